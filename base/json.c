@@ -1,0 +1,124 @@
+#include "base/json.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { LONGEST_ESCAPE_BYTES = 6, LONGEST_REAL_BYTES = 15 };
+
+static void close_with(struct tw_json *json, uint8_t bracket)
+{
+    tw_buffer_add_byte(&json->out, bracket);
+    json->needs_comma = true;
+    if (json->drain && json->out.size > json->drain_bytes)
+        json->drain(json->drain_context, &json->out);
+}
+
+void tw_json_end_object(struct tw_json *json)
+{
+    close_with(json, '}');
+}
+
+void tw_json_end_array(struct tw_json *json)
+{
+    close_with(json, ']');
+}
+
+static void add_quoted(struct tw_buffer *out, struct tw_str text)
+{
+    static const char digits[] = "0123456789abcdef";
+    uint8_t *to = tw_buffer_room(out, text.size * LONGEST_ESCAPE_BYTES + 2);
+
+    if (!to)
+        return;
+    *to++ = '"';
+    for (size_t at = 0; at < text.size;) {
+        uint8_t byte = (uint8_t)text.data[at];
+
+        if (byte >= 0x80) {
+            size_t length = tw_str_utf8_length(tw_str_skip(text, at));
+
+            to = length ? mempcpy(to, text.data + at, length) : mempcpy(to, "\xef\xbf\xbd", 3);
+            at += TW_MAX(length, 1);
+            continue;
+        }
+        if (byte < 0x20) {
+            to = mempcpy(to, "\\u00", 4);
+            *to++ = digits[byte >> 4];
+            byte = digits[byte & 0x0f];
+        } else if (byte == '"' || byte == '\\') {
+            *to++ = '\\';
+        }
+        *to++ = byte;
+        at++;
+    }
+    *to++ = '"';
+    tw_buffer_wrote(out, to);
+}
+
+static void capitalise(struct tw_buffer *out, size_t from, struct tw_str word, size_t letter)
+{
+    for (const char *found; (found = tw_str_find(tw_str_skip(tw_buffer_str(out), from), word));) {
+        from = (size_t)(found - (const char *)out->data);
+        out->data[from + letter] ^= 'a' ^ 'A';
+    }
+}
+
+void tw_json_foreign_key(struct tw_json *json, struct tw_str key)
+{
+    tw_json_key(json, NULL);
+    size_t from = json->out.size;
+
+    add_quoted(&json->out, key);
+    capitalise(&json->out, from, TW_STR("constructor"), 0);
+    capitalise(&json->out, from, TW_STR("__proto__"), 2);
+    tw_buffer_add_byte(&json->out, ':');
+}
+
+void tw_json_str(struct tw_json *json, const char *key, struct tw_str text)
+{
+    tw_json_key(json, key);
+    add_quoted(&json->out, text);
+    json->needs_comma = true;
+}
+
+void tw_json_text(struct tw_json *json, const char *key, const char *text)
+{
+    tw_json_str(json, key, tw_str_of(text));
+}
+
+void tw_json_int(struct tw_json *json, const char *key, int64_t value)
+{
+    char text[24];
+    char *end = text + sizeof text;
+    char *at = end;
+    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+
+    for (; rest >= 100; rest /= 100) {
+        unsigned pair = (unsigned)(rest % 100);
+
+        *--at = (char)('0' + pair % 10);
+        *--at = (char)('0' + pair / 10);
+    }
+    *--at = (char)('0' + rest % 10);
+    if (rest >= 10)
+        *--at = (char)('0' + rest / 10);
+    if (value < 0)
+        *--at = '-';
+    tw_json_raw(json, key, tw_str_between(at, end));
+}
+
+void tw_json_bool(struct tw_json *json, const char *key, bool value)
+{
+    tw_json_raw(json, key, value ? TW_STR("true") : TW_STR("false"));
+}
+
+void tw_json_real(struct tw_json *json, const char *key, double value)
+{
+    char text[32];
+    int digits = LONGEST_REAL_BYTES;
+
+    while (snprintf(text, sizeof text, "%.*g", digits, isfinite(value) ? value : 0) >
+           LONGEST_REAL_BYTES)
+        digits--;
+    tw_json_raw(json, key, tw_str_of(text));
+}

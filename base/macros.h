@@ -1,0 +1,14 @@
+/* Compiler attributes and the few macros that every layer uses. */
+#pragma once
+
+#define TW_NODISCARD __attribute__((warn_unused_result))
+#define TW_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define TW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define TW_ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
+#define TW_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define TW_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define TW_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define TW_KIB(count) ((size_t)(count) << 10)
+#define TW_MIB(count) ((size_t)(count) << 20)

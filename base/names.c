@@ -1,0 +1,151 @@
+#include "base/names.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+
+enum { BOOKKEEPING_BYTES = 32, FIRST_SLOT_COUNT = 64 };
+
+void tw_names_free(struct tw_names *names)
+{
+    tw_buffer_free(&names->bytes);
+    free(names->ends.items);
+    free(names->slots);
+    *names = (struct tw_names){ 0 };
+}
+
+void tw_names_clear(struct tw_names *names)
+{
+    tw_buffer_clear(&names->bytes);
+    names->ends.count = 0;
+    names->full = false;
+    if (names->slots)
+        memset(names->slots, 0, (names->slot_mask + 1) * sizeof *names->slots);
+}
+
+bool tw_names_check(const struct tw_names *names, struct tw_error *err)
+{
+    if (names->full)
+        return tw_fail(err, TW_ERR_LIMIT, "the trace's distinct names take more than %zu MiB",
+                       TW_NAMES_MAX_BYTES >> 20);
+    return tw_buffer_check(&names->bytes, err);
+}
+
+static bool grow_slots(struct tw_names *names)
+{
+    size_t old_count = names->slots ? names->slot_mask + 1 : 0;
+    size_t mask = TW_MAX(FIRST_SLOT_COUNT, old_count * 2) - 1;
+    struct tw_name_slot *slots = calloc(mask + 1, sizeof *slots);
+
+    if (!slots) {
+        names->bytes.failed = true;
+        return false;
+    }
+    for (size_t i = 0; i < old_count; i++) {
+        size_t at = names->slots[i].hash;
+
+        if (!names->slots[i].name)
+            continue;
+        while (slots[at & mask].name)
+            at++;
+        slots[at & mask] = names->slots[i];
+    }
+    free(names->slots);
+    names->slots = slots;
+    names->slot_mask = mask;
+    return true;
+}
+
+static tw_name append(struct tw_names *names, struct tw_str text)
+{
+    size_t end = names->bytes.size + text.size + 1;
+
+    if (end + names->ends.count * BOOKKEEPING_BYTES > TW_NAMES_MAX_BYTES) {
+        names->full = true;
+        return TW_NO_NAME;
+    }
+    uint8_t *room = tw_buffer_room(&names->bytes, text.size + 1);
+
+    if (!room || !tw_array_push(&names->ends, (uint32_t)end)) {
+        names->bytes.failed = true;
+        return TW_NO_NAME;
+    }
+    memcpy(room, text.data, text.size);
+    room[text.size] = '\0';
+    names->bytes.size = end;
+    return (tw_name)names->ends.count;
+}
+
+/* Most names are this short, and two loads beat a call to memcmp. */
+static bool same_text(struct tw_str a, struct tw_str b)
+{
+    if (a.size == b.size && a.size >= 8 && a.size <= 16)
+        return tw_load64(a.data) == tw_load64(b.data) &&
+               tw_load64(tw_str_end(a) - 8) == tw_load64(tw_str_end(b) - 8);
+    return tw_str_equal(a, b);
+}
+
+tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
+{
+    if (!text.size || (names->ends.count * 2 >= names->slot_mask && !grow_slots(names)))
+        return TW_NO_NAME;
+    uint32_t hash = (uint32_t)tw_hash(text, tw_hash_table_seed);
+
+    for (size_t at = hash;; at++) {
+        struct tw_name_slot *slot = &names->slots[at & names->slot_mask];
+
+        if (!slot->name) {
+            *slot = (struct tw_name_slot){ hash, append(names, text) };
+            return slot->name;
+        }
+        if (slot->hash == hash && same_text(tw_names_text(names, slot->name), text))
+            return slot->name;
+    }
+}
+
+tw_name tw_names_printf(struct tw_names *names, const char *format, ...)
+{
+    va_list args;
+    char *text;
+
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0) {
+        names->bytes.failed = true;
+        return TW_NO_NAME;
+    }
+    tw_name name = tw_names_intern(names, (struct tw_str){ text, (size_t)length });
+
+    free(text);
+    return name;
+}
+
+void tw_names_encode(const struct tw_names *names, struct tw_buffer *out)
+{
+    tw_buffer_add_varint(out, names->ends.count);
+    for (tw_name name = 1; name <= names->ends.count; name++)
+        tw_buffer_add_sized(out, tw_names_text(names, name));
+}
+
+void tw_names_decode(struct tw_names *names, struct tw_decoder *in)
+{
+    tw_names_clear(names);
+    for (uint32_t left = tw_decode_count(in); left > 0; left--)
+        append(names, tw_decode_sized(in));
+}
+
+bool tw_name_map_bind(struct tw_name_map *map, const struct tw_names *from, struct tw_names *to)
+{
+    map->from = from;
+    map->to = to;
+    map->known.count = 0;
+    return tw_array_extend(&map->known, tw_names_limit(from));
+}
+
+void tw_name_map_free(struct tw_name_map *map)
+{
+    free(map->known.items);
+    *map = (struct tw_name_map){ 0 };
+}

@@ -1,0 +1,74 @@
+/* Interned strings, numbered from 1 in the order first seen. A zeroed table is empty.
+ *
+ * If memory or the size limit runs out, interning gives TW_NO_NAME and tw_names_check() fails. */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+typedef uint32_t tw_name;
+enum { TW_NO_NAME = 0 }; /* The empty string. */
+
+#define TW_NAMES_MAX_BYTES TW_MIB(256) /* Text and bookkeeping together. */
+
+struct tw_name_slot {
+    uint32_t hash;
+    tw_name name;
+};
+
+struct tw_names {
+    struct tw_buffer bytes;  /* Each string, then a NUL. */
+    TW_ARRAY(uint32_t) ends; /* Of name 1 onwards, after the NUL. */
+    struct tw_name_slot *slots;
+    size_t slot_mask;
+    bool full;
+};
+
+void tw_names_free(struct tw_names *names);
+void tw_names_clear(struct tw_names *names); /* Keeps the memory. */
+TW_NODISCARD bool tw_names_check(const struct tw_names *names, struct tw_error *err);
+
+/* `text` must not point into this table. */
+tw_name tw_names_intern(struct tw_names *names, struct tw_str text);
+tw_name tw_names_printf(struct tw_names *names, const char *format, ...) TW_PRINTF(2, 3);
+
+/* One more than the highest name. */
+static inline size_t tw_names_limit(const struct tw_names *names)
+{
+    return names->ends.count + 1;
+}
+
+/* NUL-terminated, and valid until the next interning. An unknown name gives the empty string. */
+static inline struct tw_str tw_names_text(const struct tw_names *names, tw_name name)
+{
+    if (name == TW_NO_NAME || name > names->ends.count)
+        return TW_STR("");
+    uint32_t start = name > 1 ? names->ends.items[name - 2] : 0;
+
+    return (struct tw_str){ (const char *)names->bytes.data + start,
+                            names->ends.items[name - 1] - start - 1 };
+}
+
+void tw_names_encode(const struct tw_names *names, struct tw_buffer *out);
+
+/* Replaces the table's contents. The result is for reading only, until it is cleared. */
+void tw_names_decode(struct tw_names *names, struct tw_decoder *in);
+
+/* Carries names from one table to another, hashing each only once. A zeroed one is unbound. */
+struct tw_name_map {
+    const struct tw_names *from;
+    struct tw_names *to;
+    TW_ARRAY(tw_name) known;
+};
+
+/* Forgets all, and binds the map to `from` as it is now. False if memory ran out. */
+TW_NODISCARD bool tw_name_map_bind(struct tw_name_map *map, const struct tw_names *from,
+                                   struct tw_names *to);
+void tw_name_map_free(struct tw_name_map *map);
+
+static inline tw_name tw_name_map_get(struct tw_name_map *map, tw_name name)
+{
+    if (!map->known.items[name] && name)
+        map->known.items[name] = tw_names_intern(map->to, tw_names_text(map->from, name));
+    return map->known.items[name];
+}

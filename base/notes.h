@@ -1,0 +1,62 @@
+/* What is learned about a trace besides its events: counted warnings, and properties such as the
+ * host's name. A zeroed set is empty. Failure to grow shows in tw_notes_check(). */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+enum tw_place_unit { TW_AT_LINE, TW_AT_BYTE, TW_AT_TIME };
+
+struct tw_place {
+    enum tw_place_unit unit;
+    int64_t at;
+};
+
+#define TW_LINE(line) ((struct tw_place){ TW_AT_LINE, (int64_t)(line) })
+#define TW_BYTE(offset) ((struct tw_place){ TW_AT_BYTE, (int64_t)(offset) })
+#define TW_TIME(ts_ns) ((struct tw_place){ TW_AT_TIME, (ts_ns) })
+
+struct tw_warning {
+    char kind[40]; /* Users see "warning.KIND", so a released kind keeps its name. */
+    char meaning[216];
+    uint64_t count;
+    struct tw_place first;
+};
+
+struct tw_property {
+    char *key, *value;
+};
+
+struct tw_notes {
+    TW_ARRAY(struct tw_warning) warnings;
+    TW_ARRAY(struct tw_property) properties;
+    bool failed;
+};
+
+/* Properties with a meaning to the product. Readers may add any others. */
+#define TW_PROPERTY_FORMAT "format" /* The reader's id. The engine sets it. */
+#define TW_PROPERTY_HOST "hostname"
+#define TW_PROPERTY_KERNEL "kernel_release"
+#define TW_PROPERTY_ARCHITECTURE "architecture" /* As `uname -m` prints it. */
+
+enum { TW_MAX_PROPERTIES = 256, TW_MAX_PROPERTY_BYTES = 4096 };
+
+void tw_notes_free(struct tw_notes *notes);
+TW_NODISCARD bool tw_notes_check(const struct tw_notes *notes, struct tw_error *err);
+
+/* Counts `count` cases of `kind`. The first call for a kind gives its place and meaning. */
+void tw_notes_warn(struct tw_notes *notes, const char *kind, uint64_t count, struct tw_place place,
+                   const char *meaning);
+
+/* The first value of a key stays. Long text is cut, and keys past the limit are left out. */
+void tw_notes_set(struct tw_notes *notes, struct tw_str key, struct tw_str value);
+const char *tw_notes_get(const struct tw_notes *notes, const char *key); /* Or NULL. */
+
+/* Adds `later` to `notes`; its line numbers start after `lines_before`. */
+void tw_notes_merge(struct tw_notes *notes, const struct tw_notes *later, uint64_t lines_before);
+
+/* Appends "3, first at line 12: meaning". */
+void tw_warning_describe(const struct tw_warning *warning, struct tw_buffer *out);
+
+void tw_notes_encode(const struct tw_notes *notes, struct tw_buffer *out);
+void tw_notes_decode(struct tw_notes *notes, struct tw_decoder *in); /* Adds to `notes`. */

@@ -1,0 +1,117 @@
+/* No thread owns a stage. Each takes whichever can run, the last stage first, so all stay busy
+ * wherever the cost lies, and an item is usually transformed in the cache that produced it. */
+#include "base/pipeline.h"
+
+#include <pthread.h>
+
+struct run {
+    const struct tw_pipeline *stages;
+    const atomic_bool *cancel;
+    struct tw_error *err;
+    size_t slot_count;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    size_t produced, consumed;
+    bool ready[TW_PIPELINE_MAX_SLOTS];
+    bool producing, consuming, ended, failed;
+};
+
+static void record_failure(struct run *run, const struct tw_error *err)
+{
+    if (!run->failed)
+        *run->err = *err;
+    run->failed = true;
+}
+
+/* This and the next are entered and left with the lock held. */
+static void consume_one(struct run *run)
+{
+    size_t slot = run->consumed % run->slot_count;
+    struct tw_error err;
+
+    run->consuming = true;
+    pthread_mutex_unlock(&run->lock);
+    bool ok = run->stages->consume(run->stages->context, slot, &err);
+
+    pthread_mutex_lock(&run->lock);
+    if (!ok)
+        record_failure(run, &err);
+    run->ready[slot] = false;
+    run->consumed++;
+    run->consuming = false;
+}
+
+static void produce_one(struct run *run)
+{
+    size_t slot = run->produced % run->slot_count;
+    enum tw_step step = TW_STEP_FAILED;
+    struct tw_error err;
+
+    run->producing = true;
+    pthread_mutex_unlock(&run->lock);
+    if (tw_go_on(run->cancel, &err))
+        step = run->stages->produce(run->stages->context, slot, &err);
+    pthread_mutex_lock(&run->lock);
+    run->producing = false;
+    if (step != TW_STEP_ITEM) {
+        run->ended = true;
+        if (step == TW_STEP_FAILED)
+            record_failure(run, &err);
+        return;
+    }
+    run->produced++;
+    pthread_cond_signal(&run->changed);
+    pthread_mutex_unlock(&run->lock);
+    bool ok = run->stages->transform(run->stages->context, slot, &err);
+
+    pthread_mutex_lock(&run->lock);
+    if (!ok)
+        record_failure(run, &err);
+    run->ready[slot] = true;
+}
+
+static void *work(void *argument)
+{
+    struct run *run = argument;
+
+    pthread_mutex_lock(&run->lock);
+    while (!run->failed && !(run->ended && run->consumed == run->produced)) {
+        if (!run->consuming && run->ready[run->consumed % run->slot_count]) {
+            consume_one(run);
+        } else if (!run->producing && !run->ended &&
+                   run->produced - run->consumed < run->slot_count) {
+            produce_one(run);
+        } else {
+            pthread_cond_wait(&run->changed, &run->lock);
+            continue;
+        }
+        pthread_cond_broadcast(&run->changed);
+    }
+    pthread_mutex_unlock(&run->lock);
+    return NULL;
+}
+
+bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
+                     const atomic_bool *cancel, struct tw_error *err)
+{
+    size_t wanted = TW_MIN(TW_MAX(threads, 1), TW_PIPELINE_MAX_THREADS);
+    struct run run = { .stages = pipeline,
+                       .cancel = cancel,
+                       .err = err,
+                       .slot_count =
+                           wanted == 1 ? 1 : TW_MIN(2 * wanted + 2, TW_PIPELINE_MAX_SLOTS),
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .changed = PTHREAD_COND_INITIALIZER };
+    pthread_t helpers[TW_PIPELINE_MAX_THREADS];
+    size_t started = 0;
+
+    /* A thread that cannot be started only makes the run slower. */
+    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, work, &run) == 0)
+        started++;
+    work(&run);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+    pthread_cond_destroy(&run.changed);
+    pthread_mutex_destroy(&run.lock);
+    return !run.failed;
+}

@@ -1,0 +1,22 @@
+/* Runs three stages over a stream of items on several threads, keeping the items' order. */
+#pragma once
+
+#include "base/error.h"
+
+enum { TW_PIPELINE_MAX_THREADS = 8, TW_PIPELINE_MAX_SLOTS = 2 * TW_PIPELINE_MAX_THREADS };
+
+/* An item lives in one of the caller's slots, numbered below TW_PIPELINE_MAX_SLOTS, from its
+ * `produce` to its `consume`. Any stage may run on any thread, and beside the other stages. */
+struct tw_pipeline {
+    void *context;
+    /* One at a time. */
+    enum tw_step (*produce)(void *context, size_t slot, struct tw_error *err);
+    /* Many at a time. */
+    bool (*transform)(void *context, size_t slot, struct tw_error *err);
+    /* One at a time, in the order produced. */
+    bool (*consume)(void *context, size_t slot, struct tw_error *err);
+};
+
+/* Uses the calling thread and up to `threads - 1` more. Stops at the first failure. */
+TW_NODISCARD bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
+                                  const atomic_bool *cancel, struct tw_error *err);

@@ -1,0 +1,17 @@
+/* Quantities as people read them. */
+#pragma once
+
+#include <stdint.h>
+
+struct tw_label {
+    char text[40];
+};
+
+/* Rounded to three decimals, in the units that trace viewers sort by: "0", "13.6 µs", "5.904 s".
+ * NaN gives "---". */
+struct tw_label tw_label_duration(double duration_ns);
+
+/* "800 MHz", "2.45 GHz". */
+struct tw_label tw_label_frequency(int64_t khz);
+
+struct tw_label tw_label_integer(int64_t value);

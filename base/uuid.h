@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/str.h"
+
+struct tw_uuid {
+    char text[37];
+};
+
+/* The UUID that Trace Compass gives to `name`: version 3, with no namespace. */
+struct tw_uuid tw_uuid_from_name(struct tw_str name);
