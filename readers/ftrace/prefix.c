@@ -1,0 +1,134 @@
+#include "readers/ftrace/prefix.h"
+
+enum {
+    COMM_COLUMNS = 16,    /* The kernel right-aligns the name, at most 15 bytes, in this many. */
+    MAX_COMM_BYTES = 512, /* Android's tools put whole package names there. */
+    MAX_FLAGS = 12,
+    NS_DIGITS = 9,
+};
+
+bool tw_take_seconds(struct tw_str *text, int64_t *ts_ns)
+{
+    static const int64_t scale[] = { 1000000000, 100000000, 10000000, 1000000, 100000,
+                                     10000,      1000,      100,      10,      1 };
+    struct tw_str rest = *text;
+    int64_t seconds;
+    int64_t fraction = 0;
+    size_t digits = 0;
+
+    if (!tw_str_take_digits(&rest, &seconds) || !tw_str_take_char(&rest, '.') ||
+        seconds >= TW_TIME_MAX / scale[0])
+        return false;
+    for (; digits < rest.size && tw_is_digit(rest.data[digits]); digits++) {
+        if (digits < NS_DIGITS)
+            fraction = fraction * 10 + (rest.data[digits] - '0');
+    }
+    if (!digits)
+        return false;
+    *ts_ns = seconds * scale[0] + fraction * scale[TW_MIN(digits, NS_DIGITS)];
+    *text = tw_str_skip(rest, digits);
+    return true;
+}
+
+static bool take_time(struct tw_str *text, struct tw_ftrace_prefix *prefix)
+{
+    struct tw_str rest = *text;
+
+    prefix->in_ticks = !tw_take_seconds(&rest, &prefix->ts_ns);
+    if (prefix->in_ticks &&
+        !(tw_str_take_digits(&rest, &prefix->ts_ns) && tw_time_is_valid(prefix->ts_ns)))
+        return false;
+    if (!tw_str_take_char(&rest, ':'))
+        return false;
+    *text = rest;
+    return true;
+}
+
+/* The interrupt context is the only flag that is printed with these letters. */
+static void take_flags(struct tw_str *text, struct tw_ftrace_prefix *prefix)
+{
+    static const uint8_t context[256] = {
+        ['h'] = TW_EVENT_IN_HARDIRQ, ['z'] = TW_EVENT_IN_HARDIRQ,
+        ['Z'] = TW_EVENT_IN_HARDIRQ, ['H'] = TW_EVENT_IN_HARDIRQ | TW_EVENT_IN_SOFTIRQ,
+        ['s'] = TW_EVENT_IN_SOFTIRQ,
+    };
+    size_t count = 0;
+    uint8_t flags = 0;
+
+    while (count < text->size && count < MAX_FLAGS && text->data[count] != ' ')
+        flags |= context[(uint8_t)text->data[count++]];
+    prefix->flags = flags;
+    *text = tw_str_skip(*text, count);
+    tw_str_take_blanks(text);
+}
+
+/* "(  178)", or dashes if it is not known. */
+static bool take_tgid(struct tw_str *text, int64_t *pid)
+{
+    *pid = TW_NO_ID;
+    if (!tw_str_take_char(text, '('))
+        return true;
+    tw_str_take_blanks(text);
+    if (!tw_str_take_digits(text, pid)) {
+        while (tw_str_take_char(text, '-')) {
+        }
+    }
+    if (!tw_str_take_char(text, ')'))
+        return false;
+    tw_str_take_blanks(text);
+    return true;
+}
+
+/* All that follows the dash after the name. */
+static bool parse_columns(struct tw_str text, struct tw_ftrace_prefix *prefix)
+{
+    int64_t cpu;
+
+    if (!tw_str_take_digits(&text, &prefix->tid) || !tw_str_take_blanks(&text) ||
+        !take_tgid(&text, &prefix->pid))
+        return false;
+    /* `trace-cmd report -l` runs the CPU and the flags together: "2d..2.". */
+    bool bracketed = tw_str_take_char(&text, '[');
+
+    if (!tw_str_take_digits(&text, &cpu) || cpu >= TW_MAX_CPUS ||
+        (bracketed && !tw_str_take_char(&text, ']')))
+        return false;
+    prefix->cpu = (int16_t)cpu;
+    prefix->flags = 0;
+    if (tw_str_take_blanks(&text) != bracketed)
+        return false;
+    if (!bracketed || !take_time(&text, prefix)) {
+        take_flags(&text, prefix);
+        if (!take_time(&text, prefix))
+            return false;
+    }
+    tw_str_take_blanks(&text);
+    prefix->rest = text;
+    return true;
+}
+
+static bool parse_at_dash(struct tw_str line, size_t dash, struct tw_ftrace_prefix *prefix)
+{
+    struct tw_str comm = { line.data, dash };
+
+    if (!parse_columns(tw_str_skip(line, dash + 1), prefix))
+        return false;
+    tw_str_take_blanks(&comm);
+    if (tw_str_equal(comm, TW_STR("<...>")) || tw_str_equal(comm, TW_STR("<idle>")))
+        comm.size = 0;
+    prefix->comm = comm;
+    return true;
+}
+
+bool tw_ftrace_prefix_parse(struct tw_str line, struct tw_ftrace_prefix *prefix)
+{
+    /* The usual column comes first: it is fastest, and no name can then pass for the columns. */
+    if (line.size > COMM_COLUMNS && line.data[COMM_COLUMNS] == '-' &&
+        parse_at_dash(line, COMM_COLUMNS, prefix))
+        return true;
+    for (size_t at = 0; at < TW_MIN(line.size, MAX_COMM_BYTES); at++) {
+        if (line.data[at] == '-' && parse_at_dash(line, at, prefix))
+            return true;
+    }
+    return false;
+}

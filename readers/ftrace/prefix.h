@@ -1,0 +1,21 @@
+/* The columns before an event's text:  "  comm-tid  (tgid) [cpu] flags  seconds.fraction: ".
+ * The tgid and the flags are optional, and `comm` may hold anything. */
+#pragma once
+
+#include "base/event.h"
+
+struct tw_ftrace_prefix {
+    struct tw_str comm; /* Empty for "<...>" and "<idle>". */
+    int64_t tid, pid;   /* `pid` may be TW_NO_ID. */
+    int64_t ts_ns;
+    int16_t cpu;
+    uint8_t flags;      /* TW_EVENT_IN_HARDIRQ and TW_EVENT_IN_SOFTIRQ. */
+    bool in_ticks;      /* The clock is a counter, whose ticks stand in for nanoseconds. */
+    struct tw_str rest; /* From the event's name on. */
+};
+
+/* False if `line` is no event line. */
+bool tw_ftrace_prefix_parse(struct tw_str line, struct tw_ftrace_prefix *prefix);
+
+/* Takes "seconds.fraction", exactly; digits past the ninth are dropped. */
+bool tw_take_seconds(struct tw_str *text, int64_t *ts_ns);

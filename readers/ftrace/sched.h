@@ -1,0 +1,10 @@
+/* Scanners for the scheduler's events, which are most of a kernel trace. They read the kernel's
+ * form and trace-cmd's short one, with any thread name. If false, the event is unchanged. */
+#pragma once
+
+#include "base/batch.h"
+
+bool tw_scan_switch(struct tw_batch *batch, struct tw_event *event, struct tw_str body);
+bool tw_scan_waking(struct tw_batch *batch, struct tw_event *event, struct tw_str body);
+bool tw_scan_wakeup(struct tw_batch *batch, struct tw_event *event, struct tw_str body);
+bool tw_scan_wakeup_new(struct tw_batch *batch, struct tw_event *event, struct tw_str body);

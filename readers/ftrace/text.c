@@ -1,0 +1,163 @@
+#include "readers/ftrace/text.h"
+
+#include "base/fields.h"
+#include "readers/ftrace/body.h"
+#include "readers/ftrace/prefix.h"
+#include "readers/input/lines.h"
+
+struct parser {
+    struct tw_ftrace_bodies bodies;
+    struct tw_batch *batch;
+    struct tw_str continuation; /* The lines that continue the last event, so far. */
+    bool may_continue;
+};
+
+static void warn(struct parser *parser, const char *kind, uint64_t count, const char *meaning)
+{
+    tw_notes_warn(&parser->batch->notes, kind, count, TW_LINE(parser->batch->lines), meaning);
+}
+
+static void end_event(struct parser *parser)
+{
+    if (parser->continuation.size)
+        tw_fields_add_text(parser->batch, TW_STR("continued"), parser->continuation);
+    parser->continuation.size = 0;
+    parser->may_continue = false;
+}
+
+static void add_event(struct parser *parser, const struct tw_ftrace_prefix *prefix)
+{
+    struct tw_batch *batch = parser->batch;
+    struct tw_event *event = tw_batch_add(batch, prefix->ts_ns, TW_NO_NAME);
+
+    event->tid = prefix->tid;
+    event->pid = prefix->pid;
+    event->cpu = prefix->cpu;
+    event->flags = prefix->flags;
+    event->comm = tw_batch_intern(batch, prefix->comm);
+    enum tw_body_result result = tw_ftrace_event_parse(&parser->bodies, event, prefix->rest);
+
+    parser->may_continue = result == TW_BODY_FREE_TEXT;
+    if (result == TW_BODY_MALFORMED)
+        tw_warn_malformed_event(batch, TW_LINE(batch->lines));
+    if (prefix->in_ticks)
+        warn(parser, "unknown_clock", 1,
+             "times that count ticks, not seconds; a tick is shown as a nanosecond");
+}
+
+/* "CPU:1 [LOST 418 EVENTS]", "CPU:3 [311 EVENTS DROPPED]", and both without the number. */
+static bool read_loss(struct parser *parser, struct tw_str line)
+{
+    const char *notice = tw_str_find(line, TW_STR("CPU:"));
+    int64_t cpu;
+    int64_t count = 0;
+
+    if (!notice)
+        return false;
+    line = tw_str_between(notice + strlen("CPU:"), tw_str_end(line));
+    if (!tw_str_take_digits(&line, &cpu) || !tw_str_take(&line, TW_STR(" [")))
+        return false;
+    tw_str_take(&line, TW_STR("LOST "));
+    tw_str_take_digits(&line, &count);
+    tw_str_take_blanks(&line);
+    if (!tw_str_starts(line, TW_STR("EVENTS")))
+        return false;
+    end_event(parser);
+    tw_add_lost_events(parser->batch, cpu, count, TW_LINE(parser->batch->lines));
+    return true;
+}
+
+static void read_comment(struct parser *parser, struct tw_str line)
+{
+    int64_t kept;
+    int64_t written;
+
+    if (tw_str_take(&line, TW_STR("# entries-in-buffer/entries-written: ")) &&
+        tw_str_take_digits(&line, &kept) && tw_str_take_char(&line, '/') &&
+        tw_str_take_digits(&line, &written) && written > kept)
+        warn(parser, "overwritten_events", (uint64_t)(written - kept),
+             "older events that the ring buffer overwrote");
+    else if (tw_str_starts(line, TW_STR("##### CPU ")))
+        warn(parser, "late_cpu", 1,
+             "CPUs whose earlier events were overwritten; their rows begin late");
+}
+
+/* What atrace and trace-cmd print before the events. */
+static bool is_preamble(struct tw_str line)
+{
+    return tw_str_equal(line, TW_STR("TRACE:")) || tw_str_starts(line, TW_STR("capturing trace")) ||
+           tw_str_equal(line, TW_STR("done")) || tw_str_starts(line, TW_STR("cpus=")) ||
+           tw_str_starts(line, TW_STR("version = ")) ||
+           (tw_str_starts(line, TW_STR("CPU ")) && tw_str_ends(line, TW_STR(" is empty")));
+}
+
+/* Control bytes, or a timestamp: more likely the ruin of an event line than a message. */
+static bool looks_damaged(struct tw_str line)
+{
+    enum { FRACTION_DIGITS = 6 };
+    size_t digits = 0;
+
+    for (size_t at = 0; at < line.size; at++) {
+        char c = line.data[at];
+
+        if ((uint8_t)c < ' ' && c != '\t')
+            return true;
+        if (c == ':' && digits >= FRACTION_DIGITS && at > digits &&
+            line.data[at - digits - 1] == '.')
+            return true;
+        digits = tw_is_digit(c) ? digits + 1 : 0;
+    }
+    return false;
+}
+
+static void read_other_line(struct parser *parser, struct tw_str line)
+{
+    struct tw_str trimmed = tw_str_trim(line);
+
+    if (!trimmed.size || read_loss(parser, trimmed))
+        return;
+    if (parser->may_continue && !tw_str_starts(line, TW_STR("##### CPU ")) &&
+        !looks_damaged(line)) {
+        const char *start = parser->continuation.size ? parser->continuation.data : line.data;
+
+        parser->continuation = tw_str_between(start, tw_str_end(line));
+        return;
+    }
+    end_event(parser);
+    if (trimmed.data[0] == '#')
+        read_comment(parser, trimmed);
+    else if (!is_preamble(trimmed))
+        warn(parser, "unparsed_line", 1,
+             "lines that are neither events nor comments were left out");
+}
+
+void tw_ftrace_text_parse(struct tw_str text, struct tw_batch *batch)
+{
+    struct parser parser = { .bodies.batch = batch, .batch = batch };
+    struct tw_str line = TW_STR("");
+    bool ends_whole = tw_str_ends(text, TW_STR("\n"));
+
+    while (text.size) {
+        struct tw_ftrace_prefix prefix;
+
+        line = tw_take_line(&text);
+        batch->lines++;
+        if (tw_ftrace_prefix_parse(line, &prefix)) {
+            end_event(&parser);
+            add_event(&parser, &prefix);
+        } else {
+            read_other_line(&parser, line);
+        }
+    }
+    end_event(&parser);
+    if (!ends_whole && line.size)
+        warn(&parser, "cut_last_line", 1, "the last line has no line end, and may be cut short");
+    tw_ftrace_bodies_free(&parser.bodies);
+}
+
+bool tw_ftrace_is_event_line(struct tw_str line)
+{
+    struct tw_ftrace_prefix prefix;
+
+    return tw_ftrace_prefix_parse(line, &prefix);
+}

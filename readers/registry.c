@@ -1,0 +1,76 @@
+#include <sys/stat.h>
+
+#include "readers/ftrace/reader.h"
+#include "readers/input/input.h"
+#include "readers/reader.h"
+
+const struct tw_calls_identity tw_trace_event_calls = {
+    "org.eclipse.tracecompass.incubator.traceevent.analysis.callstack", "Trace Event Callstack"
+};
+
+/* The first match wins, so formats with a magic number come before guessed ones. */
+static const struct tw_reader_class *const readers[] = {
+    &tw_ftrace_reader,
+};
+
+static const struct tw_reader_class *match(const struct tw_probe *probe, struct tw_error *err)
+{
+    for (size_t i = 0; i < TW_ARRAY_LEN(readers); i++) {
+        const struct tw_reader_class *reader = readers[i];
+
+        if (!reader->probe(probe))
+            continue;
+        if (!reader->missing_packages)
+            return reader;
+        tw_error_set(err, TW_ERR_UNSUPPORTED,
+                     "Trace type not supported: '%s' is %s; install %s and build again",
+                     probe->path, reader->name, reader->missing_packages);
+        return NULL;
+    }
+    tw_error_set(err, TW_ERR_UNSUPPORTED, "Trace type not supported: '%s' %s", probe->path,
+                 probe->is_folder ? "is a folder that holds no known trace"
+                                  : "is in no known trace format");
+    return NULL;
+}
+
+const struct tw_reader_class *tw_reader_find(const char *path, struct tw_error *err)
+{
+    const struct tw_source source = { .path = path };
+    const struct tw_reader_class *reader = NULL;
+    struct tw_probe probe = { .path = path, .head = TW_STR_INIT("") };
+    struct stat status;
+
+    probe.is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (probe.is_folder)
+        return match(&probe, err);
+    struct tw_input *input = tw_input_open(&source, err);
+
+    if (input && tw_input_peek(input, TW_PROBE_BYTES, &probe.head, err)) {
+        const char *damage = tw_input_damage(input);
+
+        reader = match(&probe, err);
+        if (!reader && (damage || !probe.head.size))
+            tw_error_set(err, TW_ERR_UNREADABLE, "cannot read '%s': %s", path,
+                         damage ? damage : "it is empty");
+    }
+    tw_input_close(input);
+    return reader;
+}
+
+const struct tw_reader_class *tw_reader_named(const char *id)
+{
+    for (size_t i = 0; id && i < TW_ARRAY_LEN(readers); i++) {
+        if (strcmp(readers[i]->id, id) == 0)
+            return readers[i];
+    }
+    return NULL;
+}
+
+bool tw_calls_identity_exists(const char *id)
+{
+    for (size_t i = 0; i < TW_ARRAY_LEN(readers); i++) {
+        if (strcmp(readers[i]->calls->id, id) == 0)
+            return true;
+    }
+    return false;
+}
