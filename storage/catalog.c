@@ -1,0 +1,196 @@
+#include "storage/catalog.h"
+
+#include <stdio.h>
+
+#include "base/files.h"
+#include "storage/migrations.h"
+
+enum { BUSY_TIMEOUT_MS = 5000 };
+
+struct tw_catalog {
+    sqlite3 *db;
+};
+
+/* The text parameters of a statement. */
+#define BINDING(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static bool fail_sqlite(const struct tw_catalog *catalog, struct tw_error *err)
+{
+    return tw_fail(err, TW_ERR_IO, "cannot use the catalog: %s", sqlite3_errmsg(catalog->db));
+}
+
+static sqlite3_stmt *prepare(struct tw_catalog *catalog, const char *sql, const char *const *values,
+                             struct tw_error *err)
+{
+    sqlite3_stmt *statement = NULL;
+
+    if (sqlite3_prepare_v2(catalog->db, sql, -1, &statement, NULL) != SQLITE_OK) {
+        fail_sqlite(catalog, err);
+        return NULL;
+    }
+    for (int i = 0; values && values[i]; i++)
+        sqlite3_bind_text(statement, i + 1, values[i], -1, SQLITE_STATIC);
+    return statement;
+}
+
+static enum tw_step next_row(struct tw_catalog *catalog, sqlite3_stmt *statement,
+                             struct tw_error *err)
+{
+    if (!statement)
+        return TW_STEP_FAILED;
+    int result = sqlite3_step(statement);
+
+    if (result == SQLITE_DONE)
+        return TW_STEP_END;
+    for (int i = 0; result == SQLITE_ROW && i < sqlite3_column_count(statement); i++) {
+        if (!sqlite3_column_text(statement, i))
+            result = SQLITE_NOMEM;
+    }
+    if (result == SQLITE_ROW)
+        return TW_STEP_ITEM;
+    fail_sqlite(catalog, err);
+    return TW_STEP_FAILED;
+}
+
+static bool run(struct tw_catalog *catalog, const char *sql, const char *const *values,
+                struct tw_error *err)
+{
+    sqlite3_stmt *statement = prepare(catalog, sql, values, err);
+    enum tw_step step = next_row(catalog, statement, err);
+
+    sqlite3_finalize(statement);
+    return step != TW_STEP_FAILED;
+}
+
+static char *text_at(sqlite3_stmt *statement, int column)
+{
+    return (char *)sqlite3_column_text(statement, column);
+}
+
+static struct tw_uuid uuid_at(sqlite3_stmt *statement, int column)
+{
+    struct tw_uuid uuid;
+
+    snprintf(uuid.text, sizeof uuid.text, "%s", text_at(statement, column));
+    return uuid;
+}
+
+struct tw_catalog *tw_catalog_open(const char *path, struct tw_error *err)
+{
+    struct tw_catalog *catalog = tw_alloc(1, sizeof *catalog, err);
+
+    if (!catalog)
+        return NULL;
+    if (sqlite3_open_v2(path, &catalog->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL) !=
+        SQLITE_OK) {
+        tw_error_set(err, TW_ERR_IO, "cannot open '%s': %s", path, sqlite3_errmsg(catalog->db));
+    } else {
+        sqlite3_busy_timeout(catalog->db, BUSY_TIMEOUT_MS);
+        if (tw_migrate(catalog->db, &tw_catalog_migrations, err) &&
+            run(catalog, "PRAGMA journal_mode = WAL", NULL, err) &&
+            run(catalog, "PRAGMA synchronous = FULL", NULL, err) &&
+            run(catalog, "PRAGMA foreign_keys = ON", NULL, err) && tw_sync_parent(path, err))
+            return catalog;
+    }
+    tw_catalog_close(catalog);
+    return NULL;
+}
+
+void tw_catalog_close(struct tw_catalog *catalog)
+{
+    if (!catalog)
+        return;
+    sqlite3_close(catalog->db);
+    free(catalog);
+}
+
+bool tw_catalog_each_trace(struct tw_catalog *catalog,
+                           bool (*visit)(void *context, const struct tw_trace_row *row,
+                                         struct tw_error *err),
+                           void *context, struct tw_error *err)
+{
+    sqlite3_stmt *rows =
+        prepare(catalog, "SELECT uuid, name, path FROM traces ORDER BY position", NULL, err);
+    enum tw_step step;
+
+    while ((step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
+        if (!visit(context,
+                   &(struct tw_trace_row){ uuid_at(rows, 0), text_at(rows, 1), text_at(rows, 2) },
+                   err))
+            break;
+    }
+    sqlite3_finalize(rows);
+    return step == TW_STEP_END;
+}
+
+static bool read_members(struct tw_catalog *catalog, struct tw_experiment_row *row,
+                         struct tw_error *err)
+{
+    sqlite3_stmt *rows = prepare(
+        catalog, "SELECT trace FROM experiment_traces WHERE experiment = ? ORDER BY position",
+        BINDING(row->uuid.text), err);
+    enum tw_step step;
+
+    while ((step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
+        if (!tw_array_push(&row->traces, uuid_at(rows, 0))) {
+            tw_fail_memory(err);
+            break;
+        }
+    }
+    sqlite3_finalize(rows);
+    return step == TW_STEP_END;
+}
+
+bool tw_catalog_each_experiment(struct tw_catalog *catalog,
+                                bool (*visit)(void *context, const struct tw_experiment_row *row,
+                                              struct tw_error *err),
+                                void *context, struct tw_error *err)
+{
+    sqlite3_stmt *rows =
+        prepare(catalog, "SELECT uuid, name FROM experiments ORDER BY position", NULL, err);
+    enum tw_step step = TW_STEP_END;
+    bool ok = true;
+
+    while (ok && (step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
+        struct tw_experiment_row row = { .uuid = uuid_at(rows, 0), .name = text_at(rows, 1) };
+
+        ok = read_members(catalog, &row, err) && visit(context, &row, err);
+        free(row.traces.items);
+    }
+    sqlite3_finalize(rows);
+    return step == TW_STEP_END;
+}
+
+bool tw_catalog_add_trace(struct tw_catalog *catalog, const struct tw_trace_row *row,
+                          struct tw_error *err)
+{
+    return run(catalog, "INSERT INTO traces (uuid, name, path) VALUES (?, ?, ?)",
+               BINDING(row->uuid.text, row->name, row->path), err);
+}
+
+bool tw_catalog_add_experiment(struct tw_catalog *catalog, const struct tw_experiment_row *row,
+                               struct tw_error *err)
+{
+    bool ok = run(catalog, "BEGIN IMMEDIATE", NULL, err) &&
+              run(catalog, "INSERT INTO experiments (uuid, name) VALUES (?, ?)",
+                  BINDING(row->uuid.text, row->name), err);
+
+    for (size_t i = 0; ok && i < row->traces.count; i++)
+        ok = run(catalog, "INSERT INTO experiment_traces (experiment, trace) VALUES (?, ?)",
+                 BINDING(row->uuid.text, row->traces.items[i].text), err);
+    if (ok && run(catalog, "COMMIT", NULL, err))
+        return true;
+    sqlite3_exec(catalog->db, "ROLLBACK", NULL, NULL, NULL);
+    return false;
+}
+
+bool tw_catalog_remove_trace(struct tw_catalog *catalog, const char *uuid, struct tw_error *err)
+{
+    return run(catalog, "DELETE FROM traces WHERE uuid = ?", BINDING(uuid), err);
+}
+
+bool tw_catalog_remove_experiment(struct tw_catalog *catalog, const char *uuid,
+                                  struct tw_error *err)
+{
+    return run(catalog, "DELETE FROM experiments WHERE uuid = ?", BINDING(uuid), err);
+}

@@ -1,0 +1,57 @@
+/* Segments: spans of time with a key, such as calls with their call path. They may overlap, and be
+ * of zero length.
+ *
+ * They are stored in lanes. A lane is a tree of blocks that know the time they cover, and the
+ * blocks above the leaves have a summary, the sums of each key, wherever that is much smaller than
+ * what it stands for. A query merges summaries and decodes leaves only at the edges of its range.
+ * Any order of adding gives right answers; the nearer it is to time order, the faster. */
+#pragma once
+
+#include "storage/store.h"
+#include "storage/sums.h"
+
+struct tw_segment {
+    int64_t start_ns, end_ns;
+    uint32_t key;
+};
+
+/* A lane, or a part of one. Zeroed, it is empty. */
+struct tw_lane {
+    tw_block_id block, summary;
+    struct tw_range span; /* From the first start to the last end. */
+    uint64_t count;
+};
+
+void tw_lane_encode(const struct tw_lane *lane, struct tw_buffer *out);
+struct tw_lane tw_lane_decode(struct tw_decoder *in);
+
+/* Writes one lane after another. Use from one thread at a time. */
+struct tw_lane_writer;
+
+/* Every segment is also added to `totals`, unless that is NULL. */
+struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_sums *totals,
+                                             struct tw_error *err);
+void tw_lane_writer_destroy(struct tw_lane_writer *writer); /* Accepts NULL. */
+TW_NODISCARD bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment,
+                              struct tw_error *err);
+
+/* Ends the lane. The next segment starts another. */
+TW_NODISCARD bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *lane,
+                                 struct tw_error *err);
+
+enum tw_edges {
+    TW_EDGES_WHOLE,   /* A segment that touches the range counts whole. */
+    TW_EDGES_CLIPPED, /* Only its part in the range does; one that merely meets it is left out. */
+};
+
+struct tw_lane_query {
+    struct tw_store *store;
+    struct tw_range range;
+    enum tw_edges edges;
+    size_t key_limit; /* Above every key. */
+    const atomic_bool *cancel;
+};
+
+/* Adds the lane's segments in the range to `sums`. Thread-safe. */
+TW_NODISCARD bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
+                              struct tw_sums *sums, struct tw_error *err);

@@ -1,0 +1,328 @@
+/* The store's parts:
+ *   state.names       the names
+ *   state.attributes  the span, then for each attribute its parent, name and series root
+ *   state.facts       for each fact its attribute, key, type and value
+ * An interval's payload is its value and details, without trailing zeros; its tag is the type. */
+#include "storage/state_builder.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/map.h"
+#include "storage/series.h"
+
+struct attribute {
+    struct tw_series series; /* It ends where the open interval starts. */
+    uint64_t value_bits;
+    struct tw_detail detail;
+    tw_attr parent;
+    tw_name name;
+    uint32_t stack_depth;
+    uint8_t type;
+    bool started, is_frame;
+};
+
+struct tw_state_builder {
+    struct tw_series_writer writer;
+    TW_ARRAY(struct attribute) attrs;
+    struct tw_names names;
+    struct tw_map children; /* By parent and name. */
+    TW_ARRAY(tw_name) depth_names;
+    struct tw_buffer facts;
+};
+
+struct tw_state_builder *tw_state_builder_create(struct tw_store *store, struct tw_budget *budget,
+                                                 struct tw_error *err)
+{
+    struct tw_state_builder *state = tw_alloc(1, sizeof *state, err);
+
+    if (!state)
+        return NULL;
+    state->writer = (struct tw_series_writer){ .store = store, .budget = budget };
+    if (tw_array_extend(&state->attrs, TW_ROOT_ATTR + 1))
+        return state;
+    tw_fail_memory(err);
+    free(state);
+    return NULL;
+}
+
+void tw_state_builder_destroy(struct tw_state_builder *state)
+{
+    if (!state)
+        return;
+    for (size_t i = 0; i < state->attrs.count; i++)
+        tw_series_free(&state->writer, &state->attrs.items[i].series);
+    free(state->attrs.items);
+    free(state->depth_names.items);
+    tw_names_free(&state->names);
+    tw_map_free(&state->children);
+    tw_buffer_free(&state->facts);
+    free(state);
+}
+
+bool tw_state_check(const struct tw_state_builder *state, struct tw_error *err)
+{
+    if (!state->writer.err.code)
+        return tw_names_check(&state->names, err);
+    *err = state->writer.err;
+    return false;
+}
+
+void tw_state_fail(struct tw_state_builder *state, const struct tw_error *cause)
+{
+    if (!state->writer.err.code)
+        state->writer.err = *cause;
+}
+
+void tw_state_fail_memory(struct tw_state_builder *state)
+{
+    if (!state->writer.err.code)
+        tw_fail_memory(&state->writer.err);
+}
+
+struct tw_names *tw_state_builder_names(struct tw_state_builder *state)
+{
+    return &state->names;
+}
+
+tw_attr tw_state_add(struct tw_state_builder *state, tw_attr parent, tw_name name)
+{
+    if (state->writer.err.code)
+        return TW_ROOT_ATTR;
+    if (state->attrs.count == TW_MAX_ATTRS) {
+        tw_error_set(&state->writer.err, TW_ERR_LIMIT,
+                     "the trace needs more than %d rows (threads, stack depths and tracks)",
+                     TW_MAX_ATTRS);
+        return TW_ROOT_ATTR;
+    }
+    if (tw_array_push(&state->attrs, (struct attribute){ .parent = parent, .name = name }))
+        return (tw_attr)state->attrs.count - 1;
+    tw_state_fail_memory(state);
+    return TW_ROOT_ATTR;
+}
+
+tw_attr tw_state_child(struct tw_state_builder *state, tw_attr parent, tw_name name)
+{
+    tw_attr child = tw_map_get(&state->children, parent, name);
+
+    if (child)
+        return child;
+    child = tw_state_add(state, parent, name);
+    if (child && !tw_map_put(&state->children, parent, name, child))
+        tw_state_fail_memory(state);
+    return child;
+}
+
+tw_attr tw_state_path(struct tw_state_builder *state, tw_attr parent, const char *format, ...)
+{
+    va_list args;
+    char *text;
+
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0) {
+        tw_state_fail_memory(state);
+        return TW_ROOT_ATTR;
+    }
+    for (struct tw_str path = tw_str_of(text); path.size;)
+        parent = tw_state_child(state, parent,
+                                tw_names_intern(&state->names, tw_str_take_until(&path, '/')));
+    free(text);
+    return parent;
+}
+
+void tw_state_move(struct tw_state_builder *state, tw_attr attr, tw_attr parent, tw_name name)
+{
+    if (attr == TW_ROOT_ATTR)
+        return;
+    state->attrs.items[attr].parent = parent;
+    state->attrs.items[attr].name = name;
+}
+
+void tw_state_describe(struct tw_state_builder *state, tw_attr attr, const char *key,
+                       struct tw_value value)
+{
+    tw_buffer_add_varint(&state->facts, attr);
+    tw_buffer_add_varint(&state->facts, tw_names_intern(&state->names, tw_str_of(key)));
+    tw_buffer_add_varint(&state->facts, value.type);
+    tw_buffer_add_varint(&state->facts, tw_value_pack(value));
+}
+
+static void spill(struct tw_state_builder *state)
+{
+    for (size_t i = 0; i < state->attrs.count; i++)
+        tw_series_spill(&state->writer, &state->attrs.items[i].series);
+    tw_series_writer_spilled(&state->writer);
+}
+
+static inline void write_open_interval(struct tw_state_builder *state, struct attribute *attribute,
+                                       int64_t end_ns)
+{
+    struct tw_payload payload = { .tag = attribute->type };
+    struct tw_detail detail = attribute->detail;
+    uint8_t *end = payload.bytes;
+
+    if (attribute->value_bits || detail.first || detail.second)
+        end = tw_varint_put(end, attribute->value_bits);
+    if (detail.first || detail.second)
+        end = tw_varint_put(end, detail.first);
+    if (detail.second)
+        end = tw_varint_put(end, detail.second);
+    payload.size = (uint8_t)(end - payload.bytes);
+    tw_series_append(&state->writer, &attribute->series, end_ns, &payload);
+    if (TW_UNLIKELY(tw_series_writer_should_spill(&state->writer)))
+        spill(state);
+}
+
+static void fail_backwards(struct tw_state_builder *state, const struct attribute *attribute,
+                           int64_t ts_ns)
+{
+    tw_error_set(&state->writer.err, TW_ERR_ORDER,
+                 "time runs backwards on the attribute '%.200s', from %" PRId64 " to %" PRId64,
+                 tw_names_text(&state->names, attribute->name).data, attribute->series.end_ns,
+                 ts_ns);
+}
+
+/* Ends the open interval at `ts_ns`. False if the caller must not start another. */
+static inline bool end_interval(struct tw_state_builder *state, struct attribute *attribute,
+                                int64_t ts_ns)
+{
+    if (TW_UNLIKELY(state->writer.err.code))
+        return false;
+    if (TW_UNLIKELY(!attribute->started)) {
+        attribute->series.start_ns = attribute->series.end_ns = ts_ns;
+        attribute->started = true;
+    } else if (TW_UNLIKELY(ts_ns < attribute->series.end_ns)) {
+        fail_backwards(state, attribute, ts_ns);
+        return false;
+    } else if (ts_ns > attribute->series.end_ns || attribute->is_frame) {
+        write_open_interval(state, attribute, ts_ns);
+    }
+    return true;
+}
+
+void tw_state_set(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns,
+                  struct tw_value value, struct tw_detail detail)
+{
+    struct attribute *attribute = &state->attrs.items[attr];
+
+    if ((!value.type && !attribute->type) || !end_interval(state, attribute, ts_ns))
+        return;
+    attribute->type = value.type;
+    attribute->value_bits = tw_value_pack(value);
+    attribute->detail = detail;
+    attribute->is_frame = false;
+}
+
+void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
+{
+    for (tw_attr each = 0; each < state->attrs.count; each++) {
+        tw_attr above = each;
+
+        while (above != attr && above != TW_ROOT_ATTR)
+            above = state->attrs.items[above].parent;
+        if (above != attr)
+            continue;
+        tw_state_set(state, each, ts_ns, TW_NULL, TW_NO_DETAIL);
+        state->attrs.items[each].stack_depth = 0;
+    }
+}
+
+struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr)
+{
+    return tw_value_unpack(state->attrs.items[attr].type, state->attrs.items[attr].value_bits);
+}
+
+static tw_name depth_name(struct tw_state_builder *state, uint32_t depth)
+{
+    if (!tw_array_extend(&state->depth_names, (size_t)depth + 1)) {
+        tw_state_fail_memory(state);
+        return TW_NO_NAME;
+    }
+    tw_name *name = &state->depth_names.items[depth];
+
+    if (!*name)
+        *name = tw_names_printf(&state->names, "%" PRIu32, depth + 1);
+    return *name;
+}
+
+tw_attr tw_state_frame(struct tw_state_builder *state, tw_attr stack, uint32_t depth)
+{
+    return tw_state_child(state, stack, depth_name(state, depth));
+}
+
+tw_attr tw_state_add_frame(struct tw_state_builder *state, tw_attr stack, uint32_t depth)
+{
+    return tw_state_add(state, stack, depth_name(state, depth));
+}
+
+void tw_state_enter(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns,
+                    struct tw_value value, uint32_t ordinal)
+{
+    tw_state_set(state, frame, ts_ns, value, (struct tw_detail){ ordinal, 0 });
+    state->attrs.items[frame].is_frame = true;
+}
+
+void tw_state_leave(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns, uint32_t bits)
+{
+    state->attrs.items[frame].detail.second |= bits;
+    tw_state_set(state, frame, ts_ns, TW_NULL, TW_NO_DETAIL);
+}
+
+void tw_state_push(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns,
+                   struct tw_value value, uint32_t ordinal)
+{
+    tw_attr frame = tw_state_frame(state, stack, state->attrs.items[stack].stack_depth++);
+
+    tw_state_enter(state, frame, ts_ns, value, ordinal);
+}
+
+bool tw_state_pop(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns)
+{
+    if (!state->attrs.items[stack].stack_depth)
+        return false;
+    tw_state_leave(state, tw_state_frame(state, stack, --state->attrs.items[stack].stack_depth),
+                   ts_ns, 0);
+    return true;
+}
+
+static tw_block_id finish_attribute(struct tw_state_builder *state, struct attribute *attribute,
+                                    int64_t end_ns)
+{
+    if (attribute->is_frame)
+        attribute->detail.second |= TW_FRAME_UNFINISHED;
+    if (attribute->started)
+        end_interval(state, attribute, end_ns);
+    tw_block_id root = tw_series_finish(&state->writer, &attribute->series);
+
+    tw_series_free(&state->writer, &attribute->series);
+    return root;
+}
+
+bool tw_state_close(struct tw_state_builder *state, struct tw_range span, struct tw_error *err)
+{
+    struct tw_store *store = state->writer.store;
+    struct tw_buffer attributes = { 0 };
+    struct tw_buffer names = { 0 };
+
+    tw_buffer_add_signed(&attributes, span.start_ns);
+    tw_buffer_add_signed(&attributes, span.end_ns);
+    tw_buffer_add_varint(&attributes, state->attrs.count);
+    for (size_t i = 0; i < state->attrs.count; i++) {
+        struct attribute *attribute = &state->attrs.items[i];
+
+        tw_buffer_add_varint(&attributes, attribute->parent);
+        tw_buffer_add_varint(&attributes, attribute->name);
+        tw_buffer_add_varint(&attributes, finish_attribute(state, attribute, span.end_ns));
+    }
+    tw_names_encode(&state->names, &names);
+    bool ok = tw_state_check(state, err) && tw_store_put(store, "state.names", &names, err) &&
+              tw_store_put(store, "state.attributes", &attributes, err) &&
+              tw_store_put(store, "state.facts", &state->facts, err);
+
+    tw_buffer_free(&attributes);
+    tw_buffer_free(&names);
+    return ok;
+}

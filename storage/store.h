@@ -1,0 +1,46 @@
+/* One SQLite file of an index: numbered blocks and a few named parts, each with a checksum.
+ * It is written once, under a temporary name, and never changes after tw_store_commit().
+ * Thread-safe. Blocks can be read back while it is being written. */
+#pragma once
+
+#include "base/buffer.h"
+
+typedef uint32_t tw_block_id;
+enum { TW_NO_BLOCK = 0 };
+
+/* Four blocks of this size fill a page. Larger ones are best many times larger. */
+enum { TW_SMALL_BLOCK_BYTES = 4000 };
+
+struct tw_store;
+
+/* Starts the file that will be `path`. The caller makes sure that nobody else is building it. */
+struct tw_store *tw_store_create(const char *path, struct tw_error *err);
+
+/* Opens a committed file. Fails with TW_ERR_NOT_FOUND or TW_ERR_CORRUPT. */
+struct tw_store *tw_store_open(const char *path, struct tw_error *err);
+
+/* Accepts NULL. A file that was not committed is deleted. */
+void tw_store_close(struct tw_store *store);
+
+/* Turns an uncommitted store into scratch space: it stays usable, but loses its name at once. */
+void tw_store_abandon(struct tw_store *store);
+
+/* Syncs the file and gives it its name. Only closing may follow. */
+TW_NODISCARD bool tw_store_commit(struct tw_store *store, struct tw_error *err);
+
+/* Returns the new block's id, which is above all earlier ones, or TW_NO_BLOCK. */
+tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct tw_error *err);
+
+/* Stores `bytes`, or fails if that buffer has. */
+TW_NODISCARD bool tw_store_put(struct tw_store *store, const char *part,
+                               const struct tw_buffer *bytes, struct tw_error *err);
+
+/* These replace the contents of `bytes`. What is missing or altered is TW_ERR_CORRUPT. */
+TW_NODISCARD bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *bytes,
+                                struct tw_error *err);
+TW_NODISCARD bool tw_store_get(struct tw_store *store, const char *part, struct tw_buffer *bytes,
+                               struct tw_error *err);
+
+/* Fails with TW_ERR_CORRUPT, naming the file, if `in` has failed. */
+TW_NODISCARD bool tw_store_check_decoded(const struct tw_store *store, const struct tw_decoder *in,
+                                         struct tw_error *err);
