@@ -1,0 +1,106 @@
+#include "analyses/callgraph/analysis.h"
+
+#include "analyses/callgraph/flame_graph.h"
+#include "analyses/callgraph/query.h"
+#include "analyses/callgraph/selections.h"
+#include "analyses/callstack/analysis.h"
+
+void tw_call_index_close(void *result)
+{
+    struct tw_call_index *index = result;
+
+    tw_flame_selections_destroy(index->selections);
+    tw_names_free(&index->names);
+    free(index->paths.items);
+    free(index->lanes.items);
+    free(index);
+}
+
+static bool decode(struct tw_call_index *index, struct tw_decoder *in)
+{
+    tw_names_decode(&index->names, in);
+    size_t path_count = (size_t)tw_decode_count(in) + 1;
+
+    if (index->names.bytes.failed || !tw_array_extend(&index->paths, path_count) ||
+        !tw_array_extend(&index->lanes, index->stacks->stacks.count))
+        return false;
+    for (size_t i = 1; i < path_count; i++) {
+        index->paths.items[i].parent = tw_decode_below(in, i);
+        index->paths.items[i].name = tw_decode_below(in, tw_names_limit(&index->names));
+    }
+    for (size_t i = 0; i < index->lanes.count; i++) {
+        struct tw_call_lane *lane = &index->lanes.items[i];
+
+        lane->calls = tw_lane_decode(in);
+        lane->weight_ns = tw_decode_signed(in);
+        lane->depth = tw_decode_below(in, path_count);
+        lane->first_row = index->row_count;
+        index->row_count += lane->depth;
+    }
+    return true;
+}
+
+void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_error *err)
+{
+    struct tw_call_index *index = tw_alloc(1, sizeof *index, err);
+    struct tw_buffer bytes = { 0 };
+
+    if (!index)
+        return NULL;
+    index->stacks = source;
+    index->store = store;
+    index->selections = tw_flame_selections_create(err);
+    bool ok = index->selections && tw_store_get(store, "paths", &bytes, err);
+    struct tw_decoder in = tw_buffer_decoder(&bytes);
+
+    ok = ok && (decode(index, &in) || tw_fail_memory(err)) &&
+         tw_store_check_decoded(store, &in, err);
+    tw_buffer_free(&bytes);
+    if (ok)
+        return index;
+    tw_call_index_close(index);
+    return NULL;
+}
+
+static bool add_totals(const struct tw_call_index *index, struct tw_sums *sums,
+                       struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+    bool ok = tw_store_get(index->store, "totals", &bytes, err);
+    struct tw_decoder in = tw_buffer_decoder(&bytes);
+
+    tw_sums_decode(sums, &in, index->paths.count);
+    tw_buffer_free(&bytes);
+    return ok && tw_store_check_decoded(index->store, &in, err) &&
+           (!sums->failed || tw_fail_memory(err));
+}
+
+bool tw_call_index_sum(const struct tw_call_index *index, size_t first, size_t end,
+                       struct tw_range range, const atomic_bool *cancel, struct tw_sums *sums,
+                       struct tw_error *err)
+{
+    struct tw_range span = tw_state_span(index->stacks->state);
+    bool is_whole = range.start_ns <= span.start_ns && range.end_ns >= span.end_ns;
+    /* The last samples reach past the trace's end, and the whole trace must not clip them. */
+    struct tw_lane_query query = { index->store, is_whole ? TW_ALL_TIME : range, TW_EDGES_CLIPPED,
+                                   index->paths.count, cancel };
+
+    if (is_whole && first == 0 && end == index->lanes.count)
+        return add_totals(index, sums, err);
+    for (size_t i = first; i < end; i++) {
+        if (!tw_lane_sum(&index->lanes.items[i].calls, &query, sums, err))
+            return false;
+    }
+    return true;
+}
+
+const struct tw_analysis_class tw_callgraph_analysis = {
+    .id = "callgraph",
+    .version = 1,
+    .source = &tw_callstack_analysis,
+    .derive = tw_call_index_build,
+    .open = tw_call_index_open,
+    .close = tw_call_index_close,
+    .outputs = (const struct tw_output_class *const[]){ &tw_flame_graph_output, NULL },
+    .queries = (const struct tw_query_class *const[]){ &tw_callgraph_query, NULL },
+};

@@ -1,0 +1,65 @@
+/* A call graph in memory: the answer to one question, over any number of traces and a baseline.
+ * A zeroed graph is empty. Use from one thread at a time. */
+#pragma once
+
+#include "analyses/callgraph/analysis.h"
+#include "base/map.h"
+
+enum tw_graph_side { TW_SIDE_CURRENT, TW_SIDE_BASELINE, TW_SIDE_COUNT };
+enum tw_grouping { TW_GROUP_ALL, TW_GROUP_PROCESS, TW_GROUP_THREAD };
+
+struct tw_graph_times {
+    int64_t calls, total_ns, self_ns;
+};
+
+/* Nodes count from 1, and come after their parents; 0 is the root. */
+struct tw_graph_node {
+    uint32_t parent;
+    tw_name name;
+    struct tw_graph_times side[TW_SIDE_COUNT];
+    int64_t min_ns, max_ns; /* Of the current side's calls. */
+    bool is_group;          /* A process or a thread, which has no calls of its own. */
+};
+
+struct tw_graph {
+    TW_ARRAY(struct tw_graph_node) nodes;
+    struct tw_names names;
+    struct tw_map children;
+};
+
+typedef TW_ARRAY(uint32_t) tw_graph_nodes;
+
+void tw_graph_free(struct tw_graph *graph);
+
+static inline struct tw_str tw_graph_name(const struct tw_graph *graph, uint32_t node)
+{
+    return tw_names_text(&graph->names, graph->nodes.items[node].name);
+}
+
+/* Carries the sums of one call index into a graph. Start with `graph`, `index` and `side` set. */
+struct tw_grafter {
+    struct tw_graph *graph;
+    const struct tw_call_index *index;
+    enum tw_graph_side side;
+    struct tw_name_map names;
+    tw_graph_nodes node_of_path, placed, pending;
+};
+
+void tw_grafter_free(struct tw_grafter *grafter);
+
+/* Adds `sums`, by path, under the root, or with a `group` name under a group node of that name. */
+TW_NODISCARD bool tw_graft(struct tw_grafter *grafter, const struct tw_sums *sums,
+                           const struct tw_str *group, struct tw_error *err);
+
+/* Once all is grafted: works out self times, and the totals of groups. */
+void tw_graph_settle(struct tw_graph *graph);
+
+/* Fills the empty `inverted` from a settled graph. Its roots are the functions that time was spent
+ * in, and a node's children are its callers; each has the self time and calls of its root there. */
+TW_NODISCARD bool tw_graph_invert(const struct tw_graph *graph, struct tw_graph *inverted,
+                                  const atomic_bool *cancel, struct tw_error *err);
+
+/* Appends up to `most` of the heaviest nodes, with all their ancestors, depth first and the
+ * heaviest sibling first. */
+TW_NODISCARD bool tw_graph_order(const struct tw_graph *graph, size_t most, tw_graph_nodes *order,
+                                 struct tw_error *err);

@@ -1,0 +1,272 @@
+#include "analyses/callstack/flame_chart.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "analyses/callstack/analysis.h"
+#include "analyses/callstack/tooltip.h"
+#include "analyses/engine/rows.h"
+#include "base/hash.h"
+
+enum { HUES = 360 };
+
+static const struct tw_style counter_style = { "counter", "Counters", 0x7fa8d8, 1, NULL };
+static const struct tw_style marker_style = { "marker", "Markers", 0x7d3d31, 0.5, "diamond" };
+static const struct tw_style flow_style = { "flow", "Arrows", 0x303030, 0.1, NULL };
+
+static char hue_keys[HUES][sizeof "359"];
+
+static void write_hue_keys(void)
+{
+    for (unsigned hue = 0; hue < HUES; hue++)
+        snprintf(hue_keys[hue], sizeof hue_keys[hue], "%u", hue);
+}
+
+static const char *hue_key(size_t hue)
+{
+    static pthread_once_t written = PTHREAD_ONCE_INIT;
+
+    pthread_once(&written, write_hue_keys);
+    return hue_keys[hue];
+}
+
+const char *tw_flame_style(struct tw_str function)
+{
+    return hue_key(tw_hash(function, TW_HASH_STABLE) % HUES);
+}
+
+void tw_flame_send_styles(struct tw_sink *sink)
+{
+    for (size_t hue = 0; hue < HUES; hue++)
+        sink->style(sink, &(struct tw_style){ hue_key(hue), NULL, tw_palette_color(hue), 1, NULL });
+}
+
+static void send_styles(struct tw_sink *sink)
+{
+    tw_flame_send_styles(sink);
+    sink->style(sink, &counter_style);
+    sink->style(sink, &marker_style);
+    sink->style(sink, &flow_style);
+}
+
+static bool has_rows(const struct tw_stack *stack)
+{
+    return stack->calls || stack->async || stack->counter || stack->instants;
+}
+
+static bool applies(const void *result)
+{
+    const struct tw_stacks *stacks = result;
+
+    for (size_t i = 0; i < stacks->stacks.count; i++) {
+        if (has_rows(&stacks->stacks.items[i]))
+            return true;
+    }
+    return false;
+}
+
+static void add_metadata(struct tw_entry *entry, struct tw_metadata metadata)
+{
+    size_t count = 0;
+
+    while (count + 1 < TW_MAX_METADATA && entry->metadata[count].key)
+        count++;
+    entry->metadata[count] = metadata;
+}
+
+/* False if the attribute has no id. */
+static bool add_id(struct tw_entry *entry, const char *key, const struct tw_stacks *stacks,
+                   tw_attr attr)
+{
+    struct tw_value id = tw_stacks_id(stacks, attr);
+
+    if (id.type == TW_VALUE_INTEGER)
+        add_metadata(entry, (struct tw_metadata){ key, .number = id.integer });
+    else if (id.type == TW_VALUE_STRING)
+        add_metadata(entry, (struct tw_metadata){
+                                key, tw_names_text(tw_state_names(stacks->state), id.string), 0 });
+    return id.type;
+}
+
+struct tw_entry tw_flame_process_entry(const struct tw_stacks *stacks, const struct tw_stack *stack)
+{
+    struct tw_entry entry = { .id = (int32_t)stack->process,
+                              .parent = TW_ROOT_ENTRY,
+                              .span = tw_state_span(stacks->state),
+                              .labels = { tw_state_name(stacks->state, stack->process) } };
+
+    add_id(&entry, "PID", stacks, stack->process);
+    return entry;
+}
+
+struct tw_entry tw_flame_thread_entry(const struct tw_view *view, const struct tw_stacks *stacks,
+                                      const struct tw_stack *stack)
+{
+    tw_attr named = stack->thread ? stack->thread : stack->process;
+    struct tw_entry entry = { .id = (int32_t)stack->thread,
+                              .parent = (int32_t)stack->process,
+                              .span = tw_state_span(stacks->state),
+                              .labels = { named ? tw_state_name(stacks->state, named)
+                                                : tw_str_of(view->trace_name) } };
+
+    if (add_id(&entry, "TID", stacks, stack->thread))
+        add_metadata(&entry,
+                     (struct tw_metadata){ "Exec_Name", tw_stacks_name(stacks, stack->thread), 0 });
+    add_id(&entry, "PID", stacks, stack->process);
+    add_metadata(&entry, (struct tw_metadata){ "hostId", tw_str_of(tw_view_host(view)), 0 });
+    return entry;
+}
+
+/* A row for each child of `frames`, labelled like the thread. */
+static void send_depths(const struct tw_state *state, const struct tw_entry *group, tw_attr frames,
+                        struct tw_sink *sink)
+{
+    int64_t depth = 0;
+
+    for (tw_attr frame = frames ? tw_state_first_child(state, frames) : 0; frame;
+         frame = tw_state_next_sibling(state, frame)) {
+        struct tw_entry entry = *group;
+
+        entry.id = (int32_t)frame;
+        entry.parent = group->id ? group->id : group->parent;
+        entry.has_data = true;
+        add_metadata(&entry, (struct tw_metadata){ "DEPTH", .number = depth++ });
+        sink->entry(sink, &entry);
+    }
+}
+
+static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)
+{
+    const struct tw_stacks *stacks = view->result;
+    struct tw_entry entry = tw_root_entry(view);
+    tw_attr process = TW_ROOT_ATTR;
+
+    sink->entry(sink, &entry);
+    for (size_t i = 0; i < stacks->stacks.count; i++) {
+        const struct tw_stack *stack = &stacks->stacks.items[i];
+
+        if (!has_rows(stack))
+            continue;
+        if (stack->process != process) {
+            entry = tw_flame_process_entry(stacks, stack);
+            sink->entry(sink, &entry);
+        }
+        process = stack->process;
+        entry = tw_flame_thread_entry(view, stacks, stack);
+        entry.has_data = stack->counter; /* A counter is drawn on its track's own row. */
+        if (stack->thread)
+            sink->entry(sink, &entry);
+        send_depths(stacks->state, &entry, stack->calls, sink);
+        send_depths(stacks->state, &entry, stack->async, sink);
+    }
+    return tw_go_on(view->cancel, err);
+}
+
+static void paint_call(const void *state, const struct tw_interval *interval, struct tw_look *look,
+                       struct tw_buffer *label)
+{
+    tw_state_format(state, interval->value, label);
+    look->label = tw_buffer_str(label);
+    look->style = tw_flame_style(look->label);
+}
+
+struct counter {
+    const struct tw_state *state;
+    double lowest, highest;
+};
+
+static void paint_counter(const void *context, const struct tw_interval *interval,
+                          struct tw_look *look, struct tw_buffer *label)
+{
+    const struct counter *counter = context;
+    double value = interval->value.type == TW_VALUE_REAL ? interval->value.real
+                                                         : (double)interval->value.integer;
+    double base = TW_MIN(counter->lowest, 0);
+
+    tw_state_format(counter->state, interval->value, label);
+    *look = (struct tw_look){ counter_style.key, tw_buffer_str(label), .height = 0.05 };
+    if (counter->highest > base)
+        look->height = TW_MAX(look->height, (value - base) / (counter->highest - base));
+}
+
+static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_t count,
+                      struct tw_window window, struct tw_sink *sink, struct tw_error *err)
+{
+    const struct tw_stacks *stacks = view->result;
+    const struct tw_state *state = stacks->state;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < count; i++) {
+        const struct tw_stack *stack = tw_stacks_owner(stacks, entries[i]);
+
+        if (tw_stacks_is_frame(stacks, entries[i])) {
+            ok = tw_send_row(view, entries[i],
+                             (struct tw_row_source){ state, entries[i], paint_call, state }, window,
+                             sink, err);
+        } else if (stack && stack->counter && entries[i] == stack->thread) {
+            struct counter counter = { state, tw_state_fact(state, stack->counter, "lowest").real,
+                                       tw_state_fact(state, stack->counter, "highest").real };
+
+            ok = tw_send_row(
+                view, entries[i],
+                (struct tw_row_source){ state, stack->counter, paint_counter, &counter }, window,
+                sink, err);
+        }
+    }
+    return ok;
+}
+
+/* Each instant lasts until the next in its attribute, so a row of those is a sample of them. */
+static bool send_marks(const struct tw_view *view, const uint32_t *entries, size_t count,
+                       struct tw_window window, struct tw_sink *sink, struct tw_error *err)
+{
+    const struct tw_stacks *stacks = view->result;
+    tw_interval_list found = { 0 };
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < count; i++) {
+        const struct tw_stack *stack = tw_stacks_owner(stacks, entries[i]);
+
+        if (!stack || !stack->instants || entries[i] != stack->thread)
+            continue;
+        ok = tw_go_on(view->cancel, err) &&
+             tw_state_starts(stacks->state, stack->instants, window.range, window.samples, &found,
+                             err);
+        for (size_t k = 0; ok && k < found.count; k++) {
+            struct tw_look look = { marker_style.key,
+                                    tw_names_text(tw_state_names(stacks->state),
+                                                  found.items[k].value.string),
+                                    .height = 0 };
+
+            sink->mark(sink, (int32_t)entries[i],
+                       (struct tw_range){ found.items[k].start_ns, found.items[k].start_ns },
+                       &look);
+        }
+    }
+    free(found.items);
+    return ok;
+}
+
+static bool send_arrows(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
+                        struct tw_error *err)
+{
+    return tw_send_arrows(&((const struct tw_stacks *)view->result)->arrows, flow_style.key, window,
+                          sink, err);
+}
+
+const struct tw_output_class tw_flame_chart_output = {
+    .id = TW_TRACE_COMPASS "analysis.profiling.core.flamechart",
+    .name = "Flame Chart",
+    .description = "The call stack of each thread over time, with async spans and counters",
+    .named_after_calls = true,
+    .type = TW_OUTPUT_TIME_GRAPH,
+    .analysis = &tw_callstack_analysis,
+    .mark_category = "Markers",
+    .applies = applies,
+    .styles = send_styles,
+    .tree = send_tree,
+    .rows = send_rows,
+    .marks = send_marks,
+    .arrows = send_arrows,
+    .tooltip = tw_flame_chart_tooltip,
+};

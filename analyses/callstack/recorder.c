@@ -1,0 +1,235 @@
+#include "analyses/callstack/recorder.h"
+
+#include <inttypes.h>
+
+void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
+{
+    struct tw_recorder *recorder = tw_alloc(1, sizeof *recorder, err);
+
+    if (!recorder)
+        return NULL;
+    recorder->build = *build;
+    recorder->arrows.writer =
+        (struct tw_series_writer){ .store = build->store, .budget = build->budget };
+    recorder->state = tw_state_builder_create(build->store, build->budget, err);
+    if (recorder->state &&
+        ((tw_array_extend(&recorder->tracks, 1) && tw_array_extend(&recorder->spans, 1)) ||
+         tw_fail_memory(err)))
+        return recorder;
+    tw_recorder_discard(recorder);
+    return NULL;
+}
+
+void tw_recorder_discard(void *builder)
+{
+    struct tw_recorder *recorder = builder;
+
+    for (size_t i = 0; i < recorder->threads.count; i++) {
+        free(recorder->threads.items[i].frames.items);
+        free(recorder->threads.items[i].begins.items);
+    }
+    for (size_t i = 0; i < recorder->tracks.count; i++)
+        free(recorder->tracks.items[i].busy_lanes.items);
+    free(recorder->threads.items);
+    free(recorder->tracks.items);
+    free(recorder->spans.items);
+    tw_map_free(&recorder->track_numbers);
+    tw_map_free(&recorder->open_spans);
+    tw_map_free(&recorder->open_flows);
+    tw_map_free(&recorder->address_names);
+    tw_name_map_free(&recorder->names);
+    tw_arrows_builder_free(&recorder->arrows);
+    tw_state_builder_destroy(recorder->state);
+    free(recorder);
+}
+
+void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
+                      const char *meaning)
+{
+    tw_notes_warn(recorder->build.notes, kind, 1, TW_TIME(ts_ns), meaning);
+}
+
+/* The owner gets its name and its process at the end, when they are final. */
+tw_attr tw_recorder_attr(struct tw_recorder *recorder, tw_attr *owner, tw_attr *child,
+                         const char *name)
+{
+    if (!*owner)
+        *owner = tw_state_add(recorder->state, TW_ROOT_ATTR, TW_NO_NAME);
+    if (!*child)
+        *child =
+            tw_state_add(recorder->state, *owner,
+                         tw_names_intern(tw_state_builder_names(recorder->state), tw_str_of(name)));
+    return *child;
+}
+
+static tw_name name_of_address(struct tw_recorder *recorder, uint64_t address)
+{
+    tw_name name = tw_map_get(&recorder->address_names, address, 0);
+
+    if (name)
+        return name;
+    name = tw_names_printf(tw_state_builder_names(recorder->state), "0x%" PRIx64, address);
+    if (name && !tw_map_put(&recorder->address_names, address, 0, name))
+        tw_state_fail_memory(recorder->state);
+    return name;
+}
+
+static inline void record_on_thread(struct tw_recorder *recorder, const struct tw_event *event,
+                                    const struct tw_roles *roles)
+{
+    struct tw_recorded_thread *thread = &recorder->threads.items[roles->self];
+    tw_name name = tw_name_map_get(&recorder->names, event->slot.name[0]);
+
+    if (!roles->self) {
+        tw_recorder_warn(recorder, "no_thread", event->ts_ns,
+                         "calls or marks that name no thread were left out of the views");
+    } else if (event->kind == TW_EVENT_INSTANT) {
+        tw_state_enter(
+            recorder->state,
+            tw_recorder_attr(recorder, &thread->attr, &thread->instants, TW_STACKS_INSTANTS),
+            event->ts_ns, TW_STRING(name), roles->ordinal);
+    } else if (event->kind == TW_EVENT_SAMPLE) {
+        tw_state_enter(
+            recorder->state,
+            tw_recorder_attr(recorder, &thread->attr, &thread->samples, TW_STACKS_SAMPLES),
+            event->ts_ns, TW_STRING(name),
+            (uint32_t)TW_MIN(TW_MAX(event->sample.weight, 1), UINT32_MAX));
+    } else if (event->kind == TW_EVENT_FLOW) {
+        tw_record_flow(recorder, thread, event);
+    } else {
+        if (event->variant & TW_CALL_BY_ADDRESS)
+            name = name_of_address(recorder, (uint64_t)event->call.address);
+        tw_record_call(recorder, thread, event, name, roles->ordinal);
+    }
+}
+
+static inline void record(struct tw_recorder *recorder, const struct tw_event *event,
+                          const struct tw_roles *roles)
+{
+    switch (event->kind) {
+    case TW_EVENT_INSTANT:
+        if (event->variant == TW_INSTANT_THREAD)
+            record_on_thread(recorder, event, roles);
+        else
+            tw_record_process_instant(recorder, event, roles);
+        break;
+    case TW_EVENT_CALL_BEGIN:
+    case TW_EVENT_CALL_END:
+    case TW_EVENT_CALL_COMPLETE:
+    case TW_EVENT_SAMPLE:
+    case TW_EVENT_FLOW:
+        record_on_thread(recorder, event, roles);
+        break;
+    case TW_EVENT_ASYNC_BEGIN:
+    case TW_EVENT_ASYNC_END:
+        tw_record_async(recorder, event, roles);
+        break;
+    case TW_EVENT_COUNTER:
+        tw_record_counter(recorder, event, roles);
+        break;
+    default:
+        break;
+    }
+}
+
+bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
+{
+    struct tw_recorder *recorder = builder;
+    const struct tw_batch *batch = feed->batch;
+
+    if (!tw_array_extend(&recorder->threads, recorder->build.processes->threads.count) ||
+        !tw_name_map_bind(&recorder->names, &batch->names, tw_state_builder_names(recorder->state)))
+        return tw_fail_memory(err);
+    for (size_t i = 0; i < batch->events.count; i++) {
+        if (!(batch->events.items[i].flags & TW_EVENT_UNTIMED))
+            record(recorder, &batch->events.items[i], &feed->roles[i]);
+    }
+    return tw_state_check(recorder->state, err);
+}
+
+/* Gives the attributes of threads and tracks their places, once the process model is final. */
+struct arranger {
+    struct tw_state_builder *state;
+    const struct tw_processes *model;
+    tw_attr *process_attrs;
+    struct tw_buffer label;
+};
+
+static tw_name own_name(struct arranger *arranger, struct tw_str text)
+{
+    return tw_names_intern(tw_state_builder_names(arranger->state), text);
+}
+
+static void place(struct arranger *arranger, tw_attr attr, tw_attr parent, tw_name name,
+                  struct tw_id id, int64_t sort_index)
+{
+    const struct tw_names *names = &arranger->model->names;
+
+    tw_buffer_clear(&arranger->label);
+    tw_processes_label(arranger->model, name, id, &arranger->label);
+    if (arranger->label.failed)
+        tw_state_fail_memory(arranger->state);
+    tw_state_move(arranger->state, attr, parent,
+                  own_name(arranger, tw_buffer_str(&arranger->label)));
+    tw_state_describe(arranger->state, attr, TW_FACT_NAME,
+                      TW_STRING(own_name(arranger, tw_names_text(names, name))));
+    if (id.text || id.number != TW_NO_ID)
+        tw_state_describe(arranger->state, attr, TW_FACT_ID,
+                          id.text ? TW_STRING(own_name(arranger, tw_names_text(names, id.text)))
+                                  : TW_INTEGER(id.number));
+    if (sort_index)
+        tw_state_describe(arranger->state, attr, TW_FACT_ORDER, TW_INTEGER(sort_index));
+}
+
+static tw_attr process_attr(struct arranger *arranger, tw_process_number number)
+{
+    const struct tw_process *process = &arranger->model->processes.items[number];
+    tw_attr *attr = &arranger->process_attrs[number];
+
+    if (!*attr) {
+        *attr = tw_state_add(arranger->state, TW_ROOT_ATTR, TW_NO_NAME);
+        place(arranger, *attr, tw_state_path(arranger->state, TW_ROOT_ATTR, "Processes"),
+              process->name, process->pid, process->sort_index);
+    }
+    return *attr;
+}
+
+static bool arrange(struct tw_recorder *recorder, struct tw_error *err)
+{
+    const struct tw_processes *model = recorder->build.processes;
+    struct arranger arranger = {
+        recorder->state, model, tw_alloc(model->processes.count, sizeof(tw_attr), err), { 0 }
+    };
+
+    if (!arranger.process_attrs)
+        return false;
+    for (tw_thread_number number = 1; number < recorder->threads.count; number++) {
+        const struct tw_thread *thread = tw_thread_at(model, number);
+        tw_attr attr = recorder->threads.items[number].attr;
+
+        if (attr)
+            place(&arranger, attr, process_attr(&arranger, thread->process), thread->name,
+                  thread->tid, thread->sort_index);
+    }
+    for (size_t i = 1; i < recorder->tracks.count; i++) {
+        const struct tw_track *track = &recorder->tracks.items[i];
+
+        tw_state_move(recorder->state, track->attr, process_attr(&arranger, track->process),
+                      track->name);
+        tw_state_describe(recorder->state, track->attr, TW_FACT_NAME, TW_STRING(track->name));
+    }
+    tw_buffer_free(&arranger.label);
+    free(arranger.process_attrs);
+    return true;
+}
+
+bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *err)
+{
+    struct tw_recorder *recorder = builder;
+
+    for (size_t i = 1; i < recorder->threads.count; i++)
+        tw_finish_calls(recorder, &recorder->threads.items[i], span.end_ns);
+    tw_finish_tracks(recorder);
+    return arrange(recorder, err) && tw_arrows_finish(&recorder->arrows, TW_FLOW_ARROWS, err) &&
+           tw_state_close(recorder->state, span, err);
+}

@@ -1,0 +1,103 @@
+/* The call-stack analysis while it is built. recorder.c routes events and arranges the attributes,
+ * calls.c nests the calls of threads, and tracks.c has what belongs to a process.
+ * Failures are kept in the state builder. */
+#pragma once
+
+#include "analyses/callstack/stacks.h"
+#include "analyses/engine/analysis.h"
+#include "analyses/processes/model.h"
+#include "base/map.h"
+#include "storage/state_builder.h"
+
+enum {
+    TW_MAX_CALL_DEPTH = 100000,
+    TW_MAX_OVERLAP_DEPTH = 8192, /* Of a stack in which calls overlap without nesting. */
+    TW_MAX_OPEN_SPANS = 1 << 20, /* Async spans open at once; and, apart from them, flows. */
+};
+
+/* One depth of a thread's stack. */
+struct tw_frame {
+    int64_t
+        limit_ns; /* A complete call's end; for a begun one, that of the complete call around it. */
+    tw_attr attr;
+    uint32_t begin; /* Of a begun call: its place in `begins` plus one. */
+    bool occupied, overlaps;
+};
+
+/* A begin whose end has not come. Its frame is gone if a complete call around it ended first. */
+struct tw_begin {
+    tw_name name;
+    uint32_t depth;
+    bool was_cut;
+};
+
+struct tw_recorded_thread {
+    tw_attr attr, calls, instants, samples;
+    TW_ARRAY(struct tw_frame) frames;
+    TW_ARRAY(struct tw_begin) begins;
+    uint32_t top;   /* Above the deepest occupied frame. */
+    bool irregular; /* Some occupied frame may not lie inside the one above it. */
+};
+
+/* Something of a process that has a name: a group of async spans, a counter, or its instants. */
+struct tw_track {
+    tw_process_number process;
+    tw_name name;
+    tw_attr attr, async, counter, instants;
+    TW_ARRAY(uint64_t) busy_lanes; /* One bit each. */
+    size_t first_open_word;        /* No word before it has a free lane. */
+    double lowest, highest;
+};
+
+struct tw_open_span {
+    int64_t start_ns;
+    uint32_t track, lane;
+    tw_attr attr;
+    tw_name name;
+    uint32_t outer; /* The span around it with the same id; or, once free, the next free one. */
+};
+
+struct tw_recorder {
+    struct tw_build build;
+    struct tw_state_builder *state;
+    struct tw_arrows_builder arrows;
+    struct tw_name_map names;
+    TW_ARRAY(struct tw_recorded_thread) threads; /* By thread number. */
+    TW_ARRAY(struct tw_track) tracks;            /* These two count from 1. */
+    TW_ARRAY(struct tw_open_span) spans;
+    uint32_t first_free_span, open_span_count;
+    struct tw_map track_numbers, open_spans, open_flows, address_names;
+};
+
+void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err);
+bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_error *err);
+bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *err);
+void tw_recorder_discard(void *builder);
+
+void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
+                      const char *meaning);
+
+/* Makes `*child`, a child of `*owner`, and `*owner` too, unless they exist. */
+tw_attr tw_recorder_attr(struct tw_recorder *recorder, tw_attr *owner, tw_attr *child,
+                         const char *name);
+
+/* calls.c */
+void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                    const struct tw_event *event, tw_name name, uint32_t ordinal);
+void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                     int64_t end_ns);
+
+/* The row of the innermost call open at `ts_ns`, or else of the outermost depth. */
+tw_attr tw_innermost_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                         int64_t ts_ns);
+
+/* tracks.c */
+void tw_record_async(struct tw_recorder *recorder, const struct tw_event *event,
+                     const struct tw_roles *roles);
+void tw_record_counter(struct tw_recorder *recorder, const struct tw_event *event,
+                       const struct tw_roles *roles);
+void tw_record_process_instant(struct tw_recorder *recorder, const struct tw_event *event,
+                               const struct tw_roles *roles);
+void tw_record_flow(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                    const struct tw_event *event);
+void tw_finish_tracks(struct tw_recorder *recorder);

@@ -1,0 +1,61 @@
+/* The contract of an analysis: how it builds its file of an index, and what it offers from it. */
+#pragma once
+
+#include "analyses/engine/output.h"
+#include "base/batch.h"
+#include "base/budget.h"
+#include "storage/store.h"
+
+struct tw_processes;
+struct tw_roles;
+
+/* What an analysis builds with. All of it outlives the builder. */
+struct tw_build {
+    struct tw_store *store; /* The engine commits it. */
+    struct tw_budget *budget;
+    struct tw_notes *notes; /* Saved with the file, and shown among the trace's properties. */
+    const atomic_bool *cancel;
+    /* Of a streaming analysis. It is ahead of the event in hand, and final only in `finish`. */
+    const struct tw_processes *processes;
+};
+
+/* The next events in time order. The time of an UNTIMED one may lie before the trace's start. */
+struct tw_feed {
+    const struct tw_batch *batch;
+    const struct tw_roles *roles; /* One for each event. */
+};
+
+struct tw_analysis_class {
+    const char *id;   /* Names its file. */
+    unsigned version; /* Raise it when the file would differ: it is then built again. */
+
+    /* The analysis whose result `derive` and `open` are given, or NULL. */
+    const struct tw_analysis_class *source;
+
+    /* A streaming analysis sees every event once, one call at a time. */
+    void *(*begin)(const struct tw_build *build, struct tw_error *err);
+    bool (*consume)(void *builder, const struct tw_feed *feed, struct tw_error *err);
+    bool (*finish)(void *builder, struct tw_range span, struct tw_error *err);
+    void (*discard)(void *builder); /* Frees it, finished or not. */
+
+    /* A derived one is built from its source's result instead. It can fail, or be deferred,
+     * without holding up the rest of the index. */
+    bool (*derive)(const struct tw_build *build, const void *source, struct tw_error *err);
+
+    /* The result: what queries use, from many threads at once. It may borrow both arguments. */
+    void *(*open)(struct tw_store *store, const void *source, struct tw_error *err);
+    void (*close)(void *result);
+
+    /* Lists that end with NULL, or NULL. */
+    const struct tw_output_class *const *outputs;
+    const struct tw_query_class *const *queries;
+};
+
+enum { TW_MAX_ANALYSES = 16 };
+
+/* Every analysis, each after its source. */
+extern const struct tw_analysis_class *const tw_analyses[];
+extern const size_t tw_analysis_count;
+
+/* Its place in that list. */
+size_t tw_analysis_number(const struct tw_analysis_class *analysis);

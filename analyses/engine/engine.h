@@ -1,0 +1,69 @@
+/* The engine: opens traces, indexes them in a pool of workers, and shares each open index among
+ * its users. Thread-safe. */
+#pragma once
+
+#include "analyses/engine/analysis.h"
+#include "storage/events.h"
+
+struct tw_engine_options {
+    const char *data_folder;
+    unsigned workers;
+    size_t budget_bytes;
+    bool defer_derived; /* Build derived analyses at their first use, not with the index. */
+    /* Optional. Called on a worker, with no lock held, whenever something pending has ended. */
+    void (*changed)(void *context);
+    void *context;
+};
+
+#define TW_DEFAULT_BUDGET_BYTES TW_MIB(64)
+
+struct tw_engine;
+
+struct tw_engine *tw_engine_create(const struct tw_engine_options *options, struct tw_error *err);
+
+/* Cancels all work and waits for it. No index may be opened afterwards. */
+void tw_engine_stop(struct tw_engine *engine);
+
+/* Accepts NULL. Every index must have been released. */
+void tw_engine_destroy(struct tw_engine *engine);
+
+/* Returns at once, with an index that the caller must release. `path` must be canonical. */
+struct tw_index *tw_engine_open(struct tw_engine *engine, const char *path, struct tw_error *err);
+
+/* Deletes the index files of a trace that nobody has open. It never touches the trace. */
+void tw_engine_forget(struct tw_engine *engine, const char *path);
+
+/* Waits until the index is no longer running, or for `most_ms`. */
+void tw_index_wait(struct tw_index *index, unsigned most_ms);
+
+/* The last release cancels the indexing. Accepts NULL. */
+void tw_index_release(struct tw_index *index);
+
+/* True if the source has changed since a finished index was made, so that opening it again would
+ * make another. A source that kept changing counts only once it is at rest. With `insist` it counts
+ * at once, and so does a failed index, which deserves another try. */
+bool tw_index_is_outdated(struct tw_index *index, bool insist);
+
+enum tw_index_state { TW_INDEX_RUNNING, TW_INDEX_READY, TW_INDEX_FAILED };
+
+struct tw_index_status {
+    enum tw_index_state state;
+    uint64_t events; /* So far. */
+    unsigned percent;
+    const char *failure; /* If it failed. Lives as long as the index. */
+};
+
+struct tw_index_status tw_index_status(struct tw_index *index);
+
+/* Adds the properties and warnings of a ready index, and of its analyses, to `notes`. */
+void tw_index_notes(struct tw_index *index, struct tw_notes *notes);
+
+/* An analysis's result, which lives as long as the index. Fails with TW_ERR_PENDING while it is
+ * being built, which this call starts if it was deferred; or with the reason why building failed.
+ */
+const void *tw_index_result(struct tw_index *index, const struct tw_analysis_class *analysis,
+                            struct tw_error *err);
+
+/* These need a ready index. The caller frees the cursor. */
+const struct tw_event_index *tw_index_events(const struct tw_index *index);
+struct tw_event_cursor tw_index_cursor(const struct tw_index *index);

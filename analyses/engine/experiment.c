@@ -1,0 +1,91 @@
+#include "analyses/engine/experiment.h"
+
+static bool fill_trace(struct tw_trace *trace, const struct tw_trace_row *row,
+                       struct tw_engine *engine, struct tw_error *err)
+{
+    *trace = (struct tw_trace){ row->uuid, strdup(row->name), strdup(row->path), NULL };
+    if (!trace->name || !trace->path)
+        return tw_fail_memory(err);
+    trace->index = engine ? tw_engine_open(engine, row->path, err) : NULL;
+    return trace->index || !engine;
+}
+
+struct tw_experiment *tw_experiment_create(const char *name, const struct tw_trace_row *traces,
+                                           size_t count, struct tw_engine *engine,
+                                           struct tw_error *err)
+{
+    struct tw_experiment *experiment =
+        tw_alloc(1, sizeof *experiment + count * sizeof(struct tw_trace), err);
+
+    if (!experiment)
+        return NULL;
+    experiment->uuid = tw_uuid_from_name(tw_str_of(name));
+    experiment->name = strdup(name);
+    experiment->is_open = engine;
+    experiment->references = 1;
+    experiment->trace_count = count;
+    bool ok = experiment->name || tw_fail_memory(err);
+
+    for (size_t i = 0; ok && i < count; i++)
+        ok = fill_trace(&experiment->traces[i], &traces[i], engine, err);
+    if (ok)
+        return experiment;
+    tw_experiment_release(experiment);
+    return NULL;
+}
+
+struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment)
+{
+    atomic_fetch_add(&experiment->references, 1);
+    return experiment;
+}
+
+void tw_experiment_release(struct tw_experiment *experiment)
+{
+    if (!experiment || atomic_fetch_sub(&experiment->references, 1) > 1)
+        return;
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        tw_index_release(experiment->traces[i].index);
+        free(experiment->traces[i].name);
+        free(experiment->traces[i].path);
+    }
+    free(experiment->name);
+    free(experiment);
+}
+
+bool tw_experiment_settle(struct tw_experiment *experiment, struct tw_error *err)
+{
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        if (tw_index_status(experiment->traces[i].index).state == TW_INDEX_RUNNING)
+            return tw_fail(err, TW_ERR_PENDING, "the trace is being indexed");
+    }
+    return true;
+}
+
+bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err)
+{
+    if (!tw_experiment_settle(experiment, err))
+        return false;
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        const char *failure = tw_index_status(experiment->traces[i].index).failure;
+
+        if (failure)
+            return tw_fail(err, TW_ERR_UNREADABLE, "%s", failure);
+    }
+    return true;
+}
+
+struct tw_range tw_experiment_span(struct tw_experiment *experiment)
+{
+    struct tw_range span = { TW_TIME_MAX, TW_TIME_MIN };
+
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        struct tw_index *index = experiment->traces[i].index;
+
+        if (tw_index_status(index).state != TW_INDEX_READY || !tw_index_events(index)->has_times)
+            continue;
+        span.start_ns = TW_MIN(span.start_ns, tw_index_events(index)->span.start_ns);
+        span.end_ns = TW_MAX(span.end_ns, tw_index_events(index)->span.end_ns);
+    }
+    return span.start_ns <= span.end_ns ? span : (struct tw_range){ 0, 0 };
+}

@@ -1,0 +1,84 @@
+#include "analyses/engine/identity.h"
+
+#include <fts.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+
+enum { SAMPLE_BYTES = 4096, FILE_SAMPLES = 16, FOLDER_SAMPLES = 2 };
+
+/* The samples are evenly spread, and include the file's first and last bytes. */
+static bool add_file(const char *path, struct tw_str name, off_t samples,
+                     struct tw_identity *identity, struct tw_error *err)
+{
+    int fd = tw_open_regular(path, err);
+    struct stat status;
+
+    if (fd < 0)
+        return false;
+    bool ok = fstat(fd, &status) == 0;
+    uint64_t digest = tw_hash(name, TW_HASH_STABLE);
+
+    for (off_t i = 0; ok && i < samples; i++) {
+        char sample[SAMPLE_BYTES];
+        off_t last = TW_MAX(status.st_size - SAMPLE_BYTES, 0);
+        ssize_t got =
+            pread(fd, sample, sizeof sample, i + 1 < samples ? last / (samples - 1) * i : last);
+
+        ok = got >= 0;
+        if (ok)
+            digest = tw_hash_pair(digest,
+                                  tw_hash((struct tw_str){ sample, (size_t)got }, TW_HASH_STABLE),
+                                  TW_HASH_STABLE);
+    }
+    if (ok) {
+        uint64_t modified =
+            (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+
+        /* A sum, so that the order in which a folder lists its files does not matter. */
+        identity->digest +=
+            tw_hash_pair(digest + (uint64_t)status.st_size, modified, TW_HASH_STABLE);
+        identity->modified_s = TW_MAX(identity->modified_s, status.st_mtim.tv_sec);
+    } else {
+        tw_error_set_errno(err, TW_ERR_UNREADABLE, "cannot read '%s'", path);
+    }
+    close(fd);
+    return ok;
+}
+
+static bool add_folder(const char *path, struct tw_identity *identity, struct tw_error *err)
+{
+    struct tw_path root;
+
+    if (!tw_path_format(&root, err, "%s", path))
+        return false;
+    FTS *walk =
+        fts_open((char *[]){ root.text, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    size_t seen = 0;
+
+    if (!walk)
+        return tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot read '%s'", path);
+    for (const FTSENT *entry; seen <= TW_MAX_FOLDER_FILES && (entry = fts_read(walk)); seen++) {
+        struct tw_error unreadable; /* The reader reports it, if the file matters. */
+
+        if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
+            add_file(entry->fts_path, tw_str_of(entry->fts_path + strlen(path)), FOLDER_SAMPLES,
+                     identity, &unreadable);
+    }
+    fts_close(walk);
+    return seen <= TW_MAX_FOLDER_FILES ||
+           tw_fail(err, TW_ERR_LIMIT, "cannot read '%s': it holds more than %d files", path,
+                   TW_MAX_FOLDER_FILES);
+}
+
+bool tw_identity_of(const char *path, struct tw_identity *identity, struct tw_error *err)
+{
+    struct stat status;
+
+    *identity = (struct tw_identity){ 0 };
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return add_folder(path, identity, err);
+    return add_file(path, TW_STR(""), FILE_SAMPLES, identity, err);
+}

@@ -1,0 +1,17 @@
+/* Tells whether a source has changed, without reading all of it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct tw_identity {
+    uint64_t digest; /* Of sizes, modification times and sampled bytes; in a folder, names too. */
+    int64_t modified_s; /* The latest modification, in seconds since 1970. */
+};
+
+enum { TW_MAX_FOLDER_FILES = 100000 };
+
+/* Fails with TW_ERR_NOT_FOUND if the source is gone. */
+TW_NODISCARD bool tw_identity_of(const char *path, struct tw_identity *identity,
+                                 struct tw_error *err);

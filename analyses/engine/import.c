@@ -1,0 +1,315 @@
+/* Events are analysed as they are read for as long as they come in order. At the first that does
+ * not, the analyses are dropped, the event store so far becomes the sorter's first run, and a
+ * second pass stores and analyses the merge. */
+#include "analyses/engine/import.h"
+
+#include "analyses/engine/folder.h"
+#include "analyses/engine/pass.h"
+#include "analyses/engine/sorter.h"
+#include "base/pipeline.h"
+#include "readers/reader.h"
+
+struct slot {
+    struct tw_batch batch;
+    struct tw_chunk chunk;
+    struct tw_packed_events packed;
+    struct tw_codec *codec;
+};
+
+struct import {
+    const struct tw_index_job *job;
+    struct slot slots[TW_PIPELINE_MAX_SLOTS];
+    const struct tw_reader_class *format;
+    void *reader;
+    struct tw_notes notes;
+    uint64_t lines, events_read;
+    struct tw_store *store;
+    struct tw_event_index index;
+    struct tw_pass *pass;
+    bool ends_with_complete_call; /* At the last instant stored. */
+    struct tw_sorter *sorter;
+    atomic_bool sorting;
+    const struct tw_event_index *replayed;
+    size_t replayed_blocks;
+};
+
+static struct slot *fresh_slot(struct import *import, size_t number, struct tw_error *err)
+{
+    struct slot *slot = &import->slots[number];
+
+    tw_batch_clear(&slot->batch);
+    tw_buffer_clear(&slot->chunk.bytes);
+    if (!slot->codec)
+        slot->codec = tw_codec_create(err);
+    return slot->codec ? slot : NULL;
+}
+
+static void free_slots(struct import *import)
+{
+    for (size_t i = 0; i < TW_PIPELINE_MAX_SLOTS; i++) {
+        struct slot *slot = &import->slots[i];
+
+        tw_batch_free(&slot->batch);
+        tw_buffer_free(&slot->chunk.bytes);
+        tw_buffer_free(&slot->packed.bytes);
+        tw_codec_destroy(slot->codec);
+        memset(slot, 0, sizeof *slot);
+    }
+}
+
+static bool run(struct import *import, struct tw_pipeline pipeline, struct tw_error *err)
+{
+    pipeline.context = import;
+    bool ok = tw_pipeline_run(&pipeline, import->job->threads, import->job->cancel, err);
+
+    free_slots(import);
+    return ok;
+}
+
+static bool pack(struct slot *slot, bool compress, struct tw_error *err)
+{
+    return !slot->batch.events.count ||
+           (tw_batch_sort(&slot->batch, err) &&
+            tw_events_pack(slot->codec, &slot->batch, compress, &slot->packed, err));
+}
+
+static bool store_and_analyse(struct import *import, const struct slot *slot, struct tw_error *err)
+{
+    return tw_events_append(import->store, &import->index, &slot->packed, err) &&
+           tw_pass_consume(import->pass, &slot->batch, err);
+}
+
+static void report_second_pass(const struct import *import, uint64_t done, uint64_t total)
+{
+    atomic_store(&import->job->progress->second_permille,
+                 total ? (unsigned)(1000.0 * (double)done / (double)total) : 0);
+}
+
+/* The first pass. */
+
+static enum tw_step read_source(void *context, size_t number, struct tw_error *err)
+{
+    struct import *import = context;
+    struct slot *slot = fresh_slot(import, number, err);
+
+    return slot ? import->format->read(import->reader, &slot->chunk, &slot->batch, err)
+                : TW_STEP_FAILED;
+}
+
+static bool parse_and_pack(void *context, size_t number, struct tw_error *err)
+{
+    struct import *import = context;
+    struct slot *slot = &import->slots[number];
+
+    if (import->format->parse &&
+        !import->format->parse(import->reader, &slot->chunk, &slot->batch, err))
+        return false;
+    tw_batch_place_untimed(&slot->batch);
+    return tw_batch_check(&slot->batch, err) && pack(slot, !atomic_load(&import->sorting), err);
+}
+
+/* Whether the batch's first instant (with `step` 1) or last (with -1) has a complete call. */
+static bool edge_has_complete_call(const struct tw_batch *batch, ptrdiff_t step)
+{
+    const struct tw_event *event = step > 0 ? batch->events.items : tw_array_last(&batch->events);
+    int64_t edge_ns = event->ts_ns;
+
+    for (size_t left = batch->events.count; event->ts_ns == edge_ns; event += step) {
+        if (event->kind == TW_EVENT_CALL_COMPLETE)
+            return true;
+        if (--left == 0)
+            break;
+    }
+    return false;
+}
+
+/* Complete calls with one start must be ordered by length, which needs them in one batch. */
+static bool follows_in_order(struct import *import, const struct slot *slot)
+{
+    struct tw_range times = slot->packed.block.times;
+    int64_t last_ns =
+        import->index.blocks.count ? tw_array_last(&import->index.blocks)->times.end_ns : INT64_MIN;
+
+    if (times.start_ns < last_ns || (times.start_ns == last_ns && import->ends_with_complete_call &&
+                                     edge_has_complete_call(&slot->batch, 1)))
+        return false;
+    import->ends_with_complete_call = edge_has_complete_call(&slot->batch, -1) ||
+                                      (import->ends_with_complete_call && times.end_ns == last_ns);
+    return true;
+}
+
+static bool begin_sorting(struct import *import, struct tw_error *err)
+{
+    atomic_store(&import->sorting, true);
+    tw_pass_destroy(import->pass);
+    import->pass = NULL;
+    import->sorter =
+        tw_sorter_create(import->store, &import->index, TW_SORTER_LIMITS, import->job->cancel, err);
+    import->store = NULL;
+    tw_event_index_free(&import->index);
+    return import->sorter;
+}
+
+static bool take_parsed(void *context, size_t number, struct tw_error *err)
+{
+    struct import *import = context;
+    const struct slot *slot = &import->slots[number];
+
+    tw_notes_merge(&import->notes, &slot->batch.notes, import->lines);
+    import->lines += slot->batch.lines;
+    if (!slot->batch.events.count)
+        return true;
+    import->events_read += slot->packed.block.ranked;
+    atomic_store(&import->job->progress->events, import->events_read);
+    if (!import->sorter && follows_in_order(import, slot))
+        return store_and_analyse(import, slot, err);
+    return (import->sorter || begin_sorting(import, err)) &&
+           tw_sorter_add(import->sorter, &slot->batch, &slot->packed, err);
+}
+
+/* The second pass. */
+
+static enum tw_step read_sorted(void *context, size_t number, struct tw_error *err)
+{
+    struct import *import = context;
+    struct slot *slot = fresh_slot(import, number, err);
+
+    return slot ? tw_sorter_next(import->sorter, &slot->batch, err) : TW_STEP_FAILED;
+}
+
+static bool pack_sorted(void *context, size_t number, struct tw_error *err)
+{
+    return pack(&((struct import *)context)->slots[number], true, err);
+}
+
+static bool take_sorted(void *context, size_t number, struct tw_error *err)
+{
+    struct import *import = context;
+
+    report_second_pass(import, import->index.count, import->events_read);
+    return store_and_analyse(import, &import->slots[number], err);
+}
+
+static bool begin_files(struct import *import, struct tw_error *err)
+{
+    struct tw_path file;
+
+    if (!tw_folder_file(&file, import->job->folder, NULL, err))
+        return false;
+    import->store = tw_store_create(file.text, err);
+    import->pass = import->store ? tw_pass_begin(import->job, NULL, err) : NULL;
+    return import->pass;
+}
+
+static bool read_all(struct import *import, struct tw_error *err)
+{
+    const struct tw_index_job *job = import->job;
+    const struct tw_source source = { job->source_path, job->folder, job->cancel,
+                                      &job->progress->read_permille };
+
+    import->format = tw_reader_find(job->source_path, err);
+    import->reader = import->format ? import->format->open(&source, err) : NULL;
+    if (!import->reader)
+        return false;
+    tw_notes_set(&import->notes, TW_STR(TW_PROPERTY_FORMAT), tw_str_of(import->format->id));
+    bool ok =
+        begin_files(import, err) &&
+        run(import, (struct tw_pipeline){ NULL, read_source, parse_and_pack, take_parsed }, err);
+
+    import->format->close(import->reader);
+    if (ok && import->sorter)
+        ok = begin_files(import, err) &&
+             run(import, (struct tw_pipeline){ NULL, read_sorted, pack_sorted, take_sorted }, err);
+    tw_sorter_destroy(import->sorter);
+    return ok;
+}
+
+static bool commit_events(struct import *import, struct tw_identity identity, struct tw_error *err)
+{
+    struct tw_buffer digest = { 0 };
+    struct tw_identity now;
+    struct tw_error unreadable;
+
+    if (!tw_identity_of(import->job->source_path, &now, &unreadable) ||
+        now.digest != identity.digest)
+        tw_notes_warn(
+            &import->notes, "source_changed", 1, TW_TIME(import->index.span.end_ns),
+            "the source changed while it was read; it is indexed again once it is at rest");
+    tw_notes_merge(&import->index.notes, &import->notes, 0);
+    tw_buffer_add_varint(&digest, identity.digest);
+    bool ok = tw_store_put(import->store, "identity", &digest, err) &&
+              tw_event_index_save(&import->index, import->store, err) &&
+              tw_store_commit(import->store, err);
+
+    tw_buffer_free(&digest);
+    return ok;
+}
+
+bool tw_import(const struct tw_index_job *job, struct tw_identity identity, struct tw_error *err)
+{
+    struct import import = { .job = job };
+    bool ok = read_all(&import, err) && commit_events(&import, identity, err) &&
+              tw_pass_finish(import.pass, import.index.span, err);
+
+    tw_pass_destroy(import.pass);
+    tw_store_close(import.store);
+    tw_event_index_free(&import.index);
+    tw_notes_free(&import.notes);
+    return ok;
+}
+
+bool tw_import_identity(struct tw_store *events, struct tw_identity *identity, struct tw_error *err)
+{
+    struct tw_buffer digest = { 0 };
+    bool ok = tw_store_get(events, "identity", &digest, err);
+    struct tw_decoder in = tw_buffer_decoder(&digest);
+
+    *identity = (struct tw_identity){ .digest = tw_decode_varint(&in) };
+    tw_buffer_free(&digest);
+    return ok;
+}
+
+/* A pass over the event store. */
+
+static enum tw_step read_stored(void *context, size_t number, struct tw_error *err)
+{
+    struct import *import = context;
+
+    if (import->replayed_blocks == import->replayed->blocks.count)
+        return TW_STEP_END;
+    report_second_pass(import, import->replayed_blocks, import->replayed->blocks.count);
+    tw_block_id block = import->replayed->blocks.items[import->replayed_blocks++].id;
+    struct slot *slot = fresh_slot(import, number, err);
+
+    return slot && tw_store_read(import->store, block, &slot->chunk.bytes, err) ? TW_STEP_ITEM
+                                                                                : TW_STEP_FAILED;
+}
+
+static bool unpack_stored(void *context, size_t number, struct tw_error *err)
+{
+    struct slot *slot = &((struct import *)context)->slots[number];
+
+    return tw_codec_decode(slot->codec, tw_buffer_str(&slot->chunk.bytes), &slot->batch, err);
+}
+
+static bool take_stored(void *context, size_t number, struct tw_error *err)
+{
+    struct import *import = context;
+
+    return tw_pass_consume(import->pass, &import->slots[number].batch, err);
+}
+
+bool tw_replay(const struct tw_index_job *job, struct tw_store *events,
+               const struct tw_event_index *index, const bool *wanted, struct tw_error *err)
+{
+    struct import import = {
+        .job = job, .store = events, .replayed = index, .pass = tw_pass_begin(job, wanted, err)
+    };
+    bool ok =
+        import.pass &&
+        run(&import, (struct tw_pipeline){ NULL, read_stored, unpack_stored, take_stored }, err) &&
+        tw_pass_finish(import.pass, index->span, err);
+
+    tw_pass_destroy(import.pass);
+    return ok;
+}

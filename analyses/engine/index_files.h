@@ -1,0 +1,39 @@
+/* The open files of one trace's index: finding out which are missing, building them, loading them.
+ * Each call needs the folder's lock. */
+#pragma once
+
+#include "analyses/engine/analysis.h"
+#include "analyses/engine/identity.h"
+#include "analyses/engine/job.h"
+#include "storage/events.h"
+
+struct tw_result {
+    struct tw_store *store;
+    void *data; /* NULL if not loaded. */
+    struct tw_notes notes;
+};
+
+/* Zeroed, nothing is open. */
+struct tw_index_files {
+    struct tw_store *events;
+    struct tw_event_index event_index;
+    struct tw_result results[TW_MAX_ANALYSES];
+};
+
+/* Opens the event store and the streaming analyses, building what is missing, damaged or made from
+ * another source than `identity`. If that is NULL, the source is out of reach: a whole event store
+ * is then taken as it is, and without one the call fails with TW_ERR_NOT_FOUND. */
+TW_NODISCARD bool tw_index_files_open(struct tw_index_files *files, const struct tw_index_job *job,
+                                      const struct tw_identity *identity, struct tw_error *err);
+
+/* Fails if, since they were opened, the folder has been given to a later version of the source. */
+TW_NODISCARD bool tw_index_files_are_in_place(const struct tw_index_files *files,
+                                              const struct tw_index_job *job, struct tw_error *err);
+
+/* Opens a derived analysis. If its file is missing or damaged, it is built, or without `build` the
+ * call fails with TW_ERR_PENDING. It touches only that analysis's result. */
+TW_NODISCARD bool tw_index_files_derive(struct tw_index_files *files,
+                                        const struct tw_index_job *job, size_t number, bool build,
+                                        struct tw_error *err);
+
+void tw_index_files_close(struct tw_index_files *files);

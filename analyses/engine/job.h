@@ -1,0 +1,21 @@
+/* What the steps that build one trace's index share. */
+#pragma once
+
+#include "base/budget.h"
+#include "base/error.h"
+
+/* Read by other threads while the job runs. */
+struct tw_progress {
+    atomic_uint_fast64_t events;
+    atomic_uint read_permille;   /* Of the source. */
+    atomic_uint second_permille; /* Of the events, where they need a second pass. */
+};
+
+struct tw_index_job {
+    const char *source_path;
+    const char *folder; /* Locked. */
+    unsigned threads;
+    struct tw_budget *budget;
+    const atomic_bool *cancel;
+    struct tw_progress *progress;
+};

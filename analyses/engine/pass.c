@@ -1,0 +1,97 @@
+#include "analyses/engine/pass.h"
+
+#include "analyses/engine/folder.h"
+#include "analyses/processes/tracker.h"
+
+struct member {
+    const struct tw_analysis_class *analysis;
+    struct tw_build build;
+    struct tw_notes notes;
+    void *builder;
+};
+
+struct tw_pass {
+    struct tw_process_tracker *tracker;
+    struct member members[TW_MAX_ANALYSES];
+    size_t count;
+};
+
+static bool begin_member(struct tw_pass *pass, const struct tw_index_job *job,
+                         const struct tw_analysis_class *analysis, struct tw_error *err)
+{
+    struct member *member = &pass->members[pass->count++];
+    struct tw_path file;
+
+    if (!tw_folder_file(&file, job->folder, analysis, err))
+        return false;
+    member->analysis = analysis;
+    member->build = (struct tw_build){ tw_store_create(file.text, err), job->budget, &member->notes,
+                                       job->cancel, tw_tracker_processes(pass->tracker) };
+    if (member->build.store)
+        member->builder = analysis->begin(&member->build, err);
+    return member->builder;
+}
+
+struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted,
+                              struct tw_error *err)
+{
+    struct tw_pass *pass = tw_alloc(1, sizeof *pass, err);
+
+    if (!pass)
+        return NULL;
+    pass->tracker = tw_tracker_create(err);
+    bool ok = pass->tracker;
+
+    for (size_t i = 0; ok && i < tw_analysis_count; i++) {
+        if (tw_analyses[i]->begin && (!wanted || wanted[i]))
+            ok = begin_member(pass, job, tw_analyses[i], err);
+    }
+    if (ok)
+        return pass;
+    tw_pass_destroy(pass);
+    return NULL;
+}
+
+bool tw_pass_consume(struct tw_pass *pass, const struct tw_batch *batch, struct tw_error *err)
+{
+    const struct tw_feed feed = { batch, tw_tracker_follow(pass->tracker, batch, err) };
+    bool ok = feed.roles;
+
+    for (size_t i = 0; ok && i < pass->count; i++)
+        ok = pass->members[i].analysis->consume(pass->members[i].builder, &feed, err);
+    return ok;
+}
+
+static void end_member(struct member *member)
+{
+    if (member->builder)
+        member->analysis->discard(member->builder);
+    tw_store_close(member->build.store);
+    tw_notes_free(&member->notes);
+    *member = (struct member){ 0 };
+}
+
+bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_error *err)
+{
+    bool ok = tw_tracker_finish(pass->tracker, span, err);
+
+    for (size_t i = 0; ok && i < pass->count; i++) {
+        struct member *member = &pass->members[i];
+
+        ok = tw_go_on(member->build.cancel, err) &&
+             member->analysis->finish(member->builder, span, err) &&
+             tw_folder_commit(member->build.store, &member->notes, err);
+        end_member(member);
+    }
+    return ok;
+}
+
+void tw_pass_destroy(struct tw_pass *pass)
+{
+    if (!pass)
+        return;
+    for (size_t i = 0; i < pass->count; i++)
+        end_member(&pass->members[i]);
+    tw_tracker_destroy(pass->tracker);
+    free(pass);
+}

@@ -1,0 +1,17 @@
+/* One pass of the process model and the streaming analyses over a trace's events, in time order. */
+#pragma once
+
+#include "analyses/engine/analysis.h"
+#include "analyses/engine/job.h"
+
+struct tw_pass;
+
+/* Starts the file of each streaming analysis that is `wanted`, by number; NULL wants them all. */
+struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted,
+                              struct tw_error *err);
+TW_NODISCARD bool tw_pass_consume(struct tw_pass *pass, const struct tw_batch *batch,
+                                  struct tw_error *err);
+
+/* Finishes and commits the files. */
+TW_NODISCARD bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_error *err);
+void tw_pass_destroy(struct tw_pass *pass); /* Accepts NULL. Uncommitted files are deleted. */

@@ -1,0 +1,25 @@
+#include "analyses/callgraph/analysis.h"
+#include "analyses/callstack/analysis.h"
+#include "analyses/engine/analysis.h"
+#include "analyses/kernel/analysis.h"
+#include "analyses/processes/analysis.h"
+
+const struct tw_analysis_class *const tw_analyses[] = {
+    &tw_processes_analysis,
+    &tw_kernel_analysis,
+    &tw_callstack_analysis,
+    &tw_callgraph_analysis,
+};
+
+const size_t tw_analysis_count = TW_ARRAY_LEN(tw_analyses);
+
+_Static_assert(TW_ARRAY_LEN(tw_analyses) <= TW_MAX_ANALYSES, "raise TW_MAX_ANALYSES");
+
+size_t tw_analysis_number(const struct tw_analysis_class *analysis)
+{
+    size_t number = 0;
+
+    while (number + 1 < tw_analysis_count && tw_analyses[number] != analysis)
+        number++;
+    return number;
+}

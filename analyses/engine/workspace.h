@@ -1,0 +1,57 @@
+/* The traces and experiments that users have made: the catalog, joined to the engine. Thread-safe.
+ *
+ * Results are copies or references that the caller frees or releases. A conflict (TW_ERR_CONFLICT)
+ * also gives the object in the way. */
+#pragma once
+
+#include "analyses/engine/experiment.h"
+
+enum { TW_MAX_NAME_BYTES = 1024 };
+
+struct tw_workspace;
+
+/* Locks the data folder against other servers. `engine` must outlive it. */
+struct tw_workspace *tw_workspace_open(const char *data_folder, struct tw_engine *engine,
+                                       struct tw_error *err);
+void tw_workspace_close(struct tw_workspace *workspace); /* Accepts NULL. */
+
+/* Ends the queries that are running, and makes later ones end at once. */
+void tw_workspace_cancel_queries(struct tw_workspace *workspace);
+
+typedef TW_ARRAY(struct tw_trace_row) tw_trace_rows;
+typedef TW_ARRAY(struct tw_experiment *) tw_experiments;
+
+void tw_trace_row_free(struct tw_trace_row *row);
+
+/* Checks that `path` is a trace, and records it; nothing is indexed yet. A NULL name stands for the
+ * path's last part. Adding the same again is no error. */
+TW_NODISCARD bool tw_workspace_add_trace(struct tw_workspace *workspace, const char *path,
+                                         const char *name, struct tw_trace_row *trace,
+                                         struct tw_error *err);
+TW_NODISCARD bool tw_workspace_get_trace(struct tw_workspace *workspace, const char *uuid,
+                                         struct tw_trace_row *trace, struct tw_error *err);
+TW_NODISCARD bool tw_workspace_list_traces(struct tw_workspace *workspace, tw_trace_rows *traces,
+                                           struct tw_error *err);
+
+/* Conflicts while an experiment lists it. Its index goes too, unless another name shares it. */
+TW_NODISCARD bool tw_workspace_remove_trace(struct tw_workspace *workspace, const char *uuid,
+                                            struct tw_trace_row *trace, struct tw_error *err);
+
+/* Records and opens an experiment. The same name with the same traces, in any order, is no error.
+ * Fails with TW_ERR_NOT_FOUND for an unknown trace. */
+TW_NODISCARD bool tw_workspace_add_experiment(struct tw_workspace *workspace, const char *name,
+                                              const tw_uuids *traces,
+                                              struct tw_experiment **experiment,
+                                              struct tw_error *err);
+
+/* Opens it if it is closed. With `refresh`, sources that have changed are indexed again. */
+struct tw_experiment *tw_workspace_get_experiment(struct tw_workspace *workspace, const char *uuid,
+                                                  bool refresh, struct tw_error *err);
+
+/* Opens nothing. */
+TW_NODISCARD bool tw_workspace_list_experiments(struct tw_workspace *workspace,
+                                                tw_experiments *experiments, struct tw_error *err);
+
+/* Cancels its work, and returns it closed. Its traces stay. */
+struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *workspace,
+                                                     const char *uuid, struct tw_error *err);

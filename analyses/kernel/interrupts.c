@@ -1,0 +1,119 @@
+/* The transitions for interrupts and softirqs. */
+#include <inttypes.h>
+
+#include "analyses/kernel/machine.h"
+
+static const char *const softirq_names[] = { "HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+                                             "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
+
+/* The vector on a CPU, or with NULL over all of them. 0 on failure. */
+static uint32_t find_or_add(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
+                            bool is_soft, int64_t vector)
+{
+    uint64_t scope = (cpu ? (uint64_t)cpu->number + 1 : 0) << 1 | is_soft;
+    uint32_t number = tw_map_get(&machine->vector_numbers, (uint64_t)vector, scope);
+
+    if (number)
+        return number;
+    struct tw_machine_vector added = { .is_soft = is_soft,
+                                       .overall =
+                                           cpu ? find_or_add(machine, NULL, is_soft, vector) : 0 };
+
+    added.attr = tw_state_path(machine->state, cpu ? cpu->attr : TW_ROOT_ATTR, "%s/%" PRId64,
+                               is_soft ? "Soft_IRQs" : "IRQs", vector);
+    number = (uint32_t)TW_MAX(machine->vectors.count, 1);
+    if (!added.attr || !tw_array_extend(&machine->vectors, (size_t)number + 1) ||
+        !tw_map_put(&machine->vector_numbers, (uint64_t)vector, scope, number)) {
+        tw_state_fail_memory(machine->state);
+        return 0;
+    }
+    tw_state_describe(machine->state, added.attr, "number", TW_INTEGER(vector));
+    machine->vectors.items[number] = added;
+    return number;
+}
+
+static void name_vector(struct tw_machine *machine, struct tw_machine_vector *overall,
+                        const struct tw_event *event)
+{
+    uint64_t vector = (uint64_t)event->irq.vector;
+    tw_name name = tw_name_map_get(&machine->names, event->irq.handler);
+
+    if (overall->is_soft && vector < TW_ARRAY_LEN(softirq_names))
+        name = tw_names_intern(tw_state_builder_names(machine->state),
+                               tw_str_of(softirq_names[vector]));
+    overall->is_named = name;
+    if (name)
+        tw_state_describe(machine->state, overall->attr, "name", TW_STRING(name));
+}
+
+static void show(struct tw_machine *machine, struct tw_machine_vector *vector)
+{
+    enum tw_status running = vector->is_soft ? TW_STATUS_SOFTIRQ : TW_STATUS_INTERRUPT;
+    enum tw_status status = vector->running  ? running
+                            : vector->raised ? TW_STATUS_SOFTIRQ_RAISED
+                                             : TW_STATUS_NONE;
+
+    if (status != vector->status)
+        tw_state_set(machine->state, vector->attr, machine->now_ns,
+                     status ? TW_STRING(status) : TW_NULL, TW_NO_DETAIL);
+    vector->status = status;
+}
+
+static void set_vector(struct tw_machine *machine, uint32_t number, bool running, bool raised)
+{
+    struct tw_machine_vector *vector = &machine->vectors.items[number];
+    struct tw_machine_vector *overall = &machine->vectors.items[vector->overall];
+
+    overall->running += running - vector->running;
+    overall->raised += raised - vector->raised;
+    vector->running = running;
+    vector->raised = raised;
+    show(machine, vector);
+    show(machine, overall);
+}
+
+/* Ends the handlers from the innermost out, until `depth` are left. */
+static void unwind(struct tw_machine *machine, struct tw_machine_cpu *cpu, size_t depth)
+{
+    while (cpu->running_count > depth) {
+        uint32_t number = cpu->running[--cpu->running_count];
+
+        set_vector(machine, number, false, machine->vectors.items[number].raised);
+    }
+}
+
+void tw_end_interrupts(struct tw_machine *machine, struct tw_machine_cpu *cpu)
+{
+    unwind(machine, cpu, 0);
+}
+
+void tw_on_interrupt_event(struct tw_machine *machine, struct tw_machine_cpu *cpu,
+                           const struct tw_event *event)
+{
+    bool is_soft = event->kind != TW_EVENT_IRQ_ENTRY && event->kind != TW_EVENT_IRQ_EXIT;
+    uint32_t number = find_or_add(machine, cpu, is_soft, event->irq.vector);
+    size_t depth = 0;
+
+    if (!number)
+        return;
+    struct tw_machine_vector *vector = &machine->vectors.items[number];
+
+    if (!machine->vectors.items[vector->overall].is_named)
+        name_vector(machine, &machine->vectors.items[vector->overall], event);
+    if (event->kind == TW_EVENT_SOFTIRQ_RAISE) {
+        set_vector(machine, number, vector->running, true);
+        return;
+    }
+    /* An exit ends the handlers inside its own too, whose exits were lost; one with no entry ends
+     * nothing. A handler cannot interrupt itself, so a second entry does the same first. */
+    while (depth < cpu->running_count && cpu->running[depth] != number)
+        depth++;
+    unwind(machine, cpu, depth);
+    if (event->kind == TW_EVENT_IRQ_ENTRY || event->kind == TW_EVENT_SOFTIRQ_ENTRY) {
+        /* Nothing is running when a softirq begins. */
+        unwind(machine, cpu, is_soft ? 0 : TW_MAX_NESTED_VECTORS - 1);
+        cpu->running[cpu->running_count++] = number;
+        set_vector(machine, number, true, false);
+    }
+    tw_machine_refresh(machine, cpu);
+}

@@ -1,0 +1,210 @@
+/* The Thread Status output: a row for each thread, under its parent. Entry ids are attributes. */
+#include "analyses/engine/rows.h"
+#include "analyses/kernel/analysis.h"
+#include "base/units.h"
+
+static const struct tw_style arrow_style = { "CPU transition", "Arrows", 0x646464, 0.1, NULL };
+
+struct listed {
+    int64_t tid;
+    tw_thread_number number;
+};
+
+/* The tree, as links between thread numbers; 0 is the root. */
+struct links {
+    tw_thread_number parent, first_child, next_sibling;
+};
+
+static bool applies(const void *result)
+{
+    return ((const struct tw_kernel_result *)result)->thread_attrs.count > 0;
+}
+
+static void send_styles(struct tw_sink *sink)
+{
+    for (size_t status = TW_STATUS_UNKNOWN; status <= TW_STATUS_WAIT; status++)
+        sink->style(sink, &tw_status_styles[status]);
+    sink->style(sink, &arrow_style);
+}
+
+/* Idle threads go by their CPU, before all others. */
+static int64_t sort_key(const struct tw_thread *thread)
+{
+    return thread->idle_cpu == TW_NO_CPU ? thread->tid.number : thread->idle_cpu - TW_MAX_CPUS;
+}
+
+static int by_falling_tid(const void *left, const void *right)
+{
+    const struct listed *a = left;
+    const struct listed *b = right;
+
+    return a->tid != b->tid ? TW_COMPARE(b->tid, a->tid) : TW_COMPARE(b->number, a->number);
+}
+
+static bool link_threads(const struct tw_kernel_result *kernel, struct links *links,
+                         struct tw_error *err)
+{
+    TW_ARRAY(struct listed) order = { 0 };
+
+    if (!tw_array_reserve(&order, kernel->thread_attrs.count))
+        return tw_fail_memory(err);
+    for (tw_thread_number number = 1; number < kernel->thread_attrs.count; number++) {
+        if (kernel->thread_attrs.items[number])
+            order.items[order.count++] =
+                (struct listed){ sort_key(tw_thread_at(kernel->processes, number)), number };
+    }
+    tw_array_sort(&order, by_falling_tid);
+    for (size_t i = 0; i < order.count; i++) {
+        tw_thread_number number = order.items[i].number;
+        tw_thread_number parent = tw_thread_at(kernel->processes, number)->parent;
+
+        links[number].parent = kernel->thread_attrs.items[parent] ? parent : 0;
+        links[number].next_sibling = links[links[number].parent].first_child;
+        links[links[number].parent].first_child = number;
+    }
+    free(order.items);
+    return true;
+}
+
+static void send_thread(const struct tw_kernel_result *kernel, tw_thread_number number,
+                        tw_thread_number parent, struct tw_sink *sink)
+{
+    const struct tw_processes *model = kernel->processes;
+    const struct tw_thread *thread = tw_thread_at(model, number);
+    struct tw_str name = tw_names_text(&model->names, thread->name);
+    int64_t pid = tw_process_of(model, number)->pid.number;
+    int64_t parent_tid = parent ? tw_thread_at(model, parent)->tid.number : 0;
+
+    pid = pid == TW_NO_ID ? thread->tid.number : pid;
+    struct tw_label ids[] = { tw_label_integer(thread->tid.number), tw_label_integer(pid),
+                              parent ? tw_label_integer(parent_tid) : (struct tw_label){ "" } };
+    struct tw_entry entry = {
+        .id = (int32_t)kernel->thread_attrs.items[number],
+        .parent = parent ? (int32_t)kernel->thread_attrs.items[parent] : TW_ROOT_ENTRY,
+        .span = thread->life,
+        .has_data = true,
+        .labels = { name, tw_str_of(ids[0].text), tw_str_of(ids[1].text), tw_str_of(ids[2].text) },
+        .metadata = { { "Exec_Name", name, 0 },
+                      { "TID", .number = thread->tid.number },
+                      { "PID", .number = pid },
+                      { parent ? "PTID" : NULL, .number = parent_tid } },
+    };
+
+    sink->entry(sink, &entry);
+}
+
+static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)
+{
+    const struct tw_kernel_result *kernel = view->result;
+    struct links *links = tw_alloc(kernel->thread_attrs.count, sizeof *links, err);
+    struct tw_entry root = tw_root_entry(view);
+    bool ok = links && link_threads(kernel, links, err);
+
+    sink->entry(sink, &root);
+    for (tw_thread_number at = ok ? links[0].first_child : 0; at;) {
+        send_thread(kernel, at, links[at].parent, sink);
+        if (links[at].first_child) {
+            at = links[at].first_child;
+            continue;
+        }
+        while (at && !links[at].next_sibling)
+            at = links[at].parent;
+        at = links[at].next_sibling;
+    }
+    free(links);
+    return ok;
+}
+
+static bool is_thread(const struct tw_kernel_result *kernel, uint32_t entry)
+{
+    return entry < tw_state_attr_count(kernel->state) &&
+           tw_state_fact(kernel->state, entry, "thread").type;
+}
+
+static void paint(const void *state, const struct tw_interval *interval, struct tw_look *look,
+                  struct tw_buffer *label)
+{
+    (void)label;
+    look->style = tw_status_styles[tw_status_of(interval)].key;
+    if (tw_status_of(interval) == TW_STATUS_SYSCALL)
+        look->label = tw_names_text(tw_state_names(state), interval->detail.second);
+}
+
+static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_t count,
+                      struct tw_window window, struct tw_sink *sink, struct tw_error *err)
+{
+    const struct tw_kernel_result *kernel = view->result;
+
+    for (size_t i = 0; i < count; i++) {
+        struct tw_row_source source = { kernel->state, entries[i], paint, kernel->state };
+
+        if (is_thread(kernel, entries[i]) &&
+            !tw_send_row(view, entries[i], source, window, sink, err))
+            return false;
+    }
+    return true;
+}
+
+static bool send_arrows(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
+                        struct tw_error *err)
+{
+    return tw_send_arrows(&((const struct tw_kernel_result *)view->result)->arrows, arrow_style.key,
+                          window, sink, err);
+}
+
+static bool send_blocked_reason(const struct tw_state *state, tw_attr thread, int64_t slept_ns,
+                                struct tw_sink *sink, struct tw_error *err)
+{
+    tw_attr reasons = tw_state_find(state, thread, "Blocked_reason");
+    struct tw_interval reason;
+
+    if (!reasons)
+        return true;
+    if (!tw_state_at(state, reasons, slept_ns, &reason, err))
+        return false;
+    if (reason.value.type == TW_VALUE_STRING && reason.start_ns == slept_ns) {
+        sink->detail(sink, TW_STR("Blocked in"),
+                     tw_names_text(tw_state_names(state), reason.value.string));
+        tw_sink_detail(sink, "I/O wait", reason.detail.first ? "yes" : "no");
+    }
+    return true;
+}
+
+static bool send_tooltip(const struct tw_view *view, struct tw_element element,
+                         struct tw_sink *sink, struct tw_error *err)
+{
+    const struct tw_kernel_result *kernel = view->result;
+    struct tw_interval interval;
+
+    if (element.type != TW_ELEMENT_STATE || !is_thread(kernel, element.entry))
+        return true;
+    if (!tw_state_at(kernel->state, element.entry, element.ts_ns, &interval, err))
+        return false;
+    enum tw_status status = tw_status_of(&interval);
+
+    if (status)
+        tw_sink_detail(sink, "Status", tw_status_styles[status].key);
+    if (interval.detail.first)
+        tw_sink_detail(sink, "CPU", tw_label_integer(interval.detail.first - 1).text);
+    if (interval.detail.second)
+        sink->detail(
+            sink, status == TW_STATUS_SYSCALL ? TW_STR("System call") : TW_STR("Scheduler state"),
+            tw_names_text(tw_state_names(kernel->state), interval.detail.second));
+    return status != TW_STATUS_BLOCKED ||
+           send_blocked_reason(kernel->state, element.entry, interval.start_ns, sink, err);
+}
+
+const struct tw_output_class tw_thread_status_output = {
+    .id = TW_TRACE_COMPASS "internal.analysis.os.linux.core.threadstatus.ThreadStatusDataProvider",
+    .name = "Thread Status",
+    .description = "What each thread was doing: running, in a system call, interrupted, or waiting",
+    .type = TW_OUTPUT_TIME_GRAPH,
+    .analysis = &tw_kernel_analysis,
+    .headers = (const char *const[]){ "Exec_Name", "TID", "PID", "PTID", NULL },
+    .applies = applies,
+    .styles = send_styles,
+    .tree = send_tree,
+    .rows = send_rows,
+    .arrows = send_arrows,
+    .tooltip = send_tooltip,
+};
