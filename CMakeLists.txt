@@ -1,0 +1,74 @@
+cmake_minimum_required(VERSION 3.21)
+project(tracewell VERSION 0.1.0 LANGUAGES C)
+
+option(TRACEWELL_WERROR "Treat compiler warnings as errors" OFF)
+option(TRACEWELL_TESTS "Build the tests (needs cmocka)" OFF)
+option(TRACEWELL_LTO "Optimise release builds at link time" ON)
+set(TRACEWELL_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(CheckIPOSupported)
+include(GNUInstallDirs)
+if(TRACEWELL_LTO AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT TRACEWELL_SANITIZE)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 TW_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wstrict-prototypes
+                    -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
+                    -fstack-protector-strong)
+if(TRACEWELL_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TRACEWELL_SANITIZE)
+  add_compile_options(-fsanitize=${TRACEWELL_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -g)
+  add_link_options(-fsanitize=${TRACEWELL_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
+
+# One library for each layer, linked only to what it may use. A new file needs no mention here.
+function(tracewell_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${name}/*.c)
+  # A main.c is a program of its own, and a child/ folder is one that wraps a library.
+  list(FILTER sources EXCLUDE REGEX "/${name}/(main\\.c|.*child/[^/]*)$")
+  add_library(tracewell_${name} STATIC ${sources})
+  target_link_libraries(tracewell_${name} PUBLIC ${ARGN})
+endfunction()
+
+tracewell_layer(base Threads::Threads PkgConfig::JANSSON PkgConfig::ZSTD PkgConfig::NETTLE m)
+tracewell_layer(storage tracewell_base PkgConfig::SQLITE)
+tracewell_layer(readers tracewell_base PkgConfig::ZLIB)
+tracewell_layer(analyses tracewell_readers tracewell_storage)
+tracewell_layer(api tracewell_analyses)
+tracewell_layer(server tracewell_api PkgConfig::MICROHTTPD)
+
+add_executable(tracewell server/main.c)
+target_link_libraries(tracewell PRIVATE tracewell_server)
+
+install(TARGETS tracewell)
+install(FILES README.md LICENSE openapi.yaml TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/tracewell)
+
+if(TRACEWELL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

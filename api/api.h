@@ -1,0 +1,67 @@
+/* The Trace Server Protocol, apart from any transport: a request in, a JSON response out.
+ * Thread-safe. */
+#pragma once
+
+#include "analyses/engine/workspace.h"
+#include "base/json.h"
+
+#define TW_API_PREFIX "/tsp/api"
+
+/* Past the first, a response goes to a scratch file; past the second, it fails. */
+#define TW_RESPONSE_MEMORY_BYTES TW_MIB(24)
+#define TW_RESPONSE_MAX_BYTES TW_MIB(2048)
+
+struct tw_api {
+    struct tw_workspace *workspace;
+    const char *scratch_folder;
+};
+
+/* Which workers should run a route, so that long queries never hold up short requests. */
+enum tw_lane_kind { TW_LANE_IMMEDIATE, TW_LANE_CONTROL, TW_LANE_QUERY };
+
+struct tw_call;
+
+struct tw_route {
+    const char *method;
+    const char *pattern; /* Under the prefix, as openapi.yaml writes it. */
+    bool (*handle)(struct tw_call *call, struct tw_error *err);
+    enum tw_lane_kind lane;
+    /* If set, the answer is a model in the protocol's envelope, and this is the model of one that
+     * did not complete; viewers throw on null. */
+    const char *empty_model;
+    bool is_polled; /* Clients ask again on RUNNING, so it need not wait for the index. */
+};
+
+extern const struct tw_route tw_routes[];
+extern const size_t tw_route_count;
+
+enum { TW_MAX_CAPTURES = 3, TW_MAX_CAPTURE_BYTES = 512 };
+
+struct tw_request {
+    const struct tw_route *route;
+    char captures[TW_MAX_CAPTURES][TW_MAX_CAPTURE_BYTES]; /* The path's {parts}, decoded. */
+};
+
+/* Start it with TW_EMPTY_RESPONSE. The body is in `json.out`, or in `file` if that is open. */
+struct tw_response {
+    unsigned status;
+    struct tw_json json;
+    int file;
+    uint64_t file_bytes;
+};
+
+#define TW_EMPTY_RESPONSE ((struct tw_response){ .file = -1 })
+
+void tw_response_free(struct tw_response *response);
+
+/* Replaces the response with an error whose title is `title`. */
+void tw_response_refuse(struct tw_response *response, unsigned status, const char *title);
+
+/* Finds the route for an undecoded path. Without one, it is false and fills in the response. */
+bool tw_api_route(const char *method, const char *path, struct tw_request *request,
+                  struct tw_response *response);
+
+/* Answers a request. False if the answer must wait for indexing: the response is then empty, and
+ * the caller calls again after the engine's next change. */
+bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, struct tw_str body,
+                   struct tw_response *response);

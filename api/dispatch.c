@@ -1,0 +1,178 @@
+/* Runs a route's handler, and turns its outcome into a status, an envelope or an error. */
+#include "api/call.h"
+#include "api/experiments.h"
+#include "api/traces.h"
+#include "base/files.h"
+
+struct spill {
+    struct tw_response *response;
+    const char *folder;
+    struct tw_error err;
+};
+
+void tw_response_free(struct tw_response *response)
+{
+    tw_buffer_free(&response->json.out);
+    tw_close(response->file);
+    *response = TW_EMPTY_RESPONSE;
+}
+
+static void begin_error(struct tw_response *response, unsigned status, const char *title)
+{
+    tw_response_free(response);
+    response->status = status;
+    tw_json_begin_object(&response->json, NULL);
+    tw_json_text(&response->json, "title", title);
+}
+
+void tw_response_refuse(struct tw_response *response, unsigned status, const char *title)
+{
+    begin_error(response, status, title);
+    tw_json_end_object(&response->json);
+}
+
+static void drain_to_file(void *context, struct tw_buffer *out)
+{
+    struct spill *spill = context;
+    struct tw_response *response = spill->response;
+
+    response->file_bytes += out->size;
+    if (!spill->err.code && response->file_bytes > TW_RESPONSE_MAX_BYTES)
+        tw_error_set(&spill->err, TW_ERR_LIMIT,
+                     "the answer would be larger than %zu MiB; ask for less",
+                     TW_RESPONSE_MAX_BYTES >> 20);
+    if (!spill->err.code && response->file < 0)
+        response->file = tw_open_scratch(spill->folder, &spill->err);
+    if (!spill->err.code && !tw_write_all(response->file, tw_buffer_str(out)))
+        tw_error_set_errno(&spill->err, TW_ERR_IO, "cannot write a large answer to '%s'",
+                           spill->folder);
+    out->size = 0;
+}
+
+static void end_envelope(struct tw_json *json, const char *status, const char *message)
+{
+    tw_json_text(json, "status", status);
+    tw_json_text(json, "statusMessage", message);
+    tw_json_end_object(json);
+}
+
+static bool run_handler(struct tw_call *call, struct tw_response *response, struct tw_error *err)
+{
+    const struct tw_route *route = call->request->route;
+    struct spill spill = { .response = response, .folder = call->api->scratch_folder };
+    struct tw_json *json = &response->json;
+
+    *json = (struct tw_json){ .drain = drain_to_file,
+                              .drain_context = &spill,
+                              .drain_bytes = TW_RESPONSE_MEMORY_BYTES };
+    if (route->empty_model) {
+        tw_json_begin_object(json, NULL);
+        tw_json_key(json, "model");
+    }
+    bool ok = route->handle(call, err);
+
+    if (route->empty_model)
+        end_envelope(json, "COMPLETED", "Completed");
+    if (response->file >= 0)
+        drain_to_file(&spill, &json->out);
+    json->drain = NULL;
+    json->drain_context = NULL;
+    if (ok && spill.err.code)
+        *err = spill.err;
+    return ok && !spill.err.code && tw_buffer_check(&json->out, err);
+}
+
+static bool parse_body(struct tw_str body, json_t **root, struct tw_call *call,
+                       struct tw_error *err)
+{
+    json_error_t problem;
+
+    /* Some clients send a body with a DELETE, and none with a POST that needs nothing. */
+    if (strcmp(call->request->route->method, "POST") != 0 || !tw_str_trim(body).size)
+        return true;
+    *root = json_loadb(body.data, body.size, 0, &problem);
+    if (!*root)
+        return tw_fail(err, TW_ERR_INVALID, "The request's body is not valid JSON: %s, at byte %d",
+                       problem.text, problem.position);
+    call->params = tw_param(*root, "parameters");
+    if (!json_is_object(*root) || (call->params && !json_is_object(call->params)))
+        return tw_fail(err, TW_ERR_INVALID,
+                       "The request's body must be of the form {\"parameters\": {...}}");
+    return true;
+}
+
+/* Never above 501: viewers take that to mean that the server is offline. */
+static unsigned status_of(enum tw_errc code)
+{
+    switch (code) {
+    case TW_ERR_INVALID:
+        return 400;
+    case TW_ERR_NOT_FOUND:
+        return 404;
+    case TW_ERR_UNREADABLE:
+    case TW_ERR_LIMIT:
+        return 406;
+    case TW_ERR_CONFLICT:
+        return 409;
+    case TW_ERR_UNSUPPORTED:
+        return 501;
+    default:
+        return 500;
+    }
+}
+
+static void report_failure(const struct tw_call *call, const struct tw_error *err,
+                           struct tw_response *response)
+{
+    const char *empty_model = call->request->route->empty_model;
+    struct tw_json *json = &response->json;
+    bool request_is_wrong =
+        call->status || err->code == TW_ERR_INVALID || err->code == TW_ERR_NOT_FOUND;
+
+    if (empty_model && !request_is_wrong) {
+        tw_response_free(response);
+        response->status = 200;
+        tw_json_begin_object(json, NULL);
+        tw_json_raw(json, "model", tw_str_of(empty_model));
+        end_envelope(json,
+                     err->code == TW_ERR_PENDING     ? "RUNNING"
+                     : err->code == TW_ERR_CANCELLED ? "CANCELLED"
+                                                     : "FAILED",
+                     err->message);
+        return;
+    }
+    begin_error(response, call->status ? call->status : status_of(err->code), err->message);
+    if (err->code == TW_ERR_CONFLICT && call->experiment)
+        tw_write_experiment(json, "experiment", call->experiment);
+    else if (err->code == TW_ERR_CONFLICT && call->trace.name)
+        tw_write_closed_trace(json, "trace", &call->trace);
+    tw_json_end_object(json);
+}
+
+bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, struct tw_str body,
+                   struct tw_response *response)
+{
+    struct tw_call call = { .api = api, .request = request, .json = &response->json };
+    struct tw_error err = { 0 };
+    json_t *root = NULL;
+    bool ok = parse_body(body, &root, &call, &err) && run_handler(&call, response, &err);
+    bool must_wait = !ok && err.code == TW_ERR_PENDING && !request->route->is_polled;
+
+    if (ok)
+        response->status = call.status ? call.status : 200;
+    else if (must_wait)
+        tw_response_free(response);
+    else
+        report_failure(&call, &err, response);
+    tw_experiment_release(call.experiment);
+    tw_trace_row_free(&call.trace);
+    json_decref(root);
+    return !must_wait;
+}
+
+bool tw_call_open_experiment(struct tw_call *call, struct tw_error *err)
+{
+    call->experiment =
+        tw_workspace_get_experiment(call->api->workspace, call->request->captures[0], false, err);
+    return call->experiment;
+}
