@@ -1,8 +1,16 @@
 #include <sys/stat.h>
 
+#include "readers/ctf/reader.h"
 #include "readers/ftrace/reader.h"
+#include "readers/funcgraph/reader.h"
 #include "readers/input/input.h"
+#include "readers/json/reader.h"
+#include "readers/perf/reader.h"
+#include "readers/perfetto/reader.h"
 #include "readers/reader.h"
+#include "readers/systrace/reader.h"
+#include "readers/tracedat/reader.h"
+#include "readers/uftrace/reader.h"
 
 const struct tw_calls_identity tw_trace_event_calls = {
     "org.eclipse.tracecompass.incubator.traceevent.analysis.callstack", "Trace Event Callstack"
@@ -10,7 +18,9 @@ const struct tw_calls_identity tw_trace_event_calls = {
 
 /* The first match wins, so formats with a magic number come before guessed ones. */
 static const struct tw_reader_class *const readers[] = {
-    &tw_ftrace_reader,
+    &tw_ctf_reader,       &tw_uftrace_reader,     &tw_tracedat_reader,
+    &tw_perfetto_reader,  &tw_trace_event_reader, &tw_systrace_reader,
+    &tw_funcgraph_reader, &tw_perf_reader,        &tw_ftrace_reader,
 };
 
 static const struct tw_reader_class *match(const struct tw_probe *probe, struct tw_error *err)

@@ -3,7 +3,7 @@
  * a page controls by pointing its own domain at this machine. */
 #pragma once
 
-#include "server/options.h"
+#include "server/cli/command.h"
 
 struct tw_guard {
     const tw_words *origins, *hosts; /* Allowed besides the local ones. */

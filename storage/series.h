@@ -42,7 +42,7 @@ static inline unsigned tw_tier(int64_t start_ns, int64_t end_ns)
 /* The tier from which `range` holds between one and two records for each of its `samples`. */
 static inline unsigned tw_tier_for_samples(struct tw_range range, uint32_t samples)
 {
-    int64_t step_ns = (range.end_ns - range.start_ns) / samples;
+    int64_t step_ns = (range.end_ns - range.start_ns) / TW_MAX(samples, 1);
 
     return tw_tier(0, step_ns > 0 ? step_ns : 1);
 }

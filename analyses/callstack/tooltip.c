@@ -134,7 +134,8 @@ bool tw_flame_chart_tooltip(const struct tw_view *view, struct tw_element elemen
     bool on_track = stack && element.entry == stack->thread;
     bool ok = true;
 
-    if (element.type == TW_ELEMENT_STATE && tw_stacks_is_frame(tooltip.stacks, element.entry))
+    if (element.type == TW_ELEMENT_STATE && stack &&
+        tw_stacks_is_frame(tooltip.stacks, element.entry))
         ok = send_call(&tooltip, stack, element, err);
     else if (element.type == TW_ELEMENT_STATE && on_track && stack->counter)
         ok = send_counter(&tooltip, stack, element.ts_ns, err);

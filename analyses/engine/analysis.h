@@ -42,7 +42,9 @@ struct tw_analysis_class {
      * without holding up the rest of the index. */
     bool (*derive)(const struct tw_build *build, const void *source, struct tw_error *err);
 
-    /* The result: what queries use, from many threads at once. It may borrow both arguments. */
+    /* The result: what queries use, from many threads at once. It may borrow both arguments.
+     * An analysis that neither streams nor derives has no file and needs neither function: its
+     * result is that of its source, or without one the trace's `struct tw_index`. */
     void *(*open)(struct tw_store *store, const void *source, struct tw_error *err);
     void (*close)(void *result);
 
@@ -51,7 +53,7 @@ struct tw_analysis_class {
     const struct tw_query_class *const *queries;
 };
 
-enum { TW_MAX_ANALYSES = 16 };
+enum { TW_MAX_ANALYSES = 24 };
 
 /* Every analysis, each after its source. */
 extern const struct tw_analysis_class *const tw_analyses[];

@@ -55,6 +55,7 @@ struct tw_engine *tw_engine_create(const struct tw_engine_options *options, stru
     if (!engine)
         return NULL;
     engine->options = *options;
+    engine->options.data_folder = engine->data_folder.text;
     engine->budget.limit_bytes = options->budget_bytes;
     pthread_mutex_init(&engine->lock, NULL);
     pthread_cond_init(&engine->changed, NULL);
@@ -348,9 +349,16 @@ void tw_index_notes(struct tw_index *index, struct tw_notes *notes)
     pthread_mutex_unlock(&index->engine->lock);
 }
 
+static bool has_file(const struct tw_analysis_class *analysis)
+{
+    return analysis->begin || analysis->derive;
+}
+
 const void *tw_index_result(struct tw_index *index, const struct tw_analysis_class *analysis,
                             struct tw_error *err)
 {
+    while (!has_file(analysis) && analysis->source)
+        analysis = analysis->source;
     size_t number = tw_analysis_number(analysis);
     struct task *task = &index->opening;
     const void *result = NULL;
@@ -361,13 +369,23 @@ const void *tw_index_result(struct tw_index *index, const struct tw_analysis_cla
     if (task->state == TASK_DEFERRED)
         start_task(index, task, run_deriving);
     if (task->state == TASK_DONE)
-        result = index->files.results[number].data;
+        result = has_file(analysis) ? index->files.results[number].data : index;
     else if (task->state == TASK_RUNNING)
         tw_error_set(err, TW_ERR_PENDING, "the trace is being indexed");
     else
         tw_error_set(err, TW_ERR_UNREADABLE, "%s", task->failure.message);
     pthread_mutex_unlock(&index->engine->lock);
     return result;
+}
+
+const char *tw_index_path(const struct tw_index *index)
+{
+    return index->path;
+}
+
+const struct tw_engine_options *tw_index_options(const struct tw_index *index)
+{
+    return &index->engine->options;
 }
 
 const struct tw_event_index *tw_index_events(const struct tw_index *index)

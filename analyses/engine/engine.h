@@ -5,11 +5,14 @@
 #include "analyses/engine/analysis.h"
 #include "storage/events.h"
 
+typedef TW_ARRAY(const char *) tw_words;
+
 struct tw_engine_options {
     const char *data_folder;
     unsigned workers;
     size_t budget_bytes;
-    bool defer_derived; /* Build derived analyses at their first use, not with the index. */
+    bool defer_derived;    /* Build derived analyses at their first use, not with the index. */
+    tw_words symbol_files; /* For all traces. They must outlive the engine. */
     /* Optional. Called on a worker, with no lock held, whenever something pending has ended. */
     void (*changed)(void *context);
     void *context;
@@ -63,6 +66,9 @@ void tw_index_notes(struct tw_index *index, struct tw_notes *notes);
  */
 const void *tw_index_result(struct tw_index *index, const struct tw_analysis_class *analysis,
                             struct tw_error *err);
+
+const char *tw_index_path(const struct tw_index *index); /* Of the source. */
+const struct tw_engine_options *tw_index_options(const struct tw_index *index);
 
 /* These need a ready index. The caller frees the cursor. */
 const struct tw_event_index *tw_index_events(const struct tw_index *index);

@@ -1,10 +1,11 @@
+#include "server/daemon.h"
+
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "server/commands.h"
 #include "server/http.h"
 
 /* Theia's launcher allows one second. Everything on disk is safe at any moment, so whatever is
@@ -55,21 +56,23 @@ static void raise_descriptor_limit(void)
     }
 }
 
-static bool start(struct server *server, const struct tw_options *options, struct tw_error *err)
+static bool start(struct server *server, const struct tw_invocation *invocation,
+                  struct tw_error *err)
 {
-    struct tw_engine_options engine = options->engine;
+    const struct tw_serve_settings *options = invocation->settings;
+    struct tw_engine_options engine = invocation->engine;
     struct tw_listeners listeners;
 
     raise_descriptor_limit();
-    server->api.scratch_folder = options->data_folder.text;
+    server->api.scratch_folder = engine.data_folder;
     server->scheduler = tw_scheduler_create(&server->api, engine.workers, err);
     engine.changed = tw_scheduler_wake;
     engine.context = server->scheduler;
     server->engine = server->scheduler ? tw_engine_create(&engine, err) : NULL;
     server->api.workspace =
         server->engine ? tw_workspace_open(engine.data_folder, server->engine, err) : NULL;
-    if (!server->api.workspace ||
-        !tw_listen(&listeners, options->host, options->port, options->proxy_authenticates, err))
+    if (!server->api.workspace || !tw_listen(&listeners, options->host, (unsigned)options->port,
+                                             options->proxy_authenticates, err))
         return false;
     server->guard = (struct tw_guard){ &options->allowed_origins, &options->allowed_hosts,
                                        listeners.on_loopback };
@@ -77,8 +80,8 @@ static bool start(struct server *server, const struct tw_options *options, struc
              strchr(options->host, ':') ? "http://[%s]:%u%s" : "http://%s:%u%s", options->host,
              listeners.port, TW_API_PREFIX);
     /* Before the first request is answered, so that whoever sees the server up sees the traces. */
-    for (size_t i = 0; i < options->traces.count; i++) {
-        if (open_trace(server, options->traces.items[i], err))
+    for (size_t i = 0; i < invocation->operands.count; i++) {
+        if (open_trace(server, invocation->operands.items[i], err))
             continue;
         while (listeners.count)
             tw_close(listeners.sockets[--listeners.count]);
@@ -108,7 +111,7 @@ static void stop(struct server *server)
     tw_engine_destroy(server->engine);
 }
 
-bool tw_serve(const struct tw_options *options, struct tw_error *err)
+bool tw_serve(const struct tw_invocation *invocation, struct tw_error *err)
 {
     struct server server = { 0 };
     sigset_t stop_signals;
@@ -120,12 +123,13 @@ bool tw_serve(const struct tw_options *options, struct tw_error *err)
     sigaddset(&stop_signals, SIGINT);
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
     signal(SIGPIPE, SIG_IGN);
-    bool ok = start(&server, options, err);
+    bool ok = start(&server, invocation, err);
 
     if (ok) {
         /* Launchers do not read this, so nothing more is ever printed: it would fill the pipe. */
         printf("Tracewell " TW_VERSION " is serving %s\n", server.address);
         fflush(stdout);
+        clearerr(stdout); /* A launcher may have closed it, which is no failure. */
         sigwait(&stop_signals, &received);
         signal(SIGALRM, exit_at_once);
         setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = STOP_PATIENCE_US }, NULL);

@@ -1,10 +1,19 @@
 #include <inttypes.h>
 
+#include "analyses/callgraph/query.h"
 #include "base/units.h"
-#include "server/commands.h"
-#include "server/offline.h"
+#include "server/cli/offline.h"
+#include "server/commands/commands.h"
 
 enum { DURATION_COLUMNS = 11, MAX_INDENT_LEVELS = 64 };
+
+struct settings {
+    struct tw_graph_request graph;
+    tw_words tids;
+    const char *baseline;
+    int64_t max_nodes;
+    bool folded, json;
+};
 
 struct printer {
     const struct tw_graph *graph;
@@ -52,7 +61,7 @@ static void print_folded_line(const struct printer *printer, const int64_t own_n
 }
 
 static bool print_lines(const struct tw_graph *graph, const tw_graph_nodes *order,
-                        const struct tw_options *options, struct tw_error *err)
+                        const struct settings *options, struct tw_error *err)
 {
     struct printer printer = { graph, options->baseline, { 0 } };
     int64_t(*own_ns)[TW_SIDE_COUNT] = tw_alloc(graph->nodes.count, sizeof *own_ns, err);
@@ -67,7 +76,7 @@ static bool print_lines(const struct tw_graph *graph, const tw_graph_nodes *orde
                 TW_MAX(own_ns[node->parent][side] - node->side[side].total_ns, 0);
         }
     }
-    if (ok && options->graph_format == TW_PRINT_TABLE)
+    if (ok && !options->folded)
         printf("%11s %11s %s%9s  %s\n", "Total", "Self",
                printer.has_baseline ? "   Baseline      Change " : "", "Calls", "Function");
     for (size_t i = 0; ok && i < order->count; i++) {
@@ -77,7 +86,7 @@ static bool print_lines(const struct tw_graph *graph, const tw_graph_nodes *orde
                *tw_array_last(&printer.path) != graph->nodes.items[number].parent)
             printer.path.count--;
         printer.path.items[printer.path.count++] = number;
-        if (options->graph_format == TW_PRINT_TABLE)
+        if (!options->folded)
             print_table_line(&printer, number);
         else
             print_folded_line(&printer, own_ns[number]);
@@ -105,26 +114,33 @@ static bool print_json(const struct tw_graph *graph, const tw_graph_nodes *order
     return ok;
 }
 
-bool tw_print_callgraph(const struct tw_options *options, struct tw_error *err)
+static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 {
-    struct tw_engine_options settings = options->engine;
+    const struct settings *options = invocation->settings;
+    struct tw_engine_options settings = invocation->engine;
+    struct tw_graph_request request = options->graph;
+    json_t *tids = options->tids.count ? json_array() : NULL;
     struct tw_experiment *baseline = NULL;
     struct tw_graph graph = { 0 };
     tw_graph_nodes order = { 0 };
 
+    for (size_t i = 0; i < options->tids.count; i++)
+        json_array_append_new(tids, json_string_nocheck(options->tids.items[i]));
+    request.tids = tids;
     settings.defer_derived = false;
     struct tw_engine *engine = tw_engine_create(&settings, err);
     struct tw_experiment *experiment =
-        engine ? tw_offline_open(engine, options->traces.items[0], err) : NULL;
+        engine ? tw_offline_open(engine, invocation->operands.items[0], err) : NULL;
 
     if (experiment && options->baseline)
         baseline = tw_offline_open(engine, options->baseline, err);
     bool ok = experiment && (baseline || !options->baseline) &&
-              tw_graph_collect(&graph, experiment, baseline, &options->graph, err) &&
+              tw_graph_collect(&graph, experiment, baseline, &request, err) &&
               tw_graph_order(&graph, (size_t)options->max_nodes, &order, err) &&
-              (options->graph_format == TW_PRINT_JSON ? print_json(&graph, &order, baseline, err)
-                                                      : print_lines(&graph, &order, options, err));
+              (options->json ? print_json(&graph, &order, baseline, err)
+                             : print_lines(&graph, &order, options, err));
 
+    json_decref(tids);
     free(order.items);
     tw_graph_free(&graph);
     tw_experiment_release(baseline);
@@ -132,3 +148,42 @@ bool tw_print_callgraph(const struct tw_options *options, struct tw_error *err)
     tw_engine_destroy(engine);
     return ok;
 }
+
+static bool set_grouping(void *settings, const char *value, struct tw_error *err)
+{
+    return tw_grouping_parse(value, &((struct settings *)settings)->graph.grouping) ||
+           tw_fail(err, TW_ERR_INVALID, "'%.100s' is not all, process or thread", value);
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct tw_option options[] = {
+    { "--baseline", "TRACE", "compare with another trace", TW_OPTION_TEXT, AT(baseline) },
+    { "--folded", NULL, "print folded stacks, not a table", TW_OPTION_SWITCH, AT(folded) },
+    { "--json", NULL, "print JSON, not a table", TW_OPTION_SWITCH, AT(json) },
+    { "--group-by", "LEVEL", "all (default), process or thread", TW_OPTION_CUSTOM,
+      .set = set_grouping },
+    { "--inverted", NULL, "start from the functions that time was spent in", TW_OPTION_SWITCH,
+      AT(graph.inverted) },
+    { "--tid", "TID", "only this thread; may be repeated", TW_OPTION_WORDS, AT(tids) },
+    { "--range", "START:END", "clip calls to these times, in nanoseconds", TW_OPTION_RANGE,
+      AT(graph.range) },
+    { "--max-nodes", "N", "only the N heaviest paths", TW_OPTION_NUMBER, AT(max_nodes), 1,
+      INT64_MAX },
+    { NULL },
+};
+
+static const struct settings defaults = { .graph.range = { TW_TIME_MIN, TW_TIME_MAX },
+                                          .max_nodes = INT64_MAX };
+
+const struct tw_command tw_callgraph_command = {
+    .name = "callgraph",
+    .operands = "TRACE",
+    .summary = "print a trace's call graph",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = options,
+    .default_settings = &defaults,
+    .settings_bytes = sizeof defaults,
+    .run = run,
+};

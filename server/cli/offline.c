@@ -1,4 +1,4 @@
-#include "server/offline.h"
+#include "server/cli/offline.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,0 +1,3 @@
+#include "analyses/durations/analysis.h"
+
+const struct tw_analysis_class tw_durations_analysis = { .id = "durations" };

@@ -1,0 +1,3 @@
+#include "analyses/latency/analysis.h"
+
+const struct tw_analysis_class tw_latency_analysis = { .id = "latency" };

@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# The Debian and Ubuntu packages that Tracewell needs, and how to install them. To be sourced.
+# shellcheck disable=SC2034
+
+BUILD_PACKAGES=(
+    gcc libc6-dev make cmake pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev zlib1g-dev
+    libzstd-dev nettle-dev libpcre2-dev libbabeltrace2-dev libtracecmd-dev libtracefs-dev
+    libtraceevent-dev libdw-dev libiberty-dev
+)
+TEST_PACKAGES=(libcmocka-dev python3 python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema zstd)
+CHECK_PACKAGES=(clang clang-format clang-tidy flake8 mypy shellcheck)
+
+# Installs those of the named packages that are missing.
+install_missing() {
+    local package missing=() as_root=()
+
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu; make sure that the equivalents are installed: $*" >&2
+        return
+    fi
+    for package in "$@"; do
+        if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | sort -u) != installed ]]; then
+            missing+=("$package")
+        fi
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing: ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}

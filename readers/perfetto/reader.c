@@ -1,0 +1,12 @@
+#include "readers/perfetto/reader.h"
+
+static bool probe_nothing(const struct tw_probe *probe)
+{
+    (void)probe;
+    return false;
+}
+
+const struct tw_reader_class tw_perfetto_reader = { .id = "perfetto",
+                                                    .name = "Perfetto protobuf",
+                                                    .calls = &tw_trace_event_calls,
+                                                    .probe = probe_nothing };

@@ -1,0 +1,6 @@
+/* systrace HTML. */
+#pragma once
+
+#include "readers/reader.h"
+
+extern const struct tw_reader_class tw_systrace_reader;

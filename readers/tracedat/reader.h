@@ -1,0 +1,6 @@
+/* trace.dat. */
+#pragma once
+
+#include "readers/reader.h"
+
+extern const struct tw_reader_class tw_tracedat_reader;

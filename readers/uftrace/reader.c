@@ -1,0 +1,11 @@
+#include "readers/uftrace/reader.h"
+
+static bool probe_nothing(const struct tw_probe *probe)
+{
+    (void)probe;
+    return false;
+}
+
+const struct tw_reader_class tw_uftrace_reader = {
+    .id = "uftrace", .name = "uftrace data", .calls = &tw_trace_event_calls, .probe = probe_nothing
+};

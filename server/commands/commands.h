@@ -1,0 +1,7 @@
+/* The subcommands, each in the file of its name. */
+#pragma once
+
+#include "server/cli/command.h"
+
+extern const struct tw_command tw_serve_command, tw_index_command, tw_callgraph_command,
+    tw_explain_command, tw_sql_command;

@@ -1,0 +1,27 @@
+# Each unit/test_*.c is a cmocka program, and each fuzz/fuzz_*.c a libFuzzer one. The other C
+# files in those folders are linked into all of them.
+
+function(tracewell_test_programs folder prefix)
+  file(GLOB programs CONFIGURE_DEPENDS ${folder}/${prefix}_*.c)
+  file(GLOB support CONFIGURE_DEPENDS ${folder}/*.c)
+  list(REMOVE_ITEM support ${programs} "")
+  add_library(${folder}_support STATIC ${support})
+  target_link_libraries(${folder}_support PUBLIC tracewell_server ${ARGN})
+  target_compile_definitions(${folder}_support PUBLIC TW_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+  foreach(source IN LISTS programs)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${folder}_support)
+    if(folder STREQUAL "unit")
+      add_test(NAME ${name} COMMAND ${name})
+    endif()
+  endforeach()
+endfunction()
+
+if(TRACEWELL_TESTS)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  tracewell_test_programs(unit test PkgConfig::CMOCKA)
+endif()
+if(TRACEWELL_FUZZ)
+  tracewell_test_programs(fuzz fuzz -fsanitize=fuzzer)
+endif()
