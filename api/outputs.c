@@ -3,7 +3,13 @@
 static void write_descriptor(struct tw_json *json, const struct tw_output *output)
 {
     static const char *const types[] = {
-        [TW_OUTPUT_TIME_GRAPH] = "TIME_GRAPH", [TW_OUTPUT_GANTT_CHART] = "GANTT_CHART"
+        [TW_OUTPUT_TIME_GRAPH] = "TIME_GRAPH",
+        [TW_OUTPUT_GANTT_CHART] = "GANTT_CHART",
+        [TW_OUTPUT_TIME_XY] = "TREE_TIME_XY",
+        [TW_OUTPUT_GENERIC_XY] = "TREE_GENERIC_XY",
+        [TW_OUTPUT_DATA_TREE] = "DATA_TREE",
+        [TW_OUTPUT_TABLE] = "TABLE",
+        [TW_OUTPUT_NONE] = "NONE",
     };
 
     tw_json_begin_object(json, NULL);
@@ -99,6 +105,9 @@ bool tw_call_each_part(struct tw_call *call, const struct tw_output_class *outpu
         any = true;
         part.view.trace_name = trace->name;
         part.view.index = trace->index;
+        part.view.trace = trace;
+        part.view.experiment = experiment;
+        part.view.range = part.view.span;
         part.view.result = tw_index_result(trace->index, output->analysis, err);
         if (!part.view.result || !visit(context, &part, err))
             return false;

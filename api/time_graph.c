@@ -121,6 +121,13 @@ bool tw_post_tree(struct tw_call *call, struct tw_error *err)
         tw_json_text(json, "tooltip", "");
         tw_json_end_object(json);
     }
+    for (const struct tw_column *column = query.output->columns; column && column->name;
+         column++, query.writer.label_count++) {
+        tw_json_begin_object(json, NULL);
+        tw_json_text(json, "name", column->name);
+        tw_json_text(json, "tooltip", "");
+        tw_json_end_object(json);
+    }
     tw_json_end_array(json);
     tw_json_int(json, "autoExpandLevel",
                 query.output->auto_expand_level ? query.output->auto_expand_level : -1);

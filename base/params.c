@@ -1,5 +1,7 @@
 #include "base/params.h"
 
+#include "base/str.h"
+
 const json_t *tw_param(const json_t *params, const char *key)
 {
     const json_t *value = json_object_get(params, key);
@@ -48,6 +50,23 @@ bool tw_param_integer(const json_t *params, const char *key, int64_t *value, str
         *value = json_integer_value(given);
     else if (given)
         return tw_param_reject(key, "an integer", err);
+    return true;
+}
+
+bool tw_param_time(const json_t *params, const char *key, int64_t *ts_ns, struct tw_error *err)
+{
+    const json_t *given = tw_param(params, key);
+    int64_t value = json_integer_value(given);
+
+    if (!given)
+        return true;
+    bool is_whole = json_is_string(given)
+                        ? tw_str_to_int(tw_str_of(json_string_value(given)), &value)
+                        : json_is_integer(given);
+
+    if (!is_whole || !tw_time_is_valid(value))
+        return tw_param_reject(key, "whole nanoseconds, less than 2^62 either way", err);
+    *ts_ns = value;
     return true;
 }
 

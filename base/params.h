@@ -30,6 +30,10 @@ TW_NODISCARD bool tw_param_bool(const json_t *params, const char *key, bool *val
 TW_NODISCARD bool tw_param_integer(const json_t *params, const char *key, int64_t *value,
                                    struct tw_error *err);
 
+/* A valid time or difference of times, as an integer or a string of digits. */
+TW_NODISCARD bool tw_param_time(const json_t *params, const char *key, int64_t *ts_ns,
+                                struct tw_error *err);
+
 /* Appends to `values`, which the caller frees whatever the result. */
 TW_NODISCARD bool tw_param_integers(const json_t *params, const char *key, tw_integers *values,
                                     struct tw_error *err);

@@ -2,6 +2,7 @@
  * of its traces is indexed again, a new one takes its place. Thread-safe. */
 #pragma once
 
+#include "analyses/engine/config.h"
 #include "analyses/engine/engine.h"
 #include "storage/catalog.h"
 
@@ -11,6 +12,7 @@ struct tw_trace {
     struct tw_uuid uuid;
     char *name, *path;
     struct tw_index *index; /* NULL unless it is in an open experiment. */
+    int64_t offset_ns;      /* Add it to a time of the trace to get the experiment's. */
 };
 
 struct tw_experiment {
@@ -19,6 +21,7 @@ struct tw_experiment {
     bool is_open;
     atomic_bool cancel; /* Set when it is deleted, to end its queries. */
     atomic_uint references;
+    TW_ARRAY(struct tw_config *) configs; /* Oldest first. */
     size_t trace_count;
     struct tw_trace traces[];
 };

@@ -2,19 +2,24 @@
  *
  * An output answers for one trace at a time, with entry ids of its own from 0, the trace's root.
  * The caller joins the traces of an experiment and keeps their ids apart. Ids must depend only on
- * the trace, so that they survive restarts. */
+ * the trace, so that they survive restarts.
+ *
+ * An output works in its trace's own time. If the user has given the trace an offset, the caller
+ * shifts every time that goes in or out, except those inside text and `params`. */
 #pragma once
 
+#include "analyses/engine/sink.h"
 #include "base/json.h"
 #include "base/params.h"
 
 struct tw_analysis_class;
+struct tw_config;
+struct tw_config_type;
 struct tw_experiment;
 struct tw_index;
+struct tw_trace;
 
 #define TW_TRACE_COMPASS "org.eclipse.tracecompass."
-
-enum { TW_ROOT_ENTRY = 0, TW_NO_ENTRY = -1 };
 
 /* One trace, as one request sees it. */
 struct tw_view {
@@ -25,45 +30,48 @@ struct tw_view {
     uint32_t id_limit;    /* Entry ids must stay below it. */
     const json_t *params; /* For what only this output understands. */
     const atomic_bool *cancel;
+
+    struct tw_range range; /* That the request names, or else `span`. */
+    bool is_filtered;      /* The user selected `range`, and a data tree should add its figures. */
+
+    struct tw_experiment *experiment; /* Has the other traces, and every configuration. */
+    const struct tw_trace *trace;
+    int64_t offset_ns; /* The experiment's time is the trace's plus this. */
+
+    /* Of a derived output: see config.h. */
+    const struct tw_config *config;
+    const void *built;
+    struct tw_experiment *baseline;
 };
+
+/* A time of the trace as the user sees it, for a label, a cell or a tooltip. */
+static inline int64_t tw_view_shown_time(const struct tw_view *view, int64_t ts_ns)
+{
+    return tw_time_clamp(ts_ns + view->offset_ns);
+}
+
+/* A range that the user gave, in `params` or a configuration, in the trace's own time. */
+static inline struct tw_range tw_view_own_range(const struct tw_view *view, struct tw_range shown)
+{
+    return (struct tw_range){ tw_time_clamp(shown.start_ns - view->offset_ns),
+                              tw_time_clamp(shown.end_ns - view->offset_ns) };
+}
 
 /* A stretch of time on a screen. */
 struct tw_window {
     struct tw_range range;
     uint32_t samples; /* About one for each pixel; 1 or more. */
+    /* A search wants every state, and `samples` is a million. tw_send_row() sees to it. */
+    bool is_exhaustive;
 };
 
-struct tw_metadata {
-    const char *key;
-    struct tw_str text; /* If `text.data` is NULL, the value is `number`. */
-    int64_t number;
-};
-
-enum { TW_MAX_LABELS = 12, TW_MAX_METADATA = 6 };
-
-struct tw_entry {
-    int32_t id, parent;
-    struct tw_range span;
-    bool has_data;
-    struct tw_str labels[TW_MAX_LABELS];          /* Up to the first whose `data` is NULL. */
-    struct tw_metadata metadata[TW_MAX_METADATA]; /* Up to the first whose `key` is NULL. */
-};
-
-/* How a state or a mark is drawn. */
-struct tw_look {
-    const char *style;   /* A key of the output's styles. Without one, nothing is drawn. */
-    struct tw_str label; /* None if `data` is NULL. */
-    bool has_color;      /* These override the style. */
-    uint32_t color;      /* 0xRRGGBB. */
-    double height;       /* Above 0, up to 1; 0 leaves the style's. */
-};
-
-struct tw_style {
-    const char *key;
-    const char *group; /* Its heading in a legend, or NULL. */
-    uint32_t color;
-    double height;
-    const char *symbol; /* For marks, or NULL. */
+/* Where a chart is sampled. */
+struct tw_sampling {
+    struct tw_window window; /* For a generic chart, `samples` is the number of bars wanted. */
+    /* They never fall, and run from the range's start to its end. Point i of a line covers the
+     * time from instant i - 1 to instant i. */
+    const int64_t *instants;
+    size_t count; /* From 1 to 131,072. */
 };
 
 /* The element under the pointer. */
@@ -73,27 +81,53 @@ struct tw_element {
     int64_t ts_ns;
 };
 
-/* Takes an output's answer piece by piece, and copies what it is given. */
-struct tw_sink {
-    void (*entry)(struct tw_sink *sink, const struct tw_entry *entry);
-    void (*row)(struct tw_sink *sink, uint32_t entry); /* Its states follow, in order. */
-    void (*state)(struct tw_sink *sink, int64_t start_ns, int64_t end_ns,
-                  const struct tw_look *look);
-    void (*arrow)(struct tw_sink *sink, uint32_t source, uint32_t target, struct tw_range times,
-                  const char *style);
-    void (*mark)(struct tw_sink *sink, int32_t entry, struct tw_range times,
-                 const struct tw_look *look);
-    void (*detail)(struct tw_sink *sink, struct tw_str key,
-                   struct tw_str value); /* Of a tooltip. */
-    void (*style)(struct tw_sink *sink, const struct tw_style *style);
+/* Of a tree or a table. */
+struct tw_column {
+    const char *name;
+    enum tw_data_type type;
+    const char *description; /* Or NULL. */
 };
 
-static inline void tw_sink_detail(struct tw_sink *sink, const char *key, const char *value)
-{
-    sink->detail(sink, tw_str_of(key), tw_str_of(value));
-}
+/* A category of annotations. */
+struct tw_mark_class {
+    const char *category;
+    bool (*send)(const struct tw_view *view, const uint32_t *entries, size_t count,
+                 struct tw_window window, struct tw_sink *sink, struct tw_error *err);
+    /* If set, the category is on every time graph, drawn in this style. `send` then gets the view
+     * of the output that declares it, and no entries, and its marks have TW_NO_ENTRY. */
+    const struct tw_style *everywhere;
+};
 
-enum tw_output_type { TW_OUTPUT_TIME_GRAPH, TW_OUTPUT_GANTT_CHART };
+/* One trace's lines of a table, in time order and ranked from 0. The caller merges the traces,
+ * searches, and adds the columns "Trace" (if there are several) and "Timestamp ns". */
+struct tw_table_class {
+    uint64_t (*size)(const struct tw_view *view);
+    bool (*has_column)(const struct tw_view *view, size_t column); /* NULL if it has them all. */
+
+    /* A cursor, for one request. The view outlives it. */
+    void *(*open)(const struct tw_view *view, struct tw_error *err);
+    void (*close)(void *cursor);
+
+    /* How many lines are earlier than `ts_ns`. A seek follows before the next read. Merging calls
+     * it some 40 times, with times that close in on one. */
+    bool (*rank_at)(void *cursor, int64_t ts_ns, uint64_t *rank, struct tw_error *err);
+    /* Moves before the line of this rank, which is below the size. */
+    bool (*seek)(void *cursor, uint64_t rank, struct tw_error *err);
+    /* A search calls it for every line, so leave all formatting to `cell`. */
+    enum tw_step (*next)(void *cursor, int64_t *ts_ns, struct tw_error *err);
+    /* Appends a cell of the line last read. `column` is a place in the output's `columns`. */
+    bool (*cell)(void *cursor, size_t column, struct tw_buffer *text, struct tw_error *err);
+};
+
+enum tw_output_type {
+    TW_OUTPUT_TIME_GRAPH,
+    TW_OUTPUT_GANTT_CHART, /* A time graph whose axis runs from 0, and is never shifted. */
+    TW_OUTPUT_TIME_XY,
+    TW_OUTPUT_GENERIC_XY,
+    TW_OUTPUT_DATA_TREE,
+    TW_OUTPUT_TABLE,
+    TW_OUTPUT_NONE, /* Shows nothing: it is there to be configured, or to hold others. */
+};
 
 struct tw_output_class {
     const char *id, *name, *description;
@@ -101,32 +135,45 @@ struct tw_output_class {
      * preceded by their name and " - ", as in Trace Compass. */
     bool named_after_calls;
     enum tw_output_type type;
-    const struct tw_analysis_class *analysis;
-    const char *const *headers; /* Ends with NULL, or is NULL. */
-    int auto_expand_level;      /* 0 expands all. */
-    const char *mark_category;  /* Of `marks`. */
+    const struct tw_analysis_class *analysis; /* If NULL, the result is the `struct tw_index`. */
+    const struct tw_column *columns;          /* Ends with a NULL name, or is NULL. */
+    const char *const *headers;               /* Superseded by `columns`. */
+    int auto_expand_level;                    /* 0 expands all. */
+    const char *mark_category;                /* Superseded by `annotations`, as is `marks`. */
 
-    /* Whether a trace has anything to show. For a derived analysis it is given the result of the
-     * source, so that listing the outputs builds nothing. */
+    /* What users can derive from it. Ends with NULL, or is NULL. */
+    const struct tw_config_type *const *config_types;
+
+    /* Whether a trace has anything to show; NULL if all do. For a derived analysis it is given the
+     * result of the source, so that listing the outputs builds nothing. */
     bool (*applies)(const void *result);
 
-    void (*styles)(struct tw_sink *sink);
-
-    /* The root first, and parents before their children. */
+    /* For all but tables and TW_OUTPUT_NONE. The root first, and parents before their children. */
     bool (*tree)(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err);
 
-    /* Ids that have no states are passed over. The rest below are optional. */
+    /* For time graphs. Ids that have no states are passed over. All but `rows` are optional. */
     bool (*rows)(const struct tw_view *view, const uint32_t *entries, size_t count,
                  struct tw_window window, struct tw_sink *sink, struct tw_error *err);
+    void (*styles)(struct tw_sink *sink);
+    const struct tw_mark_class *annotations; /* Ends with a NULL category. */
     bool (*marks)(const struct tw_view *view, const uint32_t *entries, size_t count,
                   struct tw_window window, struct tw_sink *sink, struct tw_error *err);
     bool (*arrows)(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
                    struct tw_error *err);
     bool (*tooltip)(const struct tw_view *view, struct tw_element element, struct tw_sink *sink,
                     struct tw_error *err);
+
+    /* For charts. `entries` rise, and may be none. Unknown ids are passed over. */
+    bool (*series)(const struct tw_view *view, const uint32_t *entries, size_t count,
+                   const struct tw_sampling *sampling, struct tw_sink *sink, struct tw_error *err);
+    struct tw_axis x_axis; /* Only for a generic chart. */
+    struct tw_axis y_axis;
+
+    const struct tw_table_class *table;
 };
 
-/* A question about a whole experiment. */
+/* A question about a whole experiment. Its times are the experiment's: see `offset_ns` in
+ * struct tw_trace. */
 struct tw_question {
     struct tw_experiment *experiment;
     struct tw_experiment *baseline; /* The one named by the parameter "baseline", or NULL. */

@@ -6,10 +6,14 @@ bool tw_output_applies(const struct tw_output_class *class, struct tw_index *ind
 {
     const struct tw_analysis_class *analysis = class->analysis;
     struct tw_error err;
+
+    if (!analysis)
+        return tw_index_status(index).state == TW_INDEX_READY &&
+               (!class->applies || class->applies(index));
     const void *result =
         tw_index_result(index, analysis->derive ? analysis->source : analysis, &err);
 
-    return result && class->applies(result);
+    return result && (!class->applies || class->applies(result));
 }
 
 const struct tw_calls_identity *tw_index_calls_identity(const struct tw_index *index)
