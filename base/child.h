@@ -1,9 +1,9 @@
 /* Runs work that may crash, hang or swell in a program of its own, and exchanges messages with it.
  * The program's side is base/child_main.h.
  *
- * The child gets a clean environment, default signals, no descriptor but the channel and no core
- * file. It ends when this process does, however that happens. Use from one thread at a time; it
- * need not be the one that started the child. */
+ * The child gets a clean environment, default signals, no descriptors but the channel and those
+ * named, and no core file. It ends when this process does, however that happens. Use from one
+ * thread at a time; it need not be the one that started the child. */
 #pragma once
 
 #include "base/buffer.h"
@@ -18,11 +18,16 @@ struct tw_child_limits {
     unsigned silence_cpu_ms; /* Spent since its last message: finds a spin even on a busy host. */
 };
 
+enum { TW_CHILD_FIRST_FILE = 4, TW_CHILD_MAX_FILES = 4 };
+
 struct tw_child_options {
     const char *program; /* A file beside this executable, or in TW_CHILD_FOLDER from there. */
     const char *role;    /* The subject of error messages: "the query", "the CTF reader". */
     struct tw_child_limits limits;
     const atomic_bool *cancel; /* Or NULL. Noticed within 10 ms of waiting. */
+    /* Open files that the child finds at TW_CHILD_FIRST_FILE onwards. They stay the caller's. */
+    int files[TW_CHILD_MAX_FILES];
+    unsigned file_count;
 };
 
 /* How a child ended, and the code of the error that goes with it. */

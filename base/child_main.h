@@ -1,7 +1,7 @@
 /* The side of a child program that base/child.h starts. Use from one thread. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/child.h"
 
 /* Applies the limits, runs `work`, tells the parent its result and exits. TW_ERR_MEMORY from
  * `work` is reported as the memory limit, if there is one. Standard output leads nowhere. */

@@ -40,15 +40,39 @@ static char *library_path_setting(void)
     return NULL;
 }
 
-/* Libraries print freely, so all is dropped but a sanitizer's report. */
-static int arrange_descriptors(posix_spawn_file_actions_t *actions, int channel)
-{
-    int failure = posix_spawn_file_actions_adddup2(actions, channel, TW_CHILD_CHANNEL);
+/* The descriptors that the child gets from TW_CHILD_CHANNEL onwards. They are copies with higher
+ * numbers than that, so that putting one in its place overwrites no other. */
+struct handover {
+    int copies[1 + TW_CHILD_MAX_FILES];
+    int count;
+};
 
+static bool copy_descriptors(struct handover *handover, const struct tw_child_options *options,
+                             int channel)
+{
+    for (unsigned i = 0; i <= TW_MIN(options->file_count, TW_CHILD_MAX_FILES); i++) {
+        int copy = fcntl(i ? options->files[i - 1] : channel, F_DUPFD_CLOEXEC,
+                         TW_CHILD_FIRST_FILE + TW_CHILD_MAX_FILES);
+
+        if (copy < 0)
+            return false;
+        handover->copies[handover->count++] = copy;
+    }
+    return true;
+}
+
+/* Libraries print freely, so all is dropped but a sanitizer's report. */
+static int arrange_descriptors(posix_spawn_file_actions_t *actions, const struct handover *handover)
+{
+    const int end = TW_CHILD_CHANNEL + handover->count;
+    int failure = 0;
+
+    for (int i = 0; !failure && i < handover->count; i++)
+        failure =
+            posix_spawn_file_actions_adddup2(actions, handover->copies[i], TW_CHILD_CHANNEL + i);
     for (int fd = 0; !failure && fd <= (TW_SANITIZED ? STDOUT_FILENO : STDERR_FILENO); fd++)
         failure = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0);
-    return failure ? failure
-                   : posix_spawn_file_actions_addclosefrom_np(actions, TW_CHILD_CHANNEL + 1);
+    return failure ? failure : posix_spawn_file_actions_addclosefrom_np(actions, end);
 }
 
 /* In a group of its own, Ctrl-C reaches only the daemon, which then stops it in good order. */
@@ -66,7 +90,8 @@ static void arrange_signals(posix_spawnattr_t *attributes)
 }
 
 /* Gives 0 or an errno value. */
-static int spawn(pid_t *pid, const char *path, char *const *arguments, int channel)
+static int spawn(pid_t *pid, const char *path, char *const *arguments,
+                 const struct handover *handover)
 {
     char *const environment[] = {
 #if TW_SANITIZED
@@ -86,7 +111,7 @@ static int spawn(pid_t *pid, const char *path, char *const *arguments, int chann
     failure = posix_spawnattr_init(&attributes);
     if (!failure) {
         arrange_signals(&attributes);
-        failure = arrange_descriptors(&actions, channel);
+        failure = arrange_descriptors(&actions, handover);
         if (!failure)
             failure = posix_spawn(pid, path, &actions, &attributes, arguments, environment);
         posix_spawnattr_destroy(&attributes);
@@ -108,6 +133,7 @@ int tw_child_spawn(const struct tw_child_options *options, int channel, struct t
         [TW_CHILD_ARG_CPU_MS] = cpu,
         [TW_CHILD_ARG_SILENCE_CPU_MS] = silence,
     };
+    struct handover handover = { 0 };
     pid_t pid = -1;
 
     if (!find_program(options, &path, err))
@@ -115,9 +141,15 @@ int tw_child_spawn(const struct tw_child_options *options, int channel, struct t
     snprintf(memory, sizeof memory, "%zu", options->limits.memory_bytes);
     snprintf(cpu, sizeof cpu, "%u", options->limits.cpu_ms);
     snprintf(silence, sizeof silence, "%u", options->limits.silence_cpu_ms);
-    errno = spawn(&pid, path.text, arguments, channel);
-    if (!errno)
+    int failure = copy_descriptors(&handover, options, channel)
+                      ? spawn(&pid, path.text, arguments, &handover)
+                      : errno;
+
+    while (handover.count)
+        close(handover.copies[--handover.count]);
+    if (!failure)
         return pid;
+    errno = failure;
     tw_error_set_errno(err, TW_ERR_IO, "cannot start %s from '%.300s'", options->role, path.text);
     return -1;
 }

@@ -13,7 +13,7 @@
 #define TW_SANITIZED 0
 #endif
 
-enum { TW_CHILD_CHANNEL = 3, TW_CHILD_TICK_MS = 10 };
+enum { TW_CHILD_CHANNEL = TW_CHILD_FIRST_FILE - 1, TW_CHILD_TICK_MS = 10 };
 
 /* The arguments: a package may be upgraded under a running daemon, hence the version. */
 enum {

@@ -70,6 +70,12 @@ static bool obey(struct tw_error *err)
         raise(SIGKILL);
     if (message_is("inheritance"))
         tw_parent_send(tw_str_of(describe_inheritance()));
+    for (int i = 0; message_is("files") && i < 2; i++) {
+        char first = '?';
+
+        if (read(TW_CHILD_FIRST_FILE + i, &first, 1) == 1)
+            tw_parent_send((struct tw_str){ &first, 1 });
+    }
     if (message_is("pid")) {
         const pid_t pid = getpid();
 
@@ -173,6 +179,25 @@ static void child_inherits_nothing(void **state)
     assert_string_equal(message.data, "nothing");
     tw_child_destroy(child);
     close(STRAY_FD);
+}
+
+static void named_files_are_handed_over_in_order(void **state)
+{
+    struct tw_child_options options = { "test_child", "the job", .file_count = 2 };
+    struct tw_error err = { 0 };
+
+    (void)state;
+    options.files[1] = tw_open_regular(tw_test_file("b", TW_STR("b")).text, &err);
+    options.files[0] = tw_open_regular(tw_test_file("a", TW_STR("a")).text, &err);
+    struct tw_child *child = tw_child_start(&options, &err);
+
+    assert_ok(child && tw_child_send(child, TW_STR("files"), &err), &err);
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(tw_child_receive(child, &message, &err), TW_STEP_ITEM);
+        assert_true(message_is(i ? "b" : "a"));
+        assert_int_equal(close(options.files[i]), 0);
+    }
+    tw_child_destroy(child);
 }
 
 static void each_way_of_dying_is_named(void **state)
@@ -306,6 +331,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_pass_whole_even_after_the_starting_thread_has_ended),
         cmocka_unit_test(child_inherits_nothing),
+        cmocka_unit_test(named_files_are_handed_over_in_order),
         cmocka_unit_test(each_way_of_dying_is_named),
         cmocka_unit_test(each_limit_is_enforced_and_named),
         cmocka_unit_test(sending_to_a_failed_child_gives_its_error),
