@@ -10,6 +10,14 @@
 
 #include "base/files.h"
 
+/* cmocka does not tell the analyzer that a failed assertion ends the test. */
+#ifdef __clang_analyzer__
+#undef assert_true
+#undef assert_non_null
+#define assert_true(condition) ((condition) ? (void)0 : __builtin_abort())
+#define assert_non_null(pointer) assert_true(pointer)
+#endif
+
 /* Fails the test with the message in `err` unless `ok`. */
 #define assert_ok(ok, err)                                                                         \
     do {                                                                                           \
