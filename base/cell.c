@@ -64,3 +64,11 @@ void tw_cell_write(struct tw_cell cell, struct tw_json *json)
         tw_json_int(json, NULL, cell.integer);
     }
 }
+
+void tw_cell_write_member(struct tw_str key, struct tw_cell cell, struct tw_json *json)
+{
+    tw_json_str(json, NULL, key);
+    tw_buffer_add_byte(&json->out, ':');
+    json->needs_comma = false;
+    tw_cell_write(cell, json);
+}

@@ -41,6 +41,8 @@ struct tw_analysis_class {
     /* A derived one is built from its source's result instead. It can fail, or be deferred,
      * without holding up the rest of the index. */
     bool (*derive)(const struct tw_build *build, const void *source, struct tw_error *err);
+    /* Its file has a state system. Of a streaming analysis, that is found out by looking. */
+    bool derives_state;
 
     /* The result: what queries use, from many threads at once. It may borrow both arguments.
      * An analysis that neither streams nor derives has no file and needs neither function: its

@@ -230,12 +230,8 @@ static void print_json_row(struct tw_report *report, const struct tw_cell *cells
     json->needs_comma = false;
     tw_json_begin_object(json, NULL);
     for (size_t i = 0; i < report->column_count; i++) {
-        if (!report->columns[i].key)
-            continue;
-        tw_json_text(json, NULL, report->columns[i].key);
-        tw_buffer_add_byte(&json->out, ':');
-        json->needs_comma = false;
-        tw_cell_write(cells[i], json);
+        if (report->columns[i].key)
+            tw_cell_write_member(tw_str_of(report->columns[i].key), cells[i], json);
     }
     tw_json_end_object(json);
     fputs(report->row_count ? ",\n" : "[\n", report->out);
