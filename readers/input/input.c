@@ -146,9 +146,20 @@ void tw_input_close(struct tw_input *input)
     free(input);
 }
 
+static bool may_go_on(const struct tw_input *input, struct tw_error *err)
+{
+    if (input->offset > TW_INPUT_FREE_BYTES &&
+        input->offset / TW_INPUT_MAX_RATIO > input->file_offset)
+        return tw_fail(
+            err, TW_ERR_LIMIT,
+            "cannot read '%s': it expands to more than %d times its size, which no trace does",
+            input->source->path, TW_INPUT_MAX_RATIO);
+    return tw_go_on(input->source->cancel, err);
+}
+
 bool tw_input_peek(struct tw_input *input, size_t size, struct tw_str *bytes, struct tw_error *err)
 {
-    if (!tw_layer_peek(input->top, size, bytes, err))
+    if (!may_go_on(input, err) || !tw_layer_peek(input->top, size, bytes, err))
         return false;
     bytes->size = TW_MIN(bytes->size, size);
     return true;
@@ -189,13 +200,34 @@ bool tw_input_read(struct tw_input *input, size_t size, struct tw_buffer *out, s
         size -= (size_t)got;
         input->offset += (uint64_t)got;
     }
-    if (input->offset > TW_INPUT_FREE_BYTES &&
-        input->offset / TW_INPUT_MAX_RATIO > input->file_offset)
-        return tw_fail(
-            err, TW_ERR_LIMIT,
-            "cannot read '%s': it expands to more than %d times its size, which no trace does",
-            input->source->path, TW_INPUT_MAX_RATIO);
-    return tw_go_on(input->source->cancel, err);
+    return may_go_on(input, err);
+}
+
+void tw_input_skip(struct tw_input *input, size_t size)
+{
+    tw_layer_consume(input->top, size);
+    input->offset += size;
+}
+
+bool tw_input_unread(struct tw_input *input, struct tw_str bytes, struct tw_error *err)
+{
+    struct tw_layer *top = input->top;
+
+    if (!bytes.size)
+        return true;
+    if (top->ahead_at < bytes.size) {
+        size_t waiting = top->ahead.size - top->ahead_at;
+
+        if (!tw_buffer_room(&top->ahead, bytes.size))
+            return tw_fail_memory(err);
+        memmove(top->ahead.data + bytes.size, top->ahead.data + top->ahead_at, waiting);
+        top->ahead.size = bytes.size + waiting;
+        top->ahead_at = bytes.size;
+    }
+    top->ahead_at -= bytes.size;
+    memcpy(top->ahead.data + top->ahead_at, bytes.data, bytes.size);
+    input->offset -= bytes.size;
+    return true;
 }
 
 uint64_t tw_input_offset(const struct tw_input *input)

@@ -22,6 +22,13 @@ TW_NODISCARD bool tw_input_read(struct tw_input *input, size_t size, struct tw_b
 TW_NODISCARD bool tw_input_peek(struct tw_input *input, size_t size, struct tw_str *bytes,
                                 struct tw_error *err);
 
+/* Consumes `size` bytes of those that the last peek gave. */
+void tw_input_skip(struct tw_input *input, size_t size);
+
+/* Puts back the last bytes that were read, from the caller's copy of them. */
+TW_NODISCARD bool tw_input_unread(struct tw_input *input, struct tw_str bytes,
+                                  struct tw_error *err);
+
 /* How many plain bytes have been consumed. */
 uint64_t tw_input_offset(const struct tw_input *input);
 

@@ -2,31 +2,47 @@
 
 struct tw_lines {
     struct tw_input *input;
+    tw_take_text *take;
     bool (*starts_record)(struct tw_str line);
     struct tw_buffer carried; /* The start of the next chunk. */
-    bool ended;
+    bool owns_input, ended;
 };
+
+struct tw_lines *tw_lines_within(struct tw_input *input, tw_take_text *take,
+                                 bool (*starts_record)(struct tw_str line), struct tw_error *err)
+{
+    struct tw_lines *lines = tw_alloc(1, sizeof *lines, err);
+
+    if (lines)
+        *lines = (struct tw_lines){ .input = input, .take = take, .starts_record = starts_record };
+    return lines;
+}
 
 struct tw_lines *tw_lines_open(const struct tw_source *source,
                                bool (*starts_record)(struct tw_str line), struct tw_error *err)
 {
-    struct tw_lines *lines = tw_alloc(1, sizeof *lines, err);
+    struct tw_input *input = tw_input_open(source, err);
+    struct tw_lines *lines =
+        input ? tw_lines_within(input, tw_input_read, starts_record, err) : NULL;
 
-    if (!lines)
-        return NULL;
-    lines->starts_record = starts_record;
-    lines->input = tw_input_open(source, err);
-    if (lines->input)
-        return lines;
-    free(lines);
-    return NULL;
+    if (lines)
+        lines->owns_input = true;
+    else
+        tw_input_close(input);
+    return lines;
+}
+
+bool tw_lines_ended(const struct tw_lines *lines)
+{
+    return lines->ended;
 }
 
 void tw_lines_close(struct tw_lines *lines)
 {
     if (!lines)
         return;
-    tw_input_close(lines->input);
+    if (lines->owns_input)
+        tw_input_close(lines->input);
     tw_buffer_free(&lines->carried);
     free(lines);
 }
@@ -66,7 +82,7 @@ static bool skip_long_line(struct tw_lines *lines, struct tw_buffer *bytes, stru
                   "lines longer than 1 MiB were left out");
     do {
         bytes->size = start;
-        if (!tw_input_read(lines->input, TW_MAX_LINE_BYTES, bytes, err))
+        if (!lines->take(lines->input, TW_MAX_LINE_BYTES, bytes, err))
             return false;
         newline = memchr(bytes->data + start, '\n', bytes->size - start);
     } while (!newline && bytes->size > start);
@@ -89,11 +105,12 @@ enum tw_step tw_lines_read(struct tw_lines *lines, struct tw_chunk *chunk, struc
         return TW_STEP_END;
     chunk->offset = tw_input_offset(lines->input) - carried;
     tw_buffer_add_str(bytes, tw_buffer_str(&lines->carried));
-    if (!tw_buffer_check(bytes, err) || !tw_input_read(lines->input, TW_MAX_LINE_BYTES, bytes, err))
+    if (!tw_buffer_check(bytes, err) || !lines->take(lines->input, TW_MAX_LINE_BYTES, bytes, err))
         return TW_STEP_FAILED;
     if (bytes->size - carried < TW_MAX_LINE_BYTES) {
         lines->ended = true;
-        tw_input_warn(lines->input, &batch->notes);
+        if (lines->owns_input)
+            tw_input_warn(lines->input, &batch->notes);
         return TW_STEP_ITEM;
     }
     if (line_start(bytes, bytes->size) <= carried &&

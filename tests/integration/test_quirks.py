@@ -5,8 +5,7 @@ import pytest
 
 from harness import DATA, FLAME_CHART, THREAD_STATUS, Daemon, metadata
 
-CASES = [case for case in json.loads((DATA / "quirks/expected.json").read_text())
-         if case["path"].endswith(".txt")]
+CASES = json.loads((DATA / "quirks/expected.json").read_text())
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["path"])
@@ -26,7 +25,7 @@ def test_quirk_is_read_as_expected(daemon, case):
                  if THREAD_STATUS in output["id"] or FLAME_CHART in output["id"]
                  for entry in trace.entries(output["id"])}
         assert names >= set(case["thread_names"].items())
-    assert trace.warnings or not case.get("warning")
+    assert bool(trace.warnings) == case.get("warning", False), trace.warnings
 
 
 @pytest.mark.threaded

@@ -1,0 +1,280 @@
+#include "readers/json/document.h"
+
+#include "readers/ftrace/text.h"
+#include "readers/input/lines.h"
+#include "readers/json/events.h"
+#include "readers/json/list.h"
+#include "readers/json/properties.h"
+#include "readers/json/record.h"
+#include "readers/json/stream.h"
+
+#define FIRST_EVENT_BYTES TW_KIB(64)
+
+enum stage { OUTSIDE, AMONG_MEMBERS, IN_LIST, IN_TEXT, LOST, ENDED };
+
+struct tw_document {
+    const struct tw_source *source;
+    struct tw_input *input;
+    struct tw_lines *lines; /* While IN_TEXT. */
+    struct tw_buffer key, value;
+    enum stage stage;
+    unsigned parts;
+    bool is_object; /* The list is a member of an object, not the document itself. */
+    bool has_trace;
+};
+
+struct tw_document *tw_document_open(const struct tw_source *source, struct tw_error *err)
+{
+    struct tw_document *document = tw_alloc(1, sizeof *document, err);
+
+    if (!document)
+        return NULL;
+    document->source = source;
+    document->input = tw_input_open(source, err);
+    if (document->input)
+        return document;
+    free(document);
+    return NULL;
+}
+
+void tw_document_close(struct tw_document *document)
+{
+    if (!document)
+        return;
+    tw_lines_close(document->lines);
+    tw_input_close(document->input);
+    tw_buffer_free(&document->key);
+    tw_buffer_free(&document->value);
+    free(document);
+}
+
+static struct tw_place here(const struct tw_document *document)
+{
+    return TW_BYTE(tw_input_offset(document->input));
+}
+
+static bool begin_part(struct tw_document *document, enum stage stage, struct tw_error *err)
+{
+    document->stage = stage;
+    document->has_trace |= stage != AMONG_MEMBERS;
+    return ++document->parts <= TW_MAX_DOCUMENT_PARTS ||
+           tw_fail(err, TW_ERR_LIMIT, "cannot read '%s': its JSON falls into more than %d pieces",
+                   document->source->path, TW_MAX_DOCUMENT_PARTS);
+}
+
+static bool end(struct tw_document *document, bool is_whole, struct tw_notes *notes,
+                struct tw_error *err)
+{
+    const char *damage = tw_input_damage(document->input);
+
+    document->stage = ENDED;
+    if (!document->has_trace)
+        return tw_fail(err, TW_ERR_UNREADABLE, "cannot read '%s': %s", document->source->path,
+                       damage     ? damage
+                       : is_whole ? "it is JSON, but has no \"traceEvents\" list"
+                                  : "its JSON is cut short before any \"traceEvents\" list");
+    tw_input_warn(document->input, notes);
+    if (!is_whole && !damage)
+        tw_notes_warn(notes, "cut_short", 1, here(document),
+                      "the file ends before its JSON object is closed");
+    return true;
+}
+
+/* `next` is not what the syntax calls for. */
+static bool stumble(struct tw_document *document, int next, struct tw_notes *notes,
+                    struct tw_error *err)
+{
+    if (next == TW_STREAM_END)
+        return end(document, false, notes, err);
+    tw_warn_damaged_json(notes, here(document));
+    document->stage = LOST;
+    return true;
+}
+
+static bool recover(struct tw_document *document, struct tw_notes *notes, struct tw_error *err)
+{
+    int next;
+
+    if (!tw_stream_find_event(document->input, err) || !tw_stream_next(document->input, &next, err))
+        return false;
+    return next == TW_STREAM_END ? end(document, true, notes, err)
+                                 : begin_part(document, IN_LIST, err);
+}
+
+/* Loggers write one event after another, with no list around them. */
+static bool stands_at_event(struct tw_document *document, bool *is_event, struct tw_error *err)
+{
+    struct tw_record record = { 0 };
+    struct tw_str ahead;
+
+    if (!tw_input_peek(document->input, FIRST_EVENT_BYTES, &ahead, err))
+        return false;
+    tw_buffer_clear(&document->value);
+    tw_buffer_add_str(&document->value, ahead);
+    if (!tw_scanner_pad(&document->value, err))
+        return false;
+    struct tw_scanner scanner = tw_scanner_of(tw_buffer_str(&document->value));
+
+    tw_record_scan(&record, &scanner);
+    *is_event = record.ph.type != TW_TOKEN_ABSENT;
+    tw_record_free(&record);
+    return true;
+}
+
+static bool begin_document(struct tw_document *document, struct tw_notes *notes,
+                           struct tw_error *err)
+{
+    bool is_event = false;
+    int next;
+
+    if (!tw_stream_next(document->input, &next, err))
+        return false;
+    if (next == TW_STREAM_END)
+        return end(document, true, notes, err);
+    if (next != '[' && next != '{')
+        return stumble(document, next, notes, err);
+    if (next == '{' && !stands_at_event(document, &is_event, err))
+        return false;
+    tw_input_skip(document->input, !is_event);
+    document->is_object = next == '{' && !is_event;
+    return begin_part(document, document->is_object ? AMONG_MEMBERS : IN_LIST, err);
+}
+
+/* Whether the value that was just passed is an object or array with something in it. */
+static bool value_has_content(const struct tw_document *document)
+{
+    struct tw_scanner scanner = tw_scanner_of(tw_buffer_str(&document->value));
+
+    return (tw_scan_char(&scanner, '[') && !tw_scan_char(&scanner, ']')) ||
+           (tw_scan_char(&scanner, '{') && !tw_scan_char(&scanner, '}'));
+}
+
+static bool read_value(struct tw_document *document, struct tw_str key, struct tw_notes *notes,
+                       struct tw_error *err)
+{
+    bool is_list = tw_str_equal(key, TW_STR("traceEvents"));
+    bool is_text = tw_str_equal(key, TW_STR("systemTraceEvents"));
+    int next;
+
+    if (!tw_stream_next(document->input, &next, err))
+        return false;
+    struct tw_place place = here(document);
+
+    if (is_list && next == '[') {
+        tw_input_skip(document->input, 1);
+        return begin_part(document, IN_LIST, err);
+    }
+    if (is_text && next == '"') {
+        tw_input_skip(document->input, 1);
+        document->lines =
+            tw_lines_within(document->input, tw_stream_take_string, tw_ftrace_is_event_line, err);
+        return document->lines && begin_part(document, IN_TEXT, err);
+    }
+    if (!tw_stream_pass_value(document->input, &document->value, err))
+        return false;
+    if (!is_list && !is_text && !tw_str_equal(key, TW_STR("samples")))
+        tw_note_document_member(notes, key, tw_buffer_str(&document->value));
+    else if (value_has_content(document))
+        tw_notes_warn(notes, "unread_section", 1, place,
+                      "parts of the file that hold neither trace events nor ftrace text, such as "
+                      "\"samples\", were left out");
+    return true;
+}
+
+static bool read_member(struct tw_document *document, struct tw_notes *notes, struct tw_error *err)
+{
+    struct tw_input *input = document->input;
+    int next;
+
+    if (!tw_stream_next(input, &next, err))
+        return false;
+    if (next == ',' || next == '}') {
+        tw_input_skip(input, 1);
+        document->stage = next == '}' ? OUTSIDE : AMONG_MEMBERS;
+        return true;
+    }
+    if (next != '"')
+        return stumble(document, next, notes, err);
+    if (!tw_stream_pass_value(input, &document->key, err) || !tw_stream_next(input, &next, err))
+        return false;
+    if (next != ':')
+        return stumble(document, next, notes, err);
+    tw_input_skip(input, 1);
+    struct tw_str quoted = tw_buffer_str(&document->key);
+
+    return read_value(document, (struct tw_str){ quoted.data + 1, quoted.size - 2 }, notes, err);
+}
+
+static bool read_list(struct tw_document *document, struct tw_chunk *chunk, struct tw_notes *notes,
+                      struct tw_error *err)
+{
+    enum tw_list_end how;
+
+    chunk->offset = tw_input_offset(document->input);
+    if (!tw_list_read(document->input, &chunk->bytes, &how, err) ||
+        !tw_scanner_pad(&chunk->bytes, err))
+        return false;
+    chunk->form = how == TW_LIST_INPUT_ENDED ? TW_FORM_LAST_EVENTS : TW_FORM_EVENTS;
+    if (how == TW_LIST_INPUT_ENDED) /* The format lets a bare list stay open. */
+        return end(document, !document->is_object, notes, err);
+    if (how == TW_LIST_CLOSED)
+        document->stage = document->is_object ? AMONG_MEMBERS : OUTSIDE;
+    if (how == TW_LIST_OVERSIZED) {
+        tw_notes_warn(notes, "oversized_event", 1, here(document),
+                      "events longer than 16 MiB were left out");
+        document->stage = LOST;
+    }
+    return true;
+}
+
+static bool read_text(struct tw_document *document, struct tw_chunk *chunk, struct tw_batch *batch,
+                      struct tw_error *err)
+{
+    int next;
+
+    chunk->form = TW_FORM_FTRACE;
+    if (tw_lines_read(document->lines, chunk, batch, err) == TW_STEP_FAILED)
+        return false;
+    if (!tw_lines_ended(document->lines))
+        return true;
+    tw_lines_close(document->lines);
+    document->lines = NULL;
+    document->stage = AMONG_MEMBERS;
+    if (!tw_stream_next(document->input, &next, err))
+        return false;
+    if (next == '"') {
+        tw_input_skip(document->input, 1);
+        tw_buffer_add_byte(&chunk->bytes, '\n'); /* The last line is whole. */
+    }
+    return tw_buffer_check(&chunk->bytes, err);
+}
+
+static bool advance(struct tw_document *document, struct tw_chunk *chunk, struct tw_batch *batch,
+                    struct tw_error *err)
+{
+    switch (document->stage) {
+    case OUTSIDE:
+        return begin_document(document, &batch->notes, err);
+    case AMONG_MEMBERS:
+        return read_member(document, &batch->notes, err);
+    case IN_LIST:
+        return read_list(document, chunk, &batch->notes, err);
+    case IN_TEXT:
+        return read_text(document, chunk, batch, err);
+    default:
+        return recover(document, &batch->notes, err);
+    }
+}
+
+enum tw_step tw_document_read(struct tw_document *document, struct tw_chunk *chunk,
+                              struct tw_batch *batch, struct tw_error *err)
+{
+    if (document->stage == ENDED)
+        return TW_STEP_END;
+    chunk->form = TW_FORM_NOTHING;
+    while (chunk->form == TW_FORM_NOTHING && document->stage != ENDED) {
+        if (!advance(document, chunk, batch, err))
+            return TW_STEP_FAILED;
+    }
+    return TW_STEP_ITEM;
+}

@@ -1,0 +1,55 @@
+#include "readers/json/events.h"
+
+#include "readers/json/phases.h"
+
+/* How many times over a chunk may be scanned in search of the events that damage has swallowed. */
+enum { MOST_RESCANS = 8 };
+
+void tw_warn_damaged_json(struct tw_notes *notes, struct tw_place place)
+{
+    tw_notes_warn(notes, "damaged_json", 1, place,
+                  "places where the JSON is broken; all up to the next event was left out");
+}
+
+/* Moves the scanner, which met a fault in the element at `start`, to the next event. */
+static void pass_damage(struct tw_json_parser *parser, struct tw_scanner *scanner,
+                        const char *start, bool is_last, size_t *rescan_bytes)
+{
+    size_t scanned = (size_t)(scanner->at - start);
+    bool rescans = scanned <= *rescan_bytes;
+    const char *next =
+        tw_record_guess_start(tw_str_between(rescans ? start + 1 : scanner->at, scanner->end));
+
+    *rescan_bytes -= rescans ? scanned : 0;
+    if (is_last && !next && scanner->at == scanner->end)
+        tw_json_warn(parser, "cut_event", "the file ends inside an event, which was left out");
+    else
+        tw_warn_damaged_json(&parser->batch->notes, TW_BYTE(parser->offset));
+    scanner->at = next ? next : scanner->end;
+}
+
+void tw_json_events_parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *batch)
+{
+    struct tw_str text = tw_buffer_str(&chunk->bytes);
+    struct tw_scanner scanner = tw_scanner_of(text);
+    struct tw_json_parser parser = { .batch = batch };
+    size_t rescan_bytes = MOST_RESCANS * text.size;
+
+    for (;;) {
+        while (tw_scan_next(&scanner) == ',')
+            scanner.at++;
+        const char *start = scanner.at;
+
+        if (start == scanner.end)
+            break;
+        parser.offset = chunk->offset + (uint64_t)(start - text.data);
+        if (tw_record_scan(&parser.record, &scanner))
+            tw_json_add_record(&parser);
+        else
+            pass_damage(&parser, &scanner, start, is_last, &rescan_bytes);
+    }
+    batch->fields.failed |= parser.record.out_of_memory || parser.key.failed || parser.text.failed;
+    tw_record_free(&parser.record);
+    tw_buffer_free(&parser.key);
+    tw_buffer_free(&parser.text);
+}

@@ -1,0 +1,10 @@
+/* Parses a chunk of the event list. */
+#pragma once
+
+#include "readers/reader.h"
+
+/* Adds the events of the padded `chunk` to `batch`. After damage, it goes on at the next event.
+ * `is_last` tells that the file ends with the chunk, perhaps inside an event. */
+void tw_json_events_parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *batch);
+
+void tw_warn_damaged_json(struct tw_notes *notes, struct tw_place place);

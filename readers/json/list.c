@@ -1,0 +1,139 @@
+/* This is the serial part of reading, so it follows as little as it can: strings and square
+ * brackets. Braces need no counting, because inside an object a comma is followed by a key: outside
+ * strings and inner arrays, ",{" can only begin an element. */
+#include "readers/json/list.h"
+
+#include "readers/json/record.h"
+
+#define CHUNK_BYTES TW_MIB(1)
+#define PIECE_BYTES TW_KIB(256) /* Skimmed while the cache still holds it. */
+#define FIRST_LOOK_BYTES TW_KIB(4)
+
+struct place {
+    size_t inner_arrays;
+    bool in_string, escaped;
+};
+
+/* Passes one byte. True if it closes the list. */
+static inline bool closes_list(struct place *place, char c)
+{
+    if (place->escaped)
+        place->escaped = false;
+    else if (c == '"')
+        place->in_string = !place->in_string;
+    else if (place->in_string)
+        place->escaped = c == '\\';
+    else if (c == '[')
+        place->inner_arrays++;
+    else if (c == ']')
+        return place->inner_arrays-- == 0;
+    return false;
+}
+
+/* Up to the next bracket or backslash, all that matters is whether the count of quotes is odd. */
+static inline const char *pass_plain(struct place *place, const char *at, const char *end)
+{
+    unsigned quotes = 0;
+
+    for (; end - at >= TW_LANES; at += TW_LANES) {
+        tw_lanes bytes = tw_lanes_at(at);
+        unsigned stops = tw_lanes_bits((bytes >= '[') & (bytes <= ']'));
+        unsigned here = tw_lanes_bits(bytes == '"');
+
+        if (TW_UNLIKELY(stops)) {
+            quotes ^= here & (stops ^ (stops - 1));
+            at += __builtin_ctz(stops);
+            break;
+        }
+        quotes ^= here;
+    }
+    place->in_string ^= __builtin_parity(quotes);
+    return at;
+}
+
+/* The bracket that closes the list, or NULL. */
+static const char *skim(struct place *place, struct tw_str text)
+{
+    const char *end = tw_str_end(text);
+
+    for (const char *at = text.data; at < end; at++) {
+        if (!place->escaped)
+            at = pass_plain(place, at, end);
+        if (at == end)
+            break;
+        if (closes_list(place, *at))
+            return at;
+    }
+    return NULL;
+}
+
+/* The brace of the next element or the closing bracket, whichever is first; or NULL. */
+static const char *find_cut(struct place place, struct tw_str text)
+{
+    char last = '\0';
+
+    for (const char *at = text.data; at < tw_str_end(text); at++) {
+        bool between = !place.in_string && !place.inner_arrays && (last == ',' || last == '}');
+
+        if ((between && *at == '{') || closes_list(&place, *at))
+            return at;
+        if (!tw_is_json_space(*at))
+            last = *at;
+    }
+    return NULL;
+}
+
+/* Reads on to the end of the element that the input stands in. */
+static bool finish_element(struct tw_input *input, struct place place, struct tw_buffer *bytes,
+                           enum tw_list_end *end, struct tw_error *err)
+{
+    const char *cut = NULL;
+    struct tw_str ahead;
+    bool input_ends = false;
+
+    for (size_t size = FIRST_LOOK_BYTES; !cut && !input_ends && size <= TW_MAX_EVENT_BYTES;
+         size *= 8) {
+        if (!tw_input_peek(input, size, &ahead, err))
+            return false;
+        cut = find_cut(place, ahead);
+        input_ends = ahead.size < size;
+    }
+    if (!cut) /* Perhaps a quote or a bracket was lost, and `place` has been wrong since. */
+        cut = tw_record_guess_start(ahead);
+    if (!cut) {
+        *end = input_ends ? TW_LIST_INPUT_ENDED : TW_LIST_OVERSIZED;
+        return !input_ends || tw_input_read(input, ahead.size, bytes, err);
+    }
+    *end = *cut == ']' ? TW_LIST_CLOSED : TW_LIST_GOES_ON;
+    tw_buffer_add_str(bytes, tw_str_between(ahead.data, cut));
+    tw_input_skip(input, (size_t)(cut - ahead.data) + (*end == TW_LIST_CLOSED));
+    return tw_buffer_check(bytes, err);
+}
+
+bool tw_list_read(struct tw_input *input, struct tw_buffer *bytes, enum tw_list_end *end,
+                  struct tw_error *err)
+{
+    struct place place = { 0 };
+
+    /* Room for the usual overhang, so that the buffer is not doubled for it. */
+    while (bytes->size < CHUNK_BYTES - FIRST_LOOK_BYTES) {
+        size_t skimmed = bytes->size;
+        size_t wanted = TW_MIN(PIECE_BYTES, CHUNK_BYTES - FIRST_LOOK_BYTES - skimmed);
+
+        if (!tw_input_read(input, wanted, bytes, err))
+            return false;
+        struct tw_str text = tw_buffer_str(bytes);
+        const char *bracket = skim(&place, tw_str_skip(text, skimmed));
+
+        if (bracket) {
+            *end = TW_LIST_CLOSED;
+            bytes->size = (size_t)(bracket - text.data);
+            return tw_input_unread(input, tw_str_between(bracket + 1, tw_str_end(text)), err);
+        }
+        if (bytes->size - skimmed < wanted) {
+            *end = TW_LIST_INPUT_ENDED;
+            return true;
+        }
+    }
+    return finish_element(input, place, bytes, end, err);
+}

@@ -1,0 +1,113 @@
+#include "readers/json/numbers.h"
+
+#include "base/macros.h"
+#include "base/range.h"
+
+enum { NS_DIGITS = 3, SAFE_DIGITS = 18, DOUBLE_DIGITS = 15, LARGEST_EXPONENT = 1 << 30 };
+
+static const int64_t powers_of_ten[DOUBLE_DIGITS + 1] = {
+    1,
+    10,
+    100,
+    1000,
+    10000,
+    100000,
+    1000000,
+    10000000,
+    100000000,
+    1000000000,
+    10000000000,
+    100000000000,
+    1000000000000,
+    10000000000000,
+    100000000000000,
+    1000000000000000,
+};
+
+struct decimal {
+    struct tw_str whole, fraction;
+    uint64_t digits; /* Of both together. It wraps past SAFE_DIGITS. */
+    bool negative;
+};
+
+static inline struct tw_str take_run(struct tw_str *text, uint64_t *sum)
+{
+    struct tw_str run = { text->data, 0 };
+
+    for (unsigned digit; run.size < text->size && (digit = (uint8_t)run.data[run.size] - '0') < 10;
+         run.size++)
+        *sum = *sum * 10 + digit;
+    *text = tw_str_skip(*text, run.size);
+    return run;
+}
+
+static inline bool take_decimal(struct tw_str *text, struct decimal *number)
+{
+    number->digits = 0;
+    number->negative = tw_str_take_char(text, '-');
+    number->whole = take_run(text, &number->digits);
+    number->fraction = tw_str_take_char(text, '.') ? take_run(text, &number->digits) : TW_STR("");
+    return number->whole.size || number->fraction.size;
+}
+
+static bool read_exponent(struct tw_str text, int64_t *exponent)
+{
+    *exponent = 0;
+    if (!text.size)
+        return true;
+    if (!tw_str_take_char(&text, 'e') && !tw_str_take_char(&text, 'E'))
+        return false;
+    tw_str_take_char(&text, '+');
+    return tw_str_to_int(text, exponent) && *exponent > -LARGEST_EXPONENT &&
+           *exponent < LARGEST_EXPONENT;
+}
+
+/* The number times 10^shift, cut to an integer, digit by digit. */
+static bool scale(struct decimal number, int64_t shift, int64_t *result)
+{
+    int64_t whole = (int64_t)number.whole.size;
+    int64_t written = whole + (int64_t)number.fraction.size;
+
+    *result = 0;
+    for (int64_t at = 0; at < whole + shift && (at < written || *result); at++) {
+        int digit = at < whole     ? number.whole.data[at] - '0'
+                    : at < written ? number.fraction.data[at - whole] - '0'
+                                   : 0;
+
+        if (*result > (TW_TIME_MAX - digit) / 10)
+            return false;
+        *result = *result * 10 + digit;
+    }
+    return true;
+}
+
+bool tw_micros_to_ns(struct tw_str text, int64_t *ns)
+{
+    struct decimal number;
+    int64_t exponent;
+
+    if (!take_decimal(&text, &number))
+        return false;
+    if (!text.size && number.fraction.size <= NS_DIGITS &&
+        number.whole.size <= SAFE_DIGITS - NS_DIGITS)
+        *ns = (int64_t)number.digits * powers_of_ten[NS_DIGITS - number.fraction.size];
+    else if (!read_exponent(text, &exponent) || !scale(number, exponent + NS_DIGITS, ns))
+        return false;
+    if (number.negative)
+        *ns = -*ns;
+    return true;
+}
+
+bool tw_short_real(struct tw_str text, double *value)
+{
+    struct decimal number;
+
+    if (!take_decimal(&text, &number) || text.size || !number.fraction.size ||
+        number.whole.size + number.fraction.size > DOUBLE_DIGITS)
+        return false;
+    /* Both are exact as doubles, so their quotient is correctly rounded. */
+    *value = (double)number.digits / (double)powers_of_ten[number.fraction.size];
+    if (number.negative)
+        *value = -*value;
+    return true;
+}

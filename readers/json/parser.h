@@ -1,0 +1,46 @@
+/* What the parts of the event parser share while they work on one chunk. */
+#pragma once
+
+#include "base/batch.h"
+#include "readers/json/record.h"
+
+enum { TW_PHASE_LETTERS = 128 };
+
+struct tw_json_parser {
+    struct tw_batch *batch;
+    struct tw_record record;
+    uint64_t offset;            /* Of the record in the source. */
+    struct tw_buffer key, text; /* Scratch. */
+    bool has_time;              /* Whether any record so far had one; the latest is `ts_ns`. */
+    int64_t ts_ns;
+    struct {
+        struct tw_str spelling;
+        tw_name name;
+        bool may_be_gpu;
+    } category;                              /* The latest, which the next event mostly repeats. */
+    tw_name layouts[TW_PHASE_LETTERS][2][2]; /* By phase, category and duration. */
+};
+
+static inline void tw_json_warn(struct tw_json_parser *parser, const char *kind,
+                                const char *meaning)
+{
+    tw_notes_warn(&parser->batch->notes, kind, 1, TW_BYTE(parser->offset), meaning);
+}
+
+static inline tw_name tw_json_intern(struct tw_json_parser *parser, const struct tw_token *token)
+{
+    return tw_batch_intern(parser->batch, tw_token_text(token, &parser->text));
+}
+
+/* A member of the record that has no place of its own there. */
+static inline const struct tw_token *tw_json_other(const struct tw_json_parser *parser,
+                                                   const char *key)
+{
+    return tw_members_find(&parser->record.others, tw_str_of(key));
+}
+
+static inline const struct tw_token *tw_json_arg(const struct tw_json_parser *parser,
+                                                 const char *key)
+{
+    return tw_members_find(&parser->record.args, tw_str_of(key));
+}

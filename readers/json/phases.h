@@ -1,0 +1,8 @@
+/* Says what a record means in the vocabulary of base/event.h. */
+#pragma once
+
+#include "readers/json/parser.h"
+
+/* Adds the events of the parser's record to its batch. A record that has a phase other than M
+ * always gives exactly one that is counted, however little of it can be used. */
+void tw_json_add_record(struct tw_json_parser *parser);
