@@ -47,3 +47,31 @@ struct tw_label tw_label_integer(int64_t value)
     snprintf(label.text, sizeof label.text, "%" PRId64, value);
     return label;
 }
+
+struct tw_label tw_label_grouped(int64_t value)
+{
+    const struct tw_label plain = tw_label_integer(value);
+    struct tw_label label = { { 0 } };
+    size_t length = strlen(plain.text);
+
+    for (size_t from = 0, to = 0; from < length; from++) {
+        if (from > (value < 0) && (length - from) % 3 == 0)
+            label.text[to++] = ',';
+        label.text[to++] = plain.text[from];
+    }
+    return label;
+}
+
+struct tw_label tw_label_time_of_day(int64_t ts_ns)
+{
+    const int64_t second_ns = 1000000000;
+    const int64_t day_ns = 86400 * second_ns;
+    int64_t today_ns = (ts_ns % day_ns + day_ns) % day_ns;
+    int seconds = (int)(today_ns / second_ns);
+    int nanos = (int)(today_ns % second_ns);
+    struct tw_label label;
+
+    snprintf(label.text, sizeof label.text, "%02d:%02d:%02d.%03d %03d %03d", seconds / 3600,
+             seconds / 60 % 60, seconds % 60, nanos / 1000000, nanos / 1000 % 1000, nanos % 1000);
+    return label;
+}

@@ -15,3 +15,9 @@ struct tw_label tw_label_duration(double duration_ns);
 struct tw_label tw_label_frequency(int64_t khz);
 
 struct tw_label tw_label_integer(int64_t value);
+
+/* "1,234,567". */
+struct tw_label tw_label_grouped(int64_t value);
+
+/* Nanoseconds since 1970 as the time of day in UTC: "13:05:09.123 456 789". */
+struct tw_label tw_label_time_of_day(int64_t ts_ns);

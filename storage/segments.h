@@ -13,6 +13,8 @@
 struct tw_segment {
     int64_t start_ns, end_ns;
     uint32_t key;
+    uint32_t owner; /* These two mean what their writer likes. Zeros take no space. */
+    int64_t value;
 };
 
 /* A lane, or a part of one. Zeroed, it is empty. */
@@ -31,6 +33,9 @@ struct tw_lane_writer;
 /* Every segment is also added to `totals`, unless that is NULL. */
 struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_sums *totals,
                                              struct tw_error *err);
+
+/* Leaves out the summaries, for lanes that are only scanned. */
+struct tw_lane_writer *tw_lane_writer_create_plain(struct tw_store *store, struct tw_error *err);
 void tw_lane_writer_destroy(struct tw_lane_writer *writer); /* Accepts NULL. */
 TW_NODISCARD bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment,
                               struct tw_error *err);
@@ -55,3 +60,39 @@ struct tw_lane_query {
 /* Adds the lane's segments in the range to `sums`. Thread-safe. */
 TW_NODISCARD bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
                               struct tw_sums *sums, struct tw_error *err);
+
+/* Lanes that are read together, such as the calls of all threads. */
+struct tw_lane_set {
+    struct tw_store *store;
+    size_t lane_count;
+    size_t stored_key_limit, key_limit; /* Above every key, before and after `translate`. */
+    int64_t longest_ns;                 /* No segment lasts longer. */
+    const void *context;
+    const struct tw_lane *(*lane)(const void *context, size_t number);
+    /* Optional. Rewrites anything but the times of segments that were read from a lane. */
+    void (*translate)(const void *context, size_t number, struct tw_segment *segments,
+                      size_t count);
+};
+
+/* Takes the segments that touch `range` and start from `first_start_ns`. `take` may narrow both. */
+struct tw_segment_scan {
+    struct tw_range range;
+    int64_t first_start_ns;
+    const atomic_bool *cancel;
+    bool (*take)(struct tw_segment_scan *scan, const struct tw_segment *segments, size_t count,
+                 struct tw_error *err);
+    void *context;
+};
+
+static inline void tw_segment_scan_stop(struct tw_segment_scan *scan)
+{
+    scan->range = (struct tw_range){ INT64_MAX, INT64_MIN };
+}
+
+/* A `take` that adds them, whole, to the struct tw_sums in `context`. */
+bool tw_sums_take_segments(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                           size_t count, struct tw_error *err);
+
+/* Goes lane by lane, each in the order written. Thread-safe. */
+TW_NODISCARD bool tw_lane_set_scan(const struct tw_lane_set *set, struct tw_segment_scan *scan,
+                                   struct tw_error *err);

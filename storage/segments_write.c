@@ -1,11 +1,7 @@
-/* A block is its level, and then segments (start less the start before, length, key) in a leaf or
- * encoded lanes above. */
-#include "storage/segments.h"
+#include "storage/segments_format.h"
 
 enum {
-    LEAF_SEGMENTS = 256,
     FAN_OUT = 16,
-    MAX_LEVELS = 14,
     SEGMENTS_PER_SUMMED_KEY = 8, /* A sum takes the room of about four segments. */
     MAX_SUMMED_KEYS = 1 << 17,   /* Bounds the writer's memory. */
 };
@@ -22,9 +18,10 @@ struct level {
 struct tw_lane_writer {
     struct tw_store *store;
     struct tw_sums *totals;
-    struct level levels[MAX_LEVELS];
+    struct level levels[TW_LANE_MAX_LEVELS];
     struct tw_buffer summary;
-    int64_t last_start_ns;
+    struct tw_segment leaf[TW_LEAF_SEGMENTS];
+    bool is_plain;
 };
 
 void tw_lane_encode(const struct tw_lane *lane, struct tw_buffer *out)
@@ -60,11 +57,20 @@ struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_s
     return writer;
 }
 
+struct tw_lane_writer *tw_lane_writer_create_plain(struct tw_store *store, struct tw_error *err)
+{
+    struct tw_lane_writer *writer = tw_lane_writer_create(store, NULL, err);
+
+    if (writer)
+        writer->is_plain = true;
+    return writer;
+}
+
 void tw_lane_writer_destroy(struct tw_lane_writer *writer)
 {
     if (!writer)
         return;
-    for (size_t i = 0; i < MAX_LEVELS; i++) {
+    for (size_t i = 0; i < TW_LANE_MAX_LEVELS; i++) {
         tw_buffer_free(&writer->levels[i].bytes);
         tw_sums_free(&writer->levels[i].sums);
     }
@@ -76,7 +82,8 @@ static inline void begin_entry(struct level *level, size_t height, struct tw_ran
                                uint64_t count)
 {
     if (level->entries++ == 0) {
-        tw_buffer_add_byte(&level->bytes, (uint8_t)height);
+        if (height > 0)
+            tw_buffer_add_byte(&level->bytes, (uint8_t)height);
         level->lane = (struct tw_lane){ .span = span };
     }
     level->lane.span.start_ns = TW_MIN(level->lane.span.start_ns, span.start_ns);
@@ -113,14 +120,60 @@ static bool write_summary(struct tw_lane_writer *writer, struct level *level, st
     return level->lane.summary;
 }
 
+static unsigned choose_leaf_form(const struct tw_segment *segments, size_t count)
+{
+    unsigned form = TW_LEAF_BY_END | TW_LEAF_IN_MICROS;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct tw_segment *segment = &segments[i];
+
+        form |= (segment->owner ? TW_LEAF_OWNERS : 0) | (segment->value ? TW_LEAF_VALUES : 0);
+        if (i > 0 && segment->end_ns < segments[i - 1].end_ns)
+            form &= ~(unsigned)TW_LEAF_BY_END;
+        if (form & TW_LEAF_IN_MICROS && (segment->start_ns % 1000 || segment->end_ns % 1000))
+            form &= ~(unsigned)TW_LEAF_IN_MICROS;
+    }
+    return form;
+}
+
+static void encode_leaf(const struct tw_segment *segments, size_t count, struct tw_buffer *out)
+{
+    unsigned form = choose_leaf_form(segments, count);
+    uint8_t *to = tw_buffer_room(out, 1 + count * 5 * TW_VARINT_MAX_BYTES);
+    int64_t last = 0;
+
+    if (!to)
+        return;
+    *to++ = (uint8_t)form;
+    for (const struct tw_segment *segment = segments; segment < segments + count; segment++) {
+        int64_t time = form & TW_LEAF_BY_END ? segment->end_ns : segment->start_ns;
+        int64_t length = segment->end_ns - segment->start_ns;
+
+        if (form & TW_LEAF_IN_MICROS) {
+            time /= 1000;
+            length /= 1000;
+        }
+        to = tw_varint_put(to, tw_zigzag(time - last));
+        to = tw_varint_put(tw_varint_put(to, (uint64_t)length), segment->key);
+        if (form & TW_LEAF_OWNERS)
+            to = tw_varint_put(to, segment->owner);
+        if (form & TW_LEAF_VALUES)
+            to = tw_varint_put(to, tw_zigzag(segment->value));
+        last = time;
+    }
+    tw_buffer_wrote(out, to);
+}
+
 /* Writes the open block at `height`, and lists it in the one above. */
 static bool flush(struct tw_lane_writer *writer, size_t height, struct tw_error *err)
 {
     struct level *level = &writer->levels[height];
     struct level *above = level + 1;
 
+    if (height == 0)
+        encode_leaf(writer->leaf, level->entries, &level->bytes);
     if (!tw_buffer_check(&level->bytes, err) ||
-        (height > 0 && !write_summary(writer, level, above, err)))
+        (height > 0 && !writer->is_plain && !write_summary(writer, level, above, err)))
         return false;
     level->lane.block = tw_store_append(writer->store, tw_buffer_str(&level->bytes), err);
     if (!level->lane.block)
@@ -129,8 +182,6 @@ static bool flush(struct tw_lane_writer *writer, size_t height, struct tw_error 
     tw_lane_encode(&level->lane, &above->bytes);
     above->last_child = level->lane;
     reset(writer, height);
-    if (height == 0)
-        writer->last_start_ns = 0;
     return above->entries < FAN_OUT || flush(writer, height + 1, err);
 }
 
@@ -138,20 +189,20 @@ bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment
                  struct tw_error *err)
 {
     struct level *leaf = &writer->levels[0];
-    struct tw_sum sum = tw_sum_of(segment->start_ns, segment->end_ns);
 
+    writer->leaf[leaf->entries] = *segment;
     begin_entry(leaf, 0, (struct tw_range){ segment->start_ns, segment->end_ns }, 1);
-    tw_buffer_add_signed(&leaf->bytes, segment->start_ns - writer->last_start_ns);
-    tw_buffer_add_varint(&leaf->bytes, (uint64_t)sum.total_ns);
-    tw_buffer_add_varint(&leaf->bytes, segment->key);
-    writer->last_start_ns = segment->start_ns;
-    tw_sums_add(&writer->levels[1].sums, segment->key, &sum);
-    return leaf->entries < LEAF_SEGMENTS || flush(writer, 0, err);
+    if (!writer->is_plain) {
+        struct tw_sum sum = tw_sum_of(segment->start_ns, segment->end_ns);
+
+        tw_sums_add(&writer->levels[1].sums, segment->key, &sum);
+    }
+    return leaf->entries < TW_LEAF_SEGMENTS || flush(writer, 0, err);
 }
 
 static bool is_top(const struct tw_lane_writer *writer, size_t height)
 {
-    for (size_t above = height + 1; above < MAX_LEVELS; above++) {
+    for (size_t above = height + 1; above < TW_LANE_MAX_LEVELS; above++) {
         if (writer->levels[above].entries)
             return false;
     }
@@ -161,7 +212,7 @@ static bool is_top(const struct tw_lane_writer *writer, size_t height)
 bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *lane, struct tw_error *err)
 {
     *lane = (struct tw_lane){ 0 };
-    for (size_t height = 0; height + 1 < MAX_LEVELS; height++) {
+    for (size_t height = 0; height + 1 < TW_LANE_MAX_LEVELS; height++) {
         struct level *level = &writer->levels[height];
 
         if (height > 0 && level->entries == 1 && is_top(writer, height)) {
@@ -172,70 +223,4 @@ bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *lane, struct 
         }
     }
     return !(writer->totals && writer->totals->failed) || tw_fail_memory(err);
-}
-
-static void sum_leaf(struct tw_decoder *in, const struct tw_lane_query *query, struct tw_sums *sums)
-{
-    const struct tw_range range = query->range;
-    int64_t start_ns = 0;
-
-    while (tw_decoder_left(in)) {
-        start_ns = tw_advance(start_ns, (uint64_t)tw_decode_signed(in));
-        int64_t end_ns = tw_advance(start_ns, tw_decode_varint(in));
-        uint32_t key = tw_decode_below(in, query->key_limit);
-        struct tw_range part = { start_ns, end_ns };
-
-        if (start_ns > range.end_ns || end_ns < range.start_ns || in->failed)
-            continue;
-        if (query->edges == TW_EDGES_CLIPPED)
-            part =
-                (struct tw_range){ TW_MAX(start_ns, range.start_ns), TW_MIN(end_ns, range.end_ns) };
-        if (part.end_ns > part.start_ns || end_ns == start_ns) {
-            struct tw_sum sum = tw_sum_of(part.start_ns, part.end_ns);
-
-            tw_sums_add(sums, key, &sum);
-        }
-    }
-}
-
-/* `blocks` has a buffer for this level and each below it. */
-static bool sum_lane(const struct tw_lane *lane, const struct tw_lane_query *query,
-                     struct tw_buffer *blocks, size_t levels_left, struct tw_sums *sums,
-                     struct tw_error *err)
-{
-    if (!lane->count || lane->span.start_ns > query->range.end_ns ||
-        lane->span.end_ns < query->range.start_ns)
-        return true;
-    bool summarised = lane->summary && lane->span.start_ns >= query->range.start_ns &&
-                      lane->span.end_ns <= query->range.end_ns;
-
-    if (!tw_go_on(query->cancel, err) ||
-        !tw_store_read(query->store, summarised ? lane->summary : lane->block, blocks, err))
-        return false;
-    struct tw_decoder in = tw_buffer_decoder(blocks);
-
-    if (summarised)
-        tw_sums_decode(sums, &in, query->key_limit);
-    else if (tw_decode_byte(&in) == 0)
-        sum_leaf(&in, query, sums);
-    else if (levels_left == 1)
-        tw_decoder_fail(&in);
-    while (tw_decoder_left(&in)) {
-        struct tw_lane child = tw_lane_decode(&in);
-
-        if (!in.failed && !sum_lane(&child, query, blocks + 1, levels_left - 1, sums, err))
-            return false;
-    }
-    return tw_store_check_decoded(query->store, &in, err);
-}
-
-bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
-                 struct tw_sums *sums, struct tw_error *err)
-{
-    struct tw_buffer blocks[MAX_LEVELS] = { 0 };
-    bool ok = sum_lane(lane, query, blocks, MAX_LEVELS, sums, err);
-
-    for (size_t i = 0; i < MAX_LEVELS; i++)
-        tw_buffer_free(&blocks[i]);
-    return ok && (!sums->failed || tw_fail_memory(err));
 }

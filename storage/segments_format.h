@@ -1,0 +1,19 @@
+/* What the writer and the reader of a lane share.
+ *
+ *   block   = level, lane... | form, segment...
+ *   segment = time less that of the one before, length, key, owner?, value?
+ *
+ * A leaf's form takes the place of its level, which is 0, and tells how its segments are written.
+ */
+#pragma once
+
+#include "storage/segments.h"
+
+enum { TW_LEAF_SEGMENTS = 256, TW_LANE_MAX_LEVELS = 14, TW_LANE_LEVEL_MASK = 0x0f };
+
+enum tw_leaf_form {
+    TW_LEAF_BY_END = 0x10,    /* The time is the end, not the start. */
+    TW_LEAF_IN_MICROS = 0x20, /* Times and lengths are in microseconds. */
+    TW_LEAF_OWNERS = 0x40,
+    TW_LEAF_VALUES = 0x80,
+};

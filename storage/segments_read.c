@@ -1,0 +1,158 @@
+#include "storage/segments_format.h"
+
+struct walk {
+    struct tw_store *store;
+    size_t key_limit;
+    struct tw_segment_scan *scan;
+    struct tw_sums *sums; /* If set, it takes the summaries that lie within the range. */
+    const struct tw_lane_set *set;
+    size_t lane_number;
+    struct tw_buffer blocks[TW_LANE_MAX_LEVELS]; /* From the root down. */
+    struct tw_segment leaf[TW_LEAF_SEGMENTS];
+};
+
+/* Keeps the segments that the scan wants, and returns how many they are. */
+static size_t decode_leaf(struct walk *walk, unsigned form, struct tw_decoder *whole)
+{
+    const struct tw_segment_scan wanted = *walk->scan;
+    const uint64_t unit_ns = form & TW_LEAF_IN_MICROS ? 1000 : 1;
+    struct tw_decoder in = *whole; /* A copy can stay in registers. */
+    int64_t time_ns = 0;
+    size_t count = 0;
+
+    while (count < TW_LEAF_SEGMENTS && tw_decoder_left(&in)) {
+        struct tw_segment *segment = &walk->leaf[count];
+
+        time_ns = tw_advance(time_ns, (uint64_t)tw_decode_signed(&in) * unit_ns);
+        uint64_t length_ns = tw_decode_varint(&in) * unit_ns;
+
+        segment->start_ns = form & TW_LEAF_BY_END ? tw_advance(time_ns, 0 - length_ns) : time_ns;
+        segment->end_ns = tw_advance(segment->start_ns, length_ns);
+        segment->key = tw_decode_below(&in, walk->key_limit);
+        segment->owner = form & TW_LEAF_OWNERS ? (uint32_t)tw_decode_varint(&in) : 0;
+        segment->value = form & TW_LEAF_VALUES ? tw_decode_signed(&in) : 0;
+        count += segment->start_ns >= wanted.first_start_ns &&
+                 segment->start_ns <= wanted.range.end_ns &&
+                 segment->end_ns >= wanted.range.start_ns;
+    }
+    if (tw_decoder_left(&in))
+        tw_decoder_fail(&in);
+    *whole = in;
+    return in.failed ? 0 : count;
+}
+
+static bool visit_leaf(struct walk *walk, unsigned form, struct tw_decoder *in,
+                       struct tw_error *err)
+{
+    size_t count = decode_leaf(walk, form, in);
+
+    if (walk->set && walk->set->translate)
+        walk->set->translate(walk->set->context, walk->lane_number, walk->leaf, count);
+    return !count || walk->scan->take(walk->scan, walk->leaf, count, err);
+}
+
+static bool visit(struct walk *walk, const struct tw_lane *lane, size_t depth, struct tw_error *err)
+{
+    const struct tw_range range = walk->scan->range;
+    struct tw_buffer *block = &walk->blocks[depth];
+
+    if (!lane->count || lane->span.start_ns > range.end_ns || lane->span.end_ns < range.start_ns)
+        return true;
+    bool summarised = walk->sums && lane->summary && lane->span.start_ns >= range.start_ns &&
+                      lane->span.end_ns <= range.end_ns;
+
+    if (!tw_go_on(walk->scan->cancel, err) ||
+        !tw_store_read(walk->store, summarised ? lane->summary : lane->block, block, err))
+        return false;
+    struct tw_decoder in = tw_buffer_decoder(block);
+    unsigned form = summarised ? 0 : tw_decode_byte(&in);
+
+    if (summarised) {
+        tw_sums_decode(walk->sums, &in, walk->key_limit);
+    } else if (!(form & TW_LANE_LEVEL_MASK)) {
+        if (!visit_leaf(walk, form, &in, err))
+            return false;
+    } else if (depth + 1 == TW_LANE_MAX_LEVELS) {
+        tw_decoder_fail(&in);
+    }
+    while (tw_decoder_left(&in)) {
+        struct tw_lane child = tw_lane_decode(&in);
+
+        if (!in.failed && !visit(walk, &child, depth + 1, err))
+            return false;
+    }
+    return tw_store_check_decoded(walk->store, &in, err);
+}
+
+/* The leaf is left as it is: clearing it would cost more than reading a short lane. */
+static void begin_walk(struct walk *walk, struct tw_store *store, size_t key_limit,
+                       struct tw_segment_scan *scan)
+{
+    memset(walk, 0, offsetof(struct walk, leaf));
+    walk->store = store;
+    walk->key_limit = key_limit;
+    walk->scan = scan;
+}
+
+static void end_walk(struct walk *walk)
+{
+    for (size_t i = 0; i < TW_LANE_MAX_LEVELS; i++)
+        tw_buffer_free(&walk->blocks[i]);
+}
+
+bool tw_lane_set_scan(const struct tw_lane_set *set, struct tw_segment_scan *scan,
+                      struct tw_error *err)
+{
+    struct walk walk;
+    bool ok = true;
+
+    begin_walk(&walk, set->store, set->stored_key_limit, scan);
+    walk.set = set;
+    for (; ok && walk.lane_number < set->lane_count; walk.lane_number++)
+        ok = visit(&walk, set->lane(set->context, walk.lane_number), 0, err);
+    end_walk(&walk);
+    return ok;
+}
+
+static bool sum_clipped(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                        size_t count, struct tw_error *err)
+{
+    (void)err;
+    for (const struct tw_segment *segment = segments; segment < segments + count; segment++) {
+        struct tw_sum sum = tw_sum_of(TW_MAX(segment->start_ns, scan->range.start_ns),
+                                      TW_MIN(segment->end_ns, scan->range.end_ns));
+
+        if (sum.total_ns > 0 || segment->end_ns == segment->start_ns)
+            tw_sums_add(scan->context, segment->key, &sum);
+    }
+    return true;
+}
+
+bool tw_sums_take_segments(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                           size_t count, struct tw_error *err)
+{
+    (void)err;
+    for (const struct tw_segment *segment = segments; segment < segments + count; segment++) {
+        struct tw_sum sum = tw_sum_of(segment->start_ns, segment->end_ns);
+
+        tw_sums_add(scan->context, segment->key, &sum);
+    }
+    return true;
+}
+
+bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
+                 struct tw_sums *sums, struct tw_error *err)
+{
+    struct tw_segment_scan scan = { query->range, INT64_MIN, query->cancel,
+                                    query->edges == TW_EDGES_CLIPPED ? sum_clipped
+                                                                     : tw_sums_take_segments,
+                                    sums };
+    struct walk walk;
+
+    begin_walk(&walk, query->store, query->key_limit, &scan);
+    walk.sums = sums;
+    bool ok = visit(&walk, lane, 0, err);
+
+    end_walk(&walk);
+    return ok && (!sums->failed || tw_fail_memory(err));
+}
