@@ -14,6 +14,15 @@ __extension__ typedef unsigned __int128 tw_u128;
 /* Random for each process. Tables use it, so that no file can be made to collide in them. */
 extern uint64_t tw_hash_table_seed;
 
+/* Whether an open-addressed table must grow before it takes another item. While it fits in the
+ * cache it is kept sparse, since each collision costs a mispredicted branch. */
+static inline bool tw_table_is_crowded(size_t count, size_t slot_mask)
+{
+    enum { CACHED_SLOTS = 1 << 13 };
+
+    return count * (slot_mask + 1 < CACHED_SLOTS ? 8 : 2) >= slot_mask;
+}
+
 static inline uint64_t tw_hash_pair(uint64_t a, uint64_t b, uint64_t seed)
 {
     tw_u128 product = (tw_u128)(a ^ seed) * (b ^ (seed * UINT64_C(0xd6e8feb86659fd93)));

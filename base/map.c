@@ -27,7 +27,7 @@ static bool grow(struct tw_map *map)
 
 bool tw_map_put(struct tw_map *map, uint64_t a, uint64_t b, uint32_t value)
 {
-    if ((!map->slots || map->count * 3 >= map->mask * 2) && !grow(map))
+    if (tw_table_is_crowded(map->count, map->mask) && !grow(map))
         return false;
     struct tw_map_slot *slot = tw_map_probe(map, a, b);
 

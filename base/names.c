@@ -88,7 +88,8 @@ static bool same_text(struct tw_str a, struct tw_str b)
 
 tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
 {
-    if (!text.size || (names->ends.count * 2 >= names->slot_mask && !grow_slots(names)))
+    if (!text.size ||
+        (tw_table_is_crowded(names->ends.count, names->slot_mask) && !grow_slots(names)))
         return TW_NO_NAME;
     uint32_t hash = (uint32_t)tw_hash(text, tw_hash_table_seed);
 

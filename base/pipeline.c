@@ -12,6 +12,7 @@ struct run {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     size_t produced, consumed;
+    size_t parts_waiting, parts_unfinished; /* Of the item being consumed. */
     bool ready[TW_PIPELINE_MAX_SLOTS];
     bool producing, consuming, ended, failed;
 };
@@ -23,7 +24,15 @@ static void record_failure(struct run *run, const struct tw_error *err)
     run->failed = true;
 }
 
-/* This and the next are entered and left with the lock held. */
+/* These four are entered and left with the lock held. */
+static void end_consuming_if_done(struct run *run)
+{
+    if (run->parts_unfinished)
+        return;
+    run->ready[run->consumed++ % run->slot_count] = false;
+    run->consuming = false;
+}
+
 static void consume_one(struct run *run)
 {
     size_t slot = run->consumed % run->slot_count;
@@ -36,9 +45,24 @@ static void consume_one(struct run *run)
     pthread_mutex_lock(&run->lock);
     if (!ok)
         record_failure(run, &err);
-    run->ready[slot] = false;
-    run->consumed++;
-    run->consuming = false;
+    run->parts_waiting = run->parts_unfinished = run->stages->part_count;
+    end_consuming_if_done(run);
+}
+
+static void consume_one_part(struct run *run)
+{
+    size_t slot = run->consumed % run->slot_count;
+    size_t part = run->stages->part_count - run->parts_waiting--;
+    struct tw_error err;
+
+    pthread_mutex_unlock(&run->lock);
+    bool ok = run->stages->consume_part(run->stages->context, slot, part, &err);
+
+    pthread_mutex_lock(&run->lock);
+    if (!ok)
+        record_failure(run, &err);
+    run->parts_unfinished--;
+    end_consuming_if_done(run);
 }
 
 static void produce_one(struct run *run)
@@ -76,7 +100,9 @@ static void *work(void *argument)
 
     pthread_mutex_lock(&run->lock);
     while (!run->failed && !(run->ended && run->consumed == run->produced)) {
-        if (!run->consuming && run->ready[run->consumed % run->slot_count]) {
+        if (run->parts_waiting) {
+            consume_one_part(run);
+        } else if (!run->consuming && run->ready[run->consumed % run->slot_count]) {
             consume_one(run);
         } else if (!run->producing && !run->ended &&
                    run->produced - run->consumed < run->slot_count) {

@@ -6,7 +6,7 @@
 enum { TW_PIPELINE_MAX_THREADS = 8, TW_PIPELINE_MAX_SLOTS = 2 * TW_PIPELINE_MAX_THREADS };
 
 /* An item lives in one of the caller's slots, numbered below TW_PIPELINE_MAX_SLOTS, from its
- * `produce` to its `consume`. Any stage may run on any thread, and beside the other stages. */
+ * `produce` to its last `consume`. Any stage may run on any thread, and beside the other stages. */
 struct tw_pipeline {
     void *context;
     /* One at a time. */
@@ -15,6 +15,10 @@ struct tw_pipeline {
     bool (*transform)(void *context, size_t slot, struct tw_error *err);
     /* One at a time, in the order produced. */
     bool (*consume)(void *context, size_t slot, struct tw_error *err);
+    /* Optional. After `consume`, and before the next item's, it is called for each part below
+     * `part_count`, many at a time. */
+    bool (*consume_part)(void *context, size_t slot, size_t part, struct tw_error *err);
+    size_t part_count;
 };
 
 /* Uses the calling thread and up to `threads - 1` more. Stops at the first failure. */

@@ -18,8 +18,6 @@ void tw_arrows_add(struct tw_arrows_builder *builder, struct tw_arrow arrow)
 {
     int64_t length_ns = arrow.end_ns - arrow.start_ns;
     struct tw_series *series = &builder->classes[class_of(length_ns)];
-    struct tw_payload payload = { 0 };
-    uint8_t *end = tw_varint_put(payload.bytes, (uint64_t)length_ns);
 
     if (TW_UNLIKELY(!series->bytes))
         series->start_ns = series->end_ns = TW_TIME_MIN;
@@ -28,9 +26,11 @@ void tw_arrows_add(struct tw_arrows_builder *builder, struct tw_arrow arrow)
                      "an arrow runs backwards, or ends before an earlier one");
         return;
     }
+    uint8_t *payload = tw_series_begin_record(&builder->writer, series, arrow.end_ns);
+    uint8_t *end = tw_varint_put(payload, (uint64_t)length_ns);
+
     end = tw_varint_put(tw_varint_put(end, arrow.source), arrow.target);
-    payload.size = (uint8_t)(end - payload.bytes);
-    tw_series_append(&builder->writer, series, arrow.end_ns, &payload);
+    tw_series_end_record(&builder->writer, series, 0, payload, end);
 }
 
 bool tw_arrows_finish(struct tw_arrows_builder *builder, const char *part, struct tw_error *err)

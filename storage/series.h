@@ -21,6 +21,7 @@
 enum {
     TW_PAYLOAD_BYTES = 20,
     TW_PAYLOAD_SIZE_BITS = 5, /* Of the head byte; the rest is the tag. */
+    TW_RECORD_ROOM_BYTES = TW_VARINT_MAX_BYTES + 1 + TW_PAYLOAD_BYTES,
     TW_TIER_COUNT = 65,
     TW_SERIES_MAX_LEVELS = 40,
 };
@@ -55,6 +56,7 @@ struct tw_series_writer {
     struct tw_budget *budget;
     size_t held_bytes, held_after_spill_bytes;
     struct tw_error err;
+    uint8_t spare[TW_RECORD_ROOM_BYTES]; /* Takes the records that follow a failure. */
 };
 
 /* The open end of one series. Zeroed, with both times set to where it begins, it is empty. */
@@ -68,6 +70,32 @@ struct tw_series {
 /* Adds a record from the series' end to `end_ns`, which must not be earlier. */
 void tw_series_append(struct tw_series_writer *writer, struct tw_series *series, int64_t end_ns,
                       const struct tw_payload *payload);
+
+/* The same in place, for the hottest paths: begin a record, write its payload at the address
+ * returned, and end it there. */
+
+TW_NODISCARD bool tw_series_make_room(struct tw_series_writer *writer, struct tw_series *series);
+
+static inline uint8_t *tw_series_begin_record(struct tw_series_writer *writer,
+                                              struct tw_series *series, int64_t end_ns)
+{
+    if (TW_UNLIKELY(!series->bytes || series->capacity - series->size < TW_RECORD_ROOM_BYTES) &&
+        !tw_series_make_room(writer, series))
+        return writer->spare + 1;
+    uint64_t duration_ns = (uint64_t)(end_ns - series->end_ns);
+
+    series->end_ns = end_ns;
+    return tw_varint_put(series->bytes + series->size, duration_ns) + 1;
+}
+
+static inline void tw_series_end_record(struct tw_series_writer *writer, struct tw_series *series,
+                                        unsigned tag, uint8_t *payload, const uint8_t *payload_end)
+{
+    if (TW_UNLIKELY(payload == writer->spare + 1))
+        return;
+    series->size = (uint16_t)(payload_end - series->bytes);
+    payload[-1] = (uint8_t)(tag << TW_PAYLOAD_SIZE_BITS | (unsigned)(payload_end - payload));
+}
 
 /* True if the budget is exceeded and this writer has grown enough for spilling to help. Its owner
  * then calls tw_series_spill() on every series, and tw_series_writer_spilled(). */

@@ -5,7 +5,6 @@
 enum {
     HEADER_BYTES = 1 + TW_VARINT_MAX_BYTES,
     BODY_BYTES = TW_SMALL_BLOCK_BYTES - HEADER_BYTES,
-    RECORD_BYTES = TW_VARINT_MAX_BYTES + 1 + TW_PAYLOAD_BYTES,
     MAX_RECORDS = BODY_BYTES / 2,
     COPIED_SHARE = 4,
     COPIES_BYTES = BODY_BYTES / COPIED_SHARE,
@@ -20,24 +19,38 @@ struct listing {
     struct listed {
         int64_t start_ns, end_ns;
         const uint8_t *head; /* With the payload after it. */
-        uint8_t size, tier;
     } records[MAX_RECORDS];
+    uint8_t tiers[MAX_RECORDS];
     size_t count;
     unsigned floor; /* Records below this tier may be missing. */
+    struct {
+        uint32_t records, bytes; /* Heads and payloads. */
+    } in_tier[TW_TIER_COUNT];
 };
 
-static void list_records(struct listing *listing, struct tw_decoder in, bool are_copies,
-                         int64_t at_ns)
+static inline size_t size_from_head(const uint8_t *head)
 {
-    while (tw_decoder_left(&in)) {
-        struct tw_record record;
+    return 1 + *head % (1U << TW_PAYLOAD_SIZE_BITS);
+}
 
-        tw_series_take_record(&in, are_copies, &at_ns, &record);
-        listing->records[listing->count++] =
-            (struct listed){ record.start_ns, record.end_ns, record.payload.at - 1,
-                             1 + tw_decoder_left(&record.payload),
-                             tw_tier(record.start_ns, record.end_ns) };
+/* These are the writer's own bytes, so nothing is checked. */
+static inline void list_records(struct listing *listing, struct tw_decoder in, bool are_copies,
+                                int64_t at_ns)
+{
+    size_t count = listing->count;
+
+    for (const uint8_t *at = in.at; at < in.end; at += size_from_head(at)) {
+        int64_t start_ns = are_copies ? tw_advance(at_ns, tw_varint_take(&at)) : at_ns;
+
+        at_ns = tw_advance(start_ns, tw_varint_take(&at));
+        unsigned tier = tw_tier(start_ns, at_ns);
+
+        listing->records[count] = (struct listed){ start_ns, at_ns, at };
+        listing->tiers[count++] = (uint8_t)tier;
+        listing->in_tier[tier].records++;
+        listing->in_tier[tier].bytes += (uint32_t)size_from_head(at);
     }
+    listing->count = count;
 }
 
 static void list_block(struct listing *listing, const struct tw_series *series, unsigned level)
@@ -47,6 +60,7 @@ static void list_block(struct listing *listing, const struct tw_series *series, 
 
     listing->count = 0;
     listing->floor = 1;
+    memset(listing->in_tier, 0, sizeof listing->in_tier);
     if (level == 0) {
         list_records(listing, in, false, at_ns);
         return;
@@ -65,17 +79,18 @@ static void list_block(struct listing *listing, const struct tw_series *series, 
 static unsigned choose_floor(const struct listing *listing, const struct tw_series *series)
 {
     size_t gap_bytes = tw_tier(0, series->end_ns - series->start_ns) / 7 + 1;
-    size_t bytes_in_tier[TW_TIER_COUNT] = { 0 };
     size_t room = series->size / COPIED_SHARE;
     unsigned floor = TW_TIER_COUNT;
 
-    for (size_t i = 0; i < listing->count; i++) {
-        const struct listed *record = &listing->records[i];
+    for (; floor > listing->floor; floor--) {
+        unsigned tier = floor - 1;
+        size_t bytes = listing->in_tier[tier].records * (gap_bytes + tier / 7 + 1) +
+                       listing->in_tier[tier].bytes;
 
-        bytes_in_tier[record->tier] += gap_bytes + record->tier / 7 + 1 + record->size;
+        if (bytes > room)
+            break;
+        room -= bytes;
     }
-    while (floor > listing->floor && bytes_in_tier[floor - 1] <= room)
-        room -= bytes_in_tier[--floor];
     return floor;
 }
 
@@ -84,6 +99,8 @@ static uint8_t *put_child(uint8_t *to, tw_block_id block, const struct tw_series
                           unsigned level)
 {
     struct listing listing;
+    uint16_t chosen[MAX_RECORDS];
+    size_t chosen_count = 0;
     uint8_t copies[COPIES_BYTES];
     uint8_t *copies_end = copies;
     int64_t at_ns = series->start_ns;
@@ -91,14 +108,17 @@ static uint8_t *put_child(uint8_t *to, tw_block_id block, const struct tw_series
     list_block(&listing, series, level);
     unsigned floor = choose_floor(&listing, series);
 
+    /* A loop of its own, since a branch on the tier would be mispredicted all the time. */
     for (size_t i = 0; i < listing.count; i++) {
-        const struct listed *record = &listing.records[i];
+        chosen[chosen_count] = (uint16_t)i;
+        chosen_count += listing.tiers[i] >= floor;
+    }
+    for (size_t i = 0; i < chosen_count; i++) {
+        const struct listed *record = &listing.records[chosen[i]];
 
-        if (record->tier < floor)
-            continue;
         copies_end = tw_varint_put(copies_end, (uint64_t)(record->start_ns - at_ns));
         copies_end = tw_varint_put(copies_end, (uint64_t)(record->end_ns - record->start_ns));
-        copies_end = mempcpy(copies_end, record->head, record->size);
+        copies_end = mempcpy(copies_end, record->head, size_from_head(record->head));
         at_ns = record->end_ns;
     }
     to = tw_varint_put(to, block);
@@ -128,26 +148,21 @@ static void free_bytes(struct tw_series_writer *writer, struct tw_series *series
     series->size = series->capacity = 0;
 }
 
-/* The entry must fit in the block. */
-static void add_entry(struct tw_series_writer *writer, struct tw_series *series,
-                      const uint8_t *entry, size_t size, int64_t end_ns)
+/* Makes `more` bytes free, which must fit in the block. */
+static bool grow(struct tw_series_writer *writer, struct tw_series *series, size_t more)
 {
-    if (series->size + size > series->capacity || !series->bytes) {
-        size_t capacity =
-            TW_MIN(TW_MAX(series->size + size + 16, 2 * (size_t)series->capacity), BODY_BYTES);
-        uint8_t *bytes = realloc(series->bytes, capacity);
+    if (series->bytes && series->size + more <= series->capacity)
+        return true;
+    size_t capacity =
+        TW_MIN(TW_MAX(series->size + more + 15, 2 * (size_t)series->capacity), BODY_BYTES);
+    uint8_t *bytes = realloc(series->bytes, capacity);
 
-        if (!bytes) {
-            tw_fail_memory(&writer->err);
-            return;
-        }
-        hold(writer, capacity - series->capacity);
-        series->bytes = bytes;
-        series->capacity = (uint16_t)capacity;
-    }
-    memcpy(series->bytes + series->size, entry, size);
-    series->size += (uint16_t)size;
-    series->end_ns = end_ns;
+    if (!bytes)
+        return tw_fail_memory(&writer->err);
+    hold(writer, capacity - series->capacity);
+    series->bytes = bytes;
+    series->capacity = (uint16_t)capacity;
+    return true;
 }
 
 static tw_block_id write_block(struct tw_series_writer *writer, const struct tw_series *series,
@@ -177,41 +192,33 @@ static void flush(struct tw_series_writer *writer, struct tw_series *series, uns
     size_t size =
         (size_t)(put_child(child, write_block(writer, series, level), series, level) - child);
 
-    if (series->above->size + size > BODY_BYTES)
-        flush(writer, series->above, level + 1);
-    if (!writer->err.code)
-        add_entry(writer, series->above, child, size, series->end_ns);
+    struct tw_series *above = series->above;
+
+    if (above->size + size > BODY_BYTES)
+        flush(writer, above, level + 1);
+    if (!writer->err.code && grow(writer, above, size)) {
+        memcpy(above->bytes + above->size, child, size);
+        above->size += (uint16_t)size;
+        above->end_ns = series->end_ns;
+    }
     series->start_ns = series->end_ns;
     series->size = 0;
 }
 
-static inline uint8_t *put_record(uint8_t *to, int64_t duration_ns,
-                                  const struct tw_payload *payload)
+bool tw_series_make_room(struct tw_series_writer *writer, struct tw_series *series)
 {
-    to = tw_varint_put(to, (uint64_t)duration_ns);
-    *to++ = (uint8_t)(payload->tag << TW_PAYLOAD_SIZE_BITS | payload->size);
-    memcpy(to, payload->bytes, TW_PAYLOAD_BYTES); /* A fixed size is faster than the exact one. */
-    return to + payload->size;
+    if (series->size + TW_RECORD_ROOM_BYTES > BODY_BYTES)
+        flush(writer, series, 0);
+    return !writer->err.code && grow(writer, series, TW_RECORD_ROOM_BYTES);
 }
 
 void tw_series_append(struct tw_series_writer *writer, struct tw_series *series, int64_t end_ns,
                       const struct tw_payload *payload)
 {
-    int64_t duration_ns = end_ns - series->end_ns;
+    uint8_t *to = tw_series_begin_record(writer, series, end_ns);
 
-    if (series->capacity - series->size >= RECORD_BYTES) {
-        series->size = (uint16_t)(put_record(series->bytes + series->size, duration_ns, payload) -
-                                  series->bytes);
-        series->end_ns = end_ns;
-        return;
-    }
-    uint8_t record[RECORD_BYTES];
-    size_t size = (size_t)(put_record(record, duration_ns, payload) - record);
-
-    if (series->size + size > BODY_BYTES)
-        flush(writer, series, 0);
-    if (!writer->err.code)
-        add_entry(writer, series, record, size, end_ns);
+    tw_series_end_record(writer, series, payload->tag, to,
+                         mempcpy(to, payload->bytes, payload->size));
 }
 
 void tw_series_spill(struct tw_series_writer *writer, struct tw_series *series)

@@ -160,18 +160,18 @@ static void spill(struct tw_state_builder *state)
 static inline void write_open_interval(struct tw_state_builder *state, struct attribute *attribute,
                                        int64_t end_ns)
 {
-    struct tw_payload payload = { .tag = attribute->type };
     struct tw_detail detail = attribute->detail;
-    uint8_t *end = payload.bytes;
+    uint64_t bits = attribute->value_bits;
+    uint8_t *payload = tw_series_begin_record(&state->writer, &attribute->series, end_ns);
+    uint8_t *end = payload;
 
-    if (attribute->value_bits || detail.first || detail.second)
-        end = tw_varint_put(end, attribute->value_bits);
+    if (bits || detail.first || detail.second)
+        end = tw_varint_put(end, bits);
     if (detail.first || detail.second)
         end = tw_varint_put(end, detail.first);
     if (detail.second)
         end = tw_varint_put(end, detail.second);
-    payload.size = (uint8_t)(end - payload.bytes);
-    tw_series_append(&state->writer, &attribute->series, end_ns, &payload);
+    tw_series_end_record(&state->writer, &attribute->series, attribute->type, payload, end);
     if (TW_UNLIKELY(tw_series_writer_should_spill(&state->writer)))
         spill(state);
 }

@@ -57,8 +57,19 @@ static void free_slots(struct import *import)
     }
 }
 
+static bool analyse(void *context, size_t number, size_t analysis, struct tw_error *err)
+{
+    struct import *import = context;
+
+    return !import->pass || !import->slots[number].batch.events.count ||
+           tw_pass_consume(import->pass, analysis, err);
+}
+
+/* While there is a pass, the pipeline's `consume` must show it each batch that is not empty. */
 static bool run(struct import *import, struct tw_pipeline pipeline, struct tw_error *err)
 {
+    pipeline.consume_part = analyse;
+    pipeline.part_count = tw_pass_analysis_count(import->pass);
     pipeline.context = import;
     bool ok = tw_pipeline_run(&pipeline, import->job->threads, import->job->cancel, err);
 
@@ -73,10 +84,10 @@ static bool pack(struct slot *slot, bool compress, struct tw_error *err)
             tw_events_pack(slot->codec, &slot->batch, compress, &slot->packed, err));
 }
 
-static bool store_and_analyse(struct import *import, const struct slot *slot, struct tw_error *err)
+static bool store_and_follow(struct import *import, const struct slot *slot, struct tw_error *err)
 {
     return tw_events_append(import->store, &import->index, &slot->packed, err) &&
-           tw_pass_consume(import->pass, &slot->batch, err);
+           tw_pass_follow(import->pass, &slot->batch, err);
 }
 
 static void report_second_pass(const struct import *import, uint64_t done, uint64_t total)
@@ -162,7 +173,7 @@ static bool take_parsed(void *context, size_t number, struct tw_error *err)
     import->events_read += slot->packed.block.ranked;
     atomic_store(&import->job->progress->events, import->events_read);
     if (!import->sorter && follows_in_order(import, slot))
-        return store_and_analyse(import, slot, err);
+        return store_and_follow(import, slot, err);
     return (import->sorter || begin_sorting(import, err)) &&
            tw_sorter_add(import->sorter, &slot->batch, &slot->packed, err);
 }
@@ -187,7 +198,7 @@ static bool take_sorted(void *context, size_t number, struct tw_error *err)
     struct import *import = context;
 
     report_second_pass(import, import->index.count, import->events_read);
-    return store_and_analyse(import, &import->slots[number], err);
+    return store_and_follow(import, &import->slots[number], err);
 }
 
 static bool begin_files(struct import *import, struct tw_error *err)
@@ -296,7 +307,7 @@ static bool take_stored(void *context, size_t number, struct tw_error *err)
 {
     struct import *import = context;
 
-    return tw_pass_consume(import->pass, &import->slots[number].batch, err);
+    return tw_pass_follow(import->pass, &import->slots[number].batch, err);
 }
 
 bool tw_replay(const struct tw_index_job *job, struct tw_store *events,

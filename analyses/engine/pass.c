@@ -14,6 +14,7 @@ struct tw_pass {
     struct tw_process_tracker *tracker;
     struct member members[TW_MAX_ANALYSES];
     size_t count;
+    struct tw_feed feed;
 };
 
 static bool begin_member(struct tw_pass *pass, const struct tw_index_job *job,
@@ -52,14 +53,22 @@ struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted
     return NULL;
 }
 
-bool tw_pass_consume(struct tw_pass *pass, const struct tw_batch *batch, struct tw_error *err)
+bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *batch, struct tw_error *err)
 {
-    const struct tw_feed feed = { batch, tw_tracker_follow(pass->tracker, batch, err) };
-    bool ok = feed.roles;
+    pass->feed = (struct tw_feed){ batch, tw_tracker_follow(pass->tracker, batch, err) };
+    return pass->feed.roles;
+}
 
-    for (size_t i = 0; ok && i < pass->count; i++)
-        ok = pass->members[i].analysis->consume(pass->members[i].builder, &feed, err);
-    return ok;
+bool tw_pass_consume(struct tw_pass *pass, size_t number, struct tw_error *err)
+{
+    const struct member *member = &pass->members[number];
+
+    return member->analysis->consume(member->builder, &pass->feed, err);
+}
+
+size_t tw_pass_analysis_count(const struct tw_pass *pass)
+{
+    return pass->count;
 }
 
 static void end_member(struct member *member)

@@ -9,8 +9,13 @@ struct tw_pass;
 /* Starts the file of each streaming analysis that is `wanted`, by number; NULL wants them all. */
 struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted,
                               struct tw_error *err);
-TW_NODISCARD bool tw_pass_consume(struct tw_pass *pass, const struct tw_batch *batch,
-                                  struct tw_error *err);
+
+/* Shows the next batch to the process model. Before another, each analysis must be given it with
+ * tw_pass_consume(), by its number; different ones may take it at the same time. */
+TW_NODISCARD bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *batch,
+                                 struct tw_error *err);
+TW_NODISCARD bool tw_pass_consume(struct tw_pass *pass, size_t number, struct tw_error *err);
+size_t tw_pass_analysis_count(const struct tw_pass *pass);
 
 /* Finishes and commits the files. */
 TW_NODISCARD bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_error *err);
