@@ -105,6 +105,11 @@ void tw_state_destroy(struct tw_state *state)
     free(state);
 }
 
+bool tw_state_is_stored(struct tw_store *store, bool *is_stored, struct tw_error *err)
+{
+    return tw_store_has(store, "state.attributes", is_stored, err);
+}
+
 struct tw_range tw_state_span(const struct tw_state *state)
 {
     return state->span;
@@ -200,6 +205,12 @@ void tw_intervals_seek(struct tw_intervals *cursor, const struct tw_state *state
                        int64_t from_ns)
 {
     seek(cursor, state, attr, from_ns, 0);
+}
+
+void tw_intervals_seek_long(struct tw_intervals *cursor, const struct tw_state *state, tw_attr attr,
+                            int64_t from_ns, int64_t least_ns)
+{
+    seek(cursor, state, attr, from_ns, tw_tier(0, TW_MAX(least_ns, 0)));
 }
 
 static inline uint64_t take_or_zero(struct tw_decoder *in)

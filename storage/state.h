@@ -10,6 +10,9 @@ struct tw_state;
 struct tw_state *tw_state_open(struct tw_store *store, struct tw_error *err);
 void tw_state_destroy(struct tw_state *state); /* Accepts NULL. */
 
+/* Finds out whether a store holds a state system. */
+TW_NODISCARD bool tw_state_is_stored(struct tw_store *store, bool *is_stored, struct tw_error *err);
+
 struct tw_range tw_state_span(const struct tw_state *state);
 const struct tw_names *tw_state_names(const struct tw_state *state);
 
@@ -42,6 +45,10 @@ struct tw_intervals {
  * length. It leaves out the null one before the attribute's first change. */
 void tw_intervals_seek(struct tw_intervals *cursor, const struct tw_state *state, tw_attr attr,
                        int64_t from_ns);
+
+/* The same, but it may leave out intervals shorter than `least_ns`, and is then faster. */
+void tw_intervals_seek_long(struct tw_intervals *cursor, const struct tw_state *state, tw_attr attr,
+                            int64_t from_ns, int64_t least_ns);
 enum tw_step tw_intervals_next(struct tw_intervals *cursor, struct tw_interval *interval,
                                struct tw_error *err);
 void tw_intervals_free(struct tw_intervals *cursor);

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "storage/descriptor_vfs.h"
 
 #define WRITEBACK_BYTES TW_MIB(8)
 
@@ -27,7 +28,7 @@ struct tw_store {
     sqlite3_stmt *insert, *select;
     char *path;
     char *temporary_path; /* NULL once committed or abandoned. */
-    int sync_fd;
+    int fd;
     tw_block_id last_id;
     size_t unwritten_bytes;
 };
@@ -60,7 +61,7 @@ static struct tw_store *allocate(const char *path, struct tw_error *err)
     if (!store)
         return NULL;
     pthread_mutex_init(&store->lock, NULL);
-    store->sync_fd = -1;
+    store->fd = -1;
     store->path = strdup(path);
     if (store->path)
         return store;
@@ -72,7 +73,9 @@ static struct tw_store *allocate(const char *path, struct tw_error *err)
 static bool connect_to(struct tw_store *store, const char *path, int flags, const char *setup,
                        struct tw_error *err)
 {
-    if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, lockless_vfs) != SQLITE_OK ||
+    const char *vfs = flags & SQLITE_OPEN_READONLY ? tw_descriptor_vfs() : lockless_vfs;
+
+    if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK ||
         sqlite3_exec(store->db, setup, NULL, NULL, NULL) != SQLITE_OK ||
         sqlite3_prepare_v2(store->db, "SELECT checksum, bytes FROM blocks WHERE id = ?", -1,
                            &store->select, NULL) != SQLITE_OK ||
@@ -93,8 +96,8 @@ struct tw_store *tw_store_create(const char *path, struct tw_error *err)
         tw_fail_memory(err);
     } else {
         unlink(store->temporary_path);
-        store->sync_fd = open(store->temporary_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (store->sync_fd < 0)
+        store->fd = open(store->temporary_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (store->fd < 0)
             tw_error_set_errno(err, TW_ERR_IO, "cannot create the index '%s'", path);
         else if (connect_to(store, store->temporary_path, SQLITE_OPEN_READWRITE, schema, err))
             return store;
@@ -105,18 +108,36 @@ struct tw_store *tw_store_create(const char *path, struct tw_error *err)
 
 struct tw_store *tw_store_open(const char *path, struct tw_error *err)
 {
-    if (access(path, F_OK) != 0) {
-        tw_error_set_errno(err, TW_ERR_NOT_FOUND, "cannot open the index '%s'", path);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd >= 0)
+        return tw_store_adopt(fd, path, err);
+    tw_error_set_errno(err, errno == ENOENT || errno == ENOTDIR ? TW_ERR_NOT_FOUND : TW_ERR_IO,
+                       "cannot open the index '%s'", path);
+    return NULL;
+}
+
+struct tw_store *tw_store_adopt(int fd, const char *name, struct tw_error *err)
+{
+    struct tw_store *store = allocate(name, err);
+    char number[16];
+
+    if (!store) {
+        close(fd);
         return NULL;
     }
-    struct tw_store *store = allocate(path, err);
-
+    store->fd = fd;
+    snprintf(number, sizeof number, "%d", fd);
     /* One long transaction spares SQLite a look at the file's header for each block. */
-    if (store &&
-        connect_to(store, path, SQLITE_OPEN_READONLY, "PRAGMA cache_size = -1024; BEGIN", err))
+    if (connect_to(store, number, SQLITE_OPEN_READONLY, "PRAGMA cache_size = -1024; BEGIN", err))
         return store;
     tw_store_close(store);
     return NULL;
+}
+
+int tw_store_descriptor(const struct tw_store *store)
+{
+    return store->fd;
 }
 
 void tw_store_abandon(struct tw_store *store)
@@ -134,7 +155,7 @@ void tw_store_close(struct tw_store *store)
     sqlite3_finalize(store->insert);
     sqlite3_finalize(store->select);
     sqlite3_close(store->db);
-    tw_close(store->sync_fd);
+    tw_close(store->fd);
     tw_store_abandon(store);
     pthread_mutex_destroy(&store->lock);
     free(store->path);
@@ -145,7 +166,7 @@ bool tw_store_commit(struct tw_store *store, struct tw_error *err)
 {
     if (sqlite3_exec(store->db, "COMMIT", NULL, NULL, NULL) != SQLITE_OK)
         return fail_sqlite(store, "write", err);
-    if (fsync(store->sync_fd) != 0 || rename(store->temporary_path, store->path) != 0)
+    if (fsync(store->fd) != 0 || rename(store->temporary_path, store->path) != 0)
         return tw_fail_errno(err, TW_ERR_IO, "cannot write the index '%s'", store->path);
     free(store->temporary_path);
     store->temporary_path = NULL;
@@ -174,7 +195,7 @@ tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct 
     /* Writing back as we go leaves the final sync little to wait for. */
     store->unwritten_bytes += bytes.size;
     if (store->unwritten_bytes > WRITEBACK_BYTES && store->temporary_path) {
-        sync_file_range(store->sync_fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        sync_file_range(store->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         store->unwritten_bytes = 0;
     }
     pthread_mutex_unlock(&store->lock);
@@ -249,6 +270,15 @@ bool tw_store_get(struct tw_store *store, const char *part, struct tw_buffer *by
 
     return run_on_part(store, "SELECT block FROM parts WHERE name = ?", part, &id, err) &&
            tw_store_read(store, id, bytes, err);
+}
+
+bool tw_store_has(struct tw_store *store, const char *part, bool *has, struct tw_error *err)
+{
+    tw_block_id id = TW_NO_BLOCK;
+    bool ok = run_on_part(store, "SELECT block FROM parts WHERE name = ?", part, &id, err);
+
+    *has = id != TW_NO_BLOCK;
+    return ok;
 }
 
 bool tw_store_check_decoded(const struct tw_store *store, const struct tw_decoder *in,

@@ -19,6 +19,12 @@ struct tw_store *tw_store_create(const char *path, struct tw_error *err);
 /* Opens a committed file. Fails with TW_ERR_NOT_FOUND or TW_ERR_CORRUPT. */
 struct tw_store *tw_store_open(const char *path, struct tw_error *err);
 
+/* The same for a descriptor, which it takes over whatever the result. `name` is for messages. */
+struct tw_store *tw_store_adopt(int fd, const char *name, struct tw_error *err);
+
+/* Borrowed. Through it another process can read this very file, even once it has been replaced. */
+int tw_store_descriptor(const struct tw_store *store);
+
 /* Accepts NULL. A file that was not committed is deleted. */
 void tw_store_close(struct tw_store *store);
 
@@ -39,6 +45,9 @@ TW_NODISCARD bool tw_store_put(struct tw_store *store, const char *part,
 TW_NODISCARD bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *bytes,
                                 struct tw_error *err);
 TW_NODISCARD bool tw_store_get(struct tw_store *store, const char *part, struct tw_buffer *bytes,
+                               struct tw_error *err);
+
+TW_NODISCARD bool tw_store_has(struct tw_store *store, const char *part, bool *has,
                                struct tw_error *err);
 
 /* Fails with TW_ERR_CORRUPT, naming the file, if `in` has failed. */

@@ -378,6 +378,12 @@ const void *tw_index_result(struct tw_index *index, const struct tw_analysis_cla
     return result;
 }
 
+struct tw_store *tw_index_store(const struct tw_index *index,
+                                const struct tw_analysis_class *analysis)
+{
+    return index->files.results[tw_analysis_number(analysis)].store;
+}
+
 const char *tw_index_path(const struct tw_index *index)
 {
     return index->path;

@@ -67,6 +67,10 @@ void tw_index_notes(struct tw_index *index, struct tw_notes *notes);
 const void *tw_index_result(struct tw_index *index, const struct tw_analysis_class *analysis,
                             struct tw_error *err);
 
+/* The file of an analysis that has one, once tw_index_result() has succeeded for it. */
+struct tw_store *tw_index_store(const struct tw_index *index,
+                                const struct tw_analysis_class *analysis);
+
 const char *tw_index_path(const struct tw_index *index); /* Of the source. */
 const struct tw_engine_options *tw_index_options(const struct tw_index *index);
 
