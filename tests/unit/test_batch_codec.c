@@ -1,6 +1,6 @@
 #include "base/batch_codec.h"
-#include "base/fields.h"
 #include "readers/ftrace/text.h"
+#include "tests/unit/batches.h"
 #include "tests/unit/support.h"
 
 static const char lines[] =
@@ -10,29 +10,6 @@ static const char lines[] =
     "CPU:3 [LOST 12 EVENTS]\n"
     " c-9 (9) [001] .... 1700000000.000000003: unheard_of: size=0x10 path=/a b\n"
     " c-9 (9) [001] .... 1700000000.000000003: tracing_mark_write: B|9|work\n";
-
-static void describe(const struct tw_batch *batch, struct tw_buffer *out)
-{
-    for (size_t i = 0; i < batch->events.count; i++) {
-        const struct tw_event *event = &batch->events.items[i];
-        const int64_t numbers[] = { event->ts_ns, event->tid,  event->pid,    event->cpu,
-                                    event->flags, event->kind, event->variant };
-        struct tw_fields fields = tw_fields_of(batch, event);
-
-        for (size_t n = 0; n < TW_ARRAY_LEN(numbers); n++)
-            tw_buffer_add_varint(out, (uint64_t)numbers[n]);
-        for (size_t n = 0; n < TW_EVENT_NUMBER_SLOTS; n++)
-            tw_buffer_add_varint(out, (uint64_t)event->slot.number[n]);
-        for (size_t n = 0; n < TW_EVENT_NAME_SLOTS; n++)
-            tw_buffer_add_str(out, tw_batch_text(batch, event->slot.name[n]));
-        tw_buffer_add_str(out, tw_batch_text(batch, event->name));
-        tw_buffer_add_str(out, tw_batch_text(batch, event->comm));
-        for (struct tw_field field; tw_fields_next(&fields, &field);) {
-            tw_buffer_add_str(out, field.name);
-            tw_field_format(&field, out);
-        }
-    }
-}
 
 struct fixture {
     struct tw_codec *codec;
@@ -48,7 +25,9 @@ static int begin(void **state)
     test->codec = tw_codec_create(&test->err);
     tw_ftrace_text_parse(tw_str_of(lines), &test->batch);
     tw_batch_place_untimed(&test->batch);
-    describe(&test->batch, &test->before);
+    tw_notes_free(&test->batch.notes); /* Blocks hold neither notes nor line counts. */
+    test->batch.lines = 0;
+    tw_test_describe_batch(&test->batch, &test->before);
     return test->batch.events.count < 5;
 }
 
@@ -76,7 +55,7 @@ static void events_come_back_unchanged(void **state)
                 tw_codec_decode(test->codec, tw_buffer_str(&test->block), &test->copy, &test->err),
             &test->err);
         tw_buffer_clear(&test->after);
-        describe(&test->copy, &test->after);
+        tw_test_describe_batch(&test->copy, &test->after);
         assert_true(tw_str_equal(tw_buffer_str(&test->after), tw_buffer_str(&test->before)));
     }
 }
@@ -99,7 +78,7 @@ static void a_damaged_block_is_refused_or_gives_valid_events(void **state)
         for (size_t i = 0; i < test->copy.events.count; i++)
             assert_true(tw_time_is_valid(tw_event_end_ns(&test->copy.events.items[i])));
         tw_buffer_clear(&test->after);
-        describe(&test->copy, &test->after);
+        tw_test_describe_batch(&test->copy, &test->after);
     }
     assert_true(refused > 0);
 }
