@@ -10,6 +10,7 @@ void tw_call_index_close(void *result)
     struct tw_call_index *index = result;
 
     tw_flame_selections_destroy(index->selections);
+    tw_symbol_cache_destroy(index->symbols);
     tw_names_free(&index->names);
     free(index->paths.items);
     free(index->lanes.items);
@@ -50,7 +51,8 @@ void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_e
     index->stacks = source;
     index->store = store;
     index->selections = tw_flame_selections_create(err);
-    bool ok = index->selections && tw_store_get(store, "paths", &bytes, err);
+    index->symbols = tw_symbol_cache_create(&index->names, &index->stacks->mappings, err);
+    bool ok = index->selections && index->symbols && tw_store_get(store, "paths", &bytes, err);
     struct tw_decoder in = tw_buffer_decoder(&bytes);
 
     ok = ok && (decode(index, &in) || tw_fail_memory(err)) &&
@@ -94,9 +96,33 @@ bool tw_call_index_sum(const struct tw_call_index *index, size_t first, size_t e
     return true;
 }
 
+uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw_symbols *symbols,
+                              struct tw_error *err)
+{
+    uint32_t *same = tw_alloc(index->paths.count, sizeof *same, err);
+    struct tw_map first = { 0 };
+
+    for (uint32_t path = 1; same && path < index->paths.count; path++) {
+        uint32_t parent = same[index->paths.items[path].parent];
+        tw_name name = tw_symbols_name(symbols, index->paths.items[path].name);
+
+        same[path] = tw_map_get(&first, parent, name);
+        if (same[path])
+            continue;
+        same[path] = path;
+        if (!tw_map_put(&first, parent, name, path)) {
+            tw_fail_memory(err);
+            free(same);
+            same = NULL;
+        }
+    }
+    tw_map_free(&first);
+    return same;
+}
+
 const struct tw_analysis_class tw_callgraph_analysis = {
     .id = "callgraph",
-    .version = 1,
+    .version = 2,
     .source = &tw_callstack_analysis,
     .derive = tw_call_index_build,
     .open = tw_call_index_open,

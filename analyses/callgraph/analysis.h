@@ -29,6 +29,7 @@ struct tw_call_index {
     const struct tw_stacks *stacks;
     struct tw_store *store;
     struct tw_names names;
+    struct tw_symbol_cache *symbols; /* For those names. */
     TW_ARRAY(struct tw_call_path) paths;
     TW_ARRAY(struct tw_call_lane) lanes; /* One for each of the stacks. */
     size_t row_count;
@@ -51,3 +52,7 @@ void tw_call_index_close(void *result);
 TW_NODISCARD bool tw_call_index_sum(const struct tw_call_index *index, size_t first, size_t end,
                                     struct tw_range range, const atomic_bool *cancel,
                                     struct tw_sums *sums, struct tw_error *err);
+
+/* By path, the first path whose names are all shown as the same. The caller frees it. */
+uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw_symbols *symbols,
+                              struct tw_error *err);

@@ -2,8 +2,9 @@
  * attributes: each lane has as many as it is deep, and a group uses those of its deepest lane. */
 #include "analyses/callgraph/flame_graph.h"
 
+#include "analyses/callgraph/collect.h"
+#include "analyses/callgraph/derived.h"
 #include "analyses/callgraph/layout.h"
-#include "analyses/callgraph/query.h"
 #include "analyses/callgraph/selections.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/engine/rows.h"
@@ -18,7 +19,11 @@ struct flame {
     const struct tw_view *view;
     const struct tw_call_index *index;
     size_t first_row_id, ids_per_slot;
-    struct tw_flame_layout layout;
+    const struct tw_symbols *symbols;
+    uint32_t *same_path; /* If names merge, by path: the first that is shown as the same. */
+    struct tw_sums sums, unmerged;
+    struct tw_flame_layout layout; /* Its nodes are the sums, in their order. */
+    struct tw_buffer label;
     size_t slot; /* These two tell what is laid out, if `laid.end` is not 0. */
     struct group laid;
 };
@@ -34,7 +39,19 @@ static struct flame begin(const struct tw_view *view)
                            .ids_per_slot = attr_count + index->row_count };
 }
 
-static bool applies(const void *source)
+static bool finish(struct flame *flame, bool ok, struct tw_error *err)
+{
+    ok = ok && tw_buffer_check(&flame->label, err);
+    tw_symbols_release(flame->symbols);
+    free(flame->same_path);
+    tw_sums_free(&flame->sums);
+    tw_sums_free(&flame->unmerged);
+    tw_flame_layout_free(&flame->layout);
+    tw_buffer_free(&flame->label);
+    return ok;
+}
+
+bool tw_flame_graph_applies(const void *source)
 {
     const struct tw_stacks *stacks = source;
 
@@ -67,6 +84,44 @@ static struct group group_around(const struct tw_call_index *index, size_t lane,
     return group;
 }
 
+static bool find_names(struct flame *flame, struct tw_error *err)
+{
+    if (flame->symbols)
+        return true;
+    flame->symbols = tw_view_symbols(flame->view, flame->index->symbols, err);
+    if (flame->symbols && flame->symbols->merges)
+        flame->same_path = tw_call_index_merge(flame->index, flame->symbols, err);
+    return flame->symbols && (flame->same_path || !flame->symbols->merges);
+}
+
+static bool sum_group(struct flame *flame, struct group group, struct tw_range range,
+                      struct tw_error *err)
+{
+    const struct tw_sums *unmerged = &flame->unmerged;
+
+    tw_sums_clear(&flame->sums);
+    tw_sums_clear(&flame->unmerged);
+    if (!tw_call_index_sum(flame->index, group.first, group.end, range, flame->view->cancel,
+                           flame->same_path ? &flame->unmerged : &flame->sums, err))
+        return false;
+    for (size_t i = 0; flame->same_path && i < unmerged->keys.count; i++)
+        tw_sums_add(&flame->sums, flame->same_path[unmerged->keys.items[i]],
+                    &unmerged->sums.items[i]);
+    return !flame->sums.failed || tw_fail_memory(err);
+}
+
+static struct tw_flame_node node_of_sum(const struct flame *flame, size_t at)
+{
+    const struct tw_sums *sums = &flame->sums;
+    struct tw_call_path path = flame->index->paths.items[sums->keys.items[at]];
+    uint32_t parent = flame->same_path ? flame->same_path[path.parent] : path.parent;
+    uint32_t place = parent && tw_sums_find(sums, parent) ? sums->places.items[parent] : 0;
+
+    /* A range may hold a call that outlasts its caller, and nothing of the caller. */
+    return (struct tw_flame_node){ place, parent && !place ? 0 : sums->sums.items[at].total_ns,
+                                   tw_symbols_text(flame->symbols, path.name) };
+}
+
 static bool lay_out(struct flame *flame, size_t slot, struct group group, struct tw_range range,
                     struct tw_error *err)
 {
@@ -74,8 +129,14 @@ static bool lay_out(struct flame *flame, size_t slot, struct group group, struct
         return true;
     flame->slot = slot;
     flame->laid = group;
-    return tw_flame_lay_out(&flame->layout, flame->index, group.first, group.end, range,
-                            flame->view->cancel, err);
+    if (!find_names(flame, err) || !sum_group(flame, group, range, err))
+        return false;
+    flame->layout.nodes.count = 0;
+    for (size_t i = 0; i < flame->sums.keys.count; i++) {
+        if (!tw_array_push(&flame->layout.nodes, node_of_sum(flame, i)))
+            return tw_fail_memory(err);
+    }
+    return tw_flame_lay_out(&flame->layout, err);
 }
 
 /* The tree. */
@@ -123,7 +184,7 @@ static void send_in_slot(struct tw_sink *sink, struct tw_entry entry, size_t bas
     sink->entry(sink, &entry);
 }
 
-static void send_group(const struct flame *flame, size_t base, enum tw_grouping grouping,
+static void send_group(struct flame *flame, size_t base, enum tw_grouping grouping,
                        const struct extent *extent, struct tw_sink *sink)
 {
     const struct tw_stacks *stacks = flame->index->stacks;
@@ -132,7 +193,7 @@ static void send_group(const struct flame *flame, size_t base, enum tw_grouping 
                                                            : (int32_t)stack->process };
 
     if (grouping == TW_GROUP_THREAD && stack->thread) {
-        row = tw_flame_thread_entry(flame->view, stacks, stack);
+        row = tw_flame_thread_entry(flame->view, stacks, stack, &flame->label);
         send_in_slot(sink, row, base, extent->weight_ns);
     }
     row.parent = row.id;
@@ -164,16 +225,15 @@ static int64_t heaviest(const struct flame *flame, const extents *found, size_t 
     return weight_ns;
 }
 
-static bool read_selection(const json_t *params, struct tw_flame_selection *selection,
+static bool read_selection(const struct tw_view *view, struct tw_flame_selection *selection,
                            struct tw_error *err)
 {
-    const char *group_by = "thread";
-
-    selection->range = TW_ALL_TIME;
-    return tw_param_range(params, "selection_range", &selection->range, err) &&
-           tw_param_text(params, "group_by", &group_by, err) &&
-           (tw_grouping_parse(group_by, &selection->grouping) ||
-            tw_param_reject("group_by", "all, process or thread", err));
+    *selection = (struct tw_flame_selection){ TW_GROUP_THREAD, TW_ALL_TIME };
+    if (!tw_param_range(view->params, "selection_range", &selection->range, err))
+        return false;
+    if (tw_param(view->params, "selection_range"))
+        selection->range = tw_view_own_range(view, selection->range);
+    return tw_param_grouping(view->params, &selection->grouping, err);
 }
 
 static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)
@@ -185,7 +245,7 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
     extents found = { 0 };
     tw_attr process = TW_ROOT_ATTR;
 
-    if (!read_selection(view->params, &selection, err))
+    if (!read_selection(view, &selection, err))
         return false;
     if (slot_count <= TW_FIXED_FLAME_SLOTS)
         return tw_fail(err, TW_ERR_LIMIT,
@@ -199,20 +259,19 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
         const struct tw_stack *stack = &stacks->stacks.items[found.items[i].group.first];
 
         if (selection.grouping != TW_GROUP_ALL && stack->process != process)
-            send_in_slot(sink, tw_flame_process_entry(stacks, stack), base,
+            send_in_slot(sink, tw_flame_process_entry(view, stacks, stack, &flame.label), base,
                          heaviest(&flame, &found, i, true));
         process = stack->process;
         send_group(&flame, base, selection.grouping, &found.items[i], sink);
     }
     free(found.items);
-    tw_flame_layout_free(&flame.layout);
-    return ok;
+    return finish(&flame, ok, err);
 }
 
 /* Rows. */
 
 /* Lays out the graph that an entry is a row of. `*is_row` is false for any other id. */
-static bool find_row(struct flame *flame, uint32_t entry, bool *is_row, size_t *first, size_t *end,
+static bool find_row(struct flame *flame, uint32_t entry, bool *is_row, size_t *depth,
                      struct tw_error *err)
 {
     const struct tw_call_lane *lanes = flame->index->lanes.items;
@@ -234,36 +293,9 @@ static bool find_row(struct flame *flame, uint32_t entry, bool *is_row, size_t *
         else
             high = middle;
     }
-    if (!lay_out(flame, slot, group_around(flame->index, lane, selection.grouping), selection.range,
-                 err))
-        return false;
-    tw_flame_row(&flame->layout, row - lanes[lane].first_row, first, end);
-    return true;
-}
-
-/* Sends, or without a sink only counts, the boxes and the gaps between them from `min_tier` up. */
-static size_t send_boxes(const struct tw_flame_layout *layout, size_t first, size_t end,
-                         struct tw_range range, unsigned min_tier, struct tw_sink *sink)
-{
-    size_t count = 0;
-
-    for (int64_t at_ns = 0, until_ns; at_ns < layout->weight_ns && at_ns <= range.end_ns;
-         at_ns = until_ns) {
-        const struct tw_flame_box *box = first < end ? &layout->boxes.items[first] : NULL;
-        bool is_gap = !box || at_ns < box->start_ns;
-
-        until_ns = !box ? layout->weight_ns : is_gap ? box->start_ns : box->end_ns;
-        first += !is_gap;
-        if (until_ns <= range.start_ns || tw_tier(at_ns, until_ns) < min_tier)
-            continue;
-        count++;
-        if (sink)
-            sink->state(
-                sink, at_ns, until_ns,
-                is_gap ? &(struct tw_look){ 0 }
-                       : &(struct tw_look){ tw_flame_style(box->name), box->name, .height = 0 });
-    }
-    return count;
+    *depth = row - lanes[lane].first_row;
+    return lay_out(flame, slot, group_around(flame->index, lane, selection.grouping),
+                   selection.range, err);
 }
 
 static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_t count,
@@ -274,27 +306,17 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
 
     for (size_t i = 0; ok && i < count; i++) {
         bool is_row;
-        size_t first;
-        size_t end;
+        size_t depth;
 
-        ok = find_row(&flame, entries[i], &is_row, &first, &end, err);
-        if (!ok || !is_row)
-            continue;
-        bool all_fit =
-            send_boxes(&flame.layout, first, end, window.range, 1, NULL) <= window.samples;
-
-        sink->row(sink, entries[i]);
-        send_boxes(&flame.layout, first, end, window.range,
-                   all_fit ? 1 : tw_tier_for_samples(window.range, window.samples), sink);
+        ok = find_row(&flame, entries[i], &is_row, &depth, err);
+        if (ok && is_row)
+            tw_flame_send_row(&flame.layout, entries[i], depth, window, sink);
     }
-    tw_flame_layout_free(&flame.layout);
-    return ok;
+    return finish(&flame, ok, err);
 }
 
-static void describe(const struct tw_flame_box *box, struct tw_sink *sink)
+static void describe(const struct tw_flame_box *box, const struct tw_sum *sum, struct tw_sink *sink)
 {
-    const struct tw_sum *sum = box->sum;
-
     sink->detail(sink, TW_STR("Object"), box->name);
     tw_sink_detail(sink, "Number of calls", tw_label_integer(sum->count).text);
     tw_sink_detail(sink, "Duration", "");
@@ -314,18 +336,14 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
 {
     struct flame flame = begin(view);
     bool is_row;
-    size_t first = 0;
-    size_t end = 0;
-    bool ok = find_row(&flame, element.entry, &is_row, &first, &end, err);
+    size_t depth;
+    bool ok = find_row(&flame, element.entry, &is_row, &depth, err);
+    const struct tw_flame_box *box =
+        ok && is_row ? tw_flame_box_at(&flame.layout, depth, element.ts_ns) : NULL;
 
-    for (size_t i = first; ok && element.type == TW_ELEMENT_STATE && i < end; i++) {
-        const struct tw_flame_box *box = &flame.layout.boxes.items[i];
-
-        if (box->start_ns <= element.ts_ns && element.ts_ns < box->end_ns)
-            describe(box, sink);
-    }
-    tw_flame_layout_free(&flame.layout);
-    return ok;
+    if (box && element.type == TW_ELEMENT_STATE)
+        describe(box, &flame.sums.sums.items[box->node], sink);
+    return finish(&flame, ok, err);
 }
 
 const struct tw_output_class tw_flame_graph_output = {
@@ -335,7 +353,9 @@ const struct tw_output_class tw_flame_graph_output = {
     .named_after_calls = true,
     .type = TW_OUTPUT_GANTT_CHART,
     .analysis = &tw_callgraph_analysis,
-    .applies = applies,
+    .config_types = (const struct tw_config_type *const[]){ &tw_differential_config,
+                                                            &tw_inverted_config, NULL },
+    .applies = tw_flame_graph_applies,
     .styles = tw_flame_send_styles,
     .tree = send_tree,
     .rows = send_rows,

@@ -5,3 +5,6 @@
 #include "analyses/engine/output.h"
 
 extern const struct tw_output_class tw_flame_graph_output;
+
+/* Whether a struct tw_stacks has any calls or samples. */
+bool tw_flame_graph_applies(const void *source);

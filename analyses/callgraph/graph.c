@@ -4,6 +4,7 @@ void tw_graph_free(struct tw_graph *graph)
 {
     free(graph->nodes.items);
     tw_names_free(&graph->names);
+    tw_names_free(&graph->warnings);
     tw_map_free(&graph->children);
     *graph = (struct tw_graph){ 0 };
 }
@@ -72,8 +73,10 @@ static uint32_t node_for_path(struct tw_grafter *grafter, uint32_t path, uint32_
 
     while (grafter->pending.count) {
         path = grafter->pending.items[--grafter->pending.count];
+        tw_name shown = tw_symbols_name(grafter->symbols, paths[path].name);
+
         node = node_of_path[path] =
-            child_of(grafter->graph, node, tw_name_map_get(&grafter->names, paths[path].name), err);
+            child_of(grafter->graph, node, tw_name_map_get(&grafter->names, shown), err);
         if (!node)
             return 0;
     }
@@ -89,7 +92,7 @@ bool tw_graft(struct tw_grafter *grafter, const struct tw_sums *sums, const stru
     if (!sums->keys.count)
         return true;
     if (!grafter->names.from &&
-        (!tw_name_map_bind(&grafter->names, &grafter->index->names, &graph->names) ||
+        (!tw_name_map_bind(&grafter->names, grafter->symbols->names, &graph->names) ||
          !tw_array_extend(&grafter->node_of_path, grafter->index->paths.count)))
         return tw_fail_memory(err);
     if (group) {

@@ -25,6 +25,7 @@ struct tw_graph {
     TW_ARRAY(struct tw_graph_node) nodes;
     struct tw_names names;
     struct tw_map children;
+    struct tw_names warnings; /* About symbol files. */
 };
 
 typedef TW_ARRAY(uint32_t) tw_graph_nodes;
@@ -36,10 +37,11 @@ static inline struct tw_str tw_graph_name(const struct tw_graph *graph, uint32_t
     return tw_names_text(&graph->names, graph->nodes.items[node].name);
 }
 
-/* Carries the sums of one call index into a graph. Start with `graph`, `index` and `side` set. */
+/* Carries the sums of one call index into a graph. Start with the first four members set. */
 struct tw_grafter {
     struct tw_graph *graph;
     const struct tw_call_index *index;
+    const struct tw_symbols *symbols; /* For the names of the index. */
     enum tw_graph_side side;
     struct tw_name_map names;
     tw_graph_nodes node_of_path, placed, pending;

@@ -1,75 +1,61 @@
 #include "analyses/callgraph/layout.h"
 
-/* The tree of the paths that have a sum, by their place among the sums plus one; 0 is the root. */
+#include "analyses/callstack/flame_chart.h"
+
+/* By place among the nodes plus one; 0 is the root. */
 struct links {
     uint32_t first_child, next_sibling;
 };
 
+/* Until a box is placed, its `end_ns` is its weight. */
 static int by_weight_then_name(const void *left, const void *right)
 {
     const struct tw_flame_box *a = left;
     const struct tw_flame_box *b = right;
-    int order = TW_COMPARE(a->sum->total_ns, b->sum->total_ns);
+    int order = TW_COMPARE(a->end_ns, b->end_ns);
 
     return order ? order : tw_str_compare(a->name, b->name);
-}
-
-static uint32_t place_of(const struct tw_sums *sums, uint32_t path)
-{
-    return path < sums->places.count ? sums->places.items[path] : 0;
 }
 
 /* Appends the boxes of the callees of `place` from `from_ns` on, and returns where they end.
  * Calls that overlap can outlast their caller; they are cut at `until_ns`, to keep rows in order.
  */
-static int64_t add_callees(struct tw_flame_layout *layout, const struct tw_call_index *index,
-                           const struct links *links, uint32_t place, int64_t from_ns,
-                           int64_t until_ns)
+static int64_t add_callees(struct tw_flame_layout *layout, const struct links *links,
+                           uint32_t place, int64_t from_ns, int64_t until_ns)
 {
     struct tw_flame_box *boxes = layout->boxes.items + layout->boxes.count;
     size_t count = 0;
 
     for (uint32_t child = links[place].first_child; child; child = links[child].next_sibling) {
-        uint32_t path = layout->sums.keys.items[child - 1];
+        const struct tw_flame_node *node = &layout->nodes.items[child - 1];
 
-        boxes[count++] = (struct tw_flame_box){ .sum = &layout->sums.sums.items[child - 1],
-                                                .path = path,
-                                                .name = tw_names_text(
-                                                    &index->names, index->paths.items[path].name) };
+        boxes[count++] = (struct tw_flame_box){ .end_ns = node->weight_ns,
+                                                .name = node->name,
+                                                .node = child - 1 };
     }
     qsort(boxes, count, sizeof *boxes, by_weight_then_name);
     for (size_t i = 0; i < count && from_ns < until_ns; i++, layout->boxes.count++) {
         boxes[i].start_ns = from_ns;
-        boxes[i].end_ns = from_ns =
-            TW_MIN(tw_add_saturating(from_ns, boxes[i].sum->total_ns), until_ns);
+        boxes[i].end_ns = from_ns = TW_MIN(tw_add_saturating(from_ns, boxes[i].end_ns), until_ns);
     }
     return from_ns;
 }
 
-bool tw_flame_lay_out(struct tw_flame_layout *layout, const struct tw_call_index *index,
-                      size_t first, size_t end, struct tw_range range, const atomic_bool *cancel,
-                      struct tw_error *err)
+bool tw_flame_lay_out(struct tw_flame_layout *layout, struct tw_error *err)
 {
-    const struct tw_sums *sums = &layout->sums;
+    struct links *links = tw_alloc(layout->nodes.count + 1, sizeof *links, err);
+    bool ok = links && tw_array_reserve(&layout->boxes, layout->nodes.count + 1);
 
-    tw_sums_clear(&layout->sums);
     layout->boxes.count = layout->row_ends.count = 0;
-    if (!tw_call_index_sum(index, first, end, range, cancel, &layout->sums, err))
-        return false;
-    struct links *links = tw_alloc(sums->keys.count + 1, sizeof *links, err);
-    bool ok = links && tw_array_reserve(&layout->boxes, sums->keys.count + 1);
+    for (uint32_t place = 1; ok && place <= layout->nodes.count; place++) {
+        const struct tw_flame_node *node = &layout->nodes.items[place - 1];
 
-    for (uint32_t place = 1; ok && place <= sums->keys.count; place++) {
-        uint32_t parent = index->paths.items[sums->keys.items[place - 1]].parent;
-
-        if (sums->sums.items[place - 1].total_ns <= 0 || (parent && !place_of(sums, parent)))
-            continue;
-        struct links *above = &links[parent ? place_of(sums, parent) : 0];
-
-        links[place].next_sibling = above->first_child;
-        above->first_child = place;
+        if (node->weight_ns > 0) {
+            links[place].next_sibling = links[node->parent].first_child;
+            links[node->parent].first_child = place;
+        }
     }
-    layout->weight_ns = ok ? add_callees(layout, index, links, 0, 0, TW_TIME_MAX) : 0;
+    layout->weight_ns = ok ? add_callees(layout, links, 0, 0, TW_TIME_MAX) : 0;
     for (size_t at = 0; ok && at < layout->boxes.count;) {
         size_t row_end = layout->boxes.count;
 
@@ -78,8 +64,7 @@ bool tw_flame_lay_out(struct tw_flame_layout *layout, const struct tw_call_index
             struct tw_flame_box *box = &layout->boxes.items[at];
 
             box->self_ns =
-                box->end_ns - add_callees(layout, index, links, place_of(sums, box->path),
-                                          box->start_ns, box->end_ns);
+                box->end_ns - add_callees(layout, links, box->node + 1, box->start_ns, box->end_ns);
         }
     }
     free(links);
@@ -88,15 +73,77 @@ bool tw_flame_lay_out(struct tw_flame_layout *layout, const struct tw_call_index
 
 void tw_flame_layout_free(struct tw_flame_layout *layout)
 {
+    free(layout->nodes.items);
     free(layout->boxes.items);
     free(layout->row_ends.items);
-    tw_sums_free(&layout->sums);
 }
 
-void tw_flame_row(const struct tw_flame_layout *layout, size_t depth, size_t *first, size_t *end)
-{
-    bool exists = depth < layout->row_ends.count;
+/* Where a row lies in `boxes`; it is empty below the deepest. */
+struct row {
+    size_t first, end;
+};
 
-    *first = exists && depth ? layout->row_ends.items[depth - 1] : 0;
-    *end = exists ? layout->row_ends.items[depth] : 0;
+static struct row row_at(const struct tw_flame_layout *layout, size_t depth)
+{
+    if (depth >= layout->row_ends.count)
+        return (struct row){ 0, 0 };
+    return (struct row){ depth ? layout->row_ends.items[depth - 1] : 0,
+                         layout->row_ends.items[depth] };
+}
+
+static struct tw_look look_of(const struct tw_flame_layout *layout, const struct tw_flame_box *box)
+{
+    const char *style = layout->nodes.items[box->node].style;
+
+    return (struct tw_look){ style ? style : tw_flame_style(box->name), box->name, .height = 0 };
+}
+
+/* Sends, or without a sink only counts, the boxes and the gaps between them from `min_tier` up. */
+static size_t send_boxes(const struct tw_flame_layout *layout, struct row row,
+                         struct tw_range range, unsigned min_tier, struct tw_sink *sink)
+{
+    size_t count = 0;
+
+    for (int64_t at_ns = 0, until_ns; at_ns < layout->weight_ns && at_ns <= range.end_ns;
+         at_ns = until_ns) {
+        const struct tw_flame_box *box =
+            row.first < row.end ? &layout->boxes.items[row.first] : NULL;
+        bool is_gap = !box || at_ns < box->start_ns;
+
+        until_ns = !box ? layout->weight_ns : is_gap ? box->start_ns : box->end_ns;
+        row.first += !is_gap;
+        if (until_ns <= range.start_ns || tw_tier(at_ns, until_ns) < min_tier)
+            continue;
+        count++;
+        if (sink) {
+            struct tw_look look = is_gap ? (struct tw_look){ 0 } : look_of(layout, box);
+
+            sink->state(sink, at_ns, until_ns, &look);
+        }
+    }
+    return count;
+}
+
+void tw_flame_send_row(const struct tw_flame_layout *layout, uint32_t entry, size_t depth,
+                       struct tw_window window, struct tw_sink *sink)
+{
+    struct row row = row_at(layout, depth);
+    bool all_fit =
+        window.is_exhaustive || send_boxes(layout, row, window.range, 1, NULL) <= window.samples;
+
+    sink->row(sink, entry);
+    send_boxes(layout, row, window.range,
+               all_fit ? 1 : tw_tier_for_samples(window.range, window.samples), sink);
+}
+
+const struct tw_flame_box *tw_flame_box_at(const struct tw_flame_layout *layout, size_t depth,
+                                           int64_t at_ns)
+{
+    for (struct row row = row_at(layout, depth); row.first < row.end; row.first++) {
+        const struct tw_flame_box *box = &layout->boxes.items[row.first];
+
+        if (box->start_ns <= at_ns && at_ns < box->end_ns)
+            return box;
+    }
+    return NULL;
 }

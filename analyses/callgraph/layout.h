@@ -2,29 +2,36 @@
  * by rising weight, then name, as in Trace Compass. */
 #pragma once
 
-#include "analyses/callgraph/analysis.h"
+#include "analyses/engine/output.h"
+
+struct tw_flame_node {
+    uint32_t parent;   /* Its place among the nodes plus one, or 0. */
+    int64_t weight_ns; /* Without any, it gets no box, and nor does anything under it. */
+    struct tw_str name;
+    const char *style; /* NULL for that of its name. */
+};
 
 struct tw_flame_box {
     int64_t start_ns, end_ns, self_ns;
-    const struct tw_sum *sum;
     struct tw_str name;
-    uint32_t path;
+    uint32_t node; /* Its place among them. */
 };
 
-/* Zeroed, it is ready for tw_flame_lay_out(), and can be used again. */
+/* Zeroed, it is empty. Fill `nodes` and lay them out, as often as needed. */
 struct tw_flame_layout {
+    TW_ARRAY(struct tw_flame_node) nodes;
     TW_ARRAY(struct tw_flame_box) boxes; /* Row after row, each by its starts. None is empty. */
     TW_ARRAY(size_t) row_ends;
     int64_t weight_ns;
-    struct tw_sums sums;
 };
 
-/* Lays out the merged calls of the lanes from `first` to before `end`, clipped to `range`. */
-TW_NODISCARD bool tw_flame_lay_out(struct tw_flame_layout *layout,
-                                   const struct tw_call_index *index, size_t first, size_t end,
-                                   struct tw_range range, const atomic_bool *cancel,
-                                   struct tw_error *err);
+TW_NODISCARD bool tw_flame_lay_out(struct tw_flame_layout *layout, struct tw_error *err);
 void tw_flame_layout_free(struct tw_flame_layout *layout);
 
-/* Where the row at `depth` lies in `boxes`; it is empty below the deepest. */
-void tw_flame_row(const struct tw_flame_layout *layout, size_t depth, size_t *first, size_t *end);
+/* Sends the boxes at `depth`, and the gaps between them, as the row of `entry`. */
+void tw_flame_send_row(const struct tw_flame_layout *layout, uint32_t entry, size_t depth,
+                       struct tw_window window, struct tw_sink *sink);
+
+/* Or NULL. */
+const struct tw_flame_box *tw_flame_box_at(const struct tw_flame_layout *layout, size_t depth,
+                                           int64_t at_ns);

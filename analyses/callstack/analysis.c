@@ -18,6 +18,19 @@ static void close_result(void *data)
     free(result);
 }
 
+static bool load_mappings(struct tw_mappings *mappings, struct tw_store *store,
+                          struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+    bool ok = tw_store_get(store, TW_MAPPINGS_PART, &bytes, err);
+    struct tw_decoder in = tw_buffer_decoder(&bytes);
+
+    ok = ok && (tw_mappings_decode(mappings, &in) || tw_fail_memory(err)) &&
+         tw_store_check_decoded(store, &in, err);
+    tw_buffer_free(&bytes);
+    return ok;
+}
+
 static void *open_result(struct tw_store *store, const void *source, struct tw_error *err)
 {
     static const struct tw_stack_pattern pattern = { "Processes/*", "*", "CallStack" };
@@ -28,7 +41,8 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
         return NULL;
     result->state = tw_state_open(store, err);
     if (result->state && tw_stacks_find(&result->stacks, result->state, &pattern, err) &&
-        tw_arrows_open(&result->stacks.arrows, store, TW_FLOW_ARROWS, err))
+        tw_arrows_open(&result->stacks.arrows, store, TW_FLOW_ARROWS, err) &&
+        load_mappings(&result->stacks.mappings, store, err))
         return result;
     close_result(result);
     return NULL;
@@ -36,7 +50,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_callstack_analysis = {
     .id = "callstack",
-    .version = 1,
+    .version = 2,
     .source = &tw_processes_analysis,
     .begin = tw_recorder_begin,
     .consume = tw_recorder_consume,

@@ -95,7 +95,7 @@ static uint32_t depth_for_complete(const struct tw_recorded_thread *thread, int6
 }
 
 static void enter(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                  const struct tw_event *event, tw_name name, uint32_t ordinal)
+                  const struct tw_event *event, struct tw_call_names names, uint32_t ordinal)
 {
     bool is_complete = event->kind == TW_EVENT_CALL_COMPLETE;
     int64_t around_ns = thread->top ? thread->frames.items[thread->top - 1].limit_ns : NO_LIMIT;
@@ -111,7 +111,8 @@ static void enter(struct tw_recorder *recorder, struct tw_recorded_thread *threa
 
     if (!frame)
         return;
-    if (!is_complete && !tw_array_push(&thread->begins, (struct tw_begin){ name, depth, false })) {
+    if (!is_complete &&
+        !tw_array_push(&thread->begins, (struct tw_begin){ names.matched, depth, false })) {
         tw_state_fail_memory(recorder->state);
         return;
     }
@@ -120,7 +121,7 @@ static void enter(struct tw_recorder *recorder, struct tw_recorded_thread *threa
     thread->top = TW_MAX(thread->top, depth + 1);
     if (overlaps)
         note_overlap(recorder, thread, event->ts_ns);
-    tw_state_enter(recorder->state, frame->attr, event->ts_ns, TW_STRING(name), ordinal);
+    tw_state_enter(recorder->state, frame->attr, event->ts_ns, TW_STRING(names.recorded), ordinal);
 }
 
 static void end_innermost_begin(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
@@ -168,15 +169,15 @@ static void leave(struct tw_recorder *recorder, struct tw_recorded_thread *threa
 }
 
 void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_event *event, tw_name name, uint32_t ordinal)
+                    const struct tw_event *event, struct tw_call_names names, uint32_t ordinal)
 {
     if (event->kind == TW_EVENT_CALL_END) {
         /* A begin that ends with the complete call around it has not been cut. */
         expire(recorder, thread, event->ts_ns - 1);
-        leave(recorder, thread, event->ts_ns, name);
+        leave(recorder, thread, event->ts_ns, names.matched);
     } else {
         expire(recorder, thread, event->ts_ns);
-        enter(recorder, thread, event, name, ordinal);
+        enter(recorder, thread, event, names, ordinal);
     }
 }
 

@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "analyses/callstack/analysis.h"
+#include "analyses/callstack/kernel_rows.h"
 #include "analyses/callstack/tooltip.h"
+#include "analyses/engine/outputs.h"
 #include "analyses/engine/rows.h"
 #include "base/hash.h"
 
@@ -47,6 +49,7 @@ static void send_styles(struct tw_sink *sink)
     sink->style(sink, &counter_style);
     sink->style(sink, &marker_style);
     sink->style(sink, &flow_style);
+    tw_thread_status_output.styles(sink);
 }
 
 static bool has_rows(const struct tw_stack *stack)
@@ -88,26 +91,47 @@ static bool add_id(struct tw_entry *entry, const char *key, const struct tw_stac
     return id.type;
 }
 
-struct tw_entry tw_flame_process_entry(const struct tw_stacks *stacks, const struct tw_stack *stack)
+/* Trace Compass labels the rows of LTTng-UST "PID" and "NAME-TID", and all others "NAME (ID)". */
+static struct tw_str label_of(const struct tw_view *view, const struct tw_stacks *stacks,
+                              tw_attr attr, bool is_thread, struct tw_buffer *label)
+{
+    struct tw_value id = tw_stacks_id(stacks, attr);
+    struct tw_str name = tw_stacks_name(stacks, attr);
+
+    if (id.type != TW_VALUE_INTEGER || !tw_state_fact(stacks->state, attr, TW_FACT_NAME).type ||
+        !strstr(tw_index_calls_identity(view->index)->id, "lttng2.ust"))
+        return tw_state_name(stacks->state, attr);
+    tw_buffer_clear(label);
+    if (is_thread && name.size) {
+        tw_buffer_add_str(label, name);
+        tw_buffer_add_byte(label, '-');
+    }
+    tw_state_format(stacks->state, id, label);
+    return tw_buffer_str(label);
+}
+
+struct tw_entry tw_flame_process_entry(const struct tw_view *view, const struct tw_stacks *stacks,
+                                       const struct tw_stack *stack, struct tw_buffer *label)
 {
     struct tw_entry entry = { .id = (int32_t)stack->process,
                               .parent = TW_ROOT_ENTRY,
                               .span = tw_state_span(stacks->state),
-                              .labels = { tw_state_name(stacks->state, stack->process) } };
+                              .labels = { label_of(view, stacks, stack->process, false, label) } };
 
     add_id(&entry, "PID", stacks, stack->process);
     return entry;
 }
 
 struct tw_entry tw_flame_thread_entry(const struct tw_view *view, const struct tw_stacks *stacks,
-                                      const struct tw_stack *stack)
+                                      const struct tw_stack *stack, struct tw_buffer *label)
 {
     tw_attr named = stack->thread ? stack->thread : stack->process;
     struct tw_entry entry = { .id = (int32_t)stack->thread,
                               .parent = (int32_t)stack->process,
                               .span = tw_state_span(stacks->state),
-                              .labels = { named ? tw_state_name(stacks->state, named)
-                                                : tw_str_of(view->trace_name) } };
+                              .labels = { named
+                                              ? label_of(view, stacks, named, stack->thread, label)
+                                              : tw_str_of(view->trace_name) } };
 
     if (add_id(&entry, "TID", stacks, stack->thread))
         add_metadata(&entry,
@@ -135,38 +159,68 @@ static void send_depths(const struct tw_state *state, const struct tw_entry *gro
     }
 }
 
+static void send_stack(const struct tw_view *view, const struct tw_kernel_rows *kernel,
+                       const struct tw_stack *stack, struct tw_buffer *label, struct tw_sink *sink)
+{
+    const struct tw_stacks *stacks = view->result;
+    struct tw_entry entry = tw_flame_thread_entry(view, stacks, stack, label);
+    struct tw_kernel_thread found;
+
+    entry.has_data = stack->counter; /* A counter is drawn on its track's own row. */
+    if (stack->thread)
+        sink->entry(sink, &entry);
+    send_depths(stacks->state, &entry, stack->calls, sink);
+    if (stack->calls && tw_kernel_thread_find(kernel, stack, &found)) {
+        struct tw_entry statuses = entry;
+
+        statuses.id = (int32_t)tw_kernel_row_id(stacks, stack);
+        statuses.parent = entry.id;
+        statuses.has_data = true;
+        statuses.labels[0] = TW_STR("Kernel statuses");
+        sink->entry(sink, &statuses);
+    }
+    send_depths(stacks->state, &entry, stack->async, sink);
+}
+
 static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)
 {
     const struct tw_stacks *stacks = view->result;
     struct tw_entry entry = tw_root_entry(view);
     tw_attr process = TW_ROOT_ATTR;
+    struct tw_buffer label = { 0 };
+    struct tw_kernel_rows kernel = { .view = view, .stacks = stacks };
+    bool ok = tw_kernel_rows_prepare(&kernel, err);
 
     sink->entry(sink, &entry);
-    for (size_t i = 0; i < stacks->stacks.count; i++) {
+    for (size_t i = 0; ok && i < stacks->stacks.count; i++) {
         const struct tw_stack *stack = &stacks->stacks.items[i];
 
         if (!has_rows(stack))
             continue;
         if (stack->process != process) {
-            entry = tw_flame_process_entry(stacks, stack);
+            entry = tw_flame_process_entry(view, stacks, stack, &label);
             sink->entry(sink, &entry);
         }
         process = stack->process;
-        entry = tw_flame_thread_entry(view, stacks, stack);
-        entry.has_data = stack->counter; /* A counter is drawn on its track's own row. */
-        if (stack->thread)
-            sink->entry(sink, &entry);
-        send_depths(stacks->state, &entry, stack->calls, sink);
-        send_depths(stacks->state, &entry, stack->async, sink);
+        send_stack(view, &kernel, stack, &label, sink);
     }
-    return tw_go_on(view->cancel, err);
+    ok = ok && tw_buffer_check(&label, err) && tw_go_on(view->cancel, err);
+    tw_kernel_rows_free(&kernel);
+    tw_buffer_free(&label);
+    return ok;
 }
 
-static void paint_call(const void *state, const struct tw_interval *interval, struct tw_look *look,
-                       struct tw_buffer *label)
+struct calls {
+    const struct tw_stacks *stacks;
+    const struct tw_symbols *symbols;
+};
+
+static void paint_call(const void *context, const struct tw_interval *interval,
+                       struct tw_look *look, struct tw_buffer *label)
 {
-    tw_state_format(state, interval->value, label);
-    look->label = tw_buffer_str(label);
+    const struct calls *calls = context;
+
+    look->label = tw_stacks_call_name(calls->stacks, calls->symbols, interval->value, label);
     look->style = tw_flame_style(look->label);
 }
 
@@ -194,15 +248,17 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
 {
     const struct tw_stacks *stacks = view->result;
     const struct tw_state *state = stacks->state;
-    bool ok = true;
+    struct calls calls = { stacks, tw_view_symbols(view, stacks->symbols, err) };
+    struct tw_kernel_rows kernel = { .view = view, .stacks = stacks };
+    bool ok = calls.symbols;
 
     for (size_t i = 0; ok && i < count; i++) {
         const struct tw_stack *stack = tw_stacks_owner(stacks, entries[i]);
 
         if (tw_stacks_is_frame(stacks, entries[i])) {
             ok = tw_send_row(view, entries[i],
-                             (struct tw_row_source){ state, entries[i], paint_call, state }, window,
-                             sink, err);
+                             (struct tw_row_source){ state, entries[i], paint_call, &calls },
+                             window, sink, err);
         } else if (stack && stack->counter && entries[i] == stack->thread) {
             struct counter counter = { state, tw_state_fact(state, stack->counter, "lowest").real,
                                        tw_state_fact(state, stack->counter, "highest").real };
@@ -211,8 +267,13 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
                 view, entries[i],
                 (struct tw_row_source){ state, stack->counter, paint_counter, &counter }, window,
                 sink, err);
+        } else if ((stack = tw_kernel_row_stack(stacks, entries[i]))) {
+            ok = tw_kernel_rows_prepare(&kernel, err) &&
+                 tw_kernel_row_send(&kernel, stack, window, sink, err);
         }
     }
+    tw_kernel_rows_free(&kernel);
+    tw_symbols_release(calls.symbols);
     return ok;
 }
 
@@ -262,6 +323,7 @@ const struct tw_output_class tw_flame_chart_output = {
     .type = TW_OUTPUT_TIME_GRAPH,
     .analysis = &tw_callstack_analysis,
     .mark_category = "Markers",
+    .config_types = (const struct tw_config_type *const[]){ &tw_symbols_config, NULL },
     .applies = applies,
     .styles = send_styles,
     .tree = send_tree,

@@ -1,5 +1,5 @@
 /* The Flame Chart of any result that starts with a struct tw_stacks, and what the Flame Graph
- * shares with it. Entry ids are attributes. */
+ * shares with it. Entry ids are attributes, and after those the rows of kernel_rows.h. */
 #pragma once
 
 #include "analyses/callstack/stacks.h"
@@ -11,8 +11,9 @@ extern const struct tw_output_class tw_flame_chart_output;
 void tw_flame_send_styles(struct tw_sink *sink);
 const char *tw_flame_style(struct tw_str function);
 
-/* The entry for a stack's process, or for its thread or track, under the level above. */
-struct tw_entry tw_flame_process_entry(const struct tw_stacks *stacks,
-                                       const struct tw_stack *stack);
+/* The entry for a stack's process, or for its thread or track, under the level above. It may point
+ * into `label`. */
+struct tw_entry tw_flame_process_entry(const struct tw_view *view, const struct tw_stacks *stacks,
+                                       const struct tw_stack *stack, struct tw_buffer *label);
 struct tw_entry tw_flame_thread_entry(const struct tw_view *view, const struct tw_stacks *stacks,
-                                      const struct tw_stack *stack);
+                                      const struct tw_stack *stack, struct tw_buffer *label);

@@ -1,7 +1,5 @@
 #include "analyses/callstack/recorder.h"
 
-#include <inttypes.h>
-
 void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
 {
     struct tw_recorder *recorder = tw_alloc(1, sizeof *recorder, err);
@@ -37,6 +35,7 @@ void tw_recorder_discard(void *builder)
     tw_map_free(&recorder->open_spans);
     tw_map_free(&recorder->open_flows);
     tw_map_free(&recorder->address_names);
+    tw_loader_free(&recorder->loader);
     tw_name_map_free(&recorder->names);
     tw_arrows_builder_free(&recorder->arrows);
     tw_state_builder_destroy(recorder->state);
@@ -62,16 +61,28 @@ tw_attr tw_recorder_attr(struct tw_recorder *recorder, tw_attr *owner, tw_attr *
     return *child;
 }
 
-static tw_name name_of_address(struct tw_recorder *recorder, uint64_t address)
+static tw_name name_of_address(struct tw_recorder *recorder, uint64_t address, uint32_t context)
 {
-    tw_name name = tw_map_get(&recorder->address_names, address, 0);
+    tw_name name = tw_map_get(&recorder->address_names, address, context);
 
     if (name)
         return name;
-    name = tw_names_printf(tw_state_builder_names(recorder->state), "0x%" PRIx64, address);
-    if (name && !tw_map_put(&recorder->address_names, address, 0, name))
+    name = tw_loader_name(&recorder->loader, address, context,
+                          tw_state_builder_names(recorder->state));
+    if (name && !tw_map_put(&recorder->address_names, address, context, name))
         tw_state_fail_memory(recorder->state);
     return name;
+}
+
+static struct tw_call_names names_of_address(struct tw_recorder *recorder, uint64_t address,
+                                             tw_thread_number thread)
+{
+    uint32_t context = tw_loader_context(&recorder->loader,
+                                         tw_thread_at(recorder->build.processes, thread)->process);
+    tw_name plain = name_of_address(recorder, address, 0);
+
+    return (struct tw_call_names){ context ? name_of_address(recorder, address, context) : plain,
+                                   plain };
 }
 
 static inline void record_on_thread(struct tw_recorder *recorder, const struct tw_event *event,
@@ -97,9 +108,11 @@ static inline void record_on_thread(struct tw_recorder *recorder, const struct t
     } else if (event->kind == TW_EVENT_FLOW) {
         tw_record_flow(recorder, thread, event);
     } else {
+        struct tw_call_names names = { name, name };
+
         if (event->variant & TW_CALL_BY_ADDRESS)
-            name = name_of_address(recorder, (uint64_t)event->call.address);
-        tw_record_call(recorder, thread, event, name, roles->ordinal);
+            names = names_of_address(recorder, (uint64_t)event->call.address, roles->self);
+        tw_record_call(recorder, thread, event, names, roles->ordinal);
     }
 }
 
@@ -141,8 +154,14 @@ bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_er
         !tw_name_map_bind(&recorder->names, &batch->names, tw_state_builder_names(recorder->state)))
         return tw_fail_memory(err);
     for (size_t i = 0; i < batch->events.count; i++) {
-        if (!(batch->events.items[i].flags & TW_EVENT_UNTIMED))
-            record(recorder, &batch->events.items[i], &feed->roles[i]);
+        const struct tw_event *event = &batch->events.items[i];
+
+        if (TW_UNLIKELY(event->kind == TW_EVENT_MAPPING) &&
+            !tw_loader_add(&recorder->loader, batch, event, feed->roles[i].owner,
+                           recorder->build.notes))
+            return tw_fail_memory(err);
+        if (!(event->flags & TW_EVENT_UNTIMED))
+            record(recorder, event, &feed->roles[i]);
     }
     return tw_state_check(recorder->state, err);
 }
@@ -190,6 +209,7 @@ static tw_attr process_attr(struct arranger *arranger, tw_process_number number)
         *attr = tw_state_add(arranger->state, TW_ROOT_ATTR, TW_NO_NAME);
         place(arranger, *attr, tw_state_path(arranger->state, TW_ROOT_ATTR, "Processes"),
               process->name, process->pid, process->sort_index);
+        tw_state_describe(arranger->state, *attr, TW_FACT_PROCESS, TW_INTEGER(number));
     }
     return *attr;
 }
@@ -207,9 +227,11 @@ static bool arrange(struct tw_recorder *recorder, struct tw_error *err)
         const struct tw_thread *thread = tw_thread_at(model, number);
         tw_attr attr = recorder->threads.items[number].attr;
 
-        if (attr)
-            place(&arranger, attr, process_attr(&arranger, thread->process), thread->name,
-                  thread->tid, thread->sort_index);
+        if (!attr)
+            continue;
+        place(&arranger, attr, process_attr(&arranger, thread->process), thread->name, thread->tid,
+              thread->sort_index);
+        tw_state_describe(recorder->state, attr, TW_FACT_THREAD, TW_INTEGER(number));
     }
     for (size_t i = 1; i < recorder->tracks.count; i++) {
         const struct tw_track *track = &recorder->tracks.items[i];
@@ -223,6 +245,18 @@ static bool arrange(struct tw_recorder *recorder, struct tw_error *err)
     return true;
 }
 
+static bool save_mappings(struct tw_recorder *recorder, struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+
+    tw_mappings_encode(&recorder->loader.mappings, &bytes);
+    bool ok = tw_names_check(&recorder->loader.mappings.names, err) &&
+              tw_store_put(recorder->build.store, TW_MAPPINGS_PART, &bytes, err);
+
+    tw_buffer_free(&bytes);
+    return ok;
+}
+
 bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *err)
 {
     struct tw_recorder *recorder = builder;
@@ -230,6 +264,7 @@ bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *er
     for (size_t i = 1; i < recorder->threads.count; i++)
         tw_finish_calls(recorder, &recorder->threads.items[i], span.end_ns);
     tw_finish_tracks(recorder);
-    return arrange(recorder, err) && tw_arrows_finish(&recorder->arrows, TW_FLOW_ARROWS, err) &&
+    return arrange(recorder, err) && save_mappings(recorder, err) &&
+           tw_arrows_finish(&recorder->arrows, TW_FLOW_ARROWS, err) &&
            tw_state_close(recorder->state, span, err);
 }

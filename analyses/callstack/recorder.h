@@ -9,6 +9,8 @@
 #include "base/map.h"
 #include "storage/state_builder.h"
 
+#define TW_MAPPINGS_PART "mappings"
+
 enum {
     TW_MAX_CALL_DEPTH = 100000,
     TW_MAX_OVERLAP_DEPTH = 8192, /* Of a stack in which calls overlap without nesting. */
@@ -17,8 +19,8 @@ enum {
 
 /* One depth of a thread's stack. */
 struct tw_frame {
-    int64_t
-        limit_ns; /* A complete call's end; for a begun one, that of the complete call around it. */
+    /* A complete call's end; for a begun one, that of the complete call around it. */
+    int64_t limit_ns;
     tw_attr attr;
     uint32_t begin; /* Of a begun call: its place in `begins` plus one. */
     bool occupied, overlaps;
@@ -66,6 +68,7 @@ struct tw_recorder {
     TW_ARRAY(struct tw_track) tracks;            /* These two count from 1. */
     TW_ARRAY(struct tw_open_span) spans;
     uint32_t first_free_span, open_span_count;
+    struct tw_loader loader;
     struct tw_map track_numbers, open_spans, open_flows, address_names;
 };
 
@@ -82,8 +85,14 @@ tw_attr tw_recorder_attr(struct tw_recorder *recorder, tw_attr *owner, tw_attr *
                          const char *name);
 
 /* calls.c */
+
+/* They differ for an address, whose object may become known between a begin and its end. */
+struct tw_call_names {
+    tw_name recorded, matched;
+};
+
 void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_event *event, tw_name name, uint32_t ordinal);
+                    const struct tw_event *event, struct tw_call_names names, uint32_t ordinal);
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      int64_t end_ns);
 

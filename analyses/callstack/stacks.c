@@ -114,7 +114,8 @@ bool tw_stacks_find(struct tw_stacks *stacks, const struct tw_state *state,
     ordered_list threads = { 0 };
 
     stacks->state = state;
-    bool ok = tw_array_extend(&stacks->owners, tw_state_attr_count(state)) &&
+    stacks->symbols = tw_symbol_cache_create(tw_state_names(state), &stacks->mappings, err);
+    bool ok = stacks->symbols && tw_array_extend(&stacks->owners, tw_state_attr_count(state)) &&
               list_level(stacks, TW_ROOT_ATTR, pattern->process, &processes);
 
     for (size_t p = 0; ok && p < processes.count; p++) {
@@ -130,6 +131,8 @@ bool tw_stacks_find(struct tw_stacks *stacks, const struct tw_state *state,
 
 void tw_stacks_free(struct tw_stacks *stacks)
 {
+    tw_symbol_cache_destroy(stacks->symbols);
+    tw_mappings_free(&stacks->mappings);
     free(stacks->stacks.items);
     free(stacks->owners.items);
 }
@@ -147,4 +150,14 @@ bool tw_stacks_is_frame(const struct tw_stacks *stacks, uint32_t attr)
     tw_attr parent = stack ? tw_state_parent(stacks->state, attr) : TW_ROOT_ATTR;
 
     return parent && (parent == stack->calls || parent == stack->async);
+}
+
+struct tw_str tw_stacks_call_name(const struct tw_stacks *stacks, const struct tw_symbols *symbols,
+                                  struct tw_value value, struct tw_buffer *scratch)
+{
+    if (value.type == TW_VALUE_STRING)
+        return tw_symbols_text(symbols, value.string);
+    tw_buffer_clear(scratch);
+    tw_state_format(stacks->state, value, scratch);
+    return tw_buffer_str(scratch);
 }

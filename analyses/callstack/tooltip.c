@@ -1,43 +1,77 @@
 #include "analyses/callstack/tooltip.h"
 
-#include "analyses/callstack/stacks.h"
+#include "analyses/callstack/details.h"
+#include "analyses/callstack/kernel_rows.h"
 #include "analyses/engine/engine.h"
 #include "analyses/engine/rows.h"
-#include "base/fields.h"
 #include "base/units.h"
 
-enum { MAX_FIELDS = 64, MAX_VALUE_BYTES = 2048 };
+enum { END_SEARCH_EVENTS = 4096 };
 
 struct tooltip {
     const struct tw_view *view;
     const struct tw_stacks *stacks;
-    struct tw_sink *sink;
+    const struct tw_symbols *symbols;
+    struct tw_kernel_rows kernel;
+    struct tw_details details;
+    struct tw_event_cursor cursor;
     struct tw_buffer text;
 };
+
+static void send_text(struct tooltip *tooltip, const char *key, const char *text)
+{
+    tw_details_add(&tooltip->details, tw_str_of(key), tw_str_of(text));
+}
 
 static void send_value(struct tooltip *tooltip, const char *key, struct tw_value value)
 {
     tw_buffer_clear(&tooltip->text);
     tw_state_format(tooltip->stacks->state, value, &tooltip->text);
     if (value.type)
-        tooltip->sink->detail(tooltip->sink, tw_str_of(key), tw_buffer_str(&tooltip->text));
+        tw_details_add(&tooltip->details, tw_str_of(key), tw_buffer_str(&tooltip->text));
 }
 
-static void send_device(struct tw_sink *sink, const struct tw_event *event)
+static void send_symbol(struct tooltip *tooltip, struct tw_value value)
+{
+    const struct tw_stacks *stacks = tooltip->stacks;
+    struct tw_details *details = &tooltip->details;
+    struct tw_str shown = tw_stacks_call_name(stacks, tooltip->symbols, value, &tooltip->text);
+    uint64_t address;
+    uint32_t number;
+
+    tw_details_add(details, TW_STR("Symbol"), shown);
+    if (value.type != TW_VALUE_STRING)
+        return;
+    struct tw_str recorded = tw_names_text(tw_state_names(stacks->state), value.string);
+
+    if (tw_mappings_locate(&stacks->mappings, recorded, &address, &number)) {
+        tw_details_add(details, TW_STR("Address"), tw_str_take_until(&recorded, '#'));
+        if (number)
+            tw_details_add(details, TW_STR("Binary"),
+                           tw_names_text(&stacks->mappings.names,
+                                         tw_mapping_at(&stacks->mappings, number)->path));
+    } else if (!tw_str_equal(shown, recorded)) {
+        tw_details_add(details, TW_STR("Mangled name"), recorded);
+    }
+    if (tooltip->symbols->problems.size)
+        tw_details_add(details, TW_STR("Symbol warning"), tw_str_trim(tooltip->symbols->problems));
+}
+
+static void send_device(struct tooltip *tooltip, const struct tw_event *event)
 {
     bool is_call = event->kind == TW_EVENT_CALL_BEGIN || event->kind == TW_EVENT_CALL_COMPLETE;
     bool on_gpu = is_call && event->variant & TW_CALL_ON_GPU;
 
     if (!on_gpu && event->cpu == TW_NO_CPU)
         return;
-    tw_sink_detail(sink, "Device type", on_gpu ? "GPU" : "CPU");
-    tw_sink_detail(sink, "Device ID", tw_label_integer(on_gpu ? event->call.gpu : event->cpu).text);
+    send_text(tooltip, "Device type", on_gpu ? "GPU" : "CPU");
+    send_text(tooltip, "Device ID", tw_label_integer(on_gpu ? event->call.gpu : event->cpu).text);
 }
 
 /* What the tooltip has already said in its own words. */
 static bool repeats_the_call(struct tw_str field)
 {
-    static const char *const said[] = { "buf", "ph", "name", "dur", "pid", "tid" };
+    static const char *const said[] = { "buf", "ph", "name", "ts", "dur", "pid", "tid", "addr" };
 
     for (size_t i = 0; i < TW_ARRAY_LEN(said); i++) {
         if (tw_str_equal(field, tw_str_of(said[i])))
@@ -46,44 +80,86 @@ static bool repeats_the_call(struct tw_str field)
     return false;
 }
 
-static void send_fields(struct tooltip *tooltip, const struct tw_batch *batch,
-                        const struct tw_event *event)
+static void send_fields(struct tooltip *tooltip, const struct tw_event *event, bool only_json)
 {
-    struct tw_fields fields = tw_fields_of(batch, event);
+    struct tw_fields fields = tw_fields_of(&tooltip->cursor.batch, event);
     struct tw_field field;
 
-    for (size_t sent = 0; sent < MAX_FIELDS && tw_fields_next(&fields, &field);) {
-        if (repeats_the_call(field.name))
-            continue;
-        tw_buffer_clear(&tooltip->text);
-        tw_field_format(&field, &tooltip->text);
-        if (tooltip->text.size > MAX_VALUE_BYTES) {
-            tooltip->text.size = MAX_VALUE_BYTES;
-            tw_buffer_add_str(&tooltip->text, TW_STR("…"));
-        }
-        tooltip->sink->detail(tooltip->sink, field.name, tw_buffer_str(&tooltip->text));
-        sent++;
+    while (tw_fields_next(&fields, &field)) {
+        if (only_json ? field.type == TW_FIELD_JSON : !repeats_the_call(field.name))
+            tw_details_add_field(&tooltip->details, &field);
     }
 }
 
-static bool send_frame(struct tooltip *tooltip, const struct tw_stack *stack,
-                       const struct tw_interval *frame, struct tw_error *err)
+/* The same for two events of one thread, whichever batches they are in. */
+static uint64_t thread_key(const struct tw_batch *batch, const struct tw_event *event)
 {
-    struct tw_event_cursor cursor = tw_index_cursor(tooltip->view->index);
-    const struct tw_event *event;
+    uint64_t ids[] = { (uint64_t)event->tid, (uint64_t)event->pid };
 
-    send_value(tooltip, "Symbol", frame->value);
+    if (event->flags & TW_EVENT_TEXT_TID)
+        ids[0] = tw_hash(tw_batch_text(batch, (tw_name)event->tid), TW_HASH_STABLE);
+    if (event->flags & TW_EVENT_TEXT_PID)
+        ids[1] = tw_hash(tw_batch_text(batch, (tw_name)event->pid), TW_HASH_STABLE);
+    return tw_hash((struct tw_str){ (const char *)ids, sizeof ids }, TW_HASH_STABLE);
+}
+
+/* An end may bring arguments of its own, such as a result. Nothing ties it to its begin but the
+ * thread, the time and perhaps the name, so they are shown only if just one end fits. */
+static bool send_end(struct tooltip *tooltip, const struct tw_interval *call, uint64_t thread,
+                     struct tw_error *err)
+{
+    struct tw_event_cursor *cursor = &tooltip->cursor;
+    struct tw_str name = tw_names_text(tw_state_names(tooltip->stacks->state), call->value.string);
+    const struct tw_event *event;
+    enum tw_step step = TW_STEP_END;
+    uint32_t ordinal = 0;
+    size_t fitting = 0;
+
+    if (!tw_events_seek_time(cursor, call->end_ns, err))
+        return false;
+    for (uint32_t i = 0;
+         i < END_SEARCH_EVENTS && (step = tw_events_next(cursor, &event, err)) == TW_STEP_ITEM &&
+         event->ts_ns == call->end_ns;
+         i++) {
+        if (event->kind == TW_EVENT_CALL_END && thread_key(&cursor->batch, event) == thread &&
+            (!event->call.name ||
+             tw_str_equal(tw_batch_text(&cursor->batch, event->call.name), name))) {
+            ordinal = i;
+            fitting++;
+        }
+    }
+    if (step == TW_STEP_FAILED || fitting != 1)
+        return step != TW_STEP_FAILED;
+    if (!tw_events_find(cursor, call->end_ns, ordinal, &event, err))
+        return false;
+    tooltip->details.repeat_note = " (at the end)";
+    if (event)
+        send_fields(tooltip, event, true);
+    return true;
+}
+
+static void send_identity(struct tooltip *tooltip, const struct tw_stack *stack,
+                          const struct tw_interval *frame)
+{
+    send_symbol(tooltip, frame->value);
     send_value(tooltip, "TID", tw_stacks_id(tooltip->stacks, stack->thread));
     send_value(tooltip, "PID", tw_stacks_id(tooltip->stacks, stack->process));
-    tw_sink_detail(tooltip->sink, "Host", tw_view_host(tooltip->view));
-    bool ok = tw_events_find(&cursor, frame->start_ns, frame->detail.first, &event, err);
+    send_text(tooltip, "Host", tw_view_host(tooltip->view));
+}
 
-    if (ok && event) {
-        send_device(tooltip->sink, event);
-        send_fields(tooltip, &cursor.batch, event);
-    }
-    tw_event_cursor_free(&cursor);
-    return ok;
+static bool send_events(struct tooltip *tooltip, const struct tw_interval *frame,
+                        struct tw_error *err)
+{
+    const struct tw_event *event;
+
+    if (!tw_events_find(&tooltip->cursor, frame->start_ns, frame->detail.first, &event, err))
+        return false;
+    if (!event)
+        return true;
+    send_device(tooltip, event);
+    send_fields(tooltip, event, false);
+    return event->kind != TW_EVENT_CALL_BEGIN || frame->detail.second & TW_FRAME_UNFINISHED ||
+           send_end(tooltip, frame, thread_key(&tooltip->cursor.batch, event), err);
 }
 
 static bool send_call(struct tooltip *tooltip, const struct tw_stack *stack,
@@ -95,12 +171,12 @@ static bool send_call(struct tooltip *tooltip, const struct tw_stack *stack,
         return false;
     if (!call.value.type)
         return true;
+    send_identity(tooltip, stack, &call);
     if (call.detail.second & TW_FRAME_UNFINISHED)
-        tw_sink_detail(tooltip->sink, "Unfinished", "the trace has no end for this call");
+        send_text(tooltip, "Unfinished", "the trace has no end for this call");
     if (call.detail.second & TW_FRAME_OVERLAPS)
-        tw_sink_detail(tooltip->sink, "Overlaps",
-                       "this call outlasts one that was open when it began");
-    return send_frame(tooltip, stack, &call, err);
+        send_text(tooltip, "Overlaps", "this call outlasts one that was open when it began");
+    return send_events(tooltip, &call, err);
 }
 
 static bool send_instant(struct tooltip *tooltip, const struct tw_stack *stack, int64_t ts_ns,
@@ -108,9 +184,12 @@ static bool send_instant(struct tooltip *tooltip, const struct tw_stack *stack, 
 {
     tw_interval_list found = { 0 };
     bool ok = tw_state_starts(tooltip->stacks->state, stack->instants,
-                              (struct tw_range){ ts_ns, ts_ns }, 1, &found, err) &&
-              (!found.count || send_frame(tooltip, stack, &found.items[0], err));
+                              (struct tw_range){ ts_ns, ts_ns }, 1, &found, err);
 
+    if (ok && found.count) {
+        send_identity(tooltip, stack, &found.items[0]);
+        ok = send_events(tooltip, &found.items[0], err);
+    }
     free(found.items);
     return ok;
 }
@@ -126,22 +205,42 @@ static bool send_counter(struct tooltip *tooltip, const struct tw_stack *stack, 
     return true;
 }
 
+static bool send_element(struct tooltip *tooltip, struct tw_element element, struct tw_error *err)
+{
+    const struct tw_stack *stack = tw_stacks_owner(tooltip->stacks, element.entry);
+    bool on_track = stack && element.entry == stack->thread;
+
+    if (element.type == TW_ELEMENT_MARK && on_track && stack->instants)
+        return send_instant(tooltip, stack, element.ts_ns, err);
+    if (element.type != TW_ELEMENT_STATE)
+        return true;
+    if (stack && tw_stacks_is_frame(tooltip->stacks, element.entry))
+        return send_call(tooltip, stack, element, err);
+    if (on_track && stack->counter)
+        return send_counter(tooltip, stack, element.ts_ns, err);
+    stack = tw_kernel_row_stack(tooltip->stacks, element.entry);
+    return !stack || (tw_kernel_rows_prepare(&tooltip->kernel, err) &&
+                      tw_kernel_row_describe(&tooltip->kernel, stack, element.ts_ns,
+                                             tooltip->details.sink, err));
+}
+
 bool tw_flame_chart_tooltip(const struct tw_view *view, struct tw_element element,
                             struct tw_sink *sink, struct tw_error *err)
 {
-    struct tooltip tooltip = { .view = view, .stacks = view->result, .sink = sink };
-    const struct tw_stack *stack = tw_stacks_owner(tooltip.stacks, element.entry);
-    bool on_track = stack && element.entry == stack->thread;
-    bool ok = true;
+    const struct tw_stacks *stacks = view->result;
+    struct tooltip tooltip = { .view = view,
+                               .stacks = stacks,
+                               .symbols = tw_view_symbols(view, stacks->symbols, err),
+                               .kernel = { .view = view, .stacks = stacks },
+                               .details.sink = sink,
+                               .cursor = tw_index_cursor(view->index) };
+    bool ok = tooltip.symbols && send_element(&tooltip, element, err) &&
+              tw_buffer_check(&tooltip.text, err);
 
-    if (element.type == TW_ELEMENT_STATE && stack &&
-        tw_stacks_is_frame(tooltip.stacks, element.entry))
-        ok = send_call(&tooltip, stack, element, err);
-    else if (element.type == TW_ELEMENT_STATE && on_track && stack->counter)
-        ok = send_counter(&tooltip, stack, element.ts_ns, err);
-    else if (element.type == TW_ELEMENT_MARK && on_track && stack->instants)
-        ok = send_instant(&tooltip, stack, element.ts_ns, err);
-    ok = ok && tw_buffer_check(&tooltip.text, err);
+    ok &= tw_details_finish(&tooltip.details, err);
+    tw_event_cursor_free(&tooltip.cursor);
+    tw_kernel_rows_free(&tooltip.kernel);
+    tw_symbols_release(tooltip.symbols);
     tw_buffer_free(&tooltip.text);
     return ok;
 }

@@ -1,0 +1,28 @@
+/* Gathers the call graph of an experiment, and of the baseline that it is compared with. */
+#pragma once
+
+#include "analyses/callgraph/graph.h"
+#include "analyses/engine/experiment.h"
+
+struct tw_graph_request {
+    struct tw_range range; /* Calls are clipped to it. It does not apply to the baseline. */
+    /* An array of integers or strings, or NULL for all. Of the baseline, the threads with the same
+     * names count. */
+    const json_t *tids;
+    const struct tw_trace *trace; /* One of the experiment's, or NULL for all. */
+    enum tw_grouping grouping;
+    bool inverted;
+};
+
+/* False for an unknown word. */
+bool tw_grouping_parse(const char *word, enum tw_grouping *grouping);
+
+/* Reads "group_by", like the getters of base/params.h. */
+TW_NODISCARD bool tw_param_grouping(const json_t *params, enum tw_grouping *grouping,
+                                    struct tw_error *err);
+
+/* Fills the empty `graph`, which the caller frees whatever the result. `baseline` may be NULL.
+ * Fails with TW_ERR_PENDING while anything that it needs is being built. */
+TW_NODISCARD bool tw_graph_collect(struct tw_graph *graph, struct tw_experiment *experiment,
+                                   struct tw_experiment *baseline,
+                                   const struct tw_graph_request *request, struct tw_error *err);
