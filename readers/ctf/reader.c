@@ -1,11 +1,41 @@
 #include "readers/ctf/reader.h"
 
-static bool probe_nothing(const struct tw_probe *probe)
+#include "readers/ctf/staging.h"
+#include "readers/relay/relay.h"
+
+static const struct tw_calls_identity ust_calls = {
+    "org.eclipse.linuxtools.lttng2.ust.analysis.callstack", "LTTng-UST CallStack"
+};
+
+static bool probe(const struct tw_probe *probe)
 {
-    (void)probe;
-    return false;
+    return probe->is_folder && tw_ctf_folder_has_trace(probe->path);
+}
+
+static void *open_traces(const struct tw_source *source, struct tw_error *err)
+{
+    const struct tw_child_options options = { "tracewell-ctf", "the CTF reader" };
+    struct tw_relay *relay = tw_relay_create(source, err);
+    struct tw_ctf_staged staged = { 0 };
+    bool ok = relay && tw_path_format(&relay->workspace, err, "%s/ctf", source->scratch_folder) &&
+              tw_ctf_stage(source, relay->workspace.text, &staged, &relay->notes, err) &&
+              tw_relay_start(relay, options, staged.stream_bytes, &staged.request, err);
+
+    tw_buffer_free(&staged.request);
+    if (ok)
+        return relay;
+    tw_relay_close(relay);
+    return NULL;
 }
 
 const struct tw_reader_class tw_ctf_reader = {
-    .id = "ctf", .name = "CTF", .calls = &tw_trace_event_calls, .probe = probe_nothing
+    .id = "ctf",
+    .name = "CTF",
+    .calls = &ust_calls,
+    .probe = probe,
+    .missing_packages = TW_HAVE_CTF ? NULL : "libbabeltrace2-dev",
+    .open = open_traces,
+    .close = tw_relay_close,
+    .read = tw_relay_read,
+    .parse = tw_relay_parse,
 };

@@ -1,4 +1,4 @@
-/* CTF. */
+/* CTF, as LTTng writes it: a trace's folder, or any folder with traces below it. */
 #pragma once
 
 #include "readers/reader.h"

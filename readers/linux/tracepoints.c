@@ -1,92 +1,83 @@
 #include "readers/linux/tracepoints.h"
 
-#include "base/fields.h"
 #include "readers/linux/markers.h"
+#include "readers/linux/reading.h"
 
 enum { CLONE_THREAD_FLAG = 0x10000, LONGEST_SYSCALL_NAME = 64 };
 
-struct reading {
-    const struct tw_tracepoint *tracepoint;
-    struct tw_batch *batch;
-    struct tw_event *event;
-    struct tw_kernel kernel;
+const char *const tw_key_names[KEY_COUNT] = {
+    [KEY_BUF] = "buf",
+    [KEY_CALLER] = "caller",
+    [KEY_CHILD_COMM] = "child_comm",
+    [KEY_CHILD_PID] = "child_pid",
+    [KEY_CHILD_TID] = "child_tid",
+    [KEY_CLONE_FLAGS] = "clone_flags",
+    [KEY_COMM] = "comm",
+    [KEY_CPU_ID] = "cpu_id",
+    [KEY_DEST_CPU] = "dest_cpu",
+    [KEY_ID] = "id",
+    [KEY_IO_WAIT] = "io_wait",
+    [KEY_IOWAIT] = "iowait",
+    [KEY_IRQ] = "irq",
+    [KEY_NAME] = "name",
+    [KEY_NEWCOMM] = "newcomm",
+    [KEY_NEXT_COMM] = "next_comm",
+    [KEY_NEXT_PID] = "next_pid",
+    [KEY_NEXT_PRIO] = "next_prio",
+    [KEY_NEXT_TID] = "next_tid",
+    [KEY_PARENT_PID] = "parent_pid",
+    [KEY_PARENT_TID] = "parent_tid",
+    [KEY_PID] = "pid",
+    [KEY_PPID] = "ppid",
+    [KEY_PREV_COMM] = "prev_comm",
+    [KEY_PREV_PID] = "prev_pid",
+    [KEY_PREV_PRIO] = "prev_prio",
+    [KEY_PREV_STATE] = "prev_state",
+    [KEY_PREV_TID] = "prev_tid",
+    [KEY_PRIO] = "prio",
+    [KEY_RET] = "ret",
+    [KEY_STATE] = "state",
+    [KEY_STATUS] = "status",
+    [KEY_TARGET_CPU] = "target_cpu",
+    [KEY_TID] = "tid",
+    [KEY_VEC] = "vec",
+    [KEY_VECTOR] = "vector",
 };
-
-struct tw_tracepoint {
-    const char *name; /* A leading or trailing '*' stands for any text. */
-    enum tw_event_kind kind;
-    uint8_t variant;
-    bool (*read)(struct reading *in);
-};
-
-static bool integer(const struct reading *in, const char *name, int64_t *value)
-{
-    struct tw_field field;
-
-    if (!tw_fields_find(in->batch, in->event, name, &field))
-        return false;
-    if (field.type == TW_FIELD_TEXT)
-        return tw_str_take_int(&field.text, value);
-    *value = field.integer;
-    return field.type != TW_FIELD_REAL && field.type != TW_FIELD_JSON;
-}
-
-/* LTTng says "tid" where the kernel's own tracers say "pid". */
-static bool either(const struct reading *in, const char *name, const char *other, int64_t *value)
-{
-    return integer(in, name, value) || integer(in, other, value);
-}
-
-static tw_name text(const struct reading *in, const char *name)
-{
-    struct tw_field field;
-
-    if (!tw_fields_find(in->batch, in->event, name, &field))
-        return TW_NO_NAME;
-    if (field.type == TW_FIELD_TEXT)
-        return tw_batch_intern(in->batch, field.text);
-    /* In text formats, a thread named "42" reads as a number. */
-    struct tw_buffer printed = { 0 };
-
-    tw_field_format(&field, &printed);
-    tw_name result = tw_batch_intern(in->batch, tw_buffer_str(&printed));
-
-    tw_buffer_free(&printed);
-    return result;
-}
 
 static bool read_switch(struct reading *in)
 {
     struct tw_event *event = in->event;
     struct tw_field state;
 
-    if (!tw_fields_find(in->batch, event, "prev_state", &state))
+    if (!find(in, KEY_PREV_STATE, &state))
         return false;
-    if (state.type == TW_FIELD_TEXT)
+    if (state.type == TW_FIELD_TEXT) {
         tw_switch_set_letters(in->batch, event, state.text);
-    else
+        note_slot(in, KEY_PREV_STATE, &event->sched_switch.prev_state);
+    } else {
         tw_switch_set_bits(in->batch, event, state.bits, in->kernel);
-    event->sched_switch.prev_comm = text(in, "prev_comm");
-    event->sched_switch.next_comm = text(in, "next_comm");
-    integer(in, "prev_prio", &event->sched_switch.prev_prio);
-    return integer(in, "next_prio", &event->sched_switch.next_prio) &&
-           either(in, "prev_pid", "prev_tid", &event->sched_switch.prev_tid) &&
-           either(in, "next_pid", "next_tid", &event->sched_switch.next_tid);
+    }
+    text(in, KEY_PREV_COMM, &event->sched_switch.prev_comm);
+    text(in, KEY_NEXT_COMM, &event->sched_switch.next_comm);
+    integer(in, KEY_PREV_PRIO, &event->sched_switch.prev_prio);
+    return integer(in, KEY_NEXT_PRIO, &event->sched_switch.next_prio) &&
+           either(in, KEY_PREV_PID, KEY_PREV_TID, &event->sched_switch.prev_tid) &&
+           either(in, KEY_NEXT_PID, KEY_NEXT_TID, &event->sched_switch.next_tid);
 }
 
 static bool read_task(struct reading *in)
 {
-    in->event->task.comm = text(in, "comm");
-    integer(in, "prio", &in->event->task.prio);
-    either(in, "target_cpu", "dest_cpu", &in->event->task.target_cpu);
-    return either(in, "tid", "pid", &in->event->task.tid);
+    text(in, KEY_COMM, &in->event->task.comm);
+    integer(in, KEY_PRIO, &in->event->task.prio);
+    either(in, KEY_TARGET_CPU, KEY_DEST_CPU, &in->event->task.target_cpu);
+    return either(in, KEY_TID, KEY_PID, &in->event->task.tid);
 }
 
 static bool read_rename(struct reading *in)
 {
-    in->event->task.comm = text(in, "newcomm");
+    text(in, KEY_NEWCOMM, &in->event->task.comm);
     /* Some kernels leave out the pid, when a task can only rename itself. */
-    if (!integer(in, "pid", &in->event->task.tid))
+    if (!integer(in, KEY_PID, &in->event->task.tid))
         in->event->task.tid = in->event->tid;
     return in->event->task.comm && in->event->task.tid != TW_NO_ID;
 }
@@ -95,13 +86,13 @@ static bool read_fork(struct reading *in)
 {
     struct tw_event *event = in->event;
 
-    event->fork.child_comm = text(in, "child_comm");
-    if (integer(in, "child_tid", &event->fork.child_tid)) {
-        integer(in, "child_pid", &event->fork.child_pid);
-        return integer(in, "parent_tid", &event->fork.parent_tid);
+    text(in, KEY_CHILD_COMM, &event->fork.child_comm);
+    if (integer(in, KEY_CHILD_TID, &event->fork.child_tid)) {
+        integer(in, KEY_CHILD_PID, &event->fork.child_pid);
+        return integer(in, KEY_PARENT_TID, &event->fork.parent_tid);
     }
-    return integer(in, "child_pid", &event->fork.child_tid) &&
-           either(in, "parent_pid", "pid", &event->fork.parent_tid);
+    return integer(in, KEY_CHILD_PID, &event->fork.child_tid) &&
+           either(in, KEY_PARENT_PID, KEY_PID, &event->fork.parent_tid);
 }
 
 static bool read_new_task(struct reading *in)
@@ -109,24 +100,24 @@ static bool read_new_task(struct reading *in)
     struct tw_event *event = in->event;
     int64_t flags;
 
-    if (integer(in, "clone_flags", &flags))
+    if (integer(in, KEY_CLONE_FLAGS, &flags))
         event->variant = flags & CLONE_THREAD_FLAG ? TW_FORK_THREAD : TW_FORK_PROCESS;
-    event->fork.child_comm = text(in, "comm");
+    text(in, KEY_COMM, &event->fork.child_comm);
     event->fork.parent_tid = event->tid == TW_NO_ID ? 0 : event->tid;
-    return integer(in, "pid", &event->fork.child_tid);
+    return integer(in, KEY_PID, &event->fork.child_tid);
 }
 
 static bool read_blocked_reason(struct reading *in)
 {
-    in->event->blocked.caller = text(in, "caller");
-    either(in, "iowait", "io_wait", &in->event->blocked.io_wait);
-    return integer(in, "pid", &in->event->blocked.tid);
+    text(in, KEY_CALLER, &in->event->blocked.caller);
+    either(in, KEY_IOWAIT, KEY_IO_WAIT, &in->event->blocked.io_wait);
+    return integer(in, KEY_PID, &in->event->blocked.tid);
 }
 
 static bool read_numbered_syscall(struct reading *in)
 {
-    integer(in, "ret", &in->event->syscall.result);
-    return integer(in, "id", &in->event->syscall.number);
+    integer(in, KEY_RET, &in->event->syscall.result);
+    return integer(in, KEY_ID, &in->event->syscall.number);
 }
 
 /* The call's name is what the table's '*' stood for. */
@@ -139,15 +130,53 @@ static bool read_named_syscall(struct reading *in)
 
     memcpy(copy, tw_str_end(name) - length, length);
     in->event->syscall.name = tw_batch_intern(in->batch, (struct tw_str){ copy, length });
-    if (in->event->kind == TW_EVENT_SYSCALL_EXIT && !integer(in, "ret", &in->event->syscall.result))
+    if (in->event->kind == TW_EVENT_SYSCALL_EXIT &&
+        !integer(in, KEY_RET, &in->event->syscall.result))
         in->event->syscall.result = -1;
+    return true;
+}
+
+/* Up to LTTng 2.5, all calls share one exit event. */
+static bool read_any_syscall_exit(struct reading *in)
+{
+    in->event->syscall.number = -1;
+    return integer(in, KEY_RET, &in->event->syscall.result);
+}
+
+/* The dump is of another thread than the running one, so its meaning is an event of its own. */
+static bool read_dumped_thread(struct reading *in)
+{
+    static const uint8_t states[] = {
+        TW_DUMPED_UNKNOWN, TW_DUMPED_WAIT_FORK, TW_DUMPED_WAIT_CPU, TW_DUMPED_UNKNOWN,
+        TW_DUMPED_UNKNOWN, TW_DUMPED_WAIT,      TW_DUMPED_RUNNING,  TW_DUMPED_DEAD,
+    };
+    int64_t tid;
+    int64_t pid = TW_NO_ID;
+    int64_t parent_pid = 0;
+    int64_t status = 0;
+    tw_name name;
+
+    if (!integer(in, KEY_TID, &tid))
+        return false;
+    integer(in, KEY_PID, &pid);
+    integer(in, KEY_PPID, &parent_pid);
+    integer(in, KEY_STATUS, &status);
+    text(in, KEY_NAME, &name);
+    struct tw_event *dump = tw_batch_add_derived(in->batch, TW_EVENT_THREAD_INFO);
+
+    dump->variant = states[(uint64_t)status < TW_ARRAY_LEN(states) ? status : 0];
+    dump->tid = tid;
+    dump->pid = pid;
+    dump->comm = TW_NO_NAME;
+    dump->info.name = name;
+    dump->info.parent_tid = pid > 0 && pid != tid ? pid : parent_pid;
     return true;
 }
 
 static bool read_irq(struct reading *in)
 {
-    in->event->irq.handler = text(in, "name");
-    return either(in, "irq", "vec", &in->event->irq.vector);
+    text(in, KEY_NAME, &in->event->irq.handler);
+    return either(in, KEY_IRQ, KEY_VEC, &in->event->irq.vector);
 }
 
 /* x86 gives a vector and names the interrupt in the event; Arm gives only a reason. */
@@ -162,22 +191,22 @@ static bool read_ipi(struct reading *in)
 
     memcpy(copy, name.data, length);
     in->event->irq.handler = tw_batch_intern(in->batch, (struct tw_str){ copy, length });
-    if (!integer(in, "vector", &in->event->irq.vector))
+    if (!integer(in, KEY_VECTOR, &in->event->irq.vector))
         in->event->irq.vector = -1;
     return true;
 }
 
 static bool read_frequency(struct reading *in)
 {
-    return integer(in, "cpu_id", &in->event->frequency.cpu) &&
-           integer(in, "state", &in->event->frequency.khz);
+    return integer(in, KEY_CPU_ID, &in->event->frequency.cpu) &&
+           integer(in, KEY_STATE, &in->event->frequency.khz);
 }
 
 static bool read_marker(struct reading *in)
 {
     struct tw_field field;
 
-    return !tw_fields_find(in->batch, in->event, "buf", &field) || field.type != TW_FIELD_TEXT ||
+    return !find(in, KEY_BUF, &field) || field.type != TW_FIELD_TEXT ||
            tw_marker_interpret(in->batch, in->event, field.text);
 }
 
@@ -224,6 +253,21 @@ static const struct tw_tracepoint tracepoints[] = {
     { "tracing_mark_write", TW_EVENT_OTHER, 0, read_marker },
 };
 
+/* These come before the others: to LTTng up to 2.5, "sys_exit" is the entry to exit(). */
+static const struct tw_tracepoint lttng_tracepoints[] = {
+    { "syscall_entry_unknown", TW_EVENT_SYSCALL_ENTRY, 0, read_numbered_syscall },
+    { "syscall_exit_unknown", TW_EVENT_SYSCALL_EXIT, 0, read_numbered_syscall },
+    { "syscall_entry_*", TW_EVENT_SYSCALL_ENTRY, 0, read_named_syscall },
+    { "syscall_exit_*", TW_EVENT_SYSCALL_EXIT, 0, read_named_syscall },
+    { "compat_syscall_entry_*", TW_EVENT_SYSCALL_ENTRY, 0, read_named_syscall },
+    { "compat_syscall_exit_*", TW_EVENT_SYSCALL_EXIT, 0, read_named_syscall },
+    { "sys_unknown", TW_EVENT_SYSCALL_ENTRY, 0, read_numbered_syscall },
+    { "sys_*", TW_EVENT_SYSCALL_ENTRY, 0, read_named_syscall },
+    { "compat_sys_*", TW_EVENT_SYSCALL_ENTRY, 0, read_named_syscall },
+    { "exit_syscall", TW_EVENT_SYSCALL_EXIT, 0, read_any_syscall_exit },
+    { "lttng_statedump_process_state", TW_EVENT_OTHER, 0, read_dumped_thread },
+};
+
 static bool matches(struct tw_str pattern, struct tw_str name)
 {
     if (tw_str_take_char(&pattern, '*'))
@@ -233,30 +277,47 @@ static bool matches(struct tw_str pattern, struct tw_str name)
     return tw_str_equal(pattern, name);
 }
 
-const struct tw_tracepoint *tw_tracepoint_find(struct tw_str name)
+static const struct tw_tracepoint *find_in(const struct tw_tracepoint *table, size_t count,
+                                           struct tw_str name)
 {
-    for (size_t i = 0; i < TW_ARRAY_LEN(tracepoints); i++) {
-        if (matches(tw_str_of(tracepoints[i].name), name))
-            return &tracepoints[i];
+    for (size_t i = 0; i < count; i++) {
+        if (matches(tw_str_of(table[i].name), name))
+            return &table[i];
     }
     return NULL;
+}
+
+const struct tw_tracepoint *tw_tracepoint_find(struct tw_str name)
+{
+    return find_in(tracepoints, TW_ARRAY_LEN(tracepoints), name);
+}
+
+const struct tw_tracepoint *tw_tracepoint_find_lttng(struct tw_str name)
+{
+    const struct tw_tracepoint *own =
+        find_in(lttng_tracepoints, TW_ARRAY_LEN(lttng_tracepoints), name);
+
+    return own ? own : tw_tracepoint_find(name);
+}
+
+bool tw_reading_run(struct reading *in)
+{
+    in->event->kind = in->tracepoint->kind;
+    in->event->variant = in->tracepoint->variant;
+    if (!in->tracepoint->read || in->tracepoint->read(in))
+        return true;
+    in->event->kind = TW_EVENT_OTHER;
+    in->event->variant = 0;
+    memset(&in->event->slot, 0, sizeof in->event->slot);
+    return false;
 }
 
 bool tw_tracepoint_interpret(const struct tw_tracepoint *tracepoint, struct tw_batch *batch,
                              struct tw_kernel kernel)
 {
-    if (batch->fields.failed || !batch->events.count)
-        return true;
-    struct reading in = { tracepoint, batch, tw_array_last(&batch->events), kernel };
-
-    in.event->kind = tracepoint->kind;
-    in.event->variant = tracepoint->variant;
-    if (!tracepoint->read || tracepoint->read(&in))
-        return true;
-    in.event->kind = TW_EVENT_OTHER;
-    in.event->variant = 0;
-    memset(&in.event->slot, 0, sizeof in.event->slot);
-    return false;
+    return batch->fields.failed || !batch->events.count ||
+           tw_reading_run(
+               &(struct reading){ tracepoint, batch, tw_array_last(&batch->events), kernel });
 }
 
 void tw_warn_malformed_event(struct tw_batch *batch, struct tw_place place)

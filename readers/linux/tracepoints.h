@@ -9,6 +9,9 @@ struct tw_tracepoint;
 /* NULL for an event that has no meaning in the vocabulary. Look each name up once and keep it. */
 const struct tw_tracepoint *tw_tracepoint_find(struct tw_str name);
 
+/* The same for LTTng's kernel tracer, with its system calls and its dump of the task list. */
+const struct tw_tracepoint *tw_tracepoint_find_lttng(struct tw_str name);
+
 /* Fills in the kind and slots of the batch's last event from its fields. If one that is needed is
  * missing, the result is false and the event stays of kind OTHER. */
 bool tw_tracepoint_interpret(const struct tw_tracepoint *tracepoint, struct tw_batch *batch,

@@ -1,0 +1,264 @@
+#include "readers/ctf/child/streams.h"
+
+#include <stdio.h>
+
+#include "readers/ctf/child/events.h"
+#include "readers/ctf/child/graph.h"
+
+struct stream {
+    bt_message_iterator *iterator;
+    bt_message_array_const messages;
+    uint64_t count, taken;
+    const bt_message *current;
+    struct tw_ctf_origin origin;
+    bool has_clock, losses_have_times, lost_packets_have_times;
+    int64_t last_ns;
+    char name[96];
+};
+
+struct reading {
+    struct tw_sender *sender;
+    struct stream *streams;
+    struct tw_ctf_events events;
+};
+
+static const char *environment_text(const bt_trace *trace, const char *key)
+{
+    const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(trace, key);
+
+    return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
+}
+
+/* Our names for what `perf data convert` calls otherwise. A trace cannot speak for the engine. */
+static const char *property_key(const char *key)
+{
+    static const char *const renamed[][2] = {
+        { "host", TW_PROPERTY_HOST },
+        { "release", TW_PROPERTY_KERNEL },
+        { "machine", TW_PROPERTY_ARCHITECTURE },
+        { TW_PROPERTY_FORMAT, "env.format" },
+        { "error", "env.error" },
+        { "progress", "env.progress" },
+    };
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(renamed); i++) {
+        if (!strcmp(key, renamed[i][0]))
+            return renamed[i][1];
+    }
+    return key;
+}
+
+static void note_environment(struct tw_notes *notes, const bt_trace *trace)
+{
+    const char *first_host = tw_notes_get(notes, TW_PROPERTY_HOST);
+    const char *host = environment_text(trace, "hostname");
+
+    if (first_host && *host && strcmp(first_host, host) != 0)
+        tw_relay_warn(notes, "several_hosts", TW_BYTE(0),
+                      "streams of '%s' share threads and CPUs with those of '%s'; open each host's "
+                      "folder as a trace of its own",
+                      host, first_host);
+    for (uint64_t i = 0; i < bt_trace_get_environment_entry_count(trace); i++) {
+        const bt_value *value;
+        const char *key;
+        char number[24] = "";
+
+        bt_trace_borrow_environment_entry_by_index_const(trace, i, &key, &value);
+        if (bt_value_is_signed_integer(value))
+            snprintf(number, sizeof number, "%lld", (long long)bt_value_integer_signed_get(value));
+        if (!tw_str_starts(tw_str_of(key), TW_STR("warning.")))
+            tw_notes_set(
+                notes, tw_str_of(property_key(key)),
+                tw_str_of(bt_value_is_string(value) ? bt_value_string_get(value) : number));
+    }
+}
+
+static void begin_stream(struct reading *reading, struct stream *stream, const bt_stream *source)
+{
+    const bt_stream_class *class = bt_stream_borrow_class_const(source);
+    const bt_trace *trace = bt_stream_borrow_trace_const(source);
+    const char *name = bt_stream_get_name(source);
+    const char *release = environment_text(trace, "kernel_release");
+    struct tw_ctf_origin *origin = &stream->origin;
+
+    if (name)
+        snprintf(stream->name, sizeof stream->name, "'%s'", tw_ctf_below_root(name));
+    stream->has_clock = bt_stream_class_borrow_default_clock_class_const(class);
+    stream->losses_have_times =
+        bt_stream_class_discarded_events_have_default_clock_snapshots(class);
+    stream->lost_packets_have_times =
+        bt_stream_class_discarded_packets_have_default_clock_snapshots(class);
+    origin->is_kernel = !strcmp(environment_text(trace, "domain"), "kernel");
+    origin->kernel.raw_bits = strcmp(environment_text(trace, "tracer_name"), "perf") != 0;
+    origin->kernel.version =
+        tw_kernel_version(tw_str_of(*release ? release : environment_text(trace, "release")));
+    note_environment(&reading->sender->batch.notes, trace);
+    if (!stream->has_clock)
+        tw_relay_warn(&reading->sender->batch.notes, "no_timestamps", TW_BYTE(0),
+                      "streams without a clock, such as %s; their events are put 1 ns apart",
+                      stream->name);
+}
+
+static void begin_packet(struct stream *stream, const bt_packet *packet)
+{
+    const bt_field *context = bt_packet_borrow_context_field_const(packet);
+    const bt_field *field =
+        context ? bt_field_structure_borrow_member_field_by_name_const(context, "cpu_id") : NULL;
+    int64_t cpu;
+
+    if (field && tw_ctf_integer_of(field, &cpu) && cpu >= 0 && cpu < TW_MAX_CPUS)
+        stream->origin.cpu = (int16_t)cpu;
+    else
+        stream->origin.cpu = TW_NO_CPU;
+}
+
+static inline bool time_of(const bt_clock_snapshot *snapshot, int64_t *ts_ns)
+{
+    if (TW_UNLIKELY(bt_clock_snapshot_get_ns_from_origin(snapshot, ts_ns))) {
+        bt_current_thread_clear_error();
+        return false;
+    }
+    return tw_time_is_valid(*ts_ns);
+}
+
+static inline int64_t time_event(struct reading *reading, struct stream *stream)
+{
+    int64_t ts_ns;
+
+    if (TW_UNLIKELY(!stream->has_clock))
+        return stream->last_ns++;
+    if (time_of(bt_message_event_borrow_default_clock_snapshot_const(stream->current), &ts_ns))
+        return stream->last_ns = ts_ns;
+    tw_notes_warn(&reading->sender->batch.notes, "bad_timestamp", 1, TW_TIME(stream->last_ns),
+                  "events whose time is out of range; each has that of the event before it");
+    return stream->last_ns;
+}
+
+/* False if the source does not tell. */
+static bool span_of_loss(const struct stream *stream, struct tw_range *span)
+{
+    const bt_message *message = stream->current;
+
+    if (bt_message_get_type(message) == BT_MESSAGE_TYPE_DISCARDED_EVENTS)
+        return stream->losses_have_times &&
+               time_of(bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const(
+                           message),
+                       &span->start_ns) &&
+               time_of(bt_message_discarded_events_borrow_end_default_clock_snapshot_const(message),
+                       &span->end_ns);
+    return stream->lost_packets_have_times &&
+           time_of(
+               bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(message),
+               &span->start_ns) &&
+           time_of(bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(message),
+                   &span->end_ns);
+}
+
+static inline enum tw_step next_message(struct stream *stream, struct tw_error *err)
+{
+    if (stream->current)
+        bt_message_put_ref(stream->current);
+    stream->current = NULL;
+    if (stream->taken == stream->count) {
+        bt_current_thread_clear_error(); /* Another stream's crash may have left one. */
+        bt_message_iterator_next_status status =
+            stream->iterator
+                ? bt_message_iterator_next(stream->iterator, &stream->messages, &stream->count)
+                : BT_MESSAGE_ITERATOR_NEXT_STATUS_ERROR;
+
+        if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
+            return TW_STEP_END;
+        if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK) {
+            tw_ctf_fail(err);
+            return TW_STEP_FAILED;
+        }
+        stream->taken = 0;
+    }
+    stream->current = stream->messages[stream->taken++];
+    return TW_STEP_ITEM;
+}
+
+static enum tw_step advance(void *context, size_t number, int64_t *ts_ns, struct tw_error *err)
+{
+    struct reading *reading = context;
+    struct stream *stream = &reading->streams[number];
+    struct tw_range span;
+    enum tw_step step;
+
+    while ((step = next_message(stream, err)) == TW_STEP_ITEM) {
+        switch (bt_message_get_type(stream->current)) {
+        case BT_MESSAGE_TYPE_EVENT:
+            *ts_ns = time_event(reading, stream);
+            return TW_STEP_ITEM;
+        case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
+        case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
+            *ts_ns = span_of_loss(stream, &span) ? span.start_ns : stream->last_ns;
+            return TW_STEP_ITEM;
+        case BT_MESSAGE_TYPE_STREAM_BEGINNING:
+            begin_stream(reading, stream,
+                         bt_message_stream_beginning_borrow_stream_const(stream->current));
+            break;
+        case BT_MESSAGE_TYPE_PACKET_BEGINNING:
+            begin_packet(stream, bt_message_packet_beginning_borrow_packet_const(stream->current));
+            reading->sender->done++;
+            break;
+        default:
+            break;
+        }
+    }
+    return step;
+}
+
+static void add_loss(struct reading *reading, const struct stream *stream, int64_t ts_ns)
+{
+    struct tw_batch *batch = &reading->sender->batch;
+    bool of_events = bt_message_get_type(stream->current) == BT_MESSAGE_TYPE_DISCARDED_EVENTS;
+    struct tw_range span;
+    uint64_t count = 0;
+
+    if (of_events && !bt_message_discarded_events_get_count(stream->current, &count))
+        count = 0;
+    struct tw_event *loss =
+        tw_add_lost_events(batch, stream->origin.cpu, (int64_t)count, TW_TIME(ts_ns));
+
+    if (span_of_loss(stream, &span)) {
+        loss->flags &= ~TW_EVENT_UNTIMED;
+        loss->ts_ns = span.start_ns;
+        loss->lost.duration_ns = TW_MAX(span.end_ns - span.start_ns, 0);
+    }
+    tw_ctf_events_lost(&reading->events, &stream->origin);
+}
+
+static bool add(void *context, size_t number, int64_t ts_ns, struct tw_error *err)
+{
+    struct reading *reading = context;
+    const struct stream *stream = &reading->streams[number];
+
+    if (bt_message_get_type(stream->current) == BT_MESSAGE_TYPE_EVENT)
+        return tw_ctf_events_add(&reading->events,
+                                 bt_message_event_borrow_event_const(stream->current),
+                                 &stream->origin, ts_ns, err);
+    add_loss(reading, stream, ts_ns);
+    return true;
+}
+
+static const char *name_of(void *context, size_t number)
+{
+    return ((struct reading *)context)->streams[number].name;
+}
+
+bool tw_ctf_send_streams(struct tw_sender *sender, bt_message_iterator **iterators, size_t count,
+                         struct tw_error *err)
+{
+    static struct reading reading;
+
+    reading.sender = reading.events.sender = sender;
+    reading.streams = tw_alloc(count, sizeof *reading.streams, err);
+    if (!reading.streams)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        reading.streams[i] =
+            (struct stream){ iterators[i], .origin.cpu = TW_NO_CPU, .name = "a stream" };
+    return tw_sender_merge(sender, &(struct tw_streams){ &reading, count, advance, add, name_of },
+                           err);
+}
