@@ -1,0 +1,204 @@
+/* Until they fill a page, a tally's items wait as varints: distance, amount and tag. */
+#include "storage/tally.h"
+
+enum {
+    ITEM_BYTES = 3 * TW_VARINT_MAX_BYTES,
+    SMALLEST_SPILL_ITEMS = 32, /* Fewer would cost about as much, as a listed page, as they free. */
+};
+
+struct tw_written_page {
+    int64_t end_ns;
+    uint64_t sum;
+    tw_block_id block;
+    uint32_t link; /* To the page before it in its tally; while the root is written, after it. */
+};
+
+static void free_bytes(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
+{
+    writer->held_bytes -= tally->capacity;
+    tw_budget_refund(writer->budget, tally->capacity);
+    free(tally->bytes);
+    tally->bytes = NULL;
+    tally->size = tally->capacity = tally->count = 0;
+}
+
+static bool grow(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
+{
+    size_t more = TW_MAX(tally->capacity / 2U, ITEM_BYTES + 10U);
+    uint8_t *bytes = realloc(tally->bytes, tally->capacity + more);
+
+    if (!bytes)
+        return tw_fail_memory(&writer->err);
+    writer->held_bytes += more;
+    tw_budget_charge(writer->budget, more);
+    tally->bytes = bytes;
+    tally->capacity += (uint16_t)more;
+    return true;
+}
+
+static void begin_page(struct tw_tally_writer *writer, const int64_t *times, size_t count,
+                       unsigned form)
+{
+    tw_buffer_clear(&writer->page);
+    tw_buffer_add_varint(&writer->page, count);
+    tw_buffer_add_varint(&writer->page, form);
+    tw_ascending_encode(times, count, &writer->page);
+}
+
+/* Turns the waiting items into the writer's page, and returns their sum. */
+static uint64_t encode_items(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
+{
+    int64_t times[TW_TALLY_PAGE_ITEMS];
+    int64_t sums[TW_TALLY_PAGE_ITEMS + 1];
+    int64_t tags[TW_TALLY_PAGE_ITEMS];
+    struct tw_decoder in = { tally->bytes, tally->bytes + tally->size, false };
+    size_t count = tally->count;
+    int64_t end_ns = tally->first_ns;
+    uint64_t any_tag = 0;
+
+    sums[0] = 0;
+    for (size_t i = 0; i < count; i++) {
+        times[i] = end_ns = tw_advance(end_ns, tw_decode_varint(&in));
+        sums[i + 1] = tw_advance(sums[i], tw_decode_varint(&in));
+        tags[i] = (int64_t)tw_decode_varint(&in);
+        any_tag |= (uint64_t)tags[i];
+    }
+    unsigned tag_bits = any_tag ? 64 - (unsigned)__builtin_clzll(any_tag) : 0;
+
+    begin_page(writer, times, count, tag_bits << 1 | TW_TALLY_HAS_SUMS);
+    tw_ascending_encode(sums, count + 1, &writer->page);
+    tw_bits_encode(tags, count, tag_bits, &writer->page);
+    tally->size = tally->count = 0;
+    return (uint64_t)sums[count];
+}
+
+static void list_page(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
+                      tw_block_id block, uint64_t sum)
+{
+    if (tw_array_push(&writer->pages,
+                      (struct tw_written_page){ tally->end_ns, sum, block, tally->last_page }))
+        tally->last_page = (uint32_t)writer->pages.count;
+    else
+        tw_fail_memory(&writer->err);
+}
+
+static tw_block_id store(struct tw_tally_writer *writer, const struct tw_buffer *bytes)
+{
+    if (writer->err.code || !tw_buffer_check(bytes, &writer->err))
+        return TW_NO_BLOCK;
+    return tw_store_append(writer->store, tw_buffer_str(bytes), &writer->err);
+}
+
+static void flush(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
+{
+    uint64_t sum = encode_items(writer, tally);
+
+    list_page(writer, tally, store(writer, &writer->page), sum);
+}
+
+void tw_tally_add(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
+                  struct tw_tally_item item)
+{
+    if (TW_UNLIKELY(item.end_ns < tally->end_ns && (tally->count || tally->last_page))) {
+        tw_error_set(&writer->err, TW_ERR_ORDER, "time ran backwards in a tally");
+        return;
+    }
+    if (TW_UNLIKELY(tally->capacity - tally->size < ITEM_BYTES) && !grow(writer, tally))
+        return;
+    if (!tally->count)
+        tally->first_ns = tally->end_ns = item.end_ns;
+    uint8_t *to = tally->bytes + tally->size;
+
+    to = tw_varint_put(to, (uint64_t)(item.end_ns - tally->end_ns));
+    to = tw_varint_put(tw_varint_put(to, (uint64_t)item.amount), item.tag);
+    tally->size = (uint16_t)(to - tally->bytes);
+    tally->end_ns = item.end_ns;
+    if (++tally->count == TW_TALLY_PAGE_ITEMS)
+        flush(writer, tally);
+}
+
+void tw_tally_add_ticks(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
+                        const int64_t *times, size_t count)
+{
+    begin_page(writer, times, count, 0);
+    tally->end_ns = times[count - 1];
+    list_page(writer, tally, store(writer, &writer->page), count);
+}
+
+void tw_tally_spill(struct tw_tally_writer *writer, struct tw_tally_builder *tallies, size_t count)
+{
+    if (writer->held_bytes <= writer->held_after_spill_bytes + writer->budget->limit_bytes / 8 ||
+        !tw_budget_is_exceeded(writer->budget))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (tallies[i].count >= SMALLEST_SPILL_ITEMS)
+            flush(writer, &tallies[i]);
+        if (!tallies[i].count)
+            free_bytes(writer, &tallies[i]);
+    }
+    writer->held_after_spill_bytes = writer->held_bytes;
+}
+
+static void encode_pages(struct tw_tally_writer *writer, uint32_t last_page)
+{
+    struct tw_written_page *pages = writer->pages.items;
+    uint32_t first_page = 0;
+    size_t count = 0;
+    int64_t end_ns = 0;
+
+    for (uint32_t at = last_page; at; count++) {
+        uint32_t before = pages[at - 1].link;
+
+        pages[at - 1].link = first_page;
+        first_page = at;
+        at = before;
+    }
+    tw_buffer_add_varint(&writer->root, count);
+    for (uint32_t at = first_page; at; at = pages[at - 1].link) {
+        tw_buffer_add_varint(&writer->root, pages[at - 1].block);
+        tw_buffer_add_varint(&writer->root, (uint64_t)pages[at - 1].end_ns - (uint64_t)end_ns);
+        tw_buffer_add_varint(&writer->root, pages[at - 1].sum);
+        end_ns = pages[at - 1].end_ns;
+    }
+}
+
+/* The last items go in the root itself, so that a short tally is a single block. */
+tw_block_id tw_tally_finish(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
+                            enum tw_tally_kind kind)
+{
+    tw_block_id root = TW_NO_BLOCK;
+
+    tw_buffer_clear(&writer->page);
+    if (tally->count)
+        list_page(writer, tally, TW_NO_BLOCK, encode_items(writer, tally));
+    if (tally->last_page) {
+        tw_buffer_clear(&writer->root);
+        tw_buffer_add_byte(&writer->root, kind);
+        encode_pages(writer, tally->last_page);
+        tw_buffer_add_str(&writer->root, tw_buffer_str(&writer->page));
+        writer->root.failed |= writer->page.failed;
+        root = store(writer, &writer->root);
+    }
+    tw_tally_free(writer, tally);
+    return root;
+}
+
+bool tw_tally_writer_check(const struct tw_tally_writer *writer, struct tw_error *err)
+{
+    if (writer->err.code)
+        *err = writer->err;
+    return !writer->err.code;
+}
+
+void tw_tally_free(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
+{
+    free_bytes(writer, tally);
+    tally->last_page = 0;
+}
+
+void tw_tally_writer_free(struct tw_tally_writer *writer)
+{
+    free(writer->pages.items);
+    tw_buffer_free(&writer->page);
+    tw_buffer_free(&writer->root);
+}
