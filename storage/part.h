@@ -14,8 +14,8 @@ TW_NODISCARD static inline bool tw_part_load(struct tw_store *store, const char 
     bool ok = tw_store_get(store, part, &bytes, err);
     struct tw_decoder in = tw_buffer_decoder(&bytes);
 
-    ok = ok && (decode(into, &in) || tw_fail_memory(err)) &&
-         tw_store_check_decoded(store, &in, err);
+    ok =
+        ok && (decode(into, &in) || tw_fail_memory(err)) && tw_store_check_decoded(store, &in, err);
     tw_buffer_free(&bytes);
     return ok;
 }

@@ -24,10 +24,10 @@ struct tw_usage_result {
     const struct tw_processes *processes;
     struct tw_store *store;
     struct tw_range span;
-    TW_ARRAY(struct tw_cpu_runs) cpus; /* Those that switched. */
-    TW_ARRAY(tw_block_id) threads;     /* By thread number: runs tagged with their CPUs. */
+    TW_ARRAY(struct tw_cpu_runs) cpus;  /* Those that switched. */
+    TW_ARRAY(tw_block_id) threads;      /* By thread number: runs tagged with their CPUs. */
     TW_ARRAY(tw_thread_number) ranking; /* The threads that ran, by rising tid. */
-    TW_ARRAY(uint32_t) lifetimes;       /* By thread number: 1 for the first of these with its tid. */
+    TW_ARRAY(uint32_t) lifetimes; /* By thread number: 1 for the first of these with its tid. */
 };
 
 extern const struct tw_analysis_class tw_cpu_usage_analysis;

@@ -128,11 +128,11 @@ static void send_threads(const struct query *query, struct tw_range range, struc
         struct tw_label tid = tw_label_integer(thread->tid.number);
         struct tw_str name = tw_names_text(&usage->processes->names, thread->name);
 
-        send_entry((struct tw_entry){
-                       .id = (int32_t)number,
-                       .parent = TW_ROOT_ENTRY,
-                       .labels = { name.size ? name : tw_str_of(tid.text), tw_str_of(tid.text) },
-                       .metadata = { { "TID", .number = thread->tid.number } } },
+        send_entry((struct tw_entry){ .id = (int32_t)number,
+                                      .parent = TW_ROOT_ENTRY,
+                                      .labels = { name.size ? name : tw_str_of(tid.text),
+                                                  tw_str_of(tid.text) },
+                                      .metadata = { { "TID", .number = thread->tid.number } } },
                    query->run_ns[number], range, sink);
     }
 }

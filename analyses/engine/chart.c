@@ -32,7 +32,8 @@ bool tw_chart_send(struct tw_chart *chart, uint32_t entry, struct tw_sink *sink,
     sink->series(sink, &(struct tw_xy_series){ .entry = entry,
                                                .name = tw_buffer_str(&chart->name),
                                                .count = chart->count,
-                                               .y = chart->y });
+                                               .y = chart->y,
+                                               .y_axis = chart->y_axis });
     memset(chart->y, 0, chart->count * sizeof *chart->y);
     tw_buffer_clear(&chart->name);
     return true;

@@ -10,6 +10,7 @@ struct tw_chart {
     int64_t *edges;
     double *y; /* Zeros, until they are filled in. */
     struct tw_buffer name;
+    const struct tw_axis *y_axis; /* NULL for the output's own. */
 };
 
 /* Free it whatever the result. */

@@ -61,7 +61,7 @@ const struct tw_analysis_class tw_events_analysis = {
     .discard = tw_census_discard,
     .open = open_result,
     .close = close_result,
-    .outputs = (const struct tw_output_class *const[]){ &tw_histogram_output,
-                                                        &tw_events_table_output,
-                                                        &tw_event_counts_output, NULL },
+    .outputs =
+        (const struct tw_output_class *const[]){ &tw_histogram_output, &tw_events_table_output,
+                                                 &tw_event_counts_output, NULL },
 };

@@ -9,8 +9,12 @@
 #define TW_LOSSES_PART "losses"
 
 /* What any event of a trace tells. */
-enum tw_event_traits { TW_EVENTS_HAVE_CPU = 1 << 0, TW_EVENTS_HAVE_TID = 1 << 1,
-                       TW_EVENTS_HAVE_PID = 1 << 2, TW_EVENTS_HAVE_COMM = 1 << 3 };
+enum tw_event_traits {
+    TW_EVENTS_HAVE_CPU = 1 << 0,
+    TW_EVENTS_HAVE_TID = 1 << 1,
+    TW_EVENTS_HAVE_PID = 1 << 2,
+    TW_EVENTS_HAVE_COMM = 1 << 3
+};
 
 struct tw_events_result {
     struct tw_store *store;

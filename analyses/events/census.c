@@ -87,7 +87,8 @@ static void on_loss(struct census *census, const struct tw_event *event)
 {
     int64_t start_ns = TW_MAX(event->ts_ns, census->now_ns);
     struct tw_loss loss = {
-        { start_ns, tw_time_clamp(tw_add_saturating(start_ns, TW_MAX(event->lost.duration_ns, 0))) },
+        { start_ns,
+          tw_time_clamp(tw_add_saturating(start_ns, TW_MAX(event->lost.duration_ns, 0))) },
         TW_MIN(TW_MAX(event->lost.count, 0), TW_MAX_LOSS),
         event->cpu,
     };

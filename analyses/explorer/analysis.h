@@ -1,3 +1,5 @@
+/* The State System Explorer: the attributes of every analysis that has a state system, as they are
+ * stored. It has no file. */
 #pragma once
 
 #include "analyses/engine/analysis.h"
