@@ -6,7 +6,7 @@ enum { COARSE_UNIT = 1000, WORD_BITS = 64, WORD_BYTES = 8 };
 
 static unsigned low_bits_for(uint64_t span, size_t count)
 {
-    return span / count ? 63 - (unsigned)__builtin_clzll(span / count) : 0;
+    return count && span >= count ? 63 - (unsigned)__builtin_clzll(span / count) : 0;
 }
 
 static size_t high_bytes_for(uint64_t span, size_t count, unsigned low_bits)
