@@ -23,6 +23,7 @@ enum { PLAIN, COMPRESSED };
 
 /* Where each part of a shape lies in its last word. */
 enum { VARIANT_AT = 8, FLAGS_AT = 16, NAMES_AT = 24, NUMBERS_AT = 26, HAS_FIELDS_AT = 29 };
+enum { NAMED_BY_SLOT_AT = 30 }; /* The event's name is its first slot's, so no part of the shape. */
 
 struct triple {
     uint64_t word[TRIPLE_WORDS];
@@ -85,10 +86,12 @@ static inline void put_event(struct tw_codec *codec, const struct tw_batch *batc
         names--;
     while (numbers && !event->slot.number[numbers - 1])
         numbers--;
-    uint64_t form = event->kind | (uint64_t)event->variant << VARIANT_AT |
-                    (uint64_t)event->flags << FLAGS_AT | names << NAMES_AT | numbers << NUMBERS_AT |
+    bool named_by_slot = event->name == event->slot.name[0];
+    uint64_t form = event->kind | (uint64_t)named_by_slot << NAMED_BY_SLOT_AT |
+                    (uint64_t)event->variant << VARIANT_AT | (uint64_t)event->flags << FLAGS_AT |
+                    names << NAMES_AT | numbers << NUMBERS_AT |
                     (uint64_t)(event->fields_size > 0) << HAS_FIELDS_AT;
-    struct triple shape = { { event->name, event->layout, form } };
+    struct triple shape = { { named_by_slot ? TW_NO_NAME : event->name, event->layout, form } };
     struct triple task = { { tw_zigzag(event->tid), tw_zigzag(event->pid), event->comm } };
 
     put_triple(codec->shapes, shape, &to[SHAPE], &to[DEFINITIONS]);
@@ -245,6 +248,8 @@ static inline bool take_event(struct tw_codec *codec, struct tw_decoder in[COLUM
     event->cpu = (int16_t)((int)tw_decode_below(&in[CPU], TW_MAX_CPUS + 1) - 1);
     for (size_t i = 0; i < names; i++)
         event->slot.name[i] = tw_decode_below(&in[NAMES], name_limit);
+    if (form >> NAMED_BY_SLOT_AT & 1)
+        event->name = event->slot.name[0];
     for (size_t i = 0; i < numbers; i++)
         event->slot.number[i] = tw_decode_signed(&in[NUMBERS]);
     if (form >> HAS_FIELDS_AT & 1) {

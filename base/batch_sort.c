@@ -5,13 +5,15 @@ struct key {
     size_t at;
 };
 
-/* A complete call among those that share a start. */
+/* A call's event among those of one instant. */
 struct tied_call {
     struct tw_event event;
     size_t at;
 };
 
 typedef TW_ARRAY(struct tied_call) tied_calls;
+
+enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 
 void tw_batch_place_untimed(struct tw_batch *batch)
 {
@@ -30,85 +32,86 @@ void tw_batch_place_untimed(struct tw_batch *batch)
     }
 }
 
-static void merge(const struct key *left, size_t left_count, const struct key *right,
-                  size_t right_count, struct key *out)
+static inline size_t digit_of(struct key key, int64_t lowest_ns, unsigned shift)
 {
-    const struct key *left_end = left + left_count;
-    const struct key *right_end = right + right_count;
-
-    while (left < left_end && right < right_end) {
-        bool right_first = right->ts_ns < left->ts_ns;
-
-        *out++ = *(right_first ? right : left);
-        right += right_first;
-        left += !right_first;
-    }
-    while (left < left_end)
-        *out++ = *left++;
-    while (right < right_end)
-        *out++ = *right++;
+    return (size_t)(key.ts_ns - lowest_ns) >> shift & (DIGIT_VALUES - 1);
 }
 
-/* A stable merge sort. Returns whichever of the two arrays holds the result. */
+/* A stable radix sort. Returns whichever of the two arrays holds the result. */
 static struct key *sort_keys(struct key *keys, struct key *spare, size_t count)
 {
-    for (size_t width = 1; width < count; width *= 2) {
-        for (size_t at = 0; at < count; at += 2 * width) {
-            size_t left = TW_MIN(width, count - at);
+    int64_t lowest_ns = TW_TIME_MAX;
+    int64_t highest_ns = TW_TIME_MIN;
 
-            merge(keys + at, left, keys + at + left, TW_MIN(width, count - at - left), spare + at);
-        }
+    for (size_t i = 0; i < count; i++) {
+        lowest_ns = TW_MIN(lowest_ns, keys[i].ts_ns);
+        highest_ns = TW_MAX(highest_ns, keys[i].ts_ns);
+    }
+    for (unsigned shift = 0; shift < 64 && (highest_ns - lowest_ns) >> shift > 0;
+         shift += DIGIT_BITS) {
+        size_t ends[DIGIT_VALUES] = { 0 };
         struct key *sorted = spare;
 
+        for (size_t i = 0; i < count; i++)
+            ends[digit_of(keys[i], lowest_ns, shift)]++;
+        for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
+            ends[digit] += ends[digit - 1];
+        for (size_t i = count; i-- > 0;)
+            sorted[--ends[digit_of(keys[i], lowest_ns, shift)]] = keys[i];
         spare = keys;
         keys = sorted;
     }
     return keys;
 }
 
-/* Moves each event to its place in `order`, cycle by cycle. */
-static void permute(struct tw_event *events, struct key *order, size_t count)
+/* Punctual events only ever move towards the end, so a merge from there needs no second array. */
+static void merge_back(struct tw_event *events, const struct key *punctual, size_t punctual_count,
+                       const struct tw_event *held, const struct key *late, size_t late_count)
 {
-    for (size_t first = 0; first < count; first++) {
-        if (order[first].at == first)
-            continue;
-        struct tw_event held = events[first];
-        size_t to = first;
+    while (late_count && punctual_count) {
+        bool late_is_last = late[late_count - 1].ts_ns >= punctual[punctual_count - 1].ts_ns;
+        const struct tw_event *choices[] = { &events[punctual[punctual_count - 1].at],
+                                             &held[late[late_count - 1].at] };
 
-        for (size_t from; (from = order[to].at) != first; to = from) {
-            events[to] = events[from];
-            order[to].at = to;
-        }
-        events[to] = held;
-        order[to].at = to;
+        events[punctual_count + late_count - 1] = *choices[late_is_last];
+        late_count -= late_is_last;
+        punctual_count -= !late_is_last;
     }
+    for (size_t i = 0; i < late_count; i++)
+        events[i] = held[late[i].at];
 }
 
 /* Most events are in order even in an unsorted trace, so only the late ones are sorted. */
 static bool sort_by_time(struct tw_event *events, size_t count, struct tw_error *err)
 {
-    struct key *memory = reallocarray(NULL, 3 * count, sizeof *memory);
+    struct key *punctual = reallocarray(NULL, 2 * count, sizeof *punctual);
 
-    if (!memory)
+    if (!punctual)
         return tw_fail_memory(err);
-    struct key *punctual = memory;
-    struct key *late = memory + count;
-    struct key *order = memory + 2 * count;
-    size_t punctual_count = 0;
+    struct key *late = punctual + count;
     size_t late_count = 0;
+    int64_t latest_ns = TW_TIME_MIN;
 
     for (size_t i = 0; i < count; i++) {
-        struct key key = { events[i].ts_ns, i };
+        late[late_count] = punctual[i - late_count] = (struct key){ events[i].ts_ns, i };
+        late_count += events[i].ts_ns < latest_ns;
+        latest_ns = TW_MAX(latest_ns, events[i].ts_ns);
+    }
+    size_t punctual_count = count - late_count;
+    struct tw_event *held = reallocarray(NULL, late_count + 1, sizeof *held);
 
-        if (punctual_count && key.ts_ns < punctual[punctual_count - 1].ts_ns)
-            late[late_count++] = key;
-        else
-            punctual[punctual_count++] = key;
+    if (!held) {
+        free(punctual);
+        return tw_fail_memory(err);
+    }
+    for (size_t i = 0; i < late_count; i++) {
+        held[i] = events[late[i].at];
+        late[i].at = i;
     }
     late = sort_keys(late, punctual + punctual_count, late_count);
-    merge(punctual, punctual_count, late, late_count, order);
-    permute(events, order, count);
-    free(memory);
+    merge_back(events, punctual, punctual_count, held, late, late_count);
+    free(held);
+    free(punctual);
     return true;
 }
 
@@ -128,50 +131,68 @@ static int by_thread_and_place(const void *left, const void *right)
     return order ? order : TW_COMPARE(a->at, b->at);
 }
 
-static int by_thread_longest_first(const void *left, const void *right)
+static int longest_first(const void *left, const void *right)
 {
     const struct tied_call *a = left;
     const struct tied_call *b = right;
-    int order = compare_threads(a, b);
+    int order = TW_COMPARE(b->event.call.duration_ns, a->event.call.duration_ns);
 
-    if (!order)
-        order = TW_COMPARE(b->event.call.duration_ns, a->event.call.duration_ns);
     return order ? order : TW_COMPARE(a->at, b->at);
 }
 
-/* Each thread's complete calls trade places among themselves; all other events stay put. */
-static bool order_tie(struct tw_event *events, size_t count, tied_calls *calls, tied_calls *places)
+/* How many complete calls of one thread come first among the `count` from `calls` on. */
+static size_t run_length(const struct tied_call *calls, size_t count)
 {
-    calls->count = places->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (events[i].kind != TW_EVENT_CALL_COMPLETE)
-            continue;
-        struct tied_call call = { events[i], i };
+    size_t length = 0;
 
-        if (!tw_array_push(calls, call) || !tw_array_push(places, call))
+    while (length < count && calls[length].event.kind == TW_EVENT_CALL_COMPLETE &&
+           !compare_threads(calls, &calls[length]))
+        length++;
+    return length;
+}
+
+/* Each thread's complete calls trade places among themselves, but never across one of its begins
+ * or ends, which would put them inside another call. All other events stay put. */
+static bool order_tie(struct tw_event *events, size_t count, tied_calls *calls, tied_calls *run)
+{
+    calls->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_call = events[i].kind == TW_EVENT_CALL_COMPLETE ||
+                       events[i].kind == TW_EVENT_CALL_BEGIN || events[i].kind == TW_EVENT_CALL_END;
+
+        if (is_call && !tw_array_push(calls, (struct tied_call){ events[i], i }))
             return false;
     }
-    tw_array_sort(calls, by_thread_longest_first);
-    tw_array_sort(places, by_thread_and_place);
-    for (size_t i = 0; i < calls->count; i++)
-        events[places->items[i].at] = calls->items[i].event;
+    tw_array_sort(calls, by_thread_and_place);
+    for (size_t first = 0; first < calls->count; first += TW_MAX(run->count, 1)) {
+        const struct tied_call *places = &calls->items[first];
+        size_t length = run_length(places, calls->count - first);
+
+        for (run->count = 0; run->count < length;) {
+            if (!tw_array_push(run, places[run->count]))
+                return false;
+        }
+        tw_array_sort(run, longest_first);
+        for (size_t i = 0; i < length; i++)
+            events[places[i].at] = run->items[i].event;
+    }
     return true;
 }
 
 static bool order_ties(struct tw_event *events, size_t count, struct tw_error *err)
 {
     tied_calls calls = { 0 };
-    tied_calls places = { 0 };
+    tied_calls run = { 0 };
     bool ok = true;
 
     for (size_t first = 0, end; ok && first < count; first = end) {
         for (end = first + 1; end < count && events[end].ts_ns == events[first].ts_ns;)
             end++;
         if (end - first > 1)
-            ok = order_tie(events + first, end - first, &calls, &places);
+            ok = order_tie(events + first, end - first, &calls, &run);
     }
     free(calls.items);
-    free(places.items);
+    free(run.items);
     return ok || tw_fail_memory(err);
 }
 
