@@ -77,7 +77,11 @@ void tw_json_make_async(struct tw_json_parser *parser, struct tw_event *event,
         return;
     event->kind = kind;
     event->variant = (nests ? TW_ASYNC_NESTS : 0) | (is_local ? 0 : TW_ASYNC_GLOBAL);
-    event->async.scope = scope_of(parser, nests ? TW_NO_TOKEN : parser->record.name);
+    /* Node gives every console.time() the id 0, although timers need not nest. */
+    bool pairs_by_name = !nests || (!event->async.id &&
+                                    tw_str_ends(parser->category.spelling, TW_STR("node.console")));
+
+    event->async.scope = scope_of(parser, pairs_by_name ? parser->record.name : TW_NO_TOKEN);
 }
 
 void tw_json_make_flow(struct tw_json_parser *parser, struct tw_event *event,

@@ -5,7 +5,6 @@
 
 #include "readers/json/record.h"
 
-#define CHUNK_BYTES TW_MIB(1)
 #define PIECE_BYTES TW_KIB(256) /* Skimmed while the cache still holds it. */
 #define FIRST_LOOK_BYTES TW_KIB(4)
 
@@ -115,10 +114,9 @@ bool tw_list_read(struct tw_input *input, struct tw_buffer *bytes, enum tw_list_
 {
     struct place place = { 0 };
 
-    /* Room for the usual overhang, so that the buffer is not doubled for it. */
-    while (bytes->size < CHUNK_BYTES - FIRST_LOOK_BYTES) {
+    while (bytes->size < TW_LIST_CHUNK_BYTES) {
         size_t skimmed = bytes->size;
-        size_t wanted = TW_MIN(PIECE_BYTES, CHUNK_BYTES - FIRST_LOOK_BYTES - skimmed);
+        size_t wanted = TW_MIN(PIECE_BYTES, TW_LIST_CHUNK_BYTES - skimmed);
 
         if (!tw_input_read(input, wanted, bytes, err))
             return false;

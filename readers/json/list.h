@@ -6,6 +6,9 @@
 /* An event up to this size is always read. */
 #define TW_MAX_EVENT_BYTES TW_MIB(16)
 
+/* A chunk ends with the element that passes this size, which leaves it room within 1 MiB. */
+#define TW_LIST_CHUNK_BYTES TW_KIB(1020)
+
 enum tw_list_end {
     TW_LIST_GOES_ON,
     TW_LIST_CLOSED, /* Its bracket has been consumed, and is not in the chunk. */

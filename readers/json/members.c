@@ -3,6 +3,10 @@
 #include "base/fields.h"
 #include "readers/json/numbers.h"
 
+/* A call's `address` and `gpu` are free unless its variant says otherwise. No other kind has them.
+ */
+enum { FIRST_ARG_SLOT = 2, LONGEST_LAYOUT_KEY = 64 };
+
 static inline void add_field(struct tw_json_parser *parser, struct tw_str name,
                              const struct tw_token *value)
 {
@@ -39,42 +43,97 @@ static inline struct tw_str arg_name(struct tw_json_parser *parser, const struct
     return tw_buffer_str(&parser->key);
 }
 
-/* The phase, the category and the duration take no room beyond the event's slots. */
-static void set_layout(struct tw_json_parser *parser, struct tw_event *event)
+/* Whether a layout can name an argument by this key. */
+static bool suits_layout(struct tw_str key)
 {
-    const struct tw_record *record = &parser->record;
-    uint8_t phase = (uint8_t)record->ph.text.data[0];
-    bool is_letter = record->ph.text.size == 1 && phase > ' ' && phase < TW_PHASE_LETTERS;
-    bool slot_is_free = event->kind != TW_EVENT_ASYNC_BEGIN && event->kind != TW_EVENT_ASYNC_END &&
-                        event->kind != TW_EVENT_FLOW;
-    bool has_category = is_letter && slot_is_free && parser->category.name;
-    bool has_duration = event->kind == TW_EVENT_CALL_COMPLETE;
-
-    if (is_letter) {
-        tw_name *layout = &parser->layouts[phase][has_category][has_duration];
-
-        if (TW_UNLIKELY(!*layout))
-            *layout =
-                tw_names_printf(&parser->batch->names, "ph='%c%s%s", phase,
-                                has_category ? " cat=s1" : "", has_duration ? " dur_ns=n1" : "");
-        event->layout = *layout;
-    } else {
-        add_field(parser, TW_STR("ph"), &record->ph);
+    for (size_t i = 0; i < key.size; i++) {
+        if (key.data[i] == ' ' || key.data[i] == '=' || key.data[i] == '\\')
+            return false;
     }
-    if (has_category)
+    return key.size && key.size <= LONGEST_LAYOUT_KEY && !names_a_member(key);
+}
+
+/* Names the layout, with as many of its arguments as suit one. */
+static void spell_layout(struct tw_json_parser *parser, struct tw_json_layout *layout)
+{
+    struct tw_buffer *text = &parser->key;
+    size_t count = 0;
+
+    text->size = 0;
+    tw_buffer_add_str(text, TW_STR("ph='"));
+    tw_buffer_add_byte(text, (uint8_t)layout->phase);
+    if (layout->has_category)
+        tw_buffer_add_str(text, TW_STR(" cat=s1"));
+    if (layout->has_duration)
+        tw_buffer_add_str(text, TW_STR(" dur_ns=n1"));
+    for (; count < layout->arg_count && suits_layout(layout->arg_keys[count]); count++) {
+        tw_buffer_add_byte(text, ' ');
+        tw_buffer_add_str(text, layout->arg_keys[count]);
+        tw_buffer_add_str(text, TW_STR("=n"));
+        tw_buffer_add_byte(text, (uint8_t)('0' + FIRST_ARG_SLOT + count));
+    }
+    layout->arg_count = count;
+    layout->name = tw_batch_intern(parser->batch, tw_buffer_str(text));
+}
+
+static inline bool same_layout(const struct tw_json_layout *a, const struct tw_json_layout *b)
+{
+    bool same = a->phase == b->phase && a->has_category == b->has_category &&
+                a->has_duration == b->has_duration && a->arg_count == b->arg_count;
+
+    for (size_t i = 0; same && i < a->arg_count; i++)
+        same = tw_same_short_text(a->arg_keys[i], b->arg_keys[i]);
+    return same;
+}
+
+/* The phase, the category, the duration and the first integer arguments take no room beyond the
+ * event's slots. */
+static inline const struct tw_json_layout *fill_slots(struct tw_json_parser *parser,
+                                                      struct tw_event *event, char phase)
+{
+    const tw_members *args = &parser->record.args;
+    bool has_scope = event->kind == TW_EVENT_ASYNC_BEGIN || event->kind == TW_EVENT_ASYNC_END ||
+                     event->kind == TW_EVENT_FLOW;
+    size_t most = parser->category.may_be_gpu ? 0 : TW_MIN(args->count, TW_SLOT_ARGS);
+    struct tw_json_layout wanted = { .phase = phase,
+                                     .has_category = !has_scope && parser->category.name,
+                                     .has_duration = event->kind == TW_EVENT_CALL_COMPLETE };
+    size_t place = (uint8_t)phase;
+
+    for (size_t i = 0;
+         i < most && args->items[i].value.type == TW_TOKEN_WORD &&
+         tw_plain_integer(args->items[i].value.text, &event->slot.number[FIRST_ARG_SLOT + i]);
+         i++) {
+        wanted.arg_keys[wanted.arg_count++] = args->items[i].key.text;
+        place += args->items[i].key.text.size * 5;
+    }
+    struct tw_json_layout *known = &parser->layouts[place % TW_KNOWN_LAYOUTS];
+
+    if (TW_UNLIKELY(!same_layout(known, &wanted))) {
+        *known = wanted;
+        spell_layout(parser, known);
+    }
+    if (known->has_category)
         event->slot.name[1] = parser->category.name;
-    else if (parser->category.name)
-        add_field(parser, TW_STR("cat"), &record->cat);
-    if (!has_duration && record->dur.type)
-        add_field(parser, TW_STR("dur"), &record->dur);
+    event->layout = known->name;
+    return known;
 }
 
 void tw_json_add_fields(struct tw_json_parser *parser, struct tw_event *event)
 {
+    static const struct tw_json_layout no_layout;
     const struct tw_record *record = &parser->record;
+    const struct tw_json_layout *layout = &no_layout;
 
-    set_layout(parser, event);
-    for (size_t i = 0; i < record->args.count; i++) {
+    if (record->ph.text.size == 1 && record->ph.text.data[0] > ' ')
+        layout = fill_slots(parser, event, record->ph.text.data[0]);
+    else
+        add_field(parser, TW_STR("ph"), &record->ph);
+    if (!layout->has_category && parser->category.name)
+        add_field(parser, TW_STR("cat"), &record->cat);
+    if (!layout->has_duration && record->dur.type)
+        add_field(parser, TW_STR("dur"), &record->dur);
+    for (size_t i = layout->arg_count; i < record->args.count; i++) {
         const struct tw_member *arg = &record->args.items[i];
 
         add_field(parser, arg_name(parser, &arg->key), &arg->value);

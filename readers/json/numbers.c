@@ -81,17 +81,40 @@ static bool scale(struct decimal number, int64_t shift, int64_t *result)
     return true;
 }
 
+/* Up to 15 digits, and perhaps three decimals. */
+static inline bool read_usual_micros(struct tw_str text, int64_t *ns)
+{
+    enum { LOW_DIGITS = 8 };
+    int64_t fraction = 0;
+    int64_t high = 0;
+    int64_t low;
+
+    if (text.size > NS_DIGITS && text.data[text.size - NS_DIGITS - 1] == '.') {
+        if (!tw_few_digits(tw_str_skip(text, text.size - NS_DIGITS), &fraction))
+            return false;
+        text.size -= NS_DIGITS + 1;
+    }
+    if (text.size > LOW_DIGITS) {
+        if (text.size > SAFE_DIGITS - NS_DIGITS ||
+            !tw_few_digits((struct tw_str){ text.data, text.size - LOW_DIGITS }, &high))
+            return false;
+        text = tw_str_skip(text, text.size - LOW_DIGITS);
+    }
+    if (!tw_few_digits(text, &low))
+        return false;
+    *ns = (high * powers_of_ten[LOW_DIGITS] + low) * powers_of_ten[NS_DIGITS] + fraction;
+    return true;
+}
+
 bool tw_micros_to_ns(struct tw_str text, int64_t *ns)
 {
     struct decimal number;
     int64_t exponent;
 
-    if (!take_decimal(&text, &number))
-        return false;
-    if (!text.size && number.fraction.size <= NS_DIGITS &&
-        number.whole.size <= SAFE_DIGITS - NS_DIGITS)
-        *ns = (int64_t)number.digits * powers_of_ten[NS_DIGITS - number.fraction.size];
-    else if (!read_exponent(text, &exponent) || !scale(number, exponent + NS_DIGITS, ns))
+    if (read_usual_micros(text, ns))
+        return true;
+    if (!take_decimal(&text, &number) || !read_exponent(text, &exponent) ||
+        !scale(number, exponent + NS_DIGITS, ns))
         return false;
     if (number.negative)
         *ns = -*ns;

@@ -1,7 +1,25 @@
-/* Numbers as JSON spells them. Times stay in decimal, since a double would lose nanoseconds. */
+/* Numbers as JSON spells them. Times stay in decimal, since a double would lose nanoseconds.
+ * All `text` here is a token's: empty, or followed by a scanner's padding. */
 #pragma once
 
-#include "base/str.h"
+#include "base/hash.h"
+
+/* True if `text` is 1 to 8 digits, which it converts all at once. */
+static inline bool tw_few_digits(struct tw_str text, int64_t *value)
+{
+    const uint64_t each_byte = UINT64_C(0x0101010101010101);
+
+    if (text.size < 1 || text.size > 8)
+        return false;
+    uint64_t digits = (tw_load64(text.data) ^ '0' * each_byte) << (64 - 8 * text.size);
+
+    if ((digits | (digits + (0x80 - 10) * each_byte)) & 0x80 * each_byte)
+        return false;
+    digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    *value = (int64_t)((digits * 10000 + (digits >> 32)) & UINT32_MAX);
+    return true;
+}
 
 /* Converts microseconds, with any fraction or exponent. What is below a nanosecond is cut off.
  * False if `text` is no number, or beyond TW_TIME_MAX either way. */
@@ -10,7 +28,7 @@ bool tw_micros_to_ns(struct tw_str text, int64_t *ns);
 /* True for an integer that prints as `text` again, so not for "007". */
 static inline bool tw_plain_integer(struct tw_str text, int64_t *value)
 {
-    if (!tw_str_to_int(text, value))
+    if (!tw_few_digits(text, value) && !tw_str_to_int(text, value))
         return false;
     return text.size == 1 || text.data[text.data[0] == '-'] != '0';
 }

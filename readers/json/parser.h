@@ -4,7 +4,16 @@
 #include "base/batch.h"
 #include "readers/json/record.h"
 
-enum { TW_PHASE_LETTERS = 128 };
+enum { TW_KNOWN_LAYOUTS = 64, TW_SLOT_ARGS = 2 };
+
+/* Which fields of an event are in its slots. */
+struct tw_json_layout {
+    char phase;
+    bool has_category, has_duration;
+    size_t arg_count;
+    struct tw_str arg_keys[TW_SLOT_ARGS];
+    tw_name name;
+};
 
 struct tw_json_parser {
     struct tw_batch *batch;
@@ -17,8 +26,8 @@ struct tw_json_parser {
         struct tw_str spelling;
         tw_name name;
         bool may_be_gpu;
-    } category;                              /* The latest, which the next event mostly repeats. */
-    tw_name layouts[TW_PHASE_LETTERS][2][2]; /* By phase, category and duration. */
+    } category; /* The latest, which the next event mostly repeats. */
+    struct tw_json_layout layouts[TW_KNOWN_LAYOUTS]; /* A cache. */
 };
 
 static inline void tw_json_warn(struct tw_json_parser *parser, const char *kind,

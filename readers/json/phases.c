@@ -82,7 +82,7 @@ static inline void follow_category(struct tw_json_parser *parser)
     const struct tw_token *token = &parser->record.cat;
     struct tw_str spelling = tw_token_is_set(token) ? token->text : TW_STR("");
 
-    if (tw_str_equal(spelling, parser->category.spelling))
+    if (tw_same_short_text(spelling, parser->category.spelling))
         return;
     parser->category.spelling = spelling;
     parser->category.name = spelling.size ? tw_json_intern(parser, token) : TW_NO_NAME;

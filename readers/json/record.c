@@ -35,6 +35,20 @@ static inline struct tw_token *take_usual_key(struct tw_record *record, struct t
     return TAKE_KEY(scanner, "dur") ? &record->dur : NULL;
 }
 
+/* The phase as nearly all write it, with no search for the string's end. */
+static inline bool take_letter_phase(struct tw_record *record, struct tw_scanner *scanner)
+{
+    const struct tw_str lead = TW_STR("\"ph\":\"");
+    const char *letter = scanner->at + lead.size;
+
+    if (memcmp(scanner->at, lead.data, lead.size) != 0 || letter[1] != '"' || letter[0] == '"' ||
+        letter[0] == '\\')
+        return false;
+    record->ph = (struct tw_token){ { letter, 1 }, TW_TOKEN_STRING };
+    scanner->at = letter + 2;
+    return true;
+}
+
 /* Where the next member goes: a new place in `members`, or else `spare`. */
 static inline struct tw_member *next_place(struct tw_record *record, tw_members *members,
                                            struct tw_member *spare)
@@ -62,6 +76,8 @@ static inline bool scan_args(struct tw_record *record, struct tw_scanner *scanne
 
 static inline bool scan_member(struct tw_record *record, struct tw_scanner *scanner)
 {
+    if (take_letter_phase(record, scanner))
+        return true;
     struct tw_token *value = take_usual_key(record, scanner);
     struct tw_token key = { TW_STR_INIT("args"), TW_TOKEN_STRING };
     bool is_args = !value && TAKE_KEY(scanner, "args");

@@ -65,14 +65,15 @@ static inline bool tw_scan_string(struct tw_scanner *scanner, struct tw_token *t
     token->type = TW_TOKEN_STRING;
     for (const char *at = start; at < scanner->end;) {
         tw_lanes bytes = tw_lanes_at(at);
-        unsigned stops = tw_lanes_bits((bytes == '"') | (bytes == '\\'));
+        unsigned quotes = tw_lanes_bits(bytes == '"');
+        unsigned stops = quotes | tw_lanes_bits(bytes == '\\');
 
         if (!stops) {
             at += TW_LANES;
             continue;
         }
         at += __builtin_ctz(stops);
-        if (*at == '"') {
+        if (quotes & (stops ^ (stops - 1))) {
             token->text = tw_str_between(start, at);
             scanner->at = at + 1;
             return true;
@@ -163,6 +164,14 @@ static inline struct tw_str tw_token_text(const struct tw_token *token, struct t
     scratch->size = 0;
     tw_token_append(token, scratch);
     return tw_buffer_str(scratch);
+}
+
+/* tw_str_equal() for padded text that is mostly short. */
+static inline bool tw_same_short_text(struct tw_str a, struct tw_str b)
+{
+    if (a.size != b.size || !a.size || a.size > TW_LANES)
+        return tw_str_equal(a, b);
+    return !(tw_lanes_bits(tw_lanes_at(a.data) != tw_lanes_at(b.data)) & ((1U << a.size) - 1));
 }
 
 static inline bool tw_token_is(const struct tw_token *token, struct tw_str text)
