@@ -52,6 +52,13 @@ static bool push(struct tw_input *input, struct tw_layer *layer)
     return true;
 }
 
+/* The header at the default, the fastest and the best level of compression. */
+static bool starts_zlib(struct tw_str head)
+{
+    return tw_str_starts(head, TW_STR("\x78\x9c")) || tw_str_starts(head, TW_STR("\x78\x01")) ||
+           tw_str_starts(head, TW_STR("\x78\xda"));
+}
+
 /* `atrace -z` prints a line or two, "TRACE:", and then a zlib stream. */
 static bool unwrap_atrace(struct tw_input *input, struct tw_str head, struct tw_error *err)
 {
@@ -65,7 +72,7 @@ static bool unwrap_atrace(struct tw_input *input, struct tw_str head, struct tw_
 
     while (returns < 2 && tw_str_take_char(&rest, '\r'))
         returns++;
-    if (!tw_str_take_char(&rest, '\n') || !tw_str_starts(rest, TW_STR("\x78\x9c")))
+    if (!tw_str_take_char(&rest, '\n') || !starts_zlib(rest))
         return true;
     tw_layer_consume(input->top, (size_t)(rest.data - head.data));
     for (; returns > 0; returns--) {
