@@ -1,6 +1,7 @@
 #include "readers/ftrace/body.h"
 
 #include "base/fields.h"
+#include "readers/ftrace/graph.h"
 #include "readers/ftrace/key_values.h"
 #include "readers/ftrace/sched.h"
 #include "readers/linux/markers.h"
@@ -98,10 +99,11 @@ static struct tw_body_rule find_rule(struct tw_str name)
         const char *name;
         body_scanner *scan;
     } scanners[] = {
-        { "sched_switch", tw_scan_switch },      { "sched_waking", tw_scan_waking },
-        { "sched_wakeup", tw_scan_wakeup },      { "sched_wakeup_new", tw_scan_wakeup_new },
-        { "sys_enter", scan_raw_entry },         { "sys_exit", scan_raw_exit },
-        { "irq_handler_entry", scan_irq_entry },
+        { "sched_switch", tw_scan_switch },       { "sched_waking", tw_scan_waking },
+        { "sched_wakeup", tw_scan_wakeup },       { "sched_wakeup_new", tw_scan_wakeup_new },
+        { "sys_enter", scan_raw_entry },          { "sys_exit", scan_raw_exit },
+        { "irq_handler_entry", scan_irq_entry },  { "funcgraph_entry", tw_scan_graph_entry },
+        { "funcgraph_exit", tw_scan_graph_exit },
     };
     struct tw_body_rule rule = { .known = true, .tracepoint = tw_tracepoint_find(name) };
 

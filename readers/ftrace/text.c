@@ -12,9 +12,9 @@ struct parser {
     bool may_continue;
 };
 
-static void warn(struct parser *parser, const char *kind, uint64_t count, const char *meaning)
+static void warn(struct tw_batch *batch, const char *kind, uint64_t count, const char *meaning)
 {
-    tw_notes_warn(&parser->batch->notes, kind, count, TW_LINE(parser->batch->lines), meaning);
+    tw_notes_warn(&batch->notes, kind, count, TW_LINE(batch->lines), meaning);
 }
 
 static void end_event(struct parser *parser)
@@ -41,33 +41,28 @@ static void add_event(struct parser *parser, const struct tw_ftrace_prefix *pref
     if (result == TW_BODY_MALFORMED)
         tw_warn_malformed_event(batch, TW_LINE(batch->lines));
     if (prefix->in_ticks)
-        warn(parser, "unknown_clock", 1,
+        warn(batch, "unknown_clock", 1,
              "times that count ticks, not seconds; a tick is shown as a nanosecond");
 }
 
 /* "CPU:1 [LOST 418 EVENTS]", "CPU:3 [311 EVENTS DROPPED]", and both without the number. */
-static bool read_loss(struct parser *parser, struct tw_str line)
+static bool is_loss(struct tw_str line, int64_t *cpu, int64_t *count)
 {
     const char *notice = tw_str_find(line, TW_STR("CPU:"));
-    int64_t cpu;
-    int64_t count = 0;
 
     if (!notice)
         return false;
     line = tw_str_between(notice + strlen("CPU:"), tw_str_end(line));
-    if (!tw_str_take_digits(&line, &cpu) || !tw_str_take(&line, TW_STR(" [")))
+    if (!tw_str_take_digits(&line, cpu) || !tw_str_take(&line, TW_STR(" [")))
         return false;
     tw_str_take(&line, TW_STR("LOST "));
-    tw_str_take_digits(&line, &count);
+    *count = 0;
+    tw_str_take_digits(&line, count);
     tw_str_take_blanks(&line);
-    if (!tw_str_starts(line, TW_STR("EVENTS")))
-        return false;
-    end_event(parser);
-    tw_add_lost_events(parser->batch, cpu, count, TW_LINE(parser->batch->lines));
-    return true;
+    return tw_str_starts(line, TW_STR("EVENTS"));
 }
 
-static void read_comment(struct parser *parser, struct tw_str line)
+static void read_comment(struct tw_batch *batch, struct tw_str line)
 {
     int64_t kept;
     int64_t written;
@@ -75,10 +70,10 @@ static void read_comment(struct parser *parser, struct tw_str line)
     if (tw_str_take(&line, TW_STR("# entries-in-buffer/entries-written: ")) &&
         tw_str_take_digits(&line, &kept) && tw_str_take_char(&line, '/') &&
         tw_str_take_digits(&line, &written) && written > kept)
-        warn(parser, "overwritten_events", (uint64_t)(written - kept),
+        warn(batch, "overwritten_events", (uint64_t)(written - kept),
              "older events that the ring buffer overwrote");
     else if (tw_str_starts(line, TW_STR("##### CPU ")))
-        warn(parser, "late_cpu", 1,
+        warn(batch, "late_cpu", 1,
              "CPUs whose earlier events were overwritten; their rows begin late");
 }
 
@@ -110,37 +105,57 @@ static bool looks_damaged(struct tw_str line)
     return false;
 }
 
+void tw_ftrace_read_notice(struct tw_batch *batch, struct tw_str line)
+{
+    int64_t cpu;
+    int64_t count;
+
+    line = tw_str_trim(line);
+    if (is_loss(line, &cpu, &count))
+        tw_add_lost_events(batch, cpu, count, TW_LINE(batch->lines));
+    else if (tw_str_starts(line, TW_STR("#")))
+        read_comment(batch, line);
+    else if (line.size && !is_preamble(line))
+        tw_warn_unparsed_line(batch);
+}
+
+void tw_warn_unparsed_line(struct tw_batch *batch)
+{
+    warn(batch, "unparsed_line", 1, "lines that are neither events nor comments were left out");
+}
+
+void tw_warn_if_cut(struct tw_batch *batch, struct tw_str text)
+{
+    if (text.size && !tw_str_ends(text, TW_STR("\n")))
+        warn(batch, "cut_last_line", 1, "the last line has no line end, and may be cut short");
+}
+
 static void read_other_line(struct parser *parser, struct tw_str line)
 {
-    struct tw_str trimmed = tw_str_trim(line);
+    int64_t cpu;
+    int64_t count;
 
-    if (!trimmed.size || read_loss(parser, trimmed))
+    if (!tw_str_trim(line).size)
         return;
-    if (parser->may_continue && !tw_str_starts(line, TW_STR("##### CPU ")) &&
-        !looks_damaged(line)) {
+    if (parser->may_continue && !is_loss(line, &cpu, &count) &&
+        !tw_str_starts(line, TW_STR("##### CPU ")) && !looks_damaged(line)) {
         const char *start = parser->continuation.size ? parser->continuation.data : line.data;
 
         parser->continuation = tw_str_between(start, tw_str_end(line));
         return;
     }
     end_event(parser);
-    if (trimmed.data[0] == '#')
-        read_comment(parser, trimmed);
-    else if (!is_preamble(trimmed))
-        warn(parser, "unparsed_line", 1,
-             "lines that are neither events nor comments were left out");
+    tw_ftrace_read_notice(parser->batch, line);
 }
 
 void tw_ftrace_text_parse(struct tw_str text, struct tw_batch *batch)
 {
     struct parser parser = { .bodies.batch = batch, .batch = batch };
-    struct tw_str line = TW_STR("");
-    bool ends_whole = tw_str_ends(text, TW_STR("\n"));
 
-    while (text.size) {
+    for (struct tw_str rest = text; rest.size;) {
+        struct tw_str line = tw_take_line(&rest);
         struct tw_ftrace_prefix prefix;
 
-        line = tw_take_line(&text);
         batch->lines++;
         if (tw_ftrace_prefix_parse(line, &prefix)) {
             end_event(&parser);
@@ -150,8 +165,7 @@ void tw_ftrace_text_parse(struct tw_str text, struct tw_batch *batch)
         }
     }
     end_event(&parser);
-    if (!ends_whole && line.size)
-        warn(&parser, "cut_last_line", 1, "the last line has no line end, and may be cut short");
+    tw_warn_if_cut(batch, text);
     tw_ftrace_bodies_free(&parser.bodies);
 }
 

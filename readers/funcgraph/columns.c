@@ -1,0 +1,112 @@
+#include "readers/funcgraph/columns.h"
+
+#include "readers/ftrace/graph.h"
+#include "readers/ftrace/prefix.h"
+
+enum { MAX_COLUMN_BYTES = 48, MAX_FLAGS = 8 };
+
+/* All before the next bar, trimmed, and what follows the bar. */
+static bool next_column(struct tw_str text, struct tw_str *column, struct tw_str *rest)
+{
+    const char *bar =
+        text.size ? memchr(text.data, '|', TW_MIN(text.size, MAX_COLUMN_BYTES)) : NULL;
+
+    if (!bar)
+        return false;
+    *column = tw_str_trim(tw_str_between(text.data, bar));
+    *rest = tw_str_between(bar + 1, tw_str_end(text));
+    return !tw_str_starts(*column, TW_STR("/*"));
+}
+
+static bool take_cpu(struct tw_str *text, int16_t *cpu)
+{
+    struct tw_str rest = *text;
+    int64_t number;
+
+    tw_str_take_blanks(&rest);
+    if (!tw_str_take_digits(&rest, &number) || number >= TW_MAX_CPUS ||
+        !tw_str_take_char(&rest, ')'))
+        return false;
+    *cpu = (int16_t)number;
+    *text = rest;
+    return true;
+}
+
+static bool read_task(struct tw_str column, struct tw_graph_task *task)
+{
+    const char *dash = column.size ? memrchr(column.data, '-', column.size) : NULL;
+    int64_t tid;
+
+    if (!dash || !tw_str_to_int(tw_str_between(dash + 1, tw_str_end(column)), &tid))
+        return false;
+    *task = (struct tw_graph_task){ tw_str_between(column.data, dash), tid };
+    if (tw_str_equal(task->comm, TW_STR("<...>")) || tw_str_equal(task->comm, TW_STR("<idle>")))
+        task->comm.size = 0;
+    return true;
+}
+
+/* Of the two clocks, the absolute one is preferred. */
+static void take_times(struct tw_graph_line *line)
+{
+    struct tw_str column;
+    struct tw_str rest;
+    int64_t relative_ns;
+
+    if (next_column(line->text, &column, &rest) && tw_take_seconds(&column, &line->ts_ns) &&
+        !column.size) {
+        line->has_time = true;
+        line->text = rest;
+    }
+    /* A duration comes first too if the columns between are off, but it has a fraction. */
+    if (next_column(line->text, &column, &rest) && !memchr(column.data, '.', column.size) &&
+        tw_graph_duration(column, &relative_ns) &&
+        (memchr(rest.data, '|', rest.size) ||
+         take_cpu(&(struct tw_str){ rest.data, rest.size }, &line->cpu))) {
+        line->ts_ns = line->has_time ? line->ts_ns : relative_ns;
+        line->has_time = true;
+        line->text = rest;
+    }
+}
+
+static bool is_interrupt_arrow(struct tw_str text)
+{
+    return tw_str_starts(text, TW_STR("=====")) || tw_str_starts(text, TW_STR("<===="));
+}
+
+struct tw_graph_line tw_graph_split(struct tw_str text)
+{
+    struct tw_graph_line line = { .task = { TW_STR_INIT(""), TW_NO_ID },
+                                  .duration_ns = TW_GRAPH_NO_DURATION,
+                                  .cpu = TW_NO_CPU,
+                                  .text = text };
+    struct tw_str column;
+    struct tw_str rest;
+
+    take_times(&line);
+    take_cpu(&line.text, &line.cpu);
+    if (next_column(line.text, &column, &rest) && read_task(column, &line.task))
+        line.text = rest;
+    if (next_column(line.text, &column, &rest) && column.size && column.size <= MAX_FLAGS &&
+        !tw_str_ends(column, TW_STR("us")))
+        line.text = rest;
+    if (next_column(line.text, &column, &rest) &&
+        (!column.size || tw_graph_duration(column, &line.duration_ns)))
+        line.text = rest;
+    line.has_columns = line.text.size < text.size;
+    if (is_interrupt_arrow(tw_str_trim(line.text)))
+        line.text.size = 0;
+    return line;
+}
+
+bool tw_graph_switch_parse(struct tw_str line, struct tw_graph_switch *change)
+{
+    const struct tw_str arrow = TW_STR(" => ");
+
+    if (!take_cpu(&line, &change->cpu))
+        return false;
+    const char *found = tw_str_find(line, arrow);
+
+    return found && read_task(tw_str_trim(tw_str_between(line.data, found)), &change->prev) &&
+           read_task(tw_str_trim(tw_str_between(found + arrow.size, tw_str_end(line))),
+                     &change->next);
+}
