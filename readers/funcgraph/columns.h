@@ -20,8 +20,8 @@ struct tw_graph_line {
     struct tw_str text; /* With its indentation. */
 };
 
-/* Takes off whichever columns `line` begins with. */
-struct tw_graph_line tw_graph_split(struct tw_str line);
+/* Takes off whichever columns `text` begins with. */
+struct tw_graph_line tw_graph_split(struct tw_str text);
 
 /* " 2)  sh-118  =>  cat-152", which the kernel prints where a CPU's task changes. */
 struct tw_graph_switch {
