@@ -40,6 +40,11 @@ enum { TW_MAX_CAPTURES = 3, TW_MAX_CAPTURE_BYTES = 512 };
 struct tw_request {
     const struct tw_route *route;
     char captures[TW_MAX_CAPTURES][TW_MAX_CAPTURE_BYTES]; /* The path's {parts}, decoded. */
+    /* The transport sets these, or leaves them zeroed. */
+    bool wants_gzip;
+    const char *(*argument)(void *context,
+                            const char *name); /* Of the query, undecoded, or NULL. */
+    void *context;
 };
 
 /* Start it with TW_EMPTY_RESPONSE. The body is in `json.out`, or in `file` if that is open. */
@@ -48,6 +53,7 @@ struct tw_response {
     struct tw_json json;
     int file;
     uint64_t file_bytes;
+    bool is_gzip;
 };
 
 #define TW_EMPTY_RESPONSE ((struct tw_response){ .file = -1 })

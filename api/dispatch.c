@@ -1,13 +1,14 @@
 /* Runs a route's handler, and turns its outcome into a status, an envelope or an error. */
 #include "api/call.h"
 #include "api/experiments.h"
+#include "api/gzip.h"
 #include "api/traces.h"
 #include "base/files.h"
 
 struct spill {
     struct tw_response *response;
     const char *folder;
-    struct tw_error err;
+    struct tw_error *err;
 };
 
 void tw_response_free(struct tw_response *response)
@@ -37,14 +38,14 @@ static void drain_to_file(void *context, struct tw_buffer *out)
     struct tw_response *response = spill->response;
 
     response->file_bytes += out->size;
-    if (!spill->err.code && response->file_bytes > TW_RESPONSE_MAX_BYTES)
-        tw_error_set(&spill->err, TW_ERR_LIMIT,
+    if (!spill->err->code && response->file_bytes > TW_RESPONSE_MAX_BYTES)
+        tw_error_set(spill->err, TW_ERR_LIMIT,
                      "the answer would be larger than %zu MiB; ask for less",
                      TW_RESPONSE_MAX_BYTES >> 20);
-    if (!spill->err.code && response->file < 0)
-        response->file = tw_open_scratch(spill->folder, &spill->err);
-    if (!spill->err.code && !tw_write_all(response->file, tw_buffer_str(out)))
-        tw_error_set_errno(&spill->err, TW_ERR_IO, "cannot write a large answer to '%s'",
+    if (!spill->err->code && response->file < 0)
+        response->file = tw_open_scratch(spill->folder, spill->err);
+    if (!spill->err->code && !tw_write_all(response->file, tw_buffer_str(out)))
+        tw_error_set_errno(spill->err, TW_ERR_IO, "cannot write a large answer to '%s'",
                            spill->folder);
     out->size = 0;
 }
@@ -59,7 +60,7 @@ static void end_envelope(struct tw_json *json, const char *status, const char *m
 static bool run_handler(struct tw_call *call, struct tw_response *response, struct tw_error *err)
 {
     const struct tw_route *route = call->request->route;
-    struct spill spill = { .response = response, .folder = call->api->scratch_folder };
+    struct spill spill = { response, call->api->scratch_folder, &call->overflow };
     struct tw_json *json = &response->json;
 
     *json = (struct tw_json){ .drain = drain_to_file,
@@ -72,28 +73,28 @@ static bool run_handler(struct tw_call *call, struct tw_response *response, stru
     bool ok = route->handle(call, err);
 
     if (route->empty_model)
-        end_envelope(json, "COMPLETED", "Completed");
+        end_envelope(json, "COMPLETED", call->notice ? call->notice : "Completed");
     if (response->file >= 0)
         drain_to_file(&spill, &json->out);
     json->drain = NULL;
     json->drain_context = NULL;
-    if (ok && spill.err.code)
-        *err = spill.err;
-    return ok && !spill.err.code && tw_buffer_check(&json->out, err);
+    return ok && tw_call_has_room(call, err);
 }
 
 static bool parse_body(struct tw_str body, json_t **root, struct tw_call *call,
                        struct tw_error *err)
 {
+    const char *method = call->request->route->method;
     json_error_t problem;
 
     /* Some clients send a body with a DELETE, and none with a POST that needs nothing. */
-    if (strcmp(call->request->route->method, "POST") != 0 || !tw_str_trim(body).size)
+    if ((strcmp(method, "POST") != 0 && strcmp(method, "PUT") != 0) || !tw_str_trim(body).size)
         return true;
     *root = json_loadb(body.data, body.size, 0, &problem);
     if (!*root)
         return tw_fail(err, TW_ERR_INVALID, "The request's body is not valid JSON: %s, at byte %d",
                        problem.text, problem.position);
+    call->body = *root;
     call->params = tw_param(*root, "parameters");
     if (!json_is_object(*root) || (call->params && !json_is_object(call->params)))
         return tw_fail(err, TW_ERR_INVALID,
@@ -156,7 +157,8 @@ bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, s
     struct tw_error err = { 0 };
     json_t *root = NULL;
     bool ok = parse_body(body, &root, &call, &err) && run_handler(&call, response, &err);
-    bool must_wait = !ok && err.code == TW_ERR_PENDING && !request->route->is_polled;
+    bool must_wait =
+        !ok && err.code == TW_ERR_PENDING && (!request->route->is_polled || call.must_wait);
 
     if (ok)
         response->status = call.status ? call.status : 200;
@@ -164,15 +166,11 @@ bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, s
         tw_response_free(response);
     else
         report_failure(&call, &err, response);
+    if (request->wants_gzip)
+        tw_response_gzip(response, api->scratch_folder);
+    tw_experiment_release(call.baseline);
     tw_experiment_release(call.experiment);
     tw_trace_row_free(&call.trace);
     json_decref(root);
     return !must_wait;
-}
-
-bool tw_call_open_experiment(struct tw_call *call, struct tw_error *err)
-{
-    call->experiment =
-        tw_workspace_get_experiment(call->api->workspace, call->request->captures[0], false, err);
-    return call->experiment;
 }

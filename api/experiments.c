@@ -102,17 +102,8 @@ bool tw_post_query(struct tw_call *call, struct tw_error *err)
 {
     const struct tw_query_class *query =
         tw_query_class_find(strrchr(call->request->route->pattern, '/') + 1);
-    struct tw_question question = { .params = call->params };
-    const char *baseline = NULL;
 
-    if (!tw_call_open_experiment(call, err) ||
-        !tw_param_text(call->params, "baseline", &baseline, err))
-        return false;
-    question.experiment = call->experiment;
-    if (baseline)
-        question.baseline = tw_workspace_get_experiment(call->api->workspace, baseline, false, err);
-    bool ok = (!baseline || question.baseline) && query->answer(&question, call->json, err);
-
-    tw_experiment_release(question.baseline);
-    return ok;
+    return tw_call_open_experiment(call, err) && tw_call_open_baseline(call, call->params, err) &&
+           query->answer(&(struct tw_question){ call->experiment, call->baseline, call->params },
+                         call->json, err);
 }

@@ -1,5 +1,18 @@
 #include "api/outputs.h"
 
+#include "analyses/engine/outputs.h"
+#include "api/configs.h"
+
+static const char *describe(const struct tw_output *output)
+{
+    const struct tw_config *config = output->config;
+
+    if (config && !output->is_child && *config->description)
+        return config->description;
+    return output->class->description || !config ? output->class->description
+                                                 : config->type->description;
+}
+
 static void write_descriptor(struct tw_json *json, const struct tw_output *output)
 {
     static const char *const types[] = {
@@ -11,12 +24,23 @@ static void write_descriptor(struct tw_json *json, const struct tw_output *outpu
         [TW_OUTPUT_TABLE] = "TABLE",
         [TW_OUTPUT_NONE] = "NONE",
     };
+    bool can_delete = output->config && !output->is_child;
 
     tw_json_begin_object(json, NULL);
     tw_json_text(json, "id", output->id);
     tw_json_text(json, "name", output->name);
-    tw_json_text(json, "description", output->class->description);
+    tw_json_text(json, "description", describe(output));
     tw_json_text(json, "type", types[output->class->type]);
+    if (output->config)
+        tw_json_text(json, "parentId", output->parent);
+    if (can_delete)
+        tw_write_config(json, "configuration", output->config);
+    if (can_delete || output->class->config_types) {
+        tw_json_begin_object(json, "capabilities");
+        tw_json_bool(json, "canCreate", output->class->config_types);
+        tw_json_bool(json, "canDelete", can_delete);
+        tw_json_end_object(json);
+    }
     tw_json_end_object(json);
 }
 
@@ -39,7 +63,8 @@ bool tw_get_outputs(struct tw_call *call, struct tw_error *err)
     return ok;
 }
 
-bool tw_get_output(struct tw_call *call, struct tw_error *err)
+/* Finds, among those listed, the output that the path names first. */
+static bool find_listed(struct tw_call *call, struct tw_output *output, struct tw_error *err)
 {
     const char *id = call->request->captures[1];
     tw_output_list outputs = { 0 };
@@ -49,68 +74,100 @@ bool tw_get_output(struct tw_call *call, struct tw_error *err)
     while (at < outputs.count && strcmp(outputs.items[at].id, id) != 0)
         at++;
     if (ok && at < outputs.count)
-        write_descriptor(call->json, &outputs.items[at]);
+        *output = outputs.items[at];
     else if (ok)
         ok = tw_fail(err, TW_ERR_NOT_FOUND, "No such output: %.300s", id);
     free(outputs.items);
     return ok;
 }
 
-/* Viewers ask for these first, and need a list. No route defines any. */
-bool tw_get_marker_sets(struct tw_call *call, struct tw_error *err)
+bool tw_get_output(struct tw_call *call, struct tw_error *err)
 {
-    tw_json_raw(call->json, NULL, TW_STR("[]"));
-    return tw_call_open_experiment(call, err);
-}
+    struct tw_output output;
 
-static bool refuse_output(struct tw_call *call, struct tw_error *err)
-{
-    call->status = 405;
-    return tw_fail(err, TW_ERR_NOT_FOUND,
-                   "Analysis cannot run: the experiment has no output %.300s",
-                   call->request->captures[1]);
-}
-
-const struct tw_output_class *tw_call_output_class(struct tw_call *call, struct tw_error *err)
-{
-    if (!tw_call_open_experiment(call, err))
-        return NULL;
-    const struct tw_output_class *output = tw_output_class_find(call->request->captures[1]);
-
-    if (!output)
-        refuse_output(call, err);
-    return output;
-}
-
-bool tw_call_each_part(struct tw_call *call, const struct tw_output_class *output,
-                       bool (*visit)(void *context, const struct tw_part *part,
-                                     struct tw_error *err),
-                       void *context, struct tw_error *err)
-{
-    struct tw_experiment *experiment = call->experiment;
-    struct tw_part part = { .count = (uint32_t)experiment->trace_count };
-    bool any = false;
-
-    if (!tw_experiment_settle(experiment, err))
+    if (!find_listed(call, &output, err))
         return false;
-    part.view = (struct tw_view){ .span = tw_experiment_span(experiment),
-                                  .id_limit = INT32_MAX / part.count,
-                                  .params = call->params,
-                                  .cancel = &experiment->cancel };
-    for (; part.number < part.count; part.number++) {
-        const struct tw_trace *trace = &experiment->traces[part.number];
+    write_descriptor(call->json, &output);
+    return true;
+}
 
-        if (!tw_output_applies(output, trace->index))
-            continue;
-        any = true;
-        part.view.trace_name = trace->name;
-        part.view.index = trace->index;
-        part.view.trace = trace;
-        part.view.experiment = experiment;
-        part.view.range = part.view.span;
-        part.view.result = tw_index_result(trace->index, output->analysis, err);
-        if (!part.view.result || !visit(context, &part, err))
-            return false;
-    }
-    return any || (tw_experiment_check(experiment, err) && refuse_output(call, err));
+bool tw_get_output_config_types(struct tw_call *call, struct tw_error *err)
+{
+    struct tw_output output;
+
+    if (!find_listed(call, &output, err))
+        return false;
+    tw_write_config_types(call->json, output.class->config_types);
+    return true;
+}
+
+/* Without an id, it is the only type that the output has. */
+static const struct tw_config_type *find_type(const struct tw_output *output, const char *id,
+                                              struct tw_error *err)
+{
+    const struct tw_config_type *const *types = output->class->config_types;
+    const struct tw_config_type *type = id ? tw_output_config_type(output->class, id) : NULL;
+
+    if (type || (!id && types && !types[1]))
+        return type ? type : types[0];
+    if (id)
+        tw_error_set(err, TW_ERR_NOT_FOUND, "The output has no configuration type %.300s", id);
+    else
+        tw_error_set(err, TW_ERR_INVALID, "Missing query parameters: sourceTypeId");
+    return NULL;
+}
+
+bool tw_get_output_config_type(struct tw_call *call, struct tw_error *err)
+{
+    struct tw_output output;
+    const struct tw_config_type *type = find_listed(call, &output, err)
+                                            ? find_type(&output, call->request->captures[2], err)
+                                            : NULL;
+
+    if (type)
+        tw_write_config_type(call->json, type);
+    return type;
+}
+
+bool tw_post_derived_output(struct tw_call *call, struct tw_error *err)
+{
+    struct tw_output parent;
+    const char *type_id = NULL;
+
+    if (!find_listed(call, &parent, err) ||
+        !tw_param_text(call->body, "sourceTypeId", &type_id, err))
+        return false;
+    struct tw_config config = { find_type(&parent, type_id, err), .description = "",
+                                .parent = parent.id };
+
+    if (!config.type)
+        return false;
+    config.name = config.type->name;
+    if (!tw_new_id(&config.id, err) || !tw_read_config(call, &config, err) ||
+        !tw_workspace_add_config(call->api->workspace, call->experiment->uuid.text, &config, err))
+        return false;
+    struct tw_output made = tw_output_of_config(&config);
+
+    write_descriptor(call->json, &made);
+    return true;
+}
+
+/* It does not wait for the index, so that what makes an experiment slow can always be removed. */
+bool tw_delete_derived_output(struct tw_call *call, struct tw_error *err)
+{
+    const char *parent = call->request->captures[1];
+    const char *id = call->request->captures[2];
+    struct tw_output output;
+
+    if (!tw_call_open_experiment(call, err))
+        return false;
+    if (!tw_output_find(call->experiment, id, &output) || !output.config ||
+        strcmp(output.parent, parent) != 0)
+        return tw_fail(err, TW_ERR_NOT_FOUND, "No output %.200s is derived from %.200s", id,
+                       parent);
+    if (output.is_child)
+        return tw_fail(err, TW_ERR_INVALID, "This output goes only with its parent, %s", parent);
+    write_descriptor(call->json, &output);
+    return tw_workspace_remove_config(call->api->workspace, call->experiment->uuid.text,
+                                      &output.config->id, err);
 }

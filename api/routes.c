@@ -1,44 +1,83 @@
 /* The route table, which openapi.yaml describes. */
-#include "api/call.h"
+#include "api/annotations.h"
+#include "api/bookmarks.h"
+#include "api/configs.h"
 #include "api/experiments.h"
 #include "api/outputs.h"
 #include "api/service.h"
+#include "api/table.h"
 #include "api/time_graph.h"
 #include "api/traces.h"
+#include "api/tree.h"
+#include "api/xy.h"
 
+#define CONFIG_TYPE "/config/types/{typeId}"
+#define CONFIG CONFIG_TYPE "/configs/{configId}"
 #define EXPERIMENT "/experiments/{expUUID}"
+#define BOOKMARK EXPERIMENT "/bookmarks/{bookmarkUUID}"
 #define OUTPUT EXPERIMENT "/outputs/{outputId}"
-#define TIME_GRAPH EXPERIMENT "/outputs/timeGraph/{outputId}"
+#define OUTPUT_AS(kind) EXPERIMENT "/outputs/" kind "/{outputId}"
+
+#define NO_TREE "{\"headers\":[],\"entries\":[]}"
+#define NO_SERIES "{\"title\":\"\",\"series\":[]}"
+#define NO_LINES "{\"size\":0,\"lowIndex\":0,\"columnIds\":[],\"lines\":[]}"
 
 /* The first match wins, so fixed words come before the captures that could stand for them. */
 const struct tw_route tw_routes[] = {
-    { "GET", "/health", tw_get_health, TW_LANE_IMMEDIATE, NULL, false },
-    { "GET", "/identifier", tw_get_identifier, TW_LANE_IMMEDIATE, NULL, false },
-    { "GET", "/traces", tw_get_traces, TW_LANE_CONTROL, NULL, false },
-    { "POST", "/traces", tw_post_trace, TW_LANE_CONTROL, NULL, false },
-    { "GET", "/traces/{uuid}", tw_get_trace, TW_LANE_CONTROL, NULL, false },
-    { "DELETE", "/traces/{uuid}", tw_delete_trace, TW_LANE_CONTROL, NULL, false },
-    { "GET", "/experiments", tw_get_experiments, TW_LANE_CONTROL, NULL, false },
-    { "POST", "/experiments", tw_post_experiment, TW_LANE_CONTROL, NULL, false },
-    { "GET", EXPERIMENT, tw_get_experiment, TW_LANE_CONTROL, NULL, false },
-    { "DELETE", EXPERIMENT, tw_delete_experiment, TW_LANE_CONTROL, NULL, false },
-    { "POST", EXPERIMENT "/callgraph", tw_post_query, TW_LANE_QUERY, "{\"nodes\":[]}", false },
-    { "POST", EXPERIMENT "/explain", tw_post_query, TW_LANE_QUERY, "{\"path\":[]}", false },
-    { "POST", EXPERIMENT "/sql", tw_post_query, TW_LANE_QUERY, "{\"columns\":[],\"rows\":[]}",
-      false },
-    { "GET", EXPERIMENT "/outputs", tw_get_outputs, TW_LANE_CONTROL, NULL, false },
-    { "GET", EXPERIMENT "/outputs/markerSets", tw_get_marker_sets, TW_LANE_CONTROL, "[]", false },
-    { "GET", OUTPUT, tw_get_output, TW_LANE_CONTROL, NULL, false },
-    { "POST", OUTPUT "/style", tw_post_style, TW_LANE_CONTROL, "{\"styles\":{}}", false },
+    { "GET", "/health", tw_get_health, TW_LANE_IMMEDIATE },
+    { "GET", "/identifier", tw_get_identifier, TW_LANE_IMMEDIATE },
+
+    { "GET", "/config/types", tw_get_config_types, TW_LANE_CONTROL },
+    { "GET", CONFIG_TYPE, tw_get_config_type, TW_LANE_CONTROL },
+    { "POST", CONFIG_TYPE, tw_post_config, TW_LANE_CONTROL }, /* As the TypeScript client does. */
+    { "GET", CONFIG_TYPE "/configs", tw_get_configs, TW_LANE_CONTROL },
+    { "POST", CONFIG_TYPE "/configs", tw_post_config, TW_LANE_CONTROL },
+    { "GET", CONFIG, tw_get_config, TW_LANE_CONTROL },
+    { "PUT", CONFIG, tw_put_config, TW_LANE_CONTROL },
+    { "DELETE", CONFIG, tw_delete_config, TW_LANE_CONTROL },
+
+    { "GET", "/traces", tw_get_traces, TW_LANE_CONTROL },
+    { "POST", "/traces", tw_post_trace, TW_LANE_CONTROL },
+    { "GET", "/traces/{uuid}", tw_get_trace, TW_LANE_CONTROL },
+    { "DELETE", "/traces/{uuid}", tw_delete_trace, TW_LANE_CONTROL },
+
+    { "GET", "/experiments", tw_get_experiments, TW_LANE_CONTROL },
+    { "POST", "/experiments", tw_post_experiment, TW_LANE_CONTROL },
+    { "GET", EXPERIMENT, tw_get_experiment, TW_LANE_CONTROL },
+    { "DELETE", EXPERIMENT, tw_delete_experiment, TW_LANE_CONTROL },
+    { "POST", EXPERIMENT "/callgraph", tw_post_query, TW_LANE_QUERY, "{\"nodes\":[]}" },
+    { "POST", EXPERIMENT "/explain", tw_post_query, TW_LANE_QUERY, "{\"path\":[]}" },
+    { "POST", EXPERIMENT "/sql", tw_post_query, TW_LANE_QUERY, "{\"columns\":[],\"rows\":[]}" },
+
+    { "GET", EXPERIMENT "/bookmarks", tw_get_bookmarks, TW_LANE_CONTROL },
+    { "POST", EXPERIMENT "/bookmarks", tw_post_bookmark, TW_LANE_CONTROL },
+    { "GET", BOOKMARK, tw_get_bookmark, TW_LANE_CONTROL },
+    { "PUT", BOOKMARK, tw_put_bookmark, TW_LANE_CONTROL },
+    { "DELETE", BOOKMARK, tw_delete_bookmark, TW_LANE_CONTROL },
+
+    { "GET", EXPERIMENT "/outputs", tw_get_outputs, TW_LANE_CONTROL },
+    { "GET", EXPERIMENT "/outputs/markerSets", tw_get_marker_sets, TW_LANE_CONTROL, "[]" },
+    { "GET", OUTPUT, tw_get_output, TW_LANE_CONTROL },
+    { "POST", OUTPUT, tw_post_derived_output, TW_LANE_QUERY },
+    { "DELETE", OUTPUT "/{derivedOutputId}", tw_delete_derived_output, TW_LANE_CONTROL },
+    { "GET", OUTPUT "/configTypes", tw_get_output_config_types, TW_LANE_CONTROL },
+    { "GET", OUTPUT "/configTypes/{typeId}", tw_get_output_config_type, TW_LANE_CONTROL },
+    { "POST", OUTPUT "/style", tw_post_style, TW_LANE_CONTROL, "{\"styles\":{}}" },
     { "GET", OUTPUT "/annotations", tw_get_annotation_categories, TW_LANE_CONTROL,
-      "{\"annotationCategories\":[]}", false },
-    { "POST", OUTPUT "/annotations", tw_post_annotations, TW_LANE_QUERY, "{\"annotations\":{}}",
-      false },
-    { "POST", TIME_GRAPH "/tree", tw_post_tree, TW_LANE_QUERY, "{\"headers\":[],\"entries\":[]}",
-      true },
-    { "POST", TIME_GRAPH "/states", tw_post_states, TW_LANE_QUERY, "{\"rows\":[]}", false },
-    { "POST", TIME_GRAPH "/arrows", tw_post_arrows, TW_LANE_QUERY, "[]", false },
-    { "POST", TIME_GRAPH "/tooltip", tw_post_tooltip, TW_LANE_QUERY, "{}", false },
+      "{\"annotationCategories\":[]}" },
+    { "POST", OUTPUT "/annotations", tw_post_annotations, TW_LANE_QUERY, "{\"annotations\":{}}" },
+
+    { "POST", OUTPUT_AS("timeGraph") "/tree", tw_post_tree, TW_LANE_QUERY, NO_TREE, true },
+    { "POST", OUTPUT_AS("timeGraph") "/states", tw_post_states, TW_LANE_QUERY, "{\"rows\":[]}" },
+    { "POST", OUTPUT_AS("timeGraph") "/arrows", tw_post_arrows, TW_LANE_QUERY, "[]" },
+    { "POST", OUTPUT_AS("timeGraph") "/tooltip", tw_post_tooltip, TW_LANE_QUERY, "{}" },
+    { "POST", OUTPUT_AS("XY") "/tree", tw_post_tree, TW_LANE_QUERY, NO_TREE, true },
+    { "POST", OUTPUT_AS("XY") "/xy", tw_post_xy, TW_LANE_QUERY, NO_SERIES },
+    { "POST", OUTPUT_AS("genericXY") "/tree", tw_post_tree, TW_LANE_QUERY, NO_TREE, true },
+    { "POST", OUTPUT_AS("genericXY") "/xy", tw_post_xy, TW_LANE_QUERY, NO_SERIES },
+    { "POST", OUTPUT_AS("data") "/tree", tw_post_tree, TW_LANE_QUERY, NO_TREE, true },
+    { "POST", OUTPUT_AS("table") "/columns", tw_post_columns, TW_LANE_QUERY, "[]" },
+    { "POST", OUTPUT_AS("table") "/lines", tw_post_lines, TW_LANE_QUERY, NO_LINES },
 };
 
 const size_t tw_route_count = TW_ARRAY_LEN(tw_routes);

@@ -1,6 +1,7 @@
 #include "api/traces.h"
 
 #include "base/files.h"
+#include "base/units.h"
 
 void tw_write_extent(struct tw_json *json, const char *name, const struct tw_uuid *uuid,
                      struct tw_extent extent)
@@ -40,8 +41,9 @@ static void write_notes(struct tw_json *json, struct tw_index *index)
     tw_notes_free(&notes);
 }
 
-static struct tw_extent write_properties(struct tw_json *json, struct tw_index *index)
+static struct tw_extent write_properties(struct tw_json *json, const struct tw_trace *trace)
 {
+    struct tw_index *index = trace->index;
     struct tw_index_status status = tw_index_status(index);
     struct tw_extent extent = { status.state == TW_INDEX_RUNNING ? TW_RUNNING : TW_COMPLETED,
                                 status.events,
@@ -54,9 +56,11 @@ static struct tw_extent write_properties(struct tw_json *json, struct tw_index *
     } else if (status.state == TW_INDEX_FAILED) {
         tw_json_text(json, "error", status.failure);
     } else {
-        extent.span = tw_index_events(index)->span;
+        extent.span = tw_trace_span(trace);
         write_notes(json, index);
     }
+    if (trace->offset_ns)
+        tw_json_text(json, "time_offset", tw_label_integer(trace->offset_ns).text);
     return extent;
 }
 
@@ -68,7 +72,7 @@ struct tw_extent tw_write_trace(struct tw_json *json, const char *key, const str
     tw_json_text(json, "path", trace->path);
     tw_json_begin_object(json, "properties");
     if (trace->index)
-        extent = write_properties(json, trace->index);
+        extent = write_properties(json, trace);
     tw_json_end_object(json);
     tw_write_extent(json, trace->name, &trace->uuid, extent);
     tw_json_end_object(json);

@@ -117,6 +117,10 @@ void tw_json_real(struct tw_json *json, const char *key, double value)
     char text[32];
     int digits = LONGEST_REAL_BYTES;
 
+    if (fabs(value) < 1e14 && value == (double)(int64_t)value) {
+        tw_json_int(json, key, (int64_t)value);
+        return;
+    }
     while (snprintf(text, sizeof text, "%.*g", digits, isfinite(value) ? value : 0) >
            LONGEST_REAL_BYTES)
         digits--;

@@ -1,6 +1,7 @@
 #include "server/http.h"
 
 #include <microhttpd.h>
+#include <netinet/in.h>
 
 struct tw_http {
     const struct tw_guard *guard;
@@ -24,6 +25,45 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
+static const char *argument(void *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+/* A client behind a proxy on this machine is not. */
+static bool is_local(struct MHD_Connection *connection)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+
+    if (!info || header(connection, "Forwarded") || header(connection, "X-Forwarded-For"))
+        return false;
+    if (info->client_addr->sa_family == AF_INET)
+        return ntohl(((struct sockaddr_in *)info->client_addr)->sin_addr.s_addr) >> 24 ==
+               IN_LOOPBACKNET;
+    const struct in6_addr *address = &((struct sockaddr_in6 *)info->client_addr)->sin6_addr;
+
+    return IN6_IS_ADDR_LOOPBACK(address) ||
+           (IN6_IS_ADDR_V4MAPPED(address) && address->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+static bool accepts_gzip(struct MHD_Connection *connection)
+{
+    const char *given = header(connection, "Accept-Encoding");
+
+    for (struct tw_str list = tw_str_of(given ? given : ""); list.size;) {
+        struct tw_str item = tw_str_take_until(&list, ',');
+        struct tw_str coding = tw_str_trim(tw_str_take_until(&item, ';'));
+        double quality = 1;
+
+        if (coding.size != strlen("gzip") || strncasecmp(coding.data, "gzip", coding.size) != 0)
+            continue;
+        tw_str_take_until(&item, '=');
+        return !tw_str_to_real(tw_str_trim(item), &quality) || quality > 0;
+    }
+    return false;
+}
+
 static void refuse(struct exchange *exchange, unsigned status, const char *title)
 {
     tw_response_refuse(&exchange->work.response, status, title);
@@ -42,7 +82,7 @@ static void refuse_size(struct exchange *exchange)
 static void add_cors_headers(struct MHD_Response *reply, const struct exchange *exchange,
                              bool is_preflight)
 {
-    MHD_add_response_header(reply, "Vary", "Origin");
+    MHD_add_response_header(reply, "Vary", "Origin, Accept-Encoding");
     if (!exchange->origin)
         return;
     MHD_add_response_header(reply, "Access-Control-Allow-Origin", exchange->origin);
@@ -83,6 +123,8 @@ static enum MHD_Result send_response(struct exchange *exchange, const char *meth
         return MHD_NO;
     /* Exactly this: with a charset, the TypeScript client does not parse the body. */
     MHD_add_response_header(reply, "Content-Type", "application/json");
+    if (exchange->work.response.is_gzip)
+        MHD_add_response_header(reply, "Content-Encoding", "gzip");
     MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(reply, "Cache-Control", "no-store");
     add_cors_headers(reply, exchange, strcmp(method, "OPTIONS") == 0);
@@ -122,6 +164,10 @@ static void read_head(const struct tw_http *http, struct exchange *exchange, con
         return;
     }
     exchange->origin = caller.origin;
+    /* On one machine, compressing takes longer than sending. */
+    exchange->work.request.wants_gzip = accepts_gzip(connection) && !is_local(connection);
+    exchange->work.request.argument = argument;
+    exchange->work.request.context = connection;
     if (strcmp(method, "OPTIONS") == 0) {
         exchange->work.response.status = MHD_HTTP_OK;
         exchange->answered = true;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/files.h"
+#include "base/units.h"
 #include "storage/migrations.h"
 
 enum { BUSY_TIMEOUT_MS = 5000 };
@@ -11,7 +12,7 @@ struct tw_catalog {
     sqlite3 *db;
 };
 
-/* The text parameters of a statement. */
+/* The text parameters of a statement. Those from the first NULL on are null. */
 #define BINDING(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static bool fail_sqlite(const struct tw_catalog *catalog, struct tw_error *err)
@@ -60,6 +61,14 @@ static bool run(struct tw_catalog *catalog, const char *sql, const char *const *
 
     sqlite3_finalize(statement);
     return step != TW_STEP_FAILED;
+}
+
+static bool end_transaction(struct tw_catalog *catalog, bool ok, struct tw_error *err)
+{
+    if (ok && run(catalog, "COMMIT", NULL, err))
+        return true;
+    sqlite3_exec(catalog->db, "ROLLBACK", NULL, NULL, NULL);
+    return false;
 }
 
 static char *text_at(sqlite3_stmt *statement, int column)
@@ -178,10 +187,7 @@ bool tw_catalog_add_experiment(struct tw_catalog *catalog, const struct tw_exper
     for (size_t i = 0; ok && i < row->traces.count; i++)
         ok = run(catalog, "INSERT INTO experiment_traces (experiment, trace) VALUES (?, ?)",
                  BINDING(row->uuid.text, row->traces.items[i].text), err);
-    if (ok && run(catalog, "COMMIT", NULL, err))
-        return true;
-    sqlite3_exec(catalog->db, "ROLLBACK", NULL, NULL, NULL);
-    return false;
+    return end_transaction(catalog, ok, err);
 }
 
 bool tw_catalog_remove_trace(struct tw_catalog *catalog, const char *uuid, struct tw_error *err)
@@ -193,4 +199,87 @@ bool tw_catalog_remove_experiment(struct tw_catalog *catalog, const char *uuid,
                                   struct tw_error *err)
 {
     return run(catalog, "DELETE FROM experiments WHERE uuid = ?", BINDING(uuid), err);
+}
+
+bool tw_catalog_each_bookmark(struct tw_catalog *catalog, const char *experiment, const char *uuid,
+                              void (*visit)(void *context, const struct tw_bookmark_row *row),
+                              void *context, struct tw_error *err)
+{
+    sqlite3_stmt *rows =
+        prepare(catalog,
+                "SELECT uuid, name, start_ns, end_ns FROM bookmarks"
+                " WHERE experiment = ?1 AND (?2 IS NULL OR uuid = lower(?2)) ORDER BY position",
+                BINDING(experiment, uuid), err);
+    enum tw_step step;
+
+    while ((step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
+        struct tw_range range = { sqlite3_column_int64(rows, 2), sqlite3_column_int64(rows, 3) };
+
+        visit(context, &(struct tw_bookmark_row){ uuid_at(rows, 0), text_at(rows, 1), range });
+    }
+    sqlite3_finalize(rows);
+    return step == TW_STEP_END;
+}
+
+bool tw_catalog_put_bookmark(struct tw_catalog *catalog, const char *experiment,
+                             const struct tw_bookmark_row *row, struct tw_error *err)
+{
+    struct tw_label start = tw_label_integer(row->range.start_ns);
+    struct tw_label end = tw_label_integer(row->range.end_ns);
+
+    return run(catalog,
+               "INSERT INTO bookmarks (uuid, name, start_ns, end_ns, experiment)"
+               " VALUES (?1, ?2, ?3, ?4, ?5)"
+               " ON CONFLICT (uuid) DO UPDATE SET name = ?2, start_ns = ?3, end_ns = ?4",
+               BINDING(row->uuid.text, row->name, start.text, end.text, experiment), err);
+}
+
+bool tw_catalog_remove_bookmark(struct tw_catalog *catalog, const char *uuid, struct tw_error *err)
+{
+    return run(catalog, "DELETE FROM bookmarks WHERE uuid = ?", BINDING(uuid), err);
+}
+
+bool tw_catalog_each_config(struct tw_catalog *catalog, const char *experiment,
+                            bool (*visit)(void *context, const struct tw_config_row *row,
+                                          struct tw_error *err),
+                            void *context, struct tw_error *err)
+{
+    sqlite3_stmt *rows = prepare(catalog,
+                                 "SELECT uuid, type, name, description, parent, parameters"
+                                 " FROM configurations WHERE experiment IS ? ORDER BY position",
+                                 BINDING(experiment), err);
+    enum tw_step step;
+
+    while ((step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
+        struct tw_config_row row = { uuid_at(rows, 0), text_at(rows, 1), text_at(rows, 2),
+                                     text_at(rows, 3), text_at(rows, 4), text_at(rows, 5) };
+
+        if (!visit(context, &row, err))
+            break;
+    }
+    sqlite3_finalize(rows);
+    return step == TW_STEP_END;
+}
+
+bool tw_catalog_put_config(struct tw_catalog *catalog, const char *experiment,
+                           const struct tw_config_row *row, struct tw_error *err)
+{
+    return run(catalog,
+               "INSERT INTO configurations (uuid, type, name, description, parent, parameters,"
+               " experiment) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
+               " ON CONFLICT (uuid) DO UPDATE SET name = ?3, description = ?4, parameters = ?6",
+               BINDING(row->id.text, row->type, row->name, row->description, row->parent,
+                       row->parameters, experiment),
+               err);
+}
+
+bool tw_catalog_remove_configs(struct tw_catalog *catalog, const tw_uuids *ids,
+                               struct tw_error *err)
+{
+    bool ok = run(catalog, "BEGIN IMMEDIATE", NULL, err);
+
+    for (size_t i = 0; ok && i < ids->count; i++)
+        ok = run(catalog, "DELETE FROM configurations WHERE uuid = ?", BINDING(ids->items[i].text),
+                 err);
+    return end_transaction(catalog, ok, err);
 }

@@ -1,9 +1,10 @@
-/* What users made: traces and experiments. A change is on disk before its call returns.
- * Use from one thread at a time. */
+/* What users made: traces, experiments, bookmarks and configurations. A change is on disk before
+ * its call returns. Use from one thread at a time. */
 #pragma once
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/range.h"
 #include "base/uuid.h"
 
 struct tw_trace_row {
@@ -17,6 +18,19 @@ struct tw_experiment_row {
     struct tw_uuid uuid;
     char *name;
     tw_uuids traces;
+};
+
+struct tw_bookmark_row {
+    struct tw_uuid uuid;
+    const char *name;
+    struct tw_range range;
+};
+
+struct tw_config_row {
+    struct tw_uuid id;
+    const char *type, *name, *description;
+    const char *parent;     /* The output that it was made from, or "". */
+    const char *parameters; /* JSON. */
 };
 
 struct tw_catalog;
@@ -45,5 +59,34 @@ TW_NODISCARD bool tw_catalog_add_experiment(struct tw_catalog *catalog,
 /* Fails for a trace that an experiment lists. */
 TW_NODISCARD bool tw_catalog_remove_trace(struct tw_catalog *catalog, const char *uuid,
                                           struct tw_error *err);
+
+/* Its bookmarks and configurations go too. */
 TW_NODISCARD bool tw_catalog_remove_experiment(struct tw_catalog *catalog, const char *uuid,
                                                struct tw_error *err);
+
+/* Visits an experiment's bookmarks, or only that with `uuid` if it is not NULL. */
+TW_NODISCARD bool
+tw_catalog_each_bookmark(struct tw_catalog *catalog, const char *experiment, const char *uuid,
+                         void (*visit)(void *context, const struct tw_bookmark_row *row),
+                         void *context, struct tw_error *err);
+
+/* Adds it, or replaces the one with its UUID. */
+TW_NODISCARD bool tw_catalog_put_bookmark(struct tw_catalog *catalog, const char *experiment,
+                                          const struct tw_bookmark_row *row, struct tw_error *err);
+TW_NODISCARD bool tw_catalog_remove_bookmark(struct tw_catalog *catalog, const char *uuid,
+                                             struct tw_error *err);
+
+/* For the configurations of the whole server, `experiment` is NULL. */
+TW_NODISCARD bool tw_catalog_each_config(struct tw_catalog *catalog, const char *experiment,
+                                         bool (*visit)(void *context,
+                                                       const struct tw_config_row *row,
+                                                       struct tw_error *err),
+                                         void *context, struct tw_error *err);
+
+/* Adds it, or replaces the name, description and parameters of the one with its id. */
+TW_NODISCARD bool tw_catalog_put_config(struct tw_catalog *catalog, const char *experiment,
+                                        const struct tw_config_row *row, struct tw_error *err);
+
+/* Removes all of them or none. */
+TW_NODISCARD bool tw_catalog_remove_configs(struct tw_catalog *catalog, const tw_uuids *ids,
+                                            struct tw_error *err);

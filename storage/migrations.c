@@ -10,7 +10,19 @@ static const char *const catalog_steps[] = {
     "CREATE TABLE experiment_traces ("
     "    experiment TEXT NOT NULL REFERENCES experiments (uuid) ON DELETE CASCADE,"
     "    trace TEXT NOT NULL REFERENCES traces (uuid),"
-    "    position INTEGER PRIMARY KEY, UNIQUE (experiment, trace));",
+    "    position INTEGER PRIMARY KEY, UNIQUE (experiment, trace));"
+    "CREATE TABLE bookmarks ("
+    "    experiment TEXT NOT NULL REFERENCES experiments (uuid) ON DELETE CASCADE,"
+    "    uuid TEXT NOT NULL UNIQUE, name TEXT NOT NULL,"
+    "    start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, position INTEGER PRIMARY KEY);"
+    "CREATE INDEX bookmarks_by_experiment ON bookmarks (experiment);"
+    /* One of the whole server has no experiment. */
+    "CREATE TABLE configurations ("
+    "    experiment TEXT REFERENCES experiments (uuid) ON DELETE CASCADE,"
+    "    uuid TEXT NOT NULL UNIQUE, type TEXT NOT NULL, name TEXT NOT NULL,"
+    "    description TEXT NOT NULL, parent TEXT NOT NULL, parameters TEXT NOT NULL,"
+    "    position INTEGER PRIMARY KEY);"
+    "CREATE INDEX configurations_by_experiment ON configurations (experiment);",
 };
 
 const struct tw_migrations tw_catalog_migrations = { catalog_steps, TW_ARRAY_LEN(catalog_steps) };

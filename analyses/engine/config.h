@@ -25,7 +25,8 @@ struct tw_config_type {
     const char *schema;
 
     /* Optional. Checks, when the user submits them, what the schema cannot; any failure is a 400.
-     * The experiment has settled. With TW_ERR_PENDING it is called again later. */
+     * The experiment has settled, or is NULL for a configuration of the whole server.
+     * With TW_ERR_PENDING it is called again later. */
     bool (*check)(const struct tw_question *question, struct tw_error *err);
 
     /* The derived outputs, ending with NULL. The first takes the configuration's name, and the rest

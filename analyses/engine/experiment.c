@@ -1,5 +1,23 @@
 #include "analyses/engine/experiment.h"
 
+#include "analyses/engine/config_store.h"
+
+void tw_configs_free(tw_configs *configs)
+{
+    for (size_t i = 0; i < configs->count; i++)
+        tw_config_release(configs->items[i]);
+    free(configs->items);
+}
+
+struct tw_config **tw_configs_find(const tw_configs *configs, const char *id)
+{
+    for (size_t i = 0; i < configs->count; i++) {
+        if (strcmp(configs->items[i]->id.text, id) == 0)
+            return &configs->items[i];
+    }
+    return NULL;
+}
+
 static bool fill_trace(struct tw_trace *trace, const struct tw_trace_row *row,
                        struct tw_engine *engine, struct tw_error *err)
 {
@@ -44,6 +62,7 @@ void tw_experiment_release(struct tw_experiment *experiment)
 {
     if (!experiment || atomic_fetch_sub(&experiment->references, 1) > 1)
         return;
+    tw_configs_free(&experiment->configs); /* First, since their results borrow from the indexes. */
     for (size_t i = 0; i < experiment->trace_count; i++) {
         tw_index_release(experiment->traces[i].index);
         free(experiment->traces[i].name);
@@ -51,6 +70,35 @@ void tw_experiment_release(struct tw_experiment *experiment)
     }
     free(experiment->name);
     free(experiment);
+}
+
+bool tw_experiment_list_configs(const struct tw_experiment *experiment,
+                                const struct tw_config_type *type, tw_configs *configs,
+                                struct tw_error *err)
+{
+    for (size_t i = 0; i < experiment->configs.count; i++) {
+        struct tw_config *config = experiment->configs.items[i];
+
+        if (config->type == type && !tw_array_push(configs, tw_config_retain(config)))
+            return tw_fail_memory(err);
+    }
+    return true;
+}
+
+void tw_experiment_cancel(struct tw_experiment *experiment, bool deleted)
+{
+    atomic_store(&experiment->cancel, true);
+    for (size_t i = 0; i < experiment->configs.count; i++)
+        tw_config_retire(experiment->configs.items[i], deleted);
+}
+
+bool tw_experiment_has_trace(const struct tw_experiment *experiment, const char *uuid)
+{
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        if (strcasecmp(experiment->traces[i].uuid.text, uuid) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool tw_experiment_settle(struct tw_experiment *experiment, struct tw_error *err)
@@ -75,6 +123,14 @@ bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err)
     return true;
 }
 
+struct tw_range tw_trace_span(const struct tw_trace *trace)
+{
+    struct tw_range span = tw_index_events(trace->index)->span;
+
+    return (struct tw_range){ tw_time_clamp(span.start_ns + trace->offset_ns),
+                              tw_time_clamp(span.end_ns + trace->offset_ns) };
+}
+
 struct tw_range tw_experiment_span(struct tw_experiment *experiment)
 {
     struct tw_range span = { TW_TIME_MAX, TW_TIME_MIN };
@@ -84,8 +140,8 @@ struct tw_range tw_experiment_span(struct tw_experiment *experiment)
 
         if (tw_index_status(index).state != TW_INDEX_READY || !tw_index_events(index)->has_times)
             continue;
-        span.start_ns = TW_MIN(span.start_ns, tw_index_events(index)->span.start_ns);
-        span.end_ns = TW_MAX(span.end_ns, tw_index_events(index)->span.end_ns);
+        span.start_ns = TW_MIN(span.start_ns, tw_trace_span(&experiment->traces[i]).start_ns);
+        span.end_ns = TW_MAX(span.end_ns, tw_trace_span(&experiment->traces[i]).end_ns);
     }
     return span.start_ns <= span.end_ns ? span : (struct tw_range){ 0, 0 };
 }

@@ -1,5 +1,6 @@
 /* An experiment: traces that are looked at together, on one time axis. It never changes: when one
- * of its traces is indexed again, a new one takes its place. Thread-safe. */
+ * of its traces is indexed again, or a configuration comes or goes, a new one takes its place.
+ * Thread-safe. */
 #pragma once
 
 #include "analyses/engine/config.h"
@@ -15,13 +16,19 @@ struct tw_trace {
     int64_t offset_ns;      /* Add it to a time of the trace to get the experiment's. */
 };
 
+typedef TW_ARRAY(struct tw_config *) tw_configs;
+
+void tw_configs_free(tw_configs *configs);                                     /* Releases each. */
+struct tw_config **tw_configs_find(const tw_configs *configs, const char *id); /* Or NULL. */
+
 struct tw_experiment {
     struct tw_uuid uuid;
     char *name;
     bool is_open;
     atomic_bool cancel; /* Set when it is deleted, to end its queries. */
     atomic_uint references;
-    TW_ARRAY(struct tw_config *) configs; /* Oldest first. */
+    tw_configs configs;           /* Oldest first. */
+    struct tw_builders *builders; /* For those. */
     size_t trace_count;
     struct tw_trace traces[];
 };
@@ -33,6 +40,16 @@ struct tw_experiment *tw_experiment_create(const char *name, const struct tw_tra
 struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment);
 void tw_experiment_release(struct tw_experiment *experiment); /* Accepts NULL. */
 
+bool tw_experiment_has_trace(const struct tw_experiment *experiment, const char *uuid);
+
+/* Appends a reference to each of its configurations of this type. */
+TW_NODISCARD bool tw_experiment_list_configs(const struct tw_experiment *experiment,
+                                             const struct tw_config_type *type, tw_configs *configs,
+                                             struct tw_error *err);
+
+/* Ends its queries and builds. If it is `deleted`, the files of its configurations go too. */
+void tw_experiment_cancel(struct tw_experiment *experiment, bool deleted);
+
 /* The rest need an open experiment. */
 
 /* Fails with TW_ERR_PENDING while any trace is being indexed. */
@@ -40,6 +57,9 @@ TW_NODISCARD bool tw_experiment_settle(struct tw_experiment *experiment, struct 
 
 /* That, and also fails, with the reason, if the indexing of any trace failed. */
 TW_NODISCARD bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err);
+
+/* The span of a ready trace, on its experiment's time axis. */
+struct tw_range tw_trace_span(const struct tw_trace *trace);
 
 /* From the first to the last time of the traces that are ready; zeros if there is none. */
 struct tw_range tw_experiment_span(struct tw_experiment *experiment);

@@ -17,12 +17,14 @@ struct tw_config;
 struct tw_config_type;
 struct tw_experiment;
 struct tw_index;
+struct tw_output_class;
 struct tw_trace;
 
 #define TW_TRACE_COMPASS "org.eclipse.tracecompass."
 
 /* One trace, as one request sees it. */
 struct tw_view {
+    const struct tw_output_class *output; /* The one that is asked. */
     const char *trace_name;
     struct tw_index *index;
     const void *result;   /* Of the output's analysis. */
@@ -134,12 +136,15 @@ struct tw_output_class {
     /* If set, the id is followed by ':' and the id of the trace's call stacks, and the name is
      * preceded by their name and " - ", as in Trace Compass. */
     bool named_after_calls;
+    const char *only_for_calls; /* If set, it is only for traces whose call stacks have this id. */
     enum tw_output_type type;
     const struct tw_analysis_class *analysis; /* If NULL, the result is the `struct tw_index`. */
     const struct tw_column *columns;          /* Ends with a NULL name, or is NULL. */
     const char *const *headers;               /* Superseded by `columns`. */
     int auto_expand_level;                    /* 0 expands all. */
     const char *mark_category;                /* Superseded by `annotations`, as is `marks`. */
+
+    const void *context; /* For functions that several outputs share. */
 
     /* What users can derive from it. Ends with NULL, or is NULL. */
     const struct tw_config_type *const *config_types;
@@ -151,7 +156,8 @@ struct tw_output_class {
     /* For all but tables and TW_OUTPUT_NONE. The root first, and parents before their children. */
     bool (*tree)(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err);
 
-    /* For time graphs. Ids that have no states are passed over. All but `rows` are optional. */
+    /* For time graphs. Ids that have no states are passed over. All but `rows` are optional.
+     * A filter may call `tooltip` from within the sink, so `rows` must hold no lock then. */
     bool (*rows)(const struct tw_view *view, const uint32_t *entries, size_t count,
                  struct tw_window window, struct tw_sink *sink, struct tw_error *err);
     void (*styles)(struct tw_sink *sink);

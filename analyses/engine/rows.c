@@ -4,28 +4,69 @@
 
 #include "analyses/engine/engine.h"
 
+/* Past this many unwanted intervals, a seek is cheaper than reading on. */
+enum { SKIPS_BEFORE_SEEKING = 1024 };
+
+static bool send_state(struct tw_row_source source, const struct tw_interval *interval,
+                       struct tw_buffer *label, struct tw_sink *sink, struct tw_error *err)
+{
+    struct tw_look look = { 0 };
+
+    tw_buffer_clear(label);
+    if (interval->value.type != TW_VALUE_NULL)
+        source.paint(source.context, interval, &look, label);
+    sink->state(sink, interval->start_ns, interval->end_ns, &look);
+    return tw_buffer_check(label, err);
+}
+
+static bool send_sampled(struct tw_row_source source, struct tw_window window,
+                         struct tw_buffer *label, struct tw_sink *sink, struct tw_error *err)
+{
+    tw_interval_list row = { 0 };
+    bool ok = tw_state_row(source.state, source.attr, window.range, window.samples, &row, err);
+
+    for (size_t i = 0; ok && i < row.count; i++)
+        ok = send_state(source, &row.items[i], label, sink, err);
+    free(row.items);
+    return ok;
+}
+
+static bool send_all(struct tw_row_source source, struct tw_range range, struct tw_buffer *label,
+                     struct tw_sink *sink, struct tw_error *err)
+{
+    struct tw_intervals cursor = { 0 };
+    struct tw_interval interval;
+    enum tw_step step = TW_STEP_END;
+    size_t skipped = 0;
+    bool ok = true;
+
+    tw_intervals_seek(&cursor, source.state, source.attr, range.start_ns + 1);
+    while (ok && sink->skip_until_ns <= range.end_ns &&
+           (step = tw_intervals_next(&cursor, &interval, err)) == TW_STEP_ITEM &&
+           interval.start_ns <= range.end_ns) {
+        if (interval.start_ns >= sink->skip_until_ns && interval.end_ns > interval.start_ns) {
+            ok = send_state(source, &interval, label, sink, err);
+            skipped = 0;
+        } else if (++skipped == SKIPS_BEFORE_SEEKING && interval.end_ns < sink->skip_until_ns) {
+            tw_intervals_seek(&cursor, source.state, source.attr, sink->skip_until_ns + 1);
+        }
+    }
+    tw_intervals_free(&cursor);
+    return ok && step != TW_STEP_FAILED;
+}
+
 bool tw_send_row(const struct tw_view *view, uint32_t entry, struct tw_row_source source,
                  struct tw_window window, struct tw_sink *sink, struct tw_error *err)
 {
-    tw_interval_list row = { 0 };
     struct tw_buffer label = { 0 };
-    bool ok = tw_go_on(view->cancel, err) &&
-              tw_state_row(source.state, source.attr, window.range, window.samples, &row, err);
 
-    if (ok)
-        sink->row(sink, entry);
-    for (size_t i = 0; ok && i < row.count; i++) {
-        const struct tw_interval *interval = &row.items[i];
-        struct tw_look look = { 0 };
+    if (!tw_go_on(view->cancel, err))
+        return false;
+    sink->row(sink, entry);
+    bool ok = window.is_exhaustive ? send_all(source, window.range, &label, sink, err)
+                                   : send_sampled(source, window, &label, sink, err);
 
-        tw_buffer_clear(&label);
-        if (interval->value.type != TW_VALUE_NULL)
-            source.paint(source.context, interval, &look, &label);
-        ok = tw_buffer_check(&label, err);
-        sink->state(sink, interval->start_ns, interval->end_ns, &look);
-    }
     tw_buffer_free(&label);
-    free(row.items);
     return ok;
 }
 

@@ -86,7 +86,7 @@ struct tw_sink {
                    struct tw_str value); /* Of a tooltip. */
     void (*style)(struct tw_sink *sink, const struct tw_style *style);
     void (*series)(struct tw_sink *sink, const struct tw_xy_series *series);
-    /* Set by a search: states of the row in hand that start before it need not be sent. */
+    /* Of an exhaustive window: states that start before it need not be sent. It never falls. */
     int64_t skip_until_ns;
 };
 

@@ -1,65 +1,11 @@
-#include "analyses/engine/workspace.h"
-
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/file.h>
 
-#include "base/files.h"
-#include "readers/reader.h"
+#include "analyses/engine/workspace_state.h"
 
-struct tw_workspace {
-    pthread_mutex_t lock;
-    struct tw_engine *engine;
-    struct tw_catalog *catalog;
-    int folder_lock;
-    bool cancelled;
-    tw_trace_rows traces;
-    tw_experiments experiments;
-};
-
-void tw_trace_row_free(struct tw_trace_row *row)
-{
-    free(row->name);
-    free(row->path);
-    *row = (struct tw_trace_row){ 0 };
-}
-
-static bool copy_row(struct tw_trace_row *copy, const struct tw_trace_row *row,
-                     struct tw_error *err)
-{
-    *copy = (struct tw_trace_row){ row->uuid, strdup(row->name), strdup(row->path) };
-    if (copy->name && copy->path)
-        return true;
-    tw_trace_row_free(copy);
-    return tw_fail_memory(err);
-}
-
-static bool append_row(void *rows, const struct tw_trace_row *row, struct tw_error *err)
-{
-    tw_trace_rows *list = rows;
-
-    if (!tw_array_reserve(list, list->count + 1))
-        return tw_fail_memory(err);
-    if (!copy_row(&list->items[list->count], row, err))
-        return false;
-    list->count++;
-    return true;
-}
-
-static struct tw_trace_row *find_trace(struct tw_workspace *workspace, const char *uuid,
-                                       struct tw_error *err)
-{
-    for (size_t i = 0; i < workspace->traces.count; i++) {
-        if (strcasecmp(workspace->traces.items[i].uuid.text, uuid) == 0)
-            return &workspace->traces.items[i];
-    }
-    tw_error_set(err, TW_ERR_NOT_FOUND, "No such trace: %.100s", uuid);
-    return NULL;
-}
-
-static struct tw_experiment **find_experiment(struct tw_workspace *workspace, const char *uuid,
-                                              struct tw_error *err)
+struct tw_experiment **tw_workspace_find_experiment(struct tw_workspace *workspace,
+                                                    const char *uuid, struct tw_error *err)
 {
     for (size_t i = 0; i < workspace->experiments.count; i++) {
         if (strcasecmp(workspace->experiments.items[i]->uuid.text, uuid) == 0)
@@ -67,15 +13,6 @@ static struct tw_experiment **find_experiment(struct tw_workspace *workspace, co
     }
     tw_error_set(err, TW_ERR_NOT_FOUND, "No such experiment: %.100s", uuid);
     return NULL;
-}
-
-static bool lists_trace(const struct tw_experiment *experiment, const char *uuid)
-{
-    for (size_t i = 0; i < experiment->trace_count; i++) {
-        if (strcasecmp(experiment->traces[i].uuid.text, uuid) == 0)
-            return true;
-    }
-    return false;
 }
 
 /* A closed experiment of these traces, each once. */
@@ -91,7 +28,8 @@ static struct tw_experiment *describe(struct tw_workspace *workspace, const char
         return NULL;
     }
     for (size_t i = 0; i < uuids->count; i++) {
-        const struct tw_trace_row *row = find_trace(workspace, uuids->items[i].text, err);
+        const struct tw_trace_row *row =
+            tw_workspace_find_trace(workspace, uuids->items[i].text, err);
         size_t earlier = 0;
 
         if (!row)
@@ -135,7 +73,8 @@ static bool load(struct tw_workspace *workspace, const char *data_folder, struct
     struct tw_path catalog;
 
     if (!tw_make_folders(data_folder, err) ||
-        !tw_path_format(&catalog, err, "%s/catalog.sqlite", data_folder))
+        !tw_path_format(&catalog, err, "%s/catalog.sqlite", data_folder) ||
+        !tw_path_format(&workspace->configs_folder, err, "%s/configurations", data_folder))
         return false;
     workspace->folder_lock = open(data_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (workspace->folder_lock < 0 || flock(workspace->folder_lock, LOCK_EX | LOCK_NB) != 0) {
@@ -146,7 +85,8 @@ static bool load(struct tw_workspace *workspace, const char *data_folder, struct
     }
     workspace->catalog = tw_catalog_open(catalog.text, err);
     return workspace->catalog &&
-           tw_catalog_each_trace(workspace->catalog, append_row, &workspace->traces, err) &&
+           tw_catalog_each_trace(workspace->catalog, tw_trace_rows_append, &workspace->traces,
+                                 err) &&
            tw_catalog_each_experiment(workspace->catalog, load_experiment, workspace, err);
 }
 
@@ -160,7 +100,8 @@ struct tw_workspace *tw_workspace_open(const char *data_folder, struct tw_engine
     pthread_mutex_init(&workspace->lock, NULL);
     workspace->engine = engine;
     workspace->folder_lock = -1;
-    if (load(workspace, data_folder, err))
+    workspace->builders = tw_builders_create(err);
+    if (workspace->builders && load(workspace, data_folder, err))
         return workspace;
     tw_workspace_close(workspace);
     return NULL;
@@ -170,6 +111,7 @@ void tw_workspace_close(struct tw_workspace *workspace)
 {
     if (!workspace)
         return;
+    tw_builders_destroy(workspace->builders);
     for (size_t i = 0; i < workspace->experiments.count; i++)
         tw_experiment_release(workspace->experiments.items[i]);
     for (size_t i = 0; i < workspace->traces.count; i++)
@@ -187,11 +129,12 @@ void tw_workspace_cancel_queries(struct tw_workspace *workspace)
     pthread_mutex_lock(&workspace->lock);
     workspace->cancelled = true;
     for (size_t i = 0; i < workspace->experiments.count; i++)
-        atomic_store(&workspace->experiments.items[i]->cancel, true);
+        tw_experiment_cancel(workspace->experiments.items[i], false);
     pthread_mutex_unlock(&workspace->lock);
+    tw_builders_stop(workspace->builders);
 }
 
-static bool check_name(const char *name, struct tw_error *err)
+bool tw_check_name(const char *name, struct tw_error *err)
 {
     if (!*name || strlen(name) > TW_MAX_NAME_BYTES)
         return tw_fail(err, TW_ERR_INVALID, "A name must have from 1 to %d bytes",
@@ -199,130 +142,19 @@ static bool check_name(const char *name, struct tw_error *err)
     return true;
 }
 
-/* Trace Compass files traces by their folder and name, so those two must differ. */
-static bool clashes(const struct tw_trace_row *a, const struct tw_trace_row *b)
-{
-    struct tw_str folder_a = tw_str_between(a->path, tw_path_base(a->path).data);
-    struct tw_str folder_b = tw_str_between(b->path, tw_path_base(b->path).data);
-
-    return strcmp(a->uuid.text, b->uuid.text) == 0 ||
-           (strcmp(a->name, b->name) == 0 && tw_str_equal(folder_a, folder_b));
-}
-
-static bool record_trace(struct tw_workspace *workspace, const struct tw_trace_row *row,
-                         struct tw_trace_row *trace, struct tw_error *err)
-{
-    for (size_t i = 0; i < workspace->traces.count; i++) {
-        const struct tw_trace_row *known = &workspace->traces.items[i];
-
-        if (clashes(known, row))
-            return copy_row(trace, known, err) &&
-                   (strcmp(known->path, row->path) == 0 ||
-                    tw_fail(err, TW_ERR_CONFLICT,
-                            "The trace name '%.200s' is taken by another trace in that folder",
-                            row->name));
-    }
-    if (!append_row(&workspace->traces, row, err))
-        return false;
-    if (tw_catalog_add_trace(workspace->catalog, row, err))
-        return copy_row(trace, row, err);
-    tw_trace_row_free(&workspace->traces.items[--workspace->traces.count]);
-    return false;
-}
-
-bool tw_workspace_add_trace(struct tw_workspace *workspace, const char *path, const char *name,
-                            struct tw_trace_row *trace, struct tw_error *err)
-{
-    struct tw_buffer key = { 0 };
-    struct tw_path canonical;
-
-    if (!tw_path_resolve(&canonical, path, err) || (name && !check_name(name, err)) ||
-        !tw_reader_find(canonical.text, err))
-        return false;
-    tw_buffer_printf(&key, "%s/%.*s", canonical.text,
-                     TW_STR_ARG(name ? tw_str_of(name) : tw_path_base(path)));
-    bool ok = tw_buffer_check(&key, err);
-
-    if (ok) {
-        char *kept_name = (char *)key.data + strlen(canonical.text) + 1;
-        struct tw_trace_row row = { tw_uuid_from_name(tw_buffer_str(&key)), kept_name,
-                                    canonical.text };
-
-        pthread_mutex_lock(&workspace->lock);
-        ok = record_trace(workspace, &row, trace, err);
-        pthread_mutex_unlock(&workspace->lock);
-    }
-    tw_buffer_free(&key);
-    return ok;
-}
-
-bool tw_workspace_get_trace(struct tw_workspace *workspace, const char *uuid,
-                            struct tw_trace_row *trace, struct tw_error *err)
-{
-    pthread_mutex_lock(&workspace->lock);
-    const struct tw_trace_row *row = find_trace(workspace, uuid, err);
-    bool ok = row && copy_row(trace, row, err);
-
-    pthread_mutex_unlock(&workspace->lock);
-    return ok;
-}
-
-bool tw_workspace_list_traces(struct tw_workspace *workspace, tw_trace_rows *traces,
-                              struct tw_error *err)
-{
-    bool ok = true;
-
-    pthread_mutex_lock(&workspace->lock);
-    for (size_t i = 0; ok && i < workspace->traces.count; i++)
-        ok = append_row(traces, &workspace->traces.items[i], err);
-    pthread_mutex_unlock(&workspace->lock);
-    return ok;
-}
-
-static bool unrecord_trace(struct tw_workspace *workspace, struct tw_trace_row *row,
-                           struct tw_error *err)
-{
-    for (size_t i = 0; i < workspace->experiments.count; i++) {
-        if (lists_trace(workspace->experiments.items[i], row->uuid.text))
-            return tw_fail(err, TW_ERR_CONFLICT, "The trace is in use by the experiment '%.200s'",
-                           workspace->experiments.items[i]->name);
-    }
-    if (!tw_catalog_remove_trace(workspace->catalog, row->uuid.text, err))
-        return false;
-    tw_trace_row_free(row);
-    tw_array_remove(&workspace->traces, (size_t)(row - workspace->traces.items));
-    return true;
-}
-
-bool tw_workspace_remove_trace(struct tw_workspace *workspace, const char *uuid,
-                               struct tw_trace_row *trace, struct tw_error *err)
-{
-    pthread_mutex_lock(&workspace->lock);
-    struct tw_trace_row *row = find_trace(workspace, uuid, err);
-    bool ok = row && copy_row(trace, row, err) && unrecord_trace(workspace, row, err);
-    bool forget = ok;
-
-    for (size_t i = 0; forget && i < workspace->traces.count; i++)
-        forget = strcmp(workspace->traces.items[i].path, trace->path) != 0;
-    pthread_mutex_unlock(&workspace->lock);
-    if (forget)
-        tw_engine_forget(workspace->engine, trace->path);
-    return ok;
-}
-
 static bool have_same_traces(const struct tw_experiment *a, const struct tw_experiment *b)
 {
     bool same = a->trace_count == b->trace_count;
 
     for (size_t i = 0; same && i < a->trace_count; i++)
-        same = lists_trace(b, a->traces[i].uuid.text);
+        same = tw_experiment_has_trace(b, a->traces[i].uuid.text);
     return same;
 }
 
 static bool record_experiment(struct tw_workspace *workspace, struct tw_experiment *wanted,
                               struct tw_experiment **in_the_way, struct tw_error *err)
 {
-    struct tw_experiment **known = find_experiment(workspace, wanted->uuid.text, err);
+    struct tw_experiment **known = tw_workspace_find_experiment(workspace, wanted->uuid.text, err);
     struct tw_uuid uuids[TW_MAX_EXPERIMENT_TRACES];
 
     if (known && have_same_traces(*known, wanted))
@@ -347,6 +179,22 @@ static bool record_experiment(struct tw_workspace *workspace, struct tw_experime
     return true;
 }
 
+struct tw_experiment *tw_workspace_reopen(struct tw_workspace *workspace,
+                                          struct tw_experiment **known, struct tw_error *err)
+{
+    struct tw_experiment *replaced = *known;
+    struct tw_experiment *experiment = remake(replaced, workspace->engine, err);
+
+    if (!experiment || !tw_workspace_configure(workspace, experiment, replaced, err)) {
+        tw_experiment_release(experiment);
+        return NULL;
+    }
+    if (workspace->cancelled)
+        tw_experiment_cancel(experiment, false);
+    *known = experiment;
+    return replaced;
+}
+
 /* Opens the experiment if it is closed, or if it is still the `outdated` one. */
 static struct tw_experiment *get_open(struct tw_workspace *workspace, const char *uuid,
                                       const struct tw_experiment *outdated, struct tw_error *err)
@@ -355,15 +203,11 @@ static struct tw_experiment *get_open(struct tw_workspace *workspace, const char
     struct tw_experiment *experiment = NULL;
 
     pthread_mutex_lock(&workspace->lock);
-    struct tw_experiment **known = find_experiment(workspace, uuid, err);
+    struct tw_experiment **known = tw_workspace_find_experiment(workspace, uuid, err);
 
-    if (known && (*known)->is_open && *known != outdated) {
+    if (known && (((*known)->is_open && *known != outdated) ||
+                  (replaced = tw_workspace_reopen(workspace, known, err))))
         experiment = tw_experiment_retain(*known);
-    } else if (known && (experiment = remake(*known, workspace->engine, err))) {
-        atomic_store(&experiment->cancel, workspace->cancelled);
-        replaced = *known;
-        *known = tw_experiment_retain(experiment);
-    }
     pthread_mutex_unlock(&workspace->lock);
     tw_experiment_release(replaced);
     return experiment;
@@ -391,7 +235,7 @@ bool tw_workspace_add_experiment(struct tw_workspace *workspace, const char *nam
                                  struct tw_error *err)
 {
     *experiment = NULL;
-    if (!check_name(name, err))
+    if (!tw_check_name(name, err))
         return false;
     pthread_mutex_lock(&workspace->lock);
     struct tw_experiment *wanted = describe(workspace, name, traces, err);
@@ -408,6 +252,18 @@ struct tw_experiment *tw_workspace_get_experiment(struct tw_workspace *workspace
                                                   bool refresh, struct tw_error *err)
 {
     return refresh ? get_fresh(workspace, uuid, false, err) : get_open(workspace, uuid, NULL, err);
+}
+
+struct tw_experiment *tw_workspace_get_baseline(struct tw_workspace *workspace, const char *name,
+                                                struct tw_error *err)
+{
+    struct tw_experiment *experiment = get_open(workspace, name, NULL, err);
+
+    if (!experiment && err->code == TW_ERR_NOT_FOUND)
+        experiment = get_open(workspace, tw_uuid_from_name(tw_str_of(name)).text, NULL, err);
+    if (!experiment && err->code == TW_ERR_NOT_FOUND)
+        tw_error_set(err, TW_ERR_NOT_FOUND, "No such experiment for the baseline: %.200s", name);
+    return experiment;
 }
 
 bool tw_workspace_list_experiments(struct tw_workspace *workspace, tw_experiments *experiments,
@@ -428,13 +284,18 @@ struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *worksp
                                                      const char *uuid, struct tw_error *err)
 {
     pthread_mutex_lock(&workspace->lock);
-    struct tw_experiment **known = find_experiment(workspace, uuid, err);
+    struct tw_experiment **known = tw_workspace_find_experiment(workspace, uuid, err);
     struct tw_experiment *closed = known ? remake(*known, NULL, err) : NULL;
     bool ok = closed && tw_catalog_remove_experiment(workspace->catalog, closed->uuid.text, err);
     struct tw_experiment *dropped = ok ? *known : closed;
 
     if (ok) {
-        atomic_store(&dropped->cancel, true);
+        struct tw_path folder;
+
+        tw_experiment_cancel(dropped, true);
+        if (tw_path_format(&folder, err, "%s/%s", workspace->configs_folder.text,
+                           closed->uuid.text))
+            tw_remove_tree(folder.text);
         tw_array_remove(&workspace->experiments, (size_t)(known - workspace->experiments.items));
     }
     pthread_mutex_unlock(&workspace->lock);

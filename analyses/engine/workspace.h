@@ -1,4 +1,4 @@
-/* The traces and experiments that users have made: the catalog, joined to the engine. Thread-safe.
+/* What users have made: the catalog, joined to the engine. Thread-safe.
  *
  * Results are copies or references that the caller frees or releases. A conflict (TW_ERR_CONFLICT)
  * also gives the object in the way. */
@@ -6,7 +6,10 @@
 
 #include "analyses/engine/experiment.h"
 
-enum { TW_MAX_NAME_BYTES = 1024 };
+enum { TW_MAX_NAME_BYTES = 1024, TW_MAX_CONFIGS = 256 };
+
+/* Fails with TW_ERR_INVALID for a name that is empty or too long. */
+TW_NODISCARD bool tw_check_name(const char *name, struct tw_error *err);
 
 struct tw_workspace;
 
@@ -15,7 +18,7 @@ struct tw_workspace *tw_workspace_open(const char *data_folder, struct tw_engine
                                        struct tw_error *err);
 void tw_workspace_close(struct tw_workspace *workspace); /* Accepts NULL. */
 
-/* Ends the queries that are running, and makes later ones end at once. */
+/* Ends the queries and builds that are running, and makes later ones end at once. */
 void tw_workspace_cancel_queries(struct tw_workspace *workspace);
 
 typedef TW_ARRAY(struct tw_trace_row) tw_trace_rows;
@@ -48,6 +51,10 @@ TW_NODISCARD bool tw_workspace_add_experiment(struct tw_workspace *workspace, co
 struct tw_experiment *tw_workspace_get_experiment(struct tw_workspace *workspace, const char *uuid,
                                                   bool refresh, struct tw_error *err);
 
+/* The same, by its UUID or its name. */
+struct tw_experiment *tw_workspace_get_baseline(struct tw_workspace *workspace, const char *name,
+                                                struct tw_error *err);
+
 /* Opens nothing. */
 TW_NODISCARD bool tw_workspace_list_experiments(struct tw_workspace *workspace,
                                                 tw_experiments *experiments, struct tw_error *err);
@@ -55,3 +62,28 @@ TW_NODISCARD bool tw_workspace_list_experiments(struct tw_workspace *workspace,
 /* Cancels its work, and returns it closed. Its traces stay. */
 struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *workspace,
                                                      const char *uuid, struct tw_error *err);
+
+/* These change the configurations of an open experiment, named by its UUID: get it again to see
+ * them. Those of one parent must differ in name. Removal takes along all that derive from it. */
+TW_NODISCARD bool tw_workspace_add_config(struct tw_workspace *workspace, const char *experiment,
+                                          const struct tw_config *config, struct tw_error *err);
+TW_NODISCARD bool tw_workspace_remove_config(struct tw_workspace *workspace, const char *experiment,
+                                             const struct tw_uuid *id, struct tw_error *err);
+
+/* The configurations of the whole server. The caller frees the list, whatever the result. */
+TW_NODISCARD bool tw_workspace_list_shared_configs(struct tw_workspace *workspace,
+                                                   const struct tw_config_type *type,
+                                                   tw_configs *configs, struct tw_error *err);
+TW_NODISCARD bool tw_workspace_put_shared_config(struct tw_workspace *workspace,
+                                                 const struct tw_config *config,
+                                                 struct tw_error *err);
+TW_NODISCARD bool tw_workspace_remove_shared_config(struct tw_workspace *workspace,
+                                                    struct tw_uuid id, struct tw_error *err);
+
+/* Lends the catalog, for what only it holds of an experiment, such as bookmarks. The experiment is
+ * not opened. `use` gets its UUID as stored, and must not call the workspace. */
+TW_NODISCARD bool tw_workspace_with_catalog(struct tw_workspace *workspace, const char *experiment,
+                                            bool (*use)(void *context, struct tw_catalog *catalog,
+                                                        const char *experiment,
+                                                        struct tw_error *err),
+                                            void *context, struct tw_error *err);

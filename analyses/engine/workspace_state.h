@@ -1,0 +1,42 @@
+/* What the files of the workspace share. The functions need its lock to be held. */
+#pragma once
+
+#include <pthread.h>
+
+#include "analyses/engine/config_store.h"
+#include "analyses/engine/workspace.h"
+#include "base/files.h"
+
+struct tw_workspace {
+    pthread_mutex_t lock;
+    struct tw_engine *engine;
+    struct tw_catalog *catalog;
+    struct tw_builders *builders;
+    struct tw_path configs_folder; /* With a folder for each experiment that needs one. */
+    int folder_lock;
+    bool cancelled;
+    tw_trace_rows traces;
+    tw_experiments experiments;
+};
+
+/* These fail with TW_ERR_NOT_FOUND. */
+struct tw_trace_row *tw_workspace_find_trace(struct tw_workspace *workspace, const char *uuid,
+                                             struct tw_error *err);
+struct tw_experiment **tw_workspace_find_experiment(struct tw_workspace *workspace,
+                                                    const char *uuid, struct tw_error *err);
+
+/* Puts an open form of the experiment, with the configurations now in the catalog, in the place of
+ * `*known`. The caller releases the one returned, which was there, after unlocking. */
+struct tw_experiment *tw_workspace_reopen(struct tw_workspace *workspace,
+                                          struct tw_experiment **known, struct tw_error *err);
+
+/* Gives a new experiment its configurations and offsets. What was built for `previous` is kept if
+ * it still holds, and otherwise retired. */
+TW_NODISCARD bool tw_workspace_configure(struct tw_workspace *workspace,
+                                         struct tw_experiment *experiment,
+                                         const struct tw_experiment *previous,
+                                         struct tw_error *err);
+
+/* Appends a copy of `row` to `rows`, a tw_trace_rows. */
+TW_NODISCARD bool tw_trace_rows_append(void *rows, const struct tw_trace_row *row,
+                                       struct tw_error *err);

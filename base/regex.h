@@ -1,0 +1,17 @@
+/* Regular expressions from users: PCRE2, unanchored, with a dot that matches line ends, and with
+ * limits on what one match may cost. Use each from one thread at a time. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+struct tw_regex;
+
+/* NULL only if memory ran out. A malformed pattern matches nothing, since viewers send one at
+ * every other keystroke. */
+struct tw_regex *tw_regex_create(struct tw_str pattern, struct tw_error *err);
+void tw_regex_destroy(struct tw_regex *regex); /* Accepts NULL. */
+
+/* `text` need not be valid UTF-8. Once a match has passed the limits, nothing matches any more. */
+bool tw_regex_finds(struct tw_regex *regex, struct tw_str text);
+bool tw_regex_gave_up(const struct tw_regex *regex);
