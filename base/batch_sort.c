@@ -179,18 +179,34 @@ static bool order_tie(struct tw_event *events, size_t count, tied_calls *calls, 
     return true;
 }
 
-static bool order_ties(struct tw_event *events, size_t count, struct tw_error *err)
+static bool has_rival_calls(const struct tw_event *events, size_t count)
+{
+    size_t complete = 0;
+
+    for (size_t i = 0; i < count && complete < 2; i++)
+        complete += events[i].kind == TW_EVENT_CALL_COMPLETE;
+    return complete == 2;
+}
+
+/* Orders each instant, up to the first event that is out of order; `is_sorted` tells if none is. */
+static bool order_ties(struct tw_event *events, size_t count, bool *is_sorted, struct tw_error *err)
 {
     tied_calls calls = { 0 };
     tied_calls run = { 0 };
     bool ok = true;
+    size_t end = 1;
 
-    for (size_t first = 0, end; ok && first < count; first = end) {
-        for (end = first + 1; end < count && events[end].ts_ns == events[first].ts_ns;)
+    for (; ok && end < count && events[end].ts_ns >= events[end - 1].ts_ns; end++) {
+        size_t first = end - 1;
+
+        if (events[end].ts_ns != events[first].ts_ns)
+            continue;
+        while (end + 1 < count && events[end + 1].ts_ns == events[first].ts_ns)
             end++;
-        if (end - first > 1)
-            ok = order_tie(events + first, end - first, &calls, &run);
+        if (has_rival_calls(events + first, end + 1 - first))
+            ok = order_tie(events + first, end + 1 - first, &calls, &run);
     }
+    *is_sorted = end >= count;
     free(calls.items);
     free(run.items);
     return ok || tw_fail_memory(err);
@@ -200,15 +216,9 @@ bool tw_batch_sort(struct tw_batch *batch, struct tw_error *err)
 {
     struct tw_event *events = batch->events.items;
     size_t count = batch->events.count;
-    bool unsorted = false;
-    bool complete_calls = false;
-    int64_t last_ns = TW_TIME_MIN;
+    bool is_sorted;
 
-    for (size_t i = 0; i < count; i++) {
-        unsorted |= events[i].ts_ns < last_ns;
-        complete_calls |= events[i].kind == TW_EVENT_CALL_COMPLETE;
-        last_ns = events[i].ts_ns;
-    }
-    return (!unsorted || sort_by_time(events, count, err)) &&
-           (!complete_calls || order_ties(events, count, err));
+    return order_ties(events, count, &is_sorted, err) &&
+           (is_sorted ||
+            (sort_by_time(events, count, err) && order_ties(events, count, &is_sorted, err)));
 }
