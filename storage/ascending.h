@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "storage/bits.h"
 
 /* `count` is 1 or more, and is not stored. The last value is at most INT64_MAX above the first. */
 void tw_ascending_encode(const int64_t *values, size_t count, struct tw_buffer *out);
@@ -15,7 +16,9 @@ void tw_ascending_encode(const int64_t *values, size_t count, struct tw_buffer *
 struct tw_ascending {
     size_t index;
     int64_t value;
-    size_t count, bit;
+    size_t count;
+    size_t word_at; /* The word of `highs` that has the present value's bit. */
+    uint64_t word;  /* Its later bits. */
     struct tw_str lows, highs;
     int64_t first;
     unsigned unit, low_bits;
@@ -30,11 +33,23 @@ void tw_ascending_move_to(struct tw_ascending *list, size_t index);
 /* Moves on to the first value above `limit`, or else to the last. */
 void tw_ascending_move_past(struct tw_ascending *list, int64_t limit);
 
-/* Numbers of `bits` bits each (up to 63), side by side. */
-void tw_bits_encode(const int64_t *values, size_t count, unsigned bits, struct tw_buffer *out);
-uint64_t tw_bits_at(struct tw_str bytes, size_t index, unsigned bits);
-
-static inline size_t tw_bits_size(size_t count, unsigned bits)
+/* Takes the next value, whose bit must be the first that is left in `word`. */
+static inline void tw_ascending_take(struct tw_ascending *list)
 {
-    return (count * bits + 7) / 8;
+    size_t bit = list->word_at * TW_WORD_BITS +
+                 (size_t)__builtin_ctzll(list->word | UINT64_C(1) << (TW_WORD_BITS - 1));
+    size_t index = ++list->index;
+    uint64_t offset =
+        (uint64_t)(bit - index) << list->low_bits | tw_bits_at(list->lows, index, list->low_bits);
+
+    list->word &= list->word - 1;
+    list->value = tw_advance(list->first, offset * list->unit);
+}
+
+/* Moves to the next value, which must exist. */
+static inline void tw_ascending_step(struct tw_ascending *list)
+{
+    while (!list->word && list->word_at * TW_WORD_BYTES < list->highs.size)
+        list->word = tw_bits_word(list->highs, ++list->word_at * TW_WORD_BYTES);
+    tw_ascending_take(list);
 }

@@ -22,9 +22,9 @@ struct tw_checkpoints_builder {
 /* Starts a log, also after another was finished. Nothing in it lies before `position`. */
 void tw_checkpoints_begin(struct tw_checkpoints_builder *builder, int64_t position);
 
-/* `amount` must be above 0. */
+/* `amount` must be above 0, and is the sum of `items` items of the log. */
 static inline void tw_checkpoints_add(struct tw_checkpoints_builder *builder, uint32_t key,
-                                      int64_t amount)
+                                      int64_t amount, size_t items)
 {
     if (TW_UNLIKELY(key >= builder->totals.count || !builder->totals.items[key]) &&
         !(tw_array_extend(&builder->totals, (size_t)key + 1) &&
@@ -33,7 +33,7 @@ static inline void tw_checkpoints_add(struct tw_checkpoints_builder *builder, ui
         return;
     }
     builder->totals.items[key] += amount;
-    builder->additions++;
+    builder->additions += items;
 }
 
 static inline bool tw_checkpoints_are_due(const struct tw_checkpoints_builder *builder)

@@ -46,9 +46,39 @@ struct tw_tally_builder {
     uint16_t size, capacity, count;
 };
 
-/* The item must not end before the one added before it. */
-void tw_tally_add(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
-                  struct tw_tally_item item);
+/* For tw_tally_add(). */
+bool tw_tally_make_room(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
+                        int64_t end_ns);
+enum { TW_TALLY_ITEM_ROOM = 1 + 3 * TW_WORD_BYTES };
+
+/* How many bytes a number has beyond its first. */
+static inline unsigned tw_further_bytes(uint64_t value)
+{
+    return (63 - (unsigned)__builtin_clzll(value | 1)) / 8;
+}
+
+/* The item must not end before the one added before it. Until they fill a page, items wait as a
+ * byte of three sizes, and then distance, amount and tag; the branches of varints cost more. */
+static inline void tw_tally_add(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
+                                struct tw_tally_item item)
+{
+    if (TW_UNLIKELY(tally->count % TW_TALLY_PAGE_ITEMS == 0 || item.end_ns < tally->end_ns ||
+                    tally->capacity - tally->size < TW_TALLY_ITEM_ROOM) &&
+        !tw_tally_make_room(writer, tally, item.end_ns))
+        return;
+    uint64_t distance = (uint64_t)(item.end_ns - tally->end_ns);
+    unsigned sizes[] = { tw_further_bytes(distance), tw_further_bytes((uint64_t)item.amount),
+                         tw_further_bytes(item.tag) };
+    uint8_t *to = tally->bytes + tally->size;
+
+    tally->size += (uint16_t)(4 + sizes[0] + sizes[1] + sizes[2]);
+    tally->count++;
+    tally->end_ns = item.end_ns;
+    to[0] = (uint8_t)(sizes[0] | sizes[1] << 3 | sizes[2] << 6);
+    tw_store64(to + 1, distance);
+    tw_store64(to + 2 + sizes[0], (uint64_t)item.amount);
+    tw_store64(to + 3 + sizes[0] + sizes[1], item.tag);
+}
 
 /* The fast way to add amounts of 1, for a tally that gets no others: a page of 1 to
  * TW_TALLY_PAGE_TICKS times in order. */

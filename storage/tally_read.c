@@ -102,7 +102,7 @@ static uint64_t sum_within_page(struct tw_tally_cursor *cursor, int64_t ts_ns)
     struct tw_ascending after = cursor->sums;
     uint64_t left_ns = (uint64_t)cursor->times.value - (uint64_t)ts_ns;
 
-    tw_ascending_move_to(&after, after.index + 1);
+    tw_ascending_step(&after);
     return (uint64_t)after.value - TW_MIN(left_ns, (uint64_t)after.value - before);
 }
 
@@ -138,13 +138,13 @@ enum tw_step tw_tally_next(struct tw_tally_cursor *cursor, struct tw_tally_item 
     if (cursor->form & TW_TALLY_HAS_SUMS) {
         uint64_t before = (uint64_t)cursor->sums.value;
 
-        tw_ascending_move_to(&cursor->sums, index + 1);
+        tw_ascending_step(&cursor->sums);
         item->amount = (int64_t)((uint64_t)cursor->sums.value - before);
     }
     cursor->passed_ns = item->end_ns;
     cursor->is_loaded = index + 1 < cursor->times.count;
     if (cursor->is_loaded)
-        tw_ascending_move_to(&cursor->times, index + 1);
+        tw_ascending_step(&cursor->times);
     else
         cursor->page++;
     return TW_STEP_ITEM;

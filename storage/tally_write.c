@@ -1,10 +1,7 @@
-/* Until they fill a page, a tally's items wait as varints: distance, amount and tag. */
 #include "storage/tally.h"
 
-enum {
-    ITEM_BYTES = 3 * TW_VARINT_MAX_BYTES,
-    SMALLEST_SPILL_ITEMS = 32, /* Fewer would cost about as much, as a listed page, as they free. */
-};
+/* Fewer would cost about as much, as a listed page, as they free. */
+enum { SMALLEST_SPILL_ITEMS = 32 };
 
 struct tw_written_page {
     int64_t end_ns;
@@ -24,7 +21,7 @@ static void free_bytes(struct tw_tally_writer *writer, struct tw_tally_builder *
 
 static bool grow(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
 {
-    size_t more = TW_MAX(tally->capacity / 2U, ITEM_BYTES + 10U);
+    size_t more = TW_MAX(tally->capacity / 2U, TW_TALLY_ITEM_ROOM + 15U);
     uint8_t *bytes = realloc(tally->bytes, tally->capacity + more);
 
     if (!bytes)
@@ -45,29 +42,50 @@ static void begin_page(struct tw_tally_writer *writer, const int64_t *times, siz
     tw_ascending_encode(times, count, &writer->page);
 }
 
+static inline uint64_t take_bytes(const uint8_t **from, unsigned further)
+{
+    uint64_t value = tw_load64((const char *)*from) & UINT64_MAX >> (56 - 8 * further);
+
+    *from += 1 + further;
+    return value;
+}
+
+static void add_tags(struct tw_buffer *page, const uint32_t *tags, size_t count, unsigned bits)
+{
+    size_t size = tw_bits_size(count, bits);
+    struct tw_bit_writer writer = { .to = tw_buffer_room(page, size + TW_WORD_BYTES) };
+
+    if (!writer.to)
+        return;
+    for (size_t i = 0; i < count; i++)
+        tw_bits_put_short(&writer, tags[i], bits);
+    page->size += size;
+}
+
 /* Turns the waiting items into the writer's page, and returns their sum. */
 static uint64_t encode_items(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
 {
     int64_t times[TW_TALLY_PAGE_ITEMS];
     int64_t sums[TW_TALLY_PAGE_ITEMS + 1];
-    int64_t tags[TW_TALLY_PAGE_ITEMS];
-    struct tw_decoder in = { tally->bytes, tally->bytes + tally->size, false };
+    uint32_t tags[TW_TALLY_PAGE_ITEMS];
+    const uint8_t *from = tally->bytes;
     size_t count = tally->count;
     int64_t end_ns = tally->first_ns;
     uint64_t any_tag = 0;
 
     sums[0] = 0;
     for (size_t i = 0; i < count; i++) {
-        times[i] = end_ns = tw_advance(end_ns, tw_decode_varint(&in));
-        sums[i + 1] = tw_advance(sums[i], tw_decode_varint(&in));
-        tags[i] = (int64_t)tw_decode_varint(&in);
-        any_tag |= (uint64_t)tags[i];
+        unsigned sizes = *from++;
+
+        times[i] = end_ns = tw_advance(end_ns, take_bytes(&from, sizes & 7));
+        sums[i + 1] = tw_advance(sums[i], take_bytes(&from, sizes >> 3 & 7));
+        any_tag |= tags[i] = (uint32_t)take_bytes(&from, sizes >> 6);
     }
     unsigned tag_bits = any_tag ? 64 - (unsigned)__builtin_clzll(any_tag) : 0;
 
     begin_page(writer, times, count, tag_bits << 1 | TW_TALLY_HAS_SUMS);
     tw_ascending_encode(sums, count + 1, &writer->page);
-    tw_bits_encode(tags, count, tag_bits, &writer->page);
+    add_tags(&writer->page, tags, count, tag_bits);
     tally->size = tally->count = 0;
     return (uint64_t)sums[count];
 }
@@ -96,25 +114,18 @@ static void flush(struct tw_tally_writer *writer, struct tw_tally_builder *tally
     list_page(writer, tally, store(writer, &writer->page), sum);
 }
 
-void tw_tally_add(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
-                  struct tw_tally_item item)
+bool tw_tally_make_room(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
+                        int64_t end_ns)
 {
-    if (TW_UNLIKELY(item.end_ns < tally->end_ns && (tally->count || tally->last_page))) {
-        tw_error_set(&writer->err, TW_ERR_ORDER, "time ran backwards in a tally");
-        return;
-    }
-    if (TW_UNLIKELY(tally->capacity - tally->size < ITEM_BYTES) && !grow(writer, tally))
-        return;
-    if (!tally->count)
-        tally->first_ns = tally->end_ns = item.end_ns;
-    uint8_t *to = tally->bytes + tally->size;
-
-    to = tw_varint_put(to, (uint64_t)(item.end_ns - tally->end_ns));
-    to = tw_varint_put(tw_varint_put(to, (uint64_t)item.amount), item.tag);
-    tally->size = (uint16_t)(to - tally->bytes);
-    tally->end_ns = item.end_ns;
-    if (++tally->count == TW_TALLY_PAGE_ITEMS)
+    if (end_ns < tally->end_ns && (tally->count || tally->last_page))
+        return tw_fail(&writer->err, TW_ERR_ORDER, "time ran backwards in a tally");
+    if (tally->count == TW_TALLY_PAGE_ITEMS)
         flush(writer, tally);
+    if (tally->capacity - tally->size < TW_TALLY_ITEM_ROOM && !grow(writer, tally))
+        return false;
+    if (!tally->count)
+        tally->first_ns = tally->end_ns = end_ns;
+    return true;
 }
 
 void tw_tally_add_ticks(struct tw_tally_writer *writer, struct tw_tally_builder *tally,

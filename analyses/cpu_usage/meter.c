@@ -3,6 +3,8 @@
 #include "storage/checkpoints.h"
 #include "storage/tally.h"
 
+enum { SIFTED_EVENTS = 256 };
+
 struct cpu {
     struct tw_tally_builder runs, doubles;
     int64_t switched_ns;
@@ -45,7 +47,8 @@ void tw_meter_discard(void *builder)
 }
 
 /* Credits a thread with the time from the CPU's last switch until `end_ns`. */
-static void credit(struct meter *meter, size_t cpu_number, tw_thread_number number, int64_t end_ns)
+static inline void credit(struct meter *meter, size_t cpu_number, tw_thread_number number,
+                          int64_t end_ns)
 {
     struct cpu *cpu = &meter->cpus.items[cpu_number];
     int64_t start_ns = cpu->has_switched ? cpu->switched_ns : meter->start_ns;
@@ -85,6 +88,25 @@ static void on_switch(struct meter *meter, const struct tw_event *event,
     cpu->has_switched = true;
 }
 
+/* Picks the switches out first, since a branch on each event's kind could not be predicted. */
+static void follow(struct meter *meter, const struct tw_event *events, const struct tw_roles *roles,
+                   size_t count)
+{
+    uint16_t switches[SIFTED_EVENTS];
+    size_t found = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        switches[found] = (uint16_t)i;
+        found += events[i].kind == TW_EVENT_SWITCH;
+    }
+    for (size_t i = 0; i < found; i++) {
+        const struct tw_event *event = &events[switches[i]];
+
+        if (event->cpu != TW_NO_CPU && !(event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID)))
+            on_switch(meter, event, &roles[switches[i]]);
+    }
+}
+
 bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
 {
     struct meter *meter = builder;
@@ -95,11 +117,8 @@ bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error
         meter->has_start = !(events[i].flags & TW_EVENT_UNTIMED);
         meter->start_ns = events[i].ts_ns;
     }
-    for (size_t i = 0; i < count; i++) {
-        if (events[i].kind == TW_EVENT_SWITCH && events[i].cpu != TW_NO_CPU &&
-            !(events[i].flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID)))
-            on_switch(meter, &events[i], &feed->roles[i]);
-    }
+    for (size_t at = 0; at < count; at += SIFTED_EVENTS)
+        follow(meter, events + at, feed->roles + at, TW_MIN(count - at, SIFTED_EVENTS));
     tw_tally_spill(&meter->writer, meter->threads.items, meter->threads.count);
     return tw_tally_writer_check(&meter->writer, err);
 }
@@ -118,7 +137,7 @@ static tw_block_id write_totals(const struct meter *meter, tw_block_id runs,
 
     tw_checkpoints_begin(totals, meter->start_ns);
     while (ok && (step = tw_tally_next(&cursor, &run, err)) == TW_STEP_ITEM) {
-        tw_checkpoints_add(totals, run.tag, run.amount);
+        tw_checkpoints_add(totals, run.tag, run.amount, 1);
         if (tw_checkpoints_are_due(totals))
             ok = tw_go_on(meter->build.cancel, err) && tw_checkpoints_note(totals, run.end_ns, err);
     }

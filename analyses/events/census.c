@@ -14,7 +14,7 @@ struct census {
     unsigned traits;
 
     struct tw_names types;
-    struct tw_name_map type_of_name;
+    TW_ARRAY(uint32_t) by_name; /* Of the batch in hand. */
     struct tw_checkpoints_builder type_counts;
 
     /* Losses come in the order of their starts, and are stored in the order of their ends. */
@@ -50,7 +50,7 @@ void tw_census_discard(void *builder)
     tw_tally_free(&census->writer, &census->lost);
     tw_tally_writer_free(&census->writer);
     tw_names_free(&census->types);
-    tw_name_map_free(&census->type_of_name);
+    free(census->by_name.items);
     tw_checkpoints_builder_free(&census->type_counts);
     tw_arrows_builder_free(&census->losses);
     free(census);
@@ -112,23 +112,39 @@ static void on_first_time(struct census *census, int64_t ts_ns)
         add_loss(census, census->early);
 }
 
-static unsigned traits_of(const struct tw_event *event)
+/* For the few events that come before any time is known, or tell of a loss. */
+static void on_notice(struct census *census, const struct tw_event *event)
 {
-    return (event->cpu != TW_NO_CPU ? TW_EVENTS_HAVE_CPU : 0) |
-           (event->tid != TW_NO_ID ? TW_EVENTS_HAVE_TID : 0) |
-           (event->pid != TW_NO_ID ? TW_EVENTS_HAVE_PID : 0) |
-           (event->comm ? TW_EVENTS_HAVE_COMM : 0);
+    if (!census->has_time && !(event->flags & TW_EVENT_UNTIMED))
+        on_first_time(census, event->ts_ns);
+    if (event->kind == TW_EVENT_LOST)
+        on_loss(census, event);
 }
 
-static inline void count_event(struct census *census, const struct tw_event *event)
+/* Leaves the count of each of the batch's names in `by_name`, which must be zeroed. */
+static void count_events(struct census *census, const struct tw_batch *batch, uint32_t *by_name)
 {
-    census->now_ns = event->ts_ns;
-    census->traits |= traits_of(event);
-    tw_checkpoints_add(&census->type_counts, tw_name_map_get(&census->type_of_name, event->name),
-                       1);
-    census->ticks[census->count++ % TW_TALLY_PAGE_TICKS] = event->ts_ns;
-    if (census->count % TW_TALLY_PAGE_TICKS == 0)
-        tw_tally_add_ticks(&census->writer, &census->times, census->ticks, TW_TALLY_PAGE_TICKS);
+    const struct tw_event *end = batch->events.items + batch->events.count;
+    uint64_t count = census->count;
+    int64_t any_cpu = 0, any_tid = 0, any_pid = 0, any_comm = 0;
+
+    for (const struct tw_event *event = batch->events.items; event < end; event++) {
+        if (TW_UNLIKELY(!census->has_time || event->kind == TW_EVENT_LOST))
+            on_notice(census, event);
+        if (event->flags & TW_EVENT_DERIVED)
+            continue;
+        any_cpu |= event->cpu ^ TW_NO_CPU;
+        any_tid |= event->tid ^ TW_NO_ID;
+        any_pid |= event->pid ^ TW_NO_ID;
+        any_comm |= event->comm;
+        by_name[event->name]++;
+        census->ticks[count++ % TW_TALLY_PAGE_TICKS] = census->now_ns = event->ts_ns;
+        if (count % TW_TALLY_PAGE_TICKS == 0)
+            tw_tally_add_ticks(&census->writer, &census->times, census->ticks, TW_TALLY_PAGE_TICKS);
+    }
+    census->count = count;
+    census->traits |= (any_cpu ? TW_EVENTS_HAVE_CPU : 0) | (any_tid ? TW_EVENTS_HAVE_TID : 0) |
+                      (any_pid ? TW_EVENTS_HAVE_PID : 0) | (any_comm ? TW_EVENTS_HAVE_COMM : 0);
 }
 
 bool tw_census_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
@@ -136,17 +152,17 @@ bool tw_census_consume(void *builder, const struct tw_feed *feed, struct tw_erro
     struct census *census = builder;
     const struct tw_batch *batch = feed->batch;
 
-    if (!tw_name_map_bind(&census->type_of_name, &batch->names, &census->types))
+    census->by_name.count = 0;
+    if (!tw_array_extend(&census->by_name, tw_names_limit(&batch->names)))
         return tw_fail_memory(err);
-    for (size_t i = 0; i < batch->events.count; i++) {
-        const struct tw_event *event = &batch->events.items[i];
+    count_events(census, batch, census->by_name.items);
+    for (tw_name name = 0; name < census->by_name.count; name++) {
+        uint32_t count = census->by_name.items[name];
 
-        if (TW_UNLIKELY(!census->has_time) && !(event->flags & TW_EVENT_UNTIMED))
-            on_first_time(census, event->ts_ns);
-        if (TW_UNLIKELY(event->kind == TW_EVENT_LOST))
-            on_loss(census, event);
-        if (!(event->flags & TW_EVENT_DERIVED))
-            count_event(census, event);
+        if (count)
+            tw_checkpoints_add(&census->type_counts,
+                               tw_names_intern(&census->types, tw_batch_text(batch, name)), count,
+                               count);
     }
     if (tw_checkpoints_are_due(&census->type_counts) &&
         !tw_checkpoints_note(&census->type_counts, (int64_t)census->count, err))

@@ -225,7 +225,7 @@ static void checkpoints_give_any_range_from_its_edges(void **state)
 
     tw_checkpoints_begin(&builder, 0);
     for (int64_t rank = 0; rank < LENGTH; rank++) {
-        tw_checkpoints_add(&builder, key_at(rank), 1 + rank % 5);
+        tw_checkpoints_add(&builder, key_at(rank), 1 + rank % 5, 1);
         if (tw_checkpoints_are_due(&builder))
             assert_ok(tw_checkpoints_note(&builder, rank + 1, &f->err), &f->err);
     }
