@@ -291,6 +291,11 @@ bool tw_state_pop(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns)
 static tw_block_id finish_attribute(struct tw_state_builder *state, struct attribute *attribute,
                                     int64_t end_ns)
 {
+    /* A number set at the very end has no interval, but a chart must show it. */
+    if (attribute->started && !attribute->is_frame && attribute->series.end_ns == end_ns &&
+        (attribute->type == TW_VALUE_INTEGER || attribute->type == TW_VALUE_REAL))
+        tw_state_describe(state, (tw_attr)(attribute - state->attrs.items), "final",
+                          tw_value_unpack(attribute->type, attribute->value_bits));
     if (attribute->is_frame)
         attribute->detail.second |= TW_FRAME_UNFINISHED;
     if (attribute->started)

@@ -22,7 +22,8 @@ void tw_state_fail(struct tw_state_builder *state, const struct tw_error *cause)
 void tw_state_fail_memory(struct tw_state_builder *state);
 
 /* Ends every open interval at the end of `span`, which must hold all changes, and writes the rest.
- * Frames still open are flagged TW_FRAME_UNFINISHED. Only destroying may follow. */
+ * Frames still open are flagged TW_FRAME_UNFINISHED, and a number set at the very end becomes the
+ * fact "final". Only destroying may follow. */
 TW_NODISCARD bool tw_state_close(struct tw_state_builder *state, struct tw_range span,
                                  struct tw_error *err);
 

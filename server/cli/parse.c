@@ -1,3 +1,4 @@
+#include "analyses/symbols/symbols.h"
 #include "base/pool.h"
 #include "server/cli/command.h"
 
@@ -151,6 +152,10 @@ static bool complete(struct tw_invocation *invocation, struct tw_error *err)
     if (invocation->operands.count < command->least_operands ||
         invocation->operands.count > command->most_operands)
         return tw_fail(err, TW_ERR_INVALID, "%s takes %s", command->name, command->operands);
+    for (size_t i = 0; i < invocation->engine.symbol_files.count; i++) {
+        if (!tw_symbol_file_check(invocation->engine.symbol_files.items[i], err))
+            return false;
+    }
     invocation->engine.data_folder = invocation->data_folder.text;
     invocation->engine.workers = (unsigned)invocation->workers;
     invocation->engine.budget_bytes = TW_MIB(invocation->budget_mib);
