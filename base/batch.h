@@ -96,5 +96,5 @@ void tw_batch_copy(struct tw_batch *batch, const struct tw_batch *from,
 void tw_batch_place_untimed(struct tw_batch *batch);
 
 /* Sorts by time. The sort is stable, except that among a thread's complete calls with one start
- * the longer goes first. */
+ * the longer goes first, unless a begin or an end of that thread stands between them. */
 TW_NODISCARD bool tw_batch_sort(struct tw_batch *batch, struct tw_error *err);

@@ -77,13 +77,19 @@ static tw_name append(struct tw_names *names, struct tw_str text)
     return (tw_name)names->ends.count;
 }
 
-/* Most names are this short, and two loads beat a call to memcmp. */
+/* Most names are this short, and a few loads beat a call to memcmp. */
 static bool same_text(struct tw_str a, struct tw_str b)
 {
-    if (a.size == b.size && a.size >= 8 && a.size <= 16)
-        return tw_load64(a.data) == tw_load64(b.data) &&
-               tw_load64(tw_str_end(a) - 8) == tw_load64(tw_str_end(b) - 8);
-    return tw_str_equal(a, b);
+    if (a.size != b.size || a.size < 8 || a.size > 32)
+        return tw_str_equal(a, b);
+    size_t last = a.size - 8;
+    size_t second = TW_MIN(last, 8);
+    size_t third = TW_MIN(last, 16);
+
+    return !((tw_load64(a.data) ^ tw_load64(b.data)) |
+             (tw_load64(a.data + second) ^ tw_load64(b.data + second)) |
+             (tw_load64(a.data + third) ^ tw_load64(b.data + third)) |
+             (tw_load64(a.data + last) ^ tw_load64(b.data + last)));
 }
 
 tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
