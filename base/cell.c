@@ -65,10 +65,9 @@ void tw_cell_write(struct tw_cell cell, struct tw_json *json)
     }
 }
 
-void tw_cell_write_member(struct tw_str key, struct tw_cell cell, struct tw_json *json)
+void tw_cell_write_key(struct tw_str key, struct tw_json *json)
 {
     tw_json_str(json, NULL, key);
     tw_buffer_add_byte(&json->out, ':');
     json->needs_comma = false;
-    tw_cell_write(cell, json);
 }

@@ -57,5 +57,5 @@ void tw_cell_format(struct tw_cell cell, struct tw_buffer *out);
 /* Writes that text as a number where JSON has one for it, and otherwise as a string or null. */
 void tw_cell_write(struct tw_cell cell, struct tw_json *json);
 
-/* The same as a member of an object. `key` may be any text, and keeps its spelling. */
-void tw_cell_write_member(struct tw_str key, struct tw_cell cell, struct tw_json *json);
+/* Starts the member of an object that a cell will be. Any text keeps its spelling. */
+void tw_cell_write_key(struct tw_str key, struct tw_json *json);

@@ -230,8 +230,10 @@ static void print_json_row(struct tw_report *report, const struct tw_cell *cells
     json->needs_comma = false;
     tw_json_begin_object(json, NULL);
     for (size_t i = 0; i < report->column_count; i++) {
-        if (report->columns[i].key)
-            tw_cell_write_member(tw_str_of(report->columns[i].key), cells[i], json);
+        if (!report->columns[i].key)
+            continue;
+        tw_cell_write_key(tw_str_of(report->columns[i].key), json);
+        tw_cell_write(cells[i], json);
     }
     tw_json_end_object(json);
     fputs(report->row_count ? ",\n" : "[\n", report->out);

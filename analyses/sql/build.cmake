@@ -1,0 +1,1 @@
+tracewell_child(sql tracewell_analyses)

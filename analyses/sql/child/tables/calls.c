@@ -1,0 +1,33 @@
+#include "analyses/sql/child/tables/stacks.h"
+
+static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct tw_stack *stack,
+                struct tw_error *err)
+{
+    struct tw_sql_track async = track;
+
+    async.thread = 0;
+    return tw_sql_add_frames(tracks, track, stack->calls, err) &&
+           tw_sql_add_frames(tracks, async, stack->async, err);
+}
+
+static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
+{
+    return tw_sql_list_stacks(trace, tracks, add, err);
+}
+
+static const struct tw_sql_column columns[] = {
+    TW_SQL_TID,
+    { "depth", "INTEGER", TW_SQL_GROUP, tw_sql_get_number },
+    { "name", "TEXT", TW_SQL_LABEL, tw_sql_get_symbol },
+    TW_SQL_TS,
+    TW_SQL_DUR,
+    TW_SQL_END_TS,
+    { "unfinished", "INTEGER", TW_SQL_PLAIN, tw_sql_get_unfinished },
+    { "fields", "TEXT HIDDEN", TW_SQL_PLAIN, tw_sql_get_frame_fields },
+    TW_SQL_PID,
+    TW_SQL_UTID,
+    TW_SQL_UPID,
+    { NULL },
+};
+
+const struct tw_sql_table tw_sql_calls_table = { "calls", columns, list, &tw_sql_interval_reader };

@@ -1,0 +1,72 @@
+#include "analyses/sql/child/tables/stacks.h"
+
+#include "analyses/callstack/analysis.h"
+#include "analyses/sql/child/blocks.h"
+#include "analyses/sql/child/tables/fields.h"
+
+bool tw_sql_list_stacks(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
+                        bool (*add)(tw_sql_tracks *tracks, struct tw_sql_track track,
+                                    const struct tw_stack *stack, struct tw_error *err),
+                        struct tw_error *err)
+{
+    const struct tw_stacks *stacks = tw_sql_result(trace, &tw_callstack_analysis, err);
+    bool ok = stacks && tw_sql_processes(trace, err);
+
+    for (size_t i = 0; ok && i < stacks->stacks.count; i++) {
+        const struct tw_stack *stack = &stacks->stacks.items[i];
+        struct tw_sql_track track = {
+            .source = stack,
+            .state = stacks->state,
+            .thread = (uint32_t)tw_state_fact(stacks->state, stack->thread, TW_FACT_THREAD).integer,
+            .process =
+                (uint32_t)tw_state_fact(stacks->state, stack->process, TW_FACT_PROCESS).integer,
+        };
+
+        ok = add(tracks, track, stack, err);
+    }
+    return ok;
+}
+
+bool tw_sql_add_frames(tw_sql_tracks *tracks, struct tw_sql_track track, tw_attr frames,
+                       struct tw_error *err)
+{
+    for (track.attr = frames ? tw_state_first_child(track.state, frames) : 0; track.attr;
+         track.attr = tw_state_next_sibling(track.state, track.attr), track.number++) {
+        if (!tw_sql_add_track(tracks, track, err))
+            return false;
+    }
+    return true;
+}
+
+struct tw_cell tw_sql_get_symbol(struct tw_sql_row *row)
+{
+    const struct tw_symbols *symbols =
+        tw_sql_symbols(row->track->trace, tw_state_names(row->track->state), &row->err);
+
+    if (!symbols || row->interval.value.type != TW_VALUE_STRING)
+        return tw_sql_get_value(row);
+    return tw_cell_text(tw_symbols_text(symbols, row->interval.value.string));
+}
+
+struct tw_cell tw_sql_get_track_name(struct tw_sql_row *row)
+{
+    const struct tw_stack *stack = row->track->source;
+
+    return row->track->thread ? TW_NULL_CELL
+                              : tw_cell_text(tw_state_name(row->track->state, stack->thread));
+}
+
+struct tw_cell tw_sql_get_unfinished(struct tw_sql_row *row)
+{
+    return tw_cell_integer((row->interval.detail.second & TW_FRAME_UNFINISHED) != 0);
+}
+
+struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
+{
+    const struct tw_event *event = NULL;
+    bool ok =
+        tw_sql_aim_cursor(row->track->trace, &row->events, row->start_ns, &row->err) &&
+        tw_events_find(&row->events, row->start_ns, row->interval.detail.first, &event, &row->err);
+
+    return ok && event ? tw_sql_fields(row, event) : TW_NULL_CELL;
+}
