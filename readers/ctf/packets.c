@@ -113,7 +113,7 @@ static bool take_packet(struct walk *walk, struct packet *packet, struct tw_erro
     if (!walk->found.count)
         memcpy(walk->identity, read_at(walk, packet->at, IDENTITY_BYTES).data, IDENTITY_BYTES);
     if (is_cut) {
-        warn(walk, TW_WARNING_TRUNCATED, walk->file->size, "ends within a packet");
+        warn(walk, TW_WARNING_CUT, walk->file->size, "ends within a packet");
         packet->bytes = left;
         packet->content_bytes = TW_MIN(packet->content_bytes, left);
     }
@@ -135,7 +135,7 @@ static bool skip_damage(struct walk *walk, struct packet *packet, struct tw_erro
     if (!from && packet->at == walk->file->size)
         warn(walk, "ignored_file", 0, "holds no CTF packet, and was left out");
     else if (walk->file->size - from < MAX_HEADER_BYTES)
-        warn(walk, TW_WARNING_TRUNCATED, walk->file->size, "ends within a packet");
+        warn(walk, TW_WARNING_CUT, walk->file->size, "ends within a packet");
     else
         warn(walk, TW_WARNING_DAMAGED, from, "has bytes that are no packet; they were skipped");
     return true;

@@ -160,7 +160,7 @@ static bool stage_metadata(struct staging *staging, struct tw_error *err)
                      "Babeltrace 2.1 or later; this one reads CTF 1.8",
                      staging->source->path);
     if (metadata.is_cut)
-        tw_relay_warn(staging->notes, TW_WARNING_TRUNCATED, TW_BYTE(metadata.intact_bytes),
+        tw_relay_warn(staging->notes, TW_WARNING_CUT, TW_BYTE(metadata.intact_bytes),
                       "'%smetadata' is cut short or damaged", staging->folder);
     ok = ok && tw_buffer_check(&metadata.text, err) && write_metadata(staging, &metadata, err);
     staging->sizes_at = metadata.sizes_at;

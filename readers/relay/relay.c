@@ -29,10 +29,10 @@ bool tw_relay_start(struct tw_relay *relay, struct tw_child_options options, uin
         .silence_cpu_ms = SILENCE_CPU_MS + listing_ms,
         .silence_ms = SILENCE_MS + 8 * listing_ms,
     };
-    if (!tw_buffer_check(request, err))
+    if (request && !tw_buffer_check(request, err))
         return false;
     relay->child = tw_child_start(&options, err);
-    return relay->child && tw_child_send(relay->child, tw_buffer_str(request), err);
+    return relay->child && (!request || tw_child_send(relay->child, tw_buffer_str(request), err));
 }
 
 void tw_relay_close(void *reader)
@@ -85,8 +85,7 @@ static bool check_not_all_lost(const struct tw_relay *relay, struct tw_error *er
     for (size_t i = 0; !relay->records && i < relay->notes.warnings.count; i++) {
         const struct tw_warning *warning = &relay->notes.warnings.items[i];
 
-        if (!strcmp(warning->kind, TW_WARNING_DAMAGED) ||
-            !strcmp(warning->kind, TW_WARNING_TRUNCATED))
+        if (!strcmp(warning->kind, TW_WARNING_DAMAGED) || !strcmp(warning->kind, TW_WARNING_CUT))
             return tw_fail(err, TW_ERR_UNREADABLE, "%s", warning->meaning);
     }
     return true;

@@ -20,7 +20,8 @@ struct tw_relay {
 
 struct tw_relay *tw_relay_create(const struct tw_source *source, struct tw_error *err);
 
-/* Starts the program of `options`, with limits that suit a source of this size. */
+/* Starts the program of `options`, with limits that suit a source of this size, and sends it
+ * `request` unless that is NULL. */
 TW_NODISCARD bool tw_relay_start(struct tw_relay *relay, struct tw_child_options options,
                                  uint64_t source_bytes, const struct tw_buffer *request,
                                  struct tw_error *err);
@@ -40,7 +41,7 @@ struct tw_relay_trailer {
 };
 
 /* Kinds of warning that such readers share. */
-#define TW_WARNING_TRUNCATED "truncated"
+#define TW_WARNING_CUT "cut_short"
 #define TW_WARNING_DAMAGED "damaged_data"
 
 /* Counts one case. Only the first of a kind is described. */

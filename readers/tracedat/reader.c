@@ -1,11 +1,39 @@
 #include "readers/tracedat/reader.h"
 
-static bool probe_nothing(const struct tw_probe *probe)
+#include "readers/relay/relay.h"
+#include "readers/tracedat/layout.h"
+#include "readers/tracedat/prepare.h"
+
+static bool probe(const struct tw_probe *probe)
 {
-    (void)probe;
-    return false;
+    return tw_str_starts(probe->head, TW_DAT_MAGIC);
+}
+
+static void *open_file(const struct tw_source *source, struct tw_error *err)
+{
+    struct tw_relay *relay = tw_relay_create(source, err);
+    uint64_t data_bytes = 0;
+    int fd = relay ? tw_dat_prepare(source, &data_bytes, &relay->notes, err) : -1;
+    const struct tw_child_options options = { "tracewell-tracedat", "the trace.dat reader",
+                                              .files = { fd }, .file_count = 1 };
+    bool ok = fd >= 0 && tw_relay_start(relay, options, data_bytes, NULL, err);
+
+    tw_close(fd);
+    if (ok)
+        return relay;
+    tw_relay_close(relay);
+    return NULL;
 }
 
 const struct tw_reader_class tw_tracedat_reader = {
-    .id = "trace-dat", .name = "trace.dat", .calls = &tw_trace_event_calls, .probe = probe_nothing
+    .id = "trace-dat",
+    .name = "trace.dat",
+    .calls = &tw_trace_event_calls,
+    .probe = probe,
+    .missing_packages =
+        TW_HAVE_TRACEDAT ? NULL : "libtracecmd-dev, libtracefs-dev and libtraceevent-dev",
+    .open = open_file,
+    .close = tw_relay_close,
+    .read = tw_relay_read,
+    .parse = tw_relay_parse,
 };

@@ -1,4 +1,4 @@
-/* trace.dat. */
+/* trace-cmd's trace.dat, versions 6 and 7. */
 #pragma once
 
 #include "readers/reader.h"

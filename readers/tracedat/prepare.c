@@ -1,0 +1,112 @@
+#include "readers/tracedat/prepare.h"
+
+#include <unistd.h>
+
+#include "readers/input/input.h"
+#include "readers/relay/bytes.h"
+#include "readers/relay/relay.h"
+#include "readers/tracedat/layout.h"
+
+static bool is_plain(int fd)
+{
+    char head[16];
+    ssize_t size = pread(fd, head, sizeof head, 0);
+
+    return size > 0 && tw_str_starts((struct tw_str){ head, (size_t)size }, TW_DAT_MAGIC);
+}
+
+/* Replaces `*fd` with a scratch file that holds the source's plain bytes. */
+static bool make_copy(const struct tw_source *source, int *fd, struct tw_notes *notes,
+                      struct tw_error *err)
+{
+    const struct tw_source unreported = { source->path, source->scratch_folder, source->cancel };
+    struct tw_buffer bytes = { 0 };
+
+    close(*fd);
+    *fd = tw_open_scratch(source->scratch_folder, err);
+    struct tw_input *input = *fd < 0 ? NULL : tw_input_open(&unreported, err);
+    bool ok = input;
+
+    for (bool more = ok; more; more = ok && bytes.size) {
+        tw_buffer_clear(&bytes);
+        ok = tw_go_on(source->cancel, err) && tw_input_read(input, TW_MIB(1), &bytes, err) &&
+             (tw_write_all(*fd, tw_buffer_str(&bytes)) ||
+              tw_fail_errno(err, TW_ERR_IO, "cannot write a copy of '%s'", source->path));
+    }
+    if (ok)
+        tw_input_warn(input, notes);
+    tw_input_close(input);
+    tw_buffer_free(&bytes);
+    return ok;
+}
+
+/* The library refuses a file unless all the data that its tables list is there. */
+static bool rewrite_sizes(int copy, const struct tw_dat_layout *layout, struct tw_error *err)
+{
+    for (size_t i = 0; i < layout->extents.count; i++) {
+        const struct tw_dat_extent *extent = &layout->extents.items[i];
+        uint64_t size = tw_stored_u64(extent->size, layout->big_endian);
+
+        if (pwrite(copy, &size, sizeof size, (off_t)extent->size_at) != sizeof size)
+            return tw_fail_errno(err, TW_ERR_IO, "cannot write to a scratch file");
+    }
+    return true;
+}
+
+static void note_machine(const struct tw_dat_layout *layout, struct tw_notes *notes)
+{
+    static const char *const keys[] = { "sysname", TW_PROPERTY_HOST, TW_PROPERTY_KERNEL,
+                                        TW_PROPERTY_ARCHITECTURE };
+    static const char *const tick_clocks[] = { "counter", "uptime", "x86-tsc", "ppc-tb" };
+    struct tw_str uname = tw_str_trim(tw_str_of(layout->uname));
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(keys) && uname.size; i++)
+        tw_notes_set(notes, tw_str_of(keys[i]), tw_str_take_until(&uname, ' '));
+    tw_notes_set(notes, TW_STR("file_version"), layout->version == 6 ? TW_STR("6") : TW_STR("7"));
+    if (layout->clock[0])
+        tw_notes_set(notes, TW_STR("trace_clock"), tw_str_of(layout->clock));
+    for (size_t i = 0; i < TW_ARRAY_LEN(tick_clocks) && !layout->clock_is_scaled; i++) {
+        if (!strcmp(layout->clock, tick_clocks[i]))
+            tw_relay_warn(notes, "clock_unit", TW_BYTE(0),
+                          "the clock '%s' counts ticks, which are shown as nanoseconds",
+                          layout->clock);
+    }
+}
+
+static bool measure_data(const struct tw_dat_layout *layout, uint64_t *data_bytes,
+                         struct tw_error *err)
+{
+    uint64_t most = TW_MAX(TW_INPUT_FREE_BYTES, layout->file_size * TW_INPUT_MAX_RATIO);
+
+    *data_bytes = 0;
+    for (size_t i = 0; i < layout->extents.count; i++) {
+        if (layout->extents.items[i].plain_size > most - *data_bytes)
+            return tw_fail(err, TW_ERR_LIMIT, "its data would expand to over %d times its size",
+                           TW_INPUT_MAX_RATIO);
+        *data_bytes += layout->extents.items[i].plain_size;
+    }
+    return true;
+}
+
+int tw_dat_prepare(const struct tw_source *source, uint64_t *data_bytes, struct tw_notes *notes,
+                   struct tw_error *err)
+{
+    struct tw_dat_layout layout = { 0 };
+    int fd = tw_open_regular(source->path, err);
+    bool is_copy = fd >= 0 && !is_plain(fd);
+    bool ok = fd >= 0 && (!is_copy || make_copy(source, &fd, notes, err));
+
+    if (ok && !(tw_dat_layout_read(fd, &layout, err) && measure_data(&layout, data_bytes, err)))
+        ok = tw_fail(err, err->code, "cannot read '%.300s': %s", source->path, err->message);
+    if (ok && layout.is_cut) {
+        tw_relay_warn(notes, TW_WARNING_CUT, TW_BYTE(layout.file_size),
+                      "the file ends before its data does, so some CPUs' events are missing");
+        ok = (is_copy || make_copy(source, &fd, notes, err)) && rewrite_sizes(fd, &layout, err);
+    }
+    note_machine(&layout, notes);
+    free(layout.extents.items);
+    if (ok)
+        return fd;
+    tw_close(fd);
+    return -1;
+}
