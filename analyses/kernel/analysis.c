@@ -16,11 +16,62 @@ const struct tw_style tw_status_styles[TW_STATUS_COUNT] = {
     [TW_STATUS_SOFTIRQ_RAISED] = { "Soft Irq raised", "Interrupts", 0xc8c800, 1, NULL },
 };
 
+struct tw_str tw_kernel_letters(const struct tw_kernel_result *kernel,
+                                const struct tw_interval *interval)
+{
+    uint32_t place =
+        tw_status_is_on_cpu(tw_status_of(interval)) ? 0 : interval->detail.second % TW_MAX_LETTERS;
+
+    return tw_names_text(tw_state_names(kernel->state), kernel->letters[place]);
+}
+
+const char *tw_cause_name(enum tw_cause cause)
+{
+    static const char *const names[TW_CAUSE_COUNT] = {
+        [TW_CAUSE_TIMER] = "timer",     [TW_CAUSE_BLOCK_DEVICE] = "block_device",
+        [TW_CAUSE_NETWORK] = "network", [TW_CAUSE_SCHEDULER] = "scheduler",
+        [TW_CAUSE_IPI] = "ipi",         [TW_CAUSE_INTERRUPT] = "interrupt",
+    };
+
+    return names[cause];
+}
+
+struct tw_str tw_kernel_device(const struct tw_kernel_result *kernel, struct tw_waker waker)
+{
+    bool is_vector =
+        waker.cause > TW_CAUSE_THREAD && waker.who < tw_state_attr_count(kernel->state);
+
+    return tw_names_text(tw_state_names(kernel->state),
+                         is_vector ? tw_state_fact(kernel->state, waker.who, "name").string : 0);
+}
+
+tw_thread_number tw_kernel_find_thread(const struct tw_kernel_result *kernel, int64_t tid,
+                                       struct tw_range range)
+{
+    tw_thread_number best = 0;
+    int64_t best_shared_ns = INT64_MIN;
+
+    for (tw_thread_number number = 1; number < kernel->thread_attrs.count; number++) {
+        const struct tw_thread *thread = tw_thread_at(kernel->processes, number);
+        /* Below zero, it is the distance between them. */
+        int64_t shared_ns = TW_MIN(thread->life.end_ns, range.end_ns) -
+                            TW_MAX(thread->life.start_ns, range.start_ns);
+
+        if (thread->tid.number == tid && thread->idle_cpu == TW_NO_CPU &&
+            kernel->thread_attrs.items[number] && shared_ns > best_shared_ns) {
+            best = number;
+            best_shared_ns = shared_ns;
+        }
+    }
+    return best;
+}
+
 static void close_result(void *data)
 {
     struct tw_kernel_result *result = data;
 
     tw_state_destroy(result->state);
+    tw_latencies_free(&result->latencies);
     free(result->thread_attrs.items);
     free(result);
 }
@@ -44,6 +95,20 @@ static bool find_threads(struct tw_kernel_result *result, struct tw_error *err)
     return true;
 }
 
+static bool load_tables(struct tw_kernel_result *result, struct tw_store *store,
+                        struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+    bool ok = tw_store_get(store, TW_KERNEL_TABLES, &bytes, err);
+    struct tw_decoder in = tw_buffer_decoder(&bytes);
+
+    result->table_of_forks = tw_decode_below(&in, TW_SYSCALLS_GENERIC + 1);
+    for (size_t i = 0; i < TW_MAX_LETTERS; i++)
+        result->letters[i] = tw_decode_below(&in, UINT32_MAX);
+    tw_buffer_free(&bytes);
+    return ok && tw_store_check_decoded(store, &in, err);
+}
+
 static void *open_result(struct tw_store *store, const void *source, struct tw_error *err)
 {
     struct tw_kernel_result *result = tw_alloc(1, sizeof *result, err);
@@ -53,7 +118,8 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
     result->processes = source;
     result->state = tw_state_open(store, err);
     if (result->state && tw_arrows_open(&result->arrows, store, TW_CPU_ARROWS, err) &&
-        find_threads(result, err))
+        find_threads(result, err) && load_tables(result, store, err) &&
+        tw_latencies_open(&result->latencies, store, result->processes->threads.count, err))
         return result;
     close_result(result);
     return NULL;
@@ -61,7 +127,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_kernel_analysis = {
     .id = "kernel",
-    .version = 1,
+    .version = 2,
     .source = &tw_processes_analysis,
     .begin = tw_machine_begin,
     .consume = tw_machine_consume,
@@ -69,6 +135,7 @@ const struct tw_analysis_class tw_kernel_analysis = {
     .discard = tw_machine_discard,
     .open = open_result,
     .close = close_result,
-    .outputs = (const struct tw_output_class *const[]){ &tw_thread_status_output,
-                                                        &tw_resources_output, NULL },
+    .outputs =
+        (const struct tw_output_class *const[]){ &tw_thread_status_output, &tw_wakeups_output,
+                                                 &tw_resources_output, NULL },
 };

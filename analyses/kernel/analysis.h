@@ -1,21 +1,26 @@
 /* The kernel analysis: what each thread and each CPU was doing. Its result is a struct
  * tw_kernel_result.
  *
- *   attribute                     value                    first detail       second detail
- *   Threads/TID                   a status                 CPU plus one       system call, or state
- * letters Threads/TID/Blocked_reason    the caller               1 if waiting for I/O
- *   CPUs/N/Current_thread         tid; null when idle      thread number
- *   CPUs/N/Status                 a status                 thread number      system call
- *   CPUs/N/Frequency              kHz
- *   CPUs/N/IRQs/V, Soft_IRQs/V    a status
- *   IRQs/V, Soft_IRQs/V           the same, over all CPUs
+ *   attribute                   value                first detail    second detail
+ *   Threads/TID                 a status             CPU plus one    see below
+ *   Threads/TID/Blocked_reason  the caller           1 if for I/O
+ *   CPUs/N/Current_thread       tid; null when idle  thread number
+ *   CPUs/N/Status               a status             thread number   system call
+ *   CPUs/N/Frequency            kHz
+ *   CPUs/N/IRQs/V, Soft_IRQs/V  a status
+ *   IRQs/V, Soft_IRQs/V         the same, over all CPUs
  *
- * A thread has an attribute for each lifetime, with the fact "thread", its number. CPUs and vectors
- * have the fact "number", and a vector over all CPUs may have "name". Arrows join thread
+ * A thread's second detail is the name of its system call while it is in one. Off a CPU, it is for
+ * tw_kernel_letters() and tw_waker_of().
+ *
+ * A thread has an attribute for each lifetime, with the fact "thread", its number, and perhaps
+ * "started_by", the number of the thread that forked or woke it when it was first seen. CPUs and
+ * vectors have the fact "number", and a vector over all CPUs may have "name". Arrows join thread
  * attributes. */
 #pragma once
 
 #include "analyses/engine/analysis.h"
+#include "analyses/kernel/latencies.h"
 #include "analyses/processes/model.h"
 #include "storage/arrows.h"
 #include "storage/state.h"
@@ -41,15 +46,44 @@ extern const struct tw_style tw_status_styles[TW_STATUS_COUNT];
 
 #define TW_CPU_ARROWS "cpu_arrows"
 
+/* What ended a sleep. Stored in indexes. */
+enum tw_cause {
+    TW_CAUSE_NONE, /* The trace does not tell. */
+    TW_CAUSE_THREAD,
+    TW_CAUSE_TIMER,
+    TW_CAUSE_BLOCK_DEVICE,
+    TW_CAUSE_NETWORK,
+    TW_CAUSE_SCHEDULER,
+    TW_CAUSE_IPI,
+    TW_CAUSE_INTERRUPT, /* Any other, or one that only an event's flags tell of. */
+    TW_CAUSE_COUNT
+};
+
+struct tw_waker {
+    enum tw_cause cause;
+    uint32_t who; /* A thread's number, or else the attribute of a vector over all CPUs, or 0. */
+};
+
+/* The parts of a second detail off a CPU, from the lowest bit: the letters' place, cause and who.
+ */
+enum { TW_LETTERS_BITS = 7, TW_CAUSE_BITS = 3, TW_MAX_LETTERS = 1 << TW_LETTERS_BITS };
+
+/* How system calls are numbered. Stored in indexes. */
+enum tw_syscall_table { TW_SYSCALLS_UNKNOWN, TW_SYSCALLS_X86_64, TW_SYSCALLS_GENERIC };
+
 struct tw_kernel_result {
     const struct tw_processes *processes;
     struct tw_state *state;
     struct tw_arrows arrows;
     TW_ARRAY(tw_attr) thread_attrs; /* By thread number. Empty if the trace has no kernel events. */
+    struct tw_latencies latencies;
+    tw_name letters[TW_MAX_LETTERS];
+    enum tw_syscall_table table_of_forks; /* What the calls that made threads suggest. */
 };
 
 extern const struct tw_analysis_class tw_kernel_analysis;
 extern const struct tw_output_class tw_thread_status_output;
+extern const struct tw_output_class tw_wakeups_output;
 extern const struct tw_output_class tw_resources_output;
 
 static inline enum tw_status tw_status_of(const struct tw_interval *interval)
@@ -59,3 +93,35 @@ static inline enum tw_status tw_status_of(const struct tw_interval *interval)
 
     return known ? (enum tw_status)interval->value.string : TW_STATUS_NONE;
 }
+
+static inline bool tw_status_is_on_cpu(enum tw_status status)
+{
+    return status >= TW_STATUS_USER && status <= TW_STATUS_INTERRUPT;
+}
+
+/* These two take any interval of a thread. */
+
+/* The scheduler's letters for how the thread left its CPU, such as "D|K"; or empty. */
+struct tw_str tw_kernel_letters(const struct tw_kernel_result *kernel,
+                                const struct tw_interval *interval);
+
+/* What woke the thread at the interval's end. */
+static inline struct tw_waker tw_waker_of(const struct tw_interval *interval)
+{
+    uint32_t bits = tw_status_is_on_cpu(tw_status_of(interval))
+                        ? 0
+                        : interval->detail.second >> TW_LETTERS_BITS;
+
+    return (struct tw_waker){ bits % TW_CAUSE_COUNT, bits >> TW_CAUSE_BITS };
+}
+
+/* "timer", "block_device" and so on; NULL for none and for a thread. */
+const char *tw_cause_name(enum tw_cause cause);
+
+/* The interrupt handler or softirq that a waker ran in, or empty. */
+struct tw_str tw_kernel_device(const struct tw_kernel_result *kernel, struct tw_waker waker);
+
+/* The lifetime of a tid that shares the most of `range`, or else the nearest; 0 if there is none.
+ * The idle threads are never found. */
+tw_thread_number tw_kernel_find_thread(const struct tw_kernel_result *kernel, int64_t tid,
+                                       struct tw_range range);

@@ -6,6 +6,12 @@
 static const char *const softirq_names[] = { "HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
                                              "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
 
+static const uint8_t softirq_causes[] = {
+    TW_CAUSE_INTERRUPT, TW_CAUSE_TIMER,        TW_CAUSE_NETWORK,
+    TW_CAUSE_NETWORK,   TW_CAUSE_BLOCK_DEVICE, TW_CAUSE_BLOCK_DEVICE,
+    TW_CAUSE_INTERRUPT, TW_CAUSE_SCHEDULER,    TW_CAUSE_TIMER,
+};
+
 /* The vector on a CPU, or with NULL over all of them. 0 on failure. */
 static uint32_t find_or_add(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
                             bool is_soft, int64_t vector)
@@ -42,6 +48,13 @@ static void name_vector(struct tw_machine *machine, struct tw_machine_vector *ov
         name = tw_names_intern(tw_state_builder_names(machine->state),
                                tw_str_of(softirq_names[vector]));
     overall->is_named = name;
+    if (overall->is_soft)
+        overall->cause =
+            vector < TW_ARRAY_LEN(softirq_causes) ? softirq_causes[vector] : TW_CAUSE_INTERRUPT;
+    else if (strstr(tw_names_text(tw_state_builder_names(machine->state), name).data, "timer"))
+        overall->cause = TW_CAUSE_TIMER; /* "local_timer", "arch_timer". */
+    else
+        overall->cause = event->variant == TW_IRQ_IPI ? TW_CAUSE_IPI : TW_CAUSE_INTERRUPT;
     if (name)
         tw_state_describe(machine->state, overall->attr, "name", TW_STRING(name));
 }
@@ -80,11 +93,42 @@ static void unwind(struct tw_machine *machine, struct tw_machine_cpu *cpu, size_
 
         set_vector(machine, number, false, machine->vectors.items[number].raised);
     }
+    if (cpu->timer_depth > cpu->running_count + 1)
+        cpu->timer_depth = 0;
 }
 
 void tw_end_interrupts(struct tw_machine *machine, struct tw_machine_cpu *cpu)
 {
     unwind(machine, cpu, 0);
+    cpu->timer_depth = 0;
+}
+
+void tw_on_timer_event(struct tw_machine_cpu *cpu, const struct tw_event *event)
+{
+    cpu->timer_depth = event->kind == TW_EVENT_TIMER_ENTRY ? cpu->running_count + 1 : 0;
+}
+
+struct tw_waker tw_context_of(const struct tw_machine *machine, const struct tw_machine_cpu *cpu,
+                              const struct tw_event *event, tw_thread_number self)
+{
+    const struct tw_machine_vector *vectors = machine->vectors.items;
+
+    if (cpu && cpu->timer_depth == cpu->running_count + 1)
+        return (struct tw_waker){ TW_CAUSE_TIMER, 0 };
+    if (cpu && cpu->running_count) {
+        const struct tw_machine_vector *innermost =
+            &vectors[vectors[cpu->running[cpu->running_count - 1]].overall];
+
+        /* The flags tell of an interrupt inside a softirq, even if its entry is not traced. */
+        if (!innermost->is_soft || !(event->flags & TW_EVENT_IN_HARDIRQ))
+            return (struct tw_waker){ innermost->cause, innermost->attr };
+    }
+    if (event->flags & (TW_EVENT_IN_HARDIRQ | TW_EVENT_IN_SOFTIRQ))
+        return (struct tw_waker){ TW_CAUSE_INTERRUPT, 0 };
+    self = self || !cpu ? self : cpu->current;
+    if (!self || tw_thread_at(machine->build.processes, self)->idle_cpu != TW_NO_CPU)
+        return (struct tw_waker){ TW_CAUSE_NONE, 0 };
+    return (struct tw_waker){ TW_CAUSE_THREAD, self };
 }
 
 void tw_on_interrupt_event(struct tw_machine *machine, struct tw_machine_cpu *cpu,

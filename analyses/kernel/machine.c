@@ -13,8 +13,8 @@ void *tw_machine_begin(const struct tw_build *build, struct tw_error *err)
     machine->arrows.writer =
         (struct tw_series_writer){ .store = build->store, .budget = build->budget };
     machine->state = tw_state_builder_create(build->store, build->budget, err);
-    if (!machine->state) {
-        free(machine);
+    if (!machine->state || !tw_latencies_begin(&machine->latencies, build->store, err)) {
+        tw_machine_discard(machine);
         return NULL;
     }
     for (size_t status = 1; status < TW_STATUS_COUNT; status++)
@@ -29,6 +29,7 @@ void tw_machine_discard(void *builder)
 
     tw_state_builder_destroy(machine->state);
     tw_arrows_builder_free(&machine->arrows);
+    tw_latencies_builder_free(&machine->latencies);
     tw_name_map_free(&machine->names);
     tw_map_free(&machine->vector_numbers);
     tw_map_free(&machine->syscall_names);
@@ -94,6 +95,7 @@ void tw_machine_set_thread(struct tw_machine *machine, tw_thread_number number,
 
     if (!number || (thread->status == status && same_detail(thread->detail, detail)))
         return;
+    thread->has_state = true;
     thread->status = status;
     thread->detail = detail;
     thread->changed_ns = machine->now_ns;
@@ -185,11 +187,16 @@ static inline void follow(struct tw_machine *machine, const struct tw_event *eve
         if (cpu)
             tw_on_interrupt_event(machine, cpu, event);
         break;
+    case TW_EVENT_TIMER_ENTRY:
+    case TW_EVENT_TIMER_EXIT:
+        if (cpu)
+            tw_on_timer_event(cpu, event);
+        break;
     case TW_EVENT_CPU_FREQUENCY:
         on_frequency(machine, event);
         break;
     default:
-        tw_on_task_event(machine, event, roles);
+        tw_on_task_event(machine, cpu, event, roles);
     }
 }
 
@@ -206,7 +213,20 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
         return tw_fail_memory(err);
     for (size_t i = 0; i < batch->events.count; i++)
         follow(machine, &batch->events.items[i], &feed->roles[i]);
-    return tw_state_check(machine->state, err);
+    return tw_state_check(machine->state, err) && tw_latencies_check(&machine->latencies, err);
+}
+
+static bool save_tables(const struct tw_machine *machine, struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+
+    tw_buffer_add_varint(&bytes, machine->table_of_forks);
+    for (size_t i = 0; i < TW_MAX_LETTERS; i++)
+        tw_buffer_add_varint(&bytes, machine->letters[i]);
+    bool ok = tw_store_put(machine->build.store, TW_KERNEL_TABLES, &bytes, err);
+
+    tw_buffer_free(&bytes);
+    return ok;
 }
 
 bool tw_machine_finish(void *builder, struct tw_range span, struct tw_error *err)
@@ -235,6 +255,7 @@ bool tw_machine_finish(void *builder, struct tw_range span, struct tw_error *err
             tw_state_describe(machine->state, cpu->frequency_attr, "highest",
                               TW_INTEGER(cpu->highest_khz));
     }
-    return tw_arrows_finish(&machine->arrows, TW_CPU_ARROWS, err) &&
+    return tw_arrows_finish(&machine->arrows, TW_CPU_ARROWS, err) && save_tables(machine, err) &&
+           tw_latencies_finish(&machine->latencies, err) &&
            tw_state_close(machine->state, span, err);
 }

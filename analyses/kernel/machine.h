@@ -9,15 +9,25 @@
 
 enum { TW_MAX_NESTED_VECTORS = 8 };
 
+#define TW_KERNEL_TABLES "tables" /* The part with `table_of_forks`, and then `letters`. */
+
 struct tw_machine_thread {
     int64_t changed_ns;
-    int64_t slept_ns; /* When its latest sleep began. */
+    int64_t slept_ns;             /* When its latest sleep began. */
+    int64_t entered_ns, woken_ns; /* If `has_entered`, and if `is_woken`. */
     struct tw_detail detail;
+    /* Of the wakeup that it waits on; or, on a CPU or asleep, of one that is under way. */
+    struct tw_waker waker;
+    uint32_t wakeup_key; /* The last one. */
     tw_attr attr;
-    tw_name syscall; /* The open one. */
-    int16_t cpu;     /* The one it is on, or TW_NO_CPU. */
+    tw_name syscall;        /* The open one. */
+    int16_t syscall_number; /* If the open one has no name, and this fits; otherwise -1. */
+    int16_t cpu;            /* The one it is on, or TW_NO_CPU. */
     uint8_t status;
-    bool exiting, has_slept;
+    bool has_state, exiting, has_slept;
+    bool has_entered; /* False for the call that a child returns from. */
+    bool is_woken;    /* It has not run since its wakeup. */
+    bool is_preempted;
 };
 
 struct tw_machine_cpu {
@@ -31,6 +41,7 @@ struct tw_machine_cpu {
     struct tw_detail detail;
     uint32_t running[TW_MAX_NESTED_VECTORS]; /* The vectors being handled, outermost first. */
     size_t running_count;
+    size_t timer_depth; /* In an hrtimer handler: `running_count` at its start, plus one. */
     /* For arrows. A run of no length can show on no row, so it is passed over. */
     int64_t switched_ns, last_run_end_ns;
     tw_attr last_runner;
@@ -42,6 +53,7 @@ struct tw_machine_vector {
     uint32_t overall;         /* The same vector over all CPUs. */
     uint32_t running, raised; /* On how many CPUs. */
     uint8_t status;
+    uint8_t cause; /* Of the wakeups in its handler. */
     bool is_soft, is_named;
 };
 
@@ -49,12 +61,15 @@ struct tw_machine {
     struct tw_build build;
     struct tw_state_builder *state;
     struct tw_arrows_builder arrows;
+    struct tw_latencies_builder latencies;
     struct tw_name_map names;
     TW_ARRAY(struct tw_machine_thread) threads; /* By thread number. */
     TW_ARRAY(struct tw_machine_cpu) cpus;       /* By CPU number; unused ones have no `attr`. */
     TW_ARRAY(struct tw_machine_vector) vectors; /* From 1. */
     TW_ARRAY(int16_t) awaiting_arrows;          /* CPUs that switched at `now_ns`. */
     struct tw_map vector_numbers, syscall_names;
+    tw_name letters[TW_MAX_LETTERS]; /* From 1, up to the first that is none. */
+    enum tw_syscall_table table_of_forks;
     int64_t now_ns;
     bool is_kernel_trace, has_exits;
 };
@@ -75,18 +90,24 @@ void tw_machine_set_thread(struct tw_machine *machine, tw_thread_number number,
 /* Works out the status of a CPU and of the thread on it, after anything about them has changed. */
 void tw_machine_refresh(struct tw_machine *machine, struct tw_machine_cpu *cpu);
 
-/* The transitions. `cpu` is the event's, and may be NULL only where it is not taken. */
+/* The transitions. `cpu` is the event's, and may be NULL only where it is const. */
 
 void tw_on_running(struct tw_machine *machine, struct tw_machine_cpu *cpu, tw_thread_number self);
 void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
                   const struct tw_event *event, const struct tw_roles *roles);
-void tw_on_task_event(struct tw_machine *machine, const struct tw_event *event,
-                      const struct tw_roles *roles);
+void tw_on_task_event(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
+                      const struct tw_event *event, const struct tw_roles *roles);
 void tw_on_syscall(struct tw_machine *machine, const struct tw_event *event, tw_thread_number self);
 void tw_on_time_passed(struct tw_machine *machine);
 
 void tw_on_interrupt_event(struct tw_machine *machine, struct tw_machine_cpu *cpu,
                            const struct tw_event *event);
+
+void tw_on_timer_event(struct tw_machine_cpu *cpu, const struct tw_event *event);
+
+/* In whose context an event happened: the innermost handler's, or else the running thread's. */
+struct tw_waker tw_context_of(const struct tw_machine *machine, const struct tw_machine_cpu *cpu,
+                              const struct tw_event *event, tw_thread_number self);
 
 /* Ends the handlers that a CPU is in, whose exits must have been lost. */
 void tw_end_interrupts(struct tw_machine *machine, struct tw_machine_cpu *cpu);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "analyses/engine/rows.h"
-#include "analyses/kernel/analysis.h"
+#include "analyses/kernel/syscalls.h"
 #include "base/units.h"
 
 static const struct tw_style thread_style = { "thread", "Threads", 0x7fa8d8, 1, NULL };
@@ -19,6 +19,7 @@ struct row {
     tw_attr attr;
     enum row_kind kind;
     int64_t highest_khz;
+    struct tw_syscall_namer syscalls;
 };
 
 struct numbered {
@@ -176,11 +177,13 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
     return !lister.failed || tw_fail_memory(err);
 }
 
-static struct row find_row(const struct tw_kernel_result *kernel, uint32_t entry)
+static struct row find_row(const struct tw_view *view, uint32_t entry)
 {
+    const struct tw_kernel_result *kernel = view->result;
     const struct tw_state *state = kernel->state;
     size_t attr_count = tw_state_attr_count(state);
-    struct row row = { kernel, (tw_attr)(entry % attr_count), NO_ROW, 0 };
+    struct row row = { kernel, (tw_attr)(entry % attr_count), NO_ROW, 0,
+                       tw_syscall_namer_of(kernel, view->index) };
     struct tw_str name = tw_state_name(state, row.attr);
 
     if (entry >= 2 * attr_count)
@@ -228,8 +231,7 @@ static void paint(const void *context, const struct tw_interval *interval, struc
         if (status == TW_STATUS_USER)
             look->label = name;
         else if (status == TW_STATUS_SYSCALL)
-            look->label =
-                tw_names_text(tw_state_names(row->kernel->state), interval->detail.second);
+            look->label = tw_syscall_label(&row->syscalls, interval->detail.second);
     }
 }
 
@@ -239,7 +241,7 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
     const struct tw_kernel_result *kernel = view->result;
 
     for (size_t i = 0; i < count; i++) {
-        struct row row = find_row(kernel, entries[i]);
+        struct row row = find_row(view, entries[i]);
 
         if (row.kind && !tw_send_row(view, entries[i],
                                      (struct tw_row_source){ kernel->state, row.attr, paint, &row },
@@ -253,7 +255,7 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
                          struct tw_sink *sink, struct tw_error *err)
 {
     const struct tw_kernel_result *kernel = view->result;
-    struct row row = find_row(kernel, element.entry);
+    struct row row = find_row(view, element.entry);
     struct tw_interval interval;
 
     if (element.type != TW_ELEMENT_STATE || !row.kind)
@@ -273,7 +275,7 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
     }
     if (interval.detail.second)
         sink->detail(sink, TW_STR("System call"),
-                     tw_names_text(tw_state_names(kernel->state), interval.detail.second));
+                     tw_syscall_label(&row.syscalls, interval.detail.second));
     return true;
 }
 

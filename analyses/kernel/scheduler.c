@@ -2,6 +2,9 @@
 #include <inttypes.h>
 
 #include "analyses/kernel/machine.h"
+#include "analyses/kernel/syscalls.h"
+
+static const struct tw_waker no_waker = { TW_CAUSE_NONE, 0 };
 
 static struct tw_machine_thread *thread_at(struct tw_machine *machine, tw_thread_number number)
 {
@@ -12,6 +15,34 @@ static struct tw_machine_thread *thread_at(struct tw_machine *machine, tw_thread
 static struct tw_detail queued_on(int64_t cpu)
 {
     return (struct tw_detail){ cpu >= 0 && cpu < TW_MAX_CPUS ? (uint32_t)cpu + 1 : 0, TW_NO_NAME };
+}
+
+/* Adds the waker to the sleep that is about to end: of two changes at its start, the later stays.
+ */
+static void note_waker(struct tw_machine *machine, const struct tw_machine_thread *thread)
+{
+    struct tw_detail detail = thread->detail;
+
+    if (!thread->waker.cause ||
+        (thread->status != TW_STATUS_BLOCKED && thread->status != TW_STATUS_WAIT))
+        return;
+    detail.second |= (thread->waker.who << TW_CAUSE_BITS | thread->waker.cause) << TW_LETTERS_BITS;
+    tw_state_set(machine->state, thread->attr, thread->changed_ns, TW_STRING(thread->status),
+                 detail);
+}
+
+/* The place of a switch's letters in the table. No kernel has enough of them to fill it. */
+static uint32_t place_letters(struct tw_machine *machine, tw_name in_batch)
+{
+    tw_name letters = tw_name_map_get(&machine->names, in_batch);
+
+    for (uint32_t place = 1; letters && place < TW_MAX_LETTERS; place++) {
+        if (!machine->letters[place])
+            machine->letters[place] = letters;
+        if (machine->letters[place] == letters)
+            return place;
+    }
+    return 0;
 }
 
 /* Puts a thread on a CPU. If the one there has not been seen to leave, events were lost. */
@@ -27,8 +58,14 @@ static void put_on_cpu(struct tw_machine *machine, struct tw_machine_cpu *cpu,
     }
     cpu->current = number;
     cpu->is_idle = !number || thread->idle_cpu != TW_NO_CPU;
-    if (number)
-        thread_at(machine, number)->cpu = cpu->number;
+    if (number) {
+        struct tw_machine_thread *runner = thread_at(machine, number);
+
+        note_waker(machine, runner);
+        runner->cpu = cpu->number;
+        runner->waker = no_waker;
+        runner->is_woken = runner->is_preempted = false;
+    }
     tw_state_set(machine->state, cpu->thread_attr, machine->now_ns,
                  cpu->is_idle ? TW_NULL : TW_INTEGER(thread->tid.number),
                  cpu->is_idle ? TW_NO_DETAIL : (struct tw_detail){ number, 0 });
@@ -74,19 +111,38 @@ static void take_off_cpu(struct tw_machine *machine, const struct tw_machine_cpu
     struct tw_machine_thread *thread = thread_at(machine, prev);
     enum tw_status status = status_after_leaving(machine, thread, event->variant);
     struct tw_detail detail = { (uint32_t)cpu->number + 1,
-                                tw_name_map_get(&machine->names, event->sched_switch.prev_state) };
+                                place_letters(machine, event->sched_switch.prev_state) };
     bool is_elsewhere = thread->cpu != TW_NO_CPU && thread->cpu != cpu->number;
 
     if (is_elsewhere &&
         (cpu->current == prev || machine->cpus.items[thread->cpu].switched_ns == machine->now_ns))
         return;
+    if (thread->cpu == TW_NO_CPU || status == TW_STATUS_WAIT_CPU)
+        thread->waker = no_waker;
     thread->cpu = TW_NO_CPU;
+    thread->is_woken = false;
+    thread->is_preempted = status == TW_STATUS_WAIT_CPU;
     if (status == TW_STATUS_BLOCKED) {
         thread->slept_ns = machine->now_ns;
         thread->has_slept = true;
     }
     /* The letters of a thread's end stay with its null state, for the tooltip. */
     tw_machine_set_thread(machine, prev, status, detail);
+}
+
+static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
+                       tw_thread_number next)
+{
+    struct tw_machine_thread *thread = thread_at(machine, next);
+    struct tw_wakeup_record wakeup = {
+        .times = { thread->woken_ns, machine->now_ns },
+        .woken = next,
+        .waker = thread->waker.cause == TW_CAUSE_THREAD ? thread->waker.who : 0,
+        .kind = { tw_name_map_get(&machine->names, event->sched_switch.next_comm),
+                  event->sched_switch.next_prio },
+    };
+
+    tw_latencies_add_wakeup(&machine->latencies, &wakeup, &thread->wakeup_key);
 }
 
 void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
@@ -102,9 +158,11 @@ void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
         tw_state_fail_memory(machine->state);
     cpu->has_switched = true;
     cpu->switched_ns = machine->now_ns;
-    if (cpu->running_count)
+    if (cpu->running_count || cpu->timer_depth)
         tw_end_interrupts(machine, cpu);
     take_off_cpu(machine, cpu, event, roles->subject);
+    if (thread_at(machine, roles->other)->is_woken)
+        end_wakeup(machine, event, roles->other);
     put_on_cpu(machine, cpu, roles->other);
 }
 
@@ -123,27 +181,63 @@ void tw_on_time_passed(struct tw_machine *machine)
     machine->awaiting_arrows.count = 0;
 }
 
-/* Of sched_waking and sched_wakeup, the first makes the thread wait and the second changes nothing.
- * Neither they nor a migration touch a thread that is on a CPU. */
-static void on_wakeup(struct tw_machine *machine, const struct tw_event *event,
-                      tw_thread_number number)
+/* Notes who is behind a thread's first state, which has no interval before it to hold that. */
+static void note_starter(struct tw_machine *machine, tw_thread_number number, struct tw_waker waker)
 {
-    const struct tw_machine_thread *thread = thread_at(machine, number);
-    struct tw_detail detail = queued_on(event->task.target_cpu);
+    if (waker.cause == TW_CAUSE_THREAD && waker.who != number &&
+        !thread_at(machine, number)->has_state)
+        tw_state_describe(machine->state, tw_machine_thread_attr(machine, number), "started_by",
+                          TW_INTEGER(waker.who));
+}
 
-    if (thread->cpu != TW_NO_CPU)
+/* Of sched_waking, a migration and sched_wakeup, the first makes the thread wait. None of them
+ * touches a thread that is on a CPU. But sched_waking can come just before the thread's switch, and
+ * only it is sure to run in the waker's context, so that is kept for the sleep to come. */
+static void on_wakeup(struct tw_machine *machine, const struct tw_event *event,
+                      tw_thread_number number, struct tw_waker context)
+{
+    struct tw_machine_thread *thread = thread_at(machine, number);
+    struct tw_detail detail = queued_on(event->task.target_cpu);
+    bool is_migration = event->kind == TW_EVENT_MIGRATE;
+    bool is_waking = !is_migration && event->variant == TW_WAKEUP_WAKING;
+
+    if (!number)
         return;
-    if (thread->status != TW_STATUS_WAIT_CPU ||
-        (event->kind == TW_EVENT_MIGRATE && detail.first != thread->detail.first))
+    if (thread->cpu != TW_NO_CPU) {
+        if (!is_migration)
+            thread->waker = is_waking ? context : no_waker;
+        return;
+    }
+    if (thread->status != TW_STATUS_WAIT_CPU) {
+        if (is_waking || !thread->waker.cause)
+            thread->waker = context;
+        if (!is_migration)
+            note_starter(machine, number, thread->waker);
+        note_waker(machine, thread);
         tw_machine_set_thread(machine, number, TW_STATUS_WAIT_CPU, detail);
+    } else if (is_migration && detail.first != thread->detail.first) {
+        tw_machine_set_thread(machine, number, TW_STATUS_WAIT_CPU, detail);
+    }
+    if (!is_migration && !thread->is_woken && !thread->is_preempted) {
+        thread->is_woken = true;
+        thread->woken_ns = machine->now_ns;
+        thread->waker = thread->waker.cause ? thread->waker : context;
+    }
 }
 
 /* The child returns from its parent's system call. */
 static void on_fork(struct tw_machine *machine, tw_thread_number child, tw_thread_number parent)
 {
+    const struct tw_machine_thread *forker = thread_at(machine, parent);
+
     if (!child || thread_at(machine, child)->status != TW_STATUS_NONE)
         return;
-    thread_at(machine, child)->syscall = thread_at(machine, parent)->syscall;
+    if (forker->syscall && !machine->table_of_forks && forker->syscall_number >= 0)
+        machine->table_of_forks = tw_syscall_table_of_fork(forker->syscall_number);
+    if (parent)
+        note_starter(machine, child, (struct tw_waker){ TW_CAUSE_THREAD, parent });
+    thread_at(machine, child)->syscall = forker->syscall;
+    thread_at(machine, child)->syscall_number = forker->syscall_number;
     tw_machine_set_thread(machine, child, TW_STATUS_WAIT_CPU, TW_NO_DETAIL);
 }
 
@@ -176,17 +270,18 @@ static void on_dump(struct tw_machine *machine, tw_thread_number number, unsigne
         [TW_DUMPED_RUNNING] = TW_STATUS_USER,
     };
 
-    if (dumped < TW_ARRAY_LEN(statuses) && statuses[dumped] && !thread_at(machine, number)->attr)
+    if (dumped < TW_ARRAY_LEN(statuses) && statuses[dumped] &&
+        !thread_at(machine, number)->has_state)
         tw_machine_set_thread(machine, number, statuses[dumped], TW_NO_DETAIL);
 }
 
-void tw_on_task_event(struct tw_machine *machine, const struct tw_event *event,
-                      const struct tw_roles *roles)
+void tw_on_task_event(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
+                      const struct tw_event *event, const struct tw_roles *roles)
 {
     switch (event->kind) {
     case TW_EVENT_WAKEUP:
     case TW_EVENT_MIGRATE:
-        on_wakeup(machine, event, roles->subject);
+        on_wakeup(machine, event, roles->subject, tw_context_of(machine, cpu, event, roles->self));
         break;
     case TW_EVENT_FORK:
         on_fork(machine, roles->subject, roles->other);
@@ -217,7 +312,7 @@ static tw_name syscall_name(struct tw_machine *machine, const struct tw_event *e
 
     if (name)
         return name;
-    name = tw_names_printf(tw_state_builder_names(machine->state), "syscall %" PRId64,
+    name = tw_names_printf(tw_state_builder_names(machine->state), TW_NUMBERED_SYSCALL "%" PRId64,
                            event->syscall.number);
     if (name && !tw_map_put(&machine->syscall_names, (uint64_t)event->syscall.number, 0, name))
         tw_state_fail_memory(machine->state);
@@ -230,8 +325,17 @@ void tw_on_syscall(struct tw_machine *machine, const struct tw_event *event, tw_
 
     if (!self)
         return;
-    thread->syscall =
-        event->kind == TW_EVENT_SYSCALL_ENTRY ? syscall_name(machine, event) : TW_NO_NAME;
+    if (event->kind == TW_EVENT_SYSCALL_EXIT && thread->has_entered)
+        tw_latencies_add_syscall(&machine->latencies,
+                                 (struct tw_range){ thread->entered_ns, machine->now_ns },
+                                 thread->syscall, self, event->syscall.result);
+    thread->has_entered = event->kind == TW_EVENT_SYSCALL_ENTRY;
+    thread->entered_ns = machine->now_ns;
+    thread->syscall = thread->has_entered ? syscall_name(machine, event) : TW_NO_NAME;
+    thread->syscall_number =
+        (int16_t)(event->syscall.name || (uint64_t)event->syscall.number > INT16_MAX
+                      ? -1
+                      : event->syscall.number);
     if (thread->cpu != TW_NO_CPU)
         tw_machine_refresh(machine, &machine->cpus.items[thread->cpu]);
 }

@@ -1,9 +1,11 @@
-/* The Thread Status output: a row for each thread, under its parent. Entry ids are attributes. */
-#include "analyses/engine/rows.h"
-#include "analyses/kernel/analysis.h"
+/* Thread Status and Thread Wakeups, which differ in their arrows: a row for each thread, under its
+ * parent. Entry ids are attributes. */
+#include "analyses/kernel/thread_status.h"
+
 #include "base/units.h"
 
 static const struct tw_style arrow_style = { "CPU transition", "Arrows", 0x646464, 0.1, NULL };
+static const struct tw_style wakeup_style = { "Wakeup", "Arrows", 0xc86400, 0.1, NULL };
 
 struct listed {
     int64_t tid;
@@ -20,10 +22,15 @@ static bool applies(const void *result)
     return ((const struct tw_kernel_result *)result)->thread_attrs.count > 0;
 }
 
-static void send_styles(struct tw_sink *sink)
+void tw_thread_status_styles(struct tw_sink *sink)
 {
     for (size_t status = TW_STATUS_UNKNOWN; status <= TW_STATUS_WAIT; status++)
         sink->style(sink, &tw_status_styles[status]);
+}
+
+static void send_styles(struct tw_sink *sink)
+{
+    tw_thread_status_styles(sink);
     sink->style(sink, &arrow_style);
 }
 
@@ -121,22 +128,23 @@ static bool is_thread(const struct tw_kernel_result *kernel, uint32_t entry)
            tw_state_fact(kernel->state, entry, "thread").type;
 }
 
-static void paint(const void *state, const struct tw_interval *interval, struct tw_look *look,
-                  struct tw_buffer *label)
+void tw_thread_status_paint(const void *namer, const struct tw_interval *interval,
+                            struct tw_look *look, struct tw_buffer *label)
 {
     (void)label;
     look->style = tw_status_styles[tw_status_of(interval)].key;
     if (tw_status_of(interval) == TW_STATUS_SYSCALL)
-        look->label = tw_names_text(tw_state_names(state), interval->detail.second);
+        look->label = tw_syscall_label(namer, interval->detail.second);
 }
 
 static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_t count,
                       struct tw_window window, struct tw_sink *sink, struct tw_error *err)
 {
     const struct tw_kernel_result *kernel = view->result;
+    const struct tw_syscall_namer namer = tw_syscall_namer_of(kernel, view->index);
 
     for (size_t i = 0; i < count; i++) {
-        struct tw_row_source source = { kernel->state, entries[i], paint, kernel->state };
+        struct tw_row_source source = { kernel->state, entries[i], tw_thread_status_paint, &namer };
 
         if (is_thread(kernel, entries[i]) &&
             !tw_send_row(view, entries[i], source, window, sink, err))
@@ -170,29 +178,95 @@ static bool send_blocked_reason(const struct tw_state *state, tw_attr thread, in
     return true;
 }
 
-static bool send_tooltip(const struct tw_view *view, struct tw_element element,
-                         struct tw_sink *sink, struct tw_error *err)
+static void send_waker(const struct tw_kernel_result *kernel, struct tw_waker waker,
+                       struct tw_sink *sink)
 {
-    const struct tw_kernel_result *kernel = view->result;
+    struct tw_str device = tw_kernel_device(kernel, waker);
+    struct tw_buffer text = { 0 };
+
+    if (waker.cause == TW_CAUSE_THREAD && waker.who < kernel->thread_attrs.count) {
+        const struct tw_thread *thread = tw_thread_at(kernel->processes, waker.who);
+
+        tw_processes_label(kernel->processes, thread->name, thread->tid, &text);
+    } else if (waker.cause > TW_CAUSE_THREAD) {
+        tw_buffer_printf(&text, device.size ? "%s (%s)" : "%s", tw_cause_name(waker.cause),
+                         device.data);
+    }
+    if (text.size)
+        sink->detail(sink, TW_STR("Woken by"), tw_buffer_str(&text));
+    tw_buffer_free(&text);
+}
+
+bool tw_thread_status_tooltip(const struct tw_kernel_result *kernel, const struct tw_index *index,
+                              tw_attr thread, int64_t ts_ns, struct tw_sink *sink,
+                              struct tw_error *err)
+{
+    const struct tw_syscall_namer namer = tw_syscall_namer_of(kernel, index);
     struct tw_interval interval;
 
-    if (element.type != TW_ELEMENT_STATE || !is_thread(kernel, element.entry))
-        return true;
-    if (!tw_state_at(kernel->state, element.entry, element.ts_ns, &interval, err))
+    if (!tw_state_at(kernel->state, thread, ts_ns, &interval, err))
         return false;
     enum tw_status status = tw_status_of(&interval);
+    struct tw_str letters = tw_kernel_letters(kernel, &interval);
 
     if (status)
         tw_sink_detail(sink, "Status", tw_status_styles[status].key);
     if (interval.detail.first)
         tw_sink_detail(sink, "CPU", tw_label_integer(interval.detail.first - 1).text);
-    if (interval.detail.second)
-        sink->detail(
-            sink, status == TW_STATUS_SYSCALL ? TW_STR("System call") : TW_STR("Scheduler state"),
-            tw_names_text(tw_state_names(kernel->state), interval.detail.second));
+    if (status == TW_STATUS_SYSCALL)
+        sink->detail(sink, TW_STR("System call"), tw_syscall_label(&namer, interval.detail.second));
+    if (letters.size)
+        sink->detail(sink, TW_STR("Scheduler state"), letters);
+    send_waker(kernel, tw_waker_of(&interval), sink);
     return status != TW_STATUS_BLOCKED ||
-           send_blocked_reason(kernel->state, element.entry, interval.start_ns, sink, err);
+           send_blocked_reason(kernel->state, thread, interval.start_ns, sink, err);
 }
+
+static bool send_tooltip(const struct tw_view *view, struct tw_element element,
+                         struct tw_sink *sink, struct tw_error *err)
+{
+    return element.type != TW_ELEMENT_STATE || !is_thread(view->result, element.entry) ||
+           tw_thread_status_tooltip(view->result, view->index, element.entry, element.ts_ns, sink,
+                                    err);
+}
+
+static bool has_wakeups(const void *result)
+{
+    return ((const struct tw_kernel_result *)result)->latencies.lanes[TW_LANE_THREAD_WAKEUPS].count;
+}
+
+static void send_wakeup_styles(struct tw_sink *sink)
+{
+    tw_thread_status_styles(sink);
+    sink->style(sink, &wakeup_style);
+}
+
+static bool send_wakeups(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
+                         struct tw_error *err)
+{
+    const struct tw_kernel_result *kernel = view->result;
+    const tw_attr *attrs = kernel->thread_attrs.items;
+    tw_arrow_list found = { 0 };
+    bool ok = tw_latencies_arrows(&kernel->latencies, window.range, window.samples, view->cancel,
+                                  &found, err);
+
+    for (size_t i = 0; ok && i < found.count; i++) {
+        const struct tw_arrow *arrow = &found.items[i];
+
+        sink->arrow(sink, attrs[arrow->source], attrs[arrow->target],
+                    (struct tw_range){ arrow->start_ns, arrow->end_ns }, wakeup_style.key);
+    }
+    free(found.items);
+    return ok;
+}
+
+static const struct tw_column columns[] = {
+    { "Exec_Name", TW_DATA_STRING, "The thread's last name" },
+    { "TID", TW_DATA_NUMBER, NULL },
+    { "PID", TW_DATA_NUMBER, NULL },
+    { "PTID", TW_DATA_NUMBER, "The thread that made it" },
+    { NULL },
+};
 
 const struct tw_output_class tw_thread_status_output = {
     .id = TW_TRACE_COMPASS "internal.analysis.os.linux.core.threadstatus.ThreadStatusDataProvider",
@@ -200,11 +274,27 @@ const struct tw_output_class tw_thread_status_output = {
     .description = "What each thread was doing: running, in a system call, interrupted, or waiting",
     .type = TW_OUTPUT_TIME_GRAPH,
     .analysis = &tw_kernel_analysis,
+    .columns = columns,
     .headers = (const char *const[]){ "Exec_Name", "TID", "PID", "PTID", NULL },
     .applies = applies,
     .styles = send_styles,
     .tree = send_tree,
     .rows = send_rows,
     .arrows = send_arrows,
+    .tooltip = send_tooltip,
+};
+
+const struct tw_output_class tw_wakeups_output = {
+    .id = "tracewell.kernel.wakeups",
+    .name = "Thread Wakeups",
+    .description = "Thread Status, with an arrow from each waker to the run that it brought about",
+    .type = TW_OUTPUT_TIME_GRAPH,
+    .analysis = &tw_kernel_analysis,
+    .columns = columns,
+    .applies = has_wakeups,
+    .styles = send_wakeup_styles,
+    .tree = send_tree,
+    .rows = send_rows,
+    .arrows = send_wakeups,
     .tooltip = send_tooltip,
 };

@@ -1,0 +1,297 @@
+/* A wakeup is stored with a place in `woken` as its key, and the waker as its owner. */
+#include "analyses/kernel/latencies.h"
+
+static const char part[] = "latencies";
+
+bool tw_latencies_begin(struct tw_latencies_builder *builder, struct tw_store *store,
+                        struct tw_error *err)
+{
+    builder->built.store = store;
+    for (size_t i = 0; i < TW_LATENCY_LANES; i++) {
+        builder->writers[i] = tw_lane_writer_create_plain(store, err);
+        if (!builder->writers[i])
+            return false;
+    }
+    return true;
+}
+
+void tw_latencies_builder_free(struct tw_latencies_builder *builder)
+{
+    for (size_t i = 0; i < TW_LATENCY_LANES; i++)
+        tw_lane_writer_destroy(builder->writers[i]);
+    tw_latencies_free(&builder->built);
+    free(builder->syscall_keys.items);
+    tw_map_free(&builder->kind_keys);
+    tw_map_free(&builder->woken_keys);
+}
+
+static void add(struct tw_latencies_builder *builder, enum tw_latency_lane lane,
+                const struct tw_segment *segment)
+{
+    int64_t *longest_ns = &builder->built.longest_ns[lane];
+
+    if (!builder->err.code && tw_lane_add(builder->writers[lane], segment, &builder->err))
+        *longest_ns = TW_MAX(*longest_ns, segment->end_ns - segment->start_ns);
+}
+
+void tw_latencies_add_syscall(struct tw_latencies_builder *builder, struct tw_range times,
+                              tw_name name, tw_thread_number thread, int64_t result)
+{
+    if (TW_UNLIKELY(name >= builder->syscall_keys.count || !builder->syscall_keys.items[name])) {
+        if (!tw_array_extend(&builder->syscall_keys, (size_t)name + 1) ||
+            !tw_array_push(&builder->built.syscall_names, name)) {
+            tw_fail_memory(&builder->err);
+            return;
+        }
+        builder->syscall_keys.items[name] = (uint32_t)builder->built.syscall_names.count;
+    }
+    add(builder, TW_LANE_SYSCALLS,
+        &(struct tw_segment){ times.start_ns, times.end_ns, builder->syscall_keys.items[name] - 1,
+                              thread, result });
+}
+
+/* The place in `woken`, plus one; 0 if memory ran out. */
+static uint32_t find_woken(struct tw_latencies_builder *builder,
+                           const struct tw_wakeup_record *wakeup)
+{
+    struct tw_latencies *built = &builder->built;
+    uint64_t priority = (uint64_t)wakeup->kind.priority;
+    uint32_t kind = tw_map_get(&builder->kind_keys, wakeup->kind.name, priority);
+
+    if (!kind) {
+        kind = (uint32_t)built->wakeup_kinds.count + 1;
+        if (!tw_array_push(&built->wakeup_kinds, wakeup->kind) ||
+            !tw_map_put(&builder->kind_keys, wakeup->kind.name, priority, kind))
+            return 0;
+    }
+    uint32_t place = tw_map_get(&builder->woken_keys, wakeup->woken, kind);
+
+    if (place)
+        return place;
+    place = (uint32_t)built->woken.count + 1;
+    return tw_array_push(&built->woken, (struct tw_woken){ wakeup->woken, kind - 1 }) &&
+                   tw_map_put(&builder->woken_keys, wakeup->woken, kind, place)
+               ? place
+               : 0;
+}
+
+void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
+                             const struct tw_wakeup_record *wakeup, uint32_t *hint)
+{
+    const struct tw_latencies *built = &builder->built;
+    const struct tw_wakeup_kind *last =
+        *hint ? &built->wakeup_kinds.items[built->woken.items[*hint - 1].kind] : NULL;
+
+    if (!last || last->name != wakeup->kind.name || last->priority != wakeup->kind.priority)
+        *hint = find_woken(builder, wakeup);
+    if (!*hint)
+        tw_fail_memory(&builder->err);
+    add(builder, wakeup->waker ? TW_LANE_THREAD_WAKEUPS : TW_LANE_OTHER_WAKEUPS,
+        &(struct tw_segment){ wakeup->times.start_ns, wakeup->times.end_ns, *hint - 1,
+                              wakeup->waker, 0 });
+}
+
+bool tw_latencies_check(const struct tw_latencies_builder *builder, struct tw_error *err)
+{
+    if (builder->err.code)
+        *err = builder->err;
+    return !builder->err.code;
+}
+
+static void encode(const struct tw_latencies *latencies, struct tw_buffer *out)
+{
+    for (size_t i = 0; i < TW_LATENCY_LANES; i++) {
+        tw_lane_encode(&latencies->lanes[i], out);
+        tw_buffer_add_signed(out, latencies->longest_ns[i]);
+    }
+    tw_buffer_add_varint(out, latencies->syscall_names.count);
+    for (size_t i = 0; i < latencies->syscall_names.count; i++)
+        tw_buffer_add_varint(out, latencies->syscall_names.items[i]);
+    tw_buffer_add_varint(out, latencies->wakeup_kinds.count);
+    for (size_t i = 0; i < latencies->wakeup_kinds.count; i++) {
+        tw_buffer_add_varint(out, latencies->wakeup_kinds.items[i].name);
+        tw_buffer_add_signed(out, latencies->wakeup_kinds.items[i].priority);
+    }
+    tw_buffer_add_varint(out, latencies->woken.count);
+    for (size_t i = 0; i < latencies->woken.count; i++) {
+        tw_buffer_add_varint(out, latencies->woken.items[i].thread);
+        tw_buffer_add_varint(out, latencies->woken.items[i].kind);
+    }
+}
+
+bool tw_latencies_finish(struct tw_latencies_builder *builder, struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+    bool ok = tw_latencies_check(builder, err);
+
+    for (size_t i = 0; ok && i < TW_LATENCY_LANES; i++)
+        ok = tw_lane_finish(builder->writers[i], &builder->built.lanes[i], err);
+    encode(&builder->built, &bytes);
+    ok = ok && tw_store_put(builder->built.store, part, &bytes, err);
+    tw_buffer_free(&bytes);
+    return ok;
+}
+
+/* Reading. */
+
+static bool decode(struct tw_latencies *latencies, struct tw_decoder *in)
+{
+    for (size_t i = 0; i < TW_LATENCY_LANES; i++) {
+        latencies->lanes[i] = tw_lane_decode(in);
+        latencies->longest_ns[i] = tw_decode_signed(in);
+    }
+    for (size_t left = tw_decode_count(in); left; left--) {
+        if (!tw_array_push(&latencies->syscall_names, tw_decode_below(in, UINT32_MAX)))
+            return false;
+    }
+    for (size_t left = tw_decode_count(in); left; left--) {
+        struct tw_wakeup_kind kind = { .name = tw_decode_below(in, UINT32_MAX) };
+
+        kind.priority = tw_decode_signed(in);
+        if (!tw_array_push(&latencies->wakeup_kinds, kind))
+            return false;
+    }
+    for (size_t left = tw_decode_count(in); left; left--) {
+        struct tw_woken woken = { .thread = tw_decode_below(in, latencies->thread_limit) };
+
+        woken.kind = tw_decode_below(in, latencies->wakeup_kinds.count);
+        if (!tw_array_push(&latencies->woken, woken))
+            return false;
+    }
+    return true;
+}
+
+bool tw_latencies_open(struct tw_latencies *latencies, struct tw_store *store, size_t thread_limit,
+                       struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+    bool ok = tw_store_get(store, part, &bytes, err);
+    struct tw_decoder in = tw_buffer_decoder(&bytes);
+
+    latencies->store = store;
+    latencies->thread_limit = thread_limit;
+    ok = ok && (decode(latencies, &in) || tw_fail_memory(err)) &&
+         tw_store_check_decoded(store, &in, err);
+    tw_buffer_free(&bytes);
+    return ok;
+}
+
+void tw_latencies_free(struct tw_latencies *latencies)
+{
+    free(latencies->syscall_names.items);
+    free(latencies->wakeup_kinds.items);
+    free(latencies->woken.items);
+}
+
+static const struct tw_lane *syscall_lane(const void *latencies, size_t number)
+{
+    return &((const struct tw_latencies *)latencies)->lanes[TW_LANE_SYSCALLS + number];
+}
+
+static const struct tw_lane *wakeup_lane(const void *latencies, size_t number)
+{
+    return &((const struct tw_latencies *)latencies)->lanes[TW_LANE_THREAD_WAKEUPS + number];
+}
+
+static tw_thread_number checked(const struct tw_latencies *latencies, uint32_t thread)
+{
+    return thread < latencies->thread_limit ? thread : 0;
+}
+
+static void translate_syscalls(const void *latencies, size_t lane, struct tw_segment *segments,
+                               size_t count)
+{
+    (void)lane;
+    for (size_t i = 0; i < count; i++)
+        segments[i].owner = checked(latencies, segments[i].owner);
+}
+
+static void translate_wakeups(const void *context, size_t lane, struct tw_segment *segments,
+                              size_t count)
+{
+    const struct tw_latencies *latencies = context;
+
+    (void)lane;
+    for (struct tw_segment *segment = segments; segment < segments + count; segment++) {
+        struct tw_woken woken = latencies->woken.items[segment->key];
+
+        segment->value = checked(latencies, segment->owner);
+        segment->owner = woken.thread;
+        segment->key = woken.kind;
+    }
+}
+
+struct tw_lane_set tw_latencies_syscalls(const struct tw_latencies *latencies)
+{
+    return (struct tw_lane_set){ .store = latencies->store,
+                                 .lane_count = 1,
+                                 .stored_key_limit = latencies->syscall_names.count,
+                                 .key_limit = latencies->syscall_names.count,
+                                 .longest_ns = latencies->longest_ns[TW_LANE_SYSCALLS],
+                                 .context = latencies,
+                                 .lane = syscall_lane,
+                                 .translate = translate_syscalls };
+}
+
+struct tw_lane_set tw_latencies_wakeups(const struct tw_latencies *latencies)
+{
+    return (struct tw_lane_set){ .store = latencies->store,
+                                 .lane_count = 2,
+                                 .stored_key_limit = latencies->woken.count,
+                                 .key_limit = latencies->wakeup_kinds.count,
+                                 .longest_ns = TW_MAX(latencies->longest_ns[TW_LANE_THREAD_WAKEUPS],
+                                                      latencies->longest_ns[TW_LANE_OTHER_WAKEUPS]),
+                                 .context = latencies,
+                                 .lane = wakeup_lane,
+                                 .translate = translate_wakeups };
+}
+
+struct arrow_search {
+    struct tw_range range;
+    int64_t cell_ns; /* Unless it is 0, only the first arrow to end in each cell is taken. */
+    size_t most;
+    tw_arrow_list *found;
+};
+
+static bool take_arrows(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                        size_t count, struct tw_error *err)
+{
+    const struct arrow_search *search = scan->context;
+
+    for (const struct tw_segment *each = segments; each < segments + count; each++) {
+        struct tw_arrow arrow = { each->start_ns, each->end_ns, (uint32_t)each->value,
+                                  each->owner };
+
+        if (arrow.end_ns < scan->range.start_ns)
+            continue;
+        if (!tw_array_push(search->found, arrow))
+            return tw_fail_memory(err);
+        if (search->found->count == search->most)
+            tw_segment_scan_stop(scan);
+        else if (search->cell_ns)
+            scan->range.start_ns = tw_add_saturating(
+                arrow.end_ns,
+                search->cell_ns - (arrow.end_ns - search->range.start_ns) % search->cell_ns);
+    }
+    return true;
+}
+
+bool tw_latencies_arrows(const struct tw_latencies *latencies, struct tw_range range,
+                         uint32_t samples, const atomic_bool *cancel, tw_arrow_list *found,
+                         struct tw_error *err)
+{
+    struct tw_lane_set lanes = tw_latencies_wakeups(latencies);
+    struct arrow_search search = { range, 0, (size_t)samples + 1, found };
+    struct tw_segment_scan scan = { range, INT64_MIN, cancel, take_arrows, &search };
+
+    lanes.lane_count = 1;
+    if (!tw_lane_set_scan(&lanes, &scan, err))
+        return false;
+    if (found->count <= samples)
+        return true;
+    found->count = 0;
+    search.cell_ns = tw_add_saturating((range.end_ns - range.start_ns) / samples, 1);
+    search.most = 2 * (size_t)samples;
+    scan.range = range;
+    return tw_lane_set_scan(&lanes, &scan, err);
+}

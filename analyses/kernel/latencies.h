@@ -1,0 +1,89 @@
+/* The segments that the kernel analysis records, in lanes ordered by end.
+ *
+ *   segment      from, to               key               owner    value
+ *   system call  entry, exit            of its name       thread   return value
+ *   wakeup       wakeup, the next run   of its kind       thread   the waking thread, or 0
+ *
+ * Threads are given by number. Names are the state system's. */
+#pragma once
+
+#include "analyses/processes/model.h"
+#include "base/map.h"
+#include "storage/arrows.h"
+#include "storage/segments.h"
+
+/* Wakeups by threads are kept apart, so that drawing them as arrows reads no others. */
+enum tw_latency_lane {
+    TW_LANE_SYSCALLS,
+    TW_LANE_THREAD_WAKEUPS,
+    TW_LANE_OTHER_WAKEUPS,
+    TW_LATENCY_LANES
+};
+
+/* The thread's name and priority when it came to run. */
+struct tw_wakeup_kind {
+    tw_name name;
+    int64_t priority;
+};
+
+/* What is stored as a wakeup's key, to save a number in each. */
+struct tw_woken {
+    tw_thread_number thread;
+    uint32_t kind;
+};
+
+/* Thread-safe once it is open. Zeroed, it can be freed. */
+struct tw_latencies {
+    struct tw_store *store;
+    size_t thread_limit;
+    struct tw_lane lanes[TW_LATENCY_LANES];
+    int64_t longest_ns[TW_LATENCY_LANES];
+    TW_ARRAY(tw_name) syscall_names;              /* By key. */
+    TW_ARRAY(struct tw_wakeup_kind) wakeup_kinds; /* By key. */
+    TW_ARRAY(struct tw_woken) woken;
+};
+
+TW_NODISCARD bool tw_latencies_open(struct tw_latencies *latencies, struct tw_store *store,
+                                    size_t thread_limit, struct tw_error *err);
+void tw_latencies_free(struct tw_latencies *latencies);
+
+/* They borrow `latencies`. The threads that they give are below its `thread_limit`. */
+struct tw_lane_set tw_latencies_syscalls(const struct tw_latencies *latencies);
+struct tw_lane_set tw_latencies_wakeups(const struct tw_latencies *latencies);
+
+/* Fills an empty list with wakeups that touch `range`, from thread number to thread number: all of
+ * them if there are at most `samples`, and otherwise at most 2 * samples, spread over the range. */
+TW_NODISCARD bool tw_latencies_arrows(const struct tw_latencies *latencies, struct tw_range range,
+                                      uint32_t samples, const atomic_bool *cancel,
+                                      tw_arrow_list *found, struct tw_error *err);
+
+/* Writing. Zeroed, the builder can be freed. The first failure is kept for tw_latencies_check(). */
+
+struct tw_latencies_builder {
+    struct tw_latencies built;
+    struct tw_lane_writer *writers[TW_LATENCY_LANES];
+    TW_ARRAY(uint32_t) syscall_keys; /* By name, plus one. */
+    struct tw_map kind_keys, woken_keys;
+    struct tw_error err;
+};
+
+struct tw_wakeup_record {
+    struct tw_range times;
+    tw_thread_number woken, waker;
+    struct tw_wakeup_kind kind;
+};
+
+TW_NODISCARD bool tw_latencies_begin(struct tw_latencies_builder *builder, struct tw_store *store,
+                                     struct tw_error *err);
+void tw_latencies_builder_free(struct tw_latencies_builder *builder);
+
+void tw_latencies_add_syscall(struct tw_latencies_builder *builder, struct tw_range times,
+                              tw_name name, tw_thread_number thread, int64_t result);
+
+/* `*hint` starts as 0, and is kept for the woken thread's next wakeup, to spare a lookup. */
+void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
+                             const struct tw_wakeup_record *wakeup, uint32_t *hint);
+
+TW_NODISCARD bool tw_latencies_check(const struct tw_latencies_builder *builder,
+                                     struct tw_error *err);
+TW_NODISCARD bool tw_latencies_finish(struct tw_latencies_builder *builder, struct tw_error *err);
