@@ -34,20 +34,27 @@ static void add(struct tw_latencies_builder *builder, enum tw_latency_lane lane,
         *longest_ns = TW_MAX(*longest_ns, segment->end_ns - segment->start_ns);
 }
 
+/* The key plus one; 0 if memory ran out. */
+static uint32_t syscall_key(struct tw_latencies_builder *builder, tw_name name)
+{
+    if (!tw_array_extend(&builder->syscall_keys, (size_t)name + 1) || !builder->syscall_keys.items)
+        return 0;
+    uint32_t *key = &builder->syscall_keys.items[name];
+
+    if (!*key && tw_array_push(&builder->built.syscall_names, name))
+        *key = (uint32_t)builder->built.syscall_names.count;
+    return *key;
+}
+
 void tw_latencies_add_syscall(struct tw_latencies_builder *builder, struct tw_range times,
                               tw_name name, tw_thread_number thread, int64_t result)
 {
-    if (TW_UNLIKELY(name >= builder->syscall_keys.count || !builder->syscall_keys.items[name])) {
-        if (!tw_array_extend(&builder->syscall_keys, (size_t)name + 1) ||
-            !tw_array_push(&builder->built.syscall_names, name)) {
-            tw_fail_memory(&builder->err);
-            return;
-        }
-        builder->syscall_keys.items[name] = (uint32_t)builder->built.syscall_names.count;
-    }
+    uint32_t key = syscall_key(builder, name);
+
+    if (!key)
+        tw_fail_memory(&builder->err);
     add(builder, TW_LANE_SYSCALLS,
-        &(struct tw_segment){ times.start_ns, times.end_ns, builder->syscall_keys.items[name] - 1,
-                              thread, result });
+        &(struct tw_segment){ times.start_ns, times.end_ns, key - 1, thread, result });
 }
 
 /* The place in `woken`, plus one; 0 if memory ran out. */

@@ -1,5 +1,14 @@
+/* System-call latency and wakeup latency: digests of the kernel analysis's segments, and their
+ * outputs. */
 #pragma once
 
 #include "analyses/engine/analysis.h"
+#include "analyses/kernel/analysis.h"
+#include "storage/segments_digest.h"
+
+struct tw_latency_result {
+    const struct tw_kernel_result *kernel;
+    struct tw_digest syscalls, wakeups;
+};
 
 extern const struct tw_analysis_class tw_latency_analysis;
