@@ -1,3 +1,4 @@
+/* "Why was it slow?" It stores nothing: the kernel analysis has recorded who woke whom. */
 #pragma once
 
 #include "analyses/engine/analysis.h"

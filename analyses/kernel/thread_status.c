@@ -1,7 +1,8 @@
 /* Thread Status and Thread Wakeups, which differ in their arrows: a row for each thread, under its
  * parent. Entry ids are attributes. */
-#include "analyses/kernel/thread_status.h"
-
+#include "analyses/engine/rows.h"
+#include "analyses/explain/critical_path.h"
+#include "analyses/kernel/syscalls.h"
 #include "base/units.h"
 
 static const struct tw_style arrow_style = { "CPU transition", "Arrows", 0x646464, 0.1, NULL };
@@ -22,7 +23,7 @@ static bool applies(const void *result)
     return ((const struct tw_kernel_result *)result)->thread_attrs.count > 0;
 }
 
-void tw_thread_status_styles(struct tw_sink *sink)
+static void send_status_styles(struct tw_sink *sink)
 {
     for (size_t status = TW_STATUS_UNKNOWN; status <= TW_STATUS_WAIT; status++)
         sink->style(sink, &tw_status_styles[status]);
@@ -30,7 +31,7 @@ void tw_thread_status_styles(struct tw_sink *sink)
 
 static void send_styles(struct tw_sink *sink)
 {
-    tw_thread_status_styles(sink);
+    send_status_styles(sink);
     sink->style(sink, &arrow_style);
 }
 
@@ -128,8 +129,8 @@ static bool is_thread(const struct tw_kernel_result *kernel, uint32_t entry)
            tw_state_fact(kernel->state, entry, "thread").type;
 }
 
-void tw_thread_status_paint(const void *namer, const struct tw_interval *interval,
-                            struct tw_look *look, struct tw_buffer *label)
+static void paint(const void *namer, const struct tw_interval *interval, struct tw_look *look,
+                  struct tw_buffer *label)
 {
     (void)label;
     look->style = tw_status_styles[tw_status_of(interval)].key;
@@ -144,7 +145,7 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
     const struct tw_syscall_namer namer = tw_syscall_namer_of(kernel, view->index);
 
     for (size_t i = 0; i < count; i++) {
-        struct tw_row_source source = { kernel->state, entries[i], tw_thread_status_paint, &namer };
+        struct tw_row_source source = { kernel->state, entries[i], paint, &namer };
 
         if (is_thread(kernel, entries[i]) &&
             !tw_send_row(view, entries[i], source, window, sink, err))
@@ -197,14 +198,16 @@ static void send_waker(const struct tw_kernel_result *kernel, struct tw_waker wa
     tw_buffer_free(&text);
 }
 
-bool tw_thread_status_tooltip(const struct tw_kernel_result *kernel, const struct tw_index *index,
-                              tw_attr thread, int64_t ts_ns, struct tw_sink *sink,
-                              struct tw_error *err)
+static bool send_tooltip(const struct tw_view *view, struct tw_element element,
+                         struct tw_sink *sink, struct tw_error *err)
 {
-    const struct tw_syscall_namer namer = tw_syscall_namer_of(kernel, index);
+    const struct tw_kernel_result *kernel = view->result;
+    const struct tw_syscall_namer namer = tw_syscall_namer_of(kernel, view->index);
     struct tw_interval interval;
 
-    if (!tw_state_at(kernel->state, thread, ts_ns, &interval, err))
+    if (element.type != TW_ELEMENT_STATE || !is_thread(kernel, element.entry))
+        return true;
+    if (!tw_state_at(kernel->state, element.entry, element.ts_ns, &interval, err))
         return false;
     enum tw_status status = tw_status_of(&interval);
     struct tw_str letters = tw_kernel_letters(kernel, &interval);
@@ -219,15 +222,7 @@ bool tw_thread_status_tooltip(const struct tw_kernel_result *kernel, const struc
         sink->detail(sink, TW_STR("Scheduler state"), letters);
     send_waker(kernel, tw_waker_of(&interval), sink);
     return status != TW_STATUS_BLOCKED ||
-           send_blocked_reason(kernel->state, thread, interval.start_ns, sink, err);
-}
-
-static bool send_tooltip(const struct tw_view *view, struct tw_element element,
-                         struct tw_sink *sink, struct tw_error *err)
-{
-    return element.type != TW_ELEMENT_STATE || !is_thread(view->result, element.entry) ||
-           tw_thread_status_tooltip(view->result, view->index, element.entry, element.ts_ns, sink,
-                                    err);
+           send_blocked_reason(kernel->state, element.entry, interval.start_ns, sink, err);
 }
 
 static bool has_wakeups(const void *result)
@@ -237,7 +232,7 @@ static bool has_wakeups(const void *result)
 
 static void send_wakeup_styles(struct tw_sink *sink)
 {
-    tw_thread_status_styles(sink);
+    send_status_styles(sink);
     sink->style(sink, &wakeup_style);
 }
 
@@ -275,7 +270,7 @@ const struct tw_output_class tw_thread_status_output = {
     .type = TW_OUTPUT_TIME_GRAPH,
     .analysis = &tw_kernel_analysis,
     .columns = columns,
-    .headers = (const char *const[]){ "Exec_Name", "TID", "PID", "PTID", NULL },
+    .config_types = (const struct tw_config_type *const[]){ &tw_critical_path_type, NULL },
     .applies = applies,
     .styles = send_styles,
     .tree = send_tree,
