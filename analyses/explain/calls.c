@@ -70,8 +70,9 @@ static bool add_trace(struct tw_thread_calls *calls, struct tw_experiment *exper
         return true; /* Its calls are those of its own threads. */
     source->offset_ns = trace->offset_ns;
     source->stacks = tw_index_result(trace->index, &tw_callstack_analysis, err);
-    if (source->stacks)
-        source->symbols = tw_symbols_get(source->stacks->symbols, trace->index, experiment, err);
+    if (!source->stacks)
+        return false;
+    source->symbols = tw_symbols_get(source->stacks->symbols, trace->index, experiment, err);
     return source->symbols && (add_places(calls, source, trace == own) || tw_fail_memory(err));
 }
 

@@ -7,7 +7,7 @@
 #include "analyses/explain/query.h"
 #include "base/units.h"
 
-enum { NO_STEP = UINT32_MAX };
+#define NO_STEP UINT32_MAX
 
 enum look {
     RUNNING,
@@ -215,8 +215,8 @@ static size_t count_by(const change_list *changes, int64_t ts_ns)
 /* The first of the window's evenly spaced instants from `ts_ns` on, which is within it. */
 static int64_t next_instant(struct tw_window window, int64_t ts_ns)
 {
-    int64_t cell_ns =
-        TW_MAX((window.range.end_ns - window.range.start_ns - 1) / window.samples, 0) + 1;
+    int64_t width_ns = window.range.end_ns - window.range.start_ns;
+    int64_t cell_ns = TW_MAX(width_ns / TW_MAX(window.samples, 1), 1);
 
     return tw_add_saturating(ts_ns,
                              (cell_ns - (ts_ns - window.range.start_ns) % cell_ns) % cell_ns);

@@ -4,8 +4,8 @@
 
 #include "analyses/explain/calls.h"
 
-#define MAX_PATH_TEXT_BYTES TW_MIB(64) /* Of the names in all steps, which deep stacks multiply.   \
-                                        */
+/* Of the names in all steps, which deep stacks multiply. */
+#define MAX_PATH_TEXT_BYTES TW_MIB(64)
 
 /* A kind's key is this many numbers, and then the sized names of its calls. */
 enum { KEY_FIELDS = 5 };

@@ -37,7 +37,7 @@ static void add(struct tw_latencies_builder *builder, enum tw_latency_lane lane,
 /* The key plus one; 0 if memory ran out. */
 static uint32_t syscall_key(struct tw_latencies_builder *builder, tw_name name)
 {
-    if (!tw_array_extend(&builder->syscall_keys, (size_t)name + 1) || !builder->syscall_keys.items)
+    if (!tw_array_extend(&builder->syscall_keys, (size_t)name + 1))
         return 0;
     uint32_t *key = &builder->syscall_keys.items[name];
 
@@ -82,14 +82,17 @@ static uint32_t find_woken(struct tw_latencies_builder *builder,
                : 0;
 }
 
+static bool is_of_kind(const struct tw_latencies *built, uint32_t place, struct tw_wakeup_kind kind)
+{
+    struct tw_wakeup_kind known = built->wakeup_kinds.items[built->woken.items[place].kind];
+
+    return known.name == kind.name && known.priority == kind.priority;
+}
+
 void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
                              const struct tw_wakeup_record *wakeup, uint32_t *hint)
 {
-    const struct tw_latencies *built = &builder->built;
-    const struct tw_wakeup_kind *last =
-        *hint ? &built->wakeup_kinds.items[built->woken.items[*hint - 1].kind] : NULL;
-
-    if (!last || last->name != wakeup->kind.name || last->priority != wakeup->kind.priority)
+    if (!*hint || !is_of_kind(&builder->built, *hint - 1, wakeup->kind))
         *hint = find_woken(builder, wakeup);
     if (!*hint)
         tw_fail_memory(&builder->err);
