@@ -85,7 +85,12 @@ void tw_ascending_open(struct tw_ascending *list, struct tw_decoder *in, size_t 
 /* The index of the last value in the present word. */
 static inline size_t last_in_word(const struct tw_ascending *list)
 {
-    return list->index + (size_t)__builtin_popcountll(list->word);
+    /* The builtin is a call, unless the compiler may assume a recent processor. */
+    uint64_t ones = list->word - (list->word >> 1 & UINT64_C(0x5555555555555555));
+
+    ones = (ones & UINT64_C(0x3333333333333333)) + (ones >> 2 & UINT64_C(0x3333333333333333));
+    ones = (ones + (ones >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    return list->index + (ones * UINT64_C(0x0101010101010101) >> 56);
 }
 
 /* Leaves `value` behind. False at the last word. */

@@ -11,7 +11,7 @@
 #include "base/budget.h"
 #include "base/range.h"
 #include "storage/ascending.h"
-#include "storage/store.h"
+#include "storage/block_cache.h"
 
 enum tw_tally_kind {
     TW_TALLY_INSTANTS,  /* An amount counts from `end_ns` on. */
@@ -102,7 +102,7 @@ void tw_tally_writer_free(struct tw_tally_writer *writer);
 
 /* A zeroed cursor is ready for tw_tally_open(), and can be used again for another. */
 struct tw_tally_cursor {
-    struct tw_store *store;
+    struct tw_cached_store source;
     enum tw_tally_kind kind;
     TW_ARRAY(struct tw_tally_page) pages;
     struct tw_buffer root, block;
@@ -117,7 +117,7 @@ struct tw_tally_cursor {
 };
 
 /* TW_NO_BLOCK is an empty tally. */
-TW_NODISCARD bool tw_tally_open(struct tw_tally_cursor *cursor, struct tw_store *store,
+TW_NODISCARD bool tw_tally_open(struct tw_tally_cursor *cursor, struct tw_cached_store source,
                                 tw_block_id root, struct tw_error *err);
 void tw_tally_cursor_free(struct tw_tally_cursor *cursor);
 

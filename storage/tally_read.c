@@ -6,15 +6,15 @@ struct tw_tally_page {
     tw_block_id block;
 };
 
-bool tw_tally_open(struct tw_tally_cursor *cursor, struct tw_store *store, tw_block_id root,
+bool tw_tally_open(struct tw_tally_cursor *cursor, struct tw_cached_store source, tw_block_id root,
                    struct tw_error *err)
 {
-    cursor->store = store;
+    cursor->source = source;
     cursor->pages.count = cursor->page = cursor->total = 0;
     cursor->is_loaded = false;
     if (!root)
         return true;
-    if (!tw_store_read(store, root, &cursor->root, err))
+    if (!tw_cached_read(source, root, &cursor->root, err))
         return false;
     struct tw_decoder in = tw_buffer_decoder(&cursor->root);
     int64_t end_ns = 0;
@@ -33,7 +33,7 @@ bool tw_tally_open(struct tw_tally_cursor *cursor, struct tw_store *store, tw_bl
         cursor->total += tw_decode_varint(&in);
     }
     cursor->last_page = in;
-    return tw_store_check_decoded(store, &in, err);
+    return tw_store_check_decoded(source.store, &in, err);
 }
 
 void tw_tally_cursor_free(struct tw_tally_cursor *cursor)
@@ -50,7 +50,7 @@ static bool load(struct tw_tally_cursor *cursor, struct tw_error *err)
     tw_block_id block = cursor->pages.items[cursor->page].block;
 
     cursor->is_loaded = false;
-    if (block && !tw_store_read(cursor->store, block, &cursor->block, err))
+    if (block && !tw_cached_read(cursor->source, block, &cursor->block, err))
         return false;
     struct tw_decoder in = block ? tw_buffer_decoder(&cursor->block) : cursor->last_page;
     size_t count = tw_decode_below(&in, TW_TALLY_PAGE_TICKS + 1);
@@ -65,7 +65,7 @@ static bool load(struct tw_tally_cursor *cursor, struct tw_error *err)
         tw_ascending_open(&cursor->sums, &in, count + 1);
     cursor->tags = tw_decode_bytes(&in, tw_bits_size(count, cursor->form >> 1));
     cursor->passed_ns = INT64_MIN;
-    cursor->is_loaded = tw_store_check_decoded(cursor->store, &in, err);
+    cursor->is_loaded = tw_store_check_decoded(cursor->source.store, &in, err);
     return cursor->is_loaded;
 }
 

@@ -82,7 +82,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
     if (!result)
         return NULL;
-    *result = (struct tw_usage_result){ .processes = source, .store = store };
+    *result = (struct tw_usage_result){ .processes = source, .file = tw_cached_store_of(store) };
     if (tw_part_load(store, TW_USAGE_PART, decode, result, err))
         return result;
     close_result(result);

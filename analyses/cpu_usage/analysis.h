@@ -8,6 +8,7 @@
 
 #include "analyses/engine/analysis.h"
 #include "analyses/processes/model.h"
+#include "storage/block_cache.h"
 
 #define TW_USAGE_PART "usage"
 
@@ -22,7 +23,7 @@ struct tw_cpu_runs {
 
 struct tw_usage_result {
     const struct tw_processes *processes;
-    struct tw_store *store;
+    struct tw_cached_store file;
     struct tw_range span;
     TW_ARRAY(struct tw_cpu_runs) cpus;  /* Those that switched. */
     TW_ARRAY(tw_block_id) threads;      /* By thread number: runs tagged with their CPUs. */

@@ -131,8 +131,9 @@ static tw_block_id write_totals(const struct meter *meter, tw_block_id runs,
     struct tw_tally_cursor cursor = { 0 };
     struct tw_tally_item run = { .end_ns = meter->start_ns };
     uint64_t sum;
-    bool ok = tw_tally_open(&cursor, meter->build.store, runs, err) &&
-              tw_tally_seek(&cursor, meter->start_ns, &sum, err);
+    bool ok =
+        tw_tally_open(&cursor, (struct tw_cached_store){ meter->build.store, 0 }, runs, err) &&
+        tw_tally_seek(&cursor, meter->start_ns, &sum, err);
     enum tw_step step = TW_STEP_FAILED;
 
     tw_checkpoints_begin(totals, meter->start_ns);

@@ -83,11 +83,11 @@ static bool sum_threads(struct query *query, struct tw_range range, struct tw_er
 
     for (size_t i = 0; i < usage->cpus.count; i++) {
         const struct tw_cpu_runs *cpu = &usage->cpus.items[i];
-        struct tw_checkpoints_query totals = { usage->store,         cpu->totals, query->run_ns,
+        struct tw_checkpoints_query totals = { usage->file.store,    cpu->totals, query->run_ns,
                                                usage->threads.count, add_runs,    query };
 
         if (!query->skips_cpu[cpu->number] &&
-            !(tw_tally_open(&query->cursor, usage->store, cpu->runs, err) &&
+            !(tw_tally_open(&query->cursor, usage->file, cpu->runs, err) &&
               tw_checkpoints_sum(&totals, range.start_ns, range.end_ns, err)))
             return false;
     }
@@ -159,7 +159,7 @@ static bool add_whole_tally(struct query *query, tw_block_id root, struct tw_cha
                             struct tw_error *err)
 {
     return tw_go_on(query->view->cancel, err) &&
-           tw_tally_open(&query->cursor, query->usage->store, root, err) &&
+           tw_tally_open(&query->cursor, query->usage->file, root, err) &&
            tw_tally_between(&query->cursor, chart->edges, chart->count, chart->y, err);
 }
 
@@ -174,7 +174,7 @@ static bool add_chosen_runs(struct query *query, tw_block_id root, tw_thread_num
     enum tw_step step;
     size_t point = 0;
 
-    if (!tw_tally_open(&query->cursor, query->usage->store, root, err) ||
+    if (!tw_tally_open(&query->cursor, query->usage->file, root, err) ||
         !seek_runs(query, range.start_ns, err))
         return false;
     while ((step = next_run(query, range, &run, &tag, err)) == TW_STEP_ITEM) {

@@ -44,7 +44,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
     (void)source;
     if (!result)
         return NULL;
-    result->store = store;
+    result->file = tw_cached_store_of(store);
     if (tw_part_load(store, TW_EVENTS_PART, decode, result, err) &&
         tw_arrows_open(&result->losses, store, TW_LOSSES_PART, err))
         return result;

@@ -4,6 +4,7 @@
 
 #include "analyses/engine/analysis.h"
 #include "storage/arrows.h"
+#include "storage/block_cache.h"
 
 #define TW_EVENTS_PART "summary"
 #define TW_LOSSES_PART "losses"
@@ -17,7 +18,7 @@ enum tw_event_traits {
 };
 
 struct tw_events_result {
-    struct tw_store *store;
+    struct tw_cached_store file;
     tw_block_id times;       /* A tally, with 1 for each event that has a rank. */
     tw_block_id lost;        /* A tally of lost events, where each loss begins; or TW_NO_BLOCK. */
     tw_block_id type_counts; /* Checkpoints by rank, whose keys are the names in `types`. */

@@ -74,11 +74,11 @@ static bool count_ranks(void *context, int64_t from, int64_t to, struct tw_error
 }
 
 /* A tally's sums before the range, and within it. */
-static bool sum_around(struct tw_store *store, tw_block_id root, struct tw_range range,
+static bool sum_around(struct tw_cached_store file, tw_block_id root, struct tw_range range,
                        uint64_t *before, uint64_t *within, struct tw_error *err)
 {
     struct tw_tally_cursor tally = { 0 };
-    bool ok = tw_tally_open(&tally, store, root, err) &&
+    bool ok = tw_tally_open(&tally, file, root, err) &&
               tw_tally_seek(&tally, range.start_ns - 1, before, err) &&
               tw_tally_seek(&tally, range.end_ns, within, err);
 
@@ -91,14 +91,14 @@ static bool sum_around(struct tw_store *store, tw_block_id root, struct tw_range
 static bool count_range(struct counter *counter, struct tw_range range, struct tw_error *err)
 {
     const struct tw_events_result *events = counter->events;
-    struct tw_checkpoints_query query = { events->store,    events->type_counts,
-                                          counter->by_type, events->types_by_text.count,
-                                          count_ranks,      counter };
+    struct tw_checkpoints_query query = { events->file.store, events->type_counts,
+                                          counter->by_type,   events->types_by_text.count,
+                                          count_ranks,        counter };
     uint64_t before;
 
     memset(query.totals, 0, query.key_limit * sizeof *query.totals);
-    return sum_around(events->store, events->lost, range, &before, &counter->lost, err) &&
-           sum_around(events->store, events->times, range, &before, &counter->count, err) &&
+    return sum_around(events->file, events->lost, range, &before, &counter->lost, err) &&
+           sum_around(events->file, events->times, range, &before, &counter->count, err) &&
            tw_checkpoints_sum(&query, (int64_t)before, (int64_t)(before + counter->count), err);
 }
 

@@ -46,7 +46,7 @@ static bool send_series(const struct tw_view *view, const uint32_t *entries, siz
         if (!has_series(events, entries[i]))
             continue;
         tw_buffer_printf(&chart.name, "%s/%s", view->trace_name, labels[entries[i]]);
-        ok = tw_tally_open(&tally, events->store,
+        ok = tw_tally_open(&tally, events->file,
                            entries[i] == TOTAL_ENTRY ? events->times : events->lost, err) &&
              tw_tally_between(&tally, chart.edges, chart.count, chart.y, err) &&
              tw_chart_send(&chart, entries[i], sink, err);

@@ -63,8 +63,8 @@ static bool rank_at(void *cursor, int64_t ts_ns, uint64_t *rank, struct tw_error
     struct lines *lines = cursor;
     const struct tw_events_result *events = lines->view->result;
 
-    return (lines->times.store ||
-            tw_tally_open(&lines->times, events->store, events->times, err)) &&
+    return (lines->times.source.store ||
+            tw_tally_open(&lines->times, events->file, events->times, err)) &&
            tw_tally_seek(&lines->times, TW_MAX(ts_ns, TW_TIME_MIN) - 1, rank, err);
 }
 

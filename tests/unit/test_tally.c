@@ -104,7 +104,7 @@ static void check_tally(struct fixture *f, tw_block_id root, const struct tw_tal
                         size_t count, enum tw_tally_kind kind)
 {
     assert_ok(tw_tally_writer_check(&f->writer, &f->err), &f->err);
-    assert_ok(tw_tally_open(&f->cursor, f->store, root, &f->err), &f->err);
+    assert_ok(tw_tally_open(&f->cursor, tw_cached_store_of(f->store), root, &f->err), &f->err);
     check_seek(f, items, count, kind, TW_TIME_MIN - 1, SIZE_MAX);
     for (size_t i = 0; i < count; i += 1 + tw_test_random(&f->seed, 150)) {
         check_seek(f, items, count, kind, items[i].end_ns - items[i].amount / 2 - 1, 0);
@@ -249,6 +249,34 @@ static void checkpoints_give_any_range_from_its_edges(void **state)
     }
 }
 
+/* Twice the cache's size goes through it, under two serials whose blocks have the same ids. */
+static void the_cache_never_gives_a_block_that_was_overwritten(void **state)
+{
+    enum { BLOCKS = 1400, WORDS = 1500 };
+    struct fixture *f = *state;
+    struct tw_store *other = tw_store_create(tw_test_path("other").text, &f->err);
+    struct tw_cached_store files[] = { tw_cached_store_of(f->store), tw_cached_store_of(other) };
+    struct tw_buffer bytes = { 0 };
+    uint64_t words[WORDS];
+
+    assert_ok(other, &f->err);
+    for (uint64_t round = 0; round < (uint64_t)8 * BLOCKS; round++) {
+        bool is_new = round < (uint64_t)2 * BLOCKS;
+        uint64_t number = is_new ? round : tw_test_random(&f->seed, (uint64_t)2 * BLOCKS);
+        struct tw_str expected = { (const char *)words, sizeof words - number % 100 };
+
+        for (size_t i = 0; i < WORDS; i++)
+            words[i] = number;
+        if (is_new)
+            assert_ok(tw_store_append(files[number % 2].store, expected, &f->err), &f->err);
+        assert_ok(tw_cached_read(files[number % 2], (tw_block_id)(number / 2 + 1), &bytes, &f->err),
+                  &f->err);
+        assert_true(tw_str_equal(tw_buffer_str(&bytes), expected));
+    }
+    tw_buffer_free(&bytes);
+    tw_store_close(other);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -259,6 +287,7 @@ int main(void)
         TEST(spilling_bounds_memory_and_changes_no_answer),
         TEST(an_item_out_of_order_is_refused),
         TEST(checkpoints_give_any_range_from_its_edges),
+        TEST(the_cache_never_gives_a_block_that_was_overwritten),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
