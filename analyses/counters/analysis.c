@@ -149,7 +149,7 @@ static bool send_series(const struct tw_view *view, const uint32_t *entries, siz
            tw_state_chart_series(&charts.frequencies, view, entries, count, sampling, sink, err);
 }
 
-const struct tw_output_class tw_counters_output = {
+static const struct tw_output_class counters_output = {
     .id = TW_TRACE_COMPASS "analysis.counters.core.CounterDataProvider",
     .name = "Counters",
     .description = "The values of each process's counters, and each CPU's frequency",
@@ -163,4 +163,5 @@ const struct tw_output_class tw_counters_output = {
 
 const struct tw_analysis_class tw_counters_analysis = {
     .id = "counters",
+    .outputs = (const struct tw_output_class *const[]){ &counters_output, NULL },
 };

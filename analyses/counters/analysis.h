@@ -7,4 +7,3 @@
 extern const struct tw_analysis_class tw_counter_peaks_analysis;
 extern const struct tw_analysis_class tw_frequency_peaks_analysis;
 extern const struct tw_analysis_class tw_counters_analysis;
-extern const struct tw_output_class tw_counters_output;
