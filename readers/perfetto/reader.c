@@ -1,12 +1,342 @@
+/* A packet depends on the earlier ones of its sequence, so packets are decoded in order. */
 #include "readers/perfetto/reader.h"
 
-static bool probe_nothing(const struct tw_probe *probe)
+#include <inttypes.h>
+
+#include "readers/perfetto/decoder.h"
+#include "readers/perfetto/packets.h"
+
+enum {
+    FTRACE_BUNDLE = 1,
+    SNAPSHOT = 6,
+    TIMESTAMP = 8,
+    SEQUENCE = 10,
+    INTERNED = 12,
+    FLAGS = 13,
+    STATE_CLEARED = 41,
+    PREVIOUS_DROPPED = 42,
+    CLOCK = 58,
+    DEFAULTS = 59,
+    FIRST_ON_SEQUENCE = 87,
+    MACHINE = 98,
+    KIND_COUNT = 256, /* Higher numbers are counted together, as 0. */
+};
+enum { FLAG_STATE_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
+
+static void ignore(struct tw_perfetto *in, struct tw_str bytes)
 {
-    (void)probe;
-    return false;
+    (void)in;
+    (void)bytes;
 }
 
-const struct tw_reader_class tw_perfetto_reader = { .id = "perfetto",
-                                                    .name = "Perfetto protobuf",
-                                                    .calls = &tw_trace_event_calls,
-                                                    .probe = probe_nothing };
+/* The kinds of packet. One with no function is counted in the property `unread_packets`. */
+static const struct {
+    void (*read)(struct tw_perfetto *in, struct tw_str bytes);
+    const char *name;
+} kinds[KIND_COUNT] = {
+    [0] = { NULL, "extensions" },
+    [FTRACE_BUNDLE] = { tw_read_ftrace_bundle },
+    [2] = { tw_read_process_tree },
+    [5] = { NULL, "chrome_events" },
+    [7] = { NULL, "sys_stats" },
+    [9] = { NULL, "process_stats" },
+    [11] = { tw_read_track_event },
+    [33] = { ignore, "trace_config" },
+    [34] = { tw_read_ftrace_stats },
+    [35] = { tw_read_trace_stats },
+    [36] = { ignore, "synchronization_marker" },
+    [37] = { NULL, "profile_packet" },
+    [38] = { NULL, "battery" },
+    [39] = { NULL, "android_log" },
+    [40] = { NULL, "power_rails" },
+    [43] = { tw_read_process_descriptor },
+    [44] = { tw_read_thread_descriptor },
+    [45] = { tw_read_system_info },
+    [47] = { NULL, "packages_list" },
+    [51] = { NULL, "chrome_metadata" },
+    [54] = { NULL, "streaming_profile_packet" },
+    [56] = { NULL, "heap_graph" },
+    [60] = { tw_read_track_descriptor },
+    [66] = { tw_read_stack_sample },
+    [69] = { ignore, "service_event" },
+    [72] = { ignore, "extension_descriptor" },
+    [76] = { NULL, "frame_timeline_event" },
+    [89] = { ignore, "trace_uuid" },
+    [124] = { ignore, "trace_provenance" },
+};
+
+struct reader {
+    struct tw_packets *packets;
+    struct tw_perfetto in;
+    uint64_t unread[KIND_COUNT];
+    uint64_t text_bytes;
+    int64_t last_ns;
+    bool ended;
+};
+
+/* A packet's fields, apart from its time. */
+struct envelope {
+    uint64_t sequence, flags, clock, timestamp, machine;
+    struct tw_str snapshot, interned, defaults, data; /* With no `data` pointer if absent. */
+    uint32_t kind;
+    bool follows_loss, is_first;
+};
+
+static void take_number(struct envelope *packet, const struct tw_wire *field, bool *has_time)
+{
+    switch (field->number) {
+    case TIMESTAMP:
+        packet->timestamp = field->value;
+        *has_time = true;
+        break;
+    case SEQUENCE:
+        packet->sequence = field->value;
+        break;
+    case FLAGS:
+        packet->flags |= field->value;
+        break;
+    case STATE_CLEARED:
+        packet->flags |= field->value ? FLAG_STATE_CLEARED : 0;
+        break;
+    case PREVIOUS_DROPPED:
+        packet->follows_loss = field->value;
+        break;
+    case CLOCK:
+        packet->clock = field->value;
+        break;
+    case FIRST_ON_SEQUENCE:
+        packet->is_first = field->value;
+        break;
+    case MACHINE:
+        packet->machine = field->value;
+        break;
+    default:
+        break;
+    }
+}
+
+static struct envelope open_envelope(struct tw_perfetto *in, struct tw_str bytes)
+{
+    struct envelope packet = { 0 };
+
+    for (struct tw_wire field = tw_wire_of(bytes, &in->malformed); tw_wire_next(&field);) {
+        uint32_t kind = field.number < KIND_COUNT ? field.number : 0;
+
+        if (field.type != TW_WIRE_BYTES) {
+            take_number(&packet, &field, &in->has_time);
+        } else if (kind == SNAPSHOT) {
+            packet.snapshot = field.bytes;
+        } else if (kind == INTERNED) {
+            packet.interned = field.bytes;
+        } else if (kind == DEFAULTS) {
+            packet.defaults = field.bytes;
+        } else if (!kinds[packet.kind].read) {
+            packet.kind = kind;
+            packet.data = field.bytes;
+        }
+    }
+    return packet;
+}
+
+/* A sequence's first packet always says that the one before it was dropped. */
+static void follow_state(struct tw_perfetto *in, const struct envelope *packet, uint64_t gaps)
+{
+    struct tw_sequence *sequence = in->sequence;
+    bool was_dropped = packet->follows_loss && sequence->is_seen && !packet->is_first;
+
+    if (was_dropped) {
+        tw_batch_add_untimed(in->batch, TW_EVENT_LOST);
+        tw_perfetto_warn(in, "lost_packets", "places where the recorder lost a writer's packets");
+    }
+    if (was_dropped || gaps != sequence->gaps) {
+        sequence->has_state = false;
+        for (size_t i = 0; packet->kind == FTRACE_BUNDLE && i < in->cpus.count; i++)
+            in->cpus.items[i].is_known = false;
+    }
+    sequence->is_seen = true;
+    sequence->gaps = gaps;
+    if (packet->flags & FLAG_STATE_CLEARED) {
+        tw_sequence_clear(&in->sequences, sequence);
+        sequence->has_state = true;
+    }
+    in->lacks_state = packet->flags & FLAG_NEEDS_STATE && !sequence->has_state;
+}
+
+/* Takes what the packet leaves for later ones, and reads its time. */
+static bool learn(struct tw_perfetto *in, const struct envelope *packet)
+{
+    struct tw_sequence *sequence = in->sequence;
+    struct tw_message message;
+
+    if (packet->defaults.data) {
+        tw_message_read(&message, packet->defaults, &in->malformed);
+        if (!tw_sequence_set_defaults(&in->sequences, sequence, &message, &in->err))
+            return false;
+    }
+    if (packet->snapshot.data) {
+        tw_message_read(&message, packet->snapshot, &in->malformed);
+        if (!tw_clocks_add_snapshot(&in->clocks, &sequence->clocks, &message))
+            return tw_fail_memory(&in->err);
+        in->has_time &= packet->data.data != NULL;
+    }
+    uint64_t clock = packet->clock ? packet->clock : sequence->default_clock;
+
+    /* A packet that names no clock is on the trace's own. */
+    if (!clock)
+        clock = in->clocks.trace_clock ? in->clocks.trace_clock : TW_CLOCK_BOOTTIME;
+    if (in->has_time)
+        in->time = tw_clocks_read(&in->clocks, &sequence->clocks, clock, packet->timestamp);
+    return !packet->interned.data ||
+           tw_sequence_intern(&in->sequences, sequence,
+                              tw_wire_of(packet->interned, &in->malformed), &in->err);
+}
+
+static void read_packet(struct reader *reader, const struct tw_packet *source)
+{
+    struct tw_perfetto *in = &reader->in;
+
+    in->offset = source->offset;
+    in->malformed = in->has_time = false;
+    struct envelope packet = open_envelope(in, source->bytes);
+
+    if (packet.machine) {
+        tw_perfetto_warn(in, "other_machine", "packets from further machines were left out");
+        return;
+    }
+    in->sequence = tw_sequence_for(&in->sequences, packet.sequence, &in->err);
+    if (!in->sequence)
+        return;
+    follow_state(in, &packet, source->gaps);
+    if (learn(in, &packet) && packet.data.data) {
+        if (kinds[packet.kind].read)
+            kinds[packet.kind].read(in, packet.data);
+        else
+            reader->unread[packet.kind]++;
+    }
+    if (in->malformed)
+        tw_perfetto_warn(in, "malformed_packet", "malformed packets were read only in part");
+}
+
+static void list_unread(struct reader *reader)
+{
+    struct tw_buffer *list = &reader->in.text;
+
+    list->size = 0;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        if (!reader->unread[kind])
+            continue;
+        tw_buffer_printf(list, "%s%" PRIu64 " of ", list->size ? ", " : "", reader->unread[kind]);
+        if (kinds[kind].name)
+            tw_buffer_add_str(list, tw_str_of(kinds[kind].name));
+        else
+            tw_buffer_printf(list, "field %zu", kind);
+    }
+    if (list->size)
+        tw_notes_set(&reader->in.batch->notes, TW_STR("unread_packets"), tw_buffer_str(list));
+}
+
+/* Gives each event that lost its time that of the next timed one, or else the last. */
+static void place_timeless(struct reader *reader, struct tw_batch *batch)
+{
+    size_t waiting = 0;
+
+    for (size_t i = 0; i <= batch->events.count; i++) {
+        if (i < batch->events.count) {
+            if (batch->events.items[i].ts_ns == TW_TIME_LOST)
+                continue;
+            reader->last_ns = batch->events.items[i].ts_ns;
+        }
+        for (; waiting < i; waiting++)
+            batch->events.items[waiting].ts_ns = reader->last_ns;
+        waiting = i + 1;
+    }
+}
+
+static bool check(struct reader *reader, struct tw_error *err)
+{
+    const struct tw_perfetto *in = &reader->in;
+
+    if (in->err.code) {
+        *err = in->err;
+        return false;
+    }
+    reader->text_bytes += tw_batch_text_bytes(in->batch);
+    return tw_batch_check(in->batch, err) && tw_names_check(&in->tracks.names, err) &&
+           tw_buffer_check(&in->key, err) && tw_buffer_check(&in->text, err) &&
+           tw_buffer_check(&in->json.out, err) &&
+           tw_check_expansion(reader->text_bytes, in->offset, err);
+}
+
+static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_batch *batch,
+                               struct tw_error *err)
+{
+    struct reader *reader = state;
+    struct tw_perfetto *in = &reader->in;
+
+    (void)chunk;
+    if (reader->ended)
+        return TW_STEP_END;
+    in->batch = batch;
+    in->batch_number++;
+    while (!tw_batch_is_full(batch) && !in->err.code && !reader->ended) {
+        struct tw_packet packet;
+
+        if (tw_packets_next(reader->packets, &packet, &batch->notes, &in->err) == TW_STEP_ITEM)
+            read_packet(reader, &packet);
+        else
+            reader->ended = true;
+    }
+    if (reader->ended) {
+        tw_warn_of_stats(in);
+        list_unread(reader);
+    }
+    place_timeless(reader, batch);
+    return check(reader, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
+}
+
+static bool probe_trace(const struct tw_probe *probe)
+{
+    return tw_packets_probe(probe->head);
+}
+
+static void *open_trace(const struct tw_source *source, struct tw_error *err)
+{
+    struct reader *reader = tw_alloc(1, sizeof *reader, err);
+
+    if (!reader)
+        return NULL;
+    reader->in.source = source;
+    reader->packets = tw_packets_open(source, err);
+    if (reader->packets)
+        return reader;
+    free(reader);
+    return NULL;
+}
+
+static void close_trace(void *state)
+{
+    struct reader *reader = state;
+    struct tw_perfetto *in = &reader->in;
+
+    tw_packets_close(reader->packets);
+    tw_clocks_free(&in->clocks);
+    tw_sequences_free(&in->sequences);
+    tw_tracks_free(&in->tracks);
+    tw_schemas_free(&in->schemas);
+    tw_buffer_free(&in->key);
+    tw_buffer_free(&in->text);
+    tw_buffer_free(&in->json.out);
+    free(in->cpus.items);
+    free(in->comms.items);
+    free(reader);
+}
+
+const struct tw_reader_class tw_perfetto_reader = {
+    .id = "perfetto",
+    .name = "Perfetto protobuf",
+    .calls = &tw_trace_event_calls,
+    .probe = probe_trace,
+    .open = open_trace,
+    .close = close_trace,
+    .read = read_trace,
+};

@@ -1,0 +1,73 @@
+#include "readers/perfetto/decoder.h"
+
+enum { MAX_BATCH_EVENTS = 1 << 19, MAX_BATCH_TEXT_BYTES = 1 << 27 };
+
+void tw_perfetto_warn(struct tw_perfetto *in, const char *kind, const char *meaning)
+{
+    tw_notes_warn(&in->batch->notes, kind, 1, TW_BYTE(in->offset), meaning);
+}
+
+bool tw_perfetto_has_room(struct tw_perfetto *in)
+{
+    if (in->batch->events.count < MAX_BATCH_EVENTS &&
+        tw_batch_text_bytes(in->batch) < MAX_BATCH_TEXT_BYTES)
+        return true;
+    tw_perfetto_warn(in, "oversized_packet",
+                     "packets with over 500,000 events or 128 MiB of fields were read in part");
+    return false;
+}
+
+int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading)
+{
+    int64_t ts_ns;
+
+    if (!tw_clocks_convert(&in->clocks, reading, &ts_ns))
+        tw_perfetto_warn(in, "unknown_clock",
+                         "times on a clock that no earlier snapshot relates to the trace's own are "
+                         "shown as they are");
+    if (tw_time_is_valid(ts_ns) && ts_ns != TW_TIME_LOST)
+        return ts_ns;
+    tw_perfetto_warn(in, "bad_time",
+                     "events with no time, or an impossible one, are kept at a neighbour's");
+    return TW_TIME_LOST;
+}
+
+static struct tw_interned *find(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id)
+{
+    struct tw_interned *interned = tw_sequence_find(in->sequence, kind, id);
+
+    if (!interned && !in->lacks_state)
+        tw_perfetto_warn(in, "missing_interned_data",
+                         "names and values whose definitions are not in the trace are empty");
+    return interned;
+}
+
+struct tw_str tw_perfetto_interned(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id)
+{
+    const struct tw_interned *interned = find(in, kind, id);
+
+    return interned ? tw_interned_bytes(in->sequence, interned) : TW_STR("");
+}
+
+tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id)
+{
+    struct tw_interned *interned = find(in, kind, id);
+
+    if (!interned)
+        return TW_NO_NAME;
+    if (interned->batch != in->batch_number) {
+        interned->name = tw_batch_intern(in->batch, tw_interned_bytes(in->sequence, interned));
+        interned->batch = in->batch_number;
+    }
+    return interned->name;
+}
+
+struct tw_traced_cpu *tw_perfetto_cpu(struct tw_perfetto *in, uint64_t number)
+{
+    if (number >= TW_MAX_CPUS)
+        return NULL;
+    if (tw_array_extend(&in->cpus, number + 1))
+        return &in->cpus.items[number];
+    tw_fail_memory(&in->err);
+    return NULL;
+}

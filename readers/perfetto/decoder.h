@@ -1,0 +1,80 @@
+/* What the parts of the reader share while they turn one packet after another into events.
+ * The first failure stays in `err`, and ends the reading after its packet. */
+#pragma once
+
+#include "base/json.h"
+#include "readers/linux/tracepoints.h"
+#include "readers/perfetto/schema.h"
+#include "readers/perfetto/sequences.h"
+#include "readers/perfetto/tracks.h"
+#include "readers/reader.h"
+
+/* The time of an event that has none to trust. It is given a neighbour's before its batch ends. */
+#define TW_TIME_LOST TW_TIME_MIN
+
+struct tw_traced_cpu {
+    int64_t tid, prio; /* Of the thread last switched in, if `is_known`. */
+    char comm[16];
+    uint8_t comm_size;
+    bool is_known;
+    uint64_t lost_at_start, lost; /* By the kernel's own counts. */
+};
+
+struct tw_perfetto {
+    const struct tw_source *source;
+    struct tw_clocks clocks;
+    struct tw_sequences sequences;
+    struct tw_tracks tracks;
+    struct tw_schemas schemas;
+    TW_ARRAY(struct tw_traced_cpu) cpus;
+    struct tw_kernel kernel;
+    bool has_function_graph;
+    uint64_t chunks_overwritten, chunks_discarded;
+
+    struct tw_batch *batch;
+    uint32_t batch_number; /* From 1. */
+    struct tw_error err;
+
+    /* Of the packet being read. */
+    struct tw_sequence *sequence;
+    uint64_t offset;
+    struct tw_reading time; /* If `has_time`. */
+    bool has_time, malformed;
+    bool lacks_state; /* It needs what was in packets that are lost. */
+
+    /* Scratch space. */
+    struct tw_buffer key, text;
+    struct tw_json json;
+    TW_ARRAY(tw_name) comms;
+};
+
+/* Counts one case, at the packet being read. */
+void tw_perfetto_warn(struct tw_perfetto *in, const char *kind, const char *meaning);
+
+/* False, with a warning, once a packet has made so much that the rest must be left out. */
+bool tw_perfetto_has_room(struct tw_perfetto *in);
+
+/* On the trace's clock; or TW_TIME_LOST, with a warning. */
+int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading);
+
+/* An interned value of the packet's sequence. One that is missing is empty, with a warning. */
+struct tw_str tw_perfetto_interned(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
+tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
+
+/* Each reads one kind of packet. */
+void tw_read_ftrace_bundle(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_track_descriptor(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_process_descriptor(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_thread_descriptor(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_stack_sample(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_process_tree(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_system_info(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_ftrace_stats(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes);
+
+/* Warns of what those last two told, which counts only as the trace ends. */
+void tw_warn_of_stats(struct tw_perfetto *in);
+
+/* NULL if the number is out of range, or memory ran out. Valid until the next call. */
+struct tw_traced_cpu *tw_perfetto_cpu(struct tw_perfetto *in, uint64_t number);

@@ -1,0 +1,301 @@
+#define ZLIB_CONST
+#include "readers/perfetto/packets.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include "readers/perfetto/wire.h"
+
+enum {
+    PACKET_TAG = 1 << 3 | TW_WIRE_BYTES,
+    DEFLATED_PACKETS = 50,
+    ZSTD_PACKETS = 133,
+    ZLIB_OR_GZIP_WINDOW_BITS = 15 + 32,
+    STEP_BYTES = 1 << 18,
+};
+
+struct tw_packets {
+    struct tw_input *input;
+    const atomic_bool *cancel;
+    struct tw_buffer window; /* Consumed up to `at`. */
+    size_t at;
+    struct tw_buffer unpacked;
+    struct tw_decoder inner; /* What is left of `unpacked`. */
+    uint64_t offset, gaps, unpacked_bytes;
+    bool input_ended;
+};
+
+struct tw_packets *tw_packets_open(const struct tw_source *source, struct tw_error *err)
+{
+    struct tw_packets *packets = tw_alloc(1, sizeof *packets, err);
+
+    if (!packets)
+        return NULL;
+    packets->cancel = source->cancel;
+    packets->input = tw_input_open(source, err);
+    if (packets->input)
+        return packets;
+    free(packets);
+    return NULL;
+}
+
+void tw_packets_close(struct tw_packets *packets)
+{
+    if (!packets)
+        return;
+    tw_input_close(packets->input);
+    tw_buffer_free(&packets->window);
+    tw_buffer_free(&packets->unpacked);
+    free(packets);
+}
+
+bool tw_check_expansion(uint64_t bytes, uint64_t offset, struct tw_error *err)
+{
+    return bytes <= TW_INPUT_FREE_BYTES || bytes / TW_INPUT_MAX_RATIO <= offset ||
+           tw_fail(err, TW_ERR_LIMIT, "the packets expand to more than %d times their size",
+                   TW_INPUT_MAX_RATIO);
+}
+
+static struct tw_str unread(const struct tw_packets *packets)
+{
+    return tw_str_skip(tw_buffer_str(&packets->window), packets->at);
+}
+
+/* Makes `size` bytes unread, or all that the file has. */
+static bool fill(struct tw_packets *packets, size_t size, struct tw_error *err)
+{
+    struct tw_str rest = unread(packets);
+
+    if (rest.size >= size || packets->input_ended)
+        return true;
+    size_t wanted = size - rest.size + STEP_BYTES;
+
+    if (rest.size)
+        memmove(packets->window.data, rest.data, rest.size);
+    packets->window.size = rest.size;
+    packets->at = 0;
+    if (!tw_go_on(packets->cancel, err) ||
+        !tw_input_read(packets->input, wanted, &packets->window, err))
+        return false;
+    packets->input_ended = packets->window.size - rest.size < wanted;
+    return true;
+}
+
+/* The tracing service ends a packet with these bytes now and then. */
+static bool skip_to_marker(struct tw_packets *packets, bool *found, struct tw_error *err)
+{
+    const struct tw_str marker =
+        TW_STR("\x82\x47\x7a\x76\xb2\x8d\x42\xba\x81\xdc\x33\x32\x6d\x57\xa0\x79");
+
+    while (fill(packets, marker.size, err)) {
+        struct tw_str rest = unread(packets);
+        const char *at = tw_str_find(rest, marker);
+
+        *found = at;
+        if (at || packets->input_ended) {
+            packets->at += at ? (size_t)(at - rest.data) + marker.size : rest.size;
+            return true;
+        }
+        packets->at += rest.size - (marker.size - 1);
+    }
+    return false;
+}
+
+static bool skip_damage(struct tw_packets *packets, bool passes_end, struct tw_notes *notes,
+                        struct tw_error *err)
+{
+    bool found;
+
+    packets->gaps++;
+    if (!skip_to_marker(packets, &found, err))
+        return false;
+    if (passes_end && !found)
+        tw_notes_warn(notes, "cut_packet", 1, TW_BYTE(packets->offset),
+                      "the file ends inside a packet, which was left out");
+    else
+        tw_notes_warn(notes, "damaged_framing", 1, TW_BYTE(packets->offset),
+                      "places with no packet, or one over 64 MiB; all up to the next "
+                      "synchronisation marker, or else the end, was left out");
+    return true;
+}
+
+static enum tw_step next_in_file(struct tw_packets *packets, struct tw_str *bytes,
+                                 struct tw_notes *notes, struct tw_error *err)
+{
+    while (fill(packets, 1 + TW_VARINT_MAX_BYTES, err)) {
+        struct tw_str rest = unread(packets);
+        struct tw_decoder in = tw_decoder_of(rest);
+
+        if (!rest.size) {
+            tw_input_warn(packets->input, notes);
+            return TW_STEP_END;
+        }
+        bool has_tag = tw_decode_byte(&in) == PACKET_TAG;
+        uint64_t size = tw_decode_varint(&in);
+        size_t header = rest.size - tw_decoder_left(&in);
+        bool is_packet = has_tag && size <= TW_MAX_PACKET_BYTES;
+
+        packets->offset = tw_input_offset(packets->input) - rest.size;
+        if (is_packet && !fill(packets, header + size, err))
+            break;
+        if (is_packet && !in.failed && unread(packets).size >= header + size) {
+            *bytes = (struct tw_str){ unread(packets).data + header, size };
+            packets->at += header + size;
+            return TW_STEP_ITEM;
+        }
+        if (!skip_damage(packets, is_packet, notes, err))
+            break;
+    }
+    return TW_STEP_FAILED;
+}
+
+static uint8_t *room_to_unpack(struct tw_buffer *out)
+{
+    return out->size < TW_MAX_PACKET_BYTES ? tw_buffer_room(out, STEP_BYTES) : NULL;
+}
+
+/* These two keep what comes before any damage, and tell whether there was none. */
+static bool inflate_all(struct tw_str packed, struct tw_buffer *out)
+{
+    z_stream stream = { .next_in = (const Bytef *)packed.data, .avail_in = (uInt)packed.size };
+    int status = inflateInit2(&stream, ZLIB_OR_GZIP_WINDOW_BITS);
+
+    out->failed |= status != Z_OK;
+    while (status == Z_OK && (stream.next_out = room_to_unpack(out))) {
+        stream.avail_out = STEP_BYTES;
+        status = inflate(&stream, Z_NO_FLUSH);
+        tw_buffer_wrote(out, stream.next_out);
+    }
+    inflateEnd(&stream);
+    return status == Z_STREAM_END;
+}
+
+static bool unzstd_all(struct tw_str packed, struct tw_buffer *out)
+{
+    ZSTD_DCtx *stream = ZSTD_createDCtx();
+    ZSTD_inBuffer from = { packed.data, packed.size, 0 };
+    size_t status = 1;
+
+    out->failed |= !stream;
+    for (uint8_t *room; stream && (room = room_to_unpack(out));) {
+        ZSTD_outBuffer to = { room, STEP_BYTES, 0 };
+
+        status = ZSTD_decompressStream(stream, &to, &from);
+        out->size += to.pos;
+        if (ZSTD_isError(status) || (from.pos == from.size && (!status || to.pos < to.size)))
+            break;
+    }
+    ZSTD_freeDCtx(stream);
+    return !status && from.pos == from.size;
+}
+
+static void warn_of_compressed(struct tw_packets *packets, struct tw_notes *notes)
+{
+    packets->gaps++;
+    tw_notes_warn(notes, "damaged_compressed_packet", 1, TW_BYTE(packets->offset),
+                  "compressed packets that are damaged, or hold over 64 MiB, were read in part");
+}
+
+static bool find_compressed(struct tw_str packet, struct tw_wire *field, bool *malformed)
+{
+    for (*field = tw_wire_of(packet, malformed); tw_wire_next(field);) {
+        if (field->number == DEFLATED_PACKETS || field->number == ZSTD_PACKETS)
+            return true;
+    }
+    return false;
+}
+
+static bool unpack(struct tw_packets *packets, const struct tw_wire *field, struct tw_error *err)
+{
+    struct tw_buffer *out = &packets->unpacked;
+
+    tw_buffer_clear(out);
+    bool is_whole = field->number == ZSTD_PACKETS ? unzstd_all(field->bytes, out)
+                                                  : inflate_all(field->bytes, out);
+
+    /* No packet begins so: the damage is met, and counted, where it lies. */
+    if (!is_whole)
+        tw_buffer_add_byte(out, 0);
+    packets->inner = tw_buffer_decoder(out);
+    packets->unpacked_bytes += out->size;
+    return tw_buffer_check(out, err) && tw_go_on(packets->cancel, err) &&
+           tw_check_expansion(packets->unpacked_bytes, packets->offset + field->bytes.size, err);
+}
+
+static bool next_unpacked(struct tw_packets *packets, struct tw_str *bytes, struct tw_notes *notes)
+{
+    if (packets->inner.at == packets->inner.end)
+        return false;
+    if (tw_decode_byte(&packets->inner) != PACKET_TAG)
+        tw_decoder_fail(&packets->inner);
+    *bytes = tw_decode_sized(&packets->inner);
+    if (packets->inner.failed)
+        warn_of_compressed(packets, notes);
+    return !packets->inner.failed;
+}
+
+enum tw_step tw_packets_next(struct tw_packets *packets, struct tw_packet *packet,
+                             struct tw_notes *notes, struct tw_error *err)
+{
+    while (!next_unpacked(packets, &packet->bytes, notes)) {
+        enum tw_step step = next_in_file(packets, &packet->bytes, notes, err);
+        struct tw_wire field;
+        bool malformed = false;
+
+        if (step != TW_STEP_ITEM)
+            return step;
+        if (!find_compressed(packet->bytes, &field, &malformed))
+            break;
+        if (!unpack(packets, &field, err))
+            return TW_STEP_FAILED;
+    }
+    packet->offset = packets->offset;
+    packet->gaps = packets->gaps;
+    return TW_STEP_ITEM;
+}
+
+static bool looks_like_text(struct tw_str head)
+{
+    for (size_t i = 0; i < TW_MIN(head.size, 256); i++) {
+        uint8_t byte = (uint8_t)head.data[i];
+
+        if (byte < ' ' && byte != '\n' && byte != '\r' && byte != '\t')
+            return false;
+    }
+    return true;
+}
+
+/* Profiles in the pprof format begin with the same tag, but have numbers in fields 1 and 2. */
+static bool looks_like_packet(struct tw_str bytes)
+{
+    bool malformed = false;
+
+    for (struct tw_wire field = tw_wire_of(bytes, &malformed); tw_wire_next(&field);) {
+        if (field.number <= 2 && field.type != TW_WIRE_BYTES)
+            return false;
+    }
+    return !malformed;
+}
+
+/* The format has no magic number, and any text may begin with its first byte, a line end. */
+bool tw_packets_probe(struct tw_str head)
+{
+    enum { ENOUGH_PACKETS = 2 };
+    struct tw_decoder in = tw_decoder_of(head);
+    size_t count = 0;
+
+    if (looks_like_text(head))
+        return false;
+    while (count < ENOUGH_PACKETS && tw_decoder_left(&in)) {
+        if (tw_decode_byte(&in) != PACKET_TAG)
+            return false;
+        uint64_t size = tw_decode_varint(&in);
+
+        if (size > tw_decoder_left(&in))
+            return count || (size <= TW_MAX_PACKET_BYTES && head.size == TW_PROBE_BYTES);
+        if (!looks_like_packet(tw_decode_bytes(&in, size)))
+            return false;
+        count += size > 0;
+    }
+    return count;
+}

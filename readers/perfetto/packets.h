@@ -1,0 +1,28 @@
+/* Cuts a trace into its packets, and unpacks those that hold compressed ones. */
+#pragma once
+
+#include "readers/input/input.h"
+
+/* For a packet, and for what a compressed one holds. */
+#define TW_MAX_PACKET_BYTES TW_MIB(64)
+
+struct tw_packets;
+
+struct tw_packets *tw_packets_open(const struct tw_source *source, struct tw_error *err);
+void tw_packets_close(struct tw_packets *packets); /* Accepts NULL. */
+
+struct tw_packet {
+    struct tw_str bytes; /* Valid until the next packet is taken. */
+    uint64_t offset;     /* In the file, of it or of the compressed packet around it. */
+    uint64_t gaps;       /* How often damage has been skipped so far. */
+};
+
+/* Damage is counted in `notes`. Reading goes on after the next synchronisation marker, if any. */
+enum tw_step tw_packets_next(struct tw_packets *packets, struct tw_packet *packet,
+                             struct tw_notes *notes, struct tw_error *err);
+
+/* Fails if `bytes`, made from the file's first `offset`, are more than compression explains. */
+TW_NODISCARD bool tw_check_expansion(uint64_t bytes, uint64_t offset, struct tw_error *err);
+
+/* Whether a file's first bytes look like packets. */
+bool tw_packets_probe(struct tw_str head);

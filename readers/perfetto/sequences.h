@@ -1,0 +1,84 @@
+/* What each writer's packets leave for its later ones: interned values, defaults and clocks. */
+#pragma once
+
+#include "base/batch.h"
+#include "readers/perfetto/clocks.h"
+
+enum { TW_MAX_SEQUENCES = 1 << 18 };
+#define TW_MAX_INTERNED_BYTES TW_MIB(256) /* Of all sequences at one time. */
+
+/* The fields of InternedData that are used. */
+enum tw_interned_kind {
+    TW_INTERNED_CATEGORY = 1,
+    TW_INTERNED_EVENT_NAME = 2,
+    TW_INTERNED_ANNOTATION_NAME = 3,
+    TW_INTERNED_LOCATION = 4,
+    TW_INTERNED_FUNCTION = 5,
+    TW_INTERNED_FRAME = 6,
+    TW_INTERNED_CALLSTACK = 7,
+    TW_INTERNED_PATH = 17,
+    TW_INTERNED_MAPPING = 19,
+    TW_INTERNED_LOG_BODY = 20,
+    TW_INTERNED_HISTOGRAM = 25,
+    TW_INTERNED_KERNEL_SYMBOL = 26,
+    TW_INTERNED_ANNOTATION_TEXT = 29,
+};
+
+struct tw_sequence {
+    struct tw_own_clocks clocks;
+    struct tw_buffer defaults; /* The TrackEventDefaults, as they came. */
+    uint64_t default_clock, default_track, sample_period;
+    int64_t pid, tid; /* From a thread descriptor of the old kind, or TW_NO_ID. */
+    uint64_t now_us;  /* The old kind of incremental time. */
+    uint64_t epoch;   /* No other sequence has the same, and clearing the state changes it. */
+    uint64_t gaps;    /* As the last packet had them. */
+    bool is_seen, has_state;
+    struct tw_map places; /* Of a kind and an id: the place in `interned`, plus one. */
+    TW_ARRAY(struct tw_interned) interned;
+    struct tw_buffer bytes;
+};
+
+/* A zeroed set is empty. */
+struct tw_sequences {
+    struct tw_map numbers;
+    TW_ARRAY(struct tw_sequence) all;
+    uint64_t epochs;
+    size_t interned_bytes;
+};
+
+void tw_sequences_free(struct tw_sequences *sequences);
+
+/* Makes it if it is new. Valid until the next call. */
+struct tw_sequence *tw_sequence_for(struct tw_sequences *sequences, uint64_t id,
+                                    struct tw_error *err);
+
+void tw_sequence_clear(struct tw_sequences *sequences, struct tw_sequence *sequence);
+
+/* These take a TracePacketDefaults and an InternedData. */
+TW_NODISCARD bool tw_sequence_set_defaults(struct tw_sequences *sequences,
+                                           struct tw_sequence *sequence,
+                                           const struct tw_message *defaults, struct tw_error *err);
+TW_NODISCARD bool tw_sequence_intern(struct tw_sequences *sequences, struct tw_sequence *sequence,
+                                     struct tw_wire data, struct tw_error *err);
+
+/* A string, or else the whole message of a location, frame, call stack or mapping. */
+struct tw_interned {
+    uint32_t at, size;
+    tw_name name; /* The user's, to remember it by in batch number `batch`. */
+    uint32_t batch;
+};
+
+/* NULL if there is none. */
+static inline struct tw_interned *tw_sequence_find(const struct tw_sequence *sequence,
+                                                   enum tw_interned_kind kind, uint64_t id)
+{
+    uint32_t number = tw_map_get(&sequence->places, id, kind);
+
+    return number ? &sequence->interned.items[number - 1] : NULL;
+}
+
+static inline struct tw_str tw_interned_bytes(const struct tw_sequence *sequence,
+                                              const struct tw_interned *interned)
+{
+    return (struct tw_str){ tw_buffer_str(&sequence->bytes).data + interned->at, interned->size };
+}

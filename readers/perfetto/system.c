@@ -1,0 +1,123 @@
+/* Packets about the machine and the recording. */
+#include "readers/perfetto/decoder.h"
+
+static void add_thread(struct tw_batch *batch, int64_t pid, int64_t tid, struct tw_str name,
+                       int64_t parent)
+{
+    if (tid <= 0)
+        return;
+    struct tw_event *event = tw_batch_add_untimed(batch, TW_EVENT_THREAD_INFO);
+
+    event->tid = tid;
+    event->pid = pid > 0 ? pid : TW_NO_ID;
+    event->info.name = tw_batch_intern(batch, name);
+    event->info.parent_tid = parent;
+}
+
+static void add_process(struct tw_batch *batch, const struct tw_message *process)
+{
+    enum { PID = 1, PARENT = 2, COMMAND_LINE = 3 };
+    struct tw_wire argument = tw_message_walk(process, COMMAND_LINE);
+    int64_t pid = tw_int(process, PID);
+    struct tw_str name = tw_wire_find(&argument, COMMAND_LINE) ? argument.bytes : TW_STR("");
+
+    if (pid <= 0)
+        return;
+    add_thread(batch, pid, pid, TW_STR(""), tw_int(process, PARENT));
+    struct tw_event *event = tw_batch_add_untimed(batch, TW_EVENT_PROCESS_INFO);
+
+    event->pid = pid;
+    event->info.name = tw_batch_intern(batch, name);
+}
+
+void tw_read_process_tree(struct tw_perfetto *in, struct tw_str bytes)
+{
+    enum { PROCESS = 1, THREAD = 2, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
+    struct tw_wire walk = tw_wire_of(bytes, &in->malformed);
+
+    for (struct tw_message task; tw_wire_next(&walk) && tw_perfetto_has_room(in);) {
+        tw_message_read(&task, walk.bytes, &in->malformed);
+        if (walk.number == PROCESS)
+            add_process(in->batch, &task);
+        else if (walk.number == THREAD)
+            add_thread(in->batch, tw_int(&task, THREAD_PID), tw_int(&task, THREAD_TID),
+                       tw_bytes(&task, THREAD_NAME), 0);
+    }
+}
+
+static void set_property(struct tw_perfetto *in, const char *key, struct tw_str value)
+{
+    if (value.size)
+        tw_notes_set(&in->batch->notes, tw_str_of(key), value);
+}
+
+void tw_read_system_info(struct tw_perfetto *in, struct tw_str bytes)
+{
+    enum { UTSNAME = 1, ANDROID_BUILD = 2, RECORDER = 4, MACHINE_NAME = 17 };
+    enum { RELEASE = 3, MACHINE = 4 };
+    struct tw_message info;
+    struct tw_message names;
+
+    tw_message_read(&info, bytes, &in->malformed);
+    tw_message_enter(&names, &info, UTSNAME);
+    set_property(in, TW_PROPERTY_KERNEL, tw_bytes(&names, RELEASE));
+    set_property(in, TW_PROPERTY_ARCHITECTURE, tw_bytes(&names, MACHINE));
+    set_property(in, TW_PROPERTY_HOST, tw_bytes(&info, MACHINE_NAME));
+    set_property(in, "android_build", tw_bytes(&info, ANDROID_BUILD));
+    set_property(in, "recorder", tw_bytes(&info, RECORDER));
+    if (tw_has(&names, RELEASE))
+        in->kernel.version = tw_kernel_version(tw_bytes(&names, RELEASE));
+}
+
+void tw_read_ftrace_stats(struct tw_perfetto *in, struct tw_str bytes)
+{
+    enum { PHASE = 1, CPU_STATS = 2, AT_START = 1 };
+    enum { CPU = 1, OVERRUN = 3, COMMIT_OVERRUN = 4, DROPPED = 8 };
+    struct tw_message stats;
+    struct tw_message counts;
+
+    tw_message_read(&stats, bytes, &in->malformed);
+    for (struct tw_wire walk = tw_message_walk(&stats, CPU_STATS);
+         tw_wire_find(&walk, CPU_STATS);) {
+        tw_message_read(&counts, walk.bytes, &in->malformed);
+        struct tw_traced_cpu *cpu = tw_perfetto_cpu(in, tw_uint(&counts, CPU));
+
+        if (cpu)
+            *(tw_uint(&stats, PHASE) == AT_START ? &cpu->lost_at_start : &cpu->lost) =
+                tw_uint(&counts, OVERRUN) + tw_uint(&counts, COMMIT_OVERRUN) +
+                tw_uint(&counts, DROPPED);
+    }
+}
+
+void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes)
+{
+    enum { BUFFER = 1, OVERWRITTEN = 3, DISCARDED = 18 };
+    struct tw_message buffer;
+
+    in->chunks_overwritten = in->chunks_discarded = 0;
+    for (struct tw_wire walk = tw_wire_of(bytes, &in->malformed); tw_wire_find(&walk, BUFFER);) {
+        tw_message_read(&buffer, walk.bytes, &in->malformed);
+        in->chunks_overwritten += tw_uint(&buffer, OVERWRITTEN);
+        in->chunks_discarded += tw_uint(&buffer, DISCARDED);
+    }
+}
+
+static void warn_of(struct tw_perfetto *in, const char *kind, uint64_t count, const char *meaning)
+{
+    if (count)
+        tw_notes_warn(&in->batch->notes, kind, count, TW_BYTE(in->offset), meaning);
+}
+
+void tw_warn_of_stats(struct tw_perfetto *in)
+{
+    for (size_t i = 0; i < in->cpus.count; i++) {
+        const struct tw_traced_cpu *cpu = &in->cpus.items[i];
+
+        warn_of(in, "lost_events", cpu->lost - TW_MIN(cpu->lost, cpu->lost_at_start),
+                "events that the tracer lost");
+    }
+    warn_of(in, "overwritten_chunks", in->chunks_overwritten,
+            "chunks of older packets that the recorder's ring buffer overwrote");
+    warn_of(in, "discarded_chunks", in->chunks_discarded,
+            "chunks of packets that did not fit in the recorder's buffer");
+}

@@ -1,0 +1,282 @@
+/* Slices on a thread's own track are calls. Those on any other track are async spans. */
+#include "readers/perfetto/track_event.h"
+
+#include "base/fields.h"
+#include "readers/perfetto/annotations.h"
+
+enum {
+    DELTA_US = 1,
+    CATEGORY_ID = 3,
+    ANNOTATION = 4,
+    LEGACY = 6,
+    TYPE = 9,
+    NAME_ID = 10,
+    TRACK = 11,
+    ABSOLUTE_US = 16,
+    CATEGORY = 22,
+    NAME = 23,
+    LOCATION_ID = 34,
+    OLD_FLOW = 36,
+    OLD_FLOW_END = 42,
+    FLOW = 47,
+    FLOW_END = 48,
+};
+enum type { UNSPECIFIED, BEGIN, END, INSTANT, COUNTER, TYPE_COUNT };
+enum { NS_PER_US = 1000 };
+
+#define BIT(number) (UINT64_C(1) << (number))
+
+/* The fields that are not arguments. The unnamed ones are those of counters. */
+static const uint64_t understood =
+    BIT(DELTA_US) | BIT(CATEGORY_ID) | BIT(LEGACY) | BIT(TYPE) | BIT(NAME_ID) | BIT(TRACK) |
+    BIT(ABSOLUTE_US) | BIT(CATEGORY) | BIT(NAME) | BIT(OLD_FLOW) | BIT(OLD_FLOW_END) | BIT(FLOW) |
+    BIT(FLOW_END) | BIT(12) | BIT(30) | BIT(31) | BIT(44) | BIT(45) | BIT(46);
+
+static int64_t time_of(const struct tw_track_event *read)
+{
+    struct tw_perfetto *in = read->in;
+    const struct tw_message *message = &read->message;
+    uint64_t micros = tw_uint(message, ABSOLUTE_US);
+
+    if (tw_has(message, DELTA_US))
+        micros = in->sequence->now_us += tw_uint(message, DELTA_US);
+    if (in->lacks_state)
+        return TW_TIME_LOST;
+    if (tw_has(message, DELTA_US) || micros)
+        return tw_perfetto_time(in, (struct tw_reading){ TW_CLOCK_MONOTONIC, micros * NS_PER_US });
+    return tw_perfetto_time(
+        in, in->has_time ? in->time : (struct tw_reading){ in->clocks.trace_clock, INT64_MAX });
+}
+
+static tw_name name_of(const struct tw_track_event *read)
+{
+    uint64_t id = tw_has(&read->message, NAME_ID) ? tw_uint(&read->message, NAME_ID)
+                                                  : tw_uint(&read->legacy, TW_LEGACY_NAME_ID);
+
+    return id ? tw_perfetto_name(read->in, TW_INTERNED_EVENT_NAME, id)
+              : tw_batch_intern(read->in->batch, tw_bytes(&read->message, NAME));
+}
+
+/* With commas between them. */
+static struct tw_str categories_of(const struct tw_track_event *read)
+{
+    struct tw_perfetto *in = read->in;
+    struct tw_numbers ids = tw_numbers_of(&read->message, CATEGORY_ID, false);
+    struct tw_wire texts = tw_message_walk(&read->message, CATEGORY);
+
+    in->text.size = 0;
+    for (uint64_t id; in->text.size < TW_BATCH_BYTES && tw_numbers_next(&ids, &id);) {
+        tw_buffer_add_str(&in->text, tw_perfetto_interned(in, TW_INTERNED_CATEGORY, id));
+        tw_buffer_add_byte(&in->text, ',');
+    }
+    while (tw_wire_find(&texts, CATEGORY)) {
+        tw_buffer_add_str(&in->text, texts.bytes);
+        tw_buffer_add_byte(&in->text, ',');
+    }
+    in->text.size -= in->text.size > 0;
+    return tw_buffer_str(&in->text);
+}
+
+static void add_arguments(const struct tw_track_event *read)
+{
+    struct tw_perfetto *in = read->in;
+
+    if (!(read->message.present & ~understood))
+        return;
+    for (struct tw_wire field = tw_wire_of(read->message.whole, &in->malformed);
+         tw_wire_next(&field);) {
+        if (field.number < 64 && understood & BIT(field.number))
+            continue;
+        const struct tw_schema *schema = tw_schema_for(in, TW_IN_TRACK_EVENT, field.number);
+
+        if (field.number == ANNOTATION)
+            tw_add_annotation(in, field.bytes);
+        else if (field.number == LOCATION_ID)
+            tw_fields_add_text(in->batch, TW_STR("source"), tw_describe_location(in, field.value));
+        else if (schema)
+            tw_add_message_fields(in, schema, field.bytes);
+        else
+            tw_add_unknown_field(in, &field);
+    }
+}
+
+static void find_place(struct tw_track_event *read)
+{
+    struct tw_perfetto *in = read->in;
+    const struct tw_sequence *sequence = in->sequence;
+
+    read->track =
+        tw_has(&read->message, TRACK) ? tw_uint(&read->message, TRACK) : sequence->default_track;
+    const struct tw_perfetto_track *track = tw_track_find(in, read->track);
+
+    read->is_on_thread = track && track->kind == TW_TRACK_THREAD;
+    read->writer = read->owner = tw_track_owner(in, read->track);
+    if (read->writer.tid == TW_NO_ID)
+        read->writer = tw_track_owner(in, sequence->default_track);
+    if (read->writer.tid == TW_NO_ID)
+        read->writer = (struct tw_track_owner){ sequence->pid, sequence->tid };
+    bool has_pid = tw_has(&read->legacy, TW_LEGACY_PID);
+    bool has_tid = tw_has(&read->legacy, TW_LEGACY_TID);
+
+    if (has_pid)
+        read->writer.pid = read->writer.tid = (int32_t)tw_uint(&read->legacy, TW_LEGACY_PID);
+    if (has_tid)
+        read->writer.tid = (int32_t)tw_uint(&read->legacy, TW_LEGACY_TID);
+    if (has_pid || has_tid || (!read->track && !tw_has(&read->message, TRACK))) {
+        read->owner = read->writer;
+        read->is_on_thread = read->writer.tid != TW_NO_ID;
+    }
+}
+
+static void make_span(const struct tw_track_event *read, enum type type)
+{
+    struct tw_perfetto *in = read->in;
+    const struct tw_perfetto_track *track = tw_track_find(in, read->track);
+    struct tw_event *event = tw_event_of(read);
+
+    event->kind = type == BEGIN ? TW_EVENT_ASYNC_BEGIN : TW_EVENT_ASYNC_END;
+    event->variant = TW_ASYNC_NESTS | TW_ASYNC_GLOBAL;
+    event->async.name = type == BEGIN ? read->name : TW_NO_NAME;
+    event->async.scope = tw_batch_constant(in->batch, "track");
+    event->async.id = (int64_t)read->track;
+    if (track && track->kind == TW_TRACK_PLAIN)
+        event->async.track =
+            tw_batch_intern(in->batch, tw_names_text(&in->tracks.names, track->name));
+}
+
+static void make_instant(const struct tw_track_event *read)
+{
+    enum { GLOBAL = 1, PROCESS = 2 };
+    uint64_t scope = tw_uint(&read->legacy, TW_LEGACY_INSTANT_SCOPE);
+    struct tw_event *event = tw_event_of(read);
+
+    event->kind = TW_EVENT_INSTANT;
+    event->instant.name = read->name;
+    if (scope == GLOBAL || read->owner.pid == TW_NO_ID)
+        event->variant = TW_INSTANT_GLOBAL;
+    else if (scope == PROCESS || read->owner.tid == TW_NO_ID)
+        event->variant = TW_INSTANT_PROCESS;
+}
+
+/* An end closes its track's innermost slice, whatever name it has. */
+static void give_meaning(const struct tw_track_event *read, enum type type, char phase)
+{
+    struct tw_event *event = tw_event_of(read);
+    bool was_written_by_owner = read->writer.pid == read->owner.pid;
+
+    event->pid = read->owner.pid;
+    event->tid = was_written_by_owner ? read->writer.tid : TW_NO_ID;
+    if (type == INSTANT) {
+        make_instant(read);
+    } else if (type == BEGIN && read->is_on_thread) {
+        event->kind = TW_EVENT_CALL_BEGIN;
+        event->call.name = read->name;
+    } else if (type == END && read->is_on_thread) {
+        event->kind = TW_EVENT_CALL_END;
+    } else if (type == BEGIN || type == END) {
+        make_span(read, type);
+    } else if (type == UNSPECIFIED && phase) {
+        tw_read_legacy_phase(read, phase);
+    }
+}
+
+static const struct {
+    const char *field;
+    unsigned number;
+    bool is_fixed;
+    enum tw_flow_step step;
+} flow_lists[] = {
+    { "flow_id", OLD_FLOW, false, TW_FLOW_STEP },
+    { "flow_id", FLOW, true, TW_FLOW_STEP },
+    { "terminating_flow_id", OLD_FLOW_END, false, TW_FLOW_END },
+    { "terminating_flow_id", FLOW_END, true, TW_FLOW_END },
+};
+
+/* As fields, or else as events. Those must wait until the event has all its fields. */
+static void add_flows(const struct tw_track_event *read, bool as_fields)
+{
+    struct tw_batch *batch = read->in->batch;
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(flow_lists); i++) {
+        if (!tw_has(&read->message, flow_lists[i].number))
+            continue;
+        struct tw_numbers ids =
+            tw_numbers_of(&read->message, flow_lists[i].number, flow_lists[i].is_fixed);
+
+        for (uint64_t id; tw_numbers_next(&ids, &id) && tw_perfetto_has_room(read->in);) {
+            if (as_fields) {
+                tw_fields_add(batch, &(struct tw_field){ tw_str_of(flow_lists[i].field),
+                                                         TW_FIELD_HEX, .bits = id });
+                continue;
+            }
+            struct tw_event *event = tw_derive(read, TW_EVENT_FLOW, read->writer);
+
+            event->variant = flow_lists[i].step;
+            event->flow.name = read->name;
+            event->flow.id = (int64_t)id;
+        }
+    }
+}
+
+static enum type type_of(const struct tw_track_event *read, char phase)
+{
+    uint64_t type = tw_uint(&read->message, TYPE);
+
+    if (type)
+        return type < TYPE_COUNT ? (enum type)type : UNSPECIFIED;
+    if (phase == 'i' || phase == 'I' || phase == 'R')
+        return INSTANT;
+    return phase == 'B' ? BEGIN : phase == 'E' ? END : UNSPECIFIED;
+}
+
+static bool add_event(struct tw_track_event *read, enum type type, char phase)
+{
+    static const char *const names[] = { "track_event", "slice_begin", "slice_end", "instant",
+                                         "counter" };
+    static const char *const layouts[] = { "", "ph='B", "ph='E", "ph='i", "ph='C" };
+    struct tw_batch *batch = read->in->batch;
+    struct tw_str categories = categories_of(read);
+
+    read->name = name_of(read);
+    read->index = batch->events.count;
+    struct tw_event *event = tw_batch_add(
+        batch, time_of(read), read->name ? read->name : tw_batch_constant(batch, names[type]));
+
+    event->flags = TW_EVENT_LOCAL_TID;
+    event->layout = tw_batch_constant(batch, layouts[type]);
+    if (!type && phase)
+        tw_fields_add_text(batch, TW_STR("ph"), (struct tw_str){ &phase, 1 });
+    if (categories.size)
+        tw_fields_add_text(batch, TW_STR("cat"), categories);
+    read->category = read->legacy.present ? tw_batch_intern(batch, categories) : TW_NO_NAME;
+    return batch->events.count > read->index;
+}
+
+void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes)
+{
+    struct tw_track_event read; /* Not zeroed: it is large, and this runs for every event. */
+
+    read.in = in;
+    tw_message_read(&read.message, bytes, &in->malformed);
+    tw_message_enter(&read.legacy, &read.message, LEGACY);
+    char phase = (char)tw_uint(&read.legacy, TW_LEGACY_PHASE);
+    enum type type = type_of(&read, phase);
+
+    if (!add_event(&read, type, phase))
+        return;
+    add_arguments(&read);
+    add_flows(&read, true);
+    if (in->lacks_state)
+        tw_perfetto_warn(in, "lost_state",
+                         "events that depend on lost packets are kept at a neighbour's time, but "
+                         "not analysed");
+    if (tw_event_of(&read)->ts_ns == TW_TIME_LOST)
+        return;
+    find_place(&read);
+    give_meaning(&read, type, phase);
+    tw_read_counters(&read, type == COUNTER);
+    if (read.writer.tid != TW_NO_ID)
+        add_flows(&read, false);
+    if (read.legacy.present)
+        tw_derive_legacy(&read, type ? '\0' : phase);
+}

@@ -1,0 +1,52 @@
+/* The tracks that descriptors define and track events are on. */
+#pragma once
+
+#include "base/event.h"
+#include "base/map.h"
+
+enum { TW_MAX_TRACKS = 1 << 21 };
+
+struct tw_perfetto;
+
+enum tw_track_kind {
+    TW_TRACK_PLAIN,
+    TW_TRACK_PROCESS,
+    TW_TRACK_THREAD,
+    TW_TRACK_COUNTER,
+    TW_TRACK_THREAD_TIME, /* Counters that come with every event of a thread. */
+    TW_TRACK_INSTRUCTIONS,
+};
+
+struct tw_perfetto_track {
+    uint64_t parent;
+    int64_t tid;  /* Of a thread. */
+    int32_t pid;  /* Of a thread or a process. */
+    tw_name name; /* In the set's `names`. */
+    uint8_t kind;
+    bool is_incremental;
+    int64_t multiplier;
+    double total;   /* Of an incremental counter's real steps, and then its whole ones, */
+    uint64_t whole; /* in this epoch of their sequence. */
+    uint64_t epoch;
+};
+
+/* A zeroed set is empty. */
+struct tw_tracks {
+    struct tw_map numbers;
+    TW_ARRAY(struct tw_perfetto_track) all;
+    struct tw_names names;
+    bool has_looked_ahead;
+};
+
+void tw_tracks_free(struct tw_tracks *tracks);
+
+/* NULL if the trace describes no such track. A descriptor may come after the events on its track,
+ * so the first miss reads all that the file has. Valid until the next call. */
+struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid);
+
+/* The nearest thread or process among a track and its ancestors. What it lacks is TW_NO_ID. */
+struct tw_track_owner {
+    int64_t pid, tid;
+};
+
+struct tw_track_owner tw_track_owner(struct tw_perfetto *in, uint64_t uuid);
