@@ -207,7 +207,7 @@ static bool parse_named_syscall(struct tw_batch *batch, struct tw_event *event, 
     return true;
 }
 
-static size_t name_length(struct tw_str text)
+size_t tw_ftrace_name_length(struct tw_str text)
 {
     static const bool ends_name[256] = { [':'] = true, [' '] = true, ['('] = true };
     size_t length = 0;
@@ -221,7 +221,7 @@ enum tw_body_result tw_ftrace_event_parse(struct tw_ftrace_bodies *bodies, struc
                                           struct tw_str text)
 {
     struct tw_batch *batch = bodies->batch;
-    struct tw_str name = { text.data, name_length(text) };
+    struct tw_str name = { text.data, tw_ftrace_name_length(text) };
     struct tw_str rest = tw_str_skip(text, name.size);
 
     if (tw_str_take_char(&rest, ':')) {

@@ -25,3 +25,6 @@ enum tw_body_result tw_ftrace_body_parse(struct tw_ftrace_bodies *bodies, struct
  * tracer print in their own ways. */
 enum tw_body_result tw_ftrace_event_parse(struct tw_ftrace_bodies *bodies, struct tw_event *event,
                                           struct tw_str text);
+
+/* How much of that text is the name. */
+size_t tw_ftrace_name_length(struct tw_str text);

@@ -7,6 +7,10 @@
 
 enum { MAX_DIGITS = 18 };
 
+const char tw_switch_layout[] =
+    "prev_comm=s0 prev_pid=n0 prev_prio=n2 prev_state=s2 next_comm=s1 next_pid=n1 next_prio=n3";
+const char tw_wakeup_layout[] = "comm=s0 pid=n0 prio=n1 target_cpu=n2";
+
 struct task {
     struct tw_str comm;
     int64_t tid, prio;
@@ -134,9 +138,7 @@ bool tw_scan_switch(struct tw_batch *batch, struct tw_event *event, struct tw_st
             batch, "prev_comm=s0 prev_pid=n0 prev_prio=n2 next_comm=s1 next_pid=n1 next_prio=n3");
     } else {
         tw_switch_set_letters(batch, event, state);
-        event->layout =
-            tw_batch_constant(batch, "prev_comm=s0 prev_pid=n0 prev_prio=n2 prev_state=s2 "
-                                     "next_comm=s1 next_pid=n1 next_prio=n3");
+        event->layout = tw_batch_constant(batch, tw_switch_layout);
     }
     return true;
 }
@@ -171,7 +173,7 @@ static bool scan_any_wakeup(struct tw_batch *batch, struct tw_event *event, stru
     event->task.tid = task.tid;
     event->task.prio = task.prio;
     event->task.target_cpu = cpu;
-    event->layout = tw_batch_constant(batch, "comm=s0 pid=n0 prio=n1 target_cpu=n2");
+    event->layout = tw_batch_constant(batch, tw_wakeup_layout);
     if (has_success)
         tw_fields_add_integer(batch, TW_STR("success"), success);
     return true;

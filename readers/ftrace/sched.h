@@ -8,3 +8,6 @@ bool tw_scan_switch(struct tw_batch *batch, struct tw_event *event, struct tw_st
 bool tw_scan_waking(struct tw_batch *batch, struct tw_event *event, struct tw_str body);
 bool tw_scan_wakeup(struct tw_batch *batch, struct tw_event *event, struct tw_str body);
 bool tw_scan_wakeup_new(struct tw_batch *batch, struct tw_event *event, struct tw_str body);
+
+/* The layouts that they give: a switch whose state is in letters, and any wakeup. */
+extern const char tw_switch_layout[], tw_wakeup_layout[];

@@ -3,6 +3,7 @@
 #include "base/fields.h"
 #include "readers/ftrace/body.h"
 #include "readers/ftrace/prefix.h"
+#include "readers/ftrace/usual.h"
 #include "readers/input/lines.h"
 
 struct parser {
@@ -148,11 +149,18 @@ static void read_other_line(struct parser *parser, struct tw_str line)
     tw_ftrace_read_notice(parser->batch, line);
 }
 
-void tw_ftrace_text_parse(struct tw_str text, struct tw_batch *batch)
+static void parse(struct tw_str text, struct tw_batch *batch, bool with_shortcut)
 {
     struct parser parser = { .bodies.batch = batch, .batch = batch };
+    struct tw_usual_lines *usual = with_shortcut ? tw_usual_lines_create(&parser.bodies) : NULL;
 
     for (struct tw_str rest = text; rest.size;) {
+        enum tw_body_result last;
+
+        if (usual && !parser.continuation.size && tw_usual_lines_take(usual, &rest, &last)) {
+            parser.may_continue = last == TW_BODY_FREE_TEXT;
+            continue;
+        }
         struct tw_str line = tw_take_line(&rest);
         struct tw_ftrace_prefix prefix;
 
@@ -167,6 +175,17 @@ void tw_ftrace_text_parse(struct tw_str text, struct tw_batch *batch)
     end_event(&parser);
     tw_warn_if_cut(batch, text);
     tw_ftrace_bodies_free(&parser.bodies);
+    free(usual);
+}
+
+void tw_ftrace_text_parse(struct tw_str text, struct tw_batch *batch)
+{
+    parse(text, batch, true);
+}
+
+void tw_ftrace_text_parse_portably(struct tw_str text, struct tw_batch *batch)
+{
+    parse(text, batch, false);
 }
 
 bool tw_ftrace_is_event_line(struct tw_str line)

@@ -1,0 +1,388 @@
+/* A trace repeats a few phrases without end:
+ *
+ *   "     worker-1-1001    (   1000) "  "[002] d..2.  5001."  685633  ": sched_switch: "
+ *    the task                            the place                     the name
+ *
+ * Each is parsed the general way once, and from then on recognised by comparing its bytes. A phrase
+ * is learned only from within one line, so the line's end need not be looked for beforehand. */
+#include "readers/ftrace/usual.h"
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#include "base/hash.h"
+#include "readers/ftrace/prefix.h"
+#include "readers/ftrace/sched.h"
+#include "readers/input/lines.h"
+#include "readers/linux/task_state.h"
+
+#define VECTORED __attribute__((target("avx2,bmi,bmi2")))
+#define INLINED VECTORED __attribute__((always_inline)) static inline
+
+enum {
+    LANES = 32,
+    MANY_BITS = 11,
+    SOME_BITS = 9,
+    TID_COLUMN = 17,
+    LOOKAHEAD_BYTES = 512, /* No attempt reads further from a line's start. */
+};
+
+struct phrase {
+    const char *text; /* Where it was first seen. */
+    uint32_t size;
+    tw_name name; /* Of a task, an event, or a word. */
+    union {
+        struct {
+            int64_t tid, pid;
+        } task;
+        struct {
+            int64_t second_ns;
+            int16_t cpu;
+            uint8_t flags;
+        } place;
+        struct {
+            bool is_switch, is_wakeup;
+            uint8_t variant;
+        } meaning; /* Of an event's name, or of a state's letters. */
+    };
+};
+
+struct tw_usual_lines {
+    struct tw_ftrace_bodies *bodies;
+    struct tw_batch *batch;
+    struct phrase tasks[1 << MANY_BITS], words[1 << MANY_BITS];
+    struct phrase places[1 << SOME_BITS], names[1 << SOME_BITS], states[1 << SOME_BITS];
+};
+
+/* The distance to the first `byte` among the next LANES, or else LANES. */
+INLINED size_t find(const char *at, char byte)
+{
+    __m256i bytes = _mm256_loadu_si256((const __m256i *)at);
+
+    return _tzcnt_u32(
+        (unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte))));
+}
+
+INLINED uint64_t differences(const char *one, const char *other)
+{
+    return ~(unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(
+        _mm256_loadu_si256((const __m256i *)one), _mm256_loadu_si256((const __m256i *)other)));
+}
+
+/* `size` is at most two vectors. */
+INLINED bool is_phrase(const struct phrase *phrase, const char *at, size_t size)
+{
+    if (phrase->size != size || !phrase->text)
+        return false;
+    uint64_t differing = differences(phrase->text, at);
+
+    if (size > LANES)
+        differing |= differences(phrase->text + LANES, at + LANES) << LANES;
+    return !_bzhi_u64(differing, (unsigned)size);
+}
+
+/* Chooses the one place for a phrase in its table, by two words of it that tell it from others. */
+INLINED size_t spread(uint64_t one, uint64_t other, unsigned bits)
+{
+    return (one * TW_HASH_STABLE + other) * TW_HASH_STABLE >> (64 - bits);
+}
+
+/* It may look at the eight bytes before a short word. */
+INLINED size_t spread_word(const char *at, size_t size, unsigned bits)
+{
+    uint64_t last = tw_load64(at + size - 8);
+
+    return spread(size < 8 ? last >> (63 - 8 * size) >> 1 : last, size, bits);
+}
+
+/* Eight digits' values, the first in the lowest byte. */
+INLINED int64_t value_of(uint64_t digits)
+{
+    digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    return (uint32_t)(digits * 10000 + (digits >> 32));
+}
+
+/* Takes one to seven digits. */
+INLINED bool take_number(const char **at, int64_t *value)
+{
+    uint64_t digits = tw_load64(*at) ^ UINT64_C(0x3030303030303030);
+    uint64_t others =
+        (digits | (digits + UINT64_C(0x0606060606060606))) & UINT64_C(0xf0f0f0f0f0f0f0f0);
+    size_t count = _tzcnt_u64(others) / 8;
+
+    if (count - 1 >= 7)
+        return false;
+    *value = value_of(digits << (64 - 8 * count));
+    *at += count;
+    return true;
+}
+
+INLINED bool take_text(const char **at, struct tw_str text)
+{
+    bool matches = memcmp(*at, text.data, text.size) == 0;
+
+    *at += text.size;
+    return matches;
+}
+
+/* Makes `phrase` stand for this text, unless that runs over a line's end. */
+static bool learn_word(struct tw_batch *batch, struct phrase *phrase, struct tw_str word)
+{
+    if (memchr(word.data, '\n', word.size))
+        return false;
+    *phrase =
+        (struct phrase){ word.data, (uint32_t)word.size, .name = tw_batch_intern(batch, word) };
+    return true;
+}
+
+/* Takes a thread's name and the `key` after it, which ends with the first '='. */
+INLINED bool take_comm(struct tw_usual_lines *usual, const char **at, struct tw_str key,
+                       tw_name *name)
+{
+    const char *start = *at;
+    size_t size = find(start, '=') + 1 - key.size;
+
+    if (size > LANES - key.size)
+        return false;
+    struct phrase *phrase = &usual->words[spread_word(start, size, MANY_BITS)];
+
+    *at += size;
+    if (!take_text(at, key) || (!is_phrase(phrase, start, size) &&
+                                !learn_word(usual->batch, phrase, (struct tw_str){ start, size })))
+        return false;
+    *name = phrase->name;
+    return true;
+}
+
+INLINED bool take_state(struct tw_usual_lines *usual, const char **at, struct tw_event *event)
+{
+    struct tw_str letters = { *at, find(*at, ' ') };
+    struct phrase *phrase = &usual->states[spread_word(letters.data, letters.size, SOME_BITS)];
+
+    if (!is_phrase(phrase, letters.data, letters.size)) {
+        if (letters.data[0] < 'A' || !learn_word(usual->batch, phrase, letters))
+            return false;
+        tw_switch_set_letters(usual->batch, event, letters);
+        phrase->meaning.variant = event->variant;
+    }
+    event->sched_switch.prev_state = phrase->name;
+    event->variant = phrase->meaning.variant;
+    *at += letters.size;
+    return true;
+}
+
+/* This and the next return the start of the next line, or NULL with the event half filled in. */
+INLINED const char *take_switch(struct tw_usual_lines *usual, const char *at,
+                                struct tw_event *event)
+{
+    if (!take_text(&at, TW_STR("prev_comm=")) ||
+        !take_comm(usual, &at, TW_STR(" prev_pid="), &event->sched_switch.prev_comm) ||
+        !take_number(&at, &event->sched_switch.prev_tid) ||
+        !take_text(&at, TW_STR(" prev_prio=")) ||
+        !take_number(&at, &event->sched_switch.prev_prio) ||
+        !take_text(&at, TW_STR(" prev_state=")) || !take_state(usual, &at, event) ||
+        !take_text(&at, TW_STR(" ==> next_comm=")) ||
+        !take_comm(usual, &at, TW_STR(" next_pid="), &event->sched_switch.next_comm) ||
+        !take_number(&at, &event->sched_switch.next_tid) ||
+        !take_text(&at, TW_STR(" next_prio=")) ||
+        !take_number(&at, &event->sched_switch.next_prio) || *at != '\n')
+        return NULL;
+    event->kind = TW_EVENT_SWITCH;
+    event->layout = tw_batch_constant(usual->batch, tw_switch_layout);
+    return at + 1;
+}
+
+INLINED const char *take_wakeup(struct tw_usual_lines *usual, const char *at,
+                                struct tw_event *event)
+{
+    if (!take_text(&at, TW_STR("comm=")) ||
+        !take_comm(usual, &at, TW_STR(" pid="), &event->task.comm) ||
+        !take_number(&at, &event->task.tid) || !take_text(&at, TW_STR(" prio=")) ||
+        !take_number(&at, &event->task.prio) || !take_text(&at, TW_STR(" target_cpu=")) ||
+        !take_number(&at, &event->task.target_cpu) || *at != '\n')
+        return NULL;
+    event->kind = TW_EVENT_WAKEUP;
+    event->layout = tw_batch_constant(usual->batch, tw_wakeup_layout);
+    return at + 1;
+}
+
+/* Where a line's phrases lie, if it is a usual one. */
+struct columns {
+    const char *line, *bracket, *fraction, *name, *body;
+    int64_t fraction_ns;
+    struct phrase *task, *place, *event;
+};
+
+INLINED bool take_fraction(const char **at, struct columns *columns)
+{
+    const char *colon = columns->bracket + 8 + find(columns->bracket + 8, ':');
+    int64_t leading = 0;
+
+    if (colon[-7] == '.') {
+        *at = columns->fraction = colon - 6;
+    } else if (tw_is_digit(colon[-9]) && tw_is_digit(colon[-8])) { /* Nine are too many at once. */
+        columns->fraction = colon - 9;
+        leading = (colon[-9] - '0') * 10 + (colon[-8] - '0');
+        *at = colon - 7;
+    } else {
+        return false;
+    }
+    if (!take_number(at, &columns->fraction_ns) || *at != colon)
+        return false;
+    columns->fraction_ns = colon - columns->fraction == 6
+                               ? columns->fraction_ns * 1000
+                               : columns->fraction_ns + leading * 10000000;
+    return true;
+}
+
+INLINED bool find_columns(struct tw_usual_lines *usual, const char *line, struct columns *columns)
+{
+    const char *at;
+
+    columns->line = line;
+    columns->bracket = line + TID_COLUMN + find(line + TID_COLUMN, '[');
+    if (!take_fraction(&at, columns) || columns->fraction <= columns->bracket ||
+        !take_text(&at, TW_STR(": ")))
+        return false;
+    size_t name_size = find(at, ':');
+
+    columns->name = at;
+    columns->body = at + name_size + 1;
+    columns->task = &usual->tasks[spread(tw_load64(line + TID_COLUMN),
+                                         tw_load64(line + TID_COLUMN - 8), MANY_BITS)];
+    columns->place = &usual->places[spread(tw_load64(columns->bracket),
+                                           tw_load32(columns->bracket + 8), SOME_BITS)];
+    columns->event = &usual->names[spread_word(at, name_size, SOME_BITS)];
+    return true;
+}
+
+INLINED bool are_known(const struct columns *at)
+{
+    return is_phrase(at->task, at->line, (size_t)(at->bracket - at->line)) &&
+           is_phrase(at->place, at->bracket, (size_t)(at->fraction - at->bracket)) &&
+           is_phrase(at->event, at->name, (size_t)(at->body - at->name));
+}
+
+static void learn_name(struct tw_batch *batch, struct phrase *phrase, struct tw_str name)
+{
+    static const char *const wakeups[] = { [TW_WAKEUP_WAKING] = "sched_waking",
+                                           [TW_WAKEUP_WOKEN] = "sched_wakeup",
+                                           [TW_WAKEUP_NEW] = "sched_wakeup_new" };
+
+    *phrase = (struct phrase){ name.data, (uint32_t)name.size + 1, tw_batch_intern(batch, name),
+                               .meaning.is_switch = tw_str_equal(name, TW_STR("sched_switch")) };
+    for (size_t i = 0; i < TW_ARRAY_LEN(wakeups); i++) {
+        if (tw_str_equal(name, tw_str_of(wakeups[i]))) {
+            phrase->meaning.is_wakeup = true;
+            phrase->meaning.variant = (uint8_t)i;
+        }
+    }
+}
+
+/* Learns the line's phrases, if the general parser finds them in the same places. */
+static bool learn_columns(struct tw_batch *batch, struct tw_str text, const struct columns *at)
+{
+    struct tw_ftrace_prefix prefix;
+
+    if (memcmp(at->bracket - 1, " [", 2) != 0 || at->fraction[-1] != '.' ||
+        !tw_ftrace_prefix_parse(tw_take_line(&text), &prefix) || prefix.in_ticks ||
+        prefix.rest.data != at->name || at->body[-1] != ':' ||
+        at->name + tw_ftrace_name_length(prefix.rest) != at->body - 1)
+        return false;
+    *at->task =
+        (struct phrase){ at->line, (uint32_t)(at->bracket - at->line),
+                         tw_batch_intern(batch, prefix.comm), .task = { prefix.tid, prefix.pid } };
+    *at->place =
+        (struct phrase){ at->bracket, (uint32_t)(at->fraction - at->bracket),
+                         .place = { prefix.ts_ns - at->fraction_ns, prefix.cpu, prefix.flags } };
+    learn_name(batch, at->event, tw_str_between(at->name, at->body - 1));
+    return true;
+}
+
+/* Returns the start of the next line. */
+static const char *take_any_body(struct tw_usual_lines *usual, struct tw_str text,
+                                 struct tw_event *event, enum tw_body_result *result)
+{
+    struct tw_str body = tw_take_line(&text);
+
+    memset(&event->slot, 0, sizeof event->slot);
+    event->variant = 0;
+    tw_str_take_blanks(&body);
+    *result = tw_ftrace_body_parse(usual->bodies, event, body);
+    if (*result == TW_BODY_MALFORMED)
+        tw_warn_malformed_event(usual->batch, TW_LINE(usual->batch->lines));
+    return text.data;
+}
+
+INLINED const char *take_event(struct tw_usual_lines *usual, const struct columns *at,
+                               const char *end, enum tw_body_result *result)
+{
+    struct tw_event *event =
+        tw_batch_add(usual->batch, at->place->place.second_ns + at->fraction_ns, at->event->name);
+    const char *next = NULL;
+
+    usual->batch->lines++;
+    event->comm = at->task->name;
+    event->tid = at->task->task.tid;
+    event->pid = at->task->task.pid;
+    event->cpu = at->place->place.cpu;
+    event->flags = at->place->place.flags;
+    event->variant = at->event->meaning.variant;
+    *result = TW_BODY_FIXED;
+    if (at->event->meaning.is_switch && *at->body == ' ')
+        next = take_switch(usual, at->body + 1, event);
+    else if (at->event->meaning.is_wakeup && *at->body == ' ')
+        next = take_wakeup(usual, at->body + 1, event);
+    return next ? next : take_any_body(usual, tw_str_between(at->body, end), event, result);
+}
+
+VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str *text,
+                                  enum tw_body_result *last)
+{
+    const char *end = tw_str_end(*text);
+    const char *line = text->data;
+    struct columns columns;
+
+    while (
+        end - line >= LOOKAHEAD_BYTES && find_columns(usual, line, &columns) &&
+        (are_known(&columns) || learn_columns(usual->batch, tw_str_between(line, end), &columns)))
+        line = take_event(usual, &columns, end, last);
+    bool took_any = line != text->data;
+
+    *text = tw_str_between(line, end);
+    return took_any;
+}
+
+struct tw_usual_lines *tw_usual_lines_create(struct tw_ftrace_bodies *bodies)
+{
+    bool can_run = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+                   __builtin_cpu_supports("bmi2");
+    struct tw_usual_lines *usual = can_run ? calloc(1, sizeof *usual) : NULL;
+
+    if (usual) {
+        usual->bodies = bodies;
+        usual->batch = bodies->batch;
+    }
+    return usual;
+}
+
+#else
+
+struct tw_usual_lines *tw_usual_lines_create(struct tw_ftrace_bodies *bodies)
+{
+    (void)bodies;
+    return NULL;
+}
+
+bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str *text,
+                         enum tw_body_result *last)
+{
+    (void)usual;
+    (void)text;
+    (void)last;
+    return false;
+}
+
+#endif
