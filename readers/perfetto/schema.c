@@ -127,23 +127,44 @@ static bool is_text(struct tw_str bytes)
 }
 
 static void write_guessed(struct tw_json *json, const char *key, const struct tw_wire *field,
-                          unsigned depth)
+                          unsigned depth);
+
+/* A run of fields with one number becomes a list. */
+static void write_guessed_message(struct tw_json *json, const char *key, struct tw_str message,
+                                  unsigned depth)
 {
     bool malformed = false;
+    struct tw_wire next = tw_wire_of(message, &malformed);
+    bool in_list = false;
 
+    tw_json_begin_object(json, key);
+    for (bool has_next = tw_wire_next(&next); has_next;) {
+        struct tw_wire field = next;
+        char number[16];
+
+        has_next = tw_wire_next(&next);
+        bool repeats = has_next && next.number == field.number;
+
+        snprintf(number, sizeof number, "%" PRIu32, field.number);
+        if (repeats && !in_list)
+            tw_json_begin_array(json, number);
+        write_guessed(json, repeats || in_list ? NULL : number, &field, depth);
+        if (in_list && !repeats)
+            tw_json_end_array(json);
+        in_list = repeats;
+    }
+    tw_json_end_object(json);
+}
+
+static void write_guessed(struct tw_json *json, const char *key, const struct tw_wire *field,
+                          unsigned depth)
+{
     if (field->type != TW_WIRE_BYTES) {
         tw_json_int(json, key, (int64_t)field->value);
     } else if (is_text(field->bytes)) {
         tw_json_str(json, key, field->bytes);
     } else if (depth < MAX_GUESSED_DEPTH && tw_wire_is_message(field->bytes)) {
-        tw_json_begin_object(json, key);
-        for (struct tw_wire inner = tw_wire_of(field->bytes, &malformed); tw_wire_next(&inner);) {
-            char number[16];
-
-            snprintf(number, sizeof number, "%" PRIu32, inner.number);
-            write_guessed(json, number, &inner, depth + 1);
-        }
-        tw_json_end_object(json);
+        write_guessed_message(json, key, field->bytes, depth + 1);
     } else {
         tw_json_raw(json, key, TW_STR("\"0x"));
         for (size_t i = 0; i < field->bytes.size; i++) {

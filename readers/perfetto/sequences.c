@@ -126,9 +126,10 @@ bool tw_sequence_intern(struct tw_sequences *sequences, struct tw_sequence *sequ
 
         if (!value_of(data.number, &entry, &value))
             continue;
-        const struct tw_interned *known = tw_sequence_find(sequence, data.number, id);
+        uint32_t known = tw_map_get(&sequence->places, id, data.number);
 
-        if (known && tw_str_equal(tw_interned_bytes(sequence, known), value))
+        if (known &&
+            tw_str_equal(tw_interned_bytes(sequence, &sequence->interned.items[known - 1]), value))
             continue;
         sequence->bytes.failed |=
             !tw_array_push(

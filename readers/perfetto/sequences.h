@@ -74,8 +74,7 @@ static inline struct tw_interned *tw_sequence_find(const struct tw_sequence *seq
 {
     uint32_t number = tw_map_get(&sequence->places, id, kind);
 
-    return number && number <= sequence->interned.count ? &sequence->interned.items[number - 1]
-                                                        : NULL;
+    return number ? &sequence->interned.items[number - 1] : NULL;
 }
 
 static inline struct tw_str tw_interned_bytes(const struct tw_sequence *sequence,

@@ -1,6 +1,8 @@
 /* Slices on a thread's own track are calls. Those on any other track are async spans. */
 #include "readers/perfetto/track_event.h"
 
+#include <inttypes.h>
+
 #include "base/fields.h"
 #include "readers/perfetto/annotations.h"
 
@@ -186,16 +188,15 @@ static const struct {
     bool is_fixed;
     enum tw_flow_step step;
 } flow_lists[] = {
-    { "flow_id", OLD_FLOW, false, TW_FLOW_STEP },
-    { "flow_id", FLOW, true, TW_FLOW_STEP },
-    { "terminating_flow_id", OLD_FLOW_END, false, TW_FLOW_END },
-    { "terminating_flow_id", FLOW_END, true, TW_FLOW_END },
+    { "flow_ids", OLD_FLOW, false, TW_FLOW_STEP },
+    { "flow_ids", FLOW, true, TW_FLOW_STEP },
+    { "terminating_flow_ids", OLD_FLOW_END, false, TW_FLOW_END },
+    { "terminating_flow_ids", FLOW_END, true, TW_FLOW_END },
 };
 
-/* As fields, or else as events. Those must wait until the event has all its fields. */
-static void add_flows(const struct tw_track_event *read, bool as_fields)
+static void add_flow_fields(const struct tw_track_event *read)
 {
-    struct tw_batch *batch = read->in->batch;
+    struct tw_buffer *text = &read->in->text;
 
     for (size_t i = 0; i < TW_ARRAY_LEN(flow_lists); i++) {
         if (!tw_has(&read->message, flow_lists[i].number))
@@ -203,12 +204,22 @@ static void add_flows(const struct tw_track_event *read, bool as_fields)
         struct tw_numbers ids =
             tw_numbers_of(&read->message, flow_lists[i].number, flow_lists[i].is_fixed);
 
+        text->size = 0;
+        for (uint64_t id; tw_numbers_next(&ids, &id);)
+            tw_buffer_printf(text, "%s0x%" PRIx64, text->size ? "," : "", id);
+        tw_fields_add_text(read->in->batch, tw_str_of(flow_lists[i].field), tw_buffer_str(text));
+    }
+}
+
+static void derive_flows(const struct tw_track_event *read)
+{
+    for (size_t i = 0; i < TW_ARRAY_LEN(flow_lists); i++) {
+        if (!tw_has(&read->message, flow_lists[i].number))
+            continue;
+        struct tw_numbers ids =
+            tw_numbers_of(&read->message, flow_lists[i].number, flow_lists[i].is_fixed);
+
         for (uint64_t id; tw_numbers_next(&ids, &id) && tw_perfetto_has_room(read->in);) {
-            if (as_fields) {
-                tw_fields_add(batch, &(struct tw_field){ tw_str_of(flow_lists[i].field),
-                                                         TW_FIELD_HEX, .bits = id });
-                continue;
-            }
             struct tw_event *event = tw_derive(read, TW_EVENT_FLOW, read->writer);
 
             event->variant = flow_lists[i].step;
@@ -265,7 +276,7 @@ void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes)
     if (!add_event(&read, type, phase))
         return;
     add_arguments(&read);
-    add_flows(&read, true);
+    add_flow_fields(&read);
     if (in->lacks_state)
         tw_perfetto_warn(in, "lost_state",
                          "events that depend on lost packets are kept at a neighbour's time, but "
@@ -276,7 +287,7 @@ void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes)
     give_meaning(&read, type, phase);
     tw_read_counters(&read, type == COUNTER);
     if (read.writer.tid != TW_NO_ID)
-        add_flows(&read, false);
+        derive_flows(&read);
     if (read.legacy.present)
         tw_derive_legacy(&read, type ? '\0' : phase);
 }

@@ -91,6 +91,7 @@ static void follow_view(struct tw_uftrace *in, int64_t ts_ns)
     in->view = tw_uftrace_view_at(&in->tasks, in->task->pid, ts_ns);
     if (in->view.session == session)
         return;
+    in->task->records.end_ns = ts_ns;
     unwind_to(in, INT64_MIN);
     struct tw_event *event = add_event(in, ts_ns, "session");
 
