@@ -66,12 +66,15 @@ struct tw_segment_class {
     .type = TW_OUTPUT_TIME_XY, .tree = tw_segment_chart_tree, .series = tw_segment_scatter,        \
     .y_axis = { "Duration", "ns", TW_DATA_DURATION }
 
+#define TW_SEGMENT_DENSITY_MEMBERS                                                                 \
+    .type = TW_OUTPUT_GENERIC_XY, .tree = tw_segment_chart_tree, .series = tw_segment_density,     \
+    .x_axis = { "Duration", "ns", TW_DATA_DURATION }, .y_axis = { "Count", "", TW_DATA_NUMBER }
+
 #define TW_SEGMENT_DENSITY(id_suffix, name_prefix)                                                 \
     .id = TW_TRACE_COMPASS                                                                         \
         "internal.analysis.timing.core.segmentstore.SegmentStoreDensityDataProvider" id_suffix,    \
     .name = name_prefix "Latency Density", .description = "How many there are of each duration",   \
-    .type = TW_OUTPUT_GENERIC_XY, .tree = tw_segment_chart_tree, .series = tw_segment_density,     \
-    .x_axis = { "Duration", "ns", TW_DATA_DURATION }, .y_axis = { "Count", "", TW_DATA_NUMBER }
+    TW_SEGMENT_DENSITY_MEMBERS
 
 /* For the macros above. */
 
