@@ -10,6 +10,7 @@ void tw_call_index_close(void *result)
     struct tw_call_index *index = result;
 
     tw_flame_selections_destroy(index->selections);
+    tw_digest_free(&index->durations);
     tw_symbol_cache_destroy(index->symbols);
     tw_names_free(&index->names);
     free(index->paths.items);
@@ -33,12 +34,42 @@ static bool decode(struct tw_call_index *index, struct tw_decoder *in)
         struct tw_call_lane *lane = &index->lanes.items[i];
 
         lane->calls = tw_lane_decode(in);
+        lane->samples = tw_lane_decode(in);
         lane->weight_ns = tw_decode_signed(in);
         lane->depth = tw_decode_below(in, path_count);
         lane->first_row = index->row_count;
         index->row_count += lane->depth;
     }
+    index->longest_ns = tw_decode_signed(in);
     return true;
+}
+
+static const struct tw_lane *calls_of(const void *index, size_t number)
+{
+    return &((const struct tw_call_index *)index)->lanes.items[number].calls;
+}
+
+static void name_calls(const void *context, size_t number, struct tw_segment *segments,
+                       size_t count)
+{
+    const struct tw_call_index *index = context;
+
+    for (size_t i = 0; i < count; i++) {
+        segments[i].key = index->paths.items[segments[i].key].name;
+        segments[i].owner = (uint32_t)number;
+    }
+}
+
+struct tw_lane_set tw_call_index_lanes(const struct tw_call_index *index)
+{
+    return (struct tw_lane_set){ .store = index->store,
+                                 .lane_count = index->lanes.count,
+                                 .stored_key_limit = index->paths.count,
+                                 .key_limit = tw_names_limit(&index->names),
+                                 .longest_ns = index->longest_ns,
+                                 .context = index,
+                                 .lane = calls_of,
+                                 .translate = name_calls };
 }
 
 void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_error *err)
@@ -58,7 +89,9 @@ void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_e
     ok = ok && (decode(index, &in) || tw_fail_memory(err)) &&
          tw_store_check_decoded(store, &in, err);
     tw_buffer_free(&bytes);
-    if (ok)
+    struct tw_lane_set lanes = tw_call_index_lanes(index);
+
+    if (ok && tw_digest_open(&index->durations, &lanes, store, "durations", err))
         return index;
     tw_call_index_close(index);
     return NULL;
@@ -90,7 +123,8 @@ bool tw_call_index_sum(const struct tw_call_index *index, size_t first, size_t e
     if (is_whole && first == 0 && end == index->lanes.count)
         return add_totals(index, sums, err);
     for (size_t i = first; i < end; i++) {
-        if (!tw_lane_sum(&index->lanes.items[i].calls, &query, sums, err))
+        if (!tw_lane_sum(&index->lanes.items[i].calls, &query, sums, err) ||
+            !tw_lane_sum(&index->lanes.items[i].samples, &query, sums, err))
             return false;
     }
     return true;
@@ -122,7 +156,7 @@ uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw
 
 const struct tw_analysis_class tw_callgraph_analysis = {
     .id = "callgraph",
-    .version = 2,
+    .version = 4,
     .source = &tw_callstack_analysis,
     .derive = tw_call_index_build,
     .open = tw_call_index_open,

@@ -6,7 +6,7 @@
 
 #include "analyses/callstack/stacks.h"
 #include "analyses/engine/analysis.h"
-#include "storage/segments.h"
+#include "storage/segments_digest.h"
 
 enum { TW_MAX_CALL_PATHS = 1 << 22 };
 
@@ -17,7 +17,7 @@ struct tw_call_path {
 };
 
 struct tw_call_lane {
-    struct tw_lane calls;
+    struct tw_lane calls, samples;
     int64_t weight_ns; /* Of its outermost calls. */
     uint32_t depth;
     size_t first_row; /* The sum of the depths of the lanes before it. */
@@ -33,6 +33,8 @@ struct tw_call_index {
     TW_ARRAY(struct tw_call_path) paths;
     TW_ARRAY(struct tw_call_lane) lanes; /* One for each of the stacks. */
     size_t row_count;
+    int64_t longest_ns;
+    struct tw_digest durations; /* Of tw_call_index_lanes(). */
     struct tw_flame_selections *selections;
 };
 
@@ -52,6 +54,10 @@ void tw_call_index_close(void *result);
 TW_NODISCARD bool tw_call_index_sum(const struct tw_call_index *index, size_t first, size_t end,
                                     struct tw_range range, const atomic_bool *cancel,
                                     struct tw_sums *sums, struct tw_error *err);
+
+/* The calls of all stacks, without samples. A segment's key is its name, and its owner its stack.
+ */
+struct tw_lane_set tw_call_index_lanes(const struct tw_call_index *index);
 
 /* By path, the first path whose names are all shown as the same. The caller frees it. */
 uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw_symbols *symbols,

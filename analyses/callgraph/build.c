@@ -1,6 +1,8 @@
 /* The store's parts:
- *   paths   the names, then each path's parent and name, then each stack's lane, weight and depth
- *   totals  the sums of all lanes */
+ *   paths      the names; each path's parent and name; each stack's lanes, weight and depth; and
+ *              the longest duration
+ *   totals     the sums of all lanes
+ *   durations  the digest of the calls, for the views of function durations */
 #include "analyses/callgraph/analysis.h"
 #include "base/map.h"
 
@@ -15,14 +17,13 @@ struct level {
 struct builder {
     const struct tw_build *build;
     const struct tw_state *state;
-    struct tw_names names;
+    struct tw_call_index index;
     struct tw_name_map state_names;
-    TW_ARRAY(struct tw_call_path) paths;
     struct tw_map children; /* By parent and name. */
     struct tw_sums totals;
     struct tw_lane_writer *writer;
     struct tw_call_lane lane;
-    struct tw_buffer lanes, scratch;
+    struct tw_buffer scratch;
     uint64_t calls;
 };
 
@@ -33,14 +34,14 @@ static uint32_t path_for(struct builder *builder, uint32_t parent, tw_name name,
 
     if (path)
         return path;
-    path = (uint32_t)builder->paths.count;
+    path = (uint32_t)builder->index.paths.count;
     if (path == TW_MAX_CALL_PATHS) {
         tw_error_set(err, TW_ERR_LIMIT,
                      "there is no call graph: the trace has more than %d distinct call paths",
                      TW_MAX_CALL_PATHS);
         return 0;
     }
-    if (tw_array_push(&builder->paths, (struct tw_call_path){ parent, name }) &&
+    if (tw_array_push(&builder->index.paths, (struct tw_call_path){ parent, name }) &&
         tw_map_put(&builder->children, parent, name, path))
         return path;
     tw_fail_memory(err);
@@ -69,7 +70,7 @@ static inline tw_name name_of(struct builder *builder, struct tw_value value)
         return tw_name_map_get(&builder->state_names, value.string);
     tw_buffer_clear(&builder->scratch);
     tw_state_format(builder->state, value, &builder->scratch);
-    return tw_names_intern(&builder->names, tw_buffer_str(&builder->scratch));
+    return tw_names_intern(&builder->index.names, tw_buffer_str(&builder->scratch));
 }
 
 static inline bool advance(struct level *level, struct tw_error *err)
@@ -145,8 +146,8 @@ static bool add_sample(struct builder *builder, const struct tw_interval *sample
 
     for (uint32_t depth = 0; frames.size; depth++) {
         path = add_call(builder, path, depth,
-                        tw_names_intern(&builder->names, tw_str_take_until(&frames, '\n')), times,
-                        err);
+                        tw_names_intern(&builder->index.names, tw_str_take_until(&frames, '\n')),
+                        times, err);
         if (!path)
             return false;
     }
@@ -170,30 +171,39 @@ static bool add_lane(struct builder *builder, const struct tw_stack *stack, stru
 {
     builder->lane = (struct tw_call_lane){ 0 };
     if ((stack->calls && !add_calls(builder, stack, err)) ||
-        (stack->samples && !add_samples(builder, stack->samples, err)) ||
         !tw_lane_finish(builder->writer, &builder->lane.calls, err))
         return false;
-    tw_lane_encode(&builder->lane.calls, &builder->lanes);
-    tw_buffer_add_signed(&builder->lanes, builder->lane.weight_ns);
-    tw_buffer_add_varint(&builder->lanes, builder->lane.depth);
-    return true;
+    if (stack->samples && !(add_samples(builder, stack->samples, err) &&
+                            tw_lane_finish(builder->writer, &builder->lane.samples, err)))
+        return false;
+    return tw_array_push(&builder->index.lanes, builder->lane) || tw_fail_memory(err);
 }
 
 static bool save(struct builder *builder, struct tw_error *err)
 {
     struct tw_buffer *out = &builder->scratch;
 
-    if (!tw_buffer_check(out, err) || !tw_buffer_check(&builder->lanes, err) ||
-        !tw_names_check(&builder->names, err))
+    if (!tw_buffer_check(out, err) || !tw_names_check(&builder->index.names, err))
         return false;
     tw_buffer_clear(out);
-    tw_names_encode(&builder->names, out);
-    tw_buffer_add_varint(out, builder->paths.count - 1);
-    for (size_t i = 1; i < builder->paths.count; i++) {
-        tw_buffer_add_varint(out, builder->paths.items[i].parent);
-        tw_buffer_add_varint(out, builder->paths.items[i].name);
+    tw_names_encode(&builder->index.names, out);
+    tw_buffer_add_varint(out, builder->index.paths.count - 1);
+    for (size_t i = 1; i < builder->index.paths.count; i++) {
+        tw_buffer_add_varint(out, builder->index.paths.items[i].parent);
+        tw_buffer_add_varint(out, builder->index.paths.items[i].name);
     }
-    tw_buffer_add_str(out, tw_buffer_str(&builder->lanes));
+    for (size_t i = 0; i < builder->index.lanes.count; i++) {
+        const struct tw_call_lane *lane = &builder->index.lanes.items[i];
+
+        tw_lane_encode(&lane->calls, out);
+        tw_lane_encode(&lane->samples, out);
+        tw_buffer_add_signed(out, lane->weight_ns);
+        tw_buffer_add_varint(out, lane->depth);
+    }
+    for (size_t i = 0; i < builder->totals.sums.count; i++)
+        builder->index.longest_ns =
+            TW_MAX(builder->index.longest_ns, builder->totals.sums.items[i].max_ns);
+    tw_buffer_add_signed(out, builder->index.longest_ns);
     if (!tw_store_put(builder->build->store, "paths", out, err))
         return false;
     tw_buffer_clear(out);
@@ -204,25 +214,30 @@ static bool save(struct builder *builder, struct tw_error *err)
 bool tw_call_index_build(const struct tw_build *build, const void *source, struct tw_error *err)
 {
     const struct tw_stacks *stacks = source;
-    struct builder builder = { .build = build, .state = stacks->state };
+    struct builder builder = { .build = build,
+                               .state = stacks->state,
+                               .index.store = build->store };
 
     builder.writer = tw_lane_writer_create(build->store, &builder.totals, err);
     bool ok =
-        builder.writer &&
-        ((tw_array_extend(&builder.paths, 1) &&
-          tw_name_map_bind(&builder.state_names, tw_state_names(stacks->state), &builder.names)) ||
-         tw_fail_memory(err));
+        builder.writer && ((tw_array_extend(&builder.index.paths, 1) &&
+                            tw_name_map_bind(&builder.state_names, tw_state_names(stacks->state),
+                                             &builder.index.names)) ||
+                           tw_fail_memory(err));
 
     for (size_t i = 0; ok && i < stacks->stacks.count; i++)
         ok = add_lane(&builder, &stacks->stacks.items[i], err);
     tw_lane_writer_destroy(builder.writer);
     tw_map_free(&builder.children);
     ok = ok && save(&builder, err);
-    tw_names_free(&builder.names);
     tw_name_map_free(&builder.state_names);
-    free(builder.paths.items);
     tw_sums_free(&builder.totals);
-    tw_buffer_free(&builder.lanes);
     tw_buffer_free(&builder.scratch);
+    struct tw_lane_set lanes = tw_call_index_lanes(&builder.index);
+
+    ok = ok && tw_digest_build(&lanes, build->store, "durations", build->cancel, err);
+    tw_names_free(&builder.index.names);
+    free(builder.index.paths.items);
+    free(builder.index.lanes.items);
     return ok;
 }

@@ -50,7 +50,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_callstack_analysis = {
     .id = "callstack",
-    .version = 2,
+    .version = 3,
     .source = &tw_processes_analysis,
     .begin = tw_recorder_begin,
     .consume = tw_recorder_consume,
@@ -58,5 +58,6 @@ const struct tw_analysis_class tw_callstack_analysis = {
     .discard = tw_recorder_discard,
     .open = open_result,
     .close = close_result,
-    .outputs = (const struct tw_output_class *const[]){ &tw_flame_chart_output, NULL },
+    .outputs = (const struct tw_output_class *const[]){ &tw_flame_chart_output,
+                                                        &tw_older_flame_chart_output, NULL },
 };

@@ -168,6 +168,17 @@ static void leave(struct tw_recorder *recorder, struct tw_recorded_thread *threa
     end_innermost_begin(recorder, thread, ts_ns, 0);
 }
 
+/* A call of no length may be the last thing inside a begin whose end comes at this instant. So it
+ * ends the complete calls that end now only up to the innermost begin. */
+static void expire_for_empty_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                                  int64_t ts_ns)
+{
+    expire(recorder, thread, ts_ns - 1);
+    while (thread->top && !thread->frames.items[thread->top - 1].begin &&
+           thread->frames.items[thread->top - 1].limit_ns == ts_ns)
+        vacate(recorder, thread, thread->top - 1, ts_ns, 0);
+}
+
 void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                     const struct tw_event *event, struct tw_call_names names, uint32_t ordinal)
 {
@@ -175,10 +186,13 @@ void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thr
         /* A begin that ends with the complete call around it has not been cut. */
         expire(recorder, thread, event->ts_ns - 1);
         leave(recorder, thread, event->ts_ns, names.matched);
-    } else {
-        expire(recorder, thread, event->ts_ns);
-        enter(recorder, thread, event, names, ordinal);
+        return;
     }
+    if (event->kind == TW_EVENT_CALL_COMPLETE && !event->call.duration_ns && !thread->irregular)
+        expire_for_empty_call(recorder, thread, event->ts_ns);
+    else
+        expire(recorder, thread, event->ts_ns);
+    enter(recorder, thread, event, names, ordinal);
 }
 
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,

@@ -4,7 +4,9 @@
 
 #include <jansson.h>
 
-enum { MAX_LINES = 96, MAX_KEY_BYTES = 256, MAX_VALUE_BYTES = 2048, MAX_NESTING = 4 };
+#include "base/hash.h"
+
+enum { MAX_KEY_BYTES = 256, MAX_VALUE_BYTES = 2048, MAX_NESTING = 4 };
 
 bool tw_details_finish(struct tw_details *details, struct tw_error *err)
 {
@@ -19,7 +21,7 @@ bool tw_details_finish(struct tw_details *details, struct tw_error *err)
 
 static bool is_full(const struct tw_details *details)
 {
-    return tw_names_limit(&details->keys) > MAX_LINES;
+    return tw_names_limit(&details->keys) > TW_MAX_DETAILS;
 }
 
 static void cut(struct tw_buffer *text, size_t most)
@@ -32,27 +34,26 @@ static void cut(struct tw_buffer *text, size_t most)
     tw_buffer_add_str(text, TW_STR("…"));
 }
 
-static bool take_key(struct tw_details *details)
-{
-    size_t known = tw_names_limit(&details->keys);
-
-    return tw_names_intern(&details->keys, tw_buffer_str(&details->key)) == known;
-}
-
 /* Sends `key` and `value`, and leaves `key` as it was. */
 static void send_line(struct tw_details *details)
 {
     size_t key_size = details->key.size;
-    bool is_new = !is_full(details) && take_key(details);
+    uint64_t hash = tw_hash(tw_buffer_str(&details->value), TW_HASH_STABLE);
 
-    if (!is_new && !is_full(details) && details->repeat_note) {
-        tw_buffer_add_str(&details->key, tw_str_of(details->repeat_note));
-        is_new = take_key(details);
-    }
     cut(&details->value, MAX_VALUE_BYTES);
-    if (is_new)
-        details->sink->detail(details->sink, tw_buffer_str(&details->key),
-                              tw_buffer_str(&details->value));
+    for (int tries = 0; tries < 2 && !is_full(details); tries++) {
+        size_t next = tw_names_limit(&details->keys);
+        tw_name key = tw_names_intern(&details->keys, tw_buffer_str(&details->key));
+
+        if (key == next) {
+            details->value_hashes[key] = hash;
+            details->sink->detail(details->sink, tw_buffer_str(&details->key),
+                                  tw_buffer_str(&details->value));
+        }
+        if (details->value_hashes[key] == hash)
+            break;
+        tw_buffer_add_str(&details->key, tw_str_of(details->repeat_note));
+    }
     details->key.size = key_size;
     details->value.size = 0;
 }
@@ -128,7 +129,7 @@ static void add_json(struct tw_details *details, struct tw_str json, unsigned ne
         return;
     }
     json = tw_str_trim(json);
-    if (!json.size && nesting) {
+    if (!json.size) {
         tw_buffer_add_str(&details->value, TW_STR("{}"));
         send_line(details);
     }

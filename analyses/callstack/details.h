@@ -4,11 +4,14 @@
 #include "analyses/engine/sink.h"
 #include "base/fields.h"
 
-/* Start with `sink` set. */
+enum { TW_MAX_DETAILS = 96 };
+
+/* Start with `sink` and `repeat_note` set. */
 struct tw_details {
     struct tw_sink *sink;
-    const char *repeat_note; /* Follows a key that has been sent before. */
+    const char *repeat_note; /* Follows a key that has been sent before with another value. */
     struct tw_names keys;    /* Those sent. */
+    uint64_t value_hashes[TW_MAX_DETAILS + 1]; /* By key. */
     struct tw_buffer key, value;
 };
 
@@ -18,5 +21,5 @@ TW_NODISCARD bool tw_details_finish(struct tw_details *details, struct tw_error 
 /* Sends one line. Long values are cut, and lines past a screenful are left out. */
 void tw_details_add(struct tw_details *details, struct tw_str key, struct tw_str value);
 
-/* A JSON object gives a line for each member, such as "args.size". */
+/* A JSON object gives a line for each member, such as "request.size". */
 void tw_details_add_field(struct tw_details *details, const struct tw_field *field);

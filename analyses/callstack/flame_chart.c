@@ -99,7 +99,7 @@ static struct tw_str label_of(const struct tw_view *view, const struct tw_stacks
     struct tw_str name = tw_stacks_name(stacks, attr);
 
     if (id.type != TW_VALUE_INTEGER || !tw_state_fact(stacks->state, attr, TW_FACT_NAME).type ||
-        !strstr(tw_index_calls_identity(view->index)->id, "lttng2.ust"))
+        strcmp(tw_index_calls_identity(view->index)->id, TW_UST_CALLS) != 0)
         return tw_state_name(stacks->state, attr);
     tw_buffer_clear(label);
     if (is_thread && name.size) {
@@ -315,20 +315,24 @@ static bool send_arrows(const struct tw_view *view, struct tw_window window, str
                           sink, err);
 }
 
+static const struct tw_mark_class annotations[] = { { "Markers", send_marks }, { NULL } };
+
+#define FLAME_CHART                                                                                \
+    .name = "Flame Chart",                                                                         \
+    .description = "The call stack of each thread over time, with async spans and counters",       \
+    .type = TW_OUTPUT_TIME_GRAPH, .analysis = &tw_callstack_analysis, .annotations = annotations,  \
+    .applies = applies, .styles = send_styles, .tree = send_tree, .rows = send_rows,               \
+    .arrows = send_arrows, .tooltip = tw_flame_chart_tooltip
+
 const struct tw_output_class tw_flame_chart_output = {
     .id = TW_TRACE_COMPASS "analysis.profiling.core.flamechart",
-    .name = "Flame Chart",
-    .description = "The call stack of each thread over time, with async spans and counters",
     .named_after_calls = true,
-    .type = TW_OUTPUT_TIME_GRAPH,
-    .analysis = &tw_callstack_analysis,
-    .mark_category = "Markers",
     .config_types = (const struct tw_config_type *const[]){ &tw_symbols_config, NULL },
-    .applies = applies,
-    .styles = send_styles,
-    .tree = send_tree,
-    .rows = send_rows,
-    .marks = send_marks,
-    .arrows = send_arrows,
-    .tooltip = tw_flame_chart_tooltip,
+    FLAME_CHART,
+};
+
+const struct tw_output_class tw_older_flame_chart_output = {
+    .id = TW_TRACE_COMPASS "internal.analysis.profiling.callstack.provider.CallStackDataProvider",
+    .only_for_calls = TW_UST_CALLS,
+    FLAME_CHART,
 };

@@ -7,6 +7,11 @@
 
 extern const struct tw_output_class tw_flame_chart_output;
 
+/* Trace Compass has a second id for the same chart, and for two more views, on these call stacks.
+ */
+#define TW_UST_CALLS "org.eclipse.linuxtools.lttng2.ust.analysis.callstack"
+extern const struct tw_output_class tw_older_flame_chart_output;
+
 /* One style for each of 360 hues. A function has the same in every view of every trace. */
 void tw_flame_send_styles(struct tw_sink *sink);
 const char *tw_flame_style(struct tw_str function);

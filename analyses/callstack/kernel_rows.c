@@ -1,5 +1,6 @@
 #include "analyses/callstack/kernel_rows.h"
 
+#include "analyses/callstack/analysis.h"
 #include "analyses/engine/experiment.h"
 #include "analyses/processes/analysis.h"
 
@@ -83,8 +84,12 @@ static bool add_source(struct tw_kernel_rows *rows, const struct tw_trace *trace
 
     if (!kernel || !kernel->thread_attrs.count || !could_share_threads(rows->view, &source))
         return true;
+    /* The trace's own stacks know their threads' numbers. */
+    bool needs_tids = trace || rows->stacks != tw_index_result(rows->view->index,
+                                                               &tw_callstack_analysis, &failed);
+
     return (tw_array_push(&rows->sources, source) || tw_fail_memory(err)) &&
-           list_lifetimes(rows, err);
+           (!needs_tids || list_lifetimes(rows, err));
 }
 
 bool tw_kernel_rows_prepare(struct tw_kernel_rows *rows, struct tw_error *err)

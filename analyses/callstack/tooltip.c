@@ -4,6 +4,7 @@
 #include "analyses/callstack/kernel_rows.h"
 #include "analyses/engine/engine.h"
 #include "analyses/engine/rows.h"
+#include "analyses/explain/split.h"
 #include "base/units.h"
 
 enum { END_SEARCH_EVENTS = 4096 };
@@ -69,10 +70,14 @@ static void send_device(struct tooltip *tooltip, const struct tw_event *event)
 }
 
 /* What the tooltip has already said in its own words. */
-static bool repeats_the_call(struct tw_str field)
+static bool repeats_the_call(const struct tw_event *event, struct tw_str field)
 {
-    static const char *const said[] = { "buf", "ph", "name", "ts", "dur", "pid", "tid", "addr" };
+    static const char *const said[] = { "ph", "name", "ts", "dur", "dur_ns", "pid", "tid" };
 
+    if (tw_str_equal(field, TW_STR("buf"))) /* The text of a marker. */
+        return !(event->flags & TW_EVENT_LOCAL_TID);
+    if (tw_str_equal(field, TW_STR("addr")))
+        return !event->slot.name[0];
     for (size_t i = 0; i < TW_ARRAY_LEN(said); i++) {
         if (tw_str_equal(field, tw_str_of(said[i])))
             return true;
@@ -80,22 +85,25 @@ static bool repeats_the_call(struct tw_str field)
     return false;
 }
 
-static void send_fields(struct tooltip *tooltip, const struct tw_event *event, bool only_json)
+static void send_fields(struct tooltip *tooltip, const struct tw_event *event)
 {
     struct tw_fields fields = tw_fields_of(&tooltip->cursor.batch, event);
     struct tw_field field;
 
     while (tw_fields_next(&fields, &field)) {
-        if (only_json ? field.type == TW_FIELD_JSON : !repeats_the_call(field.name))
+        if (!repeats_the_call(event, field.name))
             tw_details_add_field(&tooltip->details, &field);
     }
 }
 
-/* The same for two events of one thread, whichever batches they are in. */
-static uint64_t thread_key(const struct tw_batch *batch, const struct tw_event *event)
+/* The same for a begin and its end, whichever batches they are in. */
+static uint64_t pairing_key(const struct tw_batch *batch, const struct tw_event *event)
 {
     uint64_t ids[] = { (uint64_t)event->tid, (uint64_t)event->pid };
 
+    if (event->kind == TW_EVENT_ASYNC_BEGIN || event->kind == TW_EVENT_ASYNC_END)
+        return tw_hash(tw_batch_text(batch, event->async.scope), TW_HASH_STABLE) +
+               (uint64_t)event->async.id;
     if (event->flags & TW_EVENT_TEXT_TID)
         ids[0] = tw_hash(tw_batch_text(batch, (tw_name)event->tid), TW_HASH_STABLE);
     if (event->flags & TW_EVENT_TEXT_PID)
@@ -104,8 +112,8 @@ static uint64_t thread_key(const struct tw_batch *batch, const struct tw_event *
 }
 
 /* An end may bring arguments of its own, such as a result. Nothing ties it to its begin but the
- * thread, the time and perhaps the name, so they are shown only if just one end fits. */
-static bool send_end(struct tooltip *tooltip, const struct tw_interval *call, uint64_t thread,
+ * thread or id, the time and perhaps the name, so they are shown only if just one end fits. */
+static bool send_end(struct tooltip *tooltip, const struct tw_interval *call, uint64_t key,
                      struct tw_error *err)
 {
     struct tw_event_cursor *cursor = &tooltip->cursor;
@@ -121,9 +129,10 @@ static bool send_end(struct tooltip *tooltip, const struct tw_interval *call, ui
          i < END_SEARCH_EVENTS && (step = tw_events_next(cursor, &event, err)) == TW_STEP_ITEM &&
          event->ts_ns == call->end_ns;
          i++) {
-        if (event->kind == TW_EVENT_CALL_END && thread_key(&cursor->batch, event) == thread &&
-            (!event->call.name ||
-             tw_str_equal(tw_batch_text(&cursor->batch, event->call.name), name))) {
+        if ((event->kind == TW_EVENT_CALL_END || event->kind == TW_EVENT_ASYNC_END) &&
+            pairing_key(&cursor->batch, event) == key &&
+            (!event->slot.name[0] ||
+             tw_str_equal(tw_batch_text(&cursor->batch, event->slot.name[0]), name))) {
             ordinal = i;
             fitting++;
         }
@@ -134,7 +143,7 @@ static bool send_end(struct tooltip *tooltip, const struct tw_interval *call, ui
         return false;
     tooltip->details.repeat_note = " (at the end)";
     if (event)
-        send_fields(tooltip, event, true);
+        send_fields(tooltip, event);
     return true;
 }
 
@@ -157,9 +166,38 @@ static bool send_events(struct tooltip *tooltip, const struct tw_interval *frame
     if (!event)
         return true;
     send_device(tooltip, event);
-    send_fields(tooltip, event, false);
-    return event->kind != TW_EVENT_CALL_BEGIN || frame->detail.second & TW_FRAME_UNFINISHED ||
-           send_end(tooltip, frame, thread_key(&tooltip->cursor.batch, event), err);
+    send_fields(tooltip, event);
+    bool has_end = event->kind == TW_EVENT_CALL_BEGIN || event->kind == TW_EVENT_ASYNC_BEGIN;
+
+    return !has_end || frame->detail.second & TW_FRAME_UNFINISHED ||
+           send_end(tooltip, frame, pairing_key(&tooltip->cursor.batch, event), err);
+}
+
+static bool send_split(struct tooltip *tooltip, const struct tw_stack *stack,
+                       const struct tw_interval *call, struct tw_error *err)
+{
+    static const char *const keys[TW_ACTIVITY_COUNT] = { [TW_RUNNING] = "Running",
+                                                         [TW_RUNNABLE] = "Runnable",
+                                                         [TW_BLOCKED] = "Blocked",
+                                                         [TW_ACTIVITY_UNKNOWN] = "State unknown" };
+    struct tw_kernel_thread thread;
+    struct tw_time_split split;
+
+    if (!tw_kernel_rows_prepare(&tooltip->kernel, err))
+        return false;
+    if (!tw_kernel_thread_find(&tooltip->kernel, stack, &thread))
+        return true;
+    struct tw_range range = { tw_time_clamp(call->start_ns + thread.source->shift_ns),
+                              tw_time_clamp(call->end_ns + thread.source->shift_ns) };
+
+    if (!tw_split_time(thread.source->view.result, thread.number, range, tooltip->view->cancel,
+                       &split, err))
+        return false;
+    for (enum tw_activity activity = 0; activity < TW_ACTIVITY_COUNT; activity++) {
+        if (activity != TW_ACTIVITY_UNKNOWN || split.ns[activity])
+            send_text(tooltip, keys[activity], tw_label_duration((double)split.ns[activity]).text);
+    }
+    return true;
 }
 
 static bool send_call(struct tooltip *tooltip, const struct tw_stack *stack,
@@ -176,7 +214,9 @@ static bool send_call(struct tooltip *tooltip, const struct tw_stack *stack,
         send_text(tooltip, "Unfinished", "the trace has no end for this call");
     if (call.detail.second & TW_FRAME_OVERLAPS)
         send_text(tooltip, "Overlaps", "this call outlasts one that was open when it began");
-    return send_events(tooltip, &call, err);
+    bool is_async = tw_state_parent(tooltip->stacks->state, element.entry) != stack->calls;
+
+    return (is_async || send_split(tooltip, stack, &call, err)) && send_events(tooltip, &call, err);
 }
 
 static bool send_instant(struct tooltip *tooltip, const struct tw_stack *stack, int64_t ts_ns,
@@ -232,7 +272,7 @@ bool tw_flame_chart_tooltip(const struct tw_view *view, struct tw_element elemen
                                .stacks = stacks,
                                .symbols = tw_view_symbols(view, stacks->symbols, err),
                                .kernel = { .view = view, .stacks = stacks },
-                               .details.sink = sink,
+                               .details = { sink, " (argument)" },
                                .cursor = tw_index_cursor(view->index) };
     bool ok = tooltip.symbols && send_element(&tooltip, element, err) &&
               tw_buffer_check(&tooltip.text, err);

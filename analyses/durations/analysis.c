@@ -1,3 +1,103 @@
 #include "analyses/durations/analysis.h"
 
-const struct tw_analysis_class tw_durations_analysis = { .id = "durations" };
+#include "analyses/callgraph/analysis.h"
+#include "analyses/callstack/flame_chart.h"
+
+enum { COLUMN_TID, COLUMN_FUNCTION };
+
+const struct tw_column tw_call_columns[] = {
+    TW_SEGMENT_COLUMNS,
+    { "TID", TW_DATA_STRING, "The thread that made the call" },
+    { "Function name", TW_DATA_STRING, NULL },
+    { NULL },
+};
+
+bool tw_durations_apply(const void *source)
+{
+    const struct tw_stacks *stacks = source;
+
+    for (size_t i = 0; i < stacks->stacks.count; i++) {
+        if (stacks->stacks.items[i].calls)
+            return true;
+    }
+    return false;
+}
+
+static const struct tw_digest *digest_of(const void *index)
+{
+    return &((const struct tw_call_index *)index)->durations;
+}
+
+static const void *open_symbols(const struct tw_view *view, struct tw_error *err)
+{
+    return tw_view_symbols(view, ((const struct tw_call_index *)view->result)->symbols, err);
+}
+
+static void close_symbols(const void *symbols)
+{
+    tw_symbols_release(symbols);
+}
+
+static void add_name(const struct tw_segment_source *source, uint32_t key, struct tw_buffer *text)
+{
+    tw_buffer_add_str(text, tw_symbols_text(source->opened, key));
+}
+
+static void add_cell(const struct tw_segment_source *source, const struct tw_segment *call,
+                     size_t column, struct tw_buffer *text)
+{
+    const struct tw_stacks *stacks = ((const struct tw_call_index *)source->view->result)->stacks;
+
+    if (column == COLUMN_TID)
+        tw_state_format(stacks->state,
+                        tw_stacks_id(stacks, stacks->stacks.items[call->owner].thread), text);
+    else if (column == COLUMN_FUNCTION)
+        add_name(source, call->key, text);
+}
+
+const struct tw_segment_class tw_call_segments = {
+    .digest = digest_of,
+    .open = open_symbols,
+    .close = close_symbols,
+    .name = add_name,
+    .cell = add_cell,
+};
+
+#define OF_CALLS                                                                                   \
+    .analysis = &tw_callgraph_analysis, .applies = tw_durations_apply, .context = &tw_call_segments
+
+static const struct tw_output_class statistics = { TW_SEGMENT_STATISTICS("", ""), OF_CALLS,
+                                                   .named_after_calls = true };
+static const struct tw_output_class table = { TW_SEGMENT_TABLE("", ""), OF_CALLS,
+                                              .columns = tw_call_columns,
+                                              .named_after_calls = true };
+static const struct tw_output_class scatter = { TW_SEGMENT_SCATTER("", ""), OF_CALLS,
+                                                .named_after_calls = true };
+static const struct tw_output_class density = { TW_SEGMENT_DENSITY("", ""), OF_CALLS,
+                                                .named_after_calls = true };
+
+static const struct tw_output_class older_statistics = {
+    .id =
+        TW_TRACE_COMPASS "internal.analysis.profiling.core.callgraph.callgraphanalysis.statistics",
+    .name = "Function Duration Statistics",
+    .description = "The shortest, longest and mean duration of each function",
+    .only_for_calls = TW_UST_CALLS,
+    TW_SEGMENT_STATISTICS_MEMBERS,
+    OF_CALLS,
+};
+
+static const struct tw_output_class older_density = {
+    .id = TW_TRACE_COMPASS "analysis.profiling.core.callstack.functiondensity.provider",
+    .name = "Function Density View",
+    .description = "How many calls there are of each duration",
+    .only_for_calls = TW_UST_CALLS,
+    TW_SEGMENT_DENSITY_MEMBERS,
+    OF_CALLS,
+};
+
+const struct tw_analysis_class tw_durations_analysis = {
+    .id = "durations",
+    .source = &tw_callgraph_analysis,
+    .outputs = (const struct tw_output_class *const[]){ &statistics, &table, &scatter, &density,
+                                                        &older_statistics, &older_density, NULL },
+};

@@ -3,7 +3,7 @@ tracewell_feature(ELF "Name addresses from ELF files" libelf)
 # libiberty has no pkg-config module.
 option(TRACEWELL_DEMANGLE "Demangle C++ and Rust names" ON)
 set(TW_HAVE_DEMANGLE 0)
-set(symbol_libraries tracewell_readers)
+set(symbol_libraries tracewell_analyses)
 if(TRACEWELL_DEMANGLE)
   find_library(IBERTY_LIBRARY iberty)
   find_path(IBERTY_INCLUDE libiberty/demangle.h)

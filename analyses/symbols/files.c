@@ -100,17 +100,14 @@ void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_in
     const struct tw_symbol_file guess = { .object = mapping->path, .is_optional = true };
     const char *recorded = tw_names_text(&mappings->names, mapping->path).data;
     const char *build_id = tw_names_text(&mappings->names, mapping->build_id).data;
-    const struct tw_str folders[] = { tw_str_of(tw_index_path(index)),
-                                      folder_of(tw_index_path(index)) };
+    struct tw_str folder = folder_of(tw_index_path(index));
     struct tw_str name = tw_path_base(recorded);
     struct tw_error too_long;
     struct tw_path path;
 
-    for (size_t i = 0; i < TW_ARRAY_LEN(folders); i++) {
-        add_with_endings(files, folders[i], name, mapping->path);
-        if (tw_path_format(&path, &too_long, "%.*s/%.*s", TW_STR_ARG(folders[i]), TW_STR_ARG(name)))
-            add(files, path.text, false, (struct tw_symbol_file){ .object = mapping->path });
-    }
+    add_with_endings(files, folder, name, mapping->path);
+    if (tw_path_format(&path, &too_long, "%.*s/%.*s", TW_STR_ARG(folder), TW_STR_ARG(name)))
+        add(files, path.text, false, (struct tw_symbol_file){ .object = mapping->path });
     if (strlen(build_id) > 2 && !build_id[strspn(build_id, "0123456789abcdef")] &&
         tw_path_format(&path, &too_long, "/usr/lib/debug/.build-id/%.2s/%s.debug", build_id,
                        build_id + 2))

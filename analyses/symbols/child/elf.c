@@ -1,4 +1,4 @@
-#include "analyses/symbols/child/table.h"
+#include "analyses/symbols/child/elf.h"
 
 #if TW_HAVE_ELF
 

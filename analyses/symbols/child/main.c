@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "analyses/symbols/child/demangle.h"
-#include "analyses/symbols/child/table.h"
+#include "analyses/symbols/child/elf.h"
 #include "analyses/symbols/wire.h"
 #include "base/child_main.h"
 #include "base/files.h"

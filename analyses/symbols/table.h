@@ -1,4 +1,4 @@
-/* The symbols of one file. A zeroed table is empty. */
+/* The symbols of one file, for the program tracewell-symbols. A zeroed table is empty. */
 #pragma once
 
 #include "base/names.h"
@@ -34,6 +34,3 @@ const struct tw_symbol *tw_symbol_table_find(const struct tw_symbol_table *table
 /* listing.c: the output of `nm`, with or without sizes, or /proc/kallsyms. */
 TW_NODISCARD bool tw_read_listing(struct tw_input *input, struct tw_symbol_table *table,
                                   struct tw_error *err);
-
-/* elf.c */
-TW_NODISCARD bool tw_read_elf(int fd, struct tw_symbol_table *table, struct tw_error *err);

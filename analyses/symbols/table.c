@@ -1,4 +1,4 @@
-#include "analyses/symbols/child/table.h"
+#include "analyses/symbols/table.h"
 
 void tw_symbol_table_free(struct tw_symbol_table *table)
 {

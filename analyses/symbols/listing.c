@@ -1,5 +1,5 @@
 /* A line is ADDRESS [SIZE] TYPE NAME, and after a tab perhaps a module or a source line. */
-#include "analyses/symbols/child/table.h"
+#include "analyses/symbols/table.h"
 
 enum { PIECE_BYTES = 1 << 20 }; /* Also bounds a line. */
 

@@ -1,5 +1,0 @@
-#pragma once
-
-#include "analyses/engine/analysis.h"
-
-extern const struct tw_analysis_class tw_symbols_analysis;
