@@ -1,0 +1,257 @@
+/* Seeded segments in lanes and their digest, held against a plain array. */
+#include "storage/segments_digest.h"
+#include "tests/unit/support.h"
+
+enum { MAX_LANES = 5 };
+
+struct shape {
+    size_t count, lanes, keys;
+    int64_t unit_ns;
+    size_t crowd; /* So many segments in the middle start at one instant. */
+};
+
+struct fixture {
+    struct tw_store *store;
+    struct tw_lane lanes[MAX_LANES];
+    struct tw_digest digest;
+    struct tw_segment *plain; /* By start. A segment's value is its place here. */
+    size_t count;
+};
+
+static const struct tw_lane *lane_of(const void *fixture, size_t number)
+{
+    return &((const struct fixture *)fixture)->lanes[number];
+}
+
+static int64_t make_segments(struct fixture *fixture, struct shape shape, uint64_t seed)
+{
+    int64_t now = -5000;
+    int64_t longest_ns = 0;
+
+    for (size_t i = 0; i < shape.count; i++) {
+        int64_t length = (int64_t)tw_test_random(&seed, 1 << tw_test_random(&seed, 14));
+
+        if (i <= shape.count / 8 || i >= shape.count / 8 + shape.crowd)
+            now += (int64_t)tw_test_random(&seed, i % 20011 ? 8 : 1 << 30);
+        fixture->plain[i] =
+            (struct tw_segment){ now * shape.unit_ns, (now + length) * shape.unit_ns,
+                                 (uint32_t)tw_test_random(&seed, shape.keys),
+                                 (uint32_t)tw_test_random(&seed, shape.lanes), (int64_t)i };
+        longest_ns = TW_MAX(longest_ns, length * shape.unit_ns);
+    }
+    return longest_ns;
+}
+
+static void build(struct fixture *fixture, struct shape shape)
+{
+    struct tw_error err;
+
+    *fixture = (struct fixture){ .store = tw_store_create(tw_test_path("lanes").text, &err),
+                                 .plain = calloc(shape.count + 1, sizeof *fixture->plain),
+                                 .count = shape.count };
+    assert_ok(fixture->store && fixture->plain, &err);
+    struct tw_lane_set set = { .store = fixture->store,
+                               .lane_count = shape.lanes,
+                               .stored_key_limit = shape.keys,
+                               .key_limit = shape.keys,
+                               .longest_ns = make_segments(fixture, shape, shape.count),
+                               .context = fixture,
+                               .lane = lane_of };
+    struct tw_lane_writer *writer = tw_lane_writer_create(fixture->store, NULL, &err);
+
+    assert_ok(writer, &err);
+    for (size_t lane = 0; lane < shape.lanes; lane++) {
+        for (size_t i = 0; i < shape.count; i++)
+            assert_ok(fixture->plain[i].owner != lane ||
+                          tw_lane_add(writer, &fixture->plain[i], &err),
+                      &err);
+        assert_ok(tw_lane_finish(writer, &fixture->lanes[lane], &err), &err);
+    }
+    tw_lane_writer_destroy(writer);
+    assert_ok(tw_digest_build(&set, fixture->store, "digest", NULL, &err), &err);
+    assert_ok(tw_digest_open(&fixture->digest, &set, fixture->store, "digest", &err), &err);
+}
+
+static void assert_same_sums(const struct tw_sums *got, const struct tw_sums *expected)
+{
+    assert_int_equal(got->keys.count, expected->keys.count);
+    for (size_t i = 0; i < expected->keys.count; i++) {
+        const struct tw_sum *sum = tw_sums_find(got, expected->keys.items[i]);
+
+        assert_non_null(sum);
+        assert_memory_equal(sum, &expected->sums.items[i], sizeof *sum);
+    }
+}
+
+struct spread {
+    unsigned step_bits;
+    uint64_t by_step[TW_DURATION_STEPS]; /* From one step up. */
+    size_t read;
+};
+
+static bool spread_segments(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                            size_t count, struct tw_error *err)
+{
+    struct spread *spread = scan->context;
+
+    (void)err;
+    for (size_t i = 0; i < count; i++) {
+        int64_t step = (segments[i].end_ns - segments[i].start_ns) >> spread->step_bits;
+
+        spread->by_step[step] += step > 0;
+    }
+    spread->read += count;
+    return true;
+}
+
+static bool spread_summary(void *context, const struct tw_summary *summary, struct tw_error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < summary->durations.count; i++)
+        ((struct spread *)context)->by_step[summary->durations.items[i].step] +=
+            summary->durations.items[i].count;
+    return true;
+}
+
+/* Returns how many segments had to be read. */
+static size_t check_range(const struct fixture *fixture, struct tw_range range)
+{
+    const struct tw_lane_set *set = &fixture->digest.lanes;
+    struct spread spreads[2] = { { tw_duration_step_bits(set->longest_ns) },
+                                 { tw_duration_step_bits(set->longest_ns) } };
+    struct tw_digest_scan scan = { { range, INT64_MIN, NULL, spread_segments, &spreads[0] },
+                                   spread_summary,
+                                   fixture->count / 10 };
+    struct tw_lane_query query = { fixture->store, range, TW_EDGES_WHOLE, set->key_limit, NULL };
+    struct tw_sums sums[3] = { 0 };
+    struct tw_error err;
+
+    for (const struct tw_segment *each = fixture->plain; each < fixture->plain + fixture->count;
+         each++) {
+        struct tw_sum sum = tw_sum_of(each->start_ns, each->end_ns);
+
+        if (each->start_ns > range.end_ns || each->end_ns < range.start_ns)
+            continue;
+        tw_sums_add(&sums[0], each->key, &sum);
+        spread_segments(&(struct tw_segment_scan){ .context = &spreads[1] }, each, 1, &err);
+    }
+    assert_ok(tw_digest_sum(&fixture->digest, range, NULL, &sums[1], &err), &err);
+    for (size_t lane = 0; lane < set->lane_count; lane++)
+        assert_ok(tw_lane_sum(&fixture->lanes[lane], &query, &sums[2], &err), &err);
+    assert_same_sums(&sums[1], &sums[0]);
+    assert_same_sums(&sums[2], &sums[0]);
+    assert_ok(tw_digest_scan(&fixture->digest, &scan, &err), &err);
+    assert_memory_equal(spreads[0].by_step, spreads[1].by_step, sizeof spreads[0].by_step);
+    for (size_t i = 0; i < TW_ARRAY_LEN(sums); i++)
+        tw_sums_free(&sums[i]);
+    return spreads[0].read;
+}
+
+/* A time at or beside the start of a segment, and often of a cell's first or last. */
+static int64_t pick_time(const struct fixture *fixture, uint64_t *seed)
+{
+    const struct tw_digest *digest = &fixture->digest;
+    struct tw_range starts = digest->cells.items[tw_test_random(seed, digest->cells.count)].starts;
+    const int64_t times[] = { starts.start_ns, starts.end_ns,
+                              fixture->plain[tw_test_random(seed, fixture->count)].start_ns };
+
+    return times[tw_test_random(seed, 3)] + (int64_t)tw_test_random(seed, 3) - 1;
+}
+
+static void check_ranks(const struct fixture *fixture, uint64_t *seed)
+{
+    struct tw_digest_cursor cursor = { .digest = &fixture->digest };
+    int64_t *place_of_rank = calloc(fixture->count + 1, sizeof *place_of_rank);
+    bool *is_given = calloc(fixture->count + 1, sizeof *is_given);
+    const struct tw_segment *segment;
+    struct tw_error err;
+
+    assert_ok(place_of_rank && is_given, &err);
+    for (size_t rank = 0; rank < fixture->count; rank++) {
+        assert_ok(tw_digest_next(&cursor, &segment, &err) == TW_STEP_ITEM, &err);
+        assert_memory_equal(segment, &fixture->plain[segment->value], sizeof *segment);
+        assert_true(segment->start_ns == fixture->plain[rank].start_ns &&
+                    !is_given[segment->value]);
+        is_given[segment->value] = true;
+        place_of_rank[rank] = segment->value;
+    }
+    assert_int_equal(tw_digest_next(&cursor, &segment, &err), TW_STEP_END);
+    for (size_t round = 0; fixture->count && round < 20; round++) {
+        size_t rank = cursor.rank = tw_test_random(seed, fixture->count);
+        int64_t ts_ns = pick_time(fixture, seed);
+
+        assert_ok(tw_digest_next(&cursor, &segment, &err) == TW_STEP_ITEM, &err);
+        assert_int_equal(segment->value, place_of_rank[rank]);
+        for (rank = 0; rank < fixture->count && fixture->plain[rank].start_ns < ts_ns;)
+            rank++;
+        assert_ok(tw_digest_seek_time(&cursor, ts_ns, &err), &err);
+        assert_int_equal(cursor.rank, rank);
+    }
+    tw_digest_cursor_free(&cursor);
+    free(place_of_rank);
+    free(is_given);
+}
+
+/* Returns how many segments were read for the middle third. */
+static size_t check_shape(struct shape shape)
+{
+    struct fixture fixture;
+    uint64_t seed = 7;
+
+    build(&fixture, shape);
+    assert_int_equal(tw_digest_count(&fixture.digest), shape.count);
+    check_range(&fixture, TW_ALL_TIME);
+    for (size_t round = 0; shape.count && round < 20; round++) {
+        int64_t a = pick_time(&fixture, &seed);
+        int64_t b = round % 5 ? pick_time(&fixture, &seed) : a;
+
+        check_range(&fixture, (struct tw_range){ TW_MIN(a, b), TW_MAX(a, b) });
+    }
+    check_ranks(&fixture, &seed);
+    size_t read =
+        check_range(&fixture, (struct tw_range){ fixture.plain[shape.count / 3].start_ns,
+                                                 fixture.plain[shape.count * 2 / 3].start_ns });
+
+    tw_digest_free(&fixture.digest);
+    tw_store_close(fixture.store);
+    free(fixture.plain);
+    return read;
+}
+
+static void no_segments_or_few_need_no_summary(void **state)
+{
+    (void)state;
+    check_shape((struct shape){ 0, 2, 1, 1, 0 });
+    check_shape((struct shape){ 1, 3, 1, 1, 0 });
+    check_shape((struct shape){ 700, 2, 5, 1000, 0 });
+}
+
+static void a_range_reads_only_its_edges(void **state)
+{
+    (void)state;
+    assert_in_range(check_shape((struct shape){ 300000, MAX_LANES, 6, 1000, 0 }), 1, 50000);
+}
+
+static void many_keys_are_summed_without_summaries(void **state)
+{
+    (void)state;
+    assert_in_range(check_shape((struct shape){ 30000, 1, 20000, 1, 0 }), 10000, 11000);
+}
+
+static void an_instant_with_more_than_fits_in_memory_is_ranked_too(void **state)
+{
+    (void)state;
+    check_shape((struct shape){ 200000, 3, 40, 1, 150000 });
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_segments_or_few_need_no_summary),
+        cmocka_unit_test(a_range_reads_only_its_edges),
+        cmocka_unit_test(many_keys_are_summed_without_summaries),
+        cmocka_unit_test(an_instant_with_more_than_fits_in_memory_is_ranked_too),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
