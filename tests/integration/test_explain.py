@@ -223,7 +223,8 @@ def test_the_command_finds_the_longest_call_and_prints_what_it_waited_for(run):
 def test_the_command_gives_the_model_of_the_route_or_its_rows(run, sample):
     model = sample.model("/explain", tid=183, requested_timerange=SLOW_REQUEST)
     span = "{start}:{end}".format(**SLOW_REQUEST)
-    assert json.loads(run(SAMPLE, "--thread", "worker-1", "--range", span, "--json").stdout) == model
+    printed = run(SAMPLE, "--thread", "worker-1", "--range", span, "--json").stdout
+    assert json.loads(printed) == model
     rows = csv.DictReader(
         run(SAMPLE, "--thread", 183, "--range", span, "--path", "--csv").stdout.splitlines())
     assert [(int(row["start"]), row["name"], row["calls"]) for row in rows] == [

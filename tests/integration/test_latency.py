@@ -112,7 +112,8 @@ def test_wakeup_latency_runs_from_the_first_wakeup_to_the_run(open_text):
         switch(25, 2, 3), switch(30, 3, 1), wake(31, 1, 2), tick(40)]))
     assert table(trace, TABLE + WAKEUPS, "Timestamp ns", "Duration", "Exec_Name", "TID",
                  "Priority", "Waker TID") == [
-        (str(ns(10)), "5,000", "t1", "1", "120", "2"), (str(ns(23)), "2,000", "t3", "3", "120", "2"),
+        (str(ns(10)), "5,000", "t1", "1", "120", "2"),
+        (str(ns(23)), "2,000", "t3", "3", "120", "2"),
         (str(ns(24)), "6,000", "t1", "1", "120", "")]
 
 
