@@ -22,7 +22,7 @@ struct tw_packets {
     struct tw_buffer unpacked;
     struct tw_decoder inner; /* What is left of `unpacked`. */
     uint64_t offset, gaps, unpacked_bytes;
-    bool input_ended;
+    bool input_ended, inner_is_cut;
 };
 
 struct tw_packets *tw_packets_open(const struct tw_source *source, struct tw_error *err)
@@ -192,6 +192,7 @@ static bool unzstd_all(struct tw_str packed, struct tw_buffer *out)
 static void warn_of_compressed(struct tw_packets *packets, struct tw_notes *notes)
 {
     packets->gaps++;
+    packets->inner_is_cut = false;
     tw_notes_warn(notes, "damaged_compressed_packet", 1, TW_BYTE(packets->offset),
                   "compressed packets that are damaged, or hold over 64 MiB, were read in part");
 }
@@ -210,12 +211,8 @@ static bool unpack(struct tw_packets *packets, const struct tw_wire *field, stru
     struct tw_buffer *out = &packets->unpacked;
 
     tw_buffer_clear(out);
-    bool is_whole = field->number == ZSTD_PACKETS ? unzstd_all(field->bytes, out)
-                                                  : inflate_all(field->bytes, out);
-
-    /* No packet begins so: the damage is met, and counted, where it lies. */
-    if (!is_whole)
-        tw_buffer_add_byte(out, 0);
+    packets->inner_is_cut = field->number == ZSTD_PACKETS ? !unzstd_all(field->bytes, out)
+                                                          : !inflate_all(field->bytes, out);
     packets->inner = tw_buffer_decoder(out);
     packets->unpacked_bytes += out->size;
     return tw_buffer_check(out, err) && tw_go_on(packets->cancel, err) &&
@@ -224,7 +221,7 @@ static bool unpack(struct tw_packets *packets, const struct tw_wire *field, stru
 
 static bool next_unpacked(struct tw_packets *packets, struct tw_str *bytes, struct tw_notes *notes)
 {
-    if (packets->inner.at == packets->inner.end)
+    if (packets->inner.at == packets->inner.end && !packets->inner_is_cut)
         return false;
     if (tw_decode_byte(&packets->inner) != PACKET_TAG)
         tw_decoder_fail(&packets->inner);

@@ -9,7 +9,7 @@
 
 enum type { ENTRY, EXIT, LOST, EVENT };
 enum { RECORD_BYTES = 16, ALIGNMENT = 8, MAX_VALUES_BYTES = 4096, MAGIC = 5 };
-enum { DEPTH_RANGE = 1 << 10, MAX_DEPTH = 1 << 20 };
+enum { DEPTH_RANGE = 1 << 10, MAX_DEPTH = 1 << 20, LOWEST_CODE_ADDRESS = 4096 };
 enum { FIRST_BUILT_IN_EVENT = 100001, FIRST_USER_EVENT = 1000000 };
 
 #define MAX_PAUSE_NS (INT64_C(1) << 47) /* 39 hours. */
@@ -51,9 +51,10 @@ static bool is_next_record(struct tw_uftrace *in, const char *bytes, bool is_exp
         return record.is_valid && is_expected;
     if (record.ts_ns < last_ns || (last_ns > 0 && record.ts_ns - last_ns > MAX_PAUSE_NS))
         return false;
-    if (is_expected || record.type == EVENT)
-        return is_expected ||
-               (record.address >= FIRST_BUILT_IN_EVENT && record.address < 2 * FIRST_USER_EVENT);
+    if (is_expected && record.address >= LOWEST_CODE_ADDRESS)
+        return true;
+    if (record.type == EVENT)
+        return record.address >= FIRST_BUILT_IN_EVENT && record.address < 2 * FIRST_USER_EVENT;
     return tw_uftrace_function_at(&in->tasks, &in->view, record.address, err) ||
            (in->stack.count && record.depth <= tw_array_last(&in->stack)->depth + 1 &&
             record.address >> 24 == tw_array_last(&in->stack)->address >> 24);
