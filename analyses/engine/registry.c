@@ -10,16 +10,15 @@
 #include "analyses/kernel/analysis.h"
 #include "analyses/latency/analysis.h"
 #include "analyses/processes/analysis.h"
+#include "analyses/scripts/analysis.h"
 #include "analyses/sql/analysis.h"
 
 const struct tw_analysis_class *const tw_analyses[] = {
-    &tw_processes_analysis,     &tw_kernel_analysis,
-    &tw_callstack_analysis,     &tw_callgraph_analysis,
-    &tw_events_analysis,        &tw_cpu_usage_analysis,
-    &tw_counter_peaks_analysis, &tw_frequency_peaks_analysis,
-    &tw_counters_analysis,      &tw_explorer_analysis,
-    &tw_latency_analysis,       &tw_durations_analysis,
-    &tw_explain_analysis,       &tw_sql_analysis,
+    &tw_processes_analysis,     &tw_kernel_analysis,          &tw_callstack_analysis,
+    &tw_callgraph_analysis,     &tw_events_analysis,          &tw_cpu_usage_analysis,
+    &tw_counter_peaks_analysis, &tw_frequency_peaks_analysis, &tw_counters_analysis,
+    &tw_explorer_analysis,      &tw_latency_analysis,         &tw_durations_analysis,
+    &tw_explain_analysis,       &tw_scripts_analysis,         &tw_sql_analysis,
 };
 
 const size_t tw_analysis_count = TW_ARRAY_LEN(tw_analyses);

@@ -1,0 +1,3 @@
+#include "analyses/scripts/analysis.h"
+
+const struct tw_analysis_class tw_scripts_analysis = { .id = "scripts" };
