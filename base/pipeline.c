@@ -94,7 +94,7 @@ static void produce_one(struct run *run)
     run->ready[slot] = true;
 }
 
-static void *work(void *argument)
+static void *take_turns(void *argument)
 {
     struct run *run = argument;
 
@@ -132,12 +132,53 @@ bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
     size_t started = 0;
 
     /* A thread that cannot be started only makes the run slower. */
-    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, work, &run) == 0)
+    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, take_turns, &run) == 0)
         started++;
-    work(&run);
+    take_turns(&run);
     while (started > 0)
         pthread_join(helpers[--started], NULL);
     pthread_cond_destroy(&run.changed);
     pthread_mutex_destroy(&run.lock);
     return !run.failed;
+}
+
+struct each {
+    bool (*work)(void *context, size_t number, struct tw_error *err);
+    void *context;
+    bool started;
+};
+
+static enum tw_step produce_once(void *context, size_t slot, struct tw_error *err)
+{
+    struct each *each = context;
+    bool started = each->started;
+
+    (void)slot, (void)err;
+    each->started = true;
+    return started ? TW_STEP_END : TW_STEP_ITEM;
+}
+
+static bool pass_on(void *context, size_t slot, struct tw_error *err)
+{
+    (void)context, (void)slot, (void)err;
+    return true;
+}
+
+static bool work_on(void *context, size_t slot, size_t part, struct tw_error *err)
+{
+    const struct each *each = context;
+
+    (void)slot;
+    return each->work(each->context, part, err);
+}
+
+/* A pipeline of one item, with that many parts. */
+bool tw_run_each(size_t count, unsigned threads,
+                 bool (*work)(void *context, size_t number, struct tw_error *err), void *context,
+                 struct tw_error *err)
+{
+    struct each each = { work, context, false };
+    const struct tw_pipeline pipeline = { &each, produce_once, pass_on, pass_on, work_on, count };
+
+    return tw_pipeline_run(&pipeline, (unsigned)TW_MIN(threads, count), NULL, err);
 }

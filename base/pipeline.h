@@ -24,3 +24,9 @@ struct tw_pipeline {
 /* Uses the calling thread and up to `threads - 1` more. Stops at the first failure. */
 TW_NODISCARD bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
                                   const atomic_bool *cancel, struct tw_error *err);
+
+/* Calls `work` for each number below `count`, in rising order but many at a time, in the same way.
+ */
+TW_NODISCARD bool tw_run_each(size_t count, unsigned threads,
+                              bool (*work)(void *context, size_t number, struct tw_error *err),
+                              void *context, struct tw_error *err);

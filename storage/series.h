@@ -11,7 +11,9 @@
  *
  *   block  = level, start, (record... | child...)
  *   record = duration, head byte (tag and payload size), payload
- *   child  = block id, duration, floor byte, sized (gap before, record)... */
+ *   child  = block id, duration, floor byte, sized (gap before, record)...
+ *
+ * A record's duration and gap are packed by tw_length_pack(). */
 #pragma once
 
 #include "base/budget.h"
@@ -38,6 +40,19 @@ static inline unsigned tw_tier(int64_t start_ns, int64_t end_ns)
     uint64_t differing = (uint64_t)start_ns ^ (uint64_t)end_ns;
 
     return differing ? 64 - (unsigned)__builtin_clzll(differing) : 0;
+}
+
+/* Many traces count in microseconds, and their lengths then take a byte less. */
+static inline uint64_t tw_length_pack(int64_t length_ns)
+{
+    uint64_t micros = (uint64_t)length_ns / 1000;
+
+    return micros * 1000 == (uint64_t)length_ns ? micros * 2 : (uint64_t)length_ns * 2 + 1;
+}
+
+static inline uint64_t tw_length_unpack(uint64_t packed)
+{
+    return packed / 2 * (packed % 2 ? 1 : 1000);
 }
 
 /* The tier from which `range` holds between one and two records for each of its `samples`. */
@@ -82,10 +97,10 @@ static inline uint8_t *tw_series_begin_record(struct tw_series_writer *writer,
     if (TW_UNLIKELY(!series->bytes || series->capacity - series->size < TW_RECORD_ROOM_BYTES) &&
         !tw_series_make_room(writer, series))
         return writer->spare + 1;
-    uint64_t duration_ns = (uint64_t)(end_ns - series->end_ns);
+    uint64_t duration = tw_length_pack(end_ns - series->end_ns);
 
     series->end_ns = end_ns;
-    return tw_varint_put(series->bytes + series->size, duration_ns) + 1;
+    return tw_varint_put(series->bytes + series->size, duration) + 1;
 }
 
 static inline void tw_series_end_record(struct tw_series_writer *writer, struct tw_series *series,

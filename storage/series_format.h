@@ -14,8 +14,9 @@ struct tw_series_child {
 static inline void tw_series_take_record(struct tw_decoder *in, bool is_copy, int64_t *at_ns,
                                          struct tw_record *record)
 {
-    record->start_ns = is_copy ? tw_advance(*at_ns, tw_decode_varint(in)) : *at_ns;
-    record->end_ns = *at_ns = tw_advance(record->start_ns, tw_decode_varint(in));
+    record->start_ns =
+        is_copy ? tw_advance(*at_ns, tw_length_unpack(tw_decode_varint(in))) : *at_ns;
+    record->end_ns = *at_ns = tw_advance(record->start_ns, tw_length_unpack(tw_decode_varint(in)));
     unsigned head = tw_decode_byte(in);
 
     record->tag = head >> TW_PAYLOAD_SIZE_BITS;

@@ -40,9 +40,10 @@ static inline void list_records(struct listing *listing, struct tw_decoder in, b
     size_t count = listing->count;
 
     for (const uint8_t *at = in.at; at < in.end; at += size_from_head(at)) {
-        int64_t start_ns = are_copies ? tw_advance(at_ns, tw_varint_take(&at)) : at_ns;
+        int64_t start_ns =
+            are_copies ? tw_advance(at_ns, tw_length_unpack(tw_varint_take(&at))) : at_ns;
 
-        at_ns = tw_advance(start_ns, tw_varint_take(&at));
+        at_ns = tw_advance(start_ns, tw_length_unpack(tw_varint_take(&at)));
         unsigned tier = tw_tier(start_ns, at_ns);
 
         listing->records[count] = (struct listed){ start_ns, at_ns, at };
@@ -116,8 +117,8 @@ static uint8_t *put_child(uint8_t *to, tw_block_id block, const struct tw_series
     for (size_t i = 0; i < chosen_count; i++) {
         const struct listed *record = &listing.records[chosen[i]];
 
-        copies_end = tw_varint_put(copies_end, (uint64_t)(record->start_ns - at_ns));
-        copies_end = tw_varint_put(copies_end, (uint64_t)(record->end_ns - record->start_ns));
+        copies_end = tw_varint_put(copies_end, tw_length_pack(record->start_ns - at_ns));
+        copies_end = tw_varint_put(copies_end, tw_length_pack(record->end_ns - record->start_ns));
         copies_end = mempcpy(copies_end, record->head, size_from_head(record->head));
         at_ns = record->end_ns;
     }

@@ -38,8 +38,8 @@ struct tw_analysis_class {
     bool (*finish)(void *builder, struct tw_range span, struct tw_error *err);
     void (*discard)(void *builder); /* Frees it, finished or not. */
 
-    /* A derived one is built from its source's result instead. It can fail, or be deferred,
-     * without holding up the rest of the index. */
+    /* A derived one is built instead from the result of its source, which must stream. It can fail,
+     * or be deferred, without holding up the rest of the index. */
     bool (*derive)(const struct tw_build *build, const void *source, struct tw_error *err);
     /* Its file has a state system. Of a streaming analysis, that is found out by looking. */
     bool derives_state;

@@ -6,6 +6,7 @@
 
 #include "analyses/engine/folder.h"
 #include "analyses/engine/index_files.h"
+#include "base/pipeline.h"
 #include "base/pool.h"
 
 enum {
@@ -193,6 +194,24 @@ static bool open_files(struct tw_index *index, const struct tw_index_job *job, s
     return ok;
 }
 
+struct opening {
+    struct tw_index *index;
+    const struct tw_index_job *job;
+};
+
+/* A derived analysis that fails does not fail the index. */
+static bool derive_one(void *context, size_t number, struct tw_error *err)
+{
+    const struct opening *opening = context;
+    struct tw_index *index = opening->index;
+    bool build = !index->engine->options.defer_derived;
+
+    if (tw_analyses[number]->derive)
+        record_outcome(&index->deriving[number],
+                       tw_index_files_derive(&index->files, opening->job, number, build, err), err);
+    return true;
+}
+
 static void run_opening(void *context)
 {
     struct task *task = context;
@@ -203,14 +222,8 @@ static void run_opening(void *context)
     int lock = begin_job(index, &folder, &job, &err);
     bool ok = lock >= 0 && open_files(index, &job, &err);
 
-    for (size_t i = 0; ok && i < tw_analysis_count; i++) {
-        if (!tw_analyses[i]->derive)
-            continue;
-        bool derived = tw_index_files_derive(&index->files, &job, i,
-                                             !index->engine->options.defer_derived, &err);
-
-        record_outcome(&index->deriving[i], derived, &err);
-    }
+    ok = ok && tw_run_each(tw_analysis_count, job.threads, derive_one,
+                           &(struct opening){ index, &job }, &err);
     tw_close(lock);
     end_task(task, ok, &err);
 }

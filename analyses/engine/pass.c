@@ -2,6 +2,7 @@
 
 #include "analyses/engine/folder.h"
 #include "analyses/processes/tracker.h"
+#include "base/pipeline.h"
 
 struct member {
     const struct tw_analysis_class *analysis;
@@ -15,6 +16,8 @@ struct tw_pass {
     struct member members[TW_MAX_ANALYSES];
     size_t count;
     struct tw_feed feed;
+    unsigned threads;
+    struct tw_range span;
 };
 
 static bool begin_member(struct tw_pass *pass, const struct tw_index_job *job,
@@ -40,6 +43,7 @@ struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted
 
     if (!pass)
         return NULL;
+    pass->threads = job->threads;
     pass->tracker = tw_tracker_create(err);
     bool ok = pass->tracker;
 
@@ -80,19 +84,23 @@ static void end_member(struct member *member)
     *member = (struct member){ 0 };
 }
 
+static bool finish_member(void *context, size_t number, struct tw_error *err)
+{
+    struct tw_pass *pass = context;
+    struct member *member = &pass->members[number];
+    bool ok = tw_go_on(member->build.cancel, err) &&
+              member->analysis->finish(member->builder, pass->span, err) &&
+              tw_folder_commit(member->build.store, &member->notes, err);
+
+    end_member(member);
+    return ok;
+}
+
 bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_error *err)
 {
-    bool ok = tw_tracker_finish(pass->tracker, span, err);
-
-    for (size_t i = 0; ok && i < pass->count; i++) {
-        struct member *member = &pass->members[i];
-
-        ok = tw_go_on(member->build.cancel, err) &&
-             member->analysis->finish(member->builder, span, err) &&
-             tw_folder_commit(member->build.store, &member->notes, err);
-        end_member(member);
-    }
-    return ok;
+    pass->span = span;
+    return tw_tracker_finish(pass->tracker, span, err) &&
+           tw_run_each(pass->count, pass->threads, finish_member, pass, err);
 }
 
 void tw_pass_destroy(struct tw_pass *pass)
