@@ -1,19 +1,6 @@
 #include "api/time_graph.h"
 
-#include "api/sink.h"
-
-static bool write_rows(const struct tw_data_request *request, struct tw_json_sink *writer,
-                       struct tw_error *err)
-{
-    for (size_t i = 0; i < request->parts.count; i++) {
-        const struct tw_part *part = writer->part = &request->parts.items[i];
-
-        if (!request->output.class->rows(&part->view, part->entries, part->entry_count,
-                                         part->window, &writer->sink, err))
-            return false;
-    }
-    return true;
-}
+#include "api/filtered_rows.h"
 
 bool tw_post_states(struct tw_call *call, struct tw_error *err)
 {
@@ -24,7 +11,7 @@ bool tw_post_states(struct tw_call *call, struct tw_error *err)
     tw_json_begin_array(call->json, "rows");
     bool ok = tw_data_begin(&request, call, TW_TIME_GRAPHS, err) &&
               tw_data_read_window(&request, true, err) && tw_data_read_items(&request, true, err) &&
-              tw_data_split(&request, err) && write_rows(&request, &writer, err);
+              tw_data_split(&request, err) && tw_write_filtered_rows(&request, &writer, err);
 
     tw_json_sink_end_row(&writer);
     tw_json_end_array(call->json);
