@@ -20,6 +20,7 @@
 
 #define NO_TREE "{\"headers\":[],\"entries\":[]}"
 #define NO_SERIES "{\"title\":\"\",\"series\":[]}"
+#define NO_ROWS "{\"columns\":[],\"rows\":[],\"truncated\":false}"
 #define NO_LINES "{\"size\":0,\"lowIndex\":0,\"columnIds\":[],\"lines\":[]}"
 
 /* The first match wins, so fixed words come before the captures that could stand for them. */
@@ -47,7 +48,7 @@ const struct tw_route tw_routes[] = {
     { "DELETE", EXPERIMENT, tw_delete_experiment, TW_LANE_CONTROL },
     { "POST", EXPERIMENT "/callgraph", tw_post_query, TW_LANE_QUERY, "{\"nodes\":[]}" },
     { "POST", EXPERIMENT "/explain", tw_post_query, TW_LANE_QUERY, "{\"path\":[]}" },
-    { "POST", EXPERIMENT "/sql", tw_post_query, TW_LANE_QUERY, "{\"columns\":[],\"rows\":[]}" },
+    { "POST", EXPERIMENT "/sql", tw_post_query, TW_LANE_QUERY, NO_ROWS },
 
     { "GET", EXPERIMENT "/bookmarks", tw_get_bookmarks, TW_LANE_CONTROL },
     { "POST", EXPERIMENT "/bookmarks", tw_post_bookmark, TW_LANE_CONTROL },
