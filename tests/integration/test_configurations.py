@@ -15,7 +15,7 @@ def fetch(trace, path):
     return trace.daemon.call("GET", trace.route + path)["model"]
 
 
-def derive(trace, parent, name, **parameters):
+def derive(trace, parent, name, /, **parameters):
     return trace.daemon.call("POST", f"{trace.route}/outputs/{trace.output(parent)}",
                              {"name": name, "parameters": parameters})
 

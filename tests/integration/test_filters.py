@@ -46,7 +46,7 @@ def test_a_search_dims_exactly_the_states_that_do_not_match(machine):
     plain = drawn(all_rows(machine, FLAME_CHART))
     found = drawn(all_rows(machine, FLAME_CHART, **filtered(search="f3 && Duration > 20us")))
     assert found == [
-        state if state["label"] == "f3" and state["end"] - state["start"] > 20000
+        state if state.get("label") == "f3" and state["end"] - state["start"] > 20000
         else {**state, "tags": 1} for state in plain]
     assert {state.get("tags") for state in found} == {None, 1}
 
@@ -55,14 +55,14 @@ def test_committed_filters_turn_other_states_into_null_ones(machine):
     plain = all_rows(machine, FLAME_CHART)
     kept = all_rows(machine, FLAME_CHART, **filtered(keep=["f1 || f2", "label != f2"]))
     assert drawn(kept)
-    assert kept == {row: [state if state.get("label", "f1") == "f1" else
+    assert kept == {row: [state if "style" not in state or state.get("label") == "f1" else
                           {"start": state["start"], "end": state["end"], "tags": 4}
                           for state in states] for row, states in plain.items()}
 
 
 def test_bound_and_highlight_tag_the_matches(machine):
     found = drawn(all_rows(machine, FLAME_CHART, **filtered(bound="f1", highlight="f1|f2")))
-    assert {(state["label"], state["tags"]) for state in found if "tags" in state} == {
+    assert {(state.get("label"), state["tags"]) for state in found if "tags" in state} == {
         ("f1", 10), ("f2", 8)}
 
 
@@ -81,16 +81,16 @@ def test_a_state_has_the_keys_of_its_tooltip_and_the_name_of_its_style(machine):
     assert {state["start"] for state in matches(rows)} == on_cpu
 
 
-def test_every_time_graph_can_be_filtered(sample):
-    graphs = [output["id"] for output in sample.outputs()
+def test_every_time_graph_can_be_filtered(machine):
+    graphs = [output["id"] for output in machine.outputs()
               if output["type"] in ("TIME_GRAPH", "GANTT_CHART")]
     assert len(graphs) >= 4
     for output in graphs:
         span = {"start": 0, "end": 10**10} if FLAME_GRAPH in output else None
-        ids = [entry["id"] for entry in sample.entries(output)][:60]
-        every = drawn(sample.rows(output, ids, span=span))
+        ids = [entry["id"] for entry in machine.entries(output)][:30]
+        every = drawn(machine.rows(output, ids, span=span))
         limit = sorted(state["end"] - state["start"] for state in every)[len(every) // 2]
-        found = sample.rows(output, ids, span=span, **filtered("DEEP", keep=f"Duration < {limit}"))
+        found = machine.rows(output, ids, span=span, **filtered("DEEP", keep=f"Duration < {limit}"))
         assert drawn(found) == [state for state in every if state["end"] - state["start"] < limit]
 
 

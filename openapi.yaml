@@ -1,0 +1,1565 @@
+openapi: 3.1.0
+info:
+  title: Tracewell
+  version: 0.1.0
+  description: |
+    The Trace Server Protocol 0.6.0, as its clients use it, and three queries of Tracewell's own:
+    `callgraph`, `explain` and `sql`. docs/api.md explains waiting, sampling, filters and
+    configurations.
+
+    Times are int64 nanoseconds, and can exceed 2^53. In a request, null means absent.
+  license: {name: MIT, identifier: MIT}
+servers:
+  - url: http://localhost:8080/tsp/api
+tags:
+  - {name: Server}
+  - {name: Traces}
+  - {name: Experiments}
+  - {name: Queries, description: Questions about a whole experiment.}
+  - {name: Outputs, description: The views of an experiment.}
+  - {name: Time graphs}
+  - {name: Charts}
+  - {name: Tables}
+  - {name: Bookmarks}
+  - {name: Configurations, description: Those of the whole server.}
+
+paths:
+  /health:
+    get:
+      operationId: getHealth
+      tags: [Server]
+      summary: Tell whether the server is up
+      responses:
+        "200":
+          description: It is.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Health"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /identifier:
+    get:
+      operationId: getIdentifier
+      tags: [Server]
+      summary: Describe the server and its host
+      responses:
+        "200":
+          description: The description.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Identifier"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /traces:
+    get:
+      operationId: listTraces
+      tags: [Traces]
+      summary: List the traces
+      responses:
+        "200":
+          description: All are shown as CLOSED; their figures appear within an open experiment.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Trace"}}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: addTrace
+      tags: [Traces]
+      summary: Record a trace, without indexing it
+      requestBody: {$ref: "#/components/requestBodies/NewTrace"}
+      responses:
+        "200":
+          description: The trace. Posting it again gives the same one.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Trace"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "406": {$ref: "#/components/responses/Unreadable"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/Unsupported"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /traces/{uuid}:
+    parameters:
+      - $ref: "#/components/parameters/uuid"
+    get:
+      operationId: getTrace
+      tags: [Traces]
+      summary: Get a trace
+      responses:
+        "200":
+          description: The trace, as CLOSED.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Trace"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    delete:
+      operationId: deleteTrace
+      tags: [Traces]
+      summary: Forget a trace and its index
+      responses:
+        "200":
+          description: The trace. Its own files are never touched.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Trace"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments:
+    get:
+      operationId: listExperiments
+      tags: [Experiments]
+      summary: List the experiments, opening none
+      responses:
+        "200":
+          description: The experiments.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Experiment"}}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: addExperiment
+      tags: [Experiments]
+      summary: Open traces together, and start indexing them
+      requestBody: {$ref: "#/components/requestBodies/NewExperiment"}
+      responses:
+        "200":
+          description: The experiment, usually still RUNNING. The same name and traces give the same one.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Experiment"}
+        "204": {$ref: "#/components/responses/UnknownTrace"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    get:
+      operationId: getExperiment
+      tags: [Experiments]
+      summary: Get an experiment
+      responses:
+        "200":
+          description: It is opened if need be, and sources that have changed are indexed again.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Experiment"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    delete:
+      operationId: deleteExperiment
+      tags: [Experiments]
+      summary: Delete an experiment, with its bookmarks and configurations
+      responses:
+        "200":
+          description: The experiment, as CLOSED. Its traces stay.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Experiment"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/callgraph:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: getCallGraph
+      tags: [Queries]
+      summary: Merge calls by their path
+      requestBody: {$ref: "#/components/requestBodies/CallGraph"}
+      responses:
+        "200":
+          description: The call graph.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CallGraphAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/explain:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: explain
+      tags: [Queries]
+      summary: Tell where the time of a thread went, and what it waited for
+      requestBody: {$ref: "#/components/requestBodies/Explain"}
+      responses:
+        "200":
+          description: The split of its time, and its critical path.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ExplainAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/sql:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: runSql
+      tags: [Queries]
+      summary: Run one read-only SQLite statement
+      requestBody: {$ref: "#/components/requestBodies/Sql"}
+      responses:
+        "200":
+          description: The rows. FAILED if a limit on time, memory or disk was passed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SqlAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    get:
+      operationId: listOutputs
+      tags: [Outputs]
+      summary: List the outputs
+      responses:
+        "200":
+          description: By name, and then the derived ones, oldest first. It waits for indexing.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Output"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/markerSets:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    get:
+      operationId: listMarkerSets
+      tags: [Time graphs]
+      summary: List the marker sets
+      responses:
+        "200":
+          description: Those of the server, and then those of the experiment.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/MarkerSetsAnswer"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    get:
+      operationId: getOutput
+      tags: [Outputs]
+      summary: Get an output
+      responses:
+        "200":
+          description: Its descriptor.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Output"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: deriveOutput
+      tags: [Outputs]
+      summary: Derive an output from this one
+      requestBody: {$ref: "#/components/requestBodies/Configuration"}
+      responses:
+        "200":
+          description: The new output, which may have children.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Output"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}/{derivedOutputId}:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+      - $ref: "#/components/parameters/derivedOutputId"
+    delete:
+      operationId: deleteDerivedOutput
+      tags: [Outputs]
+      summary: Delete a derived output, and all under it
+      responses:
+        "200":
+          description: The output that was deleted.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Output"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}/configTypes:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    get:
+      operationId: listOutputConfigTypes
+      tags: [Outputs]
+      summary: List what can be derived from an output
+      responses:
+        "200":
+          description: The types, which may be none.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/ConfigurationType"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}/configTypes/{typeId}:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+      - $ref: "#/components/parameters/typeId"
+    get:
+      operationId: getOutputConfigType
+      tags: [Outputs]
+      summary: Get one of the types that an output offers
+      responses:
+        "200":
+          description: The type.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ConfigurationType"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}/style:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getStyles
+      tags: [Time graphs]
+      summary: Get the styles that states and annotations refer to
+      requestBody: {$ref: "#/components/requestBodies/Nothing"}
+      responses:
+        "200":
+          description: The styles. They never change, so this does not wait for indexing.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StylesAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}/annotations:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    get:
+      operationId: listAnnotationCategories
+      tags: [Time graphs]
+      summary: List the categories of annotations
+      parameters:
+        - name: markerSetId
+          in: query
+          description: Adds the categories of this set. An unknown id, such as -1, adds none.
+          schema: {type: string}
+      responses:
+        "200":
+          description: The categories.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CategoriesAnswer"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: getAnnotations
+      tags: [Time graphs]
+      summary: Get the instants, lost events and markers in a range
+      requestBody: {$ref: "#/components/requestBodies/Annotations"}
+      responses:
+        "200":
+          description: The annotations, by category.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AnnotationsAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/timeGraph/{outputId}/tree:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getTimeGraphTree
+      tags: [Time graphs]
+      summary: Get the tree of a time graph
+      requestBody: {$ref: "#/components/requestBodies/Tree"}
+      responses:
+        "200":
+          description: The entries. RUNNING while the trace is being indexed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TreeAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/timeGraph/{outputId}/states:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getStates
+      tags: [Time graphs]
+      summary: Get the states of some rows
+      requestBody: {$ref: "#/components/requestBodies/States"}
+      responses:
+        "200":
+          description: A row for each requested entry that has states.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StatesAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/timeGraph/{outputId}/arrows:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getArrows
+      tags: [Time graphs]
+      summary: Get the arrows in a range
+      requestBody: {$ref: "#/components/requestBodies/Arrows"}
+      responses:
+        "200":
+          description: The arrows of all rows.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ArrowsAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/timeGraph/{outputId}/tooltip:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getTooltip
+      tags: [Time graphs]
+      summary: Describe the state or annotation at a time
+      requestBody: {$ref: "#/components/requestBodies/Tooltip"}
+      responses:
+        "200":
+          description: Names and values, which may be none.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TooltipAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/XY/{outputId}/tree:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getXyTree
+      tags: [Charts]
+      summary: Get the tree of a chart over time
+      requestBody: {$ref: "#/components/requestBodies/Tree"}
+      responses:
+        "200":
+          description: The entries. RUNNING while the trace is being indexed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TreeAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/XY/{outputId}/xy:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getXy
+      tags: [Charts]
+      summary: Get the series of a chart over time
+      requestBody: {$ref: "#/components/requestBodies/Series"}
+      responses:
+        "200":
+          description: The series.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SeriesAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/genericXY/{outputId}/tree:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getGenericXyTree
+      tags: [Charts]
+      summary: Get the tree of a chart whose x axis is not time
+      requestBody: {$ref: "#/components/requestBodies/Tree"}
+      responses:
+        "200":
+          description: The entries. RUNNING while the trace is being indexed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TreeAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/genericXY/{outputId}/xy:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getGenericXy
+      tags: [Charts]
+      summary: Get the series of a chart whose x axis is not time
+      requestBody: {$ref: "#/components/requestBodies/Series"}
+      responses:
+        "200":
+          description: The series.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SeriesAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/data/{outputId}/tree:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getDataTree
+      tags: [Tables]
+      summary: Get a tree of figures, such as statistics
+      requestBody: {$ref: "#/components/requestBodies/Tree"}
+      responses:
+        "200":
+          description: The entries. RUNNING while the trace is being indexed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TreeAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/table/{outputId}/columns:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getColumns
+      tags: [Tables]
+      summary: Get the columns of a table
+      requestBody: {$ref: "#/components/requestBodies/Nothing"}
+      responses:
+        "200":
+          description: The columns.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ColumnsAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/table/{outputId}/lines:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: getLines
+      tags: [Tables]
+      summary: Get lines of a table by rank, time or search
+      requestBody: {$ref: "#/components/requestBodies/Lines"}
+      responses:
+        "200":
+          description: The lines.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LinesAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/bookmarks:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    get:
+      operationId: listBookmarks
+      tags: [Bookmarks]
+      summary: List the bookmarks
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Bookmark"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: addBookmark
+      tags: [Bookmarks]
+      summary: Add a bookmark
+      requestBody: {$ref: "#/components/requestBodies/Bookmark"}
+      responses:
+        "200":
+          description: The bookmark.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Bookmark"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/bookmarks/{bookmarkUUID}:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/bookmarkUUID"
+    get:
+      operationId: getBookmark
+      tags: [Bookmarks]
+      summary: Get a bookmark
+      responses:
+        "200":
+          description: The bookmark.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Bookmark"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    put:
+      operationId: replaceBookmark
+      tags: [Bookmarks]
+      summary: Replace a bookmark
+      requestBody: {$ref: "#/components/requestBodies/Bookmark"}
+      responses:
+        "200":
+          description: The bookmark as it is now.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Bookmark"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    delete:
+      operationId: deleteBookmark
+      tags: [Bookmarks]
+      summary: Delete a bookmark
+      responses:
+        "200":
+          description: The bookmark that was deleted.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Bookmark"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /config/types:
+    get:
+      operationId: listConfigTypes
+      tags: [Configurations]
+      summary: List the types of configuration
+      responses:
+        "200":
+          description: The types.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/ConfigurationType"}}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /config/types/{typeId}:
+    parameters:
+      - $ref: "#/components/parameters/typeId"
+    get:
+      operationId: getConfigType
+      tags: [Configurations]
+      summary: Get a type
+      responses:
+        "200":
+          description: The type.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ConfigurationType"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: addConfigAtType
+      tags: [Configurations]
+      summary: Add a configuration, at the path that the TypeScript client uses
+      requestBody: {$ref: "#/components/requestBodies/Configuration"}
+      responses:
+        "200":
+          description: The configuration.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Configuration"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /config/types/{typeId}/configs:
+    parameters:
+      - $ref: "#/components/parameters/typeId"
+    get:
+      operationId: listConfigs
+      tags: [Configurations]
+      summary: List the configurations of a type
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Configuration"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: addConfig
+      tags: [Configurations]
+      summary: Add a configuration
+      requestBody: {$ref: "#/components/requestBodies/Configuration"}
+      responses:
+        "200":
+          description: The configuration.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Configuration"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /config/types/{typeId}/configs/{configId}:
+    parameters:
+      - $ref: "#/components/parameters/typeId"
+      - $ref: "#/components/parameters/configId"
+    get:
+      operationId: getConfig
+      tags: [Configurations]
+      summary: Get a configuration
+      responses:
+        "200":
+          description: The configuration.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Configuration"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    put:
+      operationId: replaceConfig
+      tags: [Configurations]
+      summary: Replace the parameters of a configuration
+      requestBody: {$ref: "#/components/requestBodies/Configuration"}
+      responses:
+        "200":
+          description: The configuration. A name or description that was left out is kept.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Configuration"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    delete:
+      operationId: deleteConfig
+      tags: [Configurations]
+      summary: Delete a configuration
+      responses:
+        "200":
+          description: The configuration that was deleted.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Configuration"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+components:
+  parameters:
+    uuid: {name: uuid, in: path, required: true, schema: {$ref: "#/components/schemas/Uuid"}}
+    expUUID: {name: expUUID, in: path, required: true, schema: {$ref: "#/components/schemas/Uuid"}}
+    bookmarkUUID: {name: bookmarkUUID, in: path, required: true, schema: {$ref: "#/components/schemas/Uuid"}}
+    outputId: {name: outputId, in: path, required: true, schema: {type: string}}
+    derivedOutputId: {name: derivedOutputId, in: path, required: true, schema: {type: string}}
+    typeId: {name: typeId, in: path, required: true, schema: {type: string}}
+    configId: {name: configId, in: path, required: true, schema: {type: string}}
+
+  responses:
+    UnknownTrace:
+      description: One of the traces is unknown, and nothing was made.
+    Invalid:
+      description: The body is not JSON, or a parameter is missing or wrong.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    NotFound:
+      description: Something that the request names does not exist.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    WrongOutput:
+      description: The experiment has no such output, or it is of another type.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Unreadable:
+      description: The trace cannot be read.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Conflict:
+      description: The name is taken, or an experiment still lists the trace.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Unsupported:
+      description: The file is of no format that this build reads.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Refused:
+      description: 403 for a foreign origin or host, 413 for a large body, 429 under load, or 500.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+
+  requestBodies:
+    Nothing:
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              parameters:
+                type: object
+    NewTrace:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [uri]
+                properties:
+                  uri: {type: string, description: "A path on the server, or a file URI."}
+                  name: {type: string, description: "By default, the last part of the path."}
+                  typeID: {type: string, description: Ignored; the format is told from the contents.}
+    NewExperiment:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [name, traces]
+                properties:
+                  name: {$ref: "#/components/schemas/Name"}
+                  traces: {type: array, minItems: 1, maxItems: 256, items: {$ref: "#/components/schemas/Uuid"}}
+    Bookmark:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [name, start, end]
+                properties:
+                  name: {$ref: "#/components/schemas/Name"}
+                  start: {$ref: "#/components/schemas/Time"}
+                  end: {$ref: "#/components/schemas/Time"}
+    Configuration:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              name:
+                $ref: "#/components/schemas/Name"
+                description: By default, that of the type. It must be new among an output's own.
+              description: {type: string}
+              sourceTypeId:
+                type: string
+                description: For a derived output; needed unless the parent offers just one type.
+              parameters: {type: object, description: As the schema of the type says.}
+    Tree:
+      description: Any output answers on any of the four routes for trees. A table gives its columns.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              parameters:
+                type: object
+                properties:
+                  requested_timerange: {$ref: "#/components/schemas/Window"}
+                  requested_times: {$ref: "#/components/schemas/Instants"}
+                  isFiltered:
+                    type: boolean
+                    description: >-
+                      The range is the user's selection, and a data tree adds its figures. Such a
+                      request waits, and never answers RUNNING.
+                  selection_range:
+                    description: For a flame graph, the time whose calls it shows.
+                    $ref: "#/components/schemas/RangeOrPair"
+                  group_by:
+                    description: For a flame graph.
+                    $ref: "#/components/schemas/Grouping"
+                  requested_cpus: {$ref: "#/components/schemas/Cpus"}
+    States:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [requested_items]
+                properties:
+                  requested_timerange: {$ref: "#/components/schemas/Window"}
+                  requested_times: {$ref: "#/components/schemas/Instants"}
+                  requested_items: {$ref: "#/components/schemas/Ids"}
+                  filter_query_parameters: {$ref: "#/components/schemas/Filters"}
+    Arrows:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                properties:
+                  requested_timerange: {$ref: "#/components/schemas/Window"}
+                  requested_times: {$ref: "#/components/schemas/Instants"}
+    Annotations:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                properties:
+                  requested_timerange: {$ref: "#/components/schemas/Window"}
+                  requested_times: {$ref: "#/components/schemas/Instants"}
+                  requested_items: {$ref: "#/components/schemas/Ids"}
+                  requested_marker_set: {type: string}
+                  requested_marker_categories:
+                    description: All of them if it is absent.
+                    type: array
+                    items: {type: string}
+    Tooltip:
+      description: Of several times or items, the lowest counts.
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [requested_times, requested_items]
+                properties:
+                  requested_times: {$ref: "#/components/schemas/Instants"}
+                  requested_items: {$ref: "#/components/schemas/Ids"}
+                  requested_element:
+                    type: object
+                    additionalProperties: true
+                    properties:
+                      elementType:
+                        type: string
+                        description: STATE (the default), ANNOTATION or ARROW, in either case.
+    Series:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [requested_items]
+                properties:
+                  requested_timerange: {$ref: "#/components/schemas/Window"}
+                  requested_times: {$ref: "#/components/schemas/Instants"}
+                  requested_items: {$ref: "#/components/schemas/Ids"}
+                  requested_cpus: {$ref: "#/components/schemas/Cpus"}
+    Lines:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [requested_table_count]
+                properties:
+                  requested_table_count: {type: integer, minimum: 0}
+                  requested_table_index: {type: integer, description: "The rank of the first line, from 0."}
+                  requested_times:
+                    description: Without an index, lines start at the first at or after this time.
+                    $ref: "#/components/schemas/Instants"
+                  requested_table_column_ids:
+                    description: All if it is absent or empty. Unknown ids are dropped.
+                    type: array
+                    items: {type: integer}
+                  table_search_expressions:
+                    description: PCRE2 patterns by column id. A line that matches all gets the tag 8.
+                    type: object
+                    additionalProperties: {type: string}
+                  table_search_direction:
+                    description: Start at the nearest match that way, the first line included.
+                    enum: [NEXT, PREVIOUS]
+    CallGraph:
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              parameters:
+                type: object
+                properties:
+                  requested_timerange: {$ref: "#/components/schemas/RangeOrPair"}
+                  tids: {type: array, items: {type: [integer, string]}}
+                  group_by: {$ref: "#/components/schemas/Grouping"}
+                  inverted: {type: boolean, description: The roots are the functions that spent the time.}
+                  baseline: {type: string, description: The UUID or name of an experiment to compare with.}
+                  max_nodes: {type: integer, minimum: 1, description: Keep only the heaviest.}
+                  format: {enum: [nodes, folded], default: nodes}
+    Explain:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [tid]
+                properties:
+                  tid: {type: integer}
+                  requested_timerange:
+                    description: By default, the life of the thread.
+                    $ref: "#/components/schemas/RangeOrPair"
+                  trace: {type: string, description: The name or UUID of the trace that has the thread.}
+                  max_steps: {type: integer, minimum: 1, maximum: 1000000, default: 100000}
+    Sql:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [query]
+                properties:
+                  query: {type: string}
+                  max_rows: {type: integer, minimum: 1, maximum: 10000000, default: 100000}
+                  timeout_ms: {type: integer, minimum: 1, maximum: 300000, default: 30000}
+
+  schemas:
+    Time: {type: integer, format: int64, description: Nanoseconds.}
+    Uuid: {type: string, format: uuid}
+    Name: {type: string, minLength: 1, description: At most 1024 bytes.}
+    Id: {type: integer, minimum: 0, maximum: 2147483647, description: Of an entry.}
+    IdOrNone: {type: integer, minimum: -1, maximum: 2147483647, description: -1 for none.}
+    Ids: {type: array, items: {type: integer}, description: Of entries. Unknown ones are passed over.}
+    Cpus: {type: array, items: {type: integer}, description: "For CPU Usage, the CPUs that count."}
+    Strings: {type: array, items: {type: string}}
+    StringMap: {type: object, additionalProperties: {type: string}}
+    Grouping: {enum: [all, process, thread]}
+    DataType: {enum: [STRING, NUMBER, BINARY_NUMBER, TIMESTAMP, DURATION, TIME_RANGE]}
+    IndexingStatus: {enum: [RUNNING, COMPLETED, CLOSED]}
+    Range:
+      description: Both ends are included.
+      type: object
+      required: [start, end]
+      properties:
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+    RangeOrPair:
+      anyOf:
+        - $ref: "#/components/schemas/Range"
+        - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Time"}}
+    Window:
+      description: Only trees can do without it, or `requested_times` in its place.
+      type: object
+      required: [start, end]
+      properties:
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        nbTimes:
+          type: integer
+          minimum: 0
+          description: About one for each pixel. 0 means absent, and above 65536 means 65536.
+        nbSamples: {type: integer, minimum: 0, description: The bars of a generic chart; 50 if absent.}
+    Instants:
+      type: array
+      maxItems: 131072
+      items: {$ref: "#/components/schemas/Time"}
+    Filters:
+      type: object
+      properties:
+        filter_expressions_map:
+          description: Filters by the tag that they set, which is 1, 2, 4 or 8.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Strings"}
+        strategy: {enum: [SAMPLED, DEEP], default: SAMPLED}
+
+    Error:
+      type: object
+      required: [title]
+      properties:
+        title: {type: string, description: "What went wrong, for people."}
+        trace: {$ref: "#/components/schemas/Trace", description: The one in conflict.}
+        experiment: {$ref: "#/components/schemas/Experiment", description: The one in conflict.}
+    Envelope:
+      description: Unless the status is COMPLETED, the model is an empty one.
+      type: object
+      required: [model, status, statusMessage]
+      properties:
+        model: {}
+        status: {enum: [RUNNING, COMPLETED, FAILED, CANCELLED]}
+        statusMessage: {type: string}
+
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: {const: UP}
+    Identifier:
+      type: object
+      required: [productId, version, tspVersion, os]
+      properties:
+        productId: {type: string}
+        launcherName: {type: string}
+        version: {type: string}
+        tspVersion: {type: string}
+        os: {type: string}
+        osArch: {type: string}
+        osVersion: {type: string}
+        cpuCount: {type: integer}
+        maxMemory: {type: integer, description: "The host's memory, in bytes."}
+    Trace:
+      type: object
+      required: [UUID, name, path, nbEvents, start, end, indexingStatus, properties]
+      properties:
+        UUID: {$ref: "#/components/schemas/Uuid"}
+        name: {type: string}
+        path: {type: string}
+        nbEvents: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        indexingStatus: {$ref: "#/components/schemas/IndexingStatus"}
+        properties:
+          description: >-
+            What the trace says of itself, and `warning.KIND` for each kind of damage or loss. Also
+            `progress` while it is indexed, `error` if that failed, and `time_offset` if it has one.
+          $ref: "#/components/schemas/StringMap"
+    Experiment:
+      description: While it is RUNNING, `start` equals `end`.
+      type: object
+      required: [UUID, name, nbEvents, start, end, indexingStatus, traces]
+      properties:
+        UUID: {$ref: "#/components/schemas/Uuid"}
+        name: {type: string}
+        nbEvents: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        indexingStatus: {$ref: "#/components/schemas/IndexingStatus"}
+        traces: {type: array, items: {$ref: "#/components/schemas/Trace"}}
+    Bookmark:
+      type: object
+      required: [uuid, name, start, end]
+      properties:
+        uuid: {$ref: "#/components/schemas/Uuid"}
+        name: {type: string}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+    ConfigurationType:
+      type: object
+      required: [id, name, description, schema]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        description: {type: string}
+        schema: {type: object, description: The JSON Schema of the parameters.}
+    Configuration:
+      type: object
+      required: [id, name, description, sourceTypeId, parameters]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        description: {type: string}
+        sourceTypeId: {type: string}
+        parameters: {type: object}
+    Output:
+      type: object
+      required: [id, name, description, type]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        description: {type: string}
+        type:
+          enum: [TIME_GRAPH, GANTT_CHART, TREE_TIME_XY, TREE_GENERIC_XY, DATA_TREE, TABLE, NONE]
+        parentId: {type: string, description: Of a derived output.}
+        configuration: {$ref: "#/components/schemas/Configuration"}
+        capabilities:
+          type: object
+          required: [canCreate, canDelete]
+          properties:
+            canCreate: {type: boolean}
+            canDelete: {type: boolean}
+
+    Style:
+      type: object
+      required: [values]
+      properties:
+        parentKey: {type: string, description: "The output's style that `values` override."}
+        values: {type: object, additionalProperties: {type: [string, number]}}
+    Entry:
+      type: object
+      required: [id, parentId, labels, hasData]
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        parentId: {$ref: "#/components/schemas/IdOrNone"}
+        labels: {$ref: "#/components/schemas/Strings", description: One for each header.}
+        hasData: {type: boolean}
+        isDefault: {type: boolean, description: A chart shows its series from the start.}
+        start: {$ref: "#/components/schemas/Time", description: "In a time graph, as is `end`."}
+        end: {$ref: "#/components/schemas/Time"}
+        metadata:
+          type: object
+          additionalProperties: {type: array, items: {type: [string, integer]}}
+    State:
+      description: One without a style is not drawn.
+      type: object
+      required: [start, end]
+      properties:
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time", description: Excluded.}
+        label: {type: string}
+        style: {$ref: "#/components/schemas/Style"}
+        tags: {type: integer, description: The sum of those that filters have set.}
+    Annotation:
+      type: object
+      required: [time, duration, entryId, type]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        duration: {$ref: "#/components/schemas/Time"}
+        entryId: {$ref: "#/components/schemas/IdOrNone", description: With -1 it spans the chart.}
+        type: {const: CHART}
+        label: {type: string}
+        style: {$ref: "#/components/schemas/Style"}
+    Axis:
+      type: object
+      required: [label, unit, dataType]
+      properties:
+        label: {type: string}
+        unit: {type: string}
+        dataType: {$ref: "#/components/schemas/DataType"}
+        axisDomain:
+          description: A range has `start` and `end`, and the other type `categories`.
+          type: object
+          required: [type]
+          properties:
+            type: {enum: [range, categorical]}
+            start: {type: integer}
+            end: {type: integer}
+            categories: {$ref: "#/components/schemas/Strings"}
+    Series:
+      description: It has exactly one of `xValues`, `xRanges` and `xCategories`.
+      type: object
+      required: [seriesId, seriesName, yValues, style, xValuesDescription, yValuesDescription]
+      properties:
+        seriesId: {$ref: "#/components/schemas/Id"}
+        seriesName: {type: string}
+        xValues: {type: array, items: {type: integer}}
+        xRanges: {type: array, items: {$ref: "#/components/schemas/Range"}}
+        xCategories: {$ref: "#/components/schemas/Strings"}
+        yValues: {type: array, items: {type: number}}
+        style:
+          description: Its `series-type` is line, scatter or bar.
+          $ref: "#/components/schemas/Style"
+        xValuesDescription: {$ref: "#/components/schemas/Axis"}
+        yValuesDescription: {$ref: "#/components/schemas/Axis"}
+    Line:
+      type: object
+      required: [index, cells]
+      properties:
+        index: {type: integer}
+        tags: {const: 8, description: It matches the search.}
+        cells:
+          type: array
+          items:
+            type: object
+            required: [content]
+            properties:
+              content: {type: string}
+    CallNode:
+      description: The baseline's figures are there only if one was named.
+      type: object
+      required: [id, parentId, name, calls, total, self, min, max]
+      properties:
+        id: {type: integer}
+        parentId: {type: integer, description: -1 for a root.}
+        name: {type: string}
+        calls: {type: integer}
+        total: {$ref: "#/components/schemas/Time"}
+        self: {$ref: "#/components/schemas/Time"}
+        min: {$ref: "#/components/schemas/Time"}
+        max: {$ref: "#/components/schemas/Time"}
+        baselineCalls: {type: integer}
+        baselineTotal: {$ref: "#/components/schemas/Time"}
+        baselineSelf: {$ref: "#/components/schemas/Time"}
+    Step:
+      description: In a path it has `start` and `end`; in a summary, `total` and `steps`.
+      type: object
+      required: [tid, name, state, calls]
+      properties:
+        tid: {type: integer}
+        name: {type: string}
+        state: {enum: [running, runnable, blocked, unknown]}
+        cause: {enum: [timer, block_device, network, scheduler, ipi, interrupt]}
+        device: {type: string}
+        syscall: {type: string}
+        calls: {$ref: "#/components/schemas/Strings", description: The thread's call stack.}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        total: {$ref: "#/components/schemas/Time"}
+        steps: {type: integer}
+
+    TreeAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [headers, entries]
+          properties:
+            headers:
+              type: array
+              items:
+                type: object
+                required: [name, tooltip]
+                properties:
+                  name: {type: string}
+                  tooltip: {type: string}
+                  dataType: {$ref: "#/components/schemas/DataType"}
+            entries:
+              description: Parents come before their children.
+              type: array
+              items: {$ref: "#/components/schemas/Entry"}
+            autoExpandLevel:
+              type: integer
+              description: Entries at this depth and below start collapsed; -1 if none do.
+    StatesAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [rows]
+          properties:
+            rows:
+              type: array
+              items:
+                type: object
+                required: [entryId, states]
+                properties:
+                  entryId: {$ref: "#/components/schemas/Id"}
+                  states: {type: array, items: {$ref: "#/components/schemas/State"}}
+    ArrowsAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: array
+          items:
+            type: object
+            required: [sourceId, targetId, start, end]
+            properties:
+              sourceId: {$ref: "#/components/schemas/Id"}
+              targetId: {$ref: "#/components/schemas/Id"}
+              start: {$ref: "#/components/schemas/Time"}
+              end: {$ref: "#/components/schemas/Time"}
+              style: {$ref: "#/components/schemas/Style"}
+    TooltipAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          $ref: "#/components/schemas/StringMap"
+    StylesAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [styles]
+          properties:
+            styles: {type: object, additionalProperties: {$ref: "#/components/schemas/Style"}}
+    MarkerSetsAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: array
+          items:
+            type: object
+            required: [id, name]
+            properties:
+              id: {type: string}
+              name: {type: string}
+    CategoriesAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [annotationCategories]
+          properties:
+            annotationCategories: {$ref: "#/components/schemas/Strings"}
+    AnnotationsAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [annotations]
+          properties:
+            annotations:
+              type: object
+              additionalProperties: {type: array, items: {$ref: "#/components/schemas/Annotation"}}
+    SeriesAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [title, series]
+          properties:
+            title: {type: string}
+            series: {type: array, items: {$ref: "#/components/schemas/Series"}}
+    ColumnsAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: array
+          items:
+            type: object
+            required: [id, name, description, type]
+            properties:
+              id: {type: integer}
+              name: {type: string}
+              description: {type: string}
+              type: {$ref: "#/components/schemas/DataType"}
+    LinesAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [size, lowIndex, columnIds, lines]
+          properties:
+            size: {type: integer, description: Of the whole table.}
+            lowIndex: {type: integer, description: "The rank of the first line, or else the size."}
+            columnIds: {type: array, items: {type: integer}}
+            lines: {type: array, items: {$ref: "#/components/schemas/Line"}}
+    CallGraphAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          description: It has `nodes` or `folded`, as `format` says.
+          type: object
+          properties:
+            nodes:
+              description: Parents come before their children.
+              type: array
+              items: {$ref: "#/components/schemas/CallNode"}
+            folded:
+              type: string
+              description: Lines of `a;b;c SELF`, or with a baseline `a;b;c BASELINE_SELF SELF`.
+            warnings:
+              description: About symbol files that could not be used.
+              $ref: "#/components/schemas/Strings"
+    ExplainAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          description: The four durations add up to the range.
+          type: object
+          required: [path]
+          properties:
+            tid: {type: integer}
+            name: {type: string}
+            start: {$ref: "#/components/schemas/Time"}
+            end: {$ref: "#/components/schemas/Time"}
+            running: {$ref: "#/components/schemas/Time"}
+            runnable: {$ref: "#/components/schemas/Time"}
+            blocked: {$ref: "#/components/schemas/Time"}
+            unknown: {$ref: "#/components/schemas/Time"}
+            truncated: {type: boolean, description: The path would have had more than `max_steps`.}
+            path:
+              description: The critical path, which tiles the range.
+              type: array
+              items: {$ref: "#/components/schemas/Step"}
+            summary:
+              description: The path, added up by what it waits on, longest first.
+              type: array
+              items: {$ref: "#/components/schemas/Step"}
+    SqlAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [columns, rows, truncated]
+          properties:
+            columns: {$ref: "#/components/schemas/Strings"}
+            rows:
+              description: Infinities are "Infinity" and "-Infinity", and a blob is like "X'00FF'".
+              type: array
+              items: {type: array, items: {type: [string, number, "null"]}}
+            truncated: {type: boolean, description: There were more than `max_rows`.}

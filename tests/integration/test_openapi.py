@@ -1,0 +1,188 @@
+"""Holds openapi.yaml against real requests and answers. unit/test_routes.c holds it against the
+route table."""
+import re
+
+import jsonschema
+import pytest
+import yaml
+
+from ftrace_text import busy, line, marker
+from harness import FLAME_CHART, ROOT, SAMPLE, wait_for
+
+EXPERIMENT = "/experiments/{expUUID}"
+OUTPUT = EXPERIMENT + "/outputs/{outputId}"
+CONFIG_TYPE = "/config/types/{typeId}"
+KINDS = {"TIME_GRAPH": "timeGraph", "GANTT_CHART": "timeGraph", "TREE_TIME_XY": "XY",
+         "TREE_GENERIC_XY": "genericXY", "DATA_TREE": "data", "TABLE": "table"}
+
+
+def closed(node):
+    """Makes a member that is not described an error."""
+    if isinstance(node, list):
+        return [closed(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    is_record = node.get("type") == "object" and "properties" in node
+    return {**({"additionalProperties": False} if is_record else {}),
+            **{key: closed(value) for key, value in node.items()}}
+
+
+class Checker:
+    """`names` fill in the path; those given to a call stay for later ones."""
+
+    def __init__(self, daemon):
+        self.daemon, self.names, self.seen = daemon, {}, set()
+        self.spec = closed(yaml.load((ROOT / "openapi.yaml").read_text(), yaml.CSafeLoader))
+
+    def validate(self, value, holder):
+        if "$ref" in holder:
+            _, _, section, name = holder["$ref"].split("/")
+            holder = self.spec["components"][section][name]
+        if "content" not in holder:
+            assert value is None
+            return
+        schema = holder["content"]["application/json"]["schema"]
+        jsonschema.Draft202012Validator({**schema, "components": self.spec["components"]}).validate(
+            value)
+
+    def send(self, method, template, body=None, status=200, **names):
+        self.names.update(names)
+        operation = self.spec["paths"][template][method]
+        reply = self.daemon.send(method.upper(), template.format(**self.names), body)
+        assert reply.status == status, reply.body
+        answer = reply.json if reply.body else None
+        self.validate(answer, operation["responses"][str(status)])
+        if status == 200:
+            self.seen.add((template, method))
+            if body is not None:
+                self.validate(body, operation["requestBody"])
+        return answer
+
+    def model(self, template, **parameters):
+        def settled():
+            answer = self.send("post", template, {"parameters": parameters})
+            return answer["status"] != "RUNNING" and answer
+        answer = wait_for(settled)
+        assert answer["status"] == "COMPLETED", answer
+        return answer["model"]
+
+
+def ask_time_graph(check, base, window, ids, marker_set):
+    check.model(OUTPUT + "/style")
+    check.send("get", OUTPUT + "/annotations")
+    check.model(OUTPUT + "/annotations", requested_timerange=window, requested_items=ids,
+                requested_marker_set=marker_set)
+    check.model(base + "/arrows", requested_timerange=window)
+    rows = check.model(base + "/states", requested_timerange=window, requested_items=ids,
+                       filter_query_parameters={"filter_expressions_map": {"1": ["f1"]}})["rows"]
+    for row in rows[:2]:
+        check.model(base + "/tooltip", requested_items=[row["entryId"]],
+                    requested_times=[state["start"] for state in row["states"][-1:]] or [0],
+                    requested_element={"elementType": "state", "duration": 0})
+
+
+def ask_output(check, output, whole, marker_set):
+    check.send("get", OUTPUT, outputId=output["id"])
+    for kind in check.send("get", OUTPUT + "/configTypes"):
+        jsonschema.Draft202012Validator.check_schema(kind["schema"])
+        assert check.send("get", OUTPUT + "/configTypes/{typeId}", typeId=kind["id"]) == kind
+    kind = KINDS.get(output["type"])
+    base = f"{EXPERIMENT}/outputs/{kind}/{{outputId}}"
+    origin = whole["start"] if output["type"] == "GANTT_CHART" else 0
+    window = {"start": whole["start"] - origin, "end": whole["end"] - origin,
+              "nbSamples" if kind == "genericXY" else "nbTimes": 6}
+    if kind == "table":
+        first = check.model(base + "/columns")[0]["id"]
+        check.model(base + "/lines", requested_table_index=0, requested_table_count=3,
+                    table_search_expressions={str(first): "."}, table_search_direction="NEXT")
+    elif kind:
+        entries = check.model(base + "/tree", requested_timerange=whole, isFiltered=kind == "data")
+        ids = [entry["id"] for entry in entries["entries"]][:8]
+        if kind == "timeGraph":
+            ask_time_graph(check, base, window, ids, marker_set)
+        elif kind != "data":
+            check.model(base + "/xy", requested_timerange=window, requested_items=ids)
+
+
+def use_configurations(check):
+    body = {"name": "n", "parameters": {"markers": [{"name": "Frame", "period": 100000.5}]}}
+    check.send("get", CONFIG_TYPE, typeId=check.send("get", "/config/types")[0]["id"])
+    kept = check.send("post", CONFIG_TYPE + "/configs", body)["id"]
+    check.send("get", CONFIG_TYPE + "/configs")
+    check.names["configId"] = check.send("post", CONFIG_TYPE, body)["id"]
+    for method in ("get", "put", "delete"):
+        check.send(method, CONFIG_TYPE + "/configs/{configId}", body if method == "put" else None)
+    check.send("get", EXPERIMENT + "/outputs/markerSets")
+    return kept
+
+
+def use_bookmarks(check):
+    body = {"parameters": {"name": "n", "start": 1, "end": 2}}
+    check.names["bookmarkUUID"] = check.send("post", EXPERIMENT + "/bookmarks", body)["uuid"]
+    check.send("get", EXPERIMENT + "/bookmarks")
+    for method in ("get", "put", "delete"):
+        check.send(method, EXPERIMENT + "/bookmarks/{bookmarkUUID}",
+                   body if method == "put" else None)
+
+
+def use_queries(check):
+    for form in ("nodes", "folded"):
+        assert check.model(EXPERIMENT + "/callgraph", format=form, max_nodes=9,
+                           baseline=check.names["expUUID"])[form]
+    assert check.model(EXPERIMENT + "/explain", tid=1001)["path"]
+    assert check.model(EXPERIMENT + "/sql", query="SELECT *, 0.5, NULL FROM threads")["rows"]
+
+
+def test_every_operation_answers_as_described(own_daemon, tmp_path):
+    check = Checker(own_daemon)
+    (tmp_path / "trace").write_text("".join([
+        marker(0, 1000, "I|1000|instant"), marker(0, 1000, "C|1000|queue|3"),
+        "CPU:0 [LOST 7 EVENTS]\n", line(0, 1000, "sys_enter", "NR 0 (0, 0, 0, 0, 0, 0)"),
+        line(1, 1000, "sys_exit", "NR 0 = 0"), *busy(120, threads=3)[1:]]))
+    trace = check.send("post", "/traces", {"parameters": {"uri": str(tmp_path / "trace")}})["UUID"]
+    check.names.update(uuid=trace, expUUID=check.send(
+        "post", "/experiments", {"parameters": {"name": "e", "traces": [trace]}})["UUID"])
+    derived = check.send("post", OUTPUT, {"parameters": {"trace": trace, "offset": 5}},
+                         outputId="tracewell.time_offsets")
+    for template in ("/health", "/identifier", "/traces", "/traces/{uuid}", "/experiments"):
+        check.send("get", template)
+    info = check.send("get", EXPERIMENT)
+    marker_set = use_configurations(check)
+    for output in check.send("get", EXPERIMENT + "/outputs"):
+        ask_output(check, output, {"start": info["start"], "end": info["end"]}, marker_set)
+    use_bookmarks(check)
+    use_queries(check)
+    check.send("delete", OUTPUT + "/{derivedOutputId}", outputId=derived["parentId"],
+               derivedOutputId=derived["id"])
+    check.send("delete", EXPERIMENT)
+    check.send("delete", "/traces/{uuid}")
+    assert check.seen == {(template, method) for template, item in check.spec["paths"].items()
+                          for method in item if method != "parameters"}
+
+
+def test_errors_are_as_described(daemon, sample, tmp_path):
+    check = Checker(daemon)
+    for template, item in check.spec["paths"].items():
+        unknown = dict.fromkeys(re.findall(r"{(\w+)}", template), "unknown")
+        assert list(unknown) == [each["$ref"].split("/")[-1] for each in item.get("parameters", [])]
+        for method in item.keys() - {"parameters"}:
+            if unknown:
+                check.send(method, template, status=404, **unknown)
+            if method in ("post", "put"):
+                check.send(method, template, b"{", 400)
+    (tmp_path / "junk").write_bytes(b"\0\1\2" * 99)
+    check.send("post", "/traces", {"parameters": {"uri": str(tmp_path / "junk")}}, 501)
+    twin = daemon.post("/traces", uri=str(SAMPLE), name="twin")["UUID"]
+    for trace, status in ((twin, 409), ("0" * 36, 204)):
+        check.send("post", "/experiments",
+                   {"parameters": {"name": sample.info["name"], "traces": [trace]}}, status)
+    check.send("delete", "/traces/{uuid}", status=409, uuid=sample.info["traces"][0]["UUID"])
+    check.send("post", EXPERIMENT + "/outputs/XY/{outputId}/xy", status=405, expUUID=sample.uuid,
+               outputId=sample.output(FLAME_CHART))
+
+
+def test_an_answer_that_is_not_described_is_noticed(daemon):
+    check = Checker(daemon)
+    with pytest.raises(jsonschema.ValidationError):
+        check.validate({"status": "UP", "extra": 1},
+                       check.spec["paths"]["/health"]["get"]["responses"]["200"])
