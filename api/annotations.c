@@ -53,10 +53,7 @@ static bool add_marks_of(struct annotations *annotations, const struct tw_output
                            (struct source){ marks->category, class, *marks }))
             return false;
     }
-    return everywhere || !class->marks ||
-           tw_array_push(&annotations->sources,
-                         (struct source){
-                             class->mark_category, class, { class->mark_category, class->marks } });
+    return true;
 }
 
 static bool fails_to_add_shared_marks(void *annotations, const struct tw_output_class *class)

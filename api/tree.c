@@ -55,8 +55,6 @@ static void write_headers(struct tw_json_sink *writer, const struct tw_output_cl
     const struct tw_column *column = class->type == TW_OUTPUT_TABLE ? NULL : class->columns;
 
     tw_json_begin_array(writer->json, "headers");
-    for (const char *const *header = class->headers; header && *header; header++)
-        write_header(writer, &(struct tw_column){ *header });
     for (; column && column->name; column++)
         write_header(writer, column);
     tw_json_end_array(writer->json);

@@ -45,6 +45,7 @@ static bool check(const struct tw_question *question, struct tw_error *err)
     return true;
 }
 
+#define ORIGIN_SCHEMA TW_SCHEMA_TIME("The time of mark 0; by default, the experiment's start")
 #define MARKER_SCHEMA                                                                              \
     "{\"type\":\"object\",\"properties\":{"                                                        \
     "\"name\":{\"type\":\"string\",\"minLength\":1,\"maxLength\":60,"                              \
@@ -54,12 +55,8 @@ static bool check(const struct tw_question *question, struct tw_error *err)
     "\"duration\":{\"type\":\"integer\",\"minimum\":0,"                                            \
     "\"description\":\"Nanoseconds that each mark lasts; by default, until the next\"},"           \
     "\"color\":{\"type\":\"string\",\"pattern\":\"^#[0-9a-fA-F]{6}$\"},"                           \
-    "\"origin\":" TW_SCHEMA_TIME(                                                                  \
-        "The time of mark 0; by default, the experiment's start") "},"                             \
-                                                                  "\"required\":[\"name\","        \
-                                                                  "\"period\"],"                   \
-                                                                  "\"additionalProperties\":"      \
-                                                                  "false}"
+    "\"origin\":" ORIGIN_SCHEMA "},"                                                               \
+    "\"required\":[\"name\",\"period\"],\"additionalProperties\":false}"
 
 const struct tw_config_type tw_marker_set_type = {
     .id = "tracewell.marker_set",

@@ -140,9 +140,7 @@ struct tw_output_class {
     enum tw_output_type type;
     const struct tw_analysis_class *analysis; /* If NULL, the result is the `struct tw_index`. */
     const struct tw_column *columns;          /* Ends with a NULL name, or is NULL. */
-    const char *const *headers;               /* Superseded by `columns`. */
     int auto_expand_level;                    /* 0 expands all. */
-    const char *mark_category;                /* Superseded by `annotations`, as is `marks`. */
 
     const void *context; /* For functions that several outputs share. */
 
@@ -162,8 +160,6 @@ struct tw_output_class {
                  struct tw_window window, struct tw_sink *sink, struct tw_error *err);
     void (*styles)(struct tw_sink *sink);
     const struct tw_mark_class *annotations; /* Ends with a NULL category. */
-    bool (*marks)(const struct tw_view *view, const uint32_t *entries, size_t count,
-                  struct tw_window window, struct tw_sink *sink, struct tw_error *err);
     bool (*arrows)(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
                    struct tw_error *err);
     bool (*tooltip)(const struct tw_view *view, struct tw_element element, struct tw_sink *sink,

@@ -7,13 +7,15 @@ static bool check(const struct tw_question *question, struct tw_error *err)
     return tw_param_time(question->params, "offset", &offset_ns, err);
 }
 
+#define OFFSET_SCHEMA TW_SCHEMA_TIME("Nanoseconds to add to each of its times")
+
 static const struct tw_config_type time_offset_type = {
     .id = "tracewell.time_offset",
     .name = "Time offset",
     .description = "Moves a trace in time, to line it up with the others of the experiment",
-    .schema = "{\"type\":\"object\",\"properties\":{" TW_SCHEMA_TRACE ",\"offset\":" TW_SCHEMA_TIME(
-        "Nanoseconds to add to each of its times") "},\"required\":[\"trace\",\"offset\"],"
-                                                   "\"additionalProperties\":false}",
+    .schema = "{\"type\":\"object\",\"required\":[\"trace\",\"offset\"],"
+              "\"properties\":{" TW_SCHEMA_TRACE ",\"offset\":" OFFSET_SCHEMA "},"
+              "\"additionalProperties\":false}",
     .check = check,
 };
 

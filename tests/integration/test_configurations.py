@@ -126,7 +126,8 @@ def everything_timed(trace):
     histogram = trace.ask("XY", HISTOGRAM, "xy", requested_timerange={**trace.whole, "nbTimes": 7},
                           requested_items=[e["id"] for e in trace.entries(HISTOGRAM, "XY")])
     return {"whole": trace.whole, "trace": {"start": trace.info["traces"][0]["start"]},
-            "tree": trace.entries(THREAD_STATUS), "rows": list(trace.rows(FLAME_CHART, ids).values()),
+            "tree": trace.entries(THREAD_STATUS),
+            "rows": list(trace.rows(FLAME_CHART, ids).values()),
             "arrows": trace.arrows(THREAD_STATUS), "histogram": histogram,
             "marks": marks(trace, FLAME_CHART, requested_items=ids)}
 

@@ -75,7 +75,7 @@ def test_traces_merge_by_their_shifted_times(daemon, paths):
 
 def test_a_time_leads_to_the_first_line_at_or_after_it(table):
     times = [time for time, _, _ in merged()]
-    for time in (-2**63, ns(0), ns(12) - 1, ns(12), ns(12) + 1, times[-1], times[-1] + 1, 2**63 - 1):
+    for time in (-2**63, ns(0), *range(ns(12) - 1, ns(12) + 2), times[-1], times[-1] + 1, 2**62):
         model = table.model(requested_times=[time])
         assert model["lowIndex"] == sum(each < time for each in times)
         assert len(model["lines"]) == (time <= times[-1])

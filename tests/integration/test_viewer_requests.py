@@ -1,4 +1,4 @@
-"""The requests that clients really send, where they differ from the specification or go beyond it."""
+"""What clients really send, where it differs from the specification or goes beyond it."""
 import gzip
 import json
 
@@ -62,7 +62,8 @@ def test_parameters_may_be_left_out(sample, body):
 
 @pytest.mark.parametrize("path, output", [
     ("timeGraph/{}/states", HISTOGRAM), ("timeGraph/{}/arrows", EVENTS), ("XY/{}/xy", FLAME_CHART),
-    ("table/{}/columns", HISTOGRAM), ("genericXY/{}/xy", "time_offsets"), ("data/no{}/tree", EVENTS)])
+    ("table/{}/columns", HISTOGRAM), ("genericXY/{}/xy", "time_offsets"),
+    ("data/no{}/tree", EVENTS)])
 def test_data_of_the_wrong_kind_is_refused(sample, path, output):
     reply = sample.daemon.send(
         "POST", f"{sample.route}/outputs/{path.format(sample.output(output))}",
@@ -92,7 +93,8 @@ def test_a_selection_waits_for_the_index(daemon, tmp_path):
     route = f"{trace.route}/outputs/data/org.eclipse.tracecompass.internal.tmf.core.histogram." \
             f"{HISTOGRAM}/tree"
     selection = {"start": ns(0), "end": ns(0)}
-    assert daemon.post(route, isFiltered=True, requested_timerange=selection)["status"] == "COMPLETED"
+    reply = daemon.post(route, isFiltered=True, requested_timerange=selection)
+    assert reply["status"] == "COMPLETED"
 
 
 def test_a_tree_of_very_many_threads_starts_collapsed(open_text):
