@@ -1,6 +1,8 @@
 /* The library loops for ever on a cut metadata packet, so it is only ever given plain text. */
 #include "readers/ctf/metadata.h"
 
+#include <ctype.h>
+
 #include "readers/relay/bytes.h"
 
 enum { MAGIC = 0x75d11d57, CONTENT_BITS_AT = 24, MAJOR_AT = 35, HEADER_BYTES = 37 };
@@ -106,6 +108,55 @@ static void find_uuid(struct tw_ctf_metadata *metadata)
         memcpy(metadata->uuid, uuid.data, sizeof metadata->uuid - 1);
 }
 
+/* "{ size = 8; align = 8; signed = 0; encoding = UTF8; base = 10; } _comm[16];" */
+static bool take_short_text(struct tw_str *text, struct tw_str *name, int64_t *length)
+{
+    struct tw_str rest = *text;
+
+    if (!take_words(&rest, "{ size = 8; align = 8; signed =") ||
+        !(take_words(&rest, "0") || take_words(&rest, "1")) ||
+        !take_words(&rest, "; encoding = UTF8; base = 10; } "))
+        return false;
+    *name = (struct tw_str){ rest.data, 0 };
+    while (name->size < rest.size &&
+           (isalnum((uint8_t)rest.data[name->size]) || rest.data[name->size] == '_'))
+        name->size++;
+    rest = tw_str_skip(rest, name->size);
+    if (!tw_str_take_char(&rest, '[') || !tw_str_take_digits(&rest, length) || !*length ||
+        *length > TW_CTF_MAX_PACKED_BYTES || !tw_str_take(&rest, TW_STR("];")))
+        return false;
+    *text = rest;
+    return true;
+}
+
+static void pack_short_texts(struct tw_buffer *text)
+{
+    const struct tw_str keyword = TW_STR("\tinteger "); /* As a member, not in a typedef. */
+    struct tw_str rest = tw_buffer_str(text);
+    struct tw_buffer out = { .failed = text->failed };
+    struct tw_str name;
+    int64_t length;
+
+    for (const char *found; (found = tw_str_find(rest, keyword));) {
+        tw_buffer_add_str(&out, tw_str_between(rest.data, found));
+        rest = tw_str_between(found + keyword.size, tw_str_end(rest));
+        if (!take_short_text(&rest, &name, &length)) {
+            tw_buffer_add_str(&out, keyword);
+            continue;
+        }
+        tw_buffer_add_str(&out, TW_STR("\tstruct {"));
+        for (int at = 0; at < length; at += 8)
+            tw_buffer_printf(
+                &out,
+                "integer { size = %d; align = 8; byte_order = le; } " TW_CTF_PACKED_TEXT "%d;",
+                8 * (int)TW_MIN(length - at, 8), at / 8);
+        tw_buffer_printf(&out, "} %.*s;", TW_STR_ARG(name));
+    }
+    tw_buffer_add_str(&out, rest);
+    tw_buffer_free(text);
+    *text = out;
+}
+
 struct tw_ctf_metadata tw_ctf_metadata_parse(struct tw_str file)
 {
     struct tw_ctf_metadata metadata = { 0 };
@@ -125,5 +176,7 @@ struct tw_ctf_metadata tw_ctf_metadata_parse(struct tw_str file)
         drop_unfinished_declaration(&metadata.text);
     metadata.sizes_at = find_sizes(tw_buffer_str(&metadata.text));
     find_uuid(&metadata);
+    if (metadata.sizes_at)
+        pack_short_texts(&metadata.text);
     return metadata;
 }

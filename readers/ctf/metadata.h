@@ -5,6 +5,12 @@
 
 #define TW_CTF_MAX_METADATA_BYTES TW_MIB(64)
 
+/* The library decodes an array of characters one by one, which for thread names is half of its
+ * work. So LTTng's short ones are declared to it as structures of little-endian words, whose
+ * members have this name and a number. */
+#define TW_CTF_PACKED_TEXT "tracewell_text_"
+enum { TW_CTF_MAX_PACKED_BYTES = 64 };
+
 struct tw_ctf_metadata {
     struct tw_buffer text; /* Without packets around it. */
     bool is_version_2;

@@ -10,7 +10,7 @@ struct member {
     enum tw_ctf_form form;
     uint64_t index;
     struct tw_field *value;
-    struct tw_buffer name, json;
+    struct tw_buffer name, scratch;
 };
 
 struct tw_ctf_class {
@@ -54,7 +54,9 @@ static enum role role_of(const char *name, enum scope scope, enum tw_ctf_form fo
         return ROLE_TID;
     if (is_integer && !strcmp(name, is_kernel ? "pid" : "vpid"))
         return ROLE_PID;
-    return form == TW_CTF_STRING && !strcmp(name, "procname") ? ROLE_COMM : ROLE_FIELD;
+    return (form == TW_CTF_STRING || form == TW_CTF_PACKED) && !strcmp(name, "procname")
+               ? ROLE_COMM
+               : ROLE_FIELD;
 }
 
 static bool add_member(struct tw_ctf_class *class, const bt_field *structure, struct member member,
@@ -140,8 +142,8 @@ static inline bool read_members(struct tw_ctf_class *class, const bt_event *even
 
         tw_ctf_read(bt_field_structure_borrow_member_field_by_index_const(scopes[member->scope],
                                                                           member->index),
-                    member->form, member->value, &member->json);
-        failed |= member->json.failed;
+                    member->form, member->value, &member->scratch);
+        failed |= member->scratch.failed;
     }
     return !failed;
 }

@@ -1,13 +1,54 @@
 #include "readers/ctf/child/values.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/json.h"
+#include "readers/ctf/metadata.h"
 
 static bool is_a(const bt_field *field, bt_field_class_type type)
 {
     return bt_field_class_type_is(bt_field_get_class_type(field), type);
+}
+
+static const char *member_name(const bt_field_class *structure, uint64_t index)
+{
+    return bt_field_class_structure_member_get_name(
+        bt_field_class_structure_borrow_member_by_index_const(structure, index));
+}
+
+/* Checks every member, since a trace may use the name itself. */
+static bool is_packed_text(const bt_field_class *structure)
+{
+    uint64_t count = bt_field_class_structure_get_member_count(structure);
+
+    if (!count || count > TW_CTF_MAX_PACKED_BYTES / 8 ||
+        strcmp(member_name(structure, 0), TW_CTF_PACKED_TEXT "0") != 0)
+        return false;
+    for (uint64_t i = 0; i < count; i++) {
+        if (bt_field_class_get_type(bt_field_class_structure_member_borrow_field_class_const(
+                bt_field_class_structure_borrow_member_by_index_const(structure, i))) !=
+            BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER)
+            return false;
+    }
+    return true;
+}
+
+void tw_ctf_read_packed(const bt_field *field, struct tw_field *value, struct tw_buffer *scratch)
+{
+    uint64_t count = bt_field_class_structure_get_member_count(bt_field_borrow_class_const(field));
+
+    tw_buffer_clear(scratch);
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t word = htole64(bt_field_integer_unsigned_get_value(
+            bt_field_structure_borrow_member_field_by_index_const(field, i)));
+
+        tw_buffer_add(scratch, &word, sizeof word);
+    }
+    value->type = TW_FIELD_TEXT;
+    value->text = tw_buffer_str(scratch);
+    value->text.size = strnlen(value->text.data, value->text.size);
 }
 
 enum tw_ctf_form tw_ctf_form_of(const bt_field_class *class, bool with_labels)
@@ -16,6 +57,8 @@ enum tw_ctf_form tw_ctf_form_of(const bt_field_class *class, bool with_labels)
 
     if (type == BT_FIELD_CLASS_TYPE_STRING)
         return TW_CTF_STRING;
+    if (type == BT_FIELD_CLASS_TYPE_STRUCTURE && is_packed_text(class))
+        return TW_CTF_PACKED;
     if (!bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_INTEGER))
         return TW_CTF_ANY;
     if (with_labels && bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_ENUMERATION))
@@ -72,14 +115,14 @@ static const bt_field *unwrap(const bt_field *field)
     return field;
 }
 
-static bool read_scalar(const bt_field *field, struct tw_field *value)
+static bool read_scalar(const bt_field *field, struct tw_field *value, struct tw_buffer *scratch)
 {
     bt_field_class_type type = bt_field_get_class_type(field);
     enum tw_ctf_form form = tw_ctf_form_of(bt_field_borrow_class_const(field), false);
 
     if (form != TW_CTF_ANY) {
         if (!read_label(field, value))
-            tw_ctf_read(field, form, value, NULL);
+            tw_ctf_read(field, form, value, scratch);
     } else if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_REAL)) {
         value->type = TW_FIELD_REAL;
         value->real = type == BT_FIELD_CLASS_TYPE_SINGLE_PRECISION_REAL
@@ -121,9 +164,7 @@ static void write_structure(struct tw_json *json, const bt_field *field)
 
     tw_json_begin_object(json, NULL);
     for (uint64_t i = 0; i < bt_field_class_structure_get_member_count(class); i++) {
-        tw_json_foreign_key(json,
-                            tw_str_of(bt_field_class_structure_member_get_name(
-                                bt_field_class_structure_borrow_member_by_index_const(class, i))));
+        tw_json_foreign_key(json, tw_str_of(member_name(class, i)));
         write_field(json, bt_field_structure_borrow_member_field_by_index_const(field, i));
     }
     tw_json_end_object(json);
@@ -131,11 +172,14 @@ static void write_structure(struct tw_json *json, const bt_field *field)
 
 static void write_field(struct tw_json *json, const bt_field *field)
 {
+    struct tw_buffer scratch = { 0 };
     struct tw_field value;
 
     field = unwrap(field);
-    if (field && read_scalar(field, &value)) {
+    if (field && read_scalar(field, &value, &scratch)) {
         write_scalar(json, &value);
+        json->out.failed |= scratch.failed;
+        tw_buffer_free(&scratch);
     } else if (field && is_a(field, BT_FIELD_CLASS_TYPE_STRUCTURE)) {
         write_structure(json, field);
     } else if (field && is_a(field, BT_FIELD_CLASS_TYPE_ARRAY)) {
@@ -155,16 +199,16 @@ static void write_field(struct tw_json *json, const bt_field *field)
     }
 }
 
-void tw_ctf_read_other(const bt_field *field, struct tw_field *value, struct tw_buffer *json)
+void tw_ctf_read_other(const bt_field *field, struct tw_field *value, struct tw_buffer *scratch)
 {
     field = unwrap(field);
-    if (field && read_scalar(field, value))
+    if (field && read_scalar(field, value, scratch))
         return;
-    tw_buffer_clear(json);
-    struct tw_json writer = { *json };
+    tw_buffer_clear(scratch);
+    struct tw_json writer = { *scratch };
 
     write_field(&writer, field);
-    *json = writer.out;
+    *scratch = writer.out;
     value->type = TW_FIELD_JSON;
-    value->text = tw_buffer_str(json);
+    value->text = tw_buffer_str(scratch);
 }

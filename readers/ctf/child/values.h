@@ -12,8 +12,9 @@ enum tw_ctf_form {
     TW_CTF_HEX,
     TW_CTF_SIGNED_HEX,
     TW_CTF_STRING,
-    TW_CTF_LABEL, /* An enumeration, by name where its value has exactly one. */
-    TW_CTF_ANY,   /* Decided for each value: reals, options, variants, arrays and structures. */
+    TW_CTF_PACKED, /* Text, as readers/ctf/metadata.h declares it. */
+    TW_CTF_LABEL,  /* An enumeration, by name where its value has exactly one. */
+    TW_CTF_ANY,    /* Decided for each value: reals, options, variants, arrays and structures. */
 };
 
 enum tw_ctf_form tw_ctf_form_of(const bt_field_class *class, bool with_labels);
@@ -21,12 +22,13 @@ enum tw_ctf_form tw_ctf_form_of(const bt_field_class *class, bool with_labels);
 /* False if the field is no integer. */
 bool tw_ctf_integer_of(const bt_field *field, int64_t *value);
 
-/* For tw_ctf_read(). Arrays and structures are written to `json`, which `value` then borrows. */
-void tw_ctf_read_other(const bt_field *field, struct tw_field *value, struct tw_buffer *json);
+/* For tw_ctf_read(). These write to `scratch`, which `value` then borrows. */
+void tw_ctf_read_packed(const bt_field *field, struct tw_field *value, struct tw_buffer *scratch);
+void tw_ctf_read_other(const bt_field *field, struct tw_field *value, struct tw_buffer *scratch);
 
 /* Sets all of `value` but its name. */
 static inline void tw_ctf_read(const bt_field *field, enum tw_ctf_form form, struct tw_field *value,
-                               struct tw_buffer *json)
+                               struct tw_buffer *scratch)
 {
     static const enum tw_field_type types[] = {
         [TW_CTF_SIGNED] = TW_FIELD_INTEGER,    [TW_CTF_NARROW] = TW_FIELD_INTEGER,
@@ -35,7 +37,7 @@ static inline void tw_ctf_read(const bt_field *field, enum tw_ctf_form form, str
     };
 
     if (form > TW_CTF_STRING) {
-        tw_ctf_read_other(field, value, json);
+        (form == TW_CTF_PACKED ? tw_ctf_read_packed : tw_ctf_read_other)(field, value, scratch);
         return;
     }
     value->type = types[form];
