@@ -99,7 +99,8 @@ class Trace:
             "context_name": "other_context" if self.foreign else "packet_context",
             "environment": "\n".join(f'\t{key} = "{value}";'
                                      for key, value in self.environment.items()),
-            "context": self.context and f"\tevent.context := struct {{\n{declare(self.context)}\t}};"}
+            "context": self.context
+            and f"\tevent.context := struct {{\n{declare(self.context)}\t}};"}
         for number, (name, fields) in enumerate(self.classes.items()):
             text += (f'event {{\n\tname = "{name}"; id = {number}; stream_id = 0;\n'
                      f"\tfields := struct {{\n{declare(fields)}\t}};\n}};\n")

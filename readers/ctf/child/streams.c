@@ -5,6 +5,12 @@
 #include "readers/ctf/child/events.h"
 #include "readers/ctf/child/graph.h"
 
+struct loss {
+    bool is_pending, has_times;
+    uint64_t count; /* 0 if it is not known. */
+    struct tw_range span;
+};
+
 struct stream {
     bt_message_iterator *iterator;
     bt_message_array_const messages;
@@ -12,6 +18,8 @@ struct stream {
     const bt_message *current;
     struct tw_ctf_origin origin;
     bool has_clock, losses_have_times, lost_packets_have_times;
+    struct loss discarded; /* Told of before its packet, and added after it. */
+    struct loss due;
     int64_t last_ns;
     char name[96];
 };
@@ -134,24 +142,42 @@ static inline int64_t time_event(struct reading *reading, struct stream *stream)
     return stream->last_ns;
 }
 
-/* False if the source does not tell. */
-static bool span_of_loss(const struct stream *stream, struct tw_range *span)
+static struct loss discarded_events(const struct stream *stream)
 {
     const bt_message *message = stream->current;
+    struct loss loss = { .is_pending = true };
 
-    if (bt_message_get_type(message) == BT_MESSAGE_TYPE_DISCARDED_EVENTS)
-        return stream->losses_have_times &&
-               time_of(bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const(
-                           message),
-                       &span->start_ns) &&
-               time_of(bt_message_discarded_events_borrow_end_default_clock_snapshot_const(message),
-                       &span->end_ns);
-    return stream->lost_packets_have_times &&
-           time_of(
-               bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(message),
-               &span->start_ns) &&
-           time_of(bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(message),
-                   &span->end_ns);
+    loss.has_times =
+        stream->losses_have_times &&
+        time_of(bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const(message),
+                &loss.span.start_ns) &&
+        time_of(bt_message_discarded_events_borrow_end_default_clock_snapshot_const(message),
+                &loss.span.end_ns);
+    if (!bt_message_discarded_events_get_count(message, &loss.count))
+        loss.count = 0;
+    return loss;
+}
+
+static struct loss discarded_packets(const struct stream *stream)
+{
+    const bt_message *message = stream->current;
+    struct loss loss = { .is_pending = true };
+
+    loss.has_times =
+        stream->lost_packets_have_times &&
+        time_of(bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(message),
+                &loss.span.start_ns) &&
+        time_of(bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(message),
+                &loss.span.end_ns);
+    return loss;
+}
+
+/* A tracer discards when a packet is full and cannot be closed yet: after its last event. */
+static void end_packet(struct stream *stream)
+{
+    stream->due = stream->discarded;
+    stream->due.span.start_ns = TW_MAX(stream->due.span.start_ns, stream->last_ns);
+    stream->discarded.is_pending = false;
 }
 
 static inline enum tw_step next_message(struct stream *stream, struct tw_error *err)
@@ -178,67 +204,78 @@ static inline enum tw_step next_message(struct stream *stream, struct tw_error *
     return TW_STEP_ITEM;
 }
 
+static void add_loss(struct reading *reading, const struct stream *stream, struct loss *loss,
+                     int64_t ts_ns)
+{
+    struct tw_event *event = tw_add_lost_events(&reading->sender->batch, stream->origin.cpu,
+                                                (int64_t)loss->count, TW_TIME(ts_ns));
+
+    if (loss->has_times) {
+        event->flags &= ~TW_EVENT_UNTIMED;
+        event->ts_ns = ts_ns;
+        event->lost.duration_ns = TW_MAX(loss->span.end_ns - ts_ns, 0);
+    }
+    loss->is_pending = false;
+    tw_ctf_events_lost(&reading->events, &stream->origin);
+}
+
+static void follow_message(struct reading *reading, struct stream *stream)
+{
+    switch (bt_message_get_type(stream->current)) {
+    case BT_MESSAGE_TYPE_STREAM_BEGINNING:
+        begin_stream(reading, stream,
+                     bt_message_stream_beginning_borrow_stream_const(stream->current));
+        break;
+    case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
+        stream->discarded = discarded_events(stream);
+        break;
+    case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
+        stream->due = discarded_packets(stream);
+        break;
+    case BT_MESSAGE_TYPE_PACKET_BEGINNING:
+        begin_packet(stream, bt_message_packet_beginning_borrow_packet_const(stream->current));
+        reading->sender->done++;
+        break;
+    case BT_MESSAGE_TYPE_PACKET_END:
+        end_packet(stream);
+        break;
+    default:
+        break;
+    }
+}
+
 static enum tw_step advance(void *context, size_t number, int64_t *ts_ns, struct tw_error *err)
 {
     struct reading *reading = context;
     struct stream *stream = &reading->streams[number];
-    struct tw_range span;
     enum tw_step step;
 
     while ((step = next_message(stream, err)) == TW_STEP_ITEM) {
-        switch (bt_message_get_type(stream->current)) {
-        case BT_MESSAGE_TYPE_EVENT:
+        if (bt_message_get_type(stream->current) == BT_MESSAGE_TYPE_EVENT) {
             *ts_ns = time_event(reading, stream);
             return TW_STEP_ITEM;
-        case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
-        case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-            *ts_ns = span_of_loss(stream, &span) ? span.start_ns : stream->last_ns;
+        }
+        follow_message(reading, stream);
+        if (stream->due.is_pending) {
+            *ts_ns = stream->due.has_times ? stream->due.span.start_ns : stream->last_ns;
             return TW_STEP_ITEM;
-        case BT_MESSAGE_TYPE_STREAM_BEGINNING:
-            begin_stream(reading, stream,
-                         bt_message_stream_beginning_borrow_stream_const(stream->current));
-            break;
-        case BT_MESSAGE_TYPE_PACKET_BEGINNING:
-            begin_packet(stream, bt_message_packet_beginning_borrow_packet_const(stream->current));
-            reading->sender->done++;
-            break;
-        default:
-            break;
         }
     }
+    if (stream->discarded.is_pending) /* Its packet is cut. */
+        add_loss(reading, stream, &stream->discarded, stream->last_ns);
     return step;
-}
-
-static void add_loss(struct reading *reading, const struct stream *stream, int64_t ts_ns)
-{
-    struct tw_batch *batch = &reading->sender->batch;
-    bool of_events = bt_message_get_type(stream->current) == BT_MESSAGE_TYPE_DISCARDED_EVENTS;
-    struct tw_range span;
-    uint64_t count = 0;
-
-    if (of_events && !bt_message_discarded_events_get_count(stream->current, &count))
-        count = 0;
-    struct tw_event *loss =
-        tw_add_lost_events(batch, stream->origin.cpu, (int64_t)count, TW_TIME(ts_ns));
-
-    if (span_of_loss(stream, &span)) {
-        loss->flags &= ~TW_EVENT_UNTIMED;
-        loss->ts_ns = span.start_ns;
-        loss->lost.duration_ns = TW_MAX(span.end_ns - span.start_ns, 0);
-    }
-    tw_ctf_events_lost(&reading->events, &stream->origin);
 }
 
 static bool add(void *context, size_t number, int64_t ts_ns, struct tw_error *err)
 {
     struct reading *reading = context;
-    const struct stream *stream = &reading->streams[number];
+    struct stream *stream = &reading->streams[number];
 
-    if (bt_message_get_type(stream->current) == BT_MESSAGE_TYPE_EVENT)
+    if (!stream->due.is_pending)
         return tw_ctf_events_add(&reading->events,
                                  bt_message_event_borrow_event_const(stream->current),
                                  &stream->origin, ts_ns, err);
-    add_loss(reading, stream, ts_ns);
+    add_loss(reading, stream, &stream->due, ts_ns);
     return true;
 }
 

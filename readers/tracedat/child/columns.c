@@ -202,20 +202,45 @@ static void write_stack(struct tw_dat_column *column, struct tw_str bytes)
     }
 }
 
+/* The library prints an address that it does not know in bare hexadecimal. */
+static bool add_literal(struct tw_dat_column *column, void *data)
+{
+    struct trace_seq *out = empty_sequence();
+
+    tep_print_field_content(out, data, (int)(column->offset + column->size), column->format);
+    struct tw_str rest = { out->buffer, out->len };
+    uint64_t address;
+
+    if (tw_str_take_hex(&rest, &address) && !rest.size)
+        return false;
+    tw_buffer_add(&column->text, out->buffer, out->len);
+    return true;
+}
+
+/* libtraceevent 1.7 looks the address up in this machine's byte order, whatever the file's. */
+static bool add_swapped_literal(struct tw_dat_column *column, const struct tep_record *record)
+{
+    uint8_t *copy = calloc(1, (size_t)record->size);
+
+    for (size_t i = 0; copy && i < column->size; i++)
+        copy[column->offset + i] =
+            ((const uint8_t *)record->data)[column->offset + column->size - 1 - i];
+    bool found = copy && add_literal(column, copy);
+
+    free(copy);
+    return found;
+}
+
 static void write_address(struct tw_dat_column *column, struct tep_record *record, uint64_t address)
 {
     if (column->text.size && column->text_of == address)
         return;
     tw_buffer_clear(&column->text);
     column->text_of = address;
-    if (column->form == TW_DAT_SYMBOL) {
+    if (column->form == TW_DAT_SYMBOL)
         add_symbol(column, address);
-    } else {
-        struct trace_seq *out = empty_sequence();
-
-        tep_print_field_content(out, record->data, record->size, column->format);
-        tw_buffer_add(&column->text, out->buffer, out->len);
-    }
+    else if (!add_literal(column, record->data) && !add_swapped_literal(column, record))
+        tw_buffer_printf(&column->text, "%#llx", (unsigned long long)address);
 }
 
 static void read_composed(struct tw_dat_column *column, struct tep_record *record,

@@ -1,0 +1,294 @@
+"""LTTng's CTF traces."""
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from chart_client import Table
+from ctf_writer import EPOCH_NS, HEADER_BYTES, PAGE, UST_CONTEXT, Trace
+from harness import BINARY, DATA, FLAME_CHART, THREAD_STATUS, Daemon, metadata, style_key
+
+pytestmark = pytest.mark.skipif(not BINARY.with_name("tracewell-ctf").exists(),
+                                reason="built without libbabeltrace2")
+
+ENTRY, EXIT = "lttng_ust_cyg_profile:func_entry", "lttng_ust_cyg_profile:func_exit"
+KERNEL = {
+    "sched_switch": "prev_comm:comm prev_tid:int prev_prio:int prev_state:long "
+                    "next_comm:comm next_tid:int next_prio:int",
+    "lttng_statedump_process_state": "tid:int pid:int ppid:int name:comm status:int",
+    "syscall_entry_read": "fd:int", "syscall_exit_read": "ret:long",
+    "compat_syscall_entry_read": "fd:int", "compat_syscall_exit_read": "ret:long",
+    "sys_exit": "code:int", "sys_read": "fd:int", "exit_syscall": "ret:long",
+}
+
+
+def kernel(release="5.10.0", **options):
+    return Trace(KERNEL, "kernel", kernel_release=release, **options)
+
+
+def switch(time, prev, following, state=1):
+    return time, "sched_switch", f"t{prev}", prev, 20, state, f"t{following}", following, 20
+
+
+def ticks(**options):
+    return Trace({"tick": "n:int"}, **options)
+
+
+def tick_packets(trace, cpu, count=3):
+    """Each has 10 events of 10 bytes."""
+    return [trace.packet(cpu, [(1000 * p + 10 * n + cpu, "tick", n) for n in range(10)])
+            for p in range(count)]
+
+
+def cells(experiment, *columns):
+    return [line[1:] for line in Table(experiment).lines(1000, *columns, requested_table_index=0)]
+
+
+def thread(experiment, tid):
+    entry, = (entry for entry in experiment.entries(THREAD_STATUS)
+              if str(metadata(entry, "TID")) == str(tid))
+    return entry
+
+
+def states(experiment, tid):
+    row = thread(experiment, tid)["id"]
+    return [(style_key(state), state.get("label"), state["start"] - EPOCH_NS)
+            for state in experiment.rows(THREAD_STATUS, [row])[row] if "style" in state]
+
+
+def calls(experiment):
+    return [(tid, depth, name, start - EPOCH_NS, end - EPOCH_NS)
+            for tid, depth, name, start, end in experiment.calls()]
+
+
+def refusal(daemon, folder):
+    return daemon.submit(folder).wait().properties["error"]
+
+
+def test_a_real_session_opens_from_its_top_folder(daemon, tmp_path):
+    with tarfile.open(DATA / "shop-lttng-start.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    (tmp_path / "shop.nm").write_text("00000000000028e6 T main\n0000000000009000 T _end\n")
+    trace = daemon.open(tmp_path / "shop")
+    assert trace.info["nbEvents"] == 2744
+    assert trace.whole == {"start": 1798195436025722232, "end": 1798195436289220949}
+    assert (trace.properties["format"], trace.properties["hostname"]) == ("ctf", "vm")
+    assert trace.output(FLAME_CHART).endswith(
+        ":org.eclipse.linuxtools.lttng2.ust.analysis.callstack")
+    graph = trace.graph()
+    assert sum(node["calls"] for node in graph.values()) == 1347
+    assert ("main",) in graph, "bin_info gives the base of a position-independent program"
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_kernel_events_give_runs_and_name_their_thread(daemon, tmp_path, order):
+    ctf = kernel(order=order)
+    trace = daemon.open(ctf.write(
+        tmp_path,
+        ctf.packet(0, [switch(10, 0, 7), (20, "syscall_entry_read", 3), switch(40, 7, 0)]),
+        ctf.packet(1, [switch(15, 0, 8), switch(30, 8, 0)])))
+    assert [(cpu, tid, start - EPOCH_NS, end - EPOCH_NS) for cpu, tid, start, end in trace.runs()
+            ] == [(0, 7, 10, 40), (1, 8, 15, 30)]
+    assert cells(trace, "CPU", "TID") == [
+        ("0", "0"), ("1", "0"), ("0", "7"), ("1", "8"), ("0", "7")]
+    assert set(cells(trace, "Contents")[3][0].split(", ")) == {
+        "prev_comm=t8", "prev_tid=8", "prev_prio=20", "prev_state=1", "next_comm=t0", "next_tid=0",
+        "next_prio=20"}
+    assert trace.properties["kernel_release"] == "5.10.0" and trace.warnings == {}
+
+
+@pytest.mark.parametrize("entry, leave, name", [
+    ("syscall_entry_read", "syscall_exit_read", "read"), ("sys_read", "exit_syscall", "read"),
+    ("compat_syscall_entry_read", "compat_syscall_exit_read", "read"),
+    ("sys_exit", "exit_syscall", "exit")])
+def test_system_calls_of_each_lttng_version(daemon, tmp_path, entry, leave, name):
+    ctf = kernel()
+    trace = daemon.open(ctf.write(tmp_path, ctf.packet(0, [
+        switch(10, 0, 7), (20, entry, 3), (30, leave, 0), switch(40, 7, 0)])))
+    assert states(trace, 7)[1:3] == [("System call", name, 20), ("Usermode", None, 30)]
+
+
+@pytest.mark.parametrize("release, bits, after", [
+    ("3.10.0", 64, []), ("3.10.0", 1024, ["Wait for CPU"]), ("4.4.0", 1026, ["Wait blocked"]),
+    ("4.15.0", 4096, ["Wait for CPU"]), ("5.10.0", 64, ["Wait blocked"])])
+def test_a_numeric_state_is_read_by_its_kernel(daemon, tmp_path, release, bits, after):
+    ctf = kernel(release)
+    trace = daemon.open(ctf.write(tmp_path, ctf.packet(0, [
+        switch(10, 0, 7), switch(20, 7, 8, bits), switch(30, 8, 0)])))
+    assert [key for key, _, _ in states(trace, 7)] == ["Usermode", *after]
+
+
+def test_the_statedump_gives_names_processes_parents_and_states(daemon, tmp_path):
+    ctf, dump = kernel(), "lttng_statedump_process_state"
+    trace = daemon.open(ctf.write(tmp_path, ctf.packet(0, [
+        switch(5, 0, 9), (10, dump, 1, 1, 0, "init", 5), (11, dump, 20, 20, 1, "server", 2),
+        (12, dump, 21, 20, 1, "sixteen letters!", 5), switch(30, 9, 0)])))
+    assert trace.info["nbEvents"] == 5
+    assert [[str(metadata(thread(trace, tid), key)) for key in ("Exec_Name", "PID", "PTID")]
+            for tid in (20, 21)] == [["server", "20", "1"], ["sixteen letters!", "20", "20"]]
+    assert states(trace, 20) == [("Wait for CPU", None, 11)]
+    assert states(trace, 9) == [("Usermode", None, 5)]
+
+
+@pytest.mark.parametrize("provider, exit_fields", [
+    ("lttng_ust_cyg_profile", "addr:hex"), ("lttng_ust_cyg_profile_fast", "")])
+def test_function_events_are_calls_by_address(daemon, tmp_path, provider, exit_fields):
+    entry, leave = provider + ":func_entry", provider + ":func_exit"
+    ctf = Trace({entry: "addr:hex", leave: exit_fields}, context="vtid:int procname:procname")
+    trace = daemon.open(ctf.write(tmp_path, ctf.packet(0, [
+        (time, name, 5, "app", *([address] if name == entry or exit_fields else []))
+        for time, name, address in
+        [(10, entry, 0xA0), (20, entry, 0xB0), (30, leave, 0xB0), (40, leave, 0xA0)]])))
+    assert calls(trace) == [("5", 0, "0xa0", 10, 40), ("5", 1, "0xb0", 20, 30)]
+    assert "app-5" in [entry["labels"][0] for entry in trace.entries(FLAME_CHART)]
+
+
+def test_calls_that_name_no_thread_say_how_to_record_it(daemon, tmp_path):
+    ctf = Trace({ENTRY: "addr:hex"})
+    trace = daemon.open(ctf.write(tmp_path, ctf.packet(0, [(1, ENTRY, 0xA0)])))
+    assert "add-context" in trace.warnings["calls_without_thread"]
+
+
+def test_fields_of_every_type_are_kept(daemon, tmp_path):
+    ctf = Trace({"all": "a:int b:unsigned c:hex d:string e:bytes f:double "
+                        "g:colour h:colour i:pair"}, context="ip:hex")
+    trace = daemon.open(ctf.write(tmp_path, ctf.packet(0, [
+        (1, "all", 0x10, -1, 2**64 - 1, 255, "héllo", [1, 2], 0.5, 2, 9, (-3, b"ab"))])))
+    assert cells(trace, "Contents") == [(
+        "a=-1, b=18446744073709551615, c=0xff, d=héllo, size=2, e=[1,2], f=0.5, g=GREEN, h=9, "
+        'i={"x":-3,"tag":"ab"}, context.ip=0x10',)]
+
+
+def test_time_may_step_back_within_a_stream(daemon, tmp_path):
+    ctf = ticks()
+    trace = daemon.open(ctf.write(tmp_path, ctf.packet(
+        0, [(10, "tick", 1), (30, "tick", 3), (20, "tick", 2), (40, "tick", 4)], extended=True)))
+    assert cells(trace, "Contents") == [("n=1",), ("n=2",), ("n=3",), ("n=4",)]
+
+
+def test_discarded_events_and_packets_are_counted(daemon, tmp_path):
+    ctf = ticks()
+    trace = daemon.open(ctf.write(tmp_path, b"".join([
+        ctf.packet(0, [(10, "tick", 0)]), ctf.packet(0, [(20, "tick", 0)], discarded=5),
+        ctf.packet(0, [(30, "tick", 0)], discarded=12),
+        ctf.packet(0, [(40, "tick", 0)], discarded=12, skipped=2)])))
+    assert trace.info["nbEvents"] == 4
+    assert trace.warnings["lost_events"].startswith(f"12, first at time {EPOCH_NS + 20}:")
+    assert trace.warnings["lost_events_uncounted"].startswith("1,")
+
+
+def test_a_session_of_kernel_and_user_space_opens_as_one(daemon, tmp_path):
+    system, user = kernel(), Trace({ENTRY: "addr:hex", EXIT: "addr:hex"}, context=UST_CONTEXT)
+    system.write(tmp_path / "kernel", system.packet(0, [switch(10, 0, 7), switch(40, 7, 0)]))
+    user.write(tmp_path / "ust/uid/1000/64-bit", user.packet(
+        0, [(20, ENTRY, 7, 7, "t7", 0xA0), (30, EXIT, 7, 7, "t7", 0xA0)]))
+    trace = daemon.open(tmp_path)
+    assert calls(trace) == [("7", 0, "0xa0", 20, 30)]
+    assert states(trace, 7) == [("Usermode", None, 10)]
+    assert int(metadata(thread(trace, 7), "PID")) == 7 and trace.warnings == {}
+
+
+def test_overlapping_snapshots_of_one_trace_give_each_event_once(daemon, tmp_path):
+    ctf = ticks()
+    packets = tick_packets(ctf, 0)
+    ctf.write(tmp_path / "snapshot-1", b"".join(packets[:2]))
+    ctf.write(tmp_path / "snapshot-2", b"".join(packets[1:]))
+    assert daemon.open(tmp_path).info["nbEvents"] == 30
+
+
+def test_traces_of_several_hosts_in_one_folder_are_warned_of(daemon, tmp_path):
+    for host in "ab":
+        ctf = ticks(hostname=host, error="from the trace")
+        ctf.write(tmp_path / host, *tick_packets(ctf, 0, 1))
+    assert "'b'" in daemon.open(tmp_path).warnings["several_hosts"]
+
+
+@pytest.mark.parametrize("left, events", [(20, 0), (HEADER_BYTES + 35, 3), (PAGE - 100, 10)])
+def test_a_cut_stream_gives_every_whole_event(daemon, tmp_path, left, events):
+    ctf = ticks()
+    trace = daemon.open(ctf.write(tmp_path, b"".join(tick_packets(ctf, 0))[:2 * PAGE + left],
+                                  b"".join(tick_packets(ctf, 1))))
+    assert trace.info["nbEvents"] == 50 + events
+    assert trace.warnings["cut_short"].startswith(
+        f"1, first at byte {2 * PAGE + left}: 'channel_0'")
+
+
+@pytest.mark.parametrize("junk", [bytes(PAGE), b"\xc1\x1f\xfc\xc1" * 999], ids=["zeros", "magic"])
+def test_reading_goes_on_after_a_packet_that_is_destroyed(daemon, tmp_path, junk):
+    ctf = ticks()
+    first, _, last = tick_packets(ctf, 0)
+    trace = daemon.open(ctf.write(tmp_path, first + junk + last))
+    assert trace.info["nbEvents"] == 20
+    assert trace.warnings["damaged_data"].startswith(f"1, first at byte {PAGE}:")
+
+
+def test_an_event_that_cannot_be_decoded_ends_only_its_stream(daemon, tmp_path):
+    ctf = ticks()
+    stream = bytearray(b"".join(tick_packets(ctf, 0)))
+    stream[PAGE + HEADER_BYTES + 40] = 99
+    trace = daemon.open(ctf.write(tmp_path, stream, b"".join(tick_packets(ctf, 1))))
+    assert trace.info["nbEvents"] == 14 + 30
+    assert trace.warnings["damaged_data"].startswith(
+        f"1, first at time {EPOCH_NS + 1030}: the rest of 'channel_0' cannot be read")
+
+
+def test_stray_files_and_damaged_indexes_do_no_harm(daemon, tmp_path):
+    ctf = ticks()
+    ctf.write(tmp_path, b"".join(tick_packets(ctf, 0)))
+    (tmp_path / "notes.txt").write_text("recorded on Friday\n" * 20)
+    (tmp_path / "index").mkdir()
+    (tmp_path / "index/channel_0.idx").write_bytes(b"\xc1\xf1\xdc\xc1\0\0\0\1" + bytes(99))
+    trace = daemon.open(tmp_path)
+    assert trace.info["nbEvents"] == 30
+    assert list(trace.warnings) == ["ignored_file"]
+
+
+def test_another_tracers_cut_stream_is_left_out(daemon, tmp_path):
+    ctf = ticks(foreign=True)
+    trace = daemon.open(ctf.write(tmp_path, b"".join(tick_packets(ctf, 0))[:-9],
+                                  b"".join(tick_packets(ctf, 1))))
+    assert trace.info["nbEvents"] == 30
+    assert "'channel_0' is cut" in trace.warnings["damaged_data"]
+
+
+def test_cut_metadata_keeps_the_declarations_before_the_cut(daemon, tmp_path):
+    ctf = Trace({"tick": "n:int", **{f"unused{n}": "n:int" for n in range(30)}})
+    ctf.write(tmp_path, b"".join(tick_packets(ctf, 0)))
+    (tmp_path / "metadata").write_bytes(ctf.metadata()[:3500])
+    trace = daemon.open(tmp_path)
+    assert trace.info["nbEvents"] == 30
+    assert "'metadata' is cut" in trace.warnings["cut_short"]
+
+
+def test_bad_metadata_is_refused_alone_and_skipped_in_a_session(daemon, tmp_path):
+    for name in ("bad", "good"):
+        ctf = ticks()
+        ctf.write(tmp_path / name, *tick_packets(ctf, 0, 1))
+    (tmp_path / "bad/metadata").write_text("/* CTF 1.8 */ trace { major = ")
+    assert "'metadata' is not valid CTF" in refusal(daemon, tmp_path / "bad")
+    trace = daemon.open(tmp_path)
+    assert trace.info["nbEvents"] == 10
+    assert "'bad/metadata'" in trace.warnings["damaged_data"]
+
+
+def test_ctf_2_is_refused_by_name_without_babeltrace_2_1(daemon, tmp_path):
+    if subprocess.run(["pkg-config", "--atleast-version=2.1", "babeltrace2"]).returncode == 0:
+        pytest.skip("this build reads CTF 2")
+    (tmp_path / "metadata").write_text('\x1e{"type": "preamble", "version": 2}')
+    assert "it is CTF 2" in refusal(daemon, tmp_path)
+
+
+@pytest.mark.parametrize("program, cause", [
+    (None, "'tracewell-ctf' is neither in"), ("kill -SEGV $$", "crashed with signal 11")])
+def test_a_reader_that_is_missing_or_crashes_fails_only_that_trace(
+        tmp_path, monkeypatch, program, cause):
+    monkeypatch.setattr("harness.BINARY", shutil.copy(BINARY, tmp_path))
+    if program:
+        (tmp_path / "tracewell-ctf").write_text(f"#!/bin/sh\n{program}\n")
+        (tmp_path / "tracewell-ctf").chmod(0o755)
+    ctf = ticks()
+    with Daemon(tmp_path / "data") as daemon:
+        assert cause in refusal(daemon, ctf.write(tmp_path / "trace", *tick_packets(ctf, 0, 1)))
+        assert daemon.open(DATA / "quirks/lost-events.txt").info["nbEvents"]
+    assert not list((tmp_path / "data").rglob("channel_0")), "the staged tree is removed"
