@@ -157,6 +157,8 @@ static bool scan_any_wakeup(struct tw_batch *batch, struct tw_event *event, stru
 
     if (!is_long && !drop_field(&body, TW_STR(" CPU:"), &cpu))
         return false;
+    /* What libtraceevent prints for a kernel that no longer has the field. */
+    drop(&body, TW_STR("<CANT FIND FIELD success>"));
     bool has_success = drop_field(&body, TW_STR(" success="), &success);
 
     if (is_long) {

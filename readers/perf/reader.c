@@ -17,10 +17,17 @@ static bool starts_record(struct tw_str line)
     return !tw_str_starts(line, TW_STR("#")) && tw_perf_record_parse(line, &record);
 }
 
+static bool is_perf_data(struct tw_str head)
+{
+    return tw_str_starts(head, TW_STR("PERFILE2"));
+}
+
 /* The first line that is an event of either decides between perf and ftrace. A time and a number
  * before it could be any log, so the line must also name its event or be followed by a frame. */
 static bool probe_script(const struct tw_probe *probe)
 {
+    if (is_perf_data(probe->head))
+        return true;
     for (struct tw_str text = probe->head; text.size;) {
         struct tw_str line = tw_take_line(&text);
         struct tw_perf_record record;
@@ -70,7 +77,11 @@ static void *open_script(const struct tw_source *source, struct tw_error *err)
         return NULL;
     struct tw_input *input = tw_input_open(source, err);
 
-    if (input && tw_input_peek(input, TW_PROBE_BYTES, &head, err)) {
+    if (input && tw_input_peek(input, TW_PROBE_BYTES, &head, err) &&
+        (!is_perf_data(head) ||
+         tw_fail(err, TW_ERR_UNSUPPORTED,
+                 "'%s' is perf's binary data; open the output of `perf script` instead",
+                 source->path))) {
         find_first_counter(head, &reader->profiled);
         reader->lines = tw_lines_open(source, starts_record, err);
     }

@@ -3,7 +3,8 @@
 
 enum { SNAPSHOT_CLOCK = 1, SNAPSHOT_PRIMARY = 2 };
 enum { CLOCK_ID = 1, CLOCK_TIMESTAMP = 2, CLOCK_IS_INCREMENTAL = 3, CLOCK_UNIT = 4 };
-enum { FIRST_OWN_CLOCK = 64, LAST_OWN_CLOCK = 127, MAX_SHARED_CLOCKS = 256, MAX_SYNCS = 1 << 16 };
+enum { FIRST_OWN_CLOCK = 64, LAST_OWN_CLOCK = 127 };
+enum { MAX_OWN_CLOCKS = 16, MAX_SHARED_CLOCKS = 256, MAX_SYNCS = 1 << 16 };
 
 struct tw_own_clock {
     uint64_t id, unit_ns, now;
@@ -91,7 +92,7 @@ static bool define_own(struct tw_own_clocks *own, struct tw_own_clock clock, str
     clock.zero = (struct tw_reading){ base.clock, base.ns - clock.now * clock.unit_ns };
     if (known)
         *known = clock;
-    return known || tw_array_push(&own->all, clock);
+    return known || own->all.count == MAX_OWN_CLOCKS || tw_array_push(&own->all, clock);
 }
 
 /* `trace_ns` is when the snapshot was taken, or NULL. Past the limits, a clock keeps its offset. */

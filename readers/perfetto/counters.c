@@ -35,9 +35,9 @@ static tw_name series_name(const struct tw_track_event *read, uint64_t uuid,
 
     in->text.size = 0;
     if (parent && parent->kind == TW_TRACK_PLAIN && parent->name)
-        tw_buffer_printf(&in->text, "%s.", tw_names_text(&in->tracks.names, parent->name).data);
+        tw_buffer_printf(&in->text, "%.*s.", TW_STR_ARG(tw_track_name(in, parent)));
     if (track.name)
-        tw_buffer_add_str(&in->text, tw_names_text(&in->tracks.names, track.name));
+        tw_buffer_add_str(&in->text, tw_track_name(in, &track));
     else
         tw_buffer_printf(&in->text, "counter %" PRIu64, uuid);
     int64_t tid = tw_track_owner(in, uuid).tid;
@@ -111,7 +111,8 @@ static bool read_extras(const struct tw_track_event *read, bool is_real, bool as
     bool has_more = false;
 
     if (!tw_has(&read->message, number))
-        tracks.field = tw_wire_of(tw_buffer_str(&in->sequence->defaults), &in->malformed);
+        tracks.field = tw_wire_of(tw_perfetto_recall(in, tw_buffer_str(&in->sequence->defaults)),
+                                  &in->malformed);
     for (uint64_t bits, uuid; tw_numbers_next(&values, &bits) && tw_numbers_next(&tracks, &uuid) &&
                               tw_perfetto_has_room(in);) {
         read_extra_value(read, uuid, bits, is_real, as_fields);

@@ -1,6 +1,7 @@
 #include "readers/perfetto/decoder.h"
 
 enum { MAX_BATCH_EVENTS = 1 << 19, MAX_BATCH_TEXT_BYTES = 1 << 27 };
+enum { FREE_RECALLED_BYTES = 1 << 28, MAX_RECALL_RATIO = 5000 };
 
 void tw_perfetto_warn(struct tw_perfetto *in, const char *kind, const char *meaning)
 {
@@ -15,6 +16,17 @@ bool tw_perfetto_has_room(struct tw_perfetto *in)
     tw_perfetto_warn(in, "oversized_packet",
                      "packets with over 500,000 events or 128 MiB of fields were read in part");
     return false;
+}
+
+struct tw_str tw_perfetto_recall(struct tw_perfetto *in, struct tw_str bytes)
+{
+    in->recalled_bytes += bytes.size;
+    if (in->recalled_bytes <= FREE_RECALLED_BYTES ||
+        in->recalled_bytes / MAX_RECALL_RATIO <= in->packet_bytes)
+        return bytes;
+    tw_error_set(&in->err, TW_ERR_LIMIT, "interned data expands the packets more than %d times",
+                 MAX_RECALL_RATIO);
+    return TW_STR("");
 }
 
 int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading)
@@ -46,7 +58,8 @@ struct tw_str tw_perfetto_interned(struct tw_perfetto *in, enum tw_interned_kind
 {
     const struct tw_interned *interned = find(in, kind, id);
 
-    return interned ? tw_interned_bytes(in->sequence, interned) : TW_STR("");
+    return interned ? tw_perfetto_recall(in, tw_interned_bytes(in->sequence, interned))
+                    : TW_STR("");
 }
 
 tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id)
@@ -56,7 +69,8 @@ tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uin
     if (!interned)
         return TW_NO_NAME;
     if (interned->batch != in->batch_number) {
-        interned->name = tw_batch_intern(in->batch, tw_interned_bytes(in->sequence, interned));
+        interned->name = tw_batch_intern(
+            in->batch, tw_perfetto_recall(in, tw_interned_bytes(in->sequence, interned)));
         interned->batch = in->batch_number;
     }
     return interned->name;

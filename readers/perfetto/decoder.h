@@ -30,6 +30,7 @@ struct tw_perfetto {
     struct tw_kernel kernel;
     bool has_function_graph;
     uint64_t chunks_overwritten, chunks_discarded;
+    uint64_t packet_bytes, recalled_bytes;
 
     struct tw_batch *batch;
     uint32_t batch_number; /* From 1. */
@@ -53,6 +54,10 @@ void tw_perfetto_warn(struct tw_perfetto *in, const char *kind, const char *mean
 
 /* False, with a warning, once a packet has made so much that the rest must be left out. */
 bool tw_perfetto_has_room(struct tw_perfetto *in);
+
+/* Counts bytes that a packet only refers to, since a small file could make work of them without
+ * end. Past the limit it fails, and gives nothing. */
+struct tw_str tw_perfetto_recall(struct tw_perfetto *in, struct tw_str bytes);
 
 /* On the trace's clock; or TW_TIME_LOST, with a warning. */
 int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading);

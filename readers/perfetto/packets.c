@@ -49,7 +49,8 @@ void tw_packets_close(struct tw_packets *packets)
     free(packets);
 }
 
-bool tw_check_expansion(uint64_t bytes, uint64_t offset, struct tw_error *err)
+/* Fails if `bytes`, made from the file's first `offset`, are more than compression explains. */
+static bool check_expansion(uint64_t bytes, uint64_t offset, struct tw_error *err)
 {
     return bytes <= TW_INPUT_FREE_BYTES || bytes / TW_INPUT_MAX_RATIO <= offset ||
            tw_fail(err, TW_ERR_LIMIT, "the packets expand to more than %d times their size",
@@ -216,7 +217,7 @@ static bool unpack(struct tw_packets *packets, const struct tw_wire *field, stru
     packets->inner = tw_buffer_decoder(out);
     packets->unpacked_bytes += out->size;
     return tw_buffer_check(out, err) && tw_go_on(packets->cancel, err) &&
-           tw_check_expansion(packets->unpacked_bytes, packets->offset + field->bytes.size, err);
+           check_expansion(packets->unpacked_bytes, packets->offset + field->bytes.size, err);
 }
 
 static bool next_unpacked(struct tw_packets *packets, struct tw_str *bytes, struct tw_notes *notes)

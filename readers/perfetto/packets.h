@@ -21,8 +21,5 @@ struct tw_packet {
 enum tw_step tw_packets_next(struct tw_packets *packets, struct tw_packet *packet,
                              struct tw_notes *notes, struct tw_error *err);
 
-/* Fails if `bytes`, made from the file's first `offset`, are more than compression explains. */
-TW_NODISCARD bool tw_check_expansion(uint64_t bytes, uint64_t offset, struct tw_error *err);
-
 /* Whether a file's first bytes look like packets. */
 bool tw_packets_probe(struct tw_str head);

@@ -69,7 +69,6 @@ struct reader {
     struct tw_packets *packets;
     struct tw_perfetto in;
     uint64_t unread[KIND_COUNT];
-    uint64_t text_bytes;
     int64_t last_ns;
     bool ended;
 };
@@ -196,6 +195,7 @@ static void read_packet(struct reader *reader, const struct tw_packet *source)
     struct tw_perfetto *in = &reader->in;
 
     in->offset = source->offset;
+    in->packet_bytes += source->bytes.size;
     in->malformed = in->has_time = false;
     struct envelope packet = open_envelope(in, source->bytes);
 
@@ -252,19 +252,15 @@ static void place_timeless(struct reader *reader, struct tw_batch *batch)
     }
 }
 
-static bool check(struct reader *reader, struct tw_error *err)
+static bool check(const struct tw_perfetto *in, struct tw_error *err)
 {
-    const struct tw_perfetto *in = &reader->in;
-
     if (in->err.code) {
         *err = in->err;
         return false;
     }
-    reader->text_bytes += tw_batch_text_bytes(in->batch);
     return tw_batch_check(in->batch, err) && tw_names_check(&in->tracks.names, err) &&
            tw_buffer_check(&in->key, err) && tw_buffer_check(&in->text, err) &&
-           tw_buffer_check(&in->json.out, err) &&
-           tw_check_expansion(reader->text_bytes, in->offset, err);
+           tw_buffer_check(&in->json.out, err);
 }
 
 static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_batch *batch,
@@ -291,7 +287,7 @@ static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_ba
         list_unread(reader);
     }
     place_timeless(reader, batch);
-    return check(reader, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
+    return check(in, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
 }
 
 static bool probe_trace(const struct tw_probe *probe)

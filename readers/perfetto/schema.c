@@ -219,7 +219,7 @@ static struct tw_field number_field(struct tw_perfetto *in, struct tw_schema_fie
     struct tw_field field = { known.name, TW_FIELD_TEXT, .bits = value };
 
     if (symbol)
-        field.text = tw_interned_bytes(in->sequence, symbol);
+        field.text = tw_perfetto_recall(in, tw_interned_bytes(in->sequence, symbol));
     else if (known.type == 'l')
         field.text = tw_describe_location(in, value);
     else if (known.type == 'b' || known.type == 'h')

@@ -142,8 +142,7 @@ static void make_span(const struct tw_track_event *read, enum type type)
     event->async.scope = tw_batch_constant(in->batch, "track");
     event->async.id = (int64_t)read->track;
     if (track && track->kind == TW_TRACK_PLAIN)
-        event->async.track =
-            tw_batch_intern(in->batch, tw_names_text(&in->tracks.names, track->name));
+        event->async.track = tw_batch_intern(in->batch, tw_track_name(in, track));
 }
 
 static void make_instant(const struct tw_track_event *read)

@@ -122,6 +122,11 @@ struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid)
     return known_track(&in->tracks, uuid);
 }
 
+struct tw_str tw_track_name(struct tw_perfetto *in, const struct tw_perfetto_track *track)
+{
+    return tw_perfetto_recall(in, tw_names_text(&in->tracks.names, track->name));
+}
+
 struct tw_track_owner tw_track_owner(struct tw_perfetto *in, uint64_t uuid)
 {
     for (size_t steps = 0; uuid && steps < MAX_ANCESTORS; steps++) {

@@ -44,6 +44,8 @@ void tw_tracks_free(struct tw_tracks *tracks);
  * so the first miss reads all that the file has. Valid until the next call. */
 struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid);
 
+struct tw_str tw_track_name(struct tw_perfetto *in, const struct tw_perfetto_track *track);
+
 /* The nearest thread or process among a track and its ancestors. What it lacks is TW_NO_ID. */
 struct tw_track_owner {
     int64_t pid, tid;

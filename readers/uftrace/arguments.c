@@ -19,6 +19,25 @@ struct list {
     bool of_result;
 };
 
+/* Values whose rules are past the limit are still kept, as bytes. */
+static struct tw_str find_rules(struct tw_str info, const char *key, size_t most_bytes)
+{
+    struct tw_str rules = tw_uftrace_value(info, key);
+
+    return (struct tw_str){ rules.data, TW_MIN(rules.size, most_bytes) };
+}
+
+struct tw_uftrace_specs tw_uftrace_specs_from(struct tw_str info)
+{
+    return (struct tw_uftrace_specs){
+        .rules = { find_rules(info, "argspec:", TW_KIB(16)),
+                   find_rules(info, "retspec:", TW_KIB(16)) },
+        .automatic_rules = { find_rules(info, "argauto:", TW_KIB(64)),
+                             find_rules(info, "retauto:", TW_KIB(64)) },
+        .is_glob = tw_str_equal(tw_uftrace_value(info, "pattern_type:"), TW_STR("glob")),
+    };
+}
+
 void tw_uftrace_specs_free(struct tw_uftrace_specs *specs)
 {
     tw_names_free(&specs->lists);
@@ -94,13 +113,12 @@ static bool add_specs(struct list *list, struct tw_str text, bool is_exact)
 }
 
 /* What the debug information says, or else uftrace's own list of well-known functions. */
-static struct tw_str automatic_specs(struct tw_str info, const struct tw_uftrace_function *function,
-                                     bool of_result)
+static struct tw_str automatic_specs(struct tw_str rules,
+                                     const struct tw_uftrace_function *function, bool of_result)
 {
     if (function->debug_specs[of_result].size)
         return function->debug_specs[of_result];
-    for (struct tw_str rules = tw_uftrace_value(info, of_result ? "retauto:" : "argauto:");
-         rules.size;) {
+    while (rules.size) {
         struct tw_str rule = tw_str_take_until(&rules, ';');
 
         if (tw_str_equal(tw_str_take_until(&rule, '@'), function->name))
@@ -109,22 +127,21 @@ static struct tw_str automatic_specs(struct tw_str info, const struct tw_uftrace
     return TW_STR("");
 }
 
-/* The options are rules "pattern@specs", with ';' between them. */
-static void collect(struct list *list, struct tw_str info,
+static void collect(struct list *list, const struct tw_uftrace_specs *specs,
                     const struct tw_uftrace_function *function)
 {
-    struct tw_str rules = tw_uftrace_value(info, list->of_result ? "retspec:" : "argspec:");
-    struct tw_str automatic = automatic_specs(info, function, list->of_result);
-    bool is_glob = tw_str_equal(tw_uftrace_value(info, "pattern_type:"), TW_STR("glob"));
+    struct tw_str rules = specs->rules[list->of_result];
+    struct tw_str automatic =
+        automatic_specs(specs->automatic_rules[list->of_result], function, list->of_result);
     struct tw_str name = { function->name.data, TW_MIN(function->name.size, MAX_NAME_BYTES) };
 
     while (rules.size) {
         struct tw_str rule = tw_str_take_until(&rules, ';');
         struct tw_str pattern = tw_str_take_until(&rule, '@');
         bool is_exact = is_literal(pattern);
-        bool matches = is_exact  ? tw_str_equal(pattern, name)
-                       : is_glob ? matches_glob(pattern, name)
-                                 : matches_regex(pattern, name);
+        bool matches = is_exact         ? tw_str_equal(pattern, name)
+                       : specs->is_glob ? matches_glob(pattern, name)
+                                        : matches_regex(pattern, name);
 
         if (matches && !add_specs(list, rule, is_exact))
             add_specs(list, automatic, is_exact);
@@ -134,13 +151,12 @@ static void collect(struct list *list, struct tw_str info,
 }
 
 struct tw_str tw_uftrace_specs_of(struct tw_uftrace_specs *specs,
-                                  const struct tw_uftrace_folder *folder,
                                   struct tw_uftrace_function *function, bool of_result)
 {
     for (size_t side = 0; !function->has_specs && side < 2; side++) {
         struct list list = { .of_result = side };
 
-        collect(&list, folder->info, function);
+        collect(&list, specs, function);
         specs->scratch.size = 0;
         for (size_t i = 0; i < list.count; i++)
             tw_buffer_printf(&specs->scratch, "%.*s,", TW_STR_ARG(list.specs[i].text));

@@ -4,17 +4,20 @@
 
 #include "readers/uftrace/modules.h"
 
-/* A zeroed one is ready. */
 struct tw_uftrace_specs {
+    /* For arguments and for results: "pattern@specs", with ';' between them. */
+    struct tw_str rules[2], automatic_rules[2];
+    bool is_glob;
     struct tw_names lists;
     struct tw_buffer scratch;
 };
 
+/* It borrows from `info`. */
+struct tw_uftrace_specs tw_uftrace_specs_from(struct tw_str info);
 void tw_uftrace_specs_free(struct tw_uftrace_specs *specs);
 
 /* Valid until the next call. Empty if the options do not tell. */
 struct tw_str tw_uftrace_specs_of(struct tw_uftrace_specs *specs,
-                                  const struct tw_uftrace_folder *folder,
                                   struct tw_uftrace_function *function, bool of_result);
 
 /* Adds the values in `bytes` to the last event of `batch`, unless that is NULL.

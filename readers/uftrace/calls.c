@@ -267,8 +267,7 @@ static bool add_record(struct tw_uftrace *in, const struct record *record, struc
     if (record->type != EVENT && record->has_values)
         *size += add_values(
             in,
-            function ? tw_uftrace_specs_of(&in->specs, &in->folder, function, record->type == EXIT)
-                     : TW_STR(""),
+            function ? tw_uftrace_specs_of(&in->specs, function, record->type == EXIT) : TW_STR(""),
             after, err);
     return !err->code;
 }

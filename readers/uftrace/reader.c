@@ -106,8 +106,11 @@ static void *open_folder(const struct tw_source *source, struct tw_error *err)
     in->stream.fd = -1;
     if (tw_uftrace_folder_open(&in->folder, source->path, err) && list_files(reader, err) &&
         tw_uftrace_tasks_load(&in->tasks, &in->folder, err) &&
-        tw_uftrace_read_text(&in->folder, TW_STR("events.txt"), "", &in->event_names, err))
+        tw_uftrace_read_text(&in->folder, TW_STR("events.txt"), "", &in->event_names, err)) {
+        in->specs = tw_uftrace_specs_from(in->folder.info);
+        in->event_names.size = TW_MIN(in->event_names.size, TW_KIB(64)); /* It is searched often. */
         return reader;
+    }
     close_folder(reader);
     return NULL;
 }

@@ -73,6 +73,17 @@ def test_side_band_records_and_damage(open_text):
     assert "cut_last_line" in trace.warnings
 
 
+def test_wakeups_as_an_old_plugin_prints_them(open_text):
+    trace = open_text("app 9 [000] 1.000001: sched:sched_wakeup: "
+                      "sh:12 [120]<CANT FIND FIELD success> CPU:001\n")
+    assert (events(trace)[0][1]["pid"], trace.warnings) == (12, {})
+
+
+def test_binary_data_is_refused_with_advice(daemon, tmp_path):
+    (tmp_path / "data").write_bytes(b"PERFILE2" + bytes(96))
+    assert "perf script" in daemon.submit(tmp_path / "data").wait().properties["error"]
+
+
 @pytest.mark.threaded
 def test_stacks_stay_whole_when_many_workers_parse_them(tmp_path):
     frames = [f"function_{depth}+0x10 (/usr/lib/libexample.so)" for depth in range(20)]

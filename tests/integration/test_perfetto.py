@@ -226,6 +226,12 @@ def test_deep_annotations_and_looping_tracks_are_bounded(open_text):
     assert list(opened.warnings) == ["oversized_annotation"]
 
 
+def test_a_small_file_cannot_make_endless_work(daemon, tmp_path):
+    (tmp_path / "file").write_bytes(
+        trace({12: {4: {1: 1, 9: bytes(1 << 17)}}}) + trace({8: 1, 11: {34: 1}}) * 50_000)
+    assert "5000 times" in daemon.submit(tmp_path / "file").wait().properties["error"]
+
+
 def test_names_last_from_one_batch_to_the_next(open_text):
     pair = trace({8: 1, 11: {9: BEGIN, 10: 1}}, {8: 2, 11: {9: END}})
     opened = open_text(trace(WORKER, {
