@@ -24,6 +24,7 @@ QUERIES = {
     "calls, overlapping": "select * from calls where tid = {tid} and " + OVERLAPS,
     "thread_states": "select * from thread_states where tid = {tid} and " + OVERLAPS,
     "sched": "select * from sched where tid = {tid} and " + OVERLAPS,
+    "wakeups": "select * from wakeups where tid = {tid} and " + OVERLAPS,
     "intervals": "select * from intervals where attribute = 'Threads/{tid}' and " + OVERLAPS,
     "calls join thread_states": """
         select c.name, s.kind, sum(min(c.end_ts, s.end_ts) - max(c.ts, s.ts))

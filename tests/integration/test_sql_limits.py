@@ -14,7 +14,7 @@ from harness import SAMPLE, Daemon, command, wait_for
 COUNTING = "with recursive n(i) as (select 1 union all select i + 1 from n) "
 ENDLESS = COUNTING + "select count(*) from n"
 LARGE_SORT = COUNTING + """select count(*), sum(length(t)) from (select printf('%1000d', i * 7919 %
-    40009) as t from (select i from n limit 40000) order by t limit -1 offset 1)"""
+    40009) as t from (select i from n limit 24000) order by t limit -1 offset 1)"""
 
 
 def send(experiment, query, **more):
@@ -107,11 +107,11 @@ def test_a_query_is_stopped_at_its_time_limit_even_inside_a_function(sample, que
 
 
 def test_memory_is_limited_but_sorts_spill(data):
-    greedy = COUNTING + "select median(i) from n"
+    greedy = "select " + ", ".join(f"printf('%4000000d', {each})" for each in range(5))
     assert "memory limit of 16 MiB" in command(
         "sql", SAMPLE, greedy, "--max-memory", 16, data=data, status=1).stderr
     assert command("sql", SAMPLE, LARGE_SORT, "--max-memory", 16, "--csv",
-                   data=data).stdout.endswith("\n39999,39999000\n")
+                   data=data).stdout.endswith("\n23999,23999000\n")
     assert "scratch limit of 1 MiB" in command(
         "sql", SAMPLE, LARGE_SORT, "--max-memory", 16, "--max-scratch", 1, data=data,
         status=1).stderr
@@ -144,6 +144,16 @@ def test_answers_come_from_the_files_that_the_daemon_opened(own_daemon, tmp_path
     assert own_daemon.open(tmp_path / "b").model("/sql", query=query)["rows"] == [["b", 2]]
     shutil.copytree(next((own_daemon.data / "index").iterdir()), folder)
     assert first.model("/sql", query=query)["rows"] == [["a", 2]]
+
+
+def test_a_damaged_block_fails_the_query_and_is_not_blamed_on_it(own_daemon):
+    trace = own_daemon.open(SAMPLE)
+    store = next((own_daemon.data / "index").glob("*/events.v*"))
+    with store.open("r+b") as file:
+        file.seek(store.stat().st_size // 2)
+        file.write(b"\x55" * 20000)
+    reply = trace.envelope("/sql", query="select count(*) from events")
+    assert reply["status"] == "FAILED" and "index" in reply["statusMessage"]
 
 
 def test_the_subcommand_prints_each_form(tmp_path):

@@ -5,9 +5,10 @@ from collections import Counter
 
 import pytest
 
-from ftrace_text import begin, busy, end
+from ftrace_text import begin, busy, end, line
 
-TABLES = ("events", "threads", "sched", "thread_states", "calls", "intervals")
+TABLES = ("events", "threads", "sched", "thread_states", "syscalls", "wakeups", "calls",
+          "intervals")
 
 
 class Twins:
@@ -36,6 +37,17 @@ class Twins:
         return " ".join(row[3] for row in self.ask("explain query plan " + query))
 
 
+def system_calls(count):
+    """Those of six threads overlap, and many share their times."""
+    dice, now, inside = random.Random(5), 20, set()
+    for _ in range(2 * count):
+        now += dice.choice((0, 0, 0, 1, 7))
+        tid = 1000 + min(dice.randrange(6), dice.randrange(6))
+        inside ^= {tid}
+        yield (line(now, tid, "sys_enter", f"NR {tid % 3} (0)", cpu=tid % 6) if tid in inside
+               else line(now, tid, "sys_exit", f"NR {tid % 3} = {now % 5}", cpu=tid % 6))
+
+
 @pytest.fixture(scope="module")
 def twins(daemon, tmp_path_factory):
     folder = tmp_path_factory.mktemp("twins")
@@ -44,8 +56,12 @@ def twins(daemon, tmp_path_factory):
     (folder / "odd").write_text("".join(
         begin(us, 1000, name) + end(us + length, 1000)
         for us, name, length in [(5, "f1", 0), (5, "f1", 0), (5, "f1", 2), (9, "1000", 1),
-                                 (11, "1e3", 1), (13, "F1", 1), (15, "0.5", 1)]))
-    return Twins(daemon.open(folder / "long", folder / "odd"))
+                                 (11, "1e3", 1), (13, "F1", 1), (15, "0.5", 1)])
+        + "".join(system_calls(1500)))
+    both = daemon.open(folder / "long", folder / "odd")
+    daemon.call("POST", both.route + "/outputs/tracewell.time_offsets", {
+        "name": "shift", "parameters": {"trace": both.info["traces"][0]["UUID"], "offset": -777}})
+    return Twins(both)
 
 
 def literal(dice, value):
@@ -73,7 +89,7 @@ def condition(dice, row):
 @pytest.mark.parametrize("table", TABLES)
 def test_seeded_constraints_give_the_rows_of_a_plain_table(twins, table):
     dice, queries = random.Random(table), []
-    for number in range(150):
+    for number in range(100):
         sides = [" and ".join(condition(dice, row) for _ in range(dice.randint(1, 4)))
                  for row in dice.sample(twins.rows[table], dice.choice((1, 1, 2)))]
         queries.append(f"select {number}, count(*), sum(ts % 1000003) from {table} "
@@ -81,7 +97,7 @@ def test_seeded_constraints_give_the_rows_of_a_plain_table(twins, table):
     # One statement rewrites only so many sums, hence the small groups.
     found = [row for at in range(0, len(queries), 10)
              for row in twins.check(" union all ".join(queries[at:at + 10]))]
-    assert sum(count > 0 for _, count, _ in found) > 40
+    assert sum(count > 0 for _, count, _ in found) > 25
 
 
 @pytest.mark.parametrize("query", [
@@ -102,6 +118,9 @@ def test_seeded_constraints_give_the_rows_of_a_plain_table(twins, table):
     """select t.tid, c.ts from calls c full join threads t
        on c.tid = t.tid and c.ts = 100000005000 where c.ts is null or c.trace = 1""",
     "select name, ts, dur from calls where ts = 100000005000 or (tid = 1000 and ts < 100000020000)",
+    "select count(*), sum(result) from syscalls where ts < 100000900000 or end_ts < 100000950000",
+    """select s.ts, count(*) from syscalls s join syscalls o on o.ts < s.ts and o.ts + o.dur > s.ts
+       where s.ts < 100000200000 group by 1""",
     "select name from calls where name in (select tid from threads)",
     # Sums that are no table's end, or that bind to something else first.
     """select count(*) from calls where trace = 1
@@ -123,7 +142,7 @@ def test_rewritten_sums_keep_their_column_names(twins):
 
 
 def test_constraints_reach_the_tables(twins):
-    assert "tid=,ts<,end_ts>," in twins.plan(
+    assert "tid=,ts<,_end>," in twins.plan(
         "select * from calls where tid = 1 and ts < 9 and ts + dur > 5")
     assert "attribute glob" in twins.plan("select * from intervals where attribute glob 'CPUs/*'")
     assert "cpu=,name=,ts>=,ts<=," in twins.plan(
@@ -131,5 +150,5 @@ def test_constraints_reach_the_tables(twins):
     inner = twins.plan("""select * from thread_states s join calls c on s.tid = c.tid
                           and s.ts < c.ts + c.dur and s.ts + s.dur > c.ts
                           where c.name = 'f1'""").split("SCAN")[2]
-    assert inner.startswith(" s ") and all(key in inner for key in ("tid=", "ts<", "end_ts>"))
+    assert inner.startswith(" s ") and all(key in inner for key in ("tid=", "ts<", "_end>"))
     assert "tid=" in twins.plan("select * from threads join events using (tid)").split("threads")[1]

@@ -4,7 +4,7 @@ import json
 import re
 
 from ftrace_text import begin, end, line, marker, ns, switch, wake
-from harness import FLAME_CHART, SAMPLE, THREAD_STATUS, metadata, style_key
+from harness import FLAME_CHART, SAMPLE, THREAD_STATUS, Daemon, metadata, style_key
 
 
 def rows(experiment, query):
@@ -95,6 +95,53 @@ def test_a_small_kernel_trace_gives_exactly_these_rows(open_text):
         ("kernel", ns(0), 10000, 7), ("kernel", ns(25), 5000, 7)]
 
 
+def test_system_calls_and_wakeups(open_text):
+    trace = open_text("".join([
+        switch(0, 0, 7), line(1, 7, "sys_read", "(fd: 3, buf: 0, count: 9)").replace(": (", "("),
+        switch(2, 7, 8), wake(5, 8, 7), switch(9, 8, 7, "R"),
+        line(10, 7, "sys_read", "-> 0x9").replace(": ->", " ->"), switch(12, 7, 8)]))
+    assert rows(trace, "select tid, name, ts, dur, result from syscalls") == [
+        (7, "read", ns(1), 9000, 9)]
+    assert rows(trace, "select tid, waker_tid, ts, dur, priority from wakeups") == [
+        (7, 8, ns(5), 4000, 120)]
+    assert rows(trace, f"""select kind, syscall, woken_by, waker_tid from thread_states
+                           where tid = 7 and ts between {ns(1)} and {ns(5)}""") == [
+        ("running", "read", None, None), ("blocked", None, "thread", 8),
+        ("runnable", None, None, None)]
+
+
+def test_system_calls_pair_the_events_of_each_thread(sample):
+    entered, expected = {}, []
+    for tid, ts, name, result in rows(sample, """select tid, ts, name, fields ->> 'ret' from events
+                                                 where name in ('sys_enter', 'sys_exit')"""):
+        if name == "sys_enter":
+            entered[tid] = ts
+        elif tid in entered:
+            expected.append((tid, entered.pop(tid), ts, result))
+    assert expected
+    assert sorted(rows(sample, "select tid, ts, end_ts, result from syscalls")) == sorted(expected)
+
+
+def test_calls_are_named_as_the_flame_chart_names_them(open_text):
+    trace = open_text(begin(0, 7, "_ZN4shop3payEv") + end(5, 7))
+    assert [call[2] for call in trace.calls()] == ["shop::pay()"]
+    assert rows(trace, "select name from calls where name = 'shop::pay()'") == [("shop::pay()",)]
+
+
+def test_samples_keep_their_stacks_and_weights(open_text):
+    trace = open_text("".join(
+        f"app 7 [000] 100.00000{us}: {weight} cpu-clock:\n\t10 {leaf}+0x1 (/app)\n"
+        "\t20 main+0x2 (/app)\n\n" for us, weight, leaf in ((1, 250, "a"), (2, 500, "b"))))
+    assert rows(trace, "select tid, stack, weight, ts from samples") == [
+        (7, "main\na", 250, ns(1)), (7, "main\nb", 500, ns(2))]
+
+
+def test_a_deferred_analysis_is_built_for_the_query_that_needs_it(tmp_path, sample):
+    with Daemon(tmp_path, "--defer-callgraph") as lazy:
+        query = "select count(*), sum(dur) from wakeups"
+        assert rows(lazy.open(SAMPLE), query) == rows(sample, query) != [(0, None)]
+
+
 def test_intervals_hold_the_states_of_every_analysis(sample):
     assert sorted(rows(sample, """select value, ts, dur from intervals where analysis = 'callstack'
                                   and attribute glob 'Processes/*/CallStack/*'""")) == sorted(
@@ -147,3 +194,8 @@ def test_traces_of_one_experiment_are_kept_apart(daemon, tmp_path):
                          order by 1""") == [("a", "a", ns(97)), ("b", "b", ns(98))]
     assert rows(both, "select ts from events order by ts") == [
         (ns(us),) for us in (97, 98, 200, 200)]
+    daemon.call("POST", both.route + "/outputs/tracewell.time_offsets", {
+        "name": "shift", "parameters": {"trace": both.info["traces"][1]["UUID"], "offset": -5000}})
+    assert rows(both, f"select name, ts, end_ts from calls where ts < {ns(95)}") == [
+        ("b", ns(93), ns(195))]
+    assert rows(both, "select ts, time_offset from traces") == [(ns(97), 0), (ns(93), -5000)]

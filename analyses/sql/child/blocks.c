@@ -1,6 +1,9 @@
 #include "analyses/sql/child/blocks.h"
 
-enum { SHELVES = 128 };
+enum { SHELVES = 1024 };
+
+/* Once it is used up, the blocks kept stay: evicting the oldest would never help a sweep. */
+#define BUDGET_BYTES TW_MIB(192)
 
 /* A block is either here or in one cursor, so no scan can lose its events to another. */
 static struct shelf {
@@ -8,6 +11,8 @@ static struct shelf {
     size_t block;
     struct tw_batch batch;
 } shelves[SHELVES];
+
+static size_t shelved_bytes;
 
 static size_t first_block_reaching(const struct tw_event_index *index, int64_t ts_ns)
 {
@@ -24,22 +29,21 @@ static size_t first_block_reaching(const struct tw_event_index *index, int64_t t
     return low;
 }
 
-static void swap(struct tw_event_cursor *cursor, struct shelf *shelf)
+static size_t bytes_of(const struct tw_batch *batch)
 {
-    struct tw_batch held = cursor->batch;
-
-    cursor->batch = shelf->batch;
-    shelf->batch = held;
+    return batch->events.capacity * sizeof *batch->events.items + batch->fields.capacity +
+           batch->names.bytes.capacity;
 }
 
 static void put_back(struct tw_event_cursor *cursor)
 {
-    if (cursor->batch.events.count && tw_batch_text_bytes(&cursor->batch) <= TW_BATCH_BYTES) {
-        struct shelf *shelf = &shelves[(cursor->next_block - 1) % SHELVES];
+    struct shelf *shelf = &shelves[(cursor->next_block - 1) % SHELVES];
 
-        swap(cursor, shelf);
-        shelf->store = cursor->store;
-        shelf->block = cursor->next_block - 1;
+    if (cursor->batch.events.count && !shelf->store &&
+        shelved_bytes + bytes_of(&cursor->batch) <= BUDGET_BYTES) {
+        *shelf = (struct shelf){ cursor->store, cursor->next_block - 1, cursor->batch };
+        shelved_bytes += bytes_of(&cursor->batch);
+        cursor->batch = (struct tw_batch){ 0 };
     }
     cursor->batch.events.count = 0;
 }
@@ -60,10 +64,11 @@ bool tw_sql_aim_cursor(struct tw_sql_trace *trace, struct tw_event_cursor *curso
     cursor->store = store;
     cursor->index = &trace->event_index;
     if (shelf->store == store && shelf->block == block) {
-        swap(cursor, shelf);
-        tw_batch_free(&shelf->batch);
-        shelf->store = NULL;
+        tw_batch_free(&cursor->batch);
+        cursor->batch = shelf->batch;
         cursor->next_block = block + 1;
+        shelved_bytes -= bytes_of(&cursor->batch);
+        shelf->store = NULL;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analyses/sql/child/table.h"
 #include "base/hash.h"
 #include "base/macros.h"
 
@@ -48,7 +49,7 @@ static void count_mention(struct tw_sql_mentions *mentions, const char *table, c
 
     mentions->ts += strcmp(column, "ts") == 0 ? hash : 0;
     mentions->dur += strcmp(column, "dur") == 0 ? hash : 0;
-    mentions->end_ts += strcmp(column, "end_ts") == 0 ? hash : 0;
+    mentions->sum += strcmp(column, TW_SQL_SUM_COLUMN) == 0 ? hash : 0;
 }
 
 static int authorize(void *mentions, int action, const char *first, const char *second,

@@ -7,7 +7,7 @@
 /* Sums that tell whose columns of time the statements prepared so far have named: each mention adds
  * a hash of its table. */
 struct tw_sql_mentions {
-    uint64_t ts, dur, end_ts;
+    uint64_t ts, dur, sum;
 };
 
 /* Call it once the tables exist. It borrows `mentions` for good, and gives an SQLite result code.

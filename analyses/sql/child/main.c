@@ -94,11 +94,13 @@ static void allow_many_files(void)
 
 static int limit_memory(sqlite3 *db, size_t limit_bytes)
 {
-    char pragmas[80];
+    char pragmas[120];
 
     sqlite3_hard_heap_limit64((sqlite3_int64)limit_bytes);
     sqlite3_soft_heap_limit64((sqlite3_int64)limit_bytes / 2); /* Caches and sorts give way. */
-    sqlite3_snprintf(sizeof pragmas, pragmas, "PRAGMA temp_store = FILE; PRAGMA cache_size = -%d",
+    /* Sorts are written and read a page at a time. */
+    sqlite3_snprintf(sizeof pragmas, pragmas,
+                     "PRAGMA page_size = 16384; PRAGMA temp_store = FILE; PRAGMA cache_size = -%d",
                      (int)(TW_MIN(limit_bytes / 16, MAX_SORT_BYTES) >> 10));
     return sqlite3_exec(db, pragmas, NULL, NULL, NULL);
 }

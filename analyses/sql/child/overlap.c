@@ -1,18 +1,17 @@
 /* Tokens only suggest a rewrite, since a name may mean a column of a subquery. It is kept if SQLite
- * then finds one table's `end_ts` in place of that same table's `ts` and `dur`. */
+ * then finds one table's sum in place of that same table's `ts` and `dur`. */
 #include "analyses/sql/child/overlap.h"
 
 #include <ctype.h>
 #include <strings.h>
 
-#include "base/array.h"
-#include "base/buffer.h"
+#include "analyses/sql/child/table.h"
 
 enum { MAX_ATTEMPTS = 16 };
 
-struct tokens {
-    TW_ARRAY(struct tw_str) list;
-};
+static const char comparisons[] = "< <= > >= = == between";
+
+typedef TW_ARRAY(struct tw_str) token_list;
 
 static bool is_in_word(char c)
 {
@@ -48,13 +47,13 @@ static size_t token_length(struct tw_str text, bool *is_blank)
     return length ? length : TW_MAX(strspn(text.data, "<=>"), 1);
 }
 
-static bool split(struct tw_str text, struct tokens *tokens)
+static bool split(struct tw_str text, token_list *tokens)
 {
     while (text.size) {
         bool is_blank;
         struct tw_str token = { text.data, token_length(text, &is_blank) };
 
-        if (!is_blank && !tw_array_push(&tokens->list, token))
+        if (!is_blank && !tw_array_push(tokens, token))
             return false;
         text = tw_str_skip(text, token.size);
     }
@@ -62,9 +61,9 @@ static bool split(struct tw_str text, struct tokens *tokens)
 }
 
 /* Empty outside the list, to either side. */
-static struct tw_str token_at(const struct tokens *tokens, size_t at)
+static struct tw_str token_at(const token_list *tokens, size_t at)
 {
-    return at < tokens->list.count ? tokens->list.items[at] : TW_STR("");
+    return at < tokens->count ? tokens->items[at] : TW_STR("");
 }
 
 static bool is_same(struct tw_str a, struct tw_str b)
@@ -82,14 +81,8 @@ static bool is_among(struct tw_str token, const char *words)
     return false;
 }
 
-/* Against text, a column is compared as a number and a sum is not. */
-static bool compares(struct tw_str sign, struct tw_str operand)
-{
-    return is_among(sign, "< <= > >= = == between") && operand.data[0] != '\'';
-}
-
 /* If a compared sum of `ts` and `dur` starts at `at`, gives its text from the first column on. */
-static bool find_sum(const struct tokens *tokens, size_t at, struct tw_str *sum)
+static bool find_sum(const token_list *tokens, size_t at, struct tw_str *sum)
 {
     size_t prefix = is_among(token_at(tokens, at + 1), ".") ? 2 : 0; /* A table and a dot. */
     size_t plus = at + prefix + 1;
@@ -107,16 +100,16 @@ static bool find_sum(const struct tokens *tokens, size_t at, struct tw_str *sum)
     *sum = tw_str_between(left.data, tw_str_end(right));
     return !is_among(token_at(tokens, at - 1), "+ - * / % | ~ . -> ->>") &&
            !is_among(token_at(tokens, after), "* / % | . ( -> ->> collate") &&
-           (compares(token_at(tokens, at - 1), token_at(tokens, at - 2)) ||
-            compares(token_at(tokens, after), token_at(tokens, after + 1)));
+           (is_among(token_at(tokens, at - 1), comparisons) ||
+            is_among(token_at(tokens, after), comparisons));
 }
 
-/* Prepares `text` with "end_ts" over `sum`, or returns NULL and leaves it unchanged. Blanks fill
- * the rest, so that all other tokens keep their places. */
+/* Prepares `text` with the hidden column over `sum`, or returns NULL and leaves it unchanged.
+ * Blanks fill the rest, so that all other tokens keep their places. */
 static sqlite3_stmt *attempt(sqlite3 *db, char *text, size_t at, struct tw_str sum,
                              struct tw_sql_mentions *mentions)
 {
-    const struct tw_str column = TW_STR("end_ts"); /* As long as the shortest sum. */
+    const struct tw_str column = TW_STR(TW_SQL_SUM_COLUMN);
     const struct tw_sql_mentions before = *mentions;
     sqlite3_stmt *statement = NULL;
 
@@ -124,7 +117,7 @@ static sqlite3_stmt *attempt(sqlite3 *db, char *text, size_t at, struct tw_str s
     memcpy(text + at, column.data, column.size);
     *mentions = (struct tw_sql_mentions){ 0 };
     sqlite3_prepare_v2(db, text, -1, &statement, NULL);
-    uint64_t gained = mentions->end_ts - before.end_ts;
+    uint64_t gained = mentions->sum - before.sum;
 
     if (statement && gained && before.ts - mentions->ts == gained &&
         before.dur - mentions->dur == gained)
@@ -139,11 +132,11 @@ sqlite3_stmt *tw_sql_rewrite_overlaps(sqlite3_stmt *original, struct tw_sql_ment
 {
     const char *source = sqlite3_sql(original);
     sqlite3_stmt *best = original;
-    struct tokens tokens = { 0 };
+    token_list tokens = { 0 };
     char *text = strdup(source);
     unsigned attempts = text && split(tw_str_of(source), &tokens) ? 0 : MAX_ATTEMPTS;
 
-    for (size_t at = 0; at < tokens.list.count && attempts < MAX_ATTEMPTS; at++) {
+    for (size_t at = 0; at < tokens.count && attempts < MAX_ATTEMPTS; at++) {
         struct tw_str sum;
 
         if (!find_sum(&tokens, at, &sum))
@@ -156,7 +149,7 @@ sqlite3_stmt *tw_sql_rewrite_overlaps(sqlite3_stmt *original, struct tw_sql_ment
         best = better ? better : best;
         attempts++;
     }
-    free(tokens.list.items);
+    free(tokens.items);
     free(text);
     return best;
 }

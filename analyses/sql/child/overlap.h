@@ -1,5 +1,5 @@
 /* SQLite hands a table constraints on columns, never on sums. So that "ts + dur > X" can seek, it
- * is rewritten as "end_ts > X". */
+ * is rewritten to name a hidden column that holds the sum. */
 #pragma once
 
 #include "analyses/sql/child/guard.h"

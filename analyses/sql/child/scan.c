@@ -12,8 +12,12 @@ void tw_sql_relation_init(struct tw_sql_relation *relation, const struct tw_sql_
     relation->traces = traces;
     for (size_t i = 0; i < traces->count; i++)
         relation->event_count += traces->items[i].event_count;
-    for (const struct tw_sql_column *column = table->columns; column->name; column++)
+    for (const struct tw_sql_column *column = table->columns; column->name; column++) {
         relation->columns[relation->column_count++] = *column;
+        if (column->role == TW_SQL_END) /* BLOB: like a sum, it converts nothing that it meets. */
+            relation->columns[relation->column_count++] =
+                (struct tw_sql_column){ TW_SQL_SUM_COLUMN, "BLOB HIDDEN", TW_SQL_END };
+    }
     relation->columns[relation->column_count++] =
         (struct tw_sql_column){ "trace", "INTEGER", TW_SQL_GROUP, get_trace };
 }
@@ -47,19 +51,21 @@ static bool bound_times(struct tw_sql_scan *scan, const struct tw_sql_stretch *s
     int64_t offset_ns = scan->row.track->trace->offset_ns;
     int64_t most_ns = INT64_MAX;
 
-    scan->starts = stretch->starts;
-    scan->least_end_ns = TW_TIME_MIN;
-    scan->least_ns = 0;
+    scan->window.starts = stretch->starts;
+    scan->window.least_end_ns = TW_TIME_MIN;
+    scan->window.least_ns = 0;
     for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
          test++) {
         if (role_of(scan, test) == TW_SQL_START)
-            tw_sql_narrow(test, offset_ns, &scan->starts.start_ns, &scan->starts.end_ns);
+            tw_sql_narrow(test, offset_ns, &scan->window.starts.start_ns,
+                          &scan->window.starts.end_ns);
         else if (role_of(scan, test) == TW_SQL_END) /* A row starts by its end. */
-            tw_sql_narrow(test, offset_ns, &scan->least_end_ns, &scan->starts.end_ns);
+            tw_sql_narrow(test, offset_ns, &scan->window.least_end_ns, &scan->window.starts.end_ns);
         else if (role_of(scan, test) == TW_SQL_DURATION)
-            tw_sql_narrow(test, 0, &scan->least_ns, &most_ns);
+            tw_sql_narrow(test, 0, &scan->window.least_ns, &most_ns);
     }
-    return scan->starts.start_ns <= scan->starts.end_ns && scan->least_end_ns <= stretch->end_ns;
+    return scan->window.starts.start_ns <= scan->window.starts.end_ns &&
+           scan->window.least_end_ns <= stretch->end_ns;
 }
 
 /* Applies the tests on the track's columns, or else those on the row's labels. */
@@ -101,8 +107,7 @@ static enum tw_step enter_next_track(struct tw_sql_scan *scan)
             continue;
         scan->identity = (struct tw_sql_identity){ stretch.track, INT64_MIN };
         scan->is_in_track = true;
-        if (reader &&
-            !reader->seek(row, TW_MAX(scan->starts.start_ns, scan->least_end_ns), scan->least_ns))
+        if (reader && !reader->seek(row, &scan->window))
             return TW_STEP_FAILED;
         return TW_STEP_ITEM;
     }
@@ -120,13 +125,13 @@ static enum tw_step read_row(struct tw_sql_scan *scan)
         row->start_ns = row->track->span.start_ns;
         row->end_ns = row->track->span.end_ns;
     }
-    if (step == TW_STEP_ITEM && row->start_ns > scan->starts.end_ns)
+    if (step == TW_STEP_ITEM && row->start_ns > scan->window.starts.end_ns)
         step = TW_STEP_END;
     scan->is_in_track = reader && step == TW_STEP_ITEM;
     /* No bound on time can part rows of the same times, so every scan counts them alike. */
     bool is_twin = row->start_ns == identity->start_ns && row->end_ns == identity->end_ns;
 
-    *identity = (struct tw_sql_identity){ identity->track, row->start_ns, row->end_ns,
+    *identity = (struct tw_sql_identity){ identity->track, row->start_ns, row->end_ns, row->owner,
                                           is_twin ? identity->twins_before + 1 : 0 };
     return step;
 }
@@ -142,9 +147,9 @@ enum tw_step tw_sql_scan_next(struct tw_sql_scan *scan)
             if (step != TW_STEP_ITEM)
                 return row->err.code ? TW_STEP_FAILED : step;
         }
-        if (read_row(scan) == TW_STEP_ITEM && row->start_ns >= scan->starts.start_ns &&
-            row->end_ns >= scan->least_end_ns && row->end_ns - row->start_ns >= scan->least_ns &&
-            passes(scan, false))
+        if (read_row(scan) == TW_STEP_ITEM && row->start_ns >= scan->window.starts.start_ns &&
+            row->end_ns >= scan->window.least_end_ns &&
+            row->end_ns - row->start_ns >= scan->window.least_ns && passes(scan, false))
             return TW_STEP_ITEM;
     }
     return TW_STEP_FAILED;

@@ -26,7 +26,7 @@ enum { TW_SQL_MAX_TESTS = 16 };
 
 /* What tells a row from all others of its table, whichever scan finds it. */
 struct tw_sql_identity {
-    int64_t track, start_ns, end_ns, twins_before;
+    int64_t track, start_ns, end_ns, owner, twins_before;
 };
 
 /* Start with only `relation` set. It can be started again any number of times. */
@@ -40,8 +40,7 @@ struct tw_sql_scan {
     const struct tw_sql_stretch *stretches; /* To visit; if NULL, whole tracks are. */
     size_t visited, visit_count;
     bool is_in_track;
-    struct tw_range starts; /* Of the rows wanted from the track in hand. */
-    int64_t least_end_ns, least_ns;
+    struct tw_sql_window window; /* On the track in hand. */
 };
 
 TW_NODISCARD bool tw_sql_scan_start(struct tw_sql_scan *scan);

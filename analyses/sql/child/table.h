@@ -28,6 +28,7 @@ typedef TW_ARRAY(struct tw_sql_track) tw_sql_tracks;
 struct tw_sql_row {
     const struct tw_sql_track *track;
     int64_t start_ns, end_ns;
+    uint32_t owner; /* In a track with the rows of many threads. */
     struct tw_interval interval;
     const void *item; /* The reader's own. */
 
@@ -38,9 +39,20 @@ struct tw_sql_row {
     struct tw_error err; /* Readers and getters fail by setting it. */
 };
 
-/* A reader may leave out rows that end before `from_ns`, or are shorter than `least_ns`. */
+/* The rows that a scan wants from a track. A reader may give others too. */
+struct tw_sql_window {
+    struct tw_range starts;
+    int64_t least_end_ns, least_ns;
+};
+
+/* No wanted row ends before this. */
+static inline int64_t tw_sql_window_from(const struct tw_sql_window *window)
+{
+    return TW_MAX(window->starts.start_ns, window->least_end_ns);
+}
+
 struct tw_sql_reader {
-    bool (*seek)(struct tw_sql_row *row, int64_t from_ns, int64_t least_ns);
+    bool (*seek)(struct tw_sql_row *row, const struct tw_sql_window *window);
     enum tw_step (*next)(struct tw_sql_row *row);
     unsigned seek_rows; /* A seek costs about as much as giving SQLite this many rows. */
     size_t cursor_bytes;
@@ -69,6 +81,9 @@ struct tw_sql_table {
     bool (*list)(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err);
     const struct tw_sql_reader *reader; /* Without one, each track is one row. */
 };
+
+/* The hidden twin of an end, which stands in for "ts + dur". No longer than "ts+dur". */
+#define TW_SQL_SUM_COLUMN "_end"
 
 enum { TW_SQL_MAX_COLUMNS = 24 };
 

@@ -98,9 +98,10 @@ struct tw_cell tw_sql_written(struct tw_sql_row *row)
     return ok ? tw_cell_text(text) : TW_NULL_CELL;
 }
 
-static bool seek_interval(struct tw_sql_row *row, int64_t from_ns, int64_t least_ns)
+static bool seek_interval(struct tw_sql_row *row, const struct tw_sql_window *window)
 {
-    tw_intervals_seek_long(&row->intervals, row->track->state, row->track->attr, from_ns, least_ns);
+    tw_intervals_seek_long(&row->intervals, row->track->state, row->track->attr,
+                           tw_sql_window_from(window), window->least_ns);
     return true;
 }
 

@@ -7,9 +7,10 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
     return tw_sql_add_track(tracks, (struct tw_sql_track){ .trace = trace }, err);
 }
 
-static bool seek(struct tw_sql_row *row, int64_t from_ns, int64_t least_ns)
+static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
 {
-    (void)least_ns;
+    int64_t from_ns = window->starts.start_ns;
+
     return tw_sql_aim_cursor(row->track->trace, &row->events, from_ns, &row->err) &&
            tw_events_seek_time(&row->events, from_ns, &row->err);
 }
@@ -88,6 +89,6 @@ static const struct tw_sql_column columns[] = {
     { NULL },
 };
 
-static const struct tw_sql_reader reader = { seek, next, .seek_rows = TW_BATCH_EVENTS / 4 };
+static const struct tw_sql_reader reader = { seek, next, .seek_rows = 200 };
 
 const struct tw_sql_table tw_sql_events_table = { "events", columns, list, &reader };

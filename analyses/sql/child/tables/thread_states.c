@@ -1,5 +1,4 @@
-#include "analyses/kernel/analysis.h"
-#include "analyses/sql/child/tables/common.h"
+#include "analyses/sql/child/tables/latencies.h"
 
 static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
 {
@@ -46,14 +45,29 @@ static struct tw_cell get_syscall(struct tw_sql_row *row)
 {
     if (tw_status_of(&row->interval) != TW_STATUS_SYSCALL)
         return TW_NULL_CELL;
-    return tw_sql_name(tw_state_names(row->track->state), row->interval.detail.second);
+    return tw_sql_syscall_name(row, row->track->source, row->interval.detail.second);
 }
 
 static struct tw_cell get_letters(struct tw_sql_row *row)
 {
-    if (tw_status_of(&row->interval) == TW_STATUS_SYSCALL)
-        return TW_NULL_CELL;
-    return tw_sql_name(tw_state_names(row->track->state), row->interval.detail.second);
+    struct tw_str letters = tw_kernel_letters(row->track->source, &row->interval);
+
+    return letters.size ? tw_cell_text(letters) : TW_NULL_CELL;
+}
+
+static struct tw_cell get_cause(struct tw_sql_row *row)
+{
+    enum tw_cause cause = tw_waker_of(&row->interval).cause;
+    const char *name = cause == TW_CAUSE_THREAD ? "thread" : tw_cause_name(cause);
+
+    return name ? tw_cell_text(tw_str_of(name)) : TW_NULL_CELL;
+}
+
+static struct tw_cell get_waker(struct tw_sql_row *row)
+{
+    struct tw_waker waker = tw_waker_of(&row->interval);
+
+    return tw_sql_tid(row, waker.cause == TW_CAUSE_THREAD ? waker.who : 0);
 }
 
 /* A reason lasts until the next one, so it is this sleep's only if both began together. */
@@ -95,6 +109,8 @@ static const struct tw_sql_column columns[] = {
     { "kernel_state", "TEXT", TW_SQL_LABEL, get_letters },
     { "blocked_reason", "TEXT", TW_SQL_PLAIN, get_reason },
     { "io_wait", "INTEGER", TW_SQL_PLAIN, get_io_wait },
+    { "woken_by", "TEXT", TW_SQL_LABEL, get_cause },
+    { "waker_tid", "INTEGER", TW_SQL_LABEL, get_waker },
     TW_SQL_PID,
     TW_SQL_UTID,
     { NULL },
