@@ -3,14 +3,17 @@
     python3 tests/bench/sql.py SMALL LARGE
 
 Each request is over another range, and the two traces take turns. A time is the median from sending
-a request until its answer has been read, and so includes starting the child program.
+a request until its answer has been read, and so includes starting the child program. CPU time, of
+the server and its children, is the mean, and varies less on a busy machine.
 """
 import argparse
+import os
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "integration"))
 from harness import Daemon, Experiment  # noqa: E402
@@ -33,23 +36,37 @@ QUERIES = {
 }
 
 
-def measure(trace: Experiment, query: str, place: float, range_ns: int) -> tuple[float, int]:
-    """Seconds, and the number of rows."""
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    rows: int
+
+
+def cpu_seconds(daemon: Daemon) -> float:
+    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure(trace: Experiment, query: str, place: float, range_ns: int) -> Run:
     start = trace.whole["start"] + int((trace.whole["end"] - trace.whole["start"]) * place)
     body = {"parameters": {"query": query.format(start=start, end=start + range_ns)}}
-    began = time.perf_counter()
+    used, began = cpu_seconds(trace.daemon), time.perf_counter()
     reply = trace.daemon.send("POST", trace.route + "/sql", body)
     elapsed = time.perf_counter() - began
     if reply.status != 200 or reply.json["status"] != "COMPLETED":
         raise RuntimeError(f"{query}: {reply.body[:200]!r}")
-    return elapsed, len(reply.json["model"]["rows"])
+    return Run(elapsed, cpu_seconds(trace.daemon) - used, len(reply.json["model"]["rows"]))
+
+
+def compare(small: float, large: float) -> str:
+    return f"{small * 1e3:6.1f} and {large * 1e3:5.1f} ms, {large / small:4.2f} times"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Times SQL on a small and a large trace.")
     parser.add_argument("traces", nargs=2, type=Path, metavar="TRACE")
     parser.add_argument("--range-ms", type=int, default=100)
-    parser.add_argument("--runs", type=int, default=41)
+    parser.add_argument("--runs", type=int, default=101)
     parser.add_argument("--data-dir", help="keeps the indexes for another run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Daemon(options.data_dir or scratch) as daemon:
@@ -60,10 +77,11 @@ def main() -> None:
             runs = [[measure(trace, query.replace("{tid}", tid), (run + 0.5) / options.runs,
                              options.range_ms * 10**6) for trace, tid in zip(traces, tids)]
                     for run in range(options.runs)]
-            small, large = (statistics.median(each for each, _ in side) for side in zip(*runs))
-            rows = [statistics.median(count for _, count in side) for side in zip(*runs)]
-            print(f"{name:26}{small * 1e3:8.2f} ms{large * 1e3:8.2f} ms{large / small:6.2f} times"
-                  f"{rows[0]:8.0f} and {rows[1]:.0f} rows")
+            sides = list(zip(*runs))
+            wall = compare(*(statistics.median(run.seconds for run in side) for side in sides))
+            cpu = compare(*(statistics.mean(run.cpu_seconds for run in side) for side in sides))
+            rows = [statistics.median_low(run.rows for run in side) for side in sides]
+            print(f"{name:25}{wall}   CPU{cpu}   {rows[0]} and {rows[1]} rows")
 
 
 if __name__ == "__main__":

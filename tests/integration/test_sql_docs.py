@@ -14,7 +14,7 @@ def test_every_recipe_is_found():
     assert len(RECIPES) == PAGE.count("```sql") > 0
 
 
-@pytest.mark.parametrize("query, shown", [pytest.param(*each, id=title) for title, *each in RECIPES])
+@pytest.mark.parametrize("query, shown", [pytest.param(*rest, id=name) for name, *rest in RECIPES])
 def test_a_recipe_prints_what_the_page_shows(tmp_path_factory, query, shown):
     data = tmp_path_factory.getbasetemp() / "recipes"
     assert command("sql", SAMPLE, query, data=data).stdout == shown

@@ -104,6 +104,8 @@ def test_seeded_constraints_give_the_rows_of_a_plain_table(twins, table):
     """select c.name, count(*), sum(s.dur) from calls c join thread_states s on s.utid = c.utid
        and s.ts < c.ts + c.dur and s.ts + s.dur > c.ts where c.ts < 100005000000 group by 1""",
     "select t.name, count(e.ts) from threads t left join events e using (tid) group by 1",
+    """select t.utid, count(*), sum(rank) from threads t cross join events e
+       on e.ts > 100000000000 + t.tid % 8 * 15000000 group by 1""",
     "select t.utid, sum(s.dur) from threads t left join sched s using (utid) group by 1",
     """select a.ts, (select sum(dur) from calls b where b.name = a.name and b.ts > a.ts)
        from calls a where a.ts < 100002000000""",

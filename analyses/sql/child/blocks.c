@@ -45,7 +45,21 @@ static void put_back(struct tw_event_cursor *cursor)
         shelved_bytes += bytes_of(&cursor->batch);
         cursor->batch = (struct tw_batch){ 0 };
     }
-    cursor->batch.events.count = 0;
+    cursor->at = cursor->batch.events.count = 0;
+}
+
+/* If the block is on its shelf, the cursor gets it and stands at its start. */
+static void take_out(struct tw_event_cursor *cursor, size_t block)
+{
+    struct shelf *shelf = &shelves[block % SHELVES];
+
+    if (shelf->store != cursor->store || shelf->block != block)
+        return;
+    tw_batch_free(&cursor->batch);
+    cursor->batch = shelf->batch;
+    cursor->next_block = block + 1;
+    shelved_bytes -= bytes_of(&cursor->batch);
+    shelf->store = NULL;
 }
 
 bool tw_sql_aim_cursor(struct tw_sql_trace *trace, struct tw_event_cursor *cursor, int64_t ts_ns,
@@ -56,19 +70,23 @@ bool tw_sql_aim_cursor(struct tw_sql_trace *trace, struct tw_event_cursor *curso
     if (!store)
         return false;
     size_t block = first_block_reaching(&trace->event_index, ts_ns);
-    struct shelf *shelf = &shelves[block % SHELVES];
 
     if (cursor->store == store && cursor->next_block == block + 1 && cursor->batch.events.count)
         return true;
     put_back(cursor);
     cursor->store = store;
     cursor->index = &trace->event_index;
-    if (shelf->store == store && shelf->block == block) {
-        tw_batch_free(&cursor->batch);
-        cursor->batch = shelf->batch;
-        cursor->next_block = block + 1;
-        shelved_bytes -= bytes_of(&cursor->batch);
-        shelf->store = NULL;
-    }
+    take_out(cursor, block);
     return true;
+}
+
+enum tw_step tw_sql_next_event(struct tw_event_cursor *cursor, const struct tw_event **event,
+                               struct tw_error *err)
+{
+    /* While nothing is kept, this is one pass that will not come back. */
+    if (cursor->at == cursor->batch.events.count && shelved_bytes) {
+        put_back(cursor);
+        take_out(cursor, cursor->next_block);
+    }
+    return tw_events_next(cursor, event, err);
 }

@@ -21,7 +21,7 @@ static enum tw_step next(struct tw_sql_row *row)
     enum tw_step step;
 
     do
-        step = tw_events_next(&row->events, &event, &row->err);
+        step = tw_sql_next_event(&row->events, &event, &row->err);
     while (step == TW_STEP_ITEM && event->flags & TW_EVENT_DERIVED);
     if (step == TW_STEP_ITEM) {
         row->item = event;
