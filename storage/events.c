@@ -158,12 +158,33 @@ static size_t find_block(const struct tw_event_index *index, int64_t ts_ns, uint
     return low;
 }
 
+/* Moves on by `count` events at once, if none in the block is derived and so needs looking at. */
+static void leap(struct tw_event_cursor *cursor, size_t count)
+{
+    size_t size = cursor->batch.events.count;
+
+    if (size && cursor->index->blocks.items[cursor->next_block - 1].ranked == size) {
+        cursor->at += count;
+        cursor->rank += count;
+    }
+}
+
 bool tw_events_seek_time(struct tw_event_cursor *cursor, int64_t ts_ns, struct tw_error *err)
 {
+    size_t low = 0;
+
     if (!enter_block(cursor, find_block(cursor->index, ts_ns, 0), err))
         return false;
-    while (cursor->at < cursor->batch.events.count &&
-           cursor->batch.events.items[cursor->at].ts_ns < ts_ns)
+    for (size_t high = cursor->batch.events.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (cursor->batch.events.items[middle].ts_ns < ts_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    leap(cursor, low);
+    while (cursor->at < low)
         pass_event(cursor);
     return true;
 }
@@ -174,6 +195,7 @@ bool tw_events_seek_rank(struct tw_event_cursor *cursor, uint64_t rank, struct t
                      find_block(cursor->index, INT64_MIN, TW_MIN(rank, cursor->index->count) + 1),
                      err))
         return false;
+    leap(cursor, rank - cursor->rank);
     while (cursor->at < cursor->batch.events.count &&
            (cursor->rank < rank || cursor->batch.events.items[cursor->at].flags & TW_EVENT_DERIVED))
         pass_event(cursor);
