@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-enum { SLOT_COUNT = 1 << 16, LARGEST_BLOCK_BYTES = 16384 };
+enum { SLOT_COUNT = 1 << 16, LARGEST_BLOCK_BYTES = TW_BLOCK_CACHE_BYTES / 64 };
 
 static struct {
     uint64_t written; /* All bytes so far. The ring holds the last of them. */

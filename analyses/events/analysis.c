@@ -54,7 +54,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_events_analysis = {
     .id = "census",
-    .version = 1,
+    .version = 2,
     .begin = tw_census_begin,
     .consume = tw_census_consume,
     .finish = tw_census_finish,
