@@ -7,7 +7,10 @@ BUILD_PACKAGES=(
     libzstd-dev nettle-dev libpcre2-dev libbabeltrace2-dev libtracecmd-dev libtracefs-dev
     libtraceevent-dev libelf-dev libiberty-dev liblua5.4-dev libarchive-dev
 )
-TEST_PACKAGES=(libcmocka-dev python3 python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema zstd)
+TEST_PACKAGES=(
+    libcmocka-dev python3 python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema
+    python3-pip python3-setuptools python3-wheel zstd
+)
 CHECK_PACKAGES=(clang clang-format clang-tidy flake8 mypy shellcheck)
 
 # Installs those of the named packages that are missing.
