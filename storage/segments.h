@@ -17,11 +17,14 @@ struct tw_segment {
     int64_t value;
 };
 
+void tw_sums_add_segments(struct tw_sums *sums, const struct tw_segment *segments, size_t count);
+
 /* A lane, or a part of one. Zeroed, it is empty. */
 struct tw_lane {
     tw_block_id block, summary;
     struct tw_range span; /* From the first start to the last end. */
     uint64_t count;
+    int64_t last_start_ns;
 };
 
 void tw_lane_encode(const struct tw_lane *lane, struct tw_buffer *out);

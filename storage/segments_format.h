@@ -9,9 +9,10 @@
 
 #include "storage/segments.h"
 
-enum { TW_LEAF_SEGMENTS = 256, TW_LANE_MAX_LEVELS = 14, TW_LANE_LEVEL_MASK = 0x0f };
+enum { TW_LEAF_SEGMENTS = 768, TW_LANE_MAX_LEVELS = 8, TW_LANE_LEVEL_MASK = 0x07 };
 
 enum tw_leaf_form {
+    TW_LEAF_RISING = 0x08,    /* Starts never fall, so a reader can stop early. */
     TW_LEAF_BY_END = 0x10,    /* The time is the end, not the start. */
     TW_LEAF_IN_MICROS = 0x20, /* Times and lengths are in microseconds. */
     TW_LEAF_OWNERS = 0x40,

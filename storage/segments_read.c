@@ -28,6 +28,10 @@ static size_t decode_leaf(struct walk *walk, unsigned form, struct tw_decoder *w
 
         segment->start_ns = form & TW_LEAF_BY_END ? tw_advance(time_ns, 0 - length_ns) : time_ns;
         segment->end_ns = tw_advance(segment->start_ns, length_ns);
+        if (form & TW_LEAF_RISING && segment->start_ns > wanted.range.end_ns) {
+            in.at = in.end;
+            break;
+        }
         segment->key = tw_decode_below(&in, walk->key_limit);
         segment->owner = form & TW_LEAF_OWNERS ? (uint32_t)tw_decode_varint(&in) : 0;
         segment->value = form & TW_LEAF_VALUES ? tw_decode_signed(&in) : 0;
@@ -56,7 +60,8 @@ static bool visit(struct walk *walk, const struct tw_lane *lane, size_t depth, s
     const struct tw_range range = walk->scan->range;
     struct tw_buffer *block = &walk->blocks[depth];
 
-    if (!lane->count || lane->span.start_ns > range.end_ns || lane->span.end_ns < range.start_ns)
+    if (!lane->count || lane->span.start_ns > range.end_ns || lane->span.end_ns < range.start_ns ||
+        lane->last_start_ns < walk->scan->first_start_ns)
         return true;
     bool summarised = walk->sums && lane->summary && lane->span.start_ns >= range.start_ns &&
                       lane->span.end_ns <= range.end_ns;
@@ -128,15 +133,20 @@ static bool sum_clipped(struct tw_segment_scan *scan, const struct tw_segment *s
     return true;
 }
 
+void tw_sums_add_segments(struct tw_sums *sums, const struct tw_segment *segments, size_t count)
+{
+    for (const struct tw_segment *segment = segments; segment < segments + count; segment++) {
+        struct tw_sum sum = tw_sum_of(segment->start_ns, segment->end_ns);
+
+        tw_sums_add(sums, segment->key, &sum);
+    }
+}
+
 bool tw_sums_take_segments(struct tw_segment_scan *scan, const struct tw_segment *segments,
                            size_t count, struct tw_error *err)
 {
     (void)err;
-    for (const struct tw_segment *segment = segments; segment < segments + count; segment++) {
-        struct tw_sum sum = tw_sum_of(segment->start_ns, segment->end_ns);
-
-        tw_sums_add(scan->context, segment->key, &sum);
-    }
+    tw_sums_add_segments(scan->context, segments, count);
     return true;
 }
 

@@ -1,7 +1,11 @@
 #include "storage/segments_format.h"
 
 enum {
-    FAN_OUT = 16,
+    FAN_OUT = 32,
+    /* Each edge of a query reads a leaf of every lane, so they are small where lanes are many.
+     * Plain lanes are few, and share a file with series: their leaves fill a small block. */
+    SUMMARISED_LEAF_SEGMENTS = 128,
+    SEGMENT_MAX_BYTES = 5 * TW_VARINT_MAX_BYTES,
     SEGMENTS_PER_SUMMED_KEY = 8, /* A sum takes the room of about four segments. */
     MAX_SUMMED_KEYS = 1 << 17,   /* Bounds the writer's memory. */
 };
@@ -20,7 +24,8 @@ struct tw_lane_writer {
     struct tw_sums *totals;
     struct level levels[TW_LANE_MAX_LEVELS];
     struct tw_buffer summary;
-    struct tw_segment leaf[TW_LEAF_SEGMENTS];
+    struct tw_segment pending[TW_LEAF_SEGMENTS]; /* For the next leaf. */
+    size_t pending_count;
     bool is_plain;
 };
 
@@ -31,6 +36,7 @@ void tw_lane_encode(const struct tw_lane *lane, struct tw_buffer *out)
     tw_buffer_add_signed(out, lane->span.start_ns);
     tw_buffer_add_varint(out, (uint64_t)(lane->span.end_ns - lane->span.start_ns));
     tw_buffer_add_varint(out, lane->count);
+    tw_buffer_add_varint(out, (uint64_t)(lane->span.end_ns - lane->last_start_ns));
 }
 
 struct tw_lane tw_lane_decode(struct tw_decoder *in)
@@ -42,6 +48,7 @@ struct tw_lane tw_lane_decode(struct tw_decoder *in)
     lane.span.start_ns = tw_decode_signed(in);
     lane.span.end_ns = tw_advance(lane.span.start_ns, tw_decode_varint(in));
     lane.count = tw_decode_varint(in);
+    lane.last_start_ns = tw_advance(lane.span.end_ns, 0 - tw_decode_varint(in));
     return lane;
 }
 
@@ -79,15 +86,16 @@ void tw_lane_writer_destroy(struct tw_lane_writer *writer)
 }
 
 static inline void begin_entry(struct level *level, size_t height, struct tw_range span,
-                               uint64_t count)
+                               int64_t last_start_ns, uint64_t count)
 {
     if (level->entries++ == 0) {
         if (height > 0)
             tw_buffer_add_byte(&level->bytes, (uint8_t)height);
-        level->lane = (struct tw_lane){ .span = span };
+        level->lane = (struct tw_lane){ .span = span, .last_start_ns = last_start_ns };
     }
     level->lane.span.start_ns = TW_MIN(level->lane.span.start_ns, span.start_ns);
     level->lane.span.end_ns = TW_MAX(level->lane.span.end_ns, span.end_ns);
+    level->lane.last_start_ns = TW_MAX(level->lane.last_start_ns, last_start_ns);
     level->lane.count += count;
 }
 
@@ -122,12 +130,14 @@ static bool write_summary(struct tw_lane_writer *writer, struct level *level, st
 
 static unsigned choose_leaf_form(const struct tw_segment *segments, size_t count)
 {
-    unsigned form = TW_LEAF_BY_END | TW_LEAF_IN_MICROS;
+    unsigned form = TW_LEAF_RISING | TW_LEAF_BY_END | TW_LEAF_IN_MICROS;
 
     for (size_t i = 0; i < count; i++) {
         const struct tw_segment *segment = &segments[i];
 
         form |= (segment->owner ? TW_LEAF_OWNERS : 0) | (segment->value ? TW_LEAF_VALUES : 0);
+        if (i > 0 && segment->start_ns < segments[i - 1].start_ns)
+            form &= ~(unsigned)TW_LEAF_RISING;
         if (i > 0 && segment->end_ns < segments[i - 1].end_ns)
             form &= ~(unsigned)TW_LEAF_BY_END;
         if (form & TW_LEAF_IN_MICROS && (segment->start_ns % 1000 || segment->end_ns % 1000))
@@ -136,16 +146,21 @@ static unsigned choose_leaf_form(const struct tw_segment *segments, size_t count
     return form;
 }
 
-static void encode_leaf(const struct tw_segment *segments, size_t count, struct tw_buffer *out)
+/* Moves as many pending segments as fit into the empty leaf. */
+static void fill_leaf(struct tw_lane_writer *writer)
 {
-    unsigned form = choose_leaf_form(segments, count);
-    uint8_t *to = tw_buffer_room(out, 1 + count * 5 * TW_VARINT_MAX_BYTES);
+    struct level *leaf = &writer->levels[0];
+    const struct tw_segment *segment = writer->pending;
+    const struct tw_segment *end = segment + writer->pending_count;
+    unsigned form = choose_leaf_form(segment, writer->pending_count);
+    uint8_t *to = tw_buffer_room(&leaf->bytes, TW_SMALL_BLOCK_BYTES);
     int64_t last = 0;
 
     if (!to)
         return;
-    *to++ = (uint8_t)form;
-    for (const struct tw_segment *segment = segments; segment < segments + count; segment++) {
+    const uint8_t *full = to + TW_SMALL_BLOCK_BYTES - SEGMENT_MAX_BYTES;
+
+    for (*to++ = (uint8_t)form; segment < end && to <= full; segment++) {
         int64_t time = form & TW_LEAF_BY_END ? segment->end_ns : segment->start_ns;
         int64_t length = segment->end_ns - segment->start_ns;
 
@@ -160,8 +175,14 @@ static void encode_leaf(const struct tw_segment *segments, size_t count, struct 
         if (form & TW_LEAF_VALUES)
             to = tw_varint_put(to, tw_zigzag(segment->value));
         last = time;
+        begin_entry(leaf, 0, (struct tw_range){ segment->start_ns, segment->end_ns },
+                    segment->start_ns, 1);
     }
-    tw_buffer_wrote(out, to);
+    if (!writer->is_plain)
+        tw_sums_add_segments(&writer->levels[1].sums, writer->pending, leaf->entries);
+    tw_buffer_wrote(&leaf->bytes, to);
+    writer->pending_count = (size_t)(end - segment);
+    memmove(writer->pending, segment, writer->pending_count * sizeof *segment);
 }
 
 /* Writes the open block at `height`, and lists it in the one above. */
@@ -171,14 +192,14 @@ static bool flush(struct tw_lane_writer *writer, size_t height, struct tw_error 
     struct level *above = level + 1;
 
     if (height == 0)
-        encode_leaf(writer->leaf, level->entries, &level->bytes);
+        fill_leaf(writer);
     if (!tw_buffer_check(&level->bytes, err) ||
         (height > 0 && !writer->is_plain && !write_summary(writer, level, above, err)))
         return false;
     level->lane.block = tw_store_append(writer->store, tw_buffer_str(&level->bytes), err);
     if (!level->lane.block)
         return false;
-    begin_entry(above, height + 1, level->lane.span, level->lane.count);
+    begin_entry(above, height + 1, level->lane.span, level->lane.last_start_ns, level->lane.count);
     tw_lane_encode(&level->lane, &above->bytes);
     above->last_child = level->lane;
     reset(writer, height);
@@ -188,16 +209,10 @@ static bool flush(struct tw_lane_writer *writer, size_t height, struct tw_error 
 bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment,
                  struct tw_error *err)
 {
-    struct level *leaf = &writer->levels[0];
-
-    writer->leaf[leaf->entries] = *segment;
-    begin_entry(leaf, 0, (struct tw_range){ segment->start_ns, segment->end_ns }, 1);
-    if (!writer->is_plain) {
-        struct tw_sum sum = tw_sum_of(segment->start_ns, segment->end_ns);
-
-        tw_sums_add(&writer->levels[1].sums, segment->key, &sum);
-    }
-    return leaf->entries < TW_LEAF_SEGMENTS || flush(writer, 0, err);
+    writer->pending[writer->pending_count++] = *segment;
+    if (writer->is_plain)
+        return writer->pending_count < TW_LEAF_SEGMENTS || flush(writer, 0, err);
+    return writer->pending_count < SUMMARISED_LEAF_SEGMENTS || flush(writer, 0, err);
 }
 
 static bool is_top(const struct tw_lane_writer *writer, size_t height)
@@ -212,10 +227,14 @@ static bool is_top(const struct tw_lane_writer *writer, size_t height)
 bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *lane, struct tw_error *err)
 {
     *lane = (struct tw_lane){ 0 };
-    for (size_t height = 0; height + 1 < TW_LANE_MAX_LEVELS; height++) {
+    while (writer->pending_count) {
+        if (!flush(writer, 0, err))
+            return false;
+    }
+    for (size_t height = 1; height + 1 < TW_LANE_MAX_LEVELS; height++) {
         struct level *level = &writer->levels[height];
 
-        if (height > 0 && level->entries == 1 && is_top(writer, height)) {
+        if (level->entries == 1 && is_top(writer, height)) {
             *lane = level->last_child;
             reset(writer, height);
         } else if (level->entries && !flush(writer, height, err)) {

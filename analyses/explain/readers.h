@@ -3,7 +3,7 @@
 
 #include "storage/state.h"
 
-enum { TW_STATE_READER_SLOTS = 256 };
+enum { TW_STATE_READER_SLOTS = 1024 };
 
 /* Zeroed, it is ready. Use from one thread at a time. */
 struct tw_state_readers {

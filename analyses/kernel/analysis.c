@@ -127,7 +127,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_kernel_analysis = {
     .id = "kernel",
-    .version = 2,
+    .version = 3,
     .source = &tw_processes_analysis,
     .begin = tw_machine_begin,
     .consume = tw_machine_consume,

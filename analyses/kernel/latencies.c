@@ -256,12 +256,30 @@ struct tw_lane_set tw_latencies_wakeups(const struct tw_latencies *latencies)
                                  .translate = translate_wakeups };
 }
 
+/* A leaf holds more arrows than one cell needs, so at most this many are read over the range. */
+enum { MOST_LEAVES = 256 };
+
 struct arrow_search {
     struct tw_range range;
     int64_t cell_ns; /* Unless it is 0, only the first arrow to end in each cell is taken. */
     size_t most;
     tw_arrow_list *found;
 };
+
+static int64_t cell_length(struct tw_range range, uint32_t cells)
+{
+    return tw_add_saturating((range.end_ns - range.start_ns) / cells, 1);
+}
+
+/* Moves the scan past the cell that holds `ts_ns`. */
+static void skip_cell(struct tw_segment_scan *scan, int64_t ts_ns, int64_t cell_ns)
+{
+    const struct arrow_search *search = scan->context;
+    int64_t next_ns =
+        tw_add_saturating(ts_ns, cell_ns - (ts_ns - search->range.start_ns) % cell_ns);
+
+    scan->range.start_ns = TW_MAX(scan->range.start_ns, next_ns);
+}
 
 static bool take_arrows(struct tw_segment_scan *scan, const struct tw_segment *segments,
                         size_t count, struct tw_error *err)
@@ -279,10 +297,10 @@ static bool take_arrows(struct tw_segment_scan *scan, const struct tw_segment *s
         if (search->found->count == search->most)
             tw_segment_scan_stop(scan);
         else if (search->cell_ns)
-            scan->range.start_ns = tw_add_saturating(
-                arrow.end_ns,
-                search->cell_ns - (arrow.end_ns - search->range.start_ns) % search->cell_ns);
+            skip_cell(scan, arrow.end_ns, search->cell_ns);
     }
+    if (search->cell_ns)
+        skip_cell(scan, segments[0].end_ns, cell_length(search->range, MOST_LEAVES));
     return true;
 }
 
@@ -300,7 +318,7 @@ bool tw_latencies_arrows(const struct tw_latencies *latencies, struct tw_range r
     if (found->count <= samples)
         return true;
     found->count = 0;
-    search.cell_ns = tw_add_saturating((range.end_ns - range.start_ns) / samples, 1);
+    search.cell_ns = cell_length(range, samples);
     search.most = 2 * (size_t)samples;
     scan.range = range;
     return tw_lane_set_scan(&lanes, &scan, err);
