@@ -70,6 +70,7 @@ struct tw_lane_set {
     size_t lane_count;
     size_t stored_key_limit, key_limit; /* Above every key, before and after `translate`. */
     int64_t longest_ns;                 /* No segment lasts longer. */
+    uint64_t cache_serial;              /* Of storage/block_cache.h, or 0. */
     const void *context;
     const struct tw_lane *(*lane)(const void *context, size_t number);
     /* Optional. Rewrites anything but the times of segments that were read from a lane. */

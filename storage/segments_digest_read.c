@@ -1,3 +1,4 @@
+#include "storage/block_cache.h"
 #include "storage/segments_digest.h"
 
 /* A cursor that reads on loads more each time, since each load visits every lane. */
@@ -40,6 +41,7 @@ bool tw_digest_open(struct tw_digest *digest, const struct tw_lane_set *lanes,
     struct tw_decoder in = tw_buffer_decoder(&bytes);
 
     digest->lanes = *lanes;
+    digest->lanes.cache_serial = tw_cached_store_of(lanes->store).serial;
     digest->store = store;
     ok = ok && (decode(digest, &in) || tw_fail_memory(err)) &&
          tw_store_check_decoded(store, &in, err);

@@ -18,12 +18,12 @@ enum {
     LEAST_WINDOW_SEGMENTS = 1 << 17,
     MOST_WINDOW_SEGMENTS = 1 << 20,
     WINDOW_SLICES = 4096,
+    PREFETCHED = 16,
 };
 
 struct held {
     int64_t start_ns, end_ns;
     uint32_t key;
-    uint32_t next; /* In its slice: an index plus one, or 0. */
 };
 
 struct run {
@@ -41,7 +41,8 @@ struct builder {
     struct tw_range cell_starts;
     TW_ARRAY(struct held) window;
     size_t window_limit;
-    uint32_t slices[WINDOW_SLICES];
+    TW_ARRAY(uint32_t) order;
+    uint32_t slice_ends[WINDOW_SLICES + 1];
     struct tw_buffer sums, block;
     bool is_crowded; /* The window is a single instant, and still too much to hold. */
     bool failed;     /* For lack of memory. */
@@ -152,10 +153,12 @@ static bool close_cell(struct builder *builder, struct tw_error *err)
             close_run(builder, 0, err));
 }
 
-/* Empties the window into cells, which end only between its slices of time. */
-static bool cut_window(struct builder *builder, struct tw_error *err)
+/* Fills `order` with the window's places by slice of time, and `slice_ends` with where each ends.
+ */
+static void slice_window(struct builder *builder)
 {
-    struct held *held = builder->window.items;
+    const struct held *held = builder->window.items;
+    uint32_t *ends = builder->slice_ends;
     struct tw_range starts = { TW_TIME_MAX, TW_TIME_MIN };
     unsigned shift = 0;
 
@@ -165,17 +168,32 @@ static bool cut_window(struct builder *builder, struct tw_error *err)
     }
     while ((starts.end_ns - starts.start_ns) >> shift >= WINDOW_SLICES)
         shift++;
-    memset(builder->slices, 0, sizeof builder->slices);
-    for (size_t i = builder->window.count; i-- > 0;) {
-        uint32_t *first = &builder->slices[(held[i].start_ns - starts.start_ns) >> shift];
+    memset(builder->slice_ends, 0, sizeof builder->slice_ends);
+    for (size_t i = 0; i < builder->window.count; i++)
+        ends[((held[i].start_ns - starts.start_ns) >> shift) + 1]++;
+    for (size_t slice = 1; slice < WINDOW_SLICES; slice++)
+        ends[slice] += ends[slice - 1];
+    for (uint32_t i = 0; i < builder->window.count; i++)
+        builder->order.items[ends[(held[i].start_ns - starts.start_ns) >> shift]++] = i;
+}
 
-        held[i].next = *first;
-        *first = (uint32_t)i + 1;
-    }
+/* Empties the window into cells, which end only between its slices. */
+static bool cut_window(struct builder *builder, struct tw_error *err)
+{
+    const struct held *held = builder->window.items;
+
+    if (!tw_array_extend(&builder->order, builder->window.count + PREFETCHED))
+        return tw_fail_memory(err);
+    const uint32_t *order = builder->order.items;
+    const size_t count = builder->window.count;
+
+    slice_window(builder);
     builder->window.count = 0;
-    for (size_t slice = 0; slice < WINDOW_SLICES; slice++) {
-        for (uint32_t link = builder->slices[slice]; link; link = held[link - 1].next)
-            add_to_cell(builder, &held[link - 1]);
+    for (size_t slice = 0, at = 0; at < count; slice++) {
+        for (; at < builder->slice_ends[slice]; at++) {
+            __builtin_prefetch(&held[order[at + PREFETCHED]]);
+            add_to_cell(builder, &held[order[at]]);
+        }
         if (!builder->is_crowded && builder->runs[0].count >= CELL_SEGMENTS &&
             !close_cell(builder, err))
             return false;
@@ -223,7 +241,7 @@ static bool hold(struct tw_segment_scan *scan, const struct tw_segment *segments
         return tw_fail_memory(err);
     for (size_t i = 0; i < count; i++)
         builder->window.items[builder->window.count++] =
-            (struct held){ segments[i].start_ns, segments[i].end_ns, segments[i].key, 0 };
+            (struct held){ segments[i].start_ns, segments[i].end_ns, segments[i].key };
     while (builder->window.count + count > builder->window_limit) {
         if (!make_room(builder, &scan->range, err))
             return false;
@@ -335,6 +353,7 @@ bool tw_digest_build(const struct tw_lane_set *lanes, struct tw_store *store, co
     tw_buffer_free(&builder->sums);
     tw_buffer_free(&builder->block);
     free(builder->window.items);
+    free(builder->order.items);
     free(builder);
     return ok;
 }

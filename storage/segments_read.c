@@ -1,3 +1,4 @@
+#include "storage/block_cache.h"
 #include "storage/segments_format.h"
 
 struct walk {
@@ -65,9 +66,10 @@ static bool visit(struct walk *walk, const struct tw_lane *lane, size_t depth, s
         return true;
     bool summarised = walk->sums && lane->summary && lane->span.start_ns >= range.start_ns &&
                       lane->span.end_ns <= range.end_ns;
+    struct tw_cached_store source = { walk->store, walk->set ? walk->set->cache_serial : 0 };
 
     if (!tw_go_on(walk->scan->cancel, err) ||
-        !tw_store_read(walk->store, summarised ? lane->summary : lane->block, block, err))
+        !tw_cached_read(source, summarised ? lane->summary : lane->block, block, err))
         return false;
     struct tw_decoder in = tw_buffer_decoder(block);
     unsigned form = summarised ? 0 : tw_decode_byte(&in);
