@@ -146,6 +146,8 @@ struct tw_output_class {
 
     /* What users can derive from it. Ends with NULL, or is NULL. */
     const struct tw_config_type *const *config_types;
+    /* One more, or NULL. It is not offered, because a route of its own makes those. */
+    const struct tw_config_type *unlisted_type;
 
     /* Whether a trace has anything to show; NULL if all do. For a derived analysis it is given the
      * result of the source, so that listing the outputs builds nothing. */

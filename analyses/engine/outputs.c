@@ -232,16 +232,23 @@ const struct tw_config_type *tw_output_config_type(const struct tw_output_class 
     return NULL;
 }
 
+static const struct tw_config_type *type_in(const struct tw_output_class *class, const char *id)
+{
+    const struct tw_config_type *unlisted = class->unlisted_type;
+
+    return unlisted && strcmp(unlisted->id, id) == 0 ? unlisted : tw_output_config_type(class, id);
+}
+
 static bool lists_type(void *id, const struct tw_output_class *class)
 {
-    return tw_output_config_type(class, id);
+    return type_in(class, id);
 }
 
 const struct tw_config_type *tw_config_type_find(const char *id)
 {
     const struct tw_output_class *class = tw_output_class_search(lists_type, (void *)id);
 
-    return class ? tw_output_config_type(class, id) : NULL;
+    return class ? type_in(class, id) : NULL;
 }
 
 const struct tw_query_class *tw_query_class_find(const char *name)

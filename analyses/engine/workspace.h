@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyses/engine/experiment.h"
+#include "base/files.h"
 
 enum { TW_MAX_NAME_BYTES = 1024, TW_MAX_CONFIGS = 256 };
 
@@ -69,6 +70,15 @@ TW_NODISCARD bool tw_workspace_add_config(struct tw_workspace *workspace, const 
                                           const struct tw_config *config, struct tw_error *err);
 TW_NODISCARD bool tw_workspace_remove_config(struct tw_workspace *workspace, const char *experiment,
                                              const struct tw_uuid *id, struct tw_error *err);
+
+/* Gives one a new description and parameters. If either differs, it is built again. */
+TW_NODISCARD bool tw_workspace_update_config(struct tw_workspace *workspace, const char *experiment,
+                                             const struct tw_config *config, struct tw_error *err);
+
+/* The `folder` that a configuration has, or will have once it is added. */
+TW_NODISCARD bool tw_workspace_config_folder(const struct tw_workspace *workspace,
+                                             const char *experiment, const struct tw_uuid *id,
+                                             struct tw_path *folder, struct tw_error *err);
 
 /* The configurations of the whole server. The caller frees the list, whatever the result. */
 TW_NODISCARD bool tw_workspace_list_shared_configs(struct tw_workspace *workspace,

@@ -51,7 +51,8 @@ bool tw_workspace_configure(struct tw_workspace *workspace, struct tw_experiment
         struct tw_config *old = previous->configs.items[i];
         struct tw_config **same = tw_configs_find(&experiment->configs, old->id.text);
 
-        if (same && same_traces) {
+        if (same && same_traces && json_equal((*same)->parameters, old->parameters) &&
+            strcmp((*same)->description, old->description) == 0) {
             tw_config_release(*same);
             *same = tw_config_retain(old);
         } else {
@@ -115,6 +116,14 @@ static bool add_row(struct tw_workspace *workspace, const struct tw_experiment *
            put_row(workspace, experiment->uuid.text, config, err);
 }
 
+static bool update_row(struct tw_workspace *workspace, const struct tw_experiment *experiment,
+                       const struct tw_config *config, struct tw_error *err)
+{
+    if (!tw_configs_find(&experiment->configs, config->id.text))
+        return tw_fail(err, TW_ERR_NOT_FOUND, "'%.200s' has been deleted", config->name);
+    return put_row(workspace, experiment->uuid.text, config, err);
+}
+
 static bool remove_row(struct tw_workspace *workspace, const struct tw_experiment *experiment,
                        const struct tw_config *config, struct tw_error *err)
 {
@@ -148,6 +157,20 @@ bool tw_workspace_add_config(struct tw_workspace *workspace, const char *experim
                              const struct tw_config *config, struct tw_error *err)
 {
     return change_configs(workspace, experiment, add_row, config, err);
+}
+
+bool tw_workspace_update_config(struct tw_workspace *workspace, const char *experiment,
+                                const struct tw_config *config, struct tw_error *err)
+{
+    return change_configs(workspace, experiment, update_row, config, err);
+}
+
+bool tw_workspace_config_folder(const struct tw_workspace *workspace, const char *experiment,
+                                const struct tw_uuid *id, struct tw_path *folder,
+                                struct tw_error *err)
+{
+    return tw_path_format(folder, err, "%s/%s/%s", workspace->configs_folder.text, experiment,
+                          id->text);
 }
 
 bool tw_workspace_remove_config(struct tw_workspace *workspace, const char *experiment,
