@@ -8,7 +8,9 @@
 
 /* The keys of the filters are the tags that they set. */
 enum { DIMMED = 1, BOUND = 2, EXCLUDED = 4, HIGHLIGHT = 8, TAG_COUNT = 4 };
-enum { SEARCH_SECONDS = 10, EXHAUSTIVE_SAMPLES = 1 << 20 };
+enum { EXHAUSTIVE_SAMPLES = 1 << 20 };
+/* Any misspelt field is sought in the tooltips, and viewers then ask for each row in turn. */
+enum { SEARCH_SECONDS = 10, TOOLTIP_SECONDS = 2 };
 
 struct held_state {
     struct tw_range times;
@@ -23,7 +25,7 @@ struct search {
     struct tw_filter *filters[TAG_COUNT];
     unsigned given; /* The tags that have a filter. */
     bool is_deep;
-    struct tw_allowance allowance;
+    struct tw_allowance allowance, tooltip_allowance;
     const char *stopped; /* Why no more states are tested. */
 
     struct tw_state_fields fields;
@@ -80,14 +82,21 @@ static unsigned tags_of_a_match(const struct search *search)
     return search->given & (BOUND | HIGHLIGHT);
 }
 
+static bool may_go_on(struct search *search)
+{
+    struct tw_state_fields *fields = &search->fields;
+
+    return !fields->failure.code && tw_go_on(fields->part->view.cancel, &fields->failure) &&
+           !tw_allowance_is_spent(fields->has_tooltip ? &search->tooltip_allowance
+                                                      : &search->allowance);
+}
+
 /* A state that is not drawn has no tags, and neither has any once the search has stopped. */
 static unsigned tags_of(struct search *search, struct tw_range times, const struct tw_look *look)
 {
     unsigned tags = tags_of_a_match(search);
 
-    if (!search->stopped &&
-        (search->fields.failure.code || tw_allowance_is_spent(&search->allowance) ||
-         !tw_go_on(search->fields.part->view.cancel, &search->fields.failure)))
+    if (!search->stopped && !may_go_on(search))
         search->stopped =
             "Completed, but the filter ran out of time: zoom in, or ask for fewer rows";
     if (search->stopped || !look->style)
@@ -229,7 +238,7 @@ static bool write_part(struct search *search, const struct tw_part *part, struct
     bool ok = true;
 
     search->writer->part = part;
-    search->fields = (struct tw_state_fields){ .part = part };
+    search->fields = tw_state_fields_of(part);
     search->sink = (struct tw_sink){ .row = pass_row, .state = pass_state };
     if (!is_deep)
         ok = part->view.output->rows(&part->view, part->entries, part->entry_count, part->window,
@@ -247,7 +256,9 @@ static bool write_part(struct search *search, const struct tw_part *part, struct
 bool tw_write_filtered_rows(const struct tw_data_request *request, struct tw_json_sink *writer,
                             struct tw_error *err)
 {
-    struct search search = { .writer = writer, .allowance = tw_allowance_of(SEARCH_SECONDS) };
+    struct search search = { .writer = writer,
+                             .allowance = tw_allowance_of(SEARCH_SECONDS),
+                             .tooltip_allowance = tw_allowance_of(TOOLTIP_SECONDS) };
     bool ok = read_filters(&search, request->call->params, err);
 
     for (size_t i = 0; ok && i < request->parts.count; i++)

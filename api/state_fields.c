@@ -2,8 +2,14 @@
 
 #include "base/units.h"
 
+struct tw_state_fields tw_state_fields_of(const struct tw_part *part)
+{
+    return (struct tw_state_fields){ .part = part, .events = tw_index_cursor(part->view.index) };
+}
+
 void tw_state_fields_free(struct tw_state_fields *fields)
 {
+    tw_event_cursor_free(&fields->events);
     tw_map_free(&fields->places);
     tw_buffer_free(&fields->metadata);
     tw_buffer_free(&fields->tooltip);
@@ -74,7 +80,8 @@ static struct tw_str metadata_of(struct tw_state_fields *fields)
 static struct tw_str tooltip_of(struct tw_state_fields *fields)
 {
     const struct tw_view *view = &fields->part->view;
-    struct tw_element state = { TW_ELEMENT_STATE, fields->entry, fields->times.start_ns };
+    struct tw_element state = { TW_ELEMENT_STATE, fields->entry, fields->times.start_ns,
+                                &fields->events };
     struct tw_error err;
 
     fields->sink.detail = take_detail;

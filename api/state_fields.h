@@ -6,7 +6,6 @@
 #include "api/filter.h"
 #include "base/map.h"
 
-/* Start it with `part` set and the rest zeroed. */
 struct tw_state_fields {
     struct tw_sink sink; /* Takes the tree and tooltips. */
     const struct tw_part *part;
@@ -20,8 +19,10 @@ struct tw_state_fields {
     struct tw_map places;      /* For each requested entry, one past its place in `metadata`. */
     struct tw_buffer metadata; /* Like `tooltip`, names and values, each after its size. */
     struct tw_buffer tooltip;
+    struct tw_event_cursor events;
 };
 
+struct tw_state_fields tw_state_fields_of(const struct tw_part *part);
 void tw_state_fields_free(struct tw_state_fields *fields);
 
 /* Turns to a state, which must be of one of the part's entries. `look` is borrowed. */

@@ -69,9 +69,13 @@ bool tw_post_tooltip(struct tw_call *call, struct tw_error *err)
 
         if (!part->entry_count)
             continue;
+        struct tw_event_cursor events = tw_index_cursor(part->view.index);
+
+        element.events = &events;
         element.entry = part->entries[0];
         element.ts_ns = part->window.range.start_ns;
         ok = request.output.class->tooltip(&part->view, element, &writer.sink, err);
+        tw_event_cursor_free(&events);
     }
     tw_json_end_object(call->json);
     return tw_data_end(&request, ok);

@@ -15,6 +15,7 @@
 struct tw_analysis_class;
 struct tw_config;
 struct tw_config_type;
+struct tw_event_cursor;
 struct tw_experiment;
 struct tw_index;
 struct tw_output_class;
@@ -81,6 +82,9 @@ struct tw_element {
     enum { TW_ELEMENT_STATE, TW_ELEMENT_MARK, TW_ELEMENT_ARROW } type;
     uint32_t entry;
     int64_t ts_ns;
+    /* On the trace's events. The caller keeps it, so that a run of tooltips decodes a block once.
+     */
+    struct tw_event_cursor *events;
 };
 
 /* Of a tree or a table. */
