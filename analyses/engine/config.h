@@ -24,8 +24,7 @@ struct tw_config_type {
     /* The JSON Schema of the parameters, which is enforced: see base/schema.h for the keywords. */
     const char *schema;
 
-    /* Optional. Checks, when the user submits them, what the schema cannot; a failure is a 400,
-     * or with TW_ERR_UNSUPPORTED a 501.
+    /* Optional. Checks, when the user submits them, what the schema cannot; any failure is a 400.
      * The experiment has settled, or is NULL for a configuration of the whole server.
      * With TW_ERR_PENDING it is called again later. */
     bool (*check)(const struct tw_question *question, struct tw_error *err);
