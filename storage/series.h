@@ -144,6 +144,7 @@ struct tw_record {
 /* A zeroed cursor is ready for tw_series_seek(), and can be used again for another. */
 struct tw_series_cursor {
     struct tw_store *store;
+    uint64_t cache_serial; /* The store's in storage/block_cache.h, or 0. A seek keeps it. */
     int64_t from_ns;
     unsigned min_tier;
     tw_block_id root;

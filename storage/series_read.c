@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "storage/block_cache.h"
 #include "storage/series_format.h"
 
 struct tw_series_frame {
@@ -39,8 +40,9 @@ static bool descend(struct tw_series_cursor *cursor, tw_block_id id, struct tw_e
         frames[cursor->frame_count++] = (struct tw_series_frame){ 0 };
     }
     struct tw_series_frame *frame = &cursor->frames[cursor->depth];
+    struct tw_cached_store source = { cursor->store, cursor->cache_serial };
 
-    if (!tw_store_read(cursor->store, id, &frame->block, err))
+    if (!tw_cached_read(source, id, &frame->block, err))
         return false;
     struct tw_decoder in = tw_buffer_decoder(&frame->block);
     bool is_leaf = tw_decode_byte(&in) == 0;

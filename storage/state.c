@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "storage/block_cache.h"
+
 struct node {
     tw_attr parent, first_child, next_sibling;
     tw_name name;
@@ -17,6 +19,7 @@ struct fact {
 
 struct tw_state {
     struct tw_store *store;
+    uint64_t cache_serial;
     struct tw_range span;
     struct tw_names names;
     TW_ARRAY(struct node) nodes;
@@ -87,6 +90,7 @@ struct tw_state *tw_state_open(struct tw_store *store, struct tw_error *err)
     if (!state)
         return NULL;
     state->store = store;
+    state->cache_serial = tw_cached_store_of(store).serial;
     if (load(state, "state.names", decode_names, err) &&
         load(state, "state.attributes", decode_attributes, err) &&
         load(state, "state.facts", decode_facts, err))
@@ -197,6 +201,7 @@ struct tw_value tw_state_fact(const struct tw_state *state, tw_attr attr, const 
 static void seek(struct tw_intervals *cursor, const struct tw_state *state, tw_attr attr,
                  int64_t from_ns, unsigned min_tier)
 {
+    cursor->records.cache_serial = 0;
     tw_series_seek(&cursor->records, state->store, state->nodes.items[attr].series, from_ns,
                    min_tier);
 }
@@ -211,6 +216,13 @@ void tw_intervals_seek_long(struct tw_intervals *cursor, const struct tw_state *
                             int64_t from_ns, int64_t least_ns)
 {
     seek(cursor, state, attr, from_ns, tw_tier(0, TW_MAX(least_ns, 0)));
+}
+
+void tw_intervals_seek_cached(struct tw_intervals *cursor, const struct tw_state *state,
+                              tw_attr attr, int64_t from_ns)
+{
+    seek(cursor, state, attr, from_ns, 0);
+    cursor->records.cache_serial = state->cache_serial;
 }
 
 static inline uint64_t take_or_zero(struct tw_decoder *in)

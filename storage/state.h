@@ -49,6 +49,9 @@ void tw_intervals_seek(struct tw_intervals *cursor, const struct tw_state *state
 /* The same, but it may leave out intervals shorter than `least_ns`, and is then faster. */
 void tw_intervals_seek_long(struct tw_intervals *cursor, const struct tw_state *state, tw_attr attr,
                             int64_t from_ns, int64_t least_ns);
+/* The same through the block cache, for a reader that takes little from each of many attributes. */
+void tw_intervals_seek_cached(struct tw_intervals *cursor, const struct tw_state *state,
+                              tw_attr attr, int64_t from_ns);
 enum tw_step tw_intervals_next(struct tw_intervals *cursor, struct tw_interval *interval,
                                struct tw_error *err);
 void tw_intervals_free(struct tw_intervals *cursor);
