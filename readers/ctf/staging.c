@@ -15,6 +15,7 @@
 
 struct finder {
     FTS *walk;
+    const char *avoided; /* The staged tree, since the data folder may be below the root. */
     size_t entries, root_length;
     struct tw_path folder; /* Of the trace last found, below the root: "" or "kernel/". */
 };
@@ -60,7 +61,8 @@ static bool finder_next(struct finder *finder)
 {
     for (FTSENT *entry;
          finder->entries++ < TW_CTF_MAX_ENTRIES && (entry = fts_read(finder->walk));) {
-        bool is_hidden = entry->fts_level > 0 && entry->fts_name[0] == '.';
+        bool is_hidden = (entry->fts_level > 0 && entry->fts_name[0] == '.') ||
+                         (finder->avoided && !strcmp(entry->fts_path, finder->avoided));
         struct tw_error too_long;
 
         if (entry->fts_info == FTS_D && (is_hidden || entry->fts_level > TW_CTF_MAX_DEPTH))
@@ -254,6 +256,7 @@ bool tw_ctf_stage(const struct tw_source *source, const char *root, struct tw_ct
         return false;
     bool ok = true;
 
+    finder.avoided = staging.to.text;
     while (ok && finder_next(&finder))
         ok = stage_trace(&staging, err);
     fts_close(finder.walk);

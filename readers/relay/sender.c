@@ -5,6 +5,8 @@
 /* Before every real time, so that each stream's first turn only finds its first item. */
 #define NOT_STARTED INT64_MIN
 
+enum { BATCHES_PER_RELEASE = 32 };
+
 struct turn {
     int64_t ts_ns;
     size_t stream;
@@ -44,7 +46,8 @@ static bool flush(struct tw_sender *sender, struct tw_error *err)
         return false;
     tw_parent_send(tw_buffer_str(&sender->message));
     tw_batch_clear(batch);
-    sender->batches_sent++;
+    if (++sender->batches_sent % BATCHES_PER_RELEASE == 0)
+        tw_release_mapped_pages();
     return true;
 }
 

@@ -50,3 +50,6 @@ TW_NODISCARD bool tw_sender_merge(struct tw_sender *sender, const struct tw_stre
  * it was using must be left alone. Calls may nest. */
 TW_NODISCARD bool tw_survive_crash(bool (*work)(void *context, struct tw_error *err), void *context,
                                    struct tw_error *err);
+
+/* The libraries map their files, and would keep all that they have read of them resident. */
+void tw_release_mapped_pages(void);

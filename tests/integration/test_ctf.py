@@ -83,7 +83,7 @@ def test_a_real_session_opens_from_its_top_folder(daemon, tmp_path):
 
 @pytest.mark.parametrize("order", "<>")
 def test_kernel_events_give_runs_and_name_their_thread(daemon, tmp_path, order):
-    ctf = kernel(order=order)
+    ctf = kernel("6.1.0-9-amd64", order=order)
     trace = daemon.open(ctf.write(
         tmp_path,
         ctf.packet(0, [switch(10, 0, 7), (20, "syscall_entry_read", 3), switch(40, 7, 0)]),
@@ -95,7 +95,8 @@ def test_kernel_events_give_runs_and_name_their_thread(daemon, tmp_path, order):
     assert set(cells(trace, "Contents")[3][0].split(", ")) == {
         "prev_comm=t8", "prev_tid=8", "prev_prio=20", "prev_state=1", "next_comm=t0", "next_tid=0",
         "next_prio=20"}
-    assert trace.properties["kernel_release"] == "5.10.0" and trace.warnings == {}
+    assert trace.properties["kernel_release"] == "6.1.0-9-amd64"
+    assert trace.properties["architecture"] == "x86_64" and trace.warnings == {}
 
 
 @pytest.mark.parametrize("entry, leave, name", [
@@ -266,7 +267,7 @@ def test_bad_metadata_is_refused_alone_and_skipped_in_a_session(daemon, tmp_path
         ctf = ticks()
         ctf.write(tmp_path / name, *tick_packets(ctf, 0, 1))
     (tmp_path / "bad/metadata").write_text("/* CTF 1.8 */ trace { major = ")
-    assert "'metadata' is not valid CTF" in refusal(daemon, tmp_path / "bad")
+    assert "'metadata' is not valid CTF: At line 1" in refusal(daemon, tmp_path / "bad")
     trace = daemon.open(tmp_path)
     assert trace.info["nbEvents"] == 10
     assert "'bad/metadata'" in trace.warnings["damaged_data"]

@@ -1,6 +1,8 @@
 #include "readers/ctf/child/graph.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/child_main.h"
 #include "readers/relay/sender.h"
@@ -25,6 +27,7 @@ struct run {
 
 static const bt_component_class_source *source_class;
 static struct tw_str root_folder;
+static bt_logging_level logging = BT_LOGGING_LEVEL_NONE;
 
 const char *tw_ctf_below_root(const char *path)
 {
@@ -35,35 +38,35 @@ const char *tw_ctf_below_root(const char *path)
     return rest.data;
 }
 
-/* The first cause is the deepest. Its details follow ": name=", and are mostly addresses. */
-static void describe_cause(struct tw_str cause, struct tw_buffer *out)
+/* Details follow ": name=", and are mostly addresses. */
+static void fail_with_cause(struct tw_str cause, struct tw_error *err)
 {
+    struct tw_buffer text = { 0 };
     const char *equals = memchr(cause.data, '=', cause.size);
     const char *colon = equals ? memrchr(cause.data, ':', (size_t)(equals - cause.data)) : NULL;
 
     if (colon)
         cause = tw_str_between(cause.data, colon);
     for (const char *path; (path = tw_str_find(cause, root_folder));) {
-        tw_buffer_add_str(out, tw_str_between(cause.data, path));
+        tw_buffer_add_str(&text, tw_str_between(cause.data, path));
         cause = tw_str_between(path + root_folder.size, tw_str_end(cause));
         if (!tw_str_take_char(&cause, '/'))
-            tw_buffer_add_byte(out, '.');
+            tw_buffer_add_byte(&text, '.');
     }
-    tw_buffer_add_str(out, cause);
+    tw_error_set(err, TW_ERR_UNREADABLE, "%.*s%.*s", TW_STR_ARG(tw_buffer_str(&text)),
+                 TW_STR_ARG(cause));
+    tw_buffer_free(&text);
 }
 
 bool tw_ctf_fail(struct tw_error *err)
 {
     const bt_error *error = bt_current_thread_take_error();
-    struct tw_buffer text = { 0 };
+    const char *cause = "libbabeltrace2 gave no reason";
 
+    /* The first cause is the deepest. */
     if (error && bt_error_get_cause_count(error))
-        describe_cause(
-            tw_str_of(bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0))), &text);
-    else
-        tw_buffer_add_str(&text, TW_STR("libbabeltrace2 gave no reason"));
-    tw_error_set(err, TW_ERR_UNREADABLE, "%.*s", TW_STR_ARG(tw_buffer_str(&text)));
-    tw_buffer_free(&text);
+        cause = bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0));
+    fail_with_cause(tw_str_of(cause), err);
     if (error)
         bt_error_release(error);
     return false;
@@ -74,6 +77,7 @@ bool tw_ctf_graph_prepare(const char *root, struct tw_error *err)
     static const bt_plugin_set *plugins;
 
     root_folder = tw_str_of(root);
+    setenv("BABELTRACE_PLUGIN_CTF_METADATA_LOG_LEVEL", "E", 1); /* The parser has its own. */
     if (bt_plugin_find_all_from_file(TW_CTF_PLUGIN, BT_TRUE, &plugins) ==
         BT_PLUGIN_FIND_ALL_FROM_FILE_STATUS_OK)
         source_class = bt_plugin_borrow_source_component_class_by_name_const(
@@ -102,10 +106,9 @@ static bool add_source(struct run *run, size_t number, struct tw_error *err)
     char name[32];
 
     snprintf(name, sizeof name, "trace %zu", number);
-    bool ok =
-        (parameters && !bt_graph_add_source_component(run->graph, source_class, name, parameters,
-                                                      BT_LOGGING_LEVEL_NONE, &source)) ||
-        tw_ctf_fail(err);
+    bool ok = (parameters && !bt_graph_add_source_component(run->graph, source_class, name,
+                                                            parameters, logging, &source)) ||
+              tw_ctf_fail(err);
 
     bt_value_put_ref(parameters);
     for (uint64_t i = 0; ok && i < bt_component_source_get_output_port_count(source); i++)
@@ -197,5 +200,40 @@ bool tw_ctf_graph_run(const struct tw_ctf_trace *traces, size_t count, tw_ctf_co
     if (ok)
         ok = consume ? run_sink(&run, err) : tw_survive_crash(release_graph, run.graph, err);
     free(run.ports.items);
+    return ok;
+}
+
+/* "01-02 10:00:00.000 7 7 E PLUGIN/CTF/META/PARSER yyerror@parser.y:9 [trace 0] At line 5: ..." */
+static void take_first_logged(int log, struct tw_error *err)
+{
+    char text[1024];
+    ssize_t size = pread(log, text, sizeof text, 0);
+    struct tw_str rest = { text, size > 0 ? (size_t)size : 0 };
+    struct tw_str line = tw_str_take_until(&rest, '\n');
+
+    tw_str_take_until(&line, '@');
+    tw_str_take_until(&line, ' ');
+    if (tw_str_take_char(&line, '['))
+        tw_str_take_until(&line, ']');
+    if (line.size)
+        fail_with_cause(tw_str_trim(line), err);
+}
+
+bool tw_ctf_graph_try_aloud(const struct tw_ctf_trace *trace, struct tw_error *err)
+{
+    int log = memfd_create("log", MFD_CLOEXEC);
+    int saved = dup(STDERR_FILENO);
+
+    if (log >= 0 && saved >= 0 && dup2(log, STDERR_FILENO) >= 0)
+        logging = BT_LOGGING_LEVEL_ERROR;
+    bool ok = tw_ctf_graph_run(trace, 1, NULL, NULL, err);
+
+    logging = BT_LOGGING_LEVEL_NONE;
+    if (saved >= 0)
+        dup2(saved, STDERR_FILENO);
+    if (!ok)
+        take_first_logged(log, err);
+    tw_close(saved);
+    tw_close(log);
     return ok;
 }

@@ -25,6 +25,9 @@ TW_NODISCARD bool tw_ctf_graph_prepare(const char *root, struct tw_error *err);
 TW_NODISCARD bool tw_ctf_graph_run(const struct tw_ctf_trace *traces, size_t count,
                                    tw_ctf_consumer *consume, void *context, struct tw_error *err);
 
+/* Such a try, for metadata: what is wrong with that, the library says only in its log. */
+TW_NODISCARD bool tw_ctf_graph_try_aloud(const struct tw_ctf_trace *trace, struct tw_error *err);
+
 /* Takes the library's pending error, without which its next call would abort. Always false. */
 bool tw_ctf_fail(struct tw_error *err);
 

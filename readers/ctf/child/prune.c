@@ -54,7 +54,10 @@ static bool prune_folder(const char *folder, bool *keep, struct tw_notes *notes,
     if (!tw_path_format(&trial, err, "%s.trial", folder) || !tw_make_folders(trial.text, err) ||
         !link_for_trial(trial.text, "metadata", &link, err))
         return false;
-    *keep = opens(trial.text, &cause);
+    const char *only_metadata = trial.text;
+
+    *keep =
+        tw_ctf_graph_try_aloud(&(struct tw_ctf_trace){ .folders = { &only_metadata, 1 } }, &cause);
     if (!*keep) {
         tw_relay_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0), "'%smetadata' is not valid CTF: %s",
                       tw_ctf_below_root(folder), cause.message);

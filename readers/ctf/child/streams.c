@@ -81,6 +81,20 @@ static void note_environment(struct tw_notes *notes, const bt_trace *trace)
     }
 }
 
+/* LTTng records no architecture, but many distributions end their kernel's release with it. */
+static void note_architecture(struct tw_notes *notes, const char *release)
+{
+    static const char *const endings[][2] = {
+        { "x86_64", "x86_64" },  { "-amd64", "x86_64" },   { "aarch64", "aarch64" },
+        { "-arm64", "aarch64" }, { "riscv64", "riscv64" },
+    };
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(endings); i++) {
+        if (tw_str_ends(tw_str_of(release), tw_str_of(endings[i][0])))
+            tw_notes_set(notes, TW_STR(TW_PROPERTY_ARCHITECTURE), tw_str_of(endings[i][1]));
+    }
+}
+
 static void begin_stream(struct reading *reading, struct stream *stream, const bt_stream *source)
 {
     const bt_stream_class *class = bt_stream_borrow_class_const(source);
@@ -101,6 +115,7 @@ static void begin_stream(struct reading *reading, struct stream *stream, const b
     origin->kernel.version =
         tw_kernel_version(tw_str_of(*release ? release : environment_text(trace, "release")));
     note_environment(&reading->sender->batch.notes, trace);
+    note_architecture(&reading->sender->batch.notes, release);
     if (!stream->has_clock)
         tw_relay_warn(&reading->sender->batch.notes, "no_timestamps", TW_BYTE(0),
                       "streams without a clock, such as %s; their events are put 1 ns apart",

@@ -2,9 +2,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "readers/relay/sender.h"
 
@@ -116,38 +113,4 @@ enum tw_step tw_dat_library_read(struct tracecmd_input *buffer, int cpu, bool fr
     fail_with_complaint(complaint.size ? "a page is damaged" : "a compressed chunk is damaged",
                         err);
     return TW_STEP_FAILED;
-}
-
-/* "7f2c4e000000-7f2c4f000000 r--p 00003000 fe:01 1234 /path" */
-static void release_if_mapping_of(struct tw_str line, const struct stat *file)
-{
-    uint64_t start;
-    uint64_t end;
-    uint64_t major;
-    uint64_t minor;
-    int64_t inode;
-
-    if (!tw_str_take_hex(&line, &start) || !tw_str_take_char(&line, '-') ||
-        !tw_str_take_hex(&line, &end) || !tw_str_take(&line, TW_STR(" r--p ")))
-        return;
-    tw_str_take_until(&line, ' ');
-    if (tw_str_take_hex(&line, &major) && tw_str_take_char(&line, ':') &&
-        tw_str_take_hex(&line, &minor) && tw_str_take_blanks(&line) &&
-        tw_str_take_digits(&line, &inode) && makedev(major, minor) == file->st_dev &&
-        (ino_t)inode == file->st_ino)
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        madvise((void *)(uintptr_t)start, end - start, MADV_DONTNEED);
-}
-
-void tw_dat_library_release_pages(int fd)
-{
-    FILE *maps = fopen("/proc/self/maps", "re");
-    struct stat status;
-    char line[PATH_MAX + 128];
-
-    if (!maps)
-        return;
-    while (fstat(fd, &status) == 0 && fgets(line, sizeof line, maps))
-        release_if_mapping_of(tw_str_of(line), &status);
-    fclose(maps);
 }

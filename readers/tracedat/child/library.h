@@ -17,6 +17,3 @@ struct tracecmd_input *tw_dat_library_buffer(struct tracecmd_input *top, int ins
 /* Tells the end of a CPU's data from damage in it. */
 enum tw_step tw_dat_library_read(struct tracecmd_input *buffer, int cpu, bool from_start,
                                  struct tep_record **record, struct tw_error *err);
-
-/* The library maps the file, and would keep all that it has read of it resident. */
-void tw_dat_library_release_pages(int fd);

@@ -6,7 +6,7 @@
 #include "readers/tracedat/child/library.h"
 #include "readers/tracedat/child/records.h"
 
-enum { RESIDENT_BYTES = 16 << 20, RECORDS_SURVEYED = 1000 };
+enum { RECORDS_SURVEYED = 1000 };
 
 struct stream {
     struct tracecmd_input *buffer;
@@ -19,7 +19,6 @@ static struct tw_dat_layout layout;
 static struct tw_sender sender;
 static struct tw_dat_records records = { &sender };
 static TW_ARRAY(struct stream) streams;
-static uint64_t released_at;
 
 static const char *name_of(void *context, size_t number)
 {
@@ -54,10 +53,6 @@ static enum tw_step advance(void *context, size_t number, int64_t *ts_ns, struct
         return TW_STEP_FAILED;
     }
     sender.done += (uint64_t)record->record_size;
-    if (TW_UNLIKELY(sender.done - released_at > RESIDENT_BYTES)) {
-        released_at = sender.done;
-        tw_dat_library_release_pages(TW_CHILD_FIRST_FILE);
-    }
     return TW_STEP_ITEM;
 }
 
