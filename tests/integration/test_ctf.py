@@ -1,4 +1,5 @@
 """LTTng's CTF traces."""
+import json
 import shutil
 import subprocess
 import tarfile
@@ -273,11 +274,31 @@ def test_bad_metadata_is_refused_alone_and_skipped_in_a_session(daemon, tmp_path
     assert "'bad/metadata'" in trace.warnings["damaged_data"]
 
 
-def test_ctf_2_is_refused_by_name_without_babeltrace_2_1(daemon, tmp_path):
-    if subprocess.run(["pkg-config", "--atleast-version=2.1", "babeltrace2"]).returncode == 0:
-        pytest.skip("this build reads CTF 2")
-    (tmp_path / "metadata").write_text('\x1e{"type": "preamble", "version": 2}')
-    assert "it is CTF 2" in refusal(daemon, tmp_path)
+def test_ctf_2_is_read_with_babeltrace_2_1_and_otherwise_refused_by_name(daemon, tmp_path):
+    def number(role=None):
+        return {"type": "fixed-length-unsigned-integer", "length": 8, "byte-order": "little-endian",
+                **({"roles": [role]} if role else {})}
+
+    def structure(**members):
+        return {"type": "structure", "member-classes": [
+            {"name": name, "field-class": kind} for name, kind in members.items()]}
+
+    time = number("default-clock-timestamp")
+    (tmp_path / "stream").write_bytes(bytes([5, 50, 10, 7, 1, 2, 20, 8, 3, 4]))
+    (tmp_path / "metadata").write_text("".join("\x1e" + json.dumps(fragment) for fragment in [
+        {"type": "preamble", "version": 2},
+        {"type": "clock-class", "id": "c", "frequency": 10**9},
+        {"type": "data-stream-class", "default-clock-class-id": "c",
+         "packet-context-field-class": structure(
+             begin=time, end=number("packet-end-default-clock-timestamp")),
+         "event-record-header-field-class": structure(time=time)},
+        {"type": "event-record-class", "name": "tick", "payload-field-class": structure(
+            n=number(), blob={"type": "static-length-blob", "length": 2})}]))
+    if subprocess.run(["pkg-config", "--atleast-version=2.1", "babeltrace2"]).returncode:
+        assert "it is CTF 2" in refusal(daemon, tmp_path)
+    else:
+        assert cells(daemon.open(tmp_path), "Timestamp ns", "Contents") == [
+            ("10", "n=7, blob=[1,2]"), ("20", "n=8, blob=[3,4]")]
 
 
 @pytest.mark.parametrize("program, cause", [
