@@ -33,7 +33,7 @@ bool tw_state_readers_at(struct tw_state_readers *readers, const struct tw_state
         reader->state = state;
         reader->attr = attr;
         reader->next = (struct tw_interval){ .end_ns = INT64_MIN };
-        tw_intervals_seek(&reader->cursor, state, attr, ts_ns + 1);
+        tw_intervals_seek_cached(&reader->cursor, state, attr, ts_ns + 1);
         if (!advance(reader, err))
             return false;
     }

@@ -68,7 +68,8 @@ struct tw_machine {
     TW_ARRAY(struct tw_machine_vector) vectors; /* From 1. */
     TW_ARRAY(int16_t) awaiting_arrows;          /* CPUs that switched at `now_ns`. */
     struct tw_map vector_numbers, syscall_names;
-    tw_name letters[TW_MAX_LETTERS]; /* From 1, up to the first that is none. */
+    tw_name letters[TW_MAX_LETTERS];         /* From 1, up to the first that is none. */
+    uint8_t letters_guesses[TW_MAX_LETTERS]; /* Places in it, by the low bits of a name. */
     enum tw_syscall_table table_of_forks;
     int64_t now_ns;
     bool is_kernel_trace, has_exits;

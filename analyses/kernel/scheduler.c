@@ -35,12 +35,15 @@ static void note_waker(struct tw_machine *machine, const struct tw_machine_threa
 static uint32_t place_letters(struct tw_machine *machine, tw_name in_batch)
 {
     tw_name letters = tw_name_map_get(&machine->names, in_batch);
+    uint8_t *guess = &machine->letters_guesses[letters % TW_MAX_LETTERS];
 
-    for (uint32_t place = 1; letters && place < TW_MAX_LETTERS; place++) {
+    if (machine->letters[*guess] == letters)
+        return *guess;
+    for (uint8_t place = 1; letters && place < TW_MAX_LETTERS; place++) {
         if (!machine->letters[place])
             machine->letters[place] = letters;
         if (machine->letters[place] == letters)
-            return place;
+            return *guess = place;
     }
     return 0;
 }

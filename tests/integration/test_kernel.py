@@ -108,6 +108,16 @@ def test_the_call_that_forks_tells_how_calls_are_numbered(trace_of, clone, expec
     assert statuses(trace, 2) == [(5, 6, QUEUED), (6, 7, CALL, expected[-1]), (7, 8, USER)]
 
 
+@pytest.mark.parametrize("architecture, name", [
+    ("x86_64", "uname"), ("aarch64", "read"), ("ppc64le", "syscall 63")])
+def test_a_known_architecture_names_numbered_calls(trace_of, architecture, name):
+    trace = trace_of(
+        f"# ========\n# captured on    : today\n# arch : {architecture}\n# ========\n",
+        "t1     1 [000] 100.000000: raw_syscalls:sys_enter: NR 63 (0, 0, 0, 0, 0, 0)\n",
+        "t1     1 [000] 100.000005:  raw_syscalls:sys_exit: NR 63 = 0\n")
+    assert statuses(trace, 1) == [(0, 5, CALL, name)]
+
+
 def test_a_thread_resumes_only_when_the_outermost_interrupt_ends(trace_of):
     trace = trace_of(switch(0, 0, 1), enter(1, 1, "read"), softirq(2, 1, "raise", 3),
                      softirq(3, 1, "entry", 3), irq(4, 1, "entry"), softirq(5, 1, "raise", 3),
