@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyses/engine/engine.h"
+#include "base/buffer.h"
 #include "base/files.h"
 
 /* What an option stores at its `offset` in the command's settings. */
@@ -24,7 +25,7 @@ struct tw_option {
     bool (*set)(void *settings, const char *value, struct tw_error *err);
 };
 
-/* A parsed command line. Its text points into the arguments. */
+/* A parsed command line. Its text points into the arguments, or into `config_text`. */
 struct tw_invocation {
     const struct tw_command *command;
     bool wants_help, wants_version;
@@ -33,7 +34,8 @@ struct tw_invocation {
     struct tw_engine_options engine;
     void *settings; /* The command's own. */
 
-    const char *data_folder_option;
+    const char *data_folder_option, *config_file;
+    struct tw_buffer config_text;
     int64_t workers, budget_mib;
     struct tw_path data_folder;
 };

@@ -1,12 +1,15 @@
 #include "analyses/symbols/symbols.h"
 #include "base/pool.h"
 #include "server/cli/command.h"
+#include "server/cli/config_file.h"
 
 enum { MAX_WORKERS = 256, MAX_BUDGET_MIB = 1 << 20 };
 
 #define AT(member) offsetof(struct tw_invocation, member)
 
 const struct tw_option tw_common_options[] = {
+    { "--config", "FILE", "read options from lines of 'name = value'; flags win over them",
+      TW_OPTION_TEXT, AT(config_file) },
     { "--data-dir", "DIR", "catalog and indexes (default: $XDG_DATA_HOME/tracewell)",
       TW_OPTION_TEXT, AT(data_folder_option) },
     { "-data", "DIR", NULL, TW_OPTION_TEXT, AT(data_folder_option) }, /* As Trace Compass has it. */
@@ -92,9 +95,35 @@ static const struct tw_option *find_option(const struct tw_option *options, cons
     return NULL;
 }
 
+/* One file serves all commands, so the others pass over what only the server takes. */
+static bool read_config_line(void *context, const char *word, const char *value,
+                             struct tw_error *err)
+{
+    struct tw_invocation *invocation = context;
+    const struct tw_option *common = find_option(tw_common_options, word, &value);
+    const struct tw_option *option =
+        common ? common : find_option(tw_default_command->options, word, &value);
+
+    if (!option ||
+        (common && (common->offset == AT(config_file) || common->offset == AT(wants_help) ||
+                    common->offset == AT(wants_version))))
+        return tw_fail(err, TW_ERR_INVALID, "unknown option");
+    if (option->value && (!value || !*value))
+        return tw_fail(err, TW_ERR_INVALID, "it needs a value");
+    if (!option->value && value && strcmp(value, "true") != 0)
+        return strcmp(value, "false") == 0 ||
+               tw_fail(err, TW_ERR_INVALID, "'%.100s' is neither true nor false", value);
+    if (!common && invocation->command != tw_default_command)
+        return true;
+    return store(option, common ? invocation : invocation->settings, value ? value : "", err);
+}
+
+/* The arguments are read twice, so that the file comes before the flags wherever it is named. */
+enum pass { FIND_CONFIG_FILE, READ_ALL };
+
 /* Reads the option at `*at`, and moves past its value if that is the next argument. */
 static bool read_option(struct tw_invocation *invocation, int count, char **arguments, int *at,
-                        struct tw_error *err)
+                        enum pass pass, struct tw_error *err)
 {
     const struct tw_command *command = invocation->command;
     const char *word = arguments[*at];
@@ -110,6 +139,9 @@ static bool read_option(struct tw_invocation *invocation, int count, char **argu
         return tw_fail(err, TW_ERR_INVALID, "it needs a value");
     if (!value)
         value = option->value ? arguments[++*at] : "";
+    if (pass == FIND_CONFIG_FILE && option->type != TW_OPTION_SWITCH &&
+        !(common && common->offset == AT(config_file)))
+        return true;
     return store(option, common ? invocation : invocation->settings, value, err);
 }
 
@@ -162,32 +194,47 @@ static bool complete(struct tw_invocation *invocation, struct tw_error *err)
     return choose_data_folder(invocation, err);
 }
 
-bool tw_invocation_parse(struct tw_invocation *invocation, int count, char **arguments,
-                         struct tw_error *err)
+static bool only_prints(const struct tw_invocation *invocation)
+{
+    return invocation->wants_help || invocation->wants_version;
+}
+
+static bool read_arguments(struct tw_invocation *invocation, int count, char **arguments,
+                           enum pass pass, struct tw_error *err)
 {
     bool only_operands = false;
 
+    for (int at = invocation->names_command ? 2 : 1; at < count && !only_prints(invocation); at++) {
+        const char *word = arguments[at];
+
+        if (!only_operands && strcmp(word, "--") == 0) {
+            only_operands = true;
+        } else if (!only_operands && word[0] == '-' && word[1]) {
+            if (!read_option(invocation, count, arguments, &at, pass, err))
+                return tw_fail(err, err->code, "%.100s: %.300s", word, err->message);
+        } else if (pass == READ_ALL && word[0] && !add_word(&invocation->operands, word, err)) {
+            return false; /* An empty word is passed over: Theia sends one. */
+        }
+    }
+    return true;
+}
+
+bool tw_invocation_parse(struct tw_invocation *invocation, int count, char **arguments,
+                         struct tw_error *err)
+{
     *invocation =
         (struct tw_invocation){ .workers = tw_processor_count(),
                                 .budget_mib = TW_DEFAULT_BUDGET_BYTES >> 20,
                                 .wants_help = count > 1 && strcmp(arguments[1], "help") == 0 };
-    if (!choose_command(invocation, count > 1 ? arguments[1] : NULL, err))
+    if (!choose_command(invocation, count > 1 ? arguments[1] : NULL, err) ||
+        !read_arguments(invocation, count, arguments, FIND_CONFIG_FILE, err))
         return false;
-    for (int at = invocation->names_command ? 2 : 1; at < count; at++) {
-        const char *word = arguments[at];
-
-        if (invocation->wants_help || invocation->wants_version)
-            break;
-        if (!only_operands && strcmp(word, "--") == 0) {
-            only_operands = true;
-        } else if (!only_operands && word[0] == '-' && word[1]) {
-            if (!read_option(invocation, count, arguments, &at, err))
-                return tw_fail(err, err->code, "%.100s: %.300s", word, err->message);
-        } else if (word[0] && !add_word(&invocation->operands, word, err)) {
-            return false; /* An empty word is passed over: Theia sends one. */
-        }
-    }
-    return invocation->wants_help || invocation->wants_version || complete(invocation, err);
+    if (only_prints(invocation))
+        return true;
+    return (!invocation->config_file ||
+            tw_config_file_read(invocation->config_file, &invocation->config_text, read_config_line,
+                                invocation, err)) &&
+           read_arguments(invocation, count, arguments, READ_ALL, err) && complete(invocation, err);
 }
 
 static void free_words(const struct tw_option *options, void *settings)
@@ -204,4 +251,5 @@ void tw_invocation_free(struct tw_invocation *invocation)
     free_words(invocation->command->options, invocation->settings);
     free(invocation->operands.items);
     free(invocation->settings);
+    tw_buffer_free(&invocation->config_text);
 }

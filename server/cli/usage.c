@@ -2,7 +2,7 @@
 
 #include "server/cli/command.h"
 
-enum { OPTION_COLUMNS = 24 };
+enum { OPTION_COLUMNS = 28 };
 
 static void print_options(const char *heading, const struct tw_option *options)
 {

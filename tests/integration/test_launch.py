@@ -55,3 +55,31 @@ def test_index_goes_on_past_a_bad_trace_and_shares_its_work(own_daemon, tmp_path
     built = {path: path.stat().st_mtime_ns for path in own_daemon.data.glob("*/*/*")}
     assert own_daemon.open(SAMPLE).info["nbEvents"] == 45449
     assert built and built == {path: path.stat().st_mtime_ns for path in built}
+
+
+def test_a_file_gives_options_and_flags_win(tmp_path):
+    config = tmp_path / "tracewell.conf"
+    config.write_text(f"# Both are overridden.\nlisten = localhost:1\ndata-dir={tmp_path}/unused\n"
+                      "\n  allow-host = a.example \r\nproxy-auth = false\nallow-host = b.example")
+    with Daemon(tmp_path / "data", "--config", config, "--allow-host", "c.example") as daemon:
+        assert [daemon.send("GET", "/traces", headers={"Host": f"{host}.example"}).status
+                for host in "abcd"] == [200, 200, 200, 403]
+    assert not (tmp_path / "unused").exists()
+
+
+def test_other_commands_take_the_common_options_of_a_file(tmp_path):
+    config = tmp_path / "tracewell.conf"
+    config.write_text(f"listen = localhost:1\ndata-dir = {tmp_path}/with space\n")
+    subprocess.run([BINARY, "index", SAMPLE, "--config", config], check=True, capture_output=True)
+    assert any((tmp_path / "with space").iterdir())
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("bogus = 1", "bogus: unknown option"), ("config = other", "config: unknown option"),
+    ("workers = 0", "workers: '0' is not a number"), ("listen =", "listen: it needs a value"),
+    ("proxy-auth = no", "proxy-auth: 'no' is neither"), ("--workers 2", "write 'name = value'"),
+])
+def test_a_bad_line_of_a_file_is_named(tmp_path, line, cause):
+    (tmp_path / "conf").write_text(f"# First.\n{line}\n")
+    done = command("--config", "conf", data=tmp_path, status=2, cwd=tmp_path)
+    assert f"conf:2: {cause}" in done.stderr
