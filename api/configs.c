@@ -25,20 +25,47 @@ void tw_write_config_types(struct tw_json *json, const struct tw_config_type *co
     tw_json_end_array(json);
 }
 
+/* Not json_dumps: one long fraction would cost the TypeScript client the whole list of outputs. */
+static void write_value(struct tw_json *json, const char *key, const json_t *value)
+{
+    const char *name;
+    json_t *item;
+
+    if (json_is_object(value)) {
+        tw_json_begin_object(json, key);
+        json_object_foreach((json_t *)value, name, item)
+        {
+            tw_json_foreign_key(json, tw_str_of(name));
+            write_value(json, NULL, item);
+        }
+        tw_json_end_object(json);
+    } else if (json_is_array(value)) {
+        tw_json_begin_array(json, key);
+        for (size_t i = 0; i < json_array_size(value); i++)
+            write_value(json, NULL, json_array_get(value, i));
+        tw_json_end_array(json);
+    } else if (json_is_string(value)) {
+        tw_json_text(json, key, json_string_value(value));
+    } else if (json_is_integer(value)) {
+        tw_json_int(json, key, json_integer_value(value));
+    } else if (json_is_real(value)) {
+        tw_json_real(json, key, json_real_value(value));
+    } else if (json_is_boolean(value)) {
+        tw_json_bool(json, key, json_is_true(value));
+    } else {
+        tw_json_raw(json, key, TW_STR("null"));
+    }
+}
+
 void tw_write_config(struct tw_json *json, const char *key, const struct tw_config *config)
 {
-    char *parameters = json_dumps(config->parameters, JSON_COMPACT | JSON_REAL_PRECISION(15));
-
     tw_json_begin_object(json, key);
     tw_json_text(json, "id", config->id.text);
     tw_json_text(json, "name", config->name);
     tw_json_text(json, "description", config->description);
     tw_json_text(json, "sourceTypeId", config->type->id);
-    if (parameters)
-        tw_json_raw(json, "parameters", tw_str_of(parameters));
-    json->out.failed |= !parameters;
+    write_value(json, "parameters", config->parameters);
     tw_json_end_object(json);
-    free(parameters);
 }
 
 static bool check_schema(const struct tw_config *config, struct tw_error *err)
