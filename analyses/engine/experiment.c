@@ -58,9 +58,44 @@ struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment)
     return experiment;
 }
 
+struct tw_experiment *tw_experiment_lend(struct tw_experiment *experiment, struct tw_error *err)
+{
+    size_t trace_bytes = experiment->trace_count * sizeof(struct tw_trace);
+    struct tw_experiment *loan = tw_alloc(1, sizeof *loan + trace_bytes, err);
+
+    if (!loan)
+        return NULL;
+    loan->uuid = experiment->uuid;
+    loan->name = experiment->name;
+    loan->is_open = experiment->is_open;
+    loan->cancel = atomic_load(&experiment->cancel);
+    loan->references = 1;
+    loan->original = tw_experiment_retain(experiment);
+    loan->configs = experiment->configs;
+    loan->builders = experiment->builders;
+    loan->trace_count = experiment->trace_count;
+    memcpy(loan->traces, experiment->traces, trace_bytes);
+    return loan;
+}
+
+/* Gives up a reference, and returns the experiment that nobody needs any more, if there is one. */
+static struct tw_experiment *let_go(struct tw_experiment *experiment)
+{
+    while (experiment && atomic_fetch_sub(&experiment->references, 1) == 1) {
+        struct tw_experiment *original = experiment->original;
+
+        if (!original)
+            return experiment;
+        free(experiment);
+        experiment = original;
+    }
+    return NULL;
+}
+
 void tw_experiment_release(struct tw_experiment *experiment)
 {
-    if (!experiment || atomic_fetch_sub(&experiment->references, 1) > 1)
+    experiment = let_go(experiment);
+    if (!experiment)
         return;
     tw_configs_free(&experiment->configs); /* First, since their results borrow from the indexes. */
     for (size_t i = 0; i < experiment->trace_count; i++) {

@@ -27,8 +27,9 @@ struct tw_experiment {
     bool is_open;
     atomic_bool cancel; /* Set when it is deleted, to end its queries. */
     atomic_uint references;
-    tw_configs configs;           /* Oldest first. */
-    struct tw_builders *builders; /* For those. */
+    struct tw_experiment *original; /* Of a loan, which shares all with it but `cancel`. */
+    tw_configs configs;             /* Oldest first. */
+    struct tw_builders *builders;   /* For those. */
     size_t trace_count;
     struct tw_trace traces[];
 };
@@ -39,6 +40,10 @@ struct tw_experiment *tw_experiment_create(const char *name, const struct tw_tra
                                            struct tw_error *err);
 struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment);
 void tw_experiment_release(struct tw_experiment *experiment); /* Accepts NULL. */
+
+/* A reference with a `cancel` of its own, so that one query can be ended alone. Whoever takes the
+ * loan passes on the original's. */
+struct tw_experiment *tw_experiment_lend(struct tw_experiment *experiment, struct tw_error *err);
 
 bool tw_experiment_has_trace(const struct tw_experiment *experiment, const char *uuid);
 
