@@ -18,7 +18,9 @@ enum tw_errc {
     TW_ERR_ORDER,       /* Time ran backwards on an attribute. */
     TW_ERR_PENDING,     /* Not indexed yet: ask again after the engine's next change. */
     TW_ERR_CANCELLED,
-    TW_ERR_CORRUPT, /* Our own stored data is damaged. */
+    TW_ERR_CORRUPT,   /* Our own stored data is damaged. */
+    TW_ERR_FORBIDDEN, /* The caller may not do this, or the path is outside the trace roots. */
+    TW_ERR_BUSY,      /* Too much else is going on: try again shortly. */
     TW_ERR_IO,
     TW_ERR_MEMORY,
 };

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/confinement.h"
+
 bool tw_path_format(struct tw_path *path, struct tw_error *err, const char *format, ...)
 {
     va_list args;
@@ -110,6 +112,8 @@ int tw_open_regular(const char *path, struct tw_error *err)
 {
     struct stat status;
 
+    if (tw_is_confined())
+        return tw_confined_open(path, S_IFREG, err);
     /* Opening a device can have effects, so look first; and again, in case it was swapped. */
     if (stat(path, &status) != 0 || S_ISREG(status.st_mode)) {
         int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

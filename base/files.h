@@ -32,7 +32,8 @@ TW_NODISCARD bool tw_sync_parent(const char *path, struct tw_error *err);
 /* A new file in `folder` that vanishes when it is closed, or -1. */
 int tw_open_scratch(const char *folder, struct tw_error *err);
 
-/* Opens a regular file for reading, or gives -1. A pipe or device is refused without waiting. */
+/* Opens a regular file for reading, or gives -1. A pipe or device is refused without waiting.
+ * It is for what users name, and so obeys base/confinement.h. */
 int tw_open_regular(const char *path, struct tw_error *err);
 
 /* False with `errno` set. */

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "base/confinement.h"
 #include "base/hash.h"
 
 enum { SAMPLE_BYTES = 4096, FILE_SAMPLES = 16, FOLDER_SAMPLES = 2 };
@@ -78,6 +78,8 @@ bool tw_identity_of(const char *path, struct tw_identity *identity, struct tw_er
     struct stat status;
 
     *identity = (struct tw_identity){ 0 };
+    if (!tw_confinement_check(path, err))
+        return false;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return add_folder(path, identity, err);
     return add_file(path, TW_STR(""), FILE_SAMPLES, identity, err);

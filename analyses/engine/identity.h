@@ -12,6 +12,7 @@ struct tw_identity {
 
 enum { TW_MAX_FOLDER_FILES = 100000 };
 
-/* Fails with TW_ERR_NOT_FOUND if the source is gone. */
+/* Fails with TW_ERR_NOT_FOUND if the source is gone, and with TW_ERR_FORBIDDEN if it has come to
+ * lead outside the trace roots. */
 TW_NODISCARD bool tw_identity_of(const char *path, struct tw_identity *identity,
                                  struct tw_error *err);

@@ -1,5 +1,6 @@
 /* The traces of the workspace. */
 #include "analyses/engine/workspace_state.h"
+#include "base/confinement.h"
 #include "readers/reader.h"
 
 void tw_trace_row_free(struct tw_trace_row *row)
@@ -79,8 +80,8 @@ bool tw_workspace_add_trace(struct tw_workspace *workspace, const char *path, co
     struct tw_buffer key = { 0 };
     struct tw_path canonical;
 
-    if (!tw_path_resolve(&canonical, path, err) || (name && !tw_check_name(name, err)) ||
-        !tw_reader_find(canonical.text, err))
+    if (!tw_confined_resolve(&canonical, path, err) || !tw_confinement_check(canonical.text, err) ||
+        (name && !tw_check_name(name, err)) || !tw_reader_find(canonical.text, err))
         return false;
     tw_buffer_printf(&key, "%s/%.*s", canonical.text,
                      TW_STR_ARG(name ? tw_str_of(name) : tw_path_base(path)));
