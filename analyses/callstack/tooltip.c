@@ -15,7 +15,7 @@ struct tooltip {
     const struct tw_symbols *symbols;
     struct tw_kernel_rows kernel;
     struct tw_details details;
-    struct tw_event_cursor cursor;
+    struct tw_event_cursor *cursor;
     struct tw_buffer text;
 };
 
@@ -87,7 +87,7 @@ static bool repeats_the_call(const struct tw_event *event, struct tw_str field)
 
 static void send_fields(struct tooltip *tooltip, const struct tw_event *event)
 {
-    struct tw_fields fields = tw_fields_of(&tooltip->cursor.batch, event);
+    struct tw_fields fields = tw_fields_of(&tooltip->cursor->batch, event);
     struct tw_field field;
 
     while (tw_fields_next(&fields, &field)) {
@@ -116,7 +116,7 @@ static uint64_t pairing_key(const struct tw_batch *batch, const struct tw_event 
 static bool send_end(struct tooltip *tooltip, const struct tw_interval *call, uint64_t key,
                      struct tw_error *err)
 {
-    struct tw_event_cursor *cursor = &tooltip->cursor;
+    struct tw_event_cursor *cursor = tooltip->cursor;
     struct tw_str name = tw_names_text(tw_state_names(tooltip->stacks->state), call->value.string);
     const struct tw_event *event;
     enum tw_step step = TW_STEP_END;
@@ -161,7 +161,7 @@ static bool send_events(struct tooltip *tooltip, const struct tw_interval *frame
 {
     const struct tw_event *event;
 
-    if (!tw_events_find(&tooltip->cursor, frame->start_ns, frame->detail.first, &event, err))
+    if (!tw_events_find(tooltip->cursor, frame->start_ns, frame->detail.first, &event, err))
         return false;
     if (!event)
         return true;
@@ -170,7 +170,7 @@ static bool send_events(struct tooltip *tooltip, const struct tw_interval *frame
     bool has_end = event->kind == TW_EVENT_CALL_BEGIN || event->kind == TW_EVENT_ASYNC_BEGIN;
 
     return !has_end || frame->detail.second & TW_FRAME_UNFINISHED ||
-           send_end(tooltip, frame, pairing_key(&tooltip->cursor.batch, event), err);
+           send_end(tooltip, frame, pairing_key(&tooltip->cursor->batch, event), err);
 }
 
 static bool send_split(struct tooltip *tooltip, const struct tw_stack *stack,
@@ -273,12 +273,11 @@ bool tw_flame_chart_tooltip(const struct tw_view *view, struct tw_element elemen
                                .symbols = tw_view_symbols(view, stacks->symbols, err),
                                .kernel = { .view = view, .stacks = stacks },
                                .details = { sink, " (argument)" },
-                               .cursor = tw_index_cursor(view->index) };
+                               .cursor = element.events };
     bool ok = tooltip.symbols && send_element(&tooltip, element, err) &&
               tw_buffer_check(&tooltip.text, err);
 
     ok &= tw_details_finish(&tooltip.details, err);
-    tw_event_cursor_free(&tooltip.cursor);
     tw_kernel_rows_free(&tooltip.kernel);
     tw_symbols_release(tooltip.symbols);
     tw_buffer_free(&tooltip.text);
