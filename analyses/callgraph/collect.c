@@ -1,5 +1,7 @@
 #include "analyses/callgraph/collect.h"
 
+#include "analyses/scripts/analysis.h"
+
 #include "base/units.h"
 
 /* One trace's part of one side. */
@@ -138,15 +140,39 @@ static bool collect_part(struct collector *collector, struct part *part, struct 
     return true;
 }
 
+/* Leaves `index` alone for a trace that the script does not cover. */
+static bool find_scripted(const char *name, struct tw_experiment *experiment,
+                          const struct tw_trace *trace, const struct tw_call_index **index,
+                          struct tw_error *err)
+{
+    const struct tw_config *script = tw_script_named(experiment, tw_str_of(name));
+
+    if (!script)
+        return tw_fail(err, TW_ERR_NOT_FOUND, "The experiment '%.200s' has no script '%.200s'",
+                       experiment->name, name);
+    if (!tw_config_covers(script, trace))
+        return true;
+    const struct tw_script_result *result =
+        tw_experiment_check(experiment, err) ? tw_script_result_of(experiment, script, trace, err)
+                                             : NULL;
+
+    *index = result ? result->calls : NULL;
+    return result;
+}
+
 static bool collect_trace(struct collector *collector, struct tw_experiment *experiment,
                           const struct tw_trace *trace, enum tw_graph_side side,
                           struct tw_error *err)
 {
-    const struct tw_call_index *index = tw_index_result(trace->index, &tw_callgraph_analysis, err);
+    const char *script = collector->request->script;
+    const struct tw_call_index *index =
+        script ? NULL : tw_index_result(trace->index, &tw_callgraph_analysis, err);
     struct tw_range range = side == TW_SIDE_CURRENT ? collector->request->range : TW_ALL_TIME;
 
-    if (!index)
+    if (script && !find_scripted(script, experiment, trace, &index, err))
         return false;
+    if (!index)
+        return script;
     struct part part = {
         { collector->graph, index, tw_symbols_get(index->symbols, trace->index, experiment, err),
           side },

@@ -10,6 +10,7 @@ struct tw_graph_request {
      * names count. */
     const json_t *tids;
     const struct tw_trace *trace; /* One of the experiment's, or NULL for all. */
+    const char *script;           /* The name of one whose stacks stand for the calls, or NULL. */
     enum tw_grouping grouping;
     bool inverted;
 };

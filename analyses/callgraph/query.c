@@ -94,6 +94,7 @@ static bool read_request(const json_t *params, struct tw_graph_request *request,
     *request = (struct tw_graph_request){ .range = TW_ALL_TIME, .tids = tw_param(params, "tids") };
     if (!tw_param_range(params, "requested_timerange", &request->range, err) ||
         !tw_param_grouping(params, &request->grouping, err) ||
+        !tw_param_text(params, "script", &request->script, err) ||
         !tw_param_bool(params, "inverted", &request->inverted, err) ||
         !tw_param_integer(params, "max_nodes", max_nodes, err))
         return false;

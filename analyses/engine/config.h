@@ -24,7 +24,8 @@ struct tw_config_type {
     /* The JSON Schema of the parameters, which is enforced: see base/schema.h for the keywords. */
     const char *schema;
 
-    /* Optional. Checks, when the user submits them, what the schema cannot; any failure is a 400.
+    /* Optional. Checks, when the user submits them, what the schema cannot; any failure is a 400,
+     * but for TW_ERR_UNSUPPORTED, which says that this build lacks a library.
      * The experiment has settled, or is NULL for a configuration of the whole server.
      * With TW_ERR_PENDING it is called again later. */
     bool (*check)(const struct tw_question *question, struct tw_error *err);

@@ -1,9 +1,8 @@
-/* State systems from elsewhere than tw_analyses join the `intervals` table through find_store() and
- * list_states() alone: the SQL program knows them only by name. */
 #include "analyses/sql/supply.h"
 
 #include "analyses/callstack/analysis.h"
 #include "analyses/callstack/stacks.h"
+#include "analyses/scripts/analysis.h"
 #include "analyses/symbols/symbols.h"
 
 static struct tw_store *store_of(struct tw_index *index, const struct tw_analysis_class *analysis,
@@ -12,8 +11,18 @@ static struct tw_store *store_of(struct tw_index *index, const struct tw_analysi
     return tw_index_result(index, analysis, err) ? tw_index_store(index, analysis) : NULL;
 }
 
-static struct tw_store *find_store(struct tw_index *index, struct tw_str name, struct tw_error *err)
+static struct tw_store *find_store(struct tw_experiment *experiment, const struct tw_trace *trace,
+                                   struct tw_str name, struct tw_error *err)
 {
+    struct tw_index *index = trace->index;
+    const struct tw_config *script =
+        tw_str_take(&name, TW_STR(TW_SQL_SCRIPT_PREFIX)) ? tw_script_named(experiment, name) : NULL;
+
+    if (script) {
+        const struct tw_script_result *result = tw_script_result_of(experiment, script, trace, err);
+
+        return result ? result->store : NULL;
+    }
     if (!name.size)
         return tw_index_cursor(index).store;
     for (size_t i = 0; i < tw_analysis_count; i++) {
@@ -41,6 +50,25 @@ static bool list_states(struct tw_index *index, struct tw_buffer *reply, struct 
     return true;
 }
 
+/* One that has failed has no rows, and must not fail the query. */
+static bool list_scripts(struct tw_experiment *experiment, const struct tw_trace *trace,
+                         struct tw_buffer *reply, struct tw_error *err)
+{
+    for (size_t i = 0; i < experiment->configs.count; i++) {
+        const struct tw_config *config = experiment->configs.items[i];
+
+        if (!tw_config_is_script(config) || !tw_config_covers(config, trace))
+            continue;
+        if (tw_script_result_of(experiment, config, trace, err)) {
+            tw_buffer_add_varint(reply, strlen(TW_SQL_SCRIPT_PREFIX) + strlen(config->name));
+            tw_buffer_printf(reply, TW_SQL_SCRIPT_PREFIX "%s", config->name);
+        } else if (err->code == TW_ERR_PENDING) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool list_symbols(struct tw_experiment *experiment, struct tw_index *index,
                          struct tw_buffer *reply, struct tw_error *err)
 {
@@ -58,13 +86,15 @@ static bool list_symbols(struct tw_experiment *experiment, struct tw_index *inde
 bool tw_sql_supply(struct tw_experiment *experiment, enum tw_sql_message need,
                    struct tw_decoder *in, int socket, struct tw_buffer *reply, struct tw_error *err)
 {
-    struct tw_index *index = experiment->traces[tw_decode_below(in, experiment->trace_count)].index;
+    const struct tw_trace *trace =
+        &experiment->traces[tw_decode_below(in, experiment->trace_count)];
+    struct tw_index *index = trace->index;
 
     if (need == TW_SQL_NEED_STATES)
-        return list_states(index, reply, err);
+        return list_states(index, reply, err) && list_scripts(experiment, trace, reply, err);
     if (need == TW_SQL_NEED_SYMBOLS)
         return list_symbols(experiment, index, reply, err);
-    struct tw_store *store = find_store(index, tw_decode_sized(in), err);
+    struct tw_store *store = find_store(experiment, trace, tw_decode_sized(in), err);
 
     return store && tw_sql_send_file(socket, tw_store_descriptor(store), err);
 }

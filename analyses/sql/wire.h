@@ -19,6 +19,7 @@ enum tw_sql_message {
     TW_SQL_NEED_SYMBOLS, /* The reply is for tw_symbols_create(). */
 };
 
+#define TW_SQL_SCRIPT_PREFIX "script:" /* With its own, the name of a script's state system. */
 #define TW_SQL_MAX_ROW_BYTES TW_MIB(64)
 
 void tw_sql_encode_cell(struct tw_cell cell, struct tw_buffer *out);

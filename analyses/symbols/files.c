@@ -121,8 +121,11 @@ static bool check_config(const struct tw_question *question, struct tw_error *er
     const json_t *paths = tw_param(question->params, "paths");
 
     for (size_t i = 0; i < json_array_size(paths); i++) {
-        if (!tw_symbol_file_check(json_string_value(json_array_get(paths, i)), err))
+        if (!tw_symbol_file_check(json_string_value(json_array_get(paths, i)), err)) {
+            if (err->code == TW_ERR_UNSUPPORTED) /* It is the file that is at fault. */
+                err->code = TW_ERR_INVALID;
             return false;
+        }
     }
     return true;
 }

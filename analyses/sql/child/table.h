@@ -14,6 +14,7 @@
 struct tw_sql_track {
     struct tw_sql_trace *trace;
     const void *source;
+    const char *system; /* The name of `state`, if tw_sql_list_attributes() gave the track. */
     const struct tw_state *state;
     tw_attr attr;
     tw_thread_number thread;

@@ -147,3 +147,39 @@ bool tw_sql_list_cpus(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
     }
     return true;
 }
+
+/* What it opens is never freed, like all that a track points to. */
+static bool open_system(struct tw_sql_trace *trace, struct tw_str name, struct tw_sql_track *track,
+                        struct tw_error *err)
+{
+    struct tw_store *store = tw_sql_store(trace, name, err);
+
+    for (size_t i = 0; store && i < trace->files.count; i++) {
+        if (trace->files.items[i].store == store)
+            track->system = trace->files.items[i].name;
+    }
+    track->state = store ? tw_state_open(store, err) : NULL;
+    return track->state;
+}
+
+bool tw_sql_list_attributes(struct tw_sql_trace *trace, struct tw_str prefix, tw_sql_tracks *tracks,
+                            bool (*add)(tw_sql_tracks *tracks, struct tw_sql_track attribute,
+                                        struct tw_error *err),
+                            struct tw_error *err)
+{
+    struct tw_buffer names = { 0 };
+    bool ok = tw_sql_state_names(trace, &names, err);
+
+    for (struct tw_decoder in = tw_buffer_decoder(&names); ok && tw_decoder_left(&in);) {
+        struct tw_str name = tw_decode_sized(&in);
+        struct tw_sql_track track = { 0 };
+
+        if (!tw_str_starts(name, prefix))
+            continue;
+        ok = open_system(trace, name, &track, err);
+        while (ok && ++track.attr < tw_state_attr_count(track.state))
+            ok = add(tracks, track, err);
+    }
+    tw_buffer_free(&names);
+    return ok;
+}
