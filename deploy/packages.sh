@@ -9,9 +9,9 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
     libcmocka-dev python3 python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema
-    python3-pip python3-setuptools python3-wheel zstd
+    python3-pip python3-setuptools python3-wheel zstd openssl man-db
 )
-CHECK_PACKAGES=(clang clang-format clang-tidy flake8 mypy shellcheck)
+CHECK_PACKAGES=(clang clang-format clang-tidy flake8 mypy shellcheck dpkg-dev file curl git)
 
 # Installs those of the named packages that are missing.
 install_missing() {
@@ -32,4 +32,16 @@ install_missing() {
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Node.js often comes from elsewhere, and Debian's npm would then conflict with it.
+install_node() {
+    command -v npm >/dev/null || install_missing nodejs npm
+}
+
+# Installs the locked npm packages of a folder, unless they are there.
+install_npm_packages() {
+    install_node
+    [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+        npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund
 }

@@ -7,6 +7,7 @@ build=${BUILD:-build}
 
 source deploy/packages.sh
 install_missing "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+install_npm_packages tests/client
 
 cmake -B "$build" -DTRACEWELL_TESTS=ON "$@"
 cmake --build "$build" --parallel "$(nproc)"
