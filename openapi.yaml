@@ -17,6 +17,7 @@ tags:
   - {name: Experiments}
   - {name: Queries, description: Questions about a whole experiment.}
   - {name: Outputs, description: The views of an experiment.}
+  - {name: Scripts, description: What scripts read and write. See docs/scripting.md.}
   - {name: Time graphs}
   - {name: Charts}
   - {name: Tables}
@@ -219,6 +220,130 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/events:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: readEvents
+      tags: [Scripts]
+      summary: Read a page of one trace's events
+      description: >-
+        A page ends after `max_events`, about 8 MiB, or about two million events looked at, so
+        it may be empty though more follow. Times are the trace's own, without its offset.
+      requestBody: {$ref: "#/components/requestBodies/Events"}
+      responses:
+        "200":
+          description: The events that pass the filter, in order.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/EventsAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/state:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: queryState
+      tags: [Scripts]
+      summary: Read an attribute of a built-in analysis at a time
+      requestBody: {$ref: "#/components/requestBodies/StateQuery"}
+      responses:
+        "200":
+          description: The value, and the interval in which it holds.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StateAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/writers:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: openWriter
+      tags: [Scripts]
+      summary: Start writing a named result
+      description: >-
+        Nothing shows until the commit. It ends any open writer of the same name. The server
+        holds 16; one that is idle for a minute gives way to a new one, and after an hour it expires.
+      requestBody: {$ref: "#/components/requestBodies/NewWriter"}
+      responses:
+        "200":
+          description: The id of the writer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Handle"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "406": {$ref: "#/components/responses/OverLimit"}
+        "409": {$ref: "#/components/responses/WriterConflict"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/writers/{writerId}:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/writerId"
+    delete:
+      operationId: discardWriter
+      tags: [Scripts]
+      summary: Drop a writer and its changes
+      responses:
+        "200":
+          description: The id of the writer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Handle"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/writers/{writerId}/changes:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/writerId"
+    post:
+      operationId: writeChanges
+      tags: [Scripts]
+      summary: Add a batch of changes
+      requestBody: {$ref: "#/components/requestBodies/Changes"}
+      responses:
+        "200":
+          description: The id of the writer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Handle"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "406": {$ref: "#/components/responses/OverLimit"}
+        "409": {$ref: "#/components/responses/WriterConflict"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/writers/{writerId}/commit:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/writerId"
+    post:
+      operationId: commitWriter
+      tags: [Scripts]
+      summary: Make the changes the result of their name
+      description: >-
+        It ends the writer, whatever the answer. A change that is not valid, such as time running
+        backwards, is a 400 with its number from 1, and leaves the earlier result as it was.
+      requestBody: {$ref: "#/components/requestBodies/Commit"}
+      responses:
+        "200":
+          description: The id of its time graph, which a replacement keeps. The result is durable.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Handle"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "406": {$ref: "#/components/responses/OverLimit"}
+        "409": {$ref: "#/components/responses/WriterConflict"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/outputs:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -297,6 +422,25 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Output"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}/rebuild:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: rebuildScript
+      tags: [Scripts]
+      summary: Run a Lua script again, at its next use
+      requestBody: {$ref: "#/components/requestBodies/Nothing"}
+      responses:
+        "200":
+          description: The id of the output, which stays the same.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Handle"}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
@@ -810,6 +954,7 @@ components:
     bookmarkUUID: {name: bookmarkUUID, in: path, required: true, schema: {$ref: "#/components/schemas/Uuid"}}
     outputId: {name: outputId, in: path, required: true, schema: {type: string}}
     derivedOutputId: {name: derivedOutputId, in: path, required: true, schema: {type: string}}
+    writerId: {name: writerId, in: path, required: true, schema: {type: string}}
     typeId: {name: typeId, in: path, required: true, schema: {type: string}}
     configId: {name: configId, in: path, required: true, schema: {type: string}}
 
@@ -838,6 +983,16 @@ components:
           schema: {$ref: "#/components/schemas/Error"}
     Conflict:
       description: The name is taken, or an experiment still lists the trace.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    OverLimit:
+      description: A limit was passed, or the trace cannot be read.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    WriterConflict:
+      description: The name is taken, or the number of batches is not the one that the server has.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
@@ -1073,6 +1228,7 @@ components:
                   group_by: {$ref: "#/components/schemas/Grouping"}
                   inverted: {type: boolean, description: The roots are the functions that spent the time.}
                   baseline: {type: string, description: The UUID or name of an experiment to compare with.}
+                  script: {type: string, description: The name of one whose stacks stand for the calls.}
                   max_nodes: {type: integer, minimum: 1, description: Keep only the heaviest.}
                   format: {enum: [nodes, folded], default: nodes}
     Explain:
@@ -1093,6 +1249,83 @@ components:
                     $ref: "#/components/schemas/RangeOrPair"
                   trace: {type: string, description: The name or UUID of the trace that has the thread.}
                   max_steps: {type: integer, minimum: 1, maximum: 1000000, default: 100000}
+    Events:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                properties:
+                  trace: {type: string, description: Its name or UUID; needed if there are several.}
+                  names: {type: array, maxItems: 64, items: {type: string}}
+                  kinds: {$ref: "#/components/schemas/Strings"}
+                  requested_timerange: {$ref: "#/components/schemas/RangeOrPair"}
+                  fields: {type: array, maxItems: 64, items: {type: string}, description: "By default, all."}
+                  max_events: {type: integer, minimum: 1, maximum: 100000, default: 10000}
+                  cursor: {type: string, description: The `next` of the page before.}
+    StateQuery:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [analysis, attribute, time]
+                properties:
+                  trace: {type: string, description: Its name or UUID; needed if there are several.}
+                  analysis: {enum: [kernel, callstack]}
+                  attribute: {type: string, description: A path such as CPUs/0/Current_thread.}
+                  time: {$ref: "#/components/schemas/Time"}
+    NewWriter:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [name]
+                properties:
+                  name: {$ref: "#/components/schemas/Name"}
+                  description: {type: string}
+                  trace: {type: string, description: Its name or UUID; needed if there are several.}
+                  replace: {type: boolean, default: false, description: Allow an earlier result of this name.}
+    Changes:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [batch, changes]
+                properties:
+                  batch: {type: integer, minimum: 0, description: Counts from 0. Repeating the last does nothing.}
+                  changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+    Commit:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [batches]
+                properties:
+                  batches: {type: integer, minimum: 0, description: How many were sent.}
     Sql:
       required: true
       content:
@@ -1550,6 +1783,50 @@ components:
               description: The path, added up by what it waits on, longest first.
               type: array
               items: {$ref: "#/components/schemas/Step"}
+    Handle:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string}
+    Change:
+      description: |
+        One of these. Attributes are numbered from 1 in the order made, and 0 is the root.
+
+            ["attribute", PARENT, NAME]        ["increment", ATTRIBUTE, TIME, AMOUNT]
+            ["set", ATTRIBUTE, TIME, VALUE]    ["clear", ATTRIBUTE, TIME]
+            ["push", ATTRIBUTE, TIME, VALUE]   ["pop", ATTRIBUTE, TIME]
+            ["arrow", SOURCE, START, TARGET, END]
+            ["color", VALUE, "#rrggbb"]
+      type: array
+      minItems: 3
+      maxItems: 5
+      items: {type: [string, number, "null"]}
+    EventsAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [rows, next]
+          properties:
+            start: {$ref: "#/components/schemas/Time", description: Of the whole trace.}
+            end: {$ref: "#/components/schemas/Time", description: Of the whole trace.}
+            columns:
+              description: time, name, kind, cpu, tid, pid, comm and fields. More may follow.
+              $ref: "#/components/schemas/Strings"
+            rows:
+              type: array
+              items: {type: array, items: {type: [string, integer, object, "null"]}}
+            next: {type: [string, "null"], description: Null after the last page.}
+    StateAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [value]
+          properties:
+            value: {type: [string, number, "null"]}
+            start: {$ref: "#/components/schemas/Time"}
+            end: {$ref: "#/components/schemas/Time"}
     SqlAnswer:
       $ref: "#/components/schemas/Envelope"
       properties:

@@ -101,7 +101,8 @@ static bool check_meaning(struct tw_call *call, const struct tw_config *config,
          type->check(&(struct tw_question){ call->experiment, call->baseline, config->parameters },
                      err)))
         return true;
-    if (err->code != TW_ERR_PENDING && err->code != TW_ERR_MEMORY)
+    if (err->code != TW_ERR_PENDING && err->code != TW_ERR_MEMORY &&
+        err->code != TW_ERR_UNSUPPORTED)
         err->code = TW_ERR_INVALID;
     return false;
 }

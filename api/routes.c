@@ -4,6 +4,7 @@
 #include "api/configs.h"
 #include "api/experiments.h"
 #include "api/outputs.h"
+#include "api/scripts.h"
 #include "api/service.h"
 #include "api/table.h"
 #include "api/time_graph.h"
@@ -15,6 +16,7 @@
 #define CONFIG CONFIG_TYPE "/configs/{configId}"
 #define EXPERIMENT "/experiments/{expUUID}"
 #define BOOKMARK EXPERIMENT "/bookmarks/{bookmarkUUID}"
+#define WRITER EXPERIMENT "/writers/{writerId}"
 #define OUTPUT EXPERIMENT "/outputs/{outputId}"
 #define OUTPUT_AS(kind) EXPERIMENT "/outputs/" kind "/{outputId}"
 
@@ -49,6 +51,13 @@ const struct tw_route tw_routes[] = {
     { "POST", EXPERIMENT "/callgraph", tw_post_query, TW_LANE_QUERY, "{\"nodes\":[]}" },
     { "POST", EXPERIMENT "/explain", tw_post_query, TW_LANE_QUERY, "{\"path\":[]}" },
     { "POST", EXPERIMENT "/sql", tw_post_query, TW_LANE_QUERY, NO_ROWS },
+    { "POST", EXPERIMENT "/events", tw_post_query, TW_LANE_QUERY, "{\"rows\":[],\"next\":null}" },
+    { "POST", EXPERIMENT "/state", tw_post_query, TW_LANE_QUERY, "{\"value\":null}" },
+
+    { "POST", EXPERIMENT "/writers", tw_post_writer, TW_LANE_CONTROL },
+    { "POST", WRITER "/changes", tw_post_writer_changes, TW_LANE_QUERY },
+    { "POST", WRITER "/commit", tw_post_writer_commit, TW_LANE_QUERY },
+    { "DELETE", WRITER, tw_delete_writer, TW_LANE_CONTROL },
 
     { "GET", EXPERIMENT "/bookmarks", tw_get_bookmarks, TW_LANE_CONTROL },
     { "POST", EXPERIMENT "/bookmarks", tw_post_bookmark, TW_LANE_CONTROL },
@@ -61,6 +70,7 @@ const struct tw_route tw_routes[] = {
     { "GET", OUTPUT, tw_get_output, TW_LANE_CONTROL },
     { "POST", OUTPUT, tw_post_derived_output, TW_LANE_QUERY },
     { "DELETE", OUTPUT "/{derivedOutputId}", tw_delete_derived_output, TW_LANE_CONTROL },
+    { "POST", OUTPUT "/rebuild", tw_post_rebuild, TW_LANE_CONTROL },
     { "GET", OUTPUT "/configTypes", tw_get_output_config_types, TW_LANE_CONTROL },
     { "GET", OUTPUT "/configTypes/{typeId}", tw_get_output_config_type, TW_LANE_CONTROL },
     { "POST", OUTPUT "/style", tw_post_style, TW_LANE_CONTROL, "{\"styles\":{}}" },

@@ -133,6 +133,25 @@ def use_queries(check):
     assert check.model(EXPERIMENT + "/sql", query="SELECT *, 0.5, NULL FROM threads")["rows"]
 
 
+def use_scripts(check):
+    writer = EXPERIMENT + "/writers/{writerId}"
+    time = check.model(EXPERIMENT + "/events", names=["sched_switch"], max_events=9)["rows"][-1][0]
+    assert check.model(EXPERIMENT + "/state", analysis="kernel", attribute="CPUs/0/Status",
+                       time=time)["value"]
+    for name in ("dropped", "kept"):
+        check.names["writerId"] = check.send("post", EXPERIMENT + "/writers",
+                                             {"parameters": {"name": name}})["id"]
+        if name == "dropped":
+            check.send("delete", writer)
+    check.send("post", writer + "/changes", {"parameters": {"batch": 0, "changes": [
+        ["attribute", 0, "a"], ["push", 1, time, "f"], ["attribute", 0, "b"],
+        ["set", 2, time, 0.5]]}})
+    check.send("post", writer + "/commit", {"parameters": {"batches": 1}})
+    script = check.send("post", OUTPUT, {"parameters": {
+        "source": f"state:push('a', {time}, 1)"}}, outputId="tracewell.scripts")
+    check.send("post", OUTPUT + "/rebuild", outputId=script["id"])
+
+
 def test_every_operation_answers_as_described(own_daemon, tmp_path):
     check = Checker(own_daemon)
     (tmp_path / "trace").write_text("".join([
@@ -148,6 +167,7 @@ def test_every_operation_answers_as_described(own_daemon, tmp_path):
         check.send("get", template)
     info = check.send("get", EXPERIMENT)
     marker_set = use_configurations(check)
+    use_scripts(check)
     for output in check.send("get", EXPERIMENT + "/outputs"):
         ask_output(check, output, {"start": info["start"], "end": info["end"]}, marker_set)
     use_bookmarks(check)
