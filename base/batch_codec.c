@@ -58,7 +58,8 @@ bool tw_codec_next_group(const struct tw_codec *codec, struct tw_codec_group *gr
         return false;
     uint32_t shape = codec->shape_of.items[codec->rows.items[at]];
 
-    *group = (struct tw_codec_group){ &codec->shapes.entries.items[shape], codec->rows.items + at,
-                                      TW_MIN(codec->shape_ends.items[shape] - at, TW_PACK_NUMBERS) };
+    *group =
+        (struct tw_codec_group){ &codec->shapes.entries.items[shape], codec->rows.items + at,
+                                 TW_MIN(codec->shape_ends.items[shape] - at, TW_PACK_NUMBERS) };
     return true;
 }

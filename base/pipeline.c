@@ -86,7 +86,7 @@ static void produce_one(struct run *run)
     run->produced++;
     pthread_cond_signal(&run->changed);
     pthread_mutex_unlock(&run->lock);
-    bool ok = run->stages->transform(run->stages->context, slot, &err);
+    bool ok = !run->stages->transform || run->stages->transform(run->stages->context, slot, &err);
 
     pthread_mutex_lock(&run->lock);
     if (!ok)
@@ -121,11 +121,11 @@ bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
                      const atomic_bool *cancel, struct tw_error *err)
 {
     size_t wanted = TW_MIN(TW_MAX(threads, 1), TW_PIPELINE_MAX_THREADS);
+    size_t slot_limit = pipeline->slot_limit ? pipeline->slot_limit : TW_PIPELINE_MAX_SLOTS;
     struct run run = { .stages = pipeline,
                        .cancel = cancel,
                        .err = err,
-                       .slot_count =
-                           wanted == 1 ? 1 : TW_MIN(2 * wanted + 2, TW_PIPELINE_MAX_SLOTS),
+                       .slot_count = wanted == 1 ? 1 : TW_MIN(2 * wanted + 2, slot_limit),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER };
     pthread_t helpers[TW_PIPELINE_MAX_THREADS];
@@ -178,7 +178,7 @@ bool tw_run_each(size_t count, unsigned threads,
                  struct tw_error *err)
 {
     struct each each = { work, context, false };
-    const struct tw_pipeline pipeline = { &each, produce_once, pass_on, pass_on, work_on, count };
+    const struct tw_pipeline pipeline = { &each, produce_once, NULL, pass_on, work_on, count };
 
     return tw_pipeline_run(&pipeline, (unsigned)TW_MIN(threads, count), NULL, err);
 }

@@ -11,7 +11,7 @@ struct tw_pipeline {
     void *context;
     /* One at a time. */
     enum tw_step (*produce)(void *context, size_t slot, struct tw_error *err);
-    /* Many at a time. */
+    /* Optional. Many at a time. */
     bool (*transform)(void *context, size_t slot, struct tw_error *err);
     /* One at a time, in the order produced. */
     bool (*consume)(void *context, size_t slot, struct tw_error *err);
@@ -19,6 +19,7 @@ struct tw_pipeline {
      * `part_count`, many at a time. */
     bool (*consume_part)(void *context, size_t slot, size_t part, struct tw_error *err);
     size_t part_count;
+    size_t slot_limit; /* For large items. Unless it is 0, all slots are numbered below it. */
 };
 
 /* Uses the calling thread and up to `threads - 1` more. Stops at the first failure. */

@@ -28,7 +28,7 @@ struct tw_digest {
 
 /* Writes the digest of `lanes` to `store`, under the name `part`. */
 TW_NODISCARD bool tw_digest_build(const struct tw_lane_set *lanes, struct tw_store *store,
-                                  const char *part, const atomic_bool *cancel,
+                                  const char *part, unsigned threads, const atomic_bool *cancel,
                                   struct tw_error *err);
 
 /* `digest` must be zeroed, and `lanes` as they were for building. Free it whatever the result. */

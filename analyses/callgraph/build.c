@@ -2,9 +2,17 @@
  *   paths      the names; each path's parent and name; each stack's lanes, weight and depth; and
  *              the longest duration
  *   totals     the sums of all lanes
- *   durations  the digest of the calls, for the views of function durations */
+ *   durations  the digest of the calls, for the views of function durations
+ *
+ * One thread walks the stacks and numbers the paths, while another sums and writes the lanes. */
 #include "analyses/callgraph/analysis.h"
 #include "base/map.h"
+#include "base/pipeline.h"
+
+enum { HANDFUL_CALLS = 8192 };
+
+/* Calls on their way to the lanes, keyed by path. A key of 0 ends a lane. */
+typedef TW_ARRAY(struct tw_segment) handful;
 
 /* One depth of the stack being walked. */
 struct level {
@@ -14,23 +22,33 @@ struct level {
     uint32_t path; /* Of the call last taken. */
 };
 
+/* Each stack has two lanes: its calls, and then its samples. */
+struct walker {
+    size_t lane;          /* Twice the stack's number, plus one for its samples. */
+    struct level *levels; /* NULL between lanes. */
+    uint32_t level_count, depth;
+    handful *taken;
+    struct tw_name_map state_names;
+    struct tw_map children; /* By parent and name. */
+    int64_t weight_ns;
+    uint32_t deepest;
+};
+
 struct builder {
+    struct walker walker;
     const struct tw_build *build;
     const struct tw_state *state;
     struct tw_call_index index;
-    struct tw_name_map state_names;
-    struct tw_map children; /* By parent and name. */
+    struct tw_buffer scratch;
+    handful handfuls[TW_PIPELINE_MAX_SLOTS];
     struct tw_sums totals;
     struct tw_lane_writer *writer;
-    struct tw_call_lane lane;
-    struct tw_buffer scratch;
-    uint64_t calls;
 };
 
 static uint32_t path_for(struct builder *builder, uint32_t parent, tw_name name,
                          struct tw_error *err)
 {
-    uint32_t path = tw_map_get(&builder->children, parent, name);
+    uint32_t path = tw_map_get(&builder->walker.children, parent, name);
 
     if (path)
         return path;
@@ -42,32 +60,35 @@ static uint32_t path_for(struct builder *builder, uint32_t parent, tw_name name,
         return 0;
     }
     if (tw_array_push(&builder->index.paths, (struct tw_call_path){ parent, name }) &&
-        tw_map_put(&builder->children, parent, name, path))
+        tw_map_put(&builder->walker.children, parent, name, path))
         return path;
     tw_fail_memory(err);
     return 0;
+}
+
+static inline bool hand_over(struct walker *walker, struct tw_segment segment, struct tw_error *err)
+{
+    return tw_array_push(walker->taken, segment) || tw_fail_memory(err);
 }
 
 /* Adds a call to the open lane, and returns its path or 0. */
 static inline uint32_t add_call(struct builder *builder, uint32_t parent, uint32_t depth,
                                 tw_name name, struct tw_range times, struct tw_error *err)
 {
+    struct walker *walker = &builder->walker;
     struct tw_segment segment = { times.start_ns, times.end_ns,
                                   path_for(builder, parent, name, err) };
 
     if (depth == 0)
-        builder->lane.weight_ns =
-            tw_add_saturating(builder->lane.weight_ns, times.end_ns - times.start_ns);
-    builder->lane.depth = TW_MAX(builder->lane.depth, depth + 1);
-    if (++builder->calls % 4096 == 0 && !tw_go_on(builder->build->cancel, err))
-        return 0;
-    return segment.key && tw_lane_add(builder->writer, &segment, err) ? segment.key : 0;
+        walker->weight_ns = tw_add_saturating(walker->weight_ns, times.end_ns - times.start_ns);
+    walker->deepest = TW_MAX(walker->deepest, depth + 1);
+    return segment.key && hand_over(walker, segment, err) ? segment.key : 0;
 }
 
 static inline tw_name name_of(struct builder *builder, struct tw_value value)
 {
-    if (value.type == TW_VALUE_STRING && value.string < builder->state_names.known.count)
-        return tw_name_map_get(&builder->state_names, value.string);
+    if (value.type == TW_VALUE_STRING && value.string < builder->walker.state_names.known.count)
+        return tw_name_map_get(&builder->walker.state_names, value.string);
     tw_buffer_clear(&builder->scratch);
     tw_state_format(builder->state, value, &builder->scratch);
     return tw_names_intern(&builder->index.names, tw_buffer_str(&builder->scratch));
@@ -95,45 +116,28 @@ static inline bool comes_before(const struct level *level, const struct tw_inter
 
 /* A call's callees are the calls one level down that begin before the next call at its own level.
  * So the rows can be walked depth first, each only forwards. */
-static bool walk(struct builder *builder, struct level *levels, uint32_t level_count,
-                 struct tw_error *err)
+static enum tw_step walk_calls(struct builder *builder, struct tw_error *err)
 {
-    for (uint32_t depth = 0;;) {
-        struct level *level = &levels[depth];
-        const struct level *above = depth ? level - 1 : NULL;
+    struct walker *walker = &builder->walker;
 
-        if (depth == level_count ||
-            !comes_before(level, above && above->has_next ? &above->next : NULL)) {
-            if (depth-- == 0)
-                return true;
+    while (walker->taken->count < HANDFUL_CALLS) {
+        struct level *level = &walker->levels[walker->depth];
+        const struct level *above = walker->depth ? level - 1 : NULL;
+
+        if (!comes_before(level, above && above->has_next ? &above->next : NULL)) {
+            if (!above)
+                return TW_STEP_END;
+            walker->depth--;
             continue;
         }
         struct tw_range times = { level->next.start_ns, level->next.end_ns };
 
-        level->path = add_call(builder, above ? above->path : 0, depth,
+        level->path = add_call(builder, above ? above->path : 0, walker->depth++,
                                name_of(builder, level->next.value), times, err);
         if (!level->path || !advance(level, err))
-            return false;
-        depth++;
+            return TW_STEP_FAILED;
     }
-}
-
-static bool add_calls(struct builder *builder, const struct tw_stack *stack, struct tw_error *err)
-{
-    struct level *levels = tw_alloc((size_t)stack->depth + 1, sizeof *levels, err);
-    tw_attr frame = tw_state_first_child(builder->state, stack->calls);
-    bool ok = levels;
-
-    for (uint32_t depth = 0; ok && depth < stack->depth;
-         depth++, frame = tw_state_next_sibling(builder->state, frame)) {
-        tw_intervals_seek(&levels[depth].cursor, builder->state, frame, INT64_MIN);
-        ok = advance(&levels[depth], err);
-    }
-    ok = ok && walk(builder, levels, stack->depth, err);
-    for (uint32_t depth = 0; levels && depth < stack->depth; depth++)
-        tw_intervals_free(&levels[depth].cursor);
-    free(levels);
-    return ok;
+    return TW_STEP_ITEM;
 }
 
 static bool add_sample(struct builder *builder, const struct tw_interval *sample,
@@ -154,29 +158,127 @@ static bool add_sample(struct builder *builder, const struct tw_interval *sample
     return true;
 }
 
-static bool add_samples(struct builder *builder, tw_attr samples, struct tw_error *err)
+static enum tw_step walk_samples(struct builder *builder, struct tw_error *err)
 {
-    struct level level = { 0 };
-    bool ok;
+    struct level *level = builder->walker.levels;
 
-    tw_intervals_seek(&level.cursor, builder->state, samples, INT64_MIN);
-    do
-        ok = advance(&level, err) && (!level.has_next || add_sample(builder, &level.next, err));
-    while (ok && level.has_next);
-    tw_intervals_free(&level.cursor);
+    while (level->has_next && builder->walker.taken->count < HANDFUL_CALLS) {
+        if (!add_sample(builder, &level->next, err) || !advance(level, err))
+            return TW_STEP_FAILED;
+    }
+    return level->has_next ? TW_STEP_ITEM : TW_STEP_END;
+}
+
+/* Opens `count` rows from `row` on. One more level, which has no calls, lies below them. */
+static bool open_levels(struct builder *builder, tw_attr row, uint32_t count, struct tw_error *err)
+{
+    struct walker *walker = &builder->walker;
+
+    walker->levels = tw_alloc((size_t)count + 1, sizeof *walker->levels, err);
+    if (!walker->levels)
+        return false;
+    walker->level_count = count;
+    for (uint32_t i = 0; i < count; i++, row = tw_state_next_sibling(builder->state, row)) {
+        tw_intervals_seek(&walker->levels[i].cursor, builder->state, row, INT64_MIN);
+        if (!advance(&walker->levels[i], err))
+            return false;
+    }
+    return true;
+}
+
+static void close_levels(struct walker *walker)
+{
+    for (uint32_t i = 0; i < walker->level_count; i++)
+        tw_intervals_free(&walker->levels[i].cursor);
+    free(walker->levels);
+    walker->levels = NULL;
+    walker->level_count = 0;
+}
+
+static bool begin_lane(struct builder *builder, struct tw_error *err)
+{
+    const struct tw_stack *stack = &builder->index.stacks->stacks.items[builder->walker.lane / 2];
+
+    if (builder->walker.lane % 2)
+        return open_levels(builder, stack->samples, stack->samples ? 1 : 0, err);
+    return open_levels(builder, tw_state_first_child(builder->state, stack->calls),
+                       stack->calls ? stack->depth : 0, err);
+}
+
+static bool end_lane(struct builder *builder, struct tw_error *err)
+{
+    struct walker *walker = &builder->walker;
+    struct tw_call_lane *both = &builder->index.lanes.items[walker->lane / 2];
+
+    both->weight_ns = tw_add_saturating(both->weight_ns, walker->weight_ns);
+    both->depth = TW_MAX(both->depth, walker->deepest);
+    walker->weight_ns = walker->deepest = 0;
+    close_levels(walker);
+    return hand_over(walker, (struct tw_segment){ .value = (int64_t)walker->lane++ }, err);
+}
+
+static enum tw_step take_handful(void *context, size_t slot, struct tw_error *err)
+{
+    struct builder *builder = context;
+    struct walker *walker = &builder->walker;
+    handful taken = builder->handfuls[slot]; /* Its neighbours are another thread's. */
+    enum tw_step step = TW_STEP_END;
+
+    taken.count = 0;
+    walker->taken = &taken;
+    while (step == TW_STEP_END && taken.count < HANDFUL_CALLS &&
+           walker->lane < 2 * builder->index.lanes.count) {
+        step = TW_STEP_FAILED;
+        if (walker->levels || begin_lane(builder, err))
+            step = walker->lane % 2 ? walk_samples(builder, err) : walk_calls(builder, err);
+        if (step == TW_STEP_END && !end_lane(builder, err))
+            step = TW_STEP_FAILED;
+    }
+    walker->taken = NULL;
+    builder->handfuls[slot] = taken;
+    return step == TW_STEP_END && taken.count ? TW_STEP_ITEM : step;
+}
+
+static bool write_handful(void *context, size_t slot, struct tw_error *err)
+{
+    const struct builder *builder = context;
+    const handful calls = builder->handfuls[slot];
+    struct tw_lane_writer *writer = builder->writer;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < calls.count; i++) {
+        const struct tw_segment *call = &calls.items[i];
+
+        if (call->key) {
+            ok = tw_lane_add(writer, call, err);
+            continue;
+        }
+        struct tw_call_lane *both = &builder->index.lanes.items[call->value / 2];
+
+        ok = tw_lane_finish(writer, call->value % 2 ? &both->samples : &both->calls, err);
+    }
     return ok;
 }
 
-static bool add_lane(struct builder *builder, const struct tw_stack *stack, struct tw_error *err)
+static bool write_lanes(struct builder *builder, struct tw_error *err)
 {
-    builder->lane = (struct tw_call_lane){ 0 };
-    if ((stack->calls && !add_calls(builder, stack, err)) ||
-        !tw_lane_finish(builder->writer, &builder->lane.calls, err))
-        return false;
-    if (stack->samples && !(add_samples(builder, stack->samples, err) &&
-                            tw_lane_finish(builder->writer, &builder->lane.samples, err)))
-        return false;
-    return tw_array_push(&builder->index.lanes, builder->lane) || tw_fail_memory(err);
+    const struct tw_build *build = builder->build;
+    const struct tw_pipeline stages = { builder, take_handful, NULL, write_handful };
+
+    if (!tw_array_extend(&builder->index.paths, 1) ||
+        !tw_array_extend(&builder->index.lanes, builder->index.stacks->stacks.count) ||
+        !tw_name_map_bind(&builder->walker.state_names, tw_state_names(builder->state),
+                          &builder->index.names))
+        return tw_fail_memory(err);
+    builder->writer = tw_lane_writer_create(build->store, &builder->totals, err);
+    bool ok = builder->writer && tw_pipeline_run(&stages, build->threads, build->cancel, err);
+
+    tw_lane_writer_destroy(builder->writer);
+    close_levels(&builder->walker);
+    tw_map_free(&builder->walker.children);
+    for (size_t i = 0; i < TW_PIPELINE_MAX_SLOTS; i++)
+        free(builder->handfuls[i].items);
+    return ok;
 }
 
 static bool save(struct builder *builder, struct tw_error *err)
@@ -216,26 +318,16 @@ bool tw_call_index_build(const struct tw_build *build, const void *source, struc
     const struct tw_stacks *stacks = source;
     struct builder builder = { .build = build,
                                .state = stacks->state,
-                               .index.store = build->store };
+                               .index = { .stacks = stacks, .store = build->store } };
+    bool ok = write_lanes(&builder, err) && save(&builder, err);
 
-    builder.writer = tw_lane_writer_create(build->store, &builder.totals, err);
-    bool ok =
-        builder.writer && ((tw_array_extend(&builder.index.paths, 1) &&
-                            tw_name_map_bind(&builder.state_names, tw_state_names(stacks->state),
-                                             &builder.index.names)) ||
-                           tw_fail_memory(err));
-
-    for (size_t i = 0; ok && i < stacks->stacks.count; i++)
-        ok = add_lane(&builder, &stacks->stacks.items[i], err);
-    tw_lane_writer_destroy(builder.writer);
-    tw_map_free(&builder.children);
-    ok = ok && save(&builder, err);
-    tw_name_map_free(&builder.state_names);
+    tw_name_map_free(&builder.walker.state_names);
     tw_sums_free(&builder.totals);
     tw_buffer_free(&builder.scratch);
     struct tw_lane_set lanes = tw_call_index_lanes(&builder.index);
 
-    ok = ok && tw_digest_build(&lanes, build->store, "durations", build->cancel, err);
+    ok = ok &&
+         tw_digest_build(&lanes, build->store, "durations", build->threads, build->cancel, err);
     tw_names_free(&builder.index.names);
     free(builder.index.paths.items);
     free(builder.index.lanes.items);

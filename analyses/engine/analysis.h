@@ -17,6 +17,7 @@ struct tw_build {
     const atomic_bool *cancel;
     /* Of a streaming analysis. It is ahead of the event in hand, and final only in `finish`. */
     const struct tw_processes *processes;
+    unsigned threads; /* How many a derived analysis may use; 0 stands for one. */
 };
 
 /* The next events in time order. The time of an UNTIMED one may lie before the trace's start. */

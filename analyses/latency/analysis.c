@@ -8,8 +8,9 @@ static bool derive(const struct tw_build *build, const void *source, struct tw_e
     const struct tw_lane_set syscalls = tw_latencies_syscalls(&kernel->latencies);
     const struct tw_lane_set wakeups = tw_latencies_wakeups(&kernel->latencies);
 
-    return tw_digest_build(&syscalls, build->store, "syscalls", build->cancel, err) &&
-           tw_digest_build(&wakeups, build->store, "wakeups", build->cancel, err);
+    return tw_digest_build(&syscalls, build->store, "syscalls", build->threads, build->cancel,
+                           err) &&
+           tw_digest_build(&wakeups, build->store, "wakeups", build->threads, build->cancel, err);
 }
 
 static void close_result(void *data)

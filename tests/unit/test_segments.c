@@ -68,7 +68,7 @@ static void build(struct fixture *fixture, struct shape shape)
         assert_ok(tw_lane_finish(writer, &fixture->lanes[lane], &err), &err);
     }
     tw_lane_writer_destroy(writer);
-    assert_ok(tw_digest_build(&set, fixture->store, "digest", NULL, &err), &err);
+    assert_ok(tw_digest_build(&set, fixture->store, "digest", 2, NULL, &err), &err);
     assert_ok(tw_digest_open(&fixture->digest, &set, fixture->store, "digest", &err), &err);
 }
 
