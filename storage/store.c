@@ -31,27 +31,34 @@ struct tw_store {
     int fd;
     tw_block_id last_id;
     size_t unwritten_bytes;
+    bool is_read_only;
+    atomic_bool is_damaged;
 };
-
-static bool fail_sqlite(const struct tw_store *store, const char *action, struct tw_error *err)
-{
-    int code = sqlite3_errcode(store->db);
-    bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
-    int system_code = code == SQLITE_IOERR ? sqlite3_system_errno(store->db) : 0;
-
-    if (code == SQLITE_NOMEM)
-        return tw_fail_memory(err);
-    if (system_code) {
-        errno = system_code;
-        return tw_fail_errno(err, TW_ERR_IO, "cannot %s the index '%s'", action, store->path);
-    }
-    return tw_fail(err, damaged ? TW_ERR_CORRUPT : TW_ERR_IO, "cannot %s the index '%s': %s",
-                   action, store->path, sqlite3_errmsg(store->db));
-}
 
 static bool fail_damaged(const struct tw_store *store, struct tw_error *err)
 {
+    atomic_store(&((struct tw_store *)store)->is_damaged, true);
     return tw_fail(err, TW_ERR_CORRUPT, "the index '%s' is damaged", store->path);
+}
+
+/* Altered bytes can make SQLite say almost anything, and a bad sector is damage too. */
+static bool fail_sqlite(const struct tw_store *store, const char *action, struct tw_error *err)
+{
+    int code = sqlite3_errcode(store->db);
+
+    if (code == SQLITE_NOMEM || sqlite3_extended_errcode(store->db) == SQLITE_IOERR_NOMEM)
+        return tw_fail_memory(err);
+    if (store->is_read_only) {
+        fail_damaged(store, err);
+        return tw_fail(err, err->code, "%.400s: %s", err->message, sqlite3_errmsg(store->db));
+    }
+    errno = code == SQLITE_FULL    ? ENOSPC
+            : code == SQLITE_IOERR ? sqlite3_system_errno(store->db)
+                                   : 0;
+    if (errno)
+        return tw_fail_errno(err, TW_ERR_IO, "cannot %s the index '%s'", action, store->path);
+    return tw_fail(err, TW_ERR_IO, "cannot %s the index '%s': %s", action, store->path,
+                   sqlite3_errmsg(store->db));
 }
 
 static struct tw_store *allocate(const char *path, struct tw_error *err)
@@ -83,6 +90,46 @@ static bool connect_to(struct tw_store *store, const char *path, int flags, cons
                            NULL) != SQLITE_OK)
         return fail_sqlite(store, "open", err);
     return true;
+}
+
+/* The seal covers what the blocks' checksums do not: which parts there are, and where, and how many
+ * blocks. It is kept as the file's `user_version`. */
+static bool compute_seal(struct tw_store *store, int32_t *seal, struct tw_error *err)
+{
+    static const char sql[] =
+        "SELECT name, block FROM parts UNION ALL SELECT '', max(id) FROM blocks";
+    sqlite3_stmt *rows = NULL;
+    uint64_t digest = 0;
+    int result = sqlite3_prepare_v2(store->db, sql, -1, &rows, NULL);
+
+    while (rows && (result = sqlite3_step(rows)) == SQLITE_ROW) {
+        const char *name = sqlite3_column_blob(rows, 0);
+        struct tw_str text = { name ? name : "", name ? (size_t)sqlite3_column_bytes(rows, 0) : 0 };
+
+        store->last_id = (tw_block_id)sqlite3_column_int64(rows, 1);
+        digest =
+            tw_hash_pair(digest + store->last_id, tw_hash(text, TW_HASH_STABLE), TW_HASH_STABLE);
+    }
+    *seal = (int32_t)(digest & INT32_MAX);
+    bool ok = result == SQLITE_DONE || fail_sqlite(store, "use", err);
+
+    sqlite3_finalize(rows);
+    return ok;
+}
+
+static bool check_seal(struct tw_store *store, struct tw_error *err)
+{
+    sqlite3_stmt *stored = NULL;
+    int32_t seal;
+    bool ok =
+        compute_seal(store, &seal, err) &&
+        ((sqlite3_prepare_v2(store->db, "PRAGMA user_version", -1, &stored, NULL) == SQLITE_OK &&
+          sqlite3_step(stored) == SQLITE_ROW) ||
+         fail_sqlite(store, "open", err)) &&
+        (sqlite3_column_int(stored, 0) == seal || fail_damaged(store, err));
+
+    sqlite3_finalize(stored);
+    return ok;
 }
 
 struct tw_store *tw_store_create(const char *path, struct tw_error *err)
@@ -127,9 +174,11 @@ struct tw_store *tw_store_adopt(int fd, const char *name, struct tw_error *err)
         return NULL;
     }
     store->fd = fd;
+    store->is_read_only = true;
     snprintf(number, sizeof number, "%d", fd);
     /* One long transaction spares SQLite a look at the file's header for each block. */
-    if (connect_to(store, number, SQLITE_OPEN_READONLY, "PRAGMA cache_size = -1024; BEGIN", err))
+    if (connect_to(store, number, SQLITE_OPEN_READONLY, "PRAGMA cache_size = -1024; BEGIN", err) &&
+        check_seal(store, err))
         return store;
     tw_store_close(store);
     return NULL;
@@ -164,7 +213,13 @@ void tw_store_close(struct tw_store *store)
 
 bool tw_store_commit(struct tw_store *store, struct tw_error *err)
 {
-    if (sqlite3_exec(store->db, "COMMIT", NULL, NULL, NULL) != SQLITE_OK)
+    char sql[64];
+    int32_t seal;
+
+    if (!compute_seal(store, &seal, err))
+        return false;
+    snprintf(sql, sizeof sql, "PRAGMA user_version = %d; COMMIT", (int)seal);
+    if (sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
         return fail_sqlite(store, "write", err);
     if (fsync(store->fd) != 0 || rename(store->temporary_path, store->path) != 0)
         return tw_fail_errno(err, TW_ERR_IO, "cannot write the index '%s'", store->path);
@@ -227,6 +282,22 @@ bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *byt
     pthread_mutex_unlock(&store->lock);
     return result == SQLITE_ROW && tw_buffer_check(bytes, err) &&
            (checksum(id, tw_buffer_str(bytes)) == expected || fail_damaged(store, err));
+}
+
+bool tw_store_verify(struct tw_store *store, const atomic_bool *cancel, struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+    bool ok = true;
+
+    for (tw_block_id before = 0; ok && before < store->last_id; before++)
+        ok = tw_go_on(cancel, err) && tw_store_read(store, before + 1, &bytes, err);
+    tw_buffer_free(&bytes);
+    return ok;
+}
+
+bool tw_store_is_damaged(const struct tw_store *store)
+{
+    return atomic_load(&store->is_damaged);
 }
 
 /* Runs a statement on the parts table, with `*id` as its second parameter or its result. */

@@ -50,6 +50,13 @@ TW_NODISCARD bool tw_store_get(struct tw_store *store, const char *part, struct 
 TW_NODISCARD bool tw_store_has(struct tw_store *store, const char *part, bool *has,
                                struct tw_error *err);
 
+/* Reads every block of an opened store, and fails with TW_ERR_CORRUPT if any is damaged. */
+TW_NODISCARD bool tw_store_verify(struct tw_store *store, const atomic_bool *cancel,
+                                  struct tw_error *err);
+
+/* Whether any call on it has failed with TW_ERR_CORRUPT. */
+bool tw_store_is_damaged(const struct tw_store *store);
+
 /* Fails with TW_ERR_CORRUPT, naming the file, if `in` has failed. */
 TW_NODISCARD bool tw_store_check_decoded(const struct tw_store *store, const struct tw_decoder *in,
                                          struct tw_error *err);

@@ -2,6 +2,8 @@
  * its users. Thread-safe. */
 #pragma once
 
+#include <pthread.h>
+
 #include "analyses/engine/analysis.h"
 #include "storage/events.h"
 
@@ -22,6 +24,7 @@ struct tw_engine_options {
 
 struct tw_engine;
 
+/* Fails with TW_ERR_UNSUPPORTED, touching nothing, if the data folder is from a newer version. */
 struct tw_engine *tw_engine_create(const struct tw_engine_options *options, struct tw_error *err);
 
 /* Cancels all work and waits for it. No index may be opened afterwards. */
@@ -30,8 +33,25 @@ void tw_engine_stop(struct tw_engine *engine);
 /* Accepts NULL. Every index must have been released. */
 void tw_engine_destroy(struct tw_engine *engine);
 
+const char *tw_engine_data_folder(const struct tw_engine *engine);
+
+void tw_engine_announce_change(const struct tw_engine *engine); /* Calls `changed`. */
+
+struct tw_engine_counts {
+    uint64_t indexing; /* Traces being indexed, or queued for it. */
+    uint64_t repairs;  /* So far. */
+    uint64_t turnover; /* Grows whenever an index is built, opened, closed or deleted. */
+};
+
+struct tw_engine_counts tw_engine_count(struct tw_engine *engine);
+
+/* The monotonic clock of the times here, and a wait on it that is false once the time has come. */
+int64_t tw_engine_now_ms(void);
+bool tw_engine_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t until_ms);
+
 /* Returns at once, with an index that the caller must release. `path` must be canonical. */
 struct tw_index *tw_engine_open(struct tw_engine *engine, const char *path, struct tw_error *err);
+struct tw_index *tw_index_retain(struct tw_index *index);
 
 /* Deletes the index files of a trace that nobody has open. It never touches the trace. */
 void tw_engine_forget(struct tw_engine *engine, const char *path);
@@ -39,13 +59,30 @@ void tw_engine_forget(struct tw_engine *engine, const char *path);
 /* Waits until the index is no longer running, or for `most_ms`. */
 void tw_index_wait(struct tw_index *index, unsigned most_ms);
 
+/* Waits only while files that are already built are being loaded, and at most until then. */
+void tw_index_wait_for_load(struct tw_index *index, int64_t until_ms);
+
+/* When the last work on it ended, or INT64_MAX while some is queued or running. */
+int64_t tw_index_settled_ms(struct tw_index *index);
+
 /* The last release cancels the indexing. Accepts NULL. */
 void tw_index_release(struct tw_index *index);
 
 /* True if the source has changed since a finished index was made, so that opening it again would
  * make another. A source that kept changing counts only once it is at rest. With `insist` it counts
- * at once, and so does a failed index, which deserves another try. */
+ * at once, and so does a failed index, which deserves another try. One that failed for lack of
+ * space or memory gets that anyway, after a few seconds. */
 bool tw_index_is_outdated(struct tw_index *index, bool insist);
+
+/* Reports TW_ERR_CORRUPT from a reader that its stores know nothing of, such as a child process. */
+void tw_index_doubt(struct tw_index *index);
+
+/* True if damage has been met that opening it again may mend: every block is then read, and the
+ * files that fail are rebuilt. The same is done after an index is closed with such damage. */
+bool tw_index_needs_repair(struct tw_index *index);
+
+/* Whether a ready index was opened in that way, so that files made from it are worth checking. */
+bool tw_index_was_checked(struct tw_index *index);
 
 enum tw_index_state { TW_INDEX_RUNNING, TW_INDEX_READY, TW_INDEX_FAILED };
 

@@ -2,6 +2,8 @@
 
 #include "analyses/engine/config_store.h"
 
+static pthread_mutex_t kin_lock = PTHREAD_MUTEX_INITIALIZER;
+
 void tw_configs_free(tw_configs *configs)
 {
     for (size_t i = 0; i < configs->count; i++)
@@ -41,6 +43,8 @@ struct tw_experiment *tw_experiment_create(const char *name, const struct tw_tra
     experiment->name = strdup(name);
     experiment->is_open = engine;
     experiment->references = 1;
+    experiment->next_kin = experiment;
+    experiment->used_ms = tw_engine_now_ms();
     experiment->trace_count = count;
     bool ok = experiment->name || tw_fail_memory(err);
 
@@ -50,6 +54,54 @@ struct tw_experiment *tw_experiment_create(const char *name, const struct tw_tra
         return experiment;
     tw_experiment_release(experiment);
     return NULL;
+}
+
+struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experiment,
+                                           struct tw_engine *engine, struct tw_error *err)
+{
+    struct tw_trace_row rows[TW_MAX_EXPERIMENT_TRACES];
+
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        const struct tw_trace *trace = &experiment->traces[i];
+
+        rows[i] = (struct tw_trace_row){ trace->uuid, trace->name, trace->path };
+    }
+    return tw_experiment_create(experiment->name, rows, experiment->trace_count, engine, err);
+}
+
+struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experiment,
+                                             struct tw_error *err)
+{
+    struct tw_experiment *copy = tw_experiment_remake(experiment, NULL, err);
+
+    if (!copy || !experiment->is_open)
+        return copy;
+    copy->is_open = true;
+    for (size_t i = 0; i < copy->trace_count; i++) {
+        copy->traces[i].index = tw_index_retain(experiment->traces[i].index);
+        copy->traces[i].offset_ns = experiment->traces[i].offset_ns;
+    }
+    return copy;
+}
+
+void tw_experiment_succeed(struct tw_experiment *experiment, struct tw_experiment *previous)
+{
+    pthread_mutex_lock(&kin_lock);
+    atomic_store(&experiment->cancel, atomic_load(&previous->cancel));
+    experiment->next_kin = previous->next_kin;
+    previous->next_kin = experiment;
+    pthread_mutex_unlock(&kin_lock);
+}
+
+static void leave_kin(struct tw_experiment *experiment)
+{
+    struct tw_experiment *before = experiment;
+
+    pthread_mutex_lock(&kin_lock);
+    while (before->next_kin != experiment)
+        before = before->next_kin;
+    before->next_kin = experiment->next_kin;
+    pthread_mutex_unlock(&kin_lock);
 }
 
 struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment)
@@ -68,22 +120,26 @@ struct tw_experiment *tw_experiment_lend(struct tw_experiment *experiment, struc
     loan->uuid = experiment->uuid;
     loan->name = experiment->name;
     loan->is_open = experiment->is_open;
-    loan->cancel = atomic_load(&experiment->cancel);
     loan->references = 1;
     loan->original = tw_experiment_retain(experiment);
     loan->configs = experiment->configs;
     loan->builders = experiment->builders;
     loan->trace_count = experiment->trace_count;
     memcpy(loan->traces, experiment->traces, trace_bytes);
+    tw_experiment_succeed(loan, experiment);
     return loan;
 }
 
 /* Gives up a reference, and returns the experiment that nobody needs any more, if there is one. */
 static struct tw_experiment *let_go(struct tw_experiment *experiment)
 {
-    while (experiment && atomic_fetch_sub(&experiment->references, 1) == 1) {
+    while (experiment) {
         struct tw_experiment *original = experiment->original;
 
+        atomic_store(&experiment->used_ms, tw_engine_now_ms());
+        if (atomic_fetch_sub(&experiment->references, 1) > 1)
+            break;
+        leave_kin(experiment);
         if (!original)
             return experiment;
         free(experiment);
@@ -122,7 +178,14 @@ bool tw_experiment_list_configs(const struct tw_experiment *experiment,
 
 void tw_experiment_cancel(struct tw_experiment *experiment, bool deleted)
 {
-    atomic_store(&experiment->cancel, true);
+    struct tw_experiment *kin = experiment;
+
+    pthread_mutex_lock(&kin_lock);
+    do {
+        atomic_store(&kin->cancel, true);
+        kin = kin->next_kin;
+    } while (kin != experiment);
+    pthread_mutex_unlock(&kin_lock);
     for (size_t i = 0; i < experiment->configs.count; i++)
         tw_config_retire(experiment->configs.items[i], deleted);
 }
@@ -134,6 +197,22 @@ bool tw_experiment_has_trace(const struct tw_experiment *experiment, const char 
             return true;
     }
     return false;
+}
+
+int64_t tw_experiment_idle_since_ms(struct tw_experiment *experiment)
+{
+    pthread_mutex_lock(&kin_lock);
+    bool is_held = experiment->next_kin != experiment || atomic_load(&experiment->references) > 1;
+
+    pthread_mutex_unlock(&kin_lock);
+    int64_t since_ms = is_held ? INT64_MAX : atomic_load(&experiment->used_ms);
+
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        int64_t settled_ms = tw_index_settled_ms(experiment->traces[i].index);
+
+        since_ms = TW_MAX(since_ms, settled_ms);
+    }
+    return since_ms;
 }
 
 bool tw_experiment_settle(struct tw_experiment *experiment, struct tw_error *err)

@@ -28,8 +28,10 @@ struct tw_experiment {
     atomic_bool cancel; /* Set when it is deleted, to end its queries. */
     atomic_uint references;
     struct tw_experiment *original; /* Of a loan, which shares all with it but `cancel`. */
-    tw_configs configs;             /* Oldest first. */
-    struct tw_builders *builders;   /* For those. */
+    struct tw_experiment *next_kin; /* A ring of its forms and loans that are still held. */
+    _Atomic int64_t used_ms;
+    tw_configs configs;           /* Oldest first. */
+    struct tw_builders *builders; /* For those. */
     size_t trace_count;
     struct tw_trace traces[];
 };
@@ -41,8 +43,18 @@ struct tw_experiment *tw_experiment_create(const char *name, const struct tw_tra
 struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment);
 void tw_experiment_release(struct tw_experiment *experiment); /* Accepts NULL. */
 
-/* A reference with a `cancel` of its own, so that one query can be ended alone. Whoever takes the
- * loan passes on the original's. */
+/* The same traces anew, without the configurations: opened by `engine`, or closed without one. */
+struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experiment,
+                                           struct tw_engine *engine, struct tw_error *err);
+
+/* Its traces as they are, for describing it. Holding this is no use of the experiment. */
+struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experiment,
+                                             struct tw_error *err);
+
+/* Makes a new one the next form of `previous`, so that they are cancelled together. */
+void tw_experiment_succeed(struct tw_experiment *experiment, struct tw_experiment *previous);
+
+/* A reference with a `cancel` of its own, so that one query can be ended alone. */
 struct tw_experiment *tw_experiment_lend(struct tw_experiment *experiment, struct tw_error *err);
 
 bool tw_experiment_has_trace(const struct tw_experiment *experiment, const char *uuid);
@@ -52,10 +64,15 @@ TW_NODISCARD bool tw_experiment_list_configs(const struct tw_experiment *experim
                                              const struct tw_config_type *type, tw_configs *configs,
                                              struct tw_error *err);
 
-/* Ends its queries and builds. If it is `deleted`, the files of its configurations go too. */
+/* Ends its builds, and the queries of all its forms and loans. If it is `deleted`, the files of its
+ * configurations go too. */
 void tw_experiment_cancel(struct tw_experiment *experiment, bool deleted);
 
 /* The rest need an open experiment. */
+
+/* When it was last used or worked on, or INT64_MAX if anyone but the caller holds it in any form,
+ * or it is being indexed. */
+int64_t tw_experiment_idle_since_ms(struct tw_experiment *experiment);
 
 /* Fails with TW_ERR_PENDING while any trace is being indexed. */
 TW_NODISCARD bool tw_experiment_settle(struct tw_experiment *experiment, struct tw_error *err);

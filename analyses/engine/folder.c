@@ -8,15 +8,21 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/uuid.h"
+#define EVENTS_ID "events"
+#define SUSPECT_FILE "suspect"
 
 enum { LOCK_POLL_MS = 5 };
+
+struct tw_uuid tw_folder_name(const char *source_path)
+{
+    return tw_uuid_from_name(tw_str_of(source_path));
+}
 
 bool tw_folder_of(struct tw_path *folder, const char *data_folder, const char *source_path,
                   struct tw_error *err)
 {
-    return tw_path_format(folder, err, "%s/index/%s", data_folder,
-                          tw_uuid_from_name(tw_str_of(source_path)).text);
+    return tw_path_format(folder, err, "%s/" TW_INDEX_FOLDER "/%s", data_folder,
+                          tw_folder_name(source_path).text);
 }
 
 bool tw_folder_file(struct tw_path *file, const char *folder,
@@ -28,11 +34,28 @@ bool tw_folder_file(struct tw_path *file, const char *folder,
         tw_buffer_printf(&versions, "%u.", each->version);
     bool ok = tw_buffer_check(&versions, err) &&
               tw_path_format(file, err, "%s/%s.v%.*s%d.sqlite", folder,
-                             analysis ? analysis->id : "events",
+                             analysis ? analysis->id : EVENTS_ID,
                              TW_STR_ARG(tw_buffer_str(&versions)), TW_EVENTS_VERSION);
 
     tw_buffer_free(&versions);
     return ok;
+}
+
+int tw_folder_try_lock(const char *folder)
+{
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat status;
+
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
+        if (fstat(fd, &status) == 0 && status.st_nlink > 0)
+            return fd;
+        errno = ENOENT; /* The holder before us removed it. */
+    }
+    int cause = errno;
+
+    tw_close(fd);
+    errno = cause;
+    return -1;
 }
 
 int tw_folder_lock(const char *folder, int patience_ms, const atomic_bool *cancel,
@@ -40,60 +63,191 @@ int tw_folder_lock(const char *folder, int patience_ms, const atomic_bool *cance
 {
     for (int64_t waited_ms = 0; tw_go_on(cancel, err) && tw_make_folders(folder, err);
          waited_ms += LOCK_POLL_MS) {
-        int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        struct stat status;
+        int fd = tw_folder_try_lock(folder);
 
-        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
-            if (fstat(fd, &status) == 0 && status.st_nlink > 0)
-                return fd;
-            errno = ENOENT; /* The holder before us removed it. */
-        }
-        bool may_pass = (errno == EWOULDBLOCK || errno == ENOENT) &&
-                        (patience_ms < 0 || waited_ms < patience_ms);
-
-        if (!may_pass)
+        if (fd >= 0)
+            return fd;
+        if ((errno != EWOULDBLOCK && errno != ENOENT) ||
+            (patience_ms >= 0 && waited_ms >= patience_ms)) {
             tw_error_set_errno(err, TW_ERR_IO, "cannot lock '%s'", folder);
-        tw_close(fd);
-        if (!may_pass)
             break;
+        }
         nanosleep(&(struct timespec){ .tv_nsec = LOCK_POLL_MS * 1000000L }, NULL);
     }
     return -1;
 }
 
-static bool is_current(const char *name)
-{
-    for (size_t i = 0; i <= tw_analysis_count; i++) {
-        struct tw_path file;
-        struct tw_error err;
-
-        if (!tw_folder_file(&file, "", i < tw_analysis_count ? tw_analyses[i] : NULL, &err) ||
-            strcmp(file.text + 1, name) == 0)
-            return true;
-    }
-    return false;
-}
-
-static void remove_files(const char *folder, bool keep_current)
+bool tw_folder_each_uuid(const char *folder,
+                         bool (*visit)(void *context, const char *path, const struct tw_uuid *name,
+                                       struct tw_error *err),
+                         void *context, struct tw_error *err)
 {
     DIR *listing = opendir(folder);
+    bool ok = true;
 
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (!keep_current || !is_current(entry->d_name))
-            unlinkat(dirfd(listing), entry->d_name, 0);
+    if (!listing)
+        return errno == ENOENT || tw_fail_errno(err, TW_ERR_IO, "cannot list '%s'", folder);
+    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+        size_t length = strspn(entry->d_name, "0123456789abcdef-");
+        struct tw_uuid name;
+        struct tw_path path;
+
+        if (length != sizeof name.text - 1 || entry->d_name[length])
+            continue;
+        memcpy(name.text, entry->d_name, sizeof name.text);
+        ok = tw_path_format(&path, err, "%s/%s", folder, name.text) &&
+             visit(context, path.text, &name, err);
+    }
+    closedir(listing);
+    return ok;
+}
+
+void tw_folder_touch(const char *folder)
+{
+    utimensat(AT_FDCWD, folder, NULL, 0);
+}
+
+void tw_folder_mark_suspect(const char *folder)
+{
+    struct tw_path mark;
+    struct tw_error err;
+
+    if (tw_path_format(&mark, &err, "%s/" SUSPECT_FILE, folder))
+        tw_close(open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+}
+
+bool tw_folder_is_suspect(const char *folder)
+{
+    struct tw_path mark;
+    struct tw_error err;
+
+    return tw_path_format(&mark, &err, "%s/" SUSPECT_FILE, folder) && access(mark.text, F_OK) == 0;
+}
+
+enum age { OTHER, EARLIER, CURRENT, NEWER };
+
+/* How the versions in a file's name, such as "2.1.sqlite", stand to those of this build. */
+static enum age age_of_versions(struct tw_str rest, const struct tw_analysis_class *analysis)
+{
+    enum age age = CURRENT;
+
+    for (const struct tw_analysis_class *each = analysis;; each = each->source) {
+        int64_t ours = each ? each->version : TW_EVENTS_VERSION;
+        int64_t version;
+
+        if (!tw_str_take_digits(&rest, &version) || !tw_str_take_char(&rest, '.'))
+            return OTHER;
+        if (version > ours)
+            return NEWER;
+        age = version < ours ? EARLIER : age;
+        if (!each)
+            return tw_str_equal(rest, TW_STR("sqlite")) ? age : OTHER;
+    }
+}
+
+static enum age age_as(const char *name, const struct tw_analysis_class *analysis)
+{
+    struct tw_str rest = tw_str_of(name);
+
+    return tw_str_take(&rest, tw_str_of(analysis ? analysis->id : EVENTS_ID)) &&
+                   tw_str_take(&rest, TW_STR(".v"))
+               ? age_of_versions(rest, analysis)
+               : OTHER;
+}
+
+static enum age age_of(const char *name)
+{
+    enum age age = age_as(name, NULL);
+
+    for (size_t i = 0; age == OTHER && i < tw_analysis_count; i++) {
+        if (tw_analyses[i]->begin || tw_analyses[i]->derive)
+            age = age_as(name, tw_analyses[i]);
+    }
+    return age;
+}
+
+bool tw_folder_check_version(const char *folder, struct tw_error *err)
+{
+    DIR *listing = opendir(folder);
+    bool ok = listing || tw_fail_errno(err, TW_ERR_IO, "cannot list '%s'", folder);
+
+    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+        ok = age_of(entry->d_name) != NEWER ||
+             tw_fail(err, TW_ERR_UNSUPPORTED,
+                     "the index '%.300s/%.60s' is from a newer Tracewell; use that version, or "
+                     "remove the folder to index the trace again",
+                     folder, entry->d_name);
     }
     if (listing)
         closedir(listing);
+    return ok;
 }
 
-void tw_folder_empty(const char *folder)
+static bool is_event_store(const char *name)
 {
-    remove_files(folder, false);
+    return age_as(name, NULL) != OTHER;
 }
 
-void tw_folder_tidy(const char *folder)
+static bool is_current(const char *name)
 {
-    remove_files(folder, true);
+    return age_of(name) == CURRENT;
+}
+
+static bool is_current_or_event_store(const char *name)
+{
+    return is_current(name) || is_event_store(name);
+}
+
+static bool remove_files(const char *folder, bool (*keeps)(const char *name), struct tw_error *err)
+{
+    DIR *listing = opendir(folder);
+    bool ok = listing;
+    bool removed = false;
+
+    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+        if (keeps(entry->d_name))
+            continue;
+        if (unlinkat(dirfd(listing), entry->d_name, 0) == 0)
+            removed = true;
+        else
+            ok = errno == EISDIR || errno == ENOENT;
+    }
+    ok = (ok && (!removed || fsync(dirfd(listing)) == 0 || errno == EINVAL)) ||
+         tw_fail_errno(err, TW_ERR_IO, "cannot clear '%s'", folder);
+    if (listing)
+        closedir(listing);
+    return ok;
+}
+
+bool tw_folder_clear(const char *folder, struct tw_error *err)
+{
+    return remove_files(folder, is_event_store, err);
+}
+
+void tw_folder_tidy(const char *folder, bool has_source)
+{
+    struct tw_error harmless;
+
+    remove_files(folder, has_source ? is_current : is_current_or_event_store, &harmless);
+}
+
+void tw_folder_claim(int events_fd)
+{
+    flock(events_fd, LOCK_SH | LOCK_NB);
+}
+
+bool tw_folder_is_claimed(const char *folder)
+{
+    struct tw_path file;
+    struct tw_error err;
+
+    if (!tw_folder_file(&file, folder, NULL, &err))
+        return true;
+    int fd = open(file.text, O_RDONLY | O_CLOEXEC);
+    bool claimed = fd < 0 ? errno != ENOENT : flock(fd, LOCK_EX | LOCK_NB) != 0;
+
+    tw_close(fd);
+    return claimed;
 }
 
 bool tw_folder_commit(struct tw_store *store, const struct tw_notes *notes, struct tw_error *err)

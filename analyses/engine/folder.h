@@ -4,10 +4,16 @@
 
 #include "analyses/engine/analysis.h"
 #include "base/files.h"
+#include "base/uuid.h"
 
-/* Raise it when readers or the block encoding would store other events for the same source. */
+#define TW_INDEX_FOLDER "index"
+
+/* Raise it when readers or the block encoding would store other events for the same source.
+ * The store of a source that has vanished cannot be made again, so whoever raises it must also go
+ * on reading the earlier ones: tests/integration/test_formats.py holds them to that. */
 enum { TW_EVENTS_VERSION = 1 };
 
+struct tw_uuid tw_folder_name(const char *source_path);
 TW_NODISCARD bool tw_folder_of(struct tw_path *folder, const char *data_folder,
                                const char *source_path, struct tw_error *err);
 
@@ -20,9 +26,38 @@ TW_NODISCARD bool tw_folder_file(struct tw_path *file, const char *folder,
 int tw_folder_lock(const char *folder, int patience_ms, const atomic_bool *cancel,
                    struct tw_error *err);
 
-/* With the lock held: removes every file, or only those that this version would not use. */
-void tw_folder_empty(const char *folder);
-void tw_folder_tidy(const char *folder);
+/* The same, but it neither creates nor waits. */
+int tw_folder_try_lock(const char *folder);
+
+/* Visits what has a UUID for its name in any folder, which need not exist. */
+bool tw_folder_each_uuid(const char *folder,
+                         bool (*visit)(void *context, const char *path, const struct tw_uuid *name,
+                                       struct tw_error *err),
+                         void *context, struct tw_error *err);
+
+/* The folder's modification time is that of its last use. */
+void tw_folder_touch(const char *folder);
+
+/* A suspect folder has every block checked when it is next opened. */
+void tw_folder_mark_suspect(const char *folder);
+bool tw_folder_is_suspect(const char *folder);
+
+/* These need the lock. */
+
+/* Fails with TW_ERR_UNSUPPORTED if a newer version has written here: nothing may then be changed.
+ */
+TW_NODISCARD bool tw_folder_check_version(const char *folder, struct tw_error *err);
+
+/* Durably removes all but the event stores. */
+TW_NODISCARD bool tw_folder_clear(const char *folder, struct tw_error *err);
+
+/* Removes what this version would not use. Earlier event stores go only if it `has_source`. */
+void tw_folder_tidy(const char *folder, bool has_source);
+
+/* Tells all processes that the folder is in use, for as long as its event store's descriptor is
+ * open. */
+void tw_folder_claim(int events_fd);
+bool tw_folder_is_claimed(const char *folder);
 
 /* Adds the notes to an analysis's store and commits it. */
 TW_NODISCARD bool tw_folder_commit(struct tw_store *store, const struct tw_notes *notes,

@@ -57,6 +57,7 @@ static bool add_folder(const char *path, struct tw_identity *identity, struct tw
     FTS *walk =
         fts_open((char *[]){ root.text, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     size_t seen = 0;
+    bool has_files = false;
 
     if (!walk)
         return tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot read '%s'", path);
@@ -64,10 +65,13 @@ static bool add_folder(const char *path, struct tw_identity *identity, struct tw
         struct tw_error unreadable; /* The reader reports it, if the file matters. */
 
         if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-            add_file(entry->fts_path, tw_str_of(entry->fts_path + strlen(path)), FOLDER_SAMPLES,
-                     identity, &unreadable);
+            has_files |= add_file(entry->fts_path, tw_str_of(entry->fts_path + strlen(path)),
+                                  FOLDER_SAMPLES, identity, &unreadable);
     }
     fts_close(walk);
+    /* Such as a mount point with nothing mounted on it. */
+    if (!has_files && seen <= TW_MAX_FOLDER_FILES)
+        return tw_fail(err, TW_ERR_NOT_FOUND, "cannot read '%s': it holds no readable file", path);
     return seen <= TW_MAX_FOLDER_FILES ||
            tw_fail(err, TW_ERR_LIMIT, "cannot read '%s': it holds more than %d files", path,
                    TW_MAX_FOLDER_FILES);

@@ -1,5 +1,7 @@
 #include "analyses/engine/index_files.h"
 
+#include <unistd.h>
+
 #include "analyses/engine/folder.h"
 #include "analyses/engine/import.h"
 
@@ -27,6 +29,7 @@ void tw_index_files_close(struct tw_index_files *files)
     tw_event_index_free(&files->event_index);
     tw_store_close(files->events);
     files->events = NULL;
+    files->events_are_lost = false;
 }
 
 static const void *source_data(const struct tw_index_files *files,
@@ -72,15 +75,61 @@ static bool load_events(struct tw_index_files *files, const char *folder,
     return false;
 }
 
+/* What was derived from a file goes first, since it may refer to that file's blocks. */
+static bool remove_result(const char *folder, const struct tw_analysis_class *analysis,
+                          struct tw_error *err)
+{
+    struct tw_path file;
+
+    for (size_t i = 0; i < tw_analysis_count; i++) {
+        if (tw_analyses[i]->source == analysis && !remove_result(folder, tw_analyses[i], err))
+            return false;
+    }
+    if (!tw_folder_file(&file, folder, analysis, err))
+        return false;
+    unlink(file.text);
+    return true;
+}
+
+static bool check_result(const struct tw_index_job *job, const struct tw_analysis_class *analysis,
+                         struct tw_error *err)
+{
+    struct tw_path file;
+    struct tw_store *store =
+        tw_folder_file(&file, job->folder, analysis, err) ? tw_store_open(file.text, err) : NULL;
+    bool ok = store && tw_store_verify(store, job->cancel, err);
+
+    tw_store_close(store);
+    return ok || err->code == TW_ERR_NOT_FOUND ||
+           (err->code == TW_ERR_CORRUPT && remove_result(job->folder, analysis, err));
+}
+
+/* Without a source, what is left of a damaged event store is better than nothing. */
+static bool check_all(struct tw_index_files *files, const struct tw_index_job *job, bool has_source,
+                      struct tw_error *err)
+{
+    if (!tw_store_verify(files->events, job->cancel, err)) {
+        if (has_source || err->code != TW_ERR_CORRUPT)
+            return false;
+        files->events_are_lost = true;
+    }
+    for (size_t i = 0; i < tw_analysis_count; i++) {
+        if (!check_result(job, tw_analyses[i], err))
+            return false;
+    }
+    return true;
+}
+
 static bool load_or_replay(struct tw_index_files *files, const struct tw_index_job *job,
-                           struct tw_error *err)
+                           bool may_build, struct tw_error *err)
 {
     bool missing[TW_MAX_ANALYSES] = { false };
     bool any_missing = false;
 
     for (size_t i = 0; i < tw_analysis_count; i++) {
         missing[i] = tw_analyses[i]->begin && !load_result(files, job->folder, i, err);
-        if (missing[i] && !can_be_rebuilt(err))
+        if (missing[i] && (!may_build || !can_be_rebuilt(err) ||
+                           !remove_result(job->folder, tw_analyses[i], err)))
             return false;
         any_missing |= missing[i];
     }
@@ -93,19 +142,33 @@ static bool load_or_replay(struct tw_index_files *files, const struct tw_index_j
     return true;
 }
 
-bool tw_index_files_open(struct tw_index_files *files, const struct tw_index_job *job,
-                         const struct tw_identity *identity, struct tw_error *err)
+static bool import_anew(struct tw_index_files *files, const struct tw_index_job *job,
+                        const struct tw_identity *identity, struct tw_error *err)
 {
-    if (load_events(files, job->folder, identity, err) && load_or_replay(files, job, err)) {
-        tw_folder_tidy(job->folder);
-        return true;
-    }
     tw_index_files_close(files);
-    if (!identity || !can_be_rebuilt(err))
+    return tw_folder_clear(job->folder, err) && tw_import(job, *identity, err) &&
+           load_events(files, job->folder, identity, err) && load_or_replay(files, job, true, err);
+}
+
+bool tw_index_files_open(struct tw_index_files *files, const struct tw_index_job *job,
+                         const struct tw_identity *identity, enum tw_open_mode mode,
+                         struct tw_error *err)
+{
+    bool may_build = mode != TW_OPEN_LOAD;
+    bool ok = load_events(files, job->folder, identity, err) &&
+              (mode != TW_OPEN_CHECK || check_all(files, job, identity, err)) &&
+              load_or_replay(files, job, may_build, err);
+
+    if (!ok && may_build && identity && can_be_rebuilt(err))
+        ok = import_anew(files, job, identity, err);
+    if (!ok) {
+        tw_index_files_close(files);
         return false;
-    tw_folder_empty(job->folder);
-    return tw_import(job, *identity, err) && load_events(files, job->folder, identity, err) &&
-           load_or_replay(files, job, err);
+    }
+    files->were_checked = mode == TW_OPEN_CHECK;
+    tw_folder_claim(tw_store_descriptor(files->events));
+    tw_folder_tidy(job->folder, identity);
+    return true;
 }
 
 bool tw_index_files_are_in_place(const struct tw_index_files *files, const struct tw_index_job *job,

@@ -18,13 +18,23 @@ struct tw_index_files {
     struct tw_store *events;
     struct tw_event_index event_index;
     struct tw_result results[TW_MAX_ANALYSES];
+    bool were_checked;
+    bool events_are_lost; /* The check found the event store damaged, and its source is gone. */
+};
+
+enum tw_open_mode {
+    TW_OPEN_LOAD,  /* Fail instead of building anything. */
+    TW_OPEN_BUILD, /* Build what does not load. */
+    TW_OPEN_CHECK, /* That, and also whatever has a damaged block. */
 };
 
 /* Opens the event store and the streaming analyses, building what is missing, damaged or made from
- * another source than `identity`. If that is NULL, the source is out of reach: a whole event store
- * is then taken as it is, and without one the call fails with TW_ERR_NOT_FOUND. */
+ * another source than `identity`. If that is NULL, the source is out of reach: the event store
+ * is then taken as it is, and without one the call fails with TW_ERR_NOT_FOUND. An event store is
+ * only ever replaced by a finished one, since it may be all that is left of its source. */
 TW_NODISCARD bool tw_index_files_open(struct tw_index_files *files, const struct tw_index_job *job,
-                                      const struct tw_identity *identity, struct tw_error *err);
+                                      const struct tw_identity *identity, enum tw_open_mode mode,
+                                      struct tw_error *err);
 
 /* Fails if, since they were opened, the folder has been given to a later version of the source. */
 TW_NODISCARD bool tw_index_files_are_in_place(const struct tw_index_files *files,

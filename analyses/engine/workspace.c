@@ -3,6 +3,10 @@
 #include <sys/file.h>
 
 #include "analyses/engine/workspace_state.h"
+#include "storage/version.h"
+
+/* Loading an index that exists takes milliseconds. Past this, the client is told RUNNING. */
+enum { LOAD_PATIENCE_MS = 2000 };
 
 struct tw_experiment **tw_workspace_find_experiment(struct tw_workspace *workspace,
                                                     const char *uuid, struct tw_error *err)
@@ -42,20 +46,6 @@ static struct tw_experiment *describe(struct tw_workspace *workspace, const char
     return tw_experiment_create(name, rows, count, NULL, err);
 }
 
-/* The same experiment anew: opened by `engine`, or closed without one. */
-static struct tw_experiment *remake(const struct tw_experiment *experiment,
-                                    struct tw_engine *engine, struct tw_error *err)
-{
-    struct tw_trace_row rows[TW_MAX_EXPERIMENT_TRACES];
-
-    for (size_t i = 0; i < experiment->trace_count; i++) {
-        const struct tw_trace *trace = &experiment->traces[i];
-
-        rows[i] = (struct tw_trace_row){ trace->uuid, trace->name, trace->path };
-    }
-    return tw_experiment_create(experiment->name, rows, experiment->trace_count, engine, err);
-}
-
 static bool load_experiment(void *context, const struct tw_experiment_row *row,
                             struct tw_error *err)
 {
@@ -73,7 +63,7 @@ static bool load(struct tw_workspace *workspace, const char *data_folder, struct
     struct tw_path catalog;
 
     if (!tw_make_folders(data_folder, err) ||
-        !tw_path_format(&catalog, err, "%s/catalog.sqlite", data_folder) ||
+        !tw_path_format(&catalog, err, "%s/" TW_CATALOG_FILE, data_folder) ||
         !tw_path_format(&workspace->configs_folder, err, "%s/configurations", data_folder))
         return false;
     workspace->folder_lock = open(data_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -101,8 +91,10 @@ struct tw_workspace *tw_workspace_open(const char *data_folder, struct tw_engine
     workspace->engine = engine;
     workspace->folder_lock = -1;
     workspace->builders = tw_builders_create(err);
-    if (workspace->builders && load(workspace, data_folder, err))
+    if (workspace->builders && load(workspace, data_folder, err)) {
+        tw_workspace_remove_leftovers(workspace);
         return workspace;
+    }
     tw_workspace_close(workspace);
     return NULL;
 }
@@ -111,6 +103,7 @@ void tw_workspace_close(struct tw_workspace *workspace)
 {
     if (!workspace)
         return;
+    tw_workspace_stop_upkeep(workspace);
     tw_builders_destroy(workspace->builders);
     for (size_t i = 0; i < workspace->experiments.count; i++)
         tw_experiment_release(workspace->experiments.items[i]);
@@ -151,8 +144,10 @@ static bool have_same_traces(const struct tw_experiment *a, const struct tw_expe
     return same;
 }
 
+/* A server that is too busy to open it records nothing. */
 static bool record_experiment(struct tw_workspace *workspace, struct tw_experiment *wanted,
-                              struct tw_experiment **in_the_way, struct tw_error *err)
+                              struct tw_experiment **in_the_way, struct tw_experiment **displaced,
+                              struct tw_error *err)
 {
     struct tw_experiment **known = tw_workspace_find_experiment(workspace, wanted->uuid.text, err);
     struct tw_uuid uuids[TW_MAX_EXPERIMENT_TRACES];
@@ -173,7 +168,8 @@ static bool record_experiment(struct tw_workspace *workspace, struct tw_experime
 
     if (!tw_array_reserve(&workspace->experiments, workspace->experiments.count + 1))
         return tw_fail_memory(err);
-    if (!tw_catalog_add_experiment(workspace->catalog, &row, err))
+    if (!tw_workspace_make_room(workspace, displaced, err) ||
+        !tw_catalog_add_experiment(workspace->catalog, &row, err))
         return false;
     workspace->experiments.items[workspace->experiments.count++] = tw_experiment_retain(wanted);
     return true;
@@ -183,48 +179,66 @@ struct tw_experiment *tw_workspace_reopen(struct tw_workspace *workspace,
                                           struct tw_experiment **known, struct tw_error *err)
 {
     struct tw_experiment *replaced = *known;
-    struct tw_experiment *experiment = remake(replaced, workspace->engine, err);
+    struct tw_experiment *experiment = tw_experiment_remake(replaced, workspace->engine, err);
 
     if (!experiment || !tw_workspace_configure(workspace, experiment, replaced, err)) {
         tw_experiment_release(experiment);
         return NULL;
     }
+    tw_experiment_succeed(experiment, replaced);
     if (workspace->cancelled)
         tw_experiment_cancel(experiment, false);
     *known = experiment;
     return replaced;
 }
 
-/* Opens the experiment if it is closed, or if it is still the `outdated` one. */
-static struct tw_experiment *get_open(struct tw_workspace *workspace, const char *uuid,
-                                      const struct tw_experiment *outdated, struct tw_error *err)
+/* With the lock held, which it gives up. Opens the experiment if it is closed, or if it is still
+ * the `outdated` one. */
+static struct tw_experiment *open_and_unlock(struct tw_workspace *workspace, const char *uuid,
+                                             const struct tw_experiment *outdated,
+                                             struct tw_error *err)
 {
-    struct tw_experiment *replaced = NULL;
-    struct tw_experiment *experiment = NULL;
-
-    pthread_mutex_lock(&workspace->lock);
     struct tw_experiment **known = tw_workspace_find_experiment(workspace, uuid, err);
+    struct tw_experiment *displaced = NULL;
+    struct tw_experiment *replaced = NULL;
+    bool ok = known && ((*known)->is_open || tw_workspace_make_room(workspace, &displaced, err));
 
-    if (known && (((*known)->is_open && *known != outdated) ||
-                  (replaced = tw_workspace_reopen(workspace, known, err))))
-        experiment = tw_experiment_retain(*known);
+    if (ok && (!(*known)->is_open || *known == outdated)) {
+        replaced = tw_workspace_reopen(workspace, known, err);
+        ok = replaced;
+    }
+    struct tw_experiment *experiment = ok ? tw_experiment_retain(*known) : NULL;
+
     pthread_mutex_unlock(&workspace->lock);
     tw_experiment_release(replaced);
+    tw_experiment_release(displaced);
+    int64_t until_ms = tw_engine_now_ms() + LOAD_PATIENCE_MS;
+
+    for (size_t i = 0; experiment && i < experiment->trace_count; i++)
+        tw_index_wait_for_load(experiment->traces[i].index, until_ms);
     return experiment;
 }
 
-/* Sources are looked at without the lock, since a file system can be slow. */
-static struct tw_experiment *get_fresh(struct tw_workspace *workspace, const char *uuid,
-                                       bool insist, struct tw_error *err)
+static struct tw_experiment *get_open(struct tw_workspace *workspace, const char *uuid,
+                                      const struct tw_experiment *outdated, struct tw_error *err)
 {
-    struct tw_experiment *experiment = get_open(workspace, uuid, NULL, err);
+    pthread_mutex_lock(&workspace->lock);
+    return open_and_unlock(workspace, uuid, outdated, err);
+}
+
+/* Takes over `experiment`, which may be NULL. Sources are looked at without the lock, since a file
+ * system can be slow. */
+static struct tw_experiment *freshen(struct tw_workspace *workspace,
+                                     struct tw_experiment *experiment, bool insist,
+                                     struct tw_error *err)
+{
     bool outdated = false;
 
     for (size_t i = 0; experiment && i < experiment->trace_count; i++)
         outdated |= tw_index_is_outdated(experiment->traces[i].index, insist);
     if (!outdated)
         return experiment;
-    struct tw_experiment *fresh = get_open(workspace, uuid, experiment, err);
+    struct tw_experiment *fresh = get_open(workspace, experiment->uuid.text, experiment, err);
 
     tw_experiment_release(experiment);
     return fresh;
@@ -234,16 +248,21 @@ bool tw_workspace_add_experiment(struct tw_workspace *workspace, const char *nam
                                  const tw_uuids *traces, struct tw_experiment **experiment,
                                  struct tw_error *err)
 {
+    struct tw_experiment *displaced = NULL;
+
     *experiment = NULL;
     if (!tw_check_name(name, err))
         return false;
     pthread_mutex_lock(&workspace->lock);
     struct tw_experiment *wanted = describe(workspace, name, traces, err);
-    bool ok = wanted && record_experiment(workspace, wanted, experiment, err);
+    bool ok = wanted && record_experiment(workspace, wanted, experiment, &displaced, err);
 
-    pthread_mutex_unlock(&workspace->lock);
     if (ok)
-        *experiment = get_fresh(workspace, wanted->uuid.text, true, err);
+        *experiment =
+            freshen(workspace, open_and_unlock(workspace, wanted->uuid.text, NULL, err), true, err);
+    else
+        pthread_mutex_unlock(&workspace->lock);
+    tw_experiment_release(displaced);
     tw_experiment_release(wanted);
     return ok && *experiment;
 }
@@ -251,7 +270,43 @@ bool tw_workspace_add_experiment(struct tw_workspace *workspace, const char *nam
 struct tw_experiment *tw_workspace_get_experiment(struct tw_workspace *workspace, const char *uuid,
                                                   bool refresh, struct tw_error *err)
 {
-    return refresh ? get_fresh(workspace, uuid, false, err) : get_open(workspace, uuid, NULL, err);
+    struct tw_experiment *experiment = get_open(workspace, uuid, NULL, err);
+
+    return refresh ? freshen(workspace, experiment, false, err) : experiment;
+}
+
+static bool needs_repair(const struct tw_experiment *experiment, bool in_doubt)
+{
+    bool needs = false;
+
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        if (in_doubt)
+            tw_index_doubt(experiment->traces[i].index);
+        needs |= tw_index_needs_repair(experiment->traces[i].index);
+    }
+    return needs;
+}
+
+void tw_workspace_repair(struct tw_workspace *workspace, const struct tw_experiment *experiment,
+                         struct tw_error *failure)
+{
+    bool is_corrupt = failure->code == TW_ERR_CORRUPT;
+
+    /* What fails to be built from a damaged file is reported as unreadable. */
+    if (!experiment || !experiment->is_open ||
+        (!is_corrupt && failure->code != TW_ERR_UNREADABLE) ||
+        !(needs_repair(experiment, false) || (is_corrupt && needs_repair(experiment, true))))
+        return;
+    while (experiment->original)
+        experiment = experiment->original;
+    struct tw_experiment *mended = get_open(workspace, experiment->uuid.text, experiment, failure);
+
+    if (!mended)
+        return;
+    tw_experiment_release(mended);
+    tw_error_set(failure, TW_ERR_PENDING, "a damaged index is being built again");
+    /* Another request may have had it done already, and then no task is left to say so. */
+    tw_engine_announce_change(workspace->engine);
 }
 
 struct tw_experiment *tw_workspace_get_baseline(struct tw_workspace *workspace, const char *name,
@@ -273,9 +328,13 @@ bool tw_workspace_list_experiments(struct tw_workspace *workspace, tw_experiment
     bool ok = tw_array_reserve(experiments, experiments->count + workspace->experiments.count) ||
               tw_fail_memory(err);
 
-    for (size_t i = 0; ok && i < workspace->experiments.count; i++)
-        experiments->items[experiments->count++] =
-            tw_experiment_retain(workspace->experiments.items[i]);
+    for (size_t i = 0; ok && i < workspace->experiments.count; i++) {
+        struct tw_experiment *copy = tw_experiment_snapshot(workspace->experiments.items[i], err);
+
+        ok = copy;
+        if (ok)
+            experiments->items[experiments->count++] = copy;
+    }
     pthread_mutex_unlock(&workspace->lock);
     return ok;
 }
@@ -285,7 +344,7 @@ struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *worksp
 {
     pthread_mutex_lock(&workspace->lock);
     struct tw_experiment **known = tw_workspace_find_experiment(workspace, uuid, err);
-    struct tw_experiment *closed = known ? remake(*known, NULL, err) : NULL;
+    struct tw_experiment *closed = known ? tw_experiment_remake(*known, NULL, err) : NULL;
     bool ok = closed && tw_catalog_remove_experiment(workspace->catalog, closed->uuid.text, err);
     struct tw_experiment *dropped = ok ? *known : closed;
 
@@ -300,5 +359,8 @@ struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *worksp
     }
     pthread_mutex_unlock(&workspace->lock);
     tw_experiment_release(dropped);
+    if (ok)
+        tw_engine_announce_change(
+            workspace->engine); /* For the requests that wait for its index. */
     return ok ? closed : NULL;
 }

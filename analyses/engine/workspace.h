@@ -48,7 +48,8 @@ TW_NODISCARD bool tw_workspace_add_experiment(struct tw_workspace *workspace, co
                                               struct tw_experiment **experiment,
                                               struct tw_error *err);
 
-/* Opens it if it is closed. With `refresh`, sources that have changed are indexed again. */
+/* Opens it if it is closed, which can fail with TW_ERR_BUSY (see upkeep.h). With `refresh`, sources
+ * that have changed are indexed again. */
 struct tw_experiment *tw_workspace_get_experiment(struct tw_workspace *workspace, const char *uuid,
                                                   bool refresh, struct tw_error *err);
 
@@ -56,7 +57,12 @@ struct tw_experiment *tw_workspace_get_experiment(struct tw_workspace *workspace
 struct tw_experiment *tw_workspace_get_baseline(struct tw_workspace *workspace, const char *name,
                                                 struct tw_error *err);
 
-/* Opens nothing. */
+/* To be told of each failure of a request on an experiment, which may be NULL. If a damaged index
+ * was the cause, this starts to rebuild it, and turns the failure into TW_ERR_PENDING. */
+void tw_workspace_repair(struct tw_workspace *workspace, const struct tw_experiment *experiment,
+                         struct tw_error *failure);
+
+/* Gives snapshots, and opens nothing. */
 TW_NODISCARD bool tw_workspace_list_experiments(struct tw_workspace *workspace,
                                                 tw_experiments *experiments, struct tw_error *err);
 

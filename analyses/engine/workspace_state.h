@@ -4,8 +4,16 @@
 #include <pthread.h>
 
 #include "analyses/engine/config_store.h"
-#include "analyses/engine/workspace.h"
+#include "analyses/engine/upkeep.h"
 #include "base/files.h"
+
+struct tw_upkeep {
+    struct tw_workspace_limits limits;
+    struct tw_workspace_gauges totals;
+    bool is_running;
+    pthread_t thread;
+    pthread_cond_t stopping;
+};
 
 struct tw_workspace {
     pthread_mutex_t lock;
@@ -17,6 +25,7 @@ struct tw_workspace {
     bool cancelled;
     tw_trace_rows traces;
     tw_experiments experiments;
+    struct tw_upkeep upkeep;
 };
 
 /* These fail with TW_ERR_NOT_FOUND. */
@@ -29,6 +38,15 @@ struct tw_experiment **tw_workspace_find_experiment(struct tw_workspace *workspa
  * `*known`. The caller releases the one returned, which was there, after unlocking. */
 struct tw_experiment *tw_workspace_reopen(struct tw_workspace *workspace,
                                           struct tw_experiment **known, struct tw_error *err);
+
+/* Makes sure that one more experiment may be open, or fails with TW_ERR_BUSY. The caller releases
+ * the one that was closed for it, if any, after unlocking. */
+TW_NODISCARD bool tw_workspace_make_room(struct tw_workspace *workspace,
+                                         struct tw_experiment **displaced, struct tw_error *err);
+
+/* These two are for while nobody else uses the workspace, and need no lock. */
+void tw_workspace_remove_leftovers(struct tw_workspace *workspace);
+void tw_workspace_stop_upkeep(struct tw_workspace *workspace);
 
 /* Gives a new experiment its configurations and offsets. What was built for `previous` is kept if
  * it still holds, and otherwise retired. */

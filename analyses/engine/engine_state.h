@@ -1,0 +1,59 @@
+/* What the files of the engine share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "analyses/engine/engine.h"
+#include "analyses/engine/index_files.h"
+#include "base/files.h"
+#include "base/pool.h"
+
+/* The opening of the index itself, or the building of one derived analysis. */
+struct tw_task {
+    enum { TW_TASK_DEFERRED, TW_TASK_RUNNING, TW_TASK_DONE, TW_TASK_FAILED } state;
+    struct tw_job job;
+    struct tw_index *index;
+    struct tw_error failure;
+};
+
+/* The engine's lock guards the counts, the times, the flags and the tasks. What a task builds is
+ * read only after the task is seen to be done. */
+struct tw_index {
+    struct tw_engine *engine;
+    struct tw_index *next;
+    char *path;
+    unsigned users, running_tasks;
+    bool is_loading;    /* It is not known yet whether anything must be built. */
+    bool outdated;      /* The next user of its path gets a new one. */
+    bool doubted;       /* A reader met damage, though perhaps in another file. */
+    bool awaits_check;  /* It is outdated, and its successor must read every block. */
+    unsigned checks;    /* How many in a row, up to this one, were opened with that check. */
+    int64_t settled_ms; /* When its last task ended. */
+    int64_t retry_ms;   /* From when a failure that may pass deserves another try, or 0. */
+    atomic_bool cancel;
+    struct tw_progress progress;
+    struct tw_task opening, deriving[TW_MAX_ANALYSES];
+    struct tw_identity identity;
+    bool changed_while_read;
+    struct tw_index_files files;
+};
+
+struct tw_engine {
+    struct tw_engine_options options;
+    struct tw_path data_folder;
+    struct tw_budget budget;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    /* Apart, so that an index that exists never waits for imports. Both are NULL once stopped. */
+    struct tw_pool *loaders, *builders;
+    struct tw_index *indexes;
+    struct tw_engine_counts counts;
+};
+
+/* These need the engine's lock. */
+void tw_index_start_opening(struct tw_index *index);
+void tw_index_start_deriving(struct tw_index *index, struct tw_task *task);
+bool tw_index_is_suspect(const struct tw_index *index);
+
+/* Gives up the engine's lock, and frees the index if nothing needs it any more. */
+void tw_index_unlock_and_reap(struct tw_index *index);

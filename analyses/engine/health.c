@@ -1,0 +1,99 @@
+/* Decides when an open index must give way to a new one: its source has changed, its failure may
+ * have passed, or its files are damaged. */
+#include <time.h>
+
+#include "analyses/engine/engine_state.h"
+
+enum {
+    AT_REST_S = 2,
+    RETRY_AFTER_MS = 3000,
+    /* A disk that damages all that is written to it must not keep a request waiting for ever. */
+    MOST_CHECKS_IN_A_ROW = 3,
+    ROW_ENDS_AFTER_MS = 60000,
+};
+
+/* A full disk or a lack of memory, and not something about the trace. */
+static bool may_pass(const struct tw_task *task)
+{
+    return task->state == TW_TASK_FAILED &&
+           (task->failure.code == TW_ERR_IO || task->failure.code == TW_ERR_MEMORY);
+}
+
+/* The wait starts when the failure is first asked about, so that a client always sees it. */
+static bool deserves_retry(struct tw_index *index, bool insist)
+{
+    bool failed = may_pass(&index->opening) || (insist && index->opening.state == TW_TASK_FAILED);
+
+    for (size_t i = 0; i < tw_analysis_count; i++)
+        failed |= may_pass(&index->deriving[i]);
+    if (failed && !index->retry_ms)
+        index->retry_ms = tw_engine_now_ms() + RETRY_AFTER_MS;
+    return failed && (insist || tw_engine_now_ms() >= index->retry_ms);
+}
+
+bool tw_index_is_outdated(struct tw_index *index, bool insist)
+{
+    struct tw_identity now;
+    struct tw_error unreachable;
+
+    if (tw_index_status(index).state == TW_INDEX_RUNNING)
+        return false;
+    bool changed =
+        tw_identity_of(index->path, &now, &unreachable) && now.digest != index->identity.digest;
+    bool at_rest = !index->changed_while_read || llabs(time(NULL) - now.modified_s) > AT_REST_S;
+
+    pthread_mutex_lock(&index->engine->lock);
+    index->outdated |= (changed && (insist || at_rest)) || deserves_retry(index, insist);
+    bool outdated = index->outdated;
+
+    pthread_mutex_unlock(&index->engine->lock);
+    return outdated;
+}
+
+static bool has_damaged_file(const struct tw_index *index)
+{
+    const struct tw_index_files *files = &index->files;
+    bool damaged = !files->events_are_lost && tw_store_is_damaged(files->events);
+
+    for (size_t i = 0; i < tw_analysis_count; i++) {
+        if (!tw_analyses[i]->derive || index->deriving[i].state == TW_TASK_DONE)
+            damaged |= files->results[i].store && tw_store_is_damaged(files->results[i].store);
+    }
+    return damaged;
+}
+
+/* Mere doubt does not count right after a check, nor when known damage explains it. */
+bool tw_index_is_suspect(const struct tw_index *index)
+{
+    return index->opening.state == TW_TASK_DONE &&
+           (has_damaged_file(index) ||
+            (index->doubted && !index->checks && !index->files.events_are_lost));
+}
+
+void tw_index_doubt(struct tw_index *index)
+{
+    pthread_mutex_lock(&index->engine->lock);
+    index->doubted = true;
+    pthread_mutex_unlock(&index->engine->lock);
+}
+
+bool tw_index_needs_repair(struct tw_index *index)
+{
+    pthread_mutex_lock(&index->engine->lock);
+    if (!index->running_tasks && tw_engine_now_ms() - index->settled_ms > ROW_ENDS_AFTER_MS)
+        index->checks = 0;
+    if (!index->outdated && index->checks < MOST_CHECKS_IN_A_ROW && tw_index_is_suspect(index)) {
+        index->outdated = index->awaits_check = true;
+        index->engine->counts.repairs++;
+    }
+    bool needs = index->outdated && tw_index_is_suspect(index);
+
+    index->doubted &= needs;
+    pthread_mutex_unlock(&index->engine->lock);
+    return needs;
+}
+
+bool tw_index_was_checked(struct tw_index *index)
+{
+    return index->files.were_checked;
+}

@@ -1,0 +1,191 @@
+/* What the engine's workers do to an index. Opening first only loads what is on disk; if anything
+ * is missing, it joins the queue of the builders. */
+#include <unistd.h>
+
+#include "analyses/engine/engine_state.h"
+#include "analyses/engine/folder.h"
+#include "base/pipeline.h"
+
+/* Long enough to outlast another load, but not a build. */
+enum { LOAD_PATIENCE_MS = 100 };
+
+struct work {
+    struct tw_index *index;
+    struct tw_path folder;
+    struct tw_index_job job;
+    int lock;
+    bool may_build;
+};
+
+static void record_outcome(struct tw_task *task, bool ok, const struct tw_error *err)
+{
+    task->state = ok                            ? TW_TASK_DONE
+                  : err->code == TW_ERR_PENDING ? TW_TASK_DEFERRED
+                                                : TW_TASK_FAILED;
+    if (!ok)
+        task->failure = *err;
+}
+
+/* With the engine's lock held. */
+static bool start_task(struct tw_index *index, struct tw_task *task, struct tw_pool *pool,
+                       void (*run)(void *))
+{
+    if (!pool) {
+        task->state = TW_TASK_FAILED;
+        tw_error_set(&task->failure, TW_ERR_CANCELLED, "the server is stopping");
+        return false;
+    }
+    *task = (struct tw_task){ TW_TASK_RUNNING, { .run = run, .context = task }, .index = index };
+    index->running_tasks++;
+    tw_pool_submit(pool, &task->job);
+    return true;
+}
+
+/* With the engine's lock held, which it gives up. */
+static void leave_task(struct tw_index *index)
+{
+    struct tw_engine *engine = index->engine;
+
+    index->is_loading = false;
+    index->running_tasks--;
+    index->settled_ms = tw_engine_now_ms();
+    engine->counts.turnover++;
+    pthread_cond_broadcast(&engine->changed);
+    tw_index_unlock_and_reap(index);
+    tw_engine_announce_change(engine);
+}
+
+static void end_task(struct tw_task *task, bool ok, const struct tw_error *err)
+{
+    pthread_mutex_lock(&task->index->engine->lock);
+    record_outcome(task, ok, err);
+    leave_task(task->index);
+}
+
+/* The caller closes `work->lock` whatever the result. */
+static bool begin_work(struct work *work, struct tw_index *index, bool may_build,
+                       struct tw_error *err)
+{
+    struct tw_engine *engine = index->engine;
+
+    *work = (struct work){ .index = index, .lock = -1, .may_build = may_build };
+    work->job = (struct tw_index_job){ index->path,     work->folder.text, engine->options.workers,
+                                       &engine->budget, &index->cancel,    &index->progress };
+    if (!tw_folder_of(&work->folder, engine->data_folder.text, index->path, err))
+        return false;
+    if (!may_build &&
+        (access(work->folder.text, F_OK) != 0 || tw_folder_is_suspect(work->folder.text)))
+        return tw_fail(err, TW_ERR_NOT_FOUND, "the index is missing or suspect");
+    work->lock =
+        tw_folder_lock(work->folder.text, may_build ? -1 : LOAD_PATIENCE_MS, &index->cancel, err);
+    return work->lock >= 0 && tw_folder_check_version(work->folder.text, err);
+}
+
+static bool open_files(const struct work *work, struct tw_error *err)
+{
+    struct tw_index *index = work->index;
+    struct tw_error unreachable;
+    struct tw_identity after;
+    enum tw_open_mode mode = work->may_build ? TW_OPEN_BUILD : TW_OPEN_LOAD;
+
+    if (work->may_build && (index->checks || tw_folder_is_suspect(work->job.folder)))
+        mode = TW_OPEN_CHECK;
+    if (!tw_identity_of(index->path, &index->identity, &unreachable)) {
+        bool may_serve = unreachable.code != TW_ERR_FORBIDDEN && unreachable.code != TW_ERR_MEMORY;
+
+        if (may_serve && tw_index_files_open(&index->files, &work->job, NULL, mode, err))
+            return true;
+        if (!may_serve || err->code == TW_ERR_NOT_FOUND)
+            *err = unreachable;
+        return false;
+    }
+    bool ok = tw_index_files_open(&index->files, &work->job, &index->identity, mode, err);
+
+    index->changed_while_read = work->may_build &&
+                                tw_identity_of(index->path, &after, &unreachable) &&
+                                after.digest != index->identity.digest;
+    return ok;
+}
+
+/* A derived analysis that fails does not fail the index. */
+static bool derive_one(void *context, size_t number, struct tw_error *err)
+{
+    const struct work *work = context;
+    struct tw_index *index = work->index;
+    bool is_due = !index->engine->options.defer_derived;
+
+    if (!tw_analyses[number]->derive)
+        return true;
+    bool ok =
+        tw_index_files_derive(&index->files, &work->job, number, is_due && work->may_build, err);
+
+    record_outcome(&index->deriving[number], ok, err);
+    return ok || work->may_build || (!is_due && err->code == TW_ERR_PENDING);
+}
+
+static bool open_index(struct tw_index *index, bool may_build, struct tw_error *err)
+{
+    struct work work;
+    bool ok = begin_work(&work, index, may_build, err) && open_files(&work, err) &&
+              tw_run_each(tw_analysis_count, work.job.threads, derive_one, &work, err);
+
+    if (ok)
+        tw_folder_touch(work.folder.text);
+    else
+        tw_index_files_close(&index->files);
+    tw_close(work.lock);
+    return ok;
+}
+
+static void run_building(void *context)
+{
+    struct tw_task *task = context;
+    struct tw_error err;
+
+    end_task(task, open_index(task->index, true, &err), &err);
+}
+
+static void run_loading(void *context)
+{
+    struct tw_task *task = context;
+    struct tw_index *index = task->index;
+    struct tw_error err;
+    bool ok = open_index(index, false, &err);
+
+    pthread_mutex_lock(&index->engine->lock);
+    if (ok)
+        task->state = TW_TASK_DONE;
+    else
+        start_task(index, task, index->engine->builders, run_building);
+    leave_task(index);
+}
+
+void tw_index_start_opening(struct tw_index *index)
+{
+    struct tw_engine *engine = index->engine;
+
+    if (index->checks)
+        start_task(index, &index->opening, engine->builders, run_building);
+    else
+        index->is_loading = start_task(index, &index->opening, engine->loaders, run_loading);
+}
+
+static void run_deriving(void *context)
+{
+    struct tw_task *task = context;
+    struct tw_index *index = task->index;
+    size_t number = (size_t)(task - index->deriving);
+    struct work work;
+    struct tw_error err;
+    bool ok = begin_work(&work, index, true, &err) &&
+              tw_index_files_are_in_place(&index->files, &work.job, &err) &&
+              tw_index_files_derive(&index->files, &work.job, number, true, &err);
+
+    tw_close(work.lock);
+    end_task(task, ok, &err);
+}
+
+void tw_index_start_deriving(struct tw_index *index, struct tw_task *task)
+{
+    start_task(index, task, index->engine->builders, run_deriving);
+}
