@@ -209,6 +209,18 @@ struct tw_event_place tw_script_events_start(const struct tw_event_index *index,
     return (struct tw_event_place){ (uint32_t)low, 0 };
 }
 
+void tw_filter_add_cpu(struct tw_event_filter *filter, int64_t cpu)
+{
+    filter->picks_cpus = true;
+    if (cpu >= 0 && cpu < TW_MAX_CPUS)
+        filter->cpus[cpu / 64] |= UINT64_C(1) << cpu % 64;
+}
+
+static inline bool has_wanted_cpu(const struct tw_event_filter *filter, int cpu)
+{
+    return !filter->picks_cpus || (cpu != TW_NO_CPU && filter->cpus[cpu / 64] >> cpu % 64 & 1);
+}
+
 static inline bool has_wanted_name(const struct tw_event_filter *filter, struct tw_str name)
 {
     for (size_t i = 0; i < filter->name_count; i++) {
@@ -235,6 +247,7 @@ static enum tw_step find_in_block(struct tw_script_events *events,
         if (record->ts_ns > filter->range.end_ns)
             break;
         if (record->flags & TW_EVENT_DERIVED || record->ts_ns < filter->range.start_ns ||
+            !has_wanted_cpu(filter, record->cpu) ||
             !has_wanted_name(filter, tw_batch_text(batch, record->name)))
             continue;
         if (filter->kinds && !tw_script_events_get(events, *place, &event, err))

@@ -1,4 +1,4 @@
-/* A trace's events as scripts see them: the source's records, filtered by name, kind and time.
+/* A trace's events as scripts see them: the source's records, filtered by name, kind, CPU and time.
  * Use from one thread at a time. */
 #pragma once
 
@@ -24,8 +24,13 @@ struct tw_event_filter {
     struct tw_str names[TW_MAX_FILTER_NAMES]; /* With none, all pass. */
     size_t name_count;
     uint64_t kinds; /* A bit for each enum tw_event_kind. With none, all pass. */
+    bool picks_cpus;
+    uint64_t cpus[TW_MAX_CPUS / 64]; /* A bit for each. */
     struct tw_range range;
 };
+
+/* One that cannot exist is taken as one that has no events. */
+void tw_filter_add_cpu(struct tw_event_filter *filter, int64_t cpu);
 
 struct tw_script_events;
 

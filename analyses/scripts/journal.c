@@ -205,9 +205,14 @@ struct tw_script_result *tw_journal_result(const char *folder, const atomic_bool
     struct replay replay = { -1, folder, false, UINT64_MAX, .cancel = cancel };
     struct tw_path path;
 
-    if (tw_path_format(&path, err, "%s/" FILE_NAME, folder))
-        replay.fd = tw_open_regular(path.text, err);
-    struct tw_script_result *result = replay.fd >= 0 ? result_of(&replay, err) : NULL;
+    if (!tw_path_format(&path, err, "%s/" FILE_NAME, folder))
+        return NULL;
+    replay.fd = open(path.text, O_RDONLY | O_CLOEXEC);
+    if (replay.fd < 0) {
+        tw_error_set_errno(err, TW_ERR_IO, "cannot open '%s'", path.text);
+        return NULL;
+    }
+    struct tw_script_result *result = result_of(&replay, err);
 
     tw_close(replay.fd);
     return result;

@@ -55,14 +55,19 @@ static bool read_texts(const json_t *params, const char *key, struct tw_str *tex
 static bool read_filter(const json_t *params, struct tw_event_filter *filter, struct tw_error *err)
 {
     struct tw_str kinds[TW_EVENT_KIND_COUNT];
+    tw_integers cpus = { 0 };
     size_t count;
 
     filter->range = TW_ALL_TIME;
     bool ok =
         read_texts(params, "kinds", kinds, TW_EVENT_KIND_COUNT, &count, err) &&
         read_texts(params, "names", filter->names, TW_MAX_FILTER_NAMES, &filter->name_count, err) &&
-        tw_param_range(params, "requested_timerange", &filter->range, err);
+        tw_param_range(params, "requested_timerange", &filter->range, err) &&
+        tw_param_integers(params, "cpus", &cpus, err);
 
+    for (size_t i = 0; i < cpus.count; i++)
+        tw_filter_add_cpu(filter, cpus.items[i]);
+    free(cpus.items);
     for (size_t i = 0; ok && i < count; i++)
         ok = tw_filter_add_kind(filter, kinds[i], err);
     return ok;

@@ -72,12 +72,12 @@ void tw_script_writer_destroy(struct tw_script_writer *writer)
     free(writer);
 }
 
-void tw_script_path(struct tw_script_writer *writer, tw_handle attribute, struct tw_buffer *out)
+static void add_path(struct tw_script_writer *writer, tw_handle attribute, struct tw_buffer *out)
 {
     const struct node *node = &writer->nodes.items[attribute];
 
     if (node->parent) {
-        tw_script_path(writer, node->parent, out);
+        add_path(writer, node->parent, out);
         tw_buffer_add_byte(out, '/');
     }
     tw_buffer_add_str(out, tw_names_text(writer->names, node->name));
@@ -92,7 +92,7 @@ static struct shown_path path_of(struct tw_script_writer *writer, const struct n
     struct shown_path shown = { "" };
     struct tw_buffer path = { 0 };
 
-    tw_script_path(writer, (tw_handle)(node - writer->nodes.items), &path);
+    add_path(writer, (tw_handle)(node - writer->nodes.items), &path);
     memcpy(shown.text, tw_buffer_str(&path).data, TW_MIN(path.size, sizeof shown.text - 1));
     tw_buffer_free(&path);
     return shown;

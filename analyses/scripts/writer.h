@@ -43,9 +43,6 @@ TW_NODISCARD bool tw_script_apply(struct tw_script_writer *writer, const struct 
 /* An attribute's latest value, or a stack's innermost. Text lasts until the next change. */
 struct tw_cell tw_script_get(struct tw_script_writer *writer, tw_handle attribute);
 
-/* Appends the path, with '/' between its parts. */
-void tw_script_path(struct tw_script_writer *writer, tw_handle attribute, struct tw_buffer *out);
-
 /* Closes the history at the trace's end, adds what the views need, and commits the file.
  * `printed` is kept with it. Only destroying may follow. */
 TW_NODISCARD bool tw_script_writer_finish(struct tw_script_writer *writer,

@@ -162,22 +162,34 @@ static void add_name(lua_State *lua, struct tw_event_filter *filter, int keeper)
     lua_rawseti(lua, keeper, (lua_Integer)filter->name_count);
 }
 
-/* Reads the value on top: a kind, or a list of them. */
-static void add_kinds(lua_State *lua, struct tw_event_filter *filter)
+static void add_kind(lua_State *lua, struct tw_event_filter *filter)
 {
-    bool is_list = lua_istable(lua, -1);
-    lua_Integer count = is_list ? (lua_Integer)lua_rawlen(lua, -1) : 1;
     struct tw_error err;
 
-    for (lua_Integer i = 1; i <= count; i++) {
-        if (is_list)
-            lua_rawgeti(lua, -1, i);
-        else
-            lua_pushvalue(lua, -1);
-        if (lua_type(lua, -1) != LUA_TSTRING)
-            luaL_error(lua, "'kinds' must be a string or a list of strings");
-        if (!tw_filter_add_kind(filter, tw_lua_check_text(lua, -1), &err))
-            tw_sandbox_raise(lua, &err);
+    if (lua_type(lua, -1) != LUA_TSTRING)
+        luaL_error(lua, "'kinds' must be a string or a list of strings");
+    if (!tw_filter_add_kind(filter, tw_lua_check_text(lua, -1), &err))
+        tw_sandbox_raise(lua, &err);
+}
+
+static void add_cpu(lua_State *lua, struct tw_event_filter *filter)
+{
+    if (!lua_isinteger(lua, -1))
+        luaL_error(lua, "'cpus' must be an integer or a list of integers");
+    tw_filter_add_cpu(filter, lua_tointeger(lua, -1));
+}
+
+/* Has `add` read the value on top, or if that is a list, each of its items. */
+static void add_each(lua_State *lua, struct tw_event_filter *filter,
+                     void (*add)(lua_State *lua, struct tw_event_filter *filter))
+{
+    if (!lua_istable(lua, -1)) {
+        add(lua, filter);
+        return;
+    }
+    for (lua_Integer i = (lua_Integer)lua_rawlen(lua, -1); i > 0; i--) {
+        lua_rawgeti(lua, -1, i);
+        add(lua, filter);
         lua_pop(lua, 1);
     }
 }
@@ -195,9 +207,12 @@ static void read_options(lua_State *lua, int table, struct tw_event_filter *filt
         } else if (strcmp(key, "end_time") == 0) {
             filter->range.end_ns = tw_lua_check_time(lua, -1);
         } else if (strcmp(key, "kinds") == 0) {
-            add_kinds(lua, filter);
+            add_each(lua, filter, add_kind);
+        } else if (strcmp(key, "cpus") == 0) {
+            add_each(lua, filter, add_cpu);
         } else {
-            luaL_error(lua, "a filter has names, kinds, start_time and end_time, but no '%s'", key);
+            luaL_error(lua, "a filter has names, kinds, cpus, start_time and end_time, but no '%s'",
+                       key);
         }
     }
 }

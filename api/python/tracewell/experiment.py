@@ -1,0 +1,162 @@
+"""Questions about a whole experiment, and the results of its scripts."""
+from __future__ import annotations
+
+import warnings
+from typing import Any, Dict, Iterable, Mapping
+
+from .connection import Connection, Error, pause, quote
+
+Row = Dict[str, Any]
+
+SCRIPTS = "tracewell.scripts"
+LUA = "tracewell.lua"
+TIME_LIMIT = 2 ** 62 - 1
+
+
+def time_range(start: int | None, end: int | None) -> dict[str, int] | None:
+    if start is None and end is None:
+        return None
+    return {"start": -TIME_LIMIT if start is None else start,
+            "end": TIME_LIMIT if end is None else end}
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """A repeated name gets a number, as in "name:1", so that no column is lost."""
+    found: list[str] = []
+    for name in names:
+        candidate, repeats = name, 0
+        while candidate in found:
+            repeats += 1
+            candidate = f"{name}:{repeats}"
+        found.append(candidate)
+    return found
+
+
+class Experiment:
+    """Its queries give lists of flat dicts, which `pandas.DataFrame` takes as they are."""
+
+    def __init__(self, connection: Connection, uuid: str) -> None:
+        self._connection = connection
+        self.uuid, self.route = uuid, f"/experiments/{uuid}"
+        tries = 0
+        while (info := connection.call("GET", self.route))["indexingStatus"] == "RUNNING":
+            pause(tries)
+            tries += 1
+        self.name: str = info["name"]
+        self.traces: list[Row] = info["traces"]
+        for trace in self.traces:
+            if "error" in trace["properties"]:
+                raise Error(trace["properties"]["error"])
+
+    def sql(self, query: str, *, max_rows: int | None = None,
+            timeout_ms: int | None = None) -> list[Row]:
+        """Warns if there were more than `max_rows`, by default 100,000."""
+        model = self._connection.model(self.route + "/sql", query=query, max_rows=max_rows,
+                                       timeout_ms=timeout_ms)
+        if model["truncated"]:
+            warnings.warn(f"the result was truncated at {len(model['rows'])} rows", stacklevel=2)
+        columns = _distinct(model["columns"])
+        return [dict(zip(columns, row)) for row in model["rows"]]
+
+    def callgraph(self, *, start_time: int | None = None, end_time: int | None = None,
+                  tids: Iterable[int | str] | None = None, group_by: str | None = None,
+                  inverted: bool = False, baseline: Experiment | None = None,
+                  max_nodes: int | None = None, script: str | None = None) -> list[Row]:
+        """A row for each node, parents first, with its `path` ("main;run") and `depth` added."""
+        model = self._connection.model(
+            self.route + "/callgraph", requested_timerange=time_range(start_time, end_time),
+            tids=None if tids is None else list(tids), group_by=group_by, inverted=inverted,
+            baseline=baseline and baseline.uuid, max_nodes=max_nodes, script=script)
+        for warning in model.get("warnings", []):
+            warnings.warn(warning, stacklevel=2)
+        nodes: dict[int, Row] = {}
+        for node in model["nodes"]:
+            parent = nodes.get(node["parentId"])
+            node["path"] = f"{parent['path']};{node['name']}" if parent else node["name"]
+            node["depth"] = parent["depth"] + 1 if parent else 0
+            nodes[node["id"]] = node
+        return list(nodes.values())
+
+    def explain(self, tid: int, *, start_time: int | None = None, end_time: int | None = None,
+                part: str = "path", max_steps: int | None = None,
+                trace: str | None = None) -> list[Row]:
+        """`part` is "path", the critical path; "summary", that path added up by what it waits on;
+        or "split", the thread's own time in each state."""
+        if part not in ("path", "summary", "split"):
+            raise ValueError('part must be "path", "summary" or "split"')
+        model = self._connection.model(self.route + "/explain", tid=tid, max_steps=max_steps,
+                                       requested_timerange=time_range(start_time, end_time),
+                                       trace=trace)
+        if part == "split":
+            return [{"state": state, "total": model[state]}
+                    for state in ("running", "runnable", "blocked", "unknown")]
+        if model["truncated"]:
+            warnings.warn("the critical path was truncated; raise max_steps", stacklevel=2)
+        return [{"cause": None, "device": None, "syscall": None, **step,
+                 "calls": ";".join(step["calls"])} for step in model[part]]
+
+    def results(self) -> list[Result]:
+        """Of every script, in either language, oldest first."""
+        return [Result(self._connection, self, output)
+                for output in self._connection.call("GET", self.route + "/outputs")
+                if output.get("parentId") == SCRIPTS]
+
+    def result(self, name: str) -> Result | None:
+        return next((result for result in self.results() if result.name == name), None)
+
+    def run_lua(self, name: str, source: str, arguments: Mapping[str, object] | None = None, *,
+                timeout_ms: int | None = None, trace: str | None = None) -> Result:
+        """Has the server run a script, and waits for it. An earlier Lua script of this name is
+        reused if it is the same, and otherwise replaced."""
+        given = {"source": source, "arguments": arguments and dict(arguments),
+                 "timeout_ms": timeout_ms, "trace": trace}
+        parameters = {key: value for key, value in given.items() if value or key == "source"}
+        result = self.result(name)
+        if result and result.lua_parameters not in (None, parameters):
+            result.delete()
+        if not result or result.lua_parameters != parameters:
+            result = Result(self._connection, self, self._connection.call(
+                "POST", f"{self.route}/outputs/{SCRIPTS}",
+                {"name": name, "sourceTypeId": LUA, "parameters": parameters}))
+        result.wait()
+        return result
+
+
+class Result:
+    """What a script made. `output` is the id of its time graph."""
+
+    def __init__(self, connection: Connection, experiment: Experiment, descriptor: Row) -> None:
+        self._connection, self._experiment = connection, experiment
+        self.name: str = descriptor["name"]
+        self.output: str = descriptor["id"]
+        configuration = descriptor["configuration"]
+        self.lua_parameters: Row | None = None
+        if configuration["sourceTypeId"] == LUA:
+            self.lua_parameters = dict(configuration["parameters"])
+            self.lua_parameters.pop("revision", None)
+
+    def wait(self) -> None:
+        """Raises the script's error, if it fails."""
+        self._connection.model(
+            f"{self._experiment.route}/outputs/timeGraph/{quote(self.output)}/states",
+            requested_items=[], requested_timerange={"start": 0, "end": 0})
+
+    def intervals(self, max_rows: int | None = None) -> list[Row]:
+        """`attribute`, `ts`, `dur` and `value` of each state."""
+        self.wait()
+        name = self.name.replace("'", "''")
+        return self._experiment.sql("select attribute, ts, dur, value from intervals "
+                                    f"where analysis = 'script:{name}'", max_rows=max_rows)
+
+    def callgraph(self, **options: Any) -> list[Row]:
+        """Of its stacks, with the options of `Experiment.callgraph`."""
+        return self._experiment.callgraph(script=self.name, **options)
+
+    def rebuild(self) -> None:
+        """Runs a Lua script again, and waits for it."""
+        self._connection.post(f"{self._experiment.route}/outputs/{quote(self.output)}/rebuild")
+        self.wait()
+
+    def delete(self) -> None:
+        self._connection.call(
+            "DELETE", f"{self._experiment.route}/outputs/{SCRIPTS}/{quote(self.output)}")

@@ -1,0 +1,68 @@
+"""What the tests of both scripting languages share."""
+import json
+import sys
+
+from harness import ROOT
+
+sys.path.insert(0, str(ROOT / "api/python"))
+import tracewell  # noqa: E402
+
+EXAMPLES = ROOT / "examples/scripts"
+JOBS = EXAMPLES / "jobs.txt"
+SCRIPTS = "/outputs/tracewell.scripts"
+
+
+def example(name):
+    return (EXAMPLES / name).read_text()
+
+
+def post_lua(experiment, source, name=None, **parameters):
+    name = name or f"script {len(experiment.outputs())}"
+    return experiment.daemon.send("POST", experiment.route + SCRIPTS, {
+        "name": name, "sourceTypeId": "tracewell.lua",
+        "parameters": {"source": source, **parameters}})
+
+
+def add_lua(experiment, source, name=None, **parameters):
+    """The id of its time graph."""
+    reply = post_lua(experiment, source, name, **parameters)
+    assert reply.status == 200, reply.body
+    return reply.json["id"]
+
+
+def child(output, kind):
+    return output.replace(".states:", f".{kind}:")
+
+
+def paths(experiment, output):
+    found = {}
+    for entry in experiment.entries(output):
+        above = found.get(entry["parentId"])
+        found[entry["id"]] = () if above is None else (*above, entry["labels"][0])
+    return {id: "/".join(path) for id, path in found.items() if path}
+
+
+def states(experiment, output):
+    """Sorted (path, label, start, end)."""
+    names = paths(experiment, output)
+    return sorted((names[id], state["label"], state["start"], state["end"])
+                  for id, row in experiment.rows(output, names).items()
+                  for state in row if "style" in state)
+
+
+def runs(experiment, output):
+    """What an active-thread script found, as Experiment.runs() has it."""
+    return sorted((int(cpu), int(tid), start, end)
+                  for cpu, tid, start, end in states(experiment, output))
+
+
+def stored(daemon, pattern="*"):
+    return sorted((daemon.data / "configurations").glob("*/*/" + pattern))
+
+
+def server_of(daemon, **options):
+    return tracewell.connect(f"http://127.0.0.1:{daemon.port}", **options)
+
+
+def as_lua(value):
+    return "nil" if value is None else json.dumps(value)
