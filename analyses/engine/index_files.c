@@ -190,7 +190,9 @@ static bool build_derived(const struct tw_index_files *files, const struct tw_in
                           const struct tw_analysis_class *analysis, struct tw_error *err)
 {
     struct tw_notes notes = { 0 };
-    struct tw_build build = { .budget = job->budget, .notes = &notes, .cancel = job->cancel };
+    struct tw_build build = {
+        .budget = job->budget, .notes = &notes, .cancel = job->cancel, .threads = job->threads
+    };
     struct tw_path file;
 
     if (tw_folder_file(&file, job->folder, analysis, err))

@@ -26,14 +26,18 @@ static void record_outcome(struct tw_task *task, bool ok, const struct tw_error 
         task->failure = *err;
 }
 
+static bool fail_stopping(struct tw_error *err)
+{
+    return tw_fail(err, TW_ERR_CANCELLED, "the server is stopping");
+}
+
 /* With the engine's lock held. */
 static bool start_task(struct tw_index *index, struct tw_task *task, struct tw_pool *pool,
                        void (*run)(void *))
 {
     if (!pool) {
         task->state = TW_TASK_FAILED;
-        tw_error_set(&task->failure, TW_ERR_CANCELLED, "the server is stopping");
-        return false;
+        return fail_stopping(&task->failure);
     }
     *task = (struct tw_task){ TW_TASK_RUNNING, { .run = run, .context = task }, .index = index };
     index->running_tasks++;
@@ -41,11 +45,13 @@ static bool start_task(struct tw_index *index, struct tw_task *task, struct tw_p
     return true;
 }
 
-/* With the engine's lock held, which it gives up. */
-static void leave_task(struct tw_index *index)
+static void end_task(struct tw_task *task, bool ok, const struct tw_error *err)
 {
+    struct tw_index *index = task->index;
     struct tw_engine *engine = index->engine;
 
+    pthread_mutex_lock(&engine->lock);
+    record_outcome(task, ok, err);
     index->is_loading = false;
     index->running_tasks--;
     index->settled_ms = tw_engine_now_ms();
@@ -53,13 +59,6 @@ static void leave_task(struct tw_index *index)
     pthread_cond_broadcast(&engine->changed);
     tw_index_unlock_and_reap(index);
     tw_engine_announce_change(engine);
-}
-
-static void end_task(struct tw_task *task, bool ok, const struct tw_error *err)
-{
-    pthread_mutex_lock(&task->index->engine->lock);
-    record_outcome(task, ok, err);
-    leave_task(task->index);
 }
 
 /* The caller closes `work->lock` whatever the result. */
@@ -145,19 +144,33 @@ static void run_building(void *context)
     end_task(task, open_index(task->index, true, &err), &err);
 }
 
+/* False if they have stopped. */
+static bool pass_to_builders(struct tw_task *task)
+{
+    struct tw_engine *engine = task->index->engine;
+
+    pthread_mutex_lock(&engine->lock);
+    bool can_pass = engine->builders;
+
+    if (can_pass) {
+        task->index->is_loading = false;
+        task->job.run = run_building;
+        tw_pool_submit(engine->builders, &task->job);
+        pthread_cond_broadcast(&engine->changed);
+    }
+    pthread_mutex_unlock(&engine->lock);
+    return can_pass;
+}
+
 static void run_loading(void *context)
 {
     struct tw_task *task = context;
-    struct tw_index *index = task->index;
     struct tw_error err;
-    bool ok = open_index(index, false, &err);
 
-    pthread_mutex_lock(&index->engine->lock);
-    if (ok)
-        task->state = TW_TASK_DONE;
-    else
-        start_task(index, task, index->engine->builders, run_building);
-    leave_task(index);
+    if (open_index(task->index, false, &err))
+        end_task(task, true, &err);
+    else if (!pass_to_builders(task))
+        end_task(task, fail_stopping(&err), &err);
 }
 
 void tw_index_start_opening(struct tw_index *index)
