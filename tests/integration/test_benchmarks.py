@@ -1,0 +1,53 @@
+"""The benchmarks work, at a tiny size. No test here depends on how long anything takes."""
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from harness import BINARY, PATIENCE_S, ROOT
+
+
+def suite(tmp_path, *arguments):
+    """Gives (measured, limit) by the name of each figure."""
+    done = subprocess.run(
+        [sys.executable, ROOT / "tests/bench/suite.py", "--scale=0.002", "--runs=1",
+         f"--scratch={tmp_path}", *arguments], capture_output=True, text=True, timeout=PATIENCE_S,
+        env={**os.environ, "PYTHONPATH": str(ROOT / "tests/integration")})
+    assert done.returncode == int("MISSED" in done.stdout), done.stderr
+    assert list(tmp_path.iterdir()) == []
+    rows = [line.strip("| ").split(" | ") for line in done.stdout.splitlines()[2:]]
+    return {name: (measured, float(limit)) for _, name, measured, limit in rows}
+
+
+def needs(child, *programs):
+    return pytest.mark.skipif(
+        not (BINARY.with_name(child).exists() and all(map(shutil.which, programs))),
+        reason=f"needs {', '.join((child, *programs))}")
+
+
+@pytest.mark.parametrize("arguments, count", [
+    (["scale", "--only=threads|deep|names"], 6),
+    (["ranges", "--only=histogram|CPU|counters|arrows|^calls|explain|joined"], 13),
+    pytest.param(["tracedat"], 2, marks=needs("tracewell-tracedat", "trace-cmd")),
+], ids=["scale", "ranges", "tracedat"])
+def test_a_group_gives_its_figures(tmp_path, arguments, count):
+    figures = suite(tmp_path, *arguments)
+    assert len(figures) == count
+    assert all(float(measured.split()[0]) > 0 for measured, _ in figures.values())
+
+
+def test_a_missed_limit_is_marked_and_fails_the_run(tmp_path):
+    # The index of so short a trace is mostly the empty pages of its files.
+    measured, limit = suite(tmp_path, "indexing", "--only=json")["json: index size / trace size"]
+    assert measured.endswith(" MISSED") and float(measured.split()[0]) > limit
+
+
+def test_clients_see_no_errors_while_a_trace_is_indexed(tmp_path):
+    assert suite(tmp_path, "load")["errors"] == ("0", 0)
+
+
+@needs("tracewell-tracedat")
+def test_every_output_answers_alike_with_one_worker_and_with_many(tmp_path):
+    assert list(suite(tmp_path, "workers").values()) == [("0", 0)] * 3
