@@ -1,0 +1,58 @@
+// The routes under /experiments/{uuid}.
+import { query, request } from "./http";
+import type {
+  Annotation, Arrow, CallNode, Column, ConfigurationType, Experiment, Explanation, Lines, Output, Series,
+  SqlResult, StateRow, Style, Tree,
+} from "./types";
+
+const ROUTES: Record<Output["type"], string> = {
+  TIME_GRAPH: "timeGraph",
+  GANTT_CHART: "timeGraph",
+  TREE_TIME_XY: "XY",
+  TREE_GENERIC_XY: "genericXY",
+  DATA_TREE: "data",
+  TABLE: "table",
+  NONE: "data",
+};
+
+type Query<T> = (parameters: object, signal?: AbortSignal) => Promise<T>;
+
+const route = <T>(path: string): Query<T> => (parameters, signal) => query<T>(path, parameters, signal);
+
+function outputApi(experiment: string, output: Output) {
+  const own = `${experiment}/outputs/${encodeURIComponent(output.id)}`;
+  const data = `${experiment}/outputs/${ROUTES[output.type]}/${encodeURIComponent(output.id)}`;
+  return {
+    tree: route<Tree>(`${data}/tree`),
+    states: route<{ rows: StateRow[] }>(`${data}/states`),
+    arrows: route<Arrow[]>(`${data}/arrows`),
+    tooltip: route<Record<string, string>>(`${data}/tooltip`),
+    series: route<{ series: Series[] }>(`${data}/xy`),
+    columns: route<Column[]>(`${data}/columns`),
+    lines: route<Lines>(`${data}/lines`),
+    styles: route<{ styles: Record<string, Style> }>(`${own}/style`),
+    annotations: route<{ annotations: Record<string, Annotation[]> }>(`${own}/annotations`),
+    configTypes: (signal: AbortSignal) => request<ConfigurationType[]>("GET", `${own}/configTypes`, undefined, signal),
+    derive: (name: string, sourceTypeId: string, parameters: object) =>
+      request<Output>("POST", own, { name, sourceTypeId, parameters }),
+    remove: () =>
+      request<Output>("DELETE", `${experiment}/outputs/${encodeURIComponent(output.parentId ?? "")}/${encodeURIComponent(output.id)}`),
+  };
+}
+
+export function experimentApi(uuid: string) {
+  const path = `/experiments/${encodeURIComponent(uuid)}`;
+  return {
+    describe: (signal?: AbortSignal) => request<Experiment>("GET", path, undefined, signal),
+    outputs: (signal?: AbortSignal) => request<Output[]>("GET", `${path}/outputs`, undefined, signal),
+    markerSets: (signal?: AbortSignal) =>
+      request<{ model: { id: string; name: string }[] }>("GET", `${path}/outputs/markerSets`, undefined, signal),
+    output: (output: Output) => outputApi(path, output),
+    callGraph: route<{ nodes: CallNode[] }>(`${path}/callgraph`),
+    explain: route<Explanation>(`${path}/explain`),
+    sql: route<SqlResult>(`${path}/sql`),
+  };
+}
+
+export type ExperimentApi = ReturnType<typeof experimentApi>;
+export type OutputApi = ReturnType<typeof outputApi>;

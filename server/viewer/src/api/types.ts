@@ -1,0 +1,176 @@
+// The schemas of openapi.yaml, as far as the viewer reads them. Times are nanoseconds.
+
+export interface Range {
+  start: bigint;
+  end: bigint;
+}
+
+export interface Window extends Range {
+  nbTimes: number;
+}
+
+export interface Trace {
+  UUID: string;
+  name: string;
+  path: string;
+  properties: Record<string, string>;
+}
+
+export interface Experiment extends Range {
+  UUID: string;
+  name: string;
+  nbEvents: number;
+  indexingStatus: "RUNNING" | "COMPLETED" | "CLOSED";
+  traces: Trace[];
+}
+
+export interface Output {
+  id: string;
+  name: string;
+  description: string;
+  type: "TIME_GRAPH" | "GANTT_CHART" | "TREE_TIME_XY" | "TREE_GENERIC_XY" | "DATA_TREE" | "TABLE" | "NONE";
+  parentId?: string;
+  configuration?: { sourceTypeId: string; parameters: Record<string, unknown> };
+  capabilities?: { canCreate: boolean; canDelete: boolean };
+}
+
+export interface Schema {
+  type?: string | string[];
+  description?: string;
+  enum?: string[];
+  required?: string[];
+  properties?: Record<string, Schema>;
+}
+
+export interface ConfigurationType {
+  id: string;
+  name: string;
+  description: string;
+  schema: Schema;
+}
+
+export interface Entry extends Partial<Range> {
+  id: number;
+  parentId: number;
+  labels: string[];
+  hasData: boolean;
+  isDefault?: boolean;
+  metadata?: Record<string, (string | number | bigint)[]>;
+}
+
+export interface Tree {
+  headers: { name: string; tooltip: string; dataType?: string }[];
+  entries: Entry[];
+  autoExpandLevel?: number;
+}
+
+export interface Style {
+  parentKey?: string;
+  values: Record<string, string | number>;
+}
+
+export interface State extends Range {
+  label?: string;
+  style?: Style;
+  tags?: number;
+}
+
+export interface StateRow {
+  entryId: number;
+  states: State[];
+}
+
+export interface Arrow extends Range {
+  sourceId: number;
+  targetId: number;
+}
+
+export interface Annotation {
+  time: bigint;
+  duration: bigint;
+  entryId: number;
+  label?: string;
+  style?: Style;
+}
+
+export interface AxisDescription {
+  label: string;
+  unit: string;
+  dataType: string;
+}
+
+export interface Series {
+  seriesId: number;
+  seriesName: string;
+  xValues?: bigint[];
+  xRanges?: Range[];
+  xCategories?: string[];
+  yValues: number[];
+  style: Style;
+  xValuesDescription: AxisDescription;
+  yValuesDescription: AxisDescription;
+}
+
+export interface Column {
+  id: number;
+  name: string;
+  description: string;
+}
+
+export interface Line {
+  index: number;
+  tags?: number;
+  cells: { content: string }[];
+}
+
+export interface Lines {
+  size: number;
+  lowIndex: number;
+  lines: Line[];
+}
+
+export interface CallNode {
+  id: number;
+  parentId: number;
+  name: string;
+  calls: number;
+  total: bigint;
+  self: bigint;
+  baselineCalls?: number;
+  baselineTotal?: bigint;
+}
+
+export const ACTIVITIES = ["running", "runnable", "blocked", "unknown"] as const;
+export type Activity = (typeof ACTIVITIES)[number];
+
+export interface Step {
+  tid: number;
+  name: string;
+  state: Activity;
+  cause?: string;
+  device?: string;
+  syscall?: string;
+  calls: string[];
+}
+
+export interface Explanation extends Range, Record<Activity, bigint> {
+  tid: number;
+  name: string;
+  truncated: boolean;
+  path: (Step & Range)[];
+  summary: (Step & { total: bigint })[];
+}
+
+export type SqlValue = string | number | bigint | null;
+
+export interface SqlResult {
+  columns: string[];
+  rows: SqlValue[][];
+  truncated: boolean;
+}
+
+export interface FileListing {
+  path?: string;
+  truncated?: boolean;
+  entries: { name: string; path: string; type: "file" | "folder"; size?: number }[];
+}

@@ -1,0 +1,53 @@
+// The series of a chart: which there are, which are ticked, and their colours.
+import { useMemo, useState } from "preact/hooks";
+import type { OutputApi } from "../api/experiment";
+import type { AxisDescription, Entry, Series } from "../api/types";
+import { formatDuration, formatNumber } from "../lib/format";
+import { useLoad } from "../lib/load";
+import { compare } from "../lib/range";
+import { buildTree, metadataOf, walk, withoutLoneRoot } from "../lib/tree";
+
+const COLORS = ["#3b82f6", "#f08c2e", "#22a884", "#e5567a", "#9a6fe0", "#c9a50e", "#22aec9", "#a3714f", "#d96fd0", "#7f8da3"];
+const DEFAULT_COUNT = 5;
+
+/** Those that the server suggests, or else the first few; of CPU Usage, the busiest. */
+function defaults(entries: Entry[]): number[] {
+  const weight = (entry: Entry) => BigInt(metadataOf(entry, "time_ns") ?? 0);
+  const suggested = entries.filter((entry) => entry.isDefault);
+  const first = entries.filter((entry) => entry.hasData).sort((a, b) => compare(weight(b), weight(a))).slice(0, DEFAULT_COUNT);
+  return (suggested.length ? suggested : first).map((entry) => entry.id);
+}
+
+export function useSeriesChoice(api: OutputApi, outputId: string) {
+  const loaded = useLoad((signal) => api.tree({}, signal), [outputId]);
+  const [chosen, setChosen] = useState<number[]>();
+  const { listed, suggested, nodes } = useMemo(() => {
+    const entries = loaded.data?.entries ?? [];
+    const { roots, nodes } = buildTree(entries);
+    const listed: { entry: Entry; indent: number }[] = [];
+    walk(withoutLoneRoot(roots), ({ entry, children }, indent) => {
+      listed.push({ entry, indent });
+      return children;
+    });
+    return { listed, nodes, suggested: defaults(entries) };
+  }, [loaded.data]);
+  const ids = chosen ?? suggested;
+  // A series keeps its colour when another is unticked.
+  const order = useMemo((): number[] => [], [suggested]);
+  order.push(...ids.filter((id) => !order.includes(id)));
+
+  return {
+    loaded, listed, ids,
+    colorOf: (id: number) => COLORS[order.indexOf(id) % COLORS.length] ?? "#888888",
+    nameOf: (series: Series) => nodes.get(series.seriesId)?.entry.labels[0] ?? series.seriesName,
+    tick: (id: number, isOn: boolean) => setChosen(isOn ? [...ids, id] : ids.filter((each) => each !== id)),
+    setChosen,
+  };
+}
+
+export type SeriesChoice = ReturnType<typeof useSeriesChoice>;
+
+export function formatValue(value: number | bigint, axis: AxisDescription | undefined): string {
+  if (axis?.dataType === "DURATION" || axis?.unit === "ns") return formatDuration(value, 2);
+  return `${formatNumber(value, 2)}${axis?.unit ? ` ${axis.unit}` : ""}`;
+}

@@ -1,0 +1,34 @@
+import type { Entry, Tree } from "../api/types";
+import { labelOf, metadataOf } from "../lib/tree";
+
+/**
+ * Resources Status with one row for each CPU, the threads that it ran. Its other rows are folded
+ * under that one, and the interrupts under a heading.
+ */
+export function regroupByCpu(tree: Tree): Tree {
+  const entries: Entry[] = [];
+  const groups = new Map<string, number>();
+  const roots = new Set(tree.entries.filter(({ parentId }) => parentId < 0).map(({ id }) => id));
+
+  for (const entry of tree.entries.filter((each) => labelOf(each))) {
+    if (!roots.has(entry.parentId)) {
+      entries.push(entry);
+      continue;
+    }
+    const cpu = labelOf(entry).startsWith("CPU ") ? metadataOf(entry, "CPU") : undefined;
+    const key = `${entry.parentId}/${cpu}`;
+    if (!groups.has(key) && cpu !== undefined) {
+      groups.set(key, entry.id);
+      entries.push({ ...entry, labels: [labelOf(entry).replace(/ Threads$/, "")] });
+      continue;
+    }
+    if (!groups.has(key)) {
+      // The server's ids are never negative, and -1 means none.
+      const id = -2 - entry.parentId;
+      groups.set(key, id);
+      entries.push({ id, parentId: entry.parentId, labels: ["Interrupts"], hasData: false });
+    }
+    entries.push({ ...entry, parentId: groups.get(key) ?? entry.parentId });
+  }
+  return { ...tree, entries, autoExpandLevel: 1 };
+}

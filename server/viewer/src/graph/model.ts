@@ -1,0 +1,31 @@
+// The tree of a time graph: loaded, narrowed, folded and laid out.
+import { useCallback, useMemo } from "preact/hooks";
+import { useLoad } from "../lib/load";
+import { buildTree, isOpenAtLevel, metadataOf, useFolding, withoutLoneRoot, type Node } from "../lib/tree";
+import { palette } from "../state/theme";
+import { makeLooks } from "./looks";
+import { layOut, matching, nameOf } from "./rows";
+import type { Source } from "./source";
+
+/** A graph that has none of `threads` is not narrowed to them. */
+export function useModel(source: Source, nameFilter: string, threads: Set<string> | undefined) {
+  const loaded = useLoad((signal) => source.load(signal), [source]);
+  const { tree, styles } = loaded.data ?? {};
+  const { roots, nodes } = useMemo(() => buildTree(tree?.entries ?? []), [tree]);
+
+  const kept = useMemo(() => {
+    const wanted = nameFilter.toLowerCase();
+    if (wanted) return matching(nodes.values(), (node) => nameOf(node).toLowerCase().includes(wanted));
+    const onPath = threads && matching(nodes.values(), (node) => threads.has(metadataOf(node.entry, "TID") ?? ""));
+    return onPath?.size ? onPath : undefined;
+  }, [nodes, nameFilter, threads]);
+
+  const folding = useFolding(useCallback((node: Node) => !!kept || isOpenAtLevel(node, tree?.autoExpandLevel), [tree, kept]));
+  const rows = useMemo(() => layOut(withoutLoneRoot(roots), folding.isOpen, (node) => !kept || kept.has(node)), [roots, folding.isOpen, kept]);
+  const rowsById = useMemo(() => new Map(rows.map((row) => [row.entry.id, row])), [rows]);
+  const colors = palette.value;
+  const looks = useMemo(() => makeLooks(styles ?? {}, colors), [styles, colors]);
+  return { loaded, nodes, kept, folding, rows, rowsById, looks };
+}
+
+export type Model = ReturnType<typeof useModel>;

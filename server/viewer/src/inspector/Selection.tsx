@@ -1,0 +1,51 @@
+import { useEffect } from "preact/hooks";
+import { formatDuration, formatTime } from "../lib/format";
+import { useLoad } from "../lib/load";
+import { length, rangeText } from "../lib/range";
+import { metadataOf } from "../lib/tree";
+import { Facts, IconButton, Problem } from "../lib/widgets";
+import { questionFor, useSession } from "../state/session";
+import { isShortcut } from "../timeline/keys";
+
+export function Selection() {
+  const session = useSession();
+  const picked = session.picked.value;
+  const isTime = picked?.isTime ?? true;
+  const range = isTime ? session.viewport.selection.value : picked?.state;
+  const details = useLoad(picked?.details, [picked]);
+  // A CPU's row belongs to no thread, but each of its states does.
+  const tid = isTime && picked ? (metadataOf(picked.entry, "TID") ?? details.data?.TID) : undefined;
+  const question = questionFor(tid, range, picked?.trace);
+  const asked = session.question.value;
+  const canAsk = question && session.canExplain && !(asked?.tid === question.tid && rangeText(asked) === rangeText(question));
+
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent) => event.key === "y" && isShortcut(event) && canAsk && session.ask(question);
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  });
+  if (!range) return null;
+
+  const facts: [string, string][] = [];
+  if (picked) facts.push(["Row", picked.rowName]);
+  if (length(range)) facts.push(["Duration", formatDuration(length(range))]);
+  if (isTime) facts.push([length(range) ? "Start" : "Time", formatTime(range.start)]);
+  if (isTime && length(range)) facts.push(["End", formatTime(range.end)]);
+  const more = Object.entries(details.data ?? {}).filter(([name, value]) => value !== picked?.title && !facts.some(([own]) => own === name));
+
+  return (
+    <section aria-label="Selection">
+      <h2>Selection <IconButton icon="close" label="Clear the selection (Esc)" onClick={() => session.select(undefined)} /></h2>
+      {picked?.title && <h3>{picked.title}</h3>}
+      {isTime && length(range) > 0n && (
+        <p class="actions">
+          {canAsk && <button type="button" class="primary" title="Follow its critical path (Y)" onClick={() => session.ask(question)}>Why did it take so long?</button>}
+          <button type="button" title="F" onClick={() => session.viewport.frame(range)}>Zoom to it</button>
+        </p>
+      )}
+      <Facts facts={[...facts, ...more]} />
+      <Problem text={details.error} />
+      {question && !session.canExplain && <p class="muted">To ask why it took so long, record the scheduler's events too.</p>}
+    </section>
+  );
+}

@@ -1,0 +1,45 @@
+// Times and quantities as text.
+
+const SECOND = 1_000_000_000n;
+const DAY = 86_400n * SECOND;
+const UNITS = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]] as const;
+
+/** By their number of decimals. They are slow to make. */
+const formats: Intl.NumberFormat[] = [];
+
+export const formatNumber = (value: number | bigint, digits = 3): string =>
+  (formats[digits] ??= new Intl.NumberFormat("en-US", { maximumFractionDigits: digits })).format(value);
+
+export const formatPercent = (fraction: number): string =>
+  fraction > 0 && fraction < 0.001 ? "<0.1%" : `${formatNumber(100 * fraction, 1)}%`;
+
+export const plural = (count: number, noun: string): string => `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function formatDuration(duration: bigint | number, digits = 3): string {
+  const ns = Number(duration);
+  const [unit, size] = UNITS.find(([, each]) => Math.abs(ns) >= each) ?? UNITS[3];
+  return ns ? `${formatNumber(ns / size, digits)} ${unit}` : "0";
+}
+
+/** Seconds on a clock that starts at boot, and otherwise the time of day in UTC, down to `step`. */
+export function formatTime(time: bigint, step = 1n): string {
+  if (time < 0n) return `-${formatTime(-time, step)}`;
+  const decimals = Math.max(0, 10 - String(step).length);
+  const digits = String(time % SECOND).padStart(9, "0").slice(0, decimals);
+  const fraction = digits && `.${digits.replace(/(\d{3})(?=\d)/g, "$1 ")}`;
+  if (time < DAY) return `${time / SECOND}${fraction} s`;
+  return new Date(Number((time % DAY) / SECOND) * 1000).toISOString().slice(11, 19) + fraction;
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${formatNumber(bytes / 1000 ** power, 1)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+/** The value of a cell such as `1,024`, `3.5 ms` or `12 %`; NaN if it has none. */
+export function parseQuantity(text: string): number {
+  const [, digits, unit] = /^([-+]?\d[\d,]*(?:\.\d+)?) ?(ns|µs|ms|s|%)?$/.exec(text) ?? [];
+  return Number(digits?.replaceAll(",", "")) * (UNITS.find(([name]) => name === unit)?.[1] ?? 1);
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

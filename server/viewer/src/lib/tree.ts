@@ -1,0 +1,62 @@
+// The protocol's flat list of entries, as a tree that can be folded.
+import { useCallback, useState } from "preact/hooks";
+import type { Entry } from "../api/types";
+
+export interface Node {
+  entry: Entry;
+  depth: number;
+  parent?: Node;
+  children: Node[];
+}
+
+export const labelOf = (entry: Entry): string => entry.labels[0] ?? "";
+export const metadataOf = (entry: Entry, key: string): string | undefined => entry.metadata?.[key]?.[0]?.toString();
+
+export function buildTree(entries: Entry[]): { roots: Node[]; nodes: Map<number, Node> } {
+  const roots: Node[] = [];
+  const nodes = new Map<number, Node>();
+  for (const entry of entries) {
+    const parent = nodes.get(entry.parentId);
+    const node = { entry, parent, depth: parent ? parent.depth + 1 : 0, children: [] };
+    (parent?.children ?? roots).push(node);
+    nodes.set(entry.id, node);
+  }
+  return { roots, nodes };
+}
+
+/** A lone root only repeats the trace's name. */
+export function withoutLoneRoot(roots: Node[]): Node[] {
+  const [root] = roots;
+  return roots.length === 1 && root && !root.entry.hasData ? root.children : roots;
+}
+
+/** Visits nodes from the top down; `visit` returns the children to go on with. Trees can be too deep to recurse. */
+export function walk<T>(roots: T[], visit: (node: T, indent: number) => T[]): void {
+  const stack = roots.map((node): [T, number] => [node, 0]).reverse();
+  for (let next = stack.pop(); next; next = stack.pop()) {
+    const children = visit(...next);
+    for (let i = children.length - 1; i >= 0; i--) stack.push([children[i] as T, next[1] + 1]);
+  }
+}
+
+export function ancestorsOf(node: Node): Node[] {
+  const found = [];
+  for (let each = node.parent; each; each = each.parent) found.push(each);
+  return found;
+}
+
+export const isOpenAtLevel = (node: Node, level = -1): boolean => level < 0 || node.depth < level;
+
+export interface Folding {
+  isOpen: (node: Node) => boolean;
+  setOpen: (nodes: Node[], open: boolean) => void;
+}
+
+/** `startsOpen` must keep its identity from one render to the next. */
+export function useFolding(startsOpen: (node: Node) => boolean): Folding {
+  const [chosen, setChosen] = useState(new Map<number, boolean>());
+  return {
+    isOpen: useCallback((node) => chosen.get(node.entry.id) ?? startsOpen(node), [chosen, startsOpen]),
+    setOpen: (nodes, open) => setChosen((old) => new Map([...old, ...nodes.map((node) => [node.entry.id, open] as const)])),
+  };
+}

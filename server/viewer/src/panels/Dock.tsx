@@ -1,0 +1,84 @@
+// The tabs below the timeline.
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Output } from "../api/types";
+import { BarChart } from "../charts/BarChart";
+import { clamp } from "../lib/range";
+import { Splitter } from "../lib/Splitter";
+import { Empty, IconButton } from "../lib/widgets";
+import { findKnown, isOnTimeline } from "../state/outputs";
+import { useSession, type Session } from "../state/session";
+import { DataTree } from "../tables/DataTree";
+import { LinesTable } from "../tables/LinesTable";
+import { FlameGraph } from "./FlameGraph";
+import { Gantt } from "./Gantt";
+import { Script } from "./Script";
+import { Sql } from "./Sql";
+
+const LEAST_HEIGHT = 120;
+
+const PANELS: Partial<Record<Output["type"], (props: { output: Output }) => JSX.Element>> = {
+  TABLE: LinesTable, DATA_TREE: DataTree, GANTT_CHART: Gantt, TREE_GENERIC_XY: BarChart,
+};
+
+interface Tab {
+  id: string;
+  name: string;
+  content: JSX.Element;
+  canClose?: boolean;
+}
+
+function panelOf(output: Output): JSX.Element {
+  const Panel = PANELS[output.type];
+  return Panel ? <Panel key={output.id} output={output} /> : <Empty>This viewer cannot show an output of type {output.type}.</Empty>;
+}
+
+function tabsOf(session: Session): Tab[] {
+  const outputs = session.outputs.value;
+  const events = findKnown(outputs, "events");
+  const statistics = findKnown(outputs, "callStatistics") ?? findKnown(outputs, "eventCounts");
+  const builtIn = [
+    events && { id: "events", name: "Events", content: panelOf(events) },
+    findKnown(outputs, "flameGraph") && { id: "flame", name: "Flame Graph", content: <FlameGraph /> },
+    statistics && { id: "statistics", name: "Statistics", content: panelOf(statistics) },
+    { id: "sql", name: "SQL", content: <Sql /> },
+    { id: "script", name: "Script", content: <Script /> },
+  ];
+  const opened = session.openOutputs.filter((output) => !isOnTimeline(output));
+  return [
+    ...builtIn.filter((tab) => !!tab),
+    ...opened.map((output) => ({ id: output.id, name: output.name, content: panelOf(output), canClose: true })),
+  ];
+}
+
+export function Dock() {
+  const session = useSession();
+  const [height, setHeight] = useState(Math.round(innerHeight * 0.33));
+  const tabs = tabsOf(session);
+  const active = tabs.find((tab) => tab.id === session.tab.value);
+  const show = (id: string | undefined) => (session.tab.value = id);
+
+  function onKeyDown(event: KeyboardEvent) {
+    const buttons = [...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>("[role=tab]")];
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (step) buttons.at((buttons.indexOf(event.target as HTMLElement) + step) % buttons.length)?.focus();
+  }
+
+  return (
+    <div class="dock">
+      {active && <Splitter label="Height of the panel" onMove={(pixels) => setHeight((old) => clamp(old - pixels, LEAST_HEIGHT, innerHeight - 200))} />}
+      <div class="tabs">
+        <div role="tablist" aria-label="Panels" onKeyDown={onKeyDown}>
+          {tabs.map((tab) => (
+            <span key={tab.id}>
+              <button type="button" role="tab" title={tab.name} aria-selected={tab === active} onClick={() => show(tab === active ? undefined : tab.id)}>{tab.name}</button>
+              {tab.canClose && <IconButton icon="close" label={`Close ${tab.name}`} onClick={() => session.close(tab.id)} />}
+            </span>
+          ))}
+        </div>
+        <IconButton icon={active ? "open" : "up"} label={active ? "Hide the panel" : "Show the panel"} onClick={() => show(active ? undefined : tabs[0]?.id)} />
+      </div>
+      {active && <div class="panel" role="tabpanel" aria-label={active.name} style={{ height }}>{active.content}</div>}
+    </div>
+  );
+}

@@ -1,0 +1,53 @@
+// The call graph of the trace or of the selection, alone or against another experiment.
+import { useMemo } from "preact/hooks";
+import { listExperiments } from "../api/traces";
+import { flameSource } from "../graph/flameSource";
+import { TimeGraph } from "../graph/TimeGraph";
+import { formatNumber } from "../lib/format";
+import { useFollow, useLoad } from "../lib/load";
+import { rangeText } from "../lib/range";
+import { Check, Choice, Empty, Pending } from "../lib/widgets";
+import { useSession } from "../state/session";
+import { Viewport } from "../state/viewport";
+import { Frame } from "../timeline/Frame";
+import { Scope, useScope } from "./Scope";
+
+const MAX_NODES = 20_000;
+
+const GROUPINGS: [string, string][] = [["all", "None"], ["process", "Process"], ["thread", "Thread"]];
+
+export function FlameGraph() {
+  const session = useSession();
+  const scope = useScope();
+  const options = session.flame.value;
+  const change = (changed: Partial<typeof options>) => (session.flame.value = { ...options, ...changed });
+  const others = useLoad(listExperiments, []).data?.filter(({ UUID }) => UUID !== session.experiment.UUID) ?? [];
+
+  const loaded = useFollow((signal) => session.api.callGraph({
+    requested_timerange: scope.range, group_by: options.groupBy, inverted: options.inverted,
+    baseline: options.baseline || undefined, max_nodes: MAX_NODES,
+  }, signal), [options, scope.range && rangeText(scope.range)]);
+  const graph = useMemo(() => {
+    const { source, whole } = flameSource(loaded.data?.nodes ?? []);
+    return whole ? { source, viewport: new Viewport({ start: 0n, end: whole }, false) } : undefined;
+  }, [loaded.data]);
+
+  const tools = (
+    <>
+      <Scope scope={scope} />
+      <Choice label="Group" value={options.groupBy} options={GROUPINGS} onChange={(groupBy) => change({ groupBy })} />
+      <Check label="Inverted" checked={options.inverted} onChange={(inverted) => change({ inverted })} />
+      <Choice
+        label="Baseline" value={options.baseline} onChange={(baseline) => change({ baseline })}
+        options={[["", others.length ? "None" : "None: open another trace first"], ...others.map(({ UUID, name }): [string, string] => [UUID, name])]}
+      />
+      {(loaded.data?.nodes.length ?? 0) >= MAX_NODES && <span class="muted">The heaviest {formatNumber(MAX_NODES)} paths</span>}
+    </>
+  );
+  if (graph) return <TimeGraph {...graph} tools={tools} isBusy={loaded.busy} />;
+  return (
+    <Frame tools={tools} height={0} busy={loaded.busy}>
+      {loaded.data ? <Empty>There are no calls in {scope.range ? "the selection" : "this trace"}.</Empty> : <Pending of={loaded} />}
+    </Frame>
+  );
+}

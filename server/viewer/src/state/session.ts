@@ -1,0 +1,136 @@
+// All that the page holds about the open experiment.
+import { batch, computed, signal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { ExperimentApi } from "../api/experiment";
+import type { Entry, Experiment, Explanation, Output, Range, State } from "../api/types";
+import type { Loaded } from "../lib/load";
+import { rangeOf } from "../lib/range";
+import { defaultTab, defaultViews, findKnown, isOnTimeline } from "./outputs";
+import { Viewport } from "./viewport";
+
+/** A state that was clicked, or the row on which a range was dragged. */
+export interface Picked {
+  view: string;
+  isTime: boolean;
+  entry: Entry;
+  rowName: string;
+  trace?: string;
+  state?: State;
+  title?: string;
+  details?: (signal: AbortSignal) => Promise<Record<string, string>>;
+}
+
+/** A row for time graphs to scroll to: an entry of one view, or a thread in any. */
+export interface Target {
+  view?: string;
+  entry?: number;
+  tid?: string;
+  depth?: number;
+  /** The state at this time is picked, if the row is that very entry or depth. */
+  at?: bigint;
+}
+
+export interface Question extends Range {
+  tid: number;
+  trace?: string;
+}
+
+/** Undefined unless the thread is one that a scheduler could know, and the range has some length. */
+export function questionFor(tid: string | undefined, range: Range | undefined, trace?: string): Question | undefined {
+  return range && range.end > range.start && /^[1-9]\d{0,9}$/.test(tid ?? "") ? { ...rangeOf(range), tid: Number(tid), trace } : undefined;
+}
+
+export class Session {
+  readonly viewport: Viewport;
+  readonly outputs;
+  /** The ids of the open outputs, in order. */
+  readonly views;
+  /** A built-in panel or an output's id; undefined while the panels are folded away. */
+  readonly tab;
+  readonly picked = signal<Picked | undefined>(undefined);
+  readonly target = signal<Target | undefined>(undefined);
+  readonly markerSet = signal("");
+
+  readonly question = signal<Question | undefined>(undefined);
+  readonly explanation = signal<Loaded<Explanation>>({ busy: false });
+  readonly showsOnlyPath = signal(true);
+  /** The threads that time graphs are narrowed to, if they are. */
+  readonly pathThreads = computed(() => {
+    const { data } = this.explanation.value;
+    return data && this.showsOnlyPath.value ? new Set([data, ...data.path].map((step) => String(step.tid))) : undefined;
+  });
+
+  readonly flame = signal({ baseline: "", groupBy: "all", inverted: false });
+  readonly sql = signal<string | undefined>(undefined);
+  readonly script = signal<string | undefined>(undefined);
+
+  constructor(readonly api: ExperimentApi, readonly experiment: Experiment, outputs: Output[]) {
+    this.viewport = new Viewport(experiment, true);
+    this.outputs = signal(outputs);
+    this.views = signal(defaultViews(outputs));
+    this.tab = signal(defaultTab(outputs));
+  }
+
+  get openOutputs(): Output[] {
+    return this.views.value.flatMap((id) => this.outputs.value.find((output) => output.id === id) ?? []);
+  }
+
+  get canExplain(): boolean {
+    return !!findKnown(this.outputs.value, "threads");
+  }
+
+  open(output: Output): void {
+    if (output.type === "NONE") return;
+    if (!this.views.value.includes(output.id)) this.views.value = [...this.views.value, output.id];
+    if (!isOnTimeline(output)) this.tab.value = output.id;
+  }
+
+  close(id: string): void {
+    this.views.value = this.views.value.filter((each) => each !== id);
+    if (this.tab.value === id) this.tab.value = undefined;
+    if (this.picked.value?.view === id) this.picked.value = undefined;
+  }
+
+  async refreshOutputs(): Promise<void> {
+    this.outputs.value = await this.api.outputs();
+  }
+
+  select(range: Range | undefined, picked?: Picked): void {
+    batch(() => {
+      this.viewport.selection.value = range && rangeOf(range);
+      this.picked.value = picked;
+      this.target.value = undefined;
+    });
+  }
+
+  /** Selects a range, zooms to it, and scrolls to its row. */
+  visit(range: Range, target?: Target): void {
+    batch(() => {
+      this.select(range);
+      this.viewport.frame(range);
+      this.reveal(target);
+    });
+  }
+
+  reveal(target: Target | undefined): void {
+    if (target?.tid && this.pathThreads.value?.has(target.tid) === false) this.showsOnlyPath.value = false;
+    this.target.value = target;
+  }
+
+  ask(question: Question): void {
+    batch(() => {
+      this.question.value = question;
+      this.showsOnlyPath.value = true;
+      this.viewport.frame(question);
+    });
+  }
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined);
+
+export function useSession(): Session {
+  const session = useContext(SessionContext);
+  if (!session) throw new Error("No experiment is open");
+  return session;
+}
