@@ -1,15 +1,20 @@
 -- Which thread runs on each CPU. An idle CPU has no state.
+local function label(tid)
+  return tid and tid ~= 0 and tostring(tid) or nil
+end
+
 local cpus = {}
 
 for event in trace:events("sched_switch") do
-  local cpu, tid = event.cpu, event.fields.next_tid
+  local cpu = event.cpu
   if not cpus[cpu] then
-    -- The thread that leaves at a CPU's first switch has run since that CPU's first event.
+    -- Until a CPU's first switch, its thread is the one that its events name.
     cpus[cpu] = state:attribute(cpu)
-    if event.fields.prev_tid ~= 0 then
-      local first = trace:events { cpus = cpu }()
-      state:set(cpus[cpu], first.time, tostring(event.fields.prev_tid))
+    for early in trace:events { cpus = cpu, end_time = event.time - 1 } do
+      if early.tid and label(early.tid) ~= state:get(cpus[cpu]) then
+        state:set(cpus[cpu], early.time, label(early.tid))
+      end
     end
   end
-  state:set(cpus[cpu], event.time, tid ~= 0 and tostring(tid) or nil)
+  state:set(cpus[cpu], event.time, label(event.fields.next_tid))
 end

@@ -2,20 +2,27 @@
 
     python3 active_thread.py TRACE [URL]
 """
+from __future__ import annotations
+
 import sys
 
 import tracewell
+
+
+def label(tid: object) -> str | None:
+    return str(tid) if tid else None
+
 
 trace = tracewell.connect(*sys.argv[2:]).open(sys.argv[1])
 cpus = {}
 
 with trace.write("Active thread") as state:
-    for event in trace.events("sched_switch", fields=["prev_tid", "next_tid"]):
-        cpu, tid = event.cpu, event.fields["next_tid"]
+    for event in trace.events("sched_switch", fields=["next_tid"]):
+        cpu = event.cpu
         if cpu not in cpus:
-            # The thread that leaves at a CPU's first switch has run since that CPU's first event.
+            # Until a CPU's first switch, its thread is the one that its events name.
             cpus[cpu] = state.attribute(cpu)
-            if event.fields["prev_tid"]:
-                first = next(trace.events(cpus=cpu, batch=1))
-                state.set(cpus[cpu], first.time, str(event.fields["prev_tid"]))
-        state.set(cpus[cpu], event.time, str(tid) if tid else None)
+            for early in trace.events(cpus=cpu, end_time=event.time - 1, fields=[]):
+                if early.tid is not None and label(early.tid) != state.get(cpus[cpu]):
+                    state.set(cpus[cpu], early.time, label(early.tid))
+        state.set(cpus[cpu], event.time, label(event.fields["next_tid"]))
