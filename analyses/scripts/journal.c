@@ -25,6 +25,7 @@ struct replay {
     bool installs;
     uint64_t most_changes, changes;
     const atomic_bool *cancel;
+    bool verifies;
     struct tw_range span;
     off_t offset;
     struct tw_buffer frame;
@@ -64,7 +65,7 @@ bool tw_journal_begin(int fd, const struct tw_uuid *id, struct tw_range span, st
 
 static bool fail_damaged(const struct replay *replay, struct tw_error *err)
 {
-    return tw_fail(err, TW_ERR_CORRUPT, "'%s/" FILE_NAME "' is damaged; run the script again",
+    return tw_fail(err, TW_ERR_UNREADABLE, "'%s/" FILE_NAME "' is damaged; run the script again",
                    replay->folder);
 }
 
@@ -178,9 +179,9 @@ static bool make_views(void *context, const char *path, struct tw_error *err)
 
 static struct tw_script_result *result_of(struct replay *replay, struct tw_error *err)
 {
-    struct tw_script_recipe recipe = { replay->folder,   PREFIX,     0,
-                                       replay->installs, make_views, replay,
-                                       replay->cancel };
+    struct tw_script_recipe recipe = { replay->folder,   PREFIX,          0,
+                                       replay->installs, make_views,      replay,
+                                       replay->cancel,   replay->verifies };
     struct tw_script_result *result =
         read_header(replay, &recipe.key, err) ? tw_script_result_get(&recipe, err) : NULL;
 
@@ -199,10 +200,12 @@ bool tw_journal_install(int fd, const char *folder, uint64_t most_changes,
     return ok;
 }
 
-struct tw_script_result *tw_journal_result(const char *folder, const atomic_bool *cancel,
-                                           struct tw_error *err)
+struct tw_script_result *tw_journal_result(const char *folder, bool verifies,
+                                           const atomic_bool *cancel, struct tw_error *err)
 {
-    struct replay replay = { -1, folder, false, UINT64_MAX, .cancel = cancel };
+    struct replay replay = {
+        -1, folder, false, UINT64_MAX, .cancel = cancel, .verifies = verifies
+    };
     struct tw_path path;
 
     if (!tw_path_format(&path, err, "%s/" FILE_NAME, folder))

@@ -17,6 +17,7 @@ TW_NODISCARD bool tw_journal_append(int fd, struct tw_str batch, struct tw_error
 TW_NODISCARD bool tw_journal_install(int fd, const char *folder, uint64_t most_changes,
                                      const atomic_bool *cancel, struct tw_error *err);
 
-/* The result of the journal in `folder`. */
-struct tw_script_result *tw_journal_result(const char *folder, const atomic_bool *cancel,
-                                           struct tw_error *err);
+/* The result of the journal in `folder`. `verifies` is that of struct tw_script_recipe. A damaged
+ * journal is TW_ERR_UNREADABLE, since no rebuilding mends it. */
+struct tw_script_result *tw_journal_result(const char *folder, bool verifies,
+                                           const atomic_bool *cancel, struct tw_error *err);

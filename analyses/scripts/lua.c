@@ -158,6 +158,7 @@ struct tw_script_result *tw_lua_result(const struct tw_lua_script *script,
     place.make = run_child;
     place.context = &run;
     place.cancel = script->cancel;
+    place.verifies = tw_index_was_checked(trace->index);
     if ((run.arguments || !script->arguments || tw_fail_memory(err)) &&
         complete_key(&run, &place.key, err))
         result = tw_script_result_get(&place, err);

@@ -23,7 +23,7 @@ struct tw_lua_script {
 TW_NODISCARD bool tw_lua_check(const struct tw_lua_script *script, struct tw_error *err);
 
 /* The result for a ready trace, which is reused while the script, the trace and `place.key` are
- * unchanged. `place` needs no `make`, `context` or `cancel`. */
+ * unchanged. `place` needs nothing from `make` on. */
 struct tw_script_result *tw_lua_result(const struct tw_lua_script *script,
                                        const struct tw_trace *trace, struct tw_script_recipe place,
                                        struct tw_error *err);

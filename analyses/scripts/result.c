@@ -151,7 +151,8 @@ void tw_script_result_destroy(void *data)
     free(result);
 }
 
-static struct tw_script_result *open_result(const char *path, struct tw_error *err)
+static struct tw_script_result *open_result(const char *path, const struct tw_script_recipe *recipe,
+                                            struct tw_error *err)
 {
     struct tw_script_result *result = tw_alloc(1, sizeof *result, err);
 
@@ -159,7 +160,8 @@ static struct tw_script_result *open_result(const char *path, struct tw_error *e
         return NULL;
     struct tw_store *store = result->store = tw_store_open(path, err);
 
-    result->state = store ? tw_state_open(store, err) : NULL;
+    if (store && (!recipe->verifies || tw_store_verify(store, recipe->cancel, err)))
+        result->state = tw_state_open(store, err);
     result->peaks = result->state ? tw_peaks_open(store, result->state, err) : NULL;
     if (result->peaks && find_stacks(&result->stacks, result->state, err) &&
         tw_arrows_open(&result->arrows, store, TW_SCRIPT_ARROWS, err) &&
@@ -208,12 +210,13 @@ struct tw_script_result *tw_script_result_get(const struct tw_script_recipe *rec
 
     if (lock < 0)
         return NULL;
-    struct tw_script_result *result = recipe->is_forced ? NULL : open_result(path.text, err);
+    struct tw_script_result *result =
+        recipe->is_forced ? NULL : open_result(path.text, recipe, err);
 
     if (!result &&
         (recipe->is_forced || err->code == TW_ERR_NOT_FOUND || err->code == TW_ERR_CORRUPT) &&
         recipe->make(recipe->context, path.text, err))
-        result = open_result(path.text, err);
+        result = open_result(path.text, recipe, err);
     remove_others(recipe, result ? path.text : NULL);
     tw_close(lock);
     return result;

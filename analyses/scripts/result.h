@@ -37,6 +37,7 @@ struct tw_script_recipe {
     bool (*make)(void *context, const char *path, struct tw_error *err);
     void *context;
     const atomic_bool *cancel;
+    bool verifies; /* Read all of a kept file, and make it again if any is damaged. */
 };
 
 /* Opens the result that was kept for this key, or else makes it. */

@@ -150,6 +150,8 @@ static bool run_on_trace(const struct tw_invocation *invocation, const struct tw
         err);
     bool ok = result && print_result(result->state, settings, err);
 
+    if (!ok && err->code == TW_ERR_CORRUPT) /* The next run then checks every block. */
+        tw_index_doubt(trace->index);
     tw_script_result_destroy(result);
     return ok;
 }

@@ -1,7 +1,9 @@
 """What Lua scripts see and make, and how their results are kept."""
 import json
 import signal
+import sqlite3
 import tarfile
+from contextlib import closing
 
 import pytest
 
@@ -210,6 +212,19 @@ def test_a_result_is_reused_until_it_is_rebuilt_or_the_trace_changes(own_daemon,
     assert len({*first, *second, *third, *fourth}) == 4
     own_daemon.call("DELETE", f"{trace.route}{SCRIPTS}/{output}")
     wait_for(lambda: not stored(own_daemon))
+
+
+def test_damage_deep_in_a_result_is_mended_by_the_next_run(tmp_path):
+    def run(status=0):
+        return command("script", SAMPLE, EXAMPLES / "active_thread.lua", data=tmp_path,
+                       status=status)
+
+    expected = run().stdout
+    file, = tmp_path.glob("index/*/scripts/*")
+    with closing(sqlite3.connect(file)) as store, store:
+        store.execute("update blocks set checksum = 0 where id = 1")
+    assert "damaged" in run(1).stderr
+    assert run().stdout == expected
 
 
 def test_the_command_prints_the_result_and_keeps_it(tmp_path):
