@@ -51,6 +51,9 @@ struct tw_reader_class {
 
     bool (*probe)(const struct tw_probe *probe);
 
+    /* Optional. Refuses, with TW_ERR_UNSUPPORTED, a version of the format that cannot be read. */
+    bool (*check)(const struct tw_probe *probe, struct tw_error *err);
+
     /* If set, this build only recognises the format, and these Debian packages would add it. */
     const char *missing_packages;
 

@@ -23,6 +23,36 @@ static const struct tw_reader_class *const readers[] = {
     &tw_funcgraph_reader, &tw_perf_reader,        &tw_ftrace_reader,
 };
 
+/* What users often take for a trace, and what to do about it. */
+static const char *advice_on(struct tw_str head)
+{
+    enum { TAR_MAGIC_AT = 257 };
+    static const struct {
+        size_t at;
+        struct tw_str magic;
+        const char *advice;
+    } known[] = {
+        { 0, TW_STR_INIT("PERFILE2"), "is perf's binary data; open the output of `perf script`" },
+        { 0, TW_STR_INIT("PK\3\4"), "is a zip archive; unpack it" },
+        { TAR_MAGIC_AT, TW_STR_INIT("ustar"), "is a tar archive; unpack it" },
+        { 0, TW_STR_INIT("\3757zXZ\0"), "is compressed with xz; decompress it" },
+        { 4, TW_STR_INIT("1AY&SY"), "is compressed with bzip2; decompress it" },
+        { 0, TW_STR_INIT("\4\"M\30"), "is compressed with lz4; decompress it" },
+        { 0, TW_STR_INIT("\xc1\x1f\xfc\xc1"), "is one stream of a CTF trace; open its folder" },
+        { 0, TW_STR_INIT("\xc1\xfc\x1f\xc1"), "is one stream of a CTF trace; open its folder" },
+        { 0, TW_STR_INIT("\x57\x1d\xd1\x75"), "is the metadata of a CTF trace; open its folder" },
+        { 0, TW_STR_INIT("\x75\xd1\x1d\x57"), "is the metadata of a CTF trace; open its folder" },
+        { 0, TW_STR_INIT("/* CTF 1"), "is the metadata of a CTF trace; open its folder" },
+    };
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(known); i++) {
+        if (head.size > known[i].at &&
+            tw_str_starts(tw_str_skip(head, known[i].at), known[i].magic))
+            return known[i].advice;
+    }
+    return "is in no known trace format";
+}
+
 static const struct tw_reader_class *match(const struct tw_probe *probe, struct tw_error *err)
 {
     for (size_t i = 0; i < TW_ARRAY_LEN(readers); i++) {
@@ -31,7 +61,7 @@ static const struct tw_reader_class *match(const struct tw_probe *probe, struct 
         if (!reader->probe(probe))
             continue;
         if (!reader->missing_packages)
-            return reader;
+            return !reader->check || reader->check(probe, err) ? reader : NULL;
         tw_error_set(err, TW_ERR_UNSUPPORTED,
                      "Trace type not supported: '%s' is %s; install %s and build again",
                      probe->path, reader->name, reader->missing_packages);
@@ -39,7 +69,7 @@ static const struct tw_reader_class *match(const struct tw_probe *probe, struct 
     }
     tw_error_set(err, TW_ERR_UNSUPPORTED, "Trace type not supported: '%s' %s", probe->path,
                  probe->is_folder ? "is a folder that holds no known trace"
-                                  : "is in no known trace format");
+                                  : advice_on(probe->head));
     return NULL;
 }
 

@@ -130,6 +130,27 @@ bool tw_perf_record_parse(struct tw_str line, struct tw_perf_record *record)
     return false;
 }
 
+bool tw_perf_untimed_record_parse(struct tw_str line, struct tw_perf_record *record)
+{
+    struct tw_str columns = line;
+    struct tw_str event = drop_word(&columns);
+    struct tw_str before_period = columns;
+    struct tw_str period = drop_word(&before_period);
+    int64_t number;
+
+    if (event.size < 2 || !tw_str_ends(event, TW_STR(":")))
+        return false;
+    /* Of two numbers, the second is taken for the period, though a name could end with the first.
+     */
+    if (tw_str_to_int(period, &number) && read_columns(before_period, record) && record->comm.size)
+        event = tw_str_between(period.data, tw_str_end(event));
+    else if (!read_columns(columns, record))
+        return false;
+    record->ts_ns = 0;
+    read_event(event, record);
+    return true;
+}
+
 /* Takes " (file)" off the end. Symbols and paths may both hold brackets. */
 static struct tw_str drop_file(struct tw_str *text)
 {

@@ -20,7 +20,12 @@ struct tw_perf_record {
     bool is_side_band; /* A PERF_RECORD_ line, which is no sample. */
 };
 
-bool tw_perf_record_parse(struct tw_str line, struct tw_perf_record *record);
+typedef bool tw_perf_record_parser(struct tw_str line, struct tw_perf_record *record);
+
+tw_perf_record_parser tw_perf_record_parse;
+
+/* "comm tid [cpu] period event:", from a recording without times. It leaves `ts_ns` at 0. */
+tw_perf_record_parser tw_perf_untimed_record_parse;
 
 struct tw_perf_frame {
     uint64_t address;

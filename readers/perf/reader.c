@@ -8,6 +8,7 @@
 struct reader {
     struct tw_lines *lines;
     struct tw_buffer profiled;
+    bool is_untimed;
 };
 
 static bool starts_record(struct tw_str line)
@@ -17,16 +18,32 @@ static bool starts_record(struct tw_str line)
     return !tw_str_starts(line, TW_STR("#")) && tw_perf_record_parse(line, &record);
 }
 
-static bool is_perf_data(struct tw_str head)
+static bool starts_untimed_record(struct tw_str line)
 {
-    return tw_str_starts(head, TW_STR("PERFILE2"));
+    struct tw_perf_record record;
+
+    return !tw_str_starts(line, TW_STR("#")) && tw_perf_untimed_record_parse(line, &record);
+}
+
+/* With no time, a record says so little that it must come first, and be followed by a frame. */
+static bool is_untimed(struct tw_str head)
+{
+    struct tw_perf_frame frame;
+    struct tw_str line;
+
+    do
+        line = tw_take_line(&head);
+    while (head.size && (!line.size || line.data[0] == '#'));
+    return head.size && !starts_record(line) && !tw_ftrace_is_event_line(line) &&
+           starts_untimed_record(line) && tw_perf_frame_parse(tw_take_line(&head), &frame) &&
+           (frame.symbol.size || frame.file.size);
 }
 
 /* The first line that is an event of either decides between perf and ftrace. A time and a number
  * before it could be any log, so the line must also name its event or be followed by a frame. */
 static bool probe_script(const struct tw_probe *probe)
 {
-    if (is_perf_data(probe->head))
+    if (probe->head.size && is_untimed(probe->head))
         return true;
     for (struct tw_str text = probe->head; text.size;) {
         struct tw_str line = tw_take_line(&text);
@@ -46,14 +63,18 @@ static bool probe_script(const struct tw_probe *probe)
     return false;
 }
 
-static void find_first_counter(struct tw_str head, struct tw_buffer *name)
+static void find_first_counter(struct reader *reader, struct tw_str head)
 {
+    tw_perf_record_parser *parse =
+        reader->is_untimed ? tw_perf_untimed_record_parse : tw_perf_record_parse;
+    struct tw_buffer *name = &reader->profiled;
+
     while (head.size && !name->size) {
         struct tw_str line = tw_take_line(&head);
         struct tw_perf_record record;
 
         /* The head's last line may be cut. */
-        if (head.size && !tw_str_starts(line, TW_STR("#")) && tw_perf_record_parse(line, &record) &&
+        if (head.size && !tw_str_starts(line, TW_STR("#")) && parse(line, &record) &&
             !record.subsystem.size && !record.is_side_band)
             tw_buffer_add_str(name, tw_perf_counter_name(record.name));
     }
@@ -77,13 +98,11 @@ static void *open_script(const struct tw_source *source, struct tw_error *err)
         return NULL;
     struct tw_input *input = tw_input_open(source, err);
 
-    if (input && tw_input_peek(input, TW_PROBE_BYTES, &head, err) &&
-        (!is_perf_data(head) ||
-         tw_fail(err, TW_ERR_UNSUPPORTED,
-                 "'%s' is perf's binary data; open the output of `perf script` instead",
-                 source->path))) {
-        find_first_counter(head, &reader->profiled);
-        reader->lines = tw_lines_open(source, starts_record, err);
+    if (input && tw_input_peek(input, TW_PROBE_BYTES, &head, err)) {
+        reader->is_untimed = head.size && is_untimed(head);
+        find_first_counter(reader, head);
+        reader->lines =
+            tw_lines_open(source, reader->is_untimed ? starts_untimed_record : starts_record, err);
     }
     tw_input_close(input);
     if (reader->lines && tw_buffer_check(&reader->profiled, err))
@@ -103,7 +122,7 @@ static bool parse_script(const void *state, const struct tw_chunk *chunk, struct
 {
     const struct reader *reader = state;
 
-    tw_perf_text_parse(tw_buffer_str(&chunk->bytes), tw_buffer_str(&reader->profiled), batch);
+    tw_perf_text_parse(chunk, tw_buffer_str(&reader->profiled), reader->is_untimed, batch);
     return tw_batch_check(batch, err);
 }
 

@@ -10,7 +10,9 @@
 struct parser {
     struct tw_ftrace_bodies bodies;
     struct tw_batch *batch;
+    const struct tw_chunk *chunk;
     struct tw_str profiled;
+    bool is_untimed;
     struct tw_perf_record record;
     bool in_record;                        /* The batch's last event may still get frames. */
     TW_ARRAY(struct tw_perf_frame) frames; /* Innermost first. */
@@ -191,6 +193,20 @@ static bool is_source_line(const struct parser *parser, struct tw_str line)
            line.data[2] != ' ';
 }
 
+static bool parse_record(struct parser *parser, struct tw_str line, struct tw_perf_record *record)
+{
+    const struct tw_chunk *chunk = parser->chunk;
+
+    if (!parser->is_untimed)
+        return tw_perf_record_parse(line, record);
+    if (!tw_perf_untimed_record_parse(line, record))
+        return false;
+    record->ts_ns = (int64_t)chunk->offset + (line.data - tw_buffer_str(&chunk->bytes).data);
+    tw_notes_warn(&parser->batch->notes, "invented_times", 1, TW_LINE(parser->batch->lines),
+                  "records with no time were placed in the file's order; record with -T");
+    return true;
+}
+
 static void read_line(struct parser *parser, struct tw_str line)
 {
     struct tw_perf_record record;
@@ -199,7 +215,7 @@ static void read_line(struct parser *parser, struct tw_str line)
         return;
     if (tw_str_take(&line, TW_STR("# "))) {
         read_comment(parser->batch, line);
-    } else if (tw_perf_record_parse(line, &record)) {
+    } else if (parse_record(parser, line, &record)) {
         end_record(parser);
         parser->record = record;
         if (record.is_side_band)
@@ -214,9 +230,15 @@ static void read_line(struct parser *parser, struct tw_str line)
     }
 }
 
-void tw_perf_text_parse(struct tw_str text, struct tw_str profiled, struct tw_batch *batch)
+void tw_perf_text_parse(const struct tw_chunk *chunk, struct tw_str profiled, bool is_untimed,
+                        struct tw_batch *batch)
 {
-    struct parser parser = { .bodies.batch = batch, .batch = batch, .profiled = profiled };
+    struct parser parser = { .bodies.batch = batch,
+                             .batch = batch,
+                             .chunk = chunk,
+                             .profiled = profiled,
+                             .is_untimed = is_untimed };
+    struct tw_str text = tw_buffer_str(&chunk->bytes);
 
     for (struct tw_str rest = text; rest.size;) {
         batch->lines++;

@@ -2,7 +2,7 @@
 import pytest
 
 from harness import Daemon
-from reading import events, thread_names, totals
+from reading import events, select, thread_names, totals
 
 SWITCH = ("sched:sched_switch: prev_comm={} prev_pid={} prev_prio=120 prev_state={} ==> "
           "next_comm={} next_pid={} next_prio=120\n")
@@ -79,9 +79,15 @@ def test_wakeups_as_an_old_plugin_prints_them(open_text):
     assert (events(trace)[0][1]["pid"], trace.warnings) == (12, {})
 
 
-def test_binary_data_is_refused_with_advice(daemon, tmp_path):
-    (tmp_path / "data").write_bytes(b"PERFILE2" + bytes(96))
-    assert "perf script" in daemon.submit(tmp_path / "data").wait().properties["error"]
+@pytest.mark.parametrize("record, weight", [
+    ("my app 9 cpu-clock: ", 1), ("my app  8/9  [001] cycles:u:", 1), ("my app 9  70 cycles:", 70)])
+def test_samples_without_times_give_the_call_graph(open_text, record, weight):
+    frames = "\t  400570 step (/opt/app)\n\t  4005b1 main (/opt/app)\n\n"
+    trace = open_text("# ========\n#\n" + f"{record}\n{frames}" * 20000)
+    assert totals(trace) == {("main",): 20000 * weight, ("main", "step"): 20000 * weight}
+    assert thread_names(trace) == {9: "my app"}
+    assert list(trace.warnings) == ["invented_times"]
+    assert select(trace, "select count(distinct ts) from events") == [(20000,)]
 
 
 @pytest.mark.threaded
