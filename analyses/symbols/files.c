@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "analyses/symbols/symbols.h"
+#include "base/confinement.h"
 #include "base/files.h"
 
 static const char *const endings[] = { ".nm", ".nm.txt", ".sym", ".kallsyms", ".elf", ".debug" };
@@ -19,8 +20,12 @@ static void add(struct tw_symbol_files *files, const char *path, bool is_named,
                 struct tw_symbol_file file)
 {
     struct stat status = { 0 };
+    struct tw_error outside;
+    struct tw_path resolved;
+    bool exists = tw_confined_resolve(&resolved, path, &outside) &&
+                  stat(resolved.text, &status) == 0 && S_ISREG(status.st_mode);
 
-    if ((stat(path, &status) != 0 || !S_ISREG(status.st_mode)) && !is_named)
+    if (!exists && !is_named)
         return;
     const uint64_t identity[] = { files->digest,
                                   tw_hash(tw_str_of(path), tw_hash_table_seed),
