@@ -106,6 +106,17 @@ def test_a_query_is_stopped_at_its_time_limit_even_inside_a_function(sample, que
     assert not children(sample.daemon)
 
 
+def test_the_size_of_a_row_is_limited(sample):
+    reply = sample.envelope("/sql", query="select t, t, t from (select printf('%23000000d', 1) t)")
+    assert reply["status"] == "FAILED" and "64 MiB" in reply["statusMessage"]
+
+
+def test_the_length_of_a_query_is_limited(sample):
+    assert sample.model("/sql", query="select 1".ljust(2**20))["rows"] == [[1]]
+    reply = send(sample, "select 1".ljust(2**20 + 1))
+    assert reply.status == 400 and "too long" in reply.json["title"]
+
+
 def test_memory_is_limited_but_sorts_spill(data):
     greedy = "select " + ", ".join(f"printf('%4000000d', {each})" for each in range(5))
     assert "memory limit of 16 MiB" in command(
