@@ -19,8 +19,12 @@ SAMPLE_START_NS, SAMPLE_END_NS, SAMPLE_EVENTS = 25006112000, 28402601000, 45449
 NAMES = ["constructor", "__proto__", "Shape::constructor", "toString", 'a "b" \\ ü\n']
 EVENT_TABLE = "TmfEventTableDataProvider"
 CALLS = ":org.eclipse.tracecompass.incubator.traceevent.analysis.callstack"
-MARKERS = {"markers": [{"name": "constructor", "period": 333333.333},
+MARKERS = {"markers": [{"name": "constructor", "period": 1e6 / 3},
                        {"name": "frame", "period": 1e6, "origin": str(EPOCH_NS), "duration": 10}]}
+
+SCRIPT = """for event in trace:events("constructor", "__proto__") do
+    state:set(state:attribute(event.name), event.time, event.name)
+end"""
 
 
 def at(offset_us):
@@ -73,6 +77,7 @@ def kernel(daemon):
 def calls(daemon, calls_trace):
     baseline = daemon.open(calls_trace)
     return walk(daemon.port, calls_trace, marker_set=MARKERS,
+                lua={"source": SCRIPT, "arguments": {"constructor": 100 / 3}},
                 symbols={"paths": [str(calls_trace.with_name("symbols.txt"))]},
                 **{"flamegraph.inverted": {"group_by": "all"},
                    "flamegraph.differential": {"baseline": baseline.uuid}})
@@ -160,6 +165,12 @@ def test_a_marker_set_spans_the_chart(calls):
     assert {mark["category"].lower() for mark in spanning} == {"constructor", "frame"}
     assert EPOCH_NS + 10 ** 6 in [int(mark["time"]) for mark in spanning
                                   if mark["category"] == "frame"]
+
+
+def test_a_script_makes_a_time_graph(calls):
+    labels = [{label for label, _, _ in labelled(each)}
+              for each in calls["derived"]["tracewell.lua"] if each["type"] == "TIME_GRAPH"]
+    assert {"constructor", "__proto__"} in labels
 
 
 def test_two_traces_share_the_views_and_an_offset_lines_them_up(both, calls):
