@@ -9,13 +9,17 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
     libcmocka-dev python3 python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema
-    python3-pip python3-setuptools python3-wheel zstd openssl man-db
+    python3-pip python3-setuptools python3-wheel zstd openssl groff-base
 )
 CHECK_PACKAGES=(clang clang-format clang-tidy flake8 mypy shellcheck dpkg-dev file curl git)
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # Installs those of the named packages that are missing.
 install_missing() {
-    local package missing=() as_root=()
+    local package missing=()
 
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu; make sure that the equivalents are installed: $*" >&2
@@ -28,9 +32,8 @@ install_missing() {
     done
     ((${#missing[@]})) || return 0
     echo "Installing: ${missing[*]}"
-    ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
@@ -45,3 +48,18 @@ install_npm_packages() {
     [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
         npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund
 }
+
+# Unpacks nginx into build-nginx/ unless there is one: installing it would start a server on port 80.
+unpack_nginx() (
+    ! PATH=$PATH:/usr/sbin:build-nginx/usr/sbin command -v nginx >/dev/null || return 0
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu; make sure that nginx is installed" >&2
+        return
+    fi
+    mkdir -p build-nginx
+    cd build-nginx || return
+    apt-get download -qq nginx 2>/dev/null ||
+        { as_root apt-get update -qq && apt-get download -qq nginx; }
+    dpkg-deb --extract nginx_*.deb .
+    rm nginx_*.deb
+)

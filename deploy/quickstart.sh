@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 
 source deploy/packages.sh
 install_missing "${BUILD_PACKAGES[@]}" curl
+install_node
 
 echo "Building..."
 cmake -B build >/dev/null
@@ -16,7 +17,9 @@ suggest() {
 
     cat <<TEXT
 
-Point the VS Code or Theia trace viewer at it, or try these in another terminal:
+Open ${api%/tsp/api}/ in a browser.
+
+Or point the VS Code or Theia trace viewer at it, or try these in another terminal:
 
   curl $api/experiments
   curl $experiment/outputs

@@ -8,6 +8,7 @@ build=${BUILD:-build}
 source deploy/packages.sh
 install_missing "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
 install_npm_packages tests/client
+unpack_nginx
 
 cmake -B "$build" -DTRACEWELL_TESTS=ON "$@"
 cmake --build "$build" --parallel "$(nproc)"
