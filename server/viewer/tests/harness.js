@@ -43,7 +43,7 @@ function launch() {
   const candidates = process.env.PATH.split(delimiter).flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)));
   const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
   assert(executablePath, "Chromium is not on PATH: install it, or set CHROMIUM");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], ignoreDefaultArgs: ["--hide-scrollbars"] });
 }
 
 /** Gives `use` a page with nothing remembered. Fails if the page throws, or oversteps its policy. */

@@ -65,17 +65,18 @@ export function BarChart({ output }: { output: Output }) {
       {!choice.loaded.data ? <Pending of={choice.loaded} /> : (
         <div class="lane chart" ref={ref}>
           <SeriesList choice={choice} />
+          {count > 0 && width > 0 && (
+            <Chart
+              width={width} height={size.height} data={data} xRange={[0, count]} xLabel={(x) => (x ? xText(first, x, false) : "")}
+              series={series.map((each) => ({ kind: "bar", color: choice.colorOf(each.seriesId) })).reverse()}
+              yAxis={first?.yValuesDescription} isLogarithmic={isLogarithmic}
+            />
+          )}
           <div
             class="plot" style={{ width }} onPointerLeave={() => setPointer(undefined)}
             onPointerMove={({ offsetX, clientX, clientY }) => setPointer({ index: Math.floor((offsetX / width) * count), clientX, clientY })}
           >
-            {!count ? <Empty>{choice.ids.length ? "There is nothing in this range." : "Tick a series to see it."}</Empty> : width > 0 && (
-              <Chart
-                width={width} height={size.height} data={data} xRange={[0, count]} xLabel={(x) => (x ? xText(first, x, false) : "")}
-                series={series.map((each) => ({ kind: "bar", color: choice.colorOf(each.seriesId) })).reverse()}
-                yAxis={first?.yValuesDescription} isLogarithmic={isLogarithmic}
-              />
-            )}
+            {!count && <Empty>{choice.ids.length ? "There is nothing in this range." : "Tick a series to see it."}</Empty>}
           </div>
         </div>
       )}

@@ -4,9 +4,10 @@ import uPlot from "uplot";
 import type { AxisDescription } from "../api/types";
 import type { Size } from "../lib/size";
 import { palette } from "../state/theme";
-import { formatValue } from "./series";
+import { formatTick } from "./series";
 
 const X_AXIS_HEIGHT = 24;
+const Y_AXIS_WIDTH = 54;
 
 const KINDS: Record<string, (color: string) => uPlot.Series> = {
   line: (color) => ({ stroke: color, fill: `${color}1c`, width: 1.25, spanGaps: true, points: { show: false } }),
@@ -24,8 +25,10 @@ interface Props extends Size {
   isLogarithmic?: boolean;
 }
 
+/** Lies behind the plot of its lane, whose size it is given. */
 export function Chart(props: Props) {
-  const { width, height, data, series, xRange, isLogarithmic } = props;
+  const { height, data, series, xRange, isLogarithmic } = props;
+  const width = props.width + Y_AXIS_WIDTH;
   const holder = useRef<HTMLDivElement>(null);
   const chart = useRef<uPlot>();
   const latest = useRef(props);
@@ -35,7 +38,7 @@ export function Chart(props: Props) {
   useLayoutEffect(() => {
     const axis = { font: colors.font, stroke: colors.muted, ticks: { show: false }, grid: { stroke: colors.grid, width: 1 } };
     const made = new uPlot({
-      width, height, padding: [10, 0, 4, 0], legend: { show: false }, cursor: { show: false },
+      width, height, padding: [10, 0, 8, 0], legend: { show: false }, cursor: { show: false },
       scales: {
         x: { time: false, range: () => latest.current.xRange },
         y: isLogarithmic
@@ -45,10 +48,9 @@ export function Chart(props: Props) {
       series: [{}, ...series.map(({ kind, color }) => (KINDS[kind] ?? KINDS.line)?.(color) ?? {})],
       axes: [
         { ...axis, show: !!props.xLabel, size: X_AXIS_HEIGHT, space: 90, incrs: [1, 2, 5, 10, 20, 50], values: (_, xs) => xs.map((x) => latest.current.xLabel?.(x) ?? "") },
-        // Its labels lie over the plot, which so keeps the width of the other lanes.
         {
-          ...axis, size: 0, gap: -4, align: 1, space: 28,
-          values: (_, ys: (number | null)[]) => ys.map((y) => (y ? formatValue(y, latest.current.yAxis) : "")),
+          ...axis, size: Y_AXIS_WIDTH, gap: 4, space: 28,
+          values: (_, ys: (number | null)[]) => ys.map((y) => (y === null ? "" : formatTick(y, latest.current.yAxis))),
           ...(isLogarithmic && { splits: () => Array.from({ length: 12 }, (_, power) => 10 ** power), filter: (_: uPlot, ys: number[]) => ys }),
         },
       ],
@@ -59,5 +61,5 @@ export function Chart(props: Props) {
 
   useLayoutEffect(() => chart.current?.setSize({ width, height }), [width, height]);
   useLayoutEffect(() => chart.current?.setData(data), [data, ...xRange]);
-  return <div ref={holder} />;
+  return <div class="figure" ref={holder} />;
 }

@@ -18,7 +18,7 @@ import { SeriesList } from "./SeriesList";
 import { ValuesTooltip } from "./ValuesTooltip";
 
 const HEIGHT = 150;
-const PIXELS_PER_SAMPLE = 3;
+const PIXELS_PER_SAMPLE = 4;
 const REACH_PIXELS = 4;
 
 const kindOf = (series: Series) => String(series.style.values["series-type"] ?? "line");
@@ -69,13 +69,14 @@ export function TimeChart({ output, heading }: { output: Output; heading: Headin
       {!choice.loaded.data ? <Pending of={choice.loaded} /> : !choice.listed.length ? <Empty>This chart has no series.</Empty> : (
         <div class="lane chart" ref={ref}>
           <SeriesList choice={choice} />
+          {series.length > 0 && width > 0 && (
+            <Chart
+              width={width} height={size.height} data={data} xRange={[Number(range.start - origin), Number(range.end - origin)]}
+              series={series.map((each) => ({ kind: kindOf(each), color: choice.colorOf(each.seriesId) }))} yAxis={series[0]?.yValuesDescription}
+            />
+          )}
           <Plot viewport={viewport} width={width} onSelect={onSelect} onHover={setPointer}>
-            {!choice.ids.length ? <Empty>Tick a series to see it.</Empty> : width > 0 && (
-              <Chart
-                width={width} height={size.height} data={data} xRange={[Number(range.start - origin), Number(range.end - origin)]}
-                series={series.map((each) => ({ kind: kindOf(each), color: choice.colorOf(each.seriesId) }))} yAxis={series[0]?.yValuesDescription}
-              />
-            )}
+            {!choice.ids.length && <Empty>Tick a series to see it.</Empty>}
           </Plot>
         </div>
       )}

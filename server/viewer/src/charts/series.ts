@@ -5,10 +5,10 @@ import type { AxisDescription, Entry, Series } from "../api/types";
 import { formatDuration, formatNumber } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { compare } from "../lib/range";
-import { buildTree, metadataOf, walk, withoutLoneRoot } from "../lib/tree";
+import { buildTree, metadataOf, walk, withoutLoneRoot, type Node } from "../lib/tree";
 
 const COLORS = ["#3b82f6", "#f08c2e", "#22a884", "#e5567a", "#9a6fe0", "#c9a50e", "#22aec9", "#a3714f", "#d96fd0", "#7f8da3"];
-const DEFAULT_COUNT = 5;
+const DEFAULT_COUNT = 4;
 
 /** Those that the server suggests, or else the first few; of CPU Usage, the busiest. */
 function defaults(entries: Entry[]): number[] {
@@ -25,11 +25,14 @@ export function useSeriesChoice(api: OutputApi, outputId: string) {
     const entries = loaded.data?.entries ?? [];
     const { roots, nodes } = buildTree(entries);
     const listed: { entry: Entry; indent: number }[] = [];
-    walk(withoutLoneRoot(roots), ({ entry, children }, indent) => {
+    const suggested = defaults(entries);
+    const isSuggested = (node: Node) => Number(suggested.includes(node.entry.id));
+    const suggestedFirst = (siblings: Node[]) => siblings.sort((a, b) => isSuggested(b) - isSuggested(a));
+    walk(suggestedFirst(withoutLoneRoot(roots)), ({ entry, children }, indent) => {
       listed.push({ entry, indent });
-      return children;
+      return suggestedFirst(children);
     });
-    return { listed, nodes, suggested: defaults(entries) };
+    return { listed, nodes, suggested };
   }, [loaded.data]);
   const ids = chosen ?? suggested;
   // A series keeps its colour when another is unticked.
@@ -47,7 +50,13 @@ export function useSeriesChoice(api: OutputApi, outputId: string) {
 
 export type SeriesChoice = ReturnType<typeof useSeriesChoice>;
 
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const isDuration = (axis: AxisDescription | undefined) => axis?.dataType === "DURATION" || axis?.unit === "ns";
+
+export const formatTick = (value: number, axis: AxisDescription | undefined): string =>
+  isDuration(axis) ? formatDuration(value, 1) : compact.format(value) + (axis?.unit === "%" ? " %" : "");
+
 export function formatValue(value: number | bigint, axis: AxisDescription | undefined): string {
-  if (axis?.dataType === "DURATION" || axis?.unit === "ns") return formatDuration(value, 2);
+  if (isDuration(axis)) return formatDuration(value, 2);
   return `${formatNumber(value, 2)}${axis?.unit ? ` ${axis.unit}` : ""}`;
 }

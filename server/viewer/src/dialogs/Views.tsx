@@ -16,10 +16,12 @@ const KINDS: Record<Output["type"], string> = {
 
 function groupsOf(outputs: Output[], filter: string): [string, Output[]][] {
   const groups = new Map<string, Output[]>([["General", []]]);
-  for (const output of outputs) {
+  const has = (text: string) => text.toLowerCase().includes(filter.toLowerCase());
+  const named = outputs.filter(({ name }) => has(name));
+  for (const output of named.length ? named : outputs.filter(({ description }) => has(description))) {
     const parent = outputs.find(({ id }) => id === output.parentId);
     const group = parent ? `Made from ${parent.name}` : output.type === "NONE" ? "Make your own" : (splitName(output).group ?? "General");
-    if (`${output.name} ${output.description}`.toLowerCase().includes(filter.toLowerCase())) groups.set(group, [...(groups.get(group) ?? []), output]);
+    groups.set(group, [...(groups.get(group) ?? []), output]);
   }
   const rank = (members: Output[]) => (members[0]?.parentId ? 2 : members[0]?.type === "NONE" ? 3 : members.some(({ type }) => type === "TIME_GRAPH") ? 0 : 1);
   return [...groups].filter(([, members]) => members.length).sort(([, a], [, b]) => rank(a) - rank(b));

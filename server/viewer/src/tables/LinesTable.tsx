@@ -13,8 +13,10 @@ import { LINE_HEIGHT, useLineScroll } from "./scroll";
 const PAGE = 100;
 const TIME_COLUMN = "Timestamp ns";
 
-/** The widest column goes last, where it pushes no other out of view. */
-const widestLast = (columns: Column[]) => [...columns].sort((a, b) => Number(a.name === "Contents") - Number(b.name === "Contents"));
+/** The widest column, and the one that repeats the time, go where they push no other out of view. */
+const LAST_COLUMNS = ["Contents", TIME_COLUMN];
+
+const inOrder = (columns: Column[]) => [...columns].sort((a, b) => LAST_COLUMNS.indexOf(a.name) - LAST_COLUMNS.indexOf(b.name));
 
 function Table({ output, columns }: { output: Output; columns: Column[] }) {
   const session = useSession();
@@ -122,6 +124,6 @@ function Table({ output, columns }: { output: Output; columns: Column[] }) {
 
 export function LinesTable({ output }: { output: Output }) {
   const { api } = useSession();
-  const columns = useLoad((signal) => api.output(output).columns({}, signal).then(widestLast), [output.id]);
+  const columns = useLoad((signal) => api.output(output).columns({}, signal).then(inOrder), [output.id]);
   return columns.data ? <Table output={output} columns={columns.data} /> : <Pending of={columns} />;
 }

@@ -1,6 +1,6 @@
 // Every lane has names on the left and a scroll bar's room on the right, so that their plots line up.
 
-export const NAMES_WIDTH = 208;
+const NAMES_WIDTH = 220;
 const GUTTER = 16;
 
 export const plotWidth = (laneWidth: number): number => Math.max(0, laneWidth - NAMES_WIDTH - GUTTER);
