@@ -11,7 +11,7 @@ import { chromium } from "playwright-core";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 const BINARY = process.env.TRACEWELL ?? join(ROOT, "build/tracewell");
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 
 export const SAMPLE = join(ROOT, "examples/shop.tgid.txt.gz");
 

@@ -19,10 +19,11 @@ export function Legend({ content, looks }: { content: Content | undefined; looks
   const fills = useMemo(() => {
     const found = new Map<string, string>();
     for (const states of content?.states.values() ?? []) {
-      for (const { style } of states) {
+      states.forEach(({ style, start }, i) => {
         const look = style && looks(style);
         if (look?.name) found.set(look.name, look.fill);
-      }
+        if (content?.source.leavesHoles && start > (states[i - 1]?.end ?? start)) found.set("Too short to show", "var(--dense)");
+      });
     }
     return [...found].sort(([a], [b]) => a.localeCompare(b));
   }, [content, looks]);

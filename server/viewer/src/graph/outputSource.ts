@@ -1,8 +1,13 @@
 import type { ExperimentApi } from "../api/experiment";
-import type { Output } from "../api/types";
+import type { Output, Tree } from "../api/types";
 import { isKnown } from "../state/outputs";
-import { regroupByCpu } from "./cpuTree";
+import { idleThreadsLast, regroupByCpu } from "./regroup";
 import { DIMMED, type Source } from "./source";
+
+function arrange(tree: Tree, output: Output): Tree {
+  if (isKnown(output, "cpus")) return regroupByCpu(tree);
+  return isKnown(output, "threads") || isKnown(output, "wakeups") ? idleThreadsLast(tree) : tree;
+}
 
 export function outputSource(experiment: ExperimentApi, output: Output, treeParameters: object, markerSet = ""): Source {
   const api = experiment.output(output);
@@ -13,7 +18,7 @@ export function outputSource(experiment: ExperimentApi, output: Output, treePara
 
     async load(signal) {
       const [tree, { styles }] = await Promise.all([api.tree(treeParameters, signal), api.styles({}, signal)]);
-      return { tree: isKnown(output, "cpus") ? regroupByCpu(tree) : tree, styles };
+      return { tree: arrange(tree, output), styles };
     },
 
     async states(window, ids, search, isThorough, signal) {

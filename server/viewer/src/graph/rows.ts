@@ -32,7 +32,7 @@ export function nameOf(node: Node): string {
   const owner = node.parent && isStack(node.parent) ? node.parent : node;
   const tid = metadataOf(owner.entry, "TID");
   const label = labelOf(owner.entry);
-  return tid === undefined || label.includes(tid) ? label : `${label} (${tid})`;
+  return !tid || tid === "0" || label === tid || label.endsWith(`(${tid})`) || label.endsWith(`-${tid}`) ? label : `${label} (${tid})`;
 }
 
 /** The nodes that pass the test, with their ancestors, and all under those that are mere headings. */

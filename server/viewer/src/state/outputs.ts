@@ -5,6 +5,7 @@ const KNOWN = {
   flameChart: /profiling\.core\.flamechart:/,
   flameGraph: /profiling\.core\.flamegraph:/,
   threads: /\.ThreadStatusDataProvider$/,
+  wakeups: /^tracewell\.kernel\.wakeups$/,
   cpus: /\.ResourcesStatusDataProvider$/,
   histogram: /\.HistogramDataProvider$/,
   events: /\.TmfEventTableDataProvider$/,

@@ -8,6 +8,8 @@ import { plotWidth } from "./layout";
 import { Plot } from "./Plot";
 import { ticks } from "./ticks";
 
+const LABEL_ROOM = 48;
+
 function SelectionLength({ viewport }: { viewport: Viewport }) {
   const { selection: { value: selection }, range: { value: range } } = viewport;
   if (!selection || !length(selection) || selection.end < range.start || selection.start > range.end) return null;
@@ -27,7 +29,7 @@ export function Axis({ viewport, onSelect }: { viewport: Viewport; onSelect: (ra
         <IconButton icon="fit" label="Show everything (0)" onClick={() => viewport.show(viewport.bounds)} />
       </div>
       <Plot viewport={viewport} width={width} onSelect={onSelect}>
-        {marks.map(({ time, x }, i) => (
+        {marks.filter(({ x }) => x < width - LABEL_ROOM).map(({ time, x }, i) => (
           <span key={i} class="tick" style={{ left: x }}>{viewport.isTime ? formatTime(time, step) : formatDuration(time, 6)}</span>
         ))}
         <SelectionLength viewport={viewport} />

@@ -5,7 +5,7 @@ import { Splitter } from "../lib/Splitter";
 import { Busy, Icon, IconButton } from "../lib/widgets";
 
 const HEADING_HEIGHT = 32;
-const LEAST_HEIGHT = 160;
+const LEAST_HEIGHT = 136;
 
 export interface Heading {
   title: string;

@@ -1,3 +1,4 @@
+// Two trees whose shape is set by Trace Compass, rearranged so that the rows that matter come first.
 import type { Entry, Tree } from "../api/types";
 import { labelOf, metadataOf } from "../lib/tree";
 
@@ -31,4 +32,11 @@ export function regroupByCpu(tree: Tree): Tree {
     entries.push({ ...entry, parentId: groups.get(key) ?? entry.parentId });
   }
   return { ...tree, entries, autoExpandLevel: 1 };
+}
+
+/** Thread Status with the CPUs' idle threads last, since they are the busiest and tell the least. */
+export function idleThreadsLast(tree: Tree): Tree {
+  const parents = new Set(tree.entries.map(({ parentId }) => parentId));
+  const isIdle = (entry: Entry) => Number(metadataOf(entry, "TID") === "0" && !parents.has(entry.id));
+  return { ...tree, entries: [...tree.entries].sort((a, b) => isIdle(a) - isIdle(b)) };
 }

@@ -1,0 +1,145 @@
+// Opening other traces, and signing in.
+import assert from "node:assert/strict";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { before, it } from "node:test";
+import { SAMPLE, command, newFolder, serve, until, withPage, writeTrace } from "./harness.js";
+import { button, linkField, linkSays, painted, rowNames, sees, tab, view } from "./page.js";
+
+const TAG = "<img src=x onerror=alert(1)>";
+
+const threadName = (tid, name) => ({ ph: "M", name: "thread_name", pid: 1, tid, args: { name } });
+const call = (tid, name, ts, dur) => ({ ph: "X", pid: 1, tid, name, ts, dur });
+const jsonTrace = (...events) => JSON.stringify(events);
+
+export default function () {
+  const root = newFolder();
+  let address;
+  before(async () => (address = await serve(["--trace-root", root])));
+
+  async function open(page, name, text) {
+    await button(page, "Open trace").click();
+    await page.getByRole("dialog").getByLabel("Path on the server").fill(writeTrace(name, text, root));
+    await page.keyboard.press("Enter");
+    await button(page.getByRole("banner"), name).waitFor();
+  }
+
+  it("invites a trace when there is none, and says why a file cannot be opened", () => withPage(address, async (page) => {
+    await page.getByLabel("Path on the server").fill(writeTrace("notes.txt", "not a trace\n", root));
+    await page.keyboard.press("Enter");
+    await sees(page.getByRole("alert"), /format|supported/);
+    await page.goto(`${address}#experiment=00000000-0000-3000-8000-000000000000`);
+    await sees(page.getByRole("alert"), "does not have the experiment");
+  }));
+
+  it("uploads a JSON trace, chosen or dropped, even under a name that is taken", () => withPage(address, async (page) => {
+    const first = jsonTrace(threadName(2, "chosen"), call(2, "work", 0, 100));
+    await page.locator("input[type=file]").setInputFiles({ name: "up.json", mimeType: "application/json", buffer: Buffer.from(first) });
+    await painted(view(page, "Flame Chart"), "chosen (2)", 0.5);
+
+    await page.evaluate((text) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([text], "up.json"));
+      document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+    }, jsonTrace(threadName(2, "dropped"), call(2, "work", 0, 100)));
+    await sees(view(page, "Flame Chart"), "dropped (2)");
+    await page.goBack();
+    await sees(view(page, "Flame Chart"), "chosen (2)");
+  }));
+
+  it("browses the trace roots, and shows a trace's warnings", () => withPage(address, async (page) => {
+    mkdirSync(join(root, "monday"));
+    writeTrace("cut.json", jsonTrace(call(2, "work", 0, 100), { ph: "B", pid: 1, tid: 2, name: "endless", ts: 10 }), join(root, "monday"));
+    await button(page, "Open trace").click();
+    const files = page.getByRole("dialog").getByRole("group", { name: "Files on the server" });
+    await files.getByRole("button").first().click();
+    await button(files, "monday").click();
+    await button(files, "cut.json").click();
+    await sees(page.getByRole("group", { name: "Warnings" }), "unfinished calls");
+  }));
+
+  it("shows names that look like HTML as text", () => withPage(address, async (page) => {
+    await open(page, "<b>tags.json", jsonTrace(threadName(2, TAG), { ...call(2, TAG, 0, 100), args: { [TAG]: TAG } }));
+    await page.mouse.click(...(await painted(view(page, "Flame Chart"), `${TAG} (2)`, 0.9)));
+    assert((await rowNames(view(page, "Flame Chart"))).includes(`${TAG} (2)`));
+    await sees(view(page, "Selection").getByRole("term"), TAG);
+    await sees(view(page, "Slow calls"), TAG);
+    for (const name of ["Events", "Statistics"]) {
+      await tab(page, name);
+      await sees(page.getByRole("grid"), TAG);
+    }
+    assert.equal(await page.locator("img[src=x]").count(), 0);
+  }));
+
+  it("keeps every nanosecond of times beyond 2^53", () => withPage(address, async (page) => {
+    await open(page, "epoch.json", '[{"ph":"X","pid":1,"tid":2,"name":"outer","ts":1700000000000000.001,"dur":0.100},' +
+      '{"ph":"X","pid":1,"tid":3,"name":"inner","ts":1700000000000000.051,"dur":0.021}]');
+    await button(view(page, "Slow calls"), /^inner/).click();
+    await linkSays(page, "select", "1700000000000000051:1700000000000000072");
+    await page.reload();
+    await sees(view(page, "Selection"), "inner");
+    await sees(view(page, "Selection"), "22:13:20.000 000 051");
+  }));
+
+  it("colours the flame graph by its change from a baseline", () => withPage(address, async (page) => {
+    await open(page, "old.json", jsonTrace(call(2, "main", 0, 100), call(2, "parse", 0, 20)));
+    await open(page, "new.json", jsonTrace(call(2, "main", 0, 100), call(2, "parse", 0, 60)));
+    await tab(page, "Flame Graph");
+    await page.getByLabel("Baseline").selectOption({ label: "old.json" });
+    await sees(page.getByRole("list", { name: "Legend" }), "+50%");
+    await page.mouse.click(...(await painted(page.getByRole("tabpanel"), "Depth 1", 0.5)));
+    await sees(view(page, "Selection"), "+40 µs");
+  }));
+
+  it("fetches only the rows in view, and drops the requests that a pan has passed", () => withPage(address, async (page) => {
+    await open(page, "wide.json", jsonTrace(...Array.from({ length: 3000 }, (_, i) => call(i + 2, "work", 0, 1000))));
+    await until(() => linkField(page, "view"));
+    const asked = [];
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    await page.route("**/states", async (route) => {
+      asked.push(route.request().postDataJSON().parameters);
+      await held;
+      await route.continue().catch(() => undefined);
+    });
+    const tree = view(page, "Flame Chart").getByRole("tree");
+    await tree.evaluate(async (rows) => {
+      for (let step = 1; step <= 10; step++) {
+        rows.scrollTop = (step / 10) * rows.scrollHeight;
+        await new Promise((resolve) => rows.addEventListener("scroll", resolve, { once: true }));
+      }
+    });
+    release();
+    await painted(view(page, "Flame Chart"), (await rowNames(tree)).at(-1), 0.5);
+    assert(asked.length < 10, `${asked.length} requests`);
+    assert(asked.every(({ requested_items }) => requested_items.length < 80));
+    assert((await tree.getByRole("treeitem").count()) < 60);
+  }));
+
+  it("says when the server is gone, and recovers", () => withPage(address, async (page) => {
+    await open(page, "small.json", jsonTrace(call(2, "work", 0, 100)));
+    await page.route("**/tsp/api/**", (route) => route.abort());
+    await tab(page, "Events");
+    await sees(page.getByRole("tabpanel").getByRole("alert"), "does not answer");
+    await page.unroute("**/tsp/api/**");
+    await button(page.getByRole("tabpanel"), "Try again").click();
+    await sees(page.getByRole("grid"), "work");
+  }));
+
+  it("asks for a token when the server wants one", async () => {
+    const data = newFolder();
+    const token = command("token", "add", "ada", "--role", "reader", "--data-dir", data);
+    await withPage(await serve(["--auth", SAMPLE], data), async (page) => {
+      await page.getByLabel("Token").fill("wrong");
+      await page.keyboard.press("Enter");
+      await page.getByRole("dialog").getByRole("alert").waitFor();
+      await page.getByLabel("Token").fill(token);
+      await page.keyboard.press("Enter");
+      await button(view(page, "Slow calls"), /^handle_request/).click();
+      await sees(view(page, "Why it took so long"), "stock sync");
+      assert(!page.url().includes(token));
+      await button(page, "Sign out").click();
+      await page.getByLabel("Token").waitFor();
+    });
+  });
+}
