@@ -11,8 +11,16 @@ info:
   license: {name: MIT, identifier: MIT}
 servers:
   - url: http://localhost:8080/tsp/api
+  - url: http://localhost:8080/token/{token}/tsp/api
+    description: For clients that cannot set a header.
+    variables:
+      token: {default: TOKEN}
+security:
+  - {}
+  - token: []
 tags:
   - {name: Server}
+  - {name: Access, description: docs/operations.md says what each role may do.}
   - {name: Traces}
   - {name: Experiments}
   - {name: Queries, description: Questions about a whole experiment.}
@@ -30,6 +38,7 @@ paths:
       operationId: getHealth
       tags: [Server]
       summary: Tell whether the server is up
+      security: []
       responses:
         "200":
           description: It is.
@@ -49,6 +58,131 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Identifier"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /access:
+    get:
+      operationId: getAccess
+      tags: [Access]
+      summary: Tell who the caller is
+      responses:
+        "200":
+          description: Without `--auth`, everyone is an admin with no name.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Access"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /tokens:
+    get:
+      operationId: listTokens
+      tags: [Access]
+      summary: List the tokens (admin, with `--auth`)
+      responses:
+        "200":
+          description: Their names and roles, never the tokens themselves.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: addToken
+      tags: [Access]
+      summary: Make a token (admin, with `--auth`)
+      requestBody: {$ref: "#/components/requestBodies/NewToken"}
+      responses:
+        "200":
+          description: The only time that the token is shown.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /tokens/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: revokeToken
+      tags: [Access]
+      summary: Revoke a token (admin, with `--auth`)
+      responses:
+        "200":
+          description: It no longer works.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /files:
+    get:
+      operationId: listFiles
+      tags: [Traces]
+      summary: List a folder under the trace roots
+      parameters:
+        - {name: path, in: query, description: "Without it, the roots are listed.", schema: {type: string}}
+      responses:
+        "200":
+          description: Sorted by name, without hidden files or links that lead outside.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Listing"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "406": {$ref: "#/components/responses/Unreadable"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /uploads:
+    get:
+      operationId: listUploads
+      tags: [Traces]
+      summary: List the uploads
+      responses:
+        "200":
+          description: Sorted by name.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Upload"}}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /uploads/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    put:
+      operationId: upload
+      tags: [Traces]
+      summary: Store a trace on the server, and record it
+      requestBody:
+        required: true
+        description: A trace file, or a tar or zip archive that holds one trace.
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: The trace, which is on disk. Sending the same bytes again gives the same one.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Trace"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "406": {$ref: "#/components/responses/Unreadable"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/Unsupported"}
+        default: {$ref: "#/components/responses/Refused"}
+    delete:
+      operationId: deleteUpload
+      tags: [Traces]
+      summary: Delete an upload, with its trace and index
+      responses:
+        "200":
+          description: What was deleted.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Upload"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Refused"}
 
   /traces:
@@ -948,7 +1082,11 @@ paths:
         default: {$ref: "#/components/responses/Refused"}
 
 components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Needed if the server runs with --auth.}
+
   parameters:
+    name: {name: name, in: path, required: true, schema: {type: string}}
     uuid: {name: uuid, in: path, required: true, schema: {$ref: "#/components/schemas/Uuid"}}
     expUUID: {name: expUUID, in: path, required: true, schema: {$ref: "#/components/schemas/Uuid"}}
     bookmarkUUID: {name: bookmarkUUID, in: path, required: true, schema: {$ref: "#/components/schemas/Uuid"}}
@@ -1002,7 +1140,9 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
     Refused:
-      description: 403 for a foreign origin or host, 413 for a large body, 429 under load, or 500.
+      description: >
+        401 for no token or a wrong one; 403 for too low a role, a path outside the trace roots, or a
+        foreign origin or host; 413 for a large body or a full quota; 429 under load; or 500.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
@@ -1016,6 +1156,20 @@ components:
             properties:
               parameters:
                 type: object
+    NewToken:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [name, role]
+                properties:
+                  name: {type: string, maxLength: 64}
+                  role: {$ref: "#/components/schemas/Role"}
     NewTrace:
       required: true
       content:
@@ -1263,6 +1417,7 @@ components:
                   trace: {type: string, description: Its name or UUID; needed if there are several.}
                   names: {type: array, maxItems: 64, items: {type: string}}
                   kinds: {$ref: "#/components/schemas/Strings"}
+                  cpus: {type: array, items: {type: integer}}
                   requested_timerange: {$ref: "#/components/schemas/RangeOrPair"}
                   fields: {type: array, maxItems: 64, items: {type: string}, description: "By default, all."}
                   max_events: {type: integer, minimum: 1, maximum: 100000, default: 10000}
@@ -1412,6 +1567,46 @@ components:
       required: [status]
       properties:
         status: {const: UP}
+    Role: {enum: [reader, writer, admin]}
+    Access:
+      type: object
+      required: [auth, name, role]
+      properties:
+        auth: {type: boolean, description: Whether the server asks for tokens.}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+    Token:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        created: {type: string, format: date-time}
+        token: {type: string}
+    Listing:
+      type: object
+      required: [path, entries, truncated]
+      properties:
+        path: {type: string, description: Empty for the list of roots.}
+        truncated: {type: boolean, description: "The folder has more than 20,000 entries."}
+        entries:
+          type: array
+          items:
+            type: object
+            required: [name, path, type, size]
+            properties:
+              name: {type: string}
+              path: {type: string}
+              type: {enum: [file, folder]}
+              size: {type: integer, description: In bytes; 0 for a folder.}
+    Upload:
+      type: object
+      required: [name, path, size, sha256]
+      properties:
+        name: {type: string}
+        path: {type: string, description: Of its trace.}
+        size: {type: integer, description: The bytes that it counts against the quota.}
+        sha256: {type: string, description: Of the bytes that were sent.}
     Identifier:
       type: object
       required: [productId, version, tspVersion, os]

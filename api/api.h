@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyses/engine/workspace.h"
+#include "api/tokens.h"
 #include "base/json.h"
 
 #define TW_API_PREFIX "/tsp/api"
@@ -14,10 +15,18 @@
 struct tw_api {
     struct tw_workspace *workspace;
     const char *scratch_folder;
+    struct tw_tokens *tokens; /* NULL if nobody needs one. */
+    struct tw_uploads *uploads;
+    tw_words trace_roots; /* Canonical. */
 };
 
 /* Which workers should run a route, so that long queries never hold up short requests. */
-enum tw_lane_kind { TW_LANE_IMMEDIATE, TW_LANE_CONTROL, TW_LANE_QUERY };
+enum tw_lane_kind {
+    TW_LANE_IMMEDIATE,
+    TW_LANE_CONTROL,
+    TW_LANE_QUERY,
+    TW_LANE_UPLOAD, /* The body is not JSON, and is streamed: see api/uploads.h. */
+};
 
 struct tw_call;
 
@@ -25,6 +34,7 @@ struct tw_route {
     const char *method;
     const char *pattern; /* Under the prefix, as openapi.yaml writes it. */
     bool (*handle)(struct tw_call *call, struct tw_error *err);
+    enum tw_role role; /* The least that may use it. */
     enum tw_lane_kind lane;
     /* If set, the answer is a model in the protocol's envelope, and this is the model of one that
      * did not complete; viewers throw on null. */
@@ -41,6 +51,9 @@ struct tw_request {
     const struct tw_route *route;
     char captures[TW_MAX_CAPTURES][TW_MAX_CAPTURE_BYTES]; /* The path's {parts}, decoded. */
     /* The transport sets these, or leaves them zeroed. */
+    struct tw_user user;
+    struct tw_leash *leash;
+    struct tw_upload *upload;
     bool wants_gzip;
     const char *(*argument)(void *context,
                             const char *name); /* Of the query, undecoded, or NULL. */
@@ -62,6 +75,9 @@ void tw_response_free(struct tw_response *response);
 
 /* Replaces the response with an error whose title is `title`. */
 void tw_response_refuse(struct tw_response *response, unsigned status, const char *title);
+
+/* The same, with the message of `err` and the status that goes with its code. */
+void tw_response_fail(struct tw_response *response, const struct tw_error *err);
 
 /* Finds the route for an undecoded path. Without one, it is false and fills in the response. */
 bool tw_api_route(const char *method, const char *path, struct tw_request *request,

@@ -2,10 +2,26 @@
 
 #include <sys/random.h>
 
+#include "api/leash.h"
+
+/* Swaps a query's experiment, which may be NULL, for a loan that its leash can cancel. */
+static struct tw_experiment *leashed(const struct tw_call *call, struct tw_experiment *experiment,
+                                     struct tw_error *err)
+{
+    if (!experiment || !call->request->leash)
+        return experiment;
+    struct tw_experiment *loan = tw_leash_attach(call->request->leash, experiment, err);
+
+    tw_experiment_release(experiment);
+    return loan;
+}
+
 bool tw_call_open_experiment(struct tw_call *call, struct tw_error *err)
 {
-    call->experiment =
-        tw_workspace_get_experiment(call->api->workspace, call->request->captures[0], false, err);
+    call->experiment = leashed(
+        call,
+        tw_workspace_get_experiment(call->api->workspace, call->request->captures[0], false, err),
+        err);
     return call->experiment;
 }
 
@@ -16,7 +32,8 @@ bool tw_call_open_baseline(struct tw_call *call, const json_t *params, struct tw
     if (!tw_param_text(params, "baseline", &name, err))
         return false;
     if (name)
-        call->baseline = tw_workspace_get_baseline(call->api->workspace, name, err);
+        call->baseline =
+            leashed(call, tw_workspace_get_baseline(call->api->workspace, name, err), err);
     return !name || (call->baseline && tw_experiment_settle(call->baseline, err));
 }
 

@@ -102,6 +102,7 @@ static bool check_meaning(struct tw_call *call, const struct tw_config *config,
                      err)))
         return true;
     if (err->code != TW_ERR_PENDING && err->code != TW_ERR_MEMORY &&
+        err->code != TW_ERR_FORBIDDEN && err->code != TW_ERR_BUSY &&
         err->code != TW_ERR_UNSUPPORTED)
         err->code = TW_ERR_INVALID;
     return false;

@@ -1,7 +1,9 @@
 /* Runs a route's handler, and turns its outcome into a status, an envelope or an error. */
+#include "analyses/engine/upkeep.h"
 #include "api/call.h"
 #include "api/experiments.h"
 #include "api/gzip.h"
+#include "api/leash.h"
 #include "api/traces.h"
 #include "base/files.h"
 
@@ -108,6 +110,8 @@ static unsigned status_of(enum tw_errc code)
     switch (code) {
     case TW_ERR_INVALID:
         return 400;
+    case TW_ERR_FORBIDDEN:
+        return 403;
     case TW_ERR_NOT_FOUND:
         return 404;
     case TW_ERR_UNREADABLE:
@@ -115,11 +119,18 @@ static unsigned status_of(enum tw_errc code)
         return 406;
     case TW_ERR_CONFLICT:
         return 409;
+    case TW_ERR_BUSY:
+        return 429;
     case TW_ERR_UNSUPPORTED:
         return 501;
     default:
         return 500;
     }
+}
+
+void tw_response_fail(struct tw_response *response, const struct tw_error *err)
+{
+    tw_response_refuse(response, status_of(err->code), err->message);
 }
 
 static void report_failure(const struct tw_call *call, const struct tw_error *err,
@@ -130,7 +141,7 @@ static void report_failure(const struct tw_call *call, const struct tw_error *er
     bool request_is_wrong =
         call->status || err->code == TW_ERR_INVALID || err->code == TW_ERR_NOT_FOUND;
 
-    if (empty_model && !request_is_wrong) {
+    if (empty_model && !request_is_wrong && err->code != TW_ERR_BUSY) {
         tw_response_free(response);
         response->status = 200;
         tw_json_begin_object(json, NULL);
@@ -157,6 +168,13 @@ bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, s
     struct tw_error err = { 0 };
     json_t *root = NULL;
     bool ok = parse_body(body, &root, &call, &err) && run_handler(&call, response, &err);
+
+    if (request->leash)
+        tw_leash_detach(request->leash, ok ? NULL : &err);
+    if (!ok) {
+        tw_workspace_repair(api->workspace, call.experiment, &err);
+        tw_workspace_repair(api->workspace, call.baseline, &err);
+    }
     bool must_wait =
         !ok && err.code == TW_ERR_PENDING && (!request->route->is_polled || call.must_wait);
 

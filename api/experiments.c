@@ -2,6 +2,7 @@
 
 #include "analyses/engine/outputs.h"
 #include "api/traces.h"
+#include "base/confinement.h"
 
 void tw_write_experiment(struct tw_json *json, const char *key, struct tw_experiment *experiment)
 {
@@ -63,6 +64,22 @@ static bool read_uuids(const json_t *list, tw_uuids *uuids, struct tw_error *err
     return true;
 }
 
+/* A link may have appeared in a trace since it was added. */
+static bool check_confinement(struct tw_call *call, const tw_uuids *traces, struct tw_error *err)
+{
+    size_t count = tw_is_confined() ? TW_MIN(traces->count, TW_MAX_EXPERIMENT_TRACES) : 0;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < count; i++) {
+        struct tw_trace_row trace = { 0 };
+
+        ok = tw_workspace_get_trace(call->api->workspace, traces->items[i].text, &trace, err) &&
+             tw_confinement_check(trace.path, err);
+        tw_trace_row_free(&trace);
+    }
+    return ok;
+}
+
 bool tw_post_experiment(struct tw_call *call, struct tw_error *err)
 {
     const char *name = "";
@@ -72,6 +89,7 @@ bool tw_post_experiment(struct tw_call *call, struct tw_error *err)
         tw_param_text(call->params, "name", &name, err) &&
         tw_param_require(call->params, "traces", err) &&
         read_uuids(tw_param(call->params, "traces"), &traces, err) &&
+        check_confinement(call, &traces, err) &&
         tw_workspace_add_experiment(call->api->workspace, name, &traces, &call->experiment, err);
 
     free(traces.items);

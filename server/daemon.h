@@ -1,13 +1,20 @@
 /* The daemon: puts the server's parts together, and runs them until it is told to stop. */
 #pragma once
 
-#include "server/cli/command.h"
+#include "analyses/engine/upkeep.h"
+#include "analyses/uploads/uploads.h"
+#include "server/http.h"
 
 struct tw_serve_settings {
     char host[256];
     int64_t port;
-    tw_words allowed_origins, allowed_hosts;
-    bool proxy_authenticates;
+    tw_words allowed_origins, allowed_hosts, trace_roots;
+    bool requires_tokens, proxy_authenticates;
+    const char *tls_certificate, *tls_key, *access_log;
+    struct tw_http_limits http;
+    struct tw_work_limits work;
+    struct tw_upload_limits uploads;
+    struct tw_workspace_limits workspace;
 };
 
 /* The invocation's settings are a tw_serve_settings, and its operands the traces to open. */

@@ -56,7 +56,7 @@ static bool add_address(struct tw_listeners *listeners, const struct addrinfo *f
     if (!listeners->on_loopback && !allow_remote)
         return tw_fail(err, TW_ERR_INVALID,
                        "listening on %s would let anyone who can reach it read this user's traces; "
-                       "give --proxy-auth if a proxy controls access",
+                       "give --auth, or --proxy-auth if a proxy controls access",
                        host);
     if (add_socket(listeners, address))
         return true;

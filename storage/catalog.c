@@ -10,6 +10,8 @@ enum { BUSY_TIMEOUT_MS = 5000 };
 
 struct tw_catalog {
     sqlite3 *db;
+    /* Its folder, with a last slash. Uploads in it are stored by relative paths, so it can move. */
+    struct tw_path home;
 };
 
 /* The text parameters of a statement. Those from the first NULL on are null. */
@@ -84,6 +86,26 @@ static struct tw_uuid uuid_at(sqlite3_stmt *statement, int column)
     return uuid;
 }
 
+static bool find_home(struct tw_catalog *catalog, const char *path, struct tw_error *err)
+{
+    char *home = catalog->home.text;
+
+    if (!tw_path_resolve(&catalog->home, path, err))
+        return false;
+    home[tw_path_base(home).data - home] = '\0';
+    return true;
+}
+
+static const char *stored_path(const struct tw_catalog *catalog, const char *path)
+{
+    struct tw_str rest = tw_str_of(path);
+
+    return tw_str_take(&rest, tw_str_of(catalog->home.text)) &&
+                   tw_str_starts(rest, TW_STR("uploads/"))
+               ? rest.data
+               : path;
+}
+
 struct tw_catalog *tw_catalog_open(const char *path, struct tw_error *err)
 {
     struct tw_catalog *catalog = tw_alloc(1, sizeof *catalog, err);
@@ -98,7 +120,8 @@ struct tw_catalog *tw_catalog_open(const char *path, struct tw_error *err)
         if (tw_migrate(catalog->db, &tw_catalog_migrations, err) &&
             run(catalog, "PRAGMA journal_mode = WAL", NULL, err) &&
             run(catalog, "PRAGMA synchronous = FULL", NULL, err) &&
-            run(catalog, "PRAGMA foreign_keys = ON", NULL, err) && tw_sync_parent(path, err))
+            run(catalog, "PRAGMA foreign_keys = ON", NULL, err) && tw_sync_parent(path, err) &&
+            find_home(catalog, path, err))
             return catalog;
     }
     tw_catalog_close(catalog);
@@ -123,8 +146,12 @@ bool tw_catalog_each_trace(struct tw_catalog *catalog,
     enum tw_step step;
 
     while ((step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
-        if (!visit(context,
-                   &(struct tw_trace_row){ uuid_at(rows, 0), text_at(rows, 1), text_at(rows, 2) },
+        const char *stored = text_at(rows, 2);
+        struct tw_path path;
+
+        if (!tw_path_format(&path, err, "%s%s", stored[0] == '/' ? "" : catalog->home.text,
+                            stored) ||
+            !visit(context, &(struct tw_trace_row){ uuid_at(rows, 0), text_at(rows, 1), path.text },
                    err))
             break;
     }
@@ -174,7 +201,7 @@ bool tw_catalog_add_trace(struct tw_catalog *catalog, const struct tw_trace_row 
                           struct tw_error *err)
 {
     return run(catalog, "INSERT INTO traces (uuid, name, path) VALUES (?, ?, ?)",
-               BINDING(row->uuid.text, row->name, row->path), err);
+               BINDING(row->uuid.text, row->name, stored_path(catalog, row->path)), err);
 }
 
 bool tw_catalog_add_experiment(struct tw_catalog *catalog, const struct tw_experiment_row *row,
@@ -282,4 +309,40 @@ bool tw_catalog_remove_configs(struct tw_catalog *catalog, const tw_uuids *ids,
         ok = run(catalog, "DELETE FROM configurations WHERE uuid = ?", BINDING(ids->items[i].text),
                  err);
     return end_transaction(catalog, ok, err);
+}
+
+bool tw_catalog_each_token(struct tw_catalog *catalog, const char *sha256,
+                           void (*visit)(void *context, const struct tw_token_row *row),
+                           void *context, struct tw_error *err)
+{
+    sqlite3_stmt *rows =
+        prepare(catalog,
+                sha256 ? "SELECT name, role, created FROM tokens WHERE sha256 = ?"
+                       : "SELECT name, role, created FROM tokens ORDER BY position",
+                BINDING(sha256), err);
+    enum tw_step step;
+
+    while ((step = next_row(catalog, rows, err)) == TW_STEP_ITEM)
+        visit(context,
+              &(struct tw_token_row){ text_at(rows, 0), text_at(rows, 1), text_at(rows, 2) });
+    sqlite3_finalize(rows);
+    return step == TW_STEP_END;
+}
+
+bool tw_catalog_add_token(struct tw_catalog *catalog, const char *name, const char *role,
+                          const char *sha256, struct tw_error *err)
+{
+    return run(catalog,
+               "INSERT INTO tokens (name, role, sha256, created) "
+               "VALUES (?, ?, ?, strftime('%Y-%m-%dT%H:%M:%SZ')) ON CONFLICT (name) DO NOTHING",
+               BINDING(name, role, sha256), err) &&
+           (sqlite3_changes(catalog->db) ||
+            tw_fail(err, TW_ERR_CONFLICT, "there is already a token named '%s'", name));
+}
+
+bool tw_catalog_remove_token(struct tw_catalog *catalog, const char *name, struct tw_error *err)
+{
+    return run(catalog, "DELETE FROM tokens WHERE name = ?", BINDING(name), err) &&
+           (sqlite3_changes(catalog->db) ||
+            tw_fail(err, TW_ERR_NOT_FOUND, "no token has that name"));
 }

@@ -1,5 +1,5 @@
-/* What users made: traces, experiments, bookmarks and configurations. A change is on disk before
- * its call returns. Use from one thread at a time. */
+/* What users made: traces, experiments, bookmarks, configurations and tokens. A change is on disk
+ * before its call returns. Use from one thread at a time. */
 #pragma once
 
 #include "base/array.h"
@@ -31,6 +31,11 @@ struct tw_config_row {
     const char *type, *name, *description;
     const char *parent;     /* The output that it was made from, or "". */
     const char *parameters; /* JSON. */
+};
+
+struct tw_token_row {
+    const char *name, *role;
+    const char *created; /* In UTC, as ISO 8601. */
 };
 
 struct tw_catalog;
@@ -90,3 +95,15 @@ TW_NODISCARD bool tw_catalog_put_config(struct tw_catalog *catalog, const char *
 /* Removes all of them or none. */
 TW_NODISCARD bool tw_catalog_remove_configs(struct tw_catalog *catalog, const tw_uuids *ids,
                                             struct tw_error *err);
+
+/* Visits the tokens, or only that with the hash `sha256` if it is not NULL. */
+TW_NODISCARD bool tw_catalog_each_token(struct tw_catalog *catalog, const char *sha256,
+                                        void (*visit)(void *context,
+                                                      const struct tw_token_row *row),
+                                        void *context, struct tw_error *err);
+
+/* These fail with TW_ERR_CONFLICT if the name is taken, and TW_ERR_NOT_FOUND if it is unknown. */
+TW_NODISCARD bool tw_catalog_add_token(struct tw_catalog *catalog, const char *name,
+                                       const char *role, const char *sha256, struct tw_error *err);
+TW_NODISCARD bool tw_catalog_remove_token(struct tw_catalog *catalog, const char *name,
+                                          struct tw_error *err);

@@ -23,6 +23,10 @@ static const char *const catalog_steps[] = {
     "    description TEXT NOT NULL, parent TEXT NOT NULL, parameters TEXT NOT NULL,"
     "    position INTEGER PRIMARY KEY);"
     "CREATE INDEX configurations_by_experiment ON configurations (experiment);",
+
+    "CREATE TABLE tokens (name TEXT NOT NULL UNIQUE, role TEXT NOT NULL,"
+    "                     sha256 TEXT NOT NULL UNIQUE, created TEXT NOT NULL,"
+    "                     position INTEGER PRIMARY KEY);",
 };
 
 const struct tw_migrations tw_catalog_migrations = { catalog_steps, TW_ARRAY_LEN(catalog_steps) };

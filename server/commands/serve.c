@@ -3,7 +3,7 @@
 #include "server/commands/commands.h"
 #include "server/daemon.h"
 
-enum { DEFAULT_PORT = 8080, MAX_PORT = 65535 };
+enum { DEFAULT_PORT = 8080, MAX_PORT = 65535, DAY_S = 86400 };
 
 static bool set_host(struct tw_serve_settings *settings, struct tw_str host, struct tw_error *err)
 {
@@ -36,7 +36,7 @@ static bool read_java_option(struct tw_invocation *invocation, const char *word,
         return set_host(invocation->settings, rest, err);
     if (strcasecmp(word, "-Dtraceserver.useSSL=true") == 0)
         return tw_fail(err, TW_ERR_UNSUPPORTED,
-                       "TLS is not built in; put a proxy in front of the server");
+                       "Java key stores are not read; give --tls-cert and --tls-key");
     if (tw_str_starts(rest, TW_STR("-D")) || tw_str_starts(rest, TW_STR("-X")) ||
         tw_str_equal(rest, TW_STR("-vmargs")))
         return true;
@@ -56,6 +56,8 @@ static bool run(const struct tw_invocation *invocation, struct tw_error *err)
                 "--allow-origin: '%.100s' is not an origin such as https://ide.example.com",
                 origin);
     }
+    if (!settings->tls_certificate != !settings->tls_key)
+        return tw_fail(err, TW_ERR_INVALID, "give both --tls-cert and --tls-key");
     return tw_serve(invocation, err);
 }
 
@@ -69,12 +71,50 @@ static const struct tw_option options[] = {
       TW_OPTION_WORDS, AT(allowed_origins) },
     { "--allow-host", "NAME", "answer to this Host header too; may be repeated", TW_OPTION_WORDS,
       AT(allowed_hosts) },
+    { "--auth", NULL, "require a token; see 'tracewell token'", TW_OPTION_SWITCH,
+      AT(requires_tokens) },
     { "--proxy-auth", NULL, "a proxy controls access, so listening beyond loopback is safe",
       TW_OPTION_SWITCH, AT(proxy_authenticates) },
+    { "--trace-root", "DIR", "read traces and symbols only under this folder; may be repeated",
+      TW_OPTION_WORDS, AT(trace_roots) },
+    { "--tls-cert", "FILE", "serve HTTPS with this PEM certificate chain", TW_OPTION_TEXT,
+      AT(tls_certificate) },
+    { "--tls-key", "FILE", "its PEM private key", TW_OPTION_TEXT, AT(tls_key) },
+    { "--access-log", "FILE", "log each request; - is standard output; SIGHUP reopens it",
+      TW_OPTION_TEXT, AT(access_log) },
+    { "--max-body", "MIB", "largest request, other than an upload (default: 4)", TW_OPTION_NUMBER,
+      AT(http.body_mib), 1, 1024 },
+    { "--max-connections", "N", "connections at once (default: 900)", TW_OPTION_NUMBER,
+      AT(http.connections), 1, 65536 },
+    { "--connection-timeout", "SECONDS",
+      "close a connection that is silent this long (default: 120)", TW_OPTION_NUMBER,
+      AT(http.silence_s), 1, DAY_S },
+    { "--query-timeout", "SECONDS", "end a query that runs this long (default: 120)",
+      TW_OPTION_NUMBER, AT(work.query_s), 1, DAY_S },
+    { "--max-queued", "N", "requests running or waiting (default: 512)", TW_OPTION_NUMBER,
+      AT(work.pending), 2, 65536 },
+    { "--upload-quota", "MIB", "space for all uploads; 0 allows none (default: 20480)",
+      TW_OPTION_NUMBER, AT(uploads.quota_mib), 0, INT64_C(1) << 32 },
+    { "--max-uploads", "N", "uploads in progress at once (default: 8)", TW_OPTION_NUMBER,
+      AT(uploads.at_once), 1, 256 },
+    { "--max-open-experiments", "N", "close the idlest to open more (default: 64; 0: no limit)",
+      TW_OPTION_NUMBER, AT(workspace.open_experiments), 0, 1 << 20 },
+    { "--experiment-timeout", "SECONDS",
+      "close an experiment idle this long (default: 1800; 0: never)", TW_OPTION_NUMBER,
+      AT(workspace.idle_s), 0, 1 << 30 },
+    { "--index-cache", "MIB", "evict unused indexes past this (default: 65536; 0: no limit)",
+      TW_OPTION_NUMBER, AT(workspace.index_cache_mib), 0, 1 << 30 },
     { NULL },
 };
 
-static const struct tw_serve_settings defaults = { .host = "localhost", .port = DEFAULT_PORT };
+static const struct tw_serve_settings defaults = {
+    .host = "localhost",
+    .port = DEFAULT_PORT,
+    .http = { .body_mib = 4, .connections = 900, .silence_s = 120 },
+    .work = { .pending = 512, .query_s = 120 },
+    .uploads = { .quota_mib = 20480, .at_once = 8 },
+    .workspace = TW_DEFAULT_WORKSPACE_LIMITS,
+};
 
 const struct tw_command tw_serve_command = {
     .name = "serve",

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -60,6 +61,18 @@ class Reply:
         return json.loads(self.body)
 
 
+def reply_on(client):
+    """Reads the answer to Daemon.begin(), and closes the socket."""
+    with client:
+        response = http.client.HTTPResponse(client)
+        response.begin()
+        return Reply(response)
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
 class Daemon:
     """Its data folder outlives stop() and start(). `options` go to subprocess.Popen."""
 
@@ -103,6 +116,29 @@ class Daemon:
     def restart(self, how=signal.SIGTERM):
         self.stop(how)
         self.start()
+
+    def add_token(self, role, name=None):
+        return command("token", "add", name or role, "--role", role, data=self.data).stdout.strip()
+
+    def log_in(self, role):
+        """Later requests carry a new token."""
+        self.headers = bearer(self.add_token(role, f"{role}{next(numbers)}"))
+        return self
+
+    def metrics(self):
+        """The value of each series, by its name and labels as they are written."""
+        reply = self.send("GET", "/metrics", prefix="")
+        assert reply.status == 200, reply.body
+        return {line.rpartition(" ")[0]: float(line.rpartition(" ")[2])
+                for line in reply.body.decode().splitlines() if not line.startswith("#")}
+
+    def begin(self, method, path, headers=None, body=b""):
+        """Sends the start of a request, and returns its socket."""
+        fields = {"Host": "localhost", **self.headers, **(headers or {})}
+        head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+        client = socket.create_connection(("127.0.0.1", self.port), PATIENCE_S)
+        client.sendall(f"{method} /tsp/api{path} HTTP/1.1\r\n{head}\r\n".encode() + body)
+        return client
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from ftrace_text import busy, line, marker
-from harness import FLAME_CHART, ROOT, SAMPLE, wait_for
+from harness import FLAME_CHART, ROOT, SAMPLE, Daemon, wait_for
 
 EXPERIMENT = "/experiments/{expUUID}"
 OUTPUT = EXPERIMENT + "/outputs/{outputId}"
@@ -54,7 +54,7 @@ class Checker:
         self.validate(answer, operation["responses"][str(status)])
         if status == 200:
             self.seen.add((template, method))
-            if body is not None:
+            if isinstance(body, dict):
                 self.validate(body, operation["requestBody"])
         return answer
 
@@ -152,8 +152,25 @@ def use_scripts(check):
     check.send("post", OUTPUT + "/rebuild", outputId=script["id"])
 
 
-def test_every_operation_answers_as_described(own_daemon, tmp_path):
-    check = Checker(own_daemon)
+def use_access(check):
+    check.send("post", "/tokens", {"parameters": {"name": "n", "role": "reader"}}, name="n")
+    check.send("put", "/uploads/{name}", "".join(busy(9)).encode())
+    for template in ("/access", "/tokens", "/uploads", "/files"):
+        assert check.send("get", template)
+    check.send("delete", "/tokens/{name}")
+    check.send("delete", "/uploads/{name}")
+
+
+@pytest.fixture
+def shared_daemon(tmp_path):
+    with Daemon(tmp_path / "data", "--auth", "--trace-root", tmp_path, "--trace-root",
+                SAMPLE.parent) as running:
+        yield running.log_in("admin")
+
+
+def test_every_operation_answers_as_described(shared_daemon, tmp_path):
+    check = Checker(shared_daemon)
+    use_access(check)
     (tmp_path / "trace").write_text("".join([
         marker(0, 1000, "I|1000|instant"), marker(0, 1000, "C|1000|queue|3"),
         "CPU:0 [LOST 7 EVENTS]\n", line(0, 1000, "sys_enter", "NR 0 (0, 0, 0, 0, 0, 0)"),
@@ -180,12 +197,15 @@ def test_every_operation_answers_as_described(own_daemon, tmp_path):
                           for method in item if method != "parameters"}
 
 
-def test_errors_are_as_described(daemon, sample, tmp_path):
-    check = Checker(daemon)
+def test_errors_are_as_described(shared_daemon, tmp_path):
+    daemon, sample, check = shared_daemon, shared_daemon.open(SAMPLE), Checker(shared_daemon)
     for template, item in check.spec["paths"].items():
         unknown = dict.fromkeys(re.findall(r"{(\w+)}", template), "unknown")
         assert list(unknown) == [each["$ref"].split("/")[-1] for each in item.get("parameters", [])]
         for method in item.keys() - {"parameters"}:
+            if (template, method) == ("/uploads/{name}", "put"):
+                check.send(method, template, b"", 400, **unknown)
+                continue
             if unknown:
                 check.send(method, template, status=404, **unknown)
             if method in ("post", "put"):
