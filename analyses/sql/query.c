@@ -130,6 +130,10 @@ bool tw_sql_run(struct tw_experiment *experiment, const struct tw_sql_request *r
 
     while (ok && (step = tw_child_receive(run.child, &run.received, err)) == TW_STEP_ITEM)
         ok = take_message(&run, err);
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        if (step != TW_STEP_END && err->code == TW_ERR_CORRUPT)
+            tw_index_doubt(experiment->traces[i].index);
+    }
     *truncated = run.truncated;
     tw_child_destroy(run.child);
     tw_close(run.sockets[0]);
