@@ -104,6 +104,15 @@ struct tw_mark_class {
     const struct tw_style *everywhere;
 };
 
+/* Annotations that other traces of the experiment put on a trace's rows. Each trace that it admits
+ * is a category, named after that trace. */
+struct tw_guest_class {
+    bool (*admits)(const struct tw_trace *trace);
+    bool (*send)(const struct tw_view *view, const struct tw_trace *guest, const uint32_t *entries,
+                 size_t count, struct tw_window window, struct tw_sink *sink, struct tw_error *err);
+    struct tw_style style; /* Of all its marks. */
+};
+
 /* One trace's lines of a table, in time order and ranked from 0. The caller merges the traces,
  * searches, and adds the columns "Trace" (if there are several) and "Timestamp ns". */
 struct tw_table_class {
@@ -166,6 +175,7 @@ struct tw_output_class {
                  struct tw_window window, struct tw_sink *sink, struct tw_error *err);
     void (*styles)(struct tw_sink *sink);
     const struct tw_mark_class *annotations; /* Ends with a NULL category. */
+    const struct tw_guest_class *guests;
     bool (*arrows)(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
                    struct tw_error *err);
     bool (*tooltip)(const struct tw_view *view, struct tw_element element, struct tw_sink *sink,
