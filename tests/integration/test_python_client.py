@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from ftrace_text import begin, busy, end, line, ns, switch, wake
-from harness import DATA, ROOT, SAMPLE, Experiment
+from harness import DATA, ROOT, SAMPLE, Daemon, Experiment, command
 from script_client import (EXAMPLES, JOBS, add_lua, as_lua, child, runs, server_of, states,
                            stored, tracewell)
 
@@ -278,6 +278,24 @@ def test_readers_see_a_whole_result_while_it_is_replaced(daemon):
             (state,), = (row["states"] for row in reply["model"]["rows"])
             seen.append(int(state["label"]))
     assert seen == sorted(seen) and values(trace.result("busy")) == [8]
+
+
+def test_files_and_folders_are_uploaded_with_a_token(tmp_path):
+    with tarfile.open(DATA / "shop-lttng-start.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    tokens = {role: command("token", "add", role, "--role", role, data=tmp_path / "data").stdout
+              for role in ("reader", "writer")}
+    with Daemon(tmp_path / "data", "--auth") as daemon:
+        reader, writer = (server_of(daemon, token=token.strip()) for token in tokens.values())
+        assert writer.upload(tmp_path / "shop").event_count == 2744
+        readable = reader.trace(writer.upload(JOBS).experiment.name)
+        assert len(list(readable.events())) == 24
+        for status, refused in ((403, lambda: readable.write("no")),
+                                (403, lambda: reader.upload(SAMPLE)),
+                                (401, lambda: server_of(daemon).open(JOBS))):
+            with pytest.raises(tracewell.Error) as refusal:
+                refused()
+            assert refusal.value.status == status
 
 
 def test_a_folder_is_sent_as_a_tar_with_the_token(tmp_path):
