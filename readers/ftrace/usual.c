@@ -9,16 +9,12 @@
 
 #ifdef __x86_64__
 
-#include <immintrin.h>
-
 #include "base/hash.h"
+#include "base/vectors.h"
 #include "readers/ftrace/prefix.h"
 #include "readers/ftrace/sched.h"
 #include "readers/input/lines.h"
 #include "readers/linux/task_state.h"
-
-#define VECTORED __attribute__((target("avx2,bmi,bmi2")))
-#define INLINED VECTORED __attribute__((always_inline)) static inline
 
 enum {
     LANES = 32,
@@ -56,40 +52,31 @@ struct tw_usual_lines {
 };
 
 /* The distance to the first `byte` among the next LANES, or else LANES. */
-INLINED size_t find(const char *at, char byte)
+TW_INLINED size_t find(const char *at, char byte)
 {
-    __m256i bytes = _mm256_loadu_si256((const __m256i *)at);
-
-    return _tzcnt_u32(
-        (unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte))));
-}
-
-INLINED uint64_t differences(const char *one, const char *other)
-{
-    return ~(unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(
-        _mm256_loadu_si256((const __m256i *)one), _mm256_loadu_si256((const __m256i *)other)));
+    return _tzcnt_u32(tw_vector_where(tw_vector_at(at), byte));
 }
 
 /* `size` is at most two vectors. */
-INLINED bool is_phrase(const struct phrase *phrase, const char *at, size_t size)
+TW_INLINED bool is_phrase(const struct phrase *phrase, const char *at, size_t size)
 {
     if (phrase->size != size || !phrase->text)
         return false;
-    uint64_t differing = differences(phrase->text, at);
+    uint64_t differing = tw_vector_differences(phrase->text, at);
 
     if (size > LANES)
-        differing |= differences(phrase->text + LANES, at + LANES) << LANES;
+        differing |= (uint64_t)tw_vector_differences(phrase->text + LANES, at + LANES) << LANES;
     return !_bzhi_u64(differing, (unsigned)size);
 }
 
 /* Chooses the one place for a phrase in its table, by two words of it that tell it from others. */
-INLINED size_t spread(uint64_t one, uint64_t other, unsigned bits)
+TW_INLINED size_t spread(uint64_t one, uint64_t other, unsigned bits)
 {
     return (one * TW_HASH_STABLE + other) * TW_HASH_STABLE >> (64 - bits);
 }
 
 /* It may look at the eight bytes before a short word. */
-INLINED size_t spread_word(const char *at, size_t size, unsigned bits)
+TW_INLINED size_t spread_word(const char *at, size_t size, unsigned bits)
 {
     uint64_t last = tw_load64(at + size - 8);
 
@@ -97,7 +84,7 @@ INLINED size_t spread_word(const char *at, size_t size, unsigned bits)
 }
 
 /* Eight digits' values, the first in the lowest byte. */
-INLINED int64_t value_of(uint64_t digits)
+TW_INLINED int64_t value_of(uint64_t digits)
 {
     digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
     digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
@@ -105,7 +92,7 @@ INLINED int64_t value_of(uint64_t digits)
 }
 
 /* Takes one to seven digits. */
-INLINED bool take_number(const char **at, int64_t *value)
+TW_INLINED bool take_number(const char **at, int64_t *value)
 {
     uint64_t digits = tw_load64(*at) ^ UINT64_C(0x3030303030303030);
     uint64_t others =
@@ -119,7 +106,7 @@ INLINED bool take_number(const char **at, int64_t *value)
     return true;
 }
 
-INLINED bool take_text(const char **at, struct tw_str text)
+TW_INLINED bool take_text(const char **at, struct tw_str text)
 {
     bool matches = memcmp(*at, text.data, text.size) == 0;
 
@@ -138,8 +125,8 @@ static bool learn_word(struct tw_batch *batch, struct phrase *phrase, struct tw_
 }
 
 /* Takes a thread's name and the `key` after it, which ends with the first '='. */
-INLINED bool take_comm(struct tw_usual_lines *usual, const char **at, struct tw_str key,
-                       tw_name *name)
+TW_INLINED bool take_comm(struct tw_usual_lines *usual, const char **at, struct tw_str key,
+                          tw_name *name)
 {
     const char *start = *at;
     size_t size = find(start, '=') + 1 - key.size;
@@ -156,7 +143,7 @@ INLINED bool take_comm(struct tw_usual_lines *usual, const char **at, struct tw_
     return true;
 }
 
-INLINED bool take_state(struct tw_usual_lines *usual, const char **at, struct tw_event *event)
+TW_INLINED bool take_state(struct tw_usual_lines *usual, const char **at, struct tw_event *event)
 {
     struct tw_str letters = { *at, find(*at, ' ') };
     struct phrase *phrase = &usual->states[spread_word(letters.data, letters.size, SOME_BITS)];
@@ -174,8 +161,8 @@ INLINED bool take_state(struct tw_usual_lines *usual, const char **at, struct tw
 }
 
 /* This and the next return the start of the next line, or NULL with the event half filled in. */
-INLINED const char *take_switch(struct tw_usual_lines *usual, const char *at,
-                                struct tw_event *event)
+TW_INLINED const char *take_switch(struct tw_usual_lines *usual, const char *at,
+                                   struct tw_event *event)
 {
     if (!take_text(&at, TW_STR("prev_comm=")) ||
         !take_comm(usual, &at, TW_STR(" prev_pid="), &event->sched_switch.prev_comm) ||
@@ -194,8 +181,8 @@ INLINED const char *take_switch(struct tw_usual_lines *usual, const char *at,
     return at + 1;
 }
 
-INLINED const char *take_wakeup(struct tw_usual_lines *usual, const char *at,
-                                struct tw_event *event)
+TW_INLINED const char *take_wakeup(struct tw_usual_lines *usual, const char *at,
+                                   struct tw_event *event)
 {
     if (!take_text(&at, TW_STR("comm=")) ||
         !take_comm(usual, &at, TW_STR(" pid="), &event->task.comm) ||
@@ -215,7 +202,7 @@ struct columns {
     struct phrase *task, *place, *event;
 };
 
-INLINED bool take_fraction(const char **at, struct columns *columns)
+TW_INLINED bool take_fraction(const char **at, struct columns *columns)
 {
     const char *colon = columns->bracket + 8 + find(columns->bracket + 8, ':');
     int64_t leading = 0;
@@ -237,7 +224,8 @@ INLINED bool take_fraction(const char **at, struct columns *columns)
     return true;
 }
 
-INLINED bool find_columns(struct tw_usual_lines *usual, const char *line, struct columns *columns)
+TW_INLINED bool find_columns(struct tw_usual_lines *usual, const char *line,
+                             struct columns *columns)
 {
     const char *at;
 
@@ -258,7 +246,7 @@ INLINED bool find_columns(struct tw_usual_lines *usual, const char *line, struct
     return true;
 }
 
-INLINED bool are_known(const struct columns *at)
+TW_INLINED bool are_known(const struct columns *at)
 {
     return is_phrase(at->task, at->line, (size_t)(at->bracket - at->line)) &&
            is_phrase(at->place, at->bracket, (size_t)(at->fraction - at->bracket)) &&
@@ -316,8 +304,8 @@ static const char *take_any_body(struct tw_usual_lines *usual, struct tw_str tex
     return text.data;
 }
 
-INLINED const char *take_event(struct tw_usual_lines *usual, const struct columns *at,
-                               const char *end, enum tw_body_result *result)
+TW_INLINED const char *take_event(struct tw_usual_lines *usual, const struct columns *at,
+                                  const char *end, enum tw_body_result *result)
 {
     struct tw_event *event =
         tw_batch_add(usual->batch, at->place->place.second_ns + at->fraction_ns, at->event->name);
@@ -338,8 +326,8 @@ INLINED const char *take_event(struct tw_usual_lines *usual, const struct column
     return next ? next : take_any_body(usual, tw_str_between(at->body, end), event, result);
 }
 
-VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str *text,
-                                  enum tw_body_result *last)
+TW_VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str *text,
+                                     enum tw_body_result *last)
 {
     const char *end = tw_str_end(*text);
     const char *line = text->data;
@@ -357,9 +345,7 @@ VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str *t
 
 struct tw_usual_lines *tw_usual_lines_create(struct tw_ftrace_bodies *bodies)
 {
-    bool can_run = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-                   __builtin_cpu_supports("bmi2");
-    struct tw_usual_lines *usual = can_run ? calloc(1, sizeof *usual) : NULL;
+    struct tw_usual_lines *usual = tw_can_run_vectored() ? calloc(1, sizeof *usual) : NULL;
 
     if (usual) {
         usual->bodies = bodies;

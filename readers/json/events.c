@@ -1,6 +1,7 @@
 #include "readers/json/events.h"
 
 #include "readers/json/phases.h"
+#include "readers/json/usual.h"
 
 /* How many times over a chunk may be scanned in search of the events that damage has swallowed. */
 enum { MOST_RESCANS = 8 };
@@ -28,14 +29,18 @@ static void pass_damage(struct tw_json_parser *parser, struct tw_scanner *scanne
     scanner->at = next ? next : scanner->end;
 }
 
-void tw_json_events_parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *batch)
+static void parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *batch,
+                  bool with_shortcut)
 {
     struct tw_str text = tw_buffer_str(&chunk->bytes);
     struct tw_scanner scanner = tw_scanner_of(text);
     struct tw_json_parser parser = { .batch = batch };
     size_t rescan_bytes = MOST_RESCANS * text.size;
+    struct tw_usual_calls *usual = with_shortcut ? tw_usual_calls_create(&parser) : NULL;
 
     for (;;) {
+        if (usual)
+            tw_usual_calls_take(usual, &scanner);
         while (tw_scan_next(&scanner) == ',')
             scanner.at++;
         const char *start = scanner.at;
@@ -52,4 +57,16 @@ void tw_json_events_parse(const struct tw_chunk *chunk, bool is_last, struct tw_
     tw_record_free(&parser.record);
     tw_buffer_free(&parser.key);
     tw_buffer_free(&parser.text);
+    free(usual);
+}
+
+void tw_json_events_parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *batch)
+{
+    parse(chunk, is_last, batch, true);
+}
+
+void tw_json_events_parse_portably(const struct tw_chunk *chunk, bool is_last,
+                                   struct tw_batch *batch)
+{
+    parse(chunk, is_last, batch, false);
 }

@@ -29,6 +29,34 @@ static inline bool closes_list(struct place *place, char c)
     return false;
 }
 
+static inline tw_lanes find_stops(tw_lanes bytes)
+{
+    return (bytes >= '[') & (bytes <= ']');
+}
+
+/* As pass_plain(), but only in whole strides, each of which takes one branch. */
+static inline const char *pass_strides(struct place *place, const char *at, const char *end)
+{
+    enum { STRIDE_BYTES = 8 * TW_LANES };
+    tw_lanes quotes = { 0 };
+
+    for (; end - at >= STRIDE_BYTES; at += STRIDE_BYTES) {
+        tw_lanes stops = { 0 };
+        tw_lanes with_these = quotes;
+
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STRIDE_BYTES; i += TW_LANES) {
+            stops |= find_stops(tw_lanes_at(at + i));
+            with_these ^= tw_lanes_at(at + i) == '"';
+        }
+        if (tw_lanes_bits(stops))
+            break;
+        quotes = with_these;
+    }
+    place->in_string ^= __builtin_parity(tw_lanes_bits(quotes));
+    return at;
+}
+
 /* Up to the next bracket or backslash, all that matters is whether the count of quotes is odd. */
 static inline const char *pass_plain(struct place *place, const char *at, const char *end)
 {
@@ -36,7 +64,7 @@ static inline const char *pass_plain(struct place *place, const char *at, const 
 
     for (; end - at >= TW_LANES; at += TW_LANES) {
         tw_lanes bytes = tw_lanes_at(at);
-        unsigned stops = tw_lanes_bits((bytes >= '[') & (bytes <= ']'));
+        unsigned stops = tw_lanes_bits(find_stops(bytes));
         unsigned here = tw_lanes_bits(bytes == '"');
 
         if (TW_UNLIKELY(stops)) {
@@ -57,7 +85,7 @@ static const char *skim(struct place *place, struct tw_str text)
 
     for (const char *at = text.data; at < end; at++) {
         if (!place->escaped)
-            at = pass_plain(place, at, end);
+            at = pass_plain(place, pass_strides(place, at, end), end);
         if (at == end)
             break;
         if (closes_list(place, *at))

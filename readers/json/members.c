@@ -3,9 +3,7 @@
 #include "base/fields.h"
 #include "readers/json/numbers.h"
 
-/* A call's `address` and `gpu` are free unless its variant says otherwise. No other kind has them.
- */
-enum { FIRST_ARG_SLOT = 2, LONGEST_LAYOUT_KEY = 64 };
+enum { LONGEST_LAYOUT_KEY = 64 };
 
 static inline void add_field(struct tw_json_parser *parser, struct tw_str name,
                              const struct tw_token *value)
@@ -53,8 +51,7 @@ static bool suits_layout(struct tw_str key)
     return key.size && key.size <= LONGEST_LAYOUT_KEY && !names_a_member(key);
 }
 
-/* Names the layout, with as many of its arguments as suit one. */
-static void spell_layout(struct tw_json_parser *parser, struct tw_json_layout *layout)
+void tw_json_spell_layout(struct tw_json_parser *parser, struct tw_json_layout *layout)
 {
     struct tw_buffer *text = &parser->key;
     size_t count = 0;
@@ -70,20 +67,10 @@ static void spell_layout(struct tw_json_parser *parser, struct tw_json_layout *l
         tw_buffer_add_byte(text, ' ');
         tw_buffer_add_str(text, layout->arg_keys[count]);
         tw_buffer_add_str(text, TW_STR("=n"));
-        tw_buffer_add_byte(text, (uint8_t)('0' + FIRST_ARG_SLOT + count));
+        tw_buffer_add_byte(text, (uint8_t)('0' + TW_FIRST_ARG_SLOT + count));
     }
     layout->arg_count = count;
     layout->name = tw_batch_intern(parser->batch, tw_buffer_str(text));
-}
-
-static inline bool same_layout(const struct tw_json_layout *a, const struct tw_json_layout *b)
-{
-    bool same = a->phase == b->phase && a->has_category == b->has_category &&
-                a->has_duration == b->has_duration && a->arg_count == b->arg_count;
-
-    for (size_t i = 0; same && i < a->arg_count; i++)
-        same = tw_same_short_text(a->arg_keys[i], b->arg_keys[i]);
-    return same;
 }
 
 /* The phase, the category, the duration and the first integer arguments take no room beyond the
@@ -98,23 +85,16 @@ static inline const struct tw_json_layout *fill_slots(struct tw_json_parser *par
     struct tw_json_layout wanted = { .phase = phase,
                                      .has_category = !has_scope && parser->category.name,
                                      .has_duration = event->kind == TW_EVENT_CALL_COMPLETE };
-    size_t place = (uint8_t)phase;
 
     for (size_t i = 0;
          i < most && args->items[i].value.type == TW_TOKEN_WORD &&
-         tw_plain_integer(args->items[i].value.text, &event->slot.number[FIRST_ARG_SLOT + i]);
-         i++) {
+         tw_plain_integer(args->items[i].value.text, &event->slot.number[TW_FIRST_ARG_SLOT + i]);
+         i++)
         wanted.arg_keys[wanted.arg_count++] = args->items[i].key.text;
-        place += args->items[i].key.text.size * 5;
-    }
-    struct tw_json_layout *known = &parser->layouts[place % TW_KNOWN_LAYOUTS];
+    const struct tw_json_layout *known = tw_json_find_layout(parser, &wanted);
 
-    if (TW_UNLIKELY(!same_layout(known, &wanted))) {
-        *known = wanted;
-        spell_layout(parser, known);
-    }
     if (known->has_category)
-        event->slot.name[1] = parser->category.name;
+        event->slot.name[TW_CATEGORY_SLOT] = parser->category.name;
     event->layout = known->name;
     return known;
 }

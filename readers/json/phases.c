@@ -77,7 +77,7 @@ static bool is_gpu_category(struct tw_str category)
     return false;
 }
 
-static inline void follow_category(struct tw_json_parser *parser)
+void tw_json_follow_category(struct tw_json_parser *parser)
 {
     const struct tw_token *token = &parser->record.cat;
     struct tw_str spelling = tw_token_is_set(token) ? token->text : TW_STR("");
@@ -201,12 +201,12 @@ static inline void add_event(struct tw_json_parser *parser, char phase)
     bool is_timed = follow_time(parser);
     bool is_end = phase == 'E' || phase == 'e' || phase == 'F';
     tw_name name = tw_token_is_set(&record->name) ? tw_json_intern(parser, &record->name) : 0;
-    struct tw_event *event =
-        tw_batch_add(parser->batch, parser->ts_ns,
-                     name ? name : tw_batch_constant(parser->batch, is_end ? "exit" : "unknown"));
+    struct tw_event *event = tw_batch_add(
+        parser->batch, parser->ts_ns,
+        name ? name : tw_batch_constant(parser->batch, is_end ? TW_UNNAMED_END : "unknown"));
 
     set_thread(parser, event);
-    follow_category(parser);
+    tw_json_follow_category(parser);
     event->slot.name[0] = is_end ? name : event->name; /* The `name` of every kind. */
     if (is_timed)
         give_meaning(parser, event, phase);

@@ -1,14 +1,13 @@
 #include "readers/json/scanner.h"
 
-enum { PADDING_BYTES = 2 * TW_LANES };
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_BITS = 10, REPLACEMENT = 0xfffd };
 
 bool tw_scanner_pad(struct tw_buffer *text, struct tw_error *err)
 {
-    uint8_t *room = tw_buffer_room(text, PADDING_BYTES);
+    uint8_t *room = tw_buffer_room(text, TW_SCANNER_PADDING_BYTES);
 
     if (room)
-        memset(room, 0, PADDING_BYTES);
+        memset(room, 0, TW_SCANNER_PADDING_BYTES);
     return tw_buffer_check(text, err);
 }
 

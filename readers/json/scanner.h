@@ -28,6 +28,8 @@ struct tw_scanner {
     const char *at, *end;
 };
 
+enum { TW_SCANNER_PADDING_BYTES = 32 };
+
 /* Puts the zeros after the buffer's bytes, outside its size. */
 TW_NODISCARD bool tw_scanner_pad(struct tw_buffer *text, struct tw_error *err);
 
