@@ -52,9 +52,12 @@ struct tw_event *tw_batch_add_derived(struct tw_batch *batch, enum tw_event_kind
 void tw_batch_copy(struct tw_batch *batch, const struct tw_batch *from,
                    const struct tw_event *event, struct tw_name_map *names)
 {
-    struct tw_event *copy = tw_batch_add(batch, 0, TW_NO_NAME);
+    if (!tw_array_push(&batch->events, *event)) {
+        batch->fields.failed = true;
+        return;
+    }
+    struct tw_event *copy = tw_array_last(&batch->events);
 
-    *copy = *event;
     for (size_t i = 0; i < TW_EVENT_NAME_SLOTS; i++)
         copy->slot.name[i] = tw_name_map_get(names, event->slot.name[i]);
     copy->name = tw_name_map_get(names, event->name);

@@ -5,6 +5,8 @@
 
 #define MAX_TEXT_BYTES TW_MIB(512)
 
+enum { ROWS_AHEAD = 12 };
+
 /* Whatever is found to be damaged fails `numbers`. */
 struct decoding {
     struct tw_codec *codec;
@@ -130,6 +132,7 @@ static void begin_events(struct decoding *decoding, struct tw_codec_group group,
     for (size_t i = 0; i < group.count; i++) {
         struct tw_event *event = &events[group.rows[i]];
 
+        tw_event_prefetch(&events[group.rows[TW_MIN(i + ROWS_AHEAD, group.count - 1)]]);
         if (TW_UNLIKELY((uint64_t)numbers[i] >= tasks.entries.count)) {
             tw_decoder_fail(&decoding->numbers);
             return;
@@ -144,18 +147,24 @@ static void begin_events(struct decoding *decoding, struct tw_codec_group group,
     }
 }
 
-/* Checks what depends on the kind or the flags, which are those of `model`. */
-static inline bool is_valid(const struct tw_event *event, const struct tw_event *model,
-                            size_t name_limit)
+static bool are_valid(const struct decoding *decoding, struct tw_codec_group group,
+                      const struct tw_event *model)
 {
-    if (model->kind == TW_EVENT_CALL_COMPLETE &&
-        (event->call.duration_ns < 0 || event->call.duration_ns > TW_TIME_MAX - event->ts_ns))
-        return false;
-    if (model->kind == TW_EVENT_COUNTER && model->variant == TW_COUNTER_REAL &&
-        !isfinite(event->counter.real))
-        return false;
-    return (!(model->flags & TW_EVENT_TEXT_TID) || (uint64_t)event->tid < name_limit) &&
-           (!(model->flags & TW_EVENT_TEXT_PID) || (uint64_t)event->pid < name_limit);
+    const bool is_complete = model->kind == TW_EVENT_CALL_COMPLETE;
+    const bool is_real = model->kind == TW_EVENT_COUNTER && model->variant == TW_COUNTER_REAL;
+    const unsigned texts = model->flags & (TW_EVENT_TEXT_TID | TW_EVENT_TEXT_PID);
+
+    for (size_t i = 0; (is_complete || is_real || texts) && i < group.count; i++) {
+        const struct tw_event *event = &decoding->batch->events.items[group.rows[i]];
+
+        if ((is_complete && (event->call.duration_ns < 0 ||
+                             event->call.duration_ns > TW_TIME_MAX - event->ts_ns)) ||
+            (is_real && !isfinite(event->counter.real)) ||
+            (texts & TW_EVENT_TEXT_TID && (uint64_t)event->tid >= decoding->name_limit) ||
+            (texts & TW_EVENT_TEXT_PID && (uint64_t)event->pid >= decoding->name_limit))
+            return false;
+    }
+    return true;
 }
 
 static void take_group(struct decoding *decoding, struct tw_codec_group group)
@@ -164,7 +173,7 @@ static void take_group(struct decoding *decoding, struct tw_codec_group group)
     unsigned varying = tw_decode_below(&decoding->numbers, 1U << TW_CODEC_COLUMNS);
     const struct tw_event model = take_model(decoding, group.shape, varying);
     bool named_by_slot = group.shape->word[2] >> TW_SHAPE_NAMED_BY_SLOT_AT & 1;
-    size_t fields_at = decoding->fields_at;
+    bool has_fields = model.fields_size || varying >> TW_COLUMN_FIELDS_SIZE & 1;
     int64_t cells[TW_PACK_NUMBERS];
 
     begin_events(decoding, group, &model);
@@ -178,16 +187,13 @@ static void take_group(struct decoding *decoding, struct tw_codec_group group)
         for (size_t i = 0; i < group.count; i++)
             set_cell(decoding, &events[group.rows[i]], column, cells[i]);
     }
-    for (size_t i = 0; i < group.count; i++) {
-        struct tw_event *event = &events[group.rows[i]];
-
-        if (named_by_slot)
-            event->name = event->slot.name[0];
-        event->fields_at = (uint32_t)fields_at;
-        fields_at += event->fields_size;
-        require(decoding, is_valid(event, &model, decoding->name_limit));
+    for (size_t i = 0; named_by_slot && i < group.count; i++)
+        events[group.rows[i]].name = events[group.rows[i]].slot.name[0];
+    for (size_t i = 0; has_fields && i < group.count; i++) {
+        events[group.rows[i]].fields_at = (uint32_t)decoding->fields_at;
+        decoding->fields_at += events[group.rows[i]].fields_size;
     }
-    decoding->fields_at = fields_at;
+    require(decoding, are_valid(decoding, group, &model));
 }
 
 /* False if memory ran out. */

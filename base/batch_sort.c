@@ -93,9 +93,12 @@ static bool sort_by_time(struct tw_event *events, size_t count, struct tw_error 
     int64_t latest_ns = TW_TIME_MIN;
 
     for (size_t i = 0; i < count; i++) {
-        late[late_count] = punctual[i - late_count] = (struct key){ events[i].ts_ns, i };
-        late_count += events[i].ts_ns < latest_ns;
-        latest_ns = TW_MAX(latest_ns, events[i].ts_ns);
+        int64_t ts_ns = events[i].ts_ns;
+
+        punctual[i - late_count] = (struct key){ ts_ns, i };
+        late[late_count] = (struct key){ ts_ns, i };
+        late_count += ts_ns < latest_ns;
+        latest_ns = TW_MAX(latest_ns, ts_ns);
     }
     size_t punctual_count = count - late_count;
     struct tw_event *held = reallocarray(NULL, late_count + 1, sizeof *held);

@@ -210,7 +210,15 @@ struct tw_event {
     uint8_t kind, variant;
 };
 
+/* It masks, since a branch on the kind would be mispredicted. */
 static inline int64_t tw_event_end_ns(const struct tw_event *event)
 {
-    return event->ts_ns + (event->kind == TW_EVENT_CALL_COMPLETE ? event->call.duration_ns : 0);
+    return event->ts_ns +
+           (event->call.duration_ns & -(int64_t)(event->kind == TW_EVENT_CALL_COMPLETE));
+}
+
+static inline void tw_event_prefetch(const struct tw_event *event)
+{
+    __builtin_prefetch(event);
+    __builtin_prefetch(&event->variant);
 }

@@ -39,6 +39,12 @@ static inline uint64_t tw_load64(const char *from)
     return le64toh(word);
 }
 
+static inline void tw_store64(uint8_t *to, uint64_t word)
+{
+    word = htole64(word);
+    memcpy(to, &word, sizeof word);
+}
+
 static inline uint64_t tw_load32(const char *from)
 {
     uint32_t word;

@@ -68,7 +68,7 @@ void tw_name_map_free(struct tw_name_map *map);
 
 static inline tw_name tw_name_map_get(struct tw_name_map *map, tw_name name)
 {
-    if (!map->known.items[name] && name)
+    if (TW_UNLIKELY(!map->known.items[name] & (name != TW_NO_NAME))) /* One branch. */
         map->known.items[name] = tw_names_intern(map->to, tw_names_text(map->from, name));
     return map->known.items[name];
 }

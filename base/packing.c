@@ -14,17 +14,11 @@ struct bit_writer {
     unsigned used; /* Below 8. */
 };
 
-static inline void store_word(uint8_t *to, uint64_t word)
-{
-    word = htole64(word);
-    memcpy(to, &word, WORD_BYTES);
-}
-
 static inline void put_bits(struct bit_writer *writer, uint64_t value, unsigned width)
 {
     writer->word |= value << writer->used;
     writer->used += width;
-    store_word(writer->to, writer->word);
+    tw_store64(writer->to, writer->word);
     writer->to += writer->used / 8;
     writer->word >>= writer->used & ~7U;
     writer->used %= 8;
@@ -42,7 +36,7 @@ static void put_distances(uint8_t *to, const int64_t *numbers, size_t count, int
     size_t i = 0;
 
     for (; width == WORD_BITS && i < count; i++)
-        store_word(to + i * WORD_BYTES, distance(lowest, numbers[i]));
+        tw_store64(to + i * WORD_BYTES, distance(lowest, numbers[i]));
     for (; width <= WIDEST_PAIRED && i + 1 < count; i += 2)
         put_bits(&writer, distance(lowest, numbers[i]) | distance(lowest, numbers[i + 1]) << width,
                  2 * width);

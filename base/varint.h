@@ -27,18 +27,6 @@ static inline uint8_t *tw_varint_put(uint8_t *to, uint64_t value)
     return to;
 }
 
-/* Reads a varint that this process has just written, with no checks. */
-static inline uint64_t tw_varint_take(const uint8_t **from)
-{
-    const uint8_t *at = *from;
-    uint64_t value = *at & 0x7f;
-
-    for (unsigned shift = 7; *at++ >= 0x80; shift += 7)
-        value |= (uint64_t)(*at & 0x7f) << shift;
-    *from = at;
-    return value;
-}
-
 /* Adds a stored distance to a time. It wraps, since the distance may be damaged. */
 static inline int64_t tw_advance(int64_t from, uint64_t distance)
 {

@@ -11,12 +11,6 @@ static inline size_t tw_bits_size(size_t count, unsigned bits)
     return (count * bits + 7) / 8;
 }
 
-static inline void tw_store64(uint8_t *to, uint64_t word)
-{
-    word = htole64(word);
-    memcpy(to, &word, TW_WORD_BYTES);
-}
-
 /* Start with only `to` set. It needs a word of room beyond the last bit. */
 struct tw_bit_writer {
     uint8_t *to;

@@ -12,16 +12,20 @@ bool tw_events_pack(struct tw_codec *codec, const struct tw_batch *batch, bool c
 {
     const struct tw_event *events = batch->events.items;
     size_t count = batch->events.count;
+    struct tw_range span = { TW_TIME_MAX, TW_TIME_MIN };
+    uint32_t derived = 0;
 
-    packed->block =
-        (struct tw_event_block){ .times = { events[0].ts_ns, events[count - 1].ts_ns } };
-    packed->has_times = false;
     for (size_t i = 0; i < count; i++) {
-        packed->block.ranked += !(events[i].flags & TW_EVENT_DERIVED);
-        if (!(events[i].flags & TW_EVENT_UNTIMED))
-            widen(&packed->span, &packed->has_times,
-                  (struct tw_range){ events[i].ts_ns, tw_event_end_ns(&events[i]) });
+        derived += events[i].flags & TW_EVENT_DERIVED;
+        if (TW_UNLIKELY(events[i].flags & TW_EVENT_UNTIMED))
+            continue;
+        span.start_ns = TW_MIN(span.start_ns, events[i].ts_ns);
+        span.end_ns = TW_MAX(span.end_ns, tw_event_end_ns(&events[i]));
     }
+    packed->block = (struct tw_event_block){ .times = { events[0].ts_ns, events[count - 1].ts_ns },
+                                             .ranked = (uint32_t)count - derived };
+    packed->span = span;
+    packed->has_times = span.start_ns <= span.end_ns;
     return tw_codec_encode(codec, batch, compress, &packed->bytes, err);
 }
 

@@ -1,12 +1,13 @@
 /* What the writer and the reader of a lane share.
  *
  *   block   = level, lane... | form, segment...
- *   segment = time less that of the one before, length, key, owner?, value?
+ *   segment = time less that of the one before, length, key, owner? (all prefixed), value?
  *
  * A leaf's form takes the place of its level, which is 0, and tells how its segments are written.
  */
 #pragma once
 
+#include "base/prefixed.h"
 #include "storage/segments.h"
 
 enum { TW_LEAF_SEGMENTS = 768, TW_LANE_MAX_LEVELS = 8, TW_LANE_LEVEL_MASK = 0x07 };

@@ -24,8 +24,8 @@ static size_t decode_leaf(struct walk *walk, unsigned form, struct tw_decoder *w
     while (count < TW_LEAF_SEGMENTS && tw_decoder_left(&in)) {
         struct tw_segment *segment = &walk->leaf[count];
 
-        time_ns = tw_advance(time_ns, (uint64_t)tw_decode_signed(&in) * unit_ns);
-        uint64_t length_ns = tw_decode_varint(&in) * unit_ns;
+        time_ns = tw_advance(time_ns, (uint64_t)tw_unzigzag(tw_decode_prefixed(&in)) * unit_ns);
+        uint64_t length_ns = tw_decode_prefixed(&in) * unit_ns;
 
         segment->start_ns = form & TW_LEAF_BY_END ? tw_advance(time_ns, 0 - length_ns) : time_ns;
         segment->end_ns = tw_advance(segment->start_ns, length_ns);
@@ -33,8 +33,10 @@ static size_t decode_leaf(struct walk *walk, unsigned form, struct tw_decoder *w
             in.at = in.end;
             break;
         }
-        segment->key = tw_decode_below(&in, walk->key_limit);
-        segment->owner = form & TW_LEAF_OWNERS ? (uint32_t)tw_decode_varint(&in) : 0;
+        segment->key = (uint32_t)tw_decode_prefixed(&in);
+        if (TW_UNLIKELY(segment->key >= walk->key_limit))
+            tw_decoder_fail(&in);
+        segment->owner = form & TW_LEAF_OWNERS ? (uint32_t)tw_decode_prefixed(&in) : 0;
         segment->value = form & TW_LEAF_VALUES ? tw_decode_signed(&in) : 0;
         count += segment->start_ns >= wanted.first_start_ns &&
                  segment->start_ns <= wanted.range.end_ns &&

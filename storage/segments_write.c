@@ -89,8 +89,7 @@ static inline void begin_entry(struct level *level, size_t height, struct tw_ran
                                int64_t last_start_ns, uint64_t count)
 {
     if (level->entries++ == 0) {
-        if (height > 0)
-            tw_buffer_add_byte(&level->bytes, (uint8_t)height);
+        tw_buffer_add_byte(&level->bytes, (uint8_t)height);
         level->lane = (struct tw_lane){ .span = span, .last_start_ns = last_start_ns };
     }
     level->lane.span.start_ns = TW_MIN(level->lane.span.start_ns, span.start_ns);
@@ -154,6 +153,7 @@ static void fill_leaf(struct tw_lane_writer *writer)
     const struct tw_segment *end = segment + writer->pending_count;
     unsigned form = choose_leaf_form(segment, writer->pending_count);
     uint8_t *to = tw_buffer_room(&leaf->bytes, TW_SMALL_BLOCK_BYTES);
+    struct tw_lane lane = { .span = { INT64_MAX, INT64_MIN }, .last_start_ns = INT64_MIN };
     int64_t last = 0;
 
     if (!to)
@@ -168,16 +168,19 @@ static void fill_leaf(struct tw_lane_writer *writer)
             time /= 1000;
             length /= 1000;
         }
-        to = tw_varint_put(to, tw_zigzag(time - last));
-        to = tw_varint_put(tw_varint_put(to, (uint64_t)length), segment->key);
+        to = tw_prefixed_put(to, tw_zigzag(time - last));
+        to = tw_prefixed_put(tw_prefixed_put(to, (uint64_t)length), segment->key);
         if (form & TW_LEAF_OWNERS)
-            to = tw_varint_put(to, segment->owner);
+            to = tw_prefixed_put(to, segment->owner);
         if (form & TW_LEAF_VALUES)
             to = tw_varint_put(to, tw_zigzag(segment->value));
         last = time;
-        begin_entry(leaf, 0, (struct tw_range){ segment->start_ns, segment->end_ns },
-                    segment->start_ns, 1);
+        lane.span.start_ns = TW_MIN(lane.span.start_ns, segment->start_ns);
+        lane.span.end_ns = TW_MAX(lane.span.end_ns, segment->end_ns);
+        lane.last_start_ns = TW_MAX(lane.last_start_ns, segment->start_ns);
     }
+    lane.count = leaf->entries = (size_t)(segment - writer->pending);
+    leaf->lane = lane;
     if (!writer->is_plain)
         tw_sums_add_segments(&writer->levels[1].sums, writer->pending, leaf->entries);
     tw_buffer_wrote(&leaf->bytes, to);

@@ -13,10 +13,11 @@
  *   record = duration, head byte (tag and payload size), payload
  *   child  = block id, duration, floor byte, sized (gap before, record)...
  *
- * A record's duration and gap are packed by tw_length_pack(). */
+ * A record's duration and gap are packed by tw_length_pack(), and prefixed. */
 #pragma once
 
 #include "base/budget.h"
+#include "base/prefixed.h"
 #include "base/range.h"
 #include "storage/store.h"
 
@@ -100,7 +101,7 @@ static inline uint8_t *tw_series_begin_record(struct tw_series_writer *writer,
     uint64_t duration = tw_length_pack(end_ns - series->end_ns);
 
     series->end_ns = end_ns;
-    return tw_varint_put(series->bytes + series->size, duration) + 1;
+    return tw_prefixed_put(series->bytes + series->size, duration) + 1;
 }
 
 static inline void tw_series_end_record(struct tw_series_writer *writer, struct tw_series *series,

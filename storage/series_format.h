@@ -15,8 +15,9 @@ static inline void tw_series_take_record(struct tw_decoder *in, bool is_copy, in
                                          struct tw_record *record)
 {
     record->start_ns =
-        is_copy ? tw_advance(*at_ns, tw_length_unpack(tw_decode_varint(in))) : *at_ns;
-    record->end_ns = *at_ns = tw_advance(record->start_ns, tw_length_unpack(tw_decode_varint(in)));
+        is_copy ? tw_advance(*at_ns, tw_length_unpack(tw_decode_prefixed(in))) : *at_ns;
+    record->end_ns = *at_ns =
+        tw_advance(record->start_ns, tw_length_unpack(tw_decode_prefixed(in)));
     unsigned head = tw_decode_byte(in);
 
     record->tag = head >> TW_PAYLOAD_SIZE_BITS;

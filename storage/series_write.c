@@ -41,9 +41,9 @@ static inline void list_records(struct listing *listing, struct tw_decoder in, b
 
     for (const uint8_t *at = in.at; at < in.end; at += size_from_head(at)) {
         int64_t start_ns =
-            are_copies ? tw_advance(at_ns, tw_length_unpack(tw_varint_take(&at))) : at_ns;
+            are_copies ? tw_advance(at_ns, tw_length_unpack(tw_prefixed_take(&at))) : at_ns;
 
-        at_ns = tw_advance(start_ns, tw_length_unpack(tw_varint_take(&at)));
+        at_ns = tw_advance(start_ns, tw_length_unpack(tw_prefixed_take(&at)));
         unsigned tier = tw_tier(start_ns, at_ns);
 
         listing->records[count] = (struct listed){ start_ns, at_ns, at };
@@ -102,7 +102,7 @@ static uint8_t *put_child(uint8_t *to, tw_block_id block, const struct tw_series
     struct listing listing;
     uint16_t chosen[MAX_RECORDS];
     size_t chosen_count = 0;
-    uint8_t copies[COPIES_BYTES];
+    uint8_t copies[COPIES_BYTES + TW_PREFIXED_BYTES];
     uint8_t *copies_end = copies;
     int64_t at_ns = series->start_ns;
 
@@ -117,8 +117,8 @@ static uint8_t *put_child(uint8_t *to, tw_block_id block, const struct tw_series
     for (size_t i = 0; i < chosen_count; i++) {
         const struct listed *record = &listing.records[chosen[i]];
 
-        copies_end = tw_varint_put(copies_end, tw_length_pack(record->start_ns - at_ns));
-        copies_end = tw_varint_put(copies_end, tw_length_pack(record->end_ns - record->start_ns));
+        copies_end = tw_prefixed_put(copies_end, tw_length_pack(record->start_ns - at_ns));
+        copies_end = tw_prefixed_put(copies_end, tw_length_pack(record->end_ns - record->start_ns));
         copies_end = mempcpy(copies_end, record->head, size_from_head(record->head));
         at_ns = record->end_ns;
     }
@@ -156,7 +156,7 @@ static bool grow(struct tw_series_writer *writer, struct tw_series *series, size
         return true;
     size_t capacity =
         TW_MIN(TW_MAX(series->size + more + 15, 2 * (size_t)series->capacity), BODY_BYTES);
-    uint8_t *bytes = realloc(series->bytes, capacity);
+    uint8_t *bytes = realloc(series->bytes, capacity + TW_PREFIXED_BYTES);
 
     if (!bytes)
         return tw_fail_memory(&writer->err);

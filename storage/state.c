@@ -230,20 +230,35 @@ static inline uint64_t take_or_zero(struct tw_decoder *in)
     return tw_decoder_left(in) ? tw_decode_varint(in) : 0;
 }
 
-enum tw_step tw_intervals_next(struct tw_intervals *cursor, struct tw_interval *interval,
-                               struct tw_error *err)
+static inline enum tw_step next_interval(struct tw_intervals *cursor, bool with_nulls,
+                                         struct tw_interval *interval, struct tw_error *err)
 {
     struct tw_record record;
-    enum tw_step step = tw_series_next(&cursor->records, &record, err);
 
-    if (step != TW_STEP_ITEM)
-        return step;
+    do {
+        enum tw_step step = tw_series_next(&cursor->records, &record, err);
+
+        if (step != TW_STEP_ITEM)
+            return step;
+    } while (!with_nulls && !(record.tag & TW_VALUE_STRING));
     interval->start_ns = record.start_ns;
     interval->end_ns = record.end_ns;
     interval->value = tw_value_unpack(record.tag & TW_VALUE_STRING, take_or_zero(&record.payload));
     interval->detail.first = (uint32_t)take_or_zero(&record.payload);
     interval->detail.second = (uint32_t)take_or_zero(&record.payload);
-    return step;
+    return TW_STEP_ITEM;
+}
+
+enum tw_step tw_intervals_next(struct tw_intervals *cursor, struct tw_interval *interval,
+                               struct tw_error *err)
+{
+    return next_interval(cursor, true, interval, err);
+}
+
+enum tw_step tw_intervals_next_valued(struct tw_intervals *cursor, struct tw_interval *interval,
+                                      struct tw_error *err)
+{
+    return next_interval(cursor, false, interval, err);
 }
 
 void tw_intervals_free(struct tw_intervals *cursor)

@@ -54,6 +54,9 @@ void tw_intervals_seek_cached(struct tw_intervals *cursor, const struct tw_state
                               tw_attr attr, int64_t from_ns);
 enum tw_step tw_intervals_next(struct tw_intervals *cursor, struct tw_interval *interval,
                                struct tw_error *err);
+/* The same, but it passes over nulls. */
+enum tw_step tw_intervals_next_valued(struct tw_intervals *cursor, struct tw_interval *interval,
+                                      struct tw_error *err);
 void tw_intervals_free(struct tw_intervals *cursor);
 
 /* The interval that holds `ts_ns`. Outside the span it is null and of no length. */

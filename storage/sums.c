@@ -50,8 +50,13 @@ void tw_sums_insert(struct tw_sums *sums, uint32_t key, const struct tw_sum *fir
 
 void tw_sums_merge(struct tw_sums *sums, const struct tw_sums *more)
 {
-    for (size_t i = 0; i < more->keys.count; i++)
+    enum { AHEAD = 8 };
+
+    for (size_t i = 0; i < more->keys.count; i++) {
+        if (i + AHEAD < more->keys.count)
+            __builtin_prefetch(tw_sums_find(sums, more->keys.items[i + AHEAD]));
         tw_sums_add(sums, more->keys.items[i], &more->sums.items[i]);
+    }
     sums->failed |= more->failed;
 }
 

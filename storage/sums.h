@@ -73,10 +73,8 @@ static inline struct tw_sum *tw_sums_find(const struct tw_sums *sums, uint32_t k
 
 static inline void tw_sums_add(struct tw_sums *sums, uint32_t key, const struct tw_sum *more)
 {
-    struct tw_sum *sum = tw_sums_find(sums, key);
-
-    if (sum)
-        tw_sum_merge(sum, more);
+    if (key < sums->places.count && sums->places.items[key])
+        tw_sum_merge(tw_sums_find(sums, key), more);
     else
         tw_sums_insert(sums, key, more);
 }

@@ -9,7 +9,7 @@
 #include "base/map.h"
 #include "base/pipeline.h"
 
-enum { HANDFUL_CALLS = 8192 };
+enum { HANDFUL_CALLS = 8192, NEAR_CALLEES = 4 };
 
 /* Calls on their way to the lanes, keyed by path. A key of 0 ends a lane. */
 typedef TW_ARRAY(struct tw_segment) handful;
@@ -22,6 +22,14 @@ struct level {
     uint32_t path; /* Of the call last taken. */
 };
 
+/* A path's first few callees share a line of the cache, which they would not in a hash table. */
+struct callees {
+    struct {
+        tw_name name;
+        uint32_t path;
+    } near[NEAR_CALLEES];
+};
+
 /* Each stack has two lanes: its calls, and then its samples. */
 struct walker {
     size_t lane;          /* Twice the stack's number, plus one for its samples. */
@@ -29,7 +37,8 @@ struct walker {
     uint32_t level_count, depth;
     handful *taken;
     struct tw_name_map state_names;
-    struct tw_map children; /* By parent and name. */
+    TW_ARRAY(struct callees) callees; /* By path. */
+    struct tw_map further_callees;    /* By parent and name. */
     int64_t weight_ns;
     uint32_t deepest;
 };
@@ -43,32 +52,53 @@ struct builder {
     handful handfuls[TW_PIPELINE_MAX_SLOTS];
     struct tw_sums totals;
     struct tw_lane_writer *writer;
+    size_t written_lanes;
 };
 
-static uint32_t path_for(struct builder *builder, uint32_t parent, tw_name name,
+static uint32_t add_path(struct builder *builder, uint32_t parent, tw_name name,
                          struct tw_error *err)
 {
-    uint32_t path = tw_map_get(&builder->walker.children, parent, name);
+    struct walker *walker = &builder->walker;
+    uint32_t path = (uint32_t)builder->index.paths.count;
 
-    if (path)
-        return path;
-    path = (uint32_t)builder->index.paths.count;
     if (path == TW_MAX_CALL_PATHS) {
         tw_error_set(err, TW_ERR_LIMIT,
                      "there is no call graph: the trace has more than %d distinct call paths",
                      TW_MAX_CALL_PATHS);
         return 0;
     }
-    if (tw_array_push(&builder->index.paths, (struct tw_call_path){ parent, name }) &&
-        tw_map_put(&builder->walker.children, parent, name, path))
-        return path;
-    tw_fail_memory(err);
-    return 0;
+    if (!tw_array_push(&builder->index.paths, (struct tw_call_path){ parent, name }) ||
+        !tw_array_push(&walker->callees, (struct callees){ 0 }))
+        return tw_fail_memory(err);
+    struct callees *callees = &walker->callees.items[parent];
+
+    for (size_t i = 0; i < NEAR_CALLEES; i++) {
+        if (!callees->near[i].path) {
+            callees->near[i].name = name;
+            return callees->near[i].path = path;
+        }
+    }
+    return tw_map_put(&walker->further_callees, parent, name, path) ? path : tw_fail_memory(err);
 }
 
-static inline bool hand_over(struct walker *walker, struct tw_segment segment, struct tw_error *err)
+static inline uint32_t path_for(struct builder *builder, uint32_t parent, tw_name name,
+                                struct tw_error *err)
 {
-    return tw_array_push(walker->taken, segment) || tw_fail_memory(err);
+    const struct callees *callees = &builder->walker.callees.items[parent];
+    uint32_t path = 0;
+
+    for (size_t i = 0; i < NEAR_CALLEES; i++)
+        path |= callees->near[i].path * (callees->near[i].name == name);
+    if (!path)
+        path = tw_map_get(&builder->walker.further_callees, parent, name);
+    return path ? path : add_path(builder, parent, name, err);
+}
+
+static inline bool hand_over(handful *taken, struct tw_range times, uint32_t path,
+                             struct tw_error *err)
+{
+    return tw_array_push(taken, (struct tw_segment){ times.start_ns, times.end_ns, path }) ||
+           tw_fail_memory(err);
 }
 
 /* Adds a call to the open lane, and returns its path or 0. */
@@ -76,13 +106,12 @@ static inline uint32_t add_call(struct builder *builder, uint32_t parent, uint32
                                 tw_name name, struct tw_range times, struct tw_error *err)
 {
     struct walker *walker = &builder->walker;
-    struct tw_segment segment = { times.start_ns, times.end_ns,
-                                  path_for(builder, parent, name, err) };
+    uint32_t path = path_for(builder, parent, name, err);
 
     if (depth == 0)
         walker->weight_ns = tw_add_saturating(walker->weight_ns, times.end_ns - times.start_ns);
     walker->deepest = TW_MAX(walker->deepest, depth + 1);
-    return segment.key && hand_over(walker, segment, err) ? segment.key : 0;
+    return path && hand_over(walker->taken, times, path, err) ? path : 0;
 }
 
 static inline tw_name name_of(struct builder *builder, struct tw_value value)
@@ -96,11 +125,8 @@ static inline tw_name name_of(struct builder *builder, struct tw_value value)
 
 static inline bool advance(struct level *level, struct tw_error *err)
 {
-    enum tw_step step;
+    enum tw_step step = tw_intervals_next_valued(&level->cursor, &level->next, err);
 
-    do
-        step = tw_intervals_next(&level->cursor, &level->next, err);
-    while (step == TW_STEP_ITEM && !level->next.value.type);
     level->has_next = step == TW_STEP_ITEM;
     return step != TW_STEP_FAILED;
 }
@@ -134,6 +160,7 @@ static enum tw_step walk_calls(struct builder *builder, struct tw_error *err)
 
         level->path = add_call(builder, above ? above->path : 0, walker->depth++,
                                name_of(builder, level->next.value), times, err);
+        __builtin_prefetch(&walker->callees.items[level->path]);
         if (!level->path || !advance(level, err))
             return TW_STEP_FAILED;
     }
@@ -214,7 +241,8 @@ static bool end_lane(struct builder *builder, struct tw_error *err)
     both->depth = TW_MAX(both->depth, walker->deepest);
     walker->weight_ns = walker->deepest = 0;
     close_levels(walker);
-    return hand_over(walker, (struct tw_segment){ .value = (int64_t)walker->lane++ }, err);
+    walker->lane++;
+    return hand_over(walker->taken, (struct tw_range){ 0 }, 0, err);
 }
 
 static enum tw_step take_handful(void *context, size_t slot, struct tw_error *err)
@@ -241,7 +269,7 @@ static enum tw_step take_handful(void *context, size_t slot, struct tw_error *er
 
 static bool write_handful(void *context, size_t slot, struct tw_error *err)
 {
-    const struct builder *builder = context;
+    struct builder *builder = context;
     const handful calls = builder->handfuls[slot];
     struct tw_lane_writer *writer = builder->writer;
     bool ok = true;
@@ -253,9 +281,10 @@ static bool write_handful(void *context, size_t slot, struct tw_error *err)
             ok = tw_lane_add(writer, call, err);
             continue;
         }
-        struct tw_call_lane *both = &builder->index.lanes.items[call->value / 2];
+        size_t lane = builder->written_lanes++;
+        struct tw_call_lane *both = &builder->index.lanes.items[lane / 2];
 
-        ok = tw_lane_finish(writer, call->value % 2 ? &both->samples : &both->calls, err);
+        ok = tw_lane_finish(writer, lane % 2 ? &both->samples : &both->calls, err);
     }
     return ok;
 }
@@ -266,6 +295,7 @@ static bool write_lanes(struct builder *builder, struct tw_error *err)
     const struct tw_pipeline stages = { builder, take_handful, NULL, write_handful };
 
     if (!tw_array_extend(&builder->index.paths, 1) ||
+        !tw_array_extend(&builder->walker.callees, 1) ||
         !tw_array_extend(&builder->index.lanes, builder->index.stacks->stacks.count) ||
         !tw_name_map_bind(&builder->walker.state_names, tw_state_names(builder->state),
                           &builder->index.names))
@@ -275,7 +305,8 @@ static bool write_lanes(struct builder *builder, struct tw_error *err)
 
     tw_lane_writer_destroy(builder->writer);
     close_levels(&builder->walker);
-    tw_map_free(&builder->walker.children);
+    free(builder->walker.callees.items);
+    tw_map_free(&builder->walker.further_callees);
     for (size_t i = 0; i < TW_PIPELINE_MAX_SLOTS; i++)
         free(builder->handfuls[i].items);
     return ok;

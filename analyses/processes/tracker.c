@@ -22,7 +22,18 @@ struct tracked {
     uint8_t forks_seen; /* Which of the two events of one birth; 0 once it has run. */
 };
 
+enum { RECENT_BITS = 11 };
+
+/* A local thread that has been seen, by ids that are numbers. */
+struct recent {
+    int64_t tid, pid;
+    tw_thread_number number;
+    uint32_t era;
+};
+
 struct tw_process_tracker {
+    struct recent recent[1 << RECENT_BITS];
+    uint32_t era; /* How many times a pid has been used again. */
     struct tw_processes model;
     TW_ARRAY(struct tracked) tracked;
     struct tw_map living, by_pid;
@@ -225,6 +236,14 @@ static tw_thread_number local_thread(struct tw_process_tracker *tracker,
                 event);
 }
 
+static inline struct recent *recent_place(struct tw_process_tracker *tracker,
+                                          const struct tw_event *event)
+{
+    return &tracker
+                ->recent[((uint64_t)event->tid + ((uint64_t)event->pid << 20)) * TW_HASH_STABLE >>
+                         (64 - RECENT_BITS)];
+}
+
 static inline tw_thread_number running_thread(struct tw_process_tracker *tracker,
                                               const struct tw_event *event)
 {
@@ -292,9 +311,10 @@ static void follow_fork(struct tw_process_tracker *tracker, const struct tw_even
     thread_at(tracker, child)->parent = parent;
     set_name(tracker, child, event->fork.child_comm, RANK_FIELD);
     if (leads && thread_at(tracker, child)->life.start_ns == event->ts_ns &&
-        !thread_at(tracker, child)->process)
-        tw_map_remove(&tracker->by_pid, (uint64_t)tid,
-                      TW_NO_NAME); /* The pid is being used again. */
+        !thread_at(tracker, child)->process) { /* The pid is being used again. */
+        tw_map_remove(&tracker->by_pid, (uint64_t)tid, TW_NO_NAME);
+        tracker->era++;
+    }
     set_pid(tracker, child, leads ? tid : event->fork.child_pid, RANK_FIELD);
     if (event->variant == TW_FORK_THREAD && parent)
         tracker->tracked.items[child].kin = eldest_kin(tracker, parent);
@@ -404,6 +424,26 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
     }
 }
 
+/* Most events of a trace of calls tell nothing new about their thread, which only has to be found.
+ */
+static inline bool is_plain_call(const struct tw_event *event)
+{
+    return event->flags == TW_EVENT_LOCAL_TID && event->kind >= TW_EVENT_CALL_BEGIN &&
+           event->kind <= TW_EVENT_CALL_COMPLETE && !event->comm;
+}
+
+static inline void follow_plain_call(struct tw_process_tracker *tracker,
+                                     const struct tw_event *event, struct tw_roles *roles)
+{
+    struct recent *recent = recent_place(tracker, event);
+
+    if (TW_UNLIKELY(recent->tid != event->tid || recent->pid != event->pid ||
+                    recent->era != tracker->era || !recent->number))
+        *recent =
+            (struct recent){ event->tid, event->pid, running_thread(tracker, event), tracker->era };
+    roles->self = recent->number;
+}
+
 static bool check(const struct tw_process_tracker *tracker, struct tw_error *err)
 {
     if (!tracker->err.code)
@@ -426,7 +466,10 @@ const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
         tracker->ordinal = event->ts_ns == tracker->now_ns ? tracker->ordinal + 1 : 0;
         tracker->now_ns = event->ts_ns;
         tracker->roles.items[i] = (struct tw_roles){ .ordinal = tracker->ordinal };
-        follow(tracker, event, &tracker->roles.items[i]);
+        if (is_plain_call(event))
+            follow_plain_call(tracker, event, &tracker->roles.items[i]);
+        else
+            follow(tracker, event, &tracker->roles.items[i]);
     }
     return check(tracker, err) ? tracker->roles.items : NULL;
 }
