@@ -19,6 +19,7 @@ struct tw_cpu_runs {
     /* The same for the few runs that are not with their thread's, because it seems to have been on
      * another CPU meanwhile: events were lost, or the CPUs' records begin at different times. */
     tw_block_id doubles;
+    tw_block_id busy; /* The runs, joined where they touch: far fewer to read for a total. */
 };
 
 struct tw_usage_result {

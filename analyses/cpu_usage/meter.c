@@ -6,7 +6,8 @@
 enum { SIFTED_EVENTS = 256 };
 
 struct cpu {
-    struct tw_tally_builder runs, doubles;
+    struct tw_tally_builder runs, doubles, busy;
+    struct tw_tally_item open_busy; /* The latest stretch, which the next run may lengthen. */
     int64_t switched_ns;
     tw_thread_number current; /* 0 while it is idle. */
     bool has_switched;
@@ -37,6 +38,7 @@ void tw_meter_discard(void *builder)
     for (size_t i = 0; i < meter->cpus.count; i++) {
         tw_tally_free(&meter->writer, &meter->cpus.items[i].runs);
         tw_tally_free(&meter->writer, &meter->cpus.items[i].doubles);
+        tw_tally_free(&meter->writer, &meter->cpus.items[i].busy);
     }
     for (size_t i = 0; i < meter->threads.count; i++)
         tw_tally_free(&meter->writer, &meter->threads.items[i]);
@@ -44,6 +46,13 @@ void tw_meter_discard(void *builder)
     free(meter->cpus.items);
     free(meter->threads.items);
     free(meter);
+}
+
+static void close_busy(struct meter *meter, struct cpu *cpu)
+{
+    if (cpu->open_busy.amount)
+        tw_tally_add(&meter->writer, &cpu->busy, cpu->open_busy);
+    cpu->open_busy.amount = 0;
 }
 
 /* Credits a thread with the time from the CPU's last switch until `end_ns`. */
@@ -63,6 +72,10 @@ static inline void credit(struct meter *meter, size_t cpu_number, tw_thread_numb
     struct tw_tally_builder *thread = &meter->threads.items[number];
 
     tw_tally_add(&meter->writer, &cpu->runs, run);
+    if (start_ns != cpu->open_busy.end_ns)
+        close_busy(meter, cpu);
+    cpu->open_busy.end_ns = end_ns;
+    cpu->open_busy.amount += run.amount;
     if (TW_UNLIKELY(start_ns < thread->end_ns && (thread->count || thread->last_page))) {
         tw_tally_add(&meter->writer, &cpu->doubles, run);
         return;
@@ -171,6 +184,8 @@ static bool finish_cpus(struct meter *meter, int64_t end_ns, struct tw_buffer *o
         tw_buffer_add_varint(out, totals_root);
         tw_buffer_add_varint(out,
                              tw_tally_finish(&meter->writer, &cpu->doubles, TW_TALLY_STRETCHES));
+        close_busy(meter, cpu);
+        tw_buffer_add_varint(out, tw_tally_finish(&meter->writer, &cpu->busy, TW_TALLY_STRETCHES));
     }
     tw_checkpoints_builder_free(&totals);
     return ok;
