@@ -3,12 +3,14 @@
 #include "analyses/engine/marker_sets.h"
 #include "api/sink.h"
 
-/* Where some of a category's marks come from: an output's class, or else the marker set. */
+/* Where some of a category's marks come from: an output's class, a guest, or else the marker set.
+ */
 struct source {
     const char *category;
     const struct tw_output_class *owner;
     struct tw_mark_class marks;
     size_t marker;
+    const struct tw_trace *guest;
 };
 
 struct annotations {
@@ -61,6 +63,20 @@ static bool fails_to_add_shared_marks(void *annotations, const struct tw_output_
     return !add_marks_of(annotations, class, true);
 }
 
+static bool add_guests(struct annotations *annotations, const struct tw_guest_class *guests)
+{
+    const struct tw_experiment *experiment = annotations->request.call->experiment;
+
+    for (size_t i = 0; guests && i < experiment->trace_count; i++) {
+        const struct tw_trace *trace = &experiment->traces[i];
+
+        if (guests->admits(trace) &&
+            !tw_array_push(&annotations->sources, (struct source){ trace->name, .guest = trace }))
+            return false;
+    }
+    return true;
+}
+
 /* An unknown set is none: viewers send "-1" for that, and remember sets that have been deleted. */
 static bool add_markers(struct annotations *annotations, const char *set_id, struct tw_error *err)
 {
@@ -89,7 +105,7 @@ static bool begin(struct annotations *annotations, struct tw_call *call, const c
     const struct tw_output_class *class = annotations->request.output.class;
     bool is_over_time = class->type == TW_OUTPUT_TIME_GRAPH;
 
-    if (!add_marks_of(annotations, class, false) ||
+    if (!add_marks_of(annotations, class, false) || !add_guests(annotations, class->guests) ||
         (is_over_time && tw_output_class_search(fails_to_add_shared_marks, annotations)))
         return tw_fail_memory(err);
     return !is_over_time || !set_id || add_markers(annotations, set_id, err);
@@ -147,6 +163,24 @@ static bool write_marks(struct annotations *annotations, const struct tw_mark_cl
     return true;
 }
 
+static bool write_guest(struct annotations *annotations, const struct tw_trace *guest,
+                        struct tw_error *err)
+{
+    const struct tw_data_request *request = &annotations->request;
+    const struct tw_guest_class *guests = request->output.class->guests;
+    struct tw_json_sink *writer = &annotations->writer;
+
+    writer->mark_style = &guests->style;
+    for (size_t i = 0; i < request->parts.count; i++) {
+        const struct tw_part *part = writer->part = &request->parts.items[i];
+
+        if (!guests->send(&part->view, guest, part->entries, part->entry_count, part->window,
+                          &writer->sink, err))
+            return false;
+    }
+    return true;
+}
+
 static void write_marker(void *json, struct tw_range times, struct tw_str label,
                          const struct tw_style *style)
 {
@@ -164,6 +198,8 @@ static bool write_source(struct annotations *annotations, const struct source *s
     const struct tw_data_request *request = &annotations->request;
     tw_parts parts = { 0 };
 
+    if (source->guest)
+        return write_guest(annotations, source->guest, err);
     if (!source->owner) {
         tw_marker_send(annotations->set, source->marker,
                        tw_experiment_span(request->call->experiment), request->window, write_marker,
