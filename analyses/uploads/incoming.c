@@ -65,12 +65,6 @@ struct tw_upload *tw_upload_begin(struct tw_uploads *uploads, const char *name,
     return NULL;
 }
 
-static bool fail_to_store(struct tw_error *err)
-{
-    return tw_fail_errno(err, errno == ENOSPC || errno == EDQUOT ? TW_ERR_LIMIT : TW_ERR_IO,
-                         "cannot store the upload");
-}
-
 static bool create_body(struct tw_upload *upload, struct tw_error *err)
 {
     struct tw_path folder;
@@ -78,12 +72,12 @@ static bool create_body(struct tw_upload *upload, struct tw_error *err)
     if (!tw_path_format(&folder, err, "%s/XXXXXX", upload->uploads->unfinished.text))
         return false;
     if (!mkdtemp(folder.text))
-        return fail_to_store(err);
+        return tw_fail_to_store(err);
     upload->folder = folder;
     if (!tw_path_format(&upload->body_path, err, "%s/body", folder.text))
         return false;
     upload->body = open(upload->body_path.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return upload->body >= 0 || fail_to_store(err);
+    return upload->body >= 0 || tw_fail_to_store(err);
 }
 
 bool tw_upload_write(struct tw_upload *upload, struct tw_str bytes, struct tw_error *err)
@@ -92,7 +86,7 @@ bool tw_upload_write(struct tw_upload *upload, struct tw_str bytes, struct tw_er
     sha256_update(&upload->hash, bytes.size, (const uint8_t *)bytes.data);
     return reserve(upload, upload->sent_bytes, err) &&
            (upload->body >= 0 || create_body(upload, err)) &&
-           (tw_write_all(upload->body, bytes) || fail_to_store(err));
+           (tw_write_all(upload->body, bytes) || tw_fail_to_store(err));
 }
 
 static bool charge_unpacked(void *context, uint64_t bytes, struct tw_error *err)
@@ -113,7 +107,7 @@ static bool keep_as_file(struct tw_upload *upload, const char *files, struct tw_
     if (!tw_path_format(trace, err, "%s/%s", files, upload->name))
         return false;
     if (rename(upload->body_path.text, trace->text) != 0)
-        return fail_to_store(err);
+        return tw_fail_to_store(err);
     if (tw_reader_find(trace->text, err))
         return true;
     if (!TW_HAVE_ARCHIVE && err->code == TW_ERR_UNSUPPORTED)
@@ -132,13 +126,13 @@ static bool arrange(struct tw_upload *upload, struct tw_receipt *receipt, struct
 
     if (!tw_path_format(&files, err, "%s/files", upload->folder.text) ||
         !tw_make_folders(files.text, err) ||
-        !(lseek(upload->body, 0, SEEK_SET) == 0 || fail_to_store(err)) ||
+        !(lseek(upload->body, 0, SEEK_SET) == 0 || tw_fail_to_store(err)) ||
         !tw_archive_unpack(&unpacking, &is_archive, err))
         return false;
     receipt->bytes = (int64_t)(is_archive ? upload->unpacked_bytes : upload->sent_bytes);
     if (!is_archive)
         return keep_as_file(upload, files.text, &receipt->trace, err);
-    return (unlink(upload->body_path.text) == 0 || fail_to_store(err)) &&
+    return (unlink(upload->body_path.text) == 0 || tw_fail_to_store(err)) &&
            tw_archive_find_trace(files.text, &receipt->trace, err);
 }
 
@@ -148,13 +142,13 @@ static bool sync_tree(struct tw_upload *upload, struct tw_error *err)
     bool ok = true;
 
     if (!tree)
-        return fail_to_store(err);
+        return tw_fail_to_store(err);
     for (const FTSENT *entry; ok && (entry = fts_read(tree));) {
         if (entry->fts_info == FTS_D)
             continue; /* It comes again after what it holds. */
         int fd = open(entry->fts_path, O_RDONLY | O_CLOEXEC);
 
-        ok = ((fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) || fail_to_store(err)) &&
+        ok = ((fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) || tw_fail_to_store(err)) &&
              tw_go_on(&upload->uploads->cancel, err);
         tw_close(fd);
     }
@@ -184,7 +178,7 @@ static bool publish(struct tw_upload *upload, const char *place, const struct tw
     if (rename(upload->folder.text, place) != 0)
         return errno == ENOTEMPTY || errno == EEXIST
                    ? add_trace(upload, place, &receipt->sha256, trace, err) /* It lost a race. */
-                   : fail_to_store(err);
+                   : tw_fail_to_store(err);
     bool ok = tw_sync_parent(place, err) && add_trace(upload, place, &receipt->sha256, trace, err);
 
     if (ok || rename(place, upload->folder.text) != 0) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analyses/uploads/state.h"
+#include "readers/archive/unpack.h"
 
 bool tw_receipt_read(const char *folder, struct tw_receipt *receipt, struct tw_error *err)
 {
@@ -43,8 +44,7 @@ bool tw_receipt_write(const char *folder, const struct tw_receipt *receipt, stru
                         receipt->trace.text + strlen(folder)))
         return false;
     int fd = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool ok = (fd >= 0 && tw_write_all(fd, tw_str_of(text.text))) ||
-              tw_fail_errno(err, TW_ERR_IO, "cannot store the upload");
+    bool ok = (fd >= 0 && tw_write_all(fd, tw_str_of(text.text))) || tw_fail_to_store(err);
 
     tw_close(fd);
     return ok;

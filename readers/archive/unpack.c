@@ -24,13 +24,19 @@ static bool refuse(struct tw_str name, const char *why, struct tw_error *err)
     return tw_fail(err, TW_ERR_INVALID, "cannot unpack '%.*s': %s", TW_STR_ARG(name), why);
 }
 
+bool tw_fail_to_store(struct tw_error *err)
+{
+    return tw_fail_errno(err, errno == ENOSPC || errno == EDQUOT ? TW_ERR_LIMIT : TW_ERR_IO,
+                         "cannot store the upload");
+}
+
 static bool fail_to_make(struct tw_str name, struct tw_error *err)
 {
     if (errno == EEXIST || errno == ENOTDIR)
         return refuse(name, "the archive has that name twice", err);
     if (errno == ENAMETOOLONG)
         return refuse(name, "the name is too long", err);
-    return tw_fail_errno(err, TW_ERR_IO, "cannot unpack the archive");
+    return tw_fail_to_store(err);
 }
 
 static bool count_entry(struct writer *writer, struct tw_error *err)
@@ -80,8 +86,7 @@ static bool take_message(struct writer *writer, struct tw_str message, struct tw
 {
     if (tw_str_take_char(&message, TW_ARCHIVE_DATA))
         return writer->unpacking->charge(writer->unpacking->context, message.size, err) &&
-               (tw_write_all(writer->file, message) ||
-                tw_fail_errno(err, TW_ERR_IO, "cannot unpack the archive"));
+               (tw_write_all(writer->file, message) || tw_fail_to_store(err));
     tw_close(writer->file);
     writer->file = -1;
     if (tw_str_take_char(&message, TW_ARCHIVE_OTHER))

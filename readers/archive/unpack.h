@@ -22,3 +22,6 @@ TW_NODISCARD bool tw_archive_unpack(const struct tw_unpacking *unpacking, bool *
 /* Finds the one trace in an unpacked folder: itself, or what it wraps. */
 TW_NODISCARD bool tw_archive_find_trace(const char *folder, struct tw_path *trace,
                                         struct tw_error *err);
+
+/* Fails for a write that left `errno` set. A full disk is TW_ERR_LIMIT. */
+bool tw_fail_to_store(struct tw_error *err);

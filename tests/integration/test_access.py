@@ -113,11 +113,11 @@ def test_an_open_server_makes_no_tokens(own_daemon):
 
 def test_tokens_are_listed_by_name_and_stored_only_as_hashes(tmp_path):
     tokens = [command("token", "add", name, "--role", role, data=tmp_path).stdout
-              for name, role in (("ana@lab", "admin"), ("ci-2", "reader"))]
+              for name, role in (("deploy@lab", "admin"), ("ci-2", "reader"))]
     assert all(re.fullmatch(r"tw_[0-9a-f]{40}\n", token) for token in tokens)
     listed = command("token", "list", "--json", data=tmp_path).stdout
     assert [(row["name"], row["role"]) for row in json.loads(listed)] == [
-        ("ana@lab", "admin"), ("ci-2", "reader")]
+        ("deploy@lab", "admin"), ("ci-2", "reader")]
     stored = listed.encode() + b"".join(file.read_bytes() for file in tmp_path.iterdir())
     for token in tokens:
         assert token[3:43].encode() not in stored and bytes.fromhex(token[3:43]) not in stored

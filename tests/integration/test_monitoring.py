@@ -59,13 +59,13 @@ def test_the_manual_gives_every_limit_its_default(tmp_path):
 def test_the_log_names_users_and_holds_no_token(tmp_path):
     log = tmp_path / "log"
     with Daemon(tmp_path / "data", "--auth", "--access-log", log) as daemon:
-        token = daemon.add_token("reader", "ana")
+        token = daemon.add_token("reader", "ci")
         daemon.send("GET", f"/traces?token={token}", prefix=f"/token/{token}/tsp/api")
         daemon.send("POST", "/traces", b"{}", prefix="/token/mistyped/tsp/api")
         daemon.send("GET", f"/{token}/traces", headers={"X-Forwarded-For": token})
         lines = lines_of(log, 3)
     assert [(line.get("user"), line["method"], line["path"], line["status"]) for line in lines] == [
-        ("ana", "GET", "/tsp/api/traces", 200), (None, "POST", "/tsp/api/traces", 401),
+        ("ci", "GET", "/tsp/api/traces", 200), (None, "POST", "/tsp/api/traces", 401),
         (None, "GET", f"/tsp/api/tw_{'*' * 40}/traces", 401)]
     assert (lines[0]["client"], lines[0]["sent_bytes"], lines[1]["received_bytes"]) == (
         "127.0.0.1", 2, 2)
