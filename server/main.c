@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <signal.h>
 
 #include "server/cli/command.h"
@@ -22,12 +23,23 @@ static bool flush_output(struct tw_error *err)
            tw_fail_errno(err, TW_ERR_IO, "cannot write the output");
 }
 
+/* Left alone, glibc comes to keep arrays of up to 32 MiB in each thread's heap, where what they
+ * outgrow stays resident: a third more memory for a call graph of a million names. */
+static void map_large_arrays(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, (int)TW_MIB(4));
+    mallopt(M_TRIM_THRESHOLD, (int)TW_MIB(16));
+#endif
+}
+
 int main(int count, char **arguments)
 {
     struct tw_invocation invocation;
     struct tw_error err;
     int status = EXIT_SUCCESS;
 
+    map_large_arrays();
     json_object_seed(0);
     signal(SIGXFSZ, SIG_IGN); /* A file size limit then fails one write, not the process. */
     if (!tw_invocation_parse(&invocation, count, arguments, &err)) {
