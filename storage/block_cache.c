@@ -3,6 +3,9 @@
 #include "storage/block_cache.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE_BYTES TW_MIB(2)
 
 enum { SLOT_COUNT = 1 << 16, LARGEST_BLOCK_BYTES = TW_BLOCK_CACHE_BYTES / 64 };
 
@@ -13,7 +16,8 @@ static struct {
         tw_block_id id;
         uint32_t size;
     } slots[SLOT_COUNT];
-    uint8_t ring[TW_BLOCK_CACHE_BYTES];
+    uint8_t *ring; /* Within `room`, once a block has been kept. */
+    uint8_t room[TW_BLOCK_CACHE_BYTES + HUGE_PAGE_BYTES];
 } cache;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -37,24 +41,33 @@ static bool find(uint64_t serial, tw_block_id id, struct tw_buffer *bytes)
 
     tw_buffer_clear(bytes);
     pthread_mutex_lock(&lock);
-    bool found =
-        slot->serial == serial && slot->id == id && cache.written - slot->at <= sizeof cache.ring;
+    bool found = slot->serial == serial && slot->id == id &&
+                 cache.written - slot->at <= TW_BLOCK_CACHE_BYTES;
 
     if (found)
-        tw_buffer_add(bytes, cache.ring + slot->at % sizeof cache.ring, slot->size);
+        tw_buffer_add(bytes, cache.ring + slot->at % TW_BLOCK_CACHE_BYTES, slot->size);
     pthread_mutex_unlock(&lock);
     return found;
+}
+
+/* With small pages, touching it for the first time costs more than reading what goes in it. */
+static void place_ring(void)
+{
+    cache.ring = cache.room + -(uintptr_t)cache.room % HUGE_PAGE_BYTES;
+    madvise(cache.ring, TW_BLOCK_CACHE_BYTES, MADV_HUGEPAGE);
 }
 
 static void keep(uint64_t serial, tw_block_id id, struct tw_str bytes)
 {
     pthread_mutex_lock(&lock);
-    size_t left = sizeof cache.ring - cache.written % sizeof cache.ring;
+    if (!cache.ring)
+        place_ring();
+    size_t left = TW_BLOCK_CACHE_BYTES - cache.written % TW_BLOCK_CACHE_BYTES;
 
     if (left < bytes.size)
         cache.written += left;
     *slot_of(serial, id) = (struct slot){ serial, cache.written, id, (uint32_t)bytes.size };
-    memcpy(cache.ring + cache.written % sizeof cache.ring, bytes.data, bytes.size);
+    memcpy(cache.ring + cache.written % TW_BLOCK_CACHE_BYTES, bytes.data, bytes.size);
     cache.written += bytes.size;
     pthread_mutex_unlock(&lock);
 }
