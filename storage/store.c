@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "storage/descriptor_vfs.h"
+#include "storage/shortcut.h"
 
 #define WRITEBACK_BYTES TW_MIB(8)
 
@@ -26,6 +27,7 @@ struct tw_store {
     pthread_mutex_t lock;
     sqlite3 *db;
     sqlite3_stmt *insert, *select;
+    struct tw_shortcut *shortcut; /* Only into a committed file. */
     char *path;
     char *temporary_path; /* NULL once committed or abandoned. */
     int fd;
@@ -175,6 +177,7 @@ struct tw_store *tw_store_adopt(int fd, const char *name, struct tw_error *err)
     }
     store->fd = fd;
     store->is_read_only = true;
+    store->shortcut = tw_shortcut_create(fd);
     snprintf(number, sizeof number, "%d", fd);
     /* One long transaction spares SQLite a look at the file's header for each block. */
     if (connect_to(store, number, SQLITE_OPEN_READONLY, "PRAGMA cache_size = -1024; BEGIN", err) &&
@@ -204,6 +207,7 @@ void tw_store_close(struct tw_store *store)
     sqlite3_finalize(store->insert);
     sqlite3_finalize(store->select);
     sqlite3_close(store->db);
+    tw_shortcut_destroy(store->shortcut);
     tw_close(store->fd);
     tw_store_abandon(store);
     pthread_mutex_destroy(&store->lock);
@@ -257,8 +261,8 @@ tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct 
     return id;
 }
 
-bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *bytes,
-                   struct tw_error *err)
+static bool read_by_sqlite(struct tw_store *store, tw_block_id id, struct tw_buffer *bytes,
+                           struct tw_error *err)
 {
     int64_t expected = 0;
 
@@ -284,13 +288,28 @@ bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *byt
            (checksum(id, tw_buffer_str(bytes)) == expected || fail_damaged(store, err));
 }
 
+bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *bytes,
+                   struct tw_error *err)
+{
+    int64_t expected = 0;
+    struct tw_str found;
+
+    if (!tw_shortcut_find(store->shortcut, id, &found, &expected) ||
+        checksum(id, found) != expected)
+        return read_by_sqlite(store, id, bytes, err);
+    tw_buffer_clear(bytes);
+    tw_buffer_add_str(bytes, found);
+    return tw_buffer_check(bytes, err);
+}
+
+/* Not by the shortcut, which can step over damage that stops SQLite. */
 bool tw_store_verify(struct tw_store *store, const atomic_bool *cancel, struct tw_error *err)
 {
     struct tw_buffer bytes = { 0 };
     bool ok = true;
 
     for (tw_block_id before = 0; ok && before < store->last_id; before++)
-        ok = tw_go_on(cancel, err) && tw_store_read(store, before + 1, &bytes, err);
+        ok = tw_go_on(cancel, err) && read_by_sqlite(store, before + 1, &bytes, err);
     tw_buffer_free(&bytes);
     return ok;
 }
