@@ -13,7 +13,8 @@ struct build {
     struct tw_job job;
     struct tw_view view; /* While it runs, it holds a reference to its experiment. */
     void *result;
-    struct tw_error failure;
+    struct tw_error failure; /* Read under the builders' lock, since a retry overwrites it. */
+    int64_t retry_ms;
 };
 
 struct stored {
@@ -167,27 +168,42 @@ static bool start(struct build *build, const struct tw_view *view)
     return can_run;
 }
 
+/* The request is not at fault, whatever the build found wrong; but damage can be mended. */
+static enum tw_errc code_for_request(enum tw_errc code)
+{
+    return code == TW_ERR_CANCELLED || code == TW_ERR_CORRUPT ? code : TW_ERR_UNREADABLE;
+}
+
+/* True, with the reason, if the build has failed and is not to be tried again yet. */
+static bool has_failed(struct build *build, struct tw_builders *builders, struct tw_error *err)
+{
+    pthread_mutex_lock(&builders->lock);
+    bool failed = atomic_load(&build->state) == FAILED;
+
+    if (failed && tw_failure_may_pass(&build->failure) && tw_retry_is_due(&build->retry_ms)) {
+        build->retry_ms = 0;
+        atomic_store(&build->state, UNSTARTED);
+        failed = false;
+    }
+    if (failed)
+        tw_error_set(err, code_for_request(build->failure.code), "%s", build->failure.message);
+    pthread_mutex_unlock(&builders->lock);
+    return failed;
+}
+
 const void *tw_config_build(const struct tw_view *view, struct tw_error *err)
 {
     struct build *build = &own(view->config)->builds[view->trace - view->experiment->traces];
 
-    if (atomic_load(&build->state) == UNSTARTED && !start(build, view)) {
-        tw_error_set(err, TW_ERR_CANCELLED, "the server is stopping");
-        return NULL;
-    }
-    switch (atomic_load(&build->state)) {
-    case DONE:
+    if (atomic_load(&build->state) == DONE)
         return build->result;
-    case FAILED:
-        /* The request is not at fault, whatever the build found wrong. */
-        tw_error_set(err,
-                     build->failure.code == TW_ERR_CANCELLED ? TW_ERR_CANCELLED : TW_ERR_UNREADABLE,
-                     "%s", build->failure.message);
+    if (has_failed(build, view->experiment->builders, err))
         return NULL;
-    default:
+    if (start(build, view))
         tw_error_set(err, TW_ERR_PENDING, "the output is being built");
-        return NULL;
-    }
+    else
+        tw_error_set(err, TW_ERR_CANCELLED, "the server is stopping");
+    return NULL;
 }
 
 const void *tw_config_built(const struct tw_config *config, size_t trace_number)

@@ -74,6 +74,13 @@ void tw_index_release(struct tw_index *index);
  * space or memory gets that anyway, after a few seconds. */
 bool tw_index_is_outdated(struct tw_index *index, bool insist);
 
+/* Whether the cause is a full disk or a lack of memory, and not something about the trace. */
+bool tw_failure_may_pass(const struct tw_error *failure);
+
+/* Whether such a failure deserves another try by now. `*retry_ms` starts at 0, and the wait at the
+ * first call, so that a client always gets to see the failure. */
+bool tw_retry_is_due(int64_t *retry_ms);
+
 /* Reports TW_ERR_CORRUPT from a reader that its stores know nothing of, such as a child process. */
 void tw_index_doubt(struct tw_index *index);
 

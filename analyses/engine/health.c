@@ -12,23 +12,30 @@ enum {
     ROW_ENDS_AFTER_MS = 60000,
 };
 
-/* A full disk or a lack of memory, and not something about the trace. */
-static bool may_pass(const struct tw_task *task)
+bool tw_failure_may_pass(const struct tw_error *failure)
 {
-    return task->state == TW_TASK_FAILED &&
-           (task->failure.code == TW_ERR_IO || task->failure.code == TW_ERR_MEMORY);
+    return failure->code == TW_ERR_IO || failure->code == TW_ERR_MEMORY;
 }
 
-/* The wait starts when the failure is first asked about, so that a client always sees it. */
+bool tw_retry_is_due(int64_t *retry_ms)
+{
+    if (!*retry_ms)
+        *retry_ms = tw_engine_now_ms() + RETRY_AFTER_MS;
+    return tw_engine_now_ms() >= *retry_ms;
+}
+
+static bool may_pass(const struct tw_task *task)
+{
+    return task->state == TW_TASK_FAILED && tw_failure_may_pass(&task->failure);
+}
+
 static bool deserves_retry(struct tw_index *index, bool insist)
 {
     bool failed = may_pass(&index->opening) || (insist && index->opening.state == TW_TASK_FAILED);
 
     for (size_t i = 0; i < tw_analysis_count; i++)
         failed |= may_pass(&index->deriving[i]);
-    if (failed && !index->retry_ms)
-        index->retry_ms = tw_engine_now_ms() + RETRY_AFTER_MS;
-    return failed && (insist || tw_engine_now_ms() >= index->retry_ms);
+    return failed && (insist || tw_retry_is_due(&index->retry_ms));
 }
 
 bool tw_index_is_outdated(struct tw_index *index, bool insist)

@@ -1,11 +1,11 @@
 #include "analyses/engine/identity.h"
 
-#include <fts.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/confinement.h"
 #include "base/hash.h"
+#include "base/walk.h"
 
 enum { SAMPLE_BYTES = 4096, FILE_SAMPLES = 16, FOLDER_SAMPLES = 2 };
 
@@ -48,33 +48,40 @@ static bool add_file(const char *path, struct tw_str name, off_t samples,
     return ok;
 }
 
+struct folder {
+    const char *path;
+    size_t root_length, seen;
+    bool has_files;
+    struct tw_identity *identity;
+};
+
+static bool add_entry(void *context, const char *path, const struct stat *status,
+                      struct tw_error *err)
+{
+    struct folder *folder = context;
+    struct tw_error unreadable; /* The reader reports it, if the file matters. */
+
+    if (status && (S_ISREG(status->st_mode) || S_ISLNK(status->st_mode)))
+        folder->has_files |= add_file(path, tw_str_of(path + folder->root_length), FOLDER_SAMPLES,
+                                      folder->identity, &unreadable);
+    return ++folder->seen <= TW_MAX_FOLDER_FILES ||
+           tw_fail(err, TW_ERR_LIMIT, "cannot read '%s': it holds more than %d files", folder->path,
+                   TW_MAX_FOLDER_FILES);
+}
+
+/* One with no files, such as a mount point with nothing mounted on it, is as good as gone. */
 static bool add_folder(const char *path, struct tw_identity *identity, struct tw_error *err)
 {
     struct tw_path root;
 
-    if (!tw_path_format(&root, err, "%s", path))
+    /* With the dot, a link that has taken the folder's place is followed. */
+    if (!tw_path_format(&root, err, "%s/.", path))
         return false;
-    FTS *walk =
-        fts_open((char *[]){ root.text, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-    size_t seen = 0;
-    bool has_files = false;
+    struct folder folder = { path, strlen(root.text), .identity = identity };
 
-    if (!walk)
-        return tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot read '%s'", path);
-    for (const FTSENT *entry; seen <= TW_MAX_FOLDER_FILES && (entry = fts_read(walk)); seen++) {
-        struct tw_error unreadable; /* The reader reports it, if the file matters. */
-
-        if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-            has_files |= add_file(entry->fts_path, tw_str_of(entry->fts_path + strlen(path)),
-                                  FOLDER_SAMPLES, identity, &unreadable);
-    }
-    fts_close(walk);
-    /* Such as a mount point with nothing mounted on it. */
-    if (!has_files && seen <= TW_MAX_FOLDER_FILES)
-        return tw_fail(err, TW_ERR_NOT_FOUND, "cannot read '%s': it holds no readable file", path);
-    return seen <= TW_MAX_FOLDER_FILES ||
-           tw_fail(err, TW_ERR_LIMIT, "cannot read '%s': it holds more than %d files", path,
-                   TW_MAX_FOLDER_FILES);
+    return tw_walk(root.text, add_entry, &folder, err) &&
+           (folder.has_files ||
+            tw_fail(err, TW_ERR_NOT_FOUND, "cannot read '%s': it holds no readable file", path));
 }
 
 bool tw_identity_of(const char *path, struct tw_identity *identity, struct tw_error *err)
