@@ -17,7 +17,7 @@ suggest() {
 
     cat <<TEXT
 
-Open ${api%/tsp/api}/ in a browser.
+Open ${api%tsp/api}#experiment=${experiment##*/} in a browser.
 
 Or point the VS Code or Theia trace viewer at it, or try these in another terminal:
 

@@ -15,3 +15,8 @@ cmake --build "$build" --parallel "$(nproc)"
 ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure
 # Debian's Python, since that is the one that has the packages above.
 TRACEWELL=$build/tracewell /usr/bin/python3 -m pytest -q -n "$(nproc)" --dist loadfile tests/integration
+
+if [[ $* != *TRACEWELL_SANITIZE* ]]; then
+    command -v "${CHROMIUM:-chromium}" >/dev/null || install_missing "${BROWSER_PACKAGES[@]}"
+    TRACEWELL=$build/tracewell server/viewer/check.sh test
+fi
