@@ -81,7 +81,7 @@ install(TARGETS tracewell)
 install(FILES README.md LICENSE openapi.yaml TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/tracewell)
-include(cmake/package.cmake OPTIONAL)
+include(cmake/package.cmake)
 
 if(TRACEWELL_TESTS OR TRACEWELL_FUZZ)
   enable_testing()
