@@ -1,6 +1,16 @@
 # Each unit/test_*.c is a cmocka program, and each fuzz/fuzz_*.c a libFuzzer one. The other C
 # files in those folders are linked into all of them.
 
+# Optimising the whole product again at each test's link would take minutes, so the libraries
+# carry plain code too, and the tests link that.
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  foreach(layer base storage readers analyses api server)
+    target_compile_options(tracewell_${layer} PRIVATE -ffat-lto-objects)
+  endforeach()
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+  add_link_options(-fno-lto)
+endif()
+
 function(tracewell_test_programs folder prefix)
   file(GLOB programs CONFIGURE_DEPENDS ${folder}/${prefix}_*.c)
   file(GLOB support CONFIGURE_DEPENDS ${folder}/*.c)
