@@ -8,22 +8,22 @@ enum { VALUE = 30, REAL_VALUE = 44 };
 enum { EXTRA_VALUES = 12, EXTRA_TRACKS = 31, EXTRA_REAL_TRACKS = 45, EXTRA_REAL_VALUES = 46 };
 
 /* Applies the track's multiplier, and sums the steps of an incremental one. */
-static struct tw_field value_on(const struct tw_perfetto *in, struct tw_perfetto_track *track,
-                                uint64_t bits, bool is_real)
+static struct tw_field value_on(struct tw_perfetto *in, uint64_t uuid,
+                                const struct tw_perfetto_track *track, uint64_t bits, bool is_real)
 {
     int64_t multiplier = track->multiplier ? track->multiplier : 1;
+    struct tw_counter_sum alone = { 0 };
+    struct tw_counter_sum *sum = NULL;
 
-    if (!track->is_incremental || track->epoch != in->sequence->epoch) {
-        track->total = 0;
-        track->whole = 0;
-    }
-    track->epoch = in->sequence->epoch;
+    if (track->is_incremental)
+        sum = tw_sequence_sum(&in->sequences, in->sequence, uuid, &in->err);
+    sum = sum ? sum : &alone;
     if (is_real) {
-        track->total += tw_wire_real(bits) * (double)multiplier;
-        return (struct tw_field){ TW_STR("value"), TW_FIELD_REAL, .real = track->total };
+        sum->real += tw_wire_real(bits) * (double)multiplier;
+        return (struct tw_field){ TW_STR("value"), TW_FIELD_REAL, .real = sum->real };
     }
-    track->whole += bits * (uint64_t)multiplier;
-    return (struct tw_field){ TW_STR("value"), TW_FIELD_INTEGER, .bits = track->whole };
+    sum->whole += bits * (uint64_t)multiplier;
+    return (struct tw_field){ TW_STR("value"), TW_FIELD_INTEGER, .bits = sum->whole };
 }
 
 /* A process has one series for each name, so the name says where in it the track is. */
@@ -69,7 +69,8 @@ static void read_own_value(const struct tw_track_event *read)
     struct tw_perfetto_track *track = known ? known : &undescribed;
     bool is_real = tw_has(&read->message, REAL_VALUE);
     struct tw_field value =
-        value_on(read->in, track, tw_uint(&read->message, is_real ? REAL_VALUE : VALUE), is_real);
+        value_on(read->in, read->track, track,
+                 tw_uint(&read->message, is_real ? REAL_VALUE : VALUE), is_real);
     struct tw_event *event = tw_event_of(read);
 
     tw_fields_add(read->in->batch, &value);
@@ -86,7 +87,7 @@ static void read_extra_value(const struct tw_track_event *read, uint64_t uuid, u
 
     if (!track || (track->kind > TW_TRACK_COUNTER) != as_field)
         return;
-    struct tw_field value = value_on(read->in, track, bits, is_real);
+    struct tw_field value = value_on(read->in, uuid, track, bits, is_real);
     struct tw_perfetto_track copy = *track;
 
     if (as_field) {

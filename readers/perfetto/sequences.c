@@ -7,7 +7,7 @@ enum { ENTRY_ID = 1, ENTRY_TEXT = 2, ENTRY_OVERHEAD_BYTES = 96 };
 static size_t bytes_of(const struct tw_sequence *sequence)
 {
     return sequence->bytes.size + sequence->defaults.size +
-           sequence->interned.count * ENTRY_OVERHEAD_BYTES;
+           (sequence->interned.count + sequence->sums.count) * ENTRY_OVERHEAD_BYTES;
 }
 
 void tw_sequence_clear(struct tw_sequences *sequences, struct tw_sequence *sequence)
@@ -17,10 +17,11 @@ void tw_sequence_clear(struct tw_sequences *sequences, struct tw_sequence *seque
     tw_buffer_free(&sequence->bytes);
     tw_buffer_free(&sequence->defaults);
     free(sequence->interned.items);
+    tw_map_free(&sequence->sum_places);
+    free(sequence->sums.items);
     *sequence = (struct tw_sequence){ .clocks = sequence->clocks,
                                       .pid = TW_NO_ID,
                                       .tid = TW_NO_ID,
-                                      .epoch = ++sequences->epochs,
                                       .gaps = sequence->gaps,
                                       .is_seen = sequence->is_seen };
 }
@@ -85,6 +86,21 @@ bool tw_sequence_set_defaults(struct tw_sequences *sequences, struct tw_sequence
     sequence->sample_period =
         frequency ? NS_PER_S / frequency : tw_uint(&timebase, TIMEBASE_PERIOD);
     return has_grown(sequences, sequence, before, err);
+}
+
+struct tw_counter_sum *tw_sequence_sum(struct tw_sequences *sequences, struct tw_sequence *sequence,
+                                       uint64_t track, struct tw_error *err)
+{
+    uint32_t number = tw_map_get(&sequence->sum_places, track, 0);
+
+    if (number)
+        return &sequence->sums.items[number - 1];
+    size_t before = bytes_of(sequence);
+
+    sequence->bytes.failed |=
+        !tw_array_extend(&sequence->sums, sequence->sums.count + 1) ||
+        !tw_map_put(&sequence->sum_places, track, 0, (uint32_t)sequence->sums.count);
+    return has_grown(sequences, sequence, before, err) ? tw_array_last(&sequence->sums) : NULL;
 }
 
 /* What is kept of an entry; false if its kind is not used. */

@@ -24,25 +24,31 @@ enum tw_interned_kind {
     TW_INTERNED_ANNOTATION_TEXT = 29,
 };
 
+/* Of an incremental counter's steps. Each writer has its own, even of one track. */
+struct tw_counter_sum {
+    double real;
+    uint64_t whole;
+};
+
 struct tw_sequence {
     struct tw_own_clocks clocks;
     struct tw_buffer defaults; /* The TrackEventDefaults, as they came. */
     uint64_t default_clock, default_track, sample_period;
     int64_t pid, tid; /* From a thread descriptor of the old kind, or TW_NO_ID. */
     uint64_t now_us;  /* The old kind of incremental time. */
-    uint64_t epoch;   /* No other sequence has the same, and clearing the state changes it. */
     uint64_t gaps;    /* As the last packet had them. */
     bool is_seen, has_state;
     struct tw_map places; /* Of a kind and an id: the place in `interned`, plus one. */
     TW_ARRAY(struct tw_interned) interned;
     struct tw_buffer bytes;
+    struct tw_map sum_places; /* Of a track: the place in `sums`, plus one. */
+    TW_ARRAY(struct tw_counter_sum) sums;
 };
 
 /* A zeroed set is empty. */
 struct tw_sequences {
     struct tw_map numbers;
     TW_ARRAY(struct tw_sequence) all;
-    uint64_t epochs;
     size_t interned_bytes;
 };
 
@@ -60,6 +66,10 @@ TW_NODISCARD bool tw_sequence_set_defaults(struct tw_sequences *sequences,
                                            const struct tw_message *defaults, struct tw_error *err);
 TW_NODISCARD bool tw_sequence_intern(struct tw_sequences *sequences, struct tw_sequence *sequence,
                                      struct tw_wire data, struct tw_error *err);
+
+/* Makes it if it is new. Valid until the next call. */
+struct tw_counter_sum *tw_sequence_sum(struct tw_sequences *sequences, struct tw_sequence *sequence,
+                                       uint64_t track, struct tw_error *err);
 
 /* A string, or else the whole message of a location, frame, call stack or mapping. */
 struct tw_interned {

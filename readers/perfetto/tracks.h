@@ -25,9 +25,6 @@ struct tw_perfetto_track {
     uint8_t kind;
     bool is_incremental;
     int64_t multiplier;
-    double total;   /* Of an incremental counter's real steps, and then its whole ones, */
-    uint64_t whole; /* in this epoch of their sequence. */
-    uint64_t epoch;
 };
 
 /* A zeroed set is empty. */

@@ -143,6 +143,16 @@ def test_counters_are_scaled_and_summed(open_text):
                                  for entry in opened.entries("CounterDataProvider", "XY")}
 
 
+def test_each_writer_sums_an_incremental_counter_until_its_state_is_cleared(open_text):
+    def step(time, writer, value, flags=NEEDS_STATE):
+        return {**track_event(time, COUNTER, 3, more={30: value}), 10: writer, 13: flags}
+
+    opened = open_text(trace(
+        {60: {1: 3, 2: "bytes", 8: {5: 1}}}, step(1, 1, 100, CLEARED), step(2, 2, 50, CLEARED),
+        step(3, 1, 10), step(4, 2, 5), step(5, 1, 7, CLEARED), step(6, 2, 1)))
+    assert [fields["value"] for _, fields in events(opened)] == [100, 50, 110, 55, 7, 56]
+
+
 def test_flows_become_arrows(open_text):
     flow = struct.pack("<Q", 77)
     opened = open_text(trace(
