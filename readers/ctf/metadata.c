@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "base/range.h"
 #include "readers/relay/bytes.h"
 
 enum { MAGIC = 0x75d11d57, CONTENT_BITS_AT = 24, MAJOR_AT = 35, HEADER_BYTES = 37 };
@@ -28,6 +29,12 @@ bool tw_ctf_is_metadata(struct tw_str head)
     return is_packetised(head) || tw_str_starts(head, TW_STR("/* CTF 1")) ||
            (is_json_sequence(head) && tw_str_find(head, TW_STR("\"preamble\""))) ||
            tw_str_find(head, TW_STR("typealias integer"));
+}
+
+bool tw_ctf_is_version_2(struct tw_str head)
+{
+    return is_packetised(head) ? head.size > MAJOR_AT && head.data[MAJOR_AT] == 2
+                               : is_json_sequence(head);
 }
 
 /* False if the packet is cut or damaged. */
@@ -108,6 +115,28 @@ static void find_uuid(struct tw_ctf_metadata *metadata)
         memcpy(metadata->uuid, uuid.data, sizeof metadata->uuid - 1);
 }
 
+/* Some writers put nanoseconds in offset_s, for which the library refuses every stream. */
+static void drop_impossible_epochs(struct tw_ctf_metadata *metadata)
+{
+    const int64_t most_s = TW_TIME_MAX / 1000000000;
+
+    for (struct tw_str rest = tw_buffer_str(&metadata->text);
+         (rest = after(rest, "offset_s")).size;) {
+        int64_t seconds;
+
+        if (!take_words(&rest, "= "))
+            continue;
+        size_t at = (size_t)(rest.data - tw_buffer_str(&metadata->text).data);
+        size_t left = rest.size;
+
+        if (!tw_str_take_int(&rest, &seconds) || (seconds >= -most_s && seconds <= most_s))
+            continue;
+        memset(metadata->text.data + at, ' ', left - rest.size);
+        metadata->text.data[at] = '0';
+        metadata->lost_epoch = true;
+    }
+}
+
 /* "{ size = 8; align = 8; signed = 0; encoding = UTF8; base = 10; } _comm[16];" */
 static bool take_short_text(struct tw_str *text, struct tw_str *name, int64_t *length)
 {
@@ -176,6 +205,7 @@ struct tw_ctf_metadata tw_ctf_metadata_parse(struct tw_str file)
         drop_unfinished_declaration(&metadata.text);
     metadata.sizes_at = find_sizes(tw_buffer_str(&metadata.text));
     find_uuid(&metadata);
+    drop_impossible_epochs(&metadata);
     if (metadata.sizes_at)
         pack_short_texts(&metadata.text);
     return metadata;

@@ -14,6 +14,7 @@ enum { TW_CTF_MAX_PACKED_BYTES = 64 };
 struct tw_ctf_metadata {
     struct tw_buffer text; /* Without packets around it. */
     bool is_version_2;
+    bool lost_epoch;     /* A clock's offset_s was out of range, and is 0 in `text`. */
     bool is_cut;         /* Then `text` ends with the last whole declaration. */
     size_t intact_bytes; /* Of the file. */
     char uuid[37];       /* The chunks of a rotated trace share it. May be empty. */
@@ -24,6 +25,7 @@ struct tw_ctf_metadata {
 
 /* Whether a file that begins so is CTF metadata of any version. */
 bool tw_ctf_is_metadata(struct tw_str head);
+bool tw_ctf_is_version_2(struct tw_str head);
 
 /* The caller frees `text`, which tells if memory ran out. */
 struct tw_ctf_metadata tw_ctf_metadata_parse(struct tw_str file);

@@ -12,6 +12,11 @@ static bool probe(const struct tw_probe *probe)
     return probe->is_folder && tw_ctf_folder_has_trace(probe->path);
 }
 
+static bool check(const struct tw_probe *probe, struct tw_error *err)
+{
+    return tw_ctf_check_version(probe->path, err);
+}
+
 static void *open_traces(const struct tw_source *source, struct tw_error *err)
 {
     const struct tw_child_options options = { "tracewell-ctf", "the CTF reader" };
@@ -33,6 +38,7 @@ const struct tw_reader_class tw_ctf_reader = {
     .name = "CTF",
     .calls = &ust_calls,
     .probe = probe,
+    .check = check,
     .missing_packages = TW_HAVE_CTF ? NULL : "libbabeltrace2-dev",
     .open = open_traces,
     .close = tw_relay_close,

@@ -30,15 +30,24 @@ struct staging {
     struct tw_notes *notes;
 };
 
-static bool is_metadata_file(const char *path)
+enum { HEAD_BYTES = 4096 };
+
+/* Empty if it cannot be read. */
+static struct tw_str read_head(const char *path, char head[HEAD_BYTES])
 {
     struct tw_error unreadable;
-    char head[4096];
     int fd = tw_open_regular(path, &unreadable);
-    ssize_t size = fd < 0 ? -1 : read(fd, head, sizeof head);
+    ssize_t size = fd < 0 ? -1 : read(fd, head, HEAD_BYTES);
 
     tw_close(fd);
-    return size > 0 && tw_ctf_is_metadata((struct tw_str){ head, (size_t)size });
+    return size > 0 ? (struct tw_str){ head, (size_t)size } : TW_STR("");
+}
+
+static bool is_metadata_file(const char *path)
+{
+    char head[HEAD_BYTES];
+
+    return tw_ctf_is_metadata(read_head(path, head));
 }
 
 static int compare_entries(const FTSENT **a, const FTSENT **b)
@@ -129,6 +138,32 @@ static bool read_metadata_file(const char *path, struct tw_buffer *file, struct 
                                 path, TW_CTF_MAX_METADATA_BYTES / TW_MIB(1)));
 }
 
+static bool check_version(bool is_version_2, const char *path, struct tw_error *err)
+{
+    return !is_version_2 || TW_HAVE_CTF2 ||
+           tw_fail(err, TW_ERR_UNSUPPORTED,
+                   "cannot read '%.300s': it is CTF 2, which needs a Tracewell built with "
+                   "Babeltrace 2.1 or later; this one reads CTF 1.8",
+                   path);
+}
+
+bool tw_ctf_check_version(const char *path, struct tw_error *err)
+{
+    struct tw_error unreadable;
+    struct tw_path root;
+    struct tw_path file;
+    struct finder finder;
+    char head[HEAD_BYTES];
+
+    if (!finder_open(&finder, path, &root, &unreadable))
+        return true;
+    bool found = finder_next(&finder) &&
+                 tw_path_format(&file, &unreadable, "%s/%smetadata", root.text, finder.folder.text);
+
+    fts_close(finder.walk);
+    return !found || check_version(tw_ctf_is_version_2(read_head(file.text, head)), path, err);
+}
+
 static bool write_metadata(const struct staging *staging, const struct tw_ctf_metadata *metadata,
                            struct tw_error *err)
 {
@@ -156,11 +191,11 @@ static bool stage_metadata(struct staging *staging, struct tw_error *err)
               read_metadata_file(path.text, &file, err);
     struct tw_ctf_metadata metadata = tw_ctf_metadata_parse(tw_buffer_str(&file));
 
-    if (ok && metadata.is_version_2 && !TW_HAVE_CTF2)
-        ok = tw_fail(err, TW_ERR_UNSUPPORTED,
-                     "cannot read '%.300s': it is CTF 2, which needs a Tracewell built with "
-                     "Babeltrace 2.1 or later; this one reads CTF 1.8",
-                     staging->source->path);
+    ok = ok && check_version(metadata.is_version_2, staging->source->path, err);
+    if (metadata.lost_epoch)
+        tw_relay_warn(staging->notes, "bad_timestamp", TW_BYTE(0),
+                      "a clock's offset in '%smetadata' is out of range, and was left out",
+                      staging->folder);
     if (metadata.is_cut)
         tw_relay_warn(staging->notes, TW_WARNING_CUT, TW_BYTE(metadata.intact_bytes),
                       "'%smetadata' is cut short or damaged", staging->folder);

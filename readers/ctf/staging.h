@@ -18,6 +18,9 @@ struct tw_ctf_staged {
 
 bool tw_ctf_folder_has_trace(const char *path);
 
+/* Fails if this build cannot read the version of the folder's first trace. */
+TW_NODISCARD bool tw_ctf_check_version(const char *path, struct tw_error *err);
+
 /* For scandir() in the folder of a trace. */
 int tw_ctf_is_stream_name(const struct dirent *entry);
 

@@ -295,7 +295,8 @@ def test_ctf_2_is_read_with_babeltrace_2_1_and_otherwise_refused_by_name(daemon,
         {"type": "event-record-class", "name": "tick", "payload-field-class": structure(
             n=number(), blob={"type": "static-length-blob", "length": 2})}]))
     if subprocess.run(["pkg-config", "--atleast-version=2.1", "babeltrace2"]).returncode:
-        assert "it is CTF 2" in refusal(daemon, tmp_path)
+        reply = daemon.send("POST", "/traces", {"parameters": {"uri": str(tmp_path)}})
+        assert reply.status == 501 and "it is CTF 2" in reply.json["title"]
     else:
         assert cells(daemon.open(tmp_path), "Timestamp ns", "Contents") == [
             ("10", "n=7, blob=[1,2]"), ("20", "n=8, blob=[3,4]")]
@@ -314,3 +315,12 @@ def test_a_reader_that_is_missing_or_crashes_fails_only_that_trace(
         assert cause in refusal(daemon, ctf.write(tmp_path / "trace", *tick_packets(ctf, 0, 1)))
         assert daemon.open(DATA / "quirks/lost-events.txt").info["nbEvents"]
     assert not list((tmp_path / "data").rglob("channel_0")), "the staged tree is removed"
+
+
+def test_an_impossible_clock_offset_is_left_out(daemon, tmp_path):
+    trace = ticks()
+    trace.write(tmp_path, b"".join(tick_packets(trace, 0)))
+    (tmp_path / "metadata").write_bytes(trace.metadata_text().replace(b"offset =", b"offset_s ="))
+    opened = daemon.open(tmp_path)
+    assert (opened.info["nbEvents"], opened.whole) == (30, {"start": 0, "end": 2090})
+    assert list(opened.warnings) == ["bad_timestamp"]
