@@ -74,6 +74,12 @@ def part_of(trace: Experiment, offset: float, length: float) -> dict[str, int]:
     return {"start": start, "end": start + max(int(whole * length), 1)}
 
 
+def peak_in(status: str) -> float:
+    """In MB, from the text of /proc/PID/status. A process that has ended has none."""
+    found = re.search(r"VmHWM:\s+(\d+)", status)
+    return int(found[1]) / 1024 if found else 0
+
+
 class Memory:
     """A daemon's peak resident size, plus the highest sum of the peaks of its living children."""
 
@@ -94,8 +100,7 @@ class Memory:
 
     @staticmethod
     def peak_of(pid: int | str) -> float:
-        found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-        return int(found[1]) / 1024 if found else 0
+        return peak_in(Path(f"/proc/{pid}/status").read_text())
 
     def watch(self) -> None:
         while not self.done.wait(0.05):

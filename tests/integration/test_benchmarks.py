@@ -31,7 +31,8 @@ def needs(child, *programs):
     (["scale", "--only=threads|deep|names"], 6),
     (["ranges", "--only=histogram|CPU|counters|arrows|^calls|explain|joined"], 13),
     pytest.param(["tracedat"], 2, marks=needs("tracewell-tracedat", "trace-cmd")),
-], ids=["scale", "ranges", "tracedat"])
+    pytest.param(["scripts"], 3, marks=needs("tracewell-lua")),
+], ids=["scale", "ranges", "tracedat", "scripts"])
 def test_a_group_gives_its_figures(tmp_path, arguments, count):
     figures = suite(tmp_path, *arguments)
     assert len(figures) == count

@@ -7,7 +7,7 @@ from harness import FLAME_CHART, FLAME_GRAPH, THREAD_STATUS, Experiment
 from measuring import Bench, Figure, Memory, answer, note, require
 
 PROPORTIONAL = 13  # Ten times the time, and 30% for tables that outgrow the processor's caches.
-DISK_BYTES_PER_EVENT = 170  # For the trace and its index.
+DISK_BYTES_PER_EVENT = 180  # For the trace and its index.
 
 
 class Case(NamedTuple):
