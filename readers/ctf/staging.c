@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <fts.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/confinement.h"
 #include "readers/ctf/metadata.h"
 #include "readers/ctf/packets.h"
 #include "readers/relay/relay.h"
@@ -208,6 +210,22 @@ static bool stage_metadata(struct staging *staging, struct tw_error *err)
     return ok;
 }
 
+static bool copy_stream(const struct tw_ctf_stream_file *file, int out, struct tw_error *err)
+{
+    for (off_t at = 0; (uint64_t)at < file->size;) {
+        ssize_t copied =
+            sendfile(out, file->fd, &at, TW_MIN(file->size - (uint64_t)at, TW_MIB(16)));
+
+        if (copied < 0)
+            return tw_fail_errno(err, TW_ERR_IO, "cannot copy the stream '%s'", file->name);
+        if (copied == 0)
+            return tw_fail(err, TW_ERR_UNREADABLE, "'%s' shrank while it was read", file->name);
+        if (!tw_go_on(file->cancel, err))
+            return false;
+    }
+    return true;
+}
+
 static bool stage_open_stream(struct staging *staging, const struct tw_ctf_stream_file *file,
                               const char *name, const char *original, struct tw_error *err)
 {
@@ -218,12 +236,14 @@ static bool stage_open_stream(struct staging *staging, const struct tw_ctf_strea
         return false;
     staging->stream_bytes += file->size;
     staging->packets += packets.count;
-    if (packets.intact)
+    /* The child follows a link by its path, which by then could lead outside the trace roots. */
+    if (packets.intact && !tw_is_confined())
         return locate(staging, &staging->to, name, &link, err) &&
                (symlink(original, link.text) == 0 ||
                 tw_fail_errno(err, TW_ERR_IO, "cannot create the link '%s'", link.text));
     int out = create_staged(staging, name, err);
-    bool ok = out >= 0 && tw_ctf_packets_salvage(file, out, err);
+    bool ok = out >= 0 && (packets.intact ? copy_stream(file, out, err)
+                                          : tw_ctf_packets_salvage(file, out, err));
 
     tw_close(out);
     return ok;
