@@ -67,6 +67,15 @@ def refusal(daemon, folder):
     return daemon.submit(folder).wait().properties["error"]
 
 
+def test_perf_may_give_the_cpu_in_each_event(daemon, tmp_path):
+    name = "sched:sched_switch"
+    trace = Trace({name: "perf_cpu:int " + KERNEL["sched_switch"].replace("_tid", "_pid")},
+                  "kernel", tracer_name="perf")
+    trace.write(tmp_path, trace.packet(0, [(time, name, 3, *rest) for time, _, *rest in
+                                           (switch(10, 0, 5), switch(30, 5, 0))]))
+    assert daemon.open(tmp_path).runs() == [(3, 5, EPOCH_NS + 10, EPOCH_NS + 30)]
+
+
 def test_a_real_session_opens_from_its_top_folder(daemon, tmp_path):
     with tarfile.open(DATA / "shop-lttng-start.tar.gz") as archive:
         archive.extractall(tmp_path)

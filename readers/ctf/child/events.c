@@ -3,7 +3,7 @@
 #include "readers/ctf/child/ust.h"
 
 enum scope { PAYLOAD, COMMON_CONTEXT, SPECIFIC_CONTEXT, SCOPE_COUNT };
-enum role { ROLE_FIELD, ROLE_TID, ROLE_PID, ROLE_COMM, ROLE_COUNT };
+enum role { ROLE_FIELD, ROLE_TID, ROLE_PID, ROLE_COMM, ROLE_CPU, ROLE_COUNT };
 
 struct member {
     enum scope scope;
@@ -47,6 +47,7 @@ static enum role role_of(const char *name, enum scope scope, enum tw_ctf_form fo
     if (scope == PAYLOAD && is_integer && is_kernel)
         return !strcmp(name, "perf_tid")   ? ROLE_TID
                : !strcmp(name, "perf_pid") ? ROLE_PID
+               : !strcmp(name, "perf_cpu") ? ROLE_CPU
                                            : ROLE_FIELD;
     if (scope == PAYLOAD)
         return ROLE_FIELD;
@@ -155,6 +156,9 @@ static inline void set_thread(struct tw_batch *batch, struct tw_event *event,
         event->tid = thread[ROLE_TID].integer;
     if (thread[ROLE_PID].name.size)
         event->pid = thread[ROLE_PID].integer;
+    /* An older `perf data convert` writes all CPUs to one stream. */
+    if (thread[ROLE_CPU].name.size && thread[ROLE_CPU].bits < TW_MAX_CPUS)
+        event->cpu = (int16_t)thread[ROLE_CPU].bits;
     if (thread[ROLE_COMM].name.size)
         event->comm = tw_batch_intern(batch, thread[ROLE_COMM].text);
 }
