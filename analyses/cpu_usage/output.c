@@ -208,7 +208,7 @@ static bool add_thread(struct query *query, tw_thread_number thread, struct tw_c
 
         if (!query->skips_cpu[cpu->number])
             ok = thread ? add_chosen_runs(query, cpu->doubles, thread, chart, err)
-                        : add_whole_tally(query, cpu->runs, chart, err);
+                        : add_whole_tally(query, cpu->busy, chart, err);
     }
     return ok;
 }
