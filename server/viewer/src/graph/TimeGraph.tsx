@@ -22,7 +22,6 @@ import { RowNames } from "./RowNames";
 import { bottomOf, rowIndexAt, type Row } from "./rows";
 import type { Source } from "./source";
 import { Legend, Search } from "./Tools";
-import { windowFor } from "./window";
 
 const EMPTY_HEIGHT = 56;
 const BOTTOM_MARGIN = 4;
@@ -72,10 +71,10 @@ export function TimeGraph({ source, viewport, heading, tools, isBusy = false }: 
   const width = plotWidth(scroller.width);
   const range = viewport.range.value;
   const [first, last] = [rowIndexAt(rows, scrollTop), rowIndexAt(rows, scrollTop + height)];
-  const content = useContent(source, windowFor(range, viewport.bounds, width), idsAround(rows, first, last), search, wantsArrows);
+  const content = useContent(source, viewport, width, idsAround(rows, first, last), search, wantsArrows);
 
   const scene: Scene = {
-    range, width, height, scrollTop, rowsById, looks, content: content.data, isSearching: !!search,
+    range, width, height, scrollTop, rowsById, looks, content: content.data,
     visible: rows.slice(first, last + 1), outlined: picked?.state ? [{ id: picked.entry.id, state: picked.state }] : [],
   };
   const hovered = pointer && hitTest(scene, pointer);

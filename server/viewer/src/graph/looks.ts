@@ -56,7 +56,7 @@ function paint(values: Style["values"], colors: Palette): Pick<Look, "fill" | "i
 function lookOfLabel(label: string, isDark: boolean): Look {
   let hash = 0x811c9dc5;
   for (let i = 0; i < label.length; i++) hash = Math.imul(hash ^ label.charCodeAt(i), 0x01000193);
-  const fill = `oklch(${isDark ? "0.53 0.1" : "0.79 0.105"} ${(hash >>> 8) % 360})`;
+  const fill = `oklch(${isDark ? "0.53 0.1" : "0.79 0.105"} ${Math.floor(((Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 0) / 2 ** 32) * 90) * 4})`;
   return { fill, ink: isDark ? LIGHT_INK : DARK_INK, height: 1, opacity: 1 };
 }
 

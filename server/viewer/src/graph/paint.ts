@@ -1,15 +1,16 @@
 // Draws the rows in view.
 import type { Annotation, Range, State } from "../api/types";
 import type { Pen } from "../lib/Canvas";
-import { bisect, clamp, length, max, min } from "../lib/range";
+import { bisect, clamp, length } from "../lib/range";
 import type { Palette } from "../state/theme";
 import { ticks } from "../timeline/ticks";
 import type { Content } from "./content";
-import type { Look, Looks } from "./looks";
+import type { Looks } from "./looks";
+import { Raster } from "./raster";
 import type { Row } from "./rows";
-import { isDimmed } from "./source";
+import { shapesOf, type Shape } from "./shapes";
 
-const DIMMED_OPACITY = 0.15;
+const WIDEST_SLIVER = 12;
 const LABEL_PADDING = 4;
 const LEAST_LABEL_WIDTH = 26;
 const LEAST_LABEL_HEIGHT = 11;
@@ -25,13 +26,13 @@ export interface Scene {
   rowsById: Map<number, Row>;
   content?: Content;
   looks: Looks;
-  isSearching: boolean;
   outlined: { id: number; state: State }[];
 }
 
 interface Brush extends Scene {
   pen: Pen;
   colors: Palette;
+  pixelsPerNs: number;
   /** Not clipped. */
   x: (time: bigint) => number;
 }
@@ -48,51 +49,41 @@ function paintLabel({ pen }: Brush, label: string, left: number, room: number, y
   pen.fillText(text, left, y + 0.5, room);
 }
 
-function paintState(brush: Brush, row: Row, state: State, look: Look, left: number, width: number) {
+function paintBox(brush: Brush, row: Row, { top, height, look, opacity, label }: Shape, left: number, width: number) {
   const { pen } = brush;
-  const room = row.height - 2;
-  const height = Math.max(1, Math.round(room * look.height));
-  // A height of its own is a value, as in a counter, and stands on the row's floor.
-  const top = row.top + 1 + Math.round((room - height) / (state.style?.values.height === undefined ? 2 : 1));
-  pen.globalAlpha = isDimmed(state) ? DIMMED_OPACITY : look.opacity;
+  pen.globalAlpha = opacity;
   pen.fillStyle = look.fill;
-  pen.fillRect(left, top, width > 4 ? width - 0.5 : Math.max(width, 1), height);
-  if (state.label && width >= LEAST_LABEL_WIDTH && room >= LEAST_LABEL_HEIGHT) {
+  pen.fillRect(left, row.top + top, width, height);
+  if (label && width >= LEAST_LABEL_WIDTH && row.height > LEAST_LABEL_HEIGHT) {
     pen.fillStyle = height >= LEAST_LABEL_HEIGHT ? look.ink : brush.colors.text;
-    paintLabel(brush, state.label, Math.max(left, 0) + LABEL_PADDING, width - 2 * LABEL_PADDING, row.top + row.height / 2);
+    paintLabel(brush, label, left + LABEL_PADDING, width - 2 * LABEL_PADDING, row.top + row.height / 2);
   }
 }
 
-function paintHoles(brush: Brush, row: Row, states: State[], window: Range) {
-  const { pen } = brush;
-  const inset = Math.round(row.height / 6);
-  const fill = (start: bigint, end: bigint) => {
-    if (end <= start) return;
-    const [left, width] = span(brush, { start, end });
-    pen.rect(left, row.top + inset, Math.max(width, 0.75), row.height - 2 * inset);
-  };
-  let covered = max(window.start, row.entry.start ?? window.start);
-  pen.beginPath();
-  for (const state of states) {
-    fill(covered, state.start);
-    covered = max(covered, state.end);
-  }
-  fill(covered, min(window.end, row.entry.end ?? window.end));
-  pen.globalAlpha = brush.isSearching ? DIMMED_OPACITY : 1;
-  pen.fillStyle = brush.colors.dense;
-  pen.fill();
-}
+function paintStates(brush: Brush, content: Content) {
+  const { pen, width, pixelsPerNs } = brush;
+  const raster = new Raster(width, brush.height + 1, Math.floor(brush.scrollTop));
+  const origin = Number(brush.range.start - content.window.start);
 
-function paintRow(brush: Brush, row: Row, content: Content) {
-  const states = content.states.get(row.entry.id);
-  if (!states) return;
-  if (content.source.leavesHoles) paintHoles(brush, row, states, content.window);
-  for (let i = bisect(states, (state) => state.end > brush.range.start); i < states.length; i++) {
-    const state = states[i] as State;
-    if (state.start > brush.range.end) break;
-    if (state.style) paintState(brush, row, state, brush.looks(state.style, state.label), ...span(brush, state));
+  function paintAll(row: Row, shapes: Shape[], widestSliver: number) {
+    for (let i = bisect(shapes, (shape) => shape.end > origin); i < shapes.length; i++) {
+      const shape = shapes[i] as Shape;
+      const left = Math.floor(Math.max(0, (shape.start - origin) * pixelsPerNs));
+      const right = Math.floor(Math.min(width + 1, (shape.end - origin) * pixelsPerNs));
+      if (left > width) break;
+      if (right - left <= widestSliver) raster.fill(left, right, row.top + shape.top, shape.height, shape.pixel);
+      // The last pixel is left out, to part it from its neighbour.
+      else paintBox(brush, row, shape, left, right - left - 1);
+    }
   }
-  brush.pen.globalAlpha = 1;
+
+  for (const row of brush.visible) {
+    const shapes = shapesOf(row, content, brush.looks, brush.colors);
+    paintAll(row, shapes?.holes ?? [], Infinity);
+    paintAll(row, shapes?.states ?? [], WIDEST_SLIVER);
+  }
+  pen.globalAlpha = 1;
+  raster.drawOn(pen);
 }
 
 function paintBackground({ pen, colors, range, width, height, scrollTop, visible }: Brush) {
@@ -168,11 +159,11 @@ function paintOutlines(brush: Brush) {
 export function paintScene(pen: Pen, colors: Palette, scene: Scene): void {
   const { range, content } = scene;
   const pixelsPerNs = scene.width / Number(length(range));
-  const brush = { ...scene, pen, colors, x: (time: bigint) => Number(time - range.start) * pixelsPerNs };
+  const brush = { ...scene, pen, colors, pixelsPerNs, x: (time: bigint) => Number(time - range.start) * pixelsPerNs };
   pen.translate(0, -scene.scrollTop);
   paintBackground(brush);
   if (!content) return;
-  for (const row of scene.visible) paintRow(brush, row, content);
+  paintStates(brush, content);
   for (const annotation of content.annotations) paintAnnotation(brush, annotation);
   paintArrows(brush, content);
   paintOutlines(brush);

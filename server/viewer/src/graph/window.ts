@@ -8,7 +8,7 @@ import { floorTo, length, max, min } from "../lib/range";
 export function windowFor(range: Range, bounds: Range, pixels: number): Window {
   const unit = 1n << BigInt(Math.max(0, length(range).toString(2).length - 3));
   const start = max(bounds.start, floorTo(range.start, unit) - unit);
-  const end = min(bounds.end, floorTo(range.end, unit) + 2n * unit);
+  const end = min(bounds.end, floorTo(range.start, unit) + floorTo(length(range), unit) + 3n * unit);
   // The range is four to eight units long, which makes this about one sample a pixel.
   return { start, end, nbTimes: Math.ceil(((Number(end - start) / Number(unit)) * Math.ceil(pixels / 64) * 64) / 6) };
 }

@@ -1,4 +1,4 @@
-import { formatDuration, formatNumber } from "../lib/format";
+import { formatDuration, plural } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { length } from "../lib/range";
 import { Pending } from "../lib/widgets";
@@ -27,9 +27,9 @@ export function SlowCalls() {
           <span class="line"><b title={outlier.name}>{outlier.name}</b><span>{formatDuration(length(outlier), 1)}</span></span>
           <span class="meter"><i style={{ width: `${(100 * Number(length(outlier))) / longest}%` }} /></span>
           <span class="line muted">
-            <span>
+            <span title={`Called ${plural(outlier.count, "time")}`}>
               {outlier.thread && `${outlier.thread} · `}
-              {outlier.count > 1 ? `${formatNumber(outlier.count - 1)} others average ${formatDuration(outlier.usual, 1)}` : "its only call"}
+              {outlier.count > 1 ? `others average ${formatDuration(outlier.usual, 1)}` : "its only call"}
             </span>
             <span class="cue">{questionOf(outlier) ? "Why?" : "Show"}</span>
           </span>
