@@ -4,7 +4,6 @@ import { authorization, awaitToken, token } from "./token";
 
 /** Relative, so that a proxy can put the page under any prefix. */
 export const API = "tsp/api";
-export const UNREACHABLE = "The server does not answer. Is it still running?";
 
 const POLL_MS = 250;
 
@@ -39,7 +38,7 @@ export async function request<T>(method: string, path: string, body?: object, si
     const headers = { "Content-Type": "application/json", ...authorization() };
     const response = await fetch(API + path, { method, headers, signal, body: body && encode(body) }).catch(() => {
       signal?.throwIfAborted();
-      throw new ApiError(0, UNREACHABLE);
+      throw new ApiError(0, "The server does not answer. Is it still running?");
     });
     const text = await response.text();
     if (response.status === 200) return decode(text) as T;

@@ -1,5 +1,5 @@
 // Finding, uploading and opening traces.
-import { API, ApiError, UNREACHABLE, hasStatus, refusal, request } from "./http";
+import { API, ApiError, hasStatus, refusal, request } from "./http";
 import { decode } from "./json";
 import { authorization } from "./token";
 import type { Experiment, FileListing, Trace } from "./types";
@@ -38,7 +38,8 @@ export function upload(file: File, onProgress: (sentBytes: number) => void, sign
     call.open("PUT", `${API}/uploads/${encodeURIComponent(name)}`);
     for (const [header, value] of Object.entries(authorization())) call.setRequestHeader(header, value);
     call.upload.onprogress = (event) => onProgress(event.loaded);
-    call.onerror = () => reject(new ApiError(0, UNREACHABLE));
+    // A server that refuses a large body hangs up, and browsers then hide its answer.
+    call.onerror = () => reject(new ApiError(0, "The upload was cut off. The server is gone, or refused the file: for its size, its name, or the token's role."));
     call.onabort = () => reject(new ApiError(0, "The upload was cancelled"));
     call.onload = () => {
       if (call.status === 200) resolve(decode(call.responseText) as Trace);

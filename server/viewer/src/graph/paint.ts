@@ -11,6 +11,7 @@ import type { Row } from "./rows";
 import { shapesOf, type Shape } from "./shapes";
 
 const WIDEST_SLIVER = 12;
+const LEAST_PARTED_WIDTH = 6;
 const LABEL_PADDING = 4;
 const LEAST_LABEL_WIDTH = 26;
 const LEAST_LABEL_HEIGHT = 11;
@@ -65,22 +66,23 @@ function paintStates(brush: Brush, content: Content) {
   const raster = new Raster(width, brush.height + 1, Math.floor(brush.scrollTop));
   const origin = Number(brush.range.start - content.window.start);
 
-  function paintAll(row: Row, shapes: Shape[], widestSliver: number) {
+  function paintAll(row: Row, shapes: Shape[], areHoles: boolean) {
     for (let i = bisect(shapes, (shape) => shape.end > origin); i < shapes.length; i++) {
       const shape = shapes[i] as Shape;
       const left = Math.floor(Math.max(0, (shape.start - origin) * pixelsPerNs));
       const right = Math.floor(Math.min(width + 1, (shape.end - origin) * pixelsPerNs));
       if (left > width) break;
-      if (right - left <= widestSliver) raster.fill(left, right, row.top + shape.top, shape.height, shape.pixel);
-      // The last pixel is left out, to part it from its neighbour.
-      else paintBox(brush, row, shape, left, right - left - 1);
+      // The last pixel is left out, to part a state from its neighbour.
+      const end = areHoles || right - left < LEAST_PARTED_WIDTH ? right : right - 1;
+      if (areHoles || end - left <= WIDEST_SLIVER) raster.fill(left, end, row.top + shape.top, shape.height, shape.pixel);
+      else paintBox(brush, row, shape, left, end - left);
     }
   }
 
   for (const row of brush.visible) {
     const shapes = shapesOf(row, content, brush.looks, brush.colors);
-    paintAll(row, shapes?.holes ?? [], Infinity);
-    paintAll(row, shapes?.states ?? [], WIDEST_SLIVER);
+    paintAll(row, shapes?.holes ?? [], true);
+    paintAll(row, shapes?.states ?? [], false);
   }
   pen.globalAlpha = 1;
   raster.drawOn(pen);

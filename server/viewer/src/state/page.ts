@@ -38,7 +38,9 @@ function begin(task: (signal: AbortSignal) => Promise<void>): void {
 function keepLink(session: Session): () => void {
   return effect(() => {
     const link = writeLink(session);
-    const timer = setTimeout(() => history.replaceState(null, "", link), LINK_DELAY_MS);
+    const { hash } = location;
+    // Unless the user has gone elsewhere meanwhile.
+    const timer = setTimeout(() => location.hash === hash && history.replaceState(null, "", link), LINK_DELAY_MS);
     return () => clearTimeout(timer);
   });
 }
