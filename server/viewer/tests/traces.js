@@ -55,7 +55,7 @@ export default function () {
     await files.getByRole("button").first().click();
     await button(files, "monday").click();
     await button(files, "cut.json").click();
-    await sees(page.getByRole("group", { name: "Warnings" }), "unfinished calls");
+    await sees(page.getByRole("group", { name: "Warnings" }), "cut call");
   }));
 
   it("shows names that look like HTML as text", () => withPage(address, async (page) => {

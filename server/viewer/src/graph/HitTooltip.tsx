@@ -7,7 +7,7 @@ import type { Point } from "../timeline/Plot";
 import type { Hit } from "./find";
 import type { Looks } from "./looks";
 import { nameOf } from "./rows";
-import type { Source } from "./source";
+import { factsOf, type Source } from "./source";
 
 /** How long the pointer must rest before the server is asked. */
 const REST_MS = 150;
@@ -23,7 +23,7 @@ export function HitTooltip({ hit, point, source, looks }: { hit: Hit; point: Poi
   if (!subject && !hit.isHole) return null;
 
   const title = subject ? (subject.label ?? (subject.style && looks(subject.style).name)) : "Too short to show here: zoom in";
-  const facts = Object.entries(details.data ?? {}).filter(([, value]) => value !== title).slice(0, MAX_FACTS);
+  const facts = factsOf(details.data, title).slice(0, MAX_FACTS);
   return (
     <Tooltip x={point.clientX} y={point.clientY}>
       <p><b>{title}</b> {state ? formatDuration(length(state)) : annotation && formatTime(annotation.time)}</p>

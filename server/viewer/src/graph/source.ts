@@ -15,6 +15,10 @@ export interface Source {
   details(id: number, at: State | Annotation, signal: AbortSignal): Promise<Record<string, string>>;
 }
 
+/** Details as facts. They tend to begin with the state's label, which is the title already. */
+export const factsOf = (details: Record<string, string> | undefined, title: string | undefined): [string, string][] =>
+  Object.entries(details ?? {}).filter(([, value], i) => i > 0 || value !== title);
+
 export const DIMMED = 1;
 
 export const isDimmed = (state: State): boolean => !!((state.tags ?? 0) & DIMMED);

@@ -1,4 +1,5 @@
 import { useEffect } from "preact/hooks";
+import { factsOf } from "../graph/source";
 import { formatDuration, formatTime } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { length, rangeText } from "../lib/range";
@@ -31,7 +32,7 @@ export function Selection() {
   if (length(range)) facts.push(["Duration", formatDuration(length(range))]);
   if (isTime) facts.push([length(range) ? "Start" : "Time", formatTime(range.start)]);
   if (isTime && length(range)) facts.push(["End", formatTime(range.end)]);
-  const more = Object.entries(details.data ?? {}).filter(([name, value]) => value !== picked?.title && !facts.some(([own]) => own === name));
+  const more = factsOf(details.data, picked?.title).filter(([name, value]) => !facts.some((own) => own[0] === name && own[1] === value));
 
   return (
     <section aria-label="Selection">

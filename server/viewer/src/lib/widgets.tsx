@@ -73,7 +73,7 @@ export function Pending({ of }: { of: Loaded<unknown> }) {
 export const Busy = ({ when }: { when: boolean }) => (when ? <div class="busy" /> : null);
 
 export function Facts({ facts }: { facts: [string, string][] }) {
-  return <dl class="facts">{facts.map(([name, value]) => <div key={name}><dt>{name}</dt><dd>{value}</dd></div>)}</dl>;
+  return <dl class="facts">{facts.map(([name, value], i) => <div key={i}><dt>{name}</dt><dd>{value}</dd></div>)}</dl>;
 }
 
 /** A handler for a form's submission, which stays on the page. */
