@@ -2,6 +2,7 @@
  * parent. Entry ids are attributes. */
 #include "analyses/engine/rows.h"
 #include "analyses/explain/critical_path.h"
+#include "analyses/guests/marks.h"
 #include "analyses/kernel/syscalls.h"
 #include "base/units.h"
 
@@ -275,6 +276,7 @@ const struct tw_output_class tw_thread_status_output = {
     .styles = send_styles,
     .tree = send_tree,
     .rows = send_rows,
+    .guests = &tw_guest_events,
     .arrows = send_arrows,
     .tooltip = send_tooltip,
 };
@@ -290,6 +292,7 @@ const struct tw_output_class tw_wakeups_output = {
     .styles = send_wakeup_styles,
     .tree = send_tree,
     .rows = send_rows,
+    .guests = &tw_guest_events,
     .arrows = send_wakeups,
     .tooltip = send_tooltip,
 };

@@ -4,6 +4,7 @@ enum {
     COMM_COLUMNS = 16,    /* The kernel right-aligns the name, at most 15 bytes, in this many. */
     MAX_COMM_BYTES = 512, /* Android's tools put whole package names there. */
     MAX_FLAGS = 12,
+    USUAL_FLAGS = 4,
     NS_DIGITS = 9,
 };
 
@@ -57,6 +58,9 @@ static void take_flags(struct tw_str *text, struct tw_ftrace_prefix *prefix)
 
     while (count < text->size && count < MAX_FLAGS && text->data[count] != ' ')
         flags |= context[(uint8_t)text->data[count++]];
+    /* Some of Android's tools leave no blank before the time: "d...316.196740:". */
+    if (count < text->size && text->data[count] != ' ')
+        count = USUAL_FLAGS;
     prefix->flags = flags;
     *text = tw_str_skip(*text, count);
     tw_str_take_blanks(text);

@@ -91,6 +91,21 @@ static bool starts_zstd(struct tw_str head)
     return skippable || tw_str_starts(head, TW_STR("\x28\xb5\x2f\xfd"));
 }
 
+/* Text whose lines end with '\r' alone. A last one could be the start of "\r\n" or "\r\r\n". */
+static bool has_only_returns(struct tw_str head)
+{
+    bool found = false;
+
+    for (size_t at = 0; at + 1 < TW_MIN(head.size, SNIFF_BYTES); at++) {
+        uint8_t byte = (uint8_t)head.data[at];
+
+        if (byte < ' ' && byte != '\r' && byte != '\t')
+            return false;
+        found |= byte == '\r' && (uint8_t)head.data[at + 1] >= ' ';
+    }
+    return found;
+}
+
 /* Adds the layer that the top one's first bytes call for, if any. */
 static bool unwrap(struct tw_input *input, struct tw_error *err)
 {
@@ -106,6 +121,8 @@ static bool unwrap(struct tw_input *input, struct tw_error *err)
         return push(input, tw_utf16_layer(head.data[0] == '\xfe', err));
     if (tw_str_take(&head, TW_STR("\xef\xbb\xbf")))
         tw_layer_consume(input->top, 3);
+    if (has_only_returns(head))
+        return push(input, tw_returns_layer(err));
     return unwrap_atrace(input, head, err);
 }
 

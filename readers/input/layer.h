@@ -39,4 +39,5 @@ void tw_layer_end_early(struct tw_layer *layer, const char *kind, const char *fo
 struct tw_layer *tw_inflate_layer(bool gzip, struct tw_error *err);
 struct tw_layer *tw_zstd_layer(struct tw_error *err);
 struct tw_layer *tw_utf16_layer(bool big_endian, struct tw_error *err);
+struct tw_layer *tw_returns_layer(struct tw_error *err);  /* Turns "\r" into "\n". */
 struct tw_layer *tw_terminal_layer(struct tw_error *err); /* Turns "\r\n" back into "\n". */

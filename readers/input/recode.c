@@ -86,3 +86,26 @@ struct tw_layer *tw_terminal_layer(struct tw_error *err)
         layer->fill = fill_from_terminal;
     return layer;
 }
+
+static ssize_t fill_from_returns(struct tw_layer *layer, uint8_t *to, size_t size,
+                                 struct tw_error *err)
+{
+    struct tw_str bytes;
+
+    if (!tw_layer_peek(layer->below, 1, &bytes, err))
+        return -1;
+    size = TW_MIN(size, bytes.size);
+    for (size_t at = 0; at < size; at++)
+        to[at] = bytes.data[at] == '\r' ? '\n' : (uint8_t)bytes.data[at];
+    tw_layer_consume(layer->below, size);
+    return (ssize_t)size;
+}
+
+struct tw_layer *tw_returns_layer(struct tw_error *err)
+{
+    struct tw_layer *layer = tw_alloc(1, sizeof *layer, err);
+
+    if (layer)
+        layer->fill = fill_from_returns;
+    return layer;
+}
