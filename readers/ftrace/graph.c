@@ -116,11 +116,10 @@ bool tw_graph_call(struct tw_batch *batch, struct tw_event *event, struct tw_str
     return true;
 }
 
-/* "func=0xffffffffba5ddc00 calltime=0x... depth=0", where the function may also be a name. */
+/* A function, by name or address, and fields among which the depth follows `key`. */
 static bool scan_raw(struct tw_batch *batch, struct tw_event *event, struct tw_str body,
-                     enum tw_event_kind kind)
+                     struct tw_str key, enum tw_event_kind kind)
 {
-    const struct tw_str key = TW_STR("depth=");
     struct tw_str function = tw_str_take_until(&body, ' ');
     const char *found = tw_str_find(body, key);
     int64_t depth;
@@ -142,6 +141,7 @@ static bool scan_raw(struct tw_batch *batch, struct tw_event *event, struct tw_s
         event->call.address = (int64_t)address;
     }
     tw_add_key_values(batch, tw_str_between(body.data, found));
+    tw_str_take_char(&after, ')');
     tw_add_key_values(batch, after);
     return true;
 }
@@ -151,8 +151,11 @@ static bool scan(struct tw_batch *batch, struct tw_event *event, struct tw_str b
 {
     int64_t duration_ns = TW_GRAPH_NO_DURATION;
 
+    /* `trace-cmd report -R` prints "func=0xffffffffba5ddc00 depth=0", and -N "--> vfs_read (0)". */
     if (tw_str_take(&body, TW_STR("func=")))
-        return scan_raw(batch, event, body, raw_kind);
+        return scan_raw(batch, event, body, TW_STR("depth="), raw_kind);
+    if (tw_str_take(&body, TW_STR("--> ")) || tw_str_take(&body, TW_STR("<-- ")))
+        return scan_raw(batch, event, body, TW_STR("("), raw_kind);
     struct tw_str column = tw_str_take_until(&body, '|');
 
     return (!column.size || tw_graph_duration(column, &duration_ns)) &&

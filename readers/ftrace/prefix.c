@@ -83,6 +83,19 @@ static bool take_tgid(struct tw_str *text, int64_t *pid)
     return true;
 }
 
+/* "(+23)", the time since the line before, from `trace-cmd report --ts-diff`. */
+static void skip_time_difference(struct tw_str *text)
+{
+    struct tw_str rest = *text;
+    int64_t difference;
+
+    if (tw_str_take(&rest, TW_STR("(+")) && tw_str_take_int(&rest, &difference) &&
+        tw_str_take_char(&rest, ')')) {
+        tw_str_take_blanks(&rest);
+        *text = rest;
+    }
+}
+
 /* All that follows the dash after the name. */
 static bool parse_columns(struct tw_str text, struct tw_ftrace_prefix *prefix)
 {
@@ -107,6 +120,7 @@ static bool parse_columns(struct tw_str text, struct tw_ftrace_prefix *prefix)
             return false;
     }
     tw_str_take_blanks(&text);
+    skip_time_difference(&text);
     prefix->rest = text;
     return true;
 }

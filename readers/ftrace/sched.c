@@ -110,6 +110,22 @@ static bool read_short_switch(struct tw_str body, struct task *prev, struct tw_s
     return false;
 }
 
+/* `trace-cmd report -w` appends " Latency: 82.333 usecs". Gives the number, or nothing. */
+static struct tw_str drop_latency(struct tw_str *text)
+{
+    struct tw_str rest = *text;
+    int64_t part;
+
+    if (!drop(&rest, TW_STR(" usecs")))
+        return TW_STR("");
+    const char *end = tw_str_end(rest);
+
+    if (!drop_field(&rest, TW_STR("."), &part) || !drop_field(&rest, TW_STR(" Latency: "), &part))
+        return TW_STR("");
+    *text = rest;
+    return tw_str_between(tw_str_end(rest) + strlen(" Latency: "), end);
+}
+
 bool tw_scan_switch(struct tw_batch *batch, struct tw_event *event, struct tw_str body)
 {
     struct task prev;
@@ -119,6 +135,8 @@ bool tw_scan_switch(struct tw_batch *batch, struct tw_event *event, struct tw_st
 
     while (drop(&body, TW_STR(" "))) {
     }
+    struct tw_str latency = drop_latency(&body);
+
     if (!read_long_switch(body, &prev, &state, &next) &&
         !read_short_switch(body, &prev, &state, &next))
         return false;
@@ -140,6 +158,8 @@ bool tw_scan_switch(struct tw_batch *batch, struct tw_event *event, struct tw_st
         tw_switch_set_letters(batch, event, state);
         event->layout = tw_batch_constant(batch, tw_switch_layout);
     }
+    if (latency.size)
+        tw_fields_add_text(batch, TW_STR("latency_us"), latency);
     return true;
 }
 
