@@ -95,11 +95,11 @@ static uint32_t depth_for_complete(const struct tw_recorded_thread *thread, int6
 }
 
 static void enter(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                  const struct tw_event *event, struct tw_call_names names, uint32_t ordinal)
+                  const struct tw_call_event *call)
 {
-    bool is_complete = event->kind == TW_EVENT_CALL_COMPLETE;
+    bool is_complete = call->kind == TW_EVENT_CALL_COMPLETE;
     int64_t around_ns = thread->top ? thread->frames.items[thread->top - 1].limit_ns : NO_LIMIT;
-    int64_t limit_ns = is_complete ? tw_event_end_ns(event) : around_ns;
+    int64_t limit_ns = is_complete ? call->end_ns : around_ns;
     bool overlaps = limit_ns > around_ns;
 
     if (TW_UNLIKELY(thread->irregular) && thread->top >= TW_MAX_OVERLAP_DEPTH) {
@@ -112,7 +112,7 @@ static void enter(struct tw_recorder *recorder, struct tw_recorded_thread *threa
     if (!frame)
         return;
     if (!is_complete &&
-        !tw_array_push(&thread->begins, (struct tw_begin){ names.matched, depth, false })) {
+        !tw_array_push(&thread->begins, (struct tw_begin){ call->names.matched, depth, false })) {
         tw_state_fail_memory(recorder->state);
         return;
     }
@@ -120,8 +120,9 @@ static void enter(struct tw_recorder *recorder, struct tw_recorded_thread *threa
                                 is_complete ? 0 : (uint32_t)thread->begins.count, true, overlaps };
     thread->top = TW_MAX(thread->top, depth + 1);
     if (overlaps)
-        note_overlap(recorder, thread, event->ts_ns);
-    tw_state_enter(recorder->state, frame->attr, event->ts_ns, TW_STRING(names.recorded), ordinal);
+        note_overlap(recorder, thread, call->ts_ns);
+    tw_state_enter(recorder->state, frame->attr, call->ts_ns, TW_STRING(call->names.recorded),
+                   call->ordinal);
 }
 
 static void end_innermost_begin(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
@@ -180,19 +181,19 @@ static void expire_for_empty_call(struct tw_recorder *recorder, struct tw_record
 }
 
 void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_event *event, struct tw_call_names names, uint32_t ordinal)
+                    const struct tw_call_event *call)
 {
-    if (event->kind == TW_EVENT_CALL_END) {
+    if (call->kind == TW_EVENT_CALL_END) {
         /* A begin that ends with the complete call around it has not been cut. */
-        expire(recorder, thread, event->ts_ns - 1);
-        leave(recorder, thread, event->ts_ns, names.matched);
+        expire(recorder, thread, call->ts_ns - 1);
+        leave(recorder, thread, call->ts_ns, call->names.matched);
         return;
     }
-    if (event->kind == TW_EVENT_CALL_COMPLETE && !event->call.duration_ns && !thread->irregular)
-        expire_for_empty_call(recorder, thread, event->ts_ns);
+    if (call->kind == TW_EVENT_CALL_COMPLETE && call->end_ns == call->ts_ns && !thread->irregular)
+        expire_for_empty_call(recorder, thread, call->ts_ns);
     else
-        expire(recorder, thread, event->ts_ns);
-    enter(recorder, thread, event, names, ordinal);
+        expire(recorder, thread, call->ts_ns);
+    enter(recorder, thread, call);
 }
 
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,

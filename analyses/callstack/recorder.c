@@ -1,5 +1,7 @@
 #include "analyses/callstack/recorder.h"
 
+enum { CALLS_RELEASED_AT = 1 << 16 };
+
 void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
 {
     struct tw_recorder *recorder = tw_alloc(1, sizeof *recorder, err);
@@ -35,17 +37,12 @@ void tw_recorder_discard(void *builder)
     tw_map_free(&recorder->open_spans);
     tw_map_free(&recorder->open_flows);
     tw_map_free(&recorder->address_names);
+    tw_held_calls_free(&recorder->held);
     tw_loader_free(&recorder->loader);
     tw_name_map_free(&recorder->names);
     tw_arrows_builder_free(&recorder->arrows);
     tw_state_builder_destroy(recorder->state);
     free(recorder);
-}
-
-void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
-                      const char *meaning)
-{
-    tw_notes_warn(recorder->build.notes, kind, 1, TW_TIME(ts_ns), meaning);
 }
 
 /* The owner gets its name and its process at the end, when they are final. */
@@ -106,13 +103,16 @@ static inline void record_on_thread(struct tw_recorder *recorder, const struct t
             event->ts_ns, TW_STRING(name),
             (uint32_t)TW_MIN(TW_MAX(event->sample.weight, 1), UINT32_MAX));
     } else if (event->kind == TW_EVENT_FLOW) {
+        tw_release_calls(recorder);
         tw_record_flow(recorder, thread, event);
     } else {
         struct tw_call_names names = { name, name };
 
         if (event->variant & TW_CALL_BY_ADDRESS)
             names = names_of_address(recorder, (uint64_t)event->call.address, roles->self);
-        tw_record_call(recorder, thread, event, names, roles->ordinal);
+        *tw_hold_call(&recorder->held, roles->self) =
+            (struct tw_call_event){ event->ts_ns, tw_event_end_ns(event), names,
+                                    roles->self,  roles->ordinal,         event->kind };
     }
 }
 
@@ -151,6 +151,7 @@ bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_er
     const struct tw_batch *batch = feed->batch;
 
     if (!tw_array_extend(&recorder->threads, recorder->build.processes->threads.count) ||
+        !tw_held_calls_reserve(&recorder->held, batch->events.count, recorder->threads.count) ||
         !tw_name_map_bind(&recorder->names, &batch->names, tw_state_builder_names(recorder->state)))
         return tw_fail_memory(err);
     for (size_t i = 0; i < batch->events.count; i++) {
@@ -163,6 +164,8 @@ bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_er
         if (!(event->flags & TW_EVENT_UNTIMED))
             record(recorder, event, &feed->roles[i]);
     }
+    if (recorder->held.calls.count >= CALLS_RELEASED_AT)
+        tw_release_calls(recorder);
     return tw_state_check(recorder->state, err);
 }
 
@@ -261,6 +264,7 @@ bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *er
 {
     struct tw_recorder *recorder = builder;
 
+    tw_release_calls(recorder);
     for (size_t i = 1; i < recorder->threads.count; i++)
         tw_finish_calls(recorder, &recorder->threads.items[i], span.end_ns);
     tw_finish_tracks(recorder);

@@ -1,6 +1,6 @@
 /* The call-stack analysis while it is built. recorder.c routes events and arranges the attributes,
- * calls.c nests the calls of threads, and tracks.c has what belongs to a process.
- * Failures are kept in the state builder. */
+ * held_calls.c groups calls by thread, calls.c nests them, and tracks.c has what belongs to a
+ * process. Failures are kept in the state builder. */
 #pragma once
 
 #include "analyses/callstack/stacks.h"
@@ -59,6 +59,37 @@ struct tw_open_span {
     uint32_t outer; /* The span around it with the same id; or, once free, the next free one. */
 };
 
+/* They differ for an address, whose object may become known between a begin and its end. */
+struct tw_call_names {
+    tw_name recorded, matched;
+};
+
+/* A begin, an end or a complete call. */
+struct tw_call_event {
+    int64_t ts_ns, end_ns;
+    struct tw_call_names names;
+    tw_thread_number thread;
+    uint32_t ordinal;
+    enum tw_event_kind kind;
+};
+
+struct tw_held_warning {
+    const struct tw_call_event *cause;
+    size_t serial;
+    const char *kind, *meaning;
+    int64_t ts_ns;
+};
+
+/* Calls that have not been nested yet. */
+struct tw_held_calls {
+    TW_ARRAY(struct tw_call_event) calls;
+    TW_ARRAY(tw_thread_number) threads; /* Those that have any, in the order of their first. */
+    TW_ARRAY(uint32_t) places; /* By thread: how many it has; for a moment, where in `order`. */
+    TW_ARRAY(uint32_t) order;
+    const struct tw_call_event *in_hand; /* While they are being nested. */
+    TW_ARRAY(struct tw_held_warning) warnings;
+};
+
 struct tw_recorder {
     struct tw_build build;
     struct tw_state_builder *state;
@@ -68,6 +99,7 @@ struct tw_recorder {
     TW_ARRAY(struct tw_track) tracks;            /* These two count from 1. */
     TW_ARRAY(struct tw_open_span) spans;
     uint32_t first_free_span, open_span_count;
+    struct tw_held_calls held;
     struct tw_loader loader;
     struct tw_map track_numbers, open_spans, open_flows, address_names;
 };
@@ -77,22 +109,35 @@ bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_er
 bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *err);
 void tw_recorder_discard(void *builder);
 
-void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
-                      const char *meaning);
-
 /* Makes `*child`, a child of `*owner`, and `*owner` too, unless they exist. */
 tw_attr tw_recorder_attr(struct tw_recorder *recorder, tw_attr *owner, tw_attr *child,
                          const char *name);
 
+/* held_calls.c */
+
+void tw_held_calls_free(struct tw_held_calls *held);
+
+/* Makes room for that many more calls, of threads below that number. False if memory ran out. */
+TW_NODISCARD bool tw_held_calls_reserve(struct tw_held_calls *held, size_t calls, size_t threads);
+
+/* Adds one, for the caller to fill in. */
+static inline struct tw_call_event *tw_hold_call(struct tw_held_calls *held,
+                                                 tw_thread_number thread)
+{
+    held->threads.items[held->threads.count] = thread;
+    held->threads.count += !held->places.items[thread]++;
+    return &held->calls.items[held->calls.count++];
+}
+
+/* Nests them. That must come before anything else looks at a thread's stack. */
+void tw_release_calls(struct tw_recorder *recorder);
+
+void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
+                      const char *meaning);
+
 /* calls.c */
-
-/* They differ for an address, whose object may become known between a begin and its end. */
-struct tw_call_names {
-    tw_name recorded, matched;
-};
-
 void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_event *event, struct tw_call_names names, uint32_t ordinal);
+                    const struct tw_call_event *call);
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      int64_t end_ns);
 

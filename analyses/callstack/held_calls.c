@@ -1,0 +1,90 @@
+/* Threads take turns too fast for their stacks and rows to stay in the cache. So the calls of a
+ * few batches are held back, and then nested one thread after another. */
+#include "analyses/callstack/recorder.h"
+
+enum { AHEAD = 8 };
+
+void tw_held_calls_free(struct tw_held_calls *held)
+{
+    free(held->calls.items);
+    free(held->order.items);
+    free(held->threads.items);
+    free(held->places.items);
+    free(held->warnings.items);
+}
+
+bool tw_held_calls_reserve(struct tw_held_calls *held, size_t calls, size_t threads)
+{
+    calls += held->calls.count;
+    return tw_array_reserve(&held->calls, calls) && tw_array_reserve(&held->order, calls) &&
+           tw_array_reserve(&held->threads, calls + 1) && tw_array_extend(&held->places, threads);
+}
+
+void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
+                      const char *meaning)
+{
+    struct tw_held_calls *held = &recorder->held;
+
+    if (!held->in_hand)
+        tw_notes_warn(recorder->build.notes, kind, 1, TW_TIME(ts_ns), meaning);
+    else if (!tw_array_push(&held->warnings,
+                            (struct tw_held_warning){ held->in_hand, held->warnings.count, kind,
+                                                      meaning, ts_ns }))
+        tw_state_fail_memory(recorder->state);
+}
+
+static int by_cause(const void *left, const void *right)
+{
+    const struct tw_held_warning *a = left;
+    const struct tw_held_warning *b = right;
+
+    return a->cause != b->cause ? TW_COMPARE(a->cause, b->cause) : TW_COMPARE(a->serial, b->serial);
+}
+
+/* The first of each kind is the one that is shown, so they go in the order of their calls. */
+static void release_warnings(struct tw_recorder *recorder)
+{
+    struct tw_held_calls *held = &recorder->held;
+
+    tw_array_sort(&held->warnings, by_cause);
+    for (size_t i = 0; i < held->warnings.count; i++) {
+        const struct tw_held_warning *warning = &held->warnings.items[i];
+
+        tw_recorder_warn(recorder, warning->kind, warning->ts_ns, warning->meaning);
+    }
+    held->warnings.count = 0;
+}
+
+static void order_by_thread(struct tw_held_calls *held)
+{
+    uint32_t *places = held->places.items;
+    uint32_t end = 0;
+
+    for (size_t i = 0; i < held->threads.count; i++) {
+        end += places[held->threads.items[i]];
+        places[held->threads.items[i]] = end;
+    }
+    for (uint32_t i = end; i-- > 0;)
+        held->order.items[--places[held->calls.items[i].thread]] = i;
+    for (size_t i = 0; i < held->threads.count; i++)
+        places[held->threads.items[i]] = 0;
+}
+
+void tw_release_calls(struct tw_recorder *recorder)
+{
+    struct tw_held_calls *held = &recorder->held;
+
+    order_by_thread(held);
+    for (size_t i = 0; i < held->calls.count; i++) {
+        const struct tw_call_event *later =
+            &held->calls.items[held->order.items[TW_MIN(i + AHEAD, held->calls.count - 1)]];
+
+        __builtin_prefetch(later);
+        __builtin_prefetch(&later->kind);
+        held->in_hand = &held->calls.items[held->order.items[i]];
+        tw_record_call(recorder, &recorder->threads.items[held->in_hand->thread], held->in_hand);
+    }
+    held->in_hand = NULL;
+    held->calls.count = held->threads.count = 0;
+    release_warnings(recorder);
+}
