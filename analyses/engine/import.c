@@ -18,6 +18,7 @@ struct slot {
 
 struct import {
     const struct tw_index_job *job;
+    struct tw_identity identity;
     struct slot slots[TW_PIPELINE_MAX_SLOTS];
     const struct tw_reader_class *format;
     void *reader;
@@ -231,16 +232,24 @@ static bool read_all(struct import *import, struct tw_error *err)
     if (ok && import->sorter)
         ok = begin_files(import, err) &&
              run(import, (struct tw_pipeline){ NULL, read_sorted, pack_sorted, take_sorted }, err);
-    tw_sorter_destroy(import->sorter);
     return ok;
 }
 
-static bool commit_events(struct import *import, struct tw_identity identity, struct tw_error *err)
+static void end_sorting(struct import *import)
 {
+    tw_sorter_destroy(import->sorter);
+    import->sorter = NULL;
+}
+
+static bool commit_events(void *context, struct tw_error *err)
+{
+    struct import *import = context;
+    const struct tw_identity identity = import->identity;
     struct tw_buffer digest = { 0 };
     struct tw_identity now;
     struct tw_error unreadable;
 
+    end_sorting(import);
     if (!tw_identity_of(import->job->source_path, &now, &unreadable) ||
         now.digest != identity.digest)
         tw_notes_warn(
@@ -258,10 +267,12 @@ static bool commit_events(struct import *import, struct tw_identity identity, st
 
 bool tw_import(const struct tw_index_job *job, struct tw_identity identity, struct tw_error *err)
 {
-    struct import import = { .job = job };
-    bool ok = read_all(&import, err) && commit_events(&import, identity, err) &&
-              tw_pass_finish(import.pass, import.index.span, err);
+    struct import import = { .job = job, .identity = identity };
+    bool ok =
+        read_all(&import, err) && tw_pass_finish(import.pass, import.index.span,
+                                                 (struct tw_chore){ commit_events, &import }, err);
 
+    end_sorting(&import);
     tw_pass_destroy(import.pass);
     tw_store_close(import.store);
     tw_event_index_free(&import.index);
@@ -319,7 +330,7 @@ bool tw_replay(const struct tw_index_job *job, struct tw_store *events,
     bool ok =
         import.pass &&
         run(&import, (struct tw_pipeline){ NULL, read_stored, unpack_stored, take_stored }, err) &&
-        tw_pass_finish(import.pass, index->span, err);
+        tw_pass_finish(import.pass, index->span, (struct tw_chore){ 0 }, err);
 
     tw_pass_destroy(import.pass);
     return ok;

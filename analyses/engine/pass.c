@@ -18,6 +18,7 @@ struct tw_pass {
     struct tw_feed feed;
     unsigned threads;
     struct tw_range span;
+    struct tw_chore chore;
 };
 
 static bool begin_member(struct tw_pass *pass, const struct tw_index_job *job,
@@ -87,6 +88,9 @@ static void end_member(struct member *member)
 static bool finish_member(void *context, size_t number, struct tw_error *err)
 {
     struct tw_pass *pass = context;
+
+    if (number == pass->count)
+        return !pass->chore.run || pass->chore.run(pass->chore.context, err);
     struct member *member = &pass->members[number];
     bool ok = tw_go_on(member->build.cancel, err) &&
               member->analysis->finish(member->builder, pass->span, err) &&
@@ -96,11 +100,13 @@ static bool finish_member(void *context, size_t number, struct tw_error *err)
     return ok;
 }
 
-bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_error *err)
+bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_chore chore,
+                    struct tw_error *err)
 {
     pass->span = span;
+    pass->chore = chore;
     return tw_tracker_finish(pass->tracker, span, err) &&
-           tw_run_each(pass->count, pass->threads, finish_member, pass, err);
+           tw_run_each(pass->count + 1, pass->threads, finish_member, pass, err);
 }
 
 void tw_pass_destroy(struct tw_pass *pass)

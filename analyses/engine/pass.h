@@ -17,6 +17,12 @@ TW_NODISCARD bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *ba
 TW_NODISCARD bool tw_pass_consume(struct tw_pass *pass, size_t number, struct tw_error *err);
 size_t tw_pass_analysis_count(const struct tw_pass *pass);
 
-/* Finishes and commits the files. */
-TW_NODISCARD bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_error *err);
+struct tw_chore {
+    bool (*run)(void *context, struct tw_error *err); /* Or NULL. */
+    void *context;
+};
+
+/* Finishes and commits the files. They take unequal times, so it does `chore` beside them. */
+TW_NODISCARD bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_chore chore,
+                                 struct tw_error *err);
 void tw_pass_destroy(struct tw_pass *pass); /* Accepts NULL. Uncommitted files are deleted. */

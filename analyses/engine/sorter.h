@@ -12,7 +12,8 @@ struct tw_sorter_limits {
     size_t fan_in;     /* How many runs are merged at once: 2 or more. */
 };
 
-#define TW_SORTER_LIMITS ((struct tw_sorter_limits){ .run_events = 1 << 17, .fan_in = 192 })
+/* Sorting a run holds up the pipeline, so it should take no longer than filling its slots. */
+#define TW_SORTER_LIMITS ((struct tw_sorter_limits){ .run_events = 1 << 16, .fan_in = 192 })
 
 struct tw_sorter;
 
