@@ -1,12 +1,12 @@
 #include "readers/ctf/staging.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/confinement.h"
+#include "readers/ctf/finder.h"
 #include "readers/ctf/metadata.h"
 #include "readers/ctf/packets.h"
 #include "readers/relay/relay.h"
@@ -14,13 +14,6 @@
 #ifndef TW_HAVE_CTF2
 #define TW_HAVE_CTF2 0
 #endif
-
-struct finder {
-    FTS *walk;
-    const char *avoided; /* The staged tree, since the data folder may be below the root. */
-    size_t entries, root_length;
-    struct tw_path folder; /* Of the trace last found, below the root: "" or "kernel/". */
-};
 
 struct staging {
     const struct tw_source *source;
@@ -32,73 +25,17 @@ struct staging {
     struct tw_notes *notes;
 };
 
-enum { HEAD_BYTES = 4096 };
-
-/* Empty if it cannot be read. */
-static struct tw_str read_head(const char *path, char head[HEAD_BYTES])
-{
-    struct tw_error unreadable;
-    int fd = tw_open_regular(path, &unreadable);
-    ssize_t size = fd < 0 ? -1 : read(fd, head, HEAD_BYTES);
-
-    tw_close(fd);
-    return size > 0 ? (struct tw_str){ head, (size_t)size } : TW_STR("");
-}
-
-static bool is_metadata_file(const char *path)
-{
-    char head[HEAD_BYTES];
-
-    return tw_ctf_is_metadata(read_head(path, head));
-}
-
-static int compare_entries(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static bool finder_open(struct finder *finder, const char *path, struct tw_path *root,
-                        struct tw_error *err)
-{
-    if (!tw_path_resolve(root, path, err))
-        return false;
-    *finder = (struct finder){ .root_length = strlen(root->text) + (root->text[1] != '\0') };
-    finder->walk =
-        fts_open((char *[]){ root->text, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, compare_entries);
-    return finder->walk || tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot read '%s'", path);
-}
-
-static bool finder_next(struct finder *finder)
-{
-    for (FTSENT *entry;
-         finder->entries++ < TW_CTF_MAX_ENTRIES && (entry = fts_read(finder->walk));) {
-        bool is_hidden = (entry->fts_level > 0 && entry->fts_name[0] == '.') ||
-                         (finder->avoided && !strcmp(entry->fts_path, finder->avoided));
-        struct tw_error too_long;
-
-        if (entry->fts_info == FTS_D && (is_hidden || entry->fts_level > TW_CTF_MAX_DEPTH))
-            fts_set(finder->walk, entry, FTS_SKIP);
-        if (entry->fts_level > 0 && !strcmp(entry->fts_name, "metadata") &&
-            is_metadata_file(entry->fts_path) &&
-            tw_path_format(&finder->folder, &too_long, "%.*s",
-                           (int)(entry->fts_pathlen - entry->fts_namelen - finder->root_length),
-                           entry->fts_path + finder->root_length))
-            return true;
-    }
-    return false;
-}
-
 bool tw_ctf_folder_has_trace(const char *path)
 {
     struct tw_error unreadable;
     struct tw_path root;
-    struct finder finder;
+    struct tw_ctf_finder finder;
 
-    if (!finder_open(&finder, path, &root, &unreadable))
+    if (!tw_ctf_finder_open(&finder, path, &root, &unreadable))
         return false;
-    bool found = finder_next(&finder);
+    bool found = tw_ctf_finder_next(&finder);
 
-    fts_close(finder.walk);
+    tw_ctf_finder_close(&finder);
     return found;
 }
 
@@ -154,16 +91,17 @@ bool tw_ctf_check_version(const char *path, struct tw_error *err)
     struct tw_error unreadable;
     struct tw_path root;
     struct tw_path file;
-    struct finder finder;
-    char head[HEAD_BYTES];
+    struct tw_ctf_finder finder;
+    char head[TW_CTF_HEAD_BYTES];
 
-    if (!finder_open(&finder, path, &root, &unreadable))
+    if (!tw_ctf_finder_open(&finder, path, &root, &unreadable))
         return true;
-    bool found = finder_next(&finder) &&
+    bool found = tw_ctf_finder_next(&finder) &&
                  tw_path_format(&file, &unreadable, "%s/%smetadata", root.text, finder.folder.text);
 
-    fts_close(finder.walk);
-    return !found || check_version(tw_ctf_is_version_2(read_head(file.text, head)), path, err);
+    tw_ctf_finder_close(&finder);
+    return !found ||
+           check_version(tw_ctf_is_version_2(tw_ctf_read_head(file.text, head)), path, err);
 }
 
 static bool write_metadata(const struct staging *staging, const struct tw_ctf_metadata *metadata,
@@ -302,19 +240,21 @@ static bool stage_trace(struct staging *staging, struct tw_error *err)
 bool tw_ctf_stage(const struct tw_source *source, const char *root, struct tw_ctf_staged *staged,
                   struct tw_notes *notes, struct tw_error *err)
 {
-    struct finder finder;
+    struct tw_ctf_finder finder;
     struct staging staging = { source, .folder = finder.folder.text, .notes = notes };
 
     tw_remove_tree(root);
     if (!tw_make_folders(root, err) || !tw_path_resolve(&staging.to, root, err) ||
-        !finder_open(&finder, source->path, &staging.from, err))
+        !tw_ctf_finder_open(&finder, source->path, &staging.from, err))
         return false;
     bool ok = true;
 
     finder.avoided = staging.to.text;
-    while (ok && finder_next(&finder))
+    while (ok && tw_ctf_finder_next(&finder))
         ok = stage_trace(&staging, err);
-    fts_close(finder.walk);
+    tw_ctf_finder_close(&finder);
+    if (ok && finder.lacks_memory)
+        ok = tw_fail_memory(err);
     if (ok && finder.entries > TW_CTF_MAX_ENTRIES)
         ok = tw_fail(err, TW_ERR_LIMIT, "cannot read '%s': it holds more than %d files",
                      source->path, TW_CTF_MAX_ENTRIES);

@@ -1,0 +1,114 @@
+#include "readers/ctf/finder.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "readers/ctf/metadata.h"
+
+struct tw_str tw_ctf_read_head(const char *path, char head[TW_CTF_HEAD_BYTES])
+{
+    struct tw_error unreadable;
+    int fd = tw_open_regular(path, &unreadable);
+    ssize_t size = fd < 0 ? -1 : read(fd, head, TW_CTF_HEAD_BYTES);
+
+    tw_close(fd);
+    return size > 0 ? (struct tw_str){ head, (size_t)size } : TW_STR("");
+}
+
+static bool is_metadata_file(const char *path)
+{
+    char head[TW_CTF_HEAD_BYTES];
+
+    return tw_ctf_is_metadata(tw_ctf_read_head(path, head));
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static int in_byte_order(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+/* Opens the folder in hand. One that cannot be read is passed over. */
+static void finder_enter(struct tw_ctf_finder *finder)
+{
+    struct tw_ctf_level *level = &finder->levels[finder->depth];
+    size_t length = strlen(finder->path.text);
+
+    level->count = scandir(finder->path.text, &level->entries, is_visible, in_byte_order);
+    if (level->count < 0) {
+        finder->lacks_memory |= errno == ENOMEM;
+        return;
+    }
+    level->taken = 0;
+    level->path_length = length + (length > 1);
+    finder->path.text[level->path_length - 1] = '/';
+    finder->depth++;
+}
+
+static void finder_leave(struct tw_ctf_finder *finder)
+{
+    struct tw_ctf_level *level = &finder->levels[--finder->depth];
+
+    for (int i = 0; i < level->count; i++)
+        free(level->entries[i]);
+    free(level->entries);
+}
+
+void tw_ctf_finder_close(struct tw_ctf_finder *finder)
+{
+    while (finder->depth)
+        finder_leave(finder);
+}
+
+bool tw_ctf_finder_open(struct tw_ctf_finder *finder, const char *path, struct tw_path *root,
+                        struct tw_error *err)
+{
+    if (!tw_path_resolve(root, path, err))
+        return false;
+    *finder = (struct tw_ctf_finder){ .path = *root };
+    finder_enter(finder);
+    return true;
+}
+
+static bool is_real_folder(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool tw_ctf_finder_next(struct tw_ctf_finder *finder)
+{
+    char *path = finder->path.text;
+
+    while (finder->depth) {
+        struct tw_ctf_level *level = &finder->levels[finder->depth - 1];
+        size_t root_length = finder->levels[0].path_length;
+        struct tw_error too_long;
+
+        if (level->taken == level->count) {
+            finder_leave(finder);
+            continue;
+        }
+        const char *name = level->entries[level->taken++]->d_name;
+
+        if (++finder->entries > TW_CTF_MAX_ENTRIES)
+            return false;
+        if (level->path_length + strlen(name) >= sizeof finder->path.text)
+            continue;
+        memcpy(path + level->path_length, name, strlen(name) + 1);
+        if (!strcmp(name, "metadata") && is_metadata_file(path))
+            return tw_path_format(&finder->folder, &too_long, "%.*s",
+                                  (int)(level->path_length - root_length), path + root_length);
+        if (finder->depth <= TW_CTF_MAX_DEPTH && is_real_folder(path) &&
+            !(finder->avoided && !strcmp(path, finder->avoided)))
+            finder_enter(finder);
+    }
+    return false;
+}
