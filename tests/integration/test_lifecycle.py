@@ -1,13 +1,12 @@
 """Traces and experiments, from creation to deletion and across restarts."""
-import contextlib
-import fcntl
 import os
 import signal
 
 import pytest
 
+from faults import indexing_held_up
 from ftrace_text import begin, busy, end, ns
-from harness import SAMPLE, THREAD_STATUS, Daemon, Experiment, command, wait_for
+from harness import SAMPLE, THREAD_STATUS, Daemon, Experiment, wait_for
 
 THREAD_STATUS_ID = ("org.eclipse.tracecompass.internal.analysis.os.linux.core.threadstatus."
                     + THREAD_STATUS)
@@ -26,21 +25,6 @@ def send(daemon, path, **parameters):
 def index_files(daemon):
     return sorted(path for path in daemon.data.rglob("*")
                   if path.is_file() and path.parent != daemon.data)
-
-
-@contextlib.contextmanager
-def indexing_held_up(daemon, path):
-    """Takes the lock on the trace's empty index folder, as another process building it would."""
-    command("index", path, data=daemon.data)
-    files = index_files(daemon)
-    for file in files:
-        file.unlink()
-    folder = os.open(files[0].parent, os.O_RDONLY)
-    fcntl.flock(folder, fcntl.LOCK_EX)
-    try:
-        yield
-    finally:
-        os.close(folder)
 
 
 @pytest.fixture(scope="module")
