@@ -91,6 +91,13 @@ def test_a_body_of_unknown_length_arrives_whole(daemon):
     assert Path(send_chunked(daemon, "chunks", LARGE).json["path"]).read_bytes() == LARGE
 
 
+@pytest.mark.parametrize("size", [MIB - 1, MIB, MIB + 1])
+def test_a_body_may_end_just_as_a_piece_goes_to_disk(daemon, size):
+    for trace in (daemon.call("PUT", f"/uploads/plain-{size}", LARGE[:size]),
+                  send_chunked(daemon, f"chunked-{size}", LARGE[:size]).json):
+        assert Path(trace["path"]).read_bytes() == LARGE[:size]
+
+
 def test_it_can_be_sent_again_but_is_replaced_only_after_deletion(own_daemon):
     daemon, other = own_daemon, SMALL + b"\n"
     trace = daemon.call("PUT", "/uploads/t", SMALL)
