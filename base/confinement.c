@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/walk.h"
 
 enum { MAX_LINKS = 40, MAX_CHECKED_ENTRIES = 200000 };
 
@@ -151,34 +151,27 @@ bool tw_confined_resolve(struct tw_path *resolved, const char *path, struct tw_e
     return follow(resolved, path, false, err) && (is_inside(resolved->text) || refuse(path, err));
 }
 
-static bool leads_outside(const char *path, struct tw_path *resolved, struct tw_error *err)
+static bool check_entry(void *context, const char *path, const struct stat *status,
+                        struct tw_error *err)
 {
-    if (tw_confined_resolve(resolved, path, err))
-        return false;
-    resolved->text[0] = '\0';
-    return err->code == TW_ERR_FORBIDDEN;
+    size_t *seen = context;
+    struct tw_path target;
+
+    if (++*seen > MAX_CHECKED_ENTRIES)
+        return tw_fail(err, TW_ERR_LIMIT, "too many files to check");
+    return !status || !S_ISLNK(status->st_mode) || tw_confined_resolve(&target, path, err) ||
+           err->code != TW_ERR_FORBIDDEN;
 }
 
 /* This gives the clear refusal. What it misses, tw_confined_open() still does not open. */
 bool tw_confinement_check(const char *path, struct tw_error *err)
 {
     struct tw_path top;
-    struct tw_path target;
+    size_t seen = 0;
 
-    if (!tw_is_confined())
-        return true;
-    bool ok = !leads_outside(path, &top, err);
-    FTS *tree = top.text[0]
-                    ? fts_open((char *[]){ top.text, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL)
-                    : NULL;
-    const FTSENT *entry;
-
-    if (!tree)
-        return ok;
-    for (size_t seen = 0; ok && seen < MAX_CHECKED_ENTRIES && (entry = fts_read(tree)); seen++)
-        ok = entry->fts_info != FTS_SL || !leads_outside(entry->fts_path, &target, err);
-    fts_close(tree);
-    return ok;
+    return !tw_is_confined() ||
+           (tw_confined_resolve(&top, path, err) && tw_walk(top.text, check_entry, &seen, err)) ||
+           err->code != TW_ERR_FORBIDDEN;
 }
 
 /* Gives the folder that holds the last part of a path without links, or -1 with `errno` set. */

@@ -1,5 +1,6 @@
 #include "storage/catalog.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/files.h"
@@ -19,6 +20,9 @@ struct tw_catalog {
 
 static bool fail_sqlite(const struct tw_catalog *catalog, struct tw_error *err)
 {
+    /* SQLite keeps no cause for a failed sync. */
+    if (sqlite3_errcode(catalog->db) == SQLITE_IOERR && (errno == ENOSPC || errno == EDQUOT))
+        return tw_fail_errno(err, TW_ERR_IO, "cannot write the catalog");
     return tw_fail(err, TW_ERR_IO, "cannot use the catalog: %s", sqlite3_errmsg(catalog->db));
 }
 
@@ -41,6 +45,7 @@ static enum tw_step next_row(struct tw_catalog *catalog, sqlite3_stmt *statement
 {
     if (!statement)
         return TW_STEP_FAILED;
+    errno = 0;
     int result = sqlite3_step(statement);
 
     if (result == SQLITE_DONE)

@@ -1,11 +1,11 @@
 /* An upload on its way. It is put together in a folder of its own, which is renamed at the end. */
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "analyses/uploads/state.h"
+#include "base/walk.h"
 #include "readers/archive/unpack.h"
 #include "readers/reader.h"
 
@@ -136,25 +136,22 @@ static bool arrange(struct tw_upload *upload, struct tw_receipt *receipt, struct
            tw_archive_find_trace(files.text, &receipt->trace, err);
 }
 
+static bool sync_entry(void *uploads, const char *path, const struct stat *status,
+                       struct tw_error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) || tw_fail_to_store(err);
+
+    (void)status;
+    tw_close(fd);
+    return ok && tw_go_on(&((struct tw_uploads *)uploads)->cancel, err);
+}
+
 static bool sync_tree(struct tw_upload *upload, struct tw_error *err)
 {
-    FTS *tree = fts_open((char *[]){ upload->folder.text, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    bool ok = true;
-
-    if (!tree)
-        return tw_fail_to_store(err);
-    for (const FTSENT *entry; ok && (entry = fts_read(tree));) {
-        if (entry->fts_info == FTS_D)
-            continue; /* It comes again after what it holds. */
-        int fd = open(entry->fts_path, O_RDONLY | O_CLOEXEC);
-
-        ok = ((fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) || tw_fail_to_store(err)) &&
-             tw_go_on(&upload->uploads->cancel, err);
-        tw_close(fd);
-    }
-    fts_close(tree);
     /* The folder of all uploads may itself be new. */
-    return ok && tw_sync_parent(upload->uploads->folder.text, err);
+    return tw_walk(upload->folder.text, sync_entry, upload->uploads, err) &&
+           tw_sync_parent(upload->uploads->folder.text, err);
 }
 
 /* Adds the upload at `place` as a trace, if it has these bytes. */
