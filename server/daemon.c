@@ -232,6 +232,8 @@ bool tw_serve(const struct tw_invocation *invocation, struct tw_error *err)
     bool ok = start(&server, invocation, err);
 
     if (ok) {
+        printf("The viewer is at %.*s/\n", (int)(strlen(server.address) - strlen(TW_API_PREFIX)),
+               server.address);
         /* Launchers do not read this, so nothing more is ever printed: it would fill the pipe. */
         printf("Tracewell " TW_VERSION " is serving %s\n", server.address);
         fflush(stdout);

@@ -16,7 +16,7 @@ def test_the_java_servers_arguments_are_understood(tmp_path):
     arguments = ["", "-data", tmp_path, "-vmargs", "-Xmx4g", "-Dtraceserver.port=0",
                  "-Dtraceserver.host=127.0.0.1", "-Dother=1"]
     with subprocess.Popen([BINARY, *arguments], stdout=subprocess.PIPE, text=True) as process:
-        announced = process.stdout.readline()
+        announced = next(line for line in process.stdout if "is serving" in line)
         process.terminate()
     assert re.search(r"http://127\.0\.0\.1:\d+/tsp/api", announced) and ":8080" not in announced
     assert process.returncode == 0 and any(tmp_path.iterdir())
