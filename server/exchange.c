@@ -236,6 +236,8 @@ static void record(struct tw_exchange *exchange)
     clock_gettime(CLOCK_MONOTONIC, &now);
     exchange->access.duration_us = (int64_t)(now.tv_sec - exchange->began.tv_sec) * 1000000 +
                                    (now.tv_nsec - exchange->began.tv_nsec) / 1000;
+    if (exchange->work.is_unwanted)
+        exchange->access.status = TW_STATUS_CLIENT_LEFT;
     tw_metrics_count(exchange->http->metrics, exchange->work.request.route, &exchange->access);
     if (exchange->http->options.log)
         write_log(exchange, exchange->access);

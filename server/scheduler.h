@@ -33,7 +33,8 @@ struct tw_work {
     struct tw_leash leash;
     enum { TW_WORK_QUEUED, TW_WORK_RUNNING, TW_WORK_PARKED } state;
     int64_t submitted_ms, started_ms;
-    bool is_unwanted, is_overdue;
+    bool is_overdue;
+    bool is_unwanted; /* Its client has left. The caller may read this after `done`. */
 };
 
 struct tw_scheduler;
