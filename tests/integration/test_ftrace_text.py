@@ -20,6 +20,10 @@ FORMS = {
     "no TGID": lambda text: re.sub(r" \([ \d-]+\) ", " ", text),
     "no flags": lambda text: text.replace(" .... ", " "),
     "many flags": lambda text: text.replace(" .... ", " d..h1.2 "),
+    "flags touch the time": lambda text: text.replace(" .... ", " ...."),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "time differences": lambda text: re.sub(r"(\.\d{6}:)", r"\1 (+23)   ", text),
+    "latencies": lambda text: re.sub(r"(next_prio=120)", r"\1 Latency: 82.333 usecs", text),
     "nanoseconds": lambda text: re.sub(r"(\.\d{6}):", r"\g<1>000:", text),
 }
 

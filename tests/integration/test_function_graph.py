@@ -130,6 +130,15 @@ def test_a_raw_report_names_calls_by_address(open_text):
     assert totals(trace) == {("0xffffffff81000010",): 4000}
 
 
+def test_a_report_without_plugins_has_arrows(open_text):
+    trace = open_text("cat-7 [001] 5.000000: funcgraph_entry:  --> vfs_read (0)\n"
+                      "cat-7 [001] 5.000001: funcgraph_entry:  --> lock (1)\n"
+                      "cat-7 [001] 5.000002: funcgraph_exit:   <-- lock (1) (start: 1  end: 2)\n"
+                      "cat-7 [001] 5.000004: funcgraph_exit:   <-- vfs_read (0) (start: 0)\n")
+    assert totals(trace) == {("vfs_read",): 4000, ("vfs_read", "lock"): 1000}
+    assert not trace.warnings
+
+
 def test_calls_carry_on_from_one_megabyte_to_the_next(open_text):
     rounds = 4000
     trace = open_text(kernel_text([(us + 20 * turn, *rest) for turn in range(rounds)
