@@ -14,22 +14,23 @@ static int64_t longest_in_class(unsigned class)
     return class * BITS_PER_CLASS < 63 ? (INT64_C(1) << class * BITS_PER_CLASS) - 1 : INT64_MAX;
 }
 
-void tw_arrows_add(struct tw_arrows_builder *builder, struct tw_arrow arrow)
+void tw_arrows_append(struct tw_arrows_builder *builder, struct tw_range times, uint32_t source,
+                      uint32_t target)
 {
-    int64_t length_ns = arrow.end_ns - arrow.start_ns;
+    int64_t length_ns = times.end_ns - times.start_ns;
     struct tw_series *series = &builder->classes[class_of(length_ns)];
 
     if (TW_UNLIKELY(!series->bytes))
         series->start_ns = series->end_ns = TW_TIME_MIN;
-    if (TW_UNLIKELY(length_ns < 0 || arrow.end_ns < series->end_ns)) {
+    if (TW_UNLIKELY(length_ns < 0 || times.end_ns < series->end_ns)) {
         tw_error_set(&builder->writer.err, TW_ERR_ORDER,
                      "an arrow runs backwards, or ends before an earlier one");
         return;
     }
-    uint8_t *payload = tw_series_begin_record(&builder->writer, series, arrow.end_ns);
+    uint8_t *payload = tw_series_begin_record(&builder->writer, series, times.end_ns);
     uint8_t *end = tw_varint_put(payload, (uint64_t)length_ns);
 
-    end = tw_varint_put(tw_varint_put(end, arrow.source), arrow.target);
+    end = tw_varint_put(tw_varint_put(end, source), target);
     tw_series_end_record(&builder->writer, series, 0, payload, end);
 }
 

@@ -20,9 +20,17 @@ struct tw_arrows_builder {
     struct tw_series classes[TW_ARROW_CLASSES];
 };
 
+/* For tw_arrows_add(). These travel in registers, and a whole arrow would not. */
+void tw_arrows_append(struct tw_arrows_builder *builder, struct tw_range times, uint32_t source,
+                      uint32_t target);
+
 /* An arrow must not end before it starts, nor before the one added before it. Any failure shows in
  * tw_arrows_finish(). */
-void tw_arrows_add(struct tw_arrows_builder *builder, struct tw_arrow arrow);
+static inline void tw_arrows_add(struct tw_arrows_builder *builder, struct tw_arrow arrow)
+{
+    tw_arrows_append(builder, (struct tw_range){ arrow.start_ns, arrow.end_ns }, arrow.source,
+                     arrow.target);
+}
 
 /* Writes the rest under the name `part`. */
 TW_NODISCARD bool tw_arrows_finish(struct tw_arrows_builder *builder, const char *part,

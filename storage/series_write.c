@@ -169,10 +169,11 @@ static bool grow(struct tw_series_writer *writer, struct tw_series *series, size
 static tw_block_id write_block(struct tw_series_writer *writer, const struct tw_series *series,
                                unsigned level)
 {
-    uint8_t block[TW_SMALL_BLOCK_BYTES] = { (uint8_t)level };
+    uint8_t block[TW_SMALL_BLOCK_BYTES];
     uint8_t *end =
         mempcpy(tw_varint_put(block + 1, tw_zigzag(series->start_ns)), series->bytes, series->size);
 
+    block[0] = (uint8_t)level;
     return tw_store_append(writer->store, tw_str_between((char *)block, (char *)end), &writer->err);
 }
 

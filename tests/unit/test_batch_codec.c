@@ -60,6 +60,28 @@ static void events_come_back_unchanged(void **state)
     }
 }
 
+static void many_events_of_each_shape_come_back_unchanged(void **state)
+{
+    struct fixture *test = *state;
+    uint64_t seed = 1;
+
+    for (int i = 0; i < 700; i++)
+        tw_ftrace_text_parse(tw_str_of(lines), &test->batch);
+    for (size_t i = 0; i < test->batch.events.count; i++) {
+        struct tw_event *event = &test->batch.events.items[i];
+
+        event->ts_ns = (int64_t)tw_test_random(&seed, 1000000) * 1000;
+        event->tid = (int64_t)tw_test_random(&seed, 900);
+        event->cpu = (int16_t)((int)tw_test_random(&seed, 9) - 1);
+        event->slot.number[3] = i % 999 ? -(int64_t)i : INT64_MAX;
+    }
+    tw_notes_free(&test->batch.notes);
+    test->batch.lines = 0;
+    tw_buffer_clear(&test->before);
+    tw_test_describe_batch(&test->batch, &test->before);
+    events_come_back_unchanged(state);
+}
+
 static void a_damaged_block_is_refused_or_gives_valid_events(void **state)
 {
     struct fixture *test = *state;
@@ -87,6 +109,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(events_come_back_unchanged, begin, end),
+        cmocka_unit_test_setup_teardown(many_events_of_each_shape_come_back_unchanged, begin, end),
         cmocka_unit_test_setup_teardown(a_damaged_block_is_refused_or_gives_valid_events, begin,
                                         end),
     };
