@@ -72,7 +72,8 @@ static bool run_handler(struct tw_call *call, struct tw_response *response, stru
         tw_json_begin_object(json, NULL);
         tw_json_key(json, "model");
     }
-    bool ok = route->handle(call, err);
+    uint64_t failures = tw_buffer_failures();
+    bool ok = route->handle(call, err) && (tw_buffer_failures() == failures || tw_fail_memory(err));
 
     if (route->empty_model)
         end_envelope(json, "COMPLETED", call->notice ? call->notice : "Completed");

@@ -4,6 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static _Thread_local uint64_t failures;
+
+uint64_t tw_buffer_failures(void)
+{
+    return failures;
+}
+
 void tw_buffer_free(struct tw_buffer *buffer)
 {
     free(buffer->data);
@@ -16,6 +23,7 @@ bool tw_buffer_grow(struct tw_buffer *buffer, size_t extra_bytes)
     uint8_t *data = extra_bytes < SIZE_MAX / 4 ? realloc(buffer->data, capacity) : NULL;
 
     if (!data) {
+        failures++;
         buffer->failed = true;
         return false;
     }
