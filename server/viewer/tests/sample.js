@@ -20,7 +20,7 @@ export default function () {
   it("opens on the timeline, one click from why the slow request was slow", () => withPage(address, async (page) => {
     await painted(view(page, "Flame Chart"), "worker-1 (183)", fractionOf(27.1e9));
     const slowest = view(page, "Slow calls").getByRole("button").first();
-    assert.match(await slowest.textContent(), /^handle_request208.6 msworker-1/);
+    assert.match(await slowest.textContent(), /^handle_request208.6 msothers average 3.3 ms · worker-1/);
     await slowest.click();
 
     const cause = view(page, "Why it took so long").locator(".item").first();
@@ -49,7 +49,7 @@ export default function () {
       await sees(page, "242.019 ms in view");
       await sees(page.getByRole("row", { selected: true }), "26996822000");
       const titles = await page.locator(".timeline .title").allTextContents();
-      assert.deepEqual(titles, ["Critical Path", "Flame Chart", "CPU Usage"]);
+      assert.deepEqual(titles, ["Critical Path", "CPU Usage", "Flame Chart"]);
       await until(() => page.url() === link);
     });
   });

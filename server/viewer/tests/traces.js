@@ -4,7 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { before, it } from "node:test";
 import { SAMPLE, command, newFolder, serve, until, withPage, writeTrace } from "./harness.js";
-import { button, linkField, linkSays, painted, rowNames, sees, tab, view } from "./page.js";
+import { button, linkField, linkSays, painted, rowNames, sees, spot, tab, view } from "./page.js";
 
 const TAG = "<img src=x onerror=alert(1)>";
 
@@ -71,6 +71,13 @@ export default function () {
     assert.equal(await page.locator("img[src=x]").count(), 0);
   }));
 
+  it("shows instants on a thread that makes no calls", () => withPage(address, async (page) => {
+    await open(page, "marks.json", jsonTrace(call(2, "work", 0, 100), threadName(3, "marker"), { ph: "i", s: "t", pid: 1, tid: 3, name: "flush", ts: 50 }));
+    await sees(view(page, "Flame Chart"), "marker (3)");
+    await page.mouse.move(...(await spot(view(page, "Flame Chart"), "marker (3)", 0.5)));
+    await sees(page.getByRole("tooltip"), "flush");
+  }));
+
   it("keeps every nanosecond of times beyond 2^53", () => withPage(address, async (page) => {
     await open(page, "epoch.json", '[{"ph":"X","pid":1,"tid":2,"name":"outer","ts":1700000000000000.001,"dur":0.100},' +
       '{"ph":"X","pid":1,"tid":3,"name":"inner","ts":1700000000000000.051,"dur":0.021}]');
@@ -112,7 +119,7 @@ export default function () {
     release();
     await painted(view(page, "Flame Chart"), (await rowNames(tree)).at(-1), 0.5);
     assert(asked.length < 10, `${asked.length} requests`);
-    assert(asked.every(({ requested_items }) => requested_items.length < 80));
+    assert(asked.every(({ requested_items }) => requested_items.length < 150), "of 6,000 entries");
     assert((await tree.getByRole("treeitem").count()) < 60);
   }));
 

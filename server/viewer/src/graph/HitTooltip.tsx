@@ -18,7 +18,7 @@ export function HitTooltip({ hit, point, source, looks }: { hit: Hit; point: Poi
   const subject = state ?? annotation;
   const details = useLoad(subject && annotation?.entryId !== -1 ? async (signal) => {
     await new Promise((resolve) => setTimeout(resolve, REST_MS));
-    return source.details(row.entry.id, subject, signal);
+    return source.details(annotation?.entryId ?? row.entry.id, subject, signal);
   } : undefined, [subject]);
   if (!subject && !hit.isHole) return null;
 

@@ -97,7 +97,7 @@ export function TimeGraph({ source, viewport, heading, tools, isBusy = false }: 
       {(!wantsArrows || !!content.data?.arrows.length) && (
         <IconButton icon="arrows" label="Arrows" pressed={wantsArrows} onClick={() => setWantsArrows(!wantsArrows)} />
       )}
-      {model.nodes.size >= FILTER_FROM_ROWS && (
+      {!!heading && model.nodes.size >= FILTER_FROM_ROWS && (
         <input type="search" placeholder="Filter rows" aria-label="Filter rows" value={nameFilter} onInput={(event) => setNameFilter(event.currentTarget.value)} />
       )}
       <Search source={source} viewport={viewport} model={model} picking={picking} text={search} onInput={setSearch} />

@@ -4,7 +4,7 @@ import type { Annotation, Arrow, State, Window } from "../api/types";
 import { useFollow, type Loaded } from "../lib/load";
 import { rangeText } from "../lib/range";
 import type { Viewport } from "../state/viewport";
-import type { Row } from "./rows";
+import { idsOf, type Row } from "./rows";
 import type { Source } from "./source";
 import { windowFor, windowKey } from "./window";
 
@@ -29,7 +29,8 @@ export interface Content {
 
 export function idsAround(rows: Row[], first: number, last: number): number[] {
   const near = rows.slice(Math.max(0, Math.floor(first / GROUP - 0.5) * GROUP), Math.ceil((last + 1) / GROUP + 0.5) * GROUP);
-  return near.filter((row) => row.entry.hasData).map((row) => row.entry.id);
+  // An entry that has no states can still have annotations.
+  return [...new Set(near.flatMap(idsOf))].filter((id) => id >= 0);
 }
 
 /** Whether `value` has changed in the last moments. */

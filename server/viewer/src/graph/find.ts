@@ -3,7 +3,7 @@ import type { Annotation, Range, State, StateRow } from "../api/types";
 import { bisect, length, scale } from "../lib/range";
 import type { Point } from "../timeline/Plot";
 import { MARK_RADIUS, type Scene } from "./paint";
-import { rowIndexAt, type Row } from "./rows";
+import { idsOf, rowIndexAt, type Row } from "./rows";
 import { isDimmed, type Source } from "./source";
 
 /** How far beside a thin state the pointer may be. */
@@ -26,7 +26,7 @@ export function hitTest({ visible, scrollTop, content, range, width }: Scene, { 
   const annotationOn = (id: number) => content?.annotations.find((each) =>
     each.entryId === id && isNear(each.time, each.time + each.duration, pixels(id < 0 ? REACH_PIXELS : MARK_RADIUS)));
 
-  const mark = annotationOn(row.entry.id);
+  const mark = idsOf(row).map(annotationOn).find(Boolean);
   if (mark) return { row, annotation: mark };
   const states = content?.states.get(row.entry.id);
   const index = bisect(states ?? [], (each) => each.end > time);
@@ -35,7 +35,7 @@ export function hitTest({ visible, scrollTop, content, range, width }: Scene, { 
     [before, at, after].find((each) => each?.style && isNear(each.start, each.end, pixels(REACH_PIXELS)));
   if (state) return { row, state };
   const isInRow = isNear(row.entry.start ?? time, row.entry.end ?? time, 0n);
-  return { row, annotation: annotationOn(-1), isHole: states && content?.source.leavesHoles && isInRow && !(at && at.start <= time) };
+  return { row, annotation: annotationOn(-1), isHole: states && row.entry.hasData && content?.source.leavesHoles && isInRow && !(at && at.start <= time) };
 }
 
 export async function stateAt(source: Source, id: number, time: bigint, signal?: AbortSignal): Promise<State | undefined> {

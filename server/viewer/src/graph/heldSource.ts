@@ -22,7 +22,7 @@ export function heldSource(id: string, rows: HeldRow[], styles: Styles, arrows: 
     load: () => Promise.resolve({ tree: { headers: [], entries: rows.map((row) => row.entry) }, styles }),
 
     states(window, ids, search) {
-      const tag = (state: State) => (state.label?.toLowerCase().includes(search.toLowerCase()) ? state : { ...state, tags: DIMMED });
+      const tag = (state: State) => ((state.label ?? "").toLowerCase().includes(search.toLowerCase()) ? state : { ...state, tags: DIMMED });
       return Promise.resolve(ids.map((entryId) => ({ entryId, states: (byId.get(entryId) ?? []).filter(touches(window)).map(tag) })));
     },
 

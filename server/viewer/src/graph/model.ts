@@ -4,7 +4,7 @@ import { useLoad } from "../lib/load";
 import { buildTree, isOpenAtLevel, metadataOf, useFolding, withoutLoneRoot, type Node } from "../lib/tree";
 import { palette } from "../state/theme";
 import { makeLooks } from "./looks";
-import { layOut, matching, nameOf } from "./rows";
+import { idsOf, layOut, matching, nameOf } from "./rows";
 import type { Source } from "./source";
 
 /** A graph that has none of `threads` is not narrowed to them. */
@@ -22,7 +22,7 @@ export function useModel(source: Source, nameFilter: string, threads: Set<string
 
   const folding = useFolding(useCallback((node: Node) => !!kept || isOpenAtLevel(node, tree?.autoExpandLevel), [tree, kept]));
   const rows = useMemo(() => layOut(withoutLoneRoot(roots), folding.isOpen, (node) => !kept || kept.has(node)), [roots, folding.isOpen, kept]);
-  const rowsById = useMemo(() => new Map(rows.map((row) => [row.entry.id, row])), [rows]);
+  const rowsById = useMemo(() => new Map(rows.flatMap((row) => idsOf(row).map((id) => [id, row] as const))), [rows]);
   const colors = palette.value;
   const looks = useMemo(() => makeLooks(styles ?? {}, colors), [styles, colors]);
   return { loaded, nodes, kept, folding, rows, rowsById, looks };

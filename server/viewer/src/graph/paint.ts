@@ -126,11 +126,12 @@ function paintAnnotation(brush: Brush, annotation: Annotation) {
   }
 }
 
-function paintArrows({ pen, colors, rowsById, x }: Brush, { arrows }: Content) {
+function paintArrows({ pen, colors, rowsById, visible, x }: Brush, { arrows }: Content) {
+  const areMany = arrows.length > FEW_ARROWS;
   pen.beginPath();
   for (const arrow of arrows) {
     const [from, to] = [rowsById.get(arrow.sourceId), rowsById.get(arrow.targetId)];
-    if (!from || !to || from === to) continue;
+    if (!from || !to || from === to || (areMany && !(visible.includes(from) && visible.includes(to)))) continue;
     const [x0, y0, x1, y1] = [x(arrow.start), from.top + from.height / 2, x(arrow.end), to.top + to.height / 2];
     const angle = Math.atan2(y1 - y0, x1 - x0);
     pen.moveTo(x0, y0);
@@ -140,7 +141,7 @@ function paintArrows({ pen, colors, rowsById, x }: Brush, { arrows }: Content) {
       pen.lineTo(x1 - 6 * Math.cos(angle + barb), y1 - 6 * Math.sin(angle + barb));
     }
   }
-  pen.globalAlpha = arrows.length > FEW_ARROWS ? 0.25 : 0.85;
+  pen.globalAlpha = areMany ? 0.25 : 0.85;
   pen.strokeStyle = colors.text;
   pen.lineWidth = 1;
   pen.stroke();

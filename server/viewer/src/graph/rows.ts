@@ -65,6 +65,9 @@ export function layOut(roots: Node[], isOpen: (node: Node) => boolean, isKept: (
   return rows;
 }
 
+/** The entries that a row stands for. */
+export const idsOf = (row: Row): number[] => [row.entry.id, row.node.entry.id];
+
 export const isSpacer = (row: Row): boolean => row.height === SPACER_HEIGHT;
 export const bottomOf = (row: Row | undefined): number => (row ? row.top + row.height : 0);
 export const rowIndexAt = (rows: Row[], y: number): number => bisect(rows, (row) => bottomOf(row) > y);

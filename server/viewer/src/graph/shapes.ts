@@ -57,7 +57,7 @@ export function shapesOf(row: Row, content: Content, looks: Looks, colors: Palet
   }
 
   const hole = { fill: colors.dense, ink: colors.text, height: 0.75, opacity: 1 };
-  const holes = content.source.leavesHoles ? holesBetween(states, row, content.window) : [];
+  const holes = content.source.leavesHoles && row.entry.hasData ? holesBetween(states, row, content.window) : [];
   const shapes: Shapes = { holes: holes.map((range) => shape(range, hole, content.isSearch)), states: [] };
   for (const state of states) {
     const { style, label } = state;

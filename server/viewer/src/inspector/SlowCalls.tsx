@@ -28,8 +28,8 @@ export function SlowCalls() {
           <span class="meter"><i style={{ width: `${(100 * Number(length(outlier))) / longest}%` }} /></span>
           <span class="line muted">
             <span title={`Called ${plural(outlier.count, "time")}`}>
-              {outlier.thread && `${outlier.thread} · `}
-              {outlier.count > 1 ? `others average ${formatDuration(outlier.usual, 1)}` : "its only call"}
+              {Number.isNaN(outlier.usual) ? plural(outlier.count, "call") : `others average ${formatDuration(outlier.usual, 1)}`}
+              {outlier.thread && ` · ${outlier.thread}`}
             </span>
             <span class="cue">{questionOf(outlier) ? "Why?" : "Show"}</span>
           </span>

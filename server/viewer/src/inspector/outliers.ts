@@ -9,11 +9,13 @@ import type { Session } from "../state/session";
 
 const CANDIDATES = 40;
 const SHOWN = 8;
+/** Fewer calls than this have no usual time. */
+const LEAST_COUNT = 4;
 
 export interface Outlier extends Range {
   name: string;
   count: number;
-  /** The mean of the others of its name; NaN if there are none. */
+  /** The mean of the others of its name; NaN if there are too few. */
   usual: number;
   tid?: string;
   thread?: string;
@@ -27,7 +29,7 @@ function candidatesOf({ headers, entries }: Tree): Outlier[] {
     const range = depth > 1 && !children.length && parseRange(cell("Max Time Range"));
     if (!range) return [];
     const count = parseQuantity(cell("Count"));
-    const usual = count > 1 ? Math.max(0, parseQuantity(cell("Total")) - Number(length(range))) / (count - 1) : NaN;
+    const usual = count >= LEAST_COUNT ? Math.max(0, parseQuantity(cell("Total")) - Number(length(range))) / (count - 1) : NaN;
     return [{ ...range, name: labels[0] ?? "", count, usual }];
   });
 }
@@ -55,7 +57,7 @@ export async function findOutliers(session: Session, signal: AbortSignal): Promi
   const sources = outputs.filter((output) => isKnown(output, table === "calls" ? "callStatistics" : "syscallStatistics"));
   const trees = await Promise.all(sources.map((output) => session.api.output(output).tree({}, signal)));
 
-  // Calls that were made only once have no usual time, and come last.
+  // Calls with no usual time come last.
   const excess = (outlier: Outlier) => Number(length(outlier)) - outlier.usual || 0;
   const ranked = trees.flatMap(candidatesOf).sort((a, b) => excess(b) - excess(a) || Number(length(b) - length(a))).slice(0, CANDIDATES);
   // Without SQL the list is still of use, though it cannot lead to a thread.
@@ -63,6 +65,6 @@ export async function findOutliers(session: Session, signal: AbortSignal): Promi
 
   // Of calls within one another, the outermost tells the story.
   const isWithin = (inner: Outlier, outer: Outlier) =>
-    outer.count > 1 && outer.tid === inner.tid && contains(outer, inner) && (outer.depth ?? 0) < (inner.depth ?? 0) && excess(outer) > excess(inner) / 2;
+    !Number.isNaN(outer.usual) && outer.tid === inner.tid && contains(outer, inner) && (outer.depth ?? 0) < (inner.depth ?? 0) && excess(outer) > excess(inner) / 2;
   return ranked.filter((inner) => !ranked.some((outer) => isWithin(inner, outer))).slice(0, SHOWN);
 }

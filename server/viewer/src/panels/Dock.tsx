@@ -6,7 +6,7 @@ import { BarChart } from "../charts/BarChart";
 import { clamp } from "../lib/range";
 import { Splitter } from "../lib/Splitter";
 import { Empty, IconButton } from "../lib/widgets";
-import { findKnown, isOnTimeline } from "../state/outputs";
+import { defaultTab, findKnown, isOnTimeline } from "../state/outputs";
 import { useSession, type Session } from "../state/session";
 import { DataTree } from "../tables/DataTree";
 import { LinesTable } from "../tables/LinesTable";
@@ -53,7 +53,7 @@ function tabsOf(session: Session): Tab[] {
 
 export function Dock() {
   const session = useSession();
-  const [height, setHeight] = useState(Math.round(innerHeight * 0.33));
+  const [height, setHeight] = useState(Math.round(innerHeight * (defaultTab(session.outputs.value) ? 0.55 : 0.33)));
   const tabs = tabsOf(session);
   const active = tabs.find((tab) => tab.id === session.tab.value);
   const show = (id: string | undefined) => (session.tab.value = id);

@@ -39,7 +39,7 @@ export function FlameGraph() {
       <Check label="Inverted" checked={options.inverted} onChange={(inverted) => change({ inverted })} />
       <Choice
         label="Baseline" value={options.baseline} onChange={(baseline) => change({ baseline })}
-        options={[["", others.length ? "None" : "None: open another trace first"], ...others.map(({ UUID, name }): [string, string] => [UUID, name])]}
+        options={[["", others.length ? "None" : "No other trace"], ...others.map(({ UUID, name }): [string, string] => [UUID, name])]}
       />
       {(loaded.data?.nodes.length ?? 0) >= MAX_NODES && <span class="muted">The heaviest {formatNumber(MAX_NODES)} paths</span>}
     </>

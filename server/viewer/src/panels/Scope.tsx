@@ -14,6 +14,6 @@ export function useScope() {
 }
 
 export function Scope({ scope }: { scope: ReturnType<typeof useScope> }) {
-  if (!scope.selection) return <span class="muted">Whole trace. Drag on the timeline for a part.</span>;
-  return <Check label={`Only the selected ${formatDuration(length(scope.selection))}`} checked={scope.follows} onChange={scope.setFollows} />;
+  if (!scope.selection) return <span class="muted" title="Select a range on the timeline to narrow it">Whole trace</span>;
+  return <Check label={`Selection (${formatDuration(length(scope.selection), 1)})`} checked={scope.follows} onChange={scope.setFollows} />;
 }

@@ -10,8 +10,9 @@ import { Editor } from "./Editor";
 const EXAMPLE = `-- A row for each CPU, with the thread that it runs.
 for event in trace:events("sched_switch") do
   local row = state:attribute("CPU " .. event.cpu)
-  local thread = event.fields.next_tid ~= 0 and event.fields.next_comm or nil
-  state:set(row, event.time, thread)
+  local is_idle = event.fields.next_tid == 0
+  local thread = event.fields.next_comm
+  state:set(row, event.time, not is_idle and thread or nil)
 end
 `;
 

@@ -82,7 +82,9 @@ export class Session {
 
   open(output: Output): void {
     if (output.type === "NONE") return;
-    if (!this.views.value.includes(output.id)) this.views.value = [...this.views.value, output.id];
+    const open = this.views.value;
+    // On the timeline, only the top is sure to be in view.
+    if (!open.includes(output.id)) this.views.value = isOnTimeline(output) ? [output.id, ...open] : [...open, output.id];
     if (!isOnTimeline(output)) this.tab.value = output.id;
   }
 
