@@ -116,7 +116,7 @@ def test_answers_stay_right_and_nothing_piles_up(tmp_path):
         print(soak.tally, heaps)
         assert soak.tally["answered"] > ROUNDS * CLIENTS * STEPS / 8 and soak.tally["DELETE", 200]
         assert len(daemon.call("GET", "/experiments")) == TRACES
-        # Sanitizers hold on to freed memory, and find leaks by themselves. Otherwise only the
-        # block cache may still be filling.
+        # Sanitizers hold on to freed memory, and find leaks by themselves. Otherwise the threads'
+        # heaps grow for the first few rounds.
         if not re.search("lib[at]san", Path(f"/proc/{daemon.process.pid}/maps").read_text()):
-            assert heaps[-1] - heaps[0] < 24, heaps
+            assert heaps[-1] - heaps[(ROUNDS - 1) // 2] < 8, heaps

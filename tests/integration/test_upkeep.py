@@ -47,6 +47,7 @@ def test_the_idlest_experiment_makes_room_and_reopens_unseen(tmp_path, sources):
     with Daemon(tmp_path / "data", "--max-open-experiments", 2) as daemon:
         first, second = daemon.open(sources[0]), daemon.open(sources[1])
         info, graph = second.info, second.graph()
+        time.sleep(0.01)  # Uses are timed in milliseconds.
         first.graph()
         third = daemon.open(sources[2])
         assert open_ones(daemon) == {first.uuid, third.uuid}
