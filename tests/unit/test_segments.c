@@ -166,7 +166,7 @@ static void check_ranks(const struct fixture *fixture, uint64_t *seed)
     const struct tw_segment *segment;
     struct tw_error err;
 
-    assert_ok(place_of_rank && is_given, &err);
+    assert_true(place_of_rank && is_given);
     for (size_t rank = 0; rank < fixture->count; rank++) {
         assert_ok(tw_digest_next(&cursor, &segment, &err) == TW_STEP_ITEM, &err);
         assert_memory_equal(segment, &fixture->plain[segment->value], sizeof *segment);
