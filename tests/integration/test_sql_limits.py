@@ -157,14 +157,14 @@ def test_answers_come_from_the_files_that_the_daemon_opened(own_daemon, tmp_path
     assert first.model("/sql", query=query)["rows"] == [["a", 2]]
 
 
-def test_a_damaged_block_fails_the_query_and_is_not_blamed_on_it(own_daemon):
+def test_a_damaged_block_is_mended_and_is_not_blamed_on_the_query(own_daemon):
     trace = own_daemon.open(SAMPLE)
     store = next((own_daemon.data / "index").glob("*/events.v*"))
     with store.open("r+b") as file:
         file.seek(store.stat().st_size // 2)
         file.write(b"\x55" * 20000)
-    reply = trace.envelope("/sql", query="select count(*) from events")
-    assert reply["status"] == "FAILED" and "index" in reply["statusMessage"]
+    assert trace.model("/sql", query="select count(*) from events")["rows"] == [[45449]]
+    assert b"\x55" * 20000 not in store.read_bytes()
 
 
 def test_the_subcommand_prints_each_form(tmp_path):
