@@ -162,6 +162,11 @@ static size_t find_block(const struct tw_event_index *index, int64_t ts_ns, uint
     return low;
 }
 
+size_t tw_event_index_block_at(const struct tw_event_index *index, int64_t ts_ns)
+{
+    return find_block(index, ts_ns, 0);
+}
+
 /* Moves on by `count` events at once, if none in the block is derived and so needs looking at. */
 static void leap(struct tw_event_cursor *cursor, size_t count)
 {
@@ -177,7 +182,7 @@ bool tw_events_seek_time(struct tw_event_cursor *cursor, int64_t ts_ns, struct t
 {
     size_t low = 0;
 
-    if (!enter_block(cursor, find_block(cursor->index, ts_ns, 0), err))
+    if (!enter_block(cursor, tw_event_index_block_at(cursor->index, ts_ns), err))
         return false;
     for (size_t high = cursor->batch.events.count; low < high;) {
         size_t middle = low + (high - low) / 2;

@@ -43,6 +43,9 @@ TW_NODISCARD bool tw_event_index_load(struct tw_event_index *index, struct tw_st
                                       struct tw_error *err);
 void tw_event_index_free(struct tw_event_index *index);
 
+/* The first block with an event at or after `ts_ns`, or the number of blocks. */
+size_t tw_event_index_block_at(const struct tw_event_index *index, int64_t ts_ns);
+
 /* Reads a finished event store. Start with `store` and `index` set, and seek before reading.
  * Use from one thread at a time; any number of cursors may share a store. */
 struct tw_event_cursor {

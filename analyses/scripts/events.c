@@ -196,17 +196,7 @@ bool tw_script_events_get(struct tw_script_events *events, struct tw_event_place
 
 struct tw_event_place tw_script_events_start(const struct tw_event_index *index, int64_t ts_ns)
 {
-    size_t low = 0;
-
-    for (size_t high = index->blocks.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-
-        if (index->blocks.items[middle].times.end_ns < ts_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (struct tw_event_place){ (uint32_t)low, 0 };
+    return (struct tw_event_place){ (uint32_t)tw_event_index_block_at(index, ts_ns), 0 };
 }
 
 void tw_filter_add_cpu(struct tw_event_filter *filter, int64_t cpu)

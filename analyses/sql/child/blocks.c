@@ -14,21 +14,6 @@ static struct shelf {
 
 static size_t shelved_bytes;
 
-static size_t first_block_reaching(const struct tw_event_index *index, int64_t ts_ns)
-{
-    size_t low = 0;
-
-    for (size_t high = index->blocks.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-
-        if (index->blocks.items[middle].times.end_ns < ts_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static size_t bytes_of(const struct tw_batch *batch)
 {
     return batch->events.capacity * sizeof *batch->events.items + batch->fields.capacity +
@@ -69,7 +54,7 @@ bool tw_sql_aim_cursor(struct tw_sql_trace *trace, struct tw_event_cursor *curso
 
     if (!store)
         return false;
-    size_t block = first_block_reaching(&trace->event_index, ts_ns);
+    size_t block = tw_event_index_block_at(&trace->event_index, ts_ns);
 
     if (cursor->store == store && cursor->next_block == block + 1 && cursor->batch.events.count)
         return true;
