@@ -29,13 +29,6 @@ enum {
     TW_SERIES_MAX_LEVELS = 40,
 };
 
-/* What a record says. Its meaning is the owner's. */
-struct tw_payload {
-    uint8_t tag; /* Below 8. */
-    uint8_t size;
-    uint8_t bytes[TW_PAYLOAD_BYTES];
-};
-
 static inline unsigned tw_tier(int64_t start_ns, int64_t end_ns)
 {
     uint64_t differing = (uint64_t)start_ns ^ (uint64_t)end_ns;
@@ -83,12 +76,9 @@ struct tw_series {
     uint16_t size, capacity;
 };
 
-/* Adds a record from the series' end to `end_ns`, which must not be earlier. */
-void tw_series_append(struct tw_series_writer *writer, struct tw_series *series, int64_t end_ns,
-                      const struct tw_payload *payload);
-
-/* The same in place, for the hottest paths: begin a record, write its payload at the address
- * returned, and end it there. */
+/* To add a record from the series' end to `end_ns`, which must not be earlier: begin it, write at
+ * most TW_PAYLOAD_BYTES at the address returned, and end it there with a tag below 8. What payload
+ * and tag mean is the owner's business. */
 
 TW_NODISCARD bool tw_series_make_room(struct tw_series_writer *writer, struct tw_series *series);
 

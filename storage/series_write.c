@@ -214,15 +214,6 @@ bool tw_series_make_room(struct tw_series_writer *writer, struct tw_series *seri
     return !writer->err.code && grow(writer, series, TW_RECORD_ROOM_BYTES);
 }
 
-void tw_series_append(struct tw_series_writer *writer, struct tw_series *series, int64_t end_ns,
-                      const struct tw_payload *payload)
-{
-    uint8_t *to = tw_series_begin_record(writer, series, end_ns);
-
-    tw_series_end_record(writer, series, payload->tag, to,
-                         mempcpy(to, payload->bytes, payload->size));
-}
-
 void tw_series_spill(struct tw_series_writer *writer, struct tw_series *series)
 {
     for (unsigned level = 0; series; series = series->above, level++) {
