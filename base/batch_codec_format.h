@@ -1,48 +1,67 @@
 /* What the encoder and the decoder of a block share.
  *
  * Events of one shape (name, layout, kind, variant and flags) use the same slots in the same way.
- * So they are stored together, in groups of up to a pack, and each of their columns is either one
- * value or a pack of similar numbers. No branch then depends on a single event.
+ * So they are stored together, in groups, and each 32-bit word of struct tw_event is a column: a
+ * pack of similar numbers. No branch then depends on a single event.
  *
  *   block   = event count, sized numbers, whether zstd was used, text
- *   numbers = first time, (pack of shapes, pack of distances in time)..., group...
- *   group   = which columns vary, the value of each other one, pack of tasks, pack of a column...
- *   text    = names, shapes, tasks (tid, pid and comm), the added fields of each group */
+ *   numbers = shape count, pack of shapes..., group...
+ *   group   = first time, which echoes hold, pack of each column that is stored
+ *   text    = names, the added fields of each group
+ *
+ * The columns of the time hold its distance from that of the event before in the group. */
 #pragma once
 
 #include <zstd.h>
 
 #include "base/batch_codec.h"
+#include "base/map.h"
 #include "base/packing.h"
+#include "base/transpose.h"
 
-enum tw_codec_column {
-    TW_COLUMN_NAME,
-    TW_COLUMN_NUMBER = TW_COLUMN_NAME + TW_EVENT_NAME_SLOTS,
-    TW_COLUMN_CPU = TW_COLUMN_NUMBER + TW_EVENT_NUMBER_SLOTS,
-    TW_COLUMN_FIELDS_SIZE,
-    TW_CODEC_COLUMNS
+#define TW_COLUMN_OF(member) (offsetof(struct tw_event, member) / sizeof(uint32_t))
+
+enum {
+    TW_CODEC_COLUMNS = sizeof(struct tw_event) / sizeof(uint32_t),
+    TW_PADDING_COLUMN = TW_EVENT_NAME_SLOTS,
+    TW_SIZE_COLUMN = TW_COLUMN_OF(fields_at) + 1, /* With the flags above it. */
+    TW_CPU_COLUMN = TW_COLUMN_OF(cpu),            /* With the kind and the variant above it. */
+    TW_SIZE_MASK = 0xffffff,
+    TW_CPU_MASK = 0xffff,
 };
 
-enum { TW_MAX_BLOCK_EVENTS = 1 << 22 };
+_Static_assert(TW_CODEC_COLUMNS == 24 && TW_CPU_COLUMN == TW_SIZE_COLUMN + 1 &&
+                   __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "blocks are stored by the layout of an event");
 
-/* A shape is a name, a layout, and a word with the kind and these. */
-enum { TW_SHAPE_VARIANT_AT = 8, TW_SHAPE_FLAGS_AT = 16 };
-enum { TW_SHAPE_NAMED_BY_SLOT_AT = 24 }; /* The event's name is that in its first slot. */
-
-struct tw_triple {
-    int64_t word[3];
+/* A column that often repeats another, and is then left out. */
+static const struct tw_echo {
+    uint8_t column, original;
+} tw_echoes[] = {
+    { TW_COLUMN_OF(name), TW_COLUMN_OF(call.name) },
+    { TW_COLUMN_OF(comm), TW_COLUMN_OF(sched_switch.prev_comm) },
+    { TW_COLUMN_OF(tid), TW_COLUMN_OF(sched_switch.prev_tid) },
+    { TW_COLUMN_OF(pid), TW_COLUMN_OF(call.owner_pid) },
+    { TW_COLUMN_OF(pid), TW_COLUMN_OF(tid) },
 };
 
-/* The distinct shapes or tasks of a block, in the order first seen. */
-struct tw_dictionary {
-    TW_ARRAY(struct tw_triple) entries;
-    TW_ARRAY(uint32_t) slots; /* The encoder's hash table of their numbers, plus one. */
-};
+/* One bit for each column that is left out, when the `echoes` hold. */
+static inline uint32_t tw_codec_absent_columns(unsigned echoes)
+{
+    uint32_t absent = 1U << TW_PADDING_COLUMN | 1U << TW_COLUMN_OF(fields_at);
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(tw_echoes); i++)
+        absent |= (echoes >> i & 1) << tw_echoes[i].column;
+    return absent;
+}
+
+enum { TW_MAX_BLOCK_EVENTS = 1 << 22, TW_GROUP_EVENTS = 256 };
 
 struct tw_codec {
-    struct tw_dictionary shapes, tasks;
-    TW_ARRAY(uint32_t) shape_of, task_of; /* By event. */
-    TW_ARRAY(int64_t) time_of;
+    /* Their length is no power of two, or they would compete for the same lines of the cache. */
+    uint32_t columns[TW_CODEC_COLUMNS][TW_GROUP_EVENTS + 16];
+    struct tw_map shapes; /* The encoder's: their numbers in the order first seen, plus one. */
+    TW_ARRAY(uint32_t) shape_of;   /* By event. */
     TW_ARRAY(uint32_t) rows;       /* The events' places, shape by shape. */
     TW_ARRAY(uint32_t) shape_ends; /* In `rows`. */
     struct tw_buffer numbers, text;
@@ -50,15 +69,17 @@ struct tw_codec {
     ZSTD_DCtx *decompressor;
 };
 
-/* Up to TW_PACK_NUMBERS events of one shape. */
+/* Up to TW_GROUP_EVENTS events of one shape. At least TW_ROWS_AHEAD valid places follow the last.
+ */
 struct tw_codec_group {
-    const struct tw_triple *shape;
     const uint32_t *rows;
     size_t count;
 };
 
+enum { TW_ROWS_AHEAD = 16 };
+
 /* Fills `rows` and `shape_ends` from the first `count` of `shape_of`. False if memory ran out. */
-TW_NODISCARD bool tw_codec_sort_by_shape(struct tw_codec *codec, size_t count);
+TW_NODISCARD bool tw_codec_sort_by_shape(struct tw_codec *codec, size_t count, size_t shape_count);
 
 /* Moves `group`, which starts zeroed, to the next. False after the last. */
 bool tw_codec_next_group(const struct tw_codec *codec, struct tw_codec_group *group);

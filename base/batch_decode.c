@@ -2,10 +2,9 @@
 #include <math.h>
 
 #include "base/batch_codec_format.h"
+#include "base/vectors.h"
 
 #define MAX_TEXT_BYTES TW_MIB(512)
-
-enum { ROWS_AHEAD = 12 };
 
 /* Whatever is found to be damaged fails `numbers`. */
 struct decoding {
@@ -41,121 +40,149 @@ static bool decompress(struct tw_codec *codec, struct tw_decoder *text, struct t
     return true;
 }
 
-/* It has no more entries than the block has events. False if memory ran out. */
-static bool take_dictionary(struct tw_dictionary *dictionary, struct tw_decoder *in, size_t events)
-{
-    size_t count = tw_decode_below(in, events + 1);
-
-    if (!tw_array_reserve(&dictionary->entries, count))
-        return false;
-    dictionary->entries.count = count;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t word = 0; word < 3; word++)
-            dictionary->entries.items[i].word[word] = tw_decode_signed(in);
-    }
-    return true;
-}
-
 static void require(struct decoding *decoding, bool holds)
 {
     if (!holds)
         tw_decoder_fail(&decoding->numbers);
 }
 
-static void take_sequence(struct decoding *decoding, size_t count)
+static inline uint32_t highest_of(const uint32_t *numbers, size_t count)
+{
+    uint32_t highest = 0;
+
+    for (size_t i = 0; i < count; i++)
+        highest = TW_MAX(highest, numbers[i]);
+    return highest;
+}
+
+/* Returns how many shapes there are. */
+TW_CLONED static size_t take_shapes(struct decoding *decoding, size_t count)
+{
+    uint32_t *shape_of = decoding->codec->shape_of.items;
+    size_t shape_count = tw_decode_below(&decoding->numbers, count + 1);
+
+    for (size_t first = 0; first < count; first += TW_PACK_NUMBERS)
+        tw_unpack(&decoding->numbers, shape_of + first, TW_MIN(count - first, TW_PACK_NUMBERS));
+    require(decoding, !count || highest_of(shape_of, count) < shape_count);
+    return shape_count;
+}
+
+static inline void add_up_times(struct decoding *decoding, int64_t ts_ns, size_t count)
+{
+    uint32_t *lows = decoding->codec->columns[TW_COLUMN_OF(ts_ns)];
+    uint32_t *highs = decoding->codec->columns[TW_COLUMN_OF(ts_ns) + 1];
+    int64_t times[TW_GROUP_EVENTS];
+    unsigned all_valid = 1;
+
+    for (size_t i = 0; i < count; i++)
+        times[i] = (int64_t)((uint64_t)highs[i] << 32 | lows[i]);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        times[i] = ts_ns = tw_advance(ts_ns, (uint64_t)times[i]);
+    for (size_t i = 0; i < count; i++) {
+        lows[i] = (uint32_t)times[i];
+        highs[i] = (uint32_t)((uint64_t)times[i] >> 32);
+        all_valid &= tw_time_is_valid(times[i]);
+    }
+    require(decoding, all_valid);
+}
+
+static inline void place_fields(struct decoding *decoding, size_t count)
+{
+    uint32_t *places = decoding->codec->columns[TW_COLUMN_OF(fields_at)];
+    const uint32_t *sizes = decoding->codec->columns[TW_SIZE_COLUMN];
+    size_t at = decoding->fields_at;
+
+    if (!(highest_of(sizes, count) & TW_SIZE_MASK)) {
+        memset(places, 0, count * sizeof *places);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        places[i] = (uint32_t)at;
+        at += sizes[i] & TW_SIZE_MASK;
+    }
+    decoding->fields_at = at;
+}
+
+static inline void check_columns(struct decoding *decoding, size_t count)
+{
+    static const uint8_t of_names[] = {
+        TW_COLUMN_OF(slot.name[0]), TW_COLUMN_OF(slot.name[1]), TW_COLUMN_OF(slot.name[2]),
+        TW_COLUMN_OF(comm),         TW_COLUMN_OF(name),         TW_COLUMN_OF(layout),
+    };
+    const uint32_t *sizes = decoding->codec->columns[TW_SIZE_COLUMN];
+    const uint32_t *cpus = decoding->codec->columns[TW_CPU_COLUMN];
+    uint32_t other_shapes = 0, highest_cpu = 0;
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(of_names); i++)
+        require(decoding,
+                highest_of(decoding->codec->columns[of_names[i]], count) < decoding->name_limit);
+    for (size_t i = 0; i < count; i++) {
+        other_shapes |= ((sizes[i] ^ sizes[0]) & ~(uint32_t)TW_SIZE_MASK) |
+                        ((cpus[i] ^ cpus[0]) & ~(uint32_t)TW_CPU_MASK);
+        highest_cpu = TW_MAX(highest_cpu, (cpus[i] + 1) & TW_CPU_MASK); /* TW_NO_CPU gives 0. */
+    }
+    require(decoding, !other_shapes && highest_cpu <= TW_MAX_CPUS);
+}
+
+static inline void take_columns(struct decoding *decoding, size_t count)
 {
     struct tw_codec *codec = decoding->codec;
-    const size_t shape_count = codec->shapes.entries.count;
-    int64_t ts_ns = tw_decode_signed(&decoding->numbers);
-    int64_t shapes[TW_PACK_NUMBERS];
+    int64_t first_ns = tw_decode_signed(&decoding->numbers);
+    unsigned echoes = tw_decode_below(&decoding->numbers, 1U << TW_ARRAY_LEN(tw_echoes));
+    uint32_t absent = tw_codec_absent_columns(echoes);
 
-    for (size_t first = 0; first < count && !decoding->numbers.failed; first += TW_PACK_NUMBERS) {
-        size_t size = TW_MIN(count - first, TW_PACK_NUMBERS);
-        int64_t *times = codec->time_of.items + first;
-
-        tw_unpack(&decoding->numbers, shapes, size);
-        tw_unpack(&decoding->numbers, times, size);
-        for (size_t i = 0; i < size; i++) {
-            times[i] = ts_ns = tw_advance(ts_ns, (uint64_t)times[i]);
-            codec->shape_of.items[first + i] = (uint32_t)shapes[i];
-            require(decoding, (uint64_t)shapes[i] < shape_count && tw_time_is_valid(ts_ns));
-        }
+    for (size_t column = 0; column < TW_CODEC_COLUMNS; column++) {
+        if (!(absent >> column & 1))
+            tw_unpack(&decoding->numbers, codec->columns[column], count);
     }
+    for (size_t i = 0; i < TW_ARRAY_LEN(tw_echoes); i++) {
+        if (echoes >> i & 1)
+            memcpy(codec->columns[tw_echoes[i].column], codec->columns[tw_echoes[i].original],
+                   count * sizeof(uint32_t));
+    }
+    memset(codec->columns[TW_PADDING_COLUMN], 0, count * sizeof(uint32_t));
+    add_up_times(decoding, first_ns, count);
+    place_fields(decoding, count);
+    check_columns(decoding, count);
 }
 
-static inline void set_cell(struct decoding *decoding, struct tw_event *event, unsigned column,
-                            int64_t cell)
+static inline void fill_events(struct decoding *decoding, struct tw_codec_group group)
 {
-    if (column < TW_COLUMN_NUMBER) {
-        require(decoding, (uint64_t)cell < decoding->name_limit);
-        event->slot.name[column] = (tw_name)cell;
-    } else if (column < TW_COLUMN_CPU) {
-        event->slot.number[column - TW_COLUMN_NUMBER] = cell;
-    } else if (column == TW_COLUMN_CPU) {
-        require(decoding, cell >= TW_NO_CPU && cell < TW_MAX_CPUS);
-        event->cpu = (int16_t)cell;
-    } else {
-        event->fields_size = (uint32_t)cell;
-    }
-}
-
-/* What all events of a group have in common. */
-static struct tw_event take_model(struct decoding *decoding, const struct tw_triple *shape,
-                                  unsigned varying)
-{
-    struct tw_event model;
-
-    memset(&model, 0, sizeof model);
-    model.name = (tw_name)shape->word[0];
-    model.layout = (tw_name)shape->word[1];
-    model.kind = (uint8_t)shape->word[2];
-    model.variant = (uint8_t)(shape->word[2] >> TW_SHAPE_VARIANT_AT);
-    model.flags = (uint8_t)(shape->word[2] >> TW_SHAPE_FLAGS_AT);
-    require(decoding, model.kind < TW_EVENT_KIND_COUNT && model.name < decoding->name_limit &&
-                          model.layout < decoding->name_limit);
-    for (unsigned column = 0; column < TW_CODEC_COLUMNS; column++) {
-        if (!(varying >> column & 1))
-            set_cell(decoding, &model, column, tw_decode_signed(&decoding->numbers));
-    }
-    return model;
-}
-
-static void begin_events(struct decoding *decoding, struct tw_codec_group group,
-                         const struct tw_event *model)
-{
-    const struct tw_dictionary tasks = decoding->codec->tasks;
-    const int64_t *time_of = decoding->codec->time_of.items;
+    struct tw_codec *codec = decoding->codec;
     struct tw_event *events = decoding->batch->events.items;
-    int64_t numbers[TW_PACK_NUMBERS];
+    struct tw_event beyond; /* Takes what follows the last. */
 
-    tw_unpack(&decoding->numbers, numbers, group.count);
-    for (size_t i = 0; i < group.count; i++) {
-        struct tw_event *event = &events[group.rows[i]];
+    for (size_t i = 0; i < group.count; i += TW_QUAD) {
+        tw_quad *rows[TW_QUAD];
 
-        tw_event_prefetch(&events[group.rows[TW_MIN(i + ROWS_AHEAD, group.count - 1)]]);
-        if (TW_UNLIKELY((uint64_t)numbers[i] >= tasks.entries.count)) {
-            tw_decoder_fail(&decoding->numbers);
-            return;
+#pragma GCC unroll 4
+        for (size_t j = 0; j < TW_QUAD; j++) {
+            rows[j] = (tw_quad *)(i + j < group.count ? &events[group.rows[i + j]] : &beyond);
+            tw_event_prefetch(&events[group.rows[i + j + TW_ROWS_AHEAD - TW_QUAD]]);
         }
-        const int64_t *task = tasks.entries.items[numbers[i]].word;
+#pragma GCC unroll 6
+        for (size_t at = 0; at < TW_CODEC_COLUMNS / TW_QUAD; at++) {
+            uint32_t(*columns)[TW_ARRAY_LEN(*codec->columns)] = &codec->columns[at * TW_QUAD];
 
-        *event = *model;
-        event->ts_ns = time_of[group.rows[i]];
-        event->tid = task[0];
-        event->pid = task[1];
-        event->comm = (tw_name)task[2];
+            tw_transpose((const tw_quad *[]){ (tw_quad *)&columns[0][i], (tw_quad *)&columns[1][i],
+                                              (tw_quad *)&columns[2][i],
+                                              (tw_quad *)&columns[3][i] },
+                         (tw_quad *[]){ rows[0] + at, rows[1] + at, rows[2] + at, rows[3] + at });
+        }
     }
 }
 
-static bool are_valid(const struct decoding *decoding, struct tw_codec_group group,
-                      const struct tw_event *model)
+static bool are_valid(const struct decoding *decoding, struct tw_codec_group group)
 {
-    const bool is_complete = model->kind == TW_EVENT_CALL_COMPLETE;
-    const bool is_real = model->kind == TW_EVENT_COUNTER && model->variant == TW_COUNTER_REAL;
-    const unsigned texts = model->flags & (TW_EVENT_TEXT_TID | TW_EVENT_TEXT_PID);
+    const struct tw_event *events = decoding->batch->events.items;
+    const struct tw_event *first = &events[group.rows[0]];
+    const bool is_complete = first->kind == TW_EVENT_CALL_COMPLETE;
+    const bool is_real = first->kind == TW_EVENT_COUNTER && first->variant == TW_COUNTER_REAL;
+    const unsigned texts = first->flags & (TW_EVENT_TEXT_TID | TW_EVENT_TEXT_PID);
 
     for (size_t i = 0; (is_complete || is_real || texts) && i < group.count; i++) {
-        const struct tw_event *event = &decoding->batch->events.items[group.rows[i]];
+        const struct tw_event *event = &events[group.rows[i]];
 
         if ((is_complete && (event->call.duration_ns < 0 ||
                              event->call.duration_ns > TW_TIME_MAX - event->ts_ns)) ||
@@ -164,53 +191,24 @@ static bool are_valid(const struct decoding *decoding, struct tw_codec_group gro
             (texts & TW_EVENT_TEXT_PID && (uint64_t)event->pid >= decoding->name_limit))
             return false;
     }
-    return true;
+    return first->kind < TW_EVENT_KIND_COUNT;
 }
 
-static void take_group(struct decoding *decoding, struct tw_codec_group group)
+TW_CLONED static void take_group(struct decoding *decoding, struct tw_codec_group group)
 {
-    struct tw_event *events = decoding->batch->events.items;
-    unsigned varying = tw_decode_below(&decoding->numbers, 1U << TW_CODEC_COLUMNS);
-    const struct tw_event model = take_model(decoding, group.shape, varying);
-    bool named_by_slot = group.shape->word[2] >> TW_SHAPE_NAMED_BY_SLOT_AT & 1;
-    bool has_fields = model.fields_size || varying >> TW_COLUMN_FIELDS_SIZE & 1;
-    int64_t cells[TW_PACK_NUMBERS];
-
-    begin_events(decoding, group, &model);
+    take_columns(decoding, group.count);
     if (decoding->numbers.failed)
         return;
-#pragma GCC unroll 16
-    for (unsigned column = 0; column < TW_CODEC_COLUMNS; column++) {
-        if (!(varying >> column & 1))
-            continue;
-        tw_unpack(&decoding->numbers, cells, group.count);
-        for (size_t i = 0; i < group.count; i++)
-            set_cell(decoding, &events[group.rows[i]], column, cells[i]);
-    }
-    for (size_t i = 0; named_by_slot && i < group.count; i++)
-        events[group.rows[i]].name = events[group.rows[i]].slot.name[0];
-    for (size_t i = 0; has_fields && i < group.count; i++) {
-        events[group.rows[i]].fields_at = (uint32_t)decoding->fields_at;
-        decoding->fields_at += events[group.rows[i]].fields_size;
-    }
-    require(decoding, are_valid(decoding, group, &model));
+    fill_events(decoding, group);
+    require(decoding, are_valid(decoding, group));
 }
 
-/* False if memory ran out. */
-static bool take_text(struct decoding *decoding, struct tw_decoder text, size_t count)
+static void take_text(struct decoding *decoding, struct tw_decoder text)
 {
-    struct tw_codec *codec = decoding->codec;
-
     tw_names_decode(&decoding->batch->names, &text);
     decoding->name_limit = tw_names_limit(&decoding->batch->names);
-    if (!take_dictionary(&codec->shapes, &text, count) ||
-        !take_dictionary(&codec->tasks, &text, count))
-        return false;
-    for (size_t i = 0; i < codec->tasks.entries.count; i++)
-        require(decoding, (uint64_t)codec->tasks.entries.items[i].word[2] < decoding->name_limit);
     tw_buffer_add_str(&decoding->batch->fields, tw_decode_bytes(&text, tw_decoder_left(&text)));
     require(decoding, !text.failed);
-    return true;
 }
 
 /* False if memory ran out. */
@@ -219,12 +217,14 @@ static bool take_events(struct decoding *decoding, size_t count)
     struct tw_codec *codec = decoding->codec;
     struct tw_codec_group group = { 0 };
 
-    if (!tw_array_reserve(&codec->shape_of, count) || !tw_array_reserve(&codec->time_of, count))
+    if (!tw_array_reserve(&codec->shape_of, TW_PACK_ROOM(count)))
         return false;
-    take_sequence(decoding, count);
+    size_t shape_count = take_shapes(decoding, count);
+
     if (decoding->numbers.failed)
         return true;
-    if (!tw_array_reserve(&decoding->batch->events, count) || !tw_codec_sort_by_shape(codec, count))
+    if (!tw_array_reserve(&decoding->batch->events, count) ||
+        !tw_codec_sort_by_shape(codec, count, shape_count))
         return false;
     while (!decoding->numbers.failed && tw_codec_next_group(codec, &group))
         take_group(decoding, group);
@@ -241,7 +241,8 @@ bool tw_codec_decode(struct tw_codec *codec, struct tw_str block, struct tw_batc
     tw_batch_clear(batch);
     if (tw_decode_below(&in, 2) && !decompress(codec, &in, err))
         return false;
-    if (!take_text(&decoding, in, count) || !take_events(&decoding, count))
+    take_text(&decoding, in);
+    if (!take_events(&decoding, count))
         return tw_fail_memory(err);
     if (!tw_batch_check(batch, err))
         return false;

@@ -1,143 +1,116 @@
 #include "base/batch_codec_format.h"
-#include "base/hash.h"
+#include "base/vectors.h"
 
 enum { ZSTD_LEVEL = 1 };
 
-/* Empties the dictionary, and leaves it room for a new entry from each of `count` events. */
-static bool begin_dictionary(struct tw_dictionary *dictionary, size_t count)
+static inline uint32_t word_of(const struct tw_event *event, size_t column)
 {
-    size_t slot_count = 2;
+    uint32_t word;
 
-    while (slot_count < count + count / 2)
-        slot_count *= 2;
-    dictionary->entries.count = dictionary->slots.count = 0;
-    return tw_array_reserve(&dictionary->entries, count) &&
-           tw_array_extend(&dictionary->slots, slot_count);
+    memcpy(&word, (const char *)event + column * sizeof word, sizeof word);
+    return word;
 }
 
-static inline uint32_t number_of(struct tw_dictionary *dictionary, int64_t first, int64_t second,
-                                 int64_t third, uint64_t seed)
-{
-    struct tw_triple *entries = dictionary->entries.items;
-    size_t at = tw_hash_pair((uint64_t)first ^ (uint64_t)third << 32, (uint64_t)second, seed);
-
-    for (;; at++) {
-        uint32_t *slot = &dictionary->slots.items[at & (dictionary->slots.count - 1)];
-
-        if (TW_UNLIKELY(!*slot)) {
-            entries[dictionary->entries.count++] = (struct tw_triple){ { first, second, third } };
-            *slot = (uint32_t)dictionary->entries.count;
-        }
-        const int64_t *known = entries[*slot - 1].word;
-
-        if (known[0] == first && known[1] == second && known[2] == third)
-            return *slot - 1;
-    }
-}
-
-static void put_dictionary(const struct tw_dictionary *dictionary, struct tw_buffer *out)
-{
-    tw_buffer_add_varint(out, dictionary->entries.count);
-    for (size_t i = 0; i < dictionary->entries.count; i++) {
-        for (size_t word = 0; word < 3; word++)
-            tw_buffer_add_signed(out, dictionary->entries.items[i].word[word]);
-    }
-}
-
-/* Numbers the shapes and tasks of a pack of events from `first` on, and writes what follows the
- * batch's own order. */
-static void put_sequence(struct tw_codec *codec, const struct tw_event *events, size_t first,
-                         size_t count)
-{
-    /* Copies, which no store through a pointer can change. */
-    struct tw_dictionary shapes = codec->shapes, tasks = codec->tasks;
-    const uint64_t seed = tw_hash_table_seed;
-    int64_t last_ns = events[first ? first - 1 : 0].ts_ns;
-    int64_t numbers[TW_PACK_NUMBERS], distances[TW_PACK_NUMBERS];
-
-    for (size_t i = 0; i < count; i++) {
-        const struct tw_event *event = &events[first + i];
-        bool named_by_slot = event->name == event->slot.name[0];
-        int64_t form = event->kind | event->variant << TW_SHAPE_VARIANT_AT |
-                       event->flags << TW_SHAPE_FLAGS_AT |
-                       named_by_slot << TW_SHAPE_NAMED_BY_SLOT_AT;
-
-        numbers[i] = codec->shape_of.items[first + i] =
-            number_of(&shapes, event->name * !named_by_slot, event->layout, form, seed);
-        codec->task_of.items[first + i] =
-            number_of(&tasks, event->tid, event->pid, event->comm, seed);
-        distances[i] = (int64_t)((uint64_t)event->ts_ns - (uint64_t)last_ns);
-        last_ns = event->ts_ns;
-    }
-    codec->shapes = shapes;
-    codec->tasks = tasks;
-    tw_pack(numbers, count, &codec->numbers);
-    tw_pack(distances, count, &codec->numbers);
-}
-
-static inline int64_t cell_of(const struct tw_event *event, unsigned column)
-{
-    if (column < TW_COLUMN_NUMBER)
-        return event->slot.name[column];
-    if (column < TW_COLUMN_CPU)
-        return event->slot.number[column - TW_COLUMN_NUMBER];
-    return column == TW_COLUMN_CPU ? event->cpu : event->fields_size;
-}
-
-/* One bit for each column in which the events differ. They are compared whole, as vectors. */
-static unsigned varying_columns(const struct tw_event *events, struct tw_codec_group group)
-{
-    typedef uint64_t piece __attribute__((vector_size(16), may_alias));
-    enum { PIECES = sizeof *events / sizeof(piece) };
-    const piece *first = (const piece *)&events[group.rows[0]];
-    piece differences[PIECES] = { 0 };
-    struct tw_event differing;
-    unsigned varying = 0;
-
-    for (size_t i = 1; i < group.count; i++) {
-#pragma GCC unroll 8
-        for (size_t at = 0; at < PIECES; at++)
-            differences[at] |= first[at] ^ ((const piece *)&events[group.rows[i]])[at];
-    }
-    memcpy(&differing, differences, sizeof differing);
-    for (unsigned column = 0; column < TW_CODEC_COLUMNS; column++)
-        varying |= (unsigned)(cell_of(&differing, column) != 0) << column;
-    return varying;
-}
-
-static void put_group(struct tw_codec *codec, const struct tw_batch *batch,
-                      struct tw_codec_group group)
+/* Fills `shape_of`. A name that a slot repeats, as a call's does, is no part of the shape. */
+TW_CLONED static bool number_shapes(struct tw_codec *codec, const struct tw_batch *batch)
 {
     const struct tw_event *events = batch->events.items;
-    const struct tw_event *first = &events[group.rows[0]];
-    unsigned varying = varying_columns(events, group);
-    int64_t cells[TW_PACK_NUMBERS];
+    uint32_t *shape_of = codec->shape_of.items;
+    struct tw_map shapes = codec->shapes; /* A copy can stay in registers. */
 
-    tw_buffer_add_varint(&codec->numbers, varying);
-    for (unsigned column = 0; column < TW_CODEC_COLUMNS; column++) {
-        if (!(varying >> column & 1))
-            tw_buffer_add_signed(&codec->numbers, cell_of(first, column));
+    for (size_t i = 0, count = batch->events.count; i < count; i++) {
+        const struct tw_event *event = &events[i];
+        tw_name name = event->name * (event->name != event->slot.name[0]);
+        uint64_t names = (uint64_t)name << 32 | event->layout;
+        uint64_t form = (word_of(event, TW_CPU_COLUMN) & ~(uint32_t)TW_CPU_MASK) | event->flags;
+        uint32_t number = tw_map_get(&shapes, names, form);
+
+        if (TW_UNLIKELY(!number)) {
+            number = (uint32_t)shapes.count + 1;
+            if (!tw_map_put(&codec->shapes, names, form, number))
+                return false;
+            shapes = codec->shapes;
+        }
+        shape_of[i] = number - 1;
     }
+    return true;
+}
+
+static inline void fill_columns(struct tw_codec *codec, const struct tw_event *events,
+                                struct tw_codec_group group)
+{
+    for (size_t i = 0; i < group.count; i += TW_QUAD) {
+        const tw_quad *rows[TW_QUAD];
+
 #pragma GCC unroll 4
-    for (size_t i = 0; i < group.count; i++)
-        cells[i] = codec->task_of.items[group.rows[i]];
-    tw_pack(cells, group.count, &codec->numbers);
-#pragma GCC unroll 16
-    for (unsigned column = 0; column < TW_CODEC_COLUMNS; column++) {
-        if (!(varying >> column & 1))
-            continue;
-        for (size_t i = 0; i < group.count; i++)
-            cells[i] = cell_of(&events[group.rows[i]], column);
-        tw_pack(cells, group.count, &codec->numbers);
-    }
-    if (!first->fields_size && !(varying >> TW_COLUMN_FIELDS_SIZE & 1))
-        return;
-    for (size_t i = 0; i < group.count; i++) {
-        const struct tw_event *event = &events[group.rows[i]];
+        for (size_t j = 0; j < TW_QUAD; j++) {
+            rows[j] = (const tw_quad *)&events[group.rows[i + j]];
+            tw_event_prefetch(&events[group.rows[i + j + TW_ROWS_AHEAD - TW_QUAD]]);
+        }
+#pragma GCC unroll 6
+        for (size_t at = 0; at < TW_CODEC_COLUMNS / TW_QUAD; at++) {
+            uint32_t(*columns)[TW_ARRAY_LEN(*codec->columns)] = &codec->columns[at * TW_QUAD];
 
-        if (event->fields_size)
-            tw_buffer_add(&codec->text, batch->fields.data + event->fields_at, event->fields_size);
+            tw_transpose(
+                (const tw_quad *[]){ rows[0] + at, rows[1] + at, rows[2] + at, rows[3] + at },
+                (tw_quad *[]){ (tw_quad *)&columns[0][i], (tw_quad *)&columns[1][i],
+                               (tw_quad *)&columns[2][i], (tw_quad *)&columns[3][i] });
+        }
     }
+}
+
+static inline void take_distances(uint32_t *lows, uint32_t *highs, size_t count)
+{
+    uint32_t low_steps[TW_GROUP_EVENTS], high_steps[TW_GROUP_EVENTS];
+
+    low_steps[0] = high_steps[0] = 0;
+    for (size_t i = 1; i < count; i++) {
+        low_steps[i] = lows[i] - lows[i - 1];
+        high_steps[i] = highs[i] - highs[i - 1] - (lows[i] < lows[i - 1]);
+    }
+    memcpy(lows, low_steps, count * sizeof *lows);
+    memcpy(highs, high_steps, count * sizeof *highs);
+}
+
+static unsigned find_echoes(const struct tw_codec *codec, size_t count)
+{
+    unsigned echoes = 0;
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(tw_echoes); i++)
+        echoes |= (unsigned)!memcmp(codec->columns[tw_echoes[i].column],
+                                    codec->columns[tw_echoes[i].original], count * sizeof(uint32_t))
+                  << i;
+    return echoes;
+}
+
+static inline void put_fields(struct tw_codec *codec, const struct tw_batch *batch, size_t count)
+{
+    const uint32_t *places = codec->columns[TW_COLUMN_OF(fields_at)];
+    const uint32_t *sizes = codec->columns[TW_SIZE_COLUMN];
+    uint32_t any = 0;
+
+    for (size_t i = 0; i < count; i++)
+        any |= sizes[i];
+    for (size_t i = 0; any & TW_SIZE_MASK && i < count; i++)
+        tw_buffer_add(&codec->text, batch->fields.data + places[i], sizes[i] & TW_SIZE_MASK);
+}
+
+TW_CLONED static void put_group(struct tw_codec *codec, const struct tw_batch *batch,
+                                struct tw_codec_group group)
+{
+    fill_columns(codec, batch->events.items, group);
+    take_distances(codec->columns[TW_COLUMN_OF(ts_ns)], codec->columns[TW_COLUMN_OF(ts_ns) + 1],
+                   group.count);
+    unsigned echoes = find_echoes(codec, group.count);
+    uint32_t absent = tw_codec_absent_columns(echoes);
+
+    tw_buffer_add_signed(&codec->numbers, batch->events.items[group.rows[0]].ts_ns);
+    tw_buffer_add_varint(&codec->numbers, echoes);
+    for (size_t column = 0; column < TW_CODEC_COLUMNS; column++) {
+        if (!(absent >> column & 1))
+            tw_pack(codec->columns[column], group.count, &codec->numbers);
+    }
+    put_fields(codec, batch, group.count);
 }
 
 /* Fills the codec's `numbers` and `text`. False if memory ran out. */
@@ -145,22 +118,19 @@ static bool put_events(struct tw_codec *codec, const struct tw_batch *batch)
 {
     size_t count = batch->events.count;
 
-    if (!begin_dictionary(&codec->shapes, count) || !begin_dictionary(&codec->tasks, count) ||
-        !tw_array_reserve(&codec->shape_of, count) || !tw_array_reserve(&codec->task_of, count))
+    tw_map_free(&codec->shapes);
+    if (!tw_array_reserve(&codec->shape_of, TW_PACK_ROOM(count)) || !number_shapes(codec, batch) ||
+        !tw_codec_sort_by_shape(codec, count, codec->shapes.count))
         return false;
     tw_buffer_clear(&codec->numbers);
     tw_buffer_clear(&codec->text);
-    tw_buffer_add_signed(&codec->numbers, count ? batch->events.items[0].ts_ns : 0);
+    tw_buffer_add_varint(&codec->numbers, codec->shapes.count);
     for (size_t first = 0; first < count; first += TW_PACK_NUMBERS)
-        put_sequence(codec, batch->events.items, first, TW_MIN(count - first, TW_PACK_NUMBERS));
+        tw_pack(codec->shape_of.items + first, TW_MIN(count - first, TW_PACK_NUMBERS),
+                &codec->numbers);
     tw_names_encode(&batch->names, &codec->text);
-    put_dictionary(&codec->shapes, &codec->text);
-    put_dictionary(&codec->tasks, &codec->text);
-    if (!tw_codec_sort_by_shape(codec, count))
-        return false;
     for (struct tw_codec_group group = { 0 }; tw_codec_next_group(codec, &group);)
         put_group(codec, batch, group);
-    tw_pack_end(&codec->numbers);
     return !codec->numbers.failed && !codec->text.failed;
 }
 
@@ -197,4 +167,24 @@ bool tw_codec_encode(struct tw_codec *codec, const struct tw_batch *batch, bool 
     if (!compress)
         tw_buffer_add_str(block, tw_buffer_str(&codec->text));
     return (!compress || compress_text(codec, block, err)) && tw_buffer_check(block, err);
+}
+
+struct tw_batch_extent tw_codec_extent(const struct tw_codec *codec, const struct tw_batch *batch)
+{
+    const struct tw_event *events = batch->events.items;
+    struct tw_batch_extent extent = { { TW_TIME_MAX, TW_TIME_MIN }, 0 };
+
+    for (struct tw_codec_group group = { 0 }; tw_codec_next_group(codec, &group);) {
+        const struct tw_event *first = &events[group.rows[0]];
+
+        extent.derived_count += first->flags & TW_EVENT_DERIVED ? group.count : 0;
+        if (first->flags & TW_EVENT_UNTIMED)
+            continue;
+        extent.span.start_ns = TW_MIN(extent.span.start_ns, first->ts_ns);
+        for (size_t i = first->kind == TW_EVENT_CALL_COMPLETE ? 0 : group.count - 1;
+             i < group.count; i++)
+            extent.span.end_ns =
+                TW_MAX(extent.span.end_ns, tw_event_end_ns(&events[group.rows[i]]));
+    }
+    return extent;
 }

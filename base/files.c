@@ -143,6 +143,18 @@ bool tw_write_all(int fd, struct tw_str bytes)
     return true;
 }
 
+bool tw_write_all_at(int fd, struct tw_str bytes, off_t start)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t written = pwrite(fd, bytes.data + done, bytes.size - done, start + (off_t)done);
+
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += (size_t)TW_MAX(written, 0);
+    }
+    return true;
+}
+
 void tw_close(int fd)
 {
     if (fd >= 0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "base/str.h"
@@ -38,5 +39,6 @@ int tw_open_regular(const char *path, struct tw_error *err);
 
 /* False with `errno` set. */
 TW_NODISCARD bool tw_write_all(int fd, struct tw_str bytes);
+TW_NODISCARD bool tw_write_all_at(int fd, struct tw_str bytes, off_t start);
 
 void tw_close(int fd); /* Accepts -1. */

@@ -1,122 +1,175 @@
 #include "base/packing.h"
 
-#include "base/hash.h"
+#include "base/bits.h"
+#include "base/vectors.h"
 
-enum { WORD_BYTES = 8, WORD_BITS = 64, COARSE = 0x80, COARSE_UNIT = 1000 };
+enum { WORD_BITS = 32, WIDTH_MASK = 0x3f, HAS_LOWEST = 0x40, HAS_UNIT = 0x80 };
 
-/* Numbers are joined two by two where that fits in a word at any offset within a byte. Those too
- * wide for even one to fit take whole words. */
-enum { WIDEST_SHIFTED = WORD_BITS - 8, WIDEST_PAIRED = WIDEST_SHIFTED / 2 };
+/* A unit is a power of two, perhaps times 125, since many traces count in microseconds. */
+enum { COARSE = 0x80, COARSE_FACTOR = 125 };
+#define COARSE_INVERSE UINT32_C(0x26e978d5) /* Multiplying by it divides a multiple exactly. */
 
-struct bit_writer {
-    uint8_t *to;
-    uint64_t word;
-    unsigned used; /* Below 8. */
+enum { HEAD_BYTES = 2 + TW_VARINT_MAX_BYTES, MOST_WORDS = TW_PACK_NUMBERS / TW_PACK_LANES };
+
+typedef uint32_t lanes __attribute__((vector_size(TW_PACK_LANES * 4), aligned(1), may_alias));
+
+struct form {
+    uint32_t lowest;
+    unsigned width, shift;
+    bool is_coarse;
 };
 
-static inline void put_bits(struct bit_writer *writer, uint64_t value, unsigned width)
+static inline bool are_coarse(const uint32_t *numbers, size_t count, uint32_t lowest)
 {
-    writer->word |= value << writer->used;
-    writer->used += width;
-    tw_store64(writer->to, writer->word);
-    writer->to += writer->used / 8;
-    writer->word >>= writer->used & ~7U;
-    writer->used %= 8;
+    uint32_t highest = 0;
+
+    for (size_t i = 0; i < count; i++)
+        highest = TW_MAX(highest, (numbers[i] - lowest) * COARSE_INVERSE);
+    return highest <= UINT32_MAX / COARSE_FACTOR;
 }
 
-static inline uint64_t distance(int64_t from, int64_t to)
+static inline struct form choose_form(const uint32_t *numbers, size_t count)
 {
-    return (uint64_t)to - (uint64_t)from;
-}
+    struct form form = { .lowest = numbers[0] };
+    int32_t lowest = INT32_MAX, highest = INT32_MIN;
+    uint32_t differing = 0;
 
-static void put_distances(uint8_t *to, const int64_t *numbers, size_t count, int64_t lowest,
-                          unsigned width)
-{
-    struct bit_writer writer = { to };
-    size_t i = 0;
-
-    for (; width == WORD_BITS && i < count; i++)
-        tw_store64(to + i * WORD_BYTES, distance(lowest, numbers[i]));
-    for (; width <= WIDEST_PAIRED && i + 1 < count; i += 2)
-        put_bits(&writer, distance(lowest, numbers[i]) | distance(lowest, numbers[i + 1]) << width,
-                 2 * width);
-    for (; i < count; i++)
-        put_bits(&writer, distance(lowest, numbers[i]), width);
-}
-
-/* Many traces count in microseconds. */
-static bool coarsen(const int64_t *numbers, size_t count, int64_t lowest, int64_t *units)
-{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        differing |= numbers[i] ^ form.lowest;
+    if (!differing)
+        return form;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        uint64_t fine = distance(lowest, numbers[i]);
-
-        if (fine % COARSE_UNIT)
-            return false;
-        units[i] = (int64_t)(fine / COARSE_UNIT);
+        lowest = TW_MIN(lowest, (int32_t)numbers[i]);
+        highest = TW_MAX(highest, (int32_t)numbers[i]);
     }
-    return true;
+    form.lowest = (uint32_t)lowest;
+    form.shift = (unsigned)__builtin_ctz(differing);
+    uint32_t range = ((uint32_t)highest - form.lowest) >> form.shift;
+
+    form.is_coarse = range % COARSE_FACTOR == 0 && are_coarse(numbers, count, form.lowest);
+    form.width = WORD_BITS - (unsigned)__builtin_clz(range / (form.is_coarse ? COARSE_FACTOR : 1));
+    return form;
 }
 
-static unsigned width_for(uint64_t range)
+static inline uint8_t *put_form(uint8_t *to, struct form form)
 {
-    unsigned width = range ? WORD_BITS - (unsigned)__builtin_clzll(range) : 0;
+    bool has_unit = form.shift || form.is_coarse;
 
-    return width > WIDEST_SHIFTED ? WORD_BITS : width;
+    *to++ = (uint8_t)(form.width | (form.lowest ? HAS_LOWEST : 0) | (has_unit ? HAS_UNIT : 0));
+    if (form.lowest)
+        to = tw_varint_put(to, tw_zigzag((int32_t)form.lowest));
+    if (has_unit)
+        *to++ = (uint8_t)(form.shift | (form.is_coarse ? COARSE : 0));
+    return to;
 }
 
-void tw_pack(const int64_t *numbers, size_t count, struct tw_buffer *out)
+static inline struct form take_form(struct tw_decoder *in)
 {
-    uint8_t *to = tw_buffer_room(out, 1 + TW_VARINT_MAX_BYTES + (count + 1) * WORD_BYTES);
-    int64_t lowest = numbers[0];
-    int64_t highest = numbers[0];
-    int64_t units[TW_PACK_NUMBERS];
+    unsigned head = tw_decode_byte(in);
+    uint32_t lowest = head & HAS_LOWEST ? (uint32_t)tw_decode_signed(in) : 0;
+    unsigned unit = head & HAS_UNIT ? tw_decode_byte(in) : 0;
+
+    if ((head & WIDTH_MASK) > WORD_BITS)
+        tw_decoder_fail(in);
+    return (struct form){ lowest, head & WIDTH_MASK, unit % WORD_BITS, unit & COARSE };
+}
+
+/* It writes up to two words of each lane past what it returns. */
+static inline uint8_t *put_lanes(uint8_t *to, const lanes *numbers, size_t rounds, struct form form)
+{
+    const uint32_t inverse = form.is_coarse ? COARSE_INVERSE : 1;
+    lanes *words = (lanes *)(void *)to;
+    size_t bit = 0;
+
+    words[0] = (lanes){ 0 };
+    for (size_t i = 0; i < rounds; i++, bit += form.width) {
+        lanes units = ((numbers[i] - form.lowest) >> form.shift) * inverse;
+
+        words[bit / WORD_BITS] |= units << bit % WORD_BITS;
+        words[bit / WORD_BITS + 1] = units >> 1 >> (WORD_BITS - 1 - bit % WORD_BITS);
+    }
+    const lanes rest = words[bit / WORD_BITS];
+    struct tw_bit_writer writer = { .to = (uint8_t *)&words[bit / WORD_BITS] };
+
+    for (size_t lane = 0; bit % WORD_BITS && lane < TW_PACK_LANES; lane++)
+        tw_bits_put_short(&writer, rest[lane], bit % WORD_BITS);
+    return to + bit;
+}
+
+static inline void take_lanes(struct tw_str bytes, lanes *numbers, size_t rounds, struct form form)
+{
+    const uint32_t unit = (form.is_coarse ? COARSE_FACTOR : 1U) << form.shift;
+    const uint32_t mask = UINT32_MAX >> (WORD_BITS - form.width);
+    const size_t whole = bytes.size / sizeof(lanes);
+    const struct tw_str rest = tw_str_skip(bytes, whole * sizeof(lanes));
+    lanes words[MOST_WORDS + 2];
+
+    memcpy(words, bytes.data, whole * sizeof *words);
+    words[whole] = words[whole + 1] = (lanes){ 0 };
+    for (size_t lane = 0; rest.size && lane < TW_PACK_LANES; lane++)
+        words[whole][lane] = (uint32_t)tw_bits_at(rest, lane, (unsigned)rest.size);
+    for (size_t i = 0, bit = 0; i < rounds; i++, bit += form.width) {
+        lanes units = words[bit / WORD_BITS] >> bit % WORD_BITS |
+                      words[bit / WORD_BITS + 1] << 1 << (WORD_BITS - 1 - bit % WORD_BITS);
+
+        numbers[i] = (units & mask) * unit + form.lowest;
+    }
+}
+
+TW_CLONED void tw_pack(uint32_t *numbers, size_t count, struct tw_buffer *out)
+{
+    const size_t room = TW_PACK_ROOM(count);
+    uint8_t *to = tw_buffer_room(out, HEAD_BYTES + room * sizeof *numbers + 2 * sizeof(lanes));
 
     if (!to)
         return;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        lowest = TW_MIN(lowest, numbers[i]);
-        highest = TW_MAX(highest, numbers[i]);
-    }
-    uint64_t range = distance(lowest, highest);
-    bool is_coarse = range && coarsen(numbers, count, lowest, units);
-    unsigned width = width_for(is_coarse ? range / COARSE_UNIT : range);
+    for (size_t i = count; i < room; i++)
+        numbers[i] = numbers[0];
+    struct form form = choose_form(numbers, room);
 
-    *to++ = (uint8_t)(width | (is_coarse ? COARSE : 0));
-    to = tw_varint_put(to, tw_zigzag(lowest));
-    if (width)
-        put_distances(to, is_coarse ? units : numbers, count, is_coarse ? 0 : lowest, width);
-    tw_buffer_wrote(out, to + (count * width + 7) / 8);
+    to = put_form(to, form);
+    if (form.width)
+        to = put_lanes(to, (const lanes *)numbers, room / TW_PACK_LANES, form);
+    tw_buffer_wrote(out, to);
 }
 
-void tw_pack_end(struct tw_buffer *out)
+TW_CLONED void tw_unpack(struct tw_decoder *in, uint32_t *numbers, size_t count)
 {
-    tw_buffer_add(out, (uint8_t[WORD_BYTES]){ 0 }, WORD_BYTES);
-}
+    const size_t rounds = TW_PACK_ROOM(count) / TW_PACK_LANES;
+    struct form form = take_form(in);
+    struct tw_str bytes = tw_decode_bytes(in, rounds * form.width);
 
-void tw_unpack(struct tw_decoder *in, int64_t *numbers, size_t count)
-{
-    unsigned form = tw_decode_byte(in);
-    size_t width = form % COARSE;
-    uint64_t unit = form & COARSE ? COARSE_UNIT : 1;
-    int64_t lowest = tw_decode_signed(in);
-    const char *bits = tw_decode_bytes(in, (count * width + 7) / 8).data;
-
-    if (width > WORD_BITS || tw_decoder_left(in) < WORD_BYTES) {
-        tw_decoder_fail(in);
-        memset(numbers, 0, count * sizeof *numbers);
+    if (in->failed)
+        form = (struct form){ 0 };
+    if (form.width) {
+        take_lanes(bytes, (lanes *)numbers, rounds, form);
         return;
     }
-    uint64_t mask = width ? UINT64_MAX >> (WORD_BITS - width) : 0;
-    size_t i = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < rounds; i++)
+        ((lanes *)numbers)[i] = (lanes){ 0 } + form.lowest;
+}
 
-    for (; width <= WIDEST_PAIRED && i + 1 < count; i += 2) {
-        uint64_t pair = tw_load64(bits + i * width / 8) >> i * width % 8;
+TW_CLONED void tw_pack_wide(const uint64_t *numbers, size_t count, struct tw_buffer *out)
+{
+    uint32_t lows[TW_PACK_NUMBERS], highs[TW_PACK_NUMBERS];
 
-        numbers[i] = tw_advance(lowest, (pair & mask) * unit);
-        numbers[i + 1] = tw_advance(lowest, (pair >> width & mask) * unit);
+    for (size_t i = 0; i < count; i++) {
+        lows[i] = (uint32_t)numbers[i];
+        highs[i] = (uint32_t)(numbers[i] >> WORD_BITS);
     }
-    for (; i < count; i++)
-        numbers[i] =
-            tw_advance(lowest, (tw_load64(bits + i * width / 8) >> i * width % 8 & mask) * unit);
+    tw_pack(lows, count, out);
+    tw_pack(highs, count, out);
+}
+
+TW_CLONED void tw_unpack_wide(struct tw_decoder *in, uint64_t *numbers, size_t count)
+{
+    uint32_t lows[TW_PACK_NUMBERS], highs[TW_PACK_NUMBERS];
+
+    tw_unpack(in, lows, count);
+    tw_unpack(in, highs, count);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = (uint64_t)highs[i] << WORD_BITS | lows[i];
 }

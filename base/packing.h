@@ -1,18 +1,26 @@
 /* A few hundred numbers, each in as many bits as their range needs. Unlike varints, that takes no
- * branch for each number, and leaves nothing for a compressor to gain.
+ * branch for each number, and is done for eight at a time.
  *
- *   pack = form byte (the width, and whether the unit is 1000), lowest, distances from it */
+ *   pack = form byte, lowest?, unit byte?, whole words, rest
+ *
+ * A number is stored as its distance from the lowest, in units. The numbers are dealt in turn to
+ * eight lanes of bits. The lanes' whole 32-bit words lie side by side, and then what is left of
+ * each lane, end to end. Numbers count as signed. */
 #pragma once
 
 #include "base/buffer.h"
 
-enum { TW_PACK_NUMBERS = 256 };
+enum { TW_PACK_NUMBERS = 512, TW_PACK_LANES = 8 };
+
+/* An array of numbers must be this long, for both calls write past its `count`. */
+#define TW_PACK_ROOM(count) (((count) + TW_PACK_LANES - 1) / TW_PACK_LANES * TW_PACK_LANES)
 
 /* Appends 1 to TW_PACK_NUMBERS numbers. */
-void tw_pack(const int64_t *numbers, size_t count, struct tw_buffer *out);
-
-/* Ends a sequence of packs, which are read a word at a time. */
-void tw_pack_end(struct tw_buffer *out);
+void tw_pack(uint32_t *numbers, size_t count, struct tw_buffer *out);
 
 /* `count` must be what was packed. If `in` fails, the numbers are zeros. */
-void tw_unpack(struct tw_decoder *in, int64_t *numbers, size_t count);
+void tw_unpack(struct tw_decoder *in, uint32_t *numbers, size_t count);
+
+/* The same for 64 bits, as a pack of the low halves and one of the high. `count` is exact. */
+void tw_pack_wide(const uint64_t *numbers, size_t count, struct tw_buffer *out);
+void tw_unpack_wide(struct tw_decoder *in, uint64_t *numbers, size_t count);

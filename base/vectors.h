@@ -1,6 +1,17 @@
 /* For code in AVX2, which is chosen at run time and always has a portable twin. */
 #pragma once
 
+#include <stdint.h> /* For __GLIBC__. */
+
+/* Compiles a function of plain C, with all that it calls in its file, a second time for processors
+ * with AVX2. Builds with a sanitizer have only the first, so that the tests run both. */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__clang__) &&          \
+    !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define TW_CLONED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#else
+#define TW_CLONED
+#endif
+
 #ifdef __x86_64__
 
 #include <immintrin.h>

@@ -20,18 +20,17 @@ void tw_arrows_append(struct tw_arrows_builder *builder, struct tw_range times, 
     int64_t length_ns = times.end_ns - times.start_ns;
     struct tw_series *series = &builder->classes[class_of(length_ns)];
 
-    if (TW_UNLIKELY(!series->bytes))
+    if (TW_UNLIKELY(!series->slots))
         series->start_ns = series->end_ns = TW_TIME_MIN;
     if (TW_UNLIKELY(length_ns < 0 || times.end_ns < series->end_ns)) {
         tw_error_set(&builder->writer.err, TW_ERR_ORDER,
                      "an arrow runs backwards, or ends before an earlier one");
         return;
     }
-    uint8_t *payload = tw_series_begin_record(&builder->writer, series, times.end_ns);
-    uint8_t *end = tw_varint_put(payload, (uint64_t)length_ns);
+    const struct tw_payload payload = { (uint64_t)length_ns, source, target };
 
-    end = tw_varint_put(tw_varint_put(end, source), target);
-    tw_series_end_record(&builder->writer, series, 0, payload, end);
+    if (!tw_series_try_add(series, times.end_ns, &payload))
+        tw_series_add(&builder->writer, series, times.end_ns, &payload);
 }
 
 bool tw_arrows_finish(struct tw_arrows_builder *builder, const char *part, struct tw_error *err)
@@ -52,6 +51,7 @@ void tw_arrows_builder_free(struct tw_arrows_builder *builder)
 {
     for (size_t i = 0; i < TW_ARROW_CLASSES; i++)
         tw_series_free(&builder->writer, &builder->classes[i]);
+    tw_series_writer_free(&builder->writer);
 }
 
 bool tw_arrows_open(struct tw_arrows *arrows, struct tw_store *store, const char *part,
@@ -74,19 +74,18 @@ static bool collect(const struct tw_arrows *arrows, unsigned class, struct tw_ra
 {
     int64_t last_end_ns = tw_add_saturating(range.end_ns, longest_in_class(class));
     struct tw_series_cursor cursor = { 0 };
-    struct tw_record record;
+    const struct tw_record *record;
     enum tw_step step = TW_STEP_END;
     bool ok = true;
 
-    tw_series_seek(&cursor, arrows->store, arrows->roots[class], range.start_ns, min_tier);
+    tw_series_seek(&cursor, arrows->store, arrows->roots[class],
+                   (struct tw_series_filter){ range.start_ns, min_tier });
     while (ok && found->count <= most &&
            (step = tw_series_next(&cursor, &record, err)) == TW_STEP_ITEM &&
-           record.end_ns <= last_end_ns) {
-        struct tw_arrow arrow = { .end_ns = record.end_ns };
+           record->end_ns <= last_end_ns) {
+        struct tw_arrow arrow = { tw_advance(record->end_ns, 0 - record->payload.value),
+                                  record->end_ns, record->payload.first, record->payload.second };
 
-        arrow.start_ns = tw_advance(record.end_ns, 0 - tw_decode_varint(&record.payload));
-        arrow.source = (uint32_t)tw_decode_varint(&record.payload);
-        arrow.target = (uint32_t)tw_decode_varint(&record.payload);
         if (arrow.start_ns <= range.end_ns)
             ok = tw_array_push(found, arrow) || tw_fail_memory(err);
     }

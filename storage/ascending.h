@@ -6,8 +6,8 @@
  * The unit is 1000 if all distances allow it, as those of a clock printed in microseconds do. */
 #pragma once
 
+#include "base/bits.h"
 #include "base/buffer.h"
-#include "storage/bits.h"
 
 /* `count` is 1 or more, and is not stored. The last value is at most INT64_MAX above the first. */
 void tw_ascending_encode(const int64_t *values, size_t count, struct tw_buffer *out);

@@ -12,21 +12,16 @@ bool tw_events_pack(struct tw_codec *codec, const struct tw_batch *batch, bool c
 {
     const struct tw_event *events = batch->events.items;
     size_t count = batch->events.count;
-    struct tw_range span = { TW_TIME_MAX, TW_TIME_MIN };
-    uint32_t derived = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        derived += events[i].flags & TW_EVENT_DERIVED;
-        if (TW_UNLIKELY(events[i].flags & TW_EVENT_UNTIMED))
-            continue;
-        span.start_ns = TW_MIN(span.start_ns, events[i].ts_ns);
-        span.end_ns = TW_MAX(span.end_ns, tw_event_end_ns(&events[i]));
-    }
+    if (!tw_codec_encode(codec, batch, compress, &packed->bytes, err))
+        return false;
+    struct tw_batch_extent extent = tw_codec_extent(codec, batch);
+
     packed->block = (struct tw_event_block){ .times = { events[0].ts_ns, events[count - 1].ts_ns },
-                                             .ranked = (uint32_t)count - derived };
-    packed->span = span;
-    packed->has_times = span.start_ns <= span.end_ns;
-    return tw_codec_encode(codec, batch, compress, &packed->bytes, err);
+                                             .ranked = (uint32_t)(count - extent.derived_count) };
+    packed->span = extent.span;
+    packed->has_times = extent.span.start_ns <= extent.span.end_ns;
+    return true;
 }
 
 bool tw_events_append(struct tw_store *store, struct tw_event_index *index,

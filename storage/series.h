@@ -6,27 +6,22 @@
  * lasts 2^(k-1) ns, and a range holds at most one of them for each 2^(k-1) ns.
  *
  * Leaves hold all records in order. A block above lists its children, and with each a copy of that
- * child's records from some tier up (its floor), at most a quarter of them. A reader that wants no
- * tier below a child's floor does not read the child.
- *
- *   block  = level, start, (record... | child...)
- *   record = duration, head byte (tag and payload size), payload
- *   child  = block id, duration, floor byte, sized (gap before, record)...
- *
- * A record's duration and gap are packed by tw_length_pack(), and prefixed. */
+ * child's records from some tier up (its floor), at most a sixth of them. A reader that wants no
+ * tier below a child's floor does not read the child. series_format.h has the bytes. */
 #pragma once
 
+#include "base/array.h"
 #include "base/budget.h"
-#include "base/prefixed.h"
 #include "base/range.h"
 #include "storage/store.h"
 
-enum {
-    TW_PAYLOAD_BYTES = 20,
-    TW_PAYLOAD_SIZE_BITS = 5, /* Of the head byte; the rest is the tag. */
-    TW_RECORD_ROOM_BYTES = TW_VARINT_MAX_BYTES + 1 + TW_PAYLOAD_BYTES,
-    TW_TIER_COUNT = 65,
-    TW_SERIES_MAX_LEVELS = 40,
+enum { TW_TIER_COUNT = 65, TW_SERIES_MAX_LEVELS = 40, TW_RECORD_TAGS = 4 };
+
+/* What a record holds. The meaning is the owner's business. */
+struct tw_payload {
+    uint64_t value;
+    uint32_t first, second;
+    uint32_t tag; /* Below TW_RECORD_TAGS. */
 };
 
 static inline unsigned tw_tier(int64_t start_ns, int64_t end_ns)
@@ -34,19 +29,6 @@ static inline unsigned tw_tier(int64_t start_ns, int64_t end_ns)
     uint64_t differing = (uint64_t)start_ns ^ (uint64_t)end_ns;
 
     return differing ? 64 - (unsigned)__builtin_clzll(differing) : 0;
-}
-
-/* Many traces count in microseconds, and their lengths then take a byte less. */
-static inline uint64_t tw_length_pack(int64_t length_ns)
-{
-    uint64_t micros = (uint64_t)length_ns / 1000;
-
-    return micros * 1000 == (uint64_t)length_ns ? micros * 2 : (uint64_t)length_ns * 2 + 1;
-}
-
-static inline uint64_t tw_length_unpack(uint64_t packed)
-{
-    return packed / 2 * (packed % 2 ? 1 : 1000);
 }
 
 /* The tier from which `range` holds between one and two records for each of its `samples`. */
@@ -64,43 +46,52 @@ struct tw_series_writer {
     struct tw_store *store;
     struct tw_budget *budget;
     size_t held_bytes, held_after_spill_bytes;
+    struct tw_buffer block, copies; /* Scratch. */
     struct tw_error err;
-    uint8_t spare[TW_RECORD_ROOM_BYTES]; /* Takes the records that follow a failure. */
 };
+
+void tw_series_writer_free(struct tw_series_writer *writer);
+
+/* A record that waits for its leaf. If its length or value does not fit, it is marked as wide, and
+ * the next slot has both whole. */
+union tw_series_slot {
+    struct {
+        uint32_t head; /* The length, the tag above it, and the mark. */
+        uint32_t value, first, second;
+    };
+    struct {
+        uint64_t length, value;
+    } wide;
+};
+
+enum { TW_SLOT_LENGTH_BITS = 29 };
 
 /* The open end of one series. Zeroed, with both times set to where it begins, it is empty. */
 struct tw_series {
-    uint8_t *bytes;
-    struct tw_series *above;
-    int64_t start_ns, end_ns; /* Of what `bytes` holds. */
-    uint16_t size, capacity;
+    union tw_series_slot *slots;
+    struct tw_series_level *above;
+    int64_t start_ns, end_ns; /* Of what `slots` holds. */
+    uint16_t count, capacity;
 };
 
-/* To add a record from the series' end to `end_ns`, which must not be earlier: begin it, write at
- * most TW_PAYLOAD_BYTES at the address returned, and end it there with a tag below 8. What payload
- * and tag mean is the owner's business. */
+/* Adds a record from the series' end to `end_ns`, which must not be earlier. */
+void tw_series_add(struct tw_series_writer *writer, struct tw_series *series, int64_t end_ns,
+                   const struct tw_payload *payload);
 
-TW_NODISCARD bool tw_series_make_room(struct tw_series_writer *writer, struct tw_series *series);
-
-static inline uint8_t *tw_series_begin_record(struct tw_series_writer *writer,
-                                              struct tw_series *series, int64_t end_ns)
+/* Does the same in the usual case, and otherwise nothing. Any `end_ns` is safe. */
+static inline bool tw_series_try_add(struct tw_series *series, int64_t end_ns,
+                                     const struct tw_payload *payload)
 {
-    if (TW_UNLIKELY(!series->bytes || series->capacity - series->size < TW_RECORD_ROOM_BYTES) &&
-        !tw_series_make_room(writer, series))
-        return writer->spare + 1;
-    uint64_t duration = tw_length_pack(end_ns - series->end_ns);
+    uint64_t length = (uint64_t)end_ns - (uint64_t)series->end_ns;
 
+    if (TW_UNLIKELY(length >> TW_SLOT_LENGTH_BITS | payload->value >> 32 ||
+                    series->count == series->capacity))
+        return false;
+    series->slots[series->count++] =
+        (union tw_series_slot){ { (uint32_t)length | payload->tag << TW_SLOT_LENGTH_BITS,
+                                  (uint32_t)payload->value, payload->first, payload->second } };
     series->end_ns = end_ns;
-    return tw_prefixed_put(series->bytes + series->size, duration) + 1;
-}
-
-static inline void tw_series_end_record(struct tw_series_writer *writer, struct tw_series *series,
-                                        unsigned tag, uint8_t *payload, const uint8_t *payload_end)
-{
-    if (TW_UNLIKELY(payload == writer->spare + 1))
-        return;
-    series->size = (uint16_t)(payload_end - series->bytes);
-    payload[-1] = (uint8_t)(tag << TW_PAYLOAD_SIZE_BITS | (unsigned)(payload_end - payload));
+    return true;
 }
 
 /* True if the budget is exceeded and this writer has grown enough for spilling to help. Its owner
@@ -128,27 +119,44 @@ void tw_series_free(struct tw_series_writer *writer, struct tw_series *series);
 
 struct tw_record {
     int64_t start_ns, end_ns;
-    unsigned tag;
-    struct tw_decoder payload; /* Valid until the cursor moves. */
+    struct tw_payload payload;
+};
+
+/* The records that a reader wants. */
+struct tw_series_filter {
+    int64_t from_ns; /* They end then or later. */
+    unsigned min_tier, min_tag;
 };
 
 /* A zeroed cursor is ready for tw_series_seek(), and can be used again for another. */
 struct tw_series_cursor {
+    TW_ARRAY(struct tw_record) records; /* Those wanted of a leaf, or of the copies with a child. */
+    size_t at;
     struct tw_store *store;
     uint64_t cache_serial; /* The store's in storage/block_cache.h, or 0. A seek keeps it. */
-    int64_t from_ns;
-    unsigned min_tier;
+    struct tw_series_filter filter;
     tw_block_id root;
     struct tw_series_frame *frames; /* The blocks from the root down. */
     size_t depth, frame_count;
-    struct tw_decoder records; /* Those being read: a leaf's, or the copies with a child. */
-    int64_t at_ns;
-    bool are_copies;
 };
 
-/* Prepares to read, in order, the records from `min_tier` up that end at `from_ns` or later. */
+/* Prepares to read records, in order. */
 void tw_series_seek(struct tw_series_cursor *cursor, struct tw_store *store, tw_block_id root,
-                    int64_t from_ns, unsigned min_tier);
-enum tw_step tw_series_next(struct tw_series_cursor *cursor, struct tw_record *record,
-                            struct tw_error *err);
+                    struct tw_series_filter filter);
 void tw_series_cursor_free(struct tw_series_cursor *cursor);
+
+/* For tw_series_next(). */
+enum tw_step tw_series_refill(struct tw_series_cursor *cursor, struct tw_error *err);
+
+/* The record is valid until the cursor moves. */
+static inline enum tw_step tw_series_next(struct tw_series_cursor *cursor,
+                                          const struct tw_record **record, struct tw_error *err)
+{
+    enum tw_step step = TW_STEP_ITEM;
+
+    if (TW_UNLIKELY(cursor->at == cursor->records.count))
+        step = tw_series_refill(cursor, err);
+    if (step == TW_STEP_ITEM)
+        *record = &cursor->records.items[cursor->at++];
+    return step;
+}

@@ -1,5 +1,4 @@
-#include <stdlib.h>
-
+#include "base/vectors.h"
 #include "storage/block_cache.h"
 #include "storage/series_format.h"
 
@@ -10,14 +9,12 @@ struct tw_series_frame {
 };
 
 void tw_series_seek(struct tw_series_cursor *cursor, struct tw_store *store, tw_block_id root,
-                    int64_t from_ns, unsigned min_tier)
+                    struct tw_series_filter filter)
 {
     cursor->store = store;
     cursor->root = root;
-    cursor->from_ns = from_ns;
-    cursor->min_tier = min_tier;
-    cursor->depth = 0;
-    cursor->records = (struct tw_decoder){ 0 };
+    cursor->filter = filter;
+    cursor->depth = cursor->at = cursor->records.count = 0;
 }
 
 void tw_series_cursor_free(struct tw_series_cursor *cursor)
@@ -25,7 +22,51 @@ void tw_series_cursor_free(struct tw_series_cursor *cursor)
     for (size_t i = 0; i < cursor->frame_count; i++)
         tw_buffer_free(&cursor->frames[i].block);
     free(cursor->frames);
+    free(cursor->records.items);
     *cursor = (struct tw_series_cursor){ 0 };
+}
+
+/* False if memory ran out. */
+TW_CLONED static bool keep_wanted(struct tw_series_cursor *cursor, const struct tw_records *records)
+{
+    const struct tw_series_filter filter = cursor->filter;
+    const uint64_t finer_bits = filter.min_tier ? (UINT64_C(1) << (filter.min_tier - 1)) - 1 : 0;
+    uint8_t is_wanted[TW_BLOCK_RECORDS];
+    uint16_t chosen[TW_BLOCK_RECORDS];
+    size_t count = 0;
+
+    for (size_t i = 0; i < records->count; i++)
+        is_wanted[i] = (records->ends[i] >= filter.from_ns) & (records->tags[i] >= filter.min_tag) &
+                       (!filter.min_tier |
+                        (((uint64_t)(records->starts[i] ^ records->ends[i]) & ~finer_bits) != 0));
+#pragma GCC unroll 4
+    for (size_t i = 0; i < records->count; i++) {
+        chosen[count] = (uint16_t)i;
+        count += is_wanted[i];
+    }
+    if (!tw_array_reserve(&cursor->records, count))
+        return false;
+    struct tw_record *to = cursor->records.items;
+
+    for (const uint16_t *at = chosen; at < chosen + count; at++)
+        *to++ =
+            (struct tw_record){ records->starts[*at],
+                                records->ends[*at],
+                                { records->values[*at], records->firsts[*at], records->seconds[*at],
+                                  records->tags[*at] % TW_RECORD_TAGS } };
+    cursor->records.count = count;
+    return true;
+}
+
+static bool take_records(struct tw_series_cursor *cursor, struct tw_decoder in, bool are_copies,
+                         int64_t start_ns, struct tw_error *err)
+{
+    struct tw_records records;
+
+    records.count = 0;
+    tw_records_decode(&records, are_copies, start_ns, &in);
+    return tw_store_check_decoded(cursor->store, &in, err) &&
+           (keep_wanted(cursor, &records) || tw_fail_memory(err));
 }
 
 static bool descend(struct tw_series_cursor *cursor, tw_block_id id, struct tw_error *err)
@@ -48,16 +89,12 @@ static bool descend(struct tw_series_cursor *cursor, tw_block_id id, struct tw_e
     bool is_leaf = tw_decode_byte(&in) == 0;
     int64_t start_ns = tw_decode_signed(&in);
 
-    if (is_leaf) {
-        cursor->records = in;
-        cursor->at_ns = start_ns;
-        cursor->are_copies = false;
-    } else {
-        frame->children = in;
-        frame->at_ns = start_ns;
-        if (++cursor->depth > TW_SERIES_MAX_LEVELS)
-            tw_decoder_fail(&in);
-    }
+    if (is_leaf)
+        return take_records(cursor, in, false, start_ns, err);
+    frame->children = in;
+    frame->at_ns = start_ns;
+    if (++cursor->depth > TW_SERIES_MAX_LEVELS)
+        tw_decoder_fail(&in);
     return tw_store_check_decoded(cursor->store, &in, err);
 }
 
@@ -66,8 +103,6 @@ static enum tw_step advance(struct tw_series_cursor *cursor, struct tw_error *er
 {
     tw_block_id next = cursor->root;
 
-    if (!tw_store_check_decoded(cursor->store, &cursor->records, err))
-        return TW_STEP_FAILED;
     cursor->root = TW_NO_BLOCK;
     while (!next) {
         if (!cursor->depth)
@@ -82,31 +117,22 @@ static enum tw_step advance(struct tw_series_cursor *cursor, struct tw_error *er
         tw_series_take_child(&frame->children, &frame->at_ns, &child);
         if (!tw_store_check_decoded(cursor->store, &frame->children, err))
             return TW_STEP_FAILED;
-        if (child.end_ns < cursor->from_ns)
+        if (child.end_ns < cursor->filter.from_ns)
             continue;
-        if (child.floor <= cursor->min_tier) {
-            cursor->records = child.copies;
-            cursor->at_ns = child.start_ns;
-            cursor->are_copies = true;
-            return TW_STEP_ITEM;
-        }
+        if (child.floor <= cursor->filter.min_tier)
+            return take_records(cursor, child.copies, true, child.start_ns, err) ? TW_STEP_ITEM
+                                                                                 : TW_STEP_FAILED;
         next = child.block;
     }
     return descend(cursor, next, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
 }
 
-enum tw_step tw_series_next(struct tw_series_cursor *cursor, struct tw_record *record,
-                            struct tw_error *err)
+enum tw_step tw_series_refill(struct tw_series_cursor *cursor, struct tw_error *err)
 {
     enum tw_step step = TW_STEP_ITEM;
 
-    for (; step == TW_STEP_ITEM; step = advance(cursor, err)) {
-        while (cursor->records.at != cursor->records.end) {
-            tw_series_take_record(&cursor->records, cursor->are_copies, &cursor->at_ns, record);
-            if (record->end_ns >= cursor->from_ns && !cursor->records.failed &&
-                tw_tier(record->start_ns, record->end_ns) >= cursor->min_tier)
-                return TW_STEP_ITEM;
-        }
-    }
+    cursor->at = cursor->records.count = 0;
+    while (step == TW_STEP_ITEM && !cursor->records.count)
+        step = advance(cursor, err);
     return step;
 }

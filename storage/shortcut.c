@@ -1,20 +1,12 @@
-/* The parts of SQLite's file format that matter here. Numbers are big-endian.
- *
- *   page          = type, 2 bytes, cell count, 3 bytes, last child if interior, offset of each cell
- *   interior cell = child, its highest id
- *   leaf cell     = size of the record, id, record
- *   record        = size of the types, the type of each column, the values */
 #include "storage/shortcut.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
+#include "storage/pages.h"
 
-enum { ROOT_PAGE = 2, MAX_HEIGHT = 8, INTERIOR_TYPE = 5, LEAF_TYPE = 13 };
-enum { COUNT_AT = 3, LAST_CHILD_AT = 8, LEAF_OFFSETS_AT = 8, INTERIOR_OFFSETS_AT = 12 };
-enum { INT64_TYPE = 6, EMPTY_BLOB_TYPE = 12, LARGEST_LOCAL_RECORD = TW_STORE_PAGE_BYTES - 35 };
+enum { MAX_HEIGHT = 8 };
 
 /* Enough for the offsets of most leaves. */
 enum { HEAD_BYTES = 256 };
@@ -22,7 +14,7 @@ enum { HEAD_BYTES = 256 };
 enum { CROWDED_CELLS = 12 };
 
 struct interior {
-    uint8_t page[TW_STORE_PAGE_BYTES];
+    uint8_t page[TW_PAGE_BYTES];
     size_t cell_count, child_count; /* No children are kept if they are leaves. */
     _Atomic(struct interior *) children[];
 };
@@ -45,56 +37,29 @@ static _Thread_local struct {
     uint64_t serial;
     uint32_t number;
     bool is_whole;
-    uint8_t page[TW_STORE_PAGE_BYTES];
+    uint8_t page[TW_PAGE_BYTES];
 } leaf;
-
-static uint64_t number_at(const uint8_t *at, size_t size)
-{
-    uint64_t value = 0;
-
-    for (size_t i = 0; i < size; i++)
-        value = value << 8 | at[i];
-    return value;
-}
-
-/* Not our own kind: the high bits come first. The nine-byte form is beyond any id or size. */
-static uint64_t take_varint(struct tw_decoder *in)
-{
-    uint64_t value = 0;
-    unsigned byte;
-
-    do {
-        byte = tw_decode_byte(in);
-        value = value << 7 | (byte & 0x7f);
-    } while (byte & 0x80);
-    return value;
-}
 
 static bool read_part(int fd, uint32_t number, uint8_t *page, size_t from, size_t to)
 {
-    off_t start = ((off_t)number - 1) * TW_STORE_PAGE_BYTES + (off_t)from;
+    off_t start = tw_page_start(number) + (off_t)from;
 
     return pread(fd, page + from, to - from, start) == (ssize_t)(to - from);
-}
-
-static size_t cell_offset(const uint8_t *offsets, size_t cell)
-{
-    return number_at(offsets + 2 * cell, 2) % TW_STORE_PAGE_BYTES;
 }
 
 struct tw_shortcut *tw_shortcut_create(int fd)
 {
     static atomic_uint_fast64_t last_serial;
-    uint8_t head[INTERIOR_OFFSETS_AT];
-    uint32_t number = ROOT_PAGE;
+    uint8_t head[TW_INTERIOR_OFFSETS_AT];
+    uint32_t number = TW_BLOCKS_ROOT_PAGE;
 
     for (unsigned height = 0; height < MAX_HEIGHT && read_part(fd, number, head, 0, sizeof head);
          height++) {
-        if (head[0] == INTERIOR_TYPE) {
-            number = (uint32_t)number_at(head + LAST_CHILD_AT, 4);
+        if (head[0] == TW_INTERIOR_PAGE) {
+            number = (uint32_t)tw_page_number_at(head + TW_LAST_CHILD_AT, 4);
             continue;
         }
-        struct tw_shortcut *shortcut = head[0] == LEAF_TYPE ? malloc(sizeof *shortcut) : NULL;
+        struct tw_shortcut *shortcut = head[0] == TW_LEAF_PAGE ? malloc(sizeof *shortcut) : NULL;
 
         if (shortcut)
             *shortcut = (struct tw_shortcut){ fd, height, atomic_fetch_add(&last_serial, 1) + 1 };
@@ -119,17 +84,17 @@ void tw_shortcut_destroy(struct tw_shortcut *shortcut)
 
 static struct interior *read_interior(int fd, uint32_t number, bool keeps_children)
 {
-    uint8_t head[INTERIOR_OFFSETS_AT];
+    uint8_t head[TW_INTERIOR_OFFSETS_AT];
 
-    if (!read_part(fd, number, head, 0, sizeof head) || head[0] != INTERIOR_TYPE)
+    if (!read_part(fd, number, head, 0, sizeof head) || head[0] != TW_INTERIOR_PAGE)
         return NULL;
-    size_t cell_count = number_at(head + COUNT_AT, 2);
+    size_t cell_count = tw_page_number_at(head + TW_CELL_COUNT_AT, 2);
     size_t child_count = keeps_children ? cell_count + 1 : 0;
     struct interior *interior =
         calloc(1, sizeof *interior + child_count * sizeof *interior->children);
 
-    if (!interior || INTERIOR_OFFSETS_AT + 2 * cell_count > TW_STORE_PAGE_BYTES ||
-        !read_part(fd, number, interior->page, 0, TW_STORE_PAGE_BYTES)) {
+    if (!interior || TW_INTERIOR_OFFSETS_AT + 2 * cell_count > TW_PAGE_BYTES ||
+        !read_part(fd, number, interior->page, 0, TW_PAGE_BYTES)) {
         free(interior);
         return NULL;
     }
@@ -160,20 +125,20 @@ static size_t descend(const struct interior *interior, uint32_t id, struct place
     const uint8_t *page = interior->page;
     size_t low = 0;
 
-    place->page = (uint32_t)number_at(page + LAST_CHILD_AT, 4);
+    place->page = (uint32_t)tw_page_number_at(page + TW_LAST_CHILD_AT, 4);
     for (size_t high = interior->cell_count; low < high;) {
         size_t middle = low + (high - low) / 2;
         size_t at =
-            TW_MIN(cell_offset(page + INTERIOR_OFFSETS_AT, middle), TW_STORE_PAGE_BYTES - 4);
-        struct tw_decoder key = { page + at + 4, page + TW_STORE_PAGE_BYTES };
-        uint64_t highest_id = take_varint(&key);
+            TW_MIN(tw_page_cell_offset(page + TW_INTERIOR_OFFSETS_AT, middle), TW_PAGE_BYTES - 4);
+        struct tw_decoder key = { page + at + 4, page + TW_PAGE_BYTES };
+        uint64_t highest_id = tw_page_take_varint(&key);
 
         if (highest_id < id) {
             low = middle + 1;
             place->first_id = highest_id + 1;
         } else {
             high = middle;
-            place->page = (uint32_t)number_at(page + at, 4);
+            place->page = (uint32_t)tw_page_number_at(page + at, 4);
         }
     }
     return low;
@@ -183,7 +148,7 @@ static bool find_leaf(struct tw_shortcut *shortcut, uint32_t id, struct place *p
 {
     _Atomic(struct interior *) *slot = &shortcut->root;
 
-    *place = (struct place){ ROOT_PAGE, 1 };
+    *place = (struct place){ TW_BLOCKS_ROOT_PAGE, 1 };
     for (unsigned level = shortcut->height; level; level--) {
         struct interior *interior = interior_in(slot, shortcut->fd, place->page, level > 1);
 
@@ -201,41 +166,25 @@ static bool find_leaf(struct tw_shortcut *shortcut, uint32_t id, struct place *p
 static bool open_leaf(const struct tw_shortcut *shortcut, uint32_t number, uint64_t cell)
 {
     bool is_open = leaf.serial == shortcut->serial && leaf.number == number;
-    bool wants_whole = cell >= (HEAD_BYTES - LEAF_OFFSETS_AT) / 2 ||
-                       (is_open && number_at(leaf.page + COUNT_AT, 2) >= CROWDED_CELLS);
+    bool wants_whole =
+        cell >= (HEAD_BYTES - TW_LEAF_OFFSETS_AT) / 2 ||
+        (is_open && tw_page_number_at(leaf.page + TW_CELL_COUNT_AT, 2) >= CROWDED_CELLS);
 
     if (!is_open || (wants_whole && !leaf.is_whole)) {
         leaf.serial = 0;
         if (!read_part(shortcut->fd, number, leaf.page, 0,
-                       wants_whole ? TW_STORE_PAGE_BYTES : HEAD_BYTES))
+                       wants_whole ? TW_PAGE_BYTES : HEAD_BYTES))
             return false;
         leaf.serial = shortcut->serial;
         leaf.number = number;
         leaf.is_whole = wants_whole;
     }
-    return leaf.page[0] == LEAF_TYPE && cell < number_at(leaf.page + COUNT_AT, 2) &&
-           cell < (TW_STORE_PAGE_BYTES - LEAF_OFFSETS_AT) / 2;
+    return leaf.page[0] == TW_LEAF_PAGE &&
+           cell < tw_page_number_at(leaf.page + TW_CELL_COUNT_AT, 2) &&
+           cell < (TW_PAGE_BYTES - TW_LEAF_OFFSETS_AT) / 2;
 }
 
-/* One checksum in 65,536 is stored short. */
-static bool take_row(struct tw_decoder *in, uint32_t id, struct tw_str *bytes, int64_t *checksum)
-{
-    enum { RECORD_SIZE, ID, TYPES_SIZE, ID_TYPE, CHECKSUM_TYPE, BLOB_TYPE, HEAD_NUMBERS };
-    uint64_t head[HEAD_NUMBERS];
-
-    for (size_t i = 0; i < HEAD_NUMBERS; i++)
-        head[i] = take_varint(in);
-    if (head[RECORD_SIZE] > LARGEST_LOCAL_RECORD || head[ID] != id ||
-        head[CHECKSUM_TYPE] != INT64_TYPE)
-        return false;
-    struct tw_str stored = tw_decode_bytes(in, sizeof *checksum);
-
-    *checksum = (int64_t)number_at((const uint8_t *)stored.data, stored.size);
-    *bytes = tw_decode_bytes(in, (head[BLOB_TYPE] - EMPTY_BLOB_TYPE) / 2);
-    return !in->failed;
-}
-
-bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_str *bytes,
+bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffer *bytes,
                       int64_t *checksum)
 {
     struct place place;
@@ -245,13 +194,13 @@ bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_str *
         return false;
     /* Appended cells fill a page from its end, so each reaches to the one before it. */
     size_t cell = id - place.first_id;
-    size_t from = cell_offset(leaf.page + LEAF_OFFSETS_AT, cell);
-    size_t to = cell ? cell_offset(leaf.page + LEAF_OFFSETS_AT, cell - 1) : 0;
+    size_t from = tw_page_cell_offset(leaf.page + TW_LEAF_OFFSETS_AT, cell);
+    size_t to = cell ? tw_page_cell_offset(leaf.page + TW_LEAF_OFFSETS_AT, cell - 1) : 0;
 
     if (to <= from)
-        to = TW_STORE_PAGE_BYTES;
+        to = TW_PAGE_BYTES;
     struct tw_decoder in = { leaf.page + from, leaf.page + to };
 
     return (leaf.is_whole || read_part(shortcut->fd, place.page, leaf.page, from, to)) &&
-           take_row(&in, id, bytes, checksum);
+           tw_page_read_cell(shortcut->fd, in, id, bytes, checksum);
 }

@@ -202,8 +202,8 @@ static void seek(struct tw_intervals *cursor, const struct tw_state *state, tw_a
                  int64_t from_ns, unsigned min_tier)
 {
     cursor->records.cache_serial = 0;
-    tw_series_seek(&cursor->records, state->store, state->nodes.items[attr].series, from_ns,
-                   min_tier);
+    tw_series_seek(&cursor->records, state->store, state->nodes.items[attr].series,
+                   (struct tw_series_filter){ from_ns, min_tier });
 }
 
 void tw_intervals_seek(struct tw_intervals *cursor, const struct tw_state *state, tw_attr attr,
@@ -225,40 +225,11 @@ void tw_intervals_seek_cached(struct tw_intervals *cursor, const struct tw_state
     cursor->records.cache_serial = state->cache_serial;
 }
 
-static inline uint64_t take_or_zero(struct tw_decoder *in)
+void tw_intervals_seek_valued(struct tw_intervals *cursor, const struct tw_state *state,
+                              tw_attr attr)
 {
-    return tw_decoder_left(in) ? tw_decode_varint(in) : 0;
-}
-
-static inline enum tw_step next_interval(struct tw_intervals *cursor, bool with_nulls,
-                                         struct tw_interval *interval, struct tw_error *err)
-{
-    struct tw_record record;
-
-    do {
-        enum tw_step step = tw_series_next(&cursor->records, &record, err);
-
-        if (step != TW_STEP_ITEM)
-            return step;
-    } while (!with_nulls && !(record.tag & TW_VALUE_STRING));
-    interval->start_ns = record.start_ns;
-    interval->end_ns = record.end_ns;
-    interval->value = tw_value_unpack(record.tag & TW_VALUE_STRING, take_or_zero(&record.payload));
-    interval->detail.first = (uint32_t)take_or_zero(&record.payload);
-    interval->detail.second = (uint32_t)take_or_zero(&record.payload);
-    return TW_STEP_ITEM;
-}
-
-enum tw_step tw_intervals_next(struct tw_intervals *cursor, struct tw_interval *interval,
-                               struct tw_error *err)
-{
-    return next_interval(cursor, true, interval, err);
-}
-
-enum tw_step tw_intervals_next_valued(struct tw_intervals *cursor, struct tw_interval *interval,
-                                      struct tw_error *err)
-{
-    return next_interval(cursor, false, interval, err);
+    seek(cursor, state, attr, INT64_MIN, 0);
+    cursor->records.filter.min_tag = TW_VALUE_NULL + 1;
 }
 
 void tw_intervals_free(struct tw_intervals *cursor)

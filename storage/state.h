@@ -52,12 +52,25 @@ void tw_intervals_seek_long(struct tw_intervals *cursor, const struct tw_state *
 /* The same through the block cache, for a reader that takes little from each of many attributes. */
 void tw_intervals_seek_cached(struct tw_intervals *cursor, const struct tw_state *state,
                               tw_attr attr, int64_t from_ns);
-enum tw_step tw_intervals_next(struct tw_intervals *cursor, struct tw_interval *interval,
-                               struct tw_error *err);
-/* The same, but it passes over nulls. */
-enum tw_step tw_intervals_next_valued(struct tw_intervals *cursor, struct tw_interval *interval,
-                                      struct tw_error *err);
+/* Prepares to read all the intervals that are not null. */
+void tw_intervals_seek_valued(struct tw_intervals *cursor, const struct tw_state *state,
+                              tw_attr attr);
 void tw_intervals_free(struct tw_intervals *cursor);
+
+static inline enum tw_step tw_intervals_next(struct tw_intervals *cursor,
+                                             struct tw_interval *interval, struct tw_error *err)
+{
+    const struct tw_record *record;
+    enum tw_step step = tw_series_next(&cursor->records, &record, err);
+
+    if (step == TW_STEP_ITEM)
+        *interval =
+            (struct tw_interval){ record->start_ns,
+                                  record->end_ns,
+                                  tw_value_unpack(record->payload.tag, record->payload.value),
+                                  { record->payload.first, record->payload.second } };
+    return step;
+}
 
 /* The interval that holds `ts_ns`. Outside the span it is null and of no length. */
 TW_NODISCARD bool tw_state_at(const struct tw_state *state, tw_attr attr, int64_t ts_ns,

@@ -2,7 +2,7 @@
  *   state.names       the names
  *   state.attributes  the span, then for each attribute its parent, name and series root
  *   state.facts       for each fact its attribute, key, type and value
- * An interval's payload is its value and details, without trailing zeros; its tag is the type. */
+ * An interval's payload is its value and details, with the type as its tag. */
 #include "storage/state_builder.h"
 
 #include <inttypes.h>
@@ -14,12 +14,10 @@
 
 struct attribute {
     struct tw_series series; /* It ends where the open interval starts. */
-    uint64_t value_bits;
-    struct tw_detail detail;
+    struct tw_payload open;
     tw_attr parent;
     tw_name name;
     uint32_t stack_depth;
-    uint8_t type;
     bool started, is_frame;
 };
 
@@ -53,6 +51,7 @@ void tw_state_builder_destroy(struct tw_state_builder *state)
         return;
     for (size_t i = 0; i < state->attrs.count; i++)
         tw_series_free(&state->writer, &state->attrs.items[i].series);
+    tw_series_writer_free(&state->writer);
     free(state->attrs.items);
     free(state->depth_names.items);
     tw_names_free(&state->names);
@@ -157,25 +156,6 @@ static void spill(struct tw_state_builder *state)
     tw_series_writer_spilled(&state->writer);
 }
 
-static inline void write_open_interval(struct tw_state_builder *state, struct attribute *attribute,
-                                       int64_t end_ns)
-{
-    struct tw_detail detail = attribute->detail;
-    uint64_t bits = attribute->value_bits;
-    uint8_t *payload = tw_series_begin_record(&state->writer, &attribute->series, end_ns);
-    uint8_t *end = payload;
-
-    if (bits || detail.first || detail.second)
-        end = tw_varint_put(end, bits);
-    if (detail.first || detail.second)
-        end = tw_varint_put(end, detail.first);
-    if (detail.second)
-        end = tw_varint_put(end, detail.second);
-    tw_series_end_record(&state->writer, &attribute->series, attribute->type, payload, end);
-    if (TW_UNLIKELY(tw_series_writer_should_spill(&state->writer)))
-        spill(state);
-}
-
 static void fail_backwards(struct tw_state_builder *state, const struct attribute *attribute,
                            int64_t ts_ns)
 {
@@ -185,35 +165,50 @@ static void fail_backwards(struct tw_state_builder *state, const struct attribut
                  ts_ns);
 }
 
+__attribute__((noinline)) static bool
+end_unusual_interval(struct tw_state_builder *state, struct attribute *attribute, int64_t ts_ns)
+{
+    if (state->writer.err.code)
+        return false;
+    if (!attribute->started) {
+        attribute->series.start_ns = attribute->series.end_ns = ts_ns;
+        attribute->started = true;
+        return true;
+    }
+    if (ts_ns < attribute->series.end_ns) {
+        fail_backwards(state, attribute, ts_ns);
+        return false;
+    }
+    tw_series_add(&state->writer, &attribute->series, ts_ns, &attribute->open);
+    if (tw_series_writer_should_spill(&state->writer))
+        spill(state);
+    return true;
+}
+
 /* Ends the open interval at `ts_ns`. False if the caller must not start another. */
 static inline bool end_interval(struct tw_state_builder *state, struct attribute *attribute,
                                 int64_t ts_ns)
 {
-    if (TW_UNLIKELY(state->writer.err.code))
-        return false;
-    if (TW_UNLIKELY(!attribute->started)) {
-        attribute->series.start_ns = attribute->series.end_ns = ts_ns;
-        attribute->started = true;
-    } else if (TW_UNLIKELY(ts_ns < attribute->series.end_ns)) {
-        fail_backwards(state, attribute, ts_ns);
-        return false;
-    } else if (ts_ns > attribute->series.end_ns || attribute->is_frame) {
-        write_open_interval(state, attribute, ts_ns);
-    }
-    return true;
+    if (ts_ns == attribute->series.end_ns && !attribute->is_frame && attribute->started)
+        return true;
+    return tw_series_try_add(&attribute->series, ts_ns, &attribute->open) ||
+           end_unusual_interval(state, attribute, ts_ns);
+}
+
+static inline void set(struct tw_state_builder *state, struct attribute *attribute, int64_t ts_ns,
+                       struct tw_value value, struct tw_detail detail, bool is_frame)
+{
+    if ((!value.type && !attribute->open.tag) || !end_interval(state, attribute, ts_ns))
+        return;
+    attribute->open =
+        (struct tw_payload){ tw_value_pack(value), detail.first, detail.second, value.type };
+    attribute->is_frame = is_frame;
 }
 
 void tw_state_set(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns,
                   struct tw_value value, struct tw_detail detail)
 {
-    struct attribute *attribute = &state->attrs.items[attr];
-
-    if ((!value.type && !attribute->type) || !end_interval(state, attribute, ts_ns))
-        return;
-    attribute->type = value.type;
-    attribute->value_bits = tw_value_pack(value);
-    attribute->detail = detail;
-    attribute->is_frame = false;
+    set(state, &state->attrs.items[attr], ts_ns, value, detail, false);
 }
 
 void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
@@ -232,7 +227,7 @@ void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
 
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr)
 {
-    return tw_value_unpack(state->attrs.items[attr].type, state->attrs.items[attr].value_bits);
+    return tw_value_unpack(state->attrs.items[attr].open.tag, state->attrs.items[attr].open.value);
 }
 
 static tw_name depth_name(struct tw_state_builder *state, uint32_t depth)
@@ -261,14 +256,13 @@ tw_attr tw_state_add_frame(struct tw_state_builder *state, tw_attr stack, uint32
 void tw_state_enter(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns,
                     struct tw_value value, uint32_t ordinal)
 {
-    tw_state_set(state, frame, ts_ns, value, (struct tw_detail){ ordinal, 0 });
-    state->attrs.items[frame].is_frame = true;
+    set(state, &state->attrs.items[frame], ts_ns, value, (struct tw_detail){ ordinal, 0 }, true);
 }
 
 void tw_state_leave(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns, uint32_t bits)
 {
-    state->attrs.items[frame].detail.second |= bits;
-    tw_state_set(state, frame, ts_ns, TW_NULL, TW_NO_DETAIL);
+    state->attrs.items[frame].open.second |= bits;
+    set(state, &state->attrs.items[frame], ts_ns, TW_NULL, TW_NO_DETAIL, false);
 }
 
 void tw_state_push(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns,
@@ -293,11 +287,11 @@ static tw_block_id finish_attribute(struct tw_state_builder *state, struct attri
 {
     /* A number set at the very end has no interval, but a chart must show it. */
     if (attribute->started && !attribute->is_frame && attribute->series.end_ns == end_ns &&
-        (attribute->type == TW_VALUE_INTEGER || attribute->type == TW_VALUE_REAL))
+        (attribute->open.tag == TW_VALUE_INTEGER || attribute->open.tag == TW_VALUE_REAL))
         tw_state_describe(state, (tw_attr)(attribute - state->attrs.items), "final",
-                          tw_value_unpack(attribute->type, attribute->value_bits));
+                          tw_value_unpack(attribute->open.tag, attribute->open.value));
     if (attribute->is_frame)
-        attribute->detail.second |= TW_FRAME_UNFINISHED;
+        attribute->open.second |= TW_FRAME_UNFINISHED;
     if (attribute->started)
         end_interval(state, attribute, end_ns);
     tw_block_id root = tw_series_finish(&state->writer, &attribute->series);

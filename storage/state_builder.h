@@ -2,7 +2,7 @@
  *
  * Time may not run backwards on one attribute, but attributes are independent of each other.
  * Calls do not fail on the spot: the first failure is kept for tw_state_check(), after which
- * changes do nothing and new attributes are TW_ROOT_ATTR. */
+ * nothing more is stored and new attributes are TW_ROOT_ATTR. */
 #pragma once
 
 #include "base/budget.h"

@@ -8,8 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/checksum.h"
 #include "base/files.h"
-#include "base/hash.h"
+#include "storage/appender.h"
 #include "storage/descriptor_vfs.h"
 #include "storage/shortcut.h"
 
@@ -17,16 +19,24 @@
 
 /* No journal and no locks: one writer, and a file that only gets its name once it is whole. */
 static const char lockless_vfs[] = "unix-none";
-static const char schema[] =
-    "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-    "PRAGMA secure_delete = OFF; PRAGMA cache_size = -512; BEGIN;"
+#define BEGIN_WRITING                                                                              \
+    "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+static const char schema[] = BEGIN_WRITING
     "CREATE TABLE blocks (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, bytes BLOB NOT NULL);"
-    "CREATE TABLE parts (name TEXT PRIMARY KEY, block INTEGER NOT NULL) WITHOUT ROWID;";
+    "CREATE TABLE parts (name TEXT PRIMARY KEY, block INTEGER NOT NULL) WITHOUT ROWID; COMMIT";
 
+struct part {
+    char *name;
+    tw_block_id block;
+};
+
+/* SQLite makes the empty tables, the appender fills that of blocks, and SQLite adds the parts. */
 struct tw_store {
     pthread_mutex_t lock;
     sqlite3 *db;
-    sqlite3_stmt *insert, *select;
+    sqlite3_stmt *select;
+    struct tw_appender *appender; /* Until the commit, which also stores `parts`. */
+    TW_ARRAY(struct part) parts;
     struct tw_shortcut *shortcut; /* Only into a committed file. */
     char *path;
     char *temporary_path; /* NULL once committed or abandoned. */
@@ -63,6 +73,13 @@ static bool fail_sqlite(const struct tw_store *store, const char *action, struct
                    sqlite3_errmsg(store->db));
 }
 
+static bool fail_appender(const struct tw_store *store, const char *action, struct tw_error *err)
+{
+    return errno == ENOMEM
+               ? tw_fail_memory(err)
+               : tw_fail_errno(err, TW_ERR_IO, "cannot %s the index '%s'", action, store->path);
+}
+
 static struct tw_store *allocate(const char *path, struct tw_error *err)
 {
     struct tw_store *store = tw_alloc(1, sizeof *store, err);
@@ -87,11 +104,17 @@ static bool connect_to(struct tw_store *store, const char *path, int flags, cons
     if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK ||
         sqlite3_exec(store->db, setup, NULL, NULL, NULL) != SQLITE_OK ||
         sqlite3_prepare_v2(store->db, "SELECT checksum, bytes FROM blocks WHERE id = ?", -1,
-                           &store->select, NULL) != SQLITE_OK ||
-        sqlite3_prepare_v2(store->db, "INSERT INTO blocks VALUES (?, ?, ?)", -1, &store->insert,
-                           NULL) != SQLITE_OK)
+                           &store->select, NULL) != SQLITE_OK)
         return fail_sqlite(store, "open", err);
     return true;
+}
+
+static void disconnect(struct tw_store *store)
+{
+    sqlite3_finalize(store->select);
+    sqlite3_close(store->db);
+    store->select = NULL;
+    store->db = NULL;
 }
 
 /* The seal covers what the blocks' checksums do not: which parts there are, and where, and how many
@@ -134,6 +157,15 @@ static bool check_seal(struct tw_store *store, struct tw_error *err)
     return ok;
 }
 
+static bool begin_file(struct tw_store *store, struct tw_error *err)
+{
+    if (!connect_to(store, store->temporary_path, SQLITE_OPEN_READWRITE, schema, err))
+        return false;
+    disconnect(store);
+    store->appender = tw_appender_create(store->fd);
+    return store->appender || fail_appender(store, "create", err);
+}
+
 struct tw_store *tw_store_create(const char *path, struct tw_error *err)
 {
     struct tw_store *store = allocate(path, err);
@@ -148,7 +180,7 @@ struct tw_store *tw_store_create(const char *path, struct tw_error *err)
         store->fd = open(store->temporary_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (store->fd < 0)
             tw_error_set_errno(err, TW_ERR_IO, "cannot create the index '%s'", path);
-        else if (connect_to(store, store->temporary_path, SQLITE_OPEN_READWRITE, schema, err))
+        else if (begin_file(store, err))
             return store;
     }
     tw_store_close(store);
@@ -204,9 +236,11 @@ void tw_store_close(struct tw_store *store)
 {
     if (!store)
         return;
-    sqlite3_finalize(store->insert);
-    sqlite3_finalize(store->select);
-    sqlite3_close(store->db);
+    disconnect(store);
+    tw_appender_destroy(store->appender);
+    for (size_t i = 0; i < store->parts.count; i++)
+        free(store->parts.items[i].name);
+    free(store->parts.items);
     tw_shortcut_destroy(store->shortcut);
     tw_close(store->fd);
     tw_store_abandon(store);
@@ -215,12 +249,48 @@ void tw_store_close(struct tw_store *store)
     free(store);
 }
 
+/* Runs a statement on the parts table, with `*id` as its second parameter or its result. */
+static bool run_on_part(struct tw_store *store, const char *sql, const char *part, tw_block_id *id,
+                        struct tw_error *err)
+{
+    sqlite3_stmt *statement = NULL;
+
+    pthread_mutex_lock(&store->lock);
+    int result = sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL);
+
+    if (result == SQLITE_OK) {
+        sqlite3_bind_text(statement, 1, part, -1, SQLITE_STATIC);
+        if (*id)
+            sqlite3_bind_int64(statement, 2, *id);
+        result = sqlite3_step(statement);
+    }
+    if (result == SQLITE_ROW)
+        *id = (tw_block_id)sqlite3_column_int64(statement, 0);
+    bool ok = result == SQLITE_ROW || result == SQLITE_DONE || fail_sqlite(store, "use", err);
+
+    sqlite3_finalize(statement);
+    pthread_mutex_unlock(&store->lock);
+    return ok;
+}
+
+static bool store_parts(struct tw_store *store, struct tw_error *err)
+{
+    bool ok = connect_to(store, store->temporary_path, SQLITE_OPEN_READWRITE, BEGIN_WRITING, err);
+
+    for (size_t i = 0; ok && i < store->parts.count; i++)
+        ok = run_on_part(store, "INSERT INTO parts VALUES (?, ?)", store->parts.items[i].name,
+                         &store->parts.items[i].block, err);
+    return ok;
+}
+
 bool tw_store_commit(struct tw_store *store, struct tw_error *err)
 {
     char sql[64];
     int32_t seal;
 
-    if (!compute_seal(store, &seal, err))
+    if (!tw_appender_finish(store->appender))
+        return fail_appender(store, "write", err);
+    if (!store_parts(store, err) || !compute_seal(store, &seal, err))
         return false;
     snprintf(sql, sizeof sql, "PRAGMA user_version = %d; COMMIT", (int)seal);
     if (sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
@@ -235,7 +305,7 @@ bool tw_store_commit(struct tw_store *store, struct tw_error *err)
 /* The id is part of it, so that a block found in another's place is noticed too. */
 static int64_t checksum(tw_block_id id, struct tw_str bytes)
 {
-    return (int64_t)(tw_hash(bytes, TW_HASH_STABLE) + id);
+    return (int64_t)(tw_checksum(bytes) + id);
 }
 
 tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct tw_error *err)
@@ -243,14 +313,10 @@ tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct 
     pthread_mutex_lock(&store->lock);
     tw_block_id id = ++store->last_id;
 
-    sqlite3_bind_int64(store->insert, 1, id);
-    sqlite3_bind_int64(store->insert, 2, checksum(id, bytes));
-    if (sqlite3_bind_blob64(store->insert, 3, bytes.data, bytes.size, SQLITE_STATIC) != SQLITE_OK ||
-        sqlite3_step(store->insert) != SQLITE_DONE) {
-        fail_sqlite(store, "write", err);
+    if (!tw_appender_add(store->appender, id, checksum(id, bytes), bytes)) {
+        fail_appender(store, "write", err);
         id = TW_NO_BLOCK;
     }
-    sqlite3_reset(store->insert);
     /* Writing back as we go leaves the final sync little to wait for. */
     store->unwritten_bytes += bytes.size;
     if (store->unwritten_bytes > WRITEBACK_BYTES && store->temporary_path) {
@@ -288,18 +354,29 @@ static bool read_by_sqlite(struct tw_store *store, tw_block_id id, struct tw_buf
            (checksum(id, tw_buffer_str(bytes)) == expected || fail_damaged(store, err));
 }
 
+static bool read_back(struct tw_store *store, tw_block_id id, struct tw_buffer *bytes,
+                      struct tw_error *err)
+{
+    int64_t expected = 0;
+
+    pthread_mutex_lock(&store->lock);
+    bool ok = tw_appender_read(store->appender, id, bytes, &expected) ||
+              fail_appender(store, "read", err);
+
+    pthread_mutex_unlock(&store->lock);
+    return ok && (checksum(id, tw_buffer_str(bytes)) == expected || fail_damaged(store, err));
+}
+
 bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *bytes,
                    struct tw_error *err)
 {
     int64_t expected = 0;
-    struct tw_str found;
 
-    if (!tw_shortcut_find(store->shortcut, id, &found, &expected) ||
-        checksum(id, found) != expected)
-        return read_by_sqlite(store, id, bytes, err);
-    tw_buffer_clear(bytes);
-    tw_buffer_add_str(bytes, found);
-    return tw_buffer_check(bytes, err);
+    if (store->appender)
+        return read_back(store, id, bytes, err);
+    return (tw_shortcut_find(store->shortcut, id, bytes, &expected) &&
+            checksum(id, tw_buffer_str(bytes)) == expected) ||
+           read_by_sqlite(store, id, bytes, err);
 }
 
 /* Not by the shortcut, which can step over damage that stops SQLite. */
@@ -319,30 +396,6 @@ bool tw_store_is_damaged(const struct tw_store *store)
     return atomic_load(&store->is_damaged);
 }
 
-/* Runs a statement on the parts table, with `*id` as its second parameter or its result. */
-static bool run_on_part(struct tw_store *store, const char *sql, const char *part, tw_block_id *id,
-                        struct tw_error *err)
-{
-    sqlite3_stmt *statement = NULL;
-
-    pthread_mutex_lock(&store->lock);
-    int result = sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL);
-
-    if (result == SQLITE_OK) {
-        sqlite3_bind_text(statement, 1, part, -1, SQLITE_STATIC);
-        if (*id)
-            sqlite3_bind_int64(statement, 2, *id);
-        result = sqlite3_step(statement);
-    }
-    if (result == SQLITE_ROW)
-        *id = (tw_block_id)sqlite3_column_int64(statement, 0);
-    bool ok = result == SQLITE_ROW || result == SQLITE_DONE || fail_sqlite(store, "use", err);
-
-    sqlite3_finalize(statement);
-    pthread_mutex_unlock(&store->lock);
-    return ok;
-}
-
 bool tw_store_put(struct tw_store *store, const char *part, const struct tw_buffer *bytes,
                   struct tw_error *err)
 {
@@ -350,7 +403,17 @@ bool tw_store_put(struct tw_store *store, const char *part, const struct tw_buff
         return false;
     tw_block_id id = tw_store_append(store, tw_buffer_str(bytes), err);
 
-    return id && run_on_part(store, "INSERT INTO parts VALUES (?, ?)", part, &id, err);
+    if (!id)
+        return false;
+    char *name = strdup(part);
+
+    pthread_mutex_lock(&store->lock);
+    bool ok = name && tw_array_push(&store->parts, (struct part){ name, id });
+
+    pthread_mutex_unlock(&store->lock);
+    if (!ok)
+        free(name);
+    return ok || tw_fail_memory(err);
 }
 
 bool tw_store_get(struct tw_store *store, const char *part, struct tw_buffer *bytes,

@@ -125,7 +125,7 @@ static inline tw_name name_of(struct builder *builder, struct tw_value value)
 
 static inline bool advance(struct level *level, struct tw_error *err)
 {
-    enum tw_step step = tw_intervals_next_valued(&level->cursor, &level->next, err);
+    enum tw_step step = tw_intervals_next(&level->cursor, &level->next, err);
 
     level->has_next = step == TW_STEP_ITEM;
     return step != TW_STEP_FAILED;
@@ -206,7 +206,7 @@ static bool open_levels(struct builder *builder, tw_attr row, uint32_t count, st
         return false;
     walker->level_count = count;
     for (uint32_t i = 0; i < count; i++, row = tw_state_next_sibling(builder->state, row)) {
-        tw_intervals_seek(&walker->levels[i].cursor, builder->state, row, INT64_MIN);
+        tw_intervals_seek_valued(&walker->levels[i].cursor, builder->state, row);
         if (!advance(&walker->levels[i], err))
             return false;
     }

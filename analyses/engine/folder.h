@@ -10,8 +10,8 @@
 
 /* Raise it when readers or the block encoding would store other events for the same source.
  * The store of a source that has vanished cannot be made again, so whoever raises it must also go
- * on reading the earlier ones: tests/integration/test_formats.py holds them to that. */
-enum { TW_EVENTS_VERSION = 1 };
+ * on reading the released ones: tests/integration/test_formats.py holds them to that. */
+enum { TW_EVENTS_VERSION = 2 };
 
 struct tw_uuid tw_folder_name(const char *source_path);
 TW_NODISCARD bool tw_folder_of(struct tw_path *folder, const char *data_folder,
