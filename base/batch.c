@@ -1,5 +1,7 @@
 #include "base/batch.h"
 
+#include "base/vectors.h"
+
 void tw_batch_free(struct tw_batch *batch)
 {
     free(batch->events.items);
@@ -49,25 +51,45 @@ struct tw_event *tw_batch_add_derived(struct tw_batch *batch, enum tw_event_kind
     return event;
 }
 
-void tw_batch_copy(struct tw_batch *batch, const struct tw_batch *from,
-                   const struct tw_event *event, struct tw_name_map *names)
+static inline void carry_names(struct tw_event *copy, const struct tw_event *event,
+                               struct tw_name_map *names)
 {
-    if (!tw_array_push(&batch->events, *event)) {
-        batch->fields.failed = true;
-        return;
-    }
-    struct tw_event *copy = tw_array_last(&batch->events);
-
+#pragma GCC unroll 3
     for (size_t i = 0; i < TW_EVENT_NAME_SLOTS; i++)
         copy->slot.name[i] = tw_name_map_get(names, event->slot.name[i]);
     copy->name = tw_name_map_get(names, event->name);
     copy->comm = tw_name_map_get(names, event->comm);
     copy->layout = tw_name_map_get(names, event->layout);
+    if (!TW_UNLIKELY(event->flags & (TW_EVENT_TEXT_TID | TW_EVENT_TEXT_PID)))
+        return;
     if (event->flags & TW_EVENT_TEXT_TID)
         copy->tid = tw_name_map_get(names, (tw_name)event->tid);
     if (event->flags & TW_EVENT_TEXT_PID)
         copy->pid = tw_name_map_get(names, (tw_name)event->pid);
-    copy->fields_at = (uint32_t)batch->fields.size;
-    if (event->fields_size)
-        tw_buffer_add(&batch->fields, from->fields.data + event->fields_at, event->fields_size);
+}
+
+TW_CLONED size_t tw_batch_copy(struct tw_batch *batch, const struct tw_batch *from, size_t first,
+                               struct tw_copy_limits limits, struct tw_name_map *names)
+{
+    size_t most = TW_MIN(from->events.count - first, limits.events - batch->events.count);
+    const struct tw_event *event = from->events.items + first;
+    const struct tw_event *end = event + most;
+
+    if (!tw_array_reserve(&batch->events, batch->events.count + most)) {
+        batch->fields.failed = true;
+        return most;
+    }
+    struct tw_event *copy = batch->events.items + batch->events.count;
+
+    for (; event < end && event->ts_ns <= limits.until_ns &&
+           tw_batch_text_bytes(batch) < limits.text_bytes;
+         event++, copy++) {
+        tw_event_copy(copy, event);
+        carry_names(copy, event, names);
+        copy->fields_at = (uint32_t)batch->fields.size;
+        if (event->fields_size)
+            tw_buffer_add(&batch->fields, from->fields.data + event->fields_at, event->fields_size);
+    }
+    batch->events.count = (size_t)(copy - batch->events.items);
+    return (size_t)(event - from->events.items) - first;
 }

@@ -88,9 +88,15 @@ static inline bool tw_batch_is_full(const struct tw_batch *batch)
     return batch->events.count >= TW_BATCH_EVENTS || tw_batch_text_bytes(batch) >= TW_BATCH_BYTES;
 }
 
-/* Appends a copy of `event`, which is in `from`. `names` leads from `from` to `batch`. */
-void tw_batch_copy(struct tw_batch *batch, const struct tw_batch *from,
-                   const struct tw_event *event, struct tw_name_map *names);
+struct tw_copy_limits {
+    int64_t until_ns;          /* The latest time to copy. */
+    size_t events, text_bytes; /* What the batch, which holds no more events yet, may grow to. */
+};
+
+/* Appends copies of the events of `from`, from `first` on until a limit is met, and returns how
+ * many it has passed. `names` leads from `from` to `batch`. */
+size_t tw_batch_copy(struct tw_batch *batch, const struct tw_batch *from, size_t first,
+                     struct tw_copy_limits limits, struct tw_name_map *names);
 
 /* Gives each untimed event the time of the next timed one, or else the last, or TW_TIME_MIN. */
 void tw_batch_place_untimed(struct tw_batch *batch);

@@ -46,15 +46,6 @@ static void require(struct decoding *decoding, bool holds)
         tw_decoder_fail(&decoding->numbers);
 }
 
-static inline uint32_t highest_of(const uint32_t *numbers, size_t count)
-{
-    uint32_t highest = 0;
-
-    for (size_t i = 0; i < count; i++)
-        highest = TW_MAX(highest, numbers[i]);
-    return highest;
-}
-
 /* Returns how many shapes there are. */
 TW_CLONED static size_t take_shapes(struct decoding *decoding, size_t count)
 {
@@ -63,7 +54,7 @@ TW_CLONED static size_t take_shapes(struct decoding *decoding, size_t count)
 
     for (size_t first = 0; first < count; first += TW_PACK_NUMBERS)
         tw_unpack(&decoding->numbers, shape_of + first, TW_MIN(count - first, TW_PACK_NUMBERS));
-    require(decoding, !count || highest_of(shape_of, count) < shape_count);
+    require(decoding, !count || tw_highest_of(shape_of, count) < shape_count);
     return shape_count;
 }
 
@@ -93,7 +84,7 @@ static inline void place_fields(struct decoding *decoding, size_t count)
     const uint32_t *sizes = decoding->codec->columns[TW_SIZE_COLUMN];
     size_t at = decoding->fields_at;
 
-    if (!(highest_of(sizes, count) & TW_SIZE_MASK)) {
+    if (!(tw_highest_of(sizes, count) & TW_SIZE_MASK)) {
         memset(places, 0, count * sizeof *places);
         return;
     }
@@ -116,7 +107,7 @@ static inline void check_columns(struct decoding *decoding, size_t count)
 
     for (size_t i = 0; i < TW_ARRAY_LEN(of_names); i++)
         require(decoding,
-                highest_of(decoding->codec->columns[of_names[i]], count) < decoding->name_limit);
+                tw_highest_of(decoding->codec->columns[of_names[i]], count) < decoding->name_limit);
     for (size_t i = 0; i < count; i++) {
         other_shapes |= ((sizes[i] ^ sizes[0]) & ~(uint32_t)TW_SIZE_MASK) |
                         ((cpus[i] ^ cpus[0]) & ~(uint32_t)TW_CPU_MASK);

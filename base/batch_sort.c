@@ -1,4 +1,5 @@
 #include "base/batch.h"
+#include "base/vectors.h"
 
 struct key {
     int64_t ts_ns;
@@ -73,7 +74,7 @@ static void merge_back(struct tw_event *events, const struct key *punctual, size
         const struct tw_event *choices[] = { &events[punctual[punctual_count - 1].at],
                                              &held[late[late_count - 1].at] };
 
-        events[punctual_count + late_count - 1] = *choices[late_is_last];
+        tw_event_copy(&events[punctual_count + late_count - 1], choices[late_is_last]);
         late_count -= late_is_last;
         punctual_count -= !late_is_last;
     }
@@ -82,7 +83,7 @@ static void merge_back(struct tw_event *events, const struct key *punctual, size
 }
 
 /* Most events are in order even in an unsorted trace, so only the late ones are sorted. */
-static bool sort_by_time(struct tw_event *events, size_t count, struct tw_error *err)
+TW_CLONED static bool sort_by_time(struct tw_event *events, size_t count, struct tw_error *err)
 {
     struct key *punctual = reallocarray(NULL, 2 * count, sizeof *punctual);
 
@@ -108,7 +109,7 @@ static bool sort_by_time(struct tw_event *events, size_t count, struct tw_error 
         return tw_fail_memory(err);
     }
     for (size_t i = 0; i < late_count; i++) {
-        held[i] = events[late[i].at];
+        tw_event_copy(&held[i], &events[late[i].at]);
         late[i].at = i;
     }
     late = sort_keys(late, punctual + punctual_count, late_count);
@@ -191,19 +192,29 @@ static bool has_rival_calls(const struct tw_event *events, size_t count)
     return complete == 2;
 }
 
+/* The first event from `at` on that is no later than the one before it, or `count`. */
+static size_t pass_rising(const struct tw_event *events, size_t at, size_t count)
+{
+#pragma GCC unroll 4
+    for (; at < count; at++) {
+        if (events[at].ts_ns <= events[at - 1].ts_ns)
+            break;
+    }
+    return at;
+}
+
 /* Orders each instant, up to the first event that is out of order; `is_sorted` tells if none is. */
 static bool order_ties(struct tw_event *events, size_t count, bool *is_sorted, struct tw_error *err)
 {
     tied_calls calls = { 0 };
     tied_calls run = { 0 };
     bool ok = true;
-    size_t end = 1;
+    size_t end = pass_rising(events, 1, count);
 
-    for (; ok && end < count && events[end].ts_ns >= events[end - 1].ts_ns; end++) {
+    for (; ok && end < count && events[end].ts_ns == events[end - 1].ts_ns;
+         end = pass_rising(events, end + 1, count)) {
         size_t first = end - 1;
 
-        if (events[end].ts_ns != events[first].ts_ns)
-            continue;
         while (end + 1 < count && events[end + 1].ts_ns == events[first].ts_ns)
             end++;
         if (has_rival_calls(events + first, end + 1 - first))

@@ -50,6 +50,11 @@ enum tw_event_kind {
     TW_EVENT_KIND_COUNT
 };
 
+/* A set of kinds. */
+typedef uint64_t tw_kinds;
+#define TW_KINDS(first, last) (((tw_kinds)2 << (last)) - ((tw_kinds)1 << (first)))
+#define TW_KIND(kind) ((tw_kinds)1 << (kind))
+
 enum tw_event_flags {
     /* Not a record of the source: a notice, metadata, or a further meaning of the record before.
      * Analyses see it, but it has no rank and is not counted. */
@@ -221,4 +226,13 @@ static inline void tw_event_prefetch(const struct tw_event *event)
 {
     __builtin_prefetch(event);
     __builtin_prefetch(&event->variant);
+}
+
+/* As an assignment, but in the widest vectors that the caller is compiled for. */
+static inline void tw_event_copy(struct tw_event *to, const struct tw_event *from)
+{
+    typedef char third __attribute__((vector_size(sizeof *to / 3), aligned(1), may_alias));
+
+    for (size_t i = 0; i < 3; i++)
+        ((third *)to)[i] = ((const third *)from)[i];
 }

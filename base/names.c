@@ -147,8 +147,17 @@ bool tw_name_map_bind(struct tw_name_map *map, const struct tw_names *from, stru
 {
     map->from = from;
     map->to = to;
-    map->known.count = 0;
-    return tw_array_extend(&map->known, tw_names_limit(from));
+    if (!tw_array_reserve(&map->known, tw_names_limit(from)))
+        return false;
+    map->known.count = tw_names_limit(from);
+    memset(map->known.items, 0xff, map->known.count * sizeof(tw_name));
+    map->known.items[TW_NO_NAME] = TW_NO_NAME;
+    return true;
+}
+
+tw_name tw_name_map_add(struct tw_name_map *map, tw_name name)
+{
+    return map->known.items[name] = tw_names_intern(map->to, tw_names_text(map->from, name));
 }
 
 void tw_name_map_free(struct tw_name_map *map)

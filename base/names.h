@@ -58,17 +58,22 @@ void tw_names_decode(struct tw_names *names, struct tw_decoder *in);
 struct tw_name_map {
     const struct tw_names *from;
     struct tw_names *to;
-    TW_ARRAY(tw_name) known;
+    TW_ARRAY(tw_name) known; /* TW_UNMAPPED_NAME until it is first asked for. */
 };
+
+#define TW_UNMAPPED_NAME UINT32_MAX
 
 /* Forgets all, and binds the map to `from` as it is now. False if memory ran out. */
 TW_NODISCARD bool tw_name_map_bind(struct tw_name_map *map, const struct tw_names *from,
                                    struct tw_names *to);
 void tw_name_map_free(struct tw_name_map *map);
 
+/* For tw_name_map_get(). */
+__attribute__((noinline)) tw_name tw_name_map_add(struct tw_name_map *map, tw_name name);
+
 static inline tw_name tw_name_map_get(struct tw_name_map *map, tw_name name)
 {
-    if (TW_UNLIKELY(!map->known.items[name] & (name != TW_NO_NAME))) /* One branch. */
-        map->known.items[name] = tw_names_intern(map->to, tw_names_text(map->from, name));
-    return map->known.items[name];
+    tw_name known = map->known.items[name];
+
+    return TW_UNLIKELY(known == TW_UNMAPPED_NAME) ? tw_name_map_add(map, name) : known;
 }

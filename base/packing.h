@@ -24,3 +24,13 @@ void tw_unpack(struct tw_decoder *in, uint32_t *numbers, size_t count);
 /* The same for 64 bits, as a pack of the low halves and one of the high. `count` is exact. */
 void tw_pack_wide(const uint64_t *numbers, size_t count, struct tw_buffer *out);
 void tw_unpack_wide(struct tw_decoder *in, uint64_t *numbers, size_t count);
+
+/* For checking what was unpacked; 0 for no numbers. */
+static inline uint32_t tw_highest_of(const uint32_t *numbers, size_t count)
+{
+    uint32_t highest = 0;
+
+    for (size_t i = 0; i < count; i++)
+        highest = TW_MAX(highest, numbers[i]);
+    return highest;
+}

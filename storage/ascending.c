@@ -1,6 +1,8 @@
 #include "storage/ascending.h"
 
-enum { COARSE_UNIT = 1000 };
+#include "base/vectors.h"
+
+enum { COARSE_UNIT = 1000, WIDEST_PAIRED = 28 };
 
 static unsigned low_bits_for(uint64_t span, size_t count)
 {
@@ -22,47 +24,70 @@ static inline uint64_t in_units(uint64_t offset, bool is_coarse)
     return is_coarse ? offset / COARSE_UNIT : offset;
 }
 
-static bool are_coarse(const int64_t *values, size_t count)
+/* Fills `offsets` in coarse units, unless some value is not a whole number of them. */
+static inline bool count_coarsely(const int64_t *values, size_t count, uint64_t *offsets)
 {
-    for (size_t i = 1; i < count; i++) {
-        if (distance(values[0], values[i]) % COARSE_UNIT)
+    /* Multiplying by the inverse of 125 and rotating by 3 divides a multiple of 1000 exactly, and
+     * gives more than any such quotient for all other numbers. */
+    const uint64_t inverse = UINT64_C(0x1cac083126e978d5);
+
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uint64_t product = distance(values[0], values[i]) * inverse;
+
+        offsets[i] = product >> 3 | product << 61;
+        if (offsets[i] > UINT64_MAX / COARSE_UNIT)
             return false;
     }
     return true;
 }
 
-void tw_ascending_encode(const int64_t *values, size_t count, struct tw_buffer *out)
+static inline void put_lows(const uint64_t *offsets, size_t count, unsigned bits, uint8_t *to)
 {
-    int64_t first = values[0];
-    bool is_coarse = are_coarse(values, count);
-    uint64_t span = in_units(distance(first, values[count - 1]), is_coarse);
+    const uint64_t mask = (UINT64_C(1) << bits) - 1;
+    struct tw_bit_writer writer = { .to = to };
+    size_t i = 0;
+
+    for (; bits <= WIDEST_PAIRED && i + 1 < count; i += 2)
+        tw_bits_put_short(&writer, (offsets[i] & mask) | offsets[i + 1] << bits, 2 * bits);
+    for (; i < count; i++)
+        tw_bits_put(&writer, offsets[i], bits);
+}
+
+/* It first sets a byte for each bit, since no such store has to wait for the one before. */
+static inline void put_highs(const uint64_t *offsets, size_t count, unsigned low_bits, uint8_t *to,
+                             size_t size)
+{
+    char flags[3 * TW_ASCENDING_VALUES + TW_WORD_BYTES];
+
+    memset(flags, 0, size * 8);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        flags[(offsets[i] >> low_bits) + i] = 1;
+    for (size_t i = 0; i < size; i++)
+        to[i] = (uint8_t)(tw_load64(flags + i * 8) * UINT64_C(0x0102040810204080) >> 56);
+}
+
+TW_CLONED void tw_ascending_encode(const int64_t *values, size_t count, struct tw_buffer *out)
+{
+    uint64_t offsets[TW_ASCENDING_VALUES];
+    const bool is_coarse = count_coarsely(values, count, offsets);
+
+    for (size_t i = 0; !is_coarse && i < count; i++)
+        offsets[i] = distance(values[0], values[i]);
+    uint64_t span = in_units(distance(values[0], values[count - 1]), is_coarse);
     unsigned low_bits = low_bits_for(span, count);
     size_t low_bytes = tw_bits_size(count, low_bits);
     size_t high_bytes = high_bytes_for(span, count, low_bits);
 
-    tw_buffer_add_signed(out, first);
+    tw_buffer_add_signed(out, values[0]);
     tw_buffer_add_varint(out, span << 1 | is_coarse);
-    uint8_t *room = tw_buffer_room(out, low_bytes + high_bytes + (size_t)2 * TW_WORD_BYTES);
+    uint8_t *room = tw_buffer_room(out, low_bytes + high_bytes + TW_WORD_BYTES);
 
     if (!room)
         return;
-    /* The high bits are gathered a word further on, out of the way of the last low word. */
-    struct tw_bit_writer lows = { .to = room };
-    uint8_t *highs = memset(room + low_bytes + TW_WORD_BYTES, 0, high_bytes);
-    size_t last_bit = 0;
-    uint64_t word = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        uint64_t offset = in_units(distance(first, values[i]), is_coarse);
-        size_t bit = (offset >> low_bits) + i;
-
-        tw_bits_put(&lows, offset, low_bits);
-        word &= 0 - (uint64_t)((bit ^ last_bit) < TW_WORD_BITS); /* A new word starts empty. */
-        word |= UINT64_C(1) << bit % TW_WORD_BITS;
-        tw_store64(highs + bit / TW_WORD_BITS * TW_WORD_BYTES, word);
-        last_bit = bit;
-    }
-    memmove(room + low_bytes, highs, high_bytes);
+    put_lows(offsets, count, low_bits, room);
+    put_highs(offsets, count, low_bits, room + low_bytes, high_bytes);
     out->size += low_bytes + high_bytes;
 }
 

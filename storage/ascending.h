@@ -9,7 +9,10 @@
 #include "base/bits.h"
 #include "base/buffer.h"
 
-/* `count` is 1 or more, and is not stored. The last value is at most INT64_MAX above the first. */
+enum { TW_ASCENDING_VALUES = 1024 };
+
+/* `count` is 1 to TW_ASCENDING_VALUES, and is not stored. The last value is at most INT64_MAX above
+ * the first. */
 void tw_ascending_encode(const int64_t *values, size_t count, struct tw_buffer *out);
 
 /* Stands on one value of a list, and only moves forward. It borrows the list's bytes. */

@@ -17,8 +17,6 @@ struct tw_segment {
     int64_t value;
 };
 
-void tw_sums_add_segments(struct tw_sums *sums, const struct tw_segment *segments, size_t count);
-
 /* A lane, or a part of one. Zeroed, it is empty. */
 struct tw_lane {
     tw_block_id block, summary;

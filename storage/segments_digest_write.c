@@ -47,19 +47,27 @@ static void count_durations(struct builder *builder, struct run *run, struct tw_
         builder->failed = true;
 }
 
+/* The caller counts it, with count_in_cell(). */
 static inline void add_to_cell(struct builder *builder, struct tw_held_segment segment)
 {
     struct run *cell = &builder->runs[0];
-    struct tw_sum sum = tw_sum_of(segment.start_ns, segment.end_ns);
-    uint32_t step = (uint32_t)TW_MIN(sum.total_ns >> builder->step_bits, TW_DURATION_STEPS - 1);
+    int64_t step = (segment.end_ns - segment.start_ns) >> builder->step_bits;
 
-    if (!cell->count++)
-        builder->cell_starts = (struct tw_range){ segment.start_ns, segment.start_ns };
-    builder->cell_starts.start_ns = TW_MIN(builder->cell_starts.start_ns, segment.start_ns);
-    builder->cell_starts.end_ns = TW_MAX(builder->cell_starts.end_ns, segment.start_ns);
-    tw_sums_add(&cell->summary.sums, segment.key, &sum);
+    tw_sums_add_one(&cell->summary.sums, segment.key,
+                    (struct tw_range){ segment.start_ns, segment.end_ns });
     if (step)
-        count_durations(builder, cell, (struct tw_duration_count){ segment.key, step, 1 });
+        count_durations(builder, cell,
+                        (struct tw_duration_count){
+                            segment.key, (uint32_t)TW_MIN(step, TW_DURATION_STEPS - 1), 1 });
+}
+
+/* `starts` must not lie before those counted so far. */
+static void count_in_cell(struct builder *builder, size_t count, struct tw_range starts)
+{
+    if (!builder->runs[0].count)
+        builder->cell_starts.start_ns = starts.start_ns;
+    builder->cell_starts.end_ns = starts.end_ns;
+    builder->runs[0].count += count;
 }
 
 static void merge_run(struct builder *builder, struct run *above, const struct run *run)
@@ -159,6 +167,8 @@ static bool add_crowd(struct tw_segment_scan *scan, const struct tw_segment *seg
     for (const struct tw_segment *each = segments; each < segments + count; each++)
         add_to_cell(scan->context,
                     (struct tw_held_segment){ each->start_ns, each->end_ns, each->key });
+    count_in_cell(scan->context, count,
+                  (struct tw_range){ segments->start_ns, segments->start_ns });
     return true;
 }
 
@@ -173,21 +183,38 @@ static bool add_crowded_instant(struct builder *builder, int64_t ts_ns, struct t
            close_cell(builder, err);
 }
 
+/* Adds the segments from `at` to before `end` in the window's order. */
+static void add_slices(struct builder *builder, const struct tw_window *window, size_t at,
+                       size_t end)
+{
+    const struct tw_held_segment *held = window->segments.items;
+    const uint32_t *order = window->order.items;
+    struct tw_range starts = { TW_TIME_MAX, TW_TIME_MIN };
+
+    for (size_t i = at; i < end; i++) {
+        __builtin_prefetch(&held[order[i + TW_WINDOW_LOOKAHEAD]]);
+        add_to_cell(builder, held[order[i]]);
+        starts.start_ns = TW_MIN(starts.start_ns, held[order[i]].start_ns);
+        starts.end_ns = TW_MAX(starts.end_ns, held[order[i]].start_ns);
+    }
+    count_in_cell(builder, end - at, starts);
+}
+
 /* Empties a window into cells, which end only between its slices. */
 static bool cut_window(void *context, size_t slot, struct tw_error *err)
 {
     struct builder *builder = context;
     const struct tw_window *window = &builder->windows[slot];
-    const struct tw_held_segment *held = window->segments.items;
-    const uint32_t *order = window->order.items;
 
     if (window->is_crowded)
         return add_crowded_instant(builder, window->starts.start_ns, err);
-    for (size_t slice = 0, at = 0; at < window->segments.count; slice++) {
-        for (; at < window->slice_ends[slice]; at++) {
-            __builtin_prefetch(&held[order[at + TW_WINDOW_LOOKAHEAD]]);
-            add_to_cell(builder, held[order[at]]);
-        }
+    for (size_t slice = 0, at = 0; at < window->segments.count; at = window->slice_ends[slice++]) {
+        size_t wanted_end =
+            TW_MIN(at + CELL_SEGMENTS - builder->runs[0].count, window->segments.count);
+
+        while (window->slice_ends[slice] < wanted_end)
+            slice++;
+        add_slices(builder, window, at, window->slice_ends[slice]);
         if (builder->runs[0].count >= CELL_SEGMENTS && !close_cell(builder, err))
             return false;
     }

@@ -1,3 +1,4 @@
+#include "base/vectors.h"
 #include "storage/block_cache.h"
 #include "storage/segments_format.h"
 
@@ -13,45 +14,40 @@ struct walk {
 };
 
 /* Keeps the segments that the scan wants, and returns how many they are. */
-static size_t decode_leaf(struct walk *walk, unsigned form, struct tw_decoder *whole)
+TW_CLONED static size_t decode_leaf(struct walk *walk, struct tw_decoder *in)
 {
     const struct tw_segment_scan wanted = *walk->scan;
-    const uint64_t unit_ns = form & TW_LEAF_IN_MICROS ? 1000 : 1;
-    struct tw_decoder in = *whole; /* A copy can stay in registers. */
-    int64_t time_ns = 0;
-    size_t count = 0;
+    const size_t count = tw_decode_below(in, TW_LEAF_SEGMENTS + 1);
+    const uint64_t by_end_mask = tw_decode_byte(in) ? UINT64_MAX : 0;
+    int64_t time_ns = tw_decode_signed(in);
+    uint64_t steps[TW_LEAF_SEGMENTS], lengths[TW_LEAF_SEGMENTS], values[TW_LEAF_SEGMENTS];
+    uint32_t keys[TW_LEAF_SEGMENTS], owners[TW_LEAF_SEGMENTS];
+    struct tw_segment *to = walk->leaf;
 
-    while (count < TW_LEAF_SEGMENTS && tw_decoder_left(&in)) {
-        struct tw_segment *segment = &walk->leaf[count];
-
-        time_ns = tw_advance(time_ns, (uint64_t)tw_unzigzag(tw_decode_prefixed(&in)) * unit_ns);
-        uint64_t length_ns = tw_decode_prefixed(&in) * unit_ns;
-
-        segment->start_ns = form & TW_LEAF_BY_END ? tw_advance(time_ns, 0 - length_ns) : time_ns;
-        segment->end_ns = tw_advance(segment->start_ns, length_ns);
-        if (form & TW_LEAF_RISING && segment->start_ns > wanted.range.end_ns) {
-            in.at = in.end;
-            break;
-        }
-        segment->key = (uint32_t)tw_decode_prefixed(&in);
-        if (TW_UNLIKELY(segment->key >= walk->key_limit))
-            tw_decoder_fail(&in);
-        segment->owner = form & TW_LEAF_OWNERS ? (uint32_t)tw_decode_prefixed(&in) : 0;
-        segment->value = form & TW_LEAF_VALUES ? tw_decode_signed(&in) : 0;
-        count += segment->start_ns >= wanted.first_start_ns &&
-                 segment->start_ns <= wanted.range.end_ns &&
-                 segment->end_ns >= wanted.range.start_ns;
+    tw_unpack_wide(in, steps, count);
+    tw_unpack_wide(in, lengths, count);
+    tw_unpack(in, keys, count);
+    tw_unpack(in, owners, count);
+    tw_unpack_wide(in, values, count);
+    if (in->failed || tw_decoder_left(in) || tw_highest_of(keys, count) >= walk->key_limit) {
+        tw_decoder_fail(in);
+        return 0;
     }
-    if (tw_decoder_left(&in))
-        tw_decoder_fail(&in);
-    *whole = in;
-    return in.failed ? 0 : count;
+    for (size_t i = 0; i < count; i++) {
+        time_ns = tw_advance(time_ns, steps[i]);
+        int64_t start_ns = tw_advance(time_ns, 0 - (lengths[i] & by_end_mask));
+        int64_t end_ns = tw_advance(start_ns, lengths[i]);
+
+        if (start_ns >= wanted.first_start_ns && start_ns <= wanted.range.end_ns &&
+            end_ns >= wanted.range.start_ns)
+            *to++ = (struct tw_segment){ start_ns, end_ns, keys[i], owners[i], (int64_t)values[i] };
+    }
+    return (size_t)(to - walk->leaf);
 }
 
-static bool visit_leaf(struct walk *walk, unsigned form, struct tw_decoder *in,
-                       struct tw_error *err)
+static bool visit_leaf(struct walk *walk, struct tw_decoder *in, struct tw_error *err)
 {
-    size_t count = decode_leaf(walk, form, in);
+    size_t count = decode_leaf(walk, in);
 
     if (walk->set && walk->set->translate)
         walk->set->translate(walk->set->context, walk->lane_number, walk->leaf, count);
@@ -74,12 +70,11 @@ static bool visit(struct walk *walk, const struct tw_lane *lane, size_t depth, s
         !tw_cached_read(source, summarised ? lane->summary : lane->block, block, err))
         return false;
     struct tw_decoder in = tw_buffer_decoder(block);
-    unsigned form = summarised ? 0 : tw_decode_byte(&in);
 
     if (summarised) {
         tw_sums_decode(walk->sums, &in, walk->key_limit);
-    } else if (!(form & TW_LANE_LEVEL_MASK)) {
-        if (!visit_leaf(walk, form, &in, err))
+    } else if (tw_decode_byte(&in) == 0) {
+        if (!visit_leaf(walk, &in, err))
             return false;
     } else if (depth + 1 == TW_LANE_MAX_LEVELS) {
         tw_decoder_fail(&in);
@@ -137,20 +132,13 @@ static bool sum_clipped(struct tw_segment_scan *scan, const struct tw_segment *s
     return true;
 }
 
-void tw_sums_add_segments(struct tw_sums *sums, const struct tw_segment *segments, size_t count)
-{
-    for (const struct tw_segment *segment = segments; segment < segments + count; segment++) {
-        struct tw_sum sum = tw_sum_of(segment->start_ns, segment->end_ns);
-
-        tw_sums_add(sums, segment->key, &sum);
-    }
-}
-
 bool tw_sums_take_segments(struct tw_segment_scan *scan, const struct tw_segment *segments,
                            size_t count, struct tw_error *err)
 {
     (void)err;
-    tw_sums_add_segments(scan->context, segments, count);
+    for (const struct tw_segment *each = segments; each < segments + count; each++)
+        tw_sums_add_one(scan->context, each->key,
+                        (struct tw_range){ each->start_ns, each->end_ns });
     return true;
 }
 

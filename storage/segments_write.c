@@ -1,11 +1,11 @@
+#include "base/vectors.h"
 #include "storage/segments_format.h"
 
 enum {
     FAN_OUT = 32,
     /* Each edge of a query reads a leaf of every lane, so they are small where lanes are many.
-     * Plain lanes are few, and share a file with series: their leaves fill a small block. */
+     * Plain lanes are few, and share a file with series: their leaves about fill a small block. */
     SUMMARISED_LEAF_SEGMENTS = 128,
-    SEGMENT_MAX_BYTES = 5 * TW_VARINT_MAX_BYTES,
     SEGMENTS_PER_SUMMED_KEY = 8, /* A sum takes the room of about four segments. */
     MAX_SUMMED_KEYS = 1 << 17,   /* Bounds the writer's memory. */
 };
@@ -19,13 +19,20 @@ struct level {
     bool too_many_keys;
 };
 
+/* The segments for the next leaf. */
+struct pending {
+    size_t count;
+    int64_t starts[TW_LEAF_SEGMENTS], ends[TW_LEAF_SEGMENTS];
+    uint32_t keys[TW_LEAF_SEGMENTS], owners[TW_LEAF_SEGMENTS];
+    uint64_t values[TW_LEAF_SEGMENTS];
+};
+
 struct tw_lane_writer {
     struct tw_store *store;
     struct tw_sums *totals;
     struct level levels[TW_LANE_MAX_LEVELS];
     struct tw_buffer summary;
-    struct tw_segment pending[TW_LEAF_SEGMENTS]; /* For the next leaf. */
-    size_t pending_count;
+    struct pending pending;
     bool is_plain;
 };
 
@@ -98,12 +105,17 @@ static inline void begin_entry(struct level *level, size_t height, struct tw_ran
     level->lane.count += count;
 }
 
-static void reset(struct tw_lane_writer *writer, size_t height)
+/* What a level has summed goes to the one above or, where it ends, to the totals. */
+static void hand_sums_on(struct tw_lane_writer *writer, struct level *level, struct level *above)
 {
-    struct level *level = &writer->levels[height];
+    struct tw_sums *heir = above && !above->too_many_keys ? &above->sums : writer->totals;
 
-    if (height == 1 && writer->totals)
-        tw_sums_merge(writer->totals, &level->sums);
+    if (heir)
+        tw_sums_merge(heir, &level->sums);
+}
+
+static void reset(struct level *level)
+{
     tw_buffer_clear(&level->bytes);
     tw_sums_clear(&level->sums);
     level->entries = 0;
@@ -114,8 +126,7 @@ static bool write_summary(struct tw_lane_writer *writer, struct level *level, st
                           struct tw_error *err)
 {
     above->too_many_keys |= level->too_many_keys || above->sums.keys.count > MAX_SUMMED_KEYS;
-    if (!above->too_many_keys)
-        tw_sums_merge(&above->sums, &level->sums);
+    hand_sums_on(writer, level, above);
     if (level->too_many_keys ||
         level->sums.keys.count * SEGMENTS_PER_SUMMED_KEY > level->lane.count)
         return true;
@@ -127,65 +138,63 @@ static bool write_summary(struct tw_lane_writer *writer, struct level *level, st
     return level->lane.summary;
 }
 
-static unsigned choose_leaf_form(const struct tw_segment *segments, size_t count)
+static inline struct tw_lane measure(const struct pending *pending)
 {
-    unsigned form = TW_LEAF_RISING | TW_LEAF_BY_END | TW_LEAF_IN_MICROS;
+    struct tw_lane lane = { .span = { INT64_MAX, INT64_MIN },
+                            .count = pending->count,
+                            .last_start_ns = INT64_MIN };
 
-    for (size_t i = 0; i < count; i++) {
-        const struct tw_segment *segment = &segments[i];
-
-        form |= (segment->owner ? TW_LEAF_OWNERS : 0) | (segment->value ? TW_LEAF_VALUES : 0);
-        if (i > 0 && segment->start_ns < segments[i - 1].start_ns)
-            form &= ~(unsigned)TW_LEAF_RISING;
-        if (i > 0 && segment->end_ns < segments[i - 1].end_ns)
-            form &= ~(unsigned)TW_LEAF_BY_END;
-        if (form & TW_LEAF_IN_MICROS && (segment->start_ns % 1000 || segment->end_ns % 1000))
-            form &= ~(unsigned)TW_LEAF_IN_MICROS;
+    for (size_t i = 0; i < pending->count; i++) {
+        lane.span.start_ns = TW_MIN(lane.span.start_ns, pending->starts[i]);
+        lane.span.end_ns = TW_MAX(lane.span.end_ns, pending->ends[i]);
+        lane.last_start_ns = TW_MAX(lane.last_start_ns, pending->starts[i]);
     }
-    return form;
+    return lane;
 }
 
-/* Moves as many pending segments as fit into the empty leaf. */
-static void fill_leaf(struct tw_lane_writer *writer)
+static inline bool never_fall(const int64_t *times, size_t count)
 {
-    struct level *leaf = &writer->levels[0];
-    const struct tw_segment *segment = writer->pending;
-    const struct tw_segment *end = segment + writer->pending_count;
-    unsigned form = choose_leaf_form(segment, writer->pending_count);
-    uint8_t *to = tw_buffer_room(&leaf->bytes, TW_SMALL_BLOCK_BYTES);
-    struct tw_lane lane = { .span = { INT64_MAX, INT64_MIN }, .last_start_ns = INT64_MIN };
-    int64_t last = 0;
+    int64_t steps = 0;
 
-    if (!to)
-        return;
-    const uint8_t *full = to + TW_SMALL_BLOCK_BYTES - SEGMENT_MAX_BYTES;
+    for (size_t i = 1; i < count; i++)
+        steps |= times[i] - times[i - 1];
+    return steps >= 0;
+}
 
-    for (*to++ = (uint8_t)form; segment < end && to <= full; segment++) {
-        int64_t time = form & TW_LEAF_BY_END ? segment->end_ns : segment->start_ns;
-        int64_t length = segment->end_ns - segment->start_ns;
+static inline void encode_leaf(struct pending *pending, struct tw_buffer *out)
+{
+    const size_t count = pending->count;
+    const bool by_end = !never_fall(pending->starts, count);
+    const int64_t *times = by_end ? pending->ends : pending->starts;
+    uint64_t numbers[TW_LEAF_SEGMENTS];
 
-        if (form & TW_LEAF_IN_MICROS) {
-            time /= 1000;
-            length /= 1000;
-        }
-        to = tw_prefixed_put(to, tw_zigzag(time - last));
-        to = tw_prefixed_put(tw_prefixed_put(to, (uint64_t)length), segment->key);
-        if (form & TW_LEAF_OWNERS)
-            to = tw_prefixed_put(to, segment->owner);
-        if (form & TW_LEAF_VALUES)
-            to = tw_varint_put(to, tw_zigzag(segment->value));
-        last = time;
-        lane.span.start_ns = TW_MIN(lane.span.start_ns, segment->start_ns);
-        lane.span.end_ns = TW_MAX(lane.span.end_ns, segment->end_ns);
-        lane.last_start_ns = TW_MAX(lane.last_start_ns, segment->start_ns);
-    }
-    lane.count = leaf->entries = (size_t)(segment - writer->pending);
-    leaf->lane = lane;
-    if (!writer->is_plain)
-        tw_sums_add_segments(&writer->levels[1].sums, writer->pending, leaf->entries);
-    tw_buffer_wrote(&leaf->bytes, to);
-    writer->pending_count = (size_t)(end - segment);
-    memmove(writer->pending, segment, writer->pending_count * sizeof *segment);
+    tw_buffer_add_byte(out, 0);
+    tw_buffer_add_varint(out, count);
+    tw_buffer_add_byte(out, by_end);
+    tw_buffer_add_signed(out, times[0]);
+    numbers[0] = 0;
+    for (size_t i = 1; i < count; i++)
+        numbers[i] = (uint64_t)(times[i] - times[i - 1]);
+    tw_pack_wide(numbers, count, out);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = (uint64_t)(pending->ends[i] - pending->starts[i]);
+    tw_pack_wide(numbers, count, out);
+    tw_pack(pending->keys, count, out);
+    tw_pack(pending->owners, count, out);
+    tw_pack_wide(pending->values, count, out);
+}
+
+/* Moves the pending segments into the empty leaf. */
+TW_CLONED static void fill_leaf(struct tw_lane_writer *writer)
+{
+    struct pending *pending = &writer->pending;
+
+    for (size_t i = 0; !writer->is_plain && i < pending->count; i++)
+        tw_sums_add_one(&writer->levels[1].sums, pending->keys[i],
+                        (struct tw_range){ pending->starts[i], pending->ends[i] });
+    writer->levels[0].lane = measure(pending);
+    encode_leaf(pending, &writer->levels[0].bytes);
+    pending->count = 0;
 }
 
 /* Writes the open block at `height`, and lists it in the one above. */
@@ -205,17 +214,23 @@ static bool flush(struct tw_lane_writer *writer, size_t height, struct tw_error 
     begin_entry(above, height + 1, level->lane.span, level->lane.last_start_ns, level->lane.count);
     tw_lane_encode(&level->lane, &above->bytes);
     above->last_child = level->lane;
-    reset(writer, height);
+    reset(level);
     return above->entries < FAN_OUT || flush(writer, height + 1, err);
 }
 
 bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment,
                  struct tw_error *err)
 {
-    writer->pending[writer->pending_count++] = *segment;
-    if (writer->is_plain)
-        return writer->pending_count < TW_LEAF_SEGMENTS || flush(writer, 0, err);
-    return writer->pending_count < SUMMARISED_LEAF_SEGMENTS || flush(writer, 0, err);
+    struct pending *pending = &writer->pending;
+    size_t at = pending->count++;
+
+    pending->starts[at] = segment->start_ns;
+    pending->ends[at] = segment->end_ns;
+    pending->keys[at] = segment->key;
+    pending->owners[at] = segment->owner;
+    pending->values[at] = (uint64_t)segment->value;
+    return at + 1 < (writer->is_plain ? TW_LEAF_SEGMENTS : SUMMARISED_LEAF_SEGMENTS) ||
+           flush(writer, 0, err);
 }
 
 static bool is_top(const struct tw_lane_writer *writer, size_t height)
@@ -230,16 +245,15 @@ static bool is_top(const struct tw_lane_writer *writer, size_t height)
 bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *lane, struct tw_error *err)
 {
     *lane = (struct tw_lane){ 0 };
-    while (writer->pending_count) {
-        if (!flush(writer, 0, err))
-            return false;
-    }
+    if (writer->pending.count && !flush(writer, 0, err))
+        return false;
     for (size_t height = 1; height + 1 < TW_LANE_MAX_LEVELS; height++) {
         struct level *level = &writer->levels[height];
 
         if (level->entries == 1 && is_top(writer, height)) {
             *lane = level->last_child;
-            reset(writer, height);
+            hand_sums_on(writer, level, NULL);
+            reset(level);
         } else if (level->entries && !flush(writer, height, err)) {
             return false;
         }

@@ -38,6 +38,7 @@ struct tw_value tw_state_fact(const struct tw_state *state, tw_attr attr, const 
 
 /* A zeroed cursor is ready for tw_intervals_seek(), and can be used again for another. */
 struct tw_intervals {
+    /* A reader may also take these as they are: tw_intervals_next() shows what they mean. */
     struct tw_series_cursor records;
 };
 

@@ -79,6 +79,23 @@ static inline void tw_sums_add(struct tw_sums *sums, uint32_t key, const struct 
         tw_sums_insert(sums, key, more);
 }
 
+static inline void tw_sums_add_one(struct tw_sums *sums, uint32_t key, struct tw_range times)
+{
+    struct tw_sum *sum = tw_sums_find(sums, key);
+    int64_t length_ns = times.end_ns - times.start_ns;
+
+    /* Most lie between the extremes, and need none of the comparisons of a merge. */
+    if (TW_UNLIKELY(!sum || length_ns <= sum->min_ns || length_ns >= sum->max_ns)) {
+        struct tw_sum more = tw_sum_of(times.start_ns, times.end_ns);
+
+        tw_sums_add(sums, key, &more);
+        return;
+    }
+    sum->count++;
+    sum->total_ns = tw_add_saturating(sum->total_ns, length_ns);
+    sum->squares += (tw_u128)(uint64_t)length_ns * (uint64_t)length_ns;
+}
+
 void tw_sums_merge(struct tw_sums *sums, const struct tw_sums *more);
 void tw_sums_encode(const struct tw_sums *sums, struct tw_buffer *out);
 

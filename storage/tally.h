@@ -24,7 +24,7 @@ struct tw_tally_item {
     uint32_t tag;   /* The owner's. */
 };
 
-enum { TW_TALLY_PAGE_ITEMS = 512, TW_TALLY_PAGE_TICKS = 1024 };
+enum { TW_TALLY_PAGE_ITEMS = 512, TW_TALLY_PAGE_TICKS = TW_ASCENDING_VALUES };
 
 /* Writing. Use one writer, and its tallies, from one thread at a time. */
 

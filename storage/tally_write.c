@@ -1,5 +1,7 @@
 #include "storage/tally.h"
 
+#include "base/vectors.h"
+
 /* Fewer would cost about as much, as a listed page, as they free. */
 enum { SMALLEST_SPILL_ITEMS = 32 };
 
@@ -63,7 +65,8 @@ static void add_tags(struct tw_buffer *page, const uint32_t *tags, size_t count,
 }
 
 /* Turns the waiting items into the writer's page, and returns their sum. */
-static uint64_t encode_items(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
+TW_CLONED static uint64_t encode_items(struct tw_tally_writer *writer,
+                                       struct tw_tally_builder *tally)
 {
     int64_t times[TW_TALLY_PAGE_ITEMS];
     int64_t sums[TW_TALLY_PAGE_ITEMS + 1];

@@ -14,12 +14,13 @@ enum { HANDFUL_CALLS = 8192, NEAR_CALLEES = 4 };
 /* Calls on their way to the lanes, keyed by path. A key of 0 ends a lane. */
 typedef TW_ARRAY(struct tw_segment) handful;
 
+static const struct tw_record no_call = { .start_ns = INT64_MAX };
+
 /* One depth of the stack being walked. */
 struct level {
     struct tw_intervals cursor;
-    struct tw_interval next;
-    bool has_next;
-    uint32_t path; /* Of the call last taken. */
+    const struct tw_record *next; /* Or `no_call`. */
+    uint32_t path;                /* Of the call last taken. */
 };
 
 /* A path's first few callees share a line of the cache, which they would not in a hash table. */
@@ -33,7 +34,7 @@ struct callees {
 /* Each stack has two lanes: its calls, and then its samples. */
 struct walker {
     size_t lane;          /* Twice the stack's number, plus one for its samples. */
-    struct level *levels; /* NULL between lanes. */
+    struct level *levels; /* The root, each depth, and one with no calls. NULL between lanes. */
     uint32_t level_count, depth;
     handful *taken;
     struct tw_name_map state_names;
@@ -114,30 +115,26 @@ static inline uint32_t add_call(struct builder *builder, uint32_t parent, uint32
     return path && hand_over(walker->taken, times, path, err) ? path : 0;
 }
 
-static inline tw_name name_of(struct builder *builder, struct tw_value value)
+static inline tw_name name_of(struct builder *builder, const struct tw_payload *call)
 {
-    if (value.type == TW_VALUE_STRING && value.string < builder->walker.state_names.known.count)
-        return tw_name_map_get(&builder->walker.state_names, value.string);
+    if (call->tag == TW_VALUE_STRING && call->value < builder->walker.state_names.known.count)
+        return tw_name_map_get(&builder->walker.state_names, (tw_name)call->value);
     tw_buffer_clear(&builder->scratch);
-    tw_state_format(builder->state, value, &builder->scratch);
+    tw_state_format(builder->state, tw_value_unpack(call->tag, call->value), &builder->scratch);
     return tw_names_intern(&builder->index.names, tw_buffer_str(&builder->scratch));
 }
 
 static inline bool advance(struct level *level, struct tw_error *err)
 {
-    enum tw_step step = tw_intervals_next(&level->cursor, &level->next, err);
-
-    level->has_next = step == TW_STEP_ITEM;
-    return step != TW_STEP_FAILED;
+    level->next = &no_call;
+    return tw_series_next(&level->cursor.records, &level->next, err) != TW_STEP_FAILED;
 }
 
-/* Whether the next call of `level` began before `limit`, the next call of a level above. */
-static inline bool comes_before(const struct level *level, const struct tw_interval *limit)
+static inline bool comes_before(const struct tw_record *call, const struct tw_record *other)
 {
-    if (!level->has_next || !limit)
-        return level->has_next;
-    return level->next.start_ns != limit->start_ns ? level->next.start_ns < limit->start_ns
-                                                   : level->next.detail.first < limit->detail.first;
+    return TW_UNLIKELY(call->start_ns == other->start_ns)
+               ? call->payload.first < other->payload.first
+               : call->start_ns < other->start_ns;
 }
 
 /* A call's callees are the calls one level down that begin before the next call at its own level.
@@ -145,34 +142,38 @@ static inline bool comes_before(const struct level *level, const struct tw_inter
 static enum tw_step walk_calls(struct builder *builder, struct tw_error *err)
 {
     struct walker *walker = &builder->walker;
+    struct level *above = &walker->levels[walker->depth];
+    uint32_t depth = walker->depth;
 
     while (walker->taken->count < HANDFUL_CALLS) {
-        struct level *level = &walker->levels[walker->depth];
-        const struct level *above = walker->depth ? level - 1 : NULL;
+        struct level *level = above + 1;
+        const struct tw_record *call = level->next;
 
-        if (!comes_before(level, above && above->has_next ? &above->next : NULL)) {
-            if (!above)
+        if (!comes_before(call, above->next)) {
+            if (!depth)
                 return TW_STEP_END;
-            walker->depth--;
+            depth--;
+            above--;
             continue;
         }
-        struct tw_range times = { level->next.start_ns, level->next.end_ns };
-
-        level->path = add_call(builder, above ? above->path : 0, walker->depth++,
-                               name_of(builder, level->next.value), times, err);
+        level->path = add_call(builder, above->path, depth++, name_of(builder, &call->payload),
+                               (struct tw_range){ call->start_ns, call->end_ns }, err);
         __builtin_prefetch(&walker->callees.items[level->path]);
         if (!level->path || !advance(level, err))
             return TW_STEP_FAILED;
+        above = level;
     }
+    walker->depth = depth;
     return TW_STEP_ITEM;
 }
 
-static bool add_sample(struct builder *builder, const struct tw_interval *sample,
+static bool add_sample(struct builder *builder, const struct tw_record *sample,
                        struct tw_error *err)
 {
-    struct tw_str frames = tw_names_text(tw_state_names(builder->state), sample->value.string);
+    struct tw_str frames =
+        tw_names_text(tw_state_names(builder->state), (tw_name)sample->payload.value);
     struct tw_range times = { sample->start_ns,
-                              tw_time_clamp(sample->start_ns + sample->detail.first) };
+                              tw_time_clamp(sample->start_ns + sample->payload.first) };
     uint32_t path = 0;
 
     for (uint32_t depth = 0; frames.size; depth++) {
@@ -187,25 +188,27 @@ static bool add_sample(struct builder *builder, const struct tw_interval *sample
 
 static enum tw_step walk_samples(struct builder *builder, struct tw_error *err)
 {
-    struct level *level = builder->walker.levels;
+    struct level *level = &builder->walker.levels[1];
 
-    while (level->has_next && builder->walker.taken->count < HANDFUL_CALLS) {
-        if (!add_sample(builder, &level->next, err) || !advance(level, err))
+    while (level->next != &no_call && builder->walker.taken->count < HANDFUL_CALLS) {
+        if (!add_sample(builder, level->next, err) || !advance(level, err))
             return TW_STEP_FAILED;
     }
-    return level->has_next ? TW_STEP_ITEM : TW_STEP_END;
+    return level->next != &no_call ? TW_STEP_ITEM : TW_STEP_END;
 }
 
-/* Opens `count` rows from `row` on. One more level, which has no calls, lies below them. */
+/* Opens `count` rows from `row` on. */
 static bool open_levels(struct builder *builder, tw_attr row, uint32_t count, struct tw_error *err)
 {
     struct walker *walker = &builder->walker;
 
-    walker->levels = tw_alloc((size_t)count + 1, sizeof *walker->levels, err);
+    walker->levels = tw_alloc((size_t)count + 2, sizeof *walker->levels, err);
     if (!walker->levels)
         return false;
-    walker->level_count = count;
-    for (uint32_t i = 0; i < count; i++, row = tw_state_next_sibling(builder->state, row)) {
+    walker->level_count = count + 2;
+    walker->depth = 0;
+    walker->levels[0].next = walker->levels[count + 1].next = &no_call;
+    for (uint32_t i = 1; i <= count; i++, row = tw_state_next_sibling(builder->state, row)) {
         tw_intervals_seek_valued(&walker->levels[i].cursor, builder->state, row);
         if (!advance(&walker->levels[i], err))
             return false;

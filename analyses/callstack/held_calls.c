@@ -80,7 +80,6 @@ void tw_release_calls(struct tw_recorder *recorder)
             &held->calls.items[held->order.items[TW_MIN(i + AHEAD, held->calls.count - 1)]];
 
         __builtin_prefetch(later);
-        __builtin_prefetch(&later->kind);
         held->in_hand = &held->calls.items[held->order.items[i]];
         tw_record_call(recorder, &recorder->threads.items[held->in_hand->thread], held->in_hand);
     }

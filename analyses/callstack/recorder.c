@@ -2,6 +2,9 @@
 
 enum { CALLS_RELEASED_AT = 1 << 16 };
 
+#define CALL_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_CALL_COMPLETE)
+#define RECORDED_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_MAPPING)
+
 void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
 {
     struct tw_recorder *recorder = tw_alloc(1, sizeof *recorder, err);
@@ -82,8 +85,16 @@ static struct tw_call_names names_of_address(struct tw_recorder *recorder, uint6
                                    plain };
 }
 
-static inline void record_on_thread(struct tw_recorder *recorder, const struct tw_event *event,
-                                    const struct tw_roles *roles)
+static inline void hold(struct tw_recorder *recorder, const struct tw_event *event,
+                        const struct tw_roles *roles, struct tw_call_names names)
+{
+    *tw_hold_call(&recorder->held, roles->self) = (struct tw_call_event){
+        event->ts_ns, tw_event_end_ns(event), names, roles->ordinal, roles->self, event->kind
+    };
+}
+
+static void record_on_thread(struct tw_recorder *recorder, const struct tw_event *event,
+                             const struct tw_roles *roles)
 {
     struct tw_recorded_thread *thread = &recorder->threads.items[roles->self];
     tw_name name = tw_name_map_get(&recorder->names, event->slot.name[0]);
@@ -110,14 +121,12 @@ static inline void record_on_thread(struct tw_recorder *recorder, const struct t
 
         if (event->variant & TW_CALL_BY_ADDRESS)
             names = names_of_address(recorder, (uint64_t)event->call.address, roles->self);
-        *tw_hold_call(&recorder->held, roles->self) =
-            (struct tw_call_event){ event->ts_ns, tw_event_end_ns(event), names,
-                                    roles->self,  roles->ordinal,         event->kind };
+        hold(recorder, event, roles, names);
     }
 }
 
-static inline void record(struct tw_recorder *recorder, const struct tw_event *event,
-                          const struct tw_roles *roles)
+static void record(struct tw_recorder *recorder, const struct tw_event *event,
+                   const struct tw_roles *roles)
 {
     switch (event->kind) {
     case TW_EVENT_INSTANT:
@@ -145,6 +154,33 @@ static inline void record(struct tw_recorder *recorder, const struct tw_event *e
     }
 }
 
+/* False if memory ran out. */
+static bool record_some(struct tw_recorder *recorder, const struct tw_feed *feed, size_t first)
+{
+    const struct tw_event *events = feed->batch->events.items;
+    uint32_t places[TW_SIFTED_EVENTS];
+    size_t count = tw_feed_sift(feed, first, RECORDED_KINDS, places);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct tw_event *event = &events[places[i]];
+        const struct tw_roles *roles = &feed->roles[places[i]];
+
+        if (TW_KIND(event->kind) & CALL_KINDS && roles->self &&
+            !(event->flags & TW_EVENT_UNTIMED) && !(event->variant & TW_CALL_BY_ADDRESS)) {
+            tw_name name = tw_name_map_get(&recorder->names, event->call.name);
+
+            hold(recorder, event, roles, (struct tw_call_names){ name, name });
+            continue;
+        }
+        if (event->kind == TW_EVENT_MAPPING && !tw_loader_add(&recorder->loader, feed->batch, event,
+                                                              roles->owner, recorder->build.notes))
+            return false;
+        if (!(event->flags & TW_EVENT_UNTIMED))
+            record(recorder, event, roles);
+    }
+    return true;
+}
+
 bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
 {
     struct tw_recorder *recorder = builder;
@@ -154,15 +190,9 @@ bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_er
         !tw_held_calls_reserve(&recorder->held, batch->events.count, recorder->threads.count) ||
         !tw_name_map_bind(&recorder->names, &batch->names, tw_state_builder_names(recorder->state)))
         return tw_fail_memory(err);
-    for (size_t i = 0; i < batch->events.count; i++) {
-        const struct tw_event *event = &batch->events.items[i];
-
-        if (TW_UNLIKELY(event->kind == TW_EVENT_MAPPING) &&
-            !tw_loader_add(&recorder->loader, batch, event, feed->roles[i].owner,
-                           recorder->build.notes))
+    for (size_t first = 0; first < batch->events.count; first += TW_SIFTED_EVENTS) {
+        if (!record_some(recorder, feed, first))
             return tw_fail_memory(err);
-        if (!(event->flags & TW_EVENT_UNTIMED))
-            record(recorder, event, &feed->roles[i]);
     }
     if (recorder->held.calls.count >= CALLS_RELEASED_AT)
         tw_release_calls(recorder);

@@ -68,9 +68,9 @@ struct tw_call_names {
 struct tw_call_event {
     int64_t ts_ns, end_ns;
     struct tw_call_names names;
-    tw_thread_number thread;
     uint32_t ordinal;
-    enum tw_event_kind kind;
+    tw_thread_number thread : 24; /* So that two fit in a line of the cache. */
+    uint32_t kind : 8;
 };
 
 struct tw_held_warning {

@@ -3,8 +3,6 @@
 #include "storage/checkpoints.h"
 #include "storage/tally.h"
 
-enum { SIFTED_EVENTS = 256 };
-
 struct cpu {
     struct tw_tally_builder runs, doubles, busy;
     struct tw_tally_item open_busy; /* The latest stretch, which the next run may lengthen. */
@@ -101,22 +99,16 @@ static void on_switch(struct meter *meter, const struct tw_event *event,
     cpu->has_switched = true;
 }
 
-/* Picks the switches out first, since a branch on each event's kind could not be predicted. */
-static void follow(struct meter *meter, const struct tw_event *events, const struct tw_roles *roles,
-                   size_t count)
+static void follow(struct meter *meter, const struct tw_feed *feed, size_t first)
 {
-    uint16_t switches[SIFTED_EVENTS];
-    size_t found = 0;
+    uint32_t switches[TW_SIFTED_EVENTS];
+    size_t count = tw_feed_sift(feed, first, TW_KIND(TW_EVENT_SWITCH), switches);
 
     for (size_t i = 0; i < count; i++) {
-        switches[found] = (uint16_t)i;
-        found += events[i].kind == TW_EVENT_SWITCH;
-    }
-    for (size_t i = 0; i < found; i++) {
-        const struct tw_event *event = &events[switches[i]];
+        const struct tw_event *event = &feed->batch->events.items[switches[i]];
 
         if (event->cpu != TW_NO_CPU && !(event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID)))
-            on_switch(meter, event, &roles[switches[i]]);
+            on_switch(meter, event, &feed->roles[switches[i]]);
     }
 }
 
@@ -130,8 +122,8 @@ bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error
         meter->has_start = !(events[i].flags & TW_EVENT_UNTIMED);
         meter->start_ns = events[i].ts_ns;
     }
-    for (size_t at = 0; at < count; at += SIFTED_EVENTS)
-        follow(meter, events + at, feed->roles + at, TW_MIN(count - at, SIFTED_EVENTS));
+    for (size_t at = 0; at < count; at += TW_SIFTED_EVENTS)
+        follow(meter, feed, at);
     tw_tally_spill(&meter->writer, meter->threads.items, meter->threads.count);
     return tw_tally_writer_check(&meter->writer, err);
 }

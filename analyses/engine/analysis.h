@@ -24,7 +24,29 @@ struct tw_build {
 struct tw_feed {
     const struct tw_batch *batch;
     const struct tw_roles *roles; /* One for each event. */
+    tw_kinds kinds;               /* Those among the events. */
 };
+
+enum { TW_SIFTED_EVENTS = 256 };
+
+/* Lists the places of the events of these `kinds`, among up to TW_SIFTED_EVENTS from `first` on,
+ * and returns how many they are. A branch on each event's kind could not be predicted. */
+static inline size_t tw_feed_sift(const struct tw_feed *feed, size_t first, tw_kinds kinds,
+                                  uint32_t *places)
+{
+    const struct tw_event *events = feed->batch->events.items;
+    size_t end = TW_MIN(first + TW_SIFTED_EVENTS, feed->batch->events.count);
+    size_t count = 0;
+
+    if (!(feed->kinds & kinds))
+        return 0;
+#pragma GCC unroll 4
+    for (size_t i = first; i < end; i++) {
+        places[count] = (uint32_t)i;
+        count += kinds >> events[i].kind & 1;
+    }
+    return count;
+}
 
 struct tw_analysis_class {
     const char *id;   /* Names its file. */

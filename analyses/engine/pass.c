@@ -60,7 +60,8 @@ struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted
 
 bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *batch, struct tw_error *err)
 {
-    pass->feed = (struct tw_feed){ batch, tw_tracker_follow(pass->tracker, batch, err) };
+    pass->feed.batch = batch;
+    pass->feed.roles = tw_tracker_follow(pass->tracker, batch, &pass->feed.kinds, err);
     return pass->feed.roles;
 }
 

@@ -1,7 +1,9 @@
 #include "analyses/engine/sorter.h"
 
 /* A merge holds one decoded block of each run, so the blocks of late runs are small. */
-enum { RUN_BLOCK_EVENTS = 1024, RUN_BLOCK_BYTES = 128 << 10, RUN_BYTES = 16 << 20 };
+#define RUN_BLOCK_LIMITS ((struct tw_copy_limits){ TW_TIME_MAX, 1024, TW_KIB(128) })
+#define BATCH_LIMITS ((struct tw_copy_limits){ TW_TIME_MAX, TW_BATCH_EVENTS, TW_BATCH_BYTES })
+#define RUN_BYTES TW_MIB(16)
 
 /* How far past its usual size a batch may grow to keep one instant together. */
 enum { LARGEST_TIE_BATCHES = 8 };
@@ -134,9 +136,7 @@ static bool write_late_run(struct tw_sorter *sorter, struct tw_error *err)
     for (size_t at = 0; at < late->events.count;) {
         if (!tw_name_map_bind(&sorter->names, &late->names, &sorter->small.names))
             return tw_fail_memory(err);
-        while (at < late->events.count && sorter->small.events.count < RUN_BLOCK_EVENTS &&
-               tw_batch_text_bytes(&sorter->small) < RUN_BLOCK_BYTES)
-            tw_batch_copy(&sorter->small, late, &late->events.items[at++], &sorter->names);
+        at += tw_batch_copy(&sorter->small, late, at, RUN_BLOCK_LIMITS, &sorter->names);
         if (!write_small(sorter, tw_array_last(&sorter->runs), err))
             return false;
     }
@@ -147,13 +147,12 @@ static bool write_late_run(struct tw_sorter *sorter, struct tw_error *err)
 bool tw_sorter_add(struct tw_sorter *sorter, const struct tw_batch *batch,
                    const struct tw_packed_events *packed, struct tw_error *err)
 {
-    size_t late_count = 0;
+    const struct tw_copy_limits while_late = { sorter->latest_ns - 1, SIZE_MAX, SIZE_MAX };
 
     if (!tw_name_map_bind(&sorter->names, &batch->names, &sorter->late.names))
         return tw_fail_memory(err);
-    while (late_count < batch->events.count &&
-           batch->events.items[late_count].ts_ns < sorter->latest_ns)
-        tw_batch_copy(&sorter->late, batch, &batch->events.items[late_count++], &sorter->names);
+    size_t late_count = tw_batch_copy(&sorter->late, batch, 0, while_late, &sorter->names);
+
     if (late_count < batch->events.count) {
         sorter->latest_ns = packed->block.times.end_ns;
         if (!add_piece(sorter, &sorter->runs.items[0], &packed->bytes, late_count, err))
@@ -233,7 +232,19 @@ static bool begin_merge(struct tw_sorter *sorter, size_t first_run, size_t count
     return true;
 }
 
-static bool move_earliest(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_error *err)
+/* The latest time at which the events of the top run still come before those of all others. */
+static int64_t lead_of_top(const struct merge *merge)
+{
+    const struct head *heap = merge->heap.items;
+    int64_t until_ns = TW_TIME_MAX;
+
+    for (size_t child = 1; child < TW_MIN(merge->heap.count, 3); child++)
+        until_ns = TW_MIN(until_ns, heap[child].ts_ns - (heap[child].reader < heap[0].reader));
+    return until_ns;
+}
+
+static bool move_earliest(struct tw_sorter *sorter, struct tw_batch *batch,
+                          struct tw_copy_limits limits, struct tw_error *err)
 {
     struct merge *merge = &sorter->merge;
     struct head *top = &merge->heap.items[0];
@@ -243,7 +254,8 @@ static bool move_earliest(struct tw_sorter *sorter, struct tw_batch *batch, stru
         !tw_name_map_bind(&reader->names, &reader->batch.names, &batch->names))
         return tw_fail_memory(err);
     reader->names_for = merge->serial;
-    tw_batch_copy(batch, &reader->batch, &reader->batch.events.items[reader->at++], &reader->names);
+    limits.until_ns = TW_MIN(limits.until_ns, lead_of_top(merge));
+    reader->at += tw_batch_copy(batch, &reader->batch, reader->at, limits, &reader->names);
     enum tw_step step = fill_reader(sorter, reader, err);
 
     if (step == TW_STEP_ITEM)
@@ -254,20 +266,15 @@ static bool move_earliest(struct tw_sorter *sorter, struct tw_batch *batch, stru
     return step != TW_STEP_FAILED;
 }
 
-static bool merge_into(struct tw_sorter *sorter, struct tw_batch *batch, size_t events,
-                       size_t bytes, size_t tie_factor, struct tw_error *err)
+static bool merge_into(struct tw_sorter *sorter, struct tw_batch *batch,
+                       struct tw_copy_limits limits, struct tw_error *err)
 {
-    struct merge *merge = &sorter->merge;
-    int64_t last_ns = TW_TIME_MIN;
+    const struct merge *merge = &sorter->merge;
 
-    merge->serial++;
-    while (merge->heap.count && !batch->fields.failed) {
-        size_t factor = merge->heap.items[0].ts_ns == last_ns ? tie_factor : 1;
-
-        if (batch->events.count >= events * factor || tw_batch_text_bytes(batch) >= bytes * factor)
-            break;
-        last_ns = merge->heap.items[0].ts_ns;
-        if (!move_earliest(sorter, batch, err))
+    while (merge->heap.count && !batch->fields.failed &&
+           merge->heap.items[0].ts_ns <= limits.until_ns && batch->events.count < limits.events &&
+           tw_batch_text_bytes(batch) < limits.text_bytes) {
+        if (!move_earliest(sorter, batch, limits, err))
             return false;
     }
     return tw_batch_check(batch, err);
@@ -280,9 +287,11 @@ static bool combine_runs(struct tw_sorter *sorter, size_t first, size_t count, s
     run combined = { 0 };
     bool ok = begin_merge(sorter, first, count, err);
 
-    while (ok && sorter->merge.heap.count)
-        ok = merge_into(sorter, &sorter->small, RUN_BLOCK_EVENTS, RUN_BLOCK_BYTES, 1, err) &&
+    while (ok && sorter->merge.heap.count) {
+        sorter->merge.serial++;
+        ok = merge_into(sorter, &sorter->small, RUN_BLOCK_LIMITS, err) &&
              write_small(sorter, &combined, err);
+    }
     end_merge(&sorter->merge);
     for (size_t i = 0; i < count; i++)
         free(runs[first + i].items);
@@ -318,7 +327,12 @@ enum tw_step tw_sorter_next(struct tw_sorter *sorter, struct tw_batch *batch, st
         return TW_STEP_FAILED;
     if (!sorter->merge.heap.count)
         return TW_STEP_END;
-    return merge_into(sorter, batch, TW_BATCH_EVENTS, TW_BATCH_BYTES, LARGEST_TIE_BATCHES, err)
-               ? TW_STEP_ITEM
-               : TW_STEP_FAILED;
+    sorter->merge.serial++;
+    if (!merge_into(sorter, batch, BATCH_LIMITS, err))
+        return TW_STEP_FAILED;
+    const struct tw_copy_limits last_instant = { tw_array_last(&batch->events)->ts_ns,
+                                                 LARGEST_TIE_BATCHES * BATCH_LIMITS.events,
+                                                 LARGEST_TIE_BATCHES * BATCH_LIMITS.text_bytes };
+
+    return merge_into(sorter, batch, last_instant, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
 }

@@ -150,18 +150,18 @@ static void on_frequency(struct tw_machine *machine, const struct tw_event *even
                  TW_INTEGER(event->frequency.khz), TW_NO_DETAIL);
 }
 
+#define KERNEL_KINDS TW_KINDS(TW_EVENT_SWITCH, TW_EVENT_CPU_FREQUENCY)
+
 static bool is_kernel_event(const struct tw_event *event)
 {
-    return (event->kind >= TW_EVENT_SWITCH && event->kind <= TW_EVENT_CPU_FREQUENCY) ||
+    return TW_KIND(event->kind) & KERNEL_KINDS ||
            (event->kind == TW_EVENT_THREAD_INFO && event->variant != TW_DUMPED_NOTHING);
 }
 
 static inline void follow(struct tw_machine *machine, const struct tw_event *event,
                           const struct tw_roles *roles)
 {
-    /* Traces of user space name CPUs too, but say nothing about who else ran there. */
-    machine->is_kernel_trace |= is_kernel_event(event);
-    if (!machine->is_kernel_trace || event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID))
+    if (event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID))
         return;
     if (event->ts_ns != machine->now_ns && machine->awaiting_arrows.count)
         tw_on_time_passed(machine);
@@ -200,6 +200,23 @@ static inline void follow(struct tw_machine *machine, const struct tw_event *eve
     }
 }
 
+/* Traces of user space name CPUs too, but say nothing about who else ran there. So nothing counts
+ * before the first kernel event. */
+static size_t first_that_counts(struct tw_machine *machine, const struct tw_feed *feed)
+{
+    const struct tw_batch *batch = feed->batch;
+    size_t first = 0;
+
+    if (machine->is_kernel_trace)
+        return 0;
+    if (!(feed->kinds & (KERNEL_KINDS | TW_KIND(TW_EVENT_THREAD_INFO))))
+        return batch->events.count;
+    while (first < batch->events.count && !is_kernel_event(&batch->events.items[first]))
+        first++;
+    machine->is_kernel_trace = first < batch->events.count;
+    return first;
+}
+
 bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
 {
     struct tw_machine *machine = builder;
@@ -211,7 +228,7 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
     }
     if (!tw_name_map_bind(&machine->names, &batch->names, tw_state_builder_names(machine->state)))
         return tw_fail_memory(err);
-    for (size_t i = 0; i < batch->events.count; i++)
+    for (size_t i = first_that_counts(machine, feed); i < batch->events.count; i++)
         follow(machine, &batch->events.items[i], &feed->roles[i]);
     return tw_state_check(machine->state, err) && tw_latencies_check(&machine->latencies, err);
 }

@@ -32,9 +32,8 @@ static tw_thread_number idle_thread(struct tw_process_tracker *tracker, int16_t 
     return number;
 }
 
-/* The living thread with this tid, which is new if there is none. */
-static inline tw_thread_number kernel_thread(struct tw_process_tracker *tracker, int64_t tid,
-                                             const struct tw_event *event)
+__attribute__((noinline)) static tw_thread_number
+look_up_kernel_thread(struct tw_process_tracker *tracker, int64_t tid, const struct tw_event *event)
 {
     if (tid <= 0)
         return tid == 0 ? seen(tracker, idle_thread(tracker, event->cpu), event) : 0;
@@ -46,10 +45,25 @@ static inline tw_thread_number kernel_thread(struct tw_process_tracker *tracker,
     return seen(tracker, number, event);
 }
 
+/* The living thread with this tid, which is new if there is none. */
+static inline tw_thread_number kernel_thread(struct tw_process_tracker *tracker, int64_t tid,
+                                             const struct tw_event *event)
+{
+    if (TW_UNLIKELY((uint64_t)tid >= KERNEL_TIDS || event->flags & TW_EVENT_UNTIMED))
+        return look_up_kernel_thread(tracker, tid, event);
+    /* It masks, since a branch on the idle thread would be mispredicted. */
+    int64_t idle_place = (event->cpu - TW_NO_CPU - IDLE_PLACES) & -(int64_t)(tid == 0);
+    tw_thread_number *known = &tracker->seen_threads[IDLE_PLACES + tid + idle_place];
+
+    if (TW_UNLIKELY(!*known))
+        *known = look_up_kernel_thread(tracker, tid, event);
+    return *known;
+}
+
 static inline void set_name(struct tw_process_tracker *tracker, tw_thread_number number,
                             tw_name name, enum rank rank)
 {
-    if (!name || !number || rank < tracker->tracked.items[number].name_rank)
+    if (rank < tracker->tracked.items[number].name_rank || !name || !number)
         return;
     thread_at(tracker, number)->name = tw_name_map_get(&tracker->names, name);
     tracker->tracked.items[number].name_rank = rank;
@@ -145,6 +159,8 @@ static void end_life(struct tw_process_tracker *tracker, tw_thread_number number
         return;
     thread->life.end_ns = ts_ns;
     tw_map_remove(&tracker->living, (uint64_t)thread->tid.number, KERNEL_TID);
+    if ((uint64_t)thread->tid.number < KERNEL_TIDS)
+        tracker->seen_threads[IDLE_PLACES + thread->tid.number] = 0;
 }
 
 /* One birth is told by up to two events, task_newtask and sched_process_fork. Any other fork of a
@@ -318,23 +334,32 @@ static inline void follow_plain_call(struct tw_process_tracker *tracker,
 }
 
 const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
-                                         const struct tw_batch *batch, struct tw_error *err)
+                                         const struct tw_batch *batch, tw_kinds *kinds,
+                                         struct tw_error *err)
 {
     if (!tw_array_reserve(&tracker->roles, batch->events.count + 1) ||
         !tw_name_map_bind(&tracker->names, &batch->names, &tracker->model.names)) {
         tw_fail_memory(err);
         return NULL;
     }
-    for (size_t i = 0; i < batch->events.count; i++) {
-        const struct tw_event *event = &batch->events.items[i];
+    const struct tw_event *end = batch->events.items + batch->events.count;
+    struct tw_roles *roles = tracker->roles.items;
+    int64_t now_ns = tracker->now_ns;
+    uint32_t ordinal = tracker->ordinal;
+    tw_kinds found = 0;
 
-        tracker->ordinal = event->ts_ns == tracker->now_ns ? tracker->ordinal + 1 : 0;
-        tracker->now_ns = event->ts_ns;
-        tracker->roles.items[i] = (struct tw_roles){ .ordinal = tracker->ordinal };
+    for (const struct tw_event *event = batch->events.items; event < end; event++, roles++) {
+        ordinal = event->ts_ns == now_ns ? ordinal + 1 : 0;
+        now_ns = event->ts_ns;
+        found |= TW_KIND(event->kind);
+        *roles = (struct tw_roles){ .ordinal = ordinal };
         if (is_plain_call(event))
-            follow_plain_call(tracker, event, &tracker->roles.items[i]);
+            follow_plain_call(tracker, event, roles);
         else
-            follow(tracker, event, &tracker->roles.items[i]);
+            follow(tracker, event, roles);
     }
+    tracker->now_ns = now_ns;
+    tracker->ordinal = ordinal;
+    *kinds = found;
     return tw_tracker_check(tracker, err) ? tracker->roles.items : NULL;
 }

@@ -8,8 +8,10 @@ struct tw_process_tracker *tw_tracker_create(struct tw_error *err)
     if (!tracker)
         return NULL;
     tracker->now_ns = INT64_MIN;
+    tracker->seen_threads = calloc(SEEN_PLACES, sizeof *tracker->seen_threads);
     /* Number 0 takes the changes meant for a thread or process that is not known. */
-    if (tw_array_push(&tracker->model.threads,
+    if (tracker->seen_threads &&
+        tw_array_push(&tracker->model.threads,
                       (struct tw_thread){ .tid = none, .idle_cpu = TW_NO_CPU }) &&
         tw_array_push(&tracker->model.processes, (struct tw_process){ .pid = none }) &&
         tw_array_extend(&tracker->tracked, 1))
@@ -26,6 +28,7 @@ void tw_tracker_destroy(struct tw_process_tracker *tracker)
     tw_processes_free(&tracker->model);
     free(tracker->tracked.items);
     free(tracker->roles.items);
+    free(tracker->seen_threads);
     tw_map_free(&tracker->living);
     tw_map_free(&tracker->by_pid);
     tw_name_map_free(&tracker->names);

@@ -11,9 +11,11 @@ void tw_tracker_destroy(struct tw_process_tracker *tracker); /* Accepts NULL. */
 
 const struct tw_processes *tw_tracker_processes(const struct tw_process_tracker *tracker);
 
-/* Learns from a batch, and returns the roles of its events, valid until the next call; or NULL. */
+/* Learns from a batch, and returns the roles of its events, valid until the next call; or NULL.
+ * Since it sees every event, it also tells their `kinds`. */
 const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
-                                         const struct tw_batch *batch, struct tw_error *err);
+                                         const struct tw_batch *batch, tw_kinds *kinds,
+                                         struct tw_error *err);
 
 /* Settles the model: every thread then has a process, and a life within `span`. */
 TW_NODISCARD bool tw_tracker_finish(struct tw_process_tracker *tracker, struct tw_range span,

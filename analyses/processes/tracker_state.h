@@ -20,7 +20,7 @@ struct tracked {
     uint8_t forks_seen; /* Which of the two events of one birth; 0 once it has run. */
 };
 
-enum { RECENT_BITS = 11 };
+enum { RECENT_BITS = 11, KERNEL_TIDS = 1 << 22 /* Linux gives out no higher one. */ };
 
 /* A local thread that has been seen, by ids that are numbers. */
 struct recent {
@@ -35,12 +35,17 @@ struct tw_process_tracker {
     struct tw_processes model;
     TW_ARRAY(struct tracked) tracked;
     struct tw_map living, by_pid;
+    /* Living threads that have been seen: the idle ones by CPU, from TW_NO_CPU on, and then the
+     * others by tid. It spares most lookups in `living`. Only the pages in use take memory. */
+    tw_thread_number *seen_threads;
     struct tw_name_map names;
     TW_ARRAY(struct tw_roles) roles;
     int64_t now_ns;
     uint32_t ordinal;
     struct tw_error err;
 };
+
+enum { IDLE_PLACES = TW_MAX_CPUS + 1, SEEN_PLACES = IDLE_PLACES + KERNEL_TIDS };
 
 static inline struct tw_thread *thread_at(struct tw_process_tracker *tracker,
                                           tw_thread_number number)

@@ -41,6 +41,8 @@ static void parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *b
     for (;;) {
         if (usual)
             tw_usual_calls_take(usual, &scanner);
+        const char *separator = scanner.at;
+
         while (tw_scan_next(&scanner) == ',')
             scanner.at++;
         const char *start = scanner.at;
@@ -48,10 +50,13 @@ static void parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *b
         if (start == scanner.end)
             break;
         parser.offset = chunk->offset + (uint64_t)(start - text.data);
-        if (tw_record_scan(&parser.record, &scanner))
-            tw_json_add_record(&parser);
-        else
+        if (!tw_record_scan(&parser.record, &scanner)) {
             pass_damage(&parser, &scanner, start, is_last, &rescan_bytes);
+            continue;
+        }
+        tw_json_add_record(&parser);
+        if (usual && separator > text.data) /* The first lacks its separator. */
+            tw_usual_calls_learn(usual, tw_str_between(separator, scanner.at));
     }
     batch->fields.failed |= parser.record.out_of_memory || parser.key.failed || parser.text.failed;
     tw_record_free(&parser.record);

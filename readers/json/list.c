@@ -3,6 +3,7 @@
  * strings and inner arrays, ",{" can only begin an element. */
 #include "readers/json/list.h"
 
+#include "base/vectors.h"
 #include "readers/json/record.h"
 
 #define PIECE_BYTES TW_KIB(256) /* Skimmed while the cache still holds it. */
@@ -79,7 +80,7 @@ static inline const char *pass_plain(struct place *place, const char *at, const 
 }
 
 /* The bracket that closes the list, or NULL. */
-static const char *skim(struct place *place, struct tw_str text)
+TW_CLONED static const char *skim(struct place *place, struct tw_str text)
 {
     const char *end = tw_str_end(text);
 

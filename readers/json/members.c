@@ -51,7 +51,8 @@ static bool suits_layout(struct tw_str key)
     return key.size && key.size <= LONGEST_LAYOUT_KEY && !names_a_member(key);
 }
 
-void tw_json_spell_layout(struct tw_json_parser *parser, struct tw_json_layout *layout)
+/* Names a layout, and keeps only the arguments that suit one. */
+static void spell_layout(struct tw_json_parser *parser, struct tw_json_layout *layout)
 {
     struct tw_buffer *text = &parser->key;
     size_t count = 0;
@@ -73,6 +74,28 @@ void tw_json_spell_layout(struct tw_json_parser *parser, struct tw_json_layout *
     layout->name = tw_batch_intern(parser->batch, tw_buffer_str(text));
 }
 
+/* The named layout that is like `wanted`, but perhaps for its last arguments. */
+static inline const struct tw_json_layout *find_layout(struct tw_json_parser *parser,
+                                                       const struct tw_json_layout *wanted)
+{
+    size_t place = (uint8_t)wanted->phase;
+
+    for (size_t i = 0; i < wanted->arg_count; i++)
+        place += wanted->arg_keys[i].size * 5;
+    struct tw_json_layout *known = &parser->layouts[place % TW_KNOWN_LAYOUTS];
+    bool same = known->phase == wanted->phase && known->has_category == wanted->has_category &&
+                known->has_duration == wanted->has_duration &&
+                known->arg_count == wanted->arg_count;
+
+    for (size_t i = 0; same && i < wanted->arg_count; i++)
+        same = tw_same_short_text(known->arg_keys[i], wanted->arg_keys[i]);
+    if (TW_UNLIKELY(!same)) {
+        *known = *wanted;
+        spell_layout(parser, known);
+    }
+    return known;
+}
+
 /* The phase, the category, the duration and the first integer arguments take no room beyond the
  * event's slots. */
 static inline const struct tw_json_layout *fill_slots(struct tw_json_parser *parser,
@@ -91,7 +114,7 @@ static inline const struct tw_json_layout *fill_slots(struct tw_json_parser *par
          tw_plain_integer(args->items[i].value.text, &event->slot.number[TW_FIRST_ARG_SLOT + i]);
          i++)
         wanted.arg_keys[wanted.arg_count++] = args->items[i].key.text;
-    const struct tw_json_layout *known = tw_json_find_layout(parser, &wanted);
+    const struct tw_json_layout *known = find_layout(parser, &wanted);
 
     if (known->has_category)
         event->slot.name[TW_CATEGORY_SLOT] = parser->category.name;

@@ -60,8 +60,8 @@ static void add_metadata(struct tw_json_parser *parser)
         tw_str_to_int(tw_json_arg(parser, "sort_index")->text, &event->info.sort_index);
 }
 
-/* What PyTorch's profiler calls work on a GPU. Old versions use capitals. */
-static bool is_gpu_category(struct tw_str category)
+/* Old versions use capitals. */
+bool tw_json_is_gpu_category(struct tw_str category)
 {
     static const struct tw_str known[] = {
         TW_STR_INIT("kernel"),     TW_STR_INIT("gpu_memcpy"),
@@ -77,7 +77,7 @@ static bool is_gpu_category(struct tw_str category)
     return false;
 }
 
-void tw_json_follow_category(struct tw_json_parser *parser)
+static void follow_category(struct tw_json_parser *parser)
 {
     const struct tw_token *token = &parser->record.cat;
     struct tw_str spelling = tw_token_is_set(token) ? token->text : TW_STR("");
@@ -86,7 +86,7 @@ void tw_json_follow_category(struct tw_json_parser *parser)
         return;
     parser->category.spelling = spelling;
     parser->category.name = spelling.size ? tw_json_intern(parser, token) : TW_NO_NAME;
-    parser->category.may_be_gpu = is_gpu_category(spelling);
+    parser->category.may_be_gpu = tw_json_is_gpu_category(spelling);
 }
 
 /* Annotations name no device, but stand in the process whose pid is the device's number. */
@@ -201,12 +201,12 @@ static inline void add_event(struct tw_json_parser *parser, char phase)
     bool is_timed = follow_time(parser);
     bool is_end = phase == 'E' || phase == 'e' || phase == 'F';
     tw_name name = tw_token_is_set(&record->name) ? tw_json_intern(parser, &record->name) : 0;
-    struct tw_event *event = tw_batch_add(
-        parser->batch, parser->ts_ns,
-        name ? name : tw_batch_constant(parser->batch, is_end ? TW_UNNAMED_END : "unknown"));
+    struct tw_event *event =
+        tw_batch_add(parser->batch, parser->ts_ns,
+                     name ? name : tw_batch_constant(parser->batch, is_end ? "exit" : "unknown"));
 
     set_thread(parser, event);
-    tw_json_follow_category(parser);
+    follow_category(parser);
     event->slot.name[0] = is_end ? name : event->name; /* The `name` of every kind. */
     if (is_timed)
         give_meaning(parser, event, phase);

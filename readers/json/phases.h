@@ -3,10 +3,8 @@
 
 #include "readers/json/parser.h"
 
-#define TW_UNNAMED_END "exit"
-
-/* Makes the record's category the parser's latest. */
-void tw_json_follow_category(struct tw_json_parser *parser);
+/* Whether it is what PyTorch's profiler calls work on a GPU. */
+bool tw_json_is_gpu_category(struct tw_str category);
 
 /* Adds the events of the parser's record to its batch. A record that has a phase other than M
  * always gives exactly one that is counted, however little of it can be used. */

@@ -2,14 +2,9 @@
  * zero byte, so the scanner's padding covers every load. */
 #include "readers/json/usual.h"
 
-#ifdef __x86_64__
+#include "readers/json/forms.h"
 
-#include "base/vectors.h"
-#include "readers/json/members.h"
-#include "readers/json/phases.h"
-
-enum { LANES = 32, NAME_BITS = 11, MOST_DIGITS = 15, LONGEST_PAUSE = 64 };
-enum { ABSENT = -1 };
+enum { NAME_BITS = 11, CATEGORY_BITS = 8 };
 
 struct known_name {
     const char *text; /* Where it was first seen. */
@@ -19,76 +14,36 @@ struct known_name {
 
 struct tw_usual_calls {
     struct tw_json_parser *parser;
-    unsigned pause, paused; /* In a trace of other elements, ever fewer are tried. */
-    struct known_name names[1 << NAME_BITS];
+    struct tw_forms forms;
+    struct known_name names[1 << NAME_BITS], categories[1 << CATEGORY_BITS];
 };
 
-struct call {
-    struct tw_str name, category;
-    int64_t pid, tid, ts_ns, duration_ns; /* None is negative, unless ABSENT. */
-    int64_t args[TW_SLOT_ARGS];
-    struct tw_json_layout layout;
-};
-
-TW_INLINED bool same_bytes(const char *one, const char *other, size_t size)
+void tw_usual_calls_learn(struct tw_usual_calls *usual, struct tw_str element)
 {
-    return size <= LANES ? !_bzhi_u32(tw_vector_differences(one, other), (unsigned)size)
-                         : memcmp(one, other, size) == 0;
+    tw_forms_learn(&usual->forms, usual->parser, element);
 }
 
-TW_INLINED void pass_space(const char **at)
-{
-    while (TW_UNLIKELY((uint8_t)(*at)[0] <= ' ') && tw_is_json_space(**at))
-        ++*at;
-}
+#ifdef __x86_64__
 
-TW_INLINED bool take_char(const char **at, char c)
-{
-    if (TW_UNLIKELY(**at != c)) {
-        pass_space(at);
-        if (**at != c)
-            return false;
-    }
-    ++*at;
-    return true;
-}
+#include "base/vectors.h"
+#include "readers/json/phases.h"
 
-/* A string with something in it, and no escapes. */
-TW_INLINED bool take_string(const char **at, struct tw_str *text)
-{
-    if (!take_char(at, '"'))
-        return false;
-    const char *end = *at;
-    unsigned stops;
-
-    for (;; end += LANES) {
-        __m256i bytes = tw_vector_at(end);
-
-        stops = tw_vector_where(bytes, '"') | tw_vector_where(bytes, '\\') |
-                tw_vector_where(bytes, '\0');
-        if (!TW_UNLIKELY(!stops))
-            break;
-    }
-    end += _tzcnt_u32(stops);
-    *text = tw_str_between(*at, end);
-    *at = end + 1;
-    return *end == '"' && text->size;
-}
+enum { LANES = 32, MOST_DIGITS = 15 };
 
 /* Takes 1 to MOST_DIGITS digits, and returns how many; otherwise 0. */
 TW_INLINED size_t take_digits(const char **at, int64_t *value)
 {
+    /* From any place, the shuffle that moves so many bytes to the end of a vector of zeros. */
+    static const int8_t to_end[32] = { -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+                                       -1, -1, -1, -1, -1, 0,  1,  2,  3,  4,  5,
+                                       6,  7,  8,  9,  10, 11, 12, 13, 14, 15 };
     __m128i digits = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)*at), _mm_set1_epi8('0'));
     size_t count =
         _tzcnt_u32((unsigned)_mm_movemask_epi8(_mm_adds_epu8(digits, _mm_set1_epi8(0x80 - 10))));
 
-    if (TW_UNLIKELY(count > MOST_DIGITS))
+    if (TW_UNLIKELY(count - 1 >= MOST_DIGITS))
         return 0;
-    /* Moves them to the end of the vector. A negative index gives a zero. */
-    digits =
-        _mm_shuffle_epi8(digits, _mm_add_epi8(_mm_set1_epi8((char)count),
-                                              _mm_setr_epi8(-16, -15, -14, -13, -12, -11, -10, -9,
-                                                            -8, -7, -6, -5, -4, -3, -2, -1)));
+    digits = _mm_shuffle_epi8(digits, _mm_loadu_si128((const __m128i *)&to_end[count]));
     __m128i twos = _mm_maddubs_epi16(digits, _mm_set1_epi16(1 << 8 | 10));
     __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(1 << 16 | 100));
     uint64_t eights = (uint64_t)_mm_cvtsi128_si64(
@@ -101,7 +56,6 @@ TW_INLINED size_t take_digits(const char **at, int64_t *value)
 
 TW_INLINED bool take_integer(const char **at, int64_t *value)
 {
-    pass_space(at);
     bool leads_with_zero = **at == '0';
     size_t count = take_digits(at, value);
 
@@ -110,193 +64,141 @@ TW_INLINED bool take_integer(const char **at, int64_t *value)
 
 TW_INLINED bool take_micros(const char **at, int64_t *ns)
 {
-    pass_space(at);
     if (!take_digits(at, ns))
         return false;
     *ns *= 1000;
     if (**at != '.')
         return true;
-    ++*at;
-    for (int64_t unit_ns = 100; unit_ns; unit_ns /= 10) {
-        if (TW_UNLIKELY(!tw_is_digit(**at)))
-            return true;
-        *ns += (*(*at)++ - '0') * unit_ns;
-    }
-    while (TW_UNLIKELY(tw_is_digit(**at)))
+    uint64_t digits = tw_load32(++*at) ^ 0x30303030;
+    unsigned bits = _tzcnt_u64(~UINT64_C(0xffffff) | ((digits | (digits + 0x060606)) & 0xf0f0f0));
+
+    digits = _bzhi_u64(digits, bits & ~7U);
+    *ns += (int64_t)((digits * (10 << 8 | 1) >> 8 & 0xff) * 10 + (digits >> 16));
+    for (*at += bits / 8; TW_UNLIKELY(tw_is_digit(**at));)
         ++*at;
     return true;
 }
 
-TW_INLINED bool take_phase(const char **at, char *phase)
+/* The size of the string from `at` on, if it has no escapes; otherwise 0. */
+TW_INLINED size_t measure_string(const char *at)
 {
-    if (!take_char(at, '"') || !**at || (*at)[1] != '"')
-        return false;
-    *phase = **at;
-    *at += 2;
-    return *phase != '"' && *phase != '\\';
+    for (size_t size = 0;; size += LANES) {
+        __m256i bytes = tw_vector_at(at + size);
+        unsigned stops = tw_vector_where(bytes, '"') | tw_vector_where(bytes, '\\') |
+                         tw_vector_where(bytes, '\0');
+
+        if (stops)
+            return at[size + _tzcnt_u32(stops)] == '"' ? size + _tzcnt_u32(stops) : 0;
+    }
 }
 
-TW_INLINED bool take_args(const char **at, struct call *call)
+/* It may look at the eight bytes before a short name, where its key is. */
+TW_INLINED size_t spread(const char *at, size_t size, unsigned bits)
 {
-    struct tw_json_layout *layout = &call->layout;
+    uint64_t first = _bzhi_u64(tw_load64(at), 8 * (unsigned)TW_MIN(size, 8));
 
-    if (!take_char(at, '{'))
-        return false;
-    if (**at == '}')
-        return take_char(at, '}');
-    do {
-        size_t i = layout->arg_count++;
+    return (first * TW_HASH_STABLE + tw_load64(at + size - 8)) * TW_HASH_STABLE >> (64 - bits);
+}
 
-        if (i == TW_SLOT_ARGS || !take_string(at, &layout->arg_keys[i]) || !take_char(at, ':') ||
-            !take_integer(at, &call->args[i]))
+/* For a name that is long, new, or not in the first of its two places. NULL if it is not usual. */
+TW_VECTORED __attribute__((noinline)) static const struct known_name *
+find_name(struct tw_usual_calls *usual, const char *at, bool is_category)
+{
+    struct tw_str text = { at, measure_string(at) };
+
+    if (!text.size || (is_category && tw_json_is_gpu_category(text)))
+        return NULL;
+    struct known_name *table = is_category ? usual->categories : usual->names;
+    size_t place = spread(at, text.size, is_category ? CATEGORY_BITS : NAME_BITS);
+
+    for (size_t turn = 0; turn < 2 && table[place].text; turn++, place ^= 1) {
+        if (tw_str_equal((struct tw_str){ table[place].text, table[place].size }, text))
+            return &table[place];
+    }
+    table[place] =
+        (struct known_name){ at, (uint32_t)text.size, tw_batch_intern(usual->parser->batch, text) };
+    return &table[place];
+}
+
+TW_INLINED bool take_name(struct tw_usual_calls *usual, const char **at, bool is_category,
+                          tw_name *name)
+{
+    __m256i bytes = tw_vector_at(*at);
+    unsigned size = _tzcnt_u32(tw_vector_where(bytes, '"'));
+    const struct known_name *known = is_category
+                                         ? &usual->categories[spread(*at, size, CATEGORY_BITS)]
+                                         : &usual->names[spread(*at, size, NAME_BITS)];
+
+    if (TW_UNLIKELY(size - 1 >= LANES - 1 || known->size != size ||
+                    _bzhi_u32(tw_vector_differences(known->text, *at), size))) {
+        known = find_name(usual, *at, is_category);
+        if (!known)
             return false;
-    } while (**at != '}' && take_char(at, ','));
-    return take_char(at, '}');
-}
-
-/* `key` is padded with zeros to eight bytes. */
-TW_INLINED bool take_key(const char **at, const char *key)
-{
-    size_t size = strlen(key);
-
-    if (_bzhi_u64(tw_load64(*at), 8 * (unsigned)size) != tw_load64(key))
-        return false;
+        size = known->size;
+    }
+    *name = known->name;
     *at += size;
     return true;
 }
 
-/* Moves to the next key, or to the closing brace. */
-TW_INLINED bool end_member(const char **at)
+/* Fills the zeroed `event` with the values of an element, and returns its last step; or NULL. */
+TW_INLINED const struct tw_form_step *take_values(struct tw_usual_calls *usual, const char **at,
+                                                  struct tw_event *event)
 {
-    if (**at == '}')
-        return true;
-    if (TW_UNLIKELY(!take_char(at, ',')))
-        return **at == '}';
-    pass_space(at);
-    return true;
-}
+    for (const struct tw_form_step *step = usual->forms.first; step;) {
+        if (TW_UNLIKELY(tw_vector_differences(step->text, *at) & step->text_bits)) {
+            step = step->other;
+            continue;
+        }
+        void *value = (char *)event + step->place;
+        bool ok = true;
 
-/* Takes whichever members come next in this order, which is a common one. False at a fault. */
-TW_INLINED bool take_some_members(const char **at, struct call *call)
-{
-#define MEMBER(key, takes_value)                                                                   \
-    (!take_key(at, "\"" key "\":\0\0\0") || !TW_UNLIKELY(!(takes_value) || !end_member(at)))
-    return MEMBER("ph", take_phase(at, &call->layout.phase)) &&
-           MEMBER("cat", take_string(at, &call->category)) &&
-           MEMBER("name", take_string(at, &call->name)) &&
-           MEMBER("pid", take_integer(at, &call->pid)) &&
-           MEMBER("tid", take_integer(at, &call->tid)) &&
-           MEMBER("ts", take_micros(at, &call->ts_ns)) &&
-           MEMBER("dur", take_micros(at, &call->duration_ns)) &&
-           MEMBER("args", take_args(at, call));
-#undef MEMBER
-}
-
-/* Returns the element's end, or NULL. */
-TW_INLINED const char *take_call(const char *at, struct call *call)
-{
-    call->name.size = call->category.size = call->layout.arg_count = 0;
-    call->pid = call->args[0] = call->args[1] = 0;
-    call->tid = call->ts_ns = call->duration_ns = ABSENT;
-    call->layout.phase = '\0';
-    if (!take_char(&at, '{'))
-        return NULL;
-    pass_space(&at);
-    for (const char *before = NULL; at != before;) {
-        before = at;
-        if (!take_some_members(&at, call))
-            return NULL;
-        if (!TW_UNLIKELY(*at != '}'))
-            return at + 1;
+        *at += step->size;
+        if (step->value == TW_FORM_INTEGER)
+            ok = take_integer(at, value);
+        else if (step->value == TW_FORM_MICROS)
+            ok = take_micros(at, value);
+        else if (step->value == TW_FORM_END)
+            return step;
+        else if (step->value == TW_FORM_NAME)
+            ok = take_name(usual, at, false, value);
+        else if (step->value == TW_FORM_CATEGORY)
+            ok = take_name(usual, at, true, value);
+        if (TW_UNLIKELY(!ok))
+            break;
+        step = step->next;
     }
     return NULL;
 }
 
-/* It may look at the eight bytes before a short name, where its key is. */
-TW_INLINED tw_name name_of(struct tw_usual_calls *usual, struct tw_str text)
-{
-    uint64_t last = tw_load64(tw_str_end(text) - 8);
-    uint64_t first = text.size < 8 ? 0 : tw_load64(text.data);
-    struct known_name *known =
-        &usual->names[(first * TW_HASH_STABLE + last) * TW_HASH_STABLE >> (64 - NAME_BITS)];
-
-    if (TW_UNLIKELY(known->size != text.size || !same_bytes(known->text, text.data, text.size)))
-        *known = (struct known_name){ text.data, (uint32_t)text.size,
-                                      tw_batch_intern(usual->parser->batch, text) };
-    return known->name;
-}
-
-TW_INLINED bool follow_category(struct tw_json_parser *parser, struct tw_str category)
-{
-    struct tw_str latest = parser->category.spelling;
-
-    if (TW_UNLIKELY(category.size != latest.size ||
-                    (latest.size && !same_bytes(category.data, latest.data, latest.size)))) {
-        parser->record.cat =
-            category.size ? (struct tw_token){ category, TW_TOKEN_STRING } : TW_NO_TOKEN;
-        tw_json_follow_category(parser);
-    }
-    return !parser->category.may_be_gpu;
-}
-
-/* Inlined, it would lie behind so many branches that the compiler took it for rare. */
-TW_VECTORED __attribute__((noinline)) static bool add_call(struct tw_usual_calls *usual,
-                                                           struct call *call)
-{
-    static const uint8_t kinds[UINT8_MAX + 1] = {
-        ['B'] = TW_EVENT_CALL_BEGIN, ['E'] = TW_EVENT_CALL_END, ['X'] = TW_EVENT_CALL_COMPLETE
-    };
-    struct tw_json_parser *parser = usual->parser;
-    uint8_t kind = kinds[(uint8_t)call->layout.phase];
-
-    call->layout.has_duration = call->duration_ns != ABSENT;
-    call->layout.has_category = call->category.size;
-    if (!kind || call->ts_ns == ABSENT ||
-        call->layout.has_duration != (kind == TW_EVENT_CALL_COMPLETE) ||
-        (!call->name.size && kind != TW_EVENT_CALL_END))
-        return false;
-    tw_name name = call->name.size ? name_of(usual, call->name) : TW_NO_NAME;
-    tw_name shown = name ? name : tw_batch_constant(parser->batch, TW_UNNAMED_END);
-
-    if (!follow_category(parser, call->category))
-        return false;
-    const struct tw_json_layout *layout = tw_json_find_layout(parser, &call->layout);
-
-    if (layout->arg_count != call->layout.arg_count)
-        return false;
-    struct tw_event *event = tw_batch_add(parser->batch, call->ts_ns, shown);
-
-    event->kind = kind;
-    event->flags = TW_EVENT_LOCAL_TID;
-    event->layout = layout->name;
-    event->pid = call->pid;
-    event->tid = call->tid == ABSENT ? call->pid : call->tid;
-    event->call.name = name;
-    event->call.duration_ns = TW_MAX(call->duration_ns, 0);
-    event->slot.name[TW_CATEGORY_SLOT] = parser->category.name;
-    for (size_t i = 0; i < TW_SLOT_ARGS; i++)
-        event->slot.number[TW_FIRST_ARG_SLOT + i] = call->args[i];
-    parser->ts_ns = call->ts_ns;
-    return true;
-}
-
 TW_VECTORED void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_scanner *scanner)
 {
+    struct tw_batch *batch = usual->parser->batch;
+    const size_t count_before = batch->events.count;
     const char *at = scanner->at;
-    struct call call = { 0 };
 
-    if (!usual->parser->has_time || usual->paused++ < usual->pause)
-        return;
-    for (const char *next = at;; at = next) {
-        next += *next == ',';
-        next += *next == '\n';
-        next = take_call(next, &call);
-        if (!next || !add_call(usual, &call))
+    while (usual->forms.first && tw_array_reserve(&batch->events, batch->events.count + 1)) {
+        struct tw_event *event = &batch->events.items[batch->events.count];
+
+        for (size_t i = 0; i < sizeof *event / LANES; i++)
+            _mm256_storeu_si256((__m256i *)event + i, _mm256_setzero_si256());
+        const struct tw_form_step *end = take_values(usual, &at, event);
+
+        if (!end)
             break;
+        if (!end->has_tid)
+            event->tid = event->pid;
+        event->name = end->name | event->call.name;
+        event->layout = end->layout;
+        event->fields_at = (uint32_t)batch->fields.size;
+        event->flags = TW_EVENT_LOCAL_TID;
+        event->cpu = TW_NO_CPU;
+        event->kind = end->kind;
+        batch->events.count++;
+        scanner->at = at;
     }
-    usual->pause = at == scanner->at ? TW_MIN(usual->pause + 1, LONGEST_PAUSE) : 0;
-    usual->paused = 0;
-    scanner->at = at;
+    if (batch->events.count > count_before)
+        usual->parser->ts_ns = tw_array_last(&batch->events)->ts_ns;
 }
 
 struct tw_usual_calls *tw_usual_calls_create(struct tw_json_parser *parser)

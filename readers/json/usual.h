@@ -1,6 +1,6 @@
-/* A shortcut, in AVX2, through the elements that make up nearly all of a large trace: calls whose
- * members all fit in an event's slots. It gives exactly what record.h and phases.h would, and
- * leaves any other element to them. */
+/* A shortcut, in AVX2, through the elements that make up nearly all of a large trace: calls of a
+ * form that has been seen before. It gives exactly what record.h and phases.h would, and leaves any
+ * other element to them. */
 #pragma once
 
 #include "readers/json/parser.h"
@@ -11,6 +11,9 @@ struct tw_usual_calls;
  * Release it with free(). */
 struct tw_usual_calls *tw_usual_calls_create(struct tw_json_parser *parser);
 
-/* Takes elements from the scanner, which stands between two, for as long as they are usual, and
- * adds their events to the parser's batch. */
+/* Shows it the element that the parser has just taken, from the end of the one before. */
+void tw_usual_calls_learn(struct tw_usual_calls *usual, struct tw_str element);
+
+/* Takes elements from the scanner, which stands at the end of one, for as long as they are usual,
+ * and adds their events to the parser's batch. */
 void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_scanner *scanner);

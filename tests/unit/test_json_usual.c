@@ -5,7 +5,7 @@
 #include "tests/unit/batches.h"
 #include "tests/unit/support.h"
 
-enum { USUAL_ELEMENTS = 6 };
+enum { USUAL_ELEMENTS = 7 };
 
 /* The usual ones come first. */
 static const char *const elements[] = {
@@ -18,6 +18,7 @@ static const char *const elements[] = {
     "\"dur\": 0.05, \"tid\": 4, \"args\": {}}",
     "{\n  \"ph\":\"E\" ,\n  \"name\":\"null\",\"cat\":\"other\",\"ts\":1,\"ts\":2\n}",
     "{\"ph\":\"B\",\"name\":\"a name that is longer than one vector, by some day\",\"ts\":3}",
+    "{\"ph\":\"E\",\"ts\":4.25,\"args\":{\"a_key_that_is_longer_than_one_vector\":5}}",
     "{\"ph\":\"X\",\"cat\":\"kernel\",\"name\":\"f\",\"ts\":1,\"dur\":2,\"args\":{\"device\":1}}",
     "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":1,\"pid\":2}}",
     "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":1,\"b\":2,\"c\":3}}",
@@ -71,8 +72,9 @@ static void both_paths_give_the_same_batch_however_elements_are_damaged(void **u
     for (uint64_t round = 0, seed = 1; round < 40; round++) {
         struct tw_chunk chunk = { 0 };
 
-        for (int i = 0; i < 4000; i++)
-            add_element(&chunk.bytes, &seed, round > 0);
+        /* Sound forms are learned first, or damaged ones might take all the room. */
+        for (uint64_t i = 0; i < 4000; i++)
+            add_element(&chunk.bytes, &seed, round > 0 && i >= round % 2 * 100);
         check_both_paths(&chunk);
     }
 }
@@ -84,34 +86,49 @@ static void both_paths_give_the_same_batch_wherever_the_text_ends(void **unused)
         for (int size = 0; size <= (int)strlen(elements[i]); size++) {
             struct tw_chunk chunk = { 0 };
 
-            tw_buffer_printf(&chunk.bytes, "%s,%.*s", elements[i], size, elements[i]);
+            tw_buffer_printf(&chunk.bytes, "%s,%s,%.*s", elements[i], elements[i], size,
+                             elements[i]);
             check_both_paths(&chunk);
         }
     }
 }
 
-static void the_shortcut_takes_usual_elements(void **unused)
+/* Whether, once it has seen the element, the shortcut takes it a second time. */
+static bool is_learned(const char *element)
 {
     struct tw_batch batch = { 0 };
-    struct tw_json_parser parser = { .batch = &batch, .has_time = true };
+    struct tw_json_parser parser = { .batch = &batch };
     struct tw_usual_calls *usual = tw_usual_calls_create(&parser);
     struct tw_buffer text = { 0 };
     struct tw_error err;
 
-    (void)unused;
     if (!usual)
         skip();
-    for (size_t i = 0; i < TW_ARRAY_LEN(elements); i++)
-        tw_buffer_printf(&text, "%s, ", elements[i]);
+    tw_buffer_printf(&text, " %s %s", element, element);
     assert_ok(tw_scanner_pad(&text, &err), &err);
     struct tw_scanner scanner = tw_scanner_of(tw_buffer_str(&text));
 
+    assert_true(tw_record_scan(&parser.record, &scanner));
+    tw_json_add_record(&parser);
+    tw_usual_calls_learn(usual, tw_str_between((const char *)text.data, scanner.at));
     tw_usual_calls_take(usual, &scanner);
-    assert_int_equal(batch.events.count, USUAL_ELEMENTS);
+    bool took_it = scanner.at == scanner.end;
+
+    assert_int_equal(batch.events.count, 1 + took_it);
     free(usual);
+    tw_record_free(&parser.record);
     tw_buffer_free(&parser.key);
+    tw_buffer_free(&parser.text);
     tw_batch_free(&batch);
     tw_buffer_free(&text);
+    return took_it;
+}
+
+static void the_shortcut_takes_usual_elements_and_no_others(void **unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < TW_ARRAY_LEN(elements); i++)
+        assert_int_equal(is_learned(elements[i]), i < USUAL_ELEMENTS);
 }
 
 int main(void)
@@ -119,7 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_paths_give_the_same_batch_however_elements_are_damaged),
         cmocka_unit_test(both_paths_give_the_same_batch_wherever_the_text_ends),
-        cmocka_unit_test(the_shortcut_takes_usual_elements),
+        cmocka_unit_test(the_shortcut_takes_usual_elements_and_no_others),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
+#include <stdlib.h>
+
 #include "base/packing.h"
-#include "base/prefixed.h"
 #include "tests/unit/support.h"
 
 static uint64_t random_bits(uint64_t *seed, unsigned width)
@@ -11,66 +12,66 @@ static uint64_t random_bits(uint64_t *seed, unsigned width)
     return width ? word >> (64 - width) : 0;
 }
 
-static void check_pack(const int64_t *numbers, size_t count, size_t most_bytes)
+static void check_pack(const uint64_t *numbers, size_t count, size_t most_bytes)
 {
     struct tw_buffer bytes = { 0 };
-    int64_t copy[TW_PACK_NUMBERS];
+    uint64_t copy[TW_PACK_NUMBERS];
 
-    tw_pack(numbers, count, &bytes);
+    tw_pack_wide(numbers, count, &bytes);
     assert_in_range(bytes.size, 2, most_bytes);
-    tw_pack_end(&bytes);
+    /* Of the exact size, so that a sanitizer sees any read past the end. */
+    bytes.data = realloc(bytes.data, bytes.size);
     struct tw_decoder in = tw_buffer_decoder(&bytes);
 
-    tw_unpack(&in, copy, count);
-    assert_false(in.failed);
+    tw_unpack_wide(&in, copy, count);
+    assert_true(!in.failed && !tw_decoder_left(&in));
     assert_memory_equal(copy, numbers, count * sizeof *copy);
     bytes.size--;
     in = tw_buffer_decoder(&bytes);
-    tw_unpack(&in, copy, count);
+    tw_unpack_wide(&in, copy, count);
     assert_true(in.failed);
     tw_buffer_free(&bytes);
 }
 
 static void packs_of_any_width_come_back_and_take_only_that_width(void **unused)
 {
-    int64_t numbers[TW_PACK_NUMBERS];
+    static const uint64_t units[] = { 1, 16, 125, 1000 };
+    uint64_t numbers[TW_PACK_NUMBERS];
     uint64_t seed = 1;
 
     (void)unused;
     for (unsigned width = 0; width <= 64; width++) {
-        for (size_t count = 1; count <= TW_PACK_NUMBERS; count += 51) {
-            uint64_t unit = count % 2 && width < 50 ? 1000 : 1;
+        for (size_t count = 1; count <= TW_PACK_NUMBERS; count += 7) {
+            uint64_t unit = width <= 20 ? units[count % TW_ARRAY_LEN(units)] : 1;
 
             for (size_t i = 0; i < count; i++)
-                numbers[i] = tw_advance(-77, random_bits(&seed, width) * unit);
-            check_pack(numbers, count, 12 + count * (width > 56 ? 64 : width) / 8);
+                numbers[i] = (width < 31 ? 77 : 0) + random_bits(&seed, width) * unit;
+            check_pack(numbers, count, 14 + TW_PACK_ROOM(count) * width / 8);
         }
     }
 }
 
-static void prefixed_numbers_come_back_and_fail_if_cut(void **unused)
+/* Builds with a sanitizer run other code for packs, which must store the same. */
+static void a_pack_has_the_bytes_that_its_format_describes(void **unused)
 {
-    (void)unused;
-    for (unsigned bit = 0; bit < 64; bit++) {
-        for (uint64_t value = (UINT64_C(1) << bit) - 1; value <= UINT64_C(1) << bit; value++) {
-            uint8_t bytes[TW_PREFIXED_BYTES], varint[TW_VARINT_MAX_BYTES];
-            const uint8_t *end = tw_prefixed_put(bytes, value);
-            struct tw_decoder whole = { bytes, end }, cut = { bytes, end - 1 };
+    static const uint8_t wanted[] = { 0xc3, 0x09, 0x83, 0x88, 0xc6, 0xfa };
+    uint32_t numbers[TW_PACK_LANES];
+    struct tw_buffer bytes = { 0 };
 
-            assert_true(end - bytes <= tw_varint_put(varint, value) - varint);
-            assert_int_equal(tw_decode_prefixed(&whole), value);
-            assert_true(whole.at == end && !whole.failed);
-            assert_int_equal(tw_decode_prefixed(&cut), 0);
-            assert_true(cut.failed);
-        }
-    }
+    (void)unused;
+    for (uint32_t i = 0; i < TW_PACK_LANES; i++)
+        numbers[i] = i * 1000 - 5;
+    tw_pack(numbers, TW_PACK_LANES, &bytes);
+    assert_int_equal(bytes.size, sizeof wanted);
+    assert_memory_equal(bytes.data, wanted, sizeof wanted);
+    tw_buffer_free(&bytes);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packs_of_any_width_come_back_and_take_only_that_width),
-        cmocka_unit_test(prefixed_numbers_come_back_and_fail_if_cut),
+        cmocka_unit_test(a_pack_has_the_bytes_that_its_format_describes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
