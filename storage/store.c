@@ -11,11 +11,12 @@
 #include "base/array.h"
 #include "base/checksum.h"
 #include "base/files.h"
+#include "base/syncer.h"
 #include "storage/appender.h"
 #include "storage/descriptor_vfs.h"
 #include "storage/shortcut.h"
 
-#define WRITEBACK_BYTES TW_MIB(8)
+#define UNSYNCED_BYTES TW_MIB(8)
 
 /* No journal and no locks: one writer, and a file that only gets its name once it is whole. */
 static const char lockless_vfs[] = "unix-none";
@@ -42,7 +43,8 @@ struct tw_store {
     char *temporary_path; /* NULL once committed or abandoned. */
     int fd;
     tw_block_id last_id;
-    size_t unwritten_bytes;
+    struct tw_syncer syncer;
+    size_t unsynced_bytes;
     bool is_read_only;
     atomic_bool is_damaged;
 };
@@ -242,6 +244,7 @@ void tw_store_close(struct tw_store *store)
         free(store->parts.items[i].name);
     free(store->parts.items);
     tw_shortcut_destroy(store->shortcut);
+    tw_syncer_wait(&store->syncer);
     tw_close(store->fd);
     tw_store_abandon(store);
     pthread_mutex_destroy(&store->lock);
@@ -295,7 +298,8 @@ bool tw_store_commit(struct tw_store *store, struct tw_error *err)
     snprintf(sql, sizeof sql, "PRAGMA user_version = %d; COMMIT", (int)seal);
     if (sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
         return fail_sqlite(store, "write", err);
-    if (fsync(store->fd) != 0 || rename(store->temporary_path, store->path) != 0)
+    if (!tw_syncer_wait(&store->syncer) || fsync(store->fd) != 0 ||
+        rename(store->temporary_path, store->path) != 0)
         return tw_fail_errno(err, TW_ERR_IO, "cannot write the index '%s'", store->path);
     free(store->temporary_path);
     store->temporary_path = NULL;
@@ -317,12 +321,10 @@ tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct 
         fail_appender(store, "write", err);
         id = TW_NO_BLOCK;
     }
-    /* Writing back as we go leaves the final sync little to wait for. */
-    store->unwritten_bytes += bytes.size;
-    if (store->unwritten_bytes > WRITEBACK_BYTES && store->temporary_path) {
-        sync_file_range(store->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-        store->unwritten_bytes = 0;
-    }
+    store->unsynced_bytes += bytes.size;
+    if (store->unsynced_bytes > UNSYNCED_BYTES && store->temporary_path &&
+        tw_syncer_start(&store->syncer, store->fd))
+        store->unsynced_bytes = 0;
     pthread_mutex_unlock(&store->lock);
     return id;
 }
