@@ -69,7 +69,7 @@ TW_NODISCARD bool tw_name_map_bind(struct tw_name_map *map, const struct tw_name
 void tw_name_map_free(struct tw_name_map *map);
 
 /* For tw_name_map_get(). */
-__attribute__((noinline)) tw_name tw_name_map_add(struct tw_name_map *map, tw_name name);
+TW_RARE tw_name tw_name_map_add(struct tw_name_map *map, tw_name name);
 
 static inline tw_name tw_name_map_get(struct tw_name_map *map, tw_name name)
 {

@@ -121,11 +121,11 @@ bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
                      const atomic_bool *cancel, struct tw_error *err)
 {
     size_t wanted = TW_MIN(TW_MAX(threads, 1), TW_PIPELINE_MAX_THREADS);
-    size_t slot_limit = pipeline->slot_limit ? pipeline->slot_limit : TW_PIPELINE_MAX_SLOTS;
+    size_t slot_count = pipeline->slot_count ? pipeline->slot_count : 2 * wanted + 2;
     struct run run = { .stages = pipeline,
                        .cancel = cancel,
                        .err = err,
-                       .slot_count = wanted == 1 ? 1 : TW_MIN(2 * wanted + 2, slot_limit),
+                       .slot_count = wanted == 1 ? 1 : TW_MIN(slot_count, TW_PIPELINE_MAX_SLOTS),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER };
     pthread_t helpers[TW_PIPELINE_MAX_THREADS];

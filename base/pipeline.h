@@ -19,7 +19,9 @@ struct tw_pipeline {
      * `part_count`, many at a time. */
     bool (*consume_part)(void *context, size_t slot, size_t part, struct tw_error *err);
     size_t part_count;
-    size_t slot_limit; /* For large items. Unless it is 0, all slots are numbered below it. */
+    /* How many items may be under way: few if they are large, many if their cost is uneven. With 0
+     * it goes by the number of threads. */
+    size_t slot_count;
 };
 
 /* Uses the calling thread and up to `threads - 1` more. Stops at the first failure. */

@@ -13,7 +13,7 @@ enum {
     SEGMENTS_PER_SUM = 12,
     SEGMENTS_PER_DURATION_COUNT = 3,
     MAX_SUMMARY_ITEMS = 1 << 17,
-    WINDOWS = 2, /* One is read while the other is summed. */
+    WINDOWS = 3, /* One each to be read, sliced and summed. */
 };
 
 struct run {
@@ -267,7 +267,7 @@ bool tw_digest_build(const struct tw_lane_set *lanes, struct tw_store *store, co
     builder->step_bits = tw_duration_step_bits(lanes->longest_ns);
     builder->reader = tw_window_reader_of(lanes, cancel);
     const struct tw_pipeline stages = { builder, read_window, slice_window, cut_window,
-                                        .slot_limit = WINDOWS };
+                                        .slot_count = WINDOWS };
     bool ok = tw_pipeline_run(&stages, threads, cancel, err) && close_all(builder, err) &&
               save(builder, part, err);
 

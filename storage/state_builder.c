@@ -165,8 +165,8 @@ static void fail_backwards(struct tw_state_builder *state, const struct attribut
                  ts_ns);
 }
 
-__attribute__((noinline)) static bool
-end_unusual_interval(struct tw_state_builder *state, struct attribute *attribute, int64_t ts_ns)
+TW_RARE static bool end_unusual_interval(struct tw_state_builder *state,
+                                         struct attribute *attribute, int64_t ts_ns)
 {
     if (state->writer.err.code)
         return false;

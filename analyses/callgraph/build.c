@@ -295,7 +295,8 @@ static bool write_handful(void *context, size_t slot, struct tw_error *err)
 static bool write_lanes(struct builder *builder, struct tw_error *err)
 {
     const struct tw_build *build = builder->build;
-    const struct tw_pipeline stages = { builder, take_handful, NULL, write_handful };
+    const struct tw_pipeline stages = { builder, take_handful, NULL, write_handful,
+                                        .slot_count = TW_PIPELINE_MAX_SLOTS };
 
     if (!tw_array_extend(&builder->index.paths, 1) ||
         !tw_array_extend(&builder->walker.callees, 1) ||

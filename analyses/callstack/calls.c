@@ -180,8 +180,8 @@ static void expire_for_empty_call(struct tw_recorder *recorder, struct tw_record
         vacate(recorder, thread, thread->top - 1, ts_ns, 0);
 }
 
-void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_call_event *call)
+TW_RARE static void record_any(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                               const struct tw_call_event *call)
 {
     if (call->kind == TW_EVENT_CALL_END) {
         /* A begin that ends with the complete call around it has not been cut. */
@@ -194,6 +194,85 @@ void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thr
     else
         expire(recorder, thread, call->ts_ns);
     enter(recorder, thread, call);
+}
+
+/* These three do the same for the usual case, in which calls nest and have their own ends. They
+ * need a stack that is not irregular, and so has no holes and no overlaps. */
+
+static inline void pop_ended_calls(struct tw_state_builder *state,
+                                   struct tw_recorded_thread *thread, int64_t ts_ns)
+{
+    for (; thread->top; thread->top--) {
+        struct tw_frame *frame = &thread->frames.items[thread->top - 1];
+
+        if (frame->limit_ns >= ts_ns || frame->begin)
+            return;
+        frame->occupied = false;
+        tw_state_leave(state, frame->attr, frame->limit_ns, 0);
+    }
+}
+
+static inline bool try_end(struct tw_state_builder *state, struct tw_recorded_thread *thread,
+                           const struct tw_call_event *call)
+{
+    if (!thread->top)
+        return false;
+    struct tw_frame *frame = &thread->frames.items[thread->top - 1];
+
+    if (!frame->begin || frame->begin != thread->begins.count || frame->limit_ns < call->ts_ns ||
+        (call->names.matched && call->names.matched != tw_array_last(&thread->begins)->name))
+        return false;
+    frame->occupied = false;
+    thread->top--;
+    thread->begins.count--;
+    tw_state_leave(state, frame->attr, call->ts_ns, 0);
+    return true;
+}
+
+static inline bool try_enter(struct tw_state_builder *state, struct tw_recorded_thread *thread,
+                             const struct tw_call_event *call)
+{
+    if (thread->top == thread->frames.count)
+        return false;
+    struct tw_frame *frame = &thread->frames.items[thread->top];
+    int64_t around_ns = thread->top ? frame[-1].limit_ns : NO_LIMIT;
+
+    if (around_ns <= call->ts_ns || around_ns < call->end_ns)
+        return false;
+    if (call->kind == TW_EVENT_CALL_COMPLETE) {
+        *frame = (struct tw_frame){ call->end_ns, frame->attr, 0, true, false };
+    } else if (thread->begins.count < thread->begins.capacity) {
+        thread->begins.items[thread->begins.count++] =
+            (struct tw_begin){ call->names.matched, thread->top, false };
+        *frame = (struct tw_frame){ around_ns, frame->attr, (uint32_t)thread->begins.count, true,
+                                    false };
+    } else {
+        return false;
+    }
+    thread->top++;
+    tw_state_enter(state, frame->attr, call->ts_ns, TW_STRING(call->names.recorded), call->ordinal);
+    return true;
+}
+
+TW_HOT_LOOP void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                                 const uint32_t *places, size_t count)
+{
+    struct tw_state_builder *state = recorder->state;
+    const struct tw_call_event *calls = recorder->held.calls.items;
+
+    for (const uint32_t *place = places; place < places + count; place++) {
+        const struct tw_call_event *call = &calls[*place];
+
+        __builtin_prefetch(&calls[place[TW_CALLS_AHEAD]]);
+        if (!TW_UNLIKELY(thread->irregular)) {
+            pop_ended_calls(state, thread, call->ts_ns);
+            if (call->kind == TW_EVENT_CALL_END ? try_end(state, thread, call)
+                                                : try_enter(state, thread, call))
+                continue;
+        }
+        recorder->held.in_hand = call;
+        record_any(recorder, thread, call);
+    }
 }
 
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,

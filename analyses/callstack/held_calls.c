@@ -2,8 +2,6 @@
  * few batches are held back, and then nested one thread after another. */
 #include "analyses/callstack/recorder.h"
 
-enum { AHEAD = 8 };
-
 void tw_held_calls_free(struct tw_held_calls *held)
 {
     free(held->calls.items);
@@ -16,7 +14,8 @@ void tw_held_calls_free(struct tw_held_calls *held)
 bool tw_held_calls_reserve(struct tw_held_calls *held, size_t calls, size_t threads)
 {
     calls += held->calls.count;
-    return tw_array_reserve(&held->calls, calls) && tw_array_reserve(&held->order, calls) &&
+    return tw_array_reserve(&held->calls, calls) &&
+           tw_array_reserve(&held->order, calls + TW_CALLS_AHEAD) &&
            tw_array_reserve(&held->threads, calls + 1) && tw_array_extend(&held->places, threads);
 }
 
@@ -55,33 +54,41 @@ static void release_warnings(struct tw_recorder *recorder)
     held->warnings.count = 0;
 }
 
+/* Leaves in `places` where each thread's calls end. */
 static void order_by_thread(struct tw_held_calls *held)
 {
+    const struct tw_call_event *calls = held->calls.items;
     uint32_t *places = held->places.items;
-    uint32_t end = 0;
+    uint32_t *order = held->order.items;
+    uint32_t total = 0;
 
     for (size_t i = 0; i < held->threads.count; i++) {
-        end += places[held->threads.items[i]];
-        places[held->threads.items[i]] = end;
+        uint32_t count = places[held->threads.items[i]];
+
+        places[held->threads.items[i]] = total;
+        total += count;
     }
-    for (uint32_t i = end; i-- > 0;)
-        held->order.items[--places[held->calls.items[i].thread]] = i;
-    for (size_t i = 0; i < held->threads.count; i++)
-        places[held->threads.items[i]] = 0;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < total; i++)
+        order[places[calls[i].thread]++] = i;
+    memset(order + total, 0, TW_CALLS_AHEAD * sizeof *order);
 }
 
 void tw_release_calls(struct tw_recorder *recorder)
 {
     struct tw_held_calls *held = &recorder->held;
 
+    if (!held->calls.count)
+        return;
     order_by_thread(held);
-    for (size_t i = 0; i < held->calls.count; i++) {
-        const struct tw_call_event *later =
-            &held->calls.items[held->order.items[TW_MIN(i + AHEAD, held->calls.count - 1)]];
+    for (size_t i = 0, first = 0; i < held->threads.count; i++) {
+        tw_thread_number thread = held->threads.items[i];
+        size_t end = held->places.items[thread];
 
-        __builtin_prefetch(later);
-        held->in_hand = &held->calls.items[held->order.items[i]];
-        tw_record_call(recorder, &recorder->threads.items[held->in_hand->thread], held->in_hand);
+        tw_record_calls(recorder, &recorder->threads.items[thread], held->order.items + first,
+                        end - first);
+        held->places.items[thread] = 0;
+        first = end;
     }
     held->in_hand = NULL;
     held->calls.count = held->threads.count = 0;

@@ -1,6 +1,6 @@
 #include "analyses/callstack/recorder.h"
 
-enum { CALLS_RELEASED_AT = 1 << 16 };
+enum { CALLS_RELEASED_AT = 1 << 15 };
 
 #define CALL_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_CALL_COMPLETE)
 #define RECORDED_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_MAPPING)

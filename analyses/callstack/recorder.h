@@ -136,8 +136,12 @@ void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts
                       const char *meaning);
 
 /* calls.c */
-void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_call_event *call);
+
+enum { TW_CALLS_AHEAD = 8 };
+
+/* Takes the held calls at `places`, which TW_CALLS_AHEAD more valid ones must follow. */
+void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                     const uint32_t *places, size_t count);
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      int64_t end_ns);
 

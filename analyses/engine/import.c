@@ -58,19 +58,24 @@ static void free_slots(struct import *import)
     }
 }
 
-static bool analyse(void *context, size_t number, size_t analysis, struct tw_error *err)
+/* The parts are the analyses and, last, the event store. */
+static bool analyse_or_store(void *context, size_t number, size_t part, struct tw_error *err)
 {
     struct import *import = context;
+    const struct slot *slot = &import->slots[number];
 
-    return !import->pass || !import->slots[number].batch.events.count ||
-           tw_pass_consume(import->pass, analysis, err);
+    if (!import->pass || !slot->batch.events.count)
+        return true;
+    if (part < tw_pass_analysis_count(import->pass))
+        return tw_pass_consume(import->pass, part, err);
+    return import->replayed || tw_events_append(import->store, &import->index, &slot->packed, err);
 }
 
 /* While there is a pass, the pipeline's `consume` must show it each batch that is not empty. */
 static bool run(struct import *import, struct tw_pipeline pipeline, struct tw_error *err)
 {
-    pipeline.consume_part = analyse;
-    pipeline.part_count = tw_pass_analysis_count(import->pass);
+    pipeline.consume_part = analyse_or_store;
+    pipeline.part_count = tw_pass_analysis_count(import->pass) + 1;
     pipeline.context = import;
     bool ok = tw_pipeline_run(&pipeline, import->job->threads, import->job->cancel, err);
 
@@ -83,12 +88,6 @@ static bool pack(struct slot *slot, bool compress, struct tw_error *err)
     return !slot->batch.events.count ||
            (tw_batch_sort(&slot->batch, err) &&
             tw_events_pack(slot->codec, &slot->batch, compress, &slot->packed, err));
-}
-
-static bool store_and_follow(struct import *import, const struct slot *slot, struct tw_error *err)
-{
-    return tw_events_append(import->store, &import->index, &slot->packed, err) &&
-           tw_pass_follow(import->pass, &slot->batch, err);
 }
 
 static void report_second_pass(const struct import *import, uint64_t done, uint64_t total)
@@ -174,12 +173,15 @@ static bool take_parsed(void *context, size_t number, struct tw_error *err)
     import->events_read += slot->packed.block.ranked;
     atomic_store(&import->job->progress->events, import->events_read);
     if (!import->sorter && follows_in_order(import, slot))
-        return store_and_follow(import, slot, err);
+        return tw_pass_follow(import->pass, &slot->batch, err);
     return (import->sorter || begin_sorting(import, err)) &&
            tw_sorter_add(import->sorter, &slot->batch, &slot->packed, err);
 }
 
-/* The second pass. */
+/* The second pass. It has so little to do beside the analyses that it must run well ahead, to have
+ * work while one of them takes long over a batch. */
+
+enum { SORTED_SLOTS = 12 };
 
 static enum tw_step read_sorted(void *context, size_t number, struct tw_error *err)
 {
@@ -199,7 +201,7 @@ static bool take_sorted(void *context, size_t number, struct tw_error *err)
     struct import *import = context;
 
     report_second_pass(import, import->index.count, import->events_read);
-    return store_and_follow(import, &import->slots[number], err);
+    return tw_pass_follow(import->pass, &import->slots[number].batch, err);
 }
 
 static bool begin_files(struct import *import, struct tw_error *err)
@@ -231,7 +233,10 @@ static bool read_all(struct import *import, struct tw_error *err)
     import->format->close(import->reader);
     if (ok && import->sorter)
         ok = begin_files(import, err) &&
-             run(import, (struct tw_pipeline){ NULL, read_sorted, pack_sorted, take_sorted }, err);
+             run(import,
+                 (struct tw_pipeline){ NULL, read_sorted, pack_sorted, take_sorted,
+                                       .slot_count = SORTED_SLOTS },
+                 err);
     return ok;
 }
 

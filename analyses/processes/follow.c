@@ -32,8 +32,8 @@ static tw_thread_number idle_thread(struct tw_process_tracker *tracker, int16_t 
     return number;
 }
 
-__attribute__((noinline)) static tw_thread_number
-look_up_kernel_thread(struct tw_process_tracker *tracker, int64_t tid, const struct tw_event *event)
+TW_RARE static tw_thread_number look_up_kernel_thread(struct tw_process_tracker *tracker,
+                                                      int64_t tid, const struct tw_event *event)
 {
     if (tid <= 0)
         return tid == 0 ? seen(tracker, idle_thread(tracker, event->cpu), event) : 0;
