@@ -27,6 +27,10 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 TW_VERSION="${PROJECT_V
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
                     -fstack-protector-strong)
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # Over a whole program, the default runs out before even the smallest functions are inlined.
+  add_compile_options(--param=inline-unit-growth=100)
+endif()
 if(TRACEWELL_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -31,10 +31,12 @@ bool tw_codec_sort_by_shape(struct tw_codec *codec, size_t count, size_t shape_c
     uint32_t *ends = codec->shape_ends.items;
     uint32_t *rows = codec->rows.items;
 
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         ends[shape_of[i] + 1]++;
     for (size_t shape = 1; shape < shape_count; shape++)
         ends[shape] += ends[shape - 1];
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < count; i++)
         rows[ends[shape_of[i]]++] = i;
     memset(rows + count, 0, TW_ROWS_AHEAD * sizeof *rows);

@@ -11,27 +11,50 @@ static inline uint32_t word_of(const struct tw_event *event, size_t column)
     return word;
 }
 
-/* Fills `shape_of`. A name that a slot repeats, as a call's does, is no part of the shape. */
-TW_CLONED static bool number_shapes(struct tw_codec *codec, const struct tw_batch *batch)
+/* Exact in kind, variant and flags, which the decoder relies on. Two shapes whose names get mixed
+ * up only take more room. A name that a slot repeats, as a call's does, is no part of the shape. */
+static inline uint64_t shape_key(const struct tw_event *event)
 {
+    uint64_t name = event->name * (event->name != event->slot.name[0]);
+
+    return name << 44 ^ (uint64_t)event->layout << 24 ^ event->flags << 16 ^
+           word_of(event, TW_CPU_COLUMN) >> 16;
+}
+
+/* The number plus one; 0 if memory ran out. */
+TW_RARE static uint32_t find_shape(struct tw_map *shapes, uint64_t key)
+{
+    uint32_t number = tw_map_get(shapes, key, 0);
+
+    if (number)
+        return number;
+    return tw_map_put(shapes, key, 0, (uint32_t)shapes->count + 1) ? (uint32_t)shapes->count : 0;
+}
+
+/* Fills `shape_of`. */
+static bool number_shapes(struct tw_codec *codec, const struct tw_batch *batch)
+{
+    enum { RECENT_BITS = 8 };
     const struct tw_event *events = batch->events.items;
     uint32_t *shape_of = codec->shape_of.items;
-    struct tw_map shapes = codec->shapes; /* A copy can stay in registers. */
+    struct {
+        uint64_t key, number;
+    } recent[1 << RECENT_BITS];
 
+    memset(recent, 0xff, sizeof recent); /* No event is of that kind. */
     for (size_t i = 0, count = batch->events.count; i < count; i++) {
-        const struct tw_event *event = &events[i];
-        tw_name name = event->name * (event->name != event->slot.name[0]);
-        uint64_t names = (uint64_t)name << 32 | event->layout;
-        uint64_t form = (word_of(event, TW_CPU_COLUMN) & ~(uint32_t)TW_CPU_MASK) | event->flags;
-        uint32_t number = tw_map_get(&shapes, names, form);
+        uint64_t key = shape_key(&events[i]);
+        size_t place = key * TW_HASH_STABLE >> (64 - RECENT_BITS);
 
-        if (TW_UNLIKELY(!number)) {
-            number = (uint32_t)shapes.count + 1;
-            if (!tw_map_put(&codec->shapes, names, form, number))
+        if (TW_UNLIKELY(recent[place].key != key)) {
+            uint32_t number = find_shape(&codec->shapes, key);
+
+            if (!number)
                 return false;
-            shapes = codec->shapes;
+            recent[place].key = key;
+            recent[place].number = number - 1;
         }
-        shape_of[i] = number - 1;
+        shape_of[i] = (uint32_t)recent[place].number;
     }
     return true;
 }

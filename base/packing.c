@@ -76,19 +76,36 @@ static inline struct form take_form(struct tw_decoder *in)
     return (struct form){ lowest, head & WIDTH_MASK, unit % WORD_BITS, unit & COARSE };
 }
 
+/* Appends to each lane, from `bit` on. */
+static inline void put_bits(lanes *words, size_t bit, const lanes *bits)
+{
+    lanes *word = &words[bit / WORD_BITS];
+
+    word[0] |= *bits << bit % WORD_BITS;
+    word[1] = *bits >> 1 >> (WORD_BITS - 1 - bit % WORD_BITS);
+}
+
 /* It writes up to two words of each lane past what it returns. */
 static inline uint8_t *put_lanes(uint8_t *to, const lanes *numbers, size_t rounds, struct form form)
 {
     const uint32_t inverse = form.is_coarse ? COARSE_INVERSE : 1;
+    const lanes *end = numbers + rounds;
     lanes *words = (lanes *)(void *)to;
     size_t bit = 0;
 
     words[0] = (lanes){ 0 };
-    for (size_t i = 0; i < rounds; i++, bit += form.width) {
-        lanes units = ((numbers[i] - form.lowest) >> form.shift) * inverse;
+    /* Narrow numbers go two at a time. One multiplication still divides both. */
+    for (; 2 * form.width <= WORD_BITS && end - numbers >= 2; numbers += 2, bit += 2 * form.width) {
+        lanes pairs = (((numbers[0] - form.lowest) >> form.shift) +
+                       ((numbers[1] - form.lowest) >> form.shift << form.width)) *
+                      inverse;
 
-        words[bit / WORD_BITS] |= units << bit % WORD_BITS;
-        words[bit / WORD_BITS + 1] = units >> 1 >> (WORD_BITS - 1 - bit % WORD_BITS);
+        put_bits(words, bit, &pairs);
+    }
+    for (; numbers < end; numbers++, bit += form.width) {
+        lanes units = ((*numbers - form.lowest) >> form.shift) * inverse;
+
+        put_bits(words, bit, &units);
     }
     const lanes rest = words[bit / WORD_BITS];
     struct tw_bit_writer writer = { .to = (uint8_t *)&words[bit / WORD_BITS] };

@@ -24,7 +24,7 @@ static void record_failure(struct run *run, const struct tw_error *err)
     run->failed = true;
 }
 
-/* These four are entered and left with the lock held. */
+/* These five are entered and left with the lock held. */
 static void end_consuming_if_done(struct run *run)
 {
     if (run->parts_unfinished)
@@ -94,9 +94,24 @@ static void produce_one(struct run *run)
     run->ready[slot] = true;
 }
 
+/* Returns whether it may be worth helping again. */
+static bool help_or_wait(struct run *run, bool may_help)
+{
+    if (!may_help) {
+        pthread_cond_wait(&run->changed, &run->lock);
+        return run->stages->help;
+    }
+    pthread_mutex_unlock(&run->lock);
+    bool has_helped = run->stages->help(run->stages->context);
+
+    pthread_mutex_lock(&run->lock);
+    return has_helped;
+}
+
 static void *take_turns(void *argument)
 {
     struct run *run = argument;
+    bool may_help = run->stages->help;
 
     pthread_mutex_lock(&run->lock);
     while (!run->failed && !(run->ended && run->consumed == run->produced)) {
@@ -108,9 +123,10 @@ static void *take_turns(void *argument)
                    run->produced - run->consumed < run->slot_count) {
             produce_one(run);
         } else {
-            pthread_cond_wait(&run->changed, &run->lock);
+            may_help = help_or_wait(run, may_help);
             continue;
         }
+        may_help = run->stages->help;
         pthread_cond_broadcast(&run->changed);
     }
     pthread_mutex_unlock(&run->lock);

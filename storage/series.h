@@ -46,11 +46,20 @@ struct tw_series_writer {
     struct tw_store *store;
     struct tw_budget *budget;
     size_t held_bytes, held_after_spill_bytes;
+    struct tw_series_backlog *backlog;
     struct tw_buffer block, copies; /* Scratch. */
     struct tw_error err;
 };
 
-void tw_series_writer_free(struct tw_series_writer *writer);
+void tw_series_writer_free(struct tw_series_writer *writer); /* After its series. */
+
+/* From now on, a few hundred full leaves may wait for tw_series_writer_help(). A failure to write
+ * them shows in `err` later, and at the latest when a series is finished. */
+TW_NODISCARD bool tw_series_writer_defer(struct tw_series_writer *writer, struct tw_error *err);
+
+/* Writes a few of those leaves, and returns false if there are none. Unlike the other calls, any
+ * thread may make it at any time. */
+bool tw_series_writer_help(struct tw_series_writer *writer);
 
 /* A record that waits for its leaf. If its length or value does not fit, it is marked as wide, and
  * the next slot has both whole. */
@@ -75,8 +84,8 @@ struct tw_series {
 };
 
 /* Adds a record from the series' end to `end_ns`, which must not be earlier. */
-void tw_series_add(struct tw_series_writer *writer, struct tw_series *series, int64_t end_ns,
-                   const struct tw_payload *payload);
+TW_RARE void tw_series_add(struct tw_series_writer *writer, struct tw_series *series,
+                           int64_t end_ns, const struct tw_payload *payload);
 
 /* Does the same in the usual case, and otherwise nothing. Any `end_ns` is safe. */
 static inline bool tw_series_try_add(struct tw_series *series, int64_t end_ns,
@@ -112,7 +121,7 @@ static inline void tw_series_writer_spilled(struct tw_series_writer *writer)
 /* Writes what is left and returns the root block, or TW_NO_BLOCK if there was no record. */
 tw_block_id tw_series_finish(struct tw_series_writer *writer, struct tw_series *series);
 
-/* Frees a series, finished or not. */
+/* Frees a series. Unless it was finished, all others of its writer must then be freed too. */
 void tw_series_free(struct tw_series_writer *writer, struct tw_series *series);
 
 /* Reading. */

@@ -38,10 +38,10 @@ struct tw_state_builder *tw_state_builder_create(struct tw_store *store, struct 
     if (!state)
         return NULL;
     state->writer = (struct tw_series_writer){ .store = store, .budget = budget };
-    if (tw_array_extend(&state->attrs, TW_ROOT_ATTR + 1))
+    if (tw_series_writer_defer(&state->writer, err) &&
+        (tw_array_extend(&state->attrs, TW_ROOT_ATTR + 1) || tw_fail_memory(err)))
         return state;
-    tw_fail_memory(err);
-    free(state);
+    tw_state_builder_destroy(state);
     return NULL;
 }
 
@@ -78,6 +78,11 @@ void tw_state_fail_memory(struct tw_state_builder *state)
 {
     if (!state->writer.err.code)
         tw_fail_memory(&state->writer.err);
+}
+
+bool tw_state_help(struct tw_state_builder *state)
+{
+    return tw_series_writer_help(&state->writer);
 }
 
 struct tw_names *tw_state_builder_names(struct tw_state_builder *state)

@@ -27,6 +27,10 @@ void tw_state_fail_memory(struct tw_state_builder *state);
 TW_NODISCARD bool tw_state_close(struct tw_state_builder *state, struct tw_range span,
                                  struct tw_error *err);
 
+/* Does a little of the writing, and returns false if there is none to do. This alone may be called
+ * from other threads, at any time, and need never be. */
+bool tw_state_help(struct tw_state_builder *state);
+
 /* The table of attribute names and string values. */
 struct tw_names *tw_state_builder_names(struct tw_state_builder *state);
 

@@ -56,6 +56,7 @@ const struct tw_analysis_class tw_callstack_analysis = {
     .consume = tw_recorder_consume,
     .finish = tw_recorder_finish,
     .discard = tw_recorder_discard,
+    .help = tw_recorder_help,
     .open = open_result,
     .close = close_result,
     .outputs = (const struct tw_output_class *const[]){ &tw_flame_chart_output,

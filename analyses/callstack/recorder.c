@@ -23,6 +23,11 @@ void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
     return NULL;
 }
 
+bool tw_recorder_help(void *builder)
+{
+    return tw_state_help(((struct tw_recorder *)builder)->state);
+}
+
 void tw_recorder_discard(void *builder)
 {
     struct tw_recorder *recorder = builder;

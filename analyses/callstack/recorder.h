@@ -108,6 +108,7 @@ void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err);
 bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_error *err);
 bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *err);
 void tw_recorder_discard(void *builder);
+bool tw_recorder_help(void *builder);
 
 /* Makes `*child`, a child of `*owner`, and `*owner` too, unless they exist. */
 tw_attr tw_recorder_attr(struct tw_recorder *recorder, tw_attr *owner, tw_attr *child,

@@ -60,6 +60,9 @@ struct tw_analysis_class {
     bool (*consume)(void *builder, const struct tw_feed *feed, struct tw_error *err);
     bool (*finish)(void *builder, struct tw_range span, struct tw_error *err);
     void (*discard)(void *builder); /* Frees it, finished or not. */
+    /* Optional. Idle threads call it beside `consume`, to do a little of the work that has been put
+     * off. False if there is none. */
+    bool (*help)(void *builder);
 
     /* A derived one is built instead from the result of its source, which must stream. It can fail,
      * or be deferred, without holding up the rest of the index. */

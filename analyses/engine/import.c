@@ -3,6 +3,8 @@
  * second pass stores and analyses the merge. */
 #include "analyses/engine/import.h"
 
+#include <pthread.h>
+
 #include "analyses/engine/folder.h"
 #include "analyses/engine/pass.h"
 #include "analyses/engine/sorter.h"
@@ -27,6 +29,7 @@ struct import {
     struct tw_store *store;
     struct tw_event_index index;
     struct tw_pass *pass;
+    pthread_rwlock_t pass_lock;   /* Keeps it from being dropped while it is helped. */
     bool ends_with_complete_call; /* At the last instant stored. */
     struct tw_sorter *sorter;
     atomic_bool sorting;
@@ -71,14 +74,28 @@ static bool analyse_or_store(void *context, size_t number, size_t part, struct t
     return import->replayed || tw_events_append(import->store, &import->index, &slot->packed, err);
 }
 
+static bool help_pass(void *context)
+{
+    struct import *import = context;
+
+    pthread_rwlock_rdlock(&import->pass_lock);
+    bool has_helped = import->pass && tw_pass_help(import->pass);
+
+    pthread_rwlock_unlock(&import->pass_lock);
+    return has_helped;
+}
+
 /* While there is a pass, the pipeline's `consume` must show it each batch that is not empty. */
 static bool run(struct import *import, struct tw_pipeline pipeline, struct tw_error *err)
 {
     pipeline.consume_part = analyse_or_store;
     pipeline.part_count = tw_pass_analysis_count(import->pass) + 1;
+    pipeline.help = help_pass;
     pipeline.context = import;
+    pthread_rwlock_init(&import->pass_lock, NULL);
     bool ok = tw_pipeline_run(&pipeline, import->job->threads, import->job->cancel, err);
 
+    pthread_rwlock_destroy(&import->pass_lock);
     free_slots(import);
     return ok;
 }
@@ -152,8 +169,10 @@ static bool follows_in_order(struct import *import, const struct slot *slot)
 static bool begin_sorting(struct import *import, struct tw_error *err)
 {
     atomic_store(&import->sorting, true);
+    pthread_rwlock_wrlock(&import->pass_lock);
     tw_pass_destroy(import->pass);
     import->pass = NULL;
+    pthread_rwlock_unlock(&import->pass_lock);
     import->sorter =
         tw_sorter_create(import->store, &import->index, TW_SORTER_LIMITS, import->job->cancel, err);
     import->store = NULL;

@@ -72,6 +72,15 @@ bool tw_pass_consume(struct tw_pass *pass, size_t number, struct tw_error *err)
     return member->analysis->consume(member->builder, &pass->feed, err);
 }
 
+bool tw_pass_help(struct tw_pass *pass)
+{
+    bool has_helped = false;
+
+    for (const struct member *each = pass->members; each < pass->members + pass->count; each++)
+        has_helped |= each->analysis->help && each->analysis->help(each->builder);
+    return has_helped;
+}
+
 size_t tw_pass_analysis_count(const struct tw_pass *pass)
 {
     return pass->count;

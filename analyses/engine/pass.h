@@ -17,6 +17,9 @@ TW_NODISCARD bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *ba
 TW_NODISCARD bool tw_pass_consume(struct tw_pass *pass, size_t number, struct tw_error *err);
 size_t tw_pass_analysis_count(const struct tw_pass *pass);
 
+/* Does a little work that the analyses have put off, beside those calls. False if there is none. */
+bool tw_pass_help(struct tw_pass *pass);
+
 struct tw_chore {
     bool (*run)(void *context, struct tw_error *err); /* Or NULL. */
     void *context;

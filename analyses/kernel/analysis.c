@@ -133,6 +133,7 @@ const struct tw_analysis_class tw_kernel_analysis = {
     .consume = tw_machine_consume,
     .finish = tw_machine_finish,
     .discard = tw_machine_discard,
+    .help = tw_machine_help,
     .open = open_result,
     .close = close_result,
     .outputs =

@@ -23,6 +23,11 @@ void *tw_machine_begin(const struct tw_build *build, struct tw_error *err)
     return machine;
 }
 
+bool tw_machine_help(void *builder)
+{
+    return tw_state_help(((struct tw_machine *)builder)->state);
+}
+
 void tw_machine_discard(void *builder)
 {
     struct tw_machine *machine = builder;

@@ -79,6 +79,7 @@ void *tw_machine_begin(const struct tw_build *build, struct tw_error *err);
 bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_error *err);
 bool tw_machine_finish(void *builder, struct tw_range span, struct tw_error *err);
 void tw_machine_discard(void *builder);
+bool tw_machine_help(void *builder);
 
 /* The CPU, made if it is new; NULL for a number out of range. Valid until the next is made. */
 struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number);

@@ -20,7 +20,7 @@ struct tracked {
     uint8_t forks_seen; /* Which of the two events of one birth; 0 once it has run. */
 };
 
-enum { RECENT_BITS = 11, KERNEL_TIDS = 1 << 22 /* Linux gives out no higher one. */ };
+enum { RECENT_BITS = 13, KERNEL_TIDS = 1 << 22 /* Linux gives out no higher one. */ };
 
 /* A local thread that has been seen, by ids that are numbers. */
 struct recent {

@@ -42,12 +42,12 @@ static bool add_value(struct values *values, const struct tw_token *token, enum 
     return has_type(token, type);
 }
 
-static bool list_values(struct values *values, const struct tw_record *record)
+static bool list_values(struct values *values, const struct tw_record *record, bool with_category)
 {
 #define ADD(token, type, member)                                                                   \
     add_value(values, &(token), type, offsetof(struct tw_event, member))
     bool ok = ADD(record->name, TW_FORM_NAME, call.name) &&
-              ADD(record->cat, TW_FORM_CATEGORY, slot.name[TW_CATEGORY_SLOT]) &&
+              (!with_category || ADD(record->cat, TW_FORM_CATEGORY, slot.name[TW_CATEGORY_SLOT])) &&
               ADD(record->pid, TW_FORM_INTEGER, pid) && ADD(record->tid, TW_FORM_INTEGER, tid) &&
               ADD(record->ts, TW_FORM_MICROS, ts_ns) &&
               ADD(record->dur, TW_FORM_MICROS, call.duration_ns);
@@ -60,26 +60,35 @@ static bool list_values(struct values *values, const struct tw_record *record)
     return ok;
 }
 
-/* Finds or adds a step among those from `*choices` on, and moves there to those that follow it. */
+static bool is_same_step(const struct tw_form_step *a, const struct tw_form_step *b)
+{
+    return a->value == b->value && a->place == b->place &&
+           !memcmp(a->text, b->text, sizeof a->text);
+}
+
+/* Finds or adds a step among those from `*choices` on, and moves there to those that follow it.
+ * The longer of two goes first, since its text may begin with the other's. */
 static bool take_step(struct tw_forms *forms, struct tw_form_step ***choices,
                       const struct tw_form_step *wanted)
 {
     struct tw_form_step **link = *choices;
+    size_t count = 0;
 
-    for (size_t passed = 1; *link; link = &(*link)->other, passed++) {
-        if ((*link)->value == wanted->value && (*link)->place == wanted->place &&
-            !memcmp((*link)->text, wanted->text, sizeof wanted->text))
-            break;
-        if (passed == MOST_CHOICES)
+    for (const struct tw_form_step *each = *link; each; each = each->other)
+        count++;
+    while (*link && (*link)->size >= wanted->size && !is_same_step(*link, wanted))
+        link = &(*link)->other;
+    if (!*link || !is_same_step(*link, wanted)) {
+        if (count == MOST_CHOICES || forms->count == TW_FORM_STEPS)
             return false;
+        struct tw_form_step *added = &forms->steps[forms->count++];
+
+        *added = *wanted;
+        added->other = *link;
+        *link = added;
     }
-    if (!*link && forms->count < TW_FORM_STEPS) {
-        *link = &forms->steps[forms->count++];
-        **link = *wanted;
-    }
-    if (*link)
-        *choices = &(*link)->next;
-    return *link;
+    *choices = &(*link)->next;
+    return true;
 }
 
 /* `last` lacks only its text, which may need more steps than one. */
@@ -128,8 +137,13 @@ void tw_forms_learn(struct tw_forms *forms, const struct tw_json_parser *parser,
     const char *at = element.data;
     struct values values;
 
+    if (!event || forms->count == TW_FORM_STEPS)
+        return;
+    tw_name category = event->slot.name[TW_CATEGORY_SLOT];
+
+    forms->first_category = forms->first ? forms->first_category : category;
     values.count = 0;
-    if (!event || forms->count == TW_FORM_STEPS || !list_values(&values, record))
+    if (!list_values(&values, record, category != forms->first_category))
         return;
     for (const struct value *value = values.items; value < values.items + values.count; value++) {
         if (!take_steps(
@@ -143,5 +157,7 @@ void tw_forms_learn(struct tw_forms *forms, const struct tw_json_parser *parser,
                                       .kind = event->kind,
                                       .has_tid = record->tid.type,
                                       .layout = event->layout,
-                                      .name = record->name.type ? TW_NO_NAME : event->name });
+                                      .name = record->name.type ? TW_NO_NAME : event->name,
+                                      .category = category == forms->first_category ? category
+                                                                                    : TW_NO_NAME });
 }

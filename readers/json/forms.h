@@ -30,12 +30,14 @@ struct tw_form_step {
     /* Of an end: what the form's events have in common. */
     uint8_t kind;
     bool has_tid;
-    tw_name layout, name; /* No name if it is among the values. */
+    tw_name layout;
+    tw_name name, category; /* Each is none if it is among the values. */
 };
 
 /* Zeroed, it has none. */
 struct tw_forms {
     struct tw_form_step *first;
+    tw_name first_category; /* Many traces have no other, so it counts as text. */
     size_t count;
     struct tw_form_step steps[TW_FORM_STEPS];
 };

@@ -26,6 +26,7 @@ void tw_usual_calls_learn(struct tw_usual_calls *usual, struct tw_str element)
 #ifdef __x86_64__
 
 #include "base/vectors.h"
+#include "readers/json/members.h"
 #include "readers/json/phases.h"
 
 enum { LANES = 32, MOST_DIGITS = 15 };
@@ -37,9 +38,10 @@ TW_INLINED size_t take_digits(const char **at, int64_t *value)
     static const int8_t to_end[32] = { -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
                                        -1, -1, -1, -1, -1, 0,  1,  2,  3,  4,  5,
                                        6,  7,  8,  9,  10, 11, 12, 13, 14, 15 };
-    __m128i digits = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)*at), _mm_set1_epi8('0'));
-    size_t count =
-        _tzcnt_u32((unsigned)_mm_movemask_epi8(_mm_adds_epu8(digits, _mm_set1_epi8(0x80 - 10))));
+    __m128i digits = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)*at),
+                                  _mm256_castsi256_si128(tw_vector_of('0')));
+    size_t count = _tzcnt_u32((unsigned)_mm_movemask_epi8(
+        _mm_adds_epu8(digits, _mm256_castsi256_si128(tw_vector_of(0x80 - 10)))));
 
     if (TW_UNLIKELY(count - 1 >= MOST_DIGITS))
         return 0;
@@ -189,6 +191,7 @@ TW_VECTORED void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_sca
         if (!end->has_tid)
             event->tid = event->pid;
         event->name = end->name | event->call.name;
+        event->slot.name[TW_CATEGORY_SLOT] |= end->category;
         event->layout = end->layout;
         event->fields_at = (uint32_t)batch->fields.size;
         event->flags = TW_EVENT_LOCAL_TID;

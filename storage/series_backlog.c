@@ -1,0 +1,115 @@
+#include "storage/series_backlog.h"
+
+#include <pthread.h>
+
+#include "storage/series_blocks.h"
+#include "storage/series_format.h"
+
+enum { LEAVES = 512, LEAVES_PER_TURN = 16 };
+
+struct tw_series_backlog {
+    struct tw_series leaves[LEAVES]; /* A ring. */
+    atomic_size_t added, done;
+    atomic_bool has_failed;
+    bool is_settled;
+    pthread_mutex_t lock; /* Held while leaves are written, which must be in order. */
+    struct tw_series_writer writer;
+};
+
+bool tw_series_writer_defer(struct tw_series_writer *writer, struct tw_error *err)
+{
+    writer->backlog = tw_alloc(1, sizeof *writer->backlog, err);
+    if (!writer->backlog)
+        return false;
+    pthread_mutex_init(&writer->backlog->lock, NULL);
+    writer->backlog->writer =
+        (struct tw_series_writer){ .store = writer->store, .budget = writer->budget };
+    return true;
+}
+
+void tw_backlog_destroy(struct tw_series_backlog *backlog)
+{
+    if (!backlog)
+        return;
+    for (size_t i = 0; i < LEAVES; i++)
+        free(backlog->leaves[i].slots);
+    tw_series_writer_free(&backlog->writer);
+    pthread_mutex_destroy(&backlog->lock);
+    free(backlog);
+}
+
+/* With the lock held. Returns how many it has written. */
+static size_t write_oldest(struct tw_series_backlog *backlog, size_t most)
+{
+    size_t first = atomic_load(&backlog->done);
+    size_t count = TW_MIN(atomic_load(&backlog->added) - first, most);
+
+    for (size_t i = first; i < first + count; i++)
+        tw_series_write_leaf(&backlog->writer, &backlog->leaves[i % LEAVES]);
+    if (backlog->writer.err.code)
+        atomic_store(&backlog->has_failed, true);
+    atomic_store(&backlog->done, first + count);
+    return count;
+}
+
+bool tw_series_writer_help(struct tw_series_writer *writer)
+{
+    struct tw_series_backlog *backlog = writer->backlog;
+
+    if (pthread_mutex_trylock(&backlog->lock) != 0)
+        return false;
+    bool has_helped = write_oldest(backlog, LEAVES_PER_TURN);
+
+    pthread_mutex_unlock(&backlog->lock);
+    return has_helped;
+}
+
+/* Writes up to `most`, and takes over what the backlog's own writer holds and has to report. */
+static void catch_up(struct tw_series_writer *writer, size_t most)
+{
+    struct tw_series_backlog *backlog = writer->backlog;
+
+    pthread_mutex_lock(&backlog->lock);
+    write_oldest(backlog, most);
+    writer->held_bytes += backlog->writer.held_bytes;
+    backlog->writer.held_bytes = 0;
+    if (backlog->writer.err.code && !writer->err.code)
+        writer->err = backlog->writer.err;
+    pthread_mutex_unlock(&backlog->lock);
+}
+
+void tw_backlog_add(struct tw_series_writer *writer, struct tw_series *series)
+{
+    struct tw_series_backlog *backlog = writer->backlog;
+    size_t added = atomic_load(&backlog->added);
+    struct tw_series *place = &backlog->leaves[added % LEAVES];
+
+    if (added - atomic_load(&backlog->done) == LEAVES || atomic_load(&backlog->has_failed))
+        catch_up(writer, LEAVES_PER_TURN);
+    union tw_series_slot *spare =
+        place->slots ? place->slots : malloc(TW_BLOCK_RECORDS * sizeof *spare);
+
+    if (!spare) {
+        tw_fail_memory(&writer->err);
+        return;
+    }
+    *place = *series;
+    series->slots = spare;
+    backlog->is_settled = false;
+    atomic_store(&backlog->added, added + 1);
+}
+
+void tw_backlog_settle(struct tw_series_writer *writer, bool writes)
+{
+    struct tw_series_backlog *backlog = writer->backlog;
+
+    if (!backlog || backlog->is_settled)
+        return;
+    if (!writes) {
+        pthread_mutex_lock(&backlog->lock);
+        atomic_store(&backlog->done, atomic_load(&backlog->added));
+        pthread_mutex_unlock(&backlog->lock);
+    }
+    catch_up(writer, LEAVES);
+    backlog->is_settled = true;
+}
