@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "base/macros.h"
+
 #define TW_ARRAY(type)                                                                             \
     struct {                                                                                       \
         type *items;                                                                               \
@@ -41,6 +43,6 @@
          : (void)0)
 
 /* For the macros above. */
-bool tw_array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_bytes);
+TW_RARE bool tw_array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_bytes);
 bool tw_array_zero_tail(void *items, size_t *count, size_t wanted, size_t item_bytes);
 void tw_array_close_gap(void *items, size_t *count, size_t at, size_t item_bytes);

@@ -17,7 +17,7 @@ struct tw_buffer {
 };
 
 void tw_buffer_free(struct tw_buffer *buffer); /* Leaves it empty and usable. */
-bool tw_buffer_grow(struct tw_buffer *buffer, size_t extra_bytes);
+TW_RARE bool tw_buffer_grow(struct tw_buffer *buffer, size_t extra_bytes);
 
 /* How often any buffer has failed to grow on this thread. A scratch buffer forgets its failure when
  * it is cleared, so this tells whether text made meanwhile can be trusted. */

@@ -3,8 +3,9 @@
 
 #define TW_NODISCARD __attribute__((warn_unused_result))
 #define TW_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
-/* A hot loop has all that it calls inlined, across files too, but for what is marked as rare. */
-#define TW_HOT_LOOP __attribute__((flatten))
+/* A hot function has all that it calls inlined, across files too, but for what is marked as rare.
+ */
+#define TW_HOT __attribute__((flatten))
 #define TW_RARE __attribute__((noinline))
 #define TW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -31,22 +31,10 @@ TW_INLINED __m256i tw_vector_at(const char *at)
     return _mm256_loadu_si256((const __m256i *)at);
 }
 
-/* As _mm256_set1_epi8(). GCC 12 builds an integer constant anew at each use in a loop with calls,
- * but loads a floating one. */
-TW_INLINED __m256i tw_vector_of(char byte)
-{
-    const union {
-        uint32_t bits;
-        float real;
-    } four = { (uint8_t)byte * UINT32_C(0x01010101) };
-
-    return _mm256_castps_si256(_mm256_set1_ps(four.real));
-}
-
 /* One bit for each of the 32 bytes that is `byte`, the first lowest. */
 TW_INLINED unsigned tw_vector_where(__m256i bytes, char byte)
 {
-    return (unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, tw_vector_of(byte)));
+    return (unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte)));
 }
 
 /* One bit for each of the next 32 bytes in which two texts differ. */

@@ -198,7 +198,7 @@ TW_CLONED static void fill_leaf(struct tw_lane_writer *writer)
 }
 
 /* Writes the open block at `height`, and lists it in the one above. */
-static bool flush(struct tw_lane_writer *writer, size_t height, struct tw_error *err)
+TW_RARE static bool flush(struct tw_lane_writer *writer, size_t height, struct tw_error *err)
 {
     struct level *level = &writer->levels[height];
     struct level *above = level + 1;

@@ -145,8 +145,8 @@ void tw_state_move(struct tw_state_builder *state, tw_attr attr, tw_attr parent,
     state->attrs.items[attr].name = name;
 }
 
-void tw_state_describe(struct tw_state_builder *state, tw_attr attr, const char *key,
-                       struct tw_value value)
+TW_RARE void tw_state_describe(struct tw_state_builder *state, tw_attr attr, const char *key,
+                               struct tw_value value)
 {
     tw_buffer_add_varint(&state->facts, attr);
     tw_buffer_add_varint(&state->facts, tw_names_intern(&state->names, tw_str_of(key)));

@@ -254,8 +254,8 @@ static inline bool try_enter(struct tw_state_builder *state, struct tw_recorded_
     return true;
 }
 
-TW_HOT_LOOP void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                                 const uint32_t *places, size_t count)
+TW_HOT void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                            const uint32_t *places, size_t count)
 {
     struct tw_state_builder *state = recorder->state;
     const struct tw_call_event *calls = recorder->held.calls.items;

@@ -97,7 +97,7 @@ static void unwind(struct tw_machine *machine, struct tw_machine_cpu *cpu, size_
         cpu->timer_depth = 0;
 }
 
-void tw_end_interrupts(struct tw_machine *machine, struct tw_machine_cpu *cpu)
+TW_RARE void tw_end_interrupts(struct tw_machine *machine, struct tw_machine_cpu *cpu)
 {
     unwind(machine, cpu, 0);
     cpu->timer_depth = 0;

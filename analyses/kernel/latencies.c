@@ -58,8 +58,8 @@ void tw_latencies_add_syscall(struct tw_latencies_builder *builder, struct tw_ra
 }
 
 /* The place in `woken`, plus one; 0 if memory ran out. */
-static uint32_t find_woken(struct tw_latencies_builder *builder,
-                           const struct tw_wakeup_record *wakeup)
+TW_RARE static uint32_t find_woken(struct tw_latencies_builder *builder,
+                                   const struct tw_wakeup_record *wakeup)
 {
     struct tw_latencies *built = &builder->built;
     uint64_t priority = (uint64_t)wakeup->kind.priority;

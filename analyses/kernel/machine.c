@@ -45,7 +45,7 @@ void tw_machine_discard(void *builder)
     free(machine);
 }
 
-struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number)
+TW_RARE struct tw_machine_cpu *tw_machine_add_cpu(struct tw_machine *machine, int64_t number)
 {
     if (number < 0 || number >= TW_MAX_CPUS)
         return NULL;
@@ -55,7 +55,7 @@ struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number
     }
     struct tw_machine_cpu *cpu = &machine->cpus.items[number];
 
-    if (TW_UNLIKELY(!cpu->attr)) {
+    if (!cpu->attr) {
         cpu->number = (int16_t)number;
         cpu->attr = tw_state_path(machine->state, TW_ROOT_ATTR, "CPUs/%" PRId64, number);
         cpu->thread_attr = tw_state_path(machine->state, cpu->attr, "Current_thread");
@@ -65,7 +65,7 @@ struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number
     return cpu;
 }
 
-static tw_attr add_thread_attr(struct tw_machine *machine, tw_thread_number number)
+TW_RARE static tw_attr add_thread_attr(struct tw_machine *machine, tw_thread_number number)
 {
     const struct tw_thread *thread = tw_thread_at(machine->build.processes, number);
     struct tw_names *names = tw_state_builder_names(machine->state);

@@ -81,8 +81,17 @@ bool tw_machine_finish(void *builder, struct tw_range span, struct tw_error *err
 void tw_machine_discard(void *builder);
 bool tw_machine_help(void *builder);
 
+/* For tw_machine_cpu(). */
+struct tw_machine_cpu *tw_machine_add_cpu(struct tw_machine *machine, int64_t number);
+
 /* The CPU, made if it is new; NULL for a number out of range. Valid until the next is made. */
-struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number);
+static inline struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number)
+{
+    if (TW_UNLIKELY((uint64_t)number >= machine->cpus.count || !machine->cpus.items[number].attr))
+        return tw_machine_add_cpu(machine, number);
+    return &machine->cpus.items[number];
+}
+
 tw_attr tw_machine_thread_attr(struct tw_machine *machine, tw_thread_number number);
 
 /* Thread 0, which is none, ignores these. */

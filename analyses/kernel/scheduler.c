@@ -148,8 +148,8 @@ static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
     tw_latencies_add_wakeup(&machine->latencies, &wakeup, &thread->wakeup_key);
 }
 
-void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
-                  const struct tw_event *event, const struct tw_roles *roles)
+TW_HOT void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
+                         const struct tw_event *event, const struct tw_roles *roles)
 {
     bool run_lasted = !cpu->has_switched || cpu->switched_ns < machine->now_ns;
 
@@ -196,8 +196,8 @@ static void note_starter(struct tw_machine *machine, tw_thread_number number, st
 /* Of sched_waking, a migration and sched_wakeup, the first makes the thread wait. None of them
  * touches a thread that is on a CPU. But sched_waking can come just before the thread's switch, and
  * only it is sure to run in the waker's context, so that is kept for the sleep to come. */
-static void on_wakeup(struct tw_machine *machine, const struct tw_event *event,
-                      tw_thread_number number, struct tw_waker context)
+TW_HOT static void on_wakeup(struct tw_machine *machine, const struct tw_event *event,
+                             tw_thread_number number, struct tw_waker context)
 {
     struct tw_machine_thread *thread = thread_at(machine, number);
     struct tw_detail detail = queued_on(event->task.target_cpu);

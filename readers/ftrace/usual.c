@@ -10,15 +10,15 @@
 #ifdef __x86_64__
 
 #include "base/hash.h"
-#include "base/vectors.h"
 #include "readers/ftrace/prefix.h"
 #include "readers/ftrace/sched.h"
+#include "readers/input/digits.h"
 #include "readers/input/lines.h"
 #include "readers/linux/task_state.h"
 
 enum {
     LANES = 32,
-    MANY_BITS = 11,
+    MANY_BITS = 12,
     SOME_BITS = 9,
     TID_COLUMN = 17,
     LOOKAHEAD_BYTES = 512, /* No attempt reads further from a line's start. */
@@ -47,6 +47,8 @@ struct phrase {
 struct tw_usual_lines {
     struct tw_ftrace_bodies *bodies;
     struct tw_batch *batch;
+    struct tw_digit_constants digit_constants;
+    tw_name switch_layout, wakeup_layout; /* Once they have been used. */
     struct phrase tasks[1 << MANY_BITS], words[1 << MANY_BITS];
     struct phrase places[1 << SOME_BITS], names[1 << SOME_BITS], states[1 << SOME_BITS];
 };
@@ -83,35 +85,23 @@ TW_INLINED size_t spread_word(const char *at, size_t size, unsigned bits)
     return spread(size < 8 ? last >> (63 - 8 * size) >> 1 : last, size, bits);
 }
 
-/* Eight digits' values, the first in the lowest byte. */
-TW_INLINED int64_t value_of(uint64_t digits)
+TW_INLINED bool take_number(const struct tw_usual_lines *usual, const char **at, int64_t *value)
 {
-    digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    return (uint32_t)(digits * 10000 + (digits >> 32));
+    return tw_take_digits(usual->digit_constants, at, 8, value);
 }
 
-/* Takes one to seven digits. */
-TW_INLINED bool take_number(const char **at, int64_t *value)
-{
-    uint64_t digits = tw_load64(*at) ^ UINT64_C(0x3030303030303030);
-    uint64_t others =
-        (digits | (digits + UINT64_C(0x0606060606060606))) & UINT64_C(0xf0f0f0f0f0f0f0f0);
-    size_t count = _tzcnt_u64(others) / 8;
-
-    if (count - 1 >= 7)
-        return false;
-    *value = value_of(digits << (64 - 8 * count));
-    *at += count;
-    return true;
-}
-
+/* Not by memcmp(), which the compiler calls wherever it takes a branch for rare. */
 TW_INLINED bool take_text(const char **at, struct tw_str text)
 {
-    bool matches = memcmp(*at, text.data, text.size) == 0;
+    const char *start = *at;
+    char padded[2 * sizeof(uint64_t)] = { 0 };
 
+    memcpy(padded, text.data, text.size);
     *at += text.size;
-    return matches;
+    if (text.size <= 8)
+        return _bzhi_u64(tw_load64(start), 8 * text.size) == tw_load64(padded);
+    return tw_load64(start) == tw_load64(padded) &&
+           tw_load64(*at - 8) == tw_load64(padded + text.size - 8);
 }
 
 /* Makes `phrase` stand for this text, unless that runs over a line's end. */
@@ -160,24 +150,31 @@ TW_INLINED bool take_state(struct tw_usual_lines *usual, const char **at, struct
     return true;
 }
 
+TW_INLINED tw_name layout_named(struct tw_usual_lines *usual, tw_name *known, const char *text)
+{
+    if (TW_UNLIKELY(!*known))
+        *known = tw_batch_constant(usual->batch, text);
+    return *known;
+}
+
 /* This and the next return the start of the next line, or NULL with the event half filled in. */
 TW_INLINED const char *take_switch(struct tw_usual_lines *usual, const char *at,
                                    struct tw_event *event)
 {
     if (!take_text(&at, TW_STR("prev_comm=")) ||
         !take_comm(usual, &at, TW_STR(" prev_pid="), &event->sched_switch.prev_comm) ||
-        !take_number(&at, &event->sched_switch.prev_tid) ||
+        !take_number(usual, &at, &event->sched_switch.prev_tid) ||
         !take_text(&at, TW_STR(" prev_prio=")) ||
-        !take_number(&at, &event->sched_switch.prev_prio) ||
+        !take_number(usual, &at, &event->sched_switch.prev_prio) ||
         !take_text(&at, TW_STR(" prev_state=")) || !take_state(usual, &at, event) ||
         !take_text(&at, TW_STR(" ==> next_comm=")) ||
         !take_comm(usual, &at, TW_STR(" next_pid="), &event->sched_switch.next_comm) ||
-        !take_number(&at, &event->sched_switch.next_tid) ||
+        !take_number(usual, &at, &event->sched_switch.next_tid) ||
         !take_text(&at, TW_STR(" next_prio=")) ||
-        !take_number(&at, &event->sched_switch.next_prio) || *at != '\n')
+        !take_number(usual, &at, &event->sched_switch.next_prio) || *at != '\n')
         return NULL;
     event->kind = TW_EVENT_SWITCH;
-    event->layout = tw_batch_constant(usual->batch, tw_switch_layout);
+    event->layout = layout_named(usual, &usual->switch_layout, tw_switch_layout);
     return at + 1;
 }
 
@@ -186,12 +183,12 @@ TW_INLINED const char *take_wakeup(struct tw_usual_lines *usual, const char *at,
 {
     if (!take_text(&at, TW_STR("comm=")) ||
         !take_comm(usual, &at, TW_STR(" pid="), &event->task.comm) ||
-        !take_number(&at, &event->task.tid) || !take_text(&at, TW_STR(" prio=")) ||
-        !take_number(&at, &event->task.prio) || !take_text(&at, TW_STR(" target_cpu=")) ||
-        !take_number(&at, &event->task.target_cpu) || *at != '\n')
+        !take_number(usual, &at, &event->task.tid) || !take_text(&at, TW_STR(" prio=")) ||
+        !take_number(usual, &at, &event->task.prio) || !take_text(&at, TW_STR(" target_cpu=")) ||
+        !take_number(usual, &at, &event->task.target_cpu) || *at != '\n')
         return NULL;
     event->kind = TW_EVENT_WAKEUP;
-    event->layout = tw_batch_constant(usual->batch, tw_wakeup_layout);
+    event->layout = layout_named(usual, &usual->wakeup_layout, tw_wakeup_layout);
     return at + 1;
 }
 
@@ -202,7 +199,8 @@ struct columns {
     struct phrase *task, *place, *event;
 };
 
-TW_INLINED bool take_fraction(const char **at, struct columns *columns)
+TW_INLINED bool take_fraction(const struct tw_usual_lines *usual, const char **at,
+                              struct columns *columns)
 {
     const char *colon = columns->bracket + 8 + find(columns->bracket + 8, ':');
     int64_t leading = 0;
@@ -216,7 +214,7 @@ TW_INLINED bool take_fraction(const char **at, struct columns *columns)
     } else {
         return false;
     }
-    if (!take_number(at, &columns->fraction_ns) || *at != colon)
+    if (!take_number(usual, at, &columns->fraction_ns) || *at != colon)
         return false;
     columns->fraction_ns = colon - columns->fraction == 6
                                ? columns->fraction_ns * 1000
@@ -231,7 +229,7 @@ TW_INLINED bool find_columns(struct tw_usual_lines *usual, const char *line,
 
     columns->line = line;
     columns->bracket = line + TID_COLUMN + find(line + TID_COLUMN, '[');
-    if (!take_fraction(&at, columns) || columns->fraction <= columns->bracket ||
+    if (!take_fraction(usual, &at, columns) || columns->fraction <= columns->bracket ||
         !take_text(&at, TW_STR(": ")))
         return false;
     size_t name_size = find(at, ':');
@@ -333,6 +331,7 @@ TW_VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str
     const char *line = text->data;
     struct columns columns;
 
+    usual->digit_constants = tw_digit_constants();
     while (
         end - line >= LOOKAHEAD_BYTES && find_columns(usual, line, &columns) &&
         (are_known(&columns) || learn_columns(usual->batch, tw_str_between(line, end), &columns)))

@@ -25,48 +25,23 @@ void tw_usual_calls_learn(struct tw_usual_calls *usual, struct tw_str element)
 
 #ifdef __x86_64__
 
-#include "base/vectors.h"
+#include "readers/input/digits.h"
 #include "readers/json/members.h"
 #include "readers/json/phases.h"
 
 enum { LANES = 32, MOST_DIGITS = 15 };
 
-/* Takes 1 to MOST_DIGITS digits, and returns how many; otherwise 0. */
-TW_INLINED size_t take_digits(const char **at, int64_t *value)
+TW_INLINED bool take_integer(struct tw_digit_constants constants, const char **at, int64_t *value)
 {
-    /* From any place, the shuffle that moves so many bytes to the end of a vector of zeros. */
-    static const int8_t to_end[32] = { -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
-                                       -1, -1, -1, -1, -1, 0,  1,  2,  3,  4,  5,
-                                       6,  7,  8,  9,  10, 11, 12, 13, 14, 15 };
-    __m128i digits = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)*at),
-                                  _mm256_castsi256_si128(tw_vector_of('0')));
-    size_t count = _tzcnt_u32((unsigned)_mm_movemask_epi8(
-        _mm_adds_epu8(digits, _mm256_castsi256_si128(tw_vector_of(0x80 - 10)))));
-
-    if (TW_UNLIKELY(count - 1 >= MOST_DIGITS))
-        return 0;
-    digits = _mm_shuffle_epi8(digits, _mm_loadu_si128((const __m128i *)&to_end[count]));
-    __m128i twos = _mm_maddubs_epi16(digits, _mm_set1_epi16(1 << 8 | 10));
-    __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(1 << 16 | 100));
-    uint64_t eights = (uint64_t)_mm_cvtsi128_si64(
-        _mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000)));
-
-    *value = (int64_t)((eights & UINT32_MAX) * 100000000 + (eights >> 32));
-    *at += count;
-    return count;
+    if (TW_UNLIKELY(**at == '0'))
+        return tw_take_digits(constants, at, 1, value);
+    return !TW_UNLIKELY(!tw_take_digits(constants, at, 8, value)) ||
+           tw_take_digits(constants, at, MOST_DIGITS, value);
 }
 
-TW_INLINED bool take_integer(const char **at, int64_t *value)
+TW_INLINED bool take_micros(struct tw_digit_constants constants, const char **at, int64_t *ns)
 {
-    bool leads_with_zero = **at == '0';
-    size_t count = take_digits(at, value);
-
-    return TW_UNLIKELY(leads_with_zero) ? count == 1 : count > 0;
-}
-
-TW_INLINED bool take_micros(const char **at, int64_t *ns)
-{
-    if (!take_digits(at, ns))
+    if (!tw_take_digits(constants, at, MOST_DIGITS, ns))
         return false;
     *ns *= 1000;
     if (**at != '.')
@@ -144,8 +119,9 @@ TW_INLINED bool take_name(struct tw_usual_calls *usual, const char **at, bool is
 }
 
 /* Fills the zeroed `event` with the values of an element, and returns its last step; or NULL. */
-TW_INLINED const struct tw_form_step *take_values(struct tw_usual_calls *usual, const char **at,
-                                                  struct tw_event *event)
+TW_INLINED const struct tw_form_step *take_values(struct tw_usual_calls *usual,
+                                                  struct tw_digit_constants constants,
+                                                  const char **at, struct tw_event *event)
 {
     for (const struct tw_form_step *step = usual->forms.first; step;) {
         if (TW_UNLIKELY(tw_vector_differences(step->text, *at) & step->text_bits)) {
@@ -157,9 +133,9 @@ TW_INLINED const struct tw_form_step *take_values(struct tw_usual_calls *usual, 
 
         *at += step->size;
         if (step->value == TW_FORM_INTEGER)
-            ok = take_integer(at, value);
+            ok = take_integer(constants, at, value);
         else if (step->value == TW_FORM_MICROS)
-            ok = take_micros(at, value);
+            ok = take_micros(constants, at, value);
         else if (step->value == TW_FORM_END)
             return step;
         else if (step->value == TW_FORM_NAME)
@@ -177,6 +153,7 @@ TW_VECTORED void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_sca
 {
     struct tw_batch *batch = usual->parser->batch;
     const size_t count_before = batch->events.count;
+    const struct tw_digit_constants constants = tw_digit_constants();
     const char *at = scanner->at;
 
     while (usual->forms.first && tw_array_reserve(&batch->events, batch->events.count + 1)) {
@@ -184,7 +161,7 @@ TW_VECTORED void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_sca
 
         for (size_t i = 0; i < sizeof *event / LANES; i++)
             _mm256_storeu_si256((__m256i *)event + i, _mm256_setzero_si256());
-        const struct tw_form_step *end = take_values(usual, &at, event);
+        const struct tw_form_step *end = take_values(usual, constants, &at, event);
 
         if (!end)
             break;
