@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/macros.h"
+
 struct tw_budget {
     size_t limit_bytes;
     atomic_size_t used_bytes;
@@ -20,8 +22,33 @@ static inline void tw_budget_refund(struct tw_budget *budget, size_t bytes)
     atomic_fetch_sub_explicit(&budget->used_bytes, bytes, memory_order_relaxed);
 }
 
-/* Owners of buffers spill them to disk when they see this. */
 static inline bool tw_budget_is_exceeded(struct tw_budget *budget)
 {
     return atomic_load_explicit(&budget->used_bytes, memory_order_relaxed) > budget->limit_bytes;
+}
+
+/* For an owner of many buffers, each of which it writes out when it is full. Past the budget they
+ * stop growing, and so are written in shorter pieces. Their first bytes are not charged: a piece
+ * any shorter would cost more to list than to keep. */
+
+enum { TW_UNCHARGED_BYTES = 256 };
+
+static inline void tw_budget_resize(struct tw_budget *budget, size_t old_bytes, size_t new_bytes)
+{
+    if (new_bytes > TW_MAX(old_bytes, TW_UNCHARGED_BYTES))
+        tw_budget_charge(budget, new_bytes - TW_MAX(old_bytes, TW_UNCHARGED_BYTES));
+    else if (old_bytes > TW_MAX(new_bytes, TW_UNCHARGED_BYTES))
+        tw_budget_refund(budget, old_bytes - TW_MAX(new_bytes, TW_UNCHARGED_BYTES));
+}
+
+static inline bool tw_budget_cramps(struct tw_budget *budget, size_t buffer_bytes)
+{
+    return buffer_bytes >= TW_UNCHARGED_BYTES && tw_budget_is_exceeded(budget);
+}
+
+/* Buffers that grew early may be idle by now. So once it has written this much in short pieces, the
+ * owner spills them all: it writes and frees them, and the busy ones grow again. */
+static inline bool tw_budget_calls_for_spill(const struct tw_budget *budget, size_t cramped_bytes)
+{
+    return cramped_bytes / 2 > budget->limit_bytes;
 }

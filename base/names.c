@@ -6,6 +6,7 @@
 #include "base/hash.h"
 
 enum { BOOKKEEPING_BYTES = 32, FIRST_SLOT_COUNT = 64 };
+enum { FEWEST_UNCACHED_NAMES = 1 << 15, FOUND_AT_ONCE = 64 };
 
 void tw_names_free(struct tw_names *names)
 {
@@ -158,6 +159,48 @@ bool tw_name_map_bind(struct tw_name_map *map, const struct tw_names *from, stru
 tw_name tw_name_map_add(struct tw_name_map *map, tw_name name)
 {
     return map->known.items[name] = tw_names_intern(map->to, tw_names_text(map->from, name));
+}
+
+/* The first name with this hash, which need not have the same text. */
+static tw_name first_with_hash(const struct tw_names *names, uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        const struct tw_name_slot *slot = &names->slots[at & names->slot_mask];
+
+        if (!slot->name || slot->hash == hash)
+            return slot->name;
+    }
+}
+
+/* Each loop starts the loads that the next one needs. */
+static void find_some(struct tw_name_map *map, tw_name first, size_t count)
+{
+    const struct tw_names *to = map->to;
+    uint32_t hashes[FOUND_AT_ONCE];
+    tw_name likely[FOUND_AT_ONCE];
+
+    for (tw_name i = 0; i < count; i++) {
+        hashes[i] = (uint32_t)tw_hash(tw_names_text(map->from, first + i), tw_hash_table_seed);
+        __builtin_prefetch(&to->slots[hashes[i] & to->slot_mask]);
+    }
+    for (tw_name i = 0; i < count; i++) {
+        likely[i] = first_with_hash(to, hashes[i]);
+        __builtin_prefetch(&to->ends.items[likely[i] - (likely[i] > 0)]);
+    }
+    for (tw_name i = 0; i < count; i++)
+        __builtin_prefetch(tw_names_text(to, likely[i]).data);
+    for (tw_name i = 0; i < count; i++) {
+        if (same_text(tw_names_text(to, likely[i]), tw_names_text(map->from, first + i)))
+            map->known.items[first + i] = likely[i];
+    }
+}
+
+void tw_name_map_find_all(struct tw_name_map *map)
+{
+    if (map->to->ends.count < FEWEST_UNCACHED_NAMES)
+        return;
+    for (tw_name first = 1; first < map->known.count; first += FOUND_AT_ONCE)
+        find_some(map, first, TW_MIN(map->known.count - first, FOUND_AT_ONCE));
 }
 
 void tw_name_map_free(struct tw_name_map *map)

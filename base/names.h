@@ -68,6 +68,10 @@ TW_NODISCARD bool tw_name_map_bind(struct tw_name_map *map, const struct tw_name
                                    struct tw_names *to);
 void tw_name_map_free(struct tw_name_map *map);
 
+/* For a caller that will ask for many of the names. If `to` is too large for the processor's cache,
+ * it looks them all up now, so that the waits for memory overlap. It adds none. */
+void tw_name_map_find_all(struct tw_name_map *map);
+
 /* For tw_name_map_get(). */
 TW_RARE tw_name tw_name_map_add(struct tw_name_map *map, tw_name name);
 

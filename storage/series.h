@@ -45,7 +45,7 @@ static inline unsigned tw_tier_for_samples(struct tw_range range, uint32_t sampl
 struct tw_series_writer {
     struct tw_store *store;
     struct tw_budget *budget;
-    size_t held_bytes, held_after_spill_bytes;
+    size_t cramped_bytes; /* For tw_budget_calls_for_spill(). The owner resets it. */
     struct tw_series_backlog *backlog;
     struct tw_buffer block, copies; /* Scratch. */
     struct tw_error err;
@@ -103,20 +103,8 @@ static inline bool tw_series_try_add(struct tw_series *series, int64_t end_ns,
     return true;
 }
 
-/* True if the budget is exceeded and this writer has grown enough for spilling to help. Its owner
- * then calls tw_series_spill() on every series, and tw_series_writer_spilled(). */
-static inline bool tw_series_writer_should_spill(const struct tw_series_writer *writer)
-{
-    return writer->held_bytes > writer->held_after_spill_bytes + writer->budget->limit_bytes / 8 &&
-           tw_budget_is_exceeded(writer->budget);
-}
-
+/* Writes and frees what the budget is charged for. */
 void tw_series_spill(struct tw_series_writer *writer, struct tw_series *series);
-
-static inline void tw_series_writer_spilled(struct tw_series_writer *writer)
-{
-    writer->held_after_spill_bytes = writer->held_bytes;
-}
 
 /* Writes what is left and returns the root block, or TW_NO_BLOCK if there was no record. */
 tw_block_id tw_series_finish(struct tw_series_writer *writer, struct tw_series *series);

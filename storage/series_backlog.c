@@ -64,15 +64,13 @@ bool tw_series_writer_help(struct tw_series_writer *writer)
     return has_helped;
 }
 
-/* Writes up to `most`, and takes over what the backlog's own writer holds and has to report. */
+/* Writes up to `most`, and takes over any failure of the backlog's own writer. */
 static void catch_up(struct tw_series_writer *writer, size_t most)
 {
     struct tw_series_backlog *backlog = writer->backlog;
 
     pthread_mutex_lock(&backlog->lock);
     write_oldest(backlog, most);
-    writer->held_bytes += backlog->writer.held_bytes;
-    backlog->writer.held_bytes = 0;
     if (backlog->writer.err.code && !writer->err.code)
         writer->err = backlog->writer.err;
     pthread_mutex_unlock(&backlog->lock);
@@ -94,7 +92,10 @@ void tw_backlog_add(struct tw_series_writer *writer, struct tw_series *series)
         return;
     }
     *place = *series;
-    series->slots = spare;
+    if (series->capacity == TW_BLOCK_RECORDS)
+        series->slots = spare;
+    else
+        place->slots = memcpy(spare, series->slots, series->count * sizeof *spare);
     backlog->is_settled = false;
     atomic_store(&backlog->added, added + 1);
 }

@@ -4,8 +4,8 @@
 
 #include "storage/series.h"
 
-/* Takes over the slots of a full leaf, and leaves the series as many others. If there is no room,
- * it first writes the oldest. */
+/* Takes what is in the slots of a series that has `above`, and leaves it as many. If there is no
+ * room, it first writes the oldest. */
 void tw_backlog_add(struct tw_series_writer *writer, struct tw_series *series);
 
 /* Once this returns no leaf is waiting or being written, so the levels above are the caller's. With

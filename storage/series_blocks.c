@@ -3,11 +3,7 @@
 #include "base/vectors.h"
 #include "storage/series_format.h"
 
-enum {
-    COPIED_SHARE = 6,
-    CHILD_HEAD_BYTES = 4 * TW_VARINT_MAX_BYTES,
-    SMALLEST_SPILL_BYTES = 256, /* Less would cost more, in the level above, than it frees. */
-};
+enum { COPIED_SHARE = 6, CHILD_HEAD_BYTES = 4 * TW_VARINT_MAX_BYTES };
 
 /* An open block above the leaves. */
 struct tw_series_level {
@@ -144,10 +140,8 @@ static void flush_upper(struct tw_series_writer *writer, struct tw_series_level 
 bool tw_series_make_level(struct tw_series_writer *writer, struct tw_series_level **level,
                           int64_t start_ns)
 {
-    if (!*level && (*level = tw_alloc(1, sizeof **level, &writer->err))) {
-        tw_series_hold(writer, sizeof **level);
+    if (!*level && (*level = tw_alloc(1, sizeof **level, &writer->err)))
         (*level)->times.start_ns = start_ns;
-    }
     return *level;
 }
 
@@ -157,14 +151,16 @@ static void add_child(struct tw_series_writer *writer, struct tw_series_level *o
 {
     keep_coarsest(listing);
     if (open->copy_count + listing->records.count > TW_BLOCK_RECORDS ||
-        open->children.size > TW_SMALL_BLOCK_BYTES)
+        open->children.size > TW_SMALL_BLOCK_BYTES ||
+        (open->children.size > open->children.capacity * 3 / 4 &&
+         tw_budget_cramps(writer->budget, open->children.size)))
         flush_upper(writer, open, listing->level + 1);
     tw_buffer_clear(&writer->copies);
     tw_records_encode(&listing->records, true, listing->times.start_ns, &writer->copies);
     size_t capacity = open->children.capacity;
     uint8_t *to = tw_buffer_room(&open->children, CHILD_HEAD_BYTES + writer->copies.size);
 
-    tw_series_hold(writer, open->children.capacity - capacity);
+    tw_budget_resize(writer->budget, capacity, open->children.capacity);
     if (!to || writer->copies.failed) {
         tw_fail_memory(&writer->err);
         return;
@@ -208,14 +204,14 @@ tw_block_id tw_series_write_leaf(struct tw_series_writer *writer, const struct t
 
 static void free_children(struct tw_series_writer *writer, struct tw_series_level *open)
 {
-    tw_series_release(writer, open->children.capacity);
+    tw_budget_resize(writer->budget, open->children.capacity, 0);
     tw_buffer_free(&open->children);
 }
 
 void tw_series_spill_levels(struct tw_series_writer *writer, struct tw_series_level *open)
 {
     for (unsigned level = 1; open; open = open->above, level++) {
-        if (open->children.size >= SMALLEST_SPILL_BYTES)
+        if (open->children.size >= TW_UNCHARGED_BYTES)
             flush_upper(writer, open, level);
         if (!open->children.size && open->children.capacity)
             free_children(writer, open);
@@ -236,7 +232,6 @@ void tw_series_free_levels(struct tw_series_writer *writer, struct tw_series_lev
     for (struct tw_series_level *above; open; open = above) {
         above = open->above;
         free_children(writer, open);
-        tw_series_release(writer, sizeof *open);
         free(open);
     }
 }

@@ -5,18 +5,6 @@
 
 #define TW_WIDE_SLOT_MARK (UINT32_C(1) << 31)
 
-static inline void tw_series_hold(struct tw_series_writer *writer, size_t bytes)
-{
-    writer->held_bytes += bytes;
-    tw_budget_charge(writer->budget, bytes);
-}
-
-static inline void tw_series_release(struct tw_series_writer *writer, size_t bytes)
-{
-    writer->held_bytes -= bytes;
-    tw_budget_refund(writer->budget, bytes);
-}
-
 /* Makes the lowest level above the leaves, unless it is there. */
 TW_NODISCARD bool tw_series_make_level(struct tw_series_writer *writer,
                                        struct tw_series_level **level, int64_t start_ns);

@@ -3,10 +3,12 @@
 #include "storage/series_blocks.h"
 #include "storage/series_format.h"
 
-enum {
-    FIRST_SLOTS = 4,
-    SMALLEST_SPILL_SLOTS = 12, /* Fewer would cost more, in the level above, than they free. */
-};
+enum { FIRST_SLOTS = 4 };
+
+static size_t bytes_of(size_t slots)
+{
+    return slots * sizeof(union tw_series_slot);
+}
 
 void tw_series_writer_free(struct tw_series_writer *writer)
 {
@@ -28,22 +30,31 @@ static void flush(struct tw_series_writer *writer, struct tw_series *series, boo
     series->count = 0;
 }
 
-/* Makes two slots free. */
-static bool make_room(struct tw_series_writer *writer, struct tw_series *series)
+static bool grow(struct tw_series_writer *writer, struct tw_series *series)
 {
-    if (series->count + 2 > TW_BLOCK_RECORDS)
-        flush(writer, series, writer->backlog);
-    if (writer->err.code || series->count + 2 <= series->capacity)
-        return !writer->err.code;
     size_t capacity = TW_MAX(2 * (size_t)series->capacity, FIRST_SLOTS);
-    union tw_series_slot *slots = realloc(series->slots, capacity * sizeof *slots);
+    union tw_series_slot *slots = realloc(series->slots, bytes_of(capacity));
 
     if (!slots)
         return tw_fail_memory(&writer->err);
-    tw_series_hold(writer, (capacity - series->capacity) * sizeof *slots);
+    tw_budget_resize(writer->budget, bytes_of(series->capacity), bytes_of(capacity));
     series->slots = slots;
     series->capacity = (uint16_t)capacity;
     return true;
+}
+
+/* Makes two slots free. */
+static bool make_room(struct tw_series_writer *writer, struct tw_series *series)
+{
+    if (writer->err.code || series->count + 2 <= series->capacity)
+        return !writer->err.code;
+    if (series->capacity < TW_BLOCK_RECORDS) {
+        if (!tw_budget_cramps(writer->budget, bytes_of(series->capacity)))
+            return grow(writer, series);
+        writer->cramped_bytes += bytes_of(series->capacity);
+    }
+    flush(writer, series, writer->backlog);
+    return !writer->err.code;
 }
 
 void tw_series_add(struct tw_series_writer *writer, struct tw_series *series, int64_t end_ns,
@@ -62,9 +73,7 @@ void tw_series_add(struct tw_series_writer *writer, struct tw_series *series, in
 
 static void free_slots(struct tw_series_writer *writer, struct tw_series *series)
 {
-    if (!series->slots)
-        return;
-    tw_series_release(writer, series->capacity * sizeof *series->slots);
+    tw_budget_resize(writer->budget, bytes_of(series->capacity), 0);
     free(series->slots);
     series->slots = NULL;
     series->count = series->capacity = 0;
@@ -73,10 +82,10 @@ static void free_slots(struct tw_series_writer *writer, struct tw_series *series
 void tw_series_spill(struct tw_series_writer *writer, struct tw_series *series)
 {
     tw_backlog_settle(writer, true);
-    if (series->count >= SMALLEST_SPILL_SLOTS)
+    if (bytes_of(series->capacity) > TW_UNCHARGED_BYTES) {
         flush(writer, series, false);
-    if (!series->count)
         free_slots(writer, series);
+    }
     tw_series_spill_levels(writer, series->above);
 }
 

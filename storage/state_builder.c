@@ -158,7 +158,7 @@ static void spill(struct tw_state_builder *state)
 {
     for (size_t i = 0; i < state->attrs.count; i++)
         tw_series_spill(&state->writer, &state->attrs.items[i].series);
-    tw_series_writer_spilled(&state->writer);
+    state->writer.cramped_bytes = 0;
 }
 
 static void fail_backwards(struct tw_state_builder *state, const struct attribute *attribute,
@@ -185,7 +185,7 @@ TW_RARE static bool end_unusual_interval(struct tw_state_builder *state,
         return false;
     }
     tw_series_add(&state->writer, &attribute->series, ts_ns, &attribute->open);
-    if (tw_series_writer_should_spill(&state->writer))
+    if (tw_budget_calls_for_spill(state->writer.budget, state->writer.cramped_bytes))
         spill(state);
     return true;
 }
@@ -233,6 +233,16 @@ void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr)
 {
     return tw_value_unpack(state->attrs.items[attr].open.tag, state->attrs.items[attr].open.value);
+}
+
+void tw_state_prefetch(const struct tw_state_builder *state, tw_attr later, tw_attr sooner)
+{
+    const struct tw_series *series = &state->attrs.items[sooner].series;
+
+    __builtin_prefetch(&state->attrs.items[later]);
+    __builtin_prefetch(&state->attrs.items[later].is_frame);
+    if (series->slots)
+        __builtin_prefetch(&series->slots[series->count]);
 }
 
 static tw_name depth_name(struct tw_state_builder *state, uint32_t depth)
@@ -305,12 +315,44 @@ static tw_block_id finish_attribute(struct tw_state_builder *state, struct attri
     return root;
 }
 
+/* Returns the roots of their series, or NULL. Siblings are read together, as the depths of a stack
+ * are, so they are written together. */
+static tw_block_id *finish_attributes(struct tw_state_builder *state, int64_t end_ns)
+{
+    const size_t count = state->attrs.count;
+    tw_attr *first_child = calloc(count, sizeof *first_child);
+    uint32_t *links = calloc(count, sizeof *links); /* To the next sibling, until it is finished. */
+
+    if (!first_child || !links) {
+        free(first_child);
+        free(links);
+        return NULL;
+    }
+    for (tw_attr attr = (tw_attr)count - 1; attr > TW_ROOT_ATTR; attr--) {
+        links[attr] = first_child[state->attrs.items[attr].parent];
+        first_child[state->attrs.items[attr].parent] = attr;
+    }
+    links[TW_ROOT_ATTR] = finish_attribute(state, &state->attrs.items[TW_ROOT_ATTR], end_ns);
+    for (tw_attr parent = 0; parent < count; parent++) {
+        for (tw_attr attr = first_child[parent], next; attr; attr = next) {
+            next = links[attr];
+            tw_state_prefetch(state, next ? links[next] : next, next);
+            links[attr] = finish_attribute(state, &state->attrs.items[attr], end_ns);
+        }
+    }
+    free(first_child);
+    return links;
+}
+
 bool tw_state_close(struct tw_state_builder *state, struct tw_range span, struct tw_error *err)
 {
     struct tw_store *store = state->writer.store;
     struct tw_buffer attributes = { 0 };
     struct tw_buffer names = { 0 };
+    tw_block_id *roots = finish_attributes(state, span.end_ns);
 
+    if (!roots)
+        return tw_fail_memory(err);
     tw_buffer_add_signed(&attributes, span.start_ns);
     tw_buffer_add_signed(&attributes, span.end_ns);
     tw_buffer_add_varint(&attributes, state->attrs.count);
@@ -319,8 +361,9 @@ bool tw_state_close(struct tw_state_builder *state, struct tw_range span, struct
 
         tw_buffer_add_varint(&attributes, attribute->parent);
         tw_buffer_add_varint(&attributes, attribute->name);
-        tw_buffer_add_varint(&attributes, finish_attribute(state, attribute, span.end_ns));
+        tw_buffer_add_varint(&attributes, roots[i]);
     }
+    free(roots);
     tw_names_encode(&state->names, &names);
     bool ok = tw_state_check(state, err) && tw_store_put(store, "state.names", &names, err) &&
               tw_store_put(store, "state.attributes", &attributes, err) &&

@@ -65,6 +65,10 @@ void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
 
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr);
 
+/* Starts loading what a change will need: the first half of it for the attribute `later`, and the
+ * second for `sooner`, which should have been `later` a little while ago. */
+void tw_state_prefetch(const struct tw_state_builder *state, tw_attr later, tw_attr sooner);
+
 /* Stacks. A stack's frames are its children "1", "2" and so on, from the outermost. */
 
 /* `ordinal` is the frame's first detail, and `value` must not be null. */

@@ -50,12 +50,17 @@ void tw_sums_insert(struct tw_sums *sums, uint32_t key, const struct tw_sum *fir
 
 void tw_sums_merge(struct tw_sums *sums, const struct tw_sums *more)
 {
-    enum { AHEAD = 8 };
+    enum { AT_ONCE = 32 };
+    const uint32_t *keys = more->keys.items;
 
-    for (size_t i = 0; i < more->keys.count; i++) {
-        if (i + AHEAD < more->keys.count)
-            __builtin_prefetch(tw_sums_find(sums, more->keys.items[i + AHEAD]));
-        tw_sums_add(sums, more->keys.items[i], &more->sums.items[i]);
+    /* The first loop starts the loads, so that their waits overlap. */
+    for (size_t first = 0; first < more->keys.count; first += AT_ONCE) {
+        size_t end = TW_MIN(first + AT_ONCE, more->keys.count);
+
+        for (size_t i = first; i < end; i++)
+            __builtin_prefetch(tw_sums_find(sums, keys[i]));
+        for (size_t i = first; i < end; i++)
+            tw_sums_add(sums, keys[i], &more->sums.items[i]);
     }
     sums->failed |= more->failed;
 }

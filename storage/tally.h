@@ -32,7 +32,7 @@ enum { TW_TALLY_PAGE_ITEMS = 512, TW_TALLY_PAGE_TICKS = TW_ASCENDING_VALUES };
 struct tw_tally_writer {
     struct tw_store *store;
     struct tw_budget *budget;
-    size_t held_bytes, held_after_spill_bytes;
+    size_t cramped_bytes;
     TW_ARRAY(struct tw_written_page) pages;
     struct tw_buffer page, root;
     struct tw_error err;
@@ -85,8 +85,7 @@ static inline void tw_tally_add(struct tw_tally_writer *writer, struct tw_tally_
 void tw_tally_add_ticks(struct tw_tally_writer *writer, struct tw_tally_builder *tally,
                         const int64_t *times, size_t count);
 
-/* Frees what memory it can, if the budget is exceeded and this writer has grown enough for that to
- * help. `tallies` should be nearly all of the writer's. */
+/* Spills, if the budget calls for it. `tallies` should be nearly all of the writer's. */
 void tw_tally_spill(struct tw_tally_writer *writer, struct tw_tally_builder *tallies, size_t count);
 
 /* Writes what is left, frees the tally, and returns its root, or TW_NO_BLOCK if it is empty. */

@@ -2,9 +2,6 @@
 
 #include "base/vectors.h"
 
-/* Fewer would cost about as much, as a listed page, as they free. */
-enum { SMALLEST_SPILL_ITEMS = 32 };
-
 struct tw_written_page {
     int64_t end_ns;
     uint64_t sum;
@@ -14,8 +11,7 @@ struct tw_written_page {
 
 static void free_bytes(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
 {
-    writer->held_bytes -= tally->capacity;
-    tw_budget_refund(writer->budget, tally->capacity);
+    tw_budget_resize(writer->budget, tally->capacity, 0);
     free(tally->bytes);
     tally->bytes = NULL;
     tally->size = tally->capacity = tally->count = 0;
@@ -28,8 +24,7 @@ static bool grow(struct tw_tally_writer *writer, struct tw_tally_builder *tally)
 
     if (!bytes)
         return tw_fail_memory(&writer->err);
-    writer->held_bytes += more;
-    tw_budget_charge(writer->budget, more);
+    tw_budget_resize(writer->budget, tally->capacity, tally->capacity + more);
     tally->bytes = bytes;
     tally->capacity += (uint16_t)more;
     return true;
@@ -122,7 +117,11 @@ bool tw_tally_make_room(struct tw_tally_writer *writer, struct tw_tally_builder 
 {
     if (end_ns < tally->end_ns && (tally->count || tally->last_page))
         return tw_fail(&writer->err, TW_ERR_ORDER, "time ran backwards in a tally");
-    if (tally->count == TW_TALLY_PAGE_ITEMS)
+    bool is_cramped = tally->capacity - tally->size < TW_TALLY_ITEM_ROOM &&
+                      tw_budget_cramps(writer->budget, tally->capacity);
+
+    writer->cramped_bytes += is_cramped ? tally->size : 0;
+    if (is_cramped || tally->count == TW_TALLY_PAGE_ITEMS)
         flush(writer, tally);
     if (tally->capacity - tally->size < TW_TALLY_ITEM_ROOM && !grow(writer, tally))
         return false;
@@ -141,16 +140,16 @@ void tw_tally_add_ticks(struct tw_tally_writer *writer, struct tw_tally_builder 
 
 void tw_tally_spill(struct tw_tally_writer *writer, struct tw_tally_builder *tallies, size_t count)
 {
-    if (writer->held_bytes <= writer->held_after_spill_bytes + writer->budget->limit_bytes / 8 ||
-        !tw_budget_is_exceeded(writer->budget))
+    if (!tw_budget_calls_for_spill(writer->budget, writer->cramped_bytes))
         return;
-    for (size_t i = 0; i < count; i++) {
-        if (tallies[i].count >= SMALLEST_SPILL_ITEMS)
-            flush(writer, &tallies[i]);
-        if (!tallies[i].count)
-            free_bytes(writer, &tallies[i]);
+    for (struct tw_tally_builder *tally = tallies; tally < tallies + count; tally++) {
+        if (tally->capacity <= TW_UNCHARGED_BYTES)
+            continue;
+        if (tally->count)
+            flush(writer, tally);
+        free_bytes(writer, tally);
     }
-    writer->held_after_spill_bytes = writer->held_bytes;
+    writer->cramped_bytes = 0;
 }
 
 static void encode_pages(struct tw_tally_writer *writer, uint32_t last_page)

@@ -74,6 +74,34 @@ static void order_by_thread(struct tw_held_calls *held)
     memset(order + total, 0, TW_CALLS_AHEAD * sizeof *order);
 }
 
+static const struct tw_recorded_thread *thread_in_turn(const struct tw_recorder *recorder,
+                                                       size_t turn)
+{
+    const struct tw_held_calls *held = &recorder->held;
+
+    return &recorder->threads.items[held->threads.items[TW_MIN(turn, held->threads.count - 1)]];
+}
+
+static tw_attr top_row(const struct tw_recorded_thread *thread)
+{
+    return thread->top ? thread->frames.items[thread->top - 1].attr : TW_ROOT_ATTR;
+}
+
+/* Where threads are many, each has only a call or two in its turn. */
+static void fetch_ahead(const struct tw_recorder *recorder, size_t turn)
+{
+    const struct tw_recorded_thread *far = thread_in_turn(recorder, turn + 6);
+
+    __builtin_prefetch(&thread_in_turn(recorder, turn + 8)->frames);
+    __builtin_prefetch(&thread_in_turn(recorder, turn + 8)->irregular);
+    if (far->top && far->begins.count) {
+        __builtin_prefetch(&far->frames.items[far->top - 1]);
+        __builtin_prefetch(tw_array_last(&far->begins));
+    }
+    tw_state_prefetch(recorder->state, top_row(thread_in_turn(recorder, turn + 4)),
+                      top_row(thread_in_turn(recorder, turn + 2)));
+}
+
 void tw_release_calls(struct tw_recorder *recorder)
 {
     struct tw_held_calls *held = &recorder->held;
@@ -85,6 +113,7 @@ void tw_release_calls(struct tw_recorder *recorder)
         tw_thread_number thread = held->threads.items[i];
         size_t end = held->places.items[thread];
 
+        fetch_ahead(recorder, i);
         tw_record_calls(recorder, &recorder->threads.items[thread], held->order.items + first,
                         end - first);
         held->places.items[thread] = 0;

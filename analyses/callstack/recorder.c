@@ -195,6 +195,7 @@ bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_er
         !tw_held_calls_reserve(&recorder->held, batch->events.count, recorder->threads.count) ||
         !tw_name_map_bind(&recorder->names, &batch->names, tw_state_builder_names(recorder->state)))
         return tw_fail_memory(err);
+    tw_name_map_find_all(&recorder->names);
     for (size_t first = 0; first < batch->events.count; first += TW_SIFTED_EVENTS) {
         if (!record_some(recorder, feed, first))
             return tw_fail_memory(err);

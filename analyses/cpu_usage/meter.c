@@ -99,11 +99,30 @@ static void on_switch(struct meter *meter, const struct tw_event *event,
     cpu->has_switched = true;
 }
 
+/* The tallies of the threads that these switches take off their CPUs. */
+static void fetch_tallies(const struct meter *meter, const struct tw_roles *roles,
+                          const uint32_t *switches, size_t count)
+{
+    const struct tw_tally_builder *threads = meter->threads.items;
+    const size_t last = meter->threads.count - 1;
+
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&threads[TW_MIN(roles[switches[i]].subject, last)]);
+    for (size_t i = 0; i < count; i++) {
+        const struct tw_tally_builder *tally = &threads[TW_MIN(roles[switches[i]].subject, last)];
+
+        if (tally->bytes)
+            __builtin_prefetch(tally->bytes + tally->size);
+    }
+}
+
 static void follow(struct meter *meter, const struct tw_feed *feed, size_t first)
 {
     uint32_t switches[TW_SIFTED_EVENTS];
     size_t count = tw_feed_sift(feed, first, TW_KIND(TW_EVENT_SWITCH), switches);
 
+    if (meter->threads.count > TW_CACHED_THREADS)
+        fetch_tallies(meter, feed->roles, switches, count);
     for (size_t i = 0; i < count; i++) {
         const struct tw_event *event = &feed->batch->events.items[switches[i]];
 

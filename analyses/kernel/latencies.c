@@ -82,22 +82,16 @@ TW_RARE static uint32_t find_woken(struct tw_latencies_builder *builder,
                : 0;
 }
 
-static bool is_of_kind(const struct tw_latencies *built, uint32_t place, struct tw_wakeup_kind kind)
-{
-    struct tw_wakeup_kind known = built->wakeup_kinds.items[built->woken.items[place].kind];
-
-    return known.name == kind.name && known.priority == kind.priority;
-}
-
 void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
-                             const struct tw_wakeup_record *wakeup, uint32_t *hint)
+                             const struct tw_wakeup_record *wakeup, struct tw_wakeup_hint *hint)
 {
-    if (!*hint || !is_of_kind(&builder->built, *hint - 1, wakeup->kind))
-        *hint = find_woken(builder, wakeup);
-    if (!*hint)
+    if (!hint->place || hint->name != wakeup->kind.name || hint->priority != wakeup->kind.priority)
+        *hint = (struct tw_wakeup_hint){ find_woken(builder, wakeup), wakeup->kind.name,
+                                         wakeup->kind.priority };
+    if (!hint->place)
         tw_fail_memory(&builder->err);
     add(builder, wakeup->waker ? TW_LANE_THREAD_WAKEUPS : TW_LANE_OTHER_WAKEUPS,
-        &(struct tw_segment){ wakeup->times.start_ns, wakeup->times.end_ns, *hint - 1,
+        &(struct tw_segment){ wakeup->times.start_ns, wakeup->times.end_ns, hint->place - 1,
                               wakeup->waker, 0 });
 }
 

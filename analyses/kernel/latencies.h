@@ -73,6 +73,13 @@ struct tw_wakeup_record {
     struct tw_wakeup_kind kind;
 };
 
+/* Starts zeroed, and is kept for the woken thread's next wakeup, to spare a lookup. */
+struct tw_wakeup_hint {
+    uint32_t place; /* In `woken`, plus one. */
+    tw_name name;
+    int64_t priority;
+};
+
 TW_NODISCARD bool tw_latencies_begin(struct tw_latencies_builder *builder, struct tw_store *store,
                                      struct tw_error *err);
 void tw_latencies_builder_free(struct tw_latencies_builder *builder);
@@ -80,9 +87,8 @@ void tw_latencies_builder_free(struct tw_latencies_builder *builder);
 void tw_latencies_add_syscall(struct tw_latencies_builder *builder, struct tw_range times,
                               tw_name name, tw_thread_number thread, int64_t result);
 
-/* `*hint` starts as 0, and is kept for the woken thread's next wakeup, to spare a lookup. */
 void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
-                             const struct tw_wakeup_record *wakeup, uint32_t *hint);
+                             const struct tw_wakeup_record *wakeup, struct tw_wakeup_hint *hint);
 
 TW_NODISCARD bool tw_latencies_check(const struct tw_latencies_builder *builder,
                                      struct tw_error *err);

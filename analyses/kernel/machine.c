@@ -205,6 +205,31 @@ static inline void follow(struct tw_machine *machine, const struct tw_event *eve
     }
 }
 
+/* The thread that a switch or a wakeup brings up. */
+static inline tw_thread_number newcomer(const struct tw_feed *feed, size_t at)
+{
+    const struct tw_roles *roles = &feed->roles[at];
+    enum tw_event_kind kind = feed->batch->events.items[at].kind;
+
+    return roles->other | roles->subject * (kind == TW_EVENT_WAKEUP);
+}
+
+static inline void fetch_ahead(const struct tw_machine *machine, const struct tw_feed *feed,
+                               size_t at)
+{
+    const struct tw_machine_thread *threads = machine->threads.items;
+    const struct tw_machine_thread *near = &threads[newcomer(feed, at + TW_FETCH_STEP_EVENTS)];
+    const struct tw_machine_thread *middle =
+        &threads[newcomer(feed, at + 2 * TW_FETCH_STEP_EVENTS)];
+    tw_thread_number far = newcomer(feed, at + 3 * TW_FETCH_STEP_EVENTS);
+
+    __builtin_prefetch(&threads[far]);
+    __builtin_prefetch(&threads[far].is_preempted);
+    __builtin_prefetch(&tw_thread_at(machine->build.processes, far)->tid);
+    __builtin_prefetch(&tw_thread_at(machine->build.processes, far)->idle_cpu);
+    tw_state_prefetch(machine->state, middle->attr, near->attr);
+}
+
 /* Traces of user space name CPUs too, but say nothing about who else ran there. So nothing counts
  * before the first kernel event. */
 static size_t first_that_counts(struct tw_machine *machine, const struct tw_feed *feed)
@@ -233,8 +258,14 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
     }
     if (!tw_name_map_bind(&machine->names, &batch->names, tw_state_builder_names(machine->state)))
         return tw_fail_memory(err);
-    for (size_t i = first_that_counts(machine, feed); i < batch->events.count; i++)
+    const bool fetches_ahead = machine->threads.count > TW_CACHED_THREADS;
+
+    tw_name_map_find_all(&machine->names);
+    for (size_t i = first_that_counts(machine, feed); i < batch->events.count; i++) {
+        if (TW_UNLIKELY(fetches_ahead) && i + 3 * TW_FETCH_STEP_EVENTS < batch->events.count)
+            fetch_ahead(machine, feed, i);
         follow(machine, &batch->events.items[i], &feed->roles[i]);
+    }
     return tw_state_check(machine->state, err) && tw_latencies_check(&machine->latencies, err);
 }
 

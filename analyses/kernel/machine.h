@@ -18,7 +18,7 @@ struct tw_machine_thread {
     struct tw_detail detail;
     /* Of the wakeup that it waits on; or, on a CPU or asleep, of one that is under way. */
     struct tw_waker waker;
-    uint32_t wakeup_key; /* The last one. */
+    struct tw_wakeup_hint wakeup_hint;
     tw_attr attr;
     tw_name syscall;        /* The open one. */
     int16_t syscall_number; /* If the open one has no name, and this fits; otherwise -1. */

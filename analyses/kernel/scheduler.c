@@ -145,7 +145,7 @@ static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
                   event->sched_switch.next_prio },
     };
 
-    tw_latencies_add_wakeup(&machine->latencies, &wakeup, &thread->wakeup_key);
+    tw_latencies_add_wakeup(&machine->latencies, &wakeup, &thread->wakeup_hint);
 }
 
 TW_HOT void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,

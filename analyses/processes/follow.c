@@ -333,6 +333,25 @@ static inline void follow_plain_call(struct tw_process_tracker *tracker,
     roles->self = recent->number;
 }
 
+/* The place in `seen_threads` of the thread that a switch or a wakeup brings up. For other events
+ * it is any valid one. */
+static inline const tw_thread_number *likely_newcomer(const struct tw_process_tracker *tracker,
+                                                      const struct tw_event *event)
+{
+    uint64_t tid = (uint64_t)event->slot.number[event->kind == TW_EVENT_SWITCH];
+
+    return &tracker->seen_threads[IDLE_PLACES + tid % KERNEL_TIDS];
+}
+
+static inline void fetch_ahead(struct tw_process_tracker *tracker, const struct tw_event *event)
+{
+    tw_thread_number number = *likely_newcomer(tracker, event + TW_FETCH_STEP_EVENTS);
+
+    __builtin_prefetch(likely_newcomer(tracker, event + 2 * TW_FETCH_STEP_EVENTS));
+    __builtin_prefetch(&thread_at(tracker, number)->name);
+    __builtin_prefetch(&tracker->tracked.items[number]);
+}
+
 const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
                                          const struct tw_batch *batch, tw_kinds *kinds,
                                          struct tw_error *err)
@@ -348,15 +367,20 @@ const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
     uint32_t ordinal = tracker->ordinal;
     tw_kinds found = 0;
 
+    tw_name_map_find_all(&tracker->names);
     for (const struct tw_event *event = batch->events.items; event < end; event++, roles++) {
         ordinal = event->ts_ns == now_ns ? ordinal + 1 : 0;
         now_ns = event->ts_ns;
         found |= TW_KIND(event->kind);
         *roles = (struct tw_roles){ .ordinal = ordinal };
-        if (is_plain_call(event))
+        if (is_plain_call(event)) {
             follow_plain_call(tracker, event, roles);
-        else
-            follow(tracker, event, roles);
+            continue;
+        }
+        if (TW_UNLIKELY(tracker->tracked.count > TW_CACHED_THREADS) &&
+            end - event > 2 * TW_FETCH_STEP_EVENTS)
+            fetch_ahead(tracker, event);
+        follow(tracker, event, roles);
     }
     tracker->now_ns = now_ns;
     tracker->ordinal = ordinal;
