@@ -418,19 +418,34 @@ bool tw_store_put(struct tw_store *store, const char *part, const struct tw_buff
     return ok || tw_fail_memory(err);
 }
 
+/* `*id` is TW_NO_BLOCK if there is no such part. */
+static bool find_part(struct tw_store *store, const char *part, tw_block_id *id,
+                      struct tw_error *err)
+{
+    *id = TW_NO_BLOCK;
+    if (!store->appender)
+        return run_on_part(store, "SELECT block FROM parts WHERE name = ?", part, id, err);
+    pthread_mutex_lock(&store->lock);
+    for (size_t i = 0; i < store->parts.count; i++) {
+        if (strcmp(store->parts.items[i].name, part) == 0)
+            *id = store->parts.items[i].block;
+    }
+    pthread_mutex_unlock(&store->lock);
+    return true;
+}
+
 bool tw_store_get(struct tw_store *store, const char *part, struct tw_buffer *bytes,
                   struct tw_error *err)
 {
-    tw_block_id id = TW_NO_BLOCK;
+    tw_block_id id;
 
-    return run_on_part(store, "SELECT block FROM parts WHERE name = ?", part, &id, err) &&
-           tw_store_read(store, id, bytes, err);
+    return find_part(store, part, &id, err) && tw_store_read(store, id, bytes, err);
 }
 
 bool tw_store_has(struct tw_store *store, const char *part, bool *has, struct tw_error *err)
 {
-    tw_block_id id = TW_NO_BLOCK;
-    bool ok = run_on_part(store, "SELECT block FROM parts WHERE name = ?", part, &id, err);
+    tw_block_id id;
+    bool ok = find_part(store, part, &id, err);
 
     *has = id != TW_NO_BLOCK;
     return ok;

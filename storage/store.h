@@ -1,6 +1,6 @@
 /* One SQLite file of an index: numbered blocks and a few named parts, each with a checksum.
  * It is written once, under a temporary name, and never changes after tw_store_commit().
- * Thread-safe. Blocks, but not parts, can be read back while it is being written. */
+ * Thread-safe. It can be read back while it is being written. */
 #pragma once
 
 #include "base/buffer.h"
