@@ -2,7 +2,7 @@
  *   state.names       the names
  *   state.attributes  the span, then for each attribute its parent, name and series root
  *   state.facts       for each fact its attribute, key, type and value
- * An interval's payload is its value and details, without trailing zeros; its tag is the type. */
+ * An interval's payload is its value and details, with the type as its tag. */
 #include "storage/state_builder.h"
 
 #include <inttypes.h>
@@ -14,12 +14,10 @@
 
 struct attribute {
     struct tw_series series; /* It ends where the open interval starts. */
-    uint64_t value_bits;
-    struct tw_detail detail;
+    struct tw_payload open;
     tw_attr parent;
     tw_name name;
     uint32_t stack_depth;
-    uint8_t type;
     bool started, is_frame;
 };
 
@@ -40,10 +38,10 @@ struct tw_state_builder *tw_state_builder_create(struct tw_store *store, struct 
     if (!state)
         return NULL;
     state->writer = (struct tw_series_writer){ .store = store, .budget = budget };
-    if (tw_array_extend(&state->attrs, TW_ROOT_ATTR + 1))
+    if (tw_series_writer_defer(&state->writer, err) &&
+        (tw_array_extend(&state->attrs, TW_ROOT_ATTR + 1) || tw_fail_memory(err)))
         return state;
-    tw_fail_memory(err);
-    free(state);
+    tw_state_builder_destroy(state);
     return NULL;
 }
 
@@ -53,6 +51,7 @@ void tw_state_builder_destroy(struct tw_state_builder *state)
         return;
     for (size_t i = 0; i < state->attrs.count; i++)
         tw_series_free(&state->writer, &state->attrs.items[i].series);
+    tw_series_writer_free(&state->writer);
     free(state->attrs.items);
     free(state->depth_names.items);
     tw_names_free(&state->names);
@@ -79,6 +78,11 @@ void tw_state_fail_memory(struct tw_state_builder *state)
 {
     if (!state->writer.err.code)
         tw_fail_memory(&state->writer.err);
+}
+
+bool tw_state_help(struct tw_state_builder *state)
+{
+    return tw_series_writer_help(&state->writer);
 }
 
 struct tw_names *tw_state_builder_names(struct tw_state_builder *state)
@@ -141,8 +145,8 @@ void tw_state_move(struct tw_state_builder *state, tw_attr attr, tw_attr parent,
     state->attrs.items[attr].name = name;
 }
 
-void tw_state_describe(struct tw_state_builder *state, tw_attr attr, const char *key,
-                       struct tw_value value)
+TW_RARE void tw_state_describe(struct tw_state_builder *state, tw_attr attr, const char *key,
+                               struct tw_value value)
 {
     tw_buffer_add_varint(&state->facts, attr);
     tw_buffer_add_varint(&state->facts, tw_names_intern(&state->names, tw_str_of(key)));
@@ -154,26 +158,7 @@ static void spill(struct tw_state_builder *state)
 {
     for (size_t i = 0; i < state->attrs.count; i++)
         tw_series_spill(&state->writer, &state->attrs.items[i].series);
-    tw_series_writer_spilled(&state->writer);
-}
-
-static inline void write_open_interval(struct tw_state_builder *state, struct attribute *attribute,
-                                       int64_t end_ns)
-{
-    struct tw_detail detail = attribute->detail;
-    uint64_t bits = attribute->value_bits;
-    uint8_t *payload = tw_series_begin_record(&state->writer, &attribute->series, end_ns);
-    uint8_t *end = payload;
-
-    if (bits || detail.first || detail.second)
-        end = tw_varint_put(end, bits);
-    if (detail.first || detail.second)
-        end = tw_varint_put(end, detail.first);
-    if (detail.second)
-        end = tw_varint_put(end, detail.second);
-    tw_series_end_record(&state->writer, &attribute->series, attribute->type, payload, end);
-    if (TW_UNLIKELY(tw_series_writer_should_spill(&state->writer)))
-        spill(state);
+    state->writer.cramped_bytes = 0;
 }
 
 static void fail_backwards(struct tw_state_builder *state, const struct attribute *attribute,
@@ -185,35 +170,50 @@ static void fail_backwards(struct tw_state_builder *state, const struct attribut
                  ts_ns);
 }
 
+TW_RARE static bool end_unusual_interval(struct tw_state_builder *state,
+                                         struct attribute *attribute, int64_t ts_ns)
+{
+    if (state->writer.err.code)
+        return false;
+    if (!attribute->started) {
+        attribute->series.start_ns = attribute->series.end_ns = ts_ns;
+        attribute->started = true;
+        return true;
+    }
+    if (ts_ns < attribute->series.end_ns) {
+        fail_backwards(state, attribute, ts_ns);
+        return false;
+    }
+    tw_series_add(&state->writer, &attribute->series, ts_ns, &attribute->open);
+    if (tw_budget_calls_for_spill(state->writer.budget, state->writer.cramped_bytes))
+        spill(state);
+    return true;
+}
+
 /* Ends the open interval at `ts_ns`. False if the caller must not start another. */
 static inline bool end_interval(struct tw_state_builder *state, struct attribute *attribute,
                                 int64_t ts_ns)
 {
-    if (TW_UNLIKELY(state->writer.err.code))
-        return false;
-    if (TW_UNLIKELY(!attribute->started)) {
-        attribute->series.start_ns = attribute->series.end_ns = ts_ns;
-        attribute->started = true;
-    } else if (TW_UNLIKELY(ts_ns < attribute->series.end_ns)) {
-        fail_backwards(state, attribute, ts_ns);
-        return false;
-    } else if (ts_ns > attribute->series.end_ns || attribute->is_frame) {
-        write_open_interval(state, attribute, ts_ns);
-    }
-    return true;
+    if (ts_ns == attribute->series.end_ns && !attribute->is_frame && attribute->started)
+        return true;
+    return tw_series_try_add(&attribute->series, ts_ns, &attribute->open) ||
+           end_unusual_interval(state, attribute, ts_ns);
+}
+
+static inline void set(struct tw_state_builder *state, struct attribute *attribute, int64_t ts_ns,
+                       struct tw_value value, struct tw_detail detail, bool is_frame)
+{
+    if ((!value.type && !attribute->open.tag) || !end_interval(state, attribute, ts_ns))
+        return;
+    attribute->open =
+        (struct tw_payload){ tw_value_pack(value), detail.first, detail.second, value.type };
+    attribute->is_frame = is_frame;
 }
 
 void tw_state_set(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns,
                   struct tw_value value, struct tw_detail detail)
 {
-    struct attribute *attribute = &state->attrs.items[attr];
-
-    if ((!value.type && !attribute->type) || !end_interval(state, attribute, ts_ns))
-        return;
-    attribute->type = value.type;
-    attribute->value_bits = tw_value_pack(value);
-    attribute->detail = detail;
-    attribute->is_frame = false;
+    set(state, &state->attrs.items[attr], ts_ns, value, detail, false);
 }
 
 void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
@@ -232,7 +232,17 @@ void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
 
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr)
 {
-    return tw_value_unpack(state->attrs.items[attr].type, state->attrs.items[attr].value_bits);
+    return tw_value_unpack(state->attrs.items[attr].open.tag, state->attrs.items[attr].open.value);
+}
+
+void tw_state_prefetch(const struct tw_state_builder *state, tw_attr later, tw_attr sooner)
+{
+    const struct tw_series *series = &state->attrs.items[sooner].series;
+
+    __builtin_prefetch(&state->attrs.items[later]);
+    __builtin_prefetch(&state->attrs.items[later].is_frame);
+    if (series->slots)
+        __builtin_prefetch(&series->slots[series->count]);
 }
 
 static tw_name depth_name(struct tw_state_builder *state, uint32_t depth)
@@ -261,14 +271,13 @@ tw_attr tw_state_add_frame(struct tw_state_builder *state, tw_attr stack, uint32
 void tw_state_enter(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns,
                     struct tw_value value, uint32_t ordinal)
 {
-    tw_state_set(state, frame, ts_ns, value, (struct tw_detail){ ordinal, 0 });
-    state->attrs.items[frame].is_frame = true;
+    set(state, &state->attrs.items[frame], ts_ns, value, (struct tw_detail){ ordinal, 0 }, true);
 }
 
 void tw_state_leave(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns, uint32_t bits)
 {
-    state->attrs.items[frame].detail.second |= bits;
-    tw_state_set(state, frame, ts_ns, TW_NULL, TW_NO_DETAIL);
+    state->attrs.items[frame].open.second |= bits;
+    set(state, &state->attrs.items[frame], ts_ns, TW_NULL, TW_NO_DETAIL, false);
 }
 
 void tw_state_push(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns,
@@ -293,11 +302,11 @@ static tw_block_id finish_attribute(struct tw_state_builder *state, struct attri
 {
     /* A number set at the very end has no interval, but a chart must show it. */
     if (attribute->started && !attribute->is_frame && attribute->series.end_ns == end_ns &&
-        (attribute->type == TW_VALUE_INTEGER || attribute->type == TW_VALUE_REAL))
+        (attribute->open.tag == TW_VALUE_INTEGER || attribute->open.tag == TW_VALUE_REAL))
         tw_state_describe(state, (tw_attr)(attribute - state->attrs.items), "final",
-                          tw_value_unpack(attribute->type, attribute->value_bits));
+                          tw_value_unpack(attribute->open.tag, attribute->open.value));
     if (attribute->is_frame)
-        attribute->detail.second |= TW_FRAME_UNFINISHED;
+        attribute->open.second |= TW_FRAME_UNFINISHED;
     if (attribute->started)
         end_interval(state, attribute, end_ns);
     tw_block_id root = tw_series_finish(&state->writer, &attribute->series);
@@ -306,12 +315,44 @@ static tw_block_id finish_attribute(struct tw_state_builder *state, struct attri
     return root;
 }
 
+/* Returns the roots of their series, or NULL. Siblings are read together, as the depths of a stack
+ * are, so they are written together. */
+static tw_block_id *finish_attributes(struct tw_state_builder *state, int64_t end_ns)
+{
+    const size_t count = state->attrs.count;
+    tw_attr *first_child = calloc(count, sizeof *first_child);
+    uint32_t *links = calloc(count, sizeof *links); /* To the next sibling, until it is finished. */
+
+    if (!first_child || !links) {
+        free(first_child);
+        free(links);
+        return NULL;
+    }
+    for (tw_attr attr = (tw_attr)count - 1; attr > TW_ROOT_ATTR; attr--) {
+        links[attr] = first_child[state->attrs.items[attr].parent];
+        first_child[state->attrs.items[attr].parent] = attr;
+    }
+    links[TW_ROOT_ATTR] = finish_attribute(state, &state->attrs.items[TW_ROOT_ATTR], end_ns);
+    for (tw_attr parent = 0; parent < count; parent++) {
+        for (tw_attr attr = first_child[parent], next; attr; attr = next) {
+            next = links[attr];
+            tw_state_prefetch(state, next ? links[next] : next, next);
+            links[attr] = finish_attribute(state, &state->attrs.items[attr], end_ns);
+        }
+    }
+    free(first_child);
+    return links;
+}
+
 bool tw_state_close(struct tw_state_builder *state, struct tw_range span, struct tw_error *err)
 {
     struct tw_store *store = state->writer.store;
     struct tw_buffer attributes = { 0 };
     struct tw_buffer names = { 0 };
+    tw_block_id *roots = finish_attributes(state, span.end_ns);
 
+    if (!roots)
+        return tw_fail_memory(err);
     tw_buffer_add_signed(&attributes, span.start_ns);
     tw_buffer_add_signed(&attributes, span.end_ns);
     tw_buffer_add_varint(&attributes, state->attrs.count);
@@ -320,8 +361,9 @@ bool tw_state_close(struct tw_state_builder *state, struct tw_range span, struct
 
         tw_buffer_add_varint(&attributes, attribute->parent);
         tw_buffer_add_varint(&attributes, attribute->name);
-        tw_buffer_add_varint(&attributes, finish_attribute(state, attribute, span.end_ns));
+        tw_buffer_add_varint(&attributes, roots[i]);
     }
+    free(roots);
     tw_names_encode(&state->names, &names);
     bool ok = tw_state_check(state, err) && tw_store_put(store, "state.names", &names, err) &&
               tw_store_put(store, "state.attributes", &attributes, err) &&

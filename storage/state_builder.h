@@ -2,7 +2,7 @@
  *
  * Time may not run backwards on one attribute, but attributes are independent of each other.
  * Calls do not fail on the spot: the first failure is kept for tw_state_check(), after which
- * changes do nothing and new attributes are TW_ROOT_ATTR. */
+ * nothing more is stored and new attributes are TW_ROOT_ATTR. */
 #pragma once
 
 #include "base/budget.h"
@@ -26,6 +26,10 @@ void tw_state_fail_memory(struct tw_state_builder *state);
  * fact "final". Only destroying may follow. */
 TW_NODISCARD bool tw_state_close(struct tw_state_builder *state, struct tw_range span,
                                  struct tw_error *err);
+
+/* Does a little of the writing, and returns false if there is none to do. This alone may be called
+ * from other threads, at any time, and need never be. */
+bool tw_state_help(struct tw_state_builder *state);
 
 /* The table of attribute names and string values. */
 struct tw_names *tw_state_builder_names(struct tw_state_builder *state);
@@ -60,6 +64,10 @@ void tw_state_set(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns,
 void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns);
 
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr);
+
+/* Starts loading what a change will need: the first half of it for the attribute `later`, and the
+ * second for `sooner`, which should have been `later` a little while ago. */
+void tw_state_prefetch(const struct tw_state_builder *state, tw_attr later, tw_attr sooner);
 
 /* Stacks. A stack's frames are its children "1", "2" and so on, from the outermost. */
 

@@ -68,9 +68,9 @@ struct tw_call_names {
 struct tw_call_event {
     int64_t ts_ns, end_ns;
     struct tw_call_names names;
-    tw_thread_number thread;
     uint32_t ordinal;
-    enum tw_event_kind kind;
+    tw_thread_number thread : 24; /* So that two fit in a line of the cache. */
+    uint32_t kind : 8;
 };
 
 struct tw_held_warning {
@@ -108,6 +108,7 @@ void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err);
 bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_error *err);
 bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *err);
 void tw_recorder_discard(void *builder);
+bool tw_recorder_help(void *builder);
 
 /* Makes `*child`, a child of `*owner`, and `*owner` too, unless they exist. */
 tw_attr tw_recorder_attr(struct tw_recorder *recorder, tw_attr *owner, tw_attr *child,
@@ -136,8 +137,12 @@ void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts
                       const char *meaning);
 
 /* calls.c */
-void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_call_event *call);
+
+enum { TW_CALLS_AHEAD = 8 };
+
+/* Takes the held calls at `places`, which TW_CALLS_AHEAD more valid ones must follow. */
+void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                     const uint32_t *places, size_t count);
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      int64_t end_ns);
 

@@ -60,7 +60,8 @@ struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted
 
 bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *batch, struct tw_error *err)
 {
-    pass->feed = (struct tw_feed){ batch, tw_tracker_follow(pass->tracker, batch, err) };
+    pass->feed.batch = batch;
+    pass->feed.roles = tw_tracker_follow(pass->tracker, batch, &pass->feed.kinds, err);
     return pass->feed.roles;
 }
 
@@ -69,6 +70,15 @@ bool tw_pass_consume(struct tw_pass *pass, size_t number, struct tw_error *err)
     const struct member *member = &pass->members[number];
 
     return member->analysis->consume(member->builder, &pass->feed, err);
+}
+
+bool tw_pass_help(struct tw_pass *pass)
+{
+    bool has_helped = false;
+
+    for (const struct member *each = pass->members; each < pass->members + pass->count; each++)
+        has_helped |= each->analysis->help && each->analysis->help(each->builder);
+    return has_helped;
 }
 
 size_t tw_pass_analysis_count(const struct tw_pass *pass)

@@ -23,6 +23,11 @@ void *tw_machine_begin(const struct tw_build *build, struct tw_error *err)
     return machine;
 }
 
+bool tw_machine_help(void *builder)
+{
+    return tw_state_help(((struct tw_machine *)builder)->state);
+}
+
 void tw_machine_discard(void *builder)
 {
     struct tw_machine *machine = builder;
@@ -40,7 +45,7 @@ void tw_machine_discard(void *builder)
     free(machine);
 }
 
-struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number)
+TW_RARE struct tw_machine_cpu *tw_machine_add_cpu(struct tw_machine *machine, int64_t number)
 {
     if (number < 0 || number >= TW_MAX_CPUS)
         return NULL;
@@ -50,7 +55,7 @@ struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number
     }
     struct tw_machine_cpu *cpu = &machine->cpus.items[number];
 
-    if (TW_UNLIKELY(!cpu->attr)) {
+    if (!cpu->attr) {
         cpu->number = (int16_t)number;
         cpu->attr = tw_state_path(machine->state, TW_ROOT_ATTR, "CPUs/%" PRId64, number);
         cpu->thread_attr = tw_state_path(machine->state, cpu->attr, "Current_thread");
@@ -60,7 +65,7 @@ struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number
     return cpu;
 }
 
-static tw_attr add_thread_attr(struct tw_machine *machine, tw_thread_number number)
+TW_RARE static tw_attr add_thread_attr(struct tw_machine *machine, tw_thread_number number)
 {
     const struct tw_thread *thread = tw_thread_at(machine->build.processes, number);
     struct tw_names *names = tw_state_builder_names(machine->state);
@@ -150,18 +155,18 @@ static void on_frequency(struct tw_machine *machine, const struct tw_event *even
                  TW_INTEGER(event->frequency.khz), TW_NO_DETAIL);
 }
 
+#define KERNEL_KINDS TW_KINDS(TW_EVENT_SWITCH, TW_EVENT_CPU_FREQUENCY)
+
 static bool is_kernel_event(const struct tw_event *event)
 {
-    return (event->kind >= TW_EVENT_SWITCH && event->kind <= TW_EVENT_CPU_FREQUENCY) ||
+    return TW_KIND(event->kind) & KERNEL_KINDS ||
            (event->kind == TW_EVENT_THREAD_INFO && event->variant != TW_DUMPED_NOTHING);
 }
 
 static inline void follow(struct tw_machine *machine, const struct tw_event *event,
                           const struct tw_roles *roles)
 {
-    /* Traces of user space name CPUs too, but say nothing about who else ran there. */
-    machine->is_kernel_trace |= is_kernel_event(event);
-    if (!machine->is_kernel_trace || event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID))
+    if (event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID))
         return;
     if (event->ts_ns != machine->now_ns && machine->awaiting_arrows.count)
         tw_on_time_passed(machine);
@@ -200,6 +205,48 @@ static inline void follow(struct tw_machine *machine, const struct tw_event *eve
     }
 }
 
+/* The thread that a switch or a wakeup brings up. */
+static inline tw_thread_number newcomer(const struct tw_feed *feed, size_t at)
+{
+    const struct tw_roles *roles = &feed->roles[at];
+    enum tw_event_kind kind = feed->batch->events.items[at].kind;
+
+    return roles->other | roles->subject * (kind == TW_EVENT_WAKEUP);
+}
+
+static inline void fetch_ahead(const struct tw_machine *machine, const struct tw_feed *feed,
+                               size_t at)
+{
+    const struct tw_machine_thread *threads = machine->threads.items;
+    const struct tw_machine_thread *near = &threads[newcomer(feed, at + TW_FETCH_STEP_EVENTS)];
+    const struct tw_machine_thread *middle =
+        &threads[newcomer(feed, at + 2 * TW_FETCH_STEP_EVENTS)];
+    tw_thread_number far = newcomer(feed, at + 3 * TW_FETCH_STEP_EVENTS);
+
+    __builtin_prefetch(&threads[far]);
+    __builtin_prefetch(&threads[far].is_preempted);
+    __builtin_prefetch(&tw_thread_at(machine->build.processes, far)->tid);
+    __builtin_prefetch(&tw_thread_at(machine->build.processes, far)->idle_cpu);
+    tw_state_prefetch(machine->state, middle->attr, near->attr);
+}
+
+/* Traces of user space name CPUs too, but say nothing about who else ran there. So nothing counts
+ * before the first kernel event. */
+static size_t first_that_counts(struct tw_machine *machine, const struct tw_feed *feed)
+{
+    const struct tw_batch *batch = feed->batch;
+    size_t first = 0;
+
+    if (machine->is_kernel_trace)
+        return 0;
+    if (!(feed->kinds & (KERNEL_KINDS | TW_KIND(TW_EVENT_THREAD_INFO))))
+        return batch->events.count;
+    while (first < batch->events.count && !is_kernel_event(&batch->events.items[first]))
+        first++;
+    machine->is_kernel_trace = first < batch->events.count;
+    return first;
+}
+
 bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
 {
     struct tw_machine *machine = builder;
@@ -211,8 +258,14 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
     }
     if (!tw_name_map_bind(&machine->names, &batch->names, tw_state_builder_names(machine->state)))
         return tw_fail_memory(err);
-    for (size_t i = 0; i < batch->events.count; i++)
+    const bool fetches_ahead = machine->threads.count > TW_CACHED_THREADS;
+
+    tw_name_map_find_all(&machine->names);
+    for (size_t i = first_that_counts(machine, feed); i < batch->events.count; i++) {
+        if (TW_UNLIKELY(fetches_ahead) && i + 3 * TW_FETCH_STEP_EVENTS < batch->events.count)
+            fetch_ahead(machine, feed, i);
         follow(machine, &batch->events.items[i], &feed->roles[i]);
+    }
     return tw_state_check(machine->state, err) && tw_latencies_check(&machine->latencies, err);
 }
 

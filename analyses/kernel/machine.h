@@ -18,7 +18,7 @@ struct tw_machine_thread {
     struct tw_detail detail;
     /* Of the wakeup that it waits on; or, on a CPU or asleep, of one that is under way. */
     struct tw_waker waker;
-    uint32_t wakeup_key; /* The last one. */
+    struct tw_wakeup_hint wakeup_hint;
     tw_attr attr;
     tw_name syscall;        /* The open one. */
     int16_t syscall_number; /* If the open one has no name, and this fits; otherwise -1. */
@@ -79,9 +79,19 @@ void *tw_machine_begin(const struct tw_build *build, struct tw_error *err);
 bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_error *err);
 bool tw_machine_finish(void *builder, struct tw_range span, struct tw_error *err);
 void tw_machine_discard(void *builder);
+bool tw_machine_help(void *builder);
+
+/* For tw_machine_cpu(). */
+struct tw_machine_cpu *tw_machine_add_cpu(struct tw_machine *machine, int64_t number);
 
 /* The CPU, made if it is new; NULL for a number out of range. Valid until the next is made. */
-struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number);
+static inline struct tw_machine_cpu *tw_machine_cpu(struct tw_machine *machine, int64_t number)
+{
+    if (TW_UNLIKELY((uint64_t)number >= machine->cpus.count || !machine->cpus.items[number].attr))
+        return tw_machine_add_cpu(machine, number);
+    return &machine->cpus.items[number];
+}
+
 tw_attr tw_machine_thread_attr(struct tw_machine *machine, tw_thread_number number);
 
 /* Thread 0, which is none, ignores these. */
