@@ -82,24 +82,29 @@ static const struct tw_recorded_thread *thread_in_turn(const struct tw_recorder 
     return &recorder->threads.items[held->threads.items[TW_MIN(turn, held->threads.count - 1)]];
 }
 
-static tw_attr top_row(const struct tw_recorded_thread *thread)
+/* The depths that a thread's few next calls are likely to use lie around its top. */
+static tw_attr row_near_top(const struct tw_recorded_thread *thread, uint32_t number)
 {
-    return thread->top ? thread->frames.items[thread->top - 1].attr : TW_ROOT_ATTR;
+    uint32_t depth = number % 2 ? thread->top + number / 2 : thread->top - 1 - number / 2;
+
+    return depth < thread->frames.count ? thread->frames.items[depth].attr : TW_ROOT_ATTR;
 }
 
-/* Where threads are many, each has only a call or two in its turn. */
-static void fetch_ahead(const struct tw_recorder *recorder, size_t turn)
+/* Each thread's stack and rows have left the cache since its last turn. */
+static void fetch_ahead(const struct tw_recorder *recorder, size_t turn, size_t calls)
 {
-    const struct tw_recorded_thread *far = thread_in_turn(recorder, turn + 6);
+    enum { MOST_ROWS = 8 };
+    const struct tw_recorded_thread *far = thread_in_turn(recorder, turn + 4);
 
-    __builtin_prefetch(&thread_in_turn(recorder, turn + 8)->frames);
-    __builtin_prefetch(&thread_in_turn(recorder, turn + 8)->irregular);
-    if (far->top && far->begins.count) {
+    __builtin_prefetch(&thread_in_turn(recorder, turn + 6)->frames);
+    __builtin_prefetch(&thread_in_turn(recorder, turn + 6)->irregular);
+    if (far->top)
         __builtin_prefetch(&far->frames.items[far->top - 1]);
+    if (far->begins.count)
         __builtin_prefetch(tw_array_last(&far->begins));
-    }
-    tw_state_prefetch(recorder->state, top_row(thread_in_turn(recorder, turn + 4)),
-                      top_row(thread_in_turn(recorder, turn + 2)));
+    for (uint32_t i = 0; i < TW_MIN(calls + 1, MOST_ROWS); i++)
+        tw_state_prefetch(recorder->state, row_near_top(thread_in_turn(recorder, turn + 2), i),
+                          row_near_top(thread_in_turn(recorder, turn + 1), i));
 }
 
 void tw_release_calls(struct tw_recorder *recorder)
@@ -113,7 +118,7 @@ void tw_release_calls(struct tw_recorder *recorder)
         tw_thread_number thread = held->threads.items[i];
         size_t end = held->places.items[thread];
 
-        fetch_ahead(recorder, i);
+        fetch_ahead(recorder, i, end - first);
         tw_record_calls(recorder, &recorder->threads.items[thread], held->order.items + first,
                         end - first);
         held->places.items[thread] = 0;

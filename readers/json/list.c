@@ -35,26 +35,26 @@ static inline tw_lanes find_stops(tw_lanes bytes)
     return (bytes >= '[') & (bytes <= ']');
 }
 
-/* As pass_plain(), but only in whole strides, each of which takes one branch. */
+/* As pass_plain(), but only in whole strides, each of which takes one branch. It is a plain loop,
+ * for the compiler to put in the widest vectors. */
 static inline const char *pass_strides(struct place *place, const char *at, const char *end)
 {
-    enum { STRIDE_BYTES = 8 * TW_LANES };
-    tw_lanes quotes = { 0 };
+    enum { STRIDE_BYTES = 512 };
 
     for (; end - at >= STRIDE_BYTES; at += STRIDE_BYTES) {
-        tw_lanes stops = { 0 };
-        tw_lanes with_these = quotes;
+        uint8_t nearest_to_bracket = UINT8_MAX, quotes = 0;
 
-#pragma GCC unroll 8
-        for (size_t i = 0; i < STRIDE_BYTES; i += TW_LANES) {
-            stops |= find_stops(tw_lanes_at(at + i));
-            with_these ^= tw_lanes_at(at + i) == '"';
+#pragma GCC unroll 16
+        for (size_t i = 0; i < STRIDE_BYTES; i++) {
+            uint8_t from_bracket = (uint8_t)(at[i] - '[');
+
+            nearest_to_bracket = TW_MIN(nearest_to_bracket, from_bracket);
+            quotes ^= at[i] == '"' ? UINT8_MAX : 0;
         }
-        if (tw_lanes_bits(stops))
+        if (nearest_to_bracket <= ']' - '[')
             break;
-        quotes = with_these;
+        place->in_string ^= quotes & 1;
     }
-    place->in_string ^= __builtin_parity(tw_lanes_bits(quotes));
     return at;
 }
 
@@ -79,14 +79,19 @@ static inline const char *pass_plain(struct place *place, const char *at, const 
     return at;
 }
 
-/* The bracket that closes the list, or NULL. */
+/* The bracket that closes the list, or NULL. Strides are only tried where stops have been rare. */
 TW_CLONED static const char *skim(struct place *place, struct tw_str text)
 {
+    enum { RARE_BYTES = 1024 };
     const char *end = tw_str_end(text);
+    bool are_rare = true;
 
     for (const char *at = text.data; at < end; at++) {
+        const char *from = at;
+
         if (!place->escaped)
-            at = pass_plain(place, pass_strides(place, at, end), end);
+            at = pass_plain(place, are_rare ? pass_strides(place, at, end) : at, end);
+        are_rare = at - from >= RARE_BYTES;
         if (at == end)
             break;
         if (closes_list(place, *at))
