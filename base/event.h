@@ -224,8 +224,8 @@ static inline int64_t tw_event_end_ns(const struct tw_event *event)
 
 static inline void tw_event_prefetch(const struct tw_event *event)
 {
-    __builtin_prefetch(event);
-    __builtin_prefetch(&event->variant);
+    tw_prefetch(event);
+    tw_prefetch(&event->variant);
 }
 
 /* As an assignment, but in the widest vectors that the caller is compiled for. */

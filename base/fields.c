@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/lanes.h"
+
 enum { MAX_FIELD_BYTES = (1 << 24) - 1, FRAMING_BYTES = 1 + 2 * TW_VARINT_MAX_BYTES };
 
 static bool holds_text(enum tw_field_type type)
@@ -104,12 +106,37 @@ bool tw_fields_next(struct tw_fields *fields, struct tw_field *field)
     return !in->failed;
 }
 
-bool tw_fields_find(const struct tw_batch *batch, const struct tw_event *event, const char *name,
-                    struct tw_field *field)
+/* One bit for each of the next sixteen places at which a field of this name may begin. */
+static inline unsigned likely_starts(struct tw_str layout, struct tw_str name)
+{
+    if (layout.size < name.size + TW_LANES)
+        return (1U << (layout.size - name.size)) - 1;
+    return tw_lanes_bits((tw_lanes_at(layout.data) == (signed char)name.data[0]) &
+                         (tw_lanes_at(layout.data + name.size) == '='));
+}
+
+/* The layout from the first field of this name on. Searching is much faster than parsing. */
+static struct tw_str layout_from(struct tw_str layout, struct tw_str name)
+{
+    for (size_t at = 0; name.size && at + name.size < layout.size; at += TW_LANES) {
+        for (unsigned starts = likely_starts(tw_str_skip(layout, at), name); starts;
+             starts &= starts - 1) {
+            struct tw_str rest = tw_str_skip(layout, at + (size_t)__builtin_ctz(starts));
+
+            if (rest.data[name.size] == '=' && (rest.data == layout.data || rest.data[-1] == ' ') &&
+                tw_str_starts(rest, name))
+                return rest;
+        }
+    }
+    return TW_STR("");
+}
+
+bool tw_fields_find(const struct tw_batch *batch, const struct tw_event *event,
+                    struct tw_str wanted, struct tw_field *field)
 {
     struct tw_fields fields = tw_fields_of(batch, event);
-    struct tw_str wanted = tw_str_of(name);
 
+    fields.layout = layout_from(fields.layout, wanted);
     while (tw_fields_next(&fields, field)) {
         if (tw_str_equal(field->name, wanted))
             return true;

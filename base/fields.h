@@ -45,8 +45,8 @@ struct tw_fields tw_fields_of(const struct tw_batch *batch, const struct tw_even
 bool tw_fields_next(struct tw_fields *fields, struct tw_field *field);
 
 /* Finds the event's first field of this name. */
-bool tw_fields_find(const struct tw_batch *batch, const struct tw_event *event, const char *name,
-                    struct tw_field *field);
+bool tw_fields_find(const struct tw_batch *batch, const struct tw_event *event,
+                    struct tw_str wanted, struct tw_field *field);
 
 /* Appends the value as a person would read it. */
 void tw_field_format(const struct tw_field *field, struct tw_buffer *out);

@@ -1,6 +1,8 @@
 /* Compiler attributes and the few macros that every layer uses. */
 #pragma once
 
+#include <stddef.h>
+
 #define TW_NODISCARD __attribute__((warn_unused_result))
 #define TW_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 /* A hot function has all that it calls inlined, across files too, but for what is marked as rare.
@@ -16,3 +18,11 @@
 
 #define TW_KIB(count) ((size_t)(count) << 10)
 #define TW_MIB(count) ((size_t)(count) << 20)
+
+/* Starts loading an address, which may be any. The empty statement keeps GCC from dropping a function
+ * that does nothing else. */
+static inline void tw_prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}

@@ -181,14 +181,14 @@ static void find_some(struct tw_name_map *map, tw_name first, size_t count)
 
     for (tw_name i = 0; i < count; i++) {
         hashes[i] = (uint32_t)tw_hash(tw_names_text(map->from, first + i), tw_hash_table_seed);
-        __builtin_prefetch(&to->slots[hashes[i] & to->slot_mask]);
+        tw_prefetch(&to->slots[hashes[i] & to->slot_mask]);
     }
     for (tw_name i = 0; i < count; i++) {
         likely[i] = first_with_hash(to, hashes[i]);
-        __builtin_prefetch(&to->ends.items[likely[i] - (likely[i] > 0)]);
+        tw_prefetch(&to->ends.items[likely[i] - (likely[i] > 0)]);
     }
     for (tw_name i = 0; i < count; i++)
-        __builtin_prefetch(tw_names_text(to, likely[i]).data);
+        tw_prefetch(tw_names_text(to, likely[i]).data);
     for (tw_name i = 0; i < count; i++) {
         if (same_text(tw_names_text(to, likely[i]), tw_names_text(map->from, first + i)))
             map->known.items[first + i] = likely[i];

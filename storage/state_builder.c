@@ -239,10 +239,10 @@ void tw_state_prefetch(const struct tw_state_builder *state, tw_attr later, tw_a
 {
     const struct tw_series *series = &state->attrs.items[sooner].series;
 
-    __builtin_prefetch(&state->attrs.items[later]);
-    __builtin_prefetch(&state->attrs.items[later].is_frame);
+    tw_prefetch(&state->attrs.items[later]);
+    tw_prefetch(&state->attrs.items[later].is_frame);
     if (series->slots)
-        __builtin_prefetch(&series->slots[series->count]);
+        tw_prefetch(&series->slots[series->count]);
 }
 
 static tw_name depth_name(struct tw_state_builder *state, uint32_t depth)

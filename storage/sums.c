@@ -58,7 +58,7 @@ void tw_sums_merge(struct tw_sums *sums, const struct tw_sums *more)
         size_t end = TW_MIN(first + AT_ONCE, more->keys.count);
 
         for (size_t i = first; i < end; i++)
-            __builtin_prefetch(tw_sums_find(sums, keys[i]));
+            tw_prefetch(tw_sums_find(sums, keys[i]));
         for (size_t i = first; i < end; i++)
             tw_sums_add(sums, keys[i], &more->sums.items[i]);
     }

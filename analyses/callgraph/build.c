@@ -158,7 +158,7 @@ static enum tw_step walk_calls(struct builder *builder, struct tw_error *err)
         }
         level->path = add_call(builder, above->path, depth++, name_of(builder, &call->payload),
                                (struct tw_range){ call->start_ns, call->end_ns }, err);
-        __builtin_prefetch(&walker->callees.items[level->path]);
+        tw_prefetch(&walker->callees.items[level->path]);
         if (!level->path || !advance(level, err))
             return TW_STEP_FAILED;
         above = level;

@@ -96,12 +96,12 @@ static void fetch_ahead(const struct tw_recorder *recorder, size_t turn, size_t 
     enum { MOST_ROWS = 8 };
     const struct tw_recorded_thread *far = thread_in_turn(recorder, turn + 4);
 
-    __builtin_prefetch(&thread_in_turn(recorder, turn + 6)->frames);
-    __builtin_prefetch(&thread_in_turn(recorder, turn + 6)->irregular);
+    tw_prefetch(&thread_in_turn(recorder, turn + 6)->frames);
+    tw_prefetch(&thread_in_turn(recorder, turn + 6)->irregular);
     if (far->top)
-        __builtin_prefetch(&far->frames.items[far->top - 1]);
+        tw_prefetch(&far->frames.items[far->top - 1]);
     if (far->begins.count)
-        __builtin_prefetch(tw_array_last(&far->begins));
+        tw_prefetch(tw_array_last(&far->begins));
     for (uint32_t i = 0; i < TW_MIN(calls + 1, MOST_ROWS); i++)
         tw_state_prefetch(recorder->state, row_near_top(thread_in_turn(recorder, turn + 2), i),
                           row_near_top(thread_in_turn(recorder, turn + 1), i));

@@ -107,12 +107,12 @@ static void fetch_tallies(const struct meter *meter, const struct tw_roles *role
     const size_t last = meter->threads.count - 1;
 
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&threads[TW_MIN(roles[switches[i]].subject, last)]);
+        tw_prefetch(&threads[TW_MIN(roles[switches[i]].subject, last)]);
     for (size_t i = 0; i < count; i++) {
         const struct tw_tally_builder *tally = &threads[TW_MIN(roles[switches[i]].subject, last)];
 
         if (tally->bytes)
-            __builtin_prefetch(tally->bytes + tally->size);
+            tw_prefetch(tally->bytes + tally->size);
     }
 }
 

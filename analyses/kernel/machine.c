@@ -223,10 +223,10 @@ static inline void fetch_ahead(const struct tw_machine *machine, const struct tw
         &threads[newcomer(feed, at + 2 * TW_FETCH_STEP_EVENTS)];
     tw_thread_number far = newcomer(feed, at + 3 * TW_FETCH_STEP_EVENTS);
 
-    __builtin_prefetch(&threads[far]);
-    __builtin_prefetch(&threads[far].is_preempted);
-    __builtin_prefetch(&tw_thread_at(machine->build.processes, far)->tid);
-    __builtin_prefetch(&tw_thread_at(machine->build.processes, far)->idle_cpu);
+    tw_prefetch(&threads[far]);
+    tw_prefetch(&threads[far].is_preempted);
+    tw_prefetch(&tw_thread_at(machine->build.processes, far)->tid);
+    tw_prefetch(&tw_thread_at(machine->build.processes, far)->idle_cpu);
     tw_state_prefetch(machine->state, middle->attr, near->attr);
 }
 

@@ -347,9 +347,9 @@ static inline void fetch_ahead(struct tw_process_tracker *tracker, const struct 
 {
     tw_thread_number number = *likely_newcomer(tracker, event + TW_FETCH_STEP_EVENTS);
 
-    __builtin_prefetch(likely_newcomer(tracker, event + 2 * TW_FETCH_STEP_EVENTS));
-    __builtin_prefetch(&thread_at(tracker, number)->name);
-    __builtin_prefetch(&tracker->tracked.items[number]);
+    tw_prefetch(likely_newcomer(tracker, event + 2 * TW_FETCH_STEP_EVENTS));
+    tw_prefetch(&thread_at(tracker, number)->name);
+    tw_prefetch(&tracker->tracked.items[number]);
 }
 
 const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,

@@ -217,11 +217,30 @@ static inline bool has_wanted_name(const struct tw_event_filter *filter, struct 
         if (tw_str_equal(name, filter->names[i]))
             return true;
     }
+    return false;
+}
+
+static void find_names(struct tw_event_filter *filter, const struct tw_batch *batch, uint32_t block)
+{
+    filter->found.block = block + 1;
+    filter->found.count = 0;
+    for (tw_name name = TW_NO_NAME;
+         name < tw_names_limit(&batch->names) && filter->found.count < filter->name_count; name++) {
+        if (has_wanted_name(filter, tw_batch_text(batch, name)))
+            filter->found.names[filter->found.count++] = name;
+    }
+}
+
+static inline bool is_found_name(const struct tw_event_filter *filter, tw_name name)
+{
+    for (size_t i = 0; i < filter->found.count; i++) {
+        if (filter->found.names[i] == name)
+            return true;
+    }
     return !filter->name_count;
 }
 
-static enum tw_step find_in_block(struct tw_script_events *events,
-                                  const struct tw_event_filter *filter,
+static enum tw_step find_in_block(struct tw_script_events *events, struct tw_event_filter *filter,
                                   struct tw_event_place *place, struct tw_error *err)
 {
     const struct tw_batch *batch = batch_of(events, place->block, err);
@@ -231,14 +250,15 @@ static enum tw_step find_in_block(struct tw_script_events *events,
         return TW_STEP_FAILED;
     if (place->at == 0)
         read_ahead(events, place->block + 1);
+    if (filter->found.block != place->block + 1)
+        find_names(filter, batch, place->block);
     for (; place->at < batch->events.count; place->at++) {
         const struct tw_event *record = &batch->events.items[place->at];
 
         if (record->ts_ns > filter->range.end_ns)
             break;
         if (record->flags & TW_EVENT_DERIVED || record->ts_ns < filter->range.start_ns ||
-            !has_wanted_cpu(filter, record->cpu) ||
-            !has_wanted_name(filter, tw_batch_text(batch, record->name)))
+            !has_wanted_cpu(filter, record->cpu) || !is_found_name(filter, record->name))
             continue;
         if (filter->kinds && !tw_script_events_get(events, *place, &event, err))
             return TW_STEP_FAILED;
@@ -248,9 +268,9 @@ static enum tw_step find_in_block(struct tw_script_events *events,
     return TW_STEP_END;
 }
 
-enum tw_step tw_script_events_find(struct tw_script_events *events,
-                                   const struct tw_event_filter *filter, uint32_t end_block,
-                                   struct tw_event_place *place, struct tw_error *err)
+enum tw_step tw_script_events_find(struct tw_script_events *events, struct tw_event_filter *filter,
+                                   uint32_t end_block, struct tw_event_place *place,
+                                   struct tw_error *err)
 {
     const struct tw_event_index *index = events->index;
 

@@ -27,6 +27,13 @@ struct tw_event_filter {
     bool picks_cpus;
     uint64_t cpus[TW_MAX_CPUS / 64]; /* A bit for each. */
     struct tw_range range;
+    /* For tw_script_events_find(): which of one block's names are among `names`. Start it zeroed.
+     */
+    struct {
+        uint32_t block; /* Plus one. */
+        uint32_t count;
+        tw_name names[TW_MAX_FILTER_NAMES];
+    } found;
 };
 
 /* One that cannot exist is taken as one that has no events. */
@@ -45,9 +52,9 @@ struct tw_event_place tw_script_events_start(const struct tw_event_index *index,
 
 /* Moves `place` on to the first event that passes, which may be where it is. At TW_STEP_END it
  * is in `end_block`, if that came first, and otherwise past the last block. */
-enum tw_step tw_script_events_find(struct tw_script_events *events,
-                                   const struct tw_event_filter *filter, uint32_t end_block,
-                                   struct tw_event_place *place, struct tw_error *err);
+enum tw_step tw_script_events_find(struct tw_script_events *events, struct tw_event_filter *filter,
+                                   uint32_t end_block, struct tw_event_place *place,
+                                   struct tw_error *err);
 
 /* The event at a place that was found. It is valid until the next call. */
 TW_NODISCARD bool tw_script_events_get(struct tw_script_events *events, struct tw_event_place place,

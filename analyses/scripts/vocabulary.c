@@ -152,25 +152,10 @@ static bool read_word(const struct tw_script_event *event, const struct word *wo
     return field->integer || word->reading != UNLESS_ZERO;
 }
 
-static bool find_own(const struct tw_script_event *event, struct tw_str name,
-                     struct tw_field *field)
-{
-    struct tw_fields fields = tw_fields_of(event->batch, event->record);
-
-    /* Searching the layout is much faster than parsing it. */
-    if (!tw_str_find(fields.layout, name))
-        fields.layout.size = 0;
-    while (tw_fields_next(&fields, field)) {
-        if (tw_str_equal(field->name, name))
-            return true;
-    }
-    return false;
-}
-
 bool tw_script_field(const struct tw_script_event *event, struct tw_str name,
                      struct tw_field *field)
 {
-    if (find_own(event, name, field))
+    if (tw_fields_find(event->batch, event->record, name, field))
         return true;
     for (const struct word *word = kinds[event->meaning->kind].words; word && word->name.data;
          word++) {
@@ -194,7 +179,8 @@ bool tw_script_fields_next(struct tw_script_fields *fields, struct tw_field *fie
     while (words && words[fields->next_word].name.data) {
         const struct word *word = &words[fields->next_word++];
 
-        if (!find_own(fields->event, word->name, field) && read_word(fields->event, word, field))
+        if (!tw_fields_find(fields->event->batch, fields->event->record, word->name, field) &&
+            read_word(fields->event, word, field))
             return true;
     }
     return false;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "readers/json/lanes.h"
+#include "base/lanes.h"
 
 enum tw_token_type {
     TW_TOKEN_ABSENT,

@@ -72,7 +72,7 @@ bool tw_reading_run(struct reading *in);
 static inline bool find(const struct reading *in, enum key key, struct tw_field *field)
 {
     if (!in->positions)
-        return tw_fields_find(in->batch, in->event, tw_key_names[key], field);
+        return tw_fields_find(in->batch, in->event, tw_str_of(tw_key_names[key]), field);
     if (!in->positions[key])
         return false;
     *field = in->fields[in->positions[key] - 1];

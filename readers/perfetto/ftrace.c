@@ -163,7 +163,7 @@ static void make_graph_call(struct tw_perfetto *in, struct tw_event *event, bool
 {
     struct tw_field function;
 
-    if (!tw_fields_find(in->batch, event, "func", &function))
+    if (!tw_fields_find(in->batch, event, TW_STR("func"), &function))
         return;
     in->has_function_graph = true;
     event->kind = is_entry ? TW_EVENT_CALL_BEGIN : TW_EVENT_CALL_END;

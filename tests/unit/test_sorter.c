@@ -38,7 +38,7 @@ static void check_whole(const struct tw_batch *batch, const struct tw_event *eve
 
     assert_true(tw_str_to_int(tw_batch_text(batch, event->name), &named));
     assert_int_equal(named, event->tid % 97);
-    assert_true(tw_fields_find(batch, event, "place", &field));
+    assert_true(tw_fields_find(batch, event, TW_STR("place"), &field));
     assert_int_equal(field.integer, event->tid);
 }
 
