@@ -84,6 +84,8 @@ TW_CLONED size_t tw_batch_copy(struct tw_batch *batch, const struct tw_batch *fr
     for (; event < end && event->ts_ns <= limits.until_ns &&
            tw_batch_text_bytes(batch) < limits.text_bytes;
          event++, copy++) {
+        tw_events_read_ahead(event);
+        tw_events_read_ahead(copy);
         tw_event_copy(copy, event);
         carry_names(copy, event, names);
         copy->fields_at = (uint32_t)batch->fields.size;

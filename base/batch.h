@@ -38,6 +38,7 @@ static inline struct tw_event *tw_batch_add(struct tw_batch *batch, int64_t ts_n
         event = &batch->events.items[batch->events.count++];
     else
         batch->fields.failed = true;
+    tw_events_read_ahead(event);
     memset(&event->slot, 0, sizeof event->slot);
     event->ts_ns = ts_ns;
     event->tid = event->pid = TW_NO_ID;

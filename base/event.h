@@ -228,6 +228,13 @@ static inline void tw_event_prefetch(const struct tw_event *event)
     tw_prefetch(&event->variant);
 }
 
+/* For a loop through a batch that has left the cache, or is in that of another processor. */
+static inline void tw_events_read_ahead(const struct tw_event *event)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array. */
+    tw_event_prefetch((const struct tw_event *)((uintptr_t)event + 24 * sizeof *event));
+}
+
 /* As an assignment, but in the widest vectors that the caller is compiled for. */
 static inline void tw_event_copy(struct tw_event *to, const struct tw_event *from)
 {

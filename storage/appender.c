@@ -9,7 +9,8 @@
 #include "storage/pages.h"
 
 enum {
-    STAGED_PAGES = 16,
+    /* Larger writes take larger blocks of memory, which a virtual machine must often fault in. */
+    STAGED_PAGES = 2,
     PAGE_COUNT_AT = 28,                            /* In the file's header. */
     LOCK_PAGE = (1 << 30) / TW_PAGE_BYTES + 1,     /* SQLite keeps it unused. */
     LARGEST_BLOCK_BYTES = 1000 * 1000 * 1000 - 64, /* It reads no larger record. */

@@ -99,9 +99,9 @@ static bool finish_member(void *context, size_t number, struct tw_error *err)
 {
     struct tw_pass *pass = context;
 
-    if (number == pass->count)
+    if (number == 0)
         return !pass->chore.run || pass->chore.run(pass->chore.context, err);
-    struct member *member = &pass->members[number];
+    struct member *member = &pass->members[number - 1];
     bool ok = tw_go_on(member->build.cancel, err) &&
               member->analysis->finish(member->builder, pass->span, err) &&
               tw_folder_commit(member->build.store, &member->notes, err);

@@ -264,6 +264,7 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
     for (size_t i = first_that_counts(machine, feed); i < batch->events.count; i++) {
         if (TW_UNLIKELY(fetches_ahead) && i + 3 * TW_FETCH_STEP_EVENTS < batch->events.count)
             fetch_ahead(machine, feed, i);
+        tw_events_read_ahead(&batch->events.items[i]);
         follow(machine, &batch->events.items[i], &feed->roles[i]);
     }
     return tw_state_check(machine->state, err) && tw_latencies_check(&machine->latencies, err);

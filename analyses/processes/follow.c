@@ -369,6 +369,7 @@ const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
 
     tw_name_map_find_all(&tracker->names);
     for (const struct tw_event *event = batch->events.items; event < end; event++, roles++) {
+        tw_events_read_ahead(event);
         ordinal = event->ts_ns == now_ns ? ordinal + 1 : 0;
         now_ns = event->ts_ns;
         found |= TW_KIND(event->kind);

@@ -159,6 +159,7 @@ TW_VECTORED void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_sca
     while (usual->forms.first && tw_array_reserve(&batch->events, batch->events.count + 1)) {
         struct tw_event *event = &batch->events.items[batch->events.count];
 
+        tw_events_read_ahead(event);
         for (size_t i = 0; i < sizeof *event / LANES; i++)
             _mm256_storeu_si256((__m256i *)event + i, _mm256_setzero_si256());
         const struct tw_form_step *end = take_values(usual, constants, &at, event);
