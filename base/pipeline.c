@@ -94,13 +94,8 @@ static void produce_one(struct run *run)
     run->ready[slot] = true;
 }
 
-/* Returns whether it may be worth helping again. */
-static bool help_or_wait(struct run *run, bool may_help)
+static bool help_once(struct run *run)
 {
-    if (!may_help) {
-        pthread_cond_wait(&run->changed, &run->lock);
-        return run->stages->help;
-    }
     pthread_mutex_unlock(&run->lock);
     bool has_helped = run->stages->help(run->stages->context);
 
@@ -115,15 +110,20 @@ static void *take_turns(void *argument)
 
     pthread_mutex_lock(&run->lock);
     while (!run->failed && !(run->ended && run->consumed == run->produced)) {
+        size_t under_way = run->produced - run->consumed;
+
         if (run->parts_waiting) {
             consume_one_part(run);
         } else if (!run->consuming && run->ready[run->consumed % run->slot_count]) {
             consume_one(run);
-        } else if (!run->producing && !run->ended &&
-                   run->produced - run->consumed < run->slot_count) {
+        } else if (may_help && (run->ended || 2 * under_way > run->slot_count)) {
+            may_help = help_once(run);
+            continue;
+        } else if (!run->producing && !run->ended && under_way < run->slot_count) {
             produce_one(run);
         } else {
-            may_help = help_or_wait(run, may_help);
+            pthread_cond_wait(&run->changed, &run->lock);
+            may_help = run->stages->help;
             continue;
         }
         may_help = run->stages->help;

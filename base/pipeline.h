@@ -22,8 +22,8 @@ struct tw_pipeline {
     /* How many items may be under way: few if they are large, many if their cost is uneven. With 0
      * it goes by the number of threads. */
     size_t slot_count;
-    /* Optional. A thread that would wait calls it, many at a time, until it returns false. Each
-     * call should be short. */
+    /* Optional. While items pile up before `consume`, free threads call it, many at a time, until
+     * it returns false. Each call should be short. */
     bool (*help)(void *context);
 };
 
