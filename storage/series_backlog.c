@@ -1,11 +1,12 @@
 #include "storage/series_backlog.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include "storage/series_blocks.h"
 #include "storage/series_format.h"
 
-enum { LEAVES = 512, LEAVES_PER_TURN = 16 };
+enum { LEAVES = 512, LEAVES_PER_TURN = 16, MOST_YIELDS = 256 };
 
 struct tw_series_backlog {
     struct tw_series leaves[LEAVES]; /* A ring. */
@@ -44,11 +45,12 @@ static size_t write_oldest(struct tw_series_backlog *backlog, size_t most)
     size_t first = atomic_load(&backlog->done);
     size_t count = TW_MIN(atomic_load(&backlog->added) - first, most);
 
-    for (size_t i = first; i < first + count; i++)
+    for (size_t i = first; i < first + count; i++) {
         tw_series_write_leaf(&backlog->writer, &backlog->leaves[i % LEAVES]);
+        atomic_store(&backlog->done, i + 1);
+    }
     if (backlog->writer.err.code)
         atomic_store(&backlog->has_failed, true);
-    atomic_store(&backlog->done, first + count);
     return count;
 }
 
@@ -64,16 +66,31 @@ bool tw_series_writer_help(struct tw_series_writer *writer)
     return has_helped;
 }
 
-/* Writes up to `most`, and takes over any failure of the backlog's own writer. */
-static void catch_up(struct tw_series_writer *writer, size_t most)
+/* Writes all that waits, and takes over any failure of the backlog's own writer. */
+static void catch_up(struct tw_series_writer *writer)
 {
     struct tw_series_backlog *backlog = writer->backlog;
 
     pthread_mutex_lock(&backlog->lock);
-    write_oldest(backlog, most);
+    write_oldest(backlog, LEAVES);
     if (backlog->writer.err.code && !writer->err.code)
         writer->err = backlog->writer.err;
     pthread_mutex_unlock(&backlog->lock);
+}
+
+/* A helper frees a place every few microseconds, far sooner than a sleeping thread would wake. Only
+ * one that is itself held up is waited for on the lock. */
+static void free_a_place(struct tw_series_writer *writer)
+{
+    const struct tw_series_backlog *backlog = writer->backlog;
+
+    for (size_t tries = 0; atomic_load(&backlog->added) - atomic_load(&backlog->done) == LEAVES;
+         tries++) {
+        if (tries == MOST_YIELDS)
+            catch_up(writer);
+        else if (!tw_series_writer_help(writer))
+            sched_yield();
+    }
 }
 
 void tw_backlog_add(struct tw_series_writer *writer, struct tw_series *series)
@@ -82,8 +99,9 @@ void tw_backlog_add(struct tw_series_writer *writer, struct tw_series *series)
     size_t added = atomic_load(&backlog->added);
     struct tw_series *place = &backlog->leaves[added % LEAVES];
 
-    if (added - atomic_load(&backlog->done) == LEAVES || atomic_load(&backlog->has_failed))
-        catch_up(writer, LEAVES_PER_TURN);
+    free_a_place(writer);
+    if (atomic_load(&backlog->has_failed))
+        catch_up(writer);
     union tw_series_slot *spare =
         place->slots ? place->slots : malloc(TW_BLOCK_RECORDS * sizeof *spare);
 
@@ -111,6 +129,6 @@ void tw_backlog_settle(struct tw_series_writer *writer, bool writes)
         atomic_store(&backlog->done, atomic_load(&backlog->added));
         pthread_mutex_unlock(&backlog->lock);
     }
-    catch_up(writer, LEAVES);
+    catch_up(writer);
     backlog->is_settled = true;
 }
