@@ -1,5 +1,5 @@
 """The process model, as Thread Status and the flame chart show it."""
-from ftrace_text import begin, end, line, marker, ns, switch
+from ftrace_text import begin, end, line, marker, ns, switch, wake
 from harness import FLAME_CHART, THREAD_STATUS, metadata
 
 
@@ -52,3 +52,27 @@ def test_a_reused_tid_gets_a_row_for_each_life(open_text):
 def test_a_counter_says_nothing_about_its_writers_process(open_text):
     trace = open_text(switch(0, 0, 5) + marker(1, 5, "C|77|depth|1") + switch(2, 5, 0))
     assert threads(trace, "TID", "PID") == [("5", "5")]
+
+
+def test_more_threads_than_the_caches_hold_each_keep_their_own_history(open_text):
+    """They run in turn, twice. Their tids lie on both sides of the highest that Linux gives out."""
+    count = 34_000
+    tids = range(2**22 - count // 2, 2**22 + count // 2)
+    lines, running = [], 0
+    for turn, tid in enumerate([*tids, *tids]):
+        now = 10 * turn
+        lines += [wake(now, running, tid), switch(now + 2, running, tid),
+                  begin(now + 3, tid, f"f{tid}") if turn < count else end(now + 3, tid)]
+        running = tid
+    trace = open_text("".join(lines))
+
+    def rows(query):
+        return trace.model("/sql", query=query)["rows"]
+
+    assert rows("select count(*) from threads where name = 't' || tid") == [[count]]
+    assert rows("select count(*), min(dur), max(dur) from calls where name = 'f' || tid") == [
+        [count, count * 10_000, count * 10_000]]
+    assert rows("select count(*), count(distinct tid), max(dur) from wakeups") == [
+        [2 * count, count, 2000]]
+    assert rows(f"select ts from sched where tid = {tids[-2]}") == [
+        [ns(10 * turn + 2)] for turn in (count - 2, 2 * count - 2)]
