@@ -91,7 +91,7 @@ static inline bool tw_batch_is_full(const struct tw_batch *batch)
 
 struct tw_copy_limits {
     int64_t until_ns;          /* The latest time to copy. */
-    size_t events, text_bytes; /* What the batch, which holds no more events yet, may grow to. */
+    size_t events, text_bytes; /* What the batch may grow to. It must not hold more events yet. */
 };
 
 /* Appends copies of the events of `from`, from `first` on until a limit is met, and returns how

@@ -69,8 +69,7 @@ struct tw_codec {
     ZSTD_DCtx *decompressor;
 };
 
-/* Up to TW_GROUP_EVENTS events of one shape. At least TW_ROWS_AHEAD valid places follow the last.
- */
+/* Up to TW_GROUP_EVENTS events of one shape. TW_ROWS_AHEAD valid places follow the last. */
 struct tw_codec_group {
     const uint32_t *rows;
     size_t count;

@@ -2,7 +2,8 @@
  *
  * Every kind keeps its meaning in up to three names and four numbers, so events can be copied,
  * sorted and stored without knowing the kinds. Names belong to the event's batch.
- * The values of all these enums are stored in indexes: add at the end, and never renumber. */
+ * The values of all these enums are stored in indexes: add at the end, and never renumber. The
+ * layout of struct tw_event is stored too. */
 #pragma once
 
 #include <stdint.h>

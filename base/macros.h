@@ -5,11 +5,11 @@
 
 #define TW_NODISCARD __attribute__((warn_unused_result))
 #define TW_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
-/* A hot function has all that it calls inlined, across files too, but for what is marked as rare.
- */
+#define TW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* A hot function has all that it calls inlined, across files too, unless that is marked rare. */
 #define TW_HOT __attribute__((flatten))
 #define TW_RARE __attribute__((noinline))
-#define TW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define TW_ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 #define TW_MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -19,8 +19,8 @@
 #define TW_KIB(count) ((size_t)(count) << 10)
 #define TW_MIB(count) ((size_t)(count) << 20)
 
-/* Starts loading an address, which may be any. The empty statement keeps GCC from dropping a function
- * that does nothing else. */
+/* Starts loading an address, which may be any. The empty statement keeps GCC from dropping a
+ * function that does nothing else. */
 static inline void tw_prefetch(const void *address)
 {
     __builtin_prefetch(address);

@@ -188,5 +188,6 @@ TW_CLONED void tw_unpack_wide(struct tw_decoder *in, uint64_t *numbers, size_t c
     tw_unpack(in, lows, count);
     tw_unpack(in, highs, count);
     for (size_t i = 0; i < count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it does not follow stores of vectors. */
         numbers[i] = (uint64_t)highs[i] << WORD_BITS | lows[i];
 }

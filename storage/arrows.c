@@ -20,7 +20,7 @@ void tw_arrows_append(struct tw_arrows_builder *builder, struct tw_range times, 
     int64_t length_ns = times.end_ns - times.start_ns;
     struct tw_series *series = &builder->classes[class_of(length_ns)];
 
-    if (TW_UNLIKELY(!series->slots))
+    if (TW_UNLIKELY(!series->capacity))
         series->start_ns = series->end_ns = TW_TIME_MIN;
     if (TW_UNLIKELY(length_ns < 0 || times.end_ns < series->end_ns)) {
         tw_error_set(&builder->writer.err, TW_ERR_ORDER,

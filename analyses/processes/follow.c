@@ -313,8 +313,7 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
     }
 }
 
-/* Most events of a trace of calls tell nothing new about their thread, which only has to be found.
- */
+/* Most events of a trace of calls tell nothing new about their thread. */
 static inline bool is_plain_call(const struct tw_event *event)
 {
     return event->flags == TW_EVENT_LOCAL_TID && event->kind >= TW_EVENT_CALL_BEGIN &&

@@ -27,8 +27,7 @@ struct tw_event_filter {
     bool picks_cpus;
     uint64_t cpus[TW_MAX_CPUS / 64]; /* A bit for each. */
     struct tw_range range;
-    /* For tw_script_events_find(): which of one block's names are among `names`. Start it zeroed.
-     */
+    /* For tw_script_events_find(): which of one block's names are wanted. Start it zeroed. */
     struct {
         uint32_t block; /* Plus one. */
         uint32_t count;

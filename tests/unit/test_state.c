@@ -187,7 +187,7 @@ static void an_instant_gives_its_interval_on_both_sides_of_each_change(void **un
     (void)unused;
     for (uint64_t seed = 0; seed < 4; seed++) {
         struct history history = make_history(seed, seed % 2 ? 2000 : TW_MIB(64));
-        struct tw_interval got;
+        struct tw_interval got = { 0 };
         struct tw_error err;
 
         for (size_t which = 0; which < ATTRS; which++) {
@@ -210,7 +210,7 @@ static void a_cursor_gives_every_later_interval(void **unused)
     struct history history = make_history(2, 2000);
     const tw_interval_list *plain = &history.plain[0];
     struct tw_intervals cursor = { 0 };
-    struct tw_interval got;
+    struct tw_interval got = { 0 };
     struct tw_error err;
 
     (void)unused;
