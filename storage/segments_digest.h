@@ -72,7 +72,8 @@ struct tw_summary {
 
 void tw_summary_free(struct tw_summary *summary);
 
-/* Gives each segment that `scan` wants once: to its `take`, or as part of a summary. */
+/* Gives each segment that `scan`, which must have no gap, wants once: to its `take`, or as part of
+ * a summary. */
 struct tw_digest_scan {
     struct tw_segment_scan scan;
     /* If NULL, no summary is used. */

@@ -146,17 +146,26 @@ static bool read_summary(const struct tw_digest *digest, tw_block_id block, stru
            (!summary->sums.failed || tw_fail_memory(err));
 }
 
-/* Reads from the lanes the part of `rest` that starts before the cell `first`, and leaves in `rest`
- * what starts from the cell `end` on. */
-static bool scan_up_to(const struct tw_digest *digest, struct tw_segment_scan *rest, size_t first,
-                       size_t end, struct tw_error *err)
+/* Takes the cells from `first` to before `end` out of `rest`. Usually they only widen its gap, so
+ * that both edges of a range are read in one visit to each lane. Where they would make a second
+ * gap, all before them is read now. */
+static bool leave_out(const struct tw_digest *digest, struct tw_segment_scan *rest, size_t first,
+                      size_t end, struct tw_error *err)
 {
-    struct tw_segment_scan part = *rest;
-    bool is_empty = !first || part.first_start_ns > digest->cells.items[first - 1].starts.end_ns;
+    const struct tw_digest_cell *cells = digest->cells.items;
+    int64_t start_ns = first ? cells[first - 1].starts.end_ns + 1 : INT64_MIN;
+    struct tw_segment_scan before = *rest;
 
-    part.range.end_ns = digest->cells.items[first].starts.start_ns - 1;
-    rest->first_start_ns = rest->range.start_ns = digest->cells.items[end - 1].starts.end_ns + 1;
-    return is_empty || tw_lane_set_scan(&digest->lanes, &part, err);
+    rest->gap_end_ns = end < digest->cells.count ? cells[end].starts.start_ns : INT64_MAX;
+    if (before.gap_start_ns == before.gap_end_ns) {
+        rest->gap_start_ns = start_ns;
+        return true;
+    }
+    if (before.gap_end_ns >= start_ns)
+        return true;
+    before.range.end_ns = start_ns - 1;
+    rest->gap_start_ns = INT64_MIN;
+    return tw_lane_set_scan(&digest->lanes, &before, err);
 }
 
 bool tw_digest_scan(const struct tw_digest *digest, const struct tw_digest_scan *scan,
@@ -175,15 +184,14 @@ bool tw_digest_scan(const struct tw_digest *digest, const struct tw_digest_scan 
         struct summarised_run run = choose_run(digest, cell, limit, scan->preferred_count);
 
         ok = !run.block ||
-             (tw_go_on(rest.cancel, err) && scan_up_to(digest, &rest, cell, run.end, err) &&
+             (tw_go_on(rest.cancel, err) && leave_out(digest, &rest, cell, run.end, err) &&
               read_summary(digest, run.block, &bytes, &summary, err) &&
               scan->take_summary(rest.context, &summary, err));
         cell = run.end;
     }
     tw_summary_free(&summary);
     tw_buffer_free(&bytes);
-    return ok && (tw_digest_cell_at(digest, rest.first_start_ns) == digest->cells.count ||
-                  tw_lane_set_scan(&digest->lanes, &rest, err));
+    return ok && tw_lane_set_scan(&digest->lanes, &rest, err);
 }
 
 static bool sum_summary(void *sums, const struct tw_summary *summary, struct tw_error *err)

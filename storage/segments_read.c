@@ -13,6 +13,20 @@ struct walk {
     struct tw_segment leaf[TW_LEAF_SEGMENTS];
 };
 
+static inline bool is_in_gap(const struct tw_segment_scan *scan, struct tw_range starts)
+{
+    return starts.start_ns >= scan->gap_start_ns && starts.end_ns < scan->gap_end_ns;
+}
+
+static inline bool may_be_wanted(const struct tw_segment_scan *scan, struct tw_range starts,
+                                 int64_t last_end_ns)
+{
+    starts.start_ns = TW_MAX(starts.start_ns, scan->first_start_ns);
+    starts.end_ns = TW_MIN(starts.end_ns, scan->range.end_ns);
+    return starts.start_ns <= starts.end_ns && last_end_ns >= scan->range.start_ns &&
+           !is_in_gap(scan, starts);
+}
+
 /* Keeps the segments that the scan wants, and returns how many they are. */
 TW_CLONED static size_t decode_leaf(struct walk *walk, struct tw_decoder *in)
 {
@@ -38,8 +52,7 @@ TW_CLONED static size_t decode_leaf(struct walk *walk, struct tw_decoder *in)
         int64_t start_ns = tw_advance(time_ns, 0 - (lengths[i] & by_end_mask));
         int64_t end_ns = tw_advance(start_ns, lengths[i]);
 
-        if (start_ns >= wanted.first_start_ns && start_ns <= wanted.range.end_ns &&
-            end_ns >= wanted.range.start_ns)
+        if (may_be_wanted(&wanted, (struct tw_range){ start_ns, start_ns }, end_ns))
             *to++ = (struct tw_segment){ start_ns, end_ns, keys[i], owners[i], (int64_t)values[i] };
     }
     return (size_t)(to - walk->leaf);
@@ -59,8 +72,9 @@ static bool visit(struct walk *walk, const struct tw_lane *lane, size_t depth, s
     const struct tw_range range = walk->scan->range;
     struct tw_buffer *block = &walk->blocks[depth];
 
-    if (!lane->count || lane->span.start_ns > range.end_ns || lane->span.end_ns < range.start_ns ||
-        lane->last_start_ns < walk->scan->first_start_ns)
+    if (!lane->count ||
+        !may_be_wanted(walk->scan, (struct tw_range){ lane->span.start_ns, lane->last_start_ns },
+                       lane->span.end_ns))
         return true;
     bool summarised = walk->sums && lane->summary && lane->span.start_ns >= range.start_ns &&
                       lane->span.end_ns <= range.end_ns;
