@@ -17,30 +17,36 @@ void tw_grafter_free(struct tw_grafter *grafter)
     free(grafter->pending.items);
 }
 
-/* The child of this name, made if there is none; or 0. */
-static uint32_t child_of(struct tw_graph *graph, uint32_t parent, tw_name name,
-                         struct tw_error *err)
+/* A child that the caller knows to be new; or 0. */
+static uint32_t add_child(struct tw_graph *graph, uint32_t parent, tw_name name,
+                          struct tw_error *err)
 {
-    uint32_t node = tw_map_get(&graph->children, parent, name);
-
-    if (node)
-        return node;
-    node = (uint32_t)TW_MAX(graph->nodes.count, 1);
-    if (node == TW_MAX_CALL_PATHS) {
+    if (graph->nodes.count == TW_MAX_CALL_PATHS) {
         tw_error_set(err, TW_ERR_LIMIT,
                      "the call graph would have more than %d nodes; ask for fewer threads or a "
                      "shorter range",
                      TW_MAX_CALL_PATHS);
         return 0;
     }
-    if (!tw_array_extend(&graph->nodes, (size_t)node + 1) ||
-        !tw_map_put(&graph->children, parent, name, node)) {
-        tw_fail_memory(err);
-        return 0;
+    if (!tw_array_extend(&graph->nodes, 1) ||
+        !tw_array_push(&graph->nodes, (struct tw_graph_node){ parent, name }))
+        return tw_fail_memory(err);
+    return (uint32_t)graph->nodes.count - 1;
+}
+
+/* The child of this name, made if there is none; or 0. */
+static uint32_t child_of(struct tw_graph *graph, uint32_t parent, tw_name name,
+                         struct tw_error *err)
+{
+    while (graph->last_mapped + 1 < graph->nodes.count) {
+        const struct tw_graph_node *next = &graph->nodes.items[++graph->last_mapped];
+
+        if (!tw_map_put(&graph->children, next->parent, next->name, graph->last_mapped))
+            return tw_fail_memory(err);
     }
-    graph->nodes.items[node].parent = parent;
-    graph->nodes.items[node].name = name;
-    return node;
+    uint32_t node = tw_map_get(&graph->children, parent, name);
+
+    return node ? node : add_child(graph, parent, name, err);
 }
 
 static void add_calls(struct tw_graph_node *node, enum tw_graph_side side,
@@ -74,9 +80,12 @@ static uint32_t node_for_path(struct tw_grafter *grafter, uint32_t path, uint32_
     while (grafter->pending.count) {
         path = grafter->pending.items[--grafter->pending.count];
         tw_name shown = tw_symbols_name(grafter->symbols, paths[path].name);
+        tw_name name = tw_name_map_get(&grafter->names, shown);
 
-        node = node_of_path[path] =
-            child_of(grafter->graph, node, tw_name_map_get(&grafter->names, shown), err);
+        /* An index has each path once, so under a new node only symbols can make two alike. */
+        node = node_of_path[path] = node >= grafter->first_new && !grafter->symbols->merges
+                                        ? add_child(grafter->graph, node, name, err)
+                                        : child_of(grafter->graph, node, name, err);
         if (!node)
             return 0;
     }
@@ -95,6 +104,7 @@ bool tw_graft(struct tw_grafter *grafter, const struct tw_sums *sums, const stru
         (!tw_name_map_bind(&grafter->names, grafter->symbols->names, &graph->names) ||
          !tw_array_extend(&grafter->node_of_path, grafter->index->paths.count)))
         return tw_fail_memory(err);
+    grafter->first_new = graph->nodes.count;
     if (group) {
         under = child_of(graph, 0, tw_names_intern(&graph->names, *group), err);
         if (!under)

@@ -24,7 +24,8 @@ struct tw_graph_node {
 struct tw_graph {
     TW_ARRAY(struct tw_graph_node) nodes;
     struct tw_names names;
-    struct tw_map children;
+    struct tw_map children; /* By parent and name. It is filled only when a search needs it. */
+    uint32_t last_mapped;
     struct tw_names warnings; /* About symbol files. */
 };
 
@@ -45,6 +46,7 @@ struct tw_grafter {
     enum tw_graph_side side;
     struct tw_name_map names;
     tw_graph_nodes node_of_path, placed, pending;
+    size_t first_new; /* Nodes from this on were made by the graft under way. */
 };
 
 void tw_grafter_free(struct tw_grafter *grafter);
