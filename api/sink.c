@@ -143,8 +143,8 @@ static void write_whole_style(struct tw_json *json, const char *key, const struc
     tw_json_end_object(json);
 }
 
-static void write_state(struct tw_sink *sink, int64_t start_ns, int64_t end_ns,
-                        const struct tw_look *look)
+TW_HOT static void write_state(struct tw_sink *sink, int64_t start_ns, int64_t end_ns,
+                               const struct tw_look *look)
 {
     struct tw_json *json = own(sink)->json;
 
@@ -156,8 +156,8 @@ static void write_state(struct tw_sink *sink, int64_t start_ns, int64_t end_ns,
     tw_json_end_object(json);
 }
 
-static void write_arrow(struct tw_sink *sink, uint32_t source, uint32_t target,
-                        struct tw_range times, const char *style)
+TW_HOT static void write_arrow(struct tw_sink *sink, uint32_t source, uint32_t target,
+                               struct tw_range times, const char *style)
 {
     struct tw_json *json = own(sink)->json;
 

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 
-enum { LONGEST_ESCAPE_BYTES = 6, LONGEST_REAL_BYTES = 15 };
+enum { LONGEST_ESCAPE_BYTES = 6, LONGEST_REAL_BYTES = 15, INTEGER_ROOM_BYTES = 20 };
 
 static void close_with(struct tw_json *json, uint8_t bracket)
 {
@@ -26,6 +26,34 @@ void tw_json_end_array(struct tw_json *json)
     close_with(json, ']');
 }
 
+/* Whether none of eight bytes needs an escape, or a check as UTF-8. */
+static inline bool is_plain(uint64_t word)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+
+    /* Only a byte of those kinds has or gets its high bit, or borrows from its neighbour. */
+    return !((word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+              ((word ^ ones * '\\') - ones)) &
+             ones * 0x80);
+}
+
+/* Copies whole words while they are plain, and returns how many bytes that was. */
+static inline size_t copy_plain(uint8_t *to, struct tw_str text)
+{
+    size_t done = 0;
+
+    while (text.size >= sizeof(uint64_t) && done < text.size) {
+        size_t at = TW_MIN(done, text.size - sizeof(uint64_t));
+        uint64_t word = tw_load64(text.data + at);
+
+        if (!is_plain(word))
+            break;
+        tw_store64(to + at, word);
+        done = at + sizeof word;
+    }
+    return done;
+}
+
 static void add_quoted(struct tw_buffer *out, struct tw_str text)
 {
     static const char digits[] = "0123456789abcdef";
@@ -34,7 +62,9 @@ static void add_quoted(struct tw_buffer *out, struct tw_str text)
     if (!to)
         return;
     *to++ = '"';
-    for (size_t at = 0; at < text.size;) {
+    size_t at = copy_plain(to, text);
+
+    for (to += at; at < text.size;) {
         uint8_t byte = (uint8_t)text.data[at];
 
         if (byte >= 0x80) {
@@ -89,25 +119,45 @@ void tw_json_text(struct tw_json *json, const char *key, const char *text)
     tw_json_str(json, key, tw_str_of(text));
 }
 
+/* The values of a number's eight digits, one in each byte and the first lowest. Each step splits
+ * all parts at once, dividing by a multiplication. */
+static inline uint64_t eight_digits(uint64_t number)
+{
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+
+    return tens | (twos - 10 * tens) << 8;
+}
+
+/* It writes up to seven bytes past what it returns. */
+static uint8_t *put_digits(uint8_t *to, uint64_t number)
+{
+    enum { NINE_DIGITS = 100000000 };
+    const uint64_t zeros = UINT64_MAX / 0xff * '0';
+    uint64_t digits = eight_digits(number % NINE_DIGITS);
+    unsigned leading_zeros = 0;
+
+    if (number >= NINE_DIGITS)
+        to = put_digits(to, number / NINE_DIGITS);
+    else
+        leading_zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    tw_store64(to, (digits + zeros) >> 8 * leading_zeros);
+    return to + 8 - leading_zeros;
+}
+
 void tw_json_int(struct tw_json *json, const char *key, int64_t value)
 {
-    char text[24];
-    char *end = text + sizeof text;
-    char *at = end;
-    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    tw_json_key(json, key);
+    uint8_t *to = tw_buffer_room(&json->out, INTEGER_ROOM_BYTES);
 
-    for (; rest >= 100; rest /= 100) {
-        unsigned pair = (unsigned)(rest % 100);
-
-        *--at = (char)('0' + pair % 10);
-        *--at = (char)('0' + pair / 10);
-    }
-    *--at = (char)('0' + rest % 10);
-    if (rest >= 10)
-        *--at = (char)('0' + rest / 10);
-    if (value < 0)
-        *--at = '-';
-    tw_json_raw(json, key, tw_str_between(at, end));
+    if (!to)
+        return;
+    *to = '-';
+    tw_buffer_wrote(&json->out, put_digits(to + (value < 0),
+                                           value < 0 ? 0 - (uint64_t)value : (uint64_t)value));
+    json->needs_comma = true;
 }
 
 void tw_json_bool(struct tw_json *json, const char *key, bool value)
