@@ -96,14 +96,26 @@ static void skip_time_difference(struct tw_str *text)
     }
 }
 
-/* All that follows the dash after the name. */
+/* Takes the name, which ends at `dash`, and the ids. */
+static bool take_task(struct tw_str *text, size_t dash, struct tw_ftrace_prefix *prefix)
+{
+    struct tw_str comm = { text->data, dash };
+
+    *text = tw_str_skip(*text, dash + 1);
+    if (!tw_str_take_digits(text, &prefix->tid) || !tw_str_take_blanks(text) ||
+        !take_tgid(text, &prefix->pid))
+        return false;
+    tw_str_take_blanks(&comm);
+    if (tw_str_equal(comm, TW_STR("<...>")) || tw_str_equal(comm, TW_STR("<idle>")))
+        comm.size = 0;
+    prefix->comm = comm;
+    return true;
+}
+
+/* All that follows the task. */
 static bool parse_columns(struct tw_str text, struct tw_ftrace_prefix *prefix)
 {
     int64_t cpu;
-
-    if (!tw_str_take_digits(&text, &prefix->tid) || !tw_str_take_blanks(&text) ||
-        !take_tgid(&text, &prefix->pid))
-        return false;
     /* `trace-cmd report -l` runs the CPU and the flags together: "2d..2.". */
     bool bracketed = tw_str_take_char(&text, '[');
 
@@ -127,22 +139,23 @@ static bool parse_columns(struct tw_str text, struct tw_ftrace_prefix *prefix)
 
 static bool parse_at_dash(struct tw_str line, size_t dash, struct tw_ftrace_prefix *prefix)
 {
-    struct tw_str comm = { line.data, dash };
+    return take_task(&line, dash, prefix) && parse_columns(line, prefix);
+}
 
-    if (!parse_columns(tw_str_skip(line, dash + 1), prefix))
-        return false;
-    tw_str_take_blanks(&comm);
-    if (tw_str_equal(comm, TW_STR("<...>")) || tw_str_equal(comm, TW_STR("<idle>")))
-        comm.size = 0;
-    prefix->comm = comm;
-    return true;
+static bool has_usual_dash(struct tw_str line)
+{
+    return line.size > COMM_COLUMNS && line.data[COMM_COLUMNS] == '-';
+}
+
+bool tw_ftrace_task_parse(struct tw_str text, struct tw_ftrace_prefix *prefix)
+{
+    return has_usual_dash(text) && take_task(&text, COMM_COLUMNS, prefix) && !text.size;
 }
 
 bool tw_ftrace_prefix_parse(struct tw_str line, struct tw_ftrace_prefix *prefix)
 {
     /* The usual column comes first: it is fastest, and no name can then pass for the columns. */
-    if (line.size > COMM_COLUMNS && line.data[COMM_COLUMNS] == '-' &&
-        parse_at_dash(line, COMM_COLUMNS, prefix))
+    if (has_usual_dash(line) && parse_at_dash(line, COMM_COLUMNS, prefix))
         return true;
     for (size_t at = 0; at < TW_MIN(line.size, MAX_COMM_BYTES); at++) {
         if (line.data[at] == '-' && parse_at_dash(line, at, prefix))

@@ -17,5 +17,9 @@ struct tw_ftrace_prefix {
 /* False if `line` is no event line. */
 bool tw_ftrace_prefix_parse(struct tw_str line, struct tw_ftrace_prefix *prefix);
 
+/* Fills `comm`, `tid` and `pid`, if `text` is all that stands before the CPU, in the kernel's own
+ * columns. */
+bool tw_ftrace_task_parse(struct tw_str text, struct tw_ftrace_prefix *prefix);
+
 /* Takes "seconds.fraction", exactly; digits past the ninth are dropped. */
 bool tw_take_seconds(struct tw_str *text, int64_t *ts_ns);

@@ -244,13 +244,6 @@ TW_INLINED bool find_columns(struct tw_usual_lines *usual, const char *line,
     return true;
 }
 
-TW_INLINED bool are_known(const struct columns *at)
-{
-    return is_phrase(at->task, at->line, (size_t)(at->bracket - at->line)) &&
-           is_phrase(at->place, at->bracket, (size_t)(at->fraction - at->bracket)) &&
-           is_phrase(at->event, at->name, (size_t)(at->body - at->name));
-}
-
 static void learn_name(struct tw_batch *batch, struct phrase *phrase, struct tw_str name)
 {
     static const char *const wakeups[] = { [TW_WAKEUP_WAKING] = "sched_waking",
@@ -267,6 +260,27 @@ static void learn_name(struct tw_batch *batch, struct phrase *phrase, struct tw_
     }
 }
 
+static void keep_task(struct tw_batch *batch, const struct tw_ftrace_prefix *prefix,
+                      const struct columns *at)
+{
+    *at->task = (struct phrase){ at->line, (uint32_t)(at->bracket - at->line),
+                                 tw_batch_intern(batch, prefix->comm),
+                                 .task = { prefix->tid, prefix->pid } };
+}
+
+/* For a line whose other phrases are known. Where threads are many, most lines are such. */
+TW_RARE static bool learn_task(struct tw_batch *batch, const struct columns *at)
+{
+    struct tw_str text = tw_str_between(at->line, at->bracket);
+    struct tw_ftrace_prefix prefix;
+
+    if (at->bracket[-1] != ' ' || memchr(text.data, '\n', text.size) ||
+        !tw_ftrace_task_parse(text, &prefix))
+        return false;
+    keep_task(batch, &prefix, at);
+    return true;
+}
+
 /* Learns the line's phrases, if the general parser finds them in the same places. */
 static bool learn_columns(struct tw_batch *batch, struct tw_str text, const struct columns *at)
 {
@@ -277,14 +291,21 @@ static bool learn_columns(struct tw_batch *batch, struct tw_str text, const stru
         prefix.rest.data != at->name || at->body[-1] != ':' ||
         at->name + tw_ftrace_name_length(prefix.rest) != at->body - 1)
         return false;
-    *at->task =
-        (struct phrase){ at->line, (uint32_t)(at->bracket - at->line),
-                         tw_batch_intern(batch, prefix.comm), .task = { prefix.tid, prefix.pid } };
+    keep_task(batch, &prefix, at);
     *at->place =
         (struct phrase){ at->bracket, (uint32_t)(at->fraction - at->bracket),
                          .place = { prefix.ts_ns - at->fraction_ns, prefix.cpu, prefix.flags } };
     learn_name(batch, at->event, tw_str_between(at->name, at->body - 1));
     return true;
+}
+
+TW_INLINED bool know_columns(struct tw_batch *batch, const char *end, const struct columns *at)
+{
+    return (is_phrase(at->place, at->bracket, (size_t)(at->fraction - at->bracket)) &&
+            is_phrase(at->event, at->name, (size_t)(at->body - at->name)) &&
+            (is_phrase(at->task, at->line, (size_t)(at->bracket - at->line)) ||
+             learn_task(batch, at))) ||
+           learn_columns(batch, tw_str_between(at->line, end), at);
 }
 
 /* Returns the start of the next line. */
@@ -332,9 +353,8 @@ TW_VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str
     struct columns columns;
 
     usual->digit_constants = tw_digit_constants();
-    while (
-        end - line >= LOOKAHEAD_BYTES && find_columns(usual, line, &columns) &&
-        (are_known(&columns) || learn_columns(usual->batch, tw_str_between(line, end), &columns)))
+    while (end - line >= LOOKAHEAD_BYTES && find_columns(usual, line, &columns) &&
+           know_columns(usual->batch, end, &columns))
         line = take_event(usual, &columns, end, last);
     bool took_any = line != text->data;
 
