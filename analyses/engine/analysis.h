@@ -25,6 +25,9 @@ struct tw_feed {
     const struct tw_batch *batch;
     const struct tw_roles *roles; /* One for each event. */
     tw_kinds kinds;               /* Those among the events. */
+    /* By the batch's names: the process model's for the same text, or TW_UNMAPPED_NAME. It tells
+     * cheaply whether a thread is still called what it was in an earlier batch. */
+    const tw_name *model_names;
 };
 
 enum { TW_SIFTED_EVENTS = 256 };

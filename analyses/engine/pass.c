@@ -62,6 +62,7 @@ bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *batch, struct t
 {
     pass->feed.batch = batch;
     pass->feed.roles = tw_tracker_follow(pass->tracker, batch, &pass->feed.kinds, err);
+    pass->feed.model_names = tw_tracker_names(pass->tracker);
     return pass->feed.roles;
 }
 

@@ -260,7 +260,7 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
         return tw_fail_memory(err);
     const bool fetches_ahead = machine->threads.count > TW_CACHED_THREADS;
 
-    tw_name_map_find_all(&machine->names);
+    machine->model_names = feed->model_names;
     for (size_t i = first_that_counts(machine, feed); i < batch->events.count; i++) {
         if (TW_UNLIKELY(fetches_ahead) && i + 3 * TW_FETCH_STEP_EVENTS < batch->events.count)
             fetch_ahead(machine, feed, i);

@@ -19,6 +19,7 @@ struct tw_machine_thread {
     /* Of the wakeup that it waits on; or, on a CPU or asleep, of one that is under way. */
     struct tw_waker waker;
     struct tw_wakeup_hint wakeup_hint;
+    tw_name model_name; /* The process model's for the name in that hint. */
     tw_attr attr;
     tw_name syscall;        /* The open one. */
     int16_t syscall_number; /* If the open one has no name, and this fits; otherwise -1. */
@@ -63,6 +64,7 @@ struct tw_machine {
     struct tw_arrows_builder arrows;
     struct tw_latencies_builder latencies;
     struct tw_name_map names;
+    const tw_name *model_names;                 /* The feed's. */
     TW_ARRAY(struct tw_machine_thread) threads; /* By thread number. */
     TW_ARRAY(struct tw_machine_cpu) cpus;       /* By CPU number; unused ones have no `attr`. */
     TW_ARRAY(struct tw_machine_vector) vectors; /* From 1. */

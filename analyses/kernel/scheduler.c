@@ -133,6 +133,18 @@ static void take_off_cpu(struct tw_machine *machine, const struct tw_machine_cpu
     tw_machine_set_thread(machine, prev, status, detail);
 }
 
+/* A thread seldom changes its name, and a search among many thousands waits for memory. */
+static tw_name name_for_wakeup(struct tw_machine *machine, struct tw_machine_thread *thread,
+                               tw_name in_batch)
+{
+    tw_name in_model = machine->model_names[in_batch];
+
+    if (in_model == thread->model_name && in_model != TW_UNMAPPED_NAME)
+        return thread->wakeup_hint.name;
+    thread->model_name = in_model;
+    return tw_name_map_get(&machine->names, in_batch);
+}
+
 static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
                        tw_thread_number next)
 {
@@ -141,7 +153,7 @@ static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
         .times = { thread->woken_ns, machine->now_ns },
         .woken = next,
         .waker = thread->waker.cause == TW_CAUSE_THREAD ? thread->waker.who : 0,
-        .kind = { tw_name_map_get(&machine->names, event->sched_switch.next_comm),
+        .kind = { name_for_wakeup(machine, thread, event->sched_switch.next_comm),
                   event->sched_switch.next_prio },
     };
 

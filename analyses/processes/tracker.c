@@ -40,6 +40,11 @@ const struct tw_processes *tw_tracker_processes(const struct tw_process_tracker 
     return &tracker->model;
 }
 
+const tw_name *tw_tracker_names(const struct tw_process_tracker *tracker)
+{
+    return tracker->names.known.items;
+}
+
 static bool has_room(struct tw_process_tracker *tracker, size_t count, const char *what)
 {
     return count < TW_MAX_THREADS || tw_fail(&tracker->err, TW_ERR_LIMIT,

@@ -17,6 +17,9 @@ const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
                                          const struct tw_batch *batch, tw_kinds *kinds,
                                          struct tw_error *err);
 
+/* Leads from the names of the last batch to those of the model, as `known` of a name map does. */
+const tw_name *tw_tracker_names(const struct tw_process_tracker *tracker);
+
 /* Settles the model: every thread then has a process, and a life within `span`. */
 TW_NODISCARD bool tw_tracker_finish(struct tw_process_tracker *tracker, struct tw_range span,
                                     struct tw_error *err);
