@@ -19,6 +19,8 @@
 #define TW_KIB(count) ((size_t)(count) << 10)
 #define TW_MIB(count) ((size_t)(count) << 20)
 
+enum { TW_CACHE_LINE_BYTES = 64 };
+
 /* Starts loading an address, which may be any. The empty statement keeps GCC from dropping a
  * function that does nothing else. */
 static inline void tw_prefetch(const void *address)

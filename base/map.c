@@ -8,6 +8,17 @@ void tw_map_free(struct tw_map *map)
     *map = (struct tw_map){ 0 };
 }
 
+void tw_map_clear(struct tw_map *map)
+{
+    enum { MOST_SLOTS_PER_ITEM = 32 };
+
+    if (map->mask / MOST_SLOTS_PER_ITEM >= map->count)
+        tw_map_free(map);
+    else
+        memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
+    map->count = 0;
+}
+
 static bool grow(struct tw_map *map)
 {
     size_t old_size = map->slots ? map->mask + 1 : 0;

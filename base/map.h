@@ -16,6 +16,7 @@ struct tw_map {
 };
 
 void tw_map_free(struct tw_map *map);
+void tw_map_clear(struct tw_map *map); /* Keeps the memory, unless it was mostly unused. */
 
 /* Adds or replaces. False if memory ran out. */
 TW_NODISCARD bool tw_map_put(struct tw_map *map, uint64_t a, uint64_t b, uint32_t value);
@@ -30,6 +31,12 @@ static inline struct tw_map_slot *tw_map_probe(const struct tw_map *map, uint64_
         if (!slot->value || (slot->a == a && slot->b == b))
             return slot;
     }
+}
+
+static inline void tw_map_prefetch(const struct tw_map *map, uint64_t a, uint64_t b)
+{
+    if (map->slots)
+        tw_prefetch(&map->slots[tw_hash_pair(a, b, tw_hash_table_seed) & map->mask]);
 }
 
 /* The value, or 0. */

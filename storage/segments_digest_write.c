@@ -13,6 +13,7 @@ enum {
     SEGMENTS_PER_SUM = 12,
     SEGMENTS_PER_DURATION_COUNT = 3,
     MAX_SUMMARY_ITEMS = 1 << 17,
+    COUNTS_AHEAD = 8,
     WINDOWS = 3, /* One each to be read, sliced and summed. */
 };
 
@@ -80,8 +81,13 @@ static void merge_run(struct builder *builder, struct run *above, const struct r
     if (above->is_too_varied)
         return;
     tw_sums_merge(&above->summary.sums, &run->summary.sums);
-    for (size_t i = 0; i < run->summary.durations.count; i++)
+    for (size_t i = 0, count = run->summary.durations.count; i < count; i++) {
+        const struct tw_duration_count *later =
+            &run->summary.durations.items[TW_MIN(i + COUNTS_AHEAD, count - 1)];
+
+        tw_map_prefetch(&above->duration_places, later->key, later->step);
         count_durations(builder, above, run->summary.durations.items[i]);
+    }
 }
 
 static bool is_worth_a_summary(const struct run *run)
@@ -113,7 +119,7 @@ static tw_block_id write_summary(struct builder *builder, const struct tw_summar
 static void clear_run(struct run *run)
 {
     tw_sums_clear(&run->summary.sums);
-    tw_map_free(&run->duration_places);
+    tw_map_clear(&run->duration_places);
     run->summary.durations.count = 0;
     run->count = run->children = 0;
     run->is_too_varied = false;
