@@ -1,5 +1,6 @@
 /* No thread owns a stage. Each takes whichever can run, the last stage first, so all stay busy
- * wherever the cost lies, and an item is usually transformed in the cache that produced it. */
+ * wherever the cost lies, and an item is usually transformed in the cache that produced it. But all
+ * except the caller's prefer the first stage, so that what the last builds stays in one cache. */
 #include "base/pipeline.h"
 
 #include <pthread.h>
@@ -9,6 +10,7 @@ struct run {
     const atomic_bool *cancel;
     struct tw_error *err;
     size_t slot_count;
+    pthread_t caller;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     size_t produced, consumed;
@@ -106,20 +108,24 @@ static bool help_once(struct run *run)
 static void *take_turns(void *argument)
 {
     struct run *run = argument;
+    const bool prefers_producing = !pthread_equal(pthread_self(), run->caller);
     bool may_help = run->stages->help;
 
     pthread_mutex_lock(&run->lock);
     while (!run->failed && !(run->ended && run->consumed == run->produced)) {
         size_t under_way = run->produced - run->consumed;
+        bool can_produce = !run->producing && !run->ended && under_way < run->slot_count;
+        bool looks_further = !(can_produce && prefers_producing);
 
-        if (run->parts_waiting) {
+        if (looks_further && run->parts_waiting) {
             consume_one_part(run);
-        } else if (!run->consuming && run->ready[run->consumed % run->slot_count]) {
+        } else if (looks_further && !run->consuming &&
+                   run->ready[run->consumed % run->slot_count]) {
             consume_one(run);
-        } else if (may_help && (run->ended || 2 * under_way > run->slot_count)) {
+        } else if (looks_further && may_help && (run->ended || 2 * under_way > run->slot_count)) {
             may_help = help_once(run);
             continue;
-        } else if (!run->producing && !run->ended && under_way < run->slot_count) {
+        } else if (can_produce) {
             produce_one(run);
         } else {
             pthread_cond_wait(&run->changed, &run->lock);
@@ -142,6 +148,7 @@ bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
                        .cancel = cancel,
                        .err = err,
                        .slot_count = wanted == 1 ? 1 : TW_MIN(slot_count, TW_PIPELINE_MAX_SLOTS),
+                       .caller = pthread_self(),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER };
     pthread_t helpers[TW_PIPELINE_MAX_THREADS];
