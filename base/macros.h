@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define TW_NODISCARD __attribute__((warn_unused_result))
 #define TW_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
@@ -28,3 +29,13 @@ static inline void tw_prefetch(const void *address)
     __builtin_prefetch(address);
     __asm__ volatile("");
 }
+
+/* The same for what lies so many bytes further, which may be past the end of an array. */
+static inline void tw_prefetch_beyond(const void *address, size_t bytes)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved there. */
+    tw_prefetch((const void *)((uintptr_t)address + bytes));
+}
+
+/* For a small item that may lie across two lines of the cache. */
+#define tw_prefetch_item(item) (tw_prefetch(item), tw_prefetch_beyond(item, sizeof *(item)-1))

@@ -198,7 +198,7 @@ static void add_slices(struct builder *builder, const struct tw_window *window, 
     struct tw_range starts = { TW_TIME_MAX, TW_TIME_MIN };
 
     for (size_t i = at; i < end; i++) {
-        tw_prefetch(&held[order[i + TW_WINDOW_LOOKAHEAD]]);
+        tw_prefetch_item(&held[order[i + TW_WINDOW_LOOKAHEAD]]);
         add_to_cell(builder, held[order[i]]);
         starts.start_ns = TW_MIN(starts.start_ns, held[order[i]].start_ns);
         starts.end_ns = TW_MAX(starts.end_ns, held[order[i]].start_ns);

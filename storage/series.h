@@ -96,8 +96,7 @@ static inline bool tw_series_try_add(struct tw_series *series, int64_t end_ns,
     if (TW_UNLIKELY(length >> TW_SLOT_LENGTH_BITS | payload->value >> 32 ||
                     series->count == series->capacity))
         return false;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array. */
-    tw_prefetch((const void *)((uintptr_t)&series->slots[series->count] + TW_CACHE_LINE_BYTES));
+    tw_prefetch_beyond(&series->slots[series->count], TW_CACHE_LINE_BYTES);
     series->slots[series->count++] =
         (union tw_series_slot){ { (uint32_t)length | payload->tag << TW_SLOT_LENGTH_BITS,
                                   (uint32_t)payload->value, payload->first, payload->second } };

@@ -39,13 +39,23 @@ void tw_backlog_destroy(struct tw_series_backlog *backlog)
     free(backlog);
 }
 
+/* It was filled long ago, or on another processor. */
+static void fetch_leaf(const struct tw_series *leaf)
+{
+    for (size_t i = 0; i < leaf->count; i += TW_CACHE_LINE_BYTES / sizeof *leaf->slots)
+        tw_prefetch(&leaf->slots[i]);
+}
+
 /* With the lock held. Returns how many it has written. */
 static size_t write_oldest(struct tw_series_backlog *backlog, size_t most)
 {
     size_t first = atomic_load(&backlog->done);
-    size_t count = TW_MIN(atomic_load(&backlog->added) - first, most);
+    size_t added = atomic_load(&backlog->added);
+    size_t count = TW_MIN(added - first, most);
 
     for (size_t i = first; i < first + count; i++) {
+        if (i + 1 < added)
+            fetch_leaf(&backlog->leaves[(i + 1) % LEAVES]);
         tw_series_write_leaf(&backlog->writer, &backlog->leaves[i % LEAVES]);
         atomic_store(&backlog->done, i + 1);
     }

@@ -57,8 +57,11 @@ void tw_sums_merge(struct tw_sums *sums, const struct tw_sums *more)
     for (size_t first = 0; first < more->keys.count; first += AT_ONCE) {
         size_t end = TW_MIN(first + AT_ONCE, more->keys.count);
 
-        for (size_t i = first; i < end; i++)
-            tw_prefetch(tw_sums_find(sums, keys[i]));
+        for (size_t i = first; i < end; i++) {
+            const struct tw_sum *sum = tw_sums_find(sums, keys[i]);
+
+            tw_prefetch_item(sum);
+        }
         for (size_t i = first; i < end; i++)
             tw_sums_add(sums, keys[i], &more->sums.items[i]);
     }

@@ -71,6 +71,7 @@ static inline void tw_tally_add(struct tw_tally_writer *writer, struct tw_tally_
                          tw_further_bytes(item.tag) };
     uint8_t *to = tally->bytes + tally->size;
 
+    tw_prefetch_beyond(to, TW_CACHE_LINE_BYTES);
     tally->size += (uint16_t)(4 + sizes[0] + sizes[1] + sizes[2]);
     tally->count++;
     tally->end_ns = item.end_ns;
