@@ -3,7 +3,7 @@
 #include "base/bits.h"
 #include "base/vectors.h"
 
-enum { WORD_BITS = 32, WIDTH_MASK = 0x3f, HAS_LOWEST = 0x40, HAS_UNIT = 0x80 };
+enum { WORD_BITS = 32, WIDTH_MASK = 0x3f, HAS_LOWEST = 0x40, HAS_UNIT = 0x80, ALL_ZEROS = 0 };
 
 /* A unit is a power of two, perhaps times 125, since many traces count in microseconds. */
 enum { COARSE = 0x80, COARSE_FACTOR = 125 };
@@ -28,15 +28,30 @@ static inline bool are_coarse(const uint32_t *numbers, size_t count, uint32_t lo
     return highest <= UINT32_MAX / COARSE_FACTOR;
 }
 
+/* The bits in which any differs from the first. Most columns have none, and are not read again. */
+static inline uint32_t find_differing(const uint32_t *numbers, size_t count)
+{
+    const lanes *at = (const lanes *)numbers;
+    const lanes *end = at + count / TW_PACK_LANES;
+    const uint32_t first = numbers[0];
+    lanes differing = { 0 };
+    uint32_t bits = 0;
+
+    for (; end - at >= 4; at += 4)
+        differing |= (at[0] ^ first) | (at[1] ^ first) | (at[2] ^ first) | (at[3] ^ first);
+    for (; at < end; at++)
+        differing |= *at ^ first;
+    for (size_t lane = 0; lane < TW_PACK_LANES; lane++)
+        bits |= differing[lane];
+    return bits;
+}
+
 static inline struct form choose_form(const uint32_t *numbers, size_t count)
 {
     struct form form = { .lowest = numbers[0] };
     int32_t lowest = INT32_MAX, highest = INT32_MIN;
-    uint32_t differing = 0;
+    uint32_t differing = find_differing(numbers, count);
 
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        differing |= numbers[i] ^ form.lowest;
     if (!differing)
         return form;
 #pragma GCC unroll 4
@@ -115,18 +130,20 @@ static inline uint8_t *put_lanes(uint8_t *to, const lanes *numbers, size_t round
     return to + bit;
 }
 
+/* `bytes` may go on past the pack, which spares the last loads a slow path. */
 static inline void take_lanes(struct tw_str bytes, lanes *numbers, size_t rounds, struct form form)
 {
     const uint32_t unit = (form.is_coarse ? COARSE_FACTOR : 1U) << form.shift;
     const uint32_t mask = UINT32_MAX >> (WORD_BITS - form.width);
-    const size_t whole = bytes.size / sizeof(lanes);
+    const size_t whole = rounds * form.width / WORD_BITS;
+    const unsigned rest_bits = rounds * form.width % WORD_BITS;
     const struct tw_str rest = tw_str_skip(bytes, whole * sizeof(lanes));
     lanes words[MOST_WORDS + 2];
 
     memcpy(words, bytes.data, whole * sizeof *words);
     words[whole] = words[whole + 1] = (lanes){ 0 };
-    for (size_t lane = 0; rest.size && lane < TW_PACK_LANES; lane++)
-        words[whole][lane] = (uint32_t)tw_bits_at(rest, lane, (unsigned)rest.size);
+    for (size_t lane = 0; rest_bits && lane < TW_PACK_LANES; lane++)
+        words[whole][lane] = (uint32_t)tw_bits_at(rest, lane, rest_bits);
     for (size_t i = 0, bit = 0; i < rounds; i++, bit += form.width) {
         lanes units = words[bit / WORD_BITS] >> bit % WORD_BITS |
                       words[bit / WORD_BITS + 1] << 1 << (WORD_BITS - 1 - bit % WORD_BITS);
@@ -161,7 +178,8 @@ TW_CLONED void tw_unpack(struct tw_decoder *in, uint32_t *numbers, size_t count)
     if (in->failed)
         form = (struct form){ 0 };
     if (form.width) {
-        take_lanes(bytes, (lanes *)numbers, rounds, form);
+        take_lanes(tw_str_between(bytes.data, (const char *)in->end), (lanes *)numbers, rounds,
+                   form);
         return;
     }
 #pragma GCC unroll 4
@@ -172,12 +190,19 @@ TW_CLONED void tw_unpack(struct tw_decoder *in, uint32_t *numbers, size_t count)
 TW_CLONED void tw_pack_wide(const uint64_t *numbers, size_t count, struct tw_buffer *out)
 {
     uint32_t lows[TW_PACK_NUMBERS], highs[TW_PACK_NUMBERS];
+    uint64_t any = 0;
 
     for (size_t i = 0; i < count; i++) {
         lows[i] = (uint32_t)numbers[i];
-        highs[i] = (uint32_t)(numbers[i] >> WORD_BITS);
+        any |= numbers[i];
     }
     tw_pack(lows, count, out);
+    if (any <= UINT32_MAX) {
+        tw_buffer_add_byte(out, ALL_ZEROS);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        highs[i] = (uint32_t)(numbers[i] >> WORD_BITS);
     tw_pack(highs, count, out);
 }
 
@@ -186,8 +211,15 @@ TW_CLONED void tw_unpack_wide(struct tw_decoder *in, uint64_t *numbers, size_t c
     uint32_t lows[TW_PACK_NUMBERS], highs[TW_PACK_NUMBERS];
 
     tw_unpack(in, lows, count);
+    /* NOLINTBEGIN(clang-analyzer-core.*): it does not follow stores of vectors. */
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = lows[i];
+    if (tw_decoder_left(in) && *in->at == ALL_ZEROS) {
+        in->at++;
+        return;
+    }
     tw_unpack(in, highs, count);
     for (size_t i = 0; i < count; i++)
-        /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it does not follow stores of vectors. */
-        numbers[i] = (uint64_t)highs[i] << WORD_BITS | lows[i];
+        numbers[i] |= (uint64_t)highs[i] << WORD_BITS;
+    /* NOLINTEND(clang-analyzer-core.*) */
 }
