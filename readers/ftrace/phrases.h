@@ -14,7 +14,7 @@
 enum { TW_PHRASE_BYTES = 40, TW_MOST_CELL_BITS = 13 };
 
 struct tw_phrase {
-    _Alignas(TW_CACHE_LINE_BYTES) char text[TW_PHRASE_BYTES];
+    char text[TW_PHRASE_BYTES];
     uint32_t size;
     tw_name name; /* Of a task, an event, or a word. */
     union {
@@ -34,15 +34,19 @@ struct tw_phrase {
 };
 
 struct tw_phrases {
-    size_t count;
     uint16_t cells[1 << TW_MOST_CELL_BITS];
-    struct tw_phrase known[1 + (1 << TW_MOST_CELL_BITS)]; /* The first matches no text. */
+    size_t count;
+    struct tw_phrase
+        *known; /* Within `room`, each on a line of its own. The first matches no text. */
+    char room[(2 + (1 << TW_MOST_CELL_BITS)) * sizeof(struct tw_phrase)];
 };
 
 /* Empties a table of which 2^`bits` cells are used. It need not have been zeroed. */
 static inline void tw_phrases_begin(struct tw_phrases *phrases, unsigned bits)
 {
     memset(phrases->cells, 0, sizeof *phrases->cells << bits);
+    /* By hand: repeated calls of glibc's aligned_alloc() do not use the same memory again. */
+    phrases->known = (void *)(phrases->room + -(uintptr_t)phrases->room % TW_CACHE_LINE_BYTES);
     phrases->known[0] = (struct tw_phrase){ .size = UINT32_MAX };
     phrases->count = 1;
 }

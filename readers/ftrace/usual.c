@@ -417,9 +417,7 @@ TW_VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str
 
 struct tw_usual_lines *tw_usual_lines_create(struct tw_ftrace_bodies *bodies)
 {
-    struct tw_usual_lines *usual =
-        tw_can_run_vectored() ? aligned_alloc(_Alignof(struct tw_usual_lines), sizeof *usual)
-                              : NULL;
+    struct tw_usual_lines *usual = tw_can_run_vectored() ? malloc(sizeof *usual) : NULL;
 
     if (!usual)
         return NULL;
