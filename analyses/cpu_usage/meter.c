@@ -107,7 +107,7 @@ static void fetch_tallies(const struct meter *meter, const struct tw_roles *role
     const size_t last = meter->threads.count - 1;
 
     for (size_t i = 0; i < count; i++)
-        tw_prefetch(&threads[TW_MIN(roles[switches[i]].subject, last)]);
+        tw_prefetch_item(&threads[TW_MIN(roles[switches[i]].subject, last)]);
     for (size_t i = 0; i < count; i++) {
         const struct tw_tally_builder *tally = &threads[TW_MIN(roles[switches[i]].subject, last)];
 

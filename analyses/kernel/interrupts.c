@@ -126,7 +126,7 @@ struct tw_waker tw_context_of(const struct tw_machine *machine, const struct tw_
     if (event->flags & (TW_EVENT_IN_HARDIRQ | TW_EVENT_IN_SOFTIRQ))
         return (struct tw_waker){ TW_CAUSE_INTERRUPT, 0 };
     self = self || !cpu ? self : cpu->current;
-    if (!self || tw_thread_at(machine->build.processes, self)->idle_cpu != TW_NO_CPU)
+    if (machine->threads.items[self].is_idle)
         return (struct tw_waker){ TW_CAUSE_NONE, 0 };
     return (struct tw_waker){ TW_CAUSE_THREAD, self };
 }

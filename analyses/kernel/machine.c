@@ -223,10 +223,7 @@ static inline void fetch_ahead(const struct tw_machine *machine, const struct tw
         &threads[newcomer(feed, at + 2 * TW_FETCH_STEP_EVENTS)];
     tw_thread_number far = newcomer(feed, at + 3 * TW_FETCH_STEP_EVENTS);
 
-    tw_prefetch(&threads[far]);
-    tw_prefetch(&threads[far].is_preempted);
-    tw_prefetch(&tw_thread_at(machine->build.processes, far)->tid);
-    tw_prefetch(&tw_thread_at(machine->build.processes, far)->idle_cpu);
+    tw_prefetch_item(&threads[far]);
     tw_state_prefetch(machine->state, middle->attr, near->attr);
 }
 
@@ -253,7 +250,14 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
     const struct tw_batch *batch = feed->batch;
 
     while (machine->threads.count < machine->build.processes->threads.count) {
-        if (!tw_array_push(&machine->threads, (struct tw_machine_thread){ .cpu = TW_NO_CPU }))
+        const struct tw_thread *known =
+            tw_thread_at(machine->build.processes, (tw_thread_number)machine->threads.count);
+        struct tw_machine_thread thread = { .tid = known->tid.number,
+                                            .cpu = TW_NO_CPU,
+                                            .is_idle = !machine->threads.count ||
+                                                       known->idle_cpu != TW_NO_CPU };
+
+        if (!tw_array_push(&machine->threads, thread))
             return tw_fail_memory(err);
     }
     if (!tw_name_map_bind(&machine->names, &batch->names, tw_state_builder_names(machine->state)))

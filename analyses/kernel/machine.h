@@ -12,6 +12,7 @@ enum { TW_MAX_NESTED_VECTORS = 8 };
 #define TW_KERNEL_TABLES "tables" /* The part with `table_of_forks`, and then `letters`. */
 
 struct tw_machine_thread {
+    int64_t tid;
     int64_t changed_ns;
     int64_t slept_ns;             /* When its latest sleep began. */
     int64_t entered_ns, woken_ns; /* If `has_entered`, and if `is_woken`. */
@@ -25,6 +26,7 @@ struct tw_machine_thread {
     int16_t syscall_number; /* If the open one has no name, and this fits; otherwise -1. */
     int16_t cpu;            /* The one it is on, or TW_NO_CPU. */
     uint8_t status;
+    bool is_idle; /* This and `tid` are copied from the process model, to spare reading that. */
     bool has_state, exiting, has_slept;
     bool has_entered; /* False for the call that a child returns from. */
     bool is_woken;    /* It has not run since its wakeup. */

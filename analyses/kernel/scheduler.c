@@ -52,7 +52,7 @@ static uint32_t place_letters(struct tw_machine *machine, tw_name in_batch)
 static void put_on_cpu(struct tw_machine *machine, struct tw_machine_cpu *cpu,
                        tw_thread_number number)
 {
-    const struct tw_thread *thread = tw_thread_at(machine->build.processes, number);
+    struct tw_machine_thread *runner = thread_at(machine, number);
     struct tw_machine_thread *ousted = thread_at(machine, cpu->current);
 
     if (ousted->cpu == cpu->number && cpu->current != number) {
@@ -60,17 +60,15 @@ static void put_on_cpu(struct tw_machine *machine, struct tw_machine_cpu *cpu,
         tw_machine_set_thread(machine, cpu->current, TW_STATUS_UNKNOWN, TW_NO_DETAIL);
     }
     cpu->current = number;
-    cpu->is_idle = !number || thread->idle_cpu != TW_NO_CPU;
+    cpu->is_idle = runner->is_idle;
     if (number) {
-        struct tw_machine_thread *runner = thread_at(machine, number);
-
         note_waker(machine, runner);
         runner->cpu = cpu->number;
         runner->waker = no_waker;
         runner->is_woken = runner->is_preempted = false;
     }
     tw_state_set(machine->state, cpu->thread_attr, machine->now_ns,
-                 cpu->is_idle ? TW_NULL : TW_INTEGER(thread->tid.number),
+                 cpu->is_idle ? TW_NULL : TW_INTEGER(runner->tid),
                  cpu->is_idle ? TW_NO_DETAIL : (struct tw_detail){ number, 0 });
     tw_machine_refresh(machine, cpu);
 }
