@@ -8,10 +8,11 @@
 
 enum { MAX_HEIGHT = 8 };
 
-/* Enough for the offsets of most leaves. */
+/* A leaf's offsets are read this far past the one wanted, which is usually all of them. */
 enum { HEAD_BYTES = 256 };
-/* A leaf with this many blocks is read whole, once a second one is wanted. */
-enum { CROWDED_CELLS = 12 };
+/* If a leaf has this many blocks, the second to be read brings its neighbours, and each further one
+ * brings more. */
+enum { CROWDED_CELLS = 12, FIRST_REACH = 16, REACH_GROWTH = 8 };
 
 struct interior {
     uint8_t page[TW_PAGE_BYTES];
@@ -36,7 +37,8 @@ struct place {
 static _Thread_local struct {
     uint64_t serial;
     uint32_t number;
-    bool is_whole;
+    size_t head_bytes, cells_from, cells_to;
+    size_t reach; /* How many blocks on either side come with the next. */
     uint8_t page[TW_PAGE_BYTES];
 } leaf;
 
@@ -162,26 +164,55 @@ static bool find_leaf(struct tw_shortcut *shortcut, uint32_t id, struct place *p
     return true;
 }
 
-/* Leaves in `leaf` at least the offsets up to that of `cell`. */
-static bool open_leaf(const struct tw_shortcut *shortcut, uint32_t number, uint64_t cell)
+static size_t cell_count(void)
 {
-    bool is_open = leaf.serial == shortcut->serial && leaf.number == number;
-    bool wants_whole =
-        cell >= (HEAD_BYTES - TW_LEAF_OFFSETS_AT) / 2 ||
-        (is_open && tw_page_number_at(leaf.page + TW_CELL_COUNT_AT, 2) >= CROWDED_CELLS);
+    return TW_MIN(tw_page_number_at(leaf.page + TW_CELL_COUNT_AT, 2),
+                  (TW_PAGE_BYTES - TW_LEAF_OFFSETS_AT) / 2);
+}
 
-    if (!is_open || (wants_whole && !leaf.is_whole)) {
-        leaf.serial = 0;
-        if (!read_part(shortcut->fd, number, leaf.page, 0,
-                       wants_whole ? TW_PAGE_BYTES : HEAD_BYTES))
+/* Leaves in `leaf` at least the offsets up to that of `cell`, if it has that many. */
+static bool read_offsets(int fd, uint64_t cell)
+{
+    size_t needed = TW_MIN(TW_LEAF_OFFSETS_AT + 2 * (cell + 1), TW_PAGE_BYTES);
+    size_t size = TW_MIN(needed + HEAD_BYTES, TW_PAGE_BYTES);
+
+    if (needed > leaf.head_bytes) {
+        if (!read_part(fd, leaf.number, leaf.page, leaf.head_bytes, size))
             return false;
-        leaf.serial = shortcut->serial;
-        leaf.number = number;
-        leaf.is_whole = wants_whole;
+        leaf.head_bytes = size;
     }
-    return leaf.page[0] == TW_LEAF_PAGE &&
-           cell < tw_page_number_at(leaf.page + TW_CELL_COUNT_AT, 2) &&
-           cell < (TW_PAGE_BYTES - TW_LEAF_OFFSETS_AT) / 2;
+    return leaf.page[0] == TW_LEAF_PAGE && cell < cell_count();
+}
+
+static size_t cell_start(size_t cell)
+{
+    return tw_page_cell_offset(leaf.page + TW_LEAF_OFFSETS_AT, cell);
+}
+
+/* Appended cells fill a page from its end, so each reaches to the one before it. */
+static size_t cell_end(size_t cell)
+{
+    return cell && cell_start(cell - 1) > cell_start(cell) ? cell_start(cell - 1) : TW_PAGE_BYTES;
+}
+
+static bool read_cell(int fd, size_t cell)
+{
+    if (cell_start(cell) >= leaf.cells_from && cell_end(cell) <= leaf.cells_to)
+        return true;
+    size_t last = TW_MIN(cell + leaf.reach, cell_count() - 1);
+
+    if (!read_offsets(fd, last))
+        return false;
+    size_t from = TW_MIN(cell_start(cell), cell_start(last));
+    size_t to = TW_MAX(cell_end(cell), cell_end(cell - TW_MIN(cell, leaf.reach)));
+
+    if (!read_part(fd, leaf.number, leaf.page, from, to))
+        return false;
+    leaf.cells_from = from;
+    leaf.cells_to = to;
+    if (cell_count() >= CROWDED_CELLS)
+        leaf.reach = leaf.reach ? TW_MIN(leaf.reach * REACH_GROWTH, cell_count()) : FIRST_REACH;
+    return true;
 }
 
 bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffer *bytes,
@@ -189,18 +220,19 @@ bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffe
 {
     struct place place;
 
-    if (!shortcut || !find_leaf(shortcut, id, &place) ||
-        !open_leaf(shortcut, place.page, id - place.first_id))
+    if (!shortcut || !find_leaf(shortcut, id, &place))
         return false;
-    /* Appended cells fill a page from its end, so each reaches to the one before it. */
-    size_t cell = id - place.first_id;
-    size_t from = tw_page_cell_offset(leaf.page + TW_LEAF_OFFSETS_AT, cell);
-    size_t to = cell ? tw_page_cell_offset(leaf.page + TW_LEAF_OFFSETS_AT, cell - 1) : 0;
+    if (leaf.serial != shortcut->serial || leaf.number != place.page) {
+        leaf.serial = shortcut->serial;
+        leaf.number = place.page;
+        leaf.head_bytes = leaf.cells_from = leaf.cells_to = leaf.reach = 0;
+    }
+    uint64_t cell = id - place.first_id;
 
-    if (to <= from)
-        to = TW_PAGE_BYTES;
-    struct tw_decoder in = { leaf.page + from, leaf.page + to };
+    if (cell >= TW_PAGE_BYTES || !read_offsets(shortcut->fd, cell) ||
+        !read_cell(shortcut->fd, cell))
+        return false;
+    struct tw_decoder in = { leaf.page + cell_start(cell), leaf.page + cell_end(cell) };
 
-    return (leaf.is_whole || read_part(shortcut->fd, place.page, leaf.page, from, to)) &&
-           tw_page_read_cell(shortcut->fd, in, id, bytes, checksum);
+    return tw_page_read_cell(shortcut->fd, in, id, bytes, checksum);
 }
