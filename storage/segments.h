@@ -85,7 +85,8 @@ struct tw_segment_scan {
                  struct tw_error *err);
     void *context;
     int64_t gap_start_ns,
-        gap_end_ns; /* Leaves out those that start from the one to before the other. */
+        gap_end_ns;      /* Leaves out those that start from the one to before the other. */
+    uint64_t read_count; /* Counts the segments that are read, wanted or not. */
 };
 
 static inline void tw_segment_scan_stop(struct tw_segment_scan *scan)

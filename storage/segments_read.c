@@ -88,6 +88,7 @@ static bool visit(struct walk *walk, const struct tw_lane *lane, size_t depth, s
     if (summarised) {
         tw_sums_decode(walk->sums, &in, walk->key_limit);
     } else if (tw_decode_byte(&in) == 0) {
+        walk->scan->read_count += lane->count;
         if (!visit_leaf(walk, &in, err))
             return false;
     } else if (depth + 1 == TW_LANE_MAX_LEVELS) {

@@ -3,6 +3,8 @@
 /* Each window reads a leaf of every lane, so it grows with their number. */
 enum { SEGMENTS_PER_LANE = 1024, LEAST_SEGMENTS = 1 << 17, MOST_SEGMENTS = 1 << 20 };
 
+enum { MOST_READS_OF_EACH = 2 };
+
 struct filling {
     struct tw_window *window;
     size_t limit;
@@ -107,6 +109,9 @@ enum tw_step tw_window_read(struct tw_window_reader *reader, struct tw_window *w
 
     if (!tw_lane_set_scan(reader->lanes, &scan, err))
         return TW_STEP_FAILED;
+    /* Long segments in a lane ordered by end make its leaves reach into many windows. */
+    if (scan.read_count > MOST_READS_OF_EACH * reader->limit)
+        reader->limit = TW_MIN(2 * reader->limit, MOST_SEGMENTS);
     reader->like = window->starts;
     reader->like_count = window->is_crowded ? reader->limit : window->segments.count;
     reader->unread.start_ns = window->starts.end_ns + 1;
