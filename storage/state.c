@@ -270,14 +270,14 @@ bool tw_state_at(const struct tw_state *state, tw_attr attr, int64_t ts_ns,
 static bool collect(struct tw_intervals *cursor, int64_t until_ns, size_t most,
                     tw_interval_list *row, struct tw_error *err)
 {
-    struct tw_interval interval;
     enum tw_step step = TW_STEP_END;
 
-    while (row->count <= most &&
-           (step = tw_intervals_next(cursor, &interval, err)) == TW_STEP_ITEM &&
-           interval.start_ns <= until_ns) {
-        if (!tw_array_push(row, interval))
+    for (; row->count <= most; row->count++) {
+        if (!tw_array_reserve(row, row->count + 1))
             return tw_fail_memory(err);
+        step = tw_intervals_next(cursor, &row->items[row->count], err);
+        if (step != TW_STEP_ITEM || row->items[row->count].start_ns > until_ns)
+            break;
     }
     return step != TW_STEP_FAILED;
 }
