@@ -135,6 +135,16 @@ def test_wakeups_are_grouped_by_name_by_priority_and_by_both(open_text):
         "Prio: 120; a": 3, "Prio: 120; b": 1, "Prio: 9; a": 1}
 
 
+def test_a_wakeup_counts_under_the_name_that_its_thread_had_then(open_text):
+    """The trace is long enough for several batches, each of which numbers its names anew."""
+    names = ["first"] * 4000 + ["second"] * 3000 + ["first", "third"] * 2000
+    text = "".join((wake(10 * i, 0, 7) + switch(10 * i + 1, 0, 7) + switch(10 * i + 2, 7, 0))
+                   .replace("t7", name) for i, name in enumerate(names))
+    rows = statistics(open_text(text), STATISTICS + WAKEUPS)
+    assert {name: int(row[4]) for name, row in rows.items()} == {
+        "Total": 11000, "Total/first": 6000, "Total/second": 3000, "Total/third": 2000}
+
+
 def test_the_sample_names_its_calls_and_charts_the_heaviest_by_default(sample):
     assert statistics(sample, STATISTICS + SYSCALLS)["Total/futex"][1].endswith(" ms")
     shown = [entry["labels"][0] for entry in sample.entries(SCATTER + SYSCALLS, "XY")

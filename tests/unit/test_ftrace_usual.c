@@ -10,6 +10,7 @@ static const char *const tasks[] = {
     "           <...>-4194304 ",
     "a-1 [000] 1.0: b-7     ",
     "com.example.a.long.package.name-12 (12) ",
+    "      io pool 15-1015    (       1008)   ",
 };
 static const char *const places[] = { "[002] d..2.  5001.685618", "[002] d.h2.  5001.000000",
                                       "[511] 99999.999999999", "[000] .Ns1 5002.000000001" };
@@ -27,6 +28,12 @@ static const char *const events[] = {
     "tracing_mark_write: B|1008|work",
     "tracing_mark_write: free\n  text",
     "sys_close(fd: b)",
+    "sched_switch: prev_comm=twenty-one characters prev_pid=12345678 prev_prio=12345678 "
+    "prev_state=S ==> "
+    "next_comm=twenty-one characters next_pid=12345678 next_prio=1",
+    "sched_switch: prev_comm= prev_pid=1 prev_prio=1 prev_state=S ==> next_comm= next_pid=2 "
+    "next_prio=2",
+    "sched_waking: comm= pid=1 prio=1 target_cpu=1",
 };
 
 static void add_line(struct tw_buffer *text, uint64_t *seed, bool may_damage)
@@ -47,31 +54,57 @@ static void add_line(struct tw_buffer *text, uint64_t *seed, bool may_damage)
     }
 }
 
+static void compare_paths(const struct tw_buffer *text, size_t least_events)
+{
+    struct tw_buffer fast = { 0 }, portable = { 0 };
+    struct tw_batch batch = { 0 };
+    /* Of the exact size, so that a sanitizer sees any read past the end. */
+    struct tw_str exact = { memcpy(malloc(text->size), text->data, text->size), text->size };
+
+    tw_ftrace_text_parse(exact, &batch);
+    tw_test_describe_batch(&batch, &fast);
+    tw_batch_clear(&batch);
+    tw_ftrace_text_parse_portably(exact, &batch);
+    tw_test_describe_batch(&batch, &portable);
+    assert_true(batch.events.count >= least_events);
+    assert_true(tw_str_equal(tw_buffer_str(&fast), tw_buffer_str(&portable)));
+    free((void *)exact.data);
+    tw_batch_free(&batch);
+    tw_buffer_free(&fast);
+    tw_buffer_free(&portable);
+}
+
 static void both_paths_give_the_same_batch_however_lines_are_damaged(void **unused)
 {
     (void)unused;
     for (uint64_t round = 0, seed = 1; round < 40; round++) {
-        struct tw_buffer text = { 0 }, fast = { 0 }, portable = { 0 };
-        struct tw_batch batch = { 0 };
+        struct tw_buffer text = { 0 };
 
         for (int i = 0; i < 4000; i++)
             add_line(&text, &seed, round > 0);
-        /* Of the exact size, so that a sanitizer sees any read past the end. */
-        struct tw_str exact = { memcpy(malloc(text.size), text.data, text.size), text.size };
-
-        tw_ftrace_text_parse(exact, &batch);
-        tw_test_describe_batch(&batch, &fast);
-        tw_batch_clear(&batch);
-        tw_ftrace_text_parse_portably(exact, &batch);
-        tw_test_describe_batch(&batch, &portable);
-        assert_true(batch.events.count > 2000);
-        assert_true(tw_str_equal(tw_buffer_str(&fast), tw_buffer_str(&portable)));
-        free((void *)exact.data);
-        tw_batch_free(&batch);
+        compare_paths(&text, 2000);
         tw_buffer_free(&text);
-        tw_buffer_free(&fast);
-        tw_buffer_free(&portable);
     }
+}
+
+static void both_paths_agree_on_more_threads_than_the_shortcut_remembers(void **unused)
+{
+    enum { LINES = 60000, THREADS = 40000 };
+    struct tw_buffer text = { 0 };
+    uint64_t seed = 1;
+
+    (void)unused;
+    for (int i = 0; i < LINES; i++) {
+        int prev = (int)tw_test_random(&seed, THREADS), next = (int)tw_test_random(&seed, THREADS);
+
+        tw_buffer_printf(
+            &text,
+            "%15dt-%-7d (%7d) [%03d] d..2. %d.%06d: sched_switch: prev_comm=%dt prev_pid=%d "
+            "prev_prio=120 prev_state=S ==> next_comm=%dt next_pid=%d next_prio=120\n",
+            prev, prev, prev / 8, i % 8, 9990 + i / 1000, i, prev, prev, next, next);
+    }
+    compare_paths(&text, LINES);
+    tw_buffer_free(&text);
 }
 
 static void the_shortcut_takes_the_kernels_usual_lines(void **unused)
@@ -101,6 +134,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_paths_give_the_same_batch_however_lines_are_damaged),
+        cmocka_unit_test(both_paths_agree_on_more_threads_than_the_shortcut_remembers),
         cmocka_unit_test(the_shortcut_takes_the_kernels_usual_lines),
     };
 

@@ -1,13 +1,15 @@
 /* Seeded segments in lanes and their digest, held against a plain array. */
 #include "storage/segments_digest.h"
+#include "storage/segments_window.h"
 #include "tests/unit/support.h"
 
-enum { MAX_LANES = 5 };
+enum { MAX_LANES = 5, BURST = 20011 /* Segments between two long pauses. */ };
 
 struct shape {
     size_t count, lanes, keys;
     int64_t unit_ns;
     size_t crowd; /* So many segments in the middle start at one instant. */
+    size_t phase; /* If set, each second stretch of so many segments has only one key. */
 };
 
 struct fixture {
@@ -32,11 +34,12 @@ static int64_t make_segments(struct fixture *fixture, struct shape shape, uint64
         int64_t length = (int64_t)tw_test_random(&seed, 1 << tw_test_random(&seed, 14));
 
         if (i <= shape.count / 8 || i >= shape.count / 8 + shape.crowd)
-            now += (int64_t)tw_test_random(&seed, i % 20011 ? 8 : 1 << 30);
-        fixture->plain[i] =
-            (struct tw_segment){ now * shape.unit_ns, (now + length) * shape.unit_ns,
-                                 (uint32_t)tw_test_random(&seed, shape.keys),
-                                 (uint32_t)tw_test_random(&seed, shape.lanes), (int64_t)i };
+            now += (int64_t)tw_test_random(&seed, i % BURST ? 8 : 1 << 30);
+        fixture->plain[i] = (struct tw_segment){
+            now * shape.unit_ns, (now + length) * shape.unit_ns,
+            (uint32_t)tw_test_random(&seed, shape.phase && i / shape.phase % 2 ? 1 : shape.keys),
+            (uint32_t)tw_test_random(&seed, shape.lanes), (int64_t)i
+        };
         longest_ns = TW_MAX(longest_ns, length * shape.unit_ns);
     }
     return longest_ns;
@@ -238,6 +241,46 @@ static void many_keys_are_summed_without_summaries(void **state)
     assert_in_range(check_shape((struct shape){ 30000, 1, 20000, 1, 0 }), 10000, 11000);
 }
 
+static void stretches_without_summaries_are_read_between_those_with_them(void **state)
+{
+    (void)state;
+    struct shape shape = { 12 * (size_t)BURST, 3, 20000, 1, .phase = BURST };
+
+    assert_in_range(check_shape(shape), 2 * BURST, 3 * BURST);
+}
+
+/* As in a lane of wakeups where some threads wait very long. */
+static void windows_grow_while_every_leaf_reaches_into_them(void **state)
+{
+    enum { COUNT = 600000 };
+    struct tw_error err;
+    struct fixture fixture = { .store = tw_store_create(tw_test_path("late").text, &err) };
+    struct tw_lane_writer *writer = tw_lane_writer_create_plain(fixture.store, &err);
+    struct tw_lane_set set = {
+        fixture.store, 1, 1, 1, COUNT, .context = &fixture, .lane = lane_of
+    };
+    struct tw_window window = { 0 };
+    size_t windows = 0, taken = 0;
+
+    (void)state;
+    for (int64_t end_ns = 0; end_ns < COUNT; end_ns++)
+        assert_ok(tw_lane_add(writer,
+                              &(struct tw_segment){ end_ns % 100 ? end_ns : end_ns / 2, end_ns },
+                              &err),
+                  &err);
+    assert_ok(tw_lane_finish(writer, &fixture.lanes[0], &err), &err);
+    struct tw_window_reader reader = tw_window_reader_of(&set, NULL);
+    size_t first_limit = reader.limit;
+
+    for (; tw_window_read(&reader, &window, &err) == TW_STEP_ITEM; windows++)
+        taken += window.segments.count;
+    assert_int_equal(taken, COUNT);
+    assert_true(reader.limit > first_limit && windows <= COUNT / first_limit);
+    tw_window_free(&window);
+    tw_lane_writer_destroy(writer);
+    tw_store_close(fixture.store);
+}
+
 static void an_instant_with_more_than_fits_in_memory_is_ranked_too(void **state)
 {
     (void)state;
@@ -250,6 +293,8 @@ int main(void)
         cmocka_unit_test(no_segments_or_few_need_no_summary),
         cmocka_unit_test(a_range_reads_only_its_edges),
         cmocka_unit_test(many_keys_are_summed_without_summaries),
+        cmocka_unit_test(stretches_without_summaries_are_read_between_those_with_them),
+        cmocka_unit_test(windows_grow_while_every_leaf_reaches_into_them),
         cmocka_unit_test(an_instant_with_more_than_fits_in_memory_is_ranked_too),
     };
 

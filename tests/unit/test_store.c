@@ -82,7 +82,7 @@ static void check_by_sqlite(const char *path, tw_block_id count, size_t usual_by
     sqlite3_finalize(rows);
 }
 
-/* In order, and then at random. */
+/* In order, backwards in strides, and then at random. */
 static void check_by_shortcut(const char *path, tw_block_id count, size_t usual_bytes)
 {
     int fd = open(path, O_RDONLY);
@@ -91,8 +91,10 @@ static void check_by_shortcut(const char *path, tw_block_id count, size_t usual_
     int64_t checksum;
     uint64_t seed = 2;
 
-    for (tw_block_id turn = 1; turn <= 2 * count; turn++) {
-        tw_block_id id = turn <= count ? turn : 1 + (tw_block_id)tw_test_random(&seed, count);
+    for (tw_block_id turn = 1; turn <= 3 * count; turn++) {
+        tw_block_id id = turn <= count       ? turn
+                         : turn <= 2 * count ? count - turn * 19 % count
+                                             : 1 + (tw_block_id)tw_test_random(&seed, count);
 
         assert_true(tw_shortcut_find(shortcut, id, &found, &checksum));
         assert_true(tw_str_equal(tw_buffer_str(&found), contents_of(id, usual_bytes)));
