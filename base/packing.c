@@ -33,7 +33,7 @@ static inline uint32_t find_differing(const uint32_t *numbers, size_t count)
 {
     const lanes *at = (const lanes *)numbers;
     const lanes *end = at + count / TW_PACK_LANES;
-    const uint32_t first = numbers[0];
+    const uint32_t first = numbers[0]; /* NOLINT(clang-analyzer-core.*): a pack is never empty. */
     lanes differing = { 0 };
     uint32_t bits = 0;
 

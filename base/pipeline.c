@@ -115,14 +115,13 @@ static void *take_turns(void *argument)
     while (!run->failed && !(run->ended && run->consumed == run->produced)) {
         size_t under_way = run->produced - run->consumed;
         bool can_produce = !run->producing && !run->ended && under_way < run->slot_count;
-        bool looks_further = !(can_produce && prefers_producing);
+        bool may_consume = !(can_produce && prefers_producing);
 
-        if (looks_further && run->parts_waiting) {
+        if (may_consume && run->parts_waiting) {
             consume_one_part(run);
-        } else if (looks_further && !run->consuming &&
-                   run->ready[run->consumed % run->slot_count]) {
+        } else if (may_consume && !run->consuming && run->ready[run->consumed % run->slot_count]) {
             consume_one(run);
-        } else if (looks_further && may_help && (run->ended || 2 * under_way > run->slot_count)) {
+        } else if (may_consume && may_help && (run->ended || 2 * under_way > run->slot_count)) {
             may_help = help_once(run);
             continue;
         } else if (can_produce) {

@@ -4,7 +4,7 @@
  *    the task                            the place                     the name
  *
  * Each is parsed the general way once, and from then on recognised by comparing its bytes. A phrase
- * is learned only from within one line, so the line's end need not be looked for beforehand. */
+ * is learned only from within one line, so a match never runs over a line's end. */
 #include "readers/ftrace/usual.h"
 
 #ifdef __x86_64__
@@ -133,17 +133,15 @@ TW_INLINED tw_name layout_named(struct tw_usual_lines *usual, tw_name *known, co
 }
 
 /* What follows the first line end within two vectors from `at`. A body's fields lead there too, but
- * each waits for the one before, and the next line need not. The compiler must not know that. */
+ * each waits for the one before, and the next line need not. */
 TW_INLINED const char *guess_next_line(const char *at)
 {
-    const char *next =
-        at + 1 +
-        _tzcnt_u64(tw_vector_where(tw_vector_at(at), '\n') |
-                   (uint64_t)tw_vector_where(tw_vector_at(at + LANES), '\n') << LANES);
+    uint64_t further = tw_vector_where(tw_vector_at(at + LANES), '\n');
 
-    return next;
+    return at + 1 + _tzcnt_u64(further << LANES | tw_vector_where(tw_vector_at(at), '\n'));
 }
 
+/* The empty statement keeps the compiler from using `at` in place of the guess afterwards. */
 TW_INLINED bool ends_before(const char *at, const char *next_line)
 {
     __asm__("" : "+r"(next_line));
