@@ -52,6 +52,18 @@ static void drain_to_file(void *context, struct tw_buffer *out)
     out->size = 0;
 }
 
+/* An answer of this size usually goes on for megabytes. */
+static void move_to_huge_pages(void *context, struct tw_buffer *out)
+{
+    struct tw_json *json = &((struct spill *)context)->response->json;
+
+    tw_buffer_make_huge(out, TW_RESPONSE_MEMORY_BYTES + TW_HUGE_PAGE_BYTES);
+    json->drain = drain_to_file;
+    json->drain_bytes = TW_RESPONSE_MEMORY_BYTES;
+    if (out->size > json->drain_bytes)
+        drain_to_file(context, out);
+}
+
 static void end_envelope(struct tw_json *json, const char *status, const char *message)
 {
     tw_json_text(json, "status", status);
@@ -65,9 +77,9 @@ static bool run_handler(struct tw_call *call, struct tw_response *response, stru
     struct spill spill = { response, call->api->scratch_folder, &call->overflow };
     struct tw_json *json = &response->json;
 
-    *json = (struct tw_json){ .drain = drain_to_file,
+    *json = (struct tw_json){ .drain = move_to_huge_pages,
                               .drain_context = &spill,
-                              .drain_bytes = TW_RESPONSE_MEMORY_BYTES };
+                              .drain_bytes = TW_HUGE_PAGE_BYTES / 2 };
     if (route->empty_model) {
         tw_json_begin_object(json, NULL);
         tw_json_key(json, "model");

@@ -20,7 +20,7 @@
 #define TW_KIB(count) ((size_t)(count) << 10)
 #define TW_MIB(count) ((size_t)(count) << 20)
 
-enum { TW_CACHE_LINE_BYTES = 64 };
+enum { TW_CACHE_LINE_BYTES = 64, TW_HUGE_PAGE_BYTES = 2 << 20 };
 
 /* Starts loading an address, which may be any. The empty statement keeps GCC from dropping a
  * function that does nothing else. */

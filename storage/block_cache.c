@@ -5,8 +5,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#define HUGE_PAGE_BYTES TW_MIB(2)
-
 enum { SLOT_COUNT = 1 << 16, LARGEST_BLOCK_BYTES = TW_BLOCK_CACHE_BYTES / 64 };
 
 static struct {
@@ -17,7 +15,7 @@ static struct {
         uint32_t size;
     } slots[SLOT_COUNT];
     uint8_t *ring; /* Within `room`, once a block has been kept. */
-    uint8_t room[TW_BLOCK_CACHE_BYTES + HUGE_PAGE_BYTES];
+    uint8_t room[TW_BLOCK_CACHE_BYTES + TW_HUGE_PAGE_BYTES];
 } cache;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -53,7 +51,7 @@ static bool find(uint64_t serial, tw_block_id id, struct tw_buffer *bytes)
 /* With small pages, touching it for the first time costs more than reading what goes in it. */
 static void place_ring(void)
 {
-    cache.ring = cache.room + -(uintptr_t)cache.room % HUGE_PAGE_BYTES;
+    cache.ring = cache.room + -(uintptr_t)cache.room % TW_HUGE_PAGE_BYTES;
     madvise(cache.ring, TW_BLOCK_CACHE_BYTES, MADV_HUGEPAGE);
 }
 
