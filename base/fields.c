@@ -124,7 +124,7 @@ static struct tw_str layout_from(struct tw_str layout, struct tw_str name)
             struct tw_str rest = tw_str_skip(layout, at + (size_t)__builtin_ctz(starts));
 
             if (rest.data[name.size] == '=' && (rest.data == layout.data || rest.data[-1] == ' ') &&
-                tw_str_starts(rest, name))
+                tw_same_name((struct tw_str){ rest.data, name.size }, name))
                 return rest;
         }
     }
@@ -138,7 +138,7 @@ bool tw_fields_find(const struct tw_batch *batch, const struct tw_event *event,
 
     fields.layout = layout_from(fields.layout, wanted);
     while (tw_fields_next(&fields, field)) {
-        if (tw_str_equal(field->name, wanted))
+        if (tw_same_name(field->name, wanted))
             return true;
     }
     return false;

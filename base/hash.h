@@ -53,6 +53,24 @@ static inline uint64_t tw_load32(const char *from)
     return le32toh(word);
 }
 
+/* As tw_str_equal(). Most names are so short that a few loads beat a call to memcmp(). */
+static inline bool tw_same_name(struct tw_str a, struct tw_str b)
+{
+    if (a.size != b.size || a.size < 4 || a.size > 32)
+        return tw_str_equal(a, b);
+    if (a.size < 8)
+        return tw_load32(a.data) == tw_load32(b.data) &&
+               tw_load32(tw_str_end(a) - 4) == tw_load32(tw_str_end(b) - 4);
+    size_t last = a.size - 8;
+    size_t second = last < 8 ? last : 8;
+    size_t third = last < 16 ? last : 16;
+
+    return !((tw_load64(a.data) ^ tw_load64(b.data)) |
+             (tw_load64(a.data + second) ^ tw_load64(b.data + second)) |
+             (tw_load64(a.data + third) ^ tw_load64(b.data + third)) |
+             (tw_load64(a.data + last) ^ tw_load64(b.data + last)));
+}
+
 static inline uint64_t tw_hash(struct tw_str text, uint64_t seed)
 {
     const char *at = text.data;

@@ -78,21 +78,6 @@ static tw_name append(struct tw_names *names, struct tw_str text)
     return (tw_name)names->ends.count;
 }
 
-/* Most names are this short, and a few loads beat a call to memcmp. */
-static bool same_text(struct tw_str a, struct tw_str b)
-{
-    if (a.size != b.size || a.size < 8 || a.size > 32)
-        return tw_str_equal(a, b);
-    size_t last = a.size - 8;
-    size_t second = TW_MIN(last, 8);
-    size_t third = TW_MIN(last, 16);
-
-    return !((tw_load64(a.data) ^ tw_load64(b.data)) |
-             (tw_load64(a.data + second) ^ tw_load64(b.data + second)) |
-             (tw_load64(a.data + third) ^ tw_load64(b.data + third)) |
-             (tw_load64(a.data + last) ^ tw_load64(b.data + last)));
-}
-
 tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
 {
     if (!text.size ||
@@ -107,7 +92,7 @@ tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
             *slot = (struct tw_name_slot){ hash, append(names, text) };
             return slot->name;
         }
-        if (slot->hash == hash && same_text(tw_names_text(names, slot->name), text))
+        if (slot->hash == hash && tw_same_name(tw_names_text(names, slot->name), text))
             return slot->name;
     }
 }
@@ -190,7 +175,7 @@ static void find_some(struct tw_name_map *map, tw_name first, size_t count)
     for (tw_name i = 0; i < count; i++)
         tw_prefetch(tw_names_text(to, likely[i]).data);
     for (tw_name i = 0; i < count; i++) {
-        if (same_text(tw_names_text(to, likely[i]), tw_names_text(map->from, first + i)))
+        if (tw_same_name(tw_names_text(to, likely[i]), tw_names_text(map->from, first + i)))
             map->known.items[first + i] = likely[i];
     }
 }

@@ -125,7 +125,8 @@ static void read_ahead(struct tw_script_events *events, uint32_t number)
 }
 
 /* Decodes a block into the place of the one used longest ago. */
-static struct block *load(struct tw_script_events *events, uint32_t number, struct tw_error *err)
+TW_RARE static struct block *load(struct tw_script_events *events, uint32_t number,
+                                  struct tw_error *err)
 {
     struct decoder *decoder = number == events->ahead_number ? &events->ahead : &events->own;
     struct block *oldest = events->kept;

@@ -76,7 +76,7 @@ static int apply_with_value(lua_State *lua, enum tw_change_kind kind, const char
     return 0;
 }
 
-static int set(lua_State *lua)
+TW_HOT static int set(lua_State *lua)
 {
     return apply_with_value(lua, TW_CHANGE_SET, "state:set");
 }

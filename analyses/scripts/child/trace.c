@@ -73,7 +73,7 @@ static int index_event(lua_State *lua, struct tw_lua_reference reference, const 
     return luaL_error(lua, "an event has no '%s'; its own values are under event.fields", key);
 }
 
-static int index_reference(lua_State *lua)
+TW_HOT static int index_reference(lua_State *lua)
 {
     struct tw_lua_reference reference = tw_lua_reference_at(lua, 1);
     struct tw_str key = tw_lua_check_text(lua, 2);
@@ -135,7 +135,7 @@ static int name_reference(lua_State *lua)
     return 1;
 }
 
-static int next_event(lua_State *lua)
+TW_HOT static int next_event(lua_State *lua)
 {
     struct iteration *iteration = lua_touserdata(lua, lua_upvalueindex(1));
     struct tw_event_place *place = &iteration->next;

@@ -98,7 +98,7 @@ static void push_parsed(lua_State *lua, json_t *value)
     }
 }
 
-void tw_lua_push_json(lua_State *lua, struct tw_str text)
+TW_RARE void tw_lua_push_json(lua_State *lua, struct tw_str text)
 {
     json_t *parsed = json_loadb(text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
 
