@@ -4,7 +4,7 @@ import statistics
 from typing import Iterator, NamedTuple
 
 from harness import FLAME_CHART, FLAME_GRAPH, THREAD_STATUS, Experiment
-from measuring import Bench, Figure, Memory, answer, note, require
+from measuring import Bench, Figure, Memory, Trace, answer, note, require
 
 PROPORTIONAL = 13  # Ten times the time, and 30% for tables that outgrow the processor's caches.
 DISK_BYTES_PER_EVENT = 180  # For the trace and its index.
@@ -39,37 +39,54 @@ def look_around(trace: Experiment) -> None:
     answer(trace, "/callgraph", max_nodes=2000)
 
 
-def measure(bench: Bench, case: Case, divisor: int) -> tuple[float, float]:
-    """Seconds to index, and peak memory."""
-    size = bench.scaled(case.size // divisor, case.least)
+def size_of(bench: Bench, case: Case, divisor: int) -> int:
+    return bench.scaled(case.size // divisor, case.least)
+
+
+def generate(bench: Bench, case: Case, divisor: int) -> Trace:
     events = case.events // divisor
     needed = bench.scaled(events) * DISK_BYTES_PER_EVENT
     require(shutil.disk_usage(bench.scratch).free > needed,
             f"{bench.scratch} needs {needed / 1e9:.0f} GB free; see --scratch")
-    source = bench.generate(case.form, events, **case.others,
-                            **({case.setting: size} if case.setting else {}))
-    times, peaks = [], []
+    return bench.generate(case.form, events, **case.others,
+                          **({case.setting: size_of(bench, case, divisor)} if case.setting else {}))
+
+
+def measure(bench: Bench, case: Case, source: Trace, divisor: int) -> tuple[float, float]:
+    """Seconds to index, and peak memory."""
+    with bench.daemon() as daemon, Memory(daemon) as memory:
+        trace, seconds = bench.index(daemon, source)
+        look_around(trace)
+        peak_mb = memory.peak_mb
+        if case.count:
+            found = trace.model("/sql", query=case.count)["rows"][0][0]
+            require(found >= size_of(bench, case, divisor), f"{case.setting}: only {found}")
+    return seconds, peak_mb
+
+
+def compare(bench: Bench, case: Case) -> tuple[float, float]:
+    """The ratio of the times, and the peak memory. A shared machine's speed drifts, so each run
+    is held against those of the tenth just before and after it."""
+    tenth, whole = generate(bench, case, 10), generate(bench, case, 1)
+    ratios, peaks = [], []
     try:
-        for run in range(1 if source.events > 20_000_000 else bench.runs):
-            with bench.daemon() as daemon, Memory(daemon) as memory:
-                trace, seconds = bench.index(daemon, source)
-                indexing_mb = memory.peak_mb
-                look_around(trace)
-                times.append(seconds)
-                peaks.append(memory.peak_mb)
-                if case.count and not run:
-                    found = trace.model("/sql", query=case.count)["rows"][0][0]
-                    require(found >= size, f"{case.setting}: {found}, not {size}")
+        before = measure(bench, case, tenth, 10)[0]
+        for _ in range(1 if whole.events > 20_000_000 else bench.runs):
+            seconds, peak_mb = measure(bench, case, whole, 1)
+            after = measure(bench, case, tenth, 10)[0]
+            note(f"{whole.path.name}: {seconds:.2f} s and {peak_mb:.0f} MB; "
+                 f"a tenth, {before:.2f} and {after:.2f} s")
+            ratios.append(seconds / statistics.mean((before, after)))
+            peaks.append(peak_mb)
+            before = after
     finally:
-        source.path.unlink()
-    note(f"{source.path.name}: {statistics.median(times):.2f} s, {indexing_mb:.0f} MB to index, "
-         f"{max(peaks):.0f} MB with views")
-    return statistics.median(times), max(peaks)
+        for source in (tenth, whole):
+            source.path.unlink()
+    return statistics.median(ratios), max(peaks)
 
 
 def figures(bench: Bench) -> Iterator[Figure]:
     for name in filter(bench.wants, CASES):
-        tenth, _ = measure(bench, CASES[name], 10)
-        seconds, peak_mb = measure(bench, CASES[name], 1)
-        yield Figure(f"{name}: indexing / that of a tenth", seconds / tenth, PROPORTIONAL)
+        ratio, peak_mb = compare(bench, CASES[name])
+        yield Figure(f"{name}: indexing / that of a tenth", ratio, PROPORTIONAL)
         yield Figure(f"{name}: peak memory, MB", peak_mb, 512)
