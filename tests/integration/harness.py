@@ -1,4 +1,5 @@
 """Runs the daemon on loopback, and talks to it as a client would. TRACEWELL names the binary."""
+import contextlib
 import http.client
 import itertools
 import json
@@ -32,6 +33,13 @@ def wait_for(condition, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
     return result
+
+
+def paths_in(folder, pattern="**/*"):
+    """For a tree that the daemon may be changing: glob() fails if a folder vanishes under it."""
+    while True:
+        with contextlib.suppress(FileNotFoundError):
+            return sorted(folder.glob(pattern))
 
 
 def command(*arguments, data, status=0, **options):
@@ -116,6 +124,13 @@ class Daemon:
     def restart(self, how=signal.SIGTERM):
         self.stop(how)
         self.start()
+
+    def children(self):
+        pids = []
+        for path in paths_in(Path(f"/proc/{self.process.pid}/task"), "*/children"):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # The thread ended.
+                pids += path.read_text().split()
+        return pids
 
     def add_token(self, role, name=None):
         return command("token", "add", name or role, "--role", role, data=self.data).stdout.strip()

@@ -2,7 +2,7 @@
 import json
 import sys
 
-from harness import ROOT
+from harness import ROOT, paths_in
 
 sys.path.insert(0, str(ROOT / "api/python"))
 import tracewell  # noqa: E402
@@ -57,7 +57,7 @@ def runs(experiment, output):
 
 
 def stored(daemon, pattern="*"):
-    return sorted((daemon.data / "configurations").glob("*/*/" + pattern))
+    return paths_in(daemon.data / "configurations", "*/*/" + pattern)
 
 
 def server_of(daemon, **options):

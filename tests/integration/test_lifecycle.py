@@ -6,7 +6,7 @@ import pytest
 
 from faults import indexing_held_up
 from ftrace_text import begin, busy, end, ns
-from harness import SAMPLE, THREAD_STATUS, Daemon, Experiment, wait_for
+from harness import SAMPLE, THREAD_STATUS, Daemon, Experiment, paths_in, wait_for
 
 THREAD_STATUS_ID = ("org.eclipse.tracecompass.internal.analysis.os.linux.core.threadstatus."
                     + THREAD_STATUS)
@@ -23,8 +23,7 @@ def send(daemon, path, **parameters):
 
 
 def index_files(daemon):
-    return sorted(path for path in daemon.data.rglob("*")
-                  if path.is_file() and path.parent != daemon.data)
+    return [path for path in paths_in(daemon.data) if path.is_file() and path.parent != daemon.data]
 
 
 @pytest.fixture(scope="module")

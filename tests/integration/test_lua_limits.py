@@ -1,5 +1,4 @@
 """Mistakes and limits: each names its line and cause, and harms nothing else."""
-from pathlib import Path
 
 import pytest
 
@@ -114,12 +113,8 @@ def test_a_failed_script_leaves_sql_working(daemon):
 
 
 def test_deleting_a_script_ends_its_program(jobs):
-    def children():
-        return [pid for path in Path(f"/proc/{jobs.daemon.process.pid}/task").glob("*/children")
-                for pid in path.read_text().split()]
-
     output = add_lua(jobs, "while true do end", timeout_ms=3600000)
     assert jobs.daemon.post(f"{jobs.route}/outputs/timeGraph/{output}/tree")["status"] == "RUNNING"
-    wait_for(children)
+    wait_for(jobs.daemon.children)
     jobs.daemon.call("DELETE", f"{jobs.route}{SCRIPTS}/{output}")
-    wait_for(lambda: not children() and not stored(jobs.daemon, "*.partial"))
+    wait_for(lambda: not jobs.daemon.children() and not stored(jobs.daemon, "*.partial"))

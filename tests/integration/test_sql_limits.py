@@ -4,7 +4,6 @@ import io
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -20,11 +19,6 @@ LARGE_SORT = COUNTING + """select count(*), sum(length(t)) from (select printf('
 def send(experiment, query, **more):
     return experiment.daemon.send("POST", experiment.route + "/sql",
                                   {"parameters": {"query": query, **more}})
-
-
-def children(daemon):
-    return [pid for path in Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
-            for pid in path.read_text().split()]
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +97,7 @@ def test_truncated_says_whether_rows_were_left_out(sample):
 def test_a_query_is_stopped_at_its_time_limit_even_inside_a_function(sample, query):
     reply = sample.envelope("/sql", query=query, timeout_ms=100)
     assert reply["status"] == "FAILED" and "time limit of 0.1 s" in reply["statusMessage"]
-    assert not children(sample.daemon)
+    assert not sample.daemon.children()
 
 
 def test_the_size_of_a_row_is_limited(sample):
@@ -134,10 +128,10 @@ def test_queries_take_turns_and_leave_workers_for_the_views(tmp_path):
     with Daemon(tmp_path, "--workers", 2) as daemon, ThreadPoolExecutor(5) as pool:
         doomed, other = daemon.open(SAMPLE), daemon.open(SAMPLE)
         endless = pool.submit(send, doomed, ENDLESS)
-        running = wait_for(lambda: children(daemon))
+        running = wait_for(daemon.children)
         waiting = [pool.submit(send, other, f"select {number}") for number in range(4)]
         assert other.runs() and other.calls()
-        assert children(daemon) == running and not any(each.done() for each in waiting)
+        assert daemon.children() == running and not any(each.done() for each in waiting)
         daemon.call("DELETE", doomed.route)
         assert endless.result().json["status"] == "CANCELLED"
         assert [each.result().json["model"]["rows"] for each in waiting] == [

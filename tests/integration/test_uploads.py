@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ftrace_text import busy
-from harness import DATA, SAMPLE, Daemon, reply_on, wait_for
+from harness import DATA, SAMPLE, Daemon, paths_in, reply_on, wait_for
 
 MIB = 1 << 20
 SMALL = "".join(busy(20)).encode()
@@ -21,7 +21,7 @@ CTF = DATA / "shop-lttng-start.tar.gz"
 
 def stored(daemon):
     uploads = daemon.data / "uploads"
-    return sorted(str(path.relative_to(uploads)) for path in uploads.rglob("*")
+    return sorted(str(path.relative_to(uploads)) for path in paths_in(uploads)
                   if path.name != ".unfinished")
 
 
