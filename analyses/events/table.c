@@ -1,6 +1,7 @@
 /* The Events Table output: a line for each of the source's records. */
 #include "analyses/engine/engine.h"
 #include "analyses/events/analysis.h"
+#include "base/decimal.h"
 #include "base/fields.h"
 #include "storage/tally.h"
 
@@ -97,13 +98,6 @@ static void add_digits(struct tw_buffer *text, uint64_t value, size_t at_least)
     tw_buffer_add(text, digits + at, sizeof digits - at);
 }
 
-static void add_integer(struct tw_buffer *text, int64_t value)
-{
-    if (value < 0)
-        tw_buffer_add_byte(text, '-');
-    add_digits(text, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 1);
-}
-
 /* "13:07:52.104 220 118" */
 static void add_time_of_day(struct tw_buffer *text, int64_t ts_ns)
 {
@@ -136,7 +130,7 @@ static void add_contents(struct tw_buffer *text, const struct tw_batch *batch,
         if (field.name.size)
             tw_buffer_add_byte(text, '=');
         if (field.type == TW_FIELD_INTEGER)
-            add_integer(text, field.integer);
+            tw_buffer_add_integer(text, field.integer);
         else
             tw_field_format(&field, text);
     }
@@ -147,7 +141,7 @@ static void add_id(struct tw_buffer *text, const struct tw_batch *batch, int64_t
     if (is_text)
         tw_buffer_add_str(text, tw_batch_text(batch, (tw_name)id));
     else if (id != TW_NO_ID)
-        add_integer(text, id);
+        tw_buffer_add_integer(text, id);
 }
 
 static bool cell(void *cursor, size_t column, struct tw_buffer *text, struct tw_error *err)

@@ -1,17 +1,12 @@
 #include "analyses/scripts/child/values.h"
 
+#include "base/decimal.h"
+
 void tw_lua_push_digits(lua_State *lua, lua_Integer value)
 {
-    char digits[sizeof "-9223372036854775808"];
-    char *at = digits + sizeof digits;
-    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    uint8_t text[TW_INTEGER_ROOM_BYTES];
 
-    do
-        *--at = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (value < 0)
-        *--at = '-';
-    lua_pushlstring(lua, at, (size_t)(digits + sizeof digits - at));
+    lua_pushlstring(lua, (const char *)text, (size_t)(tw_put_integer(text, value) - text));
 }
 
 struct tw_str tw_lua_check_text(lua_State *lua, int at)
