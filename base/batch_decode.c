@@ -150,7 +150,7 @@ static inline void fill_events(struct decoding *decoding, struct tw_codec_group 
 #pragma GCC unroll 4
         for (size_t j = 0; j < TW_QUAD; j++) {
             rows[j] = (tw_quad *)(i + j < group.count ? &events[group.rows[i + j]] : &beyond);
-            tw_event_prefetch(&events[group.rows[i + j + TW_ROWS_AHEAD - TW_QUAD]]);
+            tw_prefetch_item(&events[group.rows[i + j + TW_ROWS_AHEAD - TW_QUAD]]);
         }
 #pragma GCC unroll 6
         for (size_t at = 0; at < TW_CODEC_COLUMNS / TW_QUAD; at++) {

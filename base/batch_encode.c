@@ -68,7 +68,7 @@ static inline void fill_columns(struct tw_codec *codec, const struct tw_event *e
 #pragma GCC unroll 4
         for (size_t j = 0; j < TW_QUAD; j++) {
             rows[j] = (const tw_quad *)&events[group.rows[i + j]];
-            tw_event_prefetch(&events[group.rows[i + j + TW_ROWS_AHEAD - TW_QUAD]]);
+            tw_prefetch_item(&events[group.rows[i + j + TW_ROWS_AHEAD - TW_QUAD]]);
         }
 #pragma GCC unroll 6
         for (size_t at = 0; at < TW_CODEC_COLUMNS / TW_QUAD; at++) {

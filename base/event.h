@@ -223,17 +223,11 @@ static inline int64_t tw_event_end_ns(const struct tw_event *event)
            (event->call.duration_ns & -(int64_t)(event->kind == TW_EVENT_CALL_COMPLETE));
 }
 
-static inline void tw_event_prefetch(const struct tw_event *event)
-{
-    tw_prefetch(event);
-    tw_prefetch(&event->variant);
-}
-
 /* For a loop through a batch that has left the cache, or is in that of another processor. */
 static inline void tw_events_read_ahead(const struct tw_event *event)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array. */
-    tw_event_prefetch((const struct tw_event *)((uintptr_t)event + 24 * sizeof *event));
+    tw_prefetch_beyond(event, 24 * sizeof *event);
+    tw_prefetch_beyond(event, 25 * sizeof *event - 1);
 }
 
 /* As an assignment, but in the widest vectors that the caller is compiled for. */

@@ -239,8 +239,7 @@ void tw_state_prefetch(const struct tw_state_builder *state, tw_attr later, tw_a
 {
     const struct tw_series *series = &state->attrs.items[sooner].series;
 
-    tw_prefetch(&state->attrs.items[later]);
-    tw_prefetch(&state->attrs.items[later].is_frame);
+    tw_prefetch_item(&state->attrs.items[later]);
     if (series->slots)
         tw_prefetch(&series->slots[series->count]);
 }
