@@ -84,7 +84,7 @@ class Memory:
     """A daemon's peak resident size, plus the highest sum of the peaks of its living children."""
 
     def __init__(self, daemon: Daemon) -> None:
-        self.pid, self.children_mb = daemon.process.pid, 0.0
+        self.daemon, self.pid, self.children_mb = daemon, daemon.process.pid, 0.0
         self.done = threading.Event()
         self.watcher = threading.Thread(target=self.watch)
         require(Path(f"/proc/{self.pid}/task/{self.pid}/children").exists(),
@@ -104,9 +104,8 @@ class Memory:
 
     def watch(self) -> None:
         while not self.done.wait(0.05):
-            with contextlib.suppress(OSError):  # A thread or a child has just ended.
-                children = [pid for listing in Path(f"/proc/{self.pid}/task").glob("*/children")
-                            for pid in listing.read_text().split()]
+            with contextlib.suppress(OSError):  # A child has just ended.
+                children = self.daemon.children()
                 self.children_mb = max(self.children_mb, sum(map(self.peak_of, children)))
 
     @property

@@ -223,16 +223,12 @@ def test_a_source_that_changes_while_it_is_read_gives_a_warning(tmp_path, vanish
 @pytest.mark.threaded
 @pytest.mark.parametrize("reconfigured", [False, True])
 def test_deleting_an_experiment_ends_its_query(own_daemon, source, reconfigured):
-    def children():
-        tasks = f"/proc/{own_daemon.process.pid}/task"
-        with contextlib.suppress(OSError):
-            return any(open(f"{tasks}/{task}/children").read() for task in os.listdir(tasks))
     experiment = own_daemon.open(source)
     trace = experiment.info["traces"][0]["UUID"]
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         reply = pool.submit(experiment.envelope, "/sql", query=(
             "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"))
-        wait_for(children)
+        wait_for(own_daemon.children)
         if reconfigured:
             experiment.daemon.post(experiment.route + "/outputs/tracewell.time_offsets",
                                    trace=trace, offset=5)

@@ -82,7 +82,7 @@ static void both_paths_give_the_same_batch_however_lines_are_damaged(void **unus
 
         for (int i = 0; i < 4000; i++)
             add_line(&text, &seed, round > 0);
-        compare_paths(&text, 2000);
+        compare_paths(&text, 2001);
         tw_buffer_free(&text);
     }
 }
