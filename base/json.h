@@ -9,8 +9,7 @@
 struct tw_json {
     struct tw_buffer out;
     bool needs_comma;
-    /* If `drain` is set, it is called to make room in `out` whenever that has passed `drain_bytes`.
-     */
+    /* If `drain` is set, it is called to make room whenever `out` has passed `drain_bytes`. */
     void (*drain)(void *context, struct tw_buffer *out);
     void *drain_context;
     size_t drain_bytes;

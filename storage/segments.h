@@ -84,8 +84,8 @@ struct tw_segment_scan {
     bool (*take)(struct tw_segment_scan *scan, const struct tw_segment *segments, size_t count,
                  struct tw_error *err);
     void *context;
-    int64_t gap_start_ns,
-        gap_end_ns;      /* Leaves out those that start from the one to before the other. */
+    /* Leaves out the segments that start from the one to before the other. */
+    int64_t gap_start_ns, gap_end_ns;
     uint64_t read_count; /* Counts the segments that are read, wanted or not. */
 };
 

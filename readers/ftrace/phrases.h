@@ -36,8 +36,7 @@ struct tw_phrase {
 struct tw_phrases {
     uint16_t cells[1 << TW_MOST_CELL_BITS];
     size_t count;
-    struct tw_phrase
-        *known; /* Within `room`, each on a line of its own. The first matches no text. */
+    struct tw_phrase *known; /* Within `room`, one to a line. The first matches no text. */
     char room[(2 + (1 << TW_MOST_CELL_BITS)) * sizeof(struct tw_phrase)];
 };
 
