@@ -3,6 +3,7 @@
 #include "api/call.h"
 #include "api/experiments.h"
 #include "api/gzip.h"
+#include "api/large_answer.h"
 #include "api/leash.h"
 #include "api/traces.h"
 #include "base/files.h"
@@ -15,7 +16,7 @@ struct spill {
 
 void tw_response_free(struct tw_response *response)
 {
-    tw_buffer_free(&response->json.out);
+    tw_answer_release_of (&response->json.out)(response->json.out.data);
     tw_close(response->file);
     *response = TW_EMPTY_RESPONSE;
 }
@@ -53,11 +54,11 @@ static void drain_to_file(void *context, struct tw_buffer *out)
 }
 
 /* An answer of this size usually goes on for megabytes. */
-static void move_to_huge_pages(void *context, struct tw_buffer *out)
+static void enlarge(void *context, struct tw_buffer *out)
 {
     struct tw_json *json = &((struct spill *)context)->response->json;
 
-    tw_buffer_make_huge(out, TW_RESPONSE_MEMORY_BYTES + TW_HUGE_PAGE_BYTES);
+    tw_large_answer_begin(out);
     json->drain = drain_to_file;
     json->drain_bytes = TW_RESPONSE_MEMORY_BYTES;
     if (out->size > json->drain_bytes)
@@ -77,7 +78,7 @@ static bool run_handler(struct tw_call *call, struct tw_response *response, stru
     struct spill spill = { response, call->api->scratch_folder, &call->overflow };
     struct tw_json *json = &response->json;
 
-    *json = (struct tw_json){ .drain = move_to_huge_pages,
+    *json = (struct tw_json){ .drain = enlarge,
                               .drain_context = &spill,
                               .drain_bytes = TW_HUGE_PAGE_BYTES / 2 };
     if (route->empty_model) {

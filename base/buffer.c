@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 static _Thread_local uint64_t failures;
 
@@ -31,19 +30,6 @@ bool tw_buffer_grow(struct tw_buffer *buffer, size_t extra_bytes)
     buffer->data = data;
     buffer->capacity = capacity;
     return true;
-}
-
-void tw_buffer_make_huge(struct tw_buffer *buffer, size_t capacity)
-{
-    void *data;
-
-    if (capacity <= buffer->capacity || posix_memalign(&data, TW_HUGE_PAGE_BYTES, capacity) != 0)
-        return;
-    madvise(data, capacity, MADV_HUGEPAGE);
-    memcpy(data, tw_buffer_str(buffer).data, buffer->size);
-    free(buffer->data);
-    buffer->data = data;
-    buffer->capacity = capacity;
 }
 
 void tw_buffer_printf(struct tw_buffer *buffer, const char *format, ...)

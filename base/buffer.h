@@ -19,10 +19,6 @@ struct tw_buffer {
 void tw_buffer_free(struct tw_buffer *buffer); /* Leaves it empty and usable. */
 TW_RARE bool tw_buffer_grow(struct tw_buffer *buffer, size_t extra_bytes);
 
-/* Makes room for `capacity` bytes in all, on huge pages where the system grants them: touching
- * small ones for the first time costs a third as much as writing JSON. Failure changes nothing. */
-void tw_buffer_make_huge(struct tw_buffer *buffer, size_t capacity);
-
 /* How often any buffer has failed to grow on this thread. A scratch buffer forgets its failure when
  * it is cleared, so this tells whether text made meanwhile can be trusted. */
 uint64_t tw_buffer_failures(void);

@@ -1,3 +1,4 @@
+#include "api/large_answer.h"
 #include "server/exchange.h"
 
 /* Hands the response's body over to libmicrohttpd. */
@@ -12,8 +13,9 @@ static struct MHD_Response *make_reply(struct tw_response *response)
         response->file = reply ? -1 : response->file;
         return reply;
     }
-    reply = MHD_create_response_from_buffer(response->json.out.size, response->json.out.data,
-                                            MHD_RESPMEM_MUST_FREE);
+    reply = MHD_create_response_from_buffer_with_free_callback(
+        response->json.out.size, response->json.out.data,
+        tw_answer_release_of(&response->json.out));
     if (reply)
         response->json.out = (struct tw_buffer){ 0 };
     return reply;
