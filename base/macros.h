@@ -37,5 +37,12 @@ static inline void tw_prefetch_beyond(const void *address, size_t bytes)
     tw_prefetch((const void *)((uintptr_t)address + bytes));
 }
 
-/* For a small item that may lie across two lines of the cache. */
-#define tw_prefetch_item(item) (tw_prefetch(item), tw_prefetch_beyond(item, sizeof *(item)-1))
+/* For a few bytes, wherever they lie among the lines of the cache. */
+static inline void tw_prefetch_all(const void *address, size_t bytes)
+{
+    for (size_t at = 0; at + 1 < bytes; at += TW_CACHE_LINE_BYTES)
+        tw_prefetch_beyond(address, at);
+    tw_prefetch_beyond(address, bytes - 1);
+}
+
+#define tw_prefetch_item(item) tw_prefetch_all(item, sizeof *(item))

@@ -36,7 +36,7 @@ static inline struct tw_map_slot *tw_map_probe(const struct tw_map *map, uint64_
 static inline void tw_map_prefetch(const struct tw_map *map, uint64_t a, uint64_t b)
 {
     if (map->slots)
-        tw_prefetch(&map->slots[tw_hash_pair(a, b, tw_hash_table_seed) & map->mask]);
+        tw_prefetch_item(&map->slots[tw_hash_pair(a, b, tw_hash_table_seed) & map->mask]);
 }
 
 /* The value, or 0. */

@@ -13,7 +13,7 @@ enum {
     SEGMENTS_PER_SUM = 12,
     SEGMENTS_PER_DURATION_COUNT = 3,
     MAX_SUMMARY_ITEMS = 1 << 17,
-    COUNTS_AHEAD = 8,
+    COUNTS_AT_ONCE = 64,
     WINDOWS = 3, /* One each to be read, sliced and summed. */
 };
 
@@ -81,12 +81,15 @@ static void merge_run(struct builder *builder, struct run *above, const struct r
     if (above->is_too_varied)
         return;
     tw_sums_merge(&above->summary.sums, &run->summary.sums);
-    for (size_t i = 0, count = run->summary.durations.count; i < count; i++) {
-        const struct tw_duration_count *later =
-            &run->summary.durations.items[TW_MIN(i + COUNTS_AHEAD, count - 1)];
+    const struct tw_duration_count *counts = run->summary.durations.items;
 
-        tw_map_prefetch(&above->duration_places, later->key, later->step);
-        count_durations(builder, above, run->summary.durations.items[i]);
+    for (size_t first = 0; first < run->summary.durations.count; first += COUNTS_AT_ONCE) {
+        size_t end = TW_MIN(first + COUNTS_AT_ONCE, run->summary.durations.count);
+
+        for (size_t i = first; i < end; i++)
+            tw_map_prefetch(&above->duration_places, counts[i].key, counts[i].step);
+        for (size_t i = first; i < end; i++)
+            count_durations(builder, above, counts[i]);
     }
 }
 

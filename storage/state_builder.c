@@ -235,11 +235,15 @@ struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr a
     return tw_value_unpack(state->attrs.items[attr].open.tag, state->attrs.items[attr].open.value);
 }
 
-void tw_state_prefetch(const struct tw_state_builder *state, tw_attr later, tw_attr sooner)
+void tw_state_prefetch(const struct tw_state_builder *state, tw_attr attr)
 {
-    const struct tw_series *series = &state->attrs.items[sooner].series;
+    tw_prefetch_item(&state->attrs.items[attr]);
+}
 
-    tw_prefetch_item(&state->attrs.items[later]);
+void tw_state_prefetch_end(const struct tw_state_builder *state, tw_attr attr)
+{
+    const struct tw_series *series = &state->attrs.items[attr].series;
+
     if (series->slots)
         tw_prefetch(&series->slots[series->count]);
 }
@@ -335,7 +339,8 @@ static tw_block_id *finish_attributes(struct tw_state_builder *state, int64_t en
     for (tw_attr parent = 0; parent < count; parent++) {
         for (tw_attr attr = first_child[parent], next; attr; attr = next) {
             next = links[attr];
-            tw_state_prefetch(state, next ? links[next] : next, next);
+            tw_state_prefetch(state, next ? links[next] : next);
+            tw_state_prefetch_end(state, next);
             links[attr] = finish_attribute(state, &state->attrs.items[attr], end_ns);
         }
     }

@@ -65,9 +65,9 @@ void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
 
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr);
 
-/* Starts loading what a change will need: the first half of it for the attribute `later`, and the
- * second for `sooner`, which should have been `later` a little while ago. */
-void tw_state_prefetch(const struct tw_state_builder *state, tw_attr later, tw_attr sooner);
+/* These start loading what a change will need. The second should come a while after the first. */
+void tw_state_prefetch(const struct tw_state_builder *state, tw_attr attr);
+void tw_state_prefetch_end(const struct tw_state_builder *state, tw_attr attr);
 
 /* Stacks. A stack's frames are its children "1", "2" and so on, from the outermost. */
 

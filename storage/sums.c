@@ -50,13 +50,15 @@ void tw_sums_insert(struct tw_sums *sums, uint32_t key, const struct tw_sum *fir
 
 void tw_sums_merge(struct tw_sums *sums, const struct tw_sums *more)
 {
-    enum { AT_ONCE = 32 };
+    enum { AT_ONCE = 64 };
     const uint32_t *keys = more->keys.items;
 
-    /* The first loop starts the loads, so that their waits overlap. */
+    /* Each loop starts the loads that the next one needs, so that their waits overlap. */
     for (size_t first = 0; first < more->keys.count; first += AT_ONCE) {
         size_t end = TW_MIN(first + AT_ONCE, more->keys.count);
 
+        for (size_t i = first; i < end; i++)
+            tw_prefetch_beyond(sums->places.items, keys[i] * sizeof *sums->places.items);
         for (size_t i = first; i < end; i++) {
             const struct tw_sum *sum = tw_sums_find(sums, keys[i]);
 

@@ -2,6 +2,8 @@
  * few batches are held back, and then nested one thread after another. */
 #include "analyses/callstack/recorder.h"
 
+enum { FETCHED_THREADS = 32, MOST_FETCHED_ROWS = 8 };
+
 void tw_held_calls_free(struct tw_held_calls *held)
 {
     free(held->calls.items);
@@ -74,14 +76,6 @@ static void order_by_thread(struct tw_held_calls *held)
     memset(order + total, 0, TW_CALLS_AHEAD * sizeof *order);
 }
 
-static const struct tw_recorded_thread *thread_in_turn(const struct tw_recorder *recorder,
-                                                       size_t turn)
-{
-    const struct tw_held_calls *held = &recorder->held;
-
-    return &recorder->threads.items[held->threads.items[TW_MIN(turn, held->threads.count - 1)]];
-}
-
 /* The depths that a thread's few next calls are likely to use lie around its top. */
 static tw_attr row_near_top(const struct tw_recorded_thread *thread, uint32_t number)
 {
@@ -90,21 +84,36 @@ static tw_attr row_near_top(const struct tw_recorded_thread *thread, uint32_t nu
     return depth < thread->frames.count ? thread->frames.items[depth].attr : TW_ROOT_ATTR;
 }
 
-/* Each thread's stack and rows have left the cache since its last turn. */
-static void fetch_ahead(const struct tw_recorder *recorder, size_t turn, size_t calls)
+/* Their stacks and rows have left the cache since their last turn. Each loop starts the loads that
+ * the next one needs. */
+static void fetch_threads(const struct tw_recorder *recorder, const tw_thread_number *numbers,
+                          size_t count, size_t first_call)
 {
-    enum { MOST_ROWS = 8 };
-    const struct tw_recorded_thread *far = thread_in_turn(recorder, turn + 4);
+    const struct tw_recorded_thread *threads = recorder->threads.items;
+    tw_attr rows[FETCHED_THREADS * MOST_FETCHED_ROWS];
+    size_t row_count = 0;
 
-    tw_prefetch(&thread_in_turn(recorder, turn + 6)->frames);
-    tw_prefetch(&thread_in_turn(recorder, turn + 6)->irregular);
-    if (far->top)
-        tw_prefetch(&far->frames.items[far->top - 1]);
-    if (far->begins.count)
-        tw_prefetch(tw_array_last(&far->begins));
-    for (uint32_t i = 0; i < TW_MIN(calls + 1, MOST_ROWS); i++)
-        tw_state_prefetch(recorder->state, row_near_top(thread_in_turn(recorder, turn + 2), i),
-                          row_near_top(thread_in_turn(recorder, turn + 1), i));
+    for (size_t i = 0; i < count; i++)
+        tw_prefetch_item(&threads[numbers[i]]);
+    for (size_t i = 0; i < count; i++) {
+        const struct tw_recorded_thread *thread = &threads[numbers[i]];
+
+        if (thread->frames.count)
+            tw_prefetch(&thread->frames.items[thread->top - (thread->top > 0)]);
+        if (thread->begins.count)
+            tw_prefetch(tw_array_last(&thread->begins));
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t end = recorder->held.places.items[numbers[i]];
+
+        for (uint32_t row = 0; row < TW_MIN(end - first_call + 1, MOST_FETCHED_ROWS); row++)
+            rows[row_count++] = row_near_top(&threads[numbers[i]], row);
+        first_call = end;
+    }
+    for (size_t i = 0; i < row_count; i++)
+        tw_state_prefetch(recorder->state, rows[i]);
+    for (size_t i = 0; i < row_count; i++)
+        tw_state_prefetch_end(recorder->state, rows[i]);
 }
 
 void tw_release_calls(struct tw_recorder *recorder)
@@ -118,7 +127,9 @@ void tw_release_calls(struct tw_recorder *recorder)
         tw_thread_number thread = held->threads.items[i];
         size_t end = held->places.items[thread];
 
-        fetch_ahead(recorder, i, end - first);
+        if (i % FETCHED_THREADS == 0)
+            fetch_threads(recorder, &held->threads.items[i],
+                          TW_MIN(held->threads.count - i, FETCHED_THREADS), first);
         tw_record_calls(recorder, &recorder->threads.items[thread], held->order.items + first,
                         end - first);
         held->places.items[thread] = 0;

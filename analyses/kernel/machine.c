@@ -214,17 +214,30 @@ static inline tw_thread_number newcomer(const struct tw_feed *feed, size_t at)
     return roles->other | roles->subject * (kind == TW_EVENT_WAKEUP);
 }
 
-static inline void fetch_ahead(const struct tw_machine *machine, const struct tw_feed *feed,
-                               size_t at)
+static void fetch_threads(const struct tw_machine *machine, const struct tw_feed *feed,
+                          size_t first, size_t end)
 {
     const struct tw_machine_thread *threads = machine->threads.items;
-    const struct tw_machine_thread *near = &threads[newcomer(feed, at + TW_FETCH_STEP_EVENTS)];
-    const struct tw_machine_thread *middle =
-        &threads[newcomer(feed, at + 2 * TW_FETCH_STEP_EVENTS)];
-    tw_thread_number far = newcomer(feed, at + 3 * TW_FETCH_STEP_EVENTS);
 
-    tw_prefetch_item(&threads[far]);
-    tw_state_prefetch(machine->state, middle->attr, near->attr);
+    for (size_t i = first; i < end; i++)
+        tw_prefetch_item(&threads[newcomer(feed, i)]);
+    for (size_t i = first; i < end; i++)
+        tw_state_prefetch(machine->state, threads[newcomer(feed, i)].attr);
+    for (size_t i = first; i < end; i++)
+        tw_state_prefetch_end(machine->state, threads[newcomer(feed, i)].attr);
+}
+
+static void follow_some(struct tw_machine *machine, const struct tw_feed *feed, size_t first)
+{
+    const struct tw_event *events = feed->batch->events.items;
+    size_t end = TW_MIN(first + TW_FETCHED_EVENTS, feed->batch->events.count);
+
+    if (machine->threads.count > TW_CACHED_THREADS)
+        fetch_threads(machine, feed, first, end);
+    for (size_t i = first; i < end; i++) {
+        tw_events_read_ahead(&events[i]);
+        follow(machine, &events[i], &feed->roles[i]);
+    }
 }
 
 /* Traces of user space name CPUs too, but say nothing about who else ran there. So nothing counts
@@ -262,15 +275,10 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
     }
     if (!tw_name_map_bind(&machine->names, &batch->names, tw_state_builder_names(machine->state)))
         return tw_fail_memory(err);
-    const bool fetches_ahead = machine->threads.count > TW_CACHED_THREADS;
-
     machine->model_names = feed->model_names;
-    for (size_t i = first_that_counts(machine, feed); i < batch->events.count; i++) {
-        if (TW_UNLIKELY(fetches_ahead) && i + 3 * TW_FETCH_STEP_EVENTS < batch->events.count)
-            fetch_ahead(machine, feed, i);
-        tw_events_read_ahead(&batch->events.items[i]);
-        follow(machine, &batch->events.items[i], &feed->roles[i]);
-    }
+    for (size_t at = first_that_counts(machine, feed); at < batch->events.count;
+         at += TW_FETCHED_EVENTS)
+        follow_some(machine, feed, at);
     return tw_state_check(machine->state, err) && tw_latencies_check(&machine->latencies, err);
 }
 

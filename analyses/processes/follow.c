@@ -342,13 +342,17 @@ static inline const tw_thread_number *likely_newcomer(const struct tw_process_tr
     return &tracker->seen_threads[IDLE_PLACES + tid % KERNEL_TIDS];
 }
 
-static inline void fetch_ahead(struct tw_process_tracker *tracker, const struct tw_event *event)
+static void fetch_threads(struct tw_process_tracker *tracker, const struct tw_event *events,
+                          size_t count)
 {
-    tw_thread_number number = *likely_newcomer(tracker, event + TW_FETCH_STEP_EVENTS);
+    for (size_t i = 0; i < count; i++)
+        tw_prefetch(likely_newcomer(tracker, &events[i]));
+    for (size_t i = 0; i < count; i++) {
+        tw_thread_number number = *likely_newcomer(tracker, &events[i]);
 
-    tw_prefetch(likely_newcomer(tracker, event + 2 * TW_FETCH_STEP_EVENTS));
-    tw_prefetch(&thread_at(tracker, number)->name);
-    tw_prefetch(&tracker->tracked.items[number]);
+        tw_prefetch(&thread_at(tracker, number)->name);
+        tw_prefetch(&tracker->tracked.items[number]);
+    }
 }
 
 const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
@@ -361,6 +365,7 @@ const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
         return NULL;
     }
     const struct tw_event *end = batch->events.items + batch->events.count;
+    const struct tw_event *fetched = batch->events.items;
     struct tw_roles *roles = tracker->roles.items;
     int64_t now_ns = tracker->now_ns;
     uint32_t ordinal = tracker->ordinal;
@@ -377,9 +382,10 @@ const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
             follow_plain_call(tracker, event, roles);
             continue;
         }
-        if (TW_UNLIKELY(tracker->tracked.count > TW_CACHED_THREADS) &&
-            end - event > 2 * TW_FETCH_STEP_EVENTS)
-            fetch_ahead(tracker, event);
+        if (TW_UNLIKELY(tracker->tracked.count > TW_CACHED_THREADS && event >= fetched)) {
+            fetched = event + TW_MIN(end - event, TW_FETCHED_EVENTS);
+            fetch_threads(tracker, event, (size_t)(fetched - event));
+        }
         follow(tracker, event, roles);
     }
     tracker->now_ns = now_ns;

@@ -10,8 +10,9 @@ typedef uint32_t tw_process_number;
 enum { TW_MAX_THREADS = 1 << 21 };
 
 /* Beyond this many threads, what is kept for each is not in the processor's cache when an event
- * needs it. It is then fetched some events ahead, in steps of one pointer. */
-enum { TW_CACHED_THREADS = 4096, TW_FETCH_STEP_EVENTS = 6 };
+ * needs it. It is then fetched for a group of events at once, with a loop for each pointer on the
+ * way: only in so tight a loop do the waits overlap. */
+enum { TW_CACHED_THREADS = 4096, TW_FETCHED_EVENTS = 128 };
 
 /* A tid or pid, which some formats give as text. */
 struct tw_id {
