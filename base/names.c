@@ -21,8 +21,6 @@ void tw_names_clear(struct tw_names *names)
     tw_buffer_clear(&names->bytes);
     names->ends.count = 0;
     names->full = false;
-    if (names->slots)
-        memset(names->slots, 0, (names->slot_mask + 1) * sizeof *names->slots);
 }
 
 bool tw_names_check(const struct tw_names *names, struct tw_error *err)
@@ -83,6 +81,9 @@ tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
     if (!text.size ||
         (tw_table_is_crowded(names->ends.count, names->slot_mask) && !grow_slots(names)))
         return TW_NO_NAME;
+    /* Here and not in tw_names_clear(), so that they are still in the cache when they are used. */
+    if (TW_UNLIKELY(!names->ends.count))
+        memset(names->slots, 0, (names->slot_mask + 1) * sizeof *names->slots);
     uint32_t hash = (uint32_t)tw_hash(text, tw_hash_table_seed);
 
     for (size_t at = hash;; at++) {
