@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/hash.h"
 #include "base/macros.h"
 #include "base/str.h"
 
@@ -56,12 +57,29 @@ static inline void tw_decoder_fail(struct tw_decoder *in)
     in->at = in->end;
 }
 
+/* Closes up the low seven bits of each byte. */
+static inline uint64_t tw_varint_join(uint64_t word)
+{
+    word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+    word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+    return (word & UINT32_MAX) | word >> 32 << 28;
+}
+
 static inline uint64_t tw_decode_varint(struct tw_decoder *in)
 {
     uint64_t value = 0;
 
     if (in->at < in->end && *in->at < 0x80)
         return *in->at++;
+    /* A word at a time, since the end of a loop over its bytes would be mispredicted. */
+    uint64_t word =
+        tw_decoder_left(in) >= sizeof word ? tw_load64((const char *)in->at) : UINT64_MAX;
+    uint64_t ends = ~word & UINT64_MAX / 0xff * 0x80;
+
+    if (!TW_UNLIKELY(!ends)) {
+        in->at += __builtin_ctzll(ends) / 8 + 1;
+        return tw_varint_join(word & (ends ^ (ends - 1)));
+    }
     for (unsigned shift = 0; in->at < in->end && shift < 64; shift += 7) {
         uint8_t byte = *in->at++;
 

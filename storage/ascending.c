@@ -141,8 +141,14 @@ void tw_ascending_move_to(struct tw_ascending *list, size_t index)
     tw_ascending_take(list);
 }
 
-/* The zeros before a bit are the high part of its value. So a word can be passed if the zeros up to
- * its end are fewer than the limit's high part. */
+/* `word` must have a bit left. */
+static inline uint64_t next_high_part(const struct tw_ascending *list)
+{
+    return list->word_at * TW_WORD_BITS + (size_t)__builtin_ctzll(list->word) - (list->index + 1);
+}
+
+/* The zeros before a bit are the high part of its value. So a word, or a bit, can be passed if the
+ * zeros up to its end are fewer than the limit's high part. */
 void tw_ascending_move_past(struct tw_ascending *list, int64_t limit)
 {
     size_t last;
@@ -154,6 +160,9 @@ void tw_ascending_move_past(struct tw_ascending *list, int64_t limit)
     while ((last = last_in_word(list)) + 1 < list->count &&
            (list->word_at + 1) * TW_WORD_BITS - (last + 1) < high && pass_word(list, last))
         continue;
+    for (; list->word && list->index + 2 < list->count && next_high_part(list) < high;
+         list->index++)
+        list->word &= list->word - 1;
     while (list->value <= limit && list->index + 1 < list->count)
         tw_ascending_step(list);
 }

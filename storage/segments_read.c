@@ -27,19 +27,45 @@ static inline bool may_be_wanted(const struct tw_segment_scan *scan, struct tw_r
            !is_in_gap(scan, starts);
 }
 
-/* Keeps the segments that the scan wants, and returns how many they are. */
-TW_CLONED static size_t decode_leaf(struct walk *walk, struct tw_decoder *in)
+/* Gives the walk's leaf the times of the segments that the scan wants, and `places` where they are
+ * among all. Returns how many they are. */
+static size_t decode_times(struct walk *walk, struct tw_decoder *in, size_t count, uint16_t *places)
 {
     const struct tw_segment_scan wanted = *walk->scan;
-    const size_t count = tw_decode_below(in, TW_LEAF_SEGMENTS + 1);
     const uint64_t by_end_mask = tw_decode_byte(in) ? UINT64_MAX : 0;
     int64_t time_ns = tw_decode_signed(in);
-    uint64_t steps[TW_LEAF_SEGMENTS], lengths[TW_LEAF_SEGMENTS], values[TW_LEAF_SEGMENTS];
-    uint32_t keys[TW_LEAF_SEGMENTS], owners[TW_LEAF_SEGMENTS];
-    struct tw_segment *to = walk->leaf;
+    uint64_t steps[TW_LEAF_SEGMENTS], lengths[TW_LEAF_SEGMENTS];
+    size_t kept = 0;
 
     tw_unpack_wide(in, steps, count);
     tw_unpack_wide(in, lengths, count);
+    for (size_t i = 0; i < count; i++) {
+        time_ns = tw_advance(time_ns, steps[i]);
+        int64_t start_ns = tw_advance(time_ns, 0 - (lengths[i] & by_end_mask));
+        int64_t end_ns = tw_advance(start_ns, lengths[i]);
+
+        if (may_be_wanted(&wanted, (struct tw_range){ start_ns, start_ns }, end_ns)) {
+            walk->leaf[kept].start_ns = start_ns;
+            walk->leaf[kept].end_ns = end_ns;
+            places[kept++] = (uint16_t)i;
+        }
+    }
+    return kept;
+}
+
+/* Keeps the segments that the scan wants, and returns how many they are. */
+TW_CLONED static size_t decode_leaf(struct walk *walk, struct tw_decoder *in)
+{
+    const size_t count = tw_decode_below(in, TW_LEAF_SEGMENTS + 1);
+    uint64_t values[TW_LEAF_SEGMENTS];
+    uint32_t keys[TW_LEAF_SEGMENTS], owners[TW_LEAF_SEGMENTS];
+    uint16_t places[TW_LEAF_SEGMENTS];
+    const size_t kept = decode_times(walk, in, count, places);
+
+    if (!kept) {
+        tw_decode_bytes(in, tw_decoder_left(in));
+        return 0;
+    }
     tw_unpack(in, keys, count);
     tw_unpack(in, owners, count);
     tw_unpack_wide(in, values, count);
@@ -47,15 +73,12 @@ TW_CLONED static size_t decode_leaf(struct walk *walk, struct tw_decoder *in)
         tw_decoder_fail(in);
         return 0;
     }
-    for (size_t i = 0; i < count; i++) {
-        time_ns = tw_advance(time_ns, steps[i]);
-        int64_t start_ns = tw_advance(time_ns, 0 - (lengths[i] & by_end_mask));
-        int64_t end_ns = tw_advance(start_ns, lengths[i]);
-
-        if (may_be_wanted(&wanted, (struct tw_range){ start_ns, start_ns }, end_ns))
-            *to++ = (struct tw_segment){ start_ns, end_ns, keys[i], owners[i], (int64_t)values[i] };
+    for (size_t i = 0; i < kept; i++) {
+        walk->leaf[i].key = keys[places[i]];
+        walk->leaf[i].owner = owners[places[i]];
+        walk->leaf[i].value = (int64_t)values[places[i]];
     }
-    return (size_t)(to - walk->leaf);
+    return kept;
 }
 
 static bool visit_leaf(struct walk *walk, struct tw_decoder *in, struct tw_error *err)

@@ -10,9 +10,9 @@ enum { MAX_HEIGHT = 8 };
 
 /* A leaf's offsets are read this far past the one wanted, which is usually all of them. */
 enum { HEAD_BYTES = 256 };
-/* If a leaf has this many blocks, the second to be read brings its neighbours, and each further one
- * brings more. */
-enum { CROWDED_CELLS = 12, FIRST_REACH = 16, REACH_GROWTH = 8 };
+/* If a leaf has this many blocks, one that is read close to the one before brings its neighbours,
+ * and each further one brings more. */
+enum { CROWDED_CELLS = 12, CLOSE_CELLS = 3, FIRST_REACH = 16, REACH_GROWTH = 8 };
 
 struct interior {
     uint8_t page[TW_PAGE_BYTES];
@@ -38,7 +38,8 @@ static _Thread_local struct {
     uint64_t serial;
     uint32_t number;
     size_t head_bytes, cells_from, cells_to;
-    size_t reach; /* How many blocks on either side come with the next. */
+    size_t reach; /* How many blocks on either side came with the last one read. */
+    uint32_t last_id;
     uint8_t page[TW_PAGE_BYTES];
 } leaf;
 
@@ -195,10 +196,14 @@ static size_t cell_end(size_t cell)
     return cell && cell_start(cell - 1) > cell_start(cell) ? cell_start(cell - 1) : TW_PAGE_BYTES;
 }
 
-static bool read_cell(int fd, size_t cell)
+static bool read_cell(int fd, size_t cell, bool is_close)
 {
     if (cell_start(cell) >= leaf.cells_from && cell_end(cell) <= leaf.cells_to)
         return true;
+    if (is_close && cell_count() >= CROWDED_CELLS)
+        leaf.reach = leaf.reach ? TW_MIN(leaf.reach * REACH_GROWTH, cell_count()) : FIRST_REACH;
+    else
+        leaf.reach = 0;
     size_t last = TW_MIN(cell + leaf.reach, cell_count() - 1);
 
     if (!read_offsets(fd, last))
@@ -210,8 +215,6 @@ static bool read_cell(int fd, size_t cell)
         return false;
     leaf.cells_from = from;
     leaf.cells_to = to;
-    if (cell_count() >= CROWDED_CELLS)
-        leaf.reach = leaf.reach ? TW_MIN(leaf.reach * REACH_GROWTH, cell_count()) : FIRST_REACH;
     return true;
 }
 
@@ -228,9 +231,11 @@ bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffe
         leaf.head_bytes = leaf.cells_from = leaf.cells_to = leaf.reach = 0;
     }
     uint64_t cell = id - place.first_id;
+    bool is_close = TW_MAX(id, leaf.last_id) - TW_MIN(id, leaf.last_id) <= CLOSE_CELLS;
 
+    leaf.last_id = id;
     if (cell >= TW_PAGE_BYTES || !read_offsets(shortcut->fd, cell) ||
-        !read_cell(shortcut->fd, cell))
+        !read_cell(shortcut->fd, cell, is_close))
         return false;
     struct tw_decoder in = { leaf.page + cell_start(cell), leaf.page + cell_end(cell) };
 
