@@ -6,6 +6,7 @@ from typing import Iterator, NamedTuple
 from harness import FLAME_CHART, THREAD_STATUS, Experiment, metadata
 from measuring import (LARGE_EVENTS, SMALL_EVENTS, Bench, Figure, Memory, Trace, answer,
                        folder_bytes, note, part_of, require)
+from page_cache import load
 
 VIEWS = {"ftrace": THREAD_STATUS, "json": FLAME_CHART}
 ZOOMS = (1.1, 10, 100, 1000, 10000)
@@ -52,6 +53,7 @@ def reopen(bench: Bench, trace: Experiment, output: str) -> float:
 
 
 def run(bench: Bench, source: Trace, output: str) -> Run:
+    load(source.path)
     md5sum = bench.command_seconds("md5sum", source.path)
     with bench.daemon() as daemon:
         with Memory(daemon) as memory:
@@ -65,18 +67,23 @@ def run(bench: Bench, source: Trace, output: str) -> Run:
                    folder_bytes(daemon.data) / source.path.stat().st_size)
 
 
-def medians(bench: Bench, form: str, events: int) -> Run:
-    source = bench.generate(form, events)
-    runs = [run(bench, source, VIEWS[form]) for _ in range(bench.runs)]
+def medians(form: str, source: Trace, runs: list[Run]) -> Run:
     median = Run(*map(statistics.median, zip(*runs)))
     note(f"{form}, {source.events:,} events, {source.path.stat().st_size / 1e6:.0f} MB: "
          + ", ".join(f"{key} {value:.3f}" for key, value in median._asdict().items()))
     return median._replace(memory_mb=max(each.memory_mb for each in runs))
 
 
+def compare(bench: Bench, form: str) -> list[Run]:
+    """The two sizes take turns, since a shared machine's speed drifts."""
+    sources = [bench.generate(form, events) for events in (SMALL_EVENTS, LARGE_EVENTS)]
+    turns = [[run(bench, source, VIEWS[form]) for source in sources] for _ in range(bench.runs)]
+    return [medians(form, source, list(runs)) for source, runs in zip(sources, zip(*turns))]
+
+
 def figures(bench: Bench) -> Iterator[Figure]:
     for form in filter(bench.wants, VIEWS):
-        small, large = medians(bench, form, SMALL_EVENTS), medians(bench, form, LARGE_EVENTS)
+        small, large = compare(bench, form)
         for name, value, limit in (
                 ("indexing / md5sum", large.indexing / large.md5sum, 1.5),
                 ("indexing, large / small", large.indexing / small.indexing, 11.5),

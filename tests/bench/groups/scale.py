@@ -5,6 +5,7 @@ from typing import Iterator, NamedTuple
 
 from harness import FLAME_CHART, FLAME_GRAPH, THREAD_STATUS, Experiment
 from measuring import Bench, Figure, Memory, Trace, answer, note, require
+from page_cache import evict, load
 
 PROPORTIONAL = 13  # Ten times the time, and 30% for tables that outgrow the processor's caches.
 DISK_BYTES_PER_EVENT = 180  # For the trace and its index.
@@ -52,8 +53,10 @@ def generate(bench: Bench, case: Case, divisor: int) -> Trace:
                           **({case.setting: size_of(bench, case, divisor)} if case.setting else {}))
 
 
-def measure(bench: Bench, case: Case, source: Trace, divisor: int) -> tuple[float, float]:
+def measure(bench: Bench, case: Case, source: Trace, divisor: int,
+            is_cached: bool) -> tuple[float, float]:
     """Seconds to index, and peak memory."""
+    (load if is_cached else evict)(source.path)
     with bench.daemon() as daemon, Memory(daemon) as memory:
         trace, seconds = bench.index(daemon, source)
         look_around(trace)
@@ -66,16 +69,19 @@ def measure(bench: Bench, case: Case, source: Trace, divisor: int) -> tuple[floa
 
 def compare(bench: Bench, case: Case) -> tuple[float, float]:
     """The ratio of the times, and the peak memory. A shared machine's speed drifts, so each run
-    is held against those of the tenth just before and after it."""
+    is held against those of the tenth just before and after it. If the page cache cannot hold
+    the whole, the tenth is read from the disk too."""
     tenth, whole = generate(bench, case, 10), generate(bench, case, 1)
     ratios, peaks = [], []
     try:
-        before = measure(bench, case, tenth, 10)[0]
+        is_cached = load(whole.path)
+        before = measure(bench, case, tenth, 10, is_cached)[0]
         for _ in range(1 if whole.events > 20_000_000 else bench.runs):
-            seconds, peak_mb = measure(bench, case, whole, 1)
-            after = measure(bench, case, tenth, 10)[0]
+            seconds, peak_mb = measure(bench, case, whole, 1, is_cached)
+            after = measure(bench, case, tenth, 10, is_cached)[0]
             note(f"{whole.path.name}: {seconds:.2f} s and {peak_mb:.0f} MB; "
-                 f"a tenth, {before:.2f} and {after:.2f} s")
+                 f"a tenth, {before:.2f} and {after:.2f} s; "
+                 f"from the {'page cache' if is_cached else 'disk'}")
             ratios.append(seconds / statistics.mean((before, after)))
             peaks.append(peak_mb)
             before = after
