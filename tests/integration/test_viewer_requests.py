@@ -1,11 +1,12 @@
 """What clients really send, where it differs from the specification or goes beyond it."""
 import gzip
 import json
+import socket
 
 import pytest
 
 from ftrace_text import begin, busy, end, line, ns, switch
-from harness import FLAME_CHART, FLAME_GRAPH, THREAD_STATUS
+from harness import FLAME_CHART, FLAME_GRAPH, THREAD_STATUS, reply_on
 
 HISTOGRAM = "HistogramDataProvider"
 EVENTS = "TmfEventTableDataProvider"
@@ -127,3 +128,17 @@ def test_an_answer_too_large_for_memory_is_compressed_whole(open_text):
     trace = open_text(line(0, 5, "tick", "n=" + "\1" * 1500) * 3000)
     body = gzip.decompress(lines_of(trace, 3000, {"Accept-Encoding": "gzip", **REMOTE}).body)
     assert len(body) > 24 << 20 and len(json.loads(body)["model"]["lines"]) == 3000
+
+
+def test_a_large_answer_that_is_read_slowly_is_not_overwritten_by_later_ones(open_text):
+    first, second = (open_text(line(0, 5, "tick", "n=" + letter * 5000) * 3000, letter)
+                     for letter in "ab")
+    wanted = [lines_of(trace, 3000, {}).body for trace in (first, second)]
+    assert 12 << 20 < len(wanted[0]) < 24 << 20  # More than a socket holds, and kept in memory.
+    body = b'{"parameters": {"requested_table_index": 0, "requested_table_count": 3000}}'
+    slow = first.daemon.begin("POST", f"{first.route}/outputs/table/{first.output(EVENTS)}/lines",
+                              {"Content-Type": "application/json", "Content-Length": len(body)},
+                              body)
+    assert slow.recv(1, socket.MSG_PEEK)
+    later = [lines_of(second, 3000, {}).body for _ in range(2)]
+    assert [reply_on(slow).body, *later] == [*wanted, wanted[1]]
