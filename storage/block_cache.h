@@ -1,5 +1,5 @@
 /* Recently read small blocks, for readers that touch thousands in one query: a chart takes a few
- * bytes from one for each pixel, and SQLite reads a whole page of the file for each. There is one
+ * bytes from one for each pixel, and a block on its own takes two system calls. There is one
  * cache, of a fixed size, for all stores. Thread-safe. */
 #pragma once
 

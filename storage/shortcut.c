@@ -218,6 +218,19 @@ static bool read_cell(int fd, size_t cell, bool is_close)
     return true;
 }
 
+/* A reader that comes straight from a leaf that it needed whole gets the next in one piece. */
+static void turn_to(const struct tw_shortcut *shortcut, uint32_t number, bool is_close)
+{
+    bool is_whole = is_close && leaf.reach >= cell_count() && cell_count() >= CROWDED_CELLS &&
+                    read_part(shortcut->fd, number, leaf.page, 0, TW_PAGE_BYTES);
+
+    leaf.serial = shortcut->serial;
+    leaf.number = number;
+    leaf.cells_from = 0;
+    leaf.head_bytes = leaf.cells_to = is_whole ? TW_PAGE_BYTES : 0;
+    leaf.reach = is_whole ? cell_count() : 0;
+}
+
 bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffer *bytes,
                       int64_t *checksum)
 {
@@ -225,14 +238,12 @@ bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffe
 
     if (!shortcut || !find_leaf(shortcut, id, &place))
         return false;
-    if (leaf.serial != shortcut->serial || leaf.number != place.page) {
-        leaf.serial = shortcut->serial;
-        leaf.number = place.page;
-        leaf.head_bytes = leaf.cells_from = leaf.cells_to = leaf.reach = 0;
-    }
     uint64_t cell = id - place.first_id;
-    bool is_close = TW_MAX(id, leaf.last_id) - TW_MIN(id, leaf.last_id) <= CLOSE_CELLS;
+    bool is_close = leaf.serial == shortcut->serial &&
+                    TW_MAX(id, leaf.last_id) - TW_MIN(id, leaf.last_id) <= CLOSE_CELLS;
 
+    if (leaf.serial != shortcut->serial || leaf.number != place.page)
+        turn_to(shortcut, place.page, is_close);
     leaf.last_id = id;
     if (cell >= TW_PAGE_BYTES || !read_offsets(shortcut->fd, cell) ||
         !read_cell(shortcut->fd, cell, is_close))

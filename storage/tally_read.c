@@ -73,12 +73,16 @@ static bool load(struct tw_tally_cursor *cursor, struct tw_error *err)
 static size_t find_page(const struct tw_tally_cursor *cursor, int64_t ts_ns)
 {
     const struct tw_tally_page *pages = cursor->pages.items;
-    size_t low = 0;
+    size_t low = cursor->page && ts_ns >= pages[cursor->page - 1].end_ns ? cursor->page : 0;
+    size_t high = low;
 
-    if (cursor->is_loaded && ts_ns < pages[cursor->page].end_ns &&
-        (!cursor->page || ts_ns >= pages[cursor->page - 1].end_ns))
-        return cursor->page;
-    for (size_t high = cursor->pages.count; low < high;) {
+    /* It is usually at or just past the present one. */
+    for (size_t stride = 1; high < cursor->pages.count && pages[high].end_ns <= ts_ns;
+         stride *= 2) {
+        low = high + 1;
+        high = TW_MIN(high + stride, cursor->pages.count);
+    }
+    while (low < high) {
         size_t middle = low + (high - low) / 2;
 
         if (pages[middle].end_ns <= ts_ns)

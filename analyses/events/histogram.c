@@ -38,6 +38,9 @@ static bool send_series(const struct tw_view *view, const uint32_t *entries, siz
                         struct tw_error *err)
 {
     const struct tw_events_result *events = view->result;
+    /* Its blocks lie in a row, so they are cheap to read, and so many that they would push out of
+     * the cache those that are not. */
+    const struct tw_cached_store uncached = { events->file.store, 0 };
     struct tw_tally_cursor tally = { 0 };
     struct tw_chart chart;
     bool ok = tw_chart_begin(&chart, sampling, err);
@@ -46,7 +49,7 @@ static bool send_series(const struct tw_view *view, const uint32_t *entries, siz
         if (!has_series(events, entries[i]))
             continue;
         tw_buffer_printf(&chart.name, "%s/%s", view->trace_name, labels[entries[i]]);
-        ok = tw_tally_open(&tally, events->file,
+        ok = tw_tally_open(&tally, uncached,
                            entries[i] == TOTAL_ENTRY ? events->times : events->lost, err) &&
              tw_tally_between(&tally, chart.edges, chart.count, chart.y, err) &&
              tw_chart_send(&chart, entries[i], sink, err);
