@@ -179,11 +179,12 @@ static int print(lua_State *lua)
 
 static int to_string(lua_State *lua)
 {
-    luaL_checkany(lua, 1);
-    if (lua_isinteger(lua, 1))
+    if (lua_isinteger(lua, 1)) {
         tw_lua_push_digits(lua, lua_tointeger(lua, 1));
-    else
-        luaL_tolstring(lua, 1, NULL);
+        return 1;
+    }
+    luaL_checkany(lua, 1);
+    luaL_tolstring(lua, 1, NULL);
     return 1;
 }
 

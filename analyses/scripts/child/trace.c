@@ -76,9 +76,11 @@ static int index_event(lua_State *lua, struct tw_lua_reference reference, const 
 TW_HOT static int index_reference(lua_State *lua)
 {
     struct tw_lua_reference reference = tw_lua_reference_at(lua, 1);
-    struct tw_str key = tw_lua_check_text(lua, 2);
+    struct tw_str key = tw_lua_text_at(lua, 2);
     struct tw_field field;
 
+    if (!key.data)
+        return luaL_typeerror(lua, 2, "string");
     if (reference.tag == TW_LUA_EVENT)
         return index_event(lua, reference, key.data);
     if (reference.tag != TW_LUA_FIELDS)

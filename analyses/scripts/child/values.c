@@ -32,7 +32,7 @@ struct tw_cell tw_lua_check_value(lua_State *lua, int at)
 {
     switch (lua_type(lua, at)) {
     case LUA_TSTRING:
-        return tw_cell_text(tw_lua_check_text(lua, at));
+        return tw_cell_text(tw_lua_text_at(lua, at));
     case LUA_TNUMBER:
         return lua_isinteger(lua, at) ? tw_cell_integer(lua_tointeger(lua, at))
                                       : tw_cell_real(lua_tonumber(lua, at));

@@ -26,10 +26,10 @@ static inline void tw_lua_push_reference(lua_State *lua, enum tw_lua_tag tag, ui
     lua_pushlightuserdata(lua, pointer);
 }
 
-/* It has no tag if the value is of another type. */
+/* It has no tag if the value is of another type: the address of full userdata is aligned. */
 static inline struct tw_lua_reference tw_lua_reference_at(lua_State *lua, int at)
 {
-    uintptr_t bits = lua_islightuserdata(lua, at) ? (uintptr_t)lua_touserdata(lua, at) : 0;
+    uintptr_t bits = (uintptr_t)lua_touserdata(lua, at);
 
     return (struct tw_lua_reference){ bits & 3, bits >> 2 };
 }
@@ -37,7 +37,16 @@ static inline struct tw_lua_reference tw_lua_reference_at(lua_State *lua, int at
 /* Pushes an integer as text, several times faster than Lua's own snprintf. */
 void tw_lua_push_digits(lua_State *lua, lua_Integer value);
 
-/* A number is replaced by its text. */
+/* Its data is NULL unless the value is a string or a number, which is then replaced by its text. */
+static inline struct tw_str tw_lua_text_at(lua_State *lua, int at)
+{
+    struct tw_str text;
+
+    text.data = lua_tolstring(lua, at, &text.size);
+    return text;
+}
+
+/* The same, but faster for an integer, and it raises an error for other types. */
 struct tw_str tw_lua_check_text(lua_State *lua, int at);
 
 /* Raises an error unless the function was called as a method, with a colon. */
