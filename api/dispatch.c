@@ -16,7 +16,9 @@ struct spill {
 
 void tw_response_free(struct tw_response *response)
 {
-    tw_answer_release_of (&response->json.out)(response->json.out.data);
+    tw_answer_release *release = tw_answer_release_of(&response->json.out);
+
+    release(response->json.out.data);
     tw_close(response->file);
     *response = TW_EMPTY_RESPONSE;
 }

@@ -37,7 +37,7 @@ static inline void tw_prefetch_beyond(const void *address, size_t bytes)
     tw_prefetch((const void *)((uintptr_t)address + bytes));
 }
 
-/* For a few bytes, wherever they lie among the lines of the cache. */
+/* For one byte or more, wherever they lie among the lines of the cache. */
 static inline void tw_prefetch_all(const void *address, size_t bytes)
 {
     for (size_t at = 0; at + 1 < bytes; at += TW_CACHE_LINE_BYTES)

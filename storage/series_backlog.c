@@ -42,8 +42,7 @@ void tw_backlog_destroy(struct tw_series_backlog *backlog)
 /* It was filled long ago, or on another processor. */
 static void fetch_leaf(const struct tw_series *leaf)
 {
-    for (size_t i = 0; i < leaf->count; i += TW_CACHE_LINE_BYTES / sizeof *leaf->slots)
-        tw_prefetch(&leaf->slots[i]);
+    tw_prefetch_all(leaf->slots, leaf->count * sizeof *leaf->slots);
 }
 
 /* With the lock held. Returns how many it has written. */

@@ -153,7 +153,6 @@ static int print(lua_State *lua)
 {
     int count = lua_gettop(lua);
     luaL_Buffer line;
-    struct tw_str text;
     struct tw_error err;
 
     luaL_buffinit(lua, &line);
@@ -165,7 +164,8 @@ static int print(lua_State *lua)
     }
     luaL_addchar(&line, '\n');
     luaL_pushresult(&line);
-    text.data = lua_tolstring(lua, -1, &text.size);
+    struct tw_str text = tw_lua_text_at(lua, -1);
+
     if (box.printed.size + text.size - 1 > TW_LUA_MAX_PRINTED_BYTES)
         die(TW_ERR_LIMIT, current_line(), TW_STR("the script printed more than 1 MiB"));
     tw_buffer_add_str(&box.printed, tw_str_skip(text, 1));
@@ -237,7 +237,7 @@ static int report(lua_State *lua)
     int64_t line;
 
     if (lua_isstring(lua, 1))
-        cause.data = lua_tolstring(lua, 1, &cause.size);
+        cause = tw_lua_text_at(lua, 1);
     struct tw_str rest = cause;
 
     if (tw_str_take(&rest, TW_STR(CHUNK_NAME ":")) && tw_str_take_digits(&rest, &line) &&
