@@ -108,7 +108,7 @@ static bool make_part(const struct tw_data_request *request, const struct tw_out
 
     if (!tw_output_view(output, experiment, trace, &part->view, err))
         return false;
-    part->shift_ns = output->class->type == TW_OUTPUT_GANTT_CHART ? 0 : trace->offset_ns;
+    part->shift_ns = output->class->type == TW_OUTPUT_GANTT_CHART ? 0 : tw_trace_offset_ns(trace);
     part->window = request->window;
     part->window.range =
         request->has_range

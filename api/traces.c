@@ -59,8 +59,8 @@ static struct tw_extent write_properties(struct tw_json *json, const struct tw_t
         extent.span = tw_trace_span(trace);
         write_notes(json, index);
     }
-    if (trace->offset_ns)
-        tw_json_text(json, "time_offset", tw_label_integer(trace->offset_ns).text);
+    if (trace->user_offset_ns)
+        tw_json_text(json, "time_offset", tw_label_integer(trace->user_offset_ns).text);
     return extent;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/names.h"
 #include "base/range.h"
+#include "base/units.h"
 
 #define TW_NO_ID INT64_MIN /* For `tid` and `pid`. */
 enum { TW_NO_CPU = -1, TW_MAX_CPUS = 8192 };
@@ -45,7 +46,7 @@ enum tw_event_kind {
     TW_EVENT_INSTANT,       /* instant; enum tw_instant_scope */
     TW_EVENT_COUNTER,       /* counter; enum tw_counter_type */
     TW_EVENT_FLOW,          /* flow; enum tw_flow_step */
-    TW_EVENT_SAMPLE,        /* sample */
+    TW_EVENT_SAMPLE,        /* sample; enum tw_unit */
     TW_EVENT_MAPPING,       /* mapping, in the event's process; enum tw_mapping_kind */
     TW_EVENT_LOST,          /* lost: the tracer dropped events, on `cpu` if that is known */
     TW_EVENT_KIND_COUNT
@@ -66,6 +67,7 @@ enum tw_event_flags {
     TW_EVENT_LOCAL_TID = 1 << 4, /* `tid` identifies a thread only together with `pid`. */
     TW_EVENT_TEXT_TID = 1 << 5,  /* `tid` holds a tw_name. Must be LOCAL_TID. */
     TW_EVENT_TEXT_PID = 1 << 6,  /* `pid` holds a tw_name. Must be LOCAL_TID. */
+    TW_EVENT_IN_TASK = 1 << 7,   /* Of a wakeup: the record says that it ran in no interrupt. */
 };
 
 /* Why a thread left its CPU. */
@@ -100,6 +102,7 @@ enum tw_dumped {
 enum tw_call_bits {
     TW_CALL_BY_ADDRESS = 1 << 0, /* `address` stands for the name. */
     TW_CALL_ON_GPU = 1 << 1,     /* It ran on `gpu`, not on the event's CPU. */
+    TW_CALL_LABEL = 1 << 2,      /* It names or sums up other calls, and is no work of its own. */
 };
 
 enum tw_async_bits {
@@ -191,7 +194,8 @@ struct tw_event {
         } flow;
         struct {
             tw_name stack;             /* Frames, outermost first, with '\n' between them. */
-            TW_NUMBERS int64_t weight; /* The sample's period: nanoseconds for a clock. */
+            tw_name measure;           /* What was counted: "cpu-clock", "cycles", "samples". */
+            TW_NUMBERS int64_t weight; /* The sample's period, in the variant's unit. */
         } sample;
         struct {
             tw_name path, build_id;

@@ -24,6 +24,11 @@ static struct tw_label scaled(double value, const char *const *units)
     return label;
 }
 
+const char *tw_unit_name(enum tw_unit unit)
+{
+    return unit == TW_UNIT_NS ? "ns" : unit == TW_UNIT_BYTES ? "bytes" : "count";
+}
+
 struct tw_label tw_label_duration(double duration_ns)
 {
     static const char *const units[] = { "ns", "µs", "ms", "s", NULL };

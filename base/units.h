@@ -3,6 +3,12 @@
 
 #include <stdint.h>
 
+/* What a weight is in. Stored in indexes: add at the end. */
+enum tw_unit { TW_UNIT_NS, TW_UNIT_COUNT, TW_UNIT_BYTES };
+
+/* "ns", "count" or "bytes". */
+const char *tw_unit_name(enum tw_unit unit);
+
 struct tw_label {
     char text[40];
 };

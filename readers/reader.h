@@ -61,6 +61,9 @@ struct tw_reader_class {
     void *(*open)(const struct tw_source *source, struct tw_error *err);
     void (*close)(void *reader);
 
+    /* Optional. For a container, such as an archive: the format of the trace that it holds. */
+    const struct tw_reader_class *(*contents)(const void *reader);
+
     /* Takes the next piece of the source: as bytes into `chunk`, as events and notes into `batch`,
      * or both. They arrive empty, and count only with TW_STEP_ITEM. One call at a time, from any
      * thread; it is not called again after any other result. */

@@ -176,8 +176,8 @@ static bool collect_trace(struct collector *collector, struct tw_experiment *exp
     struct part part = {
         { collector->graph, index, tw_symbols_get(index->symbols, trace->index, experiment, err),
           side },
-        { tw_time_clamp(range.start_ns - trace->offset_ns),
-          tw_time_clamp(range.end_ns - trace->offset_ns) },
+        { tw_time_clamp(range.start_ns - tw_trace_offset_ns(trace)),
+          tw_time_clamp(range.end_ns - tw_trace_offset_ns(trace)) },
         &experiment->cancel,
     };
     bool ok = part.grafter.symbols && collect_part(collector, &part, err);

@@ -76,8 +76,8 @@ static bool add_source(struct tw_kernel_rows *rows, const struct tw_trace *trace
         source.view.trace = trace;
         source.view.trace_name = trace->name;
         source.view.index = trace->index;
-        source.view.offset_ns = trace->offset_ns;
-        source.shift_ns = tw_time_clamp(rows->view->offset_ns - trace->offset_ns);
+        source.view.offset_ns = tw_trace_offset_ns(trace);
+        source.shift_ns = tw_time_clamp(rows->view->offset_ns - tw_trace_offset_ns(trace));
     }
     const struct tw_kernel_result *kernel = source.view.result =
         tw_index_result(source.view.index, &tw_kernel_analysis, &failed);

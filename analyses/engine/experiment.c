@@ -79,7 +79,7 @@ struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experim
     copy->is_open = true;
     for (size_t i = 0; i < copy->trace_count; i++) {
         copy->traces[i].index = tw_index_retain(experiment->traces[i].index);
-        copy->traces[i].offset_ns = experiment->traces[i].offset_ns;
+        copy->traces[i].user_offset_ns = experiment->traces[i].user_offset_ns;
     }
     return copy;
 }
@@ -237,12 +237,17 @@ bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err)
     return true;
 }
 
+int64_t tw_trace_offset_ns(const struct tw_trace *trace)
+{
+    return trace->user_offset_ns;
+}
+
 struct tw_range tw_trace_span(const struct tw_trace *trace)
 {
     struct tw_range span = tw_index_events(trace->index)->span;
 
-    return (struct tw_range){ tw_time_clamp(span.start_ns + trace->offset_ns),
-                              tw_time_clamp(span.end_ns + trace->offset_ns) };
+    return (struct tw_range){ tw_time_clamp(span.start_ns + tw_trace_offset_ns(trace)),
+                              tw_time_clamp(span.end_ns + tw_trace_offset_ns(trace)) };
 }
 
 struct tw_range tw_experiment_span(struct tw_experiment *experiment)

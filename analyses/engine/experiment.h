@@ -13,7 +13,7 @@ struct tw_trace {
     struct tw_uuid uuid;
     char *name, *path;
     struct tw_index *index; /* NULL unless it is in an open experiment. */
-    int64_t offset_ns;      /* Add it to a time of the trace to get the experiment's. */
+    int64_t user_offset_ns; /* The sum of its configured offsets. */
 };
 
 typedef TW_ARRAY(struct tw_config *) tw_configs;
@@ -79,6 +79,9 @@ TW_NODISCARD bool tw_experiment_settle(struct tw_experiment *experiment, struct 
 
 /* That, and also fails, with the reason, if the indexing of any trace failed. */
 TW_NODISCARD bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err);
+
+/* Add it to a time of a ready trace to get the experiment's. */
+int64_t tw_trace_offset_ns(const struct tw_trace *trace);
 
 /* The span of a ready trace, on its experiment's time axis. */
 struct tw_range tw_trace_span(const struct tw_trace *trace);

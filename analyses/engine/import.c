@@ -244,7 +244,10 @@ static bool read_all(struct import *import, struct tw_error *err)
     import->reader = import->format ? import->format->open(&source, err) : NULL;
     if (!import->reader)
         return false;
-    tw_notes_set(&import->notes, TW_STR(TW_PROPERTY_FORMAT), tw_str_of(import->format->id));
+    const struct tw_reader_class *format =
+        import->format->contents ? import->format->contents(import->reader) : import->format;
+
+    tw_notes_set(&import->notes, TW_STR(TW_PROPERTY_FORMAT), tw_str_of(format->id));
     bool ok =
         begin_files(import, err) &&
         run(import, (struct tw_pipeline){ NULL, read_source, parse_and_pack, take_parsed }, err);

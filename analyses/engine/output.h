@@ -190,7 +190,7 @@ struct tw_output_class {
     const struct tw_table_class *table;
 };
 
-/* A question about a whole experiment. Its times are the experiment's: see `offset_ns` in
+/* A question about a whole experiment. Its times are the experiment's: see tw_trace_offset_ns() in
  * struct tw_trace. */
 struct tw_question {
     struct tw_experiment *experiment;

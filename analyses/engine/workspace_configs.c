@@ -43,9 +43,9 @@ bool tw_workspace_configure(struct tw_workspace *workspace, struct tw_experiment
     for (size_t i = 0; i < experiment->trace_count; i++) {
         struct tw_trace *trace = &experiment->traces[i];
 
-        trace->offset_ns = tw_time_offset_of(experiment, trace);
+        trace->user_offset_ns = tw_time_offset_of(experiment, trace);
         same_traces &= trace->index == previous->traces[i].index &&
-                       trace->offset_ns == previous->traces[i].offset_ns;
+                       trace->user_offset_ns == previous->traces[i].user_offset_ns;
     }
     for (size_t i = 0; i < previous->configs.count; i++) {
         struct tw_config *old = previous->configs.items[i];

@@ -68,7 +68,7 @@ static bool add_trace(struct tw_thread_calls *calls, struct tw_experiment *exper
         return false;
     if (trace != own && kernel->thread_attrs.count)
         return true; /* Its calls are those of its own threads. */
-    source->offset_ns = trace->offset_ns;
+    source->offset_ns = tw_trace_offset_ns(trace);
     source->stacks = tw_index_result(trace->index, &tw_callstack_analysis, err);
     if (!source->stacks)
         return false;

@@ -18,7 +18,7 @@ static bool is_all_time(struct tw_range range)
 /* Sets the subject's `thread`, which may be none, and its `range`. */
 static void find_in_trace(struct tw_subject *subject, int64_t tid, struct tw_range range)
 {
-    int64_t offset_ns = subject->trace->offset_ns;
+    int64_t offset_ns = tw_trace_offset_ns(subject->trace);
 
     subject->range = range;
     subject->thread =
@@ -33,8 +33,8 @@ struct tw_range tw_subject_life(const struct tw_subject *subject)
 {
     struct tw_range life = tw_thread_at(subject->kernel->processes, subject->thread)->life;
 
-    return (struct tw_range){ tw_time_clamp(life.start_ns + subject->trace->offset_ns),
-                              tw_time_clamp(life.end_ns + subject->trace->offset_ns) };
+    return (struct tw_range){ tw_time_clamp(life.start_ns + tw_trace_offset_ns(subject->trace)),
+                              tw_time_clamp(life.end_ns + tw_trace_offset_ns(subject->trace)) };
 }
 
 static bool lives_in_range(const struct tw_subject *subject)
@@ -120,8 +120,8 @@ static bool follow_path(struct explainer *explainer, struct tw_path_walk *walk, 
     enum tw_step result;
 
     while ((result = tw_path_walk_next(walk, &step, err)) == TW_STEP_ITEM) {
-        step.times.start_ns += subject->trace->offset_ns;
-        step.times.end_ns += subject->trace->offset_ns;
+        step.times.start_ns += tw_trace_offset_ns(subject->trace);
+        step.times.end_ns += tw_trace_offset_ns(subject->trace);
         explanation->is_truncated = step.times.end_ns < subject->range.end_ns &&
                                     (explanation->steps.count + 1 >= max_steps ||
                                      explainer->text_bytes > MAX_PATH_TEXT_BYTES);
@@ -165,8 +165,8 @@ bool tw_explain(struct tw_explanation *explanation, struct tw_experiment *experi
 {
     const struct tw_trace *trace = subject->trace;
     /* Not clamped, so that the steps tile the range whatever the offset. */
-    const struct tw_range own = { subject->range.start_ns - trace->offset_ns,
-                                  subject->range.end_ns - trace->offset_ns };
+    const struct tw_range own = { subject->range.start_ns - tw_trace_offset_ns(trace),
+                                  subject->range.end_ns - tw_trace_offset_ns(trace) };
     struct explainer explainer = { .explanation = explanation,
                                    .calls = tw_thread_calls_create(experiment, trace, err) };
     struct tw_path_walk *walk =

@@ -130,7 +130,7 @@ static bool send_marks(const struct tw_view *view, const struct tw_trace *guest,
 {
     if (!could_share_host(view->index, guest->index))
         return true;
-    int64_t shift_ns = tw_time_clamp(guest->offset_ns - view->offset_ns);
+    int64_t shift_ns = tw_time_clamp(tw_trace_offset_ns(guest) - view->offset_ns);
     struct tw_range range = { tw_time_clamp(window.range.start_ns - shift_ns),
                               tw_time_clamp(window.range.end_ns - shift_ns) };
     struct marker marker = { .range = range,

@@ -67,7 +67,7 @@ static bool send_request(struct run *run, const struct tw_sql_request *request,
         const struct tw_event_index *events = tw_index_events(traces[i].index);
 
         tw_buffer_add_sized(out, tw_str_of(traces[i].name));
-        tw_buffer_add_signed(out, traces[i].offset_ns);
+        tw_buffer_add_signed(out, tw_trace_offset_ns(&traces[i]));
         tw_buffer_add_signed(out, events->span.start_ns);
         tw_buffer_add_signed(out, events->span.end_ns);
         tw_buffer_add_varint(out, events->count);
