@@ -34,9 +34,7 @@ struct tw_notes {
 };
 
 /* Properties with a meaning to the product. Readers may add any others. */
-#define TW_PROPERTY_FORMAT                                                                         \
-    "format" /* A reader's id. The engine sets it, if the reader has not.                          \
-              */
+#define TW_PROPERTY_FORMAT "format" /* The reader's id. The engine sets it. */
 #define TW_PROPERTY_HOST "hostname"
 #define TW_PROPERTY_KERNEL "kernel_release"
 #define TW_PROPERTY_ARCHITECTURE "architecture" /* As `uname -m` prints it. */

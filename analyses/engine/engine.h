@@ -13,14 +13,16 @@ struct tw_engine_options {
     const char *data_folder;
     unsigned workers;
     size_t budget_bytes;
-    bool defer_derived;    /* Build derived analyses at their first use, not with the index. */
-    tw_words symbol_files; /* For all traces. They must outlive the engine. */
+    int64_t index_cache_mib; /* What DATA/index may hold; 0 is no limit. */
+    bool defer_derived;      /* Build derived analyses at their first use, not with the index. */
+    tw_words symbol_files;   /* For all traces. They must outlive the engine. */
     /* Optional. Called on a worker, with no lock held, whenever something pending has ended. */
     void (*changed)(void *context);
     void *context;
 };
 
 #define TW_DEFAULT_BUDGET_BYTES TW_MIB(64)
+enum { TW_DEFAULT_INDEX_CACHE_MIB = 65536 };
 
 struct tw_engine;
 
