@@ -38,6 +38,19 @@ struct tw_label tw_label_duration(double duration_ns)
     return duration_ns == 0 ? (struct tw_label){ "0" } : scaled(duration_ns, units);
 }
 
+struct tw_label tw_label_weight(double weight, enum tw_unit unit)
+{
+    static const char *const sizes[] = { "B", "kB", "MB", "GB", "TB", NULL };
+
+    if (unit == TW_UNIT_NS || isnan(weight))
+        return tw_label_duration(weight);
+    if (unit == TW_UNIT_BYTES)
+        return scaled(weight, sizes);
+    return tw_label_grouped(fabs(weight) < 0x1p63 ? llround(weight)
+                            : weight < 0          ? INT64_MIN
+                                                  : INT64_MAX);
+}
+
 struct tw_label tw_label_frequency(int64_t khz)
 {
     static const char *const units[] = { "kHz", "MHz", "GHz", NULL };

@@ -17,6 +17,9 @@ struct tw_label {
  * NaN gives "---". */
 struct tw_label tw_label_duration(double duration_ns);
 
+/* A duration as above, "1.5 MB", or a count such as "1,234,567". */
+struct tw_label tw_label_weight(double weight, enum tw_unit unit);
+
 /* "800 MHz", "2.45 GHz". */
 struct tw_label tw_label_frequency(int64_t khz);
 

@@ -240,5 +240,7 @@ bool tw_graph_collect(struct tw_graph *graph, struct tw_experiment *experiment,
     tw_buffer_free(&collector.text);
     if (ok)
         tw_graph_settle(graph);
-    return ok && (!request->inverted || invert(graph, &experiment->cancel, err));
+    ok = ok && (!request->inverted || invert(graph, &experiment->cancel, err));
+    graph->measure.name = tw_names_intern(&graph->measure_names, TW_STR("calls"));
+    return ok && (tw_array_push(&graph->measures, graph->measure) || tw_fail_memory(err));
 }

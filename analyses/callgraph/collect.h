@@ -11,6 +11,7 @@ struct tw_graph_request {
     const json_t *tids;
     const struct tw_trace *trace; /* One of the experiment's, or NULL for all. */
     const char *script;           /* The name of one whose stacks stand for the calls, or NULL. */
+    const char *measure;          /* NULL for the default. */
     enum tw_grouping grouping;
     bool inverted;
 };

@@ -5,6 +5,8 @@ void tw_graph_free(struct tw_graph *graph)
     free(graph->nodes.items);
     tw_names_free(&graph->names);
     tw_names_free(&graph->warnings);
+    tw_names_free(&graph->measure_names);
+    free(graph->measures.items);
     tw_map_free(&graph->children);
     *graph = (struct tw_graph){ 0 };
 }

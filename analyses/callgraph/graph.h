@@ -8,8 +8,16 @@
 enum tw_graph_side { TW_SIDE_CURRENT, TW_SIDE_BASELINE, TW_SIDE_COUNT };
 enum tw_grouping { TW_GROUP_ALL, TW_GROUP_PROCESS, TW_GROUP_THREAD };
 
+/* Weights are in the unit of the graph's measure. An unfinished call is not among `calls`, and
+ * adds to `total_ns` only what its callees do; the rest of its time is `unfinished_ns`. */
 struct tw_graph_times {
     int64_t calls, total_ns, self_ns;
+    int64_t unfinished_calls, unfinished_ns;
+};
+
+struct tw_graph_measure {
+    tw_name name; /* In the graph's `measure_names`. */
+    enum tw_unit unit;
 };
 
 /* Nodes count from 1, and come after their parents; 0 is the root. */
@@ -27,6 +35,10 @@ struct tw_graph {
     struct tw_map children; /* By parent and name. It is filled only when a search needs it. */
     uint32_t last_mapped;
     struct tw_names warnings; /* About symbol files. */
+    struct tw_names measure_names;
+    TW_ARRAY(struct tw_graph_measure) measures; /* All on offer, the default first. */
+    struct tw_graph_measure measure;            /* Of all weights. */
+    bool lacks_measure; /* Collecting failed because a side has only other measures. */
 };
 
 typedef TW_ARRAY(uint32_t) tw_graph_nodes;
@@ -36,6 +48,12 @@ void tw_graph_free(struct tw_graph *graph);
 static inline struct tw_str tw_graph_name(const struct tw_graph *graph, uint32_t node)
 {
     return tw_names_text(&graph->names, graph->nodes.items[node].name);
+}
+
+static inline struct tw_str tw_graph_measure_name(const struct tw_graph *graph,
+                                                  struct tw_graph_measure measure)
+{
+    return tw_names_text(&graph->measure_names, measure.name);
 }
 
 /* Carries the sums of one call index into a graph. Start with the first four members set. */
