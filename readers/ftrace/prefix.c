@@ -46,22 +46,34 @@ static bool take_time(struct tw_str *text, struct tw_ftrace_prefix *prefix)
 }
 
 /* The interrupt context is the only flag that is printed with these letters. */
-static void take_flags(struct tw_str *text, struct tw_ftrace_prefix *prefix)
+uint8_t tw_ftrace_context(struct tw_str column)
 {
     static const uint8_t context[256] = {
         ['h'] = TW_EVENT_IN_HARDIRQ, ['z'] = TW_EVENT_IN_HARDIRQ,
         ['Z'] = TW_EVENT_IN_HARDIRQ, ['H'] = TW_EVENT_IN_HARDIRQ | TW_EVENT_IN_SOFTIRQ,
         ['s'] = TW_EVENT_IN_SOFTIRQ,
     };
-    size_t count = 0;
     uint8_t flags = 0;
 
+    for (size_t i = 0; i < column.size; i++)
+        flags |= context[(uint8_t)column.data[i]];
+    /* Perfetto's converter prints four dots for any event. The kernel never does for a wakeup,
+     * which runs with interrupts off. */
+    if (flags || column.size < USUAL_FLAGS || tw_str_equal(column, TW_STR("....")))
+        return flags;
+    return TW_EVENT_IN_TASK;
+}
+
+static void take_flags(struct tw_str *text, struct tw_ftrace_prefix *prefix)
+{
+    size_t count = 0;
+
     while (count < text->size && count < MAX_FLAGS && text->data[count] != ' ')
-        flags |= context[(uint8_t)text->data[count++]];
+        count++;
     /* Some of Android's tools leave no blank before the time: "d...316.196740:". */
     if (count < text->size && text->data[count] != ' ')
         count = USUAL_FLAGS;
-    prefix->flags = flags;
+    prefix->flags = tw_ftrace_context((struct tw_str){ text->data, count });
     *text = tw_str_skip(*text, count);
     tw_str_take_blanks(text);
 }

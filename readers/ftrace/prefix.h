@@ -9,7 +9,7 @@ struct tw_ftrace_prefix {
     int64_t tid, pid;   /* `pid` may be TW_NO_ID. */
     int64_t ts_ns;
     int16_t cpu;
-    uint8_t flags;      /* TW_EVENT_IN_HARDIRQ and TW_EVENT_IN_SOFTIRQ. */
+    uint8_t flags;      /* From tw_ftrace_context(). */
     bool in_ticks;      /* The clock is a counter, whose ticks stand in for nanoseconds. */
     struct tw_str rest; /* From the event's name on. */
 };
@@ -20,6 +20,10 @@ bool tw_ftrace_prefix_parse(struct tw_str line, struct tw_ftrace_prefix *prefix)
 /* Fills `comm`, `tid` and `pid`, if `text` is all that stands before the CPU, in the kernel's own
  * columns. */
 bool tw_ftrace_task_parse(struct tw_str text, struct tw_ftrace_prefix *prefix);
+
+/* What a column of flags such as "d.h2." shows: TW_EVENT_IN_HARDIRQ, TW_EVENT_IN_SOFTIRQ, both,
+ * TW_EVENT_IN_TASK, or nothing. */
+uint8_t tw_ftrace_context(struct tw_str column);
 
 /* Takes "seconds.fraction", exactly; digits past the ninth are dropped. */
 bool tw_take_seconds(struct tw_str *text, int64_t *ts_ns);

@@ -87,8 +87,10 @@ struct tw_graph_line tw_graph_split(struct tw_str text)
     if (next_column(line.text, &column, &rest) && read_task(column, &line.task))
         line.text = rest;
     if (next_column(line.text, &column, &rest) && column.size && column.size <= MAX_FLAGS &&
-        !tw_str_ends(column, TW_STR("us")))
+        !tw_str_ends(column, TW_STR("us"))) {
+        line.flags = tw_ftrace_context(column);
         line.text = rest;
+    }
     if (next_column(line.text, &column, &rest) &&
         (!column.size || tw_graph_duration(column, &line.duration_ns)))
         line.text = rest;

@@ -16,6 +16,7 @@ struct tw_graph_line {
     int64_t ts_ns;       /* If `has_time`. */
     int64_t duration_ns; /* Or TW_GRAPH_NO_DURATION. */
     int16_t cpu;
+    uint8_t flags; /* From tw_ftrace_context(). */
     bool has_time, has_columns;
     struct tw_str text; /* With its indentation. */
 };

@@ -98,6 +98,7 @@ static bool add_event(struct tw_graph_text *graph, struct tw_ftrace_bodies *bodi
     bool is_comment = tw_str_take(&text, TW_STR("/*"));
 
     event->cpu = line->cpu;
+    event->flags = line->flags;
     if (!is_comment && !tw_graph_call(batch, event, line->text, line->duration_ns)) {
         batch->events.count = count;
         return false;

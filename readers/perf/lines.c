@@ -106,7 +106,7 @@ static void read_event(struct tw_str text, struct tw_perf_record *record)
         word = tw_str_take_until(&rest, ' ');
     }
     record->period = TW_MAX(period, 0);
-    record->name = TW_STR("sample");
+    record->name = TW_STR("");
     if (word.size > 1 && tw_str_ends(word, TW_STR(":"))) {
         record->name = (struct tw_str){ word.data, word.size - 1 };
         record->text = tw_str_trim(rest);
@@ -190,16 +190,4 @@ bool tw_perf_frame_parse(struct tw_str line, struct tw_perf_frame *frame)
         line = tw_str_between(line.data, plus);
     frame->symbol = if_known(line);
     return true;
-}
-
-struct tw_str tw_perf_counter_name(struct tw_str name)
-{
-    if (memchr(name.data, '/', name.size)) {
-        struct tw_str first = tw_str_take_until(&name, '/');
-        struct tw_str terms = tw_str_take_until(&name, '/');
-
-        name = tw_str_starts(first, TW_STR("cpu_")) || tw_str_equal(first, TW_STR("cpu")) ? terms
-                                                                                          : first;
-    }
-    return tw_str_take_until(&name, ':');
 }

@@ -33,6 +33,3 @@ struct tw_perf_frame {
 };
 
 bool tw_perf_frame_parse(struct tw_str line, struct tw_perf_frame *frame);
-
-/* What a sampled event counts, without its unit and modifiers: "cycles" for "cpu_core/cycles/P". */
-struct tw_str tw_perf_counter_name(struct tw_str name);

@@ -7,7 +7,6 @@
 
 struct reader {
     struct tw_lines *lines;
-    struct tw_buffer profiled;
     bool is_untimed;
 };
 
@@ -63,29 +62,11 @@ static bool probe_script(const struct tw_probe *probe)
     return false;
 }
 
-static void find_first_counter(struct reader *reader, struct tw_str head)
-{
-    tw_perf_record_parser *parse =
-        reader->is_untimed ? tw_perf_untimed_record_parse : tw_perf_record_parse;
-    struct tw_buffer *name = &reader->profiled;
-
-    while (head.size && !name->size) {
-        struct tw_str line = tw_take_line(&head);
-        struct tw_perf_record record;
-
-        /* The head's last line may be cut. */
-        if (head.size && !tw_str_starts(line, TW_STR("#")) && parse(line, &record) &&
-            !record.subsystem.size && !record.is_side_band)
-            tw_buffer_add_str(name, tw_perf_counter_name(record.name));
-    }
-}
-
 static void close_script(void *state)
 {
     struct reader *reader = state;
 
     tw_lines_close(reader->lines);
-    tw_buffer_free(&reader->profiled);
     free(reader);
 }
 
@@ -100,12 +81,11 @@ static void *open_script(const struct tw_source *source, struct tw_error *err)
 
     if (input && tw_input_peek(input, TW_PROBE_BYTES, &head, err)) {
         reader->is_untimed = head.size && is_untimed(head);
-        find_first_counter(reader, head);
         reader->lines =
             tw_lines_open(source, reader->is_untimed ? starts_untimed_record : starts_record, err);
     }
     tw_input_close(input);
-    if (reader->lines && tw_buffer_check(&reader->profiled, err))
+    if (reader->lines)
         return reader;
     close_script(reader);
     return NULL;
@@ -122,7 +102,7 @@ static bool parse_script(const void *state, const struct tw_chunk *chunk, struct
 {
     const struct reader *reader = state;
 
-    tw_perf_text_parse(chunk, tw_buffer_str(&reader->profiled), reader->is_untimed, batch);
+    tw_perf_text_parse(chunk, reader->is_untimed, batch);
     return tw_batch_check(batch, err);
 }
 

@@ -6,12 +6,12 @@
 #include "readers/ftrace/text.h"
 #include "readers/input/lines.h"
 #include "readers/perf/lines.h"
+#include "readers/perf/measures.h"
 
 struct parser {
     struct tw_ftrace_bodies bodies;
     struct tw_batch *batch;
     const struct tw_chunk *chunk;
-    struct tw_str profiled;
     bool is_untimed;
     struct tw_perf_record record;
     bool in_record;                        /* The batch's last event may still get frames. */
@@ -54,12 +54,13 @@ static void end_tracepoint(struct parser *parser)
     struct tw_str stack = join_stack(parser);
 
     tw_fields_add_text(batch, TW_STR("stack"), stack);
-    if (parser->profiled.size || parser->record.tid == TW_NO_ID)
+    if (parser->record.tid == TW_NO_ID)
         return;
     struct tw_event *sample = tw_batch_add_derived(batch, TW_EVENT_SAMPLE);
 
     sample->sample.stack = tw_batch_intern(batch, stack);
-    sample->sample.weight = TW_MAX(parser->record.period, 1);
+    tw_perf_weigh_tracepoint(batch, sample, parser->record.subsystem, parser->record.name,
+                             parser->record.period);
 }
 
 static void end_sample(struct parser *parser)
@@ -78,19 +79,12 @@ static void end_sample(struct parser *parser)
     }
     top = parser->frames.items[0];
     event->sample.stack = tw_batch_intern(batch, join_stack(parser));
-    event->sample.weight = TW_MAX(record->period, 1);
     event->layout = tw_batch_constant(batch, record->period ? "period=n0 stack=s0" : "stack=s0");
     if (top.address)
         tw_fields_add(batch, &(struct tw_field){ TW_STR("ip"), TW_FIELD_HEX, .bits = top.address });
     if (top.file.size)
         tw_fields_add_text(batch, TW_STR("dso"), top.file);
-    if (!parser->profiled.size ||
-        tw_str_equal(tw_perf_counter_name(record->name), parser->profiled))
-        event->kind = TW_EVENT_SAMPLE;
-    else
-        tw_notes_warn(&batch->notes, "other_counter", 1, TW_TIME(event->ts_ns),
-                      "samples of other counters than the first are kept as events, but are not in "
-                      "the call graph");
+    tw_perf_weigh_sample(batch, event, record->name, record->period);
 }
 
 static void end_record(struct parser *parser)
@@ -110,7 +104,8 @@ static struct tw_event *add_event(struct parser *parser)
     const struct tw_perf_record *record = &parser->record;
     struct tw_batch *batch = parser->batch;
     struct tw_event *event =
-        tw_batch_add(batch, record->ts_ns, tw_batch_intern(batch, record->name));
+        tw_batch_add(batch, record->ts_ns,
+                     tw_batch_intern(batch, record->name.size ? record->name : TW_STR("sample")));
 
     event->tid = record->tid;
     event->pid = record->pid;
@@ -230,14 +225,11 @@ static void read_line(struct parser *parser, struct tw_str line)
     }
 }
 
-void tw_perf_text_parse(const struct tw_chunk *chunk, struct tw_str profiled, bool is_untimed,
-                        struct tw_batch *batch)
+void tw_perf_text_parse(const struct tw_chunk *chunk, bool is_untimed, struct tw_batch *batch)
 {
-    struct parser parser = { .bodies.batch = batch,
-                             .batch = batch,
-                             .chunk = chunk,
-                             .profiled = profiled,
-                             .is_untimed = is_untimed };
+    struct parser parser = {
+        .bodies.batch = batch, .batch = batch, .chunk = chunk, .is_untimed = is_untimed
+    };
     struct tw_str text = tw_buffer_str(&chunk->bytes);
 
     for (struct tw_str rest = text; rest.size;) {

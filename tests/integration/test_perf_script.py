@@ -48,11 +48,10 @@ def test_a_sample_without_a_stack_has_its_one_frame(open_text):
                                              "dso": "vmlinux"})]
 
 
-def test_only_the_first_counter_is_in_the_call_graph(open_text):
+def test_kinds_of_core_share_a_counter(open_text):
     trace = open_text("".join(sample(us, ["f (a)"], event) for us, event in enumerate(
-        ["cpu_core/cycles/P", "instructions:u", "cpu_atom/cycles/P"])))
-    assert (trace.info["nbEvents"], totals(trace)) == (3, {("f",): 500})
-    assert list(trace.warnings) == ["other_counter"]
+        ["cpu_core/cycles/P", "cpu_atom/cycles/P"])))
+    assert (trace.info["nbEvents"], totals(trace), trace.warnings) == (2, {("f",): 500}, {})
 
 
 def test_the_stacks_of_tracepoints_are_counted(open_text):

@@ -167,6 +167,8 @@ static inline void set_context(struct tw_dat_records *records, const struct tep_
     event->comm = comm_of(records, event->tid);
     event->flags = (common[FLAGS_AT] & (IN_HARDIRQ | IN_NMI) ? TW_EVENT_IN_HARDIRQ : 0) |
                    (common[FLAGS_AT] & IN_SOFTIRQ ? TW_EVENT_IN_SOFTIRQ : 0);
+    if (!event->flags)
+        event->flags = TW_EVENT_IN_TASK;
 }
 
 static inline void interpret(struct tw_dat_records *records, struct tw_dat_type *type, size_t count)
