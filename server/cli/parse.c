@@ -3,7 +3,7 @@
 #include "server/cli/command.h"
 #include "server/cli/config_file.h"
 
-enum { MAX_WORKERS = 256, MAX_BUDGET_MIB = 1 << 20 };
+enum { MAX_WORKERS = 256, MAX_BUDGET_MIB = 1 << 20, MAX_CACHE_MIB = 1 << 30 };
 
 #define AT(member) offsetof(struct tw_invocation, member)
 
@@ -17,6 +17,8 @@ const struct tw_option tw_common_options[] = {
       AT(workers), 1, MAX_WORKERS },
     { "--memory-budget", "MIB", "memory for open buffers before they spill (default: 64)",
       TW_OPTION_NUMBER, AT(budget_mib), 1, MAX_BUDGET_MIB },
+    { "--index-cache", "MIB", "evict unused indexes past this (default: 65536; 0: no limit)",
+      TW_OPTION_NUMBER, AT(engine.index_cache_mib), 0, MAX_CACHE_MIB },
     { "--defer-callgraph", NULL, "build call graphs when they are first asked for",
       TW_OPTION_SWITCH, AT(engine.defer_derived) },
     { "--symbols", "FILE", "an ELF file or nm listing that names addresses; may be repeated",
@@ -100,9 +102,9 @@ static bool read_config_line(void *context, const char *word, const char *value,
                              struct tw_error *err)
 {
     struct tw_invocation *invocation = context;
-    const struct tw_option *common = find_option(tw_common_options, word, &value);
-    const struct tw_option *option =
-        common ? common : find_option(tw_default_command->options, word, &value);
+    const struct tw_option *own = find_option(tw_default_command->options, word, &value);
+    const struct tw_option *common = own ? NULL : find_option(tw_common_options, word, &value);
+    const struct tw_option *option = own ? own : common;
 
     if (!option ||
         (common && (common->offset == AT(config_file) || common->offset == AT(wants_help) ||
@@ -128,8 +130,9 @@ static bool read_option(struct tw_invocation *invocation, int count, char **argu
     const struct tw_command *command = invocation->command;
     const char *word = arguments[*at];
     const char *value = NULL;
-    const struct tw_option *common = find_option(tw_common_options, word, &value);
-    const struct tw_option *option = common ? common : find_option(command->options, word, &value);
+    const struct tw_option *own = find_option(command->options, word, &value);
+    const struct tw_option *common = own ? NULL : find_option(tw_common_options, word, &value);
+    const struct tw_option *option = own ? own : common;
 
     if (!option)
         return command->read_other
@@ -224,6 +227,7 @@ bool tw_invocation_parse(struct tw_invocation *invocation, int count, char **arg
 {
     *invocation =
         (struct tw_invocation){ .workers = tw_processor_count(),
+                                .engine.index_cache_mib = TW_DEFAULT_INDEX_CACHE_MIB,
                                 .budget_mib = TW_DEFAULT_BUDGET_BYTES >> 20,
                                 .wants_help = count > 1 && strcmp(arguments[1], "help") == 0 };
     if (!choose_command(invocation, count > 1 ? arguments[1] : NULL, err) ||
