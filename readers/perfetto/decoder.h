@@ -4,6 +4,8 @@
 
 #include "base/json.h"
 #include "readers/linux/tracepoints.h"
+#include "readers/perfetto/envelope.h"
+#include "readers/perfetto/measures.h"
 #include "readers/perfetto/schema.h"
 #include "readers/perfetto/sequences.h"
 #include "readers/perfetto/tracks.h"
@@ -20,16 +22,21 @@ struct tw_traced_cpu {
     uint64_t lost_at_start, lost; /* By the kernel's own counts. */
 };
 
+struct tw_lost_chunks {
+    uint64_t overwritten, discarded;
+};
+
 struct tw_perfetto {
     const struct tw_source *source;
     struct tw_clocks clocks;
     struct tw_sequences sequences;
     struct tw_tracks tracks;
     struct tw_schemas schemas;
+    struct tw_sampled_counts counts;
     TW_ARRAY(struct tw_traced_cpu) cpus;
     struct tw_kernel kernel;
     bool has_function_graph;
-    uint64_t chunks_overwritten, chunks_discarded;
+    struct tw_lost_chunks lost_chunks;
     uint64_t packet_bytes, recalled_bytes;
 
     struct tw_batch *batch;
@@ -37,6 +44,7 @@ struct tw_perfetto {
     struct tw_error err;
 
     /* Of the packet being read. */
+    struct tw_envelope packet;
     struct tw_sequence *sequence;
     uint64_t offset;
     struct tw_reading time; /* If `has_time`. */
@@ -66,6 +74,12 @@ int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading);
 struct tw_str tw_perfetto_interned(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
 tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
 
+/* Reads the whole file once more, for what the packet at hand needs of later ones, and visits the
+ * data of each packet of one kind. Damage is left for the main reading to report. */
+typedef void tw_visit_packet(struct tw_perfetto *in, const struct tw_envelope *packet,
+                             const struct tw_message *data);
+void tw_look_ahead(struct tw_perfetto *in, uint32_t kind, tw_visit_packet *visit);
+
 /* Each reads one kind of packet. */
 void tw_read_ftrace_bundle(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes);
@@ -80,6 +94,9 @@ void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes);
 
 /* Warns of what those last two told, which counts only as the trace ends. */
 void tw_warn_of_stats(struct tw_perfetto *in);
+
+/* What a TraceStats tells. */
+struct tw_lost_chunks tw_lost_chunks_of(const struct tw_message *stats);
 
 /* NULL if the number is out of range, or memory ran out. Valid until the next call. */
 struct tw_traced_cpu *tw_perfetto_cpu(struct tw_perfetto *in, uint64_t number);

@@ -22,6 +22,8 @@ enum { EVENT_TIME = 1, EVENT_PID = 2, EVENT_FLAGS = 5 };
 enum { PRINT = 3, SCHED_SWITCH = 4, SCHED_WAKEUP = 17, SCHED_WAKING = 20, GENERIC = 327 };
 enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10, FLAG_NMI = 0x40 };
 
+#define NO_FLAGS (UINT64_C(1) << 32) /* Older recorders leave out `common_flags`. */
+
 struct bundle {
     struct tw_perfetto *in;
     struct tw_traced_cpu *cpu;
@@ -33,6 +35,13 @@ struct task {
     tw_name comm;
     int64_t tid, prio;
 };
+
+static void mark_task_context(struct tw_event *event, uint64_t flags)
+{
+    if (event->kind == TW_EVENT_WAKEUP &&
+        !(flags & (NO_FLAGS | FLAG_HARDIRQ | FLAG_SOFTIRQ | FLAG_NMI)))
+        event->flags |= TW_EVENT_IN_TASK;
+}
 
 static struct tw_event *add_event(const struct bundle *bundle, uint64_t time, uint64_t flags)
 {
@@ -214,7 +223,7 @@ static void read_event(const struct bundle *bundle, struct tw_str bytes)
     struct tw_perfetto *in = bundle->in;
     struct tw_wire body = tw_wire_of(TW_STR(""), &in->malformed);
     uint64_t time = (uint64_t)INT64_MAX;
-    uint64_t flags = 0;
+    uint64_t flags = NO_FLAGS;
     int64_t tid = TW_NO_ID;
 
     body.bytes = TW_STR("");
@@ -231,8 +240,12 @@ static void read_event(const struct bundle *bundle, struct tw_str bytes)
     struct tw_event *event = add_event(bundle, time, flags);
 
     event->tid = tid;
+    size_t count = in->batch->events.count; /* The body may add more, which moves `event`. */
+
     if (!read_body(bundle, event, &body))
         tw_warn_malformed_event(in->batch, TW_BYTE(in->offset));
+    if (count)
+        mark_task_context(&in->batch->events.items[count - 1], flags);
 }
 
 /* The columns of one kind of compact event, at one row. */
@@ -252,7 +265,7 @@ static void next_row(struct tw_perfetto *in, struct rows *rows)
     for (size_t i = 0; i < FLAGS; i++)
         found += tw_numbers_next(&rows->columns[i], &rows->values[i]);
     if (!tw_numbers_next(&rows->columns[FLAGS], &rows->values[FLAGS]))
-        rows->values[FLAGS] = 0;
+        rows->values[FLAGS] = NO_FLAGS;
     rows->values[TIME] += time;
     rows->has_row = found == FLAGS;
     in->malformed |= found && !rows->has_row;
@@ -317,6 +330,7 @@ static void read_compact(const struct bundle *bundle, const struct tw_message *c
         if (is_waking) {
             make_wakeup(in->batch, event, TW_WAKEUP_WAKING, task,
                         (int32_t)rows->values[STATE_OR_CPU]);
+            mark_task_context(event, rows->values[FLAGS]);
         } else {
             make_switch(bundle, event, running, rows->values[STATE_OR_CPU], task);
             running = task;

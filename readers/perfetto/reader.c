@@ -6,44 +6,27 @@
 #include "readers/perfetto/decoder.h"
 #include "readers/perfetto/packets.h"
 
-enum {
-    FTRACE_BUNDLE = 1,
-    SNAPSHOT = 6,
-    TIMESTAMP = 8,
-    SEQUENCE = 10,
-    INTERNED = 12,
-    FLAGS = 13,
-    STATE_CLEARED = 41,
-    PREVIOUS_DROPPED = 42,
-    CLOCK = 58,
-    DEFAULTS = 59,
-    FIRST_ON_SEQUENCE = 87,
-    MACHINE = 98,
-    KIND_COUNT = 256, /* Higher numbers are counted together, as 0. */
-};
-enum { FLAG_STATE_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
-
 static void ignore(struct tw_perfetto *in, struct tw_str bytes)
 {
     (void)in;
     (void)bytes;
 }
 
-/* The kinds of packet. One with no function is counted in the property `unread_packets`. */
+/* The kinds of packet-> One with no function is counted in the property `unread_packets`. */
 static const struct {
     void (*read)(struct tw_perfetto *in, struct tw_str bytes);
     const char *name;
-} kinds[KIND_COUNT] = {
+} kinds[TW_PACKET_KINDS] = {
     [0] = { NULL, "extensions" },
-    [FTRACE_BUNDLE] = { tw_read_ftrace_bundle },
-    [2] = { tw_read_process_tree },
+    [TW_PACKET_FTRACE] = { tw_read_ftrace_bundle },
+    [TW_PACKET_PROCESS_TREE] = { tw_read_process_tree },
     [5] = { NULL, "chrome_events" },
     [7] = { NULL, "sys_stats" },
     [9] = { NULL, "process_stats" },
     [11] = { tw_read_track_event },
     [33] = { ignore, "trace_config" },
     [34] = { tw_read_ftrace_stats },
-    [35] = { tw_read_trace_stats },
+    [TW_PACKET_TRACE_STATS] = { tw_read_trace_stats },
     [36] = { ignore, "synchronization_marker" },
     [37] = { NULL, "profile_packet" },
     [38] = { NULL, "battery" },
@@ -56,8 +39,8 @@ static const struct {
     [51] = { NULL, "chrome_metadata" },
     [54] = { NULL, "streaming_profile_packet" },
     [56] = { NULL, "heap_graph" },
-    [60] = { tw_read_track_descriptor },
-    [66] = { tw_read_stack_sample },
+    [TW_PACKET_TRACK] = { tw_read_track_descriptor },
+    [TW_PACKET_SAMPLE] = { tw_read_stack_sample },
     [69] = { ignore, "service_event" },
     [72] = { ignore, "extension_descriptor" },
     [76] = { NULL, "frame_timeline_event" },
@@ -68,77 +51,13 @@ static const struct {
 struct reader {
     struct tw_packets *packets;
     struct tw_perfetto in;
-    uint64_t unread[KIND_COUNT];
+    uint64_t unread[TW_PACKET_KINDS];
     int64_t last_ns;
     bool ended;
 };
 
-/* A packet's fields, apart from its time. */
-struct envelope {
-    uint64_t sequence, flags, clock, timestamp, machine;
-    struct tw_str snapshot, interned, defaults, data; /* With no `data` pointer if absent. */
-    uint32_t kind;
-    bool follows_loss, is_first;
-};
-
-static void take_number(struct envelope *packet, const struct tw_wire *field, bool *has_time)
-{
-    switch (field->number) {
-    case TIMESTAMP:
-        packet->timestamp = field->value;
-        *has_time = true;
-        break;
-    case SEQUENCE:
-        packet->sequence = field->value;
-        break;
-    case FLAGS:
-        packet->flags |= field->value;
-        break;
-    case STATE_CLEARED:
-        packet->flags |= field->value ? FLAG_STATE_CLEARED : 0;
-        break;
-    case PREVIOUS_DROPPED:
-        packet->follows_loss = field->value;
-        break;
-    case CLOCK:
-        packet->clock = field->value;
-        break;
-    case FIRST_ON_SEQUENCE:
-        packet->is_first = field->value;
-        break;
-    case MACHINE:
-        packet->machine = field->value;
-        break;
-    default:
-        break;
-    }
-}
-
-static struct envelope open_envelope(struct tw_perfetto *in, struct tw_str bytes)
-{
-    struct envelope packet = { 0 };
-
-    for (struct tw_wire field = tw_wire_of(bytes, &in->malformed); tw_wire_next(&field);) {
-        uint32_t kind = field.number < KIND_COUNT ? field.number : 0;
-
-        if (field.type != TW_WIRE_BYTES) {
-            take_number(&packet, &field, &in->has_time);
-        } else if (kind == SNAPSHOT) {
-            packet.snapshot = field.bytes;
-        } else if (kind == INTERNED) {
-            packet.interned = field.bytes;
-        } else if (kind == DEFAULTS) {
-            packet.defaults = field.bytes;
-        } else if (!kinds[packet.kind].read) {
-            packet.kind = kind;
-            packet.data = field.bytes;
-        }
-    }
-    return packet;
-}
-
 /* A sequence's first packet always says that the one before it was dropped. */
-static void follow_state(struct tw_perfetto *in, const struct envelope *packet, uint64_t gaps)
+static void follow_state(struct tw_perfetto *in, const struct tw_envelope *packet, uint64_t gaps)
 {
     struct tw_sequence *sequence = in->sequence;
     bool was_dropped = packet->follows_loss && sequence->is_seen && !packet->is_first;
@@ -149,20 +68,20 @@ static void follow_state(struct tw_perfetto *in, const struct envelope *packet, 
     }
     if (was_dropped || gaps != sequence->gaps) {
         sequence->has_state = false;
-        for (size_t i = 0; packet->kind == FTRACE_BUNDLE && i < in->cpus.count; i++)
+        for (size_t i = 0; packet->kind == TW_PACKET_FTRACE && i < in->cpus.count; i++)
             in->cpus.items[i].is_known = false;
     }
     sequence->is_seen = true;
     sequence->gaps = gaps;
-    if (packet->flags & FLAG_STATE_CLEARED) {
+    if (packet->flags & TW_STATE_CLEARED) {
         tw_sequence_clear(&in->sequences, sequence);
         sequence->has_state = true;
     }
-    in->lacks_state = packet->flags & FLAG_NEEDS_STATE && !sequence->has_state;
+    in->lacks_state = packet->flags & TW_NEEDS_STATE && !sequence->has_state;
 }
 
 /* Takes what the packet leaves for later ones, and reads its time. */
-static bool learn(struct tw_perfetto *in, const struct envelope *packet)
+static bool learn(struct tw_perfetto *in, const struct tw_envelope *packet)
 {
     struct tw_sequence *sequence = in->sequence;
     struct tw_message message;
@@ -196,22 +115,24 @@ static void read_packet(struct reader *reader, const struct tw_packet *source)
 
     in->offset = source->offset;
     in->packet_bytes += source->bytes.size;
-    in->malformed = in->has_time = false;
-    struct envelope packet = open_envelope(in, source->bytes);
+    in->malformed = false;
+    in->packet = tw_open_envelope(source->bytes, &in->malformed);
+    in->has_time = in->packet.has_time;
+    const struct tw_envelope *packet = &in->packet;
 
-    if (packet.machine) {
+    if (packet->machine) {
         tw_perfetto_warn(in, "other_machine", "packets from further machines were left out");
         return;
     }
-    in->sequence = tw_sequence_for(&in->sequences, packet.sequence, &in->err);
+    in->sequence = tw_sequence_for(&in->sequences, packet->sequence, &in->err);
     if (!in->sequence)
         return;
-    follow_state(in, &packet, source->gaps);
-    if (learn(in, &packet) && packet.data.data) {
-        if (kinds[packet.kind].read)
-            kinds[packet.kind].read(in, packet.data);
+    follow_state(in, packet, source->gaps);
+    if (learn(in, packet) && packet->data.data) {
+        if (kinds[packet->kind].read)
+            kinds[packet->kind].read(in, packet->data);
         else
-            reader->unread[packet.kind]++;
+            reader->unread[packet->kind]++;
     }
     if (in->malformed)
         tw_perfetto_warn(in, "malformed_packet", "malformed packets were read only in part");
@@ -222,7 +143,7 @@ static void list_unread(struct reader *reader)
     struct tw_buffer *list = &reader->in.text;
 
     list->size = 0;
-    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+    for (size_t kind = 0; kind < TW_PACKET_KINDS; kind++) {
         if (!reader->unread[kind])
             continue;
         tw_buffer_printf(list, "%s%" PRIu64 " of ", list->size ? ", " : "", reader->unread[kind]);
@@ -322,6 +243,7 @@ static void close_trace(void *state)
     tw_buffer_free(&in->key);
     tw_buffer_free(&in->text);
     tw_buffer_free(&in->json.out);
+    free(in->counts.all.items);
     free(in->cpus.items);
     free(in->comms.items);
     free(reader);

@@ -2,6 +2,7 @@
 #include "readers/perfetto/decoder.h"
 
 enum { SAMPLE_CPU = 1, SAMPLE_PID = 2, SAMPLE_TID = 3, SAMPLE_STACK = 4, SAMPLE_LOST = 17 };
+enum { SAMPLE_SKIPPED = 18, SKIPPED_OUT_OF_SCOPE = 4 /* Of a process that was not asked for. */ };
 enum { STACK_FRAME = 2, FRAME_FUNCTION = 2, FRAME_MAPPING = 3, MAPPING_PATH = 7 };
 enum { MAX_STACK_BYTES = 1 << 20 };
 
@@ -63,16 +64,28 @@ void tw_read_stack_sample(struct tw_perfetto *in, struct tw_str bytes)
     if (tw_has(&sample, SAMPLE_LOST))
         tw_add_lost_events(in->batch, (int64_t)cpu, tw_int(&sample, SAMPLE_LOST),
                            TW_BYTE(in->offset));
-    if (!tw_has(&sample, SAMPLE_TID) || !in->has_time)
+    if (!tw_has(&sample, SAMPLE_TID) || !in->has_time ||
+        tw_uint(&sample, SAMPLE_SKIPPED) == SKIPPED_OUT_OF_SCOPE)
         return;
-    struct tw_event *event = tw_batch_add(in->batch, tw_perfetto_time(in, in->time),
-                                          tw_batch_constant(in->batch, "perf_sample"));
+    struct tw_weight weights[TW_MAX_SAMPLED_COUNTERS];
+    size_t count = tw_weigh_sample(in, &sample, weights);
+    tw_name stack = name_of_stack(in, in->lacks_state ? 0 : tw_uint(&sample, SAMPLE_STACK));
+    int64_t ts_ns = tw_perfetto_time(in, in->time);
 
-    event->kind = TW_EVENT_SAMPLE;
-    event->flags = TW_EVENT_DERIVED;
-    event->tid = (int32_t)tw_uint(&sample, SAMPLE_TID);
-    event->pid = (int32_t)tw_uint(&sample, SAMPLE_PID);
-    event->cpu = (int16_t)(cpu < TW_MAX_CPUS ? (int)cpu : TW_NO_CPU);
-    event->sample.stack = name_of_stack(in, in->lacks_state ? 0 : tw_uint(&sample, SAMPLE_STACK));
-    event->sample.weight = TW_MAX((int64_t)in->sequence->sample_period, 1);
+    for (size_t i = 0; i < count; i++) {
+        if (!weights[i].amount)
+            continue;
+        struct tw_event *event =
+            tw_batch_add(in->batch, ts_ns, tw_batch_constant(in->batch, "perf_sample"));
+
+        event->kind = TW_EVENT_SAMPLE;
+        event->variant = weights[i].unit;
+        event->flags = TW_EVENT_DERIVED;
+        event->tid = (int32_t)tw_uint(&sample, SAMPLE_TID);
+        event->pid = (int32_t)tw_uint(&sample, SAMPLE_PID);
+        event->cpu = (int16_t)(cpu < TW_MAX_CPUS ? (int)cpu : TW_NO_CPU);
+        event->sample.stack = stack;
+        event->sample.measure = weights[i].measure;
+        event->sample.weight = weights[i].amount;
+    }
 }

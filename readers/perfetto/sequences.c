@@ -1,12 +1,11 @@
 #include "readers/perfetto/sequences.h"
 
 enum { DEFAULTS_TRACK_EVENT = 11, DEFAULTS_SAMPLE = 12, DEFAULTS_CLOCK = 58, DEFAULT_TRACK = 11 };
-enum { SAMPLE_TIMEBASE = 1, TIMEBASE_PERIOD = 1, TIMEBASE_FREQUENCY = 2, NS_PER_S = 1000000000 };
 enum { ENTRY_ID = 1, ENTRY_TEXT = 2, ENTRY_OVERHEAD_BYTES = 96 };
 
 static size_t bytes_of(const struct tw_sequence *sequence)
 {
-    return sequence->bytes.size + sequence->defaults.size +
+    return sequence->bytes.size + sequence->defaults.size + sequence->sample_defaults.size +
            (sequence->interned.count + sequence->sums.count) * ENTRY_OVERHEAD_BYTES;
 }
 
@@ -16,6 +15,7 @@ void tw_sequence_clear(struct tw_sequences *sequences, struct tw_sequence *seque
     tw_map_free(&sequence->places);
     tw_buffer_free(&sequence->bytes);
     tw_buffer_free(&sequence->defaults);
+    tw_buffer_free(&sequence->sample_defaults);
     free(sequence->interned.items);
     tw_map_free(&sequence->sum_places);
     free(sequence->sums.items);
@@ -64,7 +64,8 @@ static bool has_grown(struct tw_sequences *sequences, const struct tw_sequence *
     sequences->interned_bytes += bytes_of(sequence) - before;
     if (sequences->interned_bytes > TW_MAX_INTERNED_BYTES)
         return tw_fail(err, TW_ERR_LIMIT, "the trace has more than 256 MiB of interned data");
-    return tw_buffer_check(&sequence->bytes, err) && tw_buffer_check(&sequence->defaults, err);
+    return tw_buffer_check(&sequence->bytes, err) && tw_buffer_check(&sequence->defaults, err) &&
+           tw_buffer_check(&sequence->sample_defaults, err);
 }
 
 bool tw_sequence_set_defaults(struct tw_sequences *sequences, struct tw_sequence *sequence,
@@ -72,19 +73,14 @@ bool tw_sequence_set_defaults(struct tw_sequences *sequences, struct tw_sequence
 {
     size_t before = bytes_of(sequence);
     struct tw_message inner;
-    struct tw_message timebase;
 
     sequence->default_clock = tw_uint(defaults, DEFAULTS_CLOCK);
     tw_message_enter(&inner, defaults, DEFAULTS_TRACK_EVENT);
     sequence->default_track = tw_uint(&inner, DEFAULT_TRACK);
     tw_buffer_clear(&sequence->defaults);
     tw_buffer_add_str(&sequence->defaults, inner.whole);
-    tw_message_enter(&inner, defaults, DEFAULTS_SAMPLE);
-    tw_message_enter(&timebase, &inner, SAMPLE_TIMEBASE);
-    uint64_t frequency = tw_uint(&timebase, TIMEBASE_FREQUENCY);
-
-    sequence->sample_period =
-        frequency ? NS_PER_S / frequency : tw_uint(&timebase, TIMEBASE_PERIOD);
+    tw_buffer_clear(&sequence->sample_defaults);
+    tw_buffer_add_str(&sequence->sample_defaults, tw_bytes(defaults, DEFAULTS_SAMPLE));
     return has_grown(sequences, sequence, before, err);
 }
 

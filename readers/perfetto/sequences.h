@@ -32,8 +32,9 @@ struct tw_counter_sum {
 
 struct tw_sequence {
     struct tw_own_clocks clocks;
-    struct tw_buffer defaults; /* The TrackEventDefaults, as they came. */
-    uint64_t default_clock, default_track, sample_period;
+    struct tw_buffer defaults;        /* The TrackEventDefaults, as they came. */
+    struct tw_buffer sample_defaults; /* And the PerfSampleDefaults. */
+    uint64_t default_clock, default_track;
     int64_t pid, tid; /* From a thread descriptor of the old kind, or TW_NO_ID. */
     uint64_t now_us;  /* The old kind of incremental time. */
     uint64_t gaps;    /* As the last packet had them. */

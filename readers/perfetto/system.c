@@ -89,17 +89,26 @@ void tw_read_ftrace_stats(struct tw_perfetto *in, struct tw_str bytes)
     }
 }
 
-void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes)
+struct tw_lost_chunks tw_lost_chunks_of(const struct tw_message *stats)
 {
     enum { BUFFER = 1, OVERWRITTEN = 3, DISCARDED = 18 };
+    struct tw_lost_chunks lost = { 0 };
     struct tw_message buffer;
 
-    in->chunks_overwritten = in->chunks_discarded = 0;
-    for (struct tw_wire walk = tw_wire_of(bytes, &in->malformed); tw_wire_find(&walk, BUFFER);) {
-        tw_message_read(&buffer, walk.bytes, &in->malformed);
-        in->chunks_overwritten += tw_uint(&buffer, OVERWRITTEN);
-        in->chunks_discarded += tw_uint(&buffer, DISCARDED);
+    for (struct tw_wire walk = tw_message_walk(stats, BUFFER); tw_wire_find(&walk, BUFFER);) {
+        tw_message_read(&buffer, walk.bytes, stats->malformed);
+        lost.overwritten += tw_uint(&buffer, OVERWRITTEN);
+        lost.discarded += tw_uint(&buffer, DISCARDED);
     }
+    return lost;
+}
+
+void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes)
+{
+    struct tw_message stats;
+
+    tw_message_read(&stats, bytes, &in->malformed);
+    in->lost_chunks = tw_lost_chunks_of(&stats);
 }
 
 static void warn_of(struct tw_perfetto *in, const char *kind, uint64_t count, const char *meaning)
@@ -116,8 +125,8 @@ void tw_warn_of_stats(struct tw_perfetto *in)
         warn_of(in, "lost_events", cpu->lost - TW_MIN(cpu->lost, cpu->lost_at_start),
                 "events that the tracer lost");
     }
-    warn_of(in, "overwritten_chunks", in->chunks_overwritten,
+    warn_of(in, "overwritten_chunks", in->lost_chunks.overwritten,
             "chunks of older packets that the recorder's ring buffer overwrote");
-    warn_of(in, "discarded_chunks", in->chunks_discarded,
+    warn_of(in, "discarded_chunks", in->lost_chunks.discarded,
             "chunks of packets that did not fit in the recorder's buffer");
 }

@@ -1,7 +1,6 @@
 #include "readers/perfetto/decoder.h"
-#include "readers/perfetto/packets.h"
 
-enum { PACKET_TRACK = 60, MAX_ANCESTORS = 64 };
+enum { MAX_ANCESTORS = 64 };
 enum {
     TRACK_UUID = 1,
     TRACK_NAME = 2,
@@ -83,32 +82,15 @@ static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track,
     }
 }
 
-/* Damage that it meets is left for the main reading to report. */
-static void look_ahead(struct tw_perfetto *in)
+static void describe_ahead(struct tw_perfetto *in, const struct tw_envelope *packet,
+                           const struct tw_message *descriptor)
 {
-    const struct tw_source unreported = { in->source->path, in->source->scratch_folder,
-                                          in->source->cancel };
-    struct tw_packets *packets = tw_packets_open(&unreported, &in->err);
-    struct tw_notes ignored = { 0 };
-    struct tw_message descriptor;
-    struct tw_packet packet;
-    bool malformed = false;
+    uint64_t uuid = tw_uint(descriptor, TRACK_UUID);
+    struct tw_perfetto_track *track = known_track(&in->tracks, uuid) ? NULL : add_track(in, uuid);
 
-    while (!in->err.code && tw_packets_next(packets, &packet, &ignored, &in->err) == TW_STEP_ITEM) {
-        struct tw_wire field = tw_wire_of(packet.bytes, &malformed);
-
-        if (!tw_wire_find(&field, PACKET_TRACK))
-            continue;
-        tw_message_read(&descriptor, field.bytes, &malformed);
-        uint64_t uuid = tw_uint(&descriptor, TRACK_UUID);
-        struct tw_perfetto_track *track =
-            known_track(&in->tracks, uuid) ? NULL : add_track(in, uuid);
-
-        if (track)
-            describe(in, track, &descriptor);
-    }
-    tw_notes_free(&ignored);
-    tw_packets_close(packets);
+    (void)packet;
+    if (track)
+        describe(in, track, descriptor);
 }
 
 struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid)
@@ -118,7 +100,7 @@ struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid)
     if (track || !uuid || in->tracks.has_looked_ahead)
         return track;
     in->tracks.has_looked_ahead = true;
-    look_ahead(in);
+    tw_look_ahead(in, TW_PACKET_TRACK, describe_ahead);
     return known_track(&in->tracks, uuid);
 }
 

@@ -1,0 +1,27 @@
+/* A TracePacket: the fields that all have, around one of many kinds of data. */
+#pragma once
+
+#include "readers/perfetto/wire.h"
+
+/* A kind is the number of the data's field. Higher numbers are taken together, as 0. */
+enum {
+    TW_PACKET_FTRACE = 1,
+    TW_PACKET_PROCESS_TREE = 2,
+    TW_PACKET_SNAPSHOT = 6,
+    TW_PACKET_TRACE_STATS = 35,
+    TW_PACKET_TRACK = 60,
+    TW_PACKET_SAMPLE = 66,
+    TW_PACKET_KINDS = 256,
+};
+
+enum { TW_STATE_CLEARED = 1, TW_NEEDS_STATE = 2 };
+
+struct tw_envelope {
+    uint64_t sequence, flags, clock, timestamp, machine;
+    struct tw_str snapshot, interned, defaults, data; /* With no `data` pointer if absent. */
+    uint32_t kind;
+    int32_t trusted_pid; /* The writer's, as the recorder sees it; or 0. */
+    bool has_time, follows_loss, is_first;
+};
+
+struct tw_envelope tw_open_envelope(struct tw_str bytes, bool *malformed);
