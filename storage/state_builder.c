@@ -271,6 +271,12 @@ tw_attr tw_state_add_frame(struct tw_state_builder *state, tw_attr stack, uint32
     return tw_state_add(state, stack, depth_name(state, depth));
 }
 
+void tw_state_mark(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns,
+                   struct tw_value value, struct tw_detail detail)
+{
+    set(state, &state->attrs.items[attr], ts_ns, value, detail, true);
+}
+
 void tw_state_enter(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns,
                     struct tw_value value, uint32_t ordinal)
 {

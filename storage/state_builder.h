@@ -78,6 +78,10 @@ void tw_state_push(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns,
 /* False if the stack was empty. */
 bool tw_state_pop(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns);
 
+/* Like tw_state_set(), but all the values of one instant are kept, as frames are. */
+void tw_state_mark(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns,
+                   struct tw_value value, struct tw_detail detail);
+
 /* For a caller that chooses the depths itself. `depth` counts from 0, and all depths above it must
  * have been made. `bits` are enum tw_frame_bits. */
 tw_attr tw_state_frame(struct tw_state_builder *state, tw_attr stack, uint32_t depth);

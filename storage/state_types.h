@@ -37,11 +37,15 @@ struct tw_detail {
 
 /* A frame of a stack has, as its `first` detail, how many events of the same instant came before
  * the one that pushed it. That orders frames of one instant, and finds the event. Its `second`
- * has these bits. */
+ * has these bits; those from TW_FRAME_BIT_COUNT up are its writer's own. */
 enum tw_frame_bits {
     TW_FRAME_UNFINISHED = 1 << 0, /* Never popped: it ends where the history or its caller does. */
-    TW_FRAME_OVERLAPS = 1 << 1,   /* It outlasts a frame that was open when it began. */
+    /* It outlasts a frame that was open when it began. Its caller is then the nearest frame above
+     * that holds it whole, if any. Every other frame lies inside the one right above it. */
+    TW_FRAME_OVERLAPS = 1 << 1,
 };
+
+enum { TW_FRAME_BIT_COUNT = 2 };
 
 /* The value holds from `start_ns` until just before `end_ns`. Only frames can be of zero length. */
 struct tw_interval {

@@ -78,8 +78,9 @@ static void note_overlap(struct tw_recorder *recorder, struct tw_recorded_thread
                          int64_t ts_ns)
 {
     thread->irregular = true;
-    tw_recorder_warn(recorder, "overlapping_calls", ts_ns,
-                     "calls that overlap another without nesting; both are kept whole");
+    if (!thread->holds_labels)
+        tw_recorder_warn(recorder, "overlapping_calls", ts_ns,
+                         "calls that overlap another without nesting; both are kept whole");
 }
 
 static uint32_t depth_for_complete(const struct tw_recorded_thread *thread, int64_t end_ns)
@@ -180,8 +181,8 @@ static void expire_for_empty_call(struct tw_recorder *recorder, struct tw_record
         vacate(recorder, thread, thread->top - 1, ts_ns, 0);
 }
 
-TW_RARE static void record_any(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                               const struct tw_call_event *call)
+TW_RARE void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                            const struct tw_call_event *call)
 {
     if (call->kind == TW_EVENT_CALL_END) {
         /* A begin that ends with the complete call around it has not been cut. */
@@ -271,7 +272,7 @@ TW_HOT void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thr
                 continue;
         }
         recorder->held.in_hand = call;
-        record_any(recorder, thread, call);
+        tw_record_call(recorder, thread, call);
     }
 }
 

@@ -54,7 +54,7 @@ static void send_styles(struct tw_sink *sink)
 
 static bool has_rows(const struct tw_stack *stack)
 {
-    return stack->calls || stack->async || stack->counter || stack->instants;
+    return stack->calls || stack->labels || stack->async || stack->counter || stack->instants;
 }
 
 static bool applies(const void *result)
@@ -141,9 +141,9 @@ struct tw_entry tw_flame_thread_entry(const struct tw_view *view, const struct t
     return entry;
 }
 
-/* A row for each child of `frames`, labelled like the thread. */
+/* A row for each child of `frames`, labelled like `group`. */
 static void send_depths(const struct tw_state *state, const struct tw_entry *group, tw_attr frames,
-                        struct tw_sink *sink)
+                        const char *key, struct tw_sink *sink)
 {
     int64_t depth = 0;
 
@@ -154,7 +154,7 @@ static void send_depths(const struct tw_state *state, const struct tw_entry *gro
         entry.id = (int32_t)frame;
         entry.parent = group->id ? group->id : group->parent;
         entry.has_data = true;
-        add_metadata(&entry, (struct tw_metadata){ "DEPTH", .number = depth++ });
+        add_metadata(&entry, (struct tw_metadata){ key, .number = depth++ });
         sink->entry(sink, &entry);
     }
 }
@@ -169,7 +169,7 @@ static void send_stack(const struct tw_view *view, const struct tw_kernel_rows *
     entry.has_data = stack->counter; /* A counter is drawn on its track's own row. */
     if (stack->thread)
         sink->entry(sink, &entry);
-    send_depths(stacks->state, &entry, stack->calls, sink);
+    send_depths(stacks->state, &entry, stack->calls, "DEPTH", sink);
     if (stack->calls && tw_kernel_thread_find(kernel, stack, &found)) {
         struct tw_entry statuses = entry;
 
@@ -179,7 +179,9 @@ static void send_stack(const struct tw_view *view, const struct tw_kernel_rows *
         statuses.labels[0] = TW_STR("Kernel statuses");
         sink->entry(sink, &statuses);
     }
-    send_depths(stacks->state, &entry, stack->async, sink);
+    send_depths(stacks->state, &entry, stack->async, "DEPTH", sink);
+    entry.labels[0] = TW_STR(TW_STACKS_LABELS);
+    send_depths(stacks->state, &entry, stack->labels, "LABEL_DEPTH", sink);
 }
 
 static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)

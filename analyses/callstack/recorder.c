@@ -28,19 +28,31 @@ bool tw_recorder_help(void *builder)
     return tw_state_help(((struct tw_recorder *)builder)->state);
 }
 
+static void free_stack(struct tw_recorded_thread *thread)
+{
+    free(thread->frames.items);
+    free(thread->begins.items);
+}
+
 void tw_recorder_discard(void *builder)
 {
     struct tw_recorder *recorder = builder;
 
     for (size_t i = 0; i < recorder->threads.count; i++) {
-        free(recorder->threads.items[i].frames.items);
-        free(recorder->threads.items[i].begins.items);
+        struct tw_recorded_thread *thread = &recorder->threads.items[i];
+
+        free_stack(thread);
+        if (thread->labels)
+            free_stack(thread->labels);
+        free(thread->labels);
     }
     for (size_t i = 0; i < recorder->tracks.count; i++)
         free(recorder->tracks.items[i].busy_lanes.items);
     free(recorder->threads.items);
     free(recorder->tracks.items);
     free(recorder->spans.items);
+    free(recorder->sample_rows.items);
+    tw_map_free(&recorder->sample_attrs);
     tw_map_free(&recorder->track_numbers);
     tw_map_free(&recorder->open_spans);
     tw_map_free(&recorder->open_flows);
@@ -90,16 +102,32 @@ static struct tw_call_names names_of_address(struct tw_recorder *recorder, uint6
                                    plain };
 }
 
-static inline void hold(struct tw_recorder *recorder, const struct tw_event *event,
-                        const struct tw_roles *roles, struct tw_call_names names)
+static inline struct tw_call_event call_of(const struct tw_event *event,
+                                           const struct tw_roles *roles, struct tw_call_names names)
 {
-    *tw_hold_call(&recorder->held, roles->self) = (struct tw_call_event){
-        event->ts_ns, tw_event_end_ns(event), names, roles->ordinal, roles->self, event->kind
-    };
+    return (struct tw_call_event){ event->ts_ns, tw_event_end_ns(event),
+                                   names,        roles->ordinal,
+                                   roles->self,  event->kind };
 }
 
-static void record_on_thread(struct tw_recorder *recorder, const struct tw_event *event,
-                             const struct tw_roles *roles)
+static void record_label(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                         const struct tw_call_event *label)
+{
+    if (!thread->labels) {
+        thread->labels = calloc(1, sizeof *thread->labels);
+        if (!thread->labels) {
+            tw_state_fail_memory(recorder->state);
+            return;
+        }
+        tw_recorder_attr(recorder, &thread->attr, &thread->labels->calls, TW_STACKS_LABELS);
+        thread->labels->attr = thread->attr;
+        thread->labels->holds_labels = true;
+    }
+    tw_record_call(recorder, thread->labels, label);
+}
+
+static void record_on_thread(struct tw_recorder *recorder, const struct tw_batch *batch,
+                             const struct tw_event *event, const struct tw_roles *roles)
 {
     struct tw_recorded_thread *thread = &recorder->threads.items[roles->self];
     tw_name name = tw_name_map_get(&recorder->names, event->slot.name[0]);
@@ -113,11 +141,7 @@ static void record_on_thread(struct tw_recorder *recorder, const struct tw_event
             tw_recorder_attr(recorder, &thread->attr, &thread->instants, TW_STACKS_INSTANTS),
             event->ts_ns, TW_STRING(name), roles->ordinal);
     } else if (event->kind == TW_EVENT_SAMPLE) {
-        tw_state_enter(
-            recorder->state,
-            tw_recorder_attr(recorder, &thread->attr, &thread->samples, TW_STACKS_SAMPLES),
-            event->ts_ns, TW_STRING(name),
-            (uint32_t)TW_MIN(TW_MAX(event->sample.weight, 1), UINT32_MAX));
+        tw_record_sample(recorder, batch, event, roles);
     } else if (event->kind == TW_EVENT_FLOW) {
         tw_release_calls(recorder);
         tw_record_flow(recorder, thread, event);
@@ -126,17 +150,23 @@ static void record_on_thread(struct tw_recorder *recorder, const struct tw_event
 
         if (event->variant & TW_CALL_BY_ADDRESS)
             names = names_of_address(recorder, (uint64_t)event->call.address, roles->self);
-        hold(recorder, event, roles, names);
+        if (event->variant & TW_CALL_LABEL) {
+            struct tw_call_event label = call_of(event, roles, names);
+
+            record_label(recorder, thread, &label);
+        } else {
+            *tw_hold_call(&recorder->held, roles->self) = call_of(event, roles, names);
+        }
     }
 }
 
-static void record(struct tw_recorder *recorder, const struct tw_event *event,
-                   const struct tw_roles *roles)
+static void record(struct tw_recorder *recorder, const struct tw_batch *batch,
+                   const struct tw_event *event, const struct tw_roles *roles)
 {
     switch (event->kind) {
     case TW_EVENT_INSTANT:
         if (event->variant == TW_INSTANT_THREAD)
-            record_on_thread(recorder, event, roles);
+            record_on_thread(recorder, batch, event, roles);
         else
             tw_record_process_instant(recorder, event, roles);
         break;
@@ -145,7 +175,7 @@ static void record(struct tw_recorder *recorder, const struct tw_event *event,
     case TW_EVENT_CALL_COMPLETE:
     case TW_EVENT_SAMPLE:
     case TW_EVENT_FLOW:
-        record_on_thread(recorder, event, roles);
+        record_on_thread(recorder, batch, event, roles);
         break;
     case TW_EVENT_ASYNC_BEGIN:
     case TW_EVENT_ASYNC_END:
@@ -171,17 +201,19 @@ static bool record_some(struct tw_recorder *recorder, const struct tw_feed *feed
         const struct tw_roles *roles = &feed->roles[places[i]];
 
         if (TW_KIND(event->kind) & CALL_KINDS && roles->self &&
-            !(event->flags & TW_EVENT_UNTIMED) && !(event->variant & TW_CALL_BY_ADDRESS)) {
+            !(event->flags & TW_EVENT_UNTIMED) &&
+            !(event->variant & (TW_CALL_BY_ADDRESS | TW_CALL_LABEL))) {
             tw_name name = tw_name_map_get(&recorder->names, event->call.name);
 
-            hold(recorder, event, roles, (struct tw_call_names){ name, name });
+            *tw_hold_call(&recorder->held, roles->self) =
+                call_of(event, roles, (struct tw_call_names){ name, name });
             continue;
         }
         if (event->kind == TW_EVENT_MAPPING && !tw_loader_add(&recorder->loader, feed->batch, event,
                                                               roles->owner, recorder->build.notes))
             return false;
         if (!(event->flags & TW_EVENT_UNTIMED))
-            record(recorder, event, roles);
+            record(recorder, feed->batch, event, roles);
     }
     return true;
 }
@@ -301,8 +333,14 @@ bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *er
     struct tw_recorder *recorder = builder;
 
     tw_release_calls(recorder);
-    for (size_t i = 1; i < recorder->threads.count; i++)
-        tw_finish_calls(recorder, &recorder->threads.items[i], span.end_ns);
+    for (size_t i = 1; i < recorder->threads.count; i++) {
+        struct tw_recorded_thread *thread = &recorder->threads.items[i];
+
+        tw_finish_calls(recorder, thread, span.end_ns);
+        if (thread->labels)
+            tw_finish_calls(recorder, thread->labels, span.end_ns);
+    }
+    tw_finish_samples(recorder);
     tw_finish_tracks(recorder);
     return arrange(recorder, err) && save_mappings(recorder, err) &&
            tw_arrows_finish(&recorder->arrows, TW_FLOW_ARROWS, err) &&

@@ -1,6 +1,6 @@
 /* The call-stack analysis while it is built. recorder.c routes events and arranges the attributes,
- * held_calls.c groups calls by thread, calls.c nests them, and tracks.c has what belongs to a
- * process. Failures are kept in the state builder. */
+ * held_calls.c groups calls by thread, calls.c nests them, samples.c keeps samples, and tracks.c
+ * has what belongs to a process. Failures are kept in the state builder. */
 #pragma once
 
 #include "analyses/callstack/stacks.h"
@@ -39,6 +39,16 @@ struct tw_recorded_thread {
     TW_ARRAY(struct tw_begin) begins;
     uint32_t top;   /* Above the deepest occupied frame. */
     bool irregular; /* Some occupied frame may not lie inside the one above it. */
+    bool holds_labels;
+    /* Labels nest in a stack of their own, so that they neither move nor cut a call. */
+    struct tw_recorded_thread *labels;
+};
+
+struct tw_sample_row {
+    tw_attr attr;
+    struct tw_measure measure;
+    int preference;     /* The lowest is the default. */
+    struct tw_str text; /* The measure's name, while the rows are sorted. */
 };
 
 /* Something of a process that has a name: a group of async spans, a counter, or its instants. */
@@ -101,6 +111,8 @@ struct tw_recorder {
     uint32_t first_free_span, open_span_count;
     struct tw_held_calls held;
     struct tw_loader loader;
+    TW_ARRAY(struct tw_sample_row) sample_rows;
+    struct tw_map sample_attrs; /* By thread and measure. */
     struct tw_map track_numbers, open_spans, open_flows, address_names;
 };
 
@@ -143,12 +155,21 @@ enum { TW_CALLS_AHEAD = 8 };
 /* Takes the held calls at `places`, which TW_CALLS_AHEAD more valid ones must follow. */
 void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      const uint32_t *places, size_t count);
+
+/* Takes one that has not been held. */
+void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                    const struct tw_call_event *call);
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      int64_t end_ns);
 
 /* The row of the innermost call open at `ts_ns`, or else of the outermost depth. */
 tw_attr tw_innermost_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                          int64_t ts_ns);
+
+/* samples.c */
+void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch,
+                      const struct tw_event *event, const struct tw_roles *roles);
+void tw_finish_samples(struct tw_recorder *recorder);
 
 /* tracks.c */
 void tw_record_async(struct tw_recorder *recorder, const struct tw_event *event,

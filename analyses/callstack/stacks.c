@@ -78,6 +78,33 @@ static uint32_t claim(struct tw_stacks *stacks, tw_attr attr)
     return count;
 }
 
+enum tw_unit tw_stacks_row_unit(const struct tw_state *state, tw_attr sample_row)
+{
+    uint64_t unit = (uint64_t)tw_state_fact(state, sample_row, TW_FACT_UNIT).integer;
+
+    return unit <= TW_UNIT_BYTES ? (enum tw_unit)unit : TW_UNIT_COUNT;
+}
+
+static bool add_measures(struct tw_stacks *stacks, struct tw_stack *stack)
+{
+    const struct tw_state *state = stacks->state;
+
+    for (tw_attr row = tw_state_first_child(state, stack->sample_rows); row;
+         row = tw_state_next_sibling(state, row)) {
+        uint64_t number = (uint64_t)tw_state_fact(state, row, TW_FACT_MEASURE).integer;
+
+        if (number >= tw_state_attr_count(state))
+            continue;
+        if (!tw_array_extend(&stacks->measures, number + 1) ||
+            !tw_map_put(&stacks->sample_rows, stack->sample_rows, number, row))
+            return false;
+        stacks->measures.items[number] =
+            (struct tw_measure){ tw_state_name_number(state, row), tw_stacks_row_unit(state, row) };
+    }
+    stack->samples = tw_stacks_samples(stacks, stack, 0);
+    return true;
+}
+
 static bool add_stack(struct tw_stacks *stacks, const struct tw_stack_pattern *pattern,
                       tw_attr process, tw_attr base)
 {
@@ -93,15 +120,20 @@ static bool add_stack(struct tw_stacks *stacks, const struct tw_stack_pattern *p
         stack.async = tw_state_find(state, base, TW_STACKS_ASYNC);
         stack.counter = tw_state_find(state, base, TW_STACKS_COUNTER);
         stack.instants = tw_state_find(state, base, TW_STACKS_INSTANTS);
-        stack.samples = tw_state_find(state, base, TW_STACKS_SAMPLES);
+        stack.labels = tw_state_find(state, base, TW_STACKS_LABELS);
+        stack.sample_rows = tw_state_find(state, base, TW_STACKS_SAMPLES);
     }
-    if (!ok || !(stack.calls || stack.async || stack.counter || stack.instants || stack.samples))
+    if (!ok || !(stack.calls || stack.async || stack.counter || stack.instants || stack.labels ||
+                 stack.sample_rows))
         return ok;
-    if (!tw_array_push(&stacks->stacks, stack))
+    if ((stack.sample_rows && !add_measures(stacks, &stack)) ||
+        !tw_array_push(&stacks->stacks, stack))
         return false;
     claim(stacks, base);
     if (stack.async)
         claim(stacks, stack.async);
+    if (stack.labels)
+        claim(stacks, stack.labels);
     if (stack.calls)
         tw_array_last(&stacks->stacks)->depth = claim(stacks, stack.calls);
     return true;
@@ -135,6 +167,8 @@ void tw_stacks_free(struct tw_stacks *stacks)
     tw_mappings_free(&stacks->mappings);
     free(stacks->stacks.items);
     free(stacks->owners.items);
+    free(stacks->measures.items);
+    tw_map_free(&stacks->sample_rows);
 }
 
 const struct tw_stack *tw_stacks_owner(const struct tw_stacks *stacks, uint32_t attr)
@@ -149,7 +183,7 @@ bool tw_stacks_is_frame(const struct tw_stacks *stacks, uint32_t attr)
     const struct tw_stack *stack = tw_stacks_owner(stacks, attr);
     tw_attr parent = stack ? tw_state_parent(stacks->state, attr) : TW_ROOT_ATTR;
 
-    return parent && (parent == stack->calls || parent == stack->async);
+    return parent && (parent == stack->calls || parent == stack->async || parent == stack->labels);
 }
 
 struct tw_str tw_stacks_call_name(const struct tw_stacks *stacks, const struct tw_symbols *symbols,

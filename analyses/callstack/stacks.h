@@ -7,20 +7,25 @@
 
 #include "analyses/symbols/mappings.h"
 #include "analyses/symbols/symbols.h"
+#include "base/map.h"
+#include "base/units.h"
 #include "storage/arrows.h"
 #include "storage/state.h"
 
 #define TW_STACKS_ASYNC "Async"       /* Like a stack, but its frames are no calls of the thread. */
 #define TW_STACKS_COUNTER "Counter"   /* A number, with the facts "lowest" and "highest". */
 #define TW_STACKS_INSTANTS "Instants" /* A frame begins at each instant, with its name. */
-#define TW_STACKS_SAMPLES                                                                          \
-    "Samples" /* The same, with a tw_event's `stack`; the ordinal is its weight. */
+#define TW_STACKS_LABELS "Labels"     /* Like a stack, of the calls that are no work. */
+/* A row for each measure, named after it. A frame begins at each sample, with its `stack`. */
+#define TW_STACKS_SAMPLES "Samples"
 
 #define TW_FACT_ID "id"     /* The tid or pid: an integer or a string. */
 #define TW_FACT_NAME "name" /* Without the id. */
 #define TW_FACT_ORDER "sort_index"
 #define TW_FACT_THREAD "thread" /* These two are numbers in the process model. */
 #define TW_FACT_PROCESS "process"
+#define TW_FACT_MEASURE "measure" /* Of a row of samples: its place in `measures`. */
+#define TW_FACT_UNIT "unit"
 
 #define TW_FLOW_ARROWS "flow_arrows" /* Between frames' attributes. */
 
@@ -32,8 +37,16 @@ struct tw_stack_pattern {
 /* A thread or a track. What it lacks is TW_ROOT_ATTR. */
 struct tw_stack {
     tw_attr process, thread;
-    tw_attr calls, async, counter, instants, samples;
-    uint32_t depth; /* The number of frames under `calls`. */
+    tw_attr calls, async, counter, instants, labels;
+    tw_attr sample_rows; /* Their parent. */
+    tw_attr samples;     /* The row of the default measure. */
+    uint32_t depth;      /* The number of frames under `calls`. */
+};
+
+/* What samples count. */
+struct tw_measure {
+    tw_name name; /* In the state's names. */
+    enum tw_unit unit;
 };
 
 struct tw_stacks {
@@ -44,6 +57,8 @@ struct tw_stacks {
     TW_ARRAY(struct tw_stack) stacks; /* By process, in the order shown: threads, then tracks. */
     /* By attribute: the index, plus one, of the stack that it is or belongs to. */
     TW_ARRAY(uint32_t) owners;
+    TW_ARRAY(struct tw_measure) measures; /* Those that have samples, the default first. */
+    struct tw_map sample_rows;            /* By their parent and measure. */
 };
 
 /* `stacks` must be zeroed, and not move afterwards; `state` must outlive it. Free it whatever the
@@ -55,7 +70,28 @@ void tw_stacks_free(struct tw_stacks *stacks);
 /* The stack that an attribute belongs to, or NULL; any number is safe. */
 const struct tw_stack *tw_stacks_owner(const struct tw_stacks *stacks, uint32_t attr);
 
-/* Whether it is one depth of calls or one lane of async spans; any number is safe. */
+/* The row of a stack's samples of `measures.items[measure]`, or TW_ROOT_ATTR. */
+static inline tw_attr tw_stacks_samples(const struct tw_stacks *stacks,
+                                        const struct tw_stack *stack, size_t measure)
+{
+    return tw_map_get(&stacks->sample_rows, stack->sample_rows, measure);
+}
+
+enum tw_unit tw_stacks_row_unit(const struct tw_state *state, tw_attr sample_row);
+
+/* A sample's weight, 1 or more, is kept in the details of its frame. */
+static inline struct tw_detail tw_sample_detail(int64_t weight)
+{
+    weight = TW_MIN(TW_MAX(weight, 1), (int64_t)(UINT64_MAX >> TW_FRAME_BIT_COUNT));
+    return (struct tw_detail){ (uint32_t)weight, (uint32_t)(weight >> 32) << TW_FRAME_BIT_COUNT };
+}
+
+static inline int64_t tw_sample_weight(struct tw_detail detail)
+{
+    return (int64_t)(detail.second >> TW_FRAME_BIT_COUNT) << 32 | detail.first;
+}
+
+/* Whether it is one depth of calls or labels, or one lane of async spans; any number is safe. */
 bool tw_stacks_is_frame(const struct tw_stacks *stacks, uint32_t attr);
 
 /* The id or plain name of a process or thread. Without the fact, it is the attribute's name. */

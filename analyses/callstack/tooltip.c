@@ -214,9 +214,12 @@ static bool send_call(struct tooltip *tooltip, const struct tw_stack *stack,
         send_text(tooltip, "Unfinished", "the trace has no end for this call");
     if (call.detail.second & TW_FRAME_OVERLAPS)
         send_text(tooltip, "Overlaps", "this call outlasts one that was open when it began");
-    bool is_async = tw_state_parent(tooltip->stacks->state, element.entry) != stack->calls;
+    tw_attr rows = tw_state_parent(tooltip->stacks->state, element.entry);
 
-    return (is_async || send_split(tooltip, stack, &call, err)) && send_events(tooltip, &call, err);
+    if (rows == stack->labels)
+        send_text(tooltip, "Label", "it names or sums up other calls, and is in no total");
+    return (rows != stack->calls || send_split(tooltip, stack, &call, err)) &&
+           send_events(tooltip, &call, err);
 }
 
 static bool send_instant(struct tooltip *tooltip, const struct tw_stack *stack, int64_t ts_ns,

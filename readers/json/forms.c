@@ -118,7 +118,7 @@ static const struct tw_event *plain_call(const struct tw_json_parser *parser)
 
     if ((*phase != 'B' && *phase != 'E' && *phase != 'X') || record->others.count ||
         record->args.count > TW_SLOT_ARGS || parser->category.may_be_gpu ||
-        !parser->batch->events.count || parser->batch->fields.failed)
+        parser->category.is_label || !parser->batch->events.count || parser->batch->fields.failed)
         return NULL;
     const struct tw_event *event = tw_array_last(&parser->batch->events);
 

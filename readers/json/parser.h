@@ -25,7 +25,7 @@ struct tw_json_parser {
     struct {
         struct tw_str spelling;
         tw_name name;
-        bool may_be_gpu;
+        bool may_be_gpu, is_label;
     } category; /* The latest, which the next event mostly repeats. */
     struct tw_json_layout layouts[TW_KNOWN_LAYOUTS]; /* A cache. */
 };

@@ -1,5 +1,6 @@
 #include "readers/json/phases.h"
 
+#include "readers/json/labels.h"
 #include "readers/json/links.h"
 #include "readers/json/members.h"
 #include "readers/json/numbers.h"
@@ -87,6 +88,7 @@ static void follow_category(struct tw_json_parser *parser)
     parser->category.spelling = spelling;
     parser->category.name = spelling.size ? tw_json_intern(parser, token) : TW_NO_NAME;
     parser->category.may_be_gpu = tw_json_is_gpu_category(spelling);
+    parser->category.is_label = tw_json_is_label_category(spelling);
 }
 
 /* Annotations name no device, but stand in the process whose pid is the device's number. */
@@ -121,6 +123,8 @@ static inline void make_call(struct tw_json_parser *parser, struct tw_event *eve
     event->call.duration_ns = duration_ns;
     if (TW_UNLIKELY(parser->category.may_be_gpu))
         find_gpu(parser, event);
+    if (kind == TW_EVENT_CALL_COMPLETE && tw_json_is_label(parser, event->ts_ns))
+        event->variant |= TW_CALL_LABEL;
 }
 
 static void make_instant(struct tw_json_parser *parser, struct tw_event *event, bool is_async)

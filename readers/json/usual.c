@@ -26,6 +26,7 @@ void tw_usual_calls_learn(struct tw_usual_calls *usual, struct tw_str element)
 #ifdef __x86_64__
 
 #include "readers/input/digits.h"
+#include "readers/json/labels.h"
 #include "readers/json/members.h"
 #include "readers/json/phases.h"
 
@@ -83,7 +84,8 @@ find_name(struct tw_usual_calls *usual, const char *at, bool is_category)
 {
     struct tw_str text = { at, measure_string(at) };
 
-    if (!text.size || (is_category && tw_json_is_gpu_category(text)))
+    if (!text.size ||
+        (is_category && (tw_json_is_gpu_category(text) || tw_json_is_label_category(text))))
         return NULL;
     struct known_name *table = is_category ? usual->categories : usual->names;
     size_t place = spread(at, text.size, is_category ? CATEGORY_BITS : NAME_BITS);

@@ -21,9 +21,9 @@ def labels(trace):
     return [entry["labels"][0] for entry in trace.entries(FLAME_CHART)]
 
 
-def tooltip(trace, ts_us, tid=2):
+def tooltip(trace, ts_us, tid=2, depth_key="DEPTH"):
     row, = [entry["id"] for entry in trace.entries(FLAME_CHART)
-            if str(metadata(entry, "TID")) == str(tid) and str(metadata(entry, "DEPTH")) == "0"]
+            if str(metadata(entry, "TID")) == str(tid) and str(metadata(entry, depth_key)) == "0"]
     return trace.tooltip(FLAME_CHART, row, ts_us * 1000)
 
 
@@ -123,7 +123,8 @@ def test_pytorch_kernels_name_their_gpu(open_text):
         complete("step", 10, 5, cat="gpu_user_annotation"),
         complete("mm", 20, 5, cat="cpu_op", args={"device": 3})))
     devices = [(each.get("Device type"), each.get("Device ID"))
-               for each in (tooltip(trace, at) for at in (0, 10, 20))]
+               for each in (tooltip(trace, 0), tooltip(trace, 10, depth_key="LABEL_DEPTH"),
+                            tooltip(trace, 20))]
     assert devices == [("GPU", "3"), ("GPU", "1"), (None, None)]
 
 

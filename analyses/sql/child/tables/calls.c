@@ -10,6 +10,7 @@ static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct t
 
     async.thread = 0;
     return tw_sql_add_frames(tracks, track, stack->calls, err) &&
+           tw_sql_add_frames(tracks, track, stack->labels, err) &&
            tw_sql_add_frames(tracks, async, stack->async, err);
 }
 
@@ -58,6 +59,20 @@ static struct tw_cell get_fields(struct tw_sql_row *row)
     return row->track->system ? TW_NULL_CELL : tw_sql_get_frame_fields(row);
 }
 
+static struct tw_cell get_label(struct tw_sql_row *row)
+{
+    const struct tw_sql_track *track = row->track;
+    const struct tw_stack *stack = track->source;
+
+    return tw_cell_integer(!track->system &&
+                           tw_state_parent(track->state, track->attr) == stack->labels);
+}
+
+static struct tw_cell get_overlaps(struct tw_sql_row *row)
+{
+    return tw_cell_integer((row->interval.detail.second & TW_FRAME_OVERLAPS) != 0);
+}
+
 static struct tw_cell get_analysis(struct tw_sql_row *row)
 {
     return tw_cell_text(
@@ -77,6 +92,8 @@ static const struct tw_sql_column columns[] = {
     TW_SQL_UTID,
     TW_SQL_UPID,
     { "analysis", "TEXT", TW_SQL_GROUP, get_analysis },
+    { "label", "INTEGER", TW_SQL_GROUP, get_label },
+    { "overlaps", "INTEGER", TW_SQL_PLAIN, get_overlaps },
     { NULL },
 };
 
