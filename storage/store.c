@@ -20,9 +20,11 @@
 
 /* No journal and no locks: one writer, and a file that only gets its name once it is whole. */
 static const char lockless_vfs[] = "unix-none";
-#define BEGIN_WRITING                                                                              \
-    "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
-static const char schema[] = BEGIN_WRITING
+#define BEGIN_WRITING "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+/* What storage/pages.h relies on, whatever defaults SQLite was built with. With auto_vacuum, pages
+ * of pointers would lie among ours, the first of them where the table's root must be. */
+#define PAGE_LAYOUT "PRAGMA page_size = 16384; PRAGMA auto_vacuum = NONE;"
+static const char schema[] = PAGE_LAYOUT BEGIN_WRITING
     "CREATE TABLE blocks (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, bytes BLOB NOT NULL);"
     "CREATE TABLE parts (name TEXT PRIMARY KEY, block INTEGER NOT NULL) WITHOUT ROWID; COMMIT";
 

@@ -191,6 +191,28 @@ static void damage_to_a_page_never_leads_out_of_the_file(void **state)
     close(fd);
 }
 
+/* Preparing these sets what a build's options would, and writes nothing. */
+static int change_defaults(sqlite3 *db)
+{
+    static const char *const pragmas[] = { "PRAGMA page_size = 1024", "PRAGMA auto_vacuum = FULL" };
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(pragmas); i++) {
+        sqlite3_stmt *statement = NULL;
+
+        sqlite3_prepare_v2(db, pragmas[i], -1, &statement, NULL);
+        sqlite3_finalize(statement);
+    }
+    return SQLITE_OK;
+}
+
+static void the_defaults_of_sqlite_do_not_change_the_file(void **state)
+{
+    (void)state;
+    assert_int_equal(sqlite3_auto_extension((void (*)(void))change_defaults), SQLITE_OK);
+    check_blocks("defaults", 100, 0);
+    sqlite3_reset_auto_extension();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +220,7 @@ int main(void)
         cmocka_unit_test(blocks_of_any_size_come_back),
         cmocka_unit_test(the_page_that_sqlite_keeps_for_locks_is_left_out),
         cmocka_unit_test(damage_to_a_page_never_leads_out_of_the_file),
+        cmocka_unit_test(the_defaults_of_sqlite_do_not_change_the_file),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
