@@ -1,8 +1,10 @@
 #include "base/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -164,17 +166,52 @@ static bool may_go_on(struct tw_child *child)
     return true;
 }
 
+/* Whether its working thread runs, waits for a processor, or has run since `*cpu_ticks`, which it
+ * updates. The whole process would not do, since the thread that watches its limits never rests. */
+static bool is_at_work(const struct tw_child *child, int64_t *cpu_ticks)
+{
+    enum { USER_TIME_FIELD = 11, SYSTEM_TIME_FIELD }; /* From the state on; see proc(5). */
+    char text[512];
+
+    snprintf(text, sizeof text, "/proc/%d/task/%d/stat", child->pid, child->pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text);
+    const char *name_end = size > 0 ? memrchr(text, ')', (size_t)size) : NULL;
+    int64_t before = *cpu_ticks;
+
+    tw_close(fd);
+    if (!name_end)
+        return false;
+    struct tw_str fields = tw_str_trim(tw_str_between(name_end + 1, text + size));
+    bool is_runnable = tw_str_starts(fields, TW_STR("R"));
+
+    *cpu_ticks = 0;
+    for (int i = 0; i <= SYSTEM_TIME_FIELD; i++) {
+        struct tw_str field = tw_str_take_until(&fields, ' ');
+        int64_t ticks;
+
+        if (i >= USER_TIME_FIELD && tw_str_to_int(field, &ticks))
+            *cpu_ticks += ticks;
+    }
+    return is_runnable || *cpu_ticks != before;
+}
+
 /* Silence is counted in ticks, so that time for which this process stood still is not in it. */
 static bool wait_for(struct tw_child *child, short events)
 {
     struct pollfd channel = { child->channel, events, 0 };
     unsigned silence_ms = child->options.limits.silence_ms;
+    int64_t cpu_ticks = -1;
 
-    for (uint64_t waited_ms = 0; may_go_on(child); waited_ms += TW_CHILD_TICK_MS) {
-        if (silence_ms && waited_ms >= silence_ms)
-            return stop_at_time_limit(child, TW_CHILD_HUNG, "hung, and was silent for", silence_ms);
+    for (uint64_t idle_ms = 0; may_go_on(child);) {
         if (poll(&channel, 1, TW_CHILD_TICK_MS) > 0)
             return true;
+        if (!silence_ms)
+            continue;
+        idle_ms = is_at_work(child, &cpu_ticks) ? 0 : idle_ms + TW_CHILD_TICK_MS;
+        if (idle_ms >= silence_ms)
+            return stop_at_time_limit(child, TW_CHILD_HUNG, "hung, and did no work for",
+                                      silence_ms);
     }
     return false;
 }

@@ -8,13 +8,14 @@
 
 #include "base/buffer.h"
 
-/* 0 means no limit, except where a default is named. */
+/* 0 means no limit, except where a default is named. A child that is only slowed by a busy machine
+ * passes none. `silence_ms` ends one that is stuck, and only a limit on CPU time one that spins. */
 struct tw_child_limits {
     size_t memory_bytes;     /* Heap and stack. Mapped files do not count. */
     size_t message_bytes;    /* Of one message, either way. By default, and at most, 1 GiB. */
     unsigned cpu_ms;         /* In all. */
     unsigned wall_ms;        /* From the start. Noticed while sending and receiving. */
-    unsigned silence_ms;     /* Of one wait for the child to send or take bytes. */
+    unsigned silence_ms;     /* Of a wait in which it neither runs nor queues for a processor. */
     unsigned silence_cpu_ms; /* Spent since its last message: finds a spin even on a busy host. */
 };
 

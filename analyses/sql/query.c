@@ -9,6 +9,8 @@
 /* Beside SQLite's: the names and attributes of the traces, lookups, and a row on its way out. */
 #define OTHER_MEMORY_BYTES TW_MIB(768)
 
+enum { FEWEST_SILENCE_MS = 10000 }; /* A slow disk may hold up even a short query. */
+
 struct run {
     struct tw_experiment *experiment;
     const struct tw_sql_sink *sink;
@@ -31,8 +33,7 @@ static bool start_child(struct run *run, const struct tw_sql_request *request, s
         .limits = { .memory_bytes = TW_MIB(request->memory_mib) + OTHER_MEMORY_BYTES,
                     .message_bytes = TW_NAMES_MAX_BYTES,
                     .cpu_ms = timeout_ms,
-                    .wall_ms = request->sink_may_wait ? 0 : timeout_ms,
-                    .silence_ms = request->sink_may_wait ? 2 * timeout_ms : 0 },
+                    .silence_ms = TW_MAX(timeout_ms, FEWEST_SILENCE_MS) },
         .cancel = &run->experiment->cancel,
         .files = { run->sockets[1] },
         .file_count = 1,

@@ -8,10 +8,9 @@ enum { TW_SQL_MEMORY_MIB = 256, TW_SQL_SCRATCH_MIB = 8192 }; /* The usual limits
 
 struct tw_sql_request {
     const char *query;
-    int64_t max_rows, max_bytes; /* Past either, the result is truncated. */
-    int64_t timeout_ms;
+    int64_t max_rows, max_bytes;     /* Past either, the result is truncated. */
+    int64_t timeout_ms;              /* Of CPU time. */
     int64_t memory_mib, scratch_mib; /* For SQLite, and for the files that its sorts spill to. */
-    bool sink_may_wait; /* For a pager, say. The time limit is then on CPU time and on silence. */
 };
 
 /* Is given the names of the columns, as text, and then each row. Cells are valid for one call. */

@@ -127,8 +127,7 @@ static const struct settings defaults = {
     .request = { .max_rows = INT64_MAX,
                  .max_bytes = INT64_MAX,
                  .memory_mib = TW_SQL_MEMORY_MIB,
-                 .scratch_mib = TW_SQL_SCRATCH_MIB,
-                 .sink_may_wait = true },
+                 .scratch_mib = TW_SQL_SCRATCH_MIB },
     .timeout_s = DEFAULT_TIMEOUT_S,
 };
 

@@ -68,6 +68,8 @@ static bool obey(struct tw_error *err)
         _exit(0);
     if (message_is("killed"))
         raise(SIGKILL);
+    if (message_is("stop"))
+        raise(SIGSTOP);
     if (message_is("inheritance"))
         tw_parent_send(tw_str_of(describe_inheritance()));
     for (int i = 0; message_is("files") && i < 2; i++) {
@@ -243,11 +245,15 @@ static void each_limit_is_enforced_and_named(void **state)
         { "sleep",
           { .silence_ms = 50 },
           TW_CHILD_HUNG,
-          "the job was stopped: it hung, and was silent for 0.05 s" },
-        { "busy",
-          { .wall_ms = 500 },
+          "the job was stopped: it hung, and did no work for 0.05 s" },
+        { "stop",
+          { .silence_ms = 50 },
+          TW_CHILD_HUNG,
+          "the job was stopped: it hung, and did no work for 0.05 s" },
+        { "spin",
+          { .cpu_ms = 600, .silence_ms = 200 },
           TW_CHILD_OVER_TIME,
-          "the job was stopped: it passed the time limit of 0.5 s" },
+          "the job was stopped: it passed the CPU time limit of 0.6 s" },
     };
 
     (void)state;
