@@ -1,5 +1,3 @@
-#include <netinet/in.h>
-
 #include "server/exchange.h"
 
 #define TOKEN_IN_PATH "/token/"
@@ -15,16 +13,9 @@ static bool is_local(const struct tw_exchange *exchange)
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
 
-    if (!info || tw_exchange_header(exchange, "Forwarded") ||
-        tw_exchange_header(exchange, "X-Forwarded-For"))
-        return false;
-    if (info->client_addr->sa_family == AF_INET)
-        return ntohl(((struct sockaddr_in *)info->client_addr)->sin_addr.s_addr) >> 24 ==
-               IN_LOOPBACKNET;
-    const struct in6_addr *address = &((struct sockaddr_in6 *)info->client_addr)->sin6_addr;
-
-    return IN6_IS_ADDR_LOOPBACK(address) ||
-           (IN6_IS_ADDR_V4MAPPED(address) && address->s6_addr[12] == IN_LOOPBACKNET);
+    return info && !tw_exchange_header(exchange, "Forwarded") &&
+           !tw_exchange_header(exchange, "X-Forwarded-For") &&
+           tw_address_is_loopback(info->client_addr);
 }
 
 static bool accepts_gzip(const struct tw_exchange *exchange)
@@ -66,7 +57,11 @@ static void authorise(struct tw_exchange *exchange, struct tw_str token, enum tw
     struct tw_error err;
 
     if (!tokens) {
-        user->role = TW_ROLE_ADMIN;
+        if (tw_guard_admit_peer(exchange->http->options.guard, exchange->place->socket,
+                                &exchange->place->peer, &err))
+            user->role = TW_ROLE_ADMIN;
+        else
+            tw_exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, err.message);
     } else if (!token.size) {
         tw_exchange_refuse(exchange, MHD_HTTP_UNAUTHORIZED,
                            "This server needs a token: send 'Authorization: Bearer TOKEN', or put "
@@ -115,7 +110,8 @@ void tw_exchange_admit(struct tw_exchange *exchange, const char *url)
     struct tw_caller caller = { tw_exchange_header(exchange, "Host"),
                                 tw_exchange_header(exchange, "Origin"),
                                 tw_exchange_header(exchange, "Sec-Fetch-Site"),
-                                tw_exchange_header(exchange, "Sec-Fetch-Mode") };
+                                tw_exchange_header(exchange, "Sec-Fetch-Mode"),
+                                tw_exchange_header(exchange, "Sec-Fetch-Dest") };
     struct tw_str token = take_token(exchange, &url);
     struct tw_error err;
 

@@ -9,12 +9,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "server/peer.h"
+
 /* The HTTP library must accept this many beyond the limit. */
 enum { TW_SPARE_CONNECTIONS = 128 };
 
 struct tw_connection {
     int socket;
     bool is_surplus;
+    struct tw_peer peer; /* For the thread that serves it. */
 
     bool is_busy, is_evicted;
     int64_t idle_since_ms;

@@ -139,6 +139,20 @@ static bool open_named_files(struct server *server, const struct tw_serve_settin
     return server->log || !options->access_log;
 }
 
+static bool set_up_guard(struct tw_guard *guard, const struct tw_serve_settings *options,
+                         struct tw_error *err)
+{
+    bool ok = true;
+
+    guard->origins = &options->allowed_origins;
+    guard->hosts = &options->allowed_hosts;
+    for (size_t i = 0; ok && i < guard->origins->count; i++)
+        ok = tw_guard_check_origin(guard->origins->items[i], err);
+    for (size_t i = 0; ok && i < options->allowed_users.count; i++)
+        ok = tw_guard_allow_user(guard, options->allowed_users.items[i], err);
+    return ok;
+}
+
 static bool start(struct server *server, const struct tw_invocation *invocation,
                   struct tw_error *err)
 {
@@ -146,12 +160,12 @@ static bool start(struct server *server, const struct tw_invocation *invocation,
     struct tw_listeners listeners;
 
     raise_descriptor_limit();
-    if (!open_named_files(server, options, err) || !open_data(server, invocation, err) ||
+    if (!set_up_guard(&server->guard, options, err) || !open_named_files(server, options, err) ||
+        !open_data(server, invocation, err) ||
         !tw_listen(&listeners, options->host, (unsigned)options->port,
                    options->requires_tokens || options->proxy_authenticates, err))
         return false;
-    server->guard = (struct tw_guard){ &options->allowed_origins, &options->allowed_hosts,
-                                       listeners.on_loopback };
+    server->guard.on_loopback = listeners.on_loopback;
     snprintf(server->address, sizeof server->address,
              strchr(options->host, ':') ? "%s://[%s]:%u%s" : "%s://%s:%u%s",
              options->tls_key ? "https" : "http", options->host, listeners.port, TW_API_PREFIX);
@@ -160,7 +174,10 @@ static bool start(struct server *server, const struct tw_invocation *invocation,
     /* Before the first request is answered, so that whoever sees the server up sees the traces. */
     for (size_t i = 0; ok && i < invocation->operands.count; i++)
         ok = open_trace(server, invocation->operands.items[i], err);
-    ok = ok && tw_workspace_start_upkeep(server->api.workspace, &options->workspace, err);
+    struct tw_workspace_limits limits = options->workspace;
+
+    limits.index_cache_mib = invocation->engine.index_cache_mib;
+    ok = ok && tw_workspace_start_upkeep(server->api.workspace, &limits, err);
     const struct tw_http_options http = { &server->guard,
                                           &server->api,
                                           server->scheduler,
@@ -204,6 +221,7 @@ static void stop(struct server *server)
     for (size_t i = 0; i < server->api.trace_roots.count; i++)
         free((char *)server->api.trace_roots.items[i]);
     free(server->api.trace_roots.items);
+    free(server->guard.users.items);
 }
 
 /* SIGHUP reopens the log. In a terminal and with no log, it means that the terminal has closed. */

@@ -8,7 +8,7 @@
 struct tw_serve_settings {
     char host[256];
     int64_t port;
-    tw_words allowed_origins, allowed_hosts, trace_roots;
+    tw_words allowed_origins, allowed_hosts, allowed_users, trace_roots;
     bool requires_tokens, proxy_authenticates;
     const char *tls_certificate, *tls_key, *access_log;
     struct tw_http_limits http;

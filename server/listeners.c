@@ -7,24 +7,10 @@
 #include <string.h>
 
 #include "base/files.h"
-
-enum { LOOPBACK_NET = 127 };
-
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
-static bool is_loopback(const union address *address)
-{
-    if (address->any.sa_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
-    return ntohl(address->v4.sin_addr.s_addr) >> 24 == LOOPBACK_NET;
-}
+#include "server/peer.h"
 
 /* False with `errno` set. */
-static bool add_socket(struct tw_listeners *listeners, union address address)
+static bool add_socket(struct tw_listeners *listeners, union tw_address address)
 {
     bool is_v6 = address.any.sa_family == AF_INET6;
     in_port_t *port = is_v6 ? &address.v6.sin6_port : &address.v4.sin_port;
@@ -49,10 +35,10 @@ static bool add_socket(struct tw_listeners *listeners, union address address)
 static bool add_address(struct tw_listeners *listeners, const struct addrinfo *found,
                         const char *host, bool allow_remote, struct tw_error *err)
 {
-    union address address = { 0 };
+    union tw_address address = { 0 };
 
     memcpy(&address, found->ai_addr, TW_MIN(found->ai_addrlen, sizeof address));
-    listeners->on_loopback &= is_loopback(&address);
+    listeners->on_loopback &= tw_address_is_loopback(&address.any);
     if (!listeners->on_loopback && !allow_remote)
         return tw_fail(err, TW_ERR_INVALID,
                        "listening on %s would let anyone who can reach it read this user's traces; "

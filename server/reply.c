@@ -38,6 +38,7 @@ static bool add_headers(struct MHD_Response *reply, const struct tw_exchange *ex
         { response->status == MHD_HTTP_TOO_MANY_REQUESTS, "Retry-After", "1" },
         { exchange->place->is_surplus, "Connection", "close" },
         { true, "X-Content-Type-Options", "nosniff" },
+        { true, "Cross-Origin-Resource-Policy", "same-origin" },
         { true, "Cache-Control", "no-store" },
         { true, "Vary", "Origin, Accept-Encoding" },
         { exchange->origin, "Access-Control-Allow-Origin", exchange->origin },

@@ -47,15 +47,9 @@ static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 {
     const struct tw_serve_settings *settings = invocation->settings;
 
-    for (size_t i = 0; i < settings->allowed_origins.count; i++) {
-        const char *origin = settings->allowed_origins.items[i];
-
-        if (!strstr(origin, "://") || strchr(origin, '*'))
-            return tw_fail(
-                err, TW_ERR_INVALID,
-                "--allow-origin: '%.100s' is not an origin such as https://ide.example.com",
-                origin);
-    }
+    if (settings->requires_tokens && settings->allowed_users.count)
+        return tw_fail(err, TW_ERR_INVALID,
+                       "with --auth, tokens decide who is let in; leave out --allow-user");
     if (!settings->tls_certificate != !settings->tls_key)
         return tw_fail(err, TW_ERR_INVALID, "give both --tls-cert and --tls-key");
     return tw_serve(invocation, err);
@@ -71,6 +65,8 @@ static const struct tw_option options[] = {
       TW_OPTION_WORDS, AT(allowed_origins) },
     { "--allow-host", "NAME", "answer to this Host header too; may be repeated", TW_OPTION_WORDS,
       AT(allowed_hosts) },
+    { "--allow-user", "USER", "let this local user in too, or '*' for all; may be repeated",
+      TW_OPTION_WORDS, AT(allowed_users) },
     { "--auth", NULL, "require a token; see 'tracewell token'", TW_OPTION_SWITCH,
       AT(requires_tokens) },
     { "--proxy-auth", NULL, "a proxy controls access, so listening beyond loopback is safe",
@@ -102,8 +98,6 @@ static const struct tw_option options[] = {
     { "--experiment-timeout", "SECONDS",
       "close an experiment idle this long (default: 1800; 0: never)", TW_OPTION_NUMBER,
       AT(workspace.idle_s), 0, 1 << 30 },
-    { "--index-cache", "MIB", "evict unused indexes past this (default: 65536; 0: no limit)",
-      TW_OPTION_NUMBER, AT(workspace.index_cache_mib), 0, 1 << 30 },
     { NULL },
 };
 
