@@ -1253,6 +1253,7 @@ components:
                   group_by:
                     description: For a flame graph.
                     $ref: "#/components/schemas/Grouping"
+                  measure: {type: string, description: "For a flame graph, what it weighs."}
                   requested_cpus: {$ref: "#/components/schemas/Cpus"}
     States:
       required: true
@@ -1380,6 +1381,7 @@ components:
                   requested_timerange: {$ref: "#/components/schemas/RangeOrPair"}
                   tids: {type: array, items: {type: [integer, string]}}
                   group_by: {$ref: "#/components/schemas/Grouping"}
+                  measure: {type: string, description: One of the answer's `measures`; by default the first.}
                   inverted: {type: boolean, description: The roots are the functions that spent the time.}
                   baseline: {type: string, description: The UUID or name of an experiment to compare with.}
                   script: {type: string, description: The name of one whose stacks stand for the calls.}
@@ -1776,22 +1778,36 @@ components:
             required: [content]
             properties:
               content: {type: string}
+    Unit:
+      enum: [ns, bytes, count]
+    Weight:
+      description: In the unit of the graph's measure.
+      type: integer
+      format: int64
     CallNode:
-      description: The baseline's figures are there only if one was named.
+      description: >-
+        The baseline's figures are there only if one was named. Nodes are ranked by `total` less
+        `unfinished`.
       type: object
-      required: [id, parentId, name, calls, total, self, min, max]
+      required: [id, parentId, name, calls, total, self, min, max, unfinished, unfinishedCalls, unfinishedSelf]
       properties:
         id: {type: integer}
         parentId: {type: integer, description: -1 for a root.}
         name: {type: string}
-        calls: {type: integer}
-        total: {$ref: "#/components/schemas/Time"}
-        self: {$ref: "#/components/schemas/Time"}
-        min: {$ref: "#/components/schemas/Time"}
-        max: {$ref: "#/components/schemas/Time"}
+        calls: {type: integer, description: Or samples.}
+        total: {$ref: "#/components/schemas/Weight"}
+        self: {$ref: "#/components/schemas/Weight"}
+        min: {$ref: "#/components/schemas/Weight", description: Of the finished calls.}
+        max: {$ref: "#/components/schemas/Weight", description: Of the finished calls.}
+        unfinished:
+          description: The part of `total` that is in calls that never ended, and in no finished callee.
+          $ref: "#/components/schemas/Weight"
+        unfinishedCalls: {type: integer, description: The part of `calls` that never ended.}
+        unfinishedSelf: {$ref: "#/components/schemas/Weight", description: Their part of `self`.}
         baselineCalls: {type: integer}
-        baselineTotal: {$ref: "#/components/schemas/Time"}
-        baselineSelf: {$ref: "#/components/schemas/Time"}
+        baselineTotal: {$ref: "#/components/schemas/Weight"}
+        baselineSelf: {$ref: "#/components/schemas/Weight"}
+        baselineUnfinished: {$ref: "#/components/schemas/Weight"}
     Step:
       description: In a path it has `start` and `end`; in a summary, `total` and `steps`.
       type: object
@@ -1803,6 +1819,9 @@ components:
         cause: {enum: [timer, block_device, network, scheduler, ipi, interrupt]}
         device: {type: string}
         syscall: {type: string}
+        inferred:
+          description: It rests on a waker that the trace does not prove, or on a wait during which events were lost.
+          type: boolean
         calls: {$ref: "#/components/schemas/Strings", description: The thread's call stack.}
         start: {$ref: "#/components/schemas/Time"}
         end: {$ref: "#/components/schemas/Time"}
@@ -1942,7 +1961,19 @@ components:
         model:
           description: It has `nodes` or `folded`, as `format` says.
           type: object
+          required: [measure, unit, measures]
           properties:
+            measure: {type: string, description: "`calls`, or a sampled event such as `cycles`."}
+            unit: {$ref: "#/components/schemas/Unit"}
+            measures:
+              description: All on offer, the default first.
+              type: array
+              items:
+                type: object
+                required: [name, unit]
+                properties:
+                  name: {type: string}
+                  unit: {$ref: "#/components/schemas/Unit"}
             nodes:
               description: Parents come before their children.
               type: array
@@ -1951,7 +1982,7 @@ components:
               type: string
               description: Lines of `a;b;c SELF`, or with a baseline `a;b;c BASELINE_SELF SELF`.
             warnings:
-              description: About symbol files that could not be used.
+              description: About symbol files that could not be used, and traces that lack the measure.
               $ref: "#/components/schemas/Strings"
     ExplainAnswer:
       $ref: "#/components/schemas/Envelope"

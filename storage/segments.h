@@ -35,6 +35,11 @@ struct tw_lane_writer;
 struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_sums *totals,
                                              struct tw_error *err);
 
+/* For samples: segments of no length, which are summed by their `value`, from 0 to TW_TIME_MAX. Ask
+ * such a lane with TW_EDGES_WEIGHTED. */
+struct tw_lane_writer *tw_lane_writer_create_weighted(struct tw_store *store,
+                                                      struct tw_sums *totals, struct tw_error *err);
+
 /* Leaves out the summaries, for lanes that are only scanned. */
 struct tw_lane_writer *tw_lane_writer_create_plain(struct tw_store *store, struct tw_error *err);
 void tw_lane_writer_destroy(struct tw_lane_writer *writer); /* Accepts NULL. */
@@ -46,8 +51,9 @@ TW_NODISCARD bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *
                                  struct tw_error *err);
 
 enum tw_edges {
-    TW_EDGES_WHOLE,   /* A segment that touches the range counts whole. */
-    TW_EDGES_CLIPPED, /* Only its part in the range does; one that merely meets it is left out. */
+    TW_EDGES_WHOLE,    /* A segment that touches the range counts whole. */
+    TW_EDGES_CLIPPED,  /* Only its part in the range does; one that merely meets it is left out. */
+    TW_EDGES_WEIGHTED, /* One that lies in the range counts with its `value`. */
 };
 
 struct tw_lane_query {
@@ -67,7 +73,7 @@ struct tw_lane_set {
     struct tw_store *store;
     size_t lane_count;
     size_t stored_key_limit, key_limit; /* Above every key, before and after `translate`. */
-    int64_t longest_ns;                 /* No segment lasts longer. */
+    int64_t longest_ns;                 /* Of the segments that a density shows. */
     uint64_t cache_serial;              /* Of storage/block_cache.h, or 0. */
     const void *context;
     const struct tw_lane *(*lane)(const void *context, size_t number);

@@ -54,6 +54,7 @@ static inline void add_to_cell(struct builder *builder, struct tw_held_segment s
     struct run *cell = &builder->runs[0];
     int64_t step = (segment.end_ns - segment.start_ns) >> builder->step_bits;
 
+    step = TW_MIN(step, TW_DURATION_STEPS - 1);
     tw_sums_add_one(&cell->summary.sums, segment.key,
                     (struct tw_range){ segment.start_ns, segment.end_ns });
     if (step)

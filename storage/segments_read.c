@@ -170,6 +170,15 @@ static bool sum_clipped(struct tw_segment_scan *scan, const struct tw_segment *s
     return true;
 }
 
+static bool sum_weighted(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                         size_t count, struct tw_error *err)
+{
+    (void)err;
+    for (const struct tw_segment *each = segments; each < segments + count; each++)
+        tw_sums_add_one(scan->context, each->key, (struct tw_range){ 0, each->value });
+    return true;
+}
+
 bool tw_sums_take_segments(struct tw_segment_scan *scan, const struct tw_segment *segments,
                            size_t count, struct tw_error *err)
 {
@@ -184,8 +193,9 @@ bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
                  struct tw_sums *sums, struct tw_error *err)
 {
     struct tw_segment_scan scan = { query->range, INT64_MIN, query->cancel,
-                                    query->edges == TW_EDGES_CLIPPED ? sum_clipped
-                                                                     : tw_sums_take_segments,
+                                    query->edges == TW_EDGES_CLIPPED    ? sum_clipped
+                                    : query->edges == TW_EDGES_WEIGHTED ? sum_weighted
+                                                                        : tw_sums_take_segments,
                                     sums };
     struct walk walk;
 

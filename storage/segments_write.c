@@ -33,7 +33,7 @@ struct tw_lane_writer {
     struct level levels[TW_LANE_MAX_LEVELS];
     struct tw_buffer summary;
     struct pending pending;
-    bool is_plain;
+    bool is_plain, is_weighted;
 };
 
 void tw_lane_encode(const struct tw_lane *lane, struct tw_buffer *out)
@@ -68,6 +68,16 @@ struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_s
         writer->store = store;
         writer->totals = totals;
     }
+    return writer;
+}
+
+struct tw_lane_writer *tw_lane_writer_create_weighted(struct tw_store *store,
+                                                      struct tw_sums *totals, struct tw_error *err)
+{
+    struct tw_lane_writer *writer = tw_lane_writer_create(store, totals, err);
+
+    if (writer)
+        writer->is_weighted = true;
     return writer;
 }
 
@@ -188,10 +198,17 @@ static inline void encode_leaf(struct pending *pending, struct tw_buffer *out)
 TW_CLONED static void fill_leaf(struct tw_lane_writer *writer)
 {
     struct pending *pending = &writer->pending;
+    struct tw_sums *sums = &writer->levels[1].sums;
 
-    for (size_t i = 0; !writer->is_plain && i < pending->count; i++)
-        tw_sums_add_one(&writer->levels[1].sums, pending->keys[i],
-                        (struct tw_range){ pending->starts[i], pending->ends[i] });
+    if (writer->is_weighted) {
+        for (size_t i = 0; i < pending->count; i++)
+            tw_sums_add_one(sums, pending->keys[i],
+                            (struct tw_range){ 0, (int64_t)pending->values[i] });
+    } else if (!writer->is_plain) {
+        for (size_t i = 0; i < pending->count; i++)
+            tw_sums_add_one(sums, pending->keys[i],
+                            (struct tw_range){ pending->starts[i], pending->ends[i] });
+    }
     writer->levels[0].lane = measure(pending);
     encode_leaf(pending, &writer->levels[0].bytes);
     pending->count = 0;

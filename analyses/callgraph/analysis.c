@@ -1,71 +1,140 @@
 #include "analyses/callgraph/analysis.h"
 
+#include <stdio.h>
+
 #include "analyses/callgraph/flame_graph.h"
 #include "analyses/callgraph/query.h"
 #include "analyses/callgraph/selections.h"
 #include "analyses/callstack/analysis.h"
 
-void tw_call_index_close(void *result)
+void tw_call_index_free(struct tw_call_index *index)
 {
-    struct tw_call_index *index = result;
-
     tw_flame_selections_destroy(index->selections);
     tw_digest_free(&index->durations);
     tw_symbol_cache_destroy(index->symbols);
     tw_names_free(&index->names);
     free(index->paths.items);
+    free(index->measures.items);
     free(index->lanes.items);
-    free(index);
+    free(index->variants.items);
+}
+
+void tw_call_index_close(void *result)
+{
+    tw_call_index_free(result);
+    free(result);
+}
+
+struct tw_label tw_call_totals_part(size_t source)
+{
+    struct tw_label part;
+
+    snprintf(part.text, sizeof part.text, "totals-%zu", source);
+    return part;
+}
+
+void tw_call_lane_encode(const struct tw_call_lane *lane, struct tw_buffer *out)
+{
+    tw_lane_encode(&lane->segments, out);
+    tw_lane_encode(&lane->overlaps, out);
+    tw_buffer_add_signed(out, lane->totals.weight);
+    tw_buffer_add_signed(out, lane->totals.outermost_ns);
+    tw_buffer_add_varint(out, lane->totals.depth);
+    tw_buffer_add_varint(out, lane->stack);
+}
+
+static struct tw_call_lane decode_lane(const struct tw_call_index *index, struct tw_decoder *in)
+{
+    struct tw_call_lane lane = { .first_row = index->row_count };
+
+    lane.segments = tw_lane_decode(in);
+    lane.overlaps = tw_lane_decode(in);
+    lane.totals.weight = tw_decode_signed(in);
+    lane.totals.outermost_ns = tw_decode_signed(in);
+    lane.totals.depth = tw_decode_below(in, index->paths.count);
+    lane.stack = tw_decode_below(in, index->stacks->stacks.count);
+    return lane;
+}
+
+static bool decode_source(struct tw_call_index *index, size_t source, struct tw_decoder *in)
+{
+    struct tw_call_measure measure = { TW_CALLS_MEASURE, TW_UNIT_NS, source, index->lanes.count };
+    size_t first_row = index->row_count;
+
+    for (size_t left = tw_decode_below(in, index->stacks->stacks.count + 1); left; left--) {
+        if (!tw_array_push(&index->lanes, decode_lane(index, in)))
+            return false;
+        index->row_count += tw_array_last(&index->lanes)->totals.depth;
+    }
+    measure.end = index->lanes.count;
+    if (source) {
+        measure.name = tw_names_text(tw_state_names(index->stacks->state),
+                                     index->stacks->measures.items[source - 1].name);
+        measure.unit = index->stacks->measures.items[source - 1].unit;
+    } else {
+        index->call_lane_count = measure.end;
+    }
+    return index->row_count == first_row || tw_array_push(&index->measures, measure);
+}
+
+bool tw_call_index_give_keys(struct tw_call_index *index)
+{
+    size_t name_limit = tw_names_limit(&index->names);
+    struct tw_map keys = { 0 };
+    bool ok = true;
+
+    for (size_t i = 1; ok && i < index->paths.count; i++) {
+        struct tw_call_path *path = &index->paths.items[i];
+        struct tw_call_variant variant = { path->name, path->kind == TW_PATH_UNFINISHED };
+
+        path->key = variant.is_unfinished || path->is_recursive
+                        ? tw_map_get(&keys, variant.name, variant.is_unfinished)
+                        : path->name;
+        if (path->key || !(variant.is_unfinished || path->is_recursive))
+            continue;
+        path->key = (uint32_t)(name_limit + index->variants.count);
+        ok = tw_array_push(&index->variants, variant) &&
+             tw_map_put(&keys, variant.name, variant.is_unfinished, path->key);
+    }
+    tw_map_free(&keys);
+    return ok;
 }
 
 static bool decode(struct tw_call_index *index, struct tw_decoder *in)
 {
     tw_names_decode(&index->names, in);
-    size_t path_count = (size_t)tw_decode_count(in) + 1;
+    bool ok = !index->names.bytes.failed &&
+              tw_call_paths_decode(&index->paths, in, tw_names_limit(&index->names));
 
-    if (index->names.bytes.failed || !tw_array_extend(&index->paths, path_count) ||
-        !tw_array_extend(&index->lanes, index->stacks->stacks.count))
-        return false;
-    for (size_t i = 1; i < path_count; i++) {
-        index->paths.items[i].parent = tw_decode_below(in, i);
-        index->paths.items[i].name = tw_decode_below(in, tw_names_limit(&index->names));
-    }
-    for (size_t i = 0; i < index->lanes.count; i++) {
-        struct tw_call_lane *lane = &index->lanes.items[i];
-
-        lane->calls = tw_lane_decode(in);
-        lane->samples = tw_lane_decode(in);
-        lane->weight_ns = tw_decode_signed(in);
-        lane->depth = tw_decode_below(in, path_count);
-        lane->first_row = index->row_count;
-        index->row_count += lane->depth;
-    }
+    for (size_t source = 0; ok && source <= index->stacks->measures.count; source++)
+        ok = decode_source(index, source, in);
     index->longest_ns = tw_decode_signed(in);
-    return true;
+    return ok && tw_call_index_give_keys(index);
 }
 
 static const struct tw_lane *calls_of(const void *index, size_t number)
 {
-    return &((const struct tw_call_index *)index)->lanes.items[number].calls;
+    return &((const struct tw_call_index *)index)->lanes.items[number].segments;
 }
 
 static void name_calls(const void *context, size_t number, struct tw_segment *segments,
                        size_t count)
 {
     const struct tw_call_index *index = context;
+    uint32_t stack = index->lanes.items[number].stack;
 
     for (size_t i = 0; i < count; i++) {
-        segments[i].key = index->paths.items[segments[i].key].name;
-        segments[i].owner = (uint32_t)number;
+        segments[i].key = index->paths.items[segments[i].key].key;
+        segments[i].owner = stack;
     }
 }
 
 struct tw_lane_set tw_call_index_lanes(const struct tw_call_index *index)
 {
     return (struct tw_lane_set){ .store = index->store,
-                                 .lane_count = index->lanes.count,
+                                 .lane_count = index->call_lane_count,
                                  .stored_key_limit = index->paths.count,
-                                 .key_limit = tw_names_limit(&index->names),
+                                 .key_limit = tw_names_limit(&index->names) + index->variants.count,
                                  .longest_ns = index->longest_ns,
                                  .context = index,
                                  .lane = calls_of,
@@ -97,11 +166,21 @@ void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_e
     return NULL;
 }
 
-static bool add_totals(const struct tw_call_index *index, struct tw_sums *sums,
+const struct tw_call_measure *tw_call_index_measure(const struct tw_call_index *index,
+                                                    const char *name)
+{
+    for (size_t i = 0; i < index->measures.count; i++) {
+        if (!name || tw_str_equal(index->measures.items[i].name, tw_str_of(name)))
+            return &index->measures.items[i];
+    }
+    return NULL;
+}
+
+static bool add_totals(const struct tw_call_index *index, size_t source, struct tw_sums *sums,
                        struct tw_error *err)
 {
     struct tw_buffer bytes = { 0 };
-    bool ok = tw_store_get(index->store, "totals", &bytes, err);
+    bool ok = tw_store_get(index->store, tw_call_totals_part(source).text, &bytes, err);
     struct tw_decoder in = tw_buffer_decoder(&bytes);
 
     tw_sums_decode(sums, &in, index->paths.count);
@@ -110,21 +189,21 @@ static bool add_totals(const struct tw_call_index *index, struct tw_sums *sums,
            (!sums->failed || tw_fail_memory(err));
 }
 
-bool tw_call_index_sum(const struct tw_call_index *index, size_t first, size_t end,
-                       struct tw_range range, const atomic_bool *cancel, struct tw_sums *sums,
-                       struct tw_error *err)
+bool tw_call_index_sum(const struct tw_call_index *index, const struct tw_call_measure *measure,
+                       size_t first, size_t end, struct tw_range range, const atomic_bool *cancel,
+                       struct tw_sums *sums, struct tw_error *err)
 {
     struct tw_range span = tw_state_span(index->stacks->state);
     bool is_whole = range.start_ns <= span.start_ns && range.end_ns >= span.end_ns;
-    /* The last samples reach past the trace's end, and the whole trace must not clip them. */
-    struct tw_lane_query query = { index->store, is_whole ? TW_ALL_TIME : range, TW_EDGES_CLIPPED,
+    struct tw_lane_query query = { index->store, range,
+                                   measure->source ? TW_EDGES_WEIGHTED : TW_EDGES_CLIPPED,
                                    index->paths.count, cancel };
 
-    if (is_whole && first == 0 && end == index->lanes.count)
-        return add_totals(index, sums, err);
+    if (is_whole && first == measure->first && end == measure->end)
+        return add_totals(index, measure->source, sums, err);
     for (size_t i = first; i < end; i++) {
-        if (!tw_lane_sum(&index->lanes.items[i].calls, &query, sums, err) ||
-            !tw_lane_sum(&index->lanes.items[i].samples, &query, sums, err))
+        if (!tw_lane_sum(&index->lanes.items[i].segments, &query, sums, err) ||
+            !tw_lane_sum(&index->lanes.items[i].overlaps, &query, sums, err))
             return false;
     }
     return true;
@@ -137,6 +216,8 @@ uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw
     struct tw_map first = { 0 };
 
     for (uint32_t path = 1; same && path < index->paths.count; path++) {
+        if (index->paths.items[path].plain != path)
+            continue;
         uint32_t parent = same[index->paths.items[path].parent];
         tw_name name = tw_symbols_name(symbols, index->paths.items[path].name);
 
@@ -156,7 +237,7 @@ uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw
 
 const struct tw_analysis_class tw_callgraph_analysis = {
     .id = "callgraph",
-    .version = 4,
+    .version = 5,
     .source = &tw_callstack_analysis,
     .derive = tw_call_index_build,
     .open = tw_call_index_open,

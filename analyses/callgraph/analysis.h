@@ -1,26 +1,36 @@
 /* The call graph, derived from any call stacks. Calls with the same name under the same caller
  * share a path. Each thread's calls are a lane of segments keyed by path, so the graph of any
- * threads over any range comes from summing lanes. A sample counts as a call, of its weight, on
- * each of its frames. */
+ * threads over any range comes from summing lanes. Each sampled measure has lanes of its own, in
+ * which a sample counts with its weight on each of its frames. */
 #pragma once
 
-#include "analyses/callstack/stacks.h"
+#include "analyses/callgraph/walk.h"
 #include "analyses/engine/analysis.h"
+#include "base/units.h"
 #include "storage/segments_digest.h"
 
-enum { TW_MAX_CALL_PATHS = 1 << 22 };
+#define TW_CALLS_MEASURE TW_STR("calls")
 
-/* Paths count from 1, and come after their parents; 0 is the root. */
-struct tw_call_path {
-    uint32_t parent;
-    tw_name name;
+/* The calls of one stack, or its samples of one measure. */
+struct tw_call_lane {
+    struct tw_lane segments;
+    struct tw_lane overlaps; /* Of TW_PATH_OVERLAP. */
+    struct tw_walk_totals totals;
+    uint32_t stack;
+    size_t first_row; /* The sum of the depths of the lanes before it. */
 };
 
-struct tw_call_lane {
-    struct tw_lane calls, samples;
-    int64_t weight_ns; /* Of its outermost calls. */
-    uint32_t depth;
-    size_t first_row; /* The sum of the depths of the lanes before it. */
+struct tw_call_measure {
+    struct tw_str name;
+    enum tw_unit unit;
+    size_t source;     /* 0 for calls; or its number among the stacks' measures, plus one. */
+    size_t first, end; /* Its lanes, in the order of their stacks. */
+};
+
+/* The calls of a name that are unfinished, or else those that are recursive. */
+struct tw_call_variant {
+    tw_name name;
+    bool is_unfinished;
 };
 
 struct tw_flame_selections;
@@ -30,10 +40,13 @@ struct tw_call_index {
     struct tw_store *store;
     struct tw_names names;
     struct tw_symbol_cache *symbols; /* For those names. */
-    TW_ARRAY(struct tw_call_path) paths;
-    TW_ARRAY(struct tw_call_lane) lanes; /* One for each of the stacks. */
-    size_t row_count;
-    int64_t longest_ns;
+    tw_call_paths paths;
+    TW_ARRAY(struct tw_call_measure) measures; /* Those that have any weight, the default first. */
+    TW_ARRAY(struct tw_call_lane) lanes;       /* Those of calls come first. */
+    size_t call_lane_count, row_count;
+    /* A path's key is its name, or the limit of the names plus its place among these. */
+    TW_ARRAY(struct tw_call_variant) variants;
+    int64_t longest_ns;         /* Of the finished calls. */
     struct tw_digest durations; /* Of tw_call_index_lanes(). */
     struct tw_flame_selections *selections;
 };
@@ -49,16 +62,33 @@ TW_NODISCARD bool tw_call_index_build(const struct tw_build *build, const void *
 void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_error *err);
 void tw_call_index_close(void *result);
 
-/* Adds to `sums`, by path, the calls of the lanes from `first` to before `end`, clipped to `range`.
- */
-TW_NODISCARD bool tw_call_index_sum(const struct tw_call_index *index, size_t first, size_t end,
+static inline const struct tw_stack *tw_call_lane_stack(const struct tw_call_index *index,
+                                                        size_t lane)
+{
+    return &index->stacks->stacks.items[index->lanes.items[lane].stack];
+}
+
+/* The measure of this name, or for NULL the default; or NULL. */
+const struct tw_call_measure *tw_call_index_measure(const struct tw_call_index *index,
+                                                    const char *name);
+
+/* Adds to `sums`, by path, a measure's lanes from `first` to before `end`: calls clipped to
+ * `range`, or the samples within it. See weights.h for what the sums mean. */
+TW_NODISCARD bool tw_call_index_sum(const struct tw_call_index *index,
+                                    const struct tw_call_measure *measure, size_t first, size_t end,
                                     struct tw_range range, const atomic_bool *cancel,
                                     struct tw_sums *sums, struct tw_error *err);
 
-/* The calls of all stacks, without samples. A segment's key is its name, and its owner its stack.
- */
+/* The calls of all stacks. A segment has the key of its path, and its owner is its stack. */
 struct tw_lane_set tw_call_index_lanes(const struct tw_call_index *index);
 
-/* By path, the first path whose names are all shown as the same. The caller frees it. */
+/* By plain path, the first whose names are all shown as the same. The caller frees it. */
 uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw_symbols *symbols,
                               struct tw_error *err);
+
+/* For build.c. */
+
+void tw_call_index_free(struct tw_call_index *index);
+TW_NODISCARD bool tw_call_index_give_keys(struct tw_call_index *index); /* False without memory. */
+void tw_call_lane_encode(const struct tw_call_lane *lane, struct tw_buffer *out);
+struct tw_label tw_call_totals_part(size_t source);

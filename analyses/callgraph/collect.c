@@ -1,14 +1,23 @@
 #include "analyses/callgraph/collect.h"
 
+#include "analyses/callgraph/measures.h"
 #include "analyses/scripts/analysis.h"
-
 #include "base/units.h"
 
-/* One trace's part of one side. */
+/* A trace that has call stacks, on one side. */
+struct source {
+    struct tw_experiment *experiment;
+    const struct tw_trace *trace;
+    const struct tw_call_index *index;
+    enum tw_graph_side side;
+};
+
 struct part {
     struct tw_grafter grafter;
+    const struct tw_call_measure *measure;
     struct tw_range range; /* In the trace's own time. */
     const atomic_bool *cancel;
+    uint32_t *same_path; /* If symbols merge names. */
 };
 
 struct collector {
@@ -18,7 +27,8 @@ struct collector {
     /* The threads that are wanted: tids as text, and for the baseline those threads' names. */
     struct tw_names words;
     struct tw_map wanted; /* By word and side. */
-    struct tw_sums sums;
+    TW_ARRAY(struct source) sources;
+    struct tw_path_weights weights;
     struct tw_buffer text;
 };
 
@@ -63,11 +73,18 @@ static void want_tids(struct collector *collector, const json_t *tids)
     }
 }
 
+static void want_names(struct collector *collector, const struct tw_names *names)
+{
+    for (tw_name name = 1; name < tw_names_limit(names); name++)
+        want(collector, tw_names_text(names, name), TW_SIDE_BASELINE);
+}
+
 static bool is_wanted(struct collector *collector, const struct part *part,
                       const struct tw_stack *stack)
 {
     const struct tw_stacks *stacks = part->grafter.index->stacks;
-    enum tw_graph_side side = part->grafter.side;
+    const struct tw_graph_request *request = collector->request;
+    enum tw_graph_side side = request->tids ? part->grafter.side : TW_SIDE_BASELINE;
     struct tw_str name = tw_stacks_name(stacks, stack->thread);
 
     collector->text.size = 0;
@@ -77,6 +94,8 @@ static bool is_wanted(struct collector *collector, const struct part *part,
     if (!tw_map_get(&collector->wanted, tw_names_intern(&collector->words, word), side))
         return false;
     want(collector, name, TW_SIDE_BASELINE);
+    if (request->tids && request->thread_names)
+        tw_names_intern(request->thread_names, name);
     return true;
 }
 
@@ -98,9 +117,11 @@ static bool graft_group(struct collector *collector, struct part *part, tw_attr 
 
     if (!name.size)
         name = TW_STR("(unnamed)");
-    bool ok = tw_graft(&part->grafter, &collector->sums, group ? &name : NULL, err);
+    bool ok =
+        tw_path_weights_settle(&collector->weights, part->grafter.index, part->same_path, err) &&
+        tw_graft(&part->grafter, &collector->weights, group ? &name : NULL, err);
 
-    tw_sums_clear(&collector->sums);
+    tw_sums_clear(&collector->weights.sums);
     return ok;
 }
 
@@ -109,12 +130,13 @@ static bool sum_group(struct collector *collector, const struct part *part, size
 {
     const struct tw_call_index *index = part->grafter.index;
 
-    if (!collector->request->tids)
-        return tw_call_index_sum(index, first, end, part->range, part->cancel, &collector->sums,
-                                 err);
+    if (!collector->request->tids && !collector->request->thread_names)
+        return tw_call_index_sum(index, part->measure, first, end, part->range, part->cancel,
+                                 &collector->weights.sums, err);
     for (size_t i = first; i < end; i++) {
-        if (is_wanted(collector, part, &index->stacks->stacks.items[i]) &&
-            !tw_call_index_sum(index, i, i + 1, part->range, part->cancel, &collector->sums, err))
+        if (is_wanted(collector, part, tw_call_lane_stack(index, i)) &&
+            !tw_call_index_sum(index, part->measure, i, i + 1, part->range, part->cancel,
+                               &collector->weights.sums, err))
             return false;
     }
     return true;
@@ -123,15 +145,15 @@ static bool sum_group(struct collector *collector, const struct part *part, size
 static bool collect_part(struct collector *collector, struct part *part, struct tw_error *err)
 {
     const struct tw_call_index *index = part->grafter.index;
-    const struct tw_stack *stacks = index->stacks->stacks.items;
 
     for (struct tw_str lines = part->grafter.symbols->problems; lines.size;)
         tw_names_intern(&collector->graph->warnings, tw_str_take_until(&lines, '\n'));
-    for (size_t first = 0, end; first < index->lanes.count; first = end) {
-        tw_attr group = group_of(collector, &stacks[first]);
+    for (size_t first = part->measure->first, end; first < part->measure->end; first = end) {
+        tw_attr group = group_of(collector, tw_call_lane_stack(index, first));
 
         end = first + 1;
-        while (end < index->lanes.count && group_of(collector, &stacks[end]) == group)
+        while (end < part->measure->end &&
+               group_of(collector, tw_call_lane_stack(index, end)) == group)
             end++;
         if (!sum_group(collector, part, first, end, err) ||
             !graft_group(collector, part, group, err))
@@ -160,29 +182,41 @@ static bool find_scripted(const char *name, struct tw_experiment *experiment,
     return result;
 }
 
-static bool collect_trace(struct collector *collector, struct tw_experiment *experiment,
-                          const struct tw_trace *trace, enum tw_graph_side side,
-                          struct tw_error *err)
+static bool find_source(struct collector *collector, struct source source, struct tw_error *err)
 {
     const char *script = collector->request->script;
-    const struct tw_call_index *index =
-        script ? NULL : tw_index_result(trace->index, &tw_callgraph_analysis, err);
-    struct tw_range range = side == TW_SIDE_CURRENT ? collector->request->range : TW_ALL_TIME;
 
-    if (script && !find_scripted(script, experiment, trace, &index, err))
+    if (!script)
+        source.index = tw_index_result(source.trace->index, &tw_callgraph_analysis, err);
+    else if (!find_scripted(script, source.experiment, source.trace, &source.index, err))
         return false;
-    if (!index)
+    if (!source.index)
         return script;
+    return !source.index->measures.count || tw_array_push(&collector->sources, source) ||
+           tw_fail_memory(err);
+}
+
+static bool collect_source(struct collector *collector, const struct source *source,
+                           struct tw_error *err)
+{
+    const struct tw_trace *trace = source->trace;
+    struct tw_range range =
+        source->side == TW_SIDE_CURRENT ? collector->request->range : TW_ALL_TIME;
+    const struct tw_symbols *symbols =
+        tw_symbols_get(source->index->symbols, trace->index, source->experiment, err);
     struct part part = {
-        { collector->graph, index, tw_symbols_get(index->symbols, trace->index, experiment, err),
-          side },
+        { collector->graph, source->index, symbols, source->side },
+        tw_graph_measure_in(collector->graph, source->index),
         { tw_time_clamp(range.start_ns - tw_trace_offset_ns(trace)),
           tw_time_clamp(range.end_ns - tw_trace_offset_ns(trace)) },
-        &experiment->cancel,
+        &source->experiment->cancel,
+        symbols && symbols->merges ? tw_call_index_merge(source->index, symbols, err) : NULL,
     };
-    bool ok = part.grafter.symbols && collect_part(collector, &part, err);
+    bool ok =
+        symbols && (part.same_path || !symbols->merges) && collect_part(collector, &part, err);
 
-    tw_symbols_release(part.grafter.symbols);
+    free(part.same_path);
+    tw_symbols_release(symbols);
     tw_grafter_free(&part.grafter);
     return ok;
 }
@@ -197,27 +231,74 @@ static const struct tw_trace *counterpart(const struct tw_experiment *experiment
                : NULL;
 }
 
-static bool collect_side(struct collector *collector, struct tw_experiment *experiment,
-                         const struct tw_trace *only, enum tw_graph_side side, struct tw_error *err)
+static bool find_side(struct collector *collector, struct tw_experiment *experiment,
+                      const struct tw_trace *only, enum tw_graph_side side, struct tw_error *err)
 {
     for (size_t i = 0; i < experiment->trace_count; i++) {
         const struct tw_trace *trace = &experiment->traces[i];
 
-        if ((!only || trace == only) && !collect_trace(collector, experiment, trace, side, err))
+        if ((!only || trace == only) &&
+            !find_source(collector, (struct source){ experiment, trace, NULL, side }, err))
             return false;
     }
     return true;
 }
 
+/* The measures are those of the current side, unless it is empty. */
+static bool choose_measure(struct collector *collector, struct tw_error *err)
+{
+    const struct source *sources = collector->sources.items;
+
+    for (size_t i = 0; i < collector->sources.count && sources[i].side == sources[0].side; i++) {
+        if (!tw_graph_offer_measures(collector->graph, sources[i].index, err))
+            return false;
+    }
+    return tw_graph_choose_measure(collector->graph, collector->request->measure, err);
+}
+
+/* "'b.txt' has no measure 'cycles' (count), only 'cpu-clock' (ns)" */
+static struct tw_str describe_lack(struct collector *collector, const struct source *source)
+{
+    const struct tw_graph *graph = collector->graph;
+    struct tw_str name = tw_graph_measure_name(graph, graph->measure);
+
+    tw_buffer_clear(&collector->text);
+    tw_buffer_printf(&collector->text, "'%.100s' has no measure '%.*s' (%s), only ",
+                     source->trace->name, TW_STR_ARG(name), tw_unit_name(graph->measure.unit));
+    tw_format_measures(source->index, &collector->text);
+    return tw_buffer_str(&collector->text);
+}
+
+static bool collect_sources(struct collector *collector, struct tw_error *err)
+{
+    struct tw_graph *graph = collector->graph;
+    const struct source *last = NULL;
+    struct tw_str lack = { 0 };
+    bool has_measure[TW_SIDE_COUNT] = { false };
+
+    for (size_t i = 0; i < collector->sources.count; i++) {
+        last = &collector->sources.items[i];
+        if (!tw_graph_measure_in(graph, last->index)) {
+            lack = describe_lack(collector, last);
+            tw_names_printf(&graph->warnings, "%.*s: it is left out", TW_STR_ARG(lack));
+            continue;
+        }
+        has_measure[last->side] = true;
+        if (!collect_source(collector, last, err))
+            return false;
+    }
+    graph->lacks_measure = last && !has_measure[last->side];
+    return !graph->lacks_measure ||
+           tw_fail(err, TW_ERR_INVALID, "cannot compare different measures: the baseline %.*s",
+                   TW_STR_ARG(lack));
+}
+
 static bool invert(struct tw_graph *graph, const atomic_bool *cancel, struct tw_error *err)
 {
-    struct tw_graph upright = *graph;
+    struct tw_graph inverted = { 0 };
+    bool ok = tw_graph_invert(graph, &inverted, cancel, err);
 
-    *graph = (struct tw_graph){ .warnings = upright.warnings };
-    upright.warnings = (struct tw_names){ 0 };
-    bool ok = tw_graph_invert(&upright, graph, cancel, err);
-
-    tw_graph_free(&upright);
+    tw_graph_take_nodes(graph, &inverted);
     return ok;
 }
 
@@ -225,22 +306,24 @@ bool tw_graph_collect(struct tw_graph *graph, struct tw_experiment *experiment,
                       struct tw_experiment *baseline, const struct tw_graph_request *request,
                       struct tw_error *err)
 {
-    struct collector collector = { .graph = graph, .request = request, .compares = baseline };
+    struct collector collector = { .graph = graph,
+                                   .request = request,
+                                   .compares = baseline || request->by_name };
 
     want_tids(&collector, request->tids);
-    bool ok = collect_side(&collector, experiment, request->trace, TW_SIDE_CURRENT, err) &&
+    if (request->thread_names && !request->tids)
+        want_names(&collector, request->thread_names);
+    bool ok = find_side(&collector, experiment, request->trace, TW_SIDE_CURRENT, err) &&
               (!baseline ||
-               collect_side(&collector, baseline, counterpart(experiment, baseline, request->trace),
-                            TW_SIDE_BASELINE, err)) &&
+               find_side(&collector, baseline, counterpart(experiment, baseline, request->trace),
+                         TW_SIDE_BASELINE, err)) &&
+              choose_measure(&collector, err) && collect_sources(&collector, err) &&
               tw_names_check(&collector.words, err) && tw_buffer_check(&collector.text, err);
 
     tw_names_free(&collector.words);
     tw_map_free(&collector.wanted);
-    tw_sums_free(&collector.sums);
+    free(collector.sources.items);
+    tw_path_weights_free(&collector.weights);
     tw_buffer_free(&collector.text);
-    if (ok)
-        tw_graph_settle(graph);
-    ok = ok && (!request->inverted || invert(graph, &experiment->cancel, err));
-    graph->measure.name = tw_names_intern(&graph->measure_names, TW_STR("calls"));
-    return ok && (tw_array_push(&graph->measures, graph->measure) || tw_fail_memory(err));
+    return ok && (!request->inverted || invert(graph, &experiment->cancel, err));
 }

@@ -12,7 +12,11 @@ struct tw_graph_request {
     const struct tw_trace *trace; /* One of the experiment's, or NULL for all. */
     const char *script;           /* The name of one whose stacks stand for the calls, or NULL. */
     const char *measure;          /* NULL for the default. */
+    /* Optional. With `tids` it takes the names of those threads; without, only threads whose names
+     * it has count. */
+    struct tw_names *thread_names;
     enum tw_grouping grouping;
+    bool by_name; /* Groups are named without their ids, as they are with a baseline. */
     bool inverted;
 };
 
@@ -24,6 +28,7 @@ TW_NODISCARD bool tw_param_grouping(const json_t *params, enum tw_grouping *grou
                                     struct tw_error *err);
 
 /* Fills the empty `graph`, which the caller frees whatever the result. `baseline` may be NULL.
+ * A trace that has only other measures is left out, with a warning.
  * Fails with TW_ERR_PENDING while anything that it needs is being built. */
 TW_NODISCARD bool tw_graph_collect(struct tw_graph *graph, struct tw_experiment *experiment,
                                    struct tw_experiment *baseline,

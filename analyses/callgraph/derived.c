@@ -8,6 +8,7 @@
 #include "analyses/callgraph/collect.h"
 #include "analyses/callgraph/flame_graph.h"
 #include "analyses/callgraph/layout.h"
+#include "analyses/callgraph/measures.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/engine/rows.h"
 #include "base/units.h"
@@ -34,11 +35,12 @@ struct panel {
     enum tw_graph_side side;
     uint32_t id; /* Its rows follow. */
     uint32_t depth;
-    int64_t weight_ns;
+    struct tw_flame_weight shown;
 };
 
 struct derived {
     const struct tw_view *view;
+    struct tw_graph offer; /* It has only the measure, which all traces share. */
     struct tw_graph graph;
     tw_graph_nodes order;
     uint32_t *places, *depths; /* By node: in `order`, and from 1 under its group. */
@@ -49,6 +51,7 @@ struct derived {
 
 static bool finish(struct derived *derived, bool ok)
 {
+    tw_graph_free(&derived->offer);
     tw_graph_free(&derived->graph);
     free(derived->order.items);
     free(derived->places);
@@ -68,19 +71,40 @@ static bool read_request(const struct tw_view *view, struct tw_graph_request *re
                                           .grouping = TW_GROUP_THREAD,
                                           .inverted = view->config->type == &tw_inverted_config };
     return tw_param_grouping(parameters, &request->grouping, err) &&
+           tw_param_text(parameters, "measure", &request->measure, err) &&
            tw_param_bool(parameters, "inverted", &request->inverted, err);
 }
 
-static void measure(const struct derived *derived, struct panel *panel)
+static struct tw_str measure_name(const struct derived *derived)
+{
+    return tw_graph_measure_name(&derived->offer, derived->offer.measure);
+}
+
+/* A trace that lacks the experiment's measure has an empty graph. */
+static bool collect(struct derived *derived, struct tw_error *err)
+{
+    const struct tw_view *view = derived->view;
+    struct tw_graph_request request;
+
+    if (!read_request(view, &request, err) ||
+        !tw_graph_choose_for_view(&derived->offer, view, request.measure, err))
+        return false;
+    request.measure = measure_name(derived).data;
+    return !tw_graph_measure_in(&derived->offer, view->result) ||
+           tw_graph_collect(&derived->graph, view->experiment, view->baseline, &request, err);
+}
+
+static void weigh(const struct derived *derived, struct panel *panel)
 {
     for (size_t at = panel->first; at < panel->end; at++) {
         uint32_t node = derived->order.items[at];
-        int64_t total_ns = derived->graph.nodes.items[node].side[panel->side].total_ns;
+        const struct tw_graph_times *times = &derived->graph.nodes.items[node].side[panel->side];
 
-        if (total_ns > 0)
+        if (times->total_ns > 0)
             panel->depth = TW_MAX(panel->depth, derived->depths[node]);
         if (derived->depths[node] == 1)
-            panel->weight_ns = tw_time_clamp(tw_add_saturating(panel->weight_ns, total_ns));
+            tw_flame_weight_add(&panel->shown,
+                                (struct tw_flame_weight){ times->total_ns, times->unfinished_ns });
     }
 }
 
@@ -98,7 +122,7 @@ static bool list_panels(struct derived *derived, enum tw_graph_side side, size_t
             at++;
         panel.end = at;
         panel.id = (uint32_t)*next_id;
-        measure(derived, &panel);
+        weigh(derived, &panel);
         *next_id += 1 + panel.depth;
         if (panel.depth && !tw_array_push(&derived->panels, panel))
             return tw_fail_memory(err);
@@ -109,13 +133,10 @@ static bool list_panels(struct derived *derived, enum tw_graph_side side, size_t
 
 static bool begin(struct derived *derived, const struct tw_view *view, struct tw_error *err)
 {
-    struct tw_graph_request request;
     size_t next_id = 1 + TW_SIDE_COUNT; /* After the root and the sides. */
 
     *derived = (struct derived){ .view = view };
-    if (!read_request(view, &request, err) ||
-        !tw_graph_collect(&derived->graph, view->experiment, view->baseline, &request, err) ||
-        !tw_graph_order(&derived->graph, SIZE_MAX, &derived->order, err))
+    if (!collect(derived, err) || !tw_graph_order(&derived->graph, SIZE_MAX, &derived->order, err))
         return false;
     derived->places = tw_alloc(derived->graph.nodes.count, sizeof(uint32_t), err);
     derived->depths = tw_alloc(derived->graph.nodes.count, sizeof(uint32_t), err);
@@ -132,16 +153,33 @@ static bool begin(struct derived *derived, const struct tw_view *view, struct tw
            list_panels(derived, TW_SIDE_BASELINE, &next_id, err);
 }
 
+static void send_entry(const struct derived *derived, struct tw_entry entry,
+                       const struct tw_flame_weight *shown, struct tw_sink *sink)
+{
+    tw_flame_send_entry(entry, shown, measure_name(derived), derived->offer.measure.unit, sink);
+}
+
+static struct tw_flame_weight weigh_side(const struct derived *derived, enum tw_graph_side side)
+{
+    struct tw_flame_weight sum = { 0 };
+
+    for (size_t i = 0; i < derived->panels.count; i++) {
+        if (derived->panels.items[i].side == side)
+            tw_flame_weight_add(&sum, derived->panels.items[i].shown);
+    }
+    return sum;
+}
+
 static void send_panel(const struct derived *derived, const struct panel *panel, int32_t parent,
                        struct tw_sink *sink)
 {
     struct tw_entry entry = { .id = (int32_t)panel->id,
                               .parent = parent,
-                              .span = { 0, panel->weight_ns } };
+                              .span = { 0, panel->shown.weight } };
 
     if (panel->group) {
         entry.labels[0] = tw_graph_name(&derived->graph, panel->group);
-        sink->entry(sink, &entry);
+        send_entry(derived, entry, &panel->shown, sink);
         entry.parent = entry.id;
     }
     entry.has_data = true;
@@ -150,7 +188,7 @@ static void send_panel(const struct derived *derived, const struct panel *panel,
 
         entry.id++;
         entry.labels[0] = tw_str_of(label.text);
-        sink->entry(sink, &entry);
+        send_entry(derived, entry, NULL, sink);
     }
 }
 
@@ -164,8 +202,11 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
         return finish(&derived, false);
     root.span = (struct tw_range){ 0, 0 };
     for (size_t i = 0; i < derived.panels.count; i++)
-        root.span.end_ns = TW_MAX(root.span.end_ns, derived.panels.items[i].weight_ns);
-    sink->entry(sink, &root);
+        root.span.end_ns = TW_MAX(root.span.end_ns, derived.panels.items[i].shown.weight);
+    const struct tw_flame_weight shown[] = { weigh_side(&derived, TW_SIDE_CURRENT),
+                                             weigh_side(&derived, TW_SIDE_BASELINE) };
+
+    send_entry(&derived, root, &shown[TW_SIDE_CURRENT], sink);
     for (size_t i = 0; i < derived.panels.count; i++) {
         const struct panel *panel = &derived.panels.items[i];
         struct tw_entry side = { .id = 1 + (int32_t)panel->side,
@@ -174,7 +215,7 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
                                  .labels = { tw_str_of(sides[panel->side]) } };
 
         if (view->baseline && (i == 0 || panel[-1].side != panel->side))
-            sink->entry(sink, &side);
+            send_entry(&derived, side, &shown[panel->side], sink);
         send_panel(&derived, panel, view->baseline ? side.id : TW_ROOT_ENTRY, sink);
     }
     return finish(&derived, true);
@@ -199,6 +240,8 @@ static bool lay_out(struct derived *derived, const struct panel *panel, struct t
     if (derived->laid == panel)
         return true;
     derived->laid = panel;
+    derived->layout.unit = derived->offer.measure.unit;
+    derived->layout.measure = measure_name(derived);
     derived->layout.nodes.count = 0;
     for (size_t at = panel->first; at < panel->end; at++) {
         uint32_t number = derived->order.items[at];
@@ -248,21 +291,23 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
     return finish(&derived, ok);
 }
 
-static struct tw_label label_number(int64_t number, bool is_duration)
+static struct tw_weight_text text_of(const struct derived *derived, int64_t number, bool is_weight)
 {
-    return is_duration ? tw_label_duration((double)number) : tw_label_integer(number);
+    return is_weight
+               ? tw_weight_text((double)number, measure_name(derived), derived->offer.measure.unit)
+               : tw_weight_text((double)number, TW_STR(""), TW_UNIT_COUNT);
 }
 
 /* "3 ms (was 2 ms, +50.0%)" */
 static void send_figure(const struct derived *derived, const char *key, int64_t now, int64_t before,
-                        bool is_duration, struct tw_sink *sink)
+                        bool is_weight, struct tw_sink *sink)
 {
-    char text[4 * sizeof(struct tw_label)];
-    int size = snprintf(text, sizeof text, "%s", label_number(now, is_duration).text);
+    char text[3 * sizeof(struct tw_weight_text)];
+    int size = snprintf(text, sizeof text, "%s", text_of(derived, now, is_weight).text);
 
     if (derived->view->baseline && before)
         snprintf(text + size, sizeof text - (size_t)size, " (was %s, %+.1f%%)",
-                 label_number(before, is_duration).text,
+                 text_of(derived, before, is_weight).text,
                  100 * (double)(now - before) / (double)before);
     else if (derived->view->baseline)
         snprintf(text + size, sizeof text - (size_t)size, " (was 0)");
@@ -273,11 +318,20 @@ static void describe(const struct derived *derived, uint32_t node, struct tw_sin
 {
     const struct tw_graph_times *now = &derived->graph.nodes.items[node].side[TW_SIDE_CURRENT];
     const struct tw_graph_times *before = &derived->graph.nodes.items[node].side[TW_SIDE_BASELINE];
+    bool is_sampled = derived->offer.measure.is_sampled;
 
     sink->detail(sink, TW_STR("Object"), tw_graph_name(&derived->graph, node));
-    send_figure(derived, "Number of calls", now->calls, before->calls, false, sink);
-    send_figure(derived, "Total duration", now->total_ns, before->total_ns, true, sink);
-    send_figure(derived, "Total self time", now->self_ns, before->self_ns, true, sink);
+    if (is_sampled)
+        tw_flame_describe_measure(measure_name(derived), derived->offer.measure.unit, sink);
+    send_figure(derived, is_sampled ? "Number of samples" : "Number of calls", now->calls,
+                before->calls, false, sink);
+    send_figure(derived, is_sampled ? "Total" : "Total duration", now->total_ns, before->total_ns,
+                true, sink);
+    send_figure(derived, is_sampled ? "Self" : "Total self time", now->self_ns, before->self_ns,
+                true, sink);
+    if (now->unfinished_calls || before->unfinished_calls)
+        send_figure(derived, "Unfinished time", now->unfinished_ns, before->unfinished_ns, true,
+                    sink);
 }
 
 static bool send_tooltip(const struct tw_view *view, struct tw_element element,
@@ -306,10 +360,14 @@ static void send_change_styles(struct tw_sink *sink)
 
 #define DERIVED_FLAME_GRAPH                                                                        \
     .type = TW_OUTPUT_GANTT_CHART, .analysis = &tw_callgraph_analysis,                             \
-    .applies = tw_flame_graph_applies, .tree = send_tree, .rows = send_rows,                       \
-    .tooltip = send_tooltip
+    .columns = tw_flame_graph_columns, .applies = tw_flame_graph_applies, .tree = send_tree,       \
+    .rows = send_rows, .tooltip = send_tooltip
 
-#define GROUPING_SCHEMA                                                                            \
+#define SHARED_SCHEMA                                                                              \
+    "\"inverted\":{\"type\":\"boolean\","                                                          \
+    "\"description\":\"Start from the functions that time was spent in\"},"                        \
+    "\"measure\":{\"type\":\"string\",\"description\":\"What to weigh: calls, or a sampled "       \
+    "event such as cycles\"},"                                                                     \
     "\"group_by\":{\"description\":\"What gets a graph of its own; by default each thread\","      \
     "\"enum\":[\"thread\",\"process\",\"all\"]}"
 
@@ -325,12 +383,9 @@ const struct tw_config_type tw_differential_config = {
     .id = "tracewell.flamegraph.differential",
     .name = "Differential Flame Graph",
     .description = "Compares the call graph with that of another experiment",
-    .schema =
-        "{\"type\":\"object\",\"required\":[\"baseline\"],\"additionalProperties\":false,"
-        "\"properties\":{\"baseline\":{\"type\":\"string\",\"description\":\"The name or "
-        "UUID of the experiment to compare with\"},\"inverted\":{\"type\":\"boolean\","
-        "\"description\":\"Start from the functions that time was spent in\"}," GROUPING_SCHEMA
-        "}}",
+    .schema = "{\"type\":\"object\",\"required\":[\"baseline\"],\"additionalProperties\":false,"
+              "\"properties\":{\"baseline\":{\"type\":\"string\",\"description\":\"The name or "
+              "UUID of the experiment to compare with\"}," SHARED_SCHEMA "}}",
     .outputs = (const struct tw_output_class *const[]){ &differential_output, NULL },
 };
 
@@ -347,6 +402,6 @@ const struct tw_config_type tw_inverted_config = {
     .name = "Inverted Flame Graph",
     .description = "Starts from the functions that time was spent in, and shows their callers",
     .schema =
-        "{\"type\":\"object\",\"additionalProperties\":false,\"properties\":{" GROUPING_SCHEMA "}}",
+        "{\"type\":\"object\",\"additionalProperties\":false,\"properties\":{" SHARED_SCHEMA "}}",
     .outputs = (const struct tw_output_class *const[]){ &inverted_output, NULL },
 };

@@ -1,14 +1,54 @@
 /* Within a selection's slot, a process or thread has its attribute as its id. Rows follow the
- * attributes: each lane has as many as it is deep, and a group uses those of its deepest lane. */
+ * attributes: each lane has as many as it is deep, and a group uses those of its deepest lane. So
+ * a row also tells its measure. */
 #include "analyses/callgraph/flame_graph.h"
 
 #include "analyses/callgraph/collect.h"
 #include "analyses/callgraph/derived.h"
 #include "analyses/callgraph/layout.h"
+#include "analyses/callgraph/measures.h"
 #include "analyses/callgraph/selections.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/engine/rows.h"
 #include "base/units.h"
+
+const struct tw_column tw_flame_graph_columns[] = {
+    { "Name", TW_DATA_STRING, NULL },
+    { "Total", TW_DATA_STRING, "What the graph weighs" },
+    { "Unfinished", TW_DATA_STRING, "The time of calls that never ended, which is left out" },
+    { NULL },
+};
+
+void tw_flame_send_entry(struct tw_entry entry, const struct tw_flame_weight *shown,
+                         struct tw_str measure, enum tw_unit unit, struct tw_sink *sink)
+{
+    struct tw_weight_text weight = { "" };
+    struct tw_label unfinished = { "" };
+
+    if (shown)
+        weight = tw_weight_text((double)shown->weight, measure, unit);
+    if (shown && shown->unfinished_ns)
+        unfinished = tw_label_duration((double)shown->unfinished_ns);
+    entry.labels[1] = tw_str_of(weight.text);
+    entry.labels[2] = tw_str_of(unfinished.text);
+    if (entry.parent == TW_NO_ENTRY) {
+        size_t at = 0;
+
+        while (entry.metadata[at].key)
+            at++;
+        entry.metadata[at] = (struct tw_metadata){ "measure", measure };
+        entry.metadata[at + 1] = (struct tw_metadata){ "unit", tw_str_of(tw_unit_name(unit)) };
+    }
+    sink->entry(sink, &entry);
+}
+
+void tw_flame_describe_measure(struct tw_str measure, enum tw_unit unit, struct tw_sink *sink)
+{
+    sink->detail(sink, TW_STR("Measure"), measure);
+    if (unit !=
+        TW_UNIT_NS) /* It replaces the viewer's own, which takes the box's width for time. */
+        tw_sink_detail(sink, "Duration", "");
+}
 
 /* The lanes that are merged into one graph. */
 struct group {
@@ -18,10 +58,11 @@ struct group {
 struct flame {
     const struct tw_view *view;
     const struct tw_call_index *index;
+    const struct tw_call_measure *measure;
     size_t first_row_id, ids_per_slot;
     const struct tw_symbols *symbols;
     uint32_t *same_path; /* If names merge, by path: the first that is shown as the same. */
-    struct tw_sums sums, unmerged;
+    struct tw_path_weights weights;
     struct tw_flame_layout layout; /* Its nodes are the sums, in their order. */
     struct tw_buffer label;
     size_t slot; /* These two tell what is laid out, if `laid.end` is not 0. */
@@ -44,8 +85,7 @@ static bool finish(struct flame *flame, bool ok, struct tw_error *err)
     ok = ok && tw_buffer_check(&flame->label, err);
     tw_symbols_release(flame->symbols);
     free(flame->same_path);
-    tw_sums_free(&flame->sums);
-    tw_sums_free(&flame->unmerged);
+    tw_path_weights_free(&flame->weights);
     tw_flame_layout_free(&flame->layout);
     tw_buffer_free(&flame->label);
     return ok;
@@ -56,29 +96,30 @@ bool tw_flame_graph_applies(const void *source)
     const struct tw_stacks *stacks = source;
 
     for (size_t i = 0; i < stacks->stacks.count; i++) {
-        if (stacks->stacks.items[i].calls || stacks->stacks.items[i].samples)
+        if (stacks->stacks.items[i].calls || stacks->stacks.items[i].sample_rows)
             return true;
     }
     return false;
 }
 
-static struct group group_around(const struct tw_call_index *index, size_t lane,
-                                 enum tw_grouping grouping)
+static struct group group_around(const struct flame *flame, size_t lane, enum tw_grouping grouping)
 {
-    const struct tw_stack *stacks = index->stacks->stacks.items;
+    const struct tw_call_index *index = flame->index;
+    tw_attr process = tw_call_lane_stack(index, lane)->process;
     struct group group = { lane, lane + 1, lane };
 
     if (grouping == TW_GROUP_THREAD)
         return group;
-    while (group.first > 0 &&
-           (grouping == TW_GROUP_ALL || stacks[group.first - 1].process == stacks[lane].process))
+    while (group.first > flame->measure->first &&
+           (grouping == TW_GROUP_ALL ||
+            tw_call_lane_stack(index, group.first - 1)->process == process))
         group.first--;
-    while (group.end < index->lanes.count &&
-           (grouping == TW_GROUP_ALL || stacks[group.end].process == stacks[lane].process))
+    while (group.end < flame->measure->end &&
+           (grouping == TW_GROUP_ALL || tw_call_lane_stack(index, group.end)->process == process))
         group.end++;
     group.deepest = group.first;
     for (size_t i = group.first; i < group.end; i++) {
-        if (index->lanes.items[i].depth > index->lanes.items[group.deepest].depth)
+        if (index->lanes.items[i].totals.depth > index->lanes.items[group.deepest].totals.depth)
             group.deepest = i;
     }
     return group;
@@ -97,28 +138,20 @@ static bool find_names(struct flame *flame, struct tw_error *err)
 static bool sum_group(struct flame *flame, struct group group, struct tw_range range,
                       struct tw_error *err)
 {
-    const struct tw_sums *unmerged = &flame->unmerged;
-
-    tw_sums_clear(&flame->sums);
-    tw_sums_clear(&flame->unmerged);
-    if (!tw_call_index_sum(flame->index, group.first, group.end, range, flame->view->cancel,
-                           flame->same_path ? &flame->unmerged : &flame->sums, err))
-        return false;
-    for (size_t i = 0; flame->same_path && i < unmerged->keys.count; i++)
-        tw_sums_add(&flame->sums, flame->same_path[unmerged->keys.items[i]],
-                    &unmerged->sums.items[i]);
-    return !flame->sums.failed || tw_fail_memory(err);
+    tw_sums_clear(&flame->weights.sums);
+    return tw_call_index_sum(flame->index, flame->measure, group.first, group.end, range,
+                             flame->view->cancel, &flame->weights.sums, err) &&
+           tw_path_weights_settle(&flame->weights, flame->index, flame->same_path, err);
 }
 
 static struct tw_flame_node node_of_sum(const struct flame *flame, size_t at)
 {
-    const struct tw_sums *sums = &flame->sums;
+    const struct tw_sums *sums = &flame->weights.sums;
     struct tw_call_path path = flame->index->paths.items[sums->keys.items[at]];
     uint32_t parent = flame->same_path ? flame->same_path[path.parent] : path.parent;
     uint32_t place = parent && tw_sums_find(sums, parent) ? sums->places.items[parent] : 0;
 
-    /* A range may hold a call that outlasts its caller, and nothing of the caller. */
-    return (struct tw_flame_node){ place, parent && !place ? 0 : sums->sums.items[at].total_ns,
+    return (struct tw_flame_node){ place, flame->weights.times.items[at].total_ns,
                                    tw_symbols_text(flame->symbols, path.name) };
 }
 
@@ -131,8 +164,10 @@ static bool lay_out(struct flame *flame, size_t slot, struct group group, struct
     flame->laid = group;
     if (!find_names(flame, err) || !sum_group(flame, group, range, err))
         return false;
+    flame->layout.unit = flame->measure->unit;
+    flame->layout.measure = flame->measure->name;
     flame->layout.nodes.count = 0;
-    for (size_t i = 0; i < flame->sums.keys.count; i++) {
+    for (size_t i = 0; i < flame->weights.sums.keys.count; i++) {
         if (!tw_array_push(&flame->layout.nodes, node_of_sum(flame, i)))
             return tw_fail_memory(err);
     }
@@ -143,58 +178,86 @@ static bool lay_out(struct flame *flame, size_t slot, struct group group, struct
 
 struct extent {
     struct group group;
-    int64_t weight_ns;
+    struct tw_flame_weight shown;
     size_t depth;
 };
 
 typedef TW_ARRAY(struct extent) extents;
 
-static bool measure(struct flame *flame, size_t slot, struct tw_flame_selection selection,
-                    extents *found, struct tw_error *err)
+static void weigh_whole(const struct flame *flame, struct extent *extent)
 {
-    const struct tw_call_index *index = flame->index;
+    const struct tw_call_lane *lanes = flame->index->lanes.items;
 
-    for (size_t lane = 0; lane < index->lanes.count;) {
-        struct extent extent = { .group = group_around(index, lane, selection.grouping) };
+    extent->depth = lanes[extent->group.deepest].totals.depth;
+    for (size_t i = extent->group.first; i < extent->group.end; i++) {
+        const struct tw_walk_totals *totals = &lanes[i].totals;
 
-        if (slot < TW_FIXED_FLAME_SLOTS) {
-            extent.depth = index->lanes.items[extent.group.deepest].depth;
-            for (size_t i = extent.group.first; i < extent.group.end; i++)
-                extent.weight_ns = tw_time_clamp(
-                    tw_add_saturating(extent.weight_ns, index->lanes.items[i].weight_ns));
-        } else if (lay_out(flame, slot, extent.group, selection.range, err)) {
-            extent.depth = flame->layout.row_ends.count;
-            extent.weight_ns = flame->layout.weight_ns;
-        } else {
+        tw_flame_weight_add(&extent->shown,
+                            (struct tw_flame_weight){
+                                totals->weight, TW_MAX(totals->outermost_ns - totals->weight, 0) });
+    }
+}
+
+static void weigh_laid(const struct flame *flame, struct extent *extent)
+{
+    extent->depth = flame->layout.row_ends.count;
+    extent->shown.weight = flame->layout.weight_ns;
+    for (size_t i = 0; i < flame->layout.nodes.count; i++) {
+        if (!flame->layout.nodes.items[i].parent)
+            extent->shown.unfinished_ns = tw_add_saturating(
+                extent->shown.unfinished_ns, flame->weights.times.items[i].unfinished_ns);
+    }
+}
+
+static bool find_extents(struct flame *flame, size_t slot, struct tw_flame_selection selection,
+                         extents *found, struct tw_error *err)
+{
+    for (size_t lane = flame->measure->first; lane < flame->measure->end;) {
+        struct extent extent = { .group = group_around(flame, lane, selection.grouping) };
+
+        if (slot < TW_FIXED_FLAME_SLOTS)
+            weigh_whole(flame, &extent);
+        else if (lay_out(flame, slot, extent.group, selection.range, err))
+            weigh_laid(flame, &extent);
+        else
             return false;
-        }
-        if (extent.depth && !tw_array_push(found, extent))
+        if ((extent.depth || extent.shown.unfinished_ns) && !tw_array_push(found, extent))
             return tw_fail_memory(err);
         lane = extent.group.end;
     }
     return true;
 }
 
-static void send_in_slot(struct tw_sink *sink, struct tw_entry entry, size_t base,
-                         int64_t weight_ns)
+/* What the entries of one tree share. */
+struct tree {
+    struct flame *flame;
+    size_t base;
+    enum tw_grouping grouping;
+    extents found;
+    struct tw_sink *sink;
+};
+
+static void send_in_slot(const struct tree *tree, struct tw_entry entry, int64_t weight,
+                         const struct tw_flame_weight *shown)
 {
-    entry.id += (int32_t)base;
-    entry.parent += entry.parent == TW_NO_ENTRY ? 0 : (int32_t)base;
-    entry.span = (struct tw_range){ 0, weight_ns };
-    sink->entry(sink, &entry);
+    const struct tw_call_measure *measure = tree->flame->measure;
+
+    entry.id += (int32_t)tree->base;
+    entry.parent += entry.parent == TW_NO_ENTRY ? 0 : (int32_t)tree->base;
+    entry.span = (struct tw_range){ 0, weight };
+    tw_flame_send_entry(entry, shown, measure->name, measure->unit, tree->sink);
 }
 
-static void send_group(struct flame *flame, size_t base, enum tw_grouping grouping,
-                       const struct extent *extent, struct tw_sink *sink)
+static void send_group(const struct tree *tree, const struct extent *extent)
 {
-    const struct tw_stacks *stacks = flame->index->stacks;
-    const struct tw_stack *stack = &stacks->stacks.items[extent->group.deepest];
-    struct tw_entry row = { .id = grouping == TW_GROUP_ALL ? TW_ROOT_ENTRY
-                                                           : (int32_t)stack->process };
+    struct flame *flame = tree->flame;
+    const struct tw_stack *stack = tw_call_lane_stack(flame->index, extent->group.deepest);
+    struct tw_entry row = { .id = tree->grouping == TW_GROUP_ALL ? TW_ROOT_ENTRY
+                                                                 : (int32_t)stack->process };
 
-    if (grouping == TW_GROUP_THREAD && stack->thread) {
-        row = tw_flame_thread_entry(flame->view, stacks, stack, &flame->label);
-        send_in_slot(sink, row, base, extent->weight_ns);
+    if (tree->grouping == TW_GROUP_THREAD && stack->thread) {
+        row = tw_flame_thread_entry(flame->view, flame->index->stacks, stack, &flame->label);
+        send_in_slot(tree, row, extent->shown.weight, &extent->shown);
     }
     row.parent = row.id;
     row.has_data = true;
@@ -204,25 +267,32 @@ static void send_group(struct flame *flame, size_t base, enum tw_grouping groupi
         row.id = (int32_t)(flame->first_row_id +
                            flame->index->lanes.items[extent->group.deepest].first_row + depth);
         row.labels[0] = tw_str_of(label.text);
-        send_in_slot(sink, row, base, extent->weight_ns);
+        send_in_slot(tree, row, extent->shown.weight, NULL);
     }
 }
 
-/* The heaviest of the groups from `from` on; with `one_process`, only while the process is the
- * same. */
-static int64_t heaviest(const struct flame *flame, const extents *found, size_t from,
-                        bool one_process)
+static const struct tw_stack *first_stack(const struct tree *tree, size_t extent)
 {
-    const struct tw_stack *stacks = flame->index->stacks->stacks.items;
-    int64_t weight_ns = 0;
+    return tw_call_lane_stack(tree->flame->index, tree->found.items[extent].group.first);
+}
 
-    for (size_t i = from; i < found->count; i++) {
-        if (one_process && stacks[found->items[i].group.first].process !=
-                               stacks[found->items[from].group.first].process)
+/* Sends the entry above the groups from `from` on: the root above all, or else a process above its
+ * own. It spans the heaviest, and shows their sum. */
+static void send_heading(const struct tree *tree, struct tw_entry entry, size_t from)
+{
+    struct tw_flame_weight sum = { 0 };
+    int64_t heaviest = 0;
+
+    for (size_t i = from; i < tree->found.count; i++) {
+        const struct tw_flame_weight *shown = &tree->found.items[i].shown;
+
+        if (entry.parent != TW_NO_ENTRY &&
+            first_stack(tree, i)->process != first_stack(tree, from)->process)
             break;
-        weight_ns = TW_MAX(weight_ns, found->items[i].weight_ns);
+        heaviest = TW_MAX(heaviest, shown->weight);
+        tw_flame_weight_add(&sum, *shown);
     }
-    return weight_ns;
+    send_in_slot(tree, entry, heaviest, &sum);
 }
 
 static bool read_selection(const struct tw_view *view, struct tw_flame_selection *selection,
@@ -236,35 +306,48 @@ static bool read_selection(const struct tw_view *view, struct tw_flame_selection
     return tw_param_grouping(view->params, &selection->grouping, err);
 }
 
+static bool read_measure(struct flame *flame, struct tw_error *err)
+{
+    static const struct tw_call_measure none = { .name = { "", 0 } };
+    struct tw_graph offer = { 0 };
+    const char *name = NULL;
+    bool ok = tw_param_text(flame->view->params, "measure", &name, err) &&
+              tw_graph_choose_for_view(&offer, flame->view, name, err);
+
+    flame->measure = ok ? tw_graph_measure_in(&offer, flame->index) : NULL;
+    if (!flame->measure)
+        flame->measure = &none;
+    tw_graph_free(&offer);
+    return ok;
+}
+
 static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)
 {
     struct flame flame = begin(view);
-    const struct tw_stacks *stacks = flame.index->stacks;
     size_t slot_count = view->id_limit / flame.ids_per_slot;
     struct tw_flame_selection selection;
-    extents found = { 0 };
     tw_attr process = TW_ROOT_ATTR;
 
-    if (!read_selection(view, &selection, err))
+    if (!read_selection(view, &selection, err) || !read_measure(&flame, err))
         return false;
     if (slot_count <= TW_FIXED_FLAME_SLOTS)
         return tw_fail(err, TW_ERR_LIMIT,
                        "the flame graph has too many rows for an experiment of this many traces");
     size_t slot = tw_flame_slot(flame.index->selections, selection, slot_count);
-    size_t base = slot * flame.ids_per_slot;
-    bool ok = measure(&flame, slot, selection, &found, err);
+    struct tree tree = { &flame, slot * flame.ids_per_slot, selection.grouping, .sink = sink };
+    bool ok = find_extents(&flame, slot, selection, &tree.found, err);
 
-    send_in_slot(sink, tw_root_entry(view), base, heaviest(&flame, &found, 0, false));
-    for (size_t i = 0; ok && i < found.count; i++) {
-        const struct tw_stack *stack = &stacks->stacks.items[found.items[i].group.first];
+    send_heading(&tree, tw_root_entry(view), 0);
+    for (size_t i = 0; ok && i < tree.found.count; i++) {
+        const struct tw_stack *stack = first_stack(&tree, i);
 
         if (selection.grouping != TW_GROUP_ALL && stack->process != process)
-            send_in_slot(sink, tw_flame_process_entry(view, stacks, stack, &flame.label), base,
-                         heaviest(&flame, &found, i, true));
+            send_heading(&tree,
+                         tw_flame_process_entry(view, flame.index->stacks, stack, &flame.label), i);
         process = stack->process;
-        send_group(&flame, base, selection.grouping, &found.items[i], sink);
+        send_group(&tree, &tree.found.items[i]);
     }
-    free(found.items);
+    free(tree.found.items);
     return finish(&flame, ok, err);
 }
 
@@ -288,14 +371,17 @@ static bool find_row(struct flame *flame, uint32_t entry, bool *is_row, size_t *
     for (size_t high = flame->index->lanes.count; lane < high;) {
         size_t middle = lane + (high - lane) / 2;
 
-        if (lanes[middle].first_row + lanes[middle].depth <= row)
+        if (lanes[middle].first_row + lanes[middle].totals.depth <= row)
             lane = middle + 1;
         else
             high = middle;
     }
     *depth = row - lanes[lane].first_row;
-    return lay_out(flame, slot, group_around(flame->index, lane, selection.grouping),
-                   selection.range, err);
+    flame->measure = flame->index->measures.items;
+    while (flame->measure->end <= lane)
+        flame->measure++;
+    return lay_out(flame, slot, group_around(flame, lane, selection.grouping), selection.range,
+                   err);
 }
 
 static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_t count,
@@ -315,20 +401,53 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
     return finish(&flame, ok, err);
 }
 
-static void describe(const struct tw_flame_box *box, const struct tw_sum *sum, struct tw_sink *sink)
+static void send_duration(struct tw_sink *sink, const char *key, double duration_ns)
 {
-    sink->detail(sink, TW_STR("Object"), box->name);
+    tw_sink_detail(sink, key, tw_label_duration(duration_ns).text);
+}
+
+static void describe_calls(const struct tw_sum *sum, const struct tw_graph_times *times,
+                           struct tw_sink *sink)
+{
     tw_sink_detail(sink, "Number of calls", tw_label_integer(sum->count).text);
     tw_sink_detail(sink, "Duration", "");
-    tw_sink_detail(sink, "\tTotal duration", tw_label_duration((double)sum->total_ns).text);
-    tw_sink_detail(sink, "\tAverage duration", tw_label_duration(tw_sum_mean(sum)).text);
-    tw_sink_detail(sink, "\tMaximum duration", tw_label_duration((double)sum->max_ns).text);
-    tw_sink_detail(sink, "\tMinimum duration", tw_label_duration((double)sum->min_ns).text);
-    tw_sink_detail(sink, "\tDeviation", tw_label_duration(tw_sum_deviation(sum)).text);
-    tw_sink_detail(sink, "Self time", "");
-    tw_sink_detail(sink, "\tTotal self time", tw_label_duration((double)box->self_ns).text);
-    tw_sink_detail(sink, "\tAverage self time",
-                   tw_label_duration((double)box->self_ns / (double)sum->count).text);
+    send_duration(sink, "\tTotal duration", (double)times->total_ns);
+    if (sum->count) {
+        send_duration(sink, "\tAverage duration", tw_sum_mean(sum));
+        send_duration(sink, "\tMaximum duration", (double)sum->max_ns);
+        send_duration(sink, "\tMinimum duration", (double)sum->min_ns);
+        send_duration(sink, "\tDeviation", tw_sum_deviation(sum));
+        tw_sink_detail(sink, "Self time", "");
+        send_duration(sink, "\tTotal self time", (double)times->self_ns);
+        send_duration(sink, "\tAverage self time", (double)times->self_ns / (double)sum->count);
+    }
+    if (times->unfinished_calls) {
+        tw_sink_detail(sink, "Unfinished calls", tw_label_integer(times->unfinished_calls).text);
+        send_duration(sink, "Unfinished time", (double)times->unfinished_ns);
+    }
+}
+
+static void describe_samples(const struct tw_call_measure *measure,
+                             const struct tw_graph_times *times, struct tw_sink *sink)
+{
+    tw_flame_describe_measure(measure->name, measure->unit, sink);
+    tw_sink_detail(sink, "Number of samples", tw_label_integer(times->calls).text);
+    tw_sink_detail(sink, "Total",
+                   tw_weight_text((double)times->total_ns, measure->name, measure->unit).text);
+    tw_sink_detail(sink, "Self",
+                   tw_weight_text((double)times->self_ns, measure->name, measure->unit).text);
+}
+
+static void describe(const struct flame *flame, const struct tw_flame_box *box,
+                     struct tw_sink *sink)
+{
+    const struct tw_graph_times *times = &flame->weights.times.items[box->node];
+
+    sink->detail(sink, TW_STR("Object"), box->name);
+    if (flame->measure->source)
+        describe_samples(flame->measure, times, sink);
+    else
+        describe_calls(&flame->weights.sums.sums.items[box->node], times, sink);
 }
 
 static bool send_tooltip(const struct tw_view *view, struct tw_element element,
@@ -342,7 +461,7 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
         ok && is_row ? tw_flame_box_at(&flame.layout, depth, element.ts_ns) : NULL;
 
     if (box && element.type == TW_ELEMENT_STATE)
-        describe(box, &flame.sums.sums.items[box->node], sink);
+        describe(&flame, box, sink);
     return finish(&flame, ok, err);
 }
 
@@ -353,6 +472,7 @@ const struct tw_output_class tw_flame_graph_output = {
     .named_after_calls = true,
     .type = TW_OUTPUT_GANTT_CHART,
     .analysis = &tw_callgraph_analysis,
+    .columns = tw_flame_graph_columns,
     .config_types = (const struct tw_config_type *const[]){ &tw_differential_config,
                                                             &tw_inverted_config, NULL },
     .applies = tw_flame_graph_applies,

@@ -1,5 +1,5 @@
 /* Folded stacks, which flame graph tools read: a line "main;parse;lex 1500" for each path, with the
- * nanoseconds spent in it alone. With a baseline, that side's time comes before ours. */
+ * weight of it alone, as a plain number. With a baseline, that side's comes before ours. */
 #pragma once
 
 #include "analyses/callgraph/graph.h"

@@ -11,6 +11,20 @@ void tw_graph_free(struct tw_graph *graph)
     *graph = (struct tw_graph){ 0 };
 }
 
+void tw_graph_take_nodes(struct tw_graph *graph, struct tw_graph *other)
+{
+    const struct tw_graph old = *graph;
+
+    graph->nodes = other->nodes;
+    graph->names = other->names;
+    graph->children = other->children;
+    graph->last_mapped = other->last_mapped;
+    other->nodes = old.nodes;
+    other->names = old.names;
+    other->children = old.children;
+    tw_graph_free(other);
+}
+
 void tw_grafter_free(struct tw_grafter *grafter)
 {
     tw_name_map_free(&grafter->names);
@@ -36,9 +50,7 @@ static uint32_t add_child(struct tw_graph *graph, uint32_t parent, tw_name name,
     return (uint32_t)graph->nodes.count - 1;
 }
 
-/* The child of this name, made if there is none; or 0. */
-static uint32_t child_of(struct tw_graph *graph, uint32_t parent, tw_name name,
-                         struct tw_error *err)
+uint32_t tw_graph_child(struct tw_graph *graph, uint32_t parent, tw_name name, struct tw_error *err)
 {
     while (graph->last_mapped + 1 < graph->nodes.count) {
         const struct tw_graph_node *next = &graph->nodes.items[++graph->last_mapped];
@@ -52,17 +64,19 @@ static uint32_t child_of(struct tw_graph *graph, uint32_t parent, tw_name name,
 }
 
 static void add_calls(struct tw_graph_node *node, enum tw_graph_side side,
-                      struct tw_graph_times times, int64_t min_ns, int64_t max_ns)
+                      const struct tw_graph_times *times, int64_t min_ns, int64_t max_ns)
 {
-    struct tw_graph_times *own = &node->side[side];
-
-    if (side == TW_SIDE_CURRENT && times.calls) {
-        node->min_ns = own->calls ? TW_MIN(node->min_ns, min_ns) : min_ns;
+    if (side == TW_SIDE_CURRENT && times->calls) {
+        node->min_ns = node->side[side].calls ? TW_MIN(node->min_ns, min_ns) : min_ns;
         node->max_ns = TW_MAX(node->max_ns, max_ns);
     }
-    own->calls += times.calls;
-    own->total_ns = tw_add_saturating(own->total_ns, times.total_ns);
-    own->self_ns = tw_add_saturating(own->self_ns, times.self_ns);
+    tw_graph_times_add(&node->side[side], times);
+}
+
+void tw_graph_node_add(struct tw_graph_node *node, const struct tw_graph_node *more)
+{
+    for (enum tw_graph_side side = 0; side < TW_SIDE_COUNT; side++)
+        add_calls(node, side, &more->side[side], more->min_ns, more->max_ns);
 }
 
 /* Makes the nodes for a path and for those of its ancestors that have none yet. */
@@ -84,20 +98,21 @@ static uint32_t node_for_path(struct tw_grafter *grafter, uint32_t path, uint32_
         tw_name shown = tw_symbols_name(grafter->symbols, paths[path].name);
         tw_name name = tw_name_map_get(&grafter->names, shown);
 
-        /* An index has each path once, so under a new node only symbols can make two alike. */
+        /* Weights have each path once, so under a new node only symbols can make two alike. */
         node = node_of_path[path] = node >= grafter->first_new && !grafter->symbols->merges
                                         ? add_child(grafter->graph, node, name, err)
-                                        : child_of(grafter->graph, node, name, err);
+                                        : tw_graph_child(grafter->graph, node, name, err);
         if (!node)
             return 0;
     }
     return node;
 }
 
-bool tw_graft(struct tw_grafter *grafter, const struct tw_sums *sums, const struct tw_str *group,
-              struct tw_error *err)
+bool tw_graft(struct tw_grafter *grafter, const struct tw_path_weights *weights,
+              const struct tw_str *group, struct tw_error *err)
 {
     struct tw_graph *graph = grafter->graph;
+    const struct tw_sums *sums = &weights->sums;
     uint32_t under = 0;
 
     if (!sums->keys.count)
@@ -108,65 +123,57 @@ bool tw_graft(struct tw_grafter *grafter, const struct tw_sums *sums, const stru
         return tw_fail_memory(err);
     grafter->first_new = graph->nodes.count;
     if (group) {
-        under = child_of(graph, 0, tw_names_intern(&graph->names, *group), err);
+        under = tw_graph_child(graph, 0, tw_names_intern(&graph->names, *group), err);
         if (!under)
             return false;
         graph->nodes.items[under].is_group = true;
     }
     for (size_t i = 0; i < sums->keys.count; i++) {
         const struct tw_sum *sum = &sums->sums.items[i];
+        const struct tw_graph_times *times = &weights->times.items[i];
 
-        if (!sums->keys.items[i])
+        if (!sums->keys.items[i] || !(times->calls || times->unfinished_calls))
             continue;
         uint32_t node = node_for_path(grafter, sums->keys.items[i], under, err);
 
         if (!node)
             return false;
-        add_calls(&graph->nodes.items[node], grafter->side,
-                  (struct tw_graph_times){ sum->count, sum->total_ns, 0 }, sum->min_ns,
-                  sum->max_ns);
+        add_calls(&graph->nodes.items[node], grafter->side, times, sum->min_ns, sum->max_ns);
+        if (under && graph->nodes.items[node].parent == under)
+            tw_graph_times_add(&graph->nodes.items[under].side[grafter->side],
+                               &(struct tw_graph_times){ .total_ns = times->total_ns,
+                                                         .unfinished_ns = times->unfinished_ns });
     }
     while (grafter->placed.count)
         grafter->node_of_path.items[grafter->placed.items[--grafter->placed.count]] = 0;
     return tw_names_check(&graph->names, err);
 }
 
-/* Children come after their parents, so going backwards sees each node's callees first. Until then,
- * `self_ns` gathers their time. Calls that overlap can outlast their caller, hence the floor. */
-void tw_graph_settle(struct tw_graph *graph)
-{
-    for (size_t i = graph->nodes.count; i-- > 1;) {
-        struct tw_graph_node *node = &graph->nodes.items[i];
-
-        for (size_t side = 0; side < TW_SIDE_COUNT; side++) {
-            struct tw_graph_times *times = &node->side[side];
-            int64_t *in_callees_ns = &graph->nodes.items[node->parent].side[side].self_ns;
-
-            if (node->is_group)
-                times->total_ns = times->self_ns;
-            times->self_ns = TW_MAX(times->total_ns - times->self_ns, 0);
-            *in_callees_ns = tw_add_saturating(*in_callees_ns, times->total_ns);
-        }
-    }
-}
-
-static bool add_inverted(const struct tw_graph *graph, uint32_t leaf, uint32_t under,
+static bool add_inverted(const struct tw_graph *graph, uint32_t leaf, uint32_t group,
                          struct tw_graph *inverted, struct tw_name_map *names, struct tw_error *err)
 {
     const struct tw_graph_node *nodes = graph->nodes.items;
+    uint32_t under = group;
+    struct tw_graph_node own = { .min_ns = nodes[leaf].min_ns, .max_ns = nodes[leaf].max_ns };
 
+    for (size_t side = 0; side < TW_SIDE_COUNT; side++) {
+        const struct tw_graph_times *times = &nodes[leaf].side[side];
+
+        own.side[side] = (struct tw_graph_times){ times->calls, times->self_ns, times->self_ns };
+    }
+    if (!own.side[TW_SIDE_CURRENT].calls && !own.side[TW_SIDE_BASELINE].calls)
+        return true;
     for (uint32_t at = leaf; at && !nodes[at].is_group; at = nodes[at].parent) {
-        under = child_of(inverted, under, tw_name_map_get(names, nodes[at].name), err);
+        under = tw_graph_child(inverted, under, tw_name_map_get(names, nodes[at].name), err);
         if (!under)
             return false;
-        for (enum tw_graph_side side = 0; side < TW_SIDE_COUNT; side++) {
-            struct tw_graph_times own = nodes[leaf].side[side];
+        tw_graph_node_add(&inverted->nodes.items[under], &own);
+        own.side[TW_SIDE_CURRENT].self_ns = own.side[TW_SIDE_BASELINE].self_ns = 0;
+    }
+    for (size_t side = 0; group && side < TW_SIDE_COUNT; side++) {
+        int64_t *total_ns = &inverted->nodes.items[group].side[side].total_ns;
 
-            add_calls(
-                &inverted->nodes.items[under], side,
-                (struct tw_graph_times){ own.calls, own.self_ns, at == leaf ? own.self_ns : 0 },
-                nodes[leaf].min_ns, nodes[leaf].max_ns);
-        }
+        *total_ns = tw_add_saturating(*total_ns, own.side[side].total_ns);
     }
     return true;
 }
@@ -188,14 +195,10 @@ bool tw_graph_invert(const struct tw_graph *graph, struct tw_graph *inverted,
                 tw_go_on(cancel, err) && add_inverted(graph, i, group_of[i], inverted, &names, err);
             continue;
         }
-        group_of[i] = child_of(inverted, 0, tw_name_map_get(&names, node->name), err);
+        group_of[i] = tw_graph_child(inverted, 0, tw_name_map_get(&names, node->name), err);
         ok = group_of[i];
-        if (ok) {
-            struct tw_graph_node *copy = &inverted->nodes.items[group_of[i]];
-
-            memcpy(copy->side, node->side, sizeof copy->side);
-            copy->is_group = true;
-        }
+        if (ok)
+            inverted->nodes.items[group_of[i]].is_group = true;
     }
     tw_name_map_free(&names);
     free(group_of);

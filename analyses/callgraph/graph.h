@@ -2,22 +2,16 @@
  * A zeroed graph is empty. Use from one thread at a time. */
 #pragma once
 
-#include "analyses/callgraph/analysis.h"
+#include "analyses/callgraph/weights.h"
 #include "base/map.h"
 
 enum tw_graph_side { TW_SIDE_CURRENT, TW_SIDE_BASELINE, TW_SIDE_COUNT };
 enum tw_grouping { TW_GROUP_ALL, TW_GROUP_PROCESS, TW_GROUP_THREAD };
 
-/* Weights are in the unit of the graph's measure. An unfinished call is not among `calls`, and
- * adds to `total_ns` only what its callees do; the rest of its time is `unfinished_ns`. */
-struct tw_graph_times {
-    int64_t calls, total_ns, self_ns;
-    int64_t unfinished_calls, unfinished_ns;
-};
-
 struct tw_graph_measure {
     tw_name name; /* In the graph's `measure_names`. */
     enum tw_unit unit;
+    bool is_sampled;
 };
 
 /* Nodes count from 1, and come after their parents; 0 is the root. */
@@ -25,7 +19,7 @@ struct tw_graph_node {
     uint32_t parent;
     tw_name name;
     struct tw_graph_times side[TW_SIDE_COUNT];
-    int64_t min_ns, max_ns; /* Of the current side's calls. */
+    int64_t min_ns, max_ns; /* Of the current side's finished calls. */
     bool is_group;          /* A process or a thread, which has no calls of its own. */
 };
 
@@ -34,7 +28,7 @@ struct tw_graph {
     struct tw_names names;
     struct tw_map children; /* By parent and name. It is filled only when a search needs it. */
     uint32_t last_mapped;
-    struct tw_names warnings; /* About symbol files. */
+    struct tw_names warnings; /* About symbol files, and traces that are left out. */
     struct tw_names measure_names;
     TW_ARRAY(struct tw_graph_measure) measures; /* All on offer, the default first. */
     struct tw_graph_measure measure;            /* Of all weights. */
@@ -44,6 +38,9 @@ struct tw_graph {
 typedef TW_ARRAY(uint32_t) tw_graph_nodes;
 
 void tw_graph_free(struct tw_graph *graph);
+
+/* Replaces the nodes with those of `other`, which it frees. Measures and warnings stay. */
+void tw_graph_take_nodes(struct tw_graph *graph, struct tw_graph *other);
 
 static inline struct tw_str tw_graph_name(const struct tw_graph *graph, uint32_t node)
 {
@@ -56,7 +53,14 @@ static inline struct tw_str tw_graph_measure_name(const struct tw_graph *graph,
     return tw_names_text(&graph->measure_names, measure.name);
 }
 
-/* Carries the sums of one call index into a graph. Start with the first four members set. */
+/* The child of this name, made if there is none; or 0. */
+uint32_t tw_graph_child(struct tw_graph *graph, uint32_t parent, tw_name name,
+                        struct tw_error *err);
+
+/* Adds the figures of `more`, on both sides, to those of `node`. */
+void tw_graph_node_add(struct tw_graph_node *node, const struct tw_graph_node *more);
+
+/* Carries the weights of one call index into a graph. Start with the first four members set. */
 struct tw_grafter {
     struct tw_graph *graph;
     const struct tw_call_index *index;
@@ -69,15 +73,13 @@ struct tw_grafter {
 
 void tw_grafter_free(struct tw_grafter *grafter);
 
-/* Adds `sums`, by path, under the root, or with a `group` name under a group node of that name. */
-TW_NODISCARD bool tw_graft(struct tw_grafter *grafter, const struct tw_sums *sums,
+/* Adds settled `weights` under the root, or with a `group` name under a group node of that name. */
+TW_NODISCARD bool tw_graft(struct tw_grafter *grafter, const struct tw_path_weights *weights,
                            const struct tw_str *group, struct tw_error *err);
 
-/* Once all is grafted: works out self times, and the totals of groups. */
-void tw_graph_settle(struct tw_graph *graph);
-
-/* Fills the empty `inverted` from a settled graph. Its roots are the functions that time was spent
- * in, and a node's children are its callers; each has the self time and calls of its root there. */
+/* Fills the empty `inverted` from a graph. Its roots are the functions that time was spent
+ * in, and a node's children are its callers; each has the self time and calls of its root there.
+ * Unfinished calls are only among the callers. */
 TW_NODISCARD bool tw_graph_invert(const struct tw_graph *graph, struct tw_graph *inverted,
                                   const atomic_bool *cancel, struct tw_error *err);
 

@@ -1,5 +1,6 @@
 #include "analyses/callgraph/layout.h"
 
+#include "analyses/callgraph/measures.h"
 #include "analyses/callstack/flame_chart.h"
 
 /* By place among the nodes plus one; 0 is the root. */
@@ -18,25 +19,31 @@ static int by_weight_then_name(const void *left, const void *right)
 }
 
 /* Appends the boxes of the callees of `place` from `from_ns` on, and returns where they end.
- * Calls that overlap can outlast their caller; they are cut at `until_ns`, to keep rows in order.
- */
+ * Callees that overlap each other can outweigh their caller: they shrink to end at `until_ns`. */
 static int64_t add_callees(struct tw_flame_layout *layout, const struct links *links,
                            uint32_t place, int64_t from_ns, int64_t until_ns)
 {
     struct tw_flame_box *boxes = layout->boxes.items + layout->boxes.count;
+    const uint64_t room_ns = (uint64_t)(until_ns - from_ns);
+    tw_u128 all_ns = 0;
     size_t count = 0;
 
     for (uint32_t child = links[place].first_child; child; child = links[child].next_sibling) {
         const struct tw_flame_node *node = &layout->nodes.items[child - 1];
 
+        all_ns += (uint64_t)node->weight_ns;
         boxes[count++] = (struct tw_flame_box){ .end_ns = node->weight_ns,
                                                 .name = node->name,
                                                 .node = child - 1 };
     }
     qsort(boxes, count, sizeof *boxes, by_weight_then_name);
     for (size_t i = 0; i < count && from_ns < until_ns; i++, layout->boxes.count++) {
+        int64_t width_ns = boxes[i].end_ns;
+
+        if (all_ns > room_ns)
+            width_ns = TW_MAX((int64_t)((tw_u128)width_ns * room_ns / all_ns), 1);
         boxes[i].start_ns = from_ns;
-        boxes[i].end_ns = from_ns = TW_MIN(tw_add_saturating(from_ns, boxes[i].end_ns), until_ns);
+        boxes[i].end_ns = from_ns = TW_MIN(from_ns + width_ns, until_ns);
     }
     return from_ns;
 }
@@ -63,8 +70,7 @@ bool tw_flame_lay_out(struct tw_flame_layout *layout, struct tw_error *err)
         for (; at < row_end; at++) {
             struct tw_flame_box *box = &layout->boxes.items[at];
 
-            box->self_ns =
-                box->end_ns - add_callees(layout, links, box->node + 1, box->start_ns, box->end_ns);
+            add_callees(layout, links, box->node + 1, box->start_ns, box->end_ns);
         }
     }
     free(links);
@@ -76,6 +82,7 @@ void tw_flame_layout_free(struct tw_flame_layout *layout)
     free(layout->nodes.items);
     free(layout->boxes.items);
     free(layout->row_ends.items);
+    tw_buffer_free(&layout->label);
 }
 
 /* Where a row lies in `boxes`; it is empty below the deepest. */
@@ -91,16 +98,24 @@ static struct row row_at(const struct tw_flame_layout *layout, size_t depth)
                          layout->row_ends.items[depth] };
 }
 
-static struct tw_look look_of(const struct tw_flame_layout *layout, const struct tw_flame_box *box)
+static struct tw_look look_of(struct tw_flame_layout *layout, const struct tw_flame_box *box)
 {
-    const char *style = layout->nodes.items[box->node].style;
+    const struct tw_flame_node *node = &layout->nodes.items[box->node];
+    struct tw_look look = { node->style ? node->style : tw_flame_style(box->name), box->name };
 
-    return (struct tw_look){ style ? style : tw_flame_style(box->name), box->name, .height = 0 };
+    if (layout->unit == TW_UNIT_NS)
+        return look;
+    tw_buffer_clear(&layout->label);
+    tw_buffer_printf(&layout->label, "%.*s (%s)", TW_STR_ARG(box->name),
+                     tw_weight_text((double)node->weight_ns, layout->measure, layout->unit).text);
+    if (!layout->label.failed)
+        look.label = tw_buffer_str(&layout->label);
+    return look;
 }
 
 /* Sends, or without a sink only counts, the boxes and the gaps between them from `min_tier` up. */
-static size_t send_boxes(const struct tw_flame_layout *layout, struct row row,
-                         struct tw_range range, unsigned min_tier, struct tw_sink *sink)
+static size_t send_boxes(struct tw_flame_layout *layout, struct row row, struct tw_range range,
+                         unsigned min_tier, struct tw_sink *sink)
 {
     size_t count = 0;
 
@@ -124,7 +139,7 @@ static size_t send_boxes(const struct tw_flame_layout *layout, struct row row,
     return count;
 }
 
-void tw_flame_send_row(const struct tw_flame_layout *layout, uint32_t entry, size_t depth,
+void tw_flame_send_row(struct tw_flame_layout *layout, uint32_t entry, size_t depth,
                        struct tw_window window, struct tw_sink *sink)
 {
     struct row row = row_at(layout, depth);

@@ -1,8 +1,9 @@
-/* A flame graph's boxes, on an axis of summed time from 0. Siblings lie from their parent's start
+/* A flame graph's boxes, on an axis of summed weight from 0. Siblings lie from their parent's start
  * by rising weight, then name, as in Trace Compass. */
 #pragma once
 
 #include "analyses/engine/output.h"
+#include "base/units.h"
 
 struct tw_flame_node {
     uint32_t parent;   /* Its place among the nodes plus one, or 0. */
@@ -12,7 +13,7 @@ struct tw_flame_node {
 };
 
 struct tw_flame_box {
-    int64_t start_ns, end_ns, self_ns;
+    int64_t start_ns, end_ns;
     struct tw_str name;
     uint32_t node; /* Its place among them. */
 };
@@ -23,13 +24,17 @@ struct tw_flame_layout {
     TW_ARRAY(struct tw_flame_box) boxes; /* Row after row, each by its starts. None is empty. */
     TW_ARRAY(size_t) row_ends;
     int64_t weight_ns;
+    /* Viewers take the axis for time, so in any other unit a box's label has its weight. */
+    enum tw_unit unit;
+    struct tw_str measure;
+    struct tw_buffer label;
 };
 
 TW_NODISCARD bool tw_flame_lay_out(struct tw_flame_layout *layout, struct tw_error *err);
 void tw_flame_layout_free(struct tw_flame_layout *layout);
 
 /* Sends the boxes at `depth`, and the gaps between them, as the row of `entry`. */
-void tw_flame_send_row(const struct tw_flame_layout *layout, uint32_t entry, size_t depth,
+void tw_flame_send_row(struct tw_flame_layout *layout, uint32_t entry, size_t depth,
                        struct tw_window window, struct tw_sink *sink);
 
 /* Or NULL. */

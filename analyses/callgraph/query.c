@@ -7,16 +7,38 @@
 
 static void write_node(const struct tw_graph_node *node, bool has_baseline, struct tw_json *json)
 {
-    tw_json_int(json, "calls", node->side[TW_SIDE_CURRENT].calls);
-    tw_json_int(json, "total", node->side[TW_SIDE_CURRENT].total_ns);
-    tw_json_int(json, "self", node->side[TW_SIDE_CURRENT].self_ns);
+    struct tw_graph_times now = tw_graph_times_elapsed(node->side[TW_SIDE_CURRENT]);
+
+    tw_json_int(json, "calls", now.calls);
+    tw_json_int(json, "total", now.total_ns);
+    tw_json_int(json, "self", now.self_ns);
     tw_json_int(json, "min", node->min_ns);
     tw_json_int(json, "max", node->max_ns);
-    if (has_baseline) {
-        tw_json_int(json, "baselineCalls", node->side[TW_SIDE_BASELINE].calls);
-        tw_json_int(json, "baselineTotal", node->side[TW_SIDE_BASELINE].total_ns);
-        tw_json_int(json, "baselineSelf", node->side[TW_SIDE_BASELINE].self_ns);
+    tw_json_int(json, "unfinished", now.unfinished_ns);
+    tw_json_int(json, "unfinishedCalls", now.unfinished_calls);
+    tw_json_int(json, "unfinishedSelf", now.unfinished_self_ns);
+    if (!has_baseline)
+        return;
+    struct tw_graph_times before = tw_graph_times_elapsed(node->side[TW_SIDE_BASELINE]);
+
+    tw_json_int(json, "baselineCalls", before.calls);
+    tw_json_int(json, "baselineTotal", before.total_ns);
+    tw_json_int(json, "baselineSelf", before.self_ns);
+    tw_json_int(json, "baselineUnfinished", before.unfinished_ns);
+}
+
+static void write_measures(const struct tw_graph *graph, struct tw_json *json)
+{
+    tw_json_str(json, "measure", tw_graph_measure_name(graph, graph->measure));
+    tw_json_text(json, "unit", tw_unit_name(graph->measure.unit));
+    tw_json_begin_array(json, "measures");
+    for (size_t i = 0; i < graph->measures.count; i++) {
+        tw_json_begin_object(json, NULL);
+        tw_json_str(json, "name", tw_graph_measure_name(graph, graph->measures.items[i]));
+        tw_json_text(json, "unit", tw_unit_name(graph->measures.items[i].unit));
+        tw_json_end_object(json);
     }
+    tw_json_end_array(json);
 }
 
 static bool write_nodes(const struct tw_graph *graph, const tw_graph_nodes *order,
@@ -95,6 +117,7 @@ static bool read_request(const json_t *params, struct tw_graph_request *request,
     if (!tw_param_range(params, "requested_timerange", &request->range, err) ||
         !tw_param_grouping(params, &request->grouping, err) ||
         !tw_param_text(params, "script", &request->script, err) ||
+        !tw_param_text(params, "measure", &request->measure, err) ||
         !tw_param_bool(params, "inverted", &request->inverted, err) ||
         !tw_param_integer(params, "max_nodes", max_nodes, err))
         return false;
@@ -124,6 +147,7 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
 
     if (ok) {
         tw_json_begin_object(json, NULL);
+        write_measures(&graph, json);
         ok = (folded ? write_folded : write_nodes)(&graph, &order, question->baseline, json, err);
         write_warnings(&graph, json);
         tw_json_end_object(json);

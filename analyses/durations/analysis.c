@@ -38,9 +38,32 @@ static void close_symbols(const void *symbols)
     tw_symbols_release(symbols);
 }
 
+/* Or NULL, for a key that is a name. */
+static const struct tw_call_variant *variant_of(const struct tw_segment_source *source,
+                                                uint32_t key)
+{
+    const struct tw_call_index *index = source->view->result;
+    size_t name_limit = tw_names_limit(&index->names);
+
+    return key < name_limit ? NULL : &index->variants.items[key - name_limit];
+}
+
+static enum tw_segment_trait trait_of(const struct tw_segment_source *source, uint32_t key)
+{
+    const struct tw_call_variant *variant = variant_of(source, key);
+
+    if (!variant)
+        return TW_SEGMENT_PLAIN;
+    return variant->is_unfinished ? TW_SEGMENT_UNFINISHED : TW_SEGMENT_RECURSIVE;
+}
+
 static void add_name(const struct tw_segment_source *source, uint32_t key, struct tw_buffer *text)
 {
-    tw_buffer_add_str(text, tw_symbols_text(source->opened, key));
+    const struct tw_call_variant *variant = variant_of(source, key);
+
+    tw_buffer_add_str(text, tw_symbols_text(source->opened, variant ? variant->name : key));
+    if (variant && variant->is_unfinished)
+        tw_buffer_add_str(text, TW_STR(" (unfinished)"));
 }
 
 static void add_cell(const struct tw_segment_source *source, const struct tw_segment *call,
@@ -60,6 +83,7 @@ const struct tw_segment_class tw_call_segments = {
     .open = open_symbols,
     .close = close_symbols,
     .name = add_name,
+    .trait = trait_of,
     .cell = add_cell,
 };
 

@@ -18,10 +18,25 @@ static bool find_default_total(const tw_kind_sums *list, int64_t *least_ns, stru
     if (!totals)
         return false;
     for (size_t i = 0; i < list->count; i++)
-        totals[i] = list->items[i].sum.total_ns;
+        totals[i] = list->items[i].spent_ns;
     qsort(totals, list->count, sizeof *totals, by_falling_total);
     *least_ns = totals[DEFAULT_SERIES - 1];
     free(totals);
+    return true;
+}
+
+static bool list_finished(const struct tw_segment_kinds *kinds, tw_kind_sums *list,
+                          struct tw_error *err)
+{
+    size_t kept = 0;
+
+    if (!tw_segment_kinds_sum(kinds, kinds->source.view->range, list, err))
+        return false;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!list->items[i].is_unfinished)
+            list->items[kept++] = list->items[i];
+    }
+    list->count = kept;
     return true;
 }
 
@@ -32,20 +47,19 @@ bool tw_segment_chart_tree(const struct tw_view *view, struct tw_sink *sink, str
     tw_kind_sums list = { 0 };
     size_t ties_left = DEFAULT_SERIES;
     int64_t least_ns = 0;
-    bool ok = tw_segment_kinds_open(&kinds, view, err) &&
-              tw_segment_kinds_sum(&kinds, view->range, &list, err) &&
+    bool ok = tw_segment_kinds_open(&kinds, view, err) && list_finished(&kinds, &list, err) &&
               find_default_total(&list, &least_ns, err);
 
     sink->entry(sink, &root);
     for (size_t i = 0; ok && i < list.count; i++)
-        ties_left -= list.items[i].sum.total_ns > least_ns;
+        ties_left -= list.items[i].spent_ns > least_ns;
     for (size_t i = 0; ok && i < list.count; i++) {
         const struct tw_kind_sum *each = &list.items[i];
-        bool is_tied = each->sum.total_ns == least_ns && ties_left;
+        bool is_tied = each->spent_ns == least_ns && ties_left;
         struct tw_entry entry = { .id = (int32_t)each->kind + 1,
                                   .parent = TW_ROOT_ENTRY,
                                   .has_data = true,
-                                  .is_default = is_tied || each->sum.total_ns > least_ns,
+                                  .is_default = is_tied || each->spent_ns > least_ns,
                                   .labels = { each->name } };
 
         ties_left -= is_tied;

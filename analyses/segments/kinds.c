@@ -74,10 +74,14 @@ static void merge_kinds(tw_kind_sums *list)
 
     tw_array_sort(list, by_name);
     for (size_t i = 0; i < list->count; i++) {
-        if (kept && list->items[kept - 1].kind == list->items[i].kind)
-            tw_sum_merge(&list->items[kept - 1].sum, &list->items[i].sum);
-        else
+        if (kept && list->items[kept - 1].kind == list->items[i].kind) {
+            struct tw_kind_sum *same = &list->items[kept - 1];
+
+            tw_sum_merge(&same->sum, &list->items[i].sum);
+            same->spent_ns = tw_add_saturating(same->spent_ns, list->items[i].spent_ns);
+        } else {
             list->items[kept++] = list->items[i];
+        }
     }
     list->count = kept;
 }
@@ -85,15 +89,22 @@ static void merge_kinds(tw_kind_sums *list)
 bool tw_segment_kinds_sum(const struct tw_segment_kinds *kinds, struct tw_range range,
                           tw_kind_sums *list, struct tw_error *err)
 {
+    const struct tw_segment_source *source = &kinds->source;
     struct tw_sums sums = { 0 };
-    bool ok = tw_digest_sum(kinds->source.digest, range, kinds->source.view->cancel, &sums, err) &&
+    bool ok = tw_digest_sum(source->digest, range, source->view->cancel, &sums, err) &&
               (tw_array_reserve(list, sums.keys.count) || tw_fail_memory(err));
 
     for (size_t i = 0; ok && i < sums.keys.count; i++) {
         uint32_t kind = tw_segment_kind(kinds, sums.keys.items[i]);
+        const struct tw_sum *sum = &sums.sums.items[i];
+        enum tw_segment_trait trait = source->class->trait
+                                          ? source->class->trait(source, sums.keys.items[i])
+                                          : TW_SEGMENT_PLAIN;
 
         list->items[list->count++] =
-            (struct tw_kind_sum){ sums.sums.items[i], tw_segment_kind_name(kinds, kind), kind };
+            (struct tw_kind_sum){ *sum, tw_segment_kind_name(kinds, kind), kind,
+                                  trait == TW_SEGMENT_RECURSIVE ? 0 : sum->total_ns,
+                                  trait == TW_SEGMENT_UNFINISHED };
     }
     tw_sums_free(&sums);
     merge_kinds(list);

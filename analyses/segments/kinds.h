@@ -36,6 +36,8 @@ struct tw_kind_sum {
     struct tw_sum sum;
     struct tw_str name;
     uint32_t kind;
+    int64_t spent_ns; /* The total without that of recursive segments. */
+    bool is_unfinished;
 };
 
 typedef TW_ARRAY(struct tw_kind_sum) tw_kind_sums;

@@ -16,6 +16,12 @@ struct tw_segment_source {
     const void *opened; /* What the class's `open` returned. */
 };
 
+enum tw_segment_trait {
+    TW_SEGMENT_PLAIN,
+    TW_SEGMENT_UNFINISHED, /* Its length is unknown: it is counted and listed, but not charted. */
+    TW_SEGMENT_RECURSIVE,  /* It lies within another of its kind, whose time includes its own. */
+};
+
 struct tw_segment_class {
     const struct tw_digest *(*digest)(const void *result); /* Of the output's analysis. */
 
@@ -25,6 +31,9 @@ struct tw_segment_class {
 
     /* Appends the name of any key below the lanes' `key_limit`. */
     void (*name)(const struct tw_segment_source *source, uint32_t key, struct tw_buffer *text);
+
+    /* Optional. Keys of unfinished segments must have names of their own. */
+    enum tw_segment_trait (*trait)(const struct tw_segment_source *source, uint32_t key);
 
     /* Appends a cell of the table. `column` counts from the first after TW_SEGMENT_COLUMNS. */
     void (*cell)(const struct tw_segment_source *source, const struct tw_segment *segment,

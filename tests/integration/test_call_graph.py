@@ -1,5 +1,6 @@
 """The call graph and the flame graph, against sums worked out here."""
 import json
+import random
 from collections import defaultdict
 
 import pytest
@@ -81,11 +82,91 @@ def test_max_nodes_keeps_the_heaviest(busy):
     assert sorted((node["total"] for node in kept), reverse=True) == totals[:9]
 
 
-def test_unfinished_calls_and_those_of_no_length_count(daemon, tmp_path):
-    trace = daemon.open(write(tmp_path / "trace", event("B", 0, "open"), call("none", 2, 2),
-                              call("last", 5, 8)))
+def test_calls_of_no_length_count(daemon, tmp_path):
+    trace = daemon.open(write(tmp_path / "trace", call("main", 0, 8), call("none", 2, 2)))
     assert figures(trace.graph(), "calls", "total") == {
-        ("open",): (1, 8000), ("open", "none"): (1, 0), ("open", "last"): (1, 3000)}
+        ("main",): (1, 8000), ("main", "none"): (1, 0)}
+
+
+@pytest.fixture(scope="module")
+def cut(daemon, tmp_path_factory):
+    """The second `task`, and `wait` in it, are still open at 1,000."""
+    return daemon.open(write(
+        tmp_path_factory.mktemp("cut") / "trace", call("task", 0, 10), call("step", 2, 5),
+        event("B", 100, "task"), call("step", 110, 130), event("B", 200, "wait"),
+        call("poll", 300, 301), call("work", 950, 1000, tid=2)))
+
+
+def test_unfinished_time_is_told_apart(cut):
+    assert figures(cut.graph(), "calls", "unfinishedCalls", "total", "unfinished", "self",
+                   "unfinishedSelf", "max") == {
+        ("work",): (1, 0, 50_000, 0, 50_000, 0, 50_000),
+        ("task",): (2, 1, 910_000, 879_000, 87_000, 80_000, 10_000),
+        ("task", "step"): (2, 0, 23_000, 0, 23_000, 0, 20_000),
+        ("task", "wait"): (1, 1, 800_000, 799_000, 799_000, 799_000, 0),
+        ("task", "wait", "poll"): (1, 0, 1000, 0, 1000, 0, 1000)}
+    assert figures(cut.graph(requested_timerange=[120_000, 250_000]), "total", "unfinished") == {
+        ("task",): (130_000, 120_000), ("task", "step"): (10_000, 0),
+        ("task", "wait"): (50_000, 50_000)}
+
+
+def test_unfinished_time_ranks_nothing(cut):
+    assert list(cut.graph(max_nodes=3)) == [("work",), ("task",), ("task", "step")]
+    assert {path: node["total"] for path, node in cut.graph(inverted=True).items()
+            if len(path) == 1} == {
+        ("work",): 50_000, ("step",): 23_000, ("task",): 7000, ("poll",): 1000}
+    assert sorted(cut.model("/callgraph", format="folded")["folded"].splitlines()) == [
+        "task 7000", "task;step 23000", "task;wait;poll 1000", "work 50000"]
+    assert boxes(cut, group_by="all") == {
+        ("0",): [("task", 0, 31), ("work", 31, 81)], ("1",): [("wait", 0, 1), ("step", 1, 24)],
+        ("2",): [("poll", 0, 1)]}
+
+
+@pytest.mark.parametrize("parameters", [{}, {"selection_range": [0, 1_000_000]}])
+def test_the_flame_graph_shows_unfinished_time_apart(cut, parameters):
+    root, row, *_ = cut.entries(FLAME_GRAPH, group_by="all", **parameters)
+    assert root["labels"][1:] == ["81 µs", "879 µs"]
+    assert cut.tooltip(FLAME_GRAPH, row["id"], 0).items() >= {
+        "Number of calls": "1", "\tMaximum duration": "10 µs", "Unfinished calls": "1",
+        "Unfinished time": "879 µs"}.items()
+
+
+def test_a_call_that_only_overlaps_another_is_not_its_callee(daemon, tmp_path):
+    trace = daemon.open(write(
+        tmp_path / "trace", call("compile", 0, 38), call("link", 10, 200), call("spawn", 15, 90),
+        call("test", 100, 400), call("run", 150, 300)))
+    assert figures(trace.graph(), "total", "self") == {
+        ("compile",): (38_000, 38_000), ("link",): (190_000, 115_000),
+        ("link", "spawn"): (75_000, 75_000), ("test",): (300_000, 150_000),
+        ("test", "run"): (150_000, 150_000)}
+
+
+def test_callees_that_overlap_each_other_stay_within_their_caller(daemon, tmp_path):
+    trace = daemon.open(write(tmp_path / "trace", call("main", 0, 100), call("a", 0, 70),
+                              call("a", 10, 80), call("b", 40, 90)))
+    assert figures(trace.graph(), "total", "self") == {
+        ("main",): (100_000, 10_000), ("main", "a"): (100_000, 100_000),
+        ("main", "b"): (50_000, 50_000)}
+    assert [(name, round(end)) for name, _, end in boxes(trace, group_by="all")["1",]] == [
+        ("b", 33), ("a", 100)]
+
+
+@pytest.mark.parametrize("low, high", [(0, 10**6), (3000, 3700)])
+def test_an_overlapping_call_is_under_the_last_that_holds_it(daemon, tmp_path, low, high):
+    dice = random.Random(4)
+    spans = [(f"f{start}", start, start + dice.randrange(1, dice.choice((10, 100, 1000))))
+             for start in range(0, 6000, 7)]
+    paths, expected = {}, {}
+    for at, (name, start, end) in enumerate(spans):
+        holder = next((other for other, _, until in reversed(spans[:at]) if until >= end), None)
+        paths[name] = paths.get(holder, ()) + (name,)
+        if inside := set(range(max(start, low), min(end, high))):
+            expected[paths[name]] = (len(inside), inside)
+            if holder:
+                expected[paths[holder]][1].difference_update(inside)
+    trace = daemon.open(write(tmp_path / "trace", *(call(*span) for span in spans)))
+    assert figures(trace.graph(requested_timerange=[1000 * low, 1000 * high]), "total", "self") == {
+        path: (1000 * total, 1000 * len(own)) for path, (total, own) in expected.items()}
 
 
 def test_the_traces_of_an_experiment_add_up(daemon, small_path, tmp_path):
@@ -95,6 +176,7 @@ def test_the_traces_of_an_experiment_add_up(daemon, small_path, tmp_path):
 
 @pytest.mark.parametrize("name, value", [
     ("group_by", "cpu"), ("tids", [1.5]), ("tids", 1), ("max_nodes", 0), ("format", "svg"),
+    ("measure", "cycles"),
     ("inverted", "yes"), ("requested_timerange", {"start": 2, "end": 1})])
 def test_a_bad_parameter_is_named(small, name, value):
     reply = small.daemon.send("POST", small.route + "/callgraph", {"parameters": {name: value}})
@@ -183,8 +265,9 @@ def test_the_command_prints_a_tree_or_the_nodes_of_the_route(small, small_path, 
         "Total   Self  Calls  Function",
         "50 µs  49 µs      1  main",
         " 1 µs   1 µs      1    z"]
-    assert json.loads(run("--json", "--inverted", "--group-by", "thread", "--range", "0:64000")) \
-        == small.model("/callgraph", inverted=True, group_by="thread",
-                       requested_timerange=[0, 64000])["nodes"]
+    printed = json.loads(run("--json", "--inverted", "--group-by", "thread", "--range", "0:64000"))
+    nodes = small.model("/callgraph", inverted=True, group_by="thread",
+                        requested_timerange=[0, 64000])["nodes"]
+    assert printed == [{key: node[key] for key in printed[0]} for node in nodes]
     assert run("--csv", "--max-nodes", 1).splitlines() == [
         "id,parentId,total,self,calls,min,max,name", '0,-1,150000,79000,2,50000,100000,"main"']

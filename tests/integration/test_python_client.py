@@ -130,6 +130,9 @@ def test_queries_give_flat_records(daemon, open_text):
     assert [(row["path"], row["depth"], row["self"], row["baselineSelf"])
             for row in trace.callgraph(baseline=trace)] == [
         ("f", 0, 3000, 3000), ("f;g", 1, 5000, 5000)]
+    assert trace.measures() == [{"name": "calls", "unit": "ns"}]
+    assert {(row["measure"], row["unit"]) for row in trace.callgraph(measure="calls")} == {
+        ("calls", "ns")}
     assert {row["state"]: row["total"] for row in trace.explain(7, part="split")} == {
         "running": 6000, "runnable": 1000, "blocked": 2000, "unknown": 0}
     path = trace.explain(7)

@@ -30,9 +30,19 @@ static void times_of_day_are_in_utc_even_before_1970(void **state)
     assert_string_equal(tw_label_time_of_day(-1).text, "23:59:59.999 999 999");
 }
 
+static void a_weight_is_written_in_its_unit(void **state)
+{
+    (void)state;
+    assert_string_equal(tw_label_weight(1500000, TW_UNIT_NS).text, "1.5 ms");
+    assert_string_equal(tw_label_weight(1500000, TW_UNIT_BYTES).text, "1.5 MB");
+    assert_string_equal(tw_label_weight(-1500000, TW_UNIT_COUNT).text, "-1,500,000");
+    assert_string_equal(tw_label_weight(0x1p63, TW_UNIT_COUNT).text, "9,223,372,036,854,775,807");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_weight_is_written_in_its_unit),
         cmocka_unit_test(durations_are_rounded_to_three_decimals),
         cmocka_unit_test(digits_are_grouped_by_three),
         cmocka_unit_test(times_of_day_are_in_utc_even_before_1970),

@@ -58,19 +58,28 @@ class Experiment:
         columns = _distinct(model["columns"])
         return [dict(zip(columns, row)) for row in model["rows"]]
 
+    def measures(self) -> list[Row]:
+        """The `name` and `unit` of all that `callgraph` can weigh, the default first."""
+        model = self._connection.model(self.route + "/callgraph", max_nodes=1)
+        return list(model["measures"])
+
     def callgraph(self, *, start_time: int | None = None, end_time: int | None = None,
                   tids: Iterable[int | str] | None = None, group_by: str | None = None,
                   inverted: bool = False, baseline: Experiment | None = None,
-                  max_nodes: int | None = None, script: str | None = None) -> list[Row]:
-        """A row for each node, parents first, with its `path` ("main;run") and `depth` added."""
+                  max_nodes: int | None = None, script: str | None = None,
+                  measure: str | None = None) -> list[Row]:
+        """A row for each node, parents first, with its `path` ("main;run") and `depth` added, and
+        the `measure` and `unit` of its weights."""
         model = self._connection.model(
             self.route + "/callgraph", requested_timerange=time_range(start_time, end_time),
             tids=None if tids is None else list(tids), group_by=group_by, inverted=inverted,
-            baseline=baseline and baseline.uuid, max_nodes=max_nodes, script=script)
+            baseline=baseline and baseline.uuid, max_nodes=max_nodes, script=script,
+            measure=measure)
         for warning in model.get("warnings", []):
             warnings.warn(warning, stacklevel=2)
         nodes: dict[int, Row] = {}
         for node in model["nodes"]:
+            node.update(measure=model["measure"], unit=model["unit"])
             parent = nodes.get(node["parentId"])
             node["path"] = f"{parent['path']};{node['name']}" if parent else node["name"]
             node["depth"] = parent["depth"] + 1 if parent else 0

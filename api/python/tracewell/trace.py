@@ -106,6 +106,10 @@ class Trace:
         """See `Experiment.sql`."""
         return self.experiment.sql(query, **options)
 
+    def measures(self) -> list[Row]:
+        """See `Experiment.measures`."""
+        return self.experiment.measures()
+
     def callgraph(self, *, baseline: Trace | Experiment | None = None, **options: Any) -> list[Row]:
         """See `Experiment.callgraph`."""
         return self.experiment.callgraph(

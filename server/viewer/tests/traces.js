@@ -98,6 +98,28 @@ export default function () {
     await sees(view(page, "Selection"), "+40 µs");
   }));
 
+  it("weighs the flame graph by the chosen measure, in its unit", () => withPage(address, async (page) => {
+    const sample = (second, period, event) => `app 5/5 ${second}.000000: ${period} ${event}: \n\t4005d0 work+0x10 (/bin/app)\n\n`;
+    await open(page, "perf.txt", sample(1, 4000, "page-faults") + sample(2, 5000, "cpu-clock"));
+    await tab(page, "Flame Graph");
+    await sees(page.getByRole("tabpanel"), "5 µs in view");
+    await page.getByLabel("Measure").selectOption("page-faults");
+    await sees(page.getByRole("tabpanel"), "4,000 page-faults in view");
+    await page.mouse.click(...(await painted(page.getByRole("tabpanel"), "Depth 0", 0.5)));
+    await sees(view(page, "Selection"), "4,000 page-faults");
+    await linkSays(page, "measure", "page-faults");
+  }));
+
+  it("takes neither a label nor an unfinished call for a slow one", () => withPage(address, async (page) => {
+    const steps = [10, 10, 10, 40].map((dur, i) => call(2, "step", 100 * i, dur));
+    const label = { ...call(7, "step", 0, 9000), cat: "gpu_user_annotation" };
+    await open(page, "torch.json", jsonTrace(...steps, label, { ph: "B", pid: 1, tid: 2, name: "step", ts: 500 }));
+    await sees(view(page, "Slow calls"), /step\s*40 µs\s*others average 10 µs/);
+    assert.equal(await view(page, "Slow calls").getByRole("button").count(), 1);
+    await tab(page, "Flame Graph");
+    await sees(page.getByRole("tabpanel"), "Without 8.5 ms of unfinished calls");
+  }));
+
   it("fetches only the rows in view, and drops the requests that a pan has passed", () => withPage(address, async (page) => {
     await open(page, "wide.json", jsonTrace(...Array.from({ length: 3000 }, (_, i) => call(i + 2, "work", 0, 1000))));
     await until(() => linkField(page, "view"));

@@ -1,7 +1,7 @@
 // The routes under /experiments/{uuid}.
 import { query, request } from "./http";
 import type {
-  Annotation, Arrow, CallNode, Column, ConfigurationType, Experiment, Explanation, Lines, Output, Series,
+  Annotation, Arrow, CallGraph, Column, ConfigurationType, Experiment, Explanation, Lines, Output, Series,
   SqlResult, StateRow, Style, Tree,
 } from "./types";
 
@@ -48,7 +48,7 @@ export function experimentApi(uuid: string) {
     markerSets: (signal?: AbortSignal) =>
       request<{ model: { id: string; name: string }[] }>("GET", `${path}/outputs/markerSets`, undefined, signal),
     output: (output: Output) => outputApi(path, output),
-    callGraph: route<{ nodes: CallNode[] }>(`${path}/callgraph`),
+    callGraph: route<CallGraph>(`${path}/callgraph`),
     explain: route<Explanation>(`${path}/explain`),
     sql: route<SqlResult>(`${path}/sql`),
   };

@@ -73,6 +73,8 @@ export interface State extends Range {
   label?: string;
   style?: Style;
   tags?: number;
+  /** Set by the page, on a box that may be drawn narrower than it weighs. */
+  weight?: bigint;
 }
 
 export interface StateRow {
@@ -136,8 +138,26 @@ export interface CallNode {
   calls: number;
   total: bigint;
   self: bigint;
+  /** These three are parts of the three above. */
+  unfinishedCalls: number;
+  unfinished: bigint;
+  unfinishedSelf: bigint;
   baselineCalls?: number;
   baselineTotal?: bigint;
+  baselineUnfinished?: bigint;
+}
+
+export interface Measure {
+  name: string;
+  unit: "ns" | "bytes" | "count";
+}
+
+export interface CallGraph {
+  measure: string;
+  unit: Measure["unit"];
+  measures: Measure[];
+  nodes: CallNode[];
+  warnings?: string[];
 }
 
 export const ACTIVITIES = ["running", "runnable", "blocked", "unknown"] as const;
@@ -150,6 +170,7 @@ export interface Step {
   cause?: string;
   device?: string;
   syscall?: string;
+  inferred: boolean;
   calls: string[];
 }
 

@@ -1,4 +1,5 @@
-import { formatDuration, formatTime } from "../lib/format";
+import type { Measure } from "../api/types";
+import { formatTime, formatWeight } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { length } from "../lib/range";
 import { Tooltip } from "../lib/Tooltip";
@@ -13,7 +14,7 @@ import { factsOf, type Source } from "./source";
 const REST_MS = 150;
 const MAX_FACTS = 10;
 
-export function HitTooltip({ hit, point, source, looks }: { hit: Hit; point: Point; source: Source; looks: Looks }) {
+export function HitTooltip({ hit, point, source, looks, measure }: { hit: Hit; point: Point; source: Source; looks: Looks; measure: Measure }) {
   const { row, state, annotation } = hit;
   const subject = state ?? annotation;
   const details = useLoad(subject && annotation?.entryId !== -1 ? async (signal) => {
@@ -26,7 +27,7 @@ export function HitTooltip({ hit, point, source, looks }: { hit: Hit; point: Poi
   const facts = factsOf(details.data, title).slice(0, MAX_FACTS);
   return (
     <Tooltip x={point.clientX} y={point.clientY}>
-      <p><b>{title}</b> {state ? formatDuration(length(state)) : annotation && formatTime(annotation.time)}</p>
+      <p><b>{title}</b> {state ? formatWeight(state.weight ?? length(state), measure) : annotation && formatTime(annotation.time)}</p>
       <p class="muted">{nameOf(row.node)}</p>
       <Facts facts={facts} />
     </Tooltip>

@@ -128,7 +128,7 @@ export function TimeGraph({ source, viewport, heading, tools, isBusy = false }: 
           </div>
         </div>
       )}
-      {hovered && <HitTooltip hit={hovered} point={pointer} source={source} looks={looks} />}
+      {hovered && <HitTooltip hit={hovered} point={pointer} source={source} looks={looks} measure={viewport.measure} />}
     </Frame>
   );
 }

@@ -1,7 +1,8 @@
 // A call graph as a flame graph: a row for each depth, with the heaviest callee first.
-import type { CallNode, Style } from "../api/types";
-import { formatDuration, formatNumber, formatPercent } from "../lib/format";
-import { compare, max } from "../lib/range";
+// Unfinished time takes no room.
+import type { CallNode, Measure, Style } from "../api/types";
+import { CALLS, formatNumber, formatPercent, formatWeight } from "../lib/format";
+import { compare } from "../lib/range";
 import { walk } from "../lib/tree";
 import { heldSource, type HeldRow } from "./heldSource";
 import type { Source, Styles } from "./source";
@@ -19,49 +20,63 @@ const CHANGES: [number, string, string][] = [
 const STYLES: Styles = Object.fromEntries(CHANGES.map(([, name, color]) =>
   [name, { values: { "style-name": name, "style-group": "Change", "exact-color": color } }]));
 
-function styleOf({ total, baselineTotal }: CallNode): Style {
-  const change = baselineTotal === undefined ? undefined : CHANGES.find(([least]) => Number(total) / Number(baselineTotal) >= least);
+const weightOf = (node: CallNode): bigint => node.total - node.unfinished;
+const baselineOf = ({ baselineTotal, baselineUnfinished = 0n }: CallNode) => (baselineTotal === undefined ? undefined : baselineTotal - baselineUnfinished);
+const sumOf = (nodes: CallNode[]): bigint => nodes.reduce((sum, node) => sum + weightOf(node), 0n);
+
+function styleOf(node: CallNode): Style {
+  const before = baselineOf(node);
+  const change = before === undefined ? undefined : CHANGES.find(([least]) => Number(weightOf(node)) / Number(before) >= least);
   return { parentKey: change?.[1], values: {} };
 }
 
-const formatChange = (change: bigint): string => (change > 0n ? "+" : "") + formatDuration(change);
-
-function detailsOf(node: CallNode, whole: bigint): Record<string, string> {
+function detailsOf(node: CallNode, whole: bigint, measure: Measure): Record<string, string> {
+  const format = (weight: bigint) => formatWeight(weight, measure);
+  const [self, counted] = measure.name === CALLS.name ? ["Self time", "Calls"] : ["Self", "Samples"];
   const details: Record<string, string> = {
-    Share: formatPercent(Number(node.total) / Number(whole)),
-    "Self time": formatDuration(node.self),
-    Calls: formatNumber(node.calls),
+    Share: formatPercent(Number(weightOf(node)) / Number(whole)),
+    [self]: format(node.self - node.unfinishedSelf),
+    [counted]: formatNumber(node.calls),
   };
-  if (node.baselineTotal === undefined) return details;
+  if (node.unfinishedCalls) details.Unfinished = `${formatNumber(node.unfinishedCalls)}, with ${format(node.unfinished)} left out`;
+  const before = baselineOf(node);
+  if (before === undefined) return details;
   return {
     ...details,
-    Baseline: formatDuration(node.baselineTotal),
-    Change: formatChange(node.total - node.baselineTotal),
-    "Baseline calls": formatNumber(node.baselineCalls ?? 0),
+    Baseline: format(before),
+    Change: (weightOf(node) > before ? "+" : "") + format(weightOf(node) - before),
+    [`Baseline ${counted.toLowerCase()}`]: formatNumber(node.baselineCalls ?? 0),
   };
 }
 
-export function flameSource(nodes: CallNode[]): { source: Source; whole: bigint } {
+interface Box {
+  node: CallNode;
+  start: bigint;
+  end: bigint;
+}
+
+/** Callees that overlap each other can outweigh their caller, and then shrink to fit. */
+function place(nodes: CallNode[], from: bigint, room: bigint): Box[] {
+  const all = sumOf(nodes);
+  let end = from;
+  return nodes.map((node) => ({ node, start: end, end: (end += all > room ? (weightOf(node) * room) / all : weightOf(node)) }));
+}
+
+export function flameSource(nodes: CallNode[], measure: Measure): { source: Source; whole: bigint } {
   const callees = new Map<number, CallNode[]>();
-  for (const node of nodes.filter((each) => each.total > 0n).sort((a, b) => compare(b.total, a.total))) {
+  for (const node of nodes.filter((each) => weightOf(each) > 0n).sort((a, b) => compare(weightOf(b), weightOf(a)))) {
     const siblings = callees.get(node.parentId) ?? [];
     siblings.push(node);
     callees.set(node.parentId, siblings);
   }
   const roots = callees.get(-1) ?? [];
-  const whole = roots.reduce((sum, root) => sum + root.total, 0n);
+  const whole = sumOf(roots);
   const rows: HeldRow[] = [];
-  /** Where the next box of each depth begins. */
-  const edges = [0n];
 
-  walk(roots, (node, depth) => {
+  walk(place(roots, 0n, whole), ({ node, start, end }, depth) => {
     const row = (rows[depth] ??= { entry: { id: depth, parentId: -1, labels: [`Depth ${depth}`], hasData: true }, states: [] });
-    // Calls that overlap can add up to more than their caller.
-    const start = max(edges[depth] ?? 0n, row.states.at(-1)?.end ?? 0n);
-    row.states.push({ start, end: start + node.total, label: node.name, style: styleOf(node), details: detailsOf(node, whole) });
-    edges[depth] = start + node.total;
-    edges[depth + 1] = start;
-    return callees.get(node.id) ?? [];
+    row.states.push({ start, end, weight: weightOf(node), label: node.name, style: styleOf(node), details: detailsOf(node, whole, measure) });
+    return place(callees.get(node.id) ?? [], start, end - start);
   });
   return { source: heldSource("flame", rows, STYLES), whole };
 }

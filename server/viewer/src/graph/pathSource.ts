@@ -20,9 +20,10 @@ const STYLES: Styles = {
 };
 
 /** Such as "blocked in read, woken by the disk". */
-export function describeStep({ state, syscall, cause, device }: Step): string {
+export function describeStep({ state, syscall, cause, device, inferred }: Step): string {
   const waker = cause && `, woken by ${CAUSES[cause] ?? cause}${device ? ` (${device})` : ""}`;
-  return ACTIVITY_NAMES[state].replace(/^./, (first) => first.toLowerCase()) + (syscall ? ` in ${syscall}` : "") + (waker ?? "");
+  const activity = ACTIVITY_NAMES[state].replace(/^./, (first) => first.toLowerCase());
+  return activity + (syscall ? ` in ${syscall}` : "") + (waker ?? "") + (inferred ? " (inferred)" : "");
 }
 
 export function pathSource(explanation: Explanation): Source {

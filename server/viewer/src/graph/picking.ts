@@ -25,7 +25,7 @@ export function usePicking(source: Source, viewport: Viewport, { nodes, rowsById
   function describe(node: Node, state?: State): Picked {
     const { entry } = node;
     return {
-      view: source.id, isTime: viewport.isTime, entry, state, rowName: nameOf(node),
+      view: source.id, isTime: viewport.isTime, measure: viewport.measure, entry, state, rowName: nameOf(node),
       trace: session.experiment.traces.length > 1 ? session.experiment.traces.find(({ name }) => name === traceOf(node))?.name : undefined,
       title: state?.label ?? (state?.style && looks(state.style).name),
       details: state && ((signal) => source.details(entry.id, state, signal)),

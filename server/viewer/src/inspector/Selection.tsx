@@ -1,6 +1,6 @@
 import { useEffect } from "preact/hooks";
 import { factsOf } from "../graph/source";
-import { formatDuration, formatTime } from "../lib/format";
+import { CALLS, formatTime, formatWeight } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { length, rangeText } from "../lib/range";
 import { metadataOf } from "../lib/tree";
@@ -29,7 +29,9 @@ export function Selection() {
 
   const facts: [string, string][] = [];
   if (picked) facts.push(["Row", picked.rowName]);
-  if (length(range)) facts.push(["Duration", formatDuration(length(range))]);
+  const measure = picked?.measure ?? CALLS;
+  const weight = picked?.state?.weight ?? length(range);
+  if (weight) facts.push([measure.name === CALLS.name ? "Duration" : "Total", formatWeight(weight, measure)]);
   if (isTime) facts.push([length(range) ? "Start" : "Time", formatTime(range.start)]);
   if (isTime && length(range)) facts.push(["End", formatTime(range.end)]);
   const more = factsOf(details.data, picked?.title).filter(([name, value]) => !facts.some((own) => own[0] === name && own[1] === value));

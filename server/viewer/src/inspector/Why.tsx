@@ -8,7 +8,7 @@ import { useSession, type Session } from "../state/session";
 
 const MAX_CAUSES = 5;
 
-const kindOf = (step: Step) => JSON.stringify([step.tid, step.state, step.cause, step.device, step.syscall, step.calls]);
+const kindOf = (step: Step) => JSON.stringify([step.tid, step.state, step.cause, step.device, step.syscall, step.calls, step.inferred]);
 
 /** Selects the longest step of this kind, and the call that its thread was in. */
 function visit(session: Session, { path }: Explanation, kind: Step) {

@@ -1,5 +1,6 @@
 // The calls that most exceeded their usual time. They come from the statistics, which the index
-// has ready, so that finding them reads none of the other calls.
+// has ready, so that finding them reads none of the other calls. Unfinished calls have no longest
+// there, and labels are not there at all.
 import type { Range, Tree } from "../api/types";
 import { parseQuantity } from "../lib/format";
 import { contains, length, parseRange } from "../lib/range";
@@ -29,7 +30,8 @@ function candidatesOf({ headers, entries }: Tree): Outlier[] {
     const range = depth > 1 && !children.length && parseRange(cell("Max Time Range"));
     if (!range) return [];
     const count = parseQuantity(cell("Count"));
-    const usual = count >= LEAST_COUNT ? Math.max(0, parseQuantity(cell("Total")) - Number(length(range))) / (count - 1) : NaN;
+    // Total would not do: it has the time of a recursion only once.
+    const usual = count >= LEAST_COUNT ? Math.max(0, count * parseQuantity(cell("Average")) - Number(length(range))) / (count - 1) : NaN;
     return [{ ...range, name: labels[0] ?? "", count, usual }];
   });
 }

@@ -1,4 +1,5 @@
 // Times and quantities as text.
+import type { Measure } from "../api/types";
 
 const SECOND = 1_000_000_000n;
 const DAY = 86_400n * SECOND;
@@ -31,9 +32,18 @@ export function formatTime(time: bigint, step = 1n): string {
   return new Date(Number((time % DAY) / SECOND) * 1000).toISOString().slice(11, 19) + fraction;
 }
 
-export function formatBytes(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
-  return `${formatNumber(bytes / 1000 ** power, 1)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+export function formatBytes(bytes: number, digits = 1): string {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, Math.abs(bytes))) / 3));
+  return `${formatNumber(bytes / 1000 ** power, digits)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+/** Instrumented calls, and so also any axis of time. */
+export const CALLS: Measure = { name: "calls", unit: "ns" };
+
+/** Such as `3 ms`, `1.5 MB` or `1,200 cycles`. */
+export function formatWeight(weight: bigint, { name, unit }: Measure, digits = 3): string {
+  if (unit === "ns") return formatDuration(weight, digits);
+  return unit === "bytes" ? formatBytes(Number(weight), digits) : `${formatNumber(weight)} ${name}`;
 }
 
 /** The value of a cell such as `1,024`, `3.5 ms` or `12 %`; NaN if it has none. */

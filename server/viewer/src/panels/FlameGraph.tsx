@@ -3,13 +3,14 @@ import { useMemo } from "preact/hooks";
 import { listExperiments } from "../api/traces";
 import { flameSource } from "../graph/flameSource";
 import { TimeGraph } from "../graph/TimeGraph";
-import { formatNumber } from "../lib/format";
+import { formatDuration, formatNumber } from "../lib/format";
 import { useFollow, useLoad } from "../lib/load";
 import { rangeText } from "../lib/range";
 import { Check, Choice, Empty, Pending } from "../lib/widgets";
 import { useSession } from "../state/session";
 import { Viewport } from "../state/viewport";
 import { Frame } from "../timeline/Frame";
+import { MeasureChoice } from "./MeasureChoice";
 import { Scope, useScope } from "./Scope";
 
 const MAX_NODES = 20_000;
@@ -25,16 +26,20 @@ export function FlameGraph() {
 
   const loaded = useFollow((signal) => session.api.callGraph({
     requested_timerange: scope.range, group_by: options.groupBy, inverted: options.inverted,
-    baseline: options.baseline || undefined, max_nodes: MAX_NODES,
+    baseline: options.baseline || undefined, measure: options.measure || undefined, max_nodes: MAX_NODES,
   }, signal), [options, scope.range && rangeText(scope.range)]);
   const graph = useMemo(() => {
-    const { source, whole } = flameSource(loaded.data?.nodes ?? []);
-    return whole ? { source, viewport: new Viewport({ start: 0n, end: whole }, false) } : undefined;
+    if (!loaded.data) return undefined;
+    const measure = { name: loaded.data.measure, unit: loaded.data.unit };
+    const { source, whole } = flameSource(loaded.data.nodes, measure);
+    return whole ? { source, viewport: new Viewport({ start: 0n, end: whole }, false, measure) } : undefined;
   }, [loaded.data]);
+  const unfinished = loaded.data?.nodes.reduce((sum, node) => (node.parentId < 0 ? sum + node.unfinished : sum), 0n) ?? 0n;
 
   const tools = (
     <>
       <Scope scope={scope} />
+      <MeasureChoice value={options.measure} onChange={(measure) => change({ measure })} />
       <Choice label="Group" value={options.groupBy} options={GROUPINGS} onChange={(groupBy) => change({ groupBy })} />
       <Check label="Inverted" checked={options.inverted} onChange={(inverted) => change({ inverted })} />
       <Choice
@@ -42,12 +47,14 @@ export function FlameGraph() {
         options={[["", others.length ? "None" : "No other trace"], ...others.map(({ UUID, name }): [string, string] => [UUID, name])]}
       />
       {(loaded.data?.nodes.length ?? 0) >= MAX_NODES && <span class="muted">The heaviest {formatNumber(MAX_NODES)} paths</span>}
+      {unfinished > 0n && <span class="muted">Without {formatDuration(unfinished, 1)} of unfinished calls</span>}
+      {loaded.data?.warnings?.map((warning) => <span key={warning} class="muted">{warning}</span>)}
     </>
   );
   if (graph) return <TimeGraph {...graph} tools={tools} isBusy={loaded.busy} />;
   return (
     <Frame tools={tools} height={0} busy={loaded.busy}>
-      {loaded.data ? <Empty>There are no calls in {scope.range ? "the selection" : "this trace"}.</Empty> : <Pending of={loaded} />}
+      {loaded.data ? <Empty>There are no finished calls or samples in {scope.range ? "the selection" : "this trace"}.</Empty> : <Pending of={loaded} />}
     </Frame>
   );
 }

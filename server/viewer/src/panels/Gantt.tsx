@@ -1,22 +1,32 @@
 // An output of type GANTT_CHART: a time graph on an axis of its own, from 0.
-import type { Output } from "../api/types";
+import { useState } from "preact/hooks";
+import type { Measure, Output } from "../api/types";
 import { outputSource } from "../graph/outputSource";
 import { TimeGraph } from "../graph/TimeGraph";
+import { CALLS } from "../lib/format";
 import { useFollow } from "../lib/load";
 import { max, rangeText } from "../lib/range";
+import { metadataOf } from "../lib/tree";
 import { Pending } from "../lib/widgets";
 import { useSession } from "../state/session";
 import { Viewport } from "../state/viewport";
+import { MeasureChoice } from "./MeasureChoice";
 import { Scope, useScope } from "./Scope";
 
 export function Gantt({ output }: { output: Output }) {
   const { api } = useSession();
   const scope = useScope();
+  const [chosen, setChosen] = useState("");
   const loaded = useFollow(async (signal) => {
-    const source = outputSource(api, output, { selection_range: scope.range });
+    const source = outputSource(api, output, { selection_range: scope.range, measure: chosen || undefined });
     const model = await source.load(signal);
     const end = model.tree.entries.reduce((longest, entry) => max(longest, entry.end ?? 0n), 0n);
-    return { source: { ...source, load: () => Promise.resolve(model) }, viewport: new Viewport({ start: 0n, end }, false) };
-  }, [scope.range && rangeText(scope.range)]);
-  return loaded.data ? <TimeGraph {...loaded.data} tools={<Scope scope={scope} />} isBusy={loaded.busy} /> : <Pending of={loaded} />;
+    const root = model.tree.entries[0];
+    const [name, unit] = ["measure", "unit"].map((key) => root && metadataOf(root, key));
+    const measure = name && unit ? ({ name, unit } as Measure) : CALLS;
+    return { source: { ...source, load: () => Promise.resolve(model) }, viewport: new Viewport({ start: 0n, end }, false, measure) };
+  }, [chosen, scope.range && rangeText(scope.range)]);
+  // A derived output has its measure in its configuration.
+  const tools = <><Scope scope={scope} />{!output.parentId && <MeasureChoice value={chosen} onChange={setChosen} />}</>;
+  return loaded.data ? <TimeGraph {...loaded.data} tools={tools} isBusy={loaded.busy} /> : <Pending of={loaded} />;
 }

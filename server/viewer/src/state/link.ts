@@ -25,6 +25,7 @@ export function writeLink(session: Session): string {
   put("baseline", flame.value.baseline);
   put("group", flame.value.groupBy !== "all" && flame.value.groupBy);
   put("inverted", flame.value.inverted && "1");
+  put("measure", flame.value.measure);
   put("markers", session.markerSet.value);
   put("sql", tab.value === "sql" && session.sql.value);
   put(row?.state ? "state" : "row", row && `${row.entry.id}@${shorten(row.view)}`);
@@ -42,7 +43,9 @@ export function readLink(session: Session, link: URLSearchParams): void {
   viewport.selection.value = parseRange(link.get("select"));
   if (link.has("view")) session.views.value = [...new Set(link.getAll("view").filter(Boolean).map(expand))];
   if (link.has("tab")) session.tab.value = expand(link.get("tab") ?? "") || undefined;
-  session.flame.value = { baseline: link.get("baseline") ?? "", groupBy: link.get("group") ?? "all", inverted: link.has("inverted") };
+  session.flame.value = {
+    baseline: link.get("baseline") ?? "", groupBy: link.get("group") ?? "all", inverted: link.has("inverted"), measure: link.get("measure") ?? "",
+  };
   session.markerSet.value = link.get("markers") ?? "";
   session.sql.value = link.get("sql") ?? undefined;
 

@@ -3,7 +3,7 @@ import { batch, computed, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { ExperimentApi } from "../api/experiment";
-import type { Entry, Experiment, Explanation, Output, Range, State } from "../api/types";
+import type { Entry, Experiment, Explanation, Measure, Output, Range, State } from "../api/types";
 import type { Loaded } from "../lib/load";
 import { rangeOf } from "../lib/range";
 import { defaultTab, defaultViews, findKnown, isOnTimeline } from "./outputs";
@@ -13,6 +13,7 @@ import { Viewport } from "./viewport";
 export interface Picked {
   view: string;
   isTime: boolean;
+  measure: Measure;
   entry: Entry;
   rowName: string;
   trace?: string;
@@ -61,7 +62,7 @@ export class Session {
     return data && this.showsOnlyPath.value ? new Set([data, ...data.path].map((step) => String(step.tid))) : undefined;
   });
 
-  readonly flame = signal({ baseline: "", groupBy: "all", inverted: false });
+  readonly flame = signal({ baseline: "", groupBy: "all", inverted: false, measure: "" });
   readonly sql = signal<string | undefined>(undefined);
   readonly script = signal<string | undefined>(undefined);
 

@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
-import type { Range } from "../api/types";
+import type { Measure, Range } from "../api/types";
+import { CALLS } from "../lib/format";
 import { length, max, min, scale, timeAt } from "../lib/range";
 
 const SHORTEST_NS = 10n;
@@ -11,8 +12,8 @@ export class Viewport {
   readonly range;
   readonly selection = signal<Range | undefined>(undefined);
 
-  /** A flame graph's axis is not time, but summed duration from 0. */
-  constructor(bounds: Range, readonly isTime: boolean) {
+  /** A flame graph's axis is not time, but summed weight from 0. */
+  constructor(bounds: Range, readonly isTime: boolean, readonly measure: Measure = CALLS) {
     this.bounds = { start: bounds.start, end: max(bounds.end, bounds.start + SHORTEST_NS) };
     this.range = signal(this.bounds);
   }

@@ -1,0 +1,349 @@
+/* While calls nest, a call's caller is in the row above it, and the rows are walked depth first.
+ * From a stack's first overlap on, rows tell nothing of callers: they are merged by start,
+ * and each caller is looked up among the calls that are open. */
+#include "analyses/callgraph/walk.h"
+
+static const struct tw_record no_call = { .start_ns = INT64_MAX };
+
+struct open_call {
+    int64_t end_ns;
+    uint32_t path;
+    bool is_unfinished_to_root; /* It and all its callers, so that its callees weigh as roots. */
+};
+
+/* One depth of the stack. */
+struct row {
+    struct tw_intervals cursor;
+    const struct tw_record *next; /* Or `no_call`. */
+    struct open_call last;
+};
+
+struct caller {
+    struct open_call call;
+    int64_t callees_end_ns; /* The latest so far. */
+    uint32_t row, depth;
+};
+
+enum method { WALK_NESTED, WALK_MERGED, WALK_SAMPLES };
+
+struct tw_walker {
+    struct row *rows; /* The root, each depth, and one with no calls. */
+    uint32_t row_count, depth;
+    enum method method;
+    struct tw_walk_totals totals;
+    struct tw_path_table table;
+    struct tw_name_map state_names;
+    const struct tw_state *state;
+    struct tw_buffer scratch;
+    TW_ARRAY(uint32_t) heap;         /* For merging: the rows, by their next call. */
+    TW_ARRAY(struct caller) callers; /* The root, and then by start. Some may have ended. */
+};
+
+struct tw_walker *tw_walker_create(const struct tw_state *state, tw_call_paths *paths,
+                                   struct tw_names *names, struct tw_error *err)
+{
+    struct tw_walker *walker = tw_alloc(1, sizeof *walker, err);
+
+    if (!walker)
+        return NULL;
+    walker->state = state;
+    if (tw_path_table_begin(&walker->table, paths) &&
+        tw_name_map_bind(&walker->state_names, tw_state_names(state), names))
+        return walker;
+    tw_walker_destroy(walker);
+    tw_fail_memory(err);
+    return NULL;
+}
+
+static void close_rows(struct tw_walker *walker)
+{
+    for (uint32_t i = 0; i < walker->row_count; i++)
+        tw_intervals_free(&walker->rows[i].cursor);
+    free(walker->rows);
+    walker->rows = NULL;
+    walker->row_count = 0;
+}
+
+void tw_walker_destroy(struct tw_walker *walker)
+{
+    if (!walker)
+        return;
+    close_rows(walker);
+    tw_path_table_free(&walker->table);
+    tw_name_map_free(&walker->state_names);
+    tw_buffer_free(&walker->scratch);
+    free(walker->heap.items);
+    free(walker->callers.items);
+    free(walker);
+}
+
+static inline bool advance(struct row *row, struct tw_error *err)
+{
+    row->next = &no_call;
+    return tw_series_next(&row->cursor.records, &row->next, err) != TW_STEP_FAILED;
+}
+
+/* Opens `count` rows from `attr` on. */
+static bool open_rows(struct tw_walker *walker, tw_attr attr, uint32_t count, struct tw_error *err)
+{
+    close_rows(walker);
+    walker->rows = tw_alloc((size_t)count + 2, sizeof *walker->rows, err);
+    if (!walker->rows)
+        return false;
+    walker->row_count = count + 2;
+    walker->depth = 0;
+    walker->totals = (struct tw_walk_totals){ 0 };
+    walker->rows[0].next = walker->rows[count + 1].next = &no_call;
+    walker->rows[0].last = (struct open_call){ INT64_MAX, 0, true };
+    for (uint32_t i = 1; i <= count; i++, attr = tw_state_next_sibling(walker->state, attr)) {
+        tw_intervals_seek_valued(&walker->rows[i].cursor, walker->state, attr);
+        if (!advance(&walker->rows[i], err))
+            return false;
+    }
+    return true;
+}
+
+bool tw_walk_calls(struct tw_walker *walker, const struct tw_stack *stack, struct tw_error *err)
+{
+    walker->method = WALK_NESTED;
+    return open_rows(walker, tw_state_first_child(walker->state, stack->calls), stack->depth, err);
+}
+
+bool tw_walk_samples(struct tw_walker *walker, tw_attr samples, struct tw_error *err)
+{
+    walker->method = WALK_SAMPLES;
+    return open_rows(walker, samples, 1, err);
+}
+
+static inline tw_name name_of(struct tw_walker *walker, const struct tw_payload *call)
+{
+    if (call->tag == TW_VALUE_STRING && call->value < walker->state_names.known.count)
+        return tw_name_map_get(&walker->state_names, (tw_name)call->value);
+    tw_buffer_clear(&walker->scratch);
+    tw_state_format(walker->state, tw_value_unpack(call->tag, call->value), &walker->scratch);
+    return tw_names_intern(walker->state_names.to, tw_buffer_str(&walker->scratch));
+}
+
+/* Fails for a key of 0, which is what a failure to find the path gives. */
+static inline bool hand_over(tw_walked *taken, struct tw_segment segment, struct tw_error *err)
+{
+    return segment.key && (tw_array_push(taken, segment) || tw_fail_memory(err));
+}
+
+/* Hands over a call that has `depth` callers, and describes it in `opened`. */
+static inline bool take_call(struct tw_walker *walker, const struct tw_record *call,
+                             const struct open_call *caller, uint32_t depth,
+                             struct open_call *opened, tw_walked *taken, struct tw_error *err)
+{
+    struct tw_walk_totals *totals = &walker->totals;
+    bool is_unfinished = call->payload.second & TW_FRAME_UNFINISHED;
+    uint32_t path = tw_path_for(&walker->table, caller->path, name_of(walker, &call->payload),
+                                is_unfinished ? TW_PATH_UNFINISHED : TW_PATH_CALL, err);
+
+    if (caller->is_unfinished_to_root) {
+        int64_t length_ns = call->end_ns - call->start_ns;
+
+        totals->weight = tw_add_saturating(totals->weight, is_unfinished ? 0 : length_ns);
+        totals->outermost_ns = tw_add_saturating(totals->outermost_ns, depth ? 0 : length_ns);
+    }
+    totals->depth = TW_MAX(totals->depth, depth + 1);
+    *opened =
+        (struct open_call){ call->end_ns, path, is_unfinished & caller->is_unfinished_to_root };
+    tw_prefetch(&walker->table.callees.items[path]);
+    return hand_over(taken, (struct tw_segment){ call->start_ns, call->end_ns, path }, err);
+}
+
+static inline bool comes_before(const struct tw_record *call, const struct tw_record *other)
+{
+    return TW_UNLIKELY(call->start_ns == other->start_ns)
+               ? call->payload.first < other->payload.first
+               : call->start_ns < other->start_ns;
+}
+
+/* Merged rows. */
+
+static bool goes_first(const struct tw_walker *walker, size_t place, size_t other)
+{
+    return comes_before(walker->rows[walker->heap.items[place]].next,
+                        walker->rows[walker->heap.items[other]].next);
+}
+
+static void sift_down(struct tw_walker *walker, size_t at)
+{
+    uint32_t *heap = walker->heap.items;
+
+    for (size_t child; (child = 2 * at + 1) < walker->heap.count; at = child) {
+        child += child + 1 < walker->heap.count && goes_first(walker, child + 1, child);
+        if (!goes_first(walker, child, at))
+            return;
+        uint32_t row = heap[at];
+
+        heap[at] = heap[child];
+        heap[child] = row;
+    }
+}
+
+TW_RARE static bool begin_merging(struct tw_walker *walker, struct tw_error *err)
+{
+    walker->method = WALK_MERGED;
+    walker->heap.count = walker->callers.count = 0;
+    if (!tw_array_reserve(&walker->heap, walker->row_count) ||
+        !tw_array_reserve(&walker->callers, (size_t)walker->depth + 1))
+        return tw_fail_memory(err);
+    for (uint32_t i = 0; i <= walker->depth; i++) {
+        int64_t callees_end_ns = i < walker->depth ? walker->rows[i + 1].last.end_ns : INT64_MIN;
+
+        walker->callers.items[walker->callers.count++] =
+            (struct caller){ walker->rows[i].last, callees_end_ns, i, i };
+    }
+    for (uint32_t i = 1; i < walker->row_count; i++)
+        walker->heap.items[walker->heap.count++] = i;
+    for (size_t i = walker->heap.count / 2; i-- > 0;)
+        sift_down(walker, i);
+    return true;
+}
+
+/* For a call of no length at the other's end, only the rows can tell. */
+static bool contains(const struct caller *caller, const struct tw_record *call, uint32_t row)
+{
+    return caller->call.end_ns >= call->end_ns &&
+           (caller->call.end_ns > call->start_ns || caller->row < row);
+}
+
+/* The latest to begin of the calls that contain it. Forgets those on the way that have ended. */
+static struct caller *find_caller(struct tw_walker *walker, const struct tw_record *call,
+                                  uint32_t row)
+{
+    struct caller *callers = walker->callers.items;
+    size_t found = walker->callers.count - 1;
+
+    while (found && !contains(&callers[found], call, row))
+        found--;
+    size_t kept = found + 1;
+
+    for (size_t i = kept; i < walker->callers.count; i++) {
+        if (callers[i].call.end_ns > call->start_ns)
+            callers[kept++] = callers[i];
+    }
+    walker->callers.count = kept;
+    return &callers[found];
+}
+
+static bool take_merged(struct tw_walker *walker, const struct tw_record *call, uint32_t row,
+                        tw_walked *taken, struct tw_error *err)
+{
+    struct caller *caller = find_caller(walker, call, row);
+    struct caller callee = { .callees_end_ns = INT64_MIN, .row = row, .depth = caller->depth + 1 };
+    struct tw_segment overlap = { call->start_ns, TW_MIN(call->end_ns, caller->callees_end_ns),
+                                  .owner = 1 };
+
+    caller->callees_end_ns = TW_MAX(caller->callees_end_ns, call->end_ns);
+    if (caller->depth && overlap.start_ns < overlap.end_ns) {
+        overlap.key =
+            tw_path_for(&walker->table, caller->call.path, TW_NO_NAME, TW_PATH_OVERLAP, err);
+        if (!hand_over(taken, overlap, err))
+            return false;
+    }
+    return take_call(walker, call, &caller->call, caller->depth, &callee.call, taken, err) &&
+           (tw_array_push(&walker->callers, callee) || tw_fail_memory(err));
+}
+
+static enum tw_step walk_merged(struct tw_walker *walker, tw_walked *taken, size_t enough,
+                                struct tw_error *err)
+{
+    while (taken->count < enough) {
+        uint32_t number = walker->heap.items[0];
+        struct row *row = &walker->rows[number];
+
+        if (row->next == &no_call)
+            return TW_STEP_END;
+        if (!take_merged(walker, row->next, number, taken, err) || !advance(row, err))
+            return TW_STEP_FAILED;
+        sift_down(walker, 0);
+    }
+    return TW_STEP_ITEM;
+}
+
+/* A call's callees are the calls one row down that begin before the next call in its own row. So
+ * each row is read only forwards. */
+static enum tw_step walk_nested(struct tw_walker *walker, tw_walked *taken, size_t enough,
+                                struct tw_error *err)
+{
+    struct row *above = &walker->rows[walker->depth];
+    uint32_t depth = walker->depth;
+
+    while (taken->count < enough) {
+        struct row *row = above + 1;
+        const struct tw_record *call = row->next;
+
+        if (!comes_before(call, above->next)) {
+            if (!depth)
+                return TW_STEP_END;
+            depth--;
+            above--;
+            continue;
+        }
+        if (TW_UNLIKELY(call->payload.second & TW_FRAME_OVERLAPS)) {
+            walker->depth = depth;
+            return begin_merging(walker, err) ? walk_merged(walker, taken, enough, err)
+                                              : TW_STEP_FAILED;
+        }
+        if (!take_call(walker, call, &above->last, depth++, &row->last, taken, err) ||
+            !advance(row, err))
+            return TW_STEP_FAILED;
+        above = row;
+    }
+    walker->depth = depth;
+    return TW_STEP_ITEM;
+}
+
+/* Samples. */
+
+static bool take_sample(struct tw_walker *walker, const struct tw_record *sample, tw_walked *taken,
+                        struct tw_error *err)
+{
+    struct tw_str frames =
+        tw_names_text(tw_state_names(walker->state), (tw_name)sample->payload.value);
+    struct tw_detail detail = { sample->payload.first, sample->payload.second };
+    struct tw_segment frame = { sample->start_ns, sample->start_ns,
+                                .value = tw_sample_weight(detail) };
+    uint32_t depth = 0;
+
+    for (; frames.size; depth++) {
+        tw_name name = tw_names_intern(walker->state_names.to, tw_str_take_until(&frames, '\n'));
+
+        frame.key = tw_path_for(&walker->table, frame.key, name, TW_PATH_CALL, err);
+        if (!hand_over(taken, frame, err))
+            return false;
+    }
+    walker->totals.weight = tw_add_saturating(walker->totals.weight, depth ? frame.value : 0);
+    walker->totals.depth = TW_MAX(walker->totals.depth, depth);
+    return true;
+}
+
+static enum tw_step walk_samples(struct tw_walker *walker, tw_walked *taken, size_t enough,
+                                 struct tw_error *err)
+{
+    struct row *row = &walker->rows[1];
+
+    while (row->next != &no_call && taken->count < enough) {
+        if (!take_sample(walker, row->next, taken, err) || !advance(row, err))
+            return TW_STEP_FAILED;
+    }
+    return row->next != &no_call ? TW_STEP_ITEM : TW_STEP_END;
+}
+
+enum tw_step tw_walk_on(struct tw_walker *walker, tw_walked *taken, size_t enough,
+                        struct tw_error *err)
+{
+    enum tw_step step = walker->method == WALK_NESTED   ? walk_nested(walker, taken, enough, err)
+                        : walker->method == WALK_MERGED ? walk_merged(walker, taken, enough, err)
+                                                        : walk_samples(walker, taken, enough, err);
+
+    return step == TW_STEP_FAILED || tw_buffer_check(&walker->scratch, err) ? step : TW_STEP_FAILED;
+}
+
+struct tw_walk_totals tw_walk_totals(const struct tw_walker *walker)
+{
+    return walker->totals;
+}
