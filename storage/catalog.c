@@ -1,7 +1,9 @@
 #include "storage/catalog.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/units.h"
@@ -111,12 +113,28 @@ static const char *stored_path(const struct tw_catalog *catalog, const char *pat
                : path;
 }
 
+/* SQLite would let everyone read it, and gives its other files the same mode. One that exists is
+ * not opened here, since closing it would drop this process's locks. */
+static void keep_private(const char *path)
+{
+    static const char *const endings[] = { "", "-wal", "-shm" };
+    struct tw_error too_long;
+    struct tw_path file;
+
+    tw_close(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    for (size_t i = 0; i < TW_ARRAY_LEN(endings); i++) {
+        if (tw_path_format(&file, &too_long, "%s%s", path, endings[i]))
+            chmod(file.text, 0600);
+    }
+}
+
 struct tw_catalog *tw_catalog_open(const char *path, struct tw_error *err)
 {
     struct tw_catalog *catalog = tw_alloc(1, sizeof *catalog, err);
 
     if (!catalog)
         return NULL;
+    keep_private(path);
     if (sqlite3_open_v2(path, &catalog->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL) !=
         SQLITE_OK) {
         tw_error_set(err, TW_ERR_IO, "cannot open '%s': %s", path, sqlite3_errmsg(catalog->db));
