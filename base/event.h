@@ -161,6 +161,7 @@ struct tw_event {
             tw_name name;
             TW_NUMBERS int64_t parent_tid;
             int64_t sort_index;
+            int64_t inner_tid, pid_ns; /* A thread's id in its own pid namespace, and its inode. */
         } info;
         struct {
             tw_name name;
@@ -196,6 +197,9 @@ struct tw_event {
             tw_name stack;             /* Frames, outermost first, with '\n' between them. */
             tw_name measure;           /* What was counted: "cpu-clock", "cycles", "samples". */
             TW_NUMBERS int64_t weight; /* The sample's period, in the variant's unit. */
+            /* The measure's place among those that the file declares, from 1; 0 if it does not
+             * tell; -1 for the file's own choice of a default. */
+            int64_t declared;
         } sample;
         struct {
             tw_name path, build_id;
