@@ -153,19 +153,22 @@ static inline bool take_call(struct tw_walker *walker, const struct tw_record *c
     return hand_over(taken, (struct tw_segment){ call->start_ns, call->end_ns, path }, err);
 }
 
-static inline bool comes_before(const struct tw_record *call, const struct tw_record *other)
+/* Of two calls with one start the one above goes first, unless the other had already ended. */
+static inline bool comes_before(const struct tw_record *call, const struct tw_record *above)
 {
-    return TW_UNLIKELY(call->start_ns == other->start_ns)
-               ? call->payload.first < other->payload.first
-               : call->start_ns < other->start_ns;
+    return TW_UNLIKELY(call->start_ns == above->start_ns)
+               ? call->end_ns == call->start_ns && call->payload.first < above->payload.first
+               : call->start_ns < above->start_ns;
 }
 
 /* Merged rows. */
 
 static bool goes_first(const struct tw_walker *walker, size_t place, size_t other)
 {
-    return comes_before(walker->rows[walker->heap.items[place]].next,
-                        walker->rows[walker->heap.items[other]].next);
+    const struct row *a = &walker->rows[walker->heap.items[place]];
+    const struct row *b = &walker->rows[walker->heap.items[other]];
+
+    return a > b ? comes_before(a->next, b->next) : !comes_before(b->next, a->next);
 }
 
 static void sift_down(struct tw_walker *walker, size_t at)
