@@ -50,6 +50,11 @@ void tw_regex_destroy(struct tw_regex *regex)
     free(regex);
 }
 
+bool tw_regex_is_valid(const struct tw_regex *regex)
+{
+    return regex->code;
+}
+
 static int run(struct tw_regex *regex, struct tw_str text, uint32_t options)
 {
     return pcre2_match(regex->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size, 0, options,

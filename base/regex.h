@@ -12,6 +12,8 @@ struct tw_regex;
 struct tw_regex *tw_regex_create(struct tw_str pattern, struct tw_error *err);
 void tw_regex_destroy(struct tw_regex *regex); /* Accepts NULL. */
 
+bool tw_regex_is_valid(const struct tw_regex *regex);
+
 /* `text` need not be valid UTF-8. Once a match has passed the limits, nothing matches any more. */
 bool tw_regex_finds(struct tw_regex *regex, struct tw_str text);
 bool tw_regex_gave_up(const struct tw_regex *regex);

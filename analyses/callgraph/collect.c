@@ -1,5 +1,6 @@
 #include "analyses/callgraph/collect.h"
 
+#include "analyses/callgraph/matching.h"
 #include "analyses/callgraph/measures.h"
 #include "analyses/scripts/analysis.h"
 #include "base/units.h"
@@ -325,5 +326,6 @@ bool tw_graph_collect(struct tw_graph *graph, struct tw_experiment *experiment,
     free(collector.sources.items);
     tw_path_weights_free(&collector.weights);
     tw_buffer_free(&collector.text);
-    return ok && (!request->inverted || invert(graph, &experiment->cancel, err));
+    return ok && (!baseline || tw_graph_match_names(graph, err)) &&
+           (!request->inverted || invert(graph, &experiment->cancel, err));
 }

@@ -5,6 +5,13 @@
 #include "base/buffer.h"
 #include "base/files.h"
 
+/* Exit statuses besides success and failure, which a job can tell from those. */
+enum {
+    TW_EXIT_USAGE = 2,
+    TW_EXIT_SLOWER = 3,
+    TW_EXIT_UNUSABLE = 4, /* Some input could not be used or judged. */
+};
+
 /* What an option stores at its `offset` in the command's settings. */
 enum tw_option_type {
     TW_OPTION_SWITCH, /* bool */

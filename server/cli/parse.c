@@ -102,9 +102,9 @@ static bool read_config_line(void *context, const char *word, const char *value,
                              struct tw_error *err)
 {
     struct tw_invocation *invocation = context;
-    const struct tw_option *own = find_option(tw_default_command->options, word, &value);
-    const struct tw_option *common = own ? NULL : find_option(tw_common_options, word, &value);
-    const struct tw_option *option = own ? own : common;
+    const struct tw_option *common = find_option(tw_common_options, word, &value);
+    const struct tw_option *option =
+        common ? common : find_option(tw_default_command->options, word, &value);
 
     if (!option ||
         (common && (common->offset == AT(config_file) || common->offset == AT(wants_help) ||
@@ -130,9 +130,8 @@ static bool read_option(struct tw_invocation *invocation, int count, char **argu
     const struct tw_command *command = invocation->command;
     const char *word = arguments[*at];
     const char *value = NULL;
-    const struct tw_option *own = find_option(command->options, word, &value);
-    const struct tw_option *common = own ? NULL : find_option(tw_common_options, word, &value);
-    const struct tw_option *option = own ? own : common;
+    const struct tw_option *common = find_option(tw_common_options, word, &value);
+    const struct tw_option *option = common ? common : find_option(command->options, word, &value);
 
     if (!option)
         return command->read_other

@@ -100,15 +100,16 @@ static bool is_number(struct tw_cell cell)
     return cell.type != TW_CELL_NULL && cell.type != TW_CELL_TEXT && cell.type != TW_CELL_BLOB;
 }
 
-static void hold_cell(struct tw_report *report, struct layout *layout, struct tw_cell cell)
+static void hold_cell(struct tw_report *report, size_t column, struct tw_cell cell)
 {
+    struct layout *layout = &report->layouts[column];
     struct tw_buffer *value = &report->value;
 
     value->size = 0;
     tw_buffer_printf(value, "%*s", 2 * (int)TW_MIN(cell.indent, MAX_INDENT_LEVELS), "");
     if (cell.type == TW_CELL_DURATION || cell.type == TW_CELL_CHANGE)
         tw_buffer_printf(value, "%s%s", cell.type == TW_CELL_CHANGE && cell.integer > 0 ? "+" : "",
-                         tw_label_duration((double)cell.integer).text);
+                         tw_label_weight((double)cell.integer, report->columns[column].unit).text);
     else
         tw_cell_format(cell, value);
     size_t width = add_escaped(report, tw_buffer_str(value), "");
@@ -160,7 +161,7 @@ static void add_table_row(struct tw_report *report, const struct tw_cell *cells)
             continue;
         report->layouts[i].has_numbers |= is_number(cells[i]);
         report->layouts[i].has_text |= cells[i].type != TW_CELL_NULL && !is_number(cells[i]);
-        hold_cell(report, &report->layouts[i], cells[i]);
+        hold_cell(report, i, cells[i]);
     }
     if (report->held.size > HELD_BYTES)
         print_held(report);
@@ -274,7 +275,7 @@ struct tw_report *tw_report_create(FILE *out, struct tw_report_form form,
         print_csv_row(report, NULL);
     for (size_t i = 0; !form.csv && !form.json && i < column_count; i++) {
         if (columns[i].title)
-            hold_cell(report, &report->layouts[i], tw_cell_text(tw_str_of(columns[i].title)));
+            hold_cell(report, i, tw_cell_text(tw_str_of(columns[i].title)));
     }
     return report;
 }

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "base/cell.h"
+#include "base/units.h"
 #include "server/cli/command.h"
 
 /* A member of a command's settings, which TW_REPORT_OPTIONS sets. */
@@ -28,6 +29,7 @@ struct tw_report_form {
 struct tw_report_column {
     const char *key;   /* Its name in JSON and CSV. NULL leaves it out of them. */
     const char *title; /* Its heading in the table. NULL leaves it out of that. */
+    enum tw_unit unit; /* What the table shows its durations and changes in: by default, time. */
 };
 
 /* Fails if both forms were asked for. Call it before any long work. */

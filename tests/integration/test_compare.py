@@ -54,6 +54,16 @@ def test_threads_are_matched_by_name(runs):
         ("io",): (9000, 9000), ("io", "idle"): (9000, 9000)}
 
 
+def test_numbered_names_are_matched(daemon, tmp_path):
+    new, old = (daemon.open(write(tmp_path / str(number), call(f"Step#{number}", 0, 10 + number),
+                                  call("work", 0, number), meta("thread_name", f"pool{number}")))
+                for number in (7, 3))
+    graph = new.graph(baseline=old.uuid, group_by="thread")
+    assert {path: (node["total"], node["baselineTotal"]) for path, node in graph.items()} == {
+        ("pool*",): (17_000, 13_000), ("pool*", "Step#*"): (17_000, 13_000),
+        ("pool*", "Step#*", "work"): (7000, 3000)}
+
+
 def test_an_unknown_baseline_is_refused(runs):
     reply = runs[0].daemon.send("POST", runs[0].route + "/callgraph", {
         "parameters": {"baseline": "00000000-0000-0000-0000-000000000000"}})
@@ -120,6 +130,6 @@ def test_a_job_fails_when_a_path_passes_every_limit(compare, limits, slower):
 
 def test_a_threshold_that_could_never_fail_is_an_error(compare, paths, tmp_path):
     assert "5ms" in compare("--fail-above", "10", status=2).stderr
-    assert "no calls" in compare("--fail-above", "1%", "--tid", 77, status=1).stderr
+    assert "no calls" in compare("--fail-above", "1%", "--tid", 77, status=4).stderr
     assert "--baseline" in command("callgraph", paths[0], "--fail-above", "1%", data=tmp_path,
                                    status=1).stderr
