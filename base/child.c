@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/child_wire.h"
@@ -20,18 +19,9 @@ struct tw_child {
     struct tw_child_options options;
     pid_t pid; /* -1 once it has been reaped. */
     int channel;
-    int64_t started_ms;
     enum tw_child_end end;
     struct tw_error error;
 };
-
-static int64_t now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 struct tw_child *tw_child_start(const struct tw_child_options *options, struct tw_error *err)
 {
@@ -41,7 +31,7 @@ struct tw_child *tw_child_start(const struct tw_child_options *options, struct t
 
     if (!child)
         return NULL;
-    *child = (struct tw_child){ *options, .pid = -1, .channel = -1, .started_ms = now_ms() };
+    *child = (struct tw_child){ *options, .pid = -1, .channel = -1 };
     if (!options->limits.message_bytes || options->limits.message_bytes > MAX_MESSAGE_BYTES)
         child->options.limits.message_bytes = MAX_MESSAGE_BYTES;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
@@ -157,13 +147,7 @@ static bool stop_after_exit(struct tw_child *child)
 
 static bool may_go_on(struct tw_child *child)
 {
-    unsigned wall_ms = child->options.limits.wall_ms;
-
-    if (!tw_go_on(child->options.cancel, &child->error))
-        return stop(child, TW_CHILD_STOPPED);
-    if (wall_ms && now_ms() - child->started_ms >= wall_ms)
-        return stop_at_time_limit(child, TW_CHILD_OVER_TIME, "passed the time limit of", wall_ms);
-    return true;
+    return tw_go_on(child->options.cancel, &child->error) || stop(child, TW_CHILD_STOPPED);
 }
 
 /* Whether its working thread runs, waits for a processor, or has run since `*cpu_ticks`, which it

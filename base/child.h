@@ -14,7 +14,6 @@ struct tw_child_limits {
     size_t memory_bytes;     /* Heap and stack. Mapped files do not count. */
     size_t message_bytes;    /* Of one message, either way. By default, and at most, 1 GiB. */
     unsigned cpu_ms;         /* In all. */
-    unsigned wall_ms;        /* From the start. Noticed while sending and receiving. */
     unsigned silence_ms;     /* Of a wait in which it neither runs nor queues for a processor. */
     unsigned silence_cpu_ms; /* Spent since its last message: finds a spin even on a busy host. */
 };

@@ -10,7 +10,6 @@ enum {
     BASE_MS = 30000,
     EVENTS_PER_MS = 200, /* Five seconds more for each million. */
     GRACE_MS = 3000,     /* In which the program stops by itself, and names the line. */
-    WALL_FACTOR = 20,
 };
 
 /* Beside Lua's: the writer, the built-in analyses' names, and blocks of events. */
@@ -49,7 +48,7 @@ static struct tw_child *start(const struct run *run, struct tw_error *err)
         .limits = { .memory_bytes = 2 * TW_MIB(memory_of(run)) + OTHER_MEMORY_BYTES,
                     .message_bytes = 4 * TW_MIB(4),
                     .cpu_ms = (unsigned)TW_MIN(cpu_ms, INT32_MAX),
-                    .wall_ms = (unsigned)TW_MIN(WALL_FACTOR * cpu_ms, INT32_MAX) },
+                    .silence_ms = 120000 },
         .cancel = run->script->cancel,
     };
 
