@@ -2,6 +2,7 @@
 import contextlib
 import os
 import socket
+import stat
 
 import pytest
 
@@ -110,3 +111,13 @@ def test_a_named_user_is_let_in(tmp_path, user, others):
                                          (["root", "--auth"], "tokens decide")])
 def test_a_user_that_would_not_count_is_an_error(tmp_path, flags, text):
     assert text in command("--allow-user", *flags, data=tmp_path, status=1).stderr
+
+
+def test_no_other_user_can_read_what_it_writes(tmp_path):
+    tmp_path.chmod(0o755)
+    with Daemon(tmp_path, "--access-log", tmp_path / "log", umask=0) as daemon:
+        daemon.open(daemon.call("PUT", "/uploads/shop", SAMPLE.read_bytes())["path"])
+        daemon.add_token("reader")
+        modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()}
+    assert "catalog.sqlite-wal" in modes
+    assert not {name: oct(mode) for name, mode in modes.items() if mode & 0o077}
