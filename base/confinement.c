@@ -14,6 +14,7 @@ typedef TW_ARRAY(char *) paths;
 
 /* The ways are the folders and links that lead to the roots, as those were named. */
 static paths roots, ways;
+static _Thread_local const char *lent;
 
 struct walk {
     const char *given;
@@ -36,7 +37,7 @@ static bool is_inside(const char *path)
         if (tw_path_is_within(path, roots.items[i]))
             return true;
     }
-    return false;
+    return lent && tw_path_is_within(path, lent);
 }
 
 static bool is_on_a_way(const char *path)
@@ -45,7 +46,7 @@ static bool is_on_a_way(const char *path)
         if (strcmp(path, ways.items[i]) == 0)
             return true;
     }
-    return false;
+    return lent && tw_path_is_within(lent, path);
 }
 
 static bool remember(paths *list, const char *path, struct tw_error *err)
@@ -142,6 +143,11 @@ bool tw_confine_to(const char *path, struct tw_path *resolved, struct tw_error *
 bool tw_is_confined(void)
 {
     return roots.count > 0;
+}
+
+void tw_confinement_lend(const char *folder)
+{
+    lent = folder;
 }
 
 bool tw_confined_resolve(struct tw_path *resolved, const char *path, struct tw_error *err)

@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "readers/archive/reader.h"
 #include "readers/ctf/reader.h"
 #include "readers/ftrace/reader.h"
 #include "readers/funcgraph/reader.h"
@@ -18,36 +19,28 @@ const struct tw_calls_identity tw_trace_event_calls = {
 
 /* The first match wins, so formats with a magic number come before guessed ones. */
 static const struct tw_reader_class *const readers[] = {
-    &tw_ctf_reader,       &tw_uftrace_reader,     &tw_tracedat_reader,
-    &tw_perfetto_reader,  &tw_trace_event_reader, &tw_systrace_reader,
-    &tw_funcgraph_reader, &tw_perf_reader,        &tw_ftrace_reader,
+    &tw_archive_reader,  &tw_ctf_reader,         &tw_uftrace_reader,  &tw_tracedat_reader,
+    &tw_perfetto_reader, &tw_trace_event_reader, &tw_systrace_reader, &tw_funcgraph_reader,
+    &tw_perf_reader,     &tw_ftrace_reader,
 };
 
 /* What users often take for a trace, and what to do about it. */
 static const char *advice_on(struct tw_str head)
 {
-    enum { TAR_MAGIC_AT = 257 };
     static const struct {
-        size_t at;
         struct tw_str magic;
         const char *advice;
     } known[] = {
-        { 0, TW_STR_INIT("PERFILE2"), "is perf's binary data; open the output of `perf script`" },
-        { 0, TW_STR_INIT("PK\3\4"), "is a zip archive; unpack it" },
-        { TAR_MAGIC_AT, TW_STR_INIT("ustar"), "is a tar archive; unpack it" },
-        { 0, TW_STR_INIT("\3757zXZ\0"), "is compressed with xz; decompress it" },
-        { 4, TW_STR_INIT("1AY&SY"), "is compressed with bzip2; decompress it" },
-        { 0, TW_STR_INIT("\4\"M\30"), "is compressed with lz4; decompress it" },
-        { 0, TW_STR_INIT("\xc1\x1f\xfc\xc1"), "is one stream of a CTF trace; open its folder" },
-        { 0, TW_STR_INIT("\xc1\xfc\x1f\xc1"), "is one stream of a CTF trace; open its folder" },
-        { 0, TW_STR_INIT("\x57\x1d\xd1\x75"), "is the metadata of a CTF trace; open its folder" },
-        { 0, TW_STR_INIT("\x75\xd1\x1d\x57"), "is the metadata of a CTF trace; open its folder" },
-        { 0, TW_STR_INIT("/* CTF 1"), "is the metadata of a CTF trace; open its folder" },
+        { TW_STR_INIT("PERFILE2"), "is perf's binary data; open the output of `perf script`" },
+        { TW_STR_INIT("\xc1\x1f\xfc\xc1"), "is one stream of a CTF trace; open its folder" },
+        { TW_STR_INIT("\xc1\xfc\x1f\xc1"), "is one stream of a CTF trace; open its folder" },
+        { TW_STR_INIT("\x57\x1d\xd1\x75"), "is the metadata of a CTF trace; open its folder" },
+        { TW_STR_INIT("\x75\xd1\x1d\x57"), "is the metadata of a CTF trace; open its folder" },
+        { TW_STR_INIT("/* CTF 1"), "is the metadata of a CTF trace; open its folder" },
     };
 
     for (size_t i = 0; i < TW_ARRAY_LEN(known); i++) {
-        if (head.size > known[i].at &&
-            tw_str_starts(tw_str_skip(head, known[i].at), known[i].magic))
+        if (tw_str_starts(head, known[i].magic))
             return known[i].advice;
     }
     return "is in no known trace format";
@@ -109,7 +102,7 @@ const struct tw_reader_class *tw_reader_named(const char *id)
 bool tw_calls_identity_exists(const char *id)
 {
     for (size_t i = 0; i < TW_ARRAY_LEN(readers); i++) {
-        if (strcmp(readers[i]->calls->id, id) == 0)
+        if (readers[i]->calls && strcmp(readers[i]->calls->id, id) == 0)
             return true;
     }
     return false;

@@ -6,11 +6,7 @@
 
 #include "analyses/uploads/state.h"
 #include "base/walk.h"
-#include "readers/archive/unpack.h"
-#include "readers/reader.h"
-
-/* An archive may unpack to this much, and to this many times its size more. */
-enum { FREE_EXPANSION_MIB = 64, EXPANSION_RATIO = 200 };
+#include "readers/archive/reader.h"
 
 struct tw_upload {
     struct tw_uploads *uploads;
@@ -18,7 +14,7 @@ struct tw_upload {
     struct tw_path folder, body_path; /* Empty until the first write. */
     int body;
     struct sha256_ctx hash;
-    uint64_t sent_bytes, unpacked_bytes;
+    uint64_t sent_bytes;
     uint64_t reserved_bytes; /* Of the quota. */
     struct tw_job cleaning;
 };
@@ -89,51 +85,40 @@ bool tw_upload_write(struct tw_upload *upload, struct tw_str bytes, struct tw_er
            (tw_write_all(upload->body, bytes) || tw_fail_to_store(err));
 }
 
-static bool charge_unpacked(void *context, uint64_t bytes, struct tw_error *err)
+static bool reserve_unpacked(void *context, uint64_t bytes, struct tw_error *err)
 {
     struct tw_upload *upload = context;
 
-    upload->unpacked_bytes += bytes;
-    if (upload->unpacked_bytes > TW_MIB(FREE_EXPANSION_MIB) + upload->sent_bytes * EXPANSION_RATIO)
-        return tw_fail(err, TW_ERR_LIMIT,
-                       "The archive unpacks to over %d times its size; send it uncompressed",
-                       EXPANSION_RATIO);
-    return reserve(upload, upload->sent_bytes + upload->unpacked_bytes, err);
-}
-
-static bool keep_as_file(struct tw_upload *upload, const char *files, struct tw_path *trace,
-                         struct tw_error *err)
-{
-    if (!tw_path_format(trace, err, "%s/%s", files, upload->name))
-        return false;
-    if (rename(upload->body_path.text, trace->text) != 0)
-        return tw_fail_to_store(err);
-    if (tw_reader_find(trace->text, err))
-        return true;
-    if (!TW_HAVE_ARCHIVE && err->code == TW_ERR_UNSUPPORTED)
-        tw_error_set(err, err->code, "%.400s; for archives, install libarchive-dev and build again",
-                     err->message);
-    return false;
+    return reserve(upload, upload->sent_bytes + bytes, err);
 }
 
 /* Turns the body into `files`, and finds the trace there. */
 static bool arrange(struct tw_upload *upload, struct tw_receipt *receipt, struct tw_error *err)
 {
+    const char *body = upload->body_path.text;
+    const struct tw_source archive = { body, .cancel = &upload->uploads->cancel };
     struct tw_path files;
-    const struct tw_unpacking unpacking = { upload->body, files.text, &upload->uploads->cancel,
-                                            charge_unpacked, upload };
-    bool is_archive;
+    const struct tw_unpacking unpacking = { &archive, files.text, .reserve = reserve_unpacked,
+                                            .context = upload };
+    struct tw_contents contents;
 
+    /* It is moved first, so that a refusal has the upload's name. */
     if (!tw_path_format(&files, err, "%s/files", upload->folder.text) ||
         !tw_make_folders(files.text, err) ||
-        !(lseek(upload->body, 0, SEEK_SET) == 0 || tw_fail_to_store(err)) ||
-        !tw_archive_unpack(&unpacking, &is_archive, err))
+        !tw_path_format(&receipt->trace, err, "%s/%s", files.text, upload->name) ||
+        !(rename(body, receipt->trace.text) == 0 || tw_fail_to_store(err)))
         return false;
-    receipt->bytes = (int64_t)(is_archive ? upload->unpacked_bytes : upload->sent_bytes);
-    if (!is_archive)
-        return keep_as_file(upload, files.text, &receipt->trace, err);
-    return (unlink(upload->body_path.text) == 0 || tw_fail_to_store(err)) &&
-           tw_archive_find_trace(files.text, &receipt->trace, err);
+    const struct tw_reader_class *format = tw_reader_find(receipt->trace.text, err);
+
+    receipt->bytes = (int64_t)upload->sent_bytes;
+    if (format != &tw_archive_reader)
+        return format;
+    if (!(rename(receipt->trace.text, body) == 0 || tw_fail_to_store(err)) ||
+        !tw_archive_unpack(&unpacking, &contents, err))
+        return false;
+    receipt->trace = contents.trace;
+    receipt->bytes = (int64_t)contents.bytes;
+    return unlink(body) == 0 || tw_fail_to_store(err);
 }
 
 static bool sync_entry(void *uploads, const char *path, const struct stat *status,

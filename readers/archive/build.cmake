@@ -1,4 +1,4 @@
-tracewell_feature(ARCHIVE "uploads of tar and zip archives" libarchive)
+tracewell_feature(ARCHIVE "tar, zip, xz, bzip2 and lz4" libarchive)
 if(TW_HAVE_ARCHIVE)
   tracewell_child(archive tracewell_base PkgConfig::ARCHIVE)
 endif()

@@ -1,27 +1,37 @@
-/* Unpacks a tar or zip archive. Only plain files and folders are made, and only inside the target,
- * whatever the archive or the child program that decodes it says. */
+/* Unpacks a tar or zip archive, and finds the one trace in it. Only plain files and folders are
+ * made, and only inside the target, whatever the archive or the child that decodes it says. */
 #pragma once
 
 #include "base/files.h"
+#include "readers/input/layer.h"
+#include "readers/reader.h"
 
 enum { TW_MAX_ARCHIVE_ENTRIES = 100000, TW_MAX_ARCHIVE_DEPTH = 32 };
 
 struct tw_unpacking {
-    int archive;        /* Open, and at its start. */
-    const char *folder; /* It exists and is empty. */
-    const atomic_bool *cancel;
-    /* Is asked before more of the disk is taken. */
-    bool (*charge)(void *context, uint64_t bytes, struct tw_error *err);
+    const struct tw_source *archive;
+    const char *folder; /* It exists, is empty, and may be read: see base/confinement.h. */
+    bool survives_damage;
+    /* Optional. Is asked, with the new total, before more of the disk is taken. */
+    bool (*reserve)(void *context, uint64_t bytes, struct tw_error *err);
     void *context;
 };
 
-/* `*is_archive` is false, with no failure, if the file is none or the build lacks libarchive. */
-TW_NODISCARD bool tw_archive_unpack(const struct tw_unpacking *unpacking, bool *is_archive,
-                                    struct tw_error *err);
+struct tw_contents {
+    struct tw_path trace; /* The folder, or something in it. */
+    const struct tw_reader_class *format;
+    size_t other_files;
+    uint64_t bytes; /* Of the disk. */
+    struct tw_damage damage;
+    uint64_t damage_offset; /* In the archive's plain bytes. */
+};
 
-/* Finds the one trace in an unpacked folder: itself, or what it wraps. */
-TW_NODISCARD bool tw_archive_find_trace(const char *folder, struct tw_path *trace,
-                                        struct tw_error *err);
+/* Whether a file whose plain bytes start like this is an archive. */
+bool tw_is_archive(struct tw_str head);
+
+/* The caller removes the folder, also after a failure. */
+TW_NODISCARD bool tw_archive_unpack(const struct tw_unpacking *unpacking,
+                                    struct tw_contents *contents, struct tw_error *err);
 
 /* Fails for a write that left `errno` set. A full disk is TW_ERR_LIMIT. */
 bool tw_fail_to_store(struct tw_error *err);

@@ -3,10 +3,20 @@
 #include <stdlib.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
+#include "base/budget.h"
 #include "readers/input/layer.h"
 
 enum { ZLIB_WINDOW_BITS = 15, GZIP_WINDOW_BITS = 15 + 16 };
+
+enum { ZSTD_LONGEST_WINDOW_BITS = sizeof(size_t) > 4 ? 31 : 30 }; /* Of `zstd --long`. */
+
+#define MOST_PADDING_BYTES TW_MIB(256)
+#define ZSTD_FREE_BYTES TW_MIB(130) /* For the largest window that zstd picks unasked. */
+
+/* What all zstd windows hold beyond that. It has room for one of the longest to be read twice. */
+static struct tw_budget long_windows = { (size_t)4000 << 20 };
 
 struct inflate_layer {
     struct tw_layer layer;
@@ -18,17 +28,50 @@ struct zstd_layer {
     struct tw_layer layer;
     ZSTD_DCtx *stream;
     bool inside_frame;
+    uint64_t decoded_bytes;
+    size_t charged_bytes;
 };
 
-/* True if another gzip member starts at `bytes`. Tools pad with zeros or a line end, harmlessly. */
-static bool begin_next_member(struct inflate_layer *self, struct tw_str bytes)
+bool tw_starts_gzip(struct tw_str head)
 {
-    if (self->gzip && tw_str_starts(bytes, TW_STR("\x1f\x8b")))
-        return inflateReset(&self->stream) == Z_OK;
-    if (tw_str_trim(bytes).size && bytes.data[0] != '\0')
-        tw_layer_end_early(&self->layer, "damaged_compression",
+    return tw_str_starts(head, TW_STR("\x1f\x8b"));
+}
+
+bool tw_starts_zstd(struct tw_str head)
+{
+    /* Parallel compressors begin with a skippable frame. */
+    bool skippable = head.size >= 4 && (head.data[0] & 0xf0) == 0x50 &&
+                     tw_str_starts(tw_str_skip(head, 1), TW_STR("\x2a\x4d\x18"));
+
+    return skippable || tw_str_starts(head, TW_STR("\x28\xb5\x2f\xfd"));
+}
+
+/* After a member or frame: moves past any padding to the next, or ends the layer. `starts` is NULL
+ * where none may follow. */
+static bool find_next_stream(struct tw_layer *layer, bool (*starts)(struct tw_str head),
+                             struct tw_error *err)
+{
+    enum { MAGIC_BYTES = 4 };
+    struct tw_str bytes;
+    size_t size;
+    bool is_padded = false;
+
+    do {
+        if (!tw_layer_peek(layer->below, MAGIC_BYTES, &bytes, err))
+            return false;
+        size = tw_padding_bytes(bytes);
+        tw_layer_consume(layer->below, size);
+        layer->damage->padding_bytes += size;
+        is_padded |= size > 0;
+    } while (size && layer->damage->padding_bytes <= MOST_PADDING_BYTES);
+    if (!bytes.size)
+        layer->ended = true;
+    else if (starts && starts(bytes))
+        layer->damage->has_padding |= is_padded;
+    else
+        tw_layer_end_early(layer, "damaged_compression",
                            "bytes after the compressed data were not read");
-    return false;
+    return true;
 }
 
 static ssize_t fill_by_inflating(struct tw_layer *layer, uint8_t *to, size_t size,
@@ -42,10 +85,15 @@ static ssize_t fill_by_inflating(struct tw_layer *layer, uint8_t *to, size_t siz
     while (stream->next_out == to && !layer->ended) {
         struct tw_str bytes;
 
-        if (!tw_layer_peek(layer->below, 2, &bytes, err))
+        if (self->between_members) {
+            if (!find_next_stream(layer, self->gzip ? tw_starts_gzip : NULL, err))
+                return -1;
+            if (layer->ended)
+                break;
+            inflateReset(stream);
+        }
+        if (!tw_layer_peek(layer->below, 1, &bytes, err))
             return -1;
-        if (self->between_members && !begin_next_member(self, bytes))
-            break;
         stream->next_in = (const Bytef *)bytes.data;
         stream->avail_in = (uInt)bytes.size;
         int result = inflate(stream, Z_NO_FLUSH);
@@ -85,6 +133,21 @@ struct tw_layer *tw_inflate_layer(bool gzip, struct tw_error *err)
     return &self->layer;
 }
 
+/* A window takes memory only as it fills, so a short trace costs little whatever it asks for. */
+static bool charge_window(struct zstd_layer *self, struct tw_error *err)
+{
+    size_t held = (size_t)TW_MIN(ZSTD_sizeof_DCtx(self->stream), self->decoded_bytes);
+
+    if (held <= ZSTD_FREE_BYTES + self->charged_bytes)
+        return true;
+    tw_budget_charge(&long_windows, held - ZSTD_FREE_BYTES - self->charged_bytes);
+    self->charged_bytes = held - ZSTD_FREE_BYTES;
+    return !tw_budget_is_exceeded(&long_windows) ||
+           tw_fail(
+               err, TW_ERR_BUSY,
+               "too many files from 'zstd --long' are being read; try again when they are done");
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): zstd writes through `out`. */
 static ssize_t fill_from_zstd(struct tw_layer *layer, uint8_t *to, size_t size,
                               struct tw_error *err)
@@ -95,27 +158,36 @@ static ssize_t fill_from_zstd(struct tw_layer *layer, uint8_t *to, size_t size,
     while (out.pos == 0 && !layer->ended) {
         struct tw_str bytes;
 
-        if (!tw_layer_peek(layer->below, 1, &bytes, err))
+        if ((!self->inside_frame && !find_next_stream(layer, tw_starts_zstd, err)) ||
+            !tw_layer_peek(layer->below, 1, &bytes, err))
             return -1;
-        if (!bytes.size && !self->inside_frame)
+        if (layer->ended)
             break;
         ZSTD_inBuffer in = { bytes.data, bytes.size, 0 };
         size_t result = ZSTD_decompressStream(self->stream, &out, &in);
 
         tw_layer_consume(layer->below, in.pos);
         self->inside_frame = result != 0;
+        if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) {
+            tw_fail_memory(err);
+            return -1;
+        }
         if (ZSTD_isError(result))
             tw_layer_end_early(layer, "damaged_compression", "the compressed data is damaged (%s)",
                                ZSTD_getErrorName(result));
         else if (!bytes.size && out.pos == 0 && self->inside_frame)
             tw_layer_end_early(layer, "cut_short", "the compressed data is cut short");
     }
-    return (ssize_t)out.pos;
+    self->decoded_bytes += out.pos;
+    return charge_window(self, err) ? (ssize_t)out.pos : -1;
 }
 
 static void release_zstd(struct tw_layer *layer)
 {
-    ZSTD_freeDCtx(((struct zstd_layer *)layer)->stream);
+    struct zstd_layer *self = (struct zstd_layer *)layer;
+
+    tw_budget_refund(&long_windows, self->charged_bytes);
+    ZSTD_freeDCtx(self->stream);
 }
 
 struct tw_layer *tw_zstd_layer(struct tw_error *err)
@@ -129,6 +201,7 @@ struct tw_layer *tw_zstd_layer(struct tw_error *err)
         tw_fail_memory(err);
         return NULL;
     }
+    ZSTD_DCtx_setParameter(self->stream, ZSTD_d_windowLogMax, ZSTD_LONGEST_WINDOW_BITS);
     self->layer.fill = fill_from_zstd;
     self->layer.release = release_zstd;
     return &self->layer;

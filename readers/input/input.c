@@ -82,13 +82,15 @@ static bool unwrap_atrace(struct tw_input *input, struct tw_str head, struct tw_
     return push(input, tw_inflate_layer(false, err));
 }
 
-static bool starts_zstd(struct tw_str head)
+static bool starts_libarchive_stream(struct tw_str head)
 {
-    /* Parallel compressors begin with a skippable frame. */
-    bool skippable = head.size >= 4 && (head.data[0] & 0xf0) == 0x50 &&
-                     tw_str_starts(tw_str_skip(head, 1), TW_STR("\x2a\x4d\x18"));
+    bool is_bzip2 = tw_str_starts(head, TW_STR("BZh")) && head.size > 4 &&
+                    (tw_str_starts(tw_str_skip(head, 4), TW_STR("1AY&SY")) ||
+                     tw_str_starts(tw_str_skip(head, 4), TW_STR("\x17rE8P\x90")));
+    bool is_lz4 = tw_str_starts(head, TW_STR("\x04\x22\x4d\x18")) ||
+                  tw_str_starts(head, TW_STR("\x02\x21\x4c\x18"));
 
-    return skippable || tw_str_starts(head, TW_STR("\x28\xb5\x2f\xfd"));
+    return is_bzip2 || is_lz4 || tw_str_starts(head, TW_STR("\3757zXZ\0"));
 }
 
 /* Text whose lines end with '\r' alone. A last one could be the start of "\r\n" or "\r\r\n". */
@@ -113,9 +115,11 @@ static bool unwrap(struct tw_input *input, struct tw_error *err)
 
     if (!tw_layer_peek(input->top, SNIFF_BYTES, &head, err))
         return false;
-    if (tw_str_starts(head, TW_STR("\x1f\x8b")))
+    if (tw_starts_gzip(head))
         return push(input, tw_inflate_layer(true, err));
-    if (starts_zstd(head))
+    if (starts_libarchive_stream(head))
+        return push(input, tw_libarchive_layer(input->source->cancel, err));
+    if (tw_starts_zstd(head))
         return push(input, tw_zstd_layer(err));
     if (tw_str_starts(head, TW_STR("\xff\xfe")) || tw_str_starts(head, TW_STR("\xfe\xff")))
         return push(input, tw_utf16_layer(head.data[0] == '\xfe', err));
@@ -264,8 +268,12 @@ const char *tw_input_damage(const struct tw_input *input)
     return input->damage.kind ? input->damage.meaning : NULL;
 }
 
+const struct tw_damage *tw_input_flaws(const struct tw_input *input)
+{
+    return &input->damage;
+}
+
 void tw_input_warn(const struct tw_input *input, struct tw_notes *notes)
 {
-    if (input->damage.kind)
-        tw_notes_warn(notes, input->damage.kind, 1, TW_BYTE(input->offset), input->damage.meaning);
+    tw_damage_warn(&input->damage, input->offset, notes);
 }

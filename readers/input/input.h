@@ -1,6 +1,6 @@
-/* A source file as a stream of plain bytes. It undoes gzip, zstd, `atrace -z`, UTF-16 and a byte
- * order mark, found by content. The file is read, never mapped, and only up to the size that it
- * had when opened. Use from one thread at a time. */
+/* A source file as a stream of plain bytes. It undoes gzip, zstd, xz, bzip2, lz4, `atrace -z`,
+ * UTF-16 and a byte order mark, found by content. The file is read, never mapped, and only up to
+ * the size that it had when opened. Use from one thread at a time. */
 #pragma once
 
 #include "readers/reader.h"
@@ -9,6 +9,7 @@
 enum { TW_INPUT_MAX_RATIO = 500 };
 #define TW_INPUT_FREE_BYTES TW_MIB(256)
 
+struct tw_damage;
 struct tw_input;
 
 struct tw_input *tw_input_open(const struct tw_source *source, struct tw_error *err);
@@ -34,6 +35,8 @@ uint64_t tw_input_offset(const struct tw_input *input);
 
 /* Why the stream ended early, or NULL. */
 const char *tw_input_damage(const struct tw_input *input);
+
+const struct tw_damage *tw_input_flaws(const struct tw_input *input); /* The same, in full. */
 
 /* Adds the warning for that, if any. A reader calls it once, when it meets the end. */
 void tw_input_warn(const struct tw_input *input, struct tw_notes *notes);

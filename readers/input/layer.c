@@ -43,3 +43,13 @@ void tw_layer_end_early(struct tw_layer *layer, const char *kind, const char *fo
     vsnprintf(layer->damage->meaning, sizeof layer->damage->meaning, format, args);
     va_end(args);
 }
+
+void tw_damage_warn(const struct tw_damage *damage, uint64_t offset, struct tw_notes *notes)
+{
+    if (damage->kind)
+        tw_notes_warn(notes, damage->kind, 1, TW_BYTE(offset), damage->meaning);
+    else if (damage->has_padding)
+        tw_notes_warn(notes, "damaged_compression", 1, TW_BYTE(0),
+                      "zeros or blanks lie between compressed streams, where one may be missing; "
+                      "all the others were read");
+}

@@ -4,12 +4,27 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/notes.h"
 
 /* The first damage that any layer of a stack met. */
 struct tw_damage {
     const char *kind; /* NULL if none. */
     char meaning[200];
+    bool has_padding; /* Between compressed streams, which were all read. */
+    uint64_t padding_bytes;
 };
+
+void tw_damage_warn(const struct tw_damage *damage, uint64_t offset, struct tw_notes *notes);
+
+/* How many of the first bytes are zeros or white space, with which tools pad compressed data. */
+static inline size_t tw_padding_bytes(struct tw_str bytes)
+{
+    size_t count = 0;
+
+    while (count < bytes.size && strchr(" \t\r\n", bytes.data[count])) /* Which finds '\0' too. */
+        count++;
+    return count;
+}
 
 struct tw_layer {
     /* Decodes 1 to `size` bytes, where `size` is at least 4. Gives 0 at the end, or -1. */
@@ -35,9 +50,13 @@ static inline void tw_layer_consume(struct tw_layer *layer, size_t size)
 void tw_layer_end_early(struct tw_layer *layer, const char *kind, const char *format, ...)
     TW_PRINTF(3, 4);
 
+bool tw_starts_gzip(struct tw_str head);
+bool tw_starts_zstd(struct tw_str head);
+
 /* Each makes a layer for the caller to link and to free(), or gives NULL. */
 struct tw_layer *tw_inflate_layer(bool gzip, struct tw_error *err);
 struct tw_layer *tw_zstd_layer(struct tw_error *err);
+struct tw_layer *tw_libarchive_layer(const atomic_bool *cancel, struct tw_error *err);
 struct tw_layer *tw_utf16_layer(bool big_endian, struct tw_error *err);
 struct tw_layer *tw_returns_layer(struct tw_error *err);  /* Turns "\r" into "\n". */
 struct tw_layer *tw_terminal_layer(struct tw_error *err); /* Turns "\r\n" back into "\n". */

@@ -1,33 +1,8 @@
 """Files that are easily taken for traces."""
-import bz2
-import gzip
-import io
-import lzma
-import tarfile
-import zipfile
-
 import pytest
 
-from ftrace_text import begin
-
-TEXT = (begin(0, 7, "a") * 20).encode()
-
-
-def zipped():
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("trace", TEXT)
-    return file.getvalue()
-
-
-def tarred():
-    member = tarfile.TarInfo("trace")
-    member.size = len(TEXT)
-    return gzip.compress(member.tobuf() + TEXT)
-
-
 ADVICE = {
-    "`perf script`": b"PERFILE2" + bytes(96), "zip archive": zipped(), "tar archive": tarred(),
-    "xz": lzma.compress(TEXT), "bzip2": bz2.compress(TEXT), "lz4": b"\x04\x22\x4d\x18\x64\x40",
+    "`perf script`": b"PERFILE2" + bytes(96),
     "stream of a CTF trace": b"\xc1\x1f\xfc\xc1" + bytes(96),
     "metadata of a CTF trace": b"/* CTF 1.8 */\ntrace {};\n",
     "no known trace format": b"Chapter 1 begins:\nadd\n",
