@@ -1,34 +1,16 @@
 #include "readers/perf/lines.h"
 
 #include "readers/ftrace/prefix.h"
+#include "readers/perf/frames.h"
+#include "readers/perf/words.h"
 
-enum { MAX_PREFIX_BYTES = 512 };
-
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
-/* Takes the last word of `*text`. */
-static struct tw_str drop_word(struct tw_str *text)
-{
-    while (text->size && is_blank(text->data[text->size - 1]))
-        text->size--;
-    const char *end = tw_str_end(*text);
-
-    while (text->size && !is_blank(text->data[text->size - 1]))
-        text->size--;
-    return tw_str_between(tw_str_end(*text), end);
-}
-
-static bool consists_of(struct tw_str text, const char *letters)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        if (!text.data[i] || !strchr(letters, text.data[i]))
-            return false;
-    }
-    return true;
-}
+enum {
+    MAX_PREFIX_BYTES = 512,
+    MAX_COMM_BYTES = 15,
+    SHORT_CPU_WIDTH = 4, /* These count the blank before the column. */
+    TID_WIDTH = 6,
+    PERIOD_WIDTH = 11,
+};
 
 /* "255" or "250/255". perf prints -1 for a thread that has gone. */
 static bool read_ids(struct tw_str word, struct tw_perf_record *record)
@@ -45,84 +27,170 @@ static bool read_ids(struct tw_str word, struct tw_perf_record *record)
     }
     record->pid = pid < 0 ? TW_NO_ID : pid;
     record->tid = tid < 0 ? TW_NO_ID : tid;
+    record->has_exited = tid == -1;
     return !word.size;
 }
 
-/* All before the time, read from the right. */
-static bool read_columns(struct tw_str text, struct tw_perf_record *record)
+/* "2024-05-06 09:10:11.250000", and then the `misc` column. */
+static void drop_unused_columns(struct tw_str *text)
 {
-    struct tw_str word = drop_word(&text);
-    int64_t number = -1;
+    struct tw_str rest = *text;
+    struct tw_str word = tw_perf_drop_word(&rest).text;
 
-    if (consists_of(word, "KUHGgMESp")) /* The `misc` column. */
-        word = drop_word(&text);
-    if (tw_str_take_char(&word, '[')) {
-        if (!tw_str_take_int(&word, &number) || !tw_str_equal(word, TW_STR("]")))
-            return false;
-        word = drop_word(&text);
+    if (word.size > 2 && word.data[2] == ':' && tw_consists_of(word, "0123456789:.") &&
+        tw_consists_of(tw_perf_drop_word(&rest).text, "0123456789-")) {
+        *text = rest;
+        word = tw_perf_drop_word(&rest).text;
     }
-    record->cpu = (int16_t)(number >= 0 && number < TW_MAX_CPUS ? number : TW_NO_CPU);
+    if (tw_consists_of(word, "KUHGgMESp"))
+        *text = rest;
+}
+
+/* "[002]", or with --Latency "  2" after the tid. */
+static int16_t drop_cpu(struct tw_str *text)
+{
+    struct tw_str rest = *text;
+    struct tw_perf_word word = tw_perf_drop_word(&rest);
+    int64_t cpu;
+
+    if (tw_str_take_char(&word.text, '[')) {
+        if (!tw_str_take_int(&word.text, &cpu) || !tw_str_equal(word.text, TW_STR("]")))
+            return TW_NO_CPU;
+    } else {
+        struct tw_perf_word ids = tw_perf_drop_word(&(struct tw_str){ rest.data, rest.size });
+
+        if (word.width != SHORT_CPU_WIDTH || !tw_str_to_int(word.text, &cpu) ||
+            ids.width < TID_WIDTH || !tw_consists_of(ids.text, "0123456789/-"))
+            return TW_NO_CPU;
+    }
+    *text = rest;
+    return (int16_t)(cpu >= 0 && cpu < TW_MAX_CPUS ? cpu : TW_NO_CPU);
+}
+
+/* All before the time, read from the right. */
+static bool read_task(struct tw_str text, bool has_tid, struct tw_perf_record *record)
+{
+    int64_t number;
+
+    *record = (struct tw_perf_record){
+        .subsystem = TW_STR_INIT(""), .name = TW_STR_INIT(""), .tid = TW_NO_ID, .pid = TW_NO_ID
+    };
+    drop_unused_columns(&text);
+    record->cpu = drop_cpu(&text);
+    if (has_tid && !read_ids(tw_perf_drop_word(&text).text, record))
+        return false;
     struct tw_str comm = record->comm = tw_str_trim(text);
 
     if (tw_str_take_char(&comm, ':') && tw_str_to_int(comm, &number))
         record->comm.size = 0;
-    return read_ids(word, record);
+    return has_tid || record->comm.size <= MAX_COMM_BYTES;
 }
 
-/* "sched:sched_switch" is a tracepoint; "cycles:ppp" and "mem:0x1000:rw" are not. */
+/* Only 'p' may be repeated. */
+static bool is_modifiers(struct tw_str text)
+{
+    for (size_t i = 1; i < text.size; i++) {
+        if (text.data[i] != 'p' && memchr(text.data, text.data[i], i))
+            return false;
+    }
+    return tw_consists_of(text, "ukhIGHpPSDWebRX");
+}
+
+/* For a name that could be either, the text decides: a sample's is its place, or nothing. */
+static bool is_tracepoint(struct tw_str first, struct tw_str second, struct tw_str text)
+{
+    static const char *const counters[] = { "cycles", "instructions", "branches", "faults" };
+    struct tw_perf_place place;
+
+    if (memchr(first.data, '/', first.size) ||
+        (tw_str_equal(first, TW_STR("mem")) && tw_str_starts(second, TW_STR("0x"))))
+        return false;
+    if (second.size && (!is_modifiers(second) || tw_str_starts(first, TW_STR("probe")) ||
+                        tw_str_starts(first, TW_STR("sdt_"))))
+        return true;
+    if (!tw_str_trim(text).size || memchr(first.data, '-', first.size))
+        return false;
+    for (size_t i = 0; i < TW_ARRAY_LEN(counters); i++) {
+        if (tw_str_equal(first, tw_str_of(counters[i])))
+            return false;
+    }
+    return !tw_perf_place_find(text, &place) || tw_str_find(place.before, TW_STR("="));
+}
+
+/* "sched:sched_switch" is a tracepoint, which may have terms or modifiers after it. */
 static void split_name(struct tw_perf_record *record)
 {
     struct tw_str rest = record->name;
-    struct tw_str subsystem = tw_str_take_until(&rest, ':');
+    struct tw_str first = tw_str_take_until(&rest, ':');
+    struct tw_str second = tw_str_take_until(&rest, ':');
 
-    if (consists_of(rest, "ukhIGHpPSDWebRX") || tw_is_digit(rest.data[0]) ||
-        memchr(subsystem.data, '/', subsystem.size))
-        return;
-    record->subsystem = subsystem;
-    record->name = rest;
+    record->is_tracepoint = is_tracepoint(first, second, record->text);
+    if (record->is_tracepoint && second.size) {
+        record->subsystem = first;
+        record->name = tw_str_take_until(&second, '/');
+    }
 }
 
+static bool is_event_name(struct tw_str word)
+{
+    return word.size > 1 && tw_str_ends(word, TW_STR(":"));
+}
+
+static bool read_side_band(struct tw_str text, struct tw_perf_record *record)
+{
+    size_t length = 0;
+
+    tw_str_take_blanks(&text);
+    if (!tw_str_starts(text, TW_STR("PERF_RECORD_")))
+        return false;
+    while (length < text.size && !strchr("(: ", text.data[length]))
+        length++;
+    record->name = (struct tw_str){ text.data, length };
+    record->text = tw_str_skip(text, length);
+    record->is_side_band = true;
+    return true;
+}
+
+/* All after the time. With no event, an address may look like a period. */
 static void read_event(struct tw_str text, struct tw_perf_record *record)
 {
-    struct tw_str rest = record->text = tw_str_trim(text);
-    struct tw_str word = tw_str_take_until(&rest, ' ');
-    int64_t period = 0;
-
-    record->subsystem = TW_STR("");
-    record->is_side_band = tw_str_starts(word, TW_STR("PERF_RECORD_"));
-    if (record->is_side_band) {
-        size_t length = 0;
-
-        while (length < word.size && word.data[length] != '(' && word.data[length] != ':')
-            length++;
-        record->name = (struct tw_str){ word.data, length };
-        record->text = tw_str_skip(record->text, length);
-        record->period = 0;
+    if (read_side_band(text, record))
         return;
+    struct tw_str rest = text;
+    struct tw_perf_word word = tw_perf_take_word(&rest);
+    int64_t period;
+
+    if (tw_str_to_int(word.text, &period)) {
+        struct tw_str after = rest;
+        struct tw_perf_word next = tw_perf_take_word(&after);
+
+        if (is_event_name(next.text) ||
+            (!tw_perf_is_address(word) && (!next.text.size || tw_perf_is_hex(next)))) {
+            record->period = TW_MAX(period, 0);
+            text = rest;
+            rest = after;
+            word = next;
+        }
     }
-    if (tw_str_to_int(word, &period)) {
-        tw_str_take_blanks(&rest);
+    record->text = text;
+    if (is_event_name(word.text)) {
+        record->name = (struct tw_str){ word.text.data, word.text.size - 1 };
         record->text = rest;
-        word = tw_str_take_until(&rest, ' ');
-    }
-    record->period = TW_MAX(period, 0);
-    record->name = TW_STR("");
-    if (word.size > 1 && tw_str_ends(word, TW_STR(":"))) {
-        record->name = (struct tw_str){ word.data, word.size - 1 };
-        record->text = tw_str_trim(rest);
         split_name(record);
     }
 }
 
-bool tw_perf_record_parse(struct tw_str line, struct tw_perf_record *record)
+static bool parse_timed(struct tw_str line, bool has_tid, struct tw_perf_record *record)
 {
     for (size_t at = 1; at < TW_MIN(line.size, MAX_PREFIX_BYTES); at++) {
         if (line.data[at] != ':' || !tw_is_digit(line.data[at - 1]))
             continue;
         struct tw_str columns = { line.data, at };
-        struct tw_str time = drop_word(&columns);
+        struct tw_str time = tw_perf_drop_word(&columns).text;
+        int64_t ts_ns;
 
-        if (tw_take_seconds(&time, &record->ts_ns) && !time.size && read_columns(columns, record)) {
+        if (tw_take_seconds(&time, &ts_ns) && !time.size && read_task(columns, has_tid, record)) {
+            record->ts_ns = ts_ns;
             read_event(tw_str_skip(line, at + 1), record);
             return true;
         }
@@ -130,64 +198,51 @@ bool tw_perf_record_parse(struct tw_str line, struct tw_perf_record *record)
     return false;
 }
 
-bool tw_perf_untimed_record_parse(struct tw_str line, struct tw_perf_record *record)
+/* Reads a line with no time whose task and period end where `rest` begins. */
+static bool split_untimed(struct tw_str line, struct tw_str rest, bool has_tid,
+                          struct tw_perf_record *record)
 {
-    struct tw_str columns = line;
-    struct tw_str event = drop_word(&columns);
-    struct tw_str before_period = columns;
-    struct tw_str period = drop_word(&before_period);
-    int64_t number;
+    struct tw_str columns = tw_str_between(line.data, rest.data);
+    struct tw_str task = columns;
+    struct tw_perf_word last = tw_perf_drop_word(&task);
+    int64_t period;
+    /* A name may end with a number, so a number that is as wide as a tid is one. */
+    bool has_period = tw_str_to_int(last.text, &period) &&
+                      (last.width + !task.size >= PERIOD_WIDTH ||
+                       (has_tid && last.width < TID_WIDTH && read_task(task, true, record)));
 
-    if (event.size < 2 || !tw_str_ends(event, TW_STR(":")))
+    if (!read_task(has_period ? task : columns, has_tid, record))
         return false;
-    /* Of two numbers, the second is taken for the period, though a name could end with the first.
-     */
-    if (tw_str_to_int(period, &number) && read_columns(before_period, record) && record->comm.size)
-        event = tw_str_between(period.data, tw_str_end(event));
-    else if (!read_columns(columns, record))
-        return false;
-    record->ts_ns = 0;
-    read_event(event, record);
+    read_event(rest, record);
+    record->period = has_period ? TW_MAX(period, 0) : 0;
     return true;
 }
 
-/* Takes " (file)" off the end. Symbols and paths may both hold brackets. */
-static struct tw_str drop_file(struct tw_str *text)
+static bool parse_untimed(struct tw_str line, bool has_tid, struct tw_perf_record *record)
 {
-    size_t open = 0;
+    struct tw_str rest = line;
 
-    if (!tw_str_ends(*text, TW_STR(")")))
-        return TW_STR("");
-    for (size_t at = text->size; at-- > 0;) {
-        open += text->data[at] == ')';
-        if (text->data[at] != '(' || --open)
-            continue;
-        if (at && !is_blank(text->data[at - 1]))
-            break;
-        struct tw_str file = { text->data + at + 1, text->size - at - 2 };
+    while (rest.size && line.size - rest.size < MAX_PREFIX_BYTES) {
+        struct tw_str from = rest;
+        struct tw_perf_word word = tw_perf_take_word(&rest);
 
-        text->size = at;
-        return file;
+        if (tw_perf_is_address(word) || tw_str_starts(word.text, TW_STR("PERF_RECORD_")))
+            return split_untimed(line, from, has_tid, record);
+        /* With no tid to tell, the "tmux:" of "tmux: server" could pass for a tracepoint. */
+        if (is_event_name(word.text) && split_untimed(line, from, has_tid, record) &&
+            (has_tid || !record->is_tracepoint || record->subsystem.size))
+            return true;
     }
-    return TW_STR("");
+    /* A line that is only a name comes before a stack, and is then not indented. */
+    return !rest.size && split_untimed(line, rest, has_tid, record) &&
+           (has_tid || record->period || (line.size && line.data[0] != ' '));
 }
 
-static struct tw_str if_known(struct tw_str text)
+bool tw_perf_record_parse(struct tw_str line, struct tw_perf_columns columns,
+                          struct tw_perf_record *record)
 {
-    return tw_str_equal(text, TW_STR("[unknown]")) ? TW_STR("") : text;
-}
-
-bool tw_perf_frame_parse(struct tw_str line, struct tw_perf_frame *frame)
-{
-    line = tw_str_trim(line);
-    if (!tw_str_take_hex(&line, &frame->address) || (line.size && !tw_str_take_blanks(&line)))
+    if (!line.size || line.data[0] == '#')
         return false;
-    frame->file = if_known(drop_file(&line));
-    line = tw_str_trim(line);
-    const char *plus = line.size ? memrchr(line.data, '+', line.size) : NULL;
-
-    if (plus && tw_str_starts(tw_str_between(plus, tw_str_end(line)), TW_STR("+0x")))
-        line = tw_str_between(line.data, plus);
-    frame->symbol = if_known(line);
-    return true;
+    return columns.has_time ? parse_timed(line, columns.has_tid, record)
+                            : line.data[0] != '\t' && parse_untimed(line, columns.has_tid, record);
 }

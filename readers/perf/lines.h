@@ -1,35 +1,30 @@
-/* The lines of `perf script`: a record's first line, and the frames of its stack.
+/* The first line of a record of `perf script`:
  *
- *     comm  pid/tid  [cpu]  seconds.fraction:  period  event:  text
- *         address symbol+0xoffset (file)
+ *     comm  pid/tid  [cpu]  misc  date time-of-day  seconds.fraction:  period  event:  text
  *
- * The pid, the CPU, the period and the event are optional, and `comm` may hold anything. */
+ * Any column may be missing, and `comm` may hold anything. */
 #pragma once
 
 #include "base/event.h"
 
+/* The columns that one line alone cannot be trusted to tell. */
+struct tw_perf_columns {
+    bool has_time, has_tid;
+};
+
 struct tw_perf_record {
     struct tw_str comm;      /* Empty if it is not known. */
-    struct tw_str subsystem; /* Only a tracepoint has one. */
-    struct tw_str name;
-    struct tw_str text;
-    int64_t tid, pid; /* Either may be TW_NO_ID. */
-    int64_t ts_ns;
-    int64_t period; /* Or 0. */
+    struct tw_str subsystem; /* Of a tracepoint; old versions print none. */
+    struct tw_str name;      /* Empty if it is not printed. */
+    struct tw_str text;      /* With the blanks before it. */
+    int64_t tid, pid;        /* Either may be TW_NO_ID. */
+    int64_t ts_ns;           /* Or 0. */
+    int64_t period;          /* Or 0. */
     int16_t cpu;
+    bool has_exited; /* Its tid is printed as -1. */
+    bool is_tracepoint;
     bool is_side_band; /* A PERF_RECORD_ line, which is no sample. */
 };
 
-typedef bool tw_perf_record_parser(struct tw_str line, struct tw_perf_record *record);
-
-tw_perf_record_parser tw_perf_record_parse;
-
-/* "comm tid [cpu] period event:", from a recording without times. It leaves `ts_ns` at 0. */
-tw_perf_record_parser tw_perf_untimed_record_parse;
-
-struct tw_perf_frame {
-    uint64_t address;
-    struct tw_str symbol, file; /* Empty if not known. */
-};
-
-bool tw_perf_frame_parse(struct tw_str line, struct tw_perf_frame *frame);
+bool tw_perf_record_parse(struct tw_str line, struct tw_perf_columns columns,
+                          struct tw_perf_record *record);

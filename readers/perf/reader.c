@@ -2,40 +2,63 @@
 
 #include "readers/ftrace/text.h"
 #include "readers/input/lines.h"
-#include "readers/perf/lines.h"
+#include "readers/perf/frames.h"
 #include "readers/perf/text.h"
+#include "readers/perf/words.h"
 
 struct reader {
     struct tw_lines *lines;
-    bool is_untimed;
+    struct tw_perf_columns columns;
 };
 
-static bool starts_record(struct tw_str line)
+static bool starts_timed_record(struct tw_str line)
 {
     struct tw_perf_record record;
 
-    return !tw_str_starts(line, TW_STR("#")) && tw_perf_record_parse(line, &record);
+    return tw_perf_record_parse(line, (struct tw_perf_columns){ true, true }, &record) ||
+           tw_perf_record_parse(line, (struct tw_perf_columns){ true, false }, &record);
 }
 
+/* An empty line ends a stack. */
 static bool starts_untimed_record(struct tw_str line)
 {
     struct tw_perf_record record;
 
-    return !tw_str_starts(line, TW_STR("#")) && tw_perf_untimed_record_parse(line, &record);
+    return !line.size ||
+           tw_perf_record_parse(line, (struct tw_perf_columns){ false, true }, &record) ||
+           (tw_perf_record_parse(line, (struct tw_perf_columns){ false, false }, &record) &&
+            record.text.size);
 }
 
-/* With no time, a record says so little that it must come first, and be followed by a frame. */
+/* Whether `text` begins with an address in a column of perf's width. */
+static bool begins_with_address(struct tw_str text)
+{
+    return tw_perf_is_address(tw_perf_take_word(&text));
+}
+
+/* With no time, a record says so little that it must come first, and show a place. */
 static bool is_untimed(struct tw_str head)
 {
+    struct tw_perf_record record;
     struct tw_perf_frame frame;
     struct tw_str line;
 
     do
         line = tw_take_line(&head);
     while (head.size && (!line.size || line.data[0] == '#'));
-    return head.size && !starts_record(line) && !tw_ftrace_is_event_line(line) &&
-           starts_untimed_record(line) && tw_perf_frame_parse(tw_take_line(&head), &frame) &&
-           (frame.symbol.size || frame.file.size);
+    struct tw_str next = tw_take_line(&head);
+
+    if (starts_timed_record(line) || tw_ftrace_is_event_line(line))
+        return false;
+    if (tw_str_starts(line, TW_STR("\t")))
+        return begins_with_address(line);
+    bool has_tid = tw_perf_record_parse(line, (struct tw_perf_columns){ false, true }, &record);
+
+    if (!has_tid && !tw_perf_record_parse(line, (struct tw_perf_columns){ false, false }, &record))
+        return false;
+    return begins_with_address(record.text) || begins_with_address(next) ||
+           (has_tid && (record.name.size || tw_str_starts(next, TW_STR("\t"))) &&
+            tw_perf_frame_parse(next, &frame) && !frame.is_bare);
 }
 
 /* The first line that is an event of either decides between perf and ftrace. A time and a number
@@ -48,18 +71,45 @@ static bool probe_script(const struct tw_probe *probe)
         struct tw_str line = tw_take_line(&text);
         struct tw_perf_record record;
         struct tw_perf_frame frame;
+        bool has_tid = tw_perf_record_parse(line, (struct tw_perf_columns){ true, true }, &record);
 
-        if (memchr(line.data, '\0', line.size) || tw_ftrace_is_event_line(line))
+        /* ":-1  -1 [002]" would pass for ftrace's "name-1 [002]". */
+        if (memchr(line.data, '\0', line.size) ||
+            (tw_ftrace_is_event_line(line) && !(has_tid && record.has_exited)))
             return false;
-        if (tw_str_starts(line, TW_STR("#")) || !tw_perf_record_parse(line, &record))
+        if (!has_tid &&
+            !tw_perf_record_parse(line, (struct tw_perf_columns){ true, false }, &record))
             continue;
         struct tw_str rest = text;
+        struct tw_str place = tw_str_trim(record.text).size ? record.text : tw_take_line(&rest);
 
-        if (record.subsystem.size || record.period || record.is_side_band ||
-            tw_perf_frame_parse(record.text.size ? record.text : tw_take_line(&rest), &frame))
+        if (begins_with_address(place))
+            return true;
+        if (has_tid && (record.subsystem.size || record.period || record.is_side_band ||
+                        (record.is_tracepoint && record.cpu != TW_NO_CPU) ||
+                        tw_perf_frame_parse(place, &frame)))
             return true;
     }
     return false;
+}
+
+/* A name may end with a number, so one line cannot show that tids are printed. Most must. */
+static struct tw_perf_columns find_columns(struct tw_str head)
+{
+    bool has_time = !head.size || !is_untimed(head);
+    size_t with_tid = 0;
+    size_t without = 0;
+
+    while (head.size) {
+        struct tw_str line = tw_take_line(&head);
+        struct tw_perf_record record;
+
+        if (tw_perf_record_parse(line, (struct tw_perf_columns){ has_time, true }, &record))
+            with_tid++;
+        else if (tw_perf_record_parse(line, (struct tw_perf_columns){ has_time, false }, &record))
+            without++;
+    }
+    return (struct tw_perf_columns){ has_time, with_tid > without };
 }
 
 static void close_script(void *state)
@@ -80,9 +130,9 @@ static void *open_script(const struct tw_source *source, struct tw_error *err)
     struct tw_input *input = tw_input_open(source, err);
 
     if (input && tw_input_peek(input, TW_PROBE_BYTES, &head, err)) {
-        reader->is_untimed = head.size && is_untimed(head);
-        reader->lines =
-            tw_lines_open(source, reader->is_untimed ? starts_untimed_record : starts_record, err);
+        reader->columns = find_columns(head);
+        reader->lines = tw_lines_open(
+            source, reader->columns.has_time ? starts_timed_record : starts_untimed_record, err);
     }
     tw_input_close(input);
     if (reader->lines)
@@ -102,7 +152,7 @@ static bool parse_script(const void *state, const struct tw_chunk *chunk, struct
 {
     const struct reader *reader = state;
 
-    tw_perf_text_parse(chunk, reader->is_untimed, batch);
+    tw_perf_text_parse(chunk, reader->columns, batch);
     return tw_batch_check(batch, err);
 }
 

@@ -5,39 +5,32 @@
 #include "readers/ftrace/key_values.h"
 #include "readers/ftrace/text.h"
 #include "readers/input/lines.h"
-#include "readers/perf/lines.h"
+#include "readers/perf/frames.h"
 #include "readers/perf/measures.h"
 
 struct parser {
     struct tw_ftrace_bodies bodies;
     struct tw_batch *batch;
     const struct tw_chunk *chunk;
-    bool is_untimed;
+    struct tw_perf_columns columns;
     struct tw_perf_record record;
     bool in_record;                        /* The batch's last event may still get frames. */
+    bool has_tabs;                         /* Its frames are indented with tabs, as perf does. */
     TW_ARRAY(struct tw_perf_frame) frames; /* Innermost first. */
     struct tw_buffer stack;
+    struct tw_buffer continued; /* Its further lines that are no frames. */
 };
 
-/* A frame with no symbol is named after its file, so that its samples add up. */
-static void add_frame_name(struct tw_buffer *out, const struct tw_perf_frame *frame)
+static void add_frame(struct parser *parser, struct tw_perf_frame frame)
 {
-    const char *slash = frame->file.size ? memrchr(frame->file.data, '/', frame->file.size) : NULL;
-    struct tw_str file = slash ? tw_str_between(slash + 1, tw_str_end(frame->file)) : frame->file;
-
-    if (frame->symbol.size || tw_str_starts(file, TW_STR("[")))
-        tw_buffer_add_str(out, frame->symbol.size ? frame->symbol : file);
-    else if (file.size)
-        tw_buffer_printf(out, "[%.*s]", TW_STR_ARG(file));
-    else
-        tw_buffer_add_str(out, TW_STR("[unknown]"));
+    parser->batch->fields.failed |= !tw_array_push(&parser->frames, frame);
 }
 
 static struct tw_str join_stack(struct parser *parser)
 {
     parser->stack.size = 0;
     for (size_t i = parser->frames.count; i-- > 0;) {
-        add_frame_name(&parser->stack, &parser->frames.items[i]);
+        tw_perf_frame_name(&parser->frames.items[i], &parser->stack);
         if (i)
             tw_buffer_add_byte(&parser->stack, '\n');
     }
@@ -45,8 +38,29 @@ static struct tw_str join_stack(struct parser *parser)
     return tw_buffer_str(&parser->stack);
 }
 
+/* A sample counts even if its thread cannot be told, so it gets one that is known by a name. */
+static void give_thread(const struct parser *parser, struct tw_event *sample)
+{
+    const struct tw_perf_record *record = &parser->record;
+    struct tw_batch *batch = parser->batch;
+    bool is_some_idle_thread = sample->tid == 0 && sample->cpu == TW_NO_CPU;
+
+    if (sample->tid != TW_NO_ID && !is_some_idle_thread)
+        return;
+    sample->flags |= TW_EVENT_LOCAL_TID | TW_EVENT_TEXT_TID;
+    sample->tid = sample->comm
+                      ? sample->comm
+                      : tw_batch_constant(batch, record->has_exited ? "exited" : "unknown");
+    sample->comm = TW_NO_NAME;
+    if (sample->pid == TW_NO_ID) {
+        sample->flags |= TW_EVENT_TEXT_PID;
+        sample->pid = sample->tid;
+    }
+}
+
 static void end_tracepoint(struct parser *parser)
 {
+    const struct tw_perf_record *record = &parser->record;
     struct tw_batch *batch = parser->batch;
 
     if (!parser->frames.count)
@@ -54,13 +68,11 @@ static void end_tracepoint(struct parser *parser)
     struct tw_str stack = join_stack(parser);
 
     tw_fields_add_text(batch, TW_STR("stack"), stack);
-    if (parser->record.tid == TW_NO_ID)
-        return;
     struct tw_event *sample = tw_batch_add_derived(batch, TW_EVENT_SAMPLE);
 
     sample->sample.stack = tw_batch_intern(batch, stack);
-    tw_perf_weigh_tracepoint(batch, sample, parser->record.subsystem, parser->record.name,
-                             parser->record.period);
+    tw_perf_weigh_tracepoint(batch, sample, record->subsystem, record->name, record->period);
+    give_thread(parser, sample);
 }
 
 static void end_sample(struct parser *parser)
@@ -68,16 +80,20 @@ static void end_sample(struct parser *parser)
     const struct tw_perf_record *record = &parser->record;
     struct tw_batch *batch = parser->batch;
     struct tw_event *event = tw_array_last(&batch->events);
-    struct tw_perf_frame top = { 0 };
+    struct tw_perf_place place = { .before = record->text };
 
     /* With no stack, the sampled place is on the record's own line. */
-    if (parser->frames.count || !tw_perf_frame_parse(record->text, &top))
-        tw_add_key_values(batch, record->text);
-    if (!parser->frames.count && !tw_array_push(&parser->frames, top)) {
-        batch->fields.failed = true;
-        return;
+    if (!parser->frames.count) {
+        tw_perf_place_find(record->text, &place);
+        add_frame(parser, place.frame);
     }
-    top = parser->frames.items[0];
+    if (!parser->frames.count)
+        return;
+    tw_add_key_values(batch, place.before);
+    if (place.after.size)
+        tw_fields_add_text(batch, TW_STR("after"), place.after);
+    struct tw_perf_frame top = parser->frames.items[0];
+
     event->sample.stack = tw_batch_intern(batch, join_stack(parser));
     event->layout = tw_batch_constant(batch, record->period ? "period=n0 stack=s0" : "stack=s0");
     if (top.address)
@@ -85,18 +101,23 @@ static void end_sample(struct parser *parser)
     if (top.file.size)
         tw_fields_add_text(batch, TW_STR("dso"), top.file);
     tw_perf_weigh_sample(batch, event, record->name, record->period);
+    give_thread(parser, event);
 }
 
 static void end_record(struct parser *parser)
 {
     if (parser->in_record && parser->batch->events.count) {
-        if (parser->record.subsystem.size)
+        if (parser->continued.size)
+            tw_fields_add_text(parser->batch, TW_STR("continued"),
+                               tw_buffer_str(&parser->continued));
+        if (parser->record.is_tracepoint)
             end_tracepoint(parser);
         else
             end_sample(parser);
     }
-    parser->in_record = false;
-    parser->frames.count = 0;
+    parser->batch->fields.failed |= parser->continued.failed;
+    parser->in_record = parser->has_tabs = false;
+    parser->frames.count = parser->continued.size = 0;
 }
 
 static struct tw_event *add_event(struct parser *parser)
@@ -138,17 +159,34 @@ static void read_side_band(struct parser *parser)
     tw_fields_add_text(batch, TW_STR("text"), tw_str_trim(text));
 }
 
+/* `-F +ip,+sym` puts the place after a tracepoint's fields. */
+static struct tw_str without_place(struct parser *parser, struct tw_str body)
+{
+    struct tw_perf_place place;
+
+    if (!tw_str_ends(body, TW_STR(")")) || !tw_perf_place_find(body, &place) || place.after.size ||
+        !(tw_str_starts(place.frame.file, TW_STR("/")) ||
+          tw_str_starts(place.frame.file, TW_STR("["))))
+        return body;
+    add_frame(parser, place.frame);
+    return place.before;
+}
+
 static void begin_record(struct parser *parser)
 {
+    const struct tw_perf_record *record = &parser->record;
     struct tw_batch *batch = parser->batch;
     struct tw_event *event = add_event(parser);
 
     parser->in_record = true;
-    if (!parser->record.subsystem.size)
+    if (!record->is_tracepoint)
         return;
-    if (tw_ftrace_body_parse(&parser->bodies, event, parser->record.text) == TW_BODY_MALFORMED)
+    struct tw_str body = without_place(parser, tw_str_trim(record->text));
+
+    if (tw_ftrace_body_parse(&parser->bodies, event, body) == TW_BODY_MALFORMED)
         tw_warn_malformed_event(batch, TW_LINE(batch->lines));
-    tw_fields_add_text(batch, TW_STR("subsystem"), parser->record.subsystem);
+    if (record->subsystem.size)
+        tw_fields_add_text(batch, TW_STR("subsystem"), record->subsystem);
     if (event->kind == TW_EVENT_SWITCH && event->tid == TW_NO_ID)
         event->tid = event->sched_switch.prev_tid;
 }
@@ -171,64 +209,81 @@ static void read_comment(struct tw_batch *batch, struct tw_str line)
     }
 }
 
-static bool read_frame(struct parser *parser, struct tw_str line)
-{
-    struct tw_perf_frame frame;
-
-    if (!parser->in_record || !tw_perf_frame_parse(line, &frame))
-        return false;
-    parser->batch->fields.failed |= !tw_array_push(&parser->frames, frame);
-    return true;
-}
-
-/* `-F +srcline` follows each frame with a line such as "  file.c:12". */
-static bool is_source_line(const struct parser *parser, struct tw_str line)
-{
-    return parser->in_record && line.size > 2 && tw_str_starts(line, TW_STR("  ")) &&
-           line.data[2] != ' ';
-}
-
-static bool parse_record(struct parser *parser, struct tw_str line, struct tw_perf_record *record)
+static void start(struct parser *parser, struct tw_str line, struct tw_perf_record record)
 {
     const struct tw_chunk *chunk = parser->chunk;
 
-    if (!parser->is_untimed)
-        return tw_perf_record_parse(line, record);
-    if (!tw_perf_untimed_record_parse(line, record))
+    end_record(parser);
+    if (!parser->columns.has_time) {
+        record.ts_ns = (int64_t)chunk->offset + (line.data - tw_buffer_str(&chunk->bytes).data);
+        tw_notes_warn(&parser->batch->notes, "invented_times", 1, TW_LINE(parser->batch->lines),
+                      "records with no time were placed in the file's order; record with -T");
+    }
+    parser->record = record;
+    if (record.is_side_band)
+        read_side_band(parser);
+    else
+        begin_record(parser);
+}
+
+static bool read_frame(struct parser *parser, struct tw_str line)
+{
+    bool has_tab = tw_str_starts(line, TW_STR("\t"));
+    struct tw_perf_frame frame;
+
+    if ((parser->has_tabs && !has_tab) || !tw_perf_frame_parse(line, &frame))
         return false;
-    record->ts_ns = (int64_t)chunk->offset + (line.data - tw_buffer_str(&chunk->bytes).data);
-    tw_notes_warn(&parser->batch->notes, "invented_times", 1, TW_LINE(parser->batch->lines),
-                  "records with no time were placed in the file's order; record with -T");
+    /* `-F ip,sym` prints nothing but stacks. */
+    if (!parser->in_record && has_tab && !parser->columns.has_time && !parser->columns.has_tid)
+        start(parser, line,
+              (struct tw_perf_record){
+                  .text = TW_STR_INIT(""), .tid = TW_NO_ID, .pid = TW_NO_ID, .cpu = TW_NO_CPU });
+    if (!parser->in_record)
+        return false;
+    parser->has_tabs = has_tab;
+    add_frame(parser, frame);
+    return true;
+}
+
+/* Source lines and code follow a frame; registers and the like follow the whole stack. */
+static bool read_continuation(struct parser *parser, struct tw_str line)
+{
+    if (!parser->in_record || !(line.data[0] == '|' || (line.data[0] == ' ' && parser->has_tabs) ||
+                                (tw_str_starts(line, TW_STR("  ")) && line.data[2] != ' ')))
+        return false;
+    if (parser->continued.size)
+        tw_buffer_add_byte(&parser->continued, '\n');
+    tw_buffer_add_str(&parser->continued, tw_str_trim(line));
     return true;
 }
 
 static void read_line(struct parser *parser, struct tw_str line)
 {
     struct tw_perf_record record;
+    /* With no time or tid, such a line could pass for a record. */
+    bool follows_stack = parser->has_tabs && !parser->columns.has_time && !parser->columns.has_tid;
 
     if (tw_str_starts(line, TW_STR("\t")) && read_frame(parser, line))
         return;
-    if (tw_str_take(&line, TW_STR("# "))) {
+    if (!tw_str_trim(line).size) {
+        end_record(parser);
+    } else if (tw_str_take(&line, TW_STR("#"))) {
         read_comment(parser->batch, line);
-    } else if (parse_record(parser, line, &record)) {
-        end_record(parser);
-        parser->record = record;
-        if (record.is_side_band)
-            read_side_band(parser);
-        else
-            begin_record(parser);
-    } else if (!tw_str_trim(line).size) {
-        end_record(parser);
-    } else if (line.data[0] != '#' && !read_frame(parser, line) && !is_source_line(parser, line)) {
+    } else if (follows_stack && read_continuation(parser, line)) {
+        return;
+    } else if (tw_perf_record_parse(line, parser->columns, &record)) {
+        start(parser, line, record);
+    } else if (!read_frame(parser, line) && !read_continuation(parser, line)) {
         end_record(parser);
         tw_warn_unparsed_line(parser->batch);
     }
 }
 
-void tw_perf_text_parse(const struct tw_chunk *chunk, bool is_untimed, struct tw_batch *batch)
+void tw_perf_text_parse(const struct tw_chunk *chunk, struct tw_perf_columns columns,
+                        struct tw_batch *batch)
 {
     struct parser parser = {
-        .bodies.batch = batch, .batch = batch, .chunk = chunk, .is_untimed = is_untimed
+        .bodies.batch = batch, .batch = batch, .chunk = chunk, .columns = columns
     };
     struct tw_str text = tw_buffer_str(&chunk->bytes);
 
@@ -240,5 +295,6 @@ void tw_perf_text_parse(const struct tw_chunk *chunk, bool is_untimed, struct tw
     tw_warn_if_cut(batch, text);
     tw_ftrace_bodies_free(&parser.bodies);
     tw_buffer_free(&parser.stack);
+    tw_buffer_free(&parser.continued);
     free(parser.frames.items);
 }

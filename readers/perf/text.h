@@ -1,8 +1,10 @@
 /* Turns `perf script` text into events. */
 #pragma once
 
+#include "readers/perf/lines.h"
 #include "readers/reader.h"
 
-/* Adds the records of `chunk`, whole ones, to `batch`.
- * If the file `is_untimed`, a record's byte offset serves as its time. */
-void tw_perf_text_parse(const struct tw_chunk *chunk, bool is_untimed, struct tw_batch *batch);
+/* Adds the records of `chunk`, whole ones, to `batch`. In a file with no times, a record's byte
+ * offset serves as its time. */
+void tw_perf_text_parse(const struct tw_chunk *chunk, struct tw_perf_columns columns,
+                        struct tw_batch *batch);
