@@ -93,6 +93,33 @@ static bool add_result(struct tw_batch *batch, struct tw_str text, int64_t *resu
     return true;
 }
 
+/* A compiler may add a suffix, such as ".isra.0". */
+static bool is_marker_symbol(struct tw_str name)
+{
+    return tw_str_take(&name, TW_STR("tracing_mark_write")) &&
+           (!name.size || name.data[0] == '.' || name.data[0] == '$');
+}
+
+/* Skips what the options sym-offset and sym-addr put after a symbol: "+0x9c/0x1d0 [module] <ff81>".
+ */
+static struct tw_str after_decoration(struct tw_str text)
+{
+    struct tw_str rest = text;
+    uint64_t number;
+
+    if (tw_str_take_char(&rest, '+') && tw_str_take_hex(&rest, &number) &&
+        (!tw_str_take_char(&rest, '/') || tw_str_take_hex(&rest, &number)))
+        text = rest;
+    rest = text;
+    if (tw_str_take(&rest, TW_STR(" [")) && tw_str_take_until(&rest, ']').size && rest.size)
+        text = rest;
+    rest = text;
+    if (tw_str_take(&rest, TW_STR(" <")) && tw_str_take_hex(&rest, &number) &&
+        tw_str_take_char(&rest, '>'))
+        text = rest;
+    return text;
+}
+
 static struct tw_body_rule find_rule(struct tw_str name)
 {
     static const struct {
@@ -111,8 +138,8 @@ static struct tw_body_rule find_rule(struct tw_str name)
         if (tw_str_equal(name, tw_str_of(scanners[i].name)))
             rule.scan = scanners[i].scan;
     }
-    /* Old kernels print a marker under the address 0. */
-    rule.is_marker = tw_str_equal(name, TW_STR("tracing_mark_write")) ||
+    /* A marker is printed under its writer's symbol, or else its address; old kernels print 0. */
+    rule.is_marker = is_marker_symbol(name) || tw_str_starts(name, TW_STR("0x")) ||
                      tw_str_equal(name, TW_STR("print")) || tw_str_equal(name, TW_STR("0"));
     return rule;
 }
@@ -128,23 +155,21 @@ static struct tw_body_rule rule_for(struct tw_ftrace_bodies *bodies, tw_name nam
     return rule;
 }
 
-/* trace-cmd puts the writer's symbol or address before the text. */
+/* trace-cmd and the option `fields` put the writer's symbol or address before the text. */
 static struct tw_str without_writer(struct tw_str body)
 {
-    struct tw_str rest = body;
-    uint64_t address;
-
     if (body.size > 1 && body.data[1] == '|')
         return body;
-    if (tw_str_take(&rest, TW_STR("tracing_mark_write: ")) ||
-        tw_str_take(&rest, TW_STR("ip=tracing_mark_write buf=")))
-        return rest;
-    bool raw = tw_str_take(&rest, TW_STR("ip="));
+    const char *field =
+        tw_str_starts(body, TW_STR("ip=")) ? tw_str_find(body, TW_STR(" buf=")) : NULL;
 
-    if (!tw_str_starts(rest, TW_STR("0x")) || !tw_str_take_hex(&rest, &address))
-        return body;
-    tw_str_take_char(&rest, 's');
-    return tw_str_take(&rest, raw ? TW_STR(" buf=") : TW_STR(": ")) ? rest : body;
+    if (field)
+        return tw_str_between(field + strlen(" buf="), tw_str_end(body));
+    struct tw_str writer = { body.data, tw_ftrace_name_length(body) };
+    struct tw_str rest = after_decoration(tw_str_skip(body, writer.size));
+    bool is_writer = is_marker_symbol(writer) || tw_str_starts(writer, TW_STR("0x"));
+
+    return is_writer && tw_str_take(&rest, TW_STR(": ")) ? rest : body;
 }
 
 static enum tw_body_result parse_marker(struct tw_batch *batch, struct tw_event *event,
@@ -209,12 +234,32 @@ static bool parse_named_syscall(struct tw_batch *batch, struct tw_event *event, 
 
 size_t tw_ftrace_name_length(struct tw_str text)
 {
-    static const bool ends_name[256] = { [':'] = true, [' '] = true, ['('] = true };
+    static const bool ends_name[256] = { [':'] = true, [' '] = true, ['('] = true, ['+'] = true };
     size_t length = 0;
 
     while (length < text.size && !ends_name[(uint8_t)text.data[length]])
         length++;
     return length;
+}
+
+/* The function tracer's "callee <-caller", in which the callee may have arguments. */
+static bool parse_function(struct tw_batch *batch, struct tw_event *event, struct tw_str text,
+                           struct tw_str rest)
+{
+    struct tw_str callee = tw_str_between(text.data, rest.data);
+    const char *arrow = tw_str_starts(rest, TW_STR("(")) ? tw_str_find(rest, TW_STR(") <-")) : NULL;
+    struct tw_str arguments = arrow ? tw_str_between(rest.data + 1, arrow) : TW_STR("");
+
+    if (arrow)
+        rest = tw_str_between(arrow + 1, tw_str_end(rest));
+    if (!tw_str_take(&rest, TW_STR(" <-")))
+        return false;
+    event->name = tw_batch_constant(batch, "function");
+    tw_fields_add_text(batch, TW_STR("ip"), callee);
+    tw_fields_add_text(batch, TW_STR("parent_ip"), rest);
+    if (arguments.size)
+        tw_fields_add_text(batch, TW_STR("args"), arguments);
+    return true;
 }
 
 enum tw_body_result tw_ftrace_event_parse(struct tw_ftrace_bodies *bodies, struct tw_event *event,
@@ -224,19 +269,17 @@ enum tw_body_result tw_ftrace_event_parse(struct tw_ftrace_bodies *bodies, struc
     struct tw_str name = { text.data, tw_ftrace_name_length(text) };
     struct tw_str rest = tw_str_skip(text, name.size);
 
+    if (name.size && tw_is_digit(name.data[0]) && tw_scan_latency_tracer(batch, event, text))
+        return TW_BODY_FIXED;
+    if (!tw_str_starts(rest, TW_STR(":")))
+        rest = after_decoration(rest);
     if (tw_str_take_char(&rest, ':')) {
         tw_str_take_blanks(&rest);
         event->name = tw_batch_intern(batch, name);
         return tw_ftrace_body_parse(bodies, event, rest);
     }
-    if (parse_named_syscall(batch, event, name, rest))
+    if (parse_function(batch, event, text, rest) || parse_named_syscall(batch, event, name, rest))
         return TW_BODY_FIXED;
-    if (tw_str_take(&rest, TW_STR(" <-"))) {
-        event->name = tw_batch_constant(batch, "function");
-        tw_fields_add_text(batch, TW_STR("ip"), name);
-        tw_fields_add_text(batch, TW_STR("parent_ip"), rest);
-        return TW_BODY_FIXED;
-    }
     if (tw_str_starts(text, TW_STR("<stack trace>")))
         event->name = tw_batch_constant(batch, "kernel_stack");
     else if (tw_str_starts(text, TW_STR("<user stack trace>")))

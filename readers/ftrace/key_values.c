@@ -59,6 +59,23 @@ static struct tw_str take_value(struct tw_str *text, size_t from)
     return value;
 }
 
+/* With the option `fields`, the kernel prints a number twice: "0x32c (812)". */
+static void read_twice_printed(struct tw_str value, struct tw_field *field)
+{
+    enum { MAX_ERRNO = 4095 };
+    uint64_t bits;
+    int64_t number;
+
+    if (!tw_str_ends(value, TW_STR(")")) || !tw_str_starts(value, TW_STR("0x")) ||
+        !tw_str_take_hex(&value, &bits) || !tw_str_take(&value, TW_STR(" (")) ||
+        !tw_str_take_int(&value, &number) || value.size != 1 || (uint8_t)bits != (uint8_t)number)
+        return;
+    if (bits > UINT32_MAX && number < -MAX_ERRNO) /* An address in the kernel. */
+        *field = (struct tw_field){ field->name, TW_FIELD_HEX, .bits = bits };
+    else
+        *field = (struct tw_field){ field->name, TW_FIELD_INTEGER, .integer = number };
+}
+
 static void add_value(struct tw_batch *batch, struct tw_str key, struct tw_str value)
 {
     struct tw_field field = { key, TW_FIELD_TEXT, .text = value };
@@ -76,6 +93,8 @@ static void add_value(struct tw_batch *batch, struct tw_str key, struct tw_str v
         field = (struct tw_field){ key, TW_FIELD_HEX, .bits = bits };
     else if (!is_hex && !padded && tw_str_to_int(digits, &number))
         field = (struct tw_field){ key, TW_FIELD_INTEGER, .integer = number };
+    else
+        read_twice_printed(value, &field);
     tw_fields_add(batch, &field);
 }
 

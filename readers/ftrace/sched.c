@@ -215,3 +215,55 @@ bool tw_scan_wakeup_new(struct tw_batch *batch, struct tw_event *event, struct t
 {
     return scan_any_wakeup(batch, event, body, TW_WAKEUP_NEW);
 }
+
+/* " 312:100:R" */
+static bool take_brief_task(struct tw_str *text, struct task *task, struct tw_str *state)
+{
+    tw_str_take_blanks(text);
+    if (!tw_str_take_digits(text, &task->tid) || !tw_str_take_char(text, ':'))
+        return false;
+    tw_str_take_blanks(text);
+    if (!tw_str_take_int(text, &task->prio) || !tw_str_take_char(text, ':'))
+        return false;
+    *state = tw_str_take_until(text, ' ');
+    return state->size == 1;
+}
+
+/* "0:120:R ==> [002]  312:100:R comm" is a switch, and with "+" for the arrow a wakeup. */
+bool tw_scan_latency_tracer(struct tw_batch *batch, struct tw_event *event, struct tw_str text)
+{
+    struct task prev;
+    struct task next;
+    struct tw_str state;
+    struct tw_str next_state;
+    int64_t cpu;
+
+    if (!take_brief_task(&text, &prev, &state))
+        return false;
+    tw_str_take_blanks(&text);
+    bool is_switch = tw_str_take(&text, TW_STR("==> ["));
+
+    if ((!is_switch && !tw_str_take(&text, TW_STR("+ ["))) || !tw_str_take_digits(&text, &cpu) ||
+        !tw_str_take_char(&text, ']') || !take_brief_task(&text, &next, &next_state))
+        return false;
+    tw_name comm = tw_str_equal(text, TW_STR("<...>")) ? TW_NO_NAME : tw_batch_intern(batch, text);
+
+    event->name = tw_batch_constant(batch, is_switch ? "context_switch" : "wakeup");
+    event->layout = tw_batch_constant(batch, is_switch ? tw_switch_layout : tw_wakeup_layout);
+    event->kind = is_switch ? TW_EVENT_SWITCH : TW_EVENT_WAKEUP;
+    if (is_switch) {
+        event->sched_switch.prev_tid = prev.tid;
+        event->sched_switch.prev_prio = prev.prio;
+        event->sched_switch.next_comm = comm;
+        event->sched_switch.next_tid = next.tid;
+        event->sched_switch.next_prio = next.prio;
+        tw_switch_set_letters(batch, event, state);
+    } else {
+        event->variant = TW_WAKEUP_WOKEN;
+        event->task.comm = comm;
+        event->task.tid = next.tid;
+        event->task.prio = next.prio;
+        event->task.target_cpu = cpu;
+    }
+    return true;
+}

@@ -38,6 +38,8 @@ static void add_event(struct parser *parser, const struct tw_ftrace_prefix *pref
     event->comm = tw_batch_intern(batch, prefix->comm);
     enum tw_body_result result = tw_ftrace_event_parse(&parser->bodies, event, prefix->rest);
 
+    if (prefix->instance.size)
+        tw_fields_add_text(batch, TW_STR("instance"), prefix->instance);
     parser->may_continue = result == TW_BODY_FREE_TEXT;
     if (result == TW_BODY_MALFORMED)
         tw_warn_malformed_event(batch, TW_LINE(batch->lines));
@@ -63,6 +65,16 @@ static bool is_loss(struct tw_str line, int64_t *cpu, int64_t *count)
     return tw_str_starts(line, TW_STR("EVENTS"));
 }
 
+/* "2 buffer started ####", which the kernel prints only after it has overwritten events. */
+static void read_late_start(struct tw_batch *batch, struct tw_str text)
+{
+    int64_t cpu;
+
+    if (tw_str_take_digits(&text, &cpu) && cpu < TW_MAX_CPUS)
+        tw_batch_add_untimed(batch, TW_EVENT_LOST)->cpu = (int16_t)cpu;
+    warn(batch, "late_cpu", 1, "CPUs whose earlier events were overwritten; their rows begin late");
+}
+
 static void read_comment(struct tw_batch *batch, struct tw_str line)
 {
     int64_t kept;
@@ -73,14 +85,17 @@ static void read_comment(struct tw_batch *batch, struct tw_str line)
         tw_str_take_digits(&line, &written) && written > kept)
         warn(batch, "overwritten_events", (uint64_t)(written - kept),
              "older events that the ring buffer overwrote");
-    else if (tw_str_starts(line, TW_STR("##### CPU ")))
-        warn(batch, "late_cpu", 1,
-             "CPUs whose earlier events were overwritten; their rows begin late");
+    else if (tw_str_take(&line, TW_STR("##### CPU ")))
+        read_late_start(batch, line);
 }
 
 /* What atrace and trace-cmd print before the events. */
 static bool is_preamble(struct tw_str line)
 {
+    const char *after_file = tw_str_find(line, TW_STR(": "));
+
+    if (after_file)
+        line = tw_str_between(after_file + strlen(": "), tw_str_end(line));
     return tw_str_equal(line, TW_STR("TRACE:")) || tw_str_starts(line, TW_STR("capturing trace")) ||
            tw_str_equal(line, TW_STR("done")) || tw_str_starts(line, TW_STR("cpus=")) ||
            tw_str_starts(line, TW_STR("version = ")) ||

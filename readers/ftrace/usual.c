@@ -313,8 +313,8 @@ TW_RARE static bool learn_columns(struct tw_usual_lines *usual, struct tw_str te
     if (at.bracket - at.line > TW_PHRASE_BYTES || at.fraction <= at.bracket ||
         memcmp(at.bracket - 1, " [", 2) != 0 || at.fraction[-1] != '.' ||
         !tw_ftrace_prefix_parse(tw_take_line(&text), &prefix) || prefix.in_ticks ||
-        prefix.rest.data != at.name || at.body[-1] != ':' ||
-        at.name + tw_ftrace_name_length(prefix.rest) != at.body - 1)
+        prefix.instance.size || prefix.rest.data != at.name || at.body[-1] != ':' ||
+        tw_is_digit(*at.name) || at.name + tw_ftrace_name_length(prefix.rest) != at.body - 1)
         return false;
     keep_task(usual, tw_str_between(at.line, at.bracket), &prefix);
     keep_place(usual, &at, &prefix);

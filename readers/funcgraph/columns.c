@@ -3,7 +3,7 @@
 #include "readers/ftrace/graph.h"
 #include "readers/ftrace/prefix.h"
 
-enum { MAX_COLUMN_BYTES = 48, MAX_FLAGS = 8 };
+enum { MAX_COLUMN_BYTES = 48, MAX_FLAGS = 8, MAX_COMM_BYTES = 15 };
 
 /* All before the next bar, trimmed, and what follows the bar. */
 static bool next_column(struct tw_str text, struct tw_str *column, struct tw_str *rest)
@@ -45,6 +45,29 @@ static bool read_task(struct tw_str column, struct tw_graph_task *task)
     return true;
 }
 
+/* A name may hold bars, so the column ends at the first that follows a tid. */
+static void take_task(struct tw_graph_line *line)
+{
+    struct tw_str text = line->text;
+    struct tw_str column;
+    struct tw_graph_task task;
+
+    for (struct tw_str rest = text; next_column(rest, &column, &rest);) {
+        struct tw_str whole = tw_str_trim(tw_str_between(text.data, rest.data - 1));
+        bool holds_bar = whole.size > column.size;
+
+        if (read_task(whole, &task) && (!rest.size || rest.data[0] == ' ') &&
+            (!holds_bar || task.comm.size <= MAX_COMM_BYTES)) {
+            line->task = task;
+            line->text = rest;
+            return;
+        }
+        /* The duration's bar has two blanks after it, and the text follows. */
+        if (tw_str_starts(rest, TW_STR("  ")) || whole.size > MAX_COMM_BYTES)
+            return;
+    }
+}
+
 /* Of the two clocks, the absolute one is preferred. */
 static void take_times(struct tw_graph_line *line)
 {
@@ -84,8 +107,7 @@ struct tw_graph_line tw_graph_split(struct tw_str text)
 
     take_times(&line);
     take_cpu(&line.text, &line.cpu);
-    if (next_column(line.text, &column, &rest) && read_task(column, &line.task))
-        line.text = rest;
+    take_task(&line);
     if (next_column(line.text, &column, &rest) && column.size && column.size <= MAX_FLAGS &&
         !tw_str_ends(column, TW_STR("us"))) {
         line.flags = tw_ftrace_context(column);

@@ -33,13 +33,48 @@ static bool read_counter(struct tw_batch *batch, struct tw_event *event, struct 
     return false;
 }
 
+static bool is_arguments(struct tw_str part)
+{
+    return !part.size || memchr(part.data, '=', part.size);
+}
+
+static size_t count_bars(struct tw_str text)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; at < text.size; at++)
+        count += text.data[at] == '|';
+    return count;
+}
+
+/* A cookie comes after at least `names` parts, and may be followed by "|key=value;...|category".
+ * It is the last part that is a number or stands before such arguments, or else the last part. */
+static bool take_cookie(struct tw_str *text, size_t names, struct tw_str *cookie)
+{
+    struct tw_str rest = *text;
+    struct tw_str part;
+    size_t bars = count_bars(rest);
+    bool before_arguments = false;
+    int64_t number;
+
+    for (; bars >= names && take_last_part(&rest, &part); bars--) {
+        if (tw_str_to_int(part, &number) || (before_arguments && !is_arguments(part))) {
+            *text = rest;
+            *cookie = part;
+            return true;
+        }
+        before_arguments = is_arguments(part);
+    }
+    return take_last_part(text, cookie);
+}
+
 /* S and F have "name|cookie"; G has "track|name|cookie", and H may leave out the name. */
 static bool read_async(struct tw_batch *batch, struct tw_event *event, char letter,
                        struct tw_str text)
 {
     struct tw_str cookie;
 
-    if (!take_last_part(&text, &cookie))
+    if (!take_cookie(&text, letter == 'G' ? 2 : 1, &cookie))
         return false;
     if (!tw_str_to_int(cookie, &event->async.id))
         event->async.id = (int64_t)tw_hash(cookie, TW_HASH_STABLE);

@@ -130,9 +130,12 @@ static bool begin_block(struct page *page, struct tw_chunk *chunk, struct tw_bat
     start = tw_str_trim(start);
     bool is_json = tw_str_starts(start, TW_STR("{")) || tw_str_starts(start, TW_STR("[{")) ||
                    tw_str_starts(start, TW_STR("[\n")) || tw_str_starts(start, TW_STR("[\r"));
+    bool is_cgroups = tw_str_starts(start, TW_STR("CGROUP DUMP"));
 
-    if (is_json || tw_str_starts(start, TW_STR("CGROUP DUMP")) ||
-        tw_str_starts(start, TW_STR("</script>")))
+    if (is_cgroups)
+        tw_notes_warn(&batch->notes, "unread_cgroups", 1, TW_LINE(batch->lines + 1),
+                      "the page's dump of control groups was left out");
+    if (is_json || is_cgroups || tw_str_starts(start, TW_STR("</script>")))
         return pass_block(page, is_json, &chunk->bytes, batch, err);
     page->form = tw_str_starts(start, TW_STR("PROCESS DUMP")) ? PROCESS_DUMP : FTRACE;
     page->has_ftrace |= page->form == FTRACE;

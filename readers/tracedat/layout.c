@@ -21,7 +21,7 @@ enum option {
 };
 
 enum { SECTION_IS_COMPRESSED = 1, TAG_BYTES = 10, MAX_TEXT_BYTES = 4096, MAX_PARTS = 1 << 20 };
-enum { MIN_PAGE_BYTES = 256, MAX_PAGE_BYTES = 1 << 24 };
+enum { CLOCK_LIST_BYTES = 256, MIN_PAGE_BYTES = 256, MAX_PAGE_BYTES = 1 << 24 };
 
 /* Reading past the end gives zeros and sets `ended`, so a caller checks once. */
 struct parser {
@@ -140,12 +140,51 @@ static bool take_extent(struct parser *in, int instance, uint64_t cpu, uint32_t 
     return tw_array_push(&layout->extents, extent) || tw_fail_memory(in->err);
 }
 
+/* `first_extent` is where the buffer's own begin: the clock of an empty one does not matter. */
+static void note_clock(struct parser *in, struct tw_str clock, size_t first_extent)
+{
+    static const char *const tick_clocks[] = { "counter", "uptime", "x86-tsc", "ppc-tb",
+                                               "s390-tod" };
+    struct tw_dat_layout *layout = in->layout;
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(tick_clocks) && first_extent < layout->extents.count; i++) {
+        if (tw_str_equal(clock, tw_str_of(tick_clocks[i])))
+            layout->tick_clock = tick_clocks[i];
+    }
+}
+
+/* Takes "local [global] counter" into `list`, and gives the chosen one, or nothing. */
+static struct tw_str take_clock(struct parser *in, char list[static CLOCK_LIST_BYTES])
+{
+    take_text(in, list, CLOCK_LIST_BYTES);
+    struct tw_str rest = tw_str_of(list);
+
+    tw_str_take_until(&rest, '[');
+    return tw_str_take_until(&rest, ']');
+}
+
+static void set_clock(struct parser *in, struct tw_str clock)
+{
+    if (clock.size)
+        snprintf(in->layout->clock, sizeof in->layout->clock, "%.*s", TW_STR_ARG(clock));
+}
+
+/* The table may be followed by its buffer's clock, which older files name nowhere else. */
 static bool take_old_table(struct parser *in, int instance)
 {
+    size_t first = in->layout->extents.count;
+    char list[CLOCK_LIST_BYTES];
     bool ok = true;
 
     for (uint32_t cpu = 0; ok && cpu < in->cpus && go_on(in); cpu++)
         ok = take_extent(in, instance, cpu, in->page_bytes);
+    struct parser after = *in;
+    uint64_t size = take_number(&after, 8);
+    struct tw_str clock = size && size < sizeof list ? take_clock(&after, list) : TW_STR("");
+
+    if (instance < 0)
+        set_clock(in, clock);
+    note_clock(in, instance < 0 ? tw_str_of(in->layout->clock) : clock, first);
     return ok;
 }
 
@@ -172,6 +211,7 @@ static bool take_old_buffer(struct parser *in)
 static bool take_buffer(struct parser *in)
 {
     struct parser section = *in;
+    size_t first = in->layout->extents.count;
     char name[2];
     char clock[sizeof in->layout->clock];
     bool ok = true;
@@ -189,35 +229,24 @@ static bool take_buffer(struct parser *in)
 
     for (uint64_t left = take_number(in, 4); ok && left && go_on(in); left--)
         ok = take_extent(in, instance, take_number(in, 4), page_bytes);
+    note_clock(in, tw_str_of(clock), first);
     return ok;
-}
-
-/* "local [global] counter" */
-static void take_clock(struct parser *in)
-{
-    char list[256];
-
-    take_text(in, list, sizeof list);
-    struct tw_str rest = tw_str_of(list);
-
-    tw_str_take_until(&rest, '[');
-    struct tw_str chosen = tw_str_take_until(&rest, ']');
-
-    if (!in->has_buffer)
-        snprintf(in->layout->clock, sizeof in->layout->clock, "%.*s", TW_STR_ARG(chosen));
 }
 
 static bool take_option(struct parser *in, uint64_t id)
 {
+    char list[CLOCK_LIST_BYTES];
+
     if (id == OPTION_BUFFER)
         return in->layout->version == 6 ? take_old_buffer(in) : take_buffer(in);
     if (id == OPTION_TEXT_BUFFER)
         return fail_latency(in);
     if (id == OPTION_UNAME)
         take_text(in, in->layout->uname, sizeof in->layout->uname);
-    if (id == OPTION_CLOCK)
-        take_clock(in);
-    in->layout->clock_is_scaled |= id == OPTION_TSC_TO_NS;
+    if (id == OPTION_CLOCK && !in->has_buffer)
+        set_clock(in, take_clock(in, list));
+    if (id == OPTION_TSC_TO_NS) /* The library applies it, unless its multiplier is 0. */
+        in->layout->clock_is_scaled = take_number(in, 4);
     return true;
 }
 

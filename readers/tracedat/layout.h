@@ -29,6 +29,7 @@ struct tw_dat_layout {
     char compression[16]; /* Empty in version 6. */
     char uname[256];      /* "Linux host 6.1.0 x86_64", or empty. */
     char clock[32];
+    const char *tick_clock; /* The clock of a buffer whose times are not nanoseconds, or NULL. */
     TW_ARRAY(struct tw_dat_extent) extents;
 };
 

@@ -57,7 +57,6 @@ static void note_machine(const struct tw_dat_layout *layout, struct tw_notes *no
 {
     static const char *const keys[] = { "sysname", TW_PROPERTY_HOST, TW_PROPERTY_KERNEL,
                                         TW_PROPERTY_ARCHITECTURE };
-    static const char *const tick_clocks[] = { "counter", "uptime", "x86-tsc", "ppc-tb" };
     struct tw_str uname = tw_str_trim(tw_str_of(layout->uname));
 
     for (size_t i = 0; i < TW_ARRAY_LEN(keys) && uname.size; i++)
@@ -65,12 +64,11 @@ static void note_machine(const struct tw_dat_layout *layout, struct tw_notes *no
     tw_notes_set(notes, TW_STR("file_version"), layout->version == 6 ? TW_STR("6") : TW_STR("7"));
     if (layout->clock[0])
         tw_notes_set(notes, TW_STR("trace_clock"), tw_str_of(layout->clock));
-    for (size_t i = 0; i < TW_ARRAY_LEN(tick_clocks) && !layout->clock_is_scaled; i++) {
-        if (!strcmp(layout->clock, tick_clocks[i]))
-            tw_relay_warn(notes, "clock_unit", TW_BYTE(0),
-                          "the clock '%s' counts ticks, which are shown as nanoseconds",
-                          layout->clock);
-    }
+    if (layout->tick_clock && !layout->clock_is_scaled)
+        tw_relay_warn(notes, "clock_unit", TW_BYTE(0),
+                      "the clock '%s' counts ticks, and the file does not tell their length; "
+                      "times are ticks, not nanoseconds",
+                      layout->tick_clock);
 }
 
 static bool measure_data(const struct tw_dat_layout *layout, uint64_t *data_bytes,

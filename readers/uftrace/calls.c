@@ -313,7 +313,8 @@ enum tw_step tw_uftrace_read_calls(struct tw_uftrace *in, struct tw_error *err)
         }
         if (record.type == LOST)
             tw_add_lost_events(in->batch, TW_NO_CPU, (int64_t)record.address,
-                               TW_TIME(TW_MAX(in->task->records.end_ns, 0)));
+                               TW_TIME(TW_MAX(in->task->records.end_ns, 0)))
+                ->variant = TW_LOST_OTHER;
         else if (!add_record(in, &record, after, &size, err))
             return TW_STEP_FAILED;
         tw_uftrace_consume(&in->stream, size);

@@ -23,6 +23,7 @@ struct reader {
     const struct tw_source *source;
     TW_ARRAY(struct data_file) files;
     size_t files_opened;
+    bool has_extern_file;
     uint64_t total_bytes, done_bytes;
     struct tw_uftrace in;
 };
@@ -61,6 +62,7 @@ static bool list_files(struct reader *reader, struct tw_error *err)
         struct data_file file;
         struct stat status;
 
+        reader->has_extern_file |= !strcmp(entry->d_name, "extern.dat");
         if (!parse_name(tw_str_of(entry->d_name), &file) ||
             fstatat(dirfd(listing), entry->d_name, &status, 0) != 0)
             continue;
@@ -115,8 +117,9 @@ static void *open_folder(const struct tw_source *source, struct tw_error *err)
     return NULL;
 }
 
-static void describe(const struct tw_uftrace *in)
+static void describe(const struct reader *reader)
 {
+    const struct tw_uftrace *in = &reader->in;
     static const struct {
         const char *key, *property;
     } known[] = {
@@ -136,6 +139,9 @@ static void describe(const struct tw_uftrace *in)
     if (in->folder.has_kernel_records)
         tw_notes_warn(&in->batch->notes, "kernel_records", 1, TW_BYTE(0),
                       "the kernel's functions and events, in kernel-cpuN.dat, are not read");
+    if (reader->has_extern_file)
+        tw_notes_warn(&in->batch->notes, "external_records", 1, TW_BYTE(0),
+                      "the messages in extern.dat are not read");
 }
 
 static bool open_next_file(struct reader *reader, struct tw_error *err)
@@ -192,7 +198,7 @@ static enum tw_step read_folder(void *state, struct tw_chunk *chunk, struct tw_b
         return TW_STEP_END;
     in->batch = batch;
     if (++in->batch_number == 1)
-        describe(in);
+        describe(reader);
     err->code = TW_OK;
     return fill_batch(reader, err) != TW_STEP_FAILED && tw_batch_check(batch, err) &&
                    tw_names_check(&in->specs.lists, err) && tw_buffer_check(&in->specs.scratch, err)

@@ -107,7 +107,8 @@ static bool add_record(struct tw_uftrace *in, struct tw_str bytes)
         tw_add_lost_events(
             in->batch, in->number,
             (int64_t)tw_uftrace_number(&in->folder, record.body.data + LOST_COUNT, 8),
-            TW_TIME(record.ts_ns));
+            TW_TIME(record.ts_ns))
+            ->variant = TW_LOST_OTHER;
     } else {
         add_event(in, &record, "perf_record");
         tw_fields_add_integer(in->batch, TW_STR("type"), (int64_t)record.type);

@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
+#include "readers/ftrace/prefix.h"
 #include "readers/funcgraph/markers.h"
 #include "readers/relay/bytes.h"
 
 /* Every record begins with its type, its flags, a preemption count and its thread. */
 enum { FLAGS_AT = 2, TID_AT = 4, COMMON_BYTES = 8 };
-enum { IN_HARDIRQ = 0x08, IN_SOFTIRQ = 0x10, IN_NMI = 0x40 };
 
 struct tw_dat_type {
     struct tw_shared_name name;
@@ -165,10 +165,7 @@ static inline void set_context(struct tw_dat_records *records, const struct tep_
         return;
     event->tid = tw_load_signed(common + TID_AT, 4, records->big_endian);
     event->comm = comm_of(records, event->tid);
-    event->flags = (common[FLAGS_AT] & (IN_HARDIRQ | IN_NMI) ? TW_EVENT_IN_HARDIRQ : 0) |
-                   (common[FLAGS_AT] & IN_SOFTIRQ ? TW_EVENT_IN_SOFTIRQ : 0);
-    if (!event->flags)
-        event->flags = TW_EVENT_IN_TASK;
+    event->flags = tw_ftrace_context_of_bits(common[FLAGS_AT]);
 }
 
 static inline void interpret(struct tw_dat_records *records, struct tw_dat_type *type, size_t count)
