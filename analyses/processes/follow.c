@@ -240,11 +240,21 @@ static void follow_process_info(struct tw_process_tracker *tracker, const struct
         process->sort_index = event->info.sort_index;
 }
 
+/* The thread's process, if more than a marker has told it. */
+static tw_process_number known_process(struct tw_process_tracker *tracker, tw_thread_number number)
+{
+    if (tracker->tracked.items[number].pid_rank <= RANK_MARKER)
+        number = eldest_kin(tracker, number);
+    return tracker->tracked.items[number].pid_rank > RANK_MARKER
+               ? thread_at(tracker, number)->process
+               : 0;
+}
+
 static tw_process_number owner_of(struct tw_process_tracker *tracker, const struct tw_event *event,
                                   int64_t owner_pid, tw_thread_number self)
 {
     if (owner_pid > 0)
-        return tw_tracker_process_for(tracker, (struct tw_id){ owner_pid, TW_NO_NAME });
+        return tw_marker_owner(tracker, event, self, known_process(tracker, self));
     return thread_at(tracker, self)->process ? thread_at(tracker, self)->process
                                              : process_of_event(tracker, event);
 }
@@ -296,7 +306,9 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
         break;
     case TW_EVENT_CALL_BEGIN:
     case TW_EVENT_CALL_END:
-        set_pid(tracker, self, event->call.owner_pid, RANK_MARKER);
+        if (event->call.owner_pid > 0 &&
+            tw_marker_names_process(tracker, event, self, known_process(tracker, self)))
+            set_pid(tracker, self, event->call.owner_pid, RANK_MARKER);
         break;
     /* These markers say nothing about their writer: the kernel puts unrelated pids in them. */
     case TW_EVENT_ASYNC_BEGIN:

@@ -31,6 +31,7 @@ void tw_tracker_destroy(struct tw_process_tracker *tracker)
     free(tracker->seen_threads);
     tw_map_free(&tracker->living);
     tw_map_free(&tracker->by_pid);
+    tw_marker_pids_free(&tracker->marker_pids);
     tw_name_map_free(&tracker->names);
     free(tracker);
 }

@@ -1,6 +1,7 @@
 /* The inside of a tracker, which tracker.c keeps and follow.c changes event by event. */
 #pragma once
 
+#include "analyses/processes/marker_pids.h"
 #include "analyses/processes/tracker.h"
 #include "base/map.h"
 
@@ -38,6 +39,7 @@ struct tw_process_tracker {
     /* Living threads that have been seen: the idle ones by CPU, from TW_NO_CPU on, and then the
      * others by tid. It spares most lookups in `living`. Only the pages in use take memory. */
     tw_thread_number *seen_threads;
+    struct tw_marker_pids marker_pids;
     struct tw_name_map names;
     TW_ARRAY(struct tw_roles) roles;
     int64_t now_ns;

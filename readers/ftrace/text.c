@@ -45,7 +45,7 @@ static void add_event(struct parser *parser, const struct tw_ftrace_prefix *pref
         tw_warn_malformed_event(batch, TW_LINE(batch->lines));
     if (prefix->in_ticks)
         warn(batch, "unknown_clock", 1,
-             "times that count ticks, not seconds; a tick is shown as a nanosecond");
+             "times that count ticks of unknown length; they are not nanoseconds");
 }
 
 /* "CPU:1 [LOST 418 EVENTS]", "CPU:3 [311 EVENTS DROPPED]", and both without the number. */

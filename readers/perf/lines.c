@@ -228,9 +228,10 @@ static bool parse_untimed(struct tw_str line, bool has_tid, struct tw_perf_recor
 
         if (tw_perf_is_address(word) || tw_str_starts(word.text, TW_STR("PERF_RECORD_")))
             return split_untimed(line, from, has_tid, record);
-        /* With no tid to tell, the "tmux:" of "tmux: server" could pass for a tracepoint. */
+        /* With no tid to tell, the "tmux:" of "tmux: server" could pass for an event. */
         if (is_event_name(word.text) && split_untimed(line, from, has_tid, record) &&
-            (has_tid || !record->is_tracepoint || record->subsystem.size))
+            (has_tid || record->subsystem.size || !tw_str_trim(rest).size ||
+             tw_perf_begins_with_address(rest)))
             return true;
     }
     /* A line that is only a name comes before a stack, and is then not indented. */

@@ -30,12 +30,6 @@ static bool starts_untimed_record(struct tw_str line)
             record.text.size);
 }
 
-/* Whether `text` begins with an address in a column of perf's width. */
-static bool begins_with_address(struct tw_str text)
-{
-    return tw_perf_is_address(tw_perf_take_word(&text));
-}
-
 /* With no time, a record says so little that it must come first, and show a place. */
 static bool is_untimed(struct tw_str head)
 {
@@ -51,12 +45,12 @@ static bool is_untimed(struct tw_str head)
     if (starts_timed_record(line) || tw_ftrace_is_event_line(line))
         return false;
     if (tw_str_starts(line, TW_STR("\t")))
-        return begins_with_address(line);
+        return tw_perf_begins_with_address(line);
     bool has_tid = tw_perf_record_parse(line, (struct tw_perf_columns){ false, true }, &record);
 
     if (!has_tid && !tw_perf_record_parse(line, (struct tw_perf_columns){ false, false }, &record))
         return false;
-    return begins_with_address(record.text) || begins_with_address(next) ||
+    return tw_perf_begins_with_address(record.text) || tw_perf_begins_with_address(next) ||
            (has_tid && (record.name.size || tw_str_starts(next, TW_STR("\t"))) &&
             tw_perf_frame_parse(next, &frame) && !frame.is_bare);
 }
@@ -83,7 +77,7 @@ static bool probe_script(const struct tw_probe *probe)
         struct tw_str rest = text;
         struct tw_str place = tw_str_trim(record.text).size ? record.text : tw_take_line(&rest);
 
-        if (begins_with_address(place))
+        if (tw_perf_begins_with_address(place))
             return true;
         if (has_tid && (record.subsystem.size || record.period || record.is_side_band ||
                         (record.is_tracepoint && record.cpu != TW_NO_CPU) ||

@@ -57,3 +57,8 @@ static inline bool tw_perf_is_address(struct tw_perf_word word)
 {
     return word.width > 16 && tw_perf_is_hex(word);
 }
+
+static inline bool tw_perf_begins_with_address(struct tw_str text)
+{
+    return tw_perf_is_address(tw_perf_take_word(&text));
+}

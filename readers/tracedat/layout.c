@@ -8,19 +8,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/event.h"
 #include "readers/relay/bytes.h"
 
 enum option {
     OPTION_DONE = 0,
-    OPTION_BUFFER = 3,
+    OPTION_CPU_STATISTICS = 2,
+    OPTION_BUFFER = TW_DAT_BUFFER,
     OPTION_CLOCK = 4,
     OPTION_UNAME = 5,
     OPTION_TSC_TO_NS = 14,
     OPTION_TEXT_BUFFER = 22,
 };
 
-enum { SECTION_IS_COMPRESSED = 1, TAG_BYTES = 10, MAX_TEXT_BYTES = 4096, MAX_PARTS = 1 << 20 };
+enum { TAG_BYTES = 10, MAX_TEXT_BYTES = 4096, MAX_PARTS = 1 << 20 };
 enum { CLOCK_LIST_BYTES = 256, MIN_PAGE_BYTES = 256, MAX_PAGE_BYTES = 1 << 24 };
 
 /* Reading past the end gives zeros and sets `ended`, so a caller checks once. */
@@ -29,10 +29,10 @@ struct parser {
     uint64_t at;
     bool ended;
     struct tw_dat_layout *layout;
-    uint32_t page_bytes, cpus;
+    uint32_t cpus;
     int instances;
     size_t parts; /* Bounds the work that a damaged file can ask for. */
-    bool has_buffer;
+    bool has_buffer, past_top_statistics;
     struct tw_error *err;
 };
 
@@ -132,7 +132,7 @@ static bool take_extent(struct parser *in, int instance, uint64_t cpu, uint32_t 
     uint64_t present = layout->file_size - TW_MIN(extent.offset, layout->file_size);
 
     if (extent.size > present || (layout->is_compressed && !measure_chunks(*in, &extent))) {
-        layout->is_cut = true;
+        layout->is_cut = extent.is_cut = true;
         extent.size = layout->is_compressed ? 0 : present - present % page_bytes;
     }
     if (!layout->is_compressed || !extent.size)
@@ -177,7 +177,7 @@ static bool take_old_table(struct parser *in, int instance)
     bool ok = true;
 
     for (uint32_t cpu = 0; ok && cpu < in->cpus && go_on(in); cpu++)
-        ok = take_extent(in, instance, cpu, in->page_bytes);
+        ok = take_extent(in, instance, cpu, in->layout->page_bytes);
     struct parser after = *in;
     uint64_t size = take_number(&after, 8);
     struct tw_str clock = size && size < sizeof list ? take_clock(&after, list) : TW_STR("");
@@ -218,7 +218,7 @@ static bool take_buffer(struct parser *in)
 
     section.at = take_number(in, 8);
     take_number(&section, 2);
-    in->layout->is_compressed = take_number(&section, 2) & SECTION_IS_COMPRESSED;
+    in->layout->is_compressed = take_number(&section, 2) & TW_DAT_IS_COMPRESSED;
     take_text(in, name, sizeof name);
     take_text(in, clock, sizeof clock);
     if (!in->has_buffer)
@@ -233,6 +233,21 @@ static bool take_buffer(struct parser *in)
     return ok;
 }
 
+/* "CPU: 2\nentries: 0\n...read events: 0". Those of instances follow, after "Buffer: name". */
+static void take_statistics(struct parser *in)
+{
+    char text[512];
+    int64_t cpu;
+
+    take_text(in, text, sizeof text);
+    struct tw_str rest = tw_str_trim(tw_str_of(text));
+
+    in->past_top_statistics |= !tw_str_take(&rest, TW_STR("CPU: "));
+    if (!in->past_top_statistics && tw_str_take_digits(&rest, &cpu) && cpu < TW_MAX_CPUS)
+        in->layout->cpu_is_empty[cpu] =
+            strstr(text, "\nentries: 0\n") && strstr(text, "\nread events: 0\n");
+}
+
 static bool take_option(struct parser *in, uint64_t id)
 {
     char list[CLOCK_LIST_BYTES];
@@ -241,6 +256,8 @@ static bool take_option(struct parser *in, uint64_t id)
         return in->layout->version == 6 ? take_old_buffer(in) : take_buffer(in);
     if (id == OPTION_TEXT_BUFFER)
         return fail_latency(in);
+    if (id == OPTION_CPU_STATISTICS)
+        take_statistics(in);
     if (id == OPTION_UNAME)
         take_text(in, in->layout->uname, sizeof in->layout->uname);
     if (id == OPTION_CLOCK && !in->has_buffer)
@@ -316,19 +333,31 @@ static bool read_version_7(struct parser *in)
 
     take_text(in, in->layout->compression, sizeof in->layout->compression);
     take_text(in, version, sizeof version);
-    for (uint64_t next = take_number(in, 8); next && go_on(in); next = take_number(in, 8)) {
+    uint64_t last_link_at = 0;
+    size_t whole_extents = 0;
+
+    for (uint64_t next = take_number(in, 8); next && go_on(in);) {
         if (next < in->at)
             return fail_damaged(in, "its sections of options form a loop");
         in->at = next;
-        if (take_number(in, 2) != OPTION_DONE || take_number(in, 2) & SECTION_IS_COMPRESSED)
+        if (take_number(in, 2) != OPTION_DONE || take_number(in, 2) & TW_DAT_IS_COMPRESSED)
             return fail_damaged(in, "a section of options is not where it should be");
         skip(in, 4 + 8); /* Its description and size. */
         if (!take_options(in))
             return false;
         skip(in, 4);
+        next = take_number(in, 8);
+        if (!in->ended) {
+            last_link_at = in->at - 8;
+            whole_extents = in->layout->extents.count;
+        }
     }
     in->ended |= !in->has_buffer;
-    return check_whole(in, "the table of its data, which version 7 keeps at the end");
+    if (!in->ended || !last_link_at)
+        return check_whole(in, "the table of its data, which version 7 keeps at the end");
+    in->layout->broken_link_at = last_link_at;
+    in->layout->extents.count = whole_extents;
+    return true;
 }
 
 static int compare_extents(const void *first, const void *second)
@@ -353,7 +382,7 @@ bool tw_dat_layout_read(int fd, struct tw_dat_layout *layout, struct tw_error *e
     take_text(&in, version, sizeof version);
     layout->big_endian = take_number(&in, 1);
     skip(&in, 1); /* The size of a long. */
-    in.page_bytes = (uint32_t)take_number(&in, 4);
+    layout->page_bytes = (uint32_t)take_number(&in, 4);
     if (!check_whole(&in, "all of its headers"))
         return false;
     if (strcmp(version, "6") != 0 && strcmp(version, "7") != 0)

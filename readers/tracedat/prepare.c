@@ -5,7 +5,7 @@
 #include "readers/input/input.h"
 #include "readers/relay/bytes.h"
 #include "readers/relay/relay.h"
-#include "readers/tracedat/layout.h"
+#include "readers/tracedat/salvage.h"
 
 static bool is_plain(int fd)
 {
@@ -86,21 +86,54 @@ static bool measure_data(const struct tw_dat_layout *layout, uint64_t *data_byte
     return true;
 }
 
-int tw_dat_prepare(const struct tw_source *source, uint64_t *data_bytes, struct tw_notes *notes,
-                   struct tw_error *err)
+static bool salvage(int copy, struct tw_dat_layout *layout, struct tw_notes *notes,
+                    struct tw_error *err)
+{
+    tw_relay_warn(notes, TW_WARNING_CUT, TW_BYTE(layout->file_size),
+                  "the file ends before the table of its data; events may be missing, and CPUs "
+                  "were numbered by their order in it");
+    if (!tw_dat_salvage(copy, layout, err))
+        return false;
+    bool had_table = layout->extents.count;
+
+    free(layout->extents.items);
+    if (!tw_dat_layout_read(copy, layout, err))
+        return false;
+    if (!had_table && layout->extents.count)
+        tw_array_last(&layout->extents)->is_cut = true;
+    return true;
+}
+
+static bool blame(const struct tw_source *source, struct tw_error *err)
+{
+    return tw_fail(err, err->code, "cannot read '%.300s': %s", source->path, err->message);
+}
+
+int tw_dat_prepare(const struct tw_source *source, uint64_t *data_bytes,
+                   struct tw_buffer *cut_offsets, struct tw_notes *notes, struct tw_error *err)
 {
     struct tw_dat_layout layout = { 0 };
     int fd = tw_open_regular(source->path, err);
     bool is_copy = fd >= 0 && !is_plain(fd);
     bool ok = fd >= 0 && (!is_copy || make_copy(source, &fd, notes, err));
 
-    if (ok && !(tw_dat_layout_read(fd, &layout, err) && measure_data(&layout, data_bytes, err)))
-        ok = tw_fail(err, err->code, "cannot read '%.300s': %s", source->path, err->message);
+    ok = ok && (tw_dat_layout_read(fd, &layout, err) || blame(source, err));
+    if (ok && layout.broken_link_at) {
+        ok = (is_copy || make_copy(source, &fd, notes, err)) &&
+             (salvage(fd, &layout, notes, err) || blame(source, err));
+        is_copy = true;
+    }
+    ok = ok && (measure_data(&layout, data_bytes, err) || blame(source, err));
     if (ok && layout.is_cut) {
         tw_relay_warn(notes, TW_WARNING_CUT, TW_BYTE(layout.file_size),
                       "the file ends before its data does, so some CPUs' events are missing");
         ok = (is_copy || make_copy(source, &fd, notes, err)) && rewrite_sizes(fd, &layout, err);
     }
+    for (size_t i = 0; i < layout.extents.count; i++) {
+        if (layout.extents.items[i].is_cut)
+            tw_buffer_add(cut_offsets, &layout.extents.items[i].offset, sizeof(uint64_t));
+    }
+    ok = ok && tw_buffer_check(cut_offsets, err);
     note_machine(&layout, notes);
     free(layout.extents.items);
     if (ok)

@@ -13,11 +13,13 @@ static void *open_file(const struct tw_source *source, struct tw_error *err)
 {
     struct tw_relay *relay = tw_relay_create(source, err);
     uint64_t data_bytes = 0;
-    int fd = relay ? tw_dat_prepare(source, &data_bytes, &relay->notes, err) : -1;
+    struct tw_buffer cut_offsets = { 0 };
+    int fd = relay ? tw_dat_prepare(source, &data_bytes, &cut_offsets, &relay->notes, err) : -1;
     const struct tw_child_options options = { "tracewell-tracedat", "the trace.dat reader",
                                               .files = { fd }, .file_count = 1 };
-    bool ok = fd >= 0 && tw_relay_start(relay, options, data_bytes, NULL, err);
+    bool ok = fd >= 0 && tw_relay_start(relay, options, data_bytes, &cut_offsets, err);
 
+    tw_buffer_free(&cut_offsets);
     tw_close(fd);
     if (ok)
         return relay;

@@ -6,6 +6,8 @@ import re
 import pytest
 
 from ftrace_text import begin, busy, end, line, marker, ns
+from harness import DATA
+from reading import events, select, spans, thread_names
 
 TEXT = "".join(busy(400))
 
@@ -24,6 +26,15 @@ FORMS = {
     "CR": lambda text: text.replace("\n", "\r"),
     "time differences": lambda text: re.sub(r"(\.\d{6}:)", r"\1 (+23)   ", text),
     "latencies": lambda text: re.sub(r"(next_prio=120)", r"\1 Latency: 82.333 usecs", text),
+    "instance": lambda text: re.sub(r"(?m)^(?=.)", "audio: ", text),
+    "two files": lambda text: "a.dat: cpus=2\n" + re.sub(r"(?m)^(?=.)", "  a.dat: ", text),
+    "fields": lambda text: re.sub(r"(pid|prio|cpu)=(\d+)", lambda m: f"{m[1]}={int(m[2]):#x} "
+                                  f"({int(m[2])})", text).replace(" ==>", "").replace(
+        "tracing_mark_write: ", "print: ip=tracing_mark_write+0x9c/0x1d0 (-2129) buf="),
+    "sym-offset": lambda text: text.replace("_write:", "_write+0x9c/0x1d0:"),
+    "sym-addr": lambda text: text.replace("_write:", "_write+0x9c/0x1d0 <ffffffff811f00>:"),
+    "symbol with a suffix": lambda text: text.replace("_write:", "_write.isra.0:"),
+    "no symbols": lambda text: text.replace("tracing_mark_write:", "0xffffffff811f00:"),
     "nanoseconds": lambda text: re.sub(r"(\.\d{6}):", r"\g<1>000:", text),
 }
 
@@ -72,3 +83,43 @@ def test_any_bytes_in_a_name_stay_text(open_text):
     name = b'<b>"\\ \x01\xff'
     trace = open_text(begin(0, 7, "NAME").encode().replace(b"NAME", name) + end(1, 7).encode())
     assert trace.calls()[0][2] == '<b>"\\ \x01\ufffd'
+
+
+def test_the_latency_format_counts_microseconds(daemon):
+    trace = daemon.open(DATA / "reported" / "latency-format.txt")
+    assert select(trace, "select ts, cpu, tid, name from events") == [
+        (us * 1000, 2, 812, "function") for us in (0, 3, 118, 131)]
+    assert trace.warnings == {}
+
+
+def test_the_verbose_latency_format(open_text):
+    trace = open_text("".join(
+        f"{'my mixer':>16} {812:7}   2 1 00000000 0000000{index} [0003a1f2] {ms}ms (+0.003ms): "
+        "lock <-queue\n" for index, ms in enumerate(["0.000", "1.250"])))
+    assert select(trace, "select ts, cpu, tid, comm from events") == [
+        (0, 2, 812, "my mixer"), (1250000, 2, 812, "my mixer")]
+
+
+def test_a_wakeup_tracers_own_events_give_the_scheduling(open_text):
+    trace = open_text("  <idle>-0       2dNh4.    0us :        0:120:R   + [002]     312:100:R io\n"
+                      "  <idle>-0       2d..3.    6us+:        0:120:R ==> [002]     312:100:R io\n"
+                      "      io-312     2d..3.   20us : lock <-queue\n")
+    assert (trace.runs(), trace.warnings) == ([(2, 312, 6000, 20000)], {})
+    assert [name for name, _ in events(trace)] == ["wakeup", "context_switch", "function"]
+
+
+def test_an_instance_is_a_field_and_no_part_of_the_name(open_text):
+    trace = open_text("audio: " + marker(1, 5, "a", comm="tmux: server")
+                      + "       " + marker(2, 6, "b", comm="tmux: client"))
+    assert thread_names(trace) == {5: "tmux: server", 6: "tmux: client"}
+    assert [fields for _, fields in events(trace)] == [{"buf": "a", "instance": "audio"},
+                                                       {"buf": "b"}]
+
+
+@pytest.mark.parametrize("first, last, name", [
+    ("get|41|size=9;try=1|net", "get|41|ok=1|net", "get"), ("get|41||net", "get|41", "get"),
+    ("get|7fe0|size=9|net", "get|7fe0||net", "get"), ("get|41|net", "get|41|io", "get"),
+    ("a|b=1|41", "a|b=1|41", "a|b=1"), ("a|b|cookie", "a|b|cookie", "a|b")])
+def test_an_async_marker_is_paired_by_its_name_and_cookie(open_text, first, last, name):
+    trace = open_text(marker(1, 5, f"S|5|{first}") + marker(4, 5, f"F|5|{last}") + end(9, 6))
+    assert spans(trace) == [(5, 0, name, ns(1), ns(4))]

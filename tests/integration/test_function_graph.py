@@ -158,3 +158,10 @@ def test_source_code_is_not_taken_for_a_trace(daemon, tmp_path):
     (tmp_path / "a.c").write_text("int main() {\n  1) call();\n}\n")
     assert daemon.send("POST", "/traces", {"parameters": {"uri": str(tmp_path / "a.c")}}
                        ).status == 501
+
+
+@pytest.mark.parametrize("name", ["rx|tx", "a-1|b", "|", "a | b"])
+def test_a_tasks_name_may_hold_bars(open_text, name):
+    trace = open_text(HEADER + "".join(kernel_line(*step, task=f"{name}-7") for step in STORY))
+    assert (thread_names(trace), trace.warnings) == ({7: name}, {})
+    assert totals(trace)[("vfs_read",)] == 16250

@@ -1,7 +1,7 @@
 """perf script text."""
 import pytest
 
-from harness import Daemon
+from harness import DATA, Daemon
 from reading import events, select, thread_names, totals
 
 SWITCH = ("sched:sched_switch: prev_comm={} prev_pid={} prev_prio=120 prev_state={} ==> "
@@ -48,10 +48,97 @@ def test_a_sample_without_a_stack_has_its_one_frame(open_text):
                                              "dso": "vmlinux"})]
 
 
-def test_kinds_of_core_share_a_counter(open_text):
-    trace = open_text("".join(sample(us, ["f (a)"], event) for us, event in enumerate(
-        ["cpu_core/cycles/P", "cpu_atom/cycles/P"])))
-    assert (trace.info["nbEvents"], totals(trace), trace.warnings) == (2, {("f",): 500}, {})
+def measures(trace):
+    return select(trace, "select measure, unit, sum(weight) from all_samples group by 1 order by 1")
+
+
+@pytest.mark.parametrize("event, measure, unit", [
+    ("cpu-clock:u", "cpu-clock", "ns"), ("task-clock/freq=99/", "task-clock", "ns"),
+    ("cycles:ppp", "cycles", "count"), ("cpu-cycles", "cycles", "count"),
+    ("cpu_atom/cycles/P", "cycles", "count"), ("cpu_core/cycles:ppp/", "cycles", "count"),
+    ("armv8_cortex_a55/cpu_cycles/", "cycles", "count"), ("cycles/no-inherit/", "cycles", "count"),
+    ("cpu/mem-loads,ldlat=30/P", "mem-loads", "count"), ("ibs_op//", "ibs_op", "count"),
+    ("cpu/event=0x3c/u", "cpu/event=0x3c/", "count"), ("mem:0x10:rw", "mem:0x10:rw", "count")])
+def test_a_counter_is_a_measure(open_text, event, measure, unit):
+    assert measures(open_text(sample(1, ["f (a)"], event))) == [(measure, unit, 250)]
+
+
+def test_every_counter_is_kept_and_a_late_clock_is_the_default(open_text):
+    trace = open_text("app 9 [000] 1.000000: block:block_plug: depth=2\n\t10 plug (k)\n\n"
+                      + "".join(sample(us, ["f (a)"], "page-faults", 1) for us in range(5000))
+                      + sample(5000, ["g (a)"]))
+    assert measures(trace) == [("block:block_plug", "count", 1), ("cpu-clock", "ns", 250),
+                               ("page-faults", "count", 5000)]
+    assert (totals(trace), trace.warnings) == ({("g",): 250}, {})
+
+
+def test_any_counter_goes_before_the_stacks_of_tracepoints(open_text):
+    trace = open_text("app 9 [000] 1.000000: block:block_plug: depth=2\n\t10 plug (k)\n\n"
+                      + sample(1, ["f (a)"], "page-faults", 3))
+    assert totals(trace) == {("f",): 3}
+
+
+def test_samples_without_a_period_are_no_time(open_text):
+    trace = open_text("app 9 1.000001: cpu-clock:\n\t10 f (a)\n\n")
+    assert measures(trace) == [("cpu-clock samples", "count", 1)]
+
+
+COLUMNS = {"comm": "{comm:>16} ", "tid": "{tid:5} ", "cpu": "[001] ", "misc": "U     ",
+           "tod": "2024-05-06 09:10:11.250000 ", "time": "   75.25000{number}: ",
+           "period": "       700 ", "event": "cycles:u: "}
+
+
+@pytest.mark.parametrize("has_stack", [False, True])
+@pytest.mark.parametrize("fields", [
+    "comm tid cpu misc tod time period event", "comm tid time", "comm tid time period", "comm tid",
+    "comm tid period", "comm tid cpu event", "comm time period event", "comm period event", "comm",
+    "tid", "time", "period", "event", ""])
+def test_any_choice_of_fields_gives_the_same_profile(open_text, fields, has_stack):
+    def record(number, comm, tid):
+        text = "".join(COLUMNS[field] for field in fields.split()).format(**locals())
+        place = f"{401136:16} add (/opt/app)\n"
+        if has_stack:
+            return f"{text.lstrip() if 'comm' in fields else text}\n\t{place}\n"
+        return f"{text} {place}"
+
+    trace = open_text(record(1, "pool 1", 4100) + record(2, "tmux: server", 4101)
+                      + record(3, "cc1", 4102))
+    assert totals(trace) == {("add",): 2100 if "period" in fields else 3}
+    assert list(trace.warnings) == ([] if "time" in fields else ["invented_times"])
+    if "comm tid" in fields:
+        assert thread_names(trace) == {4100: "pool 1", 4101: "tmux: server", 4102: "cc1"}
+
+
+@pytest.mark.parametrize("text", [
+    "    7f20a0001000           401136 fill", "    7f20a0001000 table           401136 fill+0x4",
+    "  call                 401136 fill =>           401200 next",
+    "          401136 fill (/opt/app) ABI:2    AX:0x1", "          401136 fill ilen: 1 insn: c3",
+    "          401136 fill (/opt/app) 0x401/0x402/P/-/-/0", "          401136 fill (/a)  7f00"])
+def test_the_sampled_place_is_found_among_other_fields(open_text, text):
+    assert totals(open_text(f"app 9 1.000001: 5 r003c:u: {text}\n")) == {("fill",): 5}
+
+
+def test_an_idle_thread_of_no_known_cpu_is_in_the_profile(open_text):
+    assert totals(open_text("swapper 0 1.000001: 5 cycles:\n\t10 idle (k)\n\n")) == {("idle",): 5}
+
+
+@pytest.mark.parametrize("name, stacks", [
+    ("data-address", [("fill_table", 2), ("tally", 1)]),
+    ("branch-target", [("main", 1), ("squeeze", 1)]),
+    ("time-of-day", [("main\nsqueeze", 250000), ("tally", 250000)]),
+    ("no-time-no-event", [("main\nsqueeze", 2), ("tally", 1)]),
+    ("arm-core-kinds", [("squeeze", 1000), ("tally", 3000)]),
+    ("exited-thread", [("do_exit\nfree_pages", 100000), ("squeeze", 100000)]),
+    ("first-tid-minus-one", [("do_exit", 100000), ("main\nsqueeze", 100000)]),
+    ("probe-like-modifiers", [("tally", 100000)]), ("bare-tracepoints", [])])
+def test_unusual_records_give_their_samples(daemon, name, stacks):
+    trace = daemon.open(DATA / "reported" / f"perf-{name}.txt")
+    assert select(trace, "select stack, sum(weight) from samples group by 1 order by 1") == stacks
+
+
+def test_tracepoints_need_no_subsystem(daemon):
+    trace = daemon.open(DATA / "reported" / "perf-bare-tracepoints.txt")
+    assert (1, 4200, 14000100000, 14000400000) in trace.runs()
 
 
 def test_the_stacks_of_tracepoints_are_counted(open_text):

@@ -72,7 +72,7 @@ def test_the_process_dump_names_processes_and_threads(open_text):
     trace = open_text(page(dump, "CGROUP DUMP\n/top-app: 20\n", CALL))
     tree = " ".join(entry["labels"][0] for entry in trace.entries(FLAME_CHART))
     assert "org.demo.kite" in tree and "Render Thread" in tree
-    assert (trace.info["nbEvents"], trace.warnings) == (2, {})
+    assert (trace.info["nbEvents"], list(trace.warnings)) == (2, ["unread_cgroups"])
     assert trace.whole == {"start": ftrace_text.ns(1), "end": ftrace_text.ns(5)}
 
 

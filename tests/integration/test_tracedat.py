@@ -7,6 +7,7 @@ import pytest
 
 from chart_client import Table
 from harness import BINARY, DATA, THREAD_STATUS, metadata, style_key
+from reading import select
 from tracedat_writer import LITERALS, PAGE, SYMBOLS, Recording
 
 pytestmark = pytest.mark.skipif(not BINARY.with_name("tracewell-tracedat").exists(),
@@ -162,6 +163,16 @@ def test_a_file_cut_before_its_table_is_refused(refusal, version, size, cause):
     assert cause in refusal(dat.file(three_pages(dat, 10))[:size])
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_a_cut_version_7_keeps_its_whole_chunks(open_text, order):
+    dat = Recording(7, order, compression="zstd")
+    whole = dat.file(three_pages(dat, 10), [], three_pages(dat, 15))
+    trace = open_text(whole[:whole.rindex(b"\x28\xb5\x2f\xfd") + 9])
+    assert select(trace, "select cpu, ts from events") == [
+        (0, 10), (2, 15), (0, 110), (2, 115), (0, 210)]
+    assert list(trace.warnings) == ["cut_short"]
+
+
 def test_a_damaged_page_ends_only_its_cpu(open_text):
     dat = Recording()
     pages = three_pages(dat, 10)
@@ -201,6 +212,18 @@ def test_what_cannot_be_read_is_refused_by_name(refusal):
 def test_a_clock_that_counts_ticks_is_warned_of(open_text):
     dat = Recording(clock="x86-tsc")
     assert "x86-tsc" in open_text(dat.file(three_pages(dat, 10))).warnings["clock_unit"]
+
+
+def test_an_old_file_names_its_clock_after_its_table(daemon):
+    assert "x86-tsc" in daemon.open(DATA / "reported" / "tsc-old.dat").warnings["clock_unit"]
+
+
+@pytest.mark.parametrize("version", [6, 7])
+def test_ticks_become_nanoseconds_where_the_file_tells_how(open_text, version):
+    dat = Recording(version, clock="x86-tsc")
+    dat.options = dat.option(14, dat.pack("IIQ", 1, 1, 0))
+    trace = open_text(dat.file(three_pages(dat, 10)))
+    assert (select(trace, "select ts from events"), trace.warnings) == ([(5,), (55,), (105,)], {})
 
 
 def test_random_damage_fails_at_most_that_trace(daemon, tmp_path):

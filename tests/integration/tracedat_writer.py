@@ -41,6 +41,7 @@ class Recording:
     def __init__(self, version=7, order="<", long_bytes=8, compression="none", clock="local"):
         self.version, self.order, self.long_bytes = version, order, long_bytes
         self.compression, self.clock = compression, clock
+        self.options = b""
 
     def pack(self, codes, *values):
         if self.long_bytes == 8:
@@ -148,6 +149,11 @@ class Recording:
         for number, data in enumerate(self.headers(), 16):
             options += self.option(number, self.pack("Q", len(out)))
             out += self.section(number, data)
+        for cpu, pages in enumerate(buffers[""]):
+            options += self.option(2, f"CPU: {cpu}\nentries: 0\nread events: {len(pages)}\n\0")
+        out[pointer:pointer + 8] = self.pack("Q", len(out))
+        out += self.section(0, options + self.option(0, bytes(8)))
+        pointer, options = len(out) - 8, b""
         for name, cpus in buffers.items():
             start = len(out)
             out += self.section(3, b"", flags=int(self.compression != "none"))
@@ -165,5 +171,6 @@ class Recording:
                         + self.pack("BBI", self.order == ">", self.long_bytes, PAGE))
         machine = self.option(5, "Linux box 6.1.0 aarch64\0") + self.option(4, f"[{self.clock}]\0")
         buffers = {"": cpus, **instances}
-        (self.version_6 if self.version == 6 else self.version_7)(out, buffers, machine)
+        (self.version_6 if self.version == 6 else self.version_7)(out, buffers,
+                                                                  machine + self.options)
         return bytes(out)

@@ -16,6 +16,7 @@ struct stream {
 };
 
 static struct tw_dat_layout layout;
+static struct tw_buffer cut_offsets; /* See tw_dat_prepare(). */
 static struct tw_sender sender;
 static struct tw_dat_records records = { &sender };
 static TW_ARRAY(struct stream) streams;
@@ -31,6 +32,16 @@ static const char *name_of(void *context, size_t number)
     return name;
 }
 
+static bool is_cut(const struct tw_dat_extent *extent)
+{
+    for (size_t at = 0; at + sizeof extent->offset <= cut_offsets.size;
+         at += sizeof extent->offset) {
+        if (!memcmp(cut_offsets.data + at, &extent->offset, sizeof extent->offset))
+            return true;
+    }
+    return false;
+}
+
 static enum tw_step advance(void *context, size_t number, int64_t *ts_ns, struct tw_error *err)
 {
     struct stream *stream = &streams.items[number];
@@ -41,6 +52,9 @@ static enum tw_step advance(void *context, size_t number, int64_t *ts_ns, struct
     enum tw_step step =
         tw_dat_library_read(stream->buffer, stream->extent->cpu, from_start, &stream->record, err);
 
+    /* What the CPU did from here on is not known. */
+    if (step == TW_STEP_FAILED || (step == TW_STEP_END && is_cut(stream->extent)))
+        tw_batch_add_untimed(&sender.batch, TW_EVENT_LOST)->cpu = (int16_t)stream->extent->cpu;
     if (step != TW_STEP_ITEM)
         return step;
     const struct tep_record *record = stream->record;
@@ -118,7 +132,8 @@ static bool survey(void *context, struct tw_error *err)
 
 static bool read_file(struct tw_error *err)
 {
-    if (!tw_dat_layout_read(TW_CHILD_FIRST_FILE, &layout, err))
+    if (!tw_parent_receive(&cut_offsets, err) ||
+        !tw_dat_layout_read(TW_CHILD_FIRST_FILE, &layout, err))
         return false;
     struct tracecmd_input *top = tw_dat_library_open(TW_CHILD_FIRST_FILE, &layout, err);
 
