@@ -256,7 +256,7 @@ static bool parse_function(struct tw_batch *batch, struct tw_event *event, struc
         return false;
     event->name = tw_batch_constant(batch, "function");
     tw_fields_add_text(batch, TW_STR("ip"), callee);
-    tw_fields_add_text(batch, TW_STR("parent_ip"), rest);
+    tw_fields_add_text(batch, TW_STR("parent_ip"), tw_str_trim(rest));
     if (arguments.size)
         tw_fields_add_text(batch, TW_STR("args"), arguments);
     return true;

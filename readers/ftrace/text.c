@@ -75,14 +75,22 @@ static void read_late_start(struct tw_batch *batch, struct tw_str text)
     warn(batch, "late_cpu", 1, "CPUs whose earlier events were overwritten; their rows begin late");
 }
 
+/* The header tells how many events were kept of those written, as "140/250". */
+static bool take_counts_label(struct tw_str *line)
+{
+    if (!tw_str_take(line, TW_STR("# latency: ")))
+        return tw_str_take(line, TW_STR("# entries-in-buffer/entries-written: "));
+    tw_str_take_until(line, '#');
+    return true;
+}
+
 static void read_comment(struct tw_batch *batch, struct tw_str line)
 {
     int64_t kept;
     int64_t written;
 
-    if (tw_str_take(&line, TW_STR("# entries-in-buffer/entries-written: ")) &&
-        tw_str_take_digits(&line, &kept) && tw_str_take_char(&line, '/') &&
-        tw_str_take_digits(&line, &written) && written > kept)
+    if (take_counts_label(&line) && tw_str_take_digits(&line, &kept) &&
+        tw_str_take_char(&line, '/') && tw_str_take_digits(&line, &written) && written > kept)
         warn(batch, "overwritten_events", (uint64_t)(written - kept),
              "older events that the ring buffer overwrote");
     else if (tw_str_take(&line, TW_STR("##### CPU ")))

@@ -222,6 +222,9 @@ static bool parse_untimed(struct tw_str line, bool has_tid, struct tw_perf_recor
 {
     struct tw_str rest = line;
 
+    /* These follow a stack, and end with what could be a tid. */
+    if (tw_str_starts(line, TW_STR(" ilen: ")) || tw_str_starts(line, TW_STR(" insn: ")))
+        return false;
     while (rest.size && line.size - rest.size < MAX_PREFIX_BYTES) {
         struct tw_str from = rest;
         struct tw_perf_word word = tw_perf_take_word(&rest);

@@ -123,3 +123,8 @@ def test_an_instance_is_a_field_and_no_part_of_the_name(open_text):
 def test_an_async_marker_is_paired_by_its_name_and_cookie(open_text, first, last, name):
     trace = open_text(marker(1, 5, f"S|5|{first}") + marker(4, 5, f"F|5|{last}") + end(9, 6))
     assert spans(trace) == [(5, 0, name, ns(1), ns(4))]
+
+
+def test_the_latency_header_tells_of_overwritten_events(open_text):
+    trace = open_text("# latency: 9 us, #1/5, CPU#2 | (M:preempt)\n io-3  2d..3.  9us : a <-b\n")
+    assert trace.warnings["overwritten_events"].startswith("4, first at line 1")

@@ -182,3 +182,9 @@ def test_stacks_stay_whole_when_many_workers_parse_them(tmp_path):
     (tmp_path / "trace").write_text("".join(sample(us, frames) for us in range(3000)))
     with Daemon(tmp_path / "data", "--workers", 4) as daemon:
         assert list(totals(daemon.open(tmp_path / "trace")).values()) == [250 * 3000] * 20
+
+
+def test_an_instruction_below_a_stack_is_no_record(open_text):
+    trace = open_text("app  4100 \n\t            1136 add\n ilen: 2 insn: 48 89\n" * 2)
+    assert (totals(trace), list(trace.warnings)) == ({("add",): 2}, ["invented_times"])
+    assert events(trace)[0][1]["continued"] == "ilen: 2 insn: 48 89"
