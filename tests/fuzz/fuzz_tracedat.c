@@ -29,6 +29,7 @@ static bool is_consistent(int fd)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int file = memfd_create("trace", MFD_CLOEXEC);
+    struct tw_buffer cut_offsets = { 0 };
     struct tw_notes notes = { 0 };
     struct tw_error err = { 0 };
     struct tw_path path;
@@ -37,13 +38,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!tw_write_all(file, (struct tw_str){ (const char *)data, size }) ||
         !tw_path_format(&path, &err, "/proc/self/fd/%d", file))
         abort();
-    int prepared =
-        tw_dat_prepare(&(struct tw_source){ path.text, "/tmp" }, &data_bytes, &notes, &err);
+    int prepared = tw_dat_prepare(&(struct tw_source){ path.text, "/tmp" }, &data_bytes,
+                                  &cut_offsets, &notes, &err);
 
     if (prepared < 0 ? !err.message[0] : !is_consistent(prepared))
         abort();
     tw_close(prepared);
     close(file);
+    tw_buffer_free(&cut_offsets);
     tw_notes_free(&notes);
     return 0;
 }
