@@ -57,7 +57,7 @@ static void *open_model(struct tw_store *store, const void *source, struct tw_er
 
 const struct tw_analysis_class tw_processes_analysis = {
     .id = "processes",
-    .version = 1,
+    .version = 2,
     .begin = begin,
     .consume = consume,
     .finish = finish,

@@ -223,6 +223,11 @@ static void follow_thread_info(struct tw_process_tracker *tracker, const struct 
         set_name(tracker, self, event->info.name, is_dump ? RANK_FIELD : RANK_METADATA);
     if (event->info.sort_index)
         thread->sort_index = event->info.sort_index;
+    if (event->info.inner_tid || event->info.pid_ns) {
+        thread->inner_tid = (uint32_t)event->info.inner_tid;
+        thread->pid_ns = (uint32_t)event->info.pid_ns;
+        thread->first_cpu = event->cpu;
+    }
     if (!thread->parent && event->info.parent_tid > 0) {
         thread->parent = tw_map_get(&tracker->living, (uint64_t)event->info.parent_tid, KERNEL_TID);
         tracked->dumped_parent_tid = event->info.parent_tid;

@@ -55,6 +55,9 @@ void tw_processes_encode(const struct tw_processes *model, struct tw_buffer *out
         tw_buffer_add_varint(out, thread->process);
         tw_buffer_add_varint(out, thread->parent);
         tw_buffer_add_signed(out, thread->idle_cpu);
+        tw_buffer_add_varint(out, thread->inner_tid);
+        tw_buffer_add_varint(out, thread->pid_ns);
+        tw_buffer_add_signed(out, thread->first_cpu);
     }
 }
 
@@ -96,6 +99,9 @@ bool tw_processes_decode(struct tw_processes *model, struct tw_decoder *in)
         thread->process = tw_decode_below(in, process_count);
         thread->parent = tw_decode_below(in, thread_count);
         thread->idle_cpu = (int16_t)tw_decode_signed(in);
+        thread->inner_tid = (uint32_t)tw_decode_varint(in);
+        thread->pid_ns = (uint32_t)tw_decode_varint(in);
+        thread->first_cpu = (int16_t)tw_decode_signed(in);
     }
     return true;
 }

@@ -25,10 +25,12 @@ struct tw_thread {
     struct tw_range
         life; /* From its first mention until it is freed, replaced, or the trace ends. */
     int64_t sort_index;
-    tw_name name; /* The last one. */
+    uint32_t inner_tid, pid_ns; /* Its id in its own pid namespace, and its inode; or 0. */
+    tw_name name;               /* The last one. */
     tw_process_number process;
     tw_thread_number parent; /* Parents form no cycle. */
     int16_t idle_cpu;        /* The CPU whose idle thread it is, or TW_NO_CPU. */
+    int16_t first_cpu; /* Of one with an `inner_tid`: that of its first event, or TW_NO_CPU. */
 };
 
 struct tw_process {
@@ -66,6 +68,13 @@ static inline const struct tw_process *tw_process_of(const struct tw_processes *
                                                      tw_thread_number number)
 {
     return &model->processes.items[model->threads.items[number].process];
+}
+
+/* In a trace of user space alone: whether its tid may be a container's, and not the host's. */
+static inline bool tw_thread_has_inner_ids(const struct tw_processes *model,
+                                           tw_thread_number number)
+{
+    return model->threads.items[number].inner_tid;
 }
 
 void tw_processes_free(struct tw_processes *model);

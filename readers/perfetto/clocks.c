@@ -138,6 +138,52 @@ bool tw_clocks_add_snapshot(struct tw_clocks *clocks, struct tw_own_clocks *own,
     return true;
 }
 
+static bool reads_boot_time(const struct tw_message *snapshot)
+{
+    struct tw_wire walk = tw_message_walk(snapshot, SNAPSHOT_CLOCK);
+
+    for (struct tw_own_clock clock; next_clock(&walk, &clock);) {
+        if (clock.id == TW_CLOCK_BOOTTIME)
+            return true;
+    }
+    return false;
+}
+
+bool tw_snapshot_settles_clock(const struct tw_message *snapshot)
+{
+    return tw_uint(snapshot, SNAPSHOT_PRIMARY) || reads_boot_time(snapshot);
+}
+
+bool tw_clocks_add_all(struct tw_clocks *clocks, struct tw_str snapshots)
+{
+    /* A snapshot may relate a clock to one that only a later snapshot relates to the trace's. */
+    enum { FIND_PRIMARY, FIND_BOOT_TIME, RELATE, ROUND_COUNT = RELATE + 3 };
+    struct tw_own_clocks unused = { 0 };
+    struct tw_message snapshot;
+    bool malformed = false;
+    bool ok = true;
+
+    for (int round = 0; round < ROUND_COUNT; round++) {
+        for (struct tw_decoder in = tw_decoder_of(snapshots); ok && tw_decoder_left(&in);) {
+            tw_message_read(&snapshot, tw_decode_sized(&in), &malformed);
+            if (round >= RELATE)
+                ok = tw_clocks_add_snapshot(clocks, &unused, &snapshot);
+            else if (!clocks->trace_clock && round == FIND_PRIMARY)
+                clocks->trace_clock = tw_uint(&snapshot, SNAPSHOT_PRIMARY);
+            else if (!clocks->trace_clock && reads_boot_time(&snapshot))
+                clocks->trace_clock = TW_CLOCK_BOOTTIME;
+        }
+    }
+    free(unused.all.items);
+    return ok;
+}
+
+bool tw_clocks_can_read(const struct tw_clocks *clocks, uint64_t clock)
+{
+    return clocks->trace_clock &&
+           (!clock || clock == clocks->trace_clock || is_own(clock) || find_shared(clocks, clock));
+}
+
 struct tw_reading tw_clocks_read(const struct tw_clocks *clocks, struct tw_own_clocks *own,
                                  uint64_t clock, uint64_t timestamp)
 {

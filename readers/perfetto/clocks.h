@@ -30,6 +30,15 @@ void tw_clocks_free(struct tw_clocks *clocks);
 TW_NODISCARD bool tw_clocks_add_snapshot(struct tw_clocks *clocks, struct tw_own_clocks *own,
                                          const struct tw_message *snapshot);
 
+/* Learns the shared clocks from all of a trace's snapshots, each of which is sized. */
+TW_NODISCARD bool tw_clocks_add_all(struct tw_clocks *clocks, struct tw_str snapshots);
+
+/* Whether it tells the trace's clock: it names the primary one, or else reads boot time. */
+bool tw_snapshot_settles_clock(const struct tw_message *snapshot);
+
+/* False if later snapshots may yet change how a timestamp on `clock`, which may be 0, is read. */
+bool tw_clocks_can_read(const struct tw_clocks *clocks, uint64_t clock);
+
 /* Reads a packet's timestamp, which advances an incremental clock. */
 struct tw_reading tw_clocks_read(const struct tw_clocks *clocks, struct tw_own_clocks *own,
                                  uint64_t clock, uint64_t timestamp);

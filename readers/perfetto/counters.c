@@ -4,7 +4,7 @@
 #include "base/fields.h"
 #include "readers/perfetto/track_event.h"
 
-enum { VALUE = 30, REAL_VALUE = 44 };
+enum { VALUE = 30, REAL_VALUE = 44, MAX_SUFFIXES = 4 };
 enum { EXTRA_VALUES = 12, EXTRA_TRACKS = 31, EXTRA_REAL_TRACKS = 45, EXTRA_REAL_VALUES = 46 };
 
 /* Applies the track's multiplier, and sums the steps of an incremental one. */
@@ -26,6 +26,37 @@ static struct tw_field value_on(struct tw_perfetto *in, uint64_t uuid,
     return (struct tw_field){ TW_STR("value"), TW_FIELD_INTEGER, .bits = sum->whole };
 }
 
+/* A hash stands for the name, so that nothing of the text is kept. */
+static uint32_t ordinal_of(struct tw_perfetto *in, int64_t pid, uint64_t source)
+{
+    uint64_t name = tw_hash_pair(tw_hash(tw_buffer_str(&in->text), TW_HASH_STABLE), (uint64_t)pid,
+                                 TW_HASH_STABLE);
+    uint32_t ordinal = tw_map_get(&in->counter_ordinals, name, source);
+
+    if (ordinal)
+        return ordinal;
+    ordinal = tw_map_get(&in->counter_namesakes, name, 0) + 1;
+    if (in->counter_ordinals.count >= TW_MAX_TRACKS)
+        tw_error_set(&in->err, TW_ERR_LIMIT, "the trace has more than %d counters", TW_MAX_TRACKS);
+    else if (!tw_map_put(&in->counter_namesakes, name, 0, ordinal) ||
+             !tw_map_put(&in->counter_ordinals, name, source, ordinal))
+        tw_fail_memory(&in->err);
+    return ordinal;
+}
+
+tw_name tw_name_counter(struct tw_perfetto *in, int64_t pid, uint64_t source)
+{
+    /* The name with its suffix may be taken too. */
+    for (size_t tries = 0; tries < MAX_SUFFIXES; tries++) {
+        uint32_t ordinal = ordinal_of(in, pid, source);
+
+        if (ordinal == 1)
+            break;
+        tw_buffer_printf(&in->text, " (%" PRIu32 ")", ordinal);
+    }
+    return tw_batch_intern(in->batch, tw_buffer_str(&in->text));
+}
+
 /* A process has one series for each name, so the name says where in it the track is. */
 static tw_name series_name(const struct tw_track_event *read, uint64_t uuid,
                            struct tw_perfetto_track track)
@@ -40,11 +71,11 @@ static tw_name series_name(const struct tw_track_event *read, uint64_t uuid,
         tw_buffer_add_str(&in->text, tw_track_name(in, &track));
     else
         tw_buffer_printf(&in->text, "counter %" PRIu64, uuid);
-    int64_t tid = tw_track_owner(in, uuid).tid;
+    struct tw_task owner = tw_track_owner(in, uuid);
 
-    if (tid != TW_NO_ID)
-        tw_buffer_printf(&in->text, " (thread %" PRId64 ")", tid);
-    return tw_batch_intern(in->batch, tw_buffer_str(&in->text));
+    if (owner.tid != TW_NO_ID)
+        tw_buffer_printf(&in->text, " (thread %" PRId64 ")", owner.tid);
+    return tw_name_counter(in, owner.pid, uuid);
 }
 
 static void make_counter(const struct tw_track_event *read, struct tw_event *event, uint64_t uuid,

@@ -33,10 +33,13 @@ int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading)
 {
     int64_t ts_ns;
 
-    if (!tw_clocks_convert(&in->clocks, reading, &ts_ns))
-        tw_perfetto_warn(in, "unknown_clock",
-                         "times on a clock that no earlier snapshot relates to the trace's own are "
-                         "shown as they are");
+    if (TW_UNLIKELY(!in->clocks.trace_clock || !tw_clocks_convert(&in->clocks, reading, &ts_ns))) {
+        tw_survey(in);
+        if (!tw_clocks_convert(&in->clocks, reading, &ts_ns))
+            tw_perfetto_warn(in, "unknown_clock",
+                             "times on a clock that no snapshot relates to the trace's own are "
+                             "shown as they are");
+    }
     if (tw_time_is_valid(ts_ns) && ts_ns != TW_TIME_LOST)
         return ts_ns;
     tw_perfetto_warn(in, "bad_time",

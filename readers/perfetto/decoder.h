@@ -8,7 +8,9 @@
 #include "readers/perfetto/measures.h"
 #include "readers/perfetto/schema.h"
 #include "readers/perfetto/sequences.h"
+#include "readers/perfetto/survey.h"
 #include "readers/perfetto/tracks.h"
+#include "readers/perfetto/unread.h"
 #include "readers/reader.h"
 
 /* The time of an event that has none to trust. It is given a neighbour's before its batch ends. */
@@ -32,7 +34,12 @@ struct tw_perfetto {
     struct tw_sequences sequences;
     struct tw_tracks tracks;
     struct tw_schemas schemas;
+    struct tw_survey survey;
+    struct tw_containers containers;
     struct tw_sampled_counts counts;
+    struct tw_map counter_namesakes; /* Of a name in a process: how many sources use it. */
+    struct tw_map counter_ordinals;  /* Of such a name and a source: which of them it is. */
+    struct tw_unread unread;
     TW_ARRAY(struct tw_traced_cpu) cpus;
     struct tw_kernel kernel;
     bool has_function_graph;
@@ -74,11 +81,18 @@ int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading);
 struct tw_str tw_perfetto_interned(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
 tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
 
-/* Reads the whole file once more, for what the packet at hand needs of later ones, and visits the
- * data of each packet of one kind. Damage is left for the main reading to report. */
-typedef void tw_visit_packet(struct tw_perfetto *in, const struct tw_envelope *packet,
-                             const struct tw_message *data);
-void tw_look_ahead(struct tw_perfetto *in, uint32_t kind, tw_visit_packet *visit);
+/* Reads the whole file once more, and visits each packet. Damage is left for the main reading to
+ * report. */
+void tw_look_ahead(struct tw_perfetto *in,
+                   void (*visit)(struct tw_perfetto *in, const struct tw_envelope *packet));
+
+/* Give the batch's last event the meaning of a marker. False if it is malformed. */
+bool tw_read_marker(struct tw_perfetto *in, struct tw_event *event, struct tw_str text);
+bool tw_read_typed_marker(struct tw_perfetto *in, struct tw_event *event);
+bool tw_is_typed_marker(struct tw_str name);
+
+/* The name in the scratch text, with a suffix if another `source` in the process had it first. */
+tw_name tw_name_counter(struct tw_perfetto *in, int64_t pid, uint64_t source);
 
 /* Each reads one kind of packet. */
 void tw_read_ftrace_bundle(struct tw_perfetto *in, struct tw_str bytes);

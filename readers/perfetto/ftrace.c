@@ -2,8 +2,6 @@
 #include <inttypes.h>
 
 #include "base/fields.h"
-#include "readers/funcgraph/markers.h"
-#include "readers/linux/markers.h"
 #include "readers/perfetto/decoder.h"
 
 enum {
@@ -137,11 +135,7 @@ static bool read_print(struct tw_perfetto *in, struct tw_event *event, struct tw
     text.size -= tw_str_ends(text, TW_STR("\n"));
     event->name = tw_batch_constant(in->batch, "print");
     tw_fields_add_text(in->batch, TW_STR("buf"), text);
-    if (!tw_marker_interpret(in->batch, event, text))
-        return false;
-    if (in->has_function_graph)
-        tw_move_marker_aside(in->batch, event);
-    return true;
+    return tw_read_marker(in, event, text);
 }
 
 /* A tracepoint that the recorder had no message for, with the names of its fields in it. */
@@ -215,6 +209,8 @@ static bool read_body(const struct bundle *bundle, struct tw_event *event,
                                                  ? read_generic(in, event, body->bytes)
                                                  : read_by_schema(in, event, body);
 
+    if (tw_is_typed_marker(tw_batch_text(in->batch, event->name)))
+        return tw_read_typed_marker(in, event);
     return !tracepoint || tw_tracepoint_interpret(tracepoint, in->batch, in->kernel);
 }
 

@@ -13,12 +13,16 @@ enum {
 };
 enum { FLOW_IN = 1, FLOW_OUT = 2, NS_PER_US = 1000 };
 
+static uint64_t id_of(const struct tw_message *legacy)
+{
+    return tw_uint(legacy, tw_has(legacy, LOCAL_ID)    ? LOCAL_ID
+                           : tw_has(legacy, GLOBAL_ID) ? GLOBAL_ID
+                                                       : UNSCOPED_ID);
+}
+
 static int64_t take_id(const struct tw_track_event *read)
 {
-    const struct tw_message *legacy = &read->legacy;
-    uint64_t id = tw_uint(legacy, tw_has(legacy, LOCAL_ID)    ? LOCAL_ID
-                                  : tw_has(legacy, GLOBAL_ID) ? GLOBAL_ID
-                                                              : UNSCOPED_ID);
+    uint64_t id = id_of(&read->legacy);
 
     tw_fields_add(read->in->batch, &(struct tw_field){ TW_STR("id"), TW_FIELD_HEX, .bits = id });
     return (int64_t)id;
@@ -96,7 +100,7 @@ static void derive_counter(const struct tw_track_event *read, const struct tw_fi
     struct tw_event *event = tw_derive(read, TW_EVENT_COUNTER, read->owner);
 
     event->variant = argument->type == TW_FIELD_REAL ? TW_COUNTER_REAL : TW_COUNTER_INTEGER;
-    event->counter.name = tw_batch_intern(in->batch, tw_buffer_str(&in->text));
+    event->counter.name = tw_name_counter(in, read->owner.pid, id_of(&read->legacy));
     event->counter.integer = argument->integer;
 }
 

@@ -1,26 +1,21 @@
 #include "readers/perfetto/decoder.h"
 #include "readers/perfetto/packets.h"
 
-void tw_look_ahead(struct tw_perfetto *in, uint32_t kind, tw_visit_packet *visit)
+void tw_look_ahead(struct tw_perfetto *in,
+                   void (*visit)(struct tw_perfetto *in, const struct tw_envelope *packet))
 {
     const struct tw_source unreported = { in->source->path, in->source->scratch_folder,
                                           in->source->cancel };
     struct tw_packets *packets = tw_packets_open(&unreported, &in->err);
     struct tw_notes ignored = { 0 };
-    struct tw_message message;
     struct tw_packet packet;
     bool malformed = false;
 
     while (!in->err.code && tw_packets_next(packets, &packet, &ignored, &in->err) == TW_STEP_ITEM) {
-        struct tw_wire field = tw_wire_of(packet.bytes, &malformed);
-
-        if (!tw_wire_find(&field, kind))
-            continue;
         struct tw_envelope envelope = tw_open_envelope(packet.bytes, &malformed);
 
-        tw_message_read(&message, field.bytes, &malformed);
         if (!envelope.machine)
-            visit(in, &envelope, &message);
+            visit(in, &envelope);
     }
     tw_notes_free(&ignored);
     tw_packets_close(packets);

@@ -77,11 +77,16 @@ static size_t counts_of(uint64_t sequence, const struct tw_message *sample,
     return count;
 }
 
-static void collect_counts(struct tw_perfetto *in, const struct tw_envelope *packet,
-                           const struct tw_message *sample)
+static void collect_counts(struct tw_perfetto *in, const struct tw_envelope *packet)
 {
     struct tw_sampled_count readings[TW_MAX_SAMPLED_COUNTERS];
-    size_t count = counts_of(packet->sequence, sample, readings);
+    struct tw_message sample;
+    bool malformed = false;
+
+    if (packet->kind != TW_PACKET_SAMPLE)
+        return;
+    tw_message_read(&sample, packet->data, &malformed);
+    size_t count = counts_of(packet->sequence, &sample, readings);
 
     if (in->counts.all.count + count > TW_MAX_SAMPLED_COUNTS)
         tw_error_set(&in->err, TW_ERR_LIMIT, "the samples have more than %d counter values",
@@ -92,13 +97,6 @@ static void collect_counts(struct tw_perfetto *in, const struct tw_envelope *pac
     }
 }
 
-static void note_overwriting(struct tw_perfetto *in, const struct tw_envelope *packet,
-                             const struct tw_message *stats)
-{
-    (void)packet;
-    in->counts.lacks_start |= tw_lost_chunks_of(stats).overwritten > 0;
-}
-
 /* Samples are written as their stacks are unwound, so the one before may come later in the file. */
 static int64_t growth_of(struct tw_perfetto *in, const struct tw_sampled_count *reading)
 {
@@ -106,15 +104,15 @@ static int64_t growth_of(struct tw_perfetto *in, const struct tw_sampled_count *
 
     if (!counts->is_filled) {
         counts->is_filled = true;
-        tw_look_ahead(in, TW_PACKET_SAMPLE, collect_counts);
-        tw_look_ahead(in, TW_PACKET_TRACE_STATS, note_overwriting);
+        tw_look_ahead(in, collect_counts);
+        tw_survey(in);
         tw_array_sort(&counts->all, compare_counts);
     }
     const struct tw_sampled_count *at = counts->all.count
                                             ? bsearch(reading, counts->all.items, counts->all.count,
                                                       sizeof *reading, compare_counts)
                                             : NULL;
-    uint64_t before = counts->lacks_start ? reading->count : 0;
+    uint64_t before = in->survey.lacks_start ? reading->count : 0;
 
     if (at && at > counts->all.items && series_of(at - 1) == series_of(at))
         before = at[-1].count;

@@ -13,7 +13,6 @@ struct tw_perfetto;
 struct tw_sampled_counts {
     TW_ARRAY(struct tw_sampled_count) all;
     bool is_filled;
-    bool lacks_start; /* The recorder overwrote its oldest packets. */
 };
 
 struct tw_weight {

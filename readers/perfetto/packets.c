@@ -7,7 +7,6 @@
 #include "readers/perfetto/wire.h"
 
 enum {
-    PACKET_TAG = 1 << 3 | TW_WIRE_BYTES,
     DEFLATED_PACKETS = 50,
     ZSTD_PACKETS = 133,
     ZLIB_OR_GZIP_WINDOW_BITS = 15 + 32,
@@ -131,7 +130,7 @@ static enum tw_step next_in_file(struct tw_packets *packets, struct tw_str *byte
             tw_input_warn(packets->input, notes);
             return TW_STEP_END;
         }
-        bool has_tag = tw_decode_byte(&in) == PACKET_TAG;
+        bool has_tag = tw_decode_byte(&in) == TW_PACKET_TAG;
         uint64_t size = tw_decode_varint(&in);
         size_t header = rest.size - tw_decoder_left(&in);
         bool is_packet = has_tag && size <= TW_MAX_PACKET_BYTES;
@@ -224,7 +223,7 @@ static bool next_unpacked(struct tw_packets *packets, struct tw_str *bytes, stru
 {
     if (packets->inner.at == packets->inner.end && !packets->inner_is_cut)
         return false;
-    if (tw_decode_byte(&packets->inner) != PACKET_TAG)
+    if (tw_decode_byte(&packets->inner) != TW_PACKET_TAG)
         tw_decoder_fail(&packets->inner);
     *bytes = tw_decode_sized(&packets->inner);
     if (packets->inner.failed)
@@ -250,50 +249,4 @@ enum tw_step tw_packets_next(struct tw_packets *packets, struct tw_packet *packe
     packet->offset = packets->offset;
     packet->gaps = packets->gaps;
     return TW_STEP_ITEM;
-}
-
-static bool looks_like_text(struct tw_str head)
-{
-    for (size_t i = 0; i < TW_MIN(head.size, 256); i++) {
-        uint8_t byte = (uint8_t)head.data[i];
-
-        if (byte < ' ' && byte != '\n' && byte != '\r' && byte != '\t')
-            return false;
-    }
-    return true;
-}
-
-/* Profiles in the pprof format begin with the same tag, but have numbers in fields 1 and 2. */
-static bool looks_like_packet(struct tw_str bytes)
-{
-    bool malformed = false;
-
-    for (struct tw_wire field = tw_wire_of(bytes, &malformed); tw_wire_next(&field);) {
-        if (field.number <= 2 && field.type != TW_WIRE_BYTES)
-            return false;
-    }
-    return !malformed;
-}
-
-/* The format has no magic number, and any text may begin with its first byte, a line end. */
-bool tw_packets_probe(struct tw_str head)
-{
-    enum { ENOUGH_PACKETS = 2 };
-    struct tw_decoder in = tw_decoder_of(head);
-    size_t count = 0;
-
-    if (looks_like_text(head))
-        return false;
-    while (count < ENOUGH_PACKETS && tw_decoder_left(&in)) {
-        if (tw_decode_byte(&in) != PACKET_TAG)
-            return false;
-        uint64_t size = tw_decode_varint(&in);
-
-        if (size > tw_decoder_left(&in))
-            return count || (size <= TW_MAX_PACKET_BYTES && head.size == TW_PROBE_BYTES);
-        if (!looks_like_packet(tw_decode_bytes(&in, size)))
-            return false;
-        count += size > 0;
-    }
-    return count;
 }

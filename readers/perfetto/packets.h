@@ -6,6 +6,8 @@
 /* For a packet, and for what a compressed one holds. */
 #define TW_MAX_PACKET_BYTES TW_MIB(64)
 
+enum { TW_PACKET_TAG = 0x0a }; /* Field 1 of a Trace, as bytes. */
+
 struct tw_packets;
 
 struct tw_packets *tw_packets_open(const struct tw_source *source, struct tw_error *err);
@@ -20,6 +22,3 @@ struct tw_packet {
 /* Damage is counted in `notes`. Reading goes on after the next synchronisation marker, if any. */
 enum tw_step tw_packets_next(struct tw_packets *packets, struct tw_packet *packet,
                              struct tw_notes *notes, struct tw_error *err);
-
-/* Whether a file's first bytes look like packets. */
-bool tw_packets_probe(struct tw_str head);

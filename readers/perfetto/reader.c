@@ -1,10 +1,9 @@
 /* A packet depends on the earlier ones of its sequence, so packets are decoded in order. */
 #include "readers/perfetto/reader.h"
 
-#include <inttypes.h>
-
 #include "readers/perfetto/decoder.h"
 #include "readers/perfetto/packets.h"
+#include "readers/perfetto/probe.h"
 
 static void ignore(struct tw_perfetto *in, struct tw_str bytes)
 {
@@ -12,48 +11,31 @@ static void ignore(struct tw_perfetto *in, struct tw_str bytes)
     (void)bytes;
 }
 
-/* The kinds of packet-> One with no function is counted in the property `unread_packets`. */
-static const struct {
-    void (*read)(struct tw_perfetto *in, struct tw_str bytes);
-    const char *name;
-} kinds[TW_PACKET_KINDS] = {
-    [0] = { NULL, "extensions" },
-    [TW_PACKET_FTRACE] = { tw_read_ftrace_bundle },
-    [TW_PACKET_PROCESS_TREE] = { tw_read_process_tree },
-    [5] = { NULL, "chrome_events" },
-    [7] = { NULL, "sys_stats" },
-    [9] = { NULL, "process_stats" },
-    [11] = { tw_read_track_event },
-    [33] = { ignore, "trace_config" },
-    [34] = { tw_read_ftrace_stats },
-    [TW_PACKET_TRACE_STATS] = { tw_read_trace_stats },
-    [36] = { ignore, "synchronization_marker" },
-    [37] = { NULL, "profile_packet" },
-    [38] = { NULL, "battery" },
-    [39] = { NULL, "android_log" },
-    [40] = { NULL, "power_rails" },
-    [43] = { tw_read_process_descriptor },
-    [44] = { tw_read_thread_descriptor },
-    [45] = { tw_read_system_info },
-    [47] = { NULL, "packages_list" },
-    [51] = { NULL, "chrome_metadata" },
-    [54] = { NULL, "streaming_profile_packet" },
-    [56] = { NULL, "heap_graph" },
-    [TW_PACKET_TRACK] = { tw_read_track_descriptor },
-    [TW_PACKET_SAMPLE] = { tw_read_stack_sample },
-    [69] = { ignore, "service_event" },
-    [72] = { ignore, "extension_descriptor" },
-    [76] = { NULL, "frame_timeline_event" },
-    [89] = { ignore, "trace_uuid" },
-    [124] = { ignore, "trace_provenance" },
+/* The kinds of packet that are read, or that tell only of the recording itself. */
+static void (*const readers[TW_PACKET_KINDS])(struct tw_perfetto *in, struct tw_str bytes) = {
+    [TW_PACKET_FTRACE] = tw_read_ftrace_bundle,
+    [TW_PACKET_PROCESS_TREE] = tw_read_process_tree,
+    [TW_PACKET_TRACK_EVENT] = tw_read_track_event,
+    [33] = ignore, /* trace_config */
+    [34] = tw_read_ftrace_stats,
+    [TW_PACKET_TRACE_STATS] = tw_read_trace_stats,
+    [36] = ignore, /* synchronization_marker */
+    [43] = tw_read_process_descriptor,
+    [TW_PACKET_THREAD] = tw_read_thread_descriptor,
+    [45] = tw_read_system_info,
+    [TW_PACKET_TRACK] = tw_read_track_descriptor,
+    [TW_PACKET_SAMPLE] = tw_read_stack_sample,
+    [69] = ignore,  /* service_event */
+    [72] = ignore,  /* extension_descriptor */
+    [89] = ignore,  /* trace_uuid */
+    [124] = ignore, /* trace_provenance */
 };
 
 struct reader {
     struct tw_packets *packets;
     struct tw_perfetto in;
-    uint64_t unread[TW_PACKET_KINDS];
     int64_t last_ns;
-    bool ended;
+    bool ended, has_events;
 };
 
 /* A sequence's first packet always says that the one before it was dropped. */
@@ -62,13 +44,17 @@ static void follow_state(struct tw_perfetto *in, const struct tw_envelope *packe
     struct tw_sequence *sequence = in->sequence;
     bool was_dropped = packet->follows_loss && sequence->is_seen && !packet->is_first;
 
+    sequence->is_ftrace |= packet->kind == TW_PACKET_FTRACE;
     if (was_dropped) {
-        tw_batch_add_untimed(in->batch, TW_EVENT_LOST);
+        struct tw_event *loss = tw_batch_add_untimed(in->batch, TW_EVENT_LOST);
+
+        if (!sequence->is_ftrace)
+            loss->variant = TW_LOST_OTHER;
         tw_perfetto_warn(in, "lost_packets", "places where the recorder lost a writer's packets");
     }
     if (was_dropped || gaps != sequence->gaps) {
         sequence->has_state = false;
-        for (size_t i = 0; packet->kind == TW_PACKET_FTRACE && i < in->cpus.count; i++)
+        for (size_t i = 0; sequence->is_ftrace && i < in->cpus.count; i++)
             in->cpus.items[i].is_known = false;
     }
     sequence->is_seen = true;
@@ -93,12 +79,17 @@ static bool learn(struct tw_perfetto *in, const struct tw_envelope *packet)
     }
     if (packet->snapshot.data) {
         tw_message_read(&message, packet->snapshot, &in->malformed);
+        if (!in->clocks.trace_clock && !tw_snapshot_settles_clock(&message))
+            tw_survey(in);
         if (!tw_clocks_add_snapshot(&in->clocks, &sequence->clocks, &message))
             return tw_fail_memory(&in->err);
         in->has_time &= packet->data.data != NULL;
     }
     uint64_t clock = packet->clock ? packet->clock : sequence->default_clock;
 
+    if (in->has_time && !tw_clocks_can_read(&in->clocks, clock) &&
+        (packet->kind == TW_PACKET_TRACK_EVENT || packet->kind == TW_PACKET_SAMPLE))
+        tw_survey(in);
     /* A packet that names no clock is on the trace's own. */
     if (!clock)
         clock = in->clocks.trace_clock ? in->clocks.trace_clock : TW_CLOCK_BOOTTIME;
@@ -129,31 +120,13 @@ static void read_packet(struct reader *reader, const struct tw_packet *source)
         return;
     follow_state(in, packet, source->gaps);
     if (learn(in, packet) && packet->data.data) {
-        if (kinds[packet->kind].read)
-            kinds[packet->kind].read(in, packet->data);
+        if (readers[packet->kind])
+            readers[packet->kind](in, packet->data);
         else
-            reader->unread[packet->kind]++;
+            tw_unread_count(&in->unread, packet, in->offset);
     }
     if (in->malformed)
         tw_perfetto_warn(in, "malformed_packet", "malformed packets were read only in part");
-}
-
-static void list_unread(struct reader *reader)
-{
-    struct tw_buffer *list = &reader->in.text;
-
-    list->size = 0;
-    for (size_t kind = 0; kind < TW_PACKET_KINDS; kind++) {
-        if (!reader->unread[kind])
-            continue;
-        tw_buffer_printf(list, "%s%" PRIu64 " of ", list->size ? ", " : "", reader->unread[kind]);
-        if (kinds[kind].name)
-            tw_buffer_add_str(list, tw_str_of(kinds[kind].name));
-        else
-            tw_buffer_printf(list, "field %zu", kind);
-    }
-    if (list->size)
-        tw_notes_set(&reader->in.batch->notes, TW_STR("unread_packets"), tw_buffer_str(list));
 }
 
 /* Gives each event that lost its time that of the next timed one, or else the last. */
@@ -203,9 +176,11 @@ static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_ba
         else
             reader->ended = true;
     }
+    for (size_t i = 0; i < batch->events.count && !reader->has_events; i++)
+        reader->has_events = !(batch->events.items[i].flags & TW_EVENT_UNTIMED);
     if (reader->ended) {
         tw_warn_of_stats(in);
-        list_unread(reader);
+        tw_unread_note(&in->unread, reader->has_events, &batch->notes);
     }
     place_timeless(reader, batch);
     return check(in, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
@@ -213,7 +188,7 @@ static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_ba
 
 static bool probe_trace(const struct tw_probe *probe)
 {
-    return tw_packets_probe(probe->head);
+    return tw_perfetto_probe(probe->head);
 }
 
 static void *open_trace(const struct tw_source *source, struct tw_error *err)
@@ -243,6 +218,9 @@ static void close_trace(void *state)
     tw_buffer_free(&in->key);
     tw_buffer_free(&in->text);
     tw_buffer_free(&in->json.out);
+    tw_map_free(&in->containers.facts);
+    tw_map_free(&in->counter_ordinals);
+    tw_map_free(&in->counter_namesakes);
     free(in->counts.all.items);
     free(in->cpus.items);
     free(in->comms.items);

@@ -2,7 +2,11 @@
 #include "readers/perfetto/decoder.h"
 
 enum { SAMPLE_CPU = 1, SAMPLE_PID = 2, SAMPLE_TID = 3, SAMPLE_STACK = 4, SAMPLE_LOST = 17 };
-enum { SAMPLE_SKIPPED = 18, SKIPPED_OUT_OF_SCOPE = 4 /* Of a process that was not asked for. */ };
+enum {
+    SAMPLE_COUNT = 6,
+    SAMPLE_SKIPPED = 18,
+    SKIPPED_OUT_OF_SCOPE = 4 /* Of a process that was not asked for. */
+};
 enum { STACK_FRAME = 2, FRAME_FUNCTION = 2, FRAME_MAPPING = 3, MAPPING_PATH = 7 };
 enum { MAX_STACK_BYTES = 1 << 20 };
 
@@ -63,7 +67,11 @@ void tw_read_stack_sample(struct tw_perfetto *in, struct tw_str bytes)
 
     if (tw_has(&sample, SAMPLE_LOST))
         tw_add_lost_events(in->batch, (int64_t)cpu, tw_int(&sample, SAMPLE_LOST),
-                           TW_BYTE(in->offset));
+                           TW_BYTE(in->offset))
+            ->variant = TW_LOST_OTHER;
+    /* Counters that are polled belong to no thread. */
+    if (!tw_has(&sample, SAMPLE_TID) && tw_has(&sample, SAMPLE_COUNT))
+        tw_unread_count(&in->unread, &in->packet, in->offset);
     if (!tw_has(&sample, SAMPLE_TID) || !in->has_time ||
         tw_uint(&sample, SAMPLE_SKIPPED) == SKIPPED_OUT_OF_SCOPE)
         return;
@@ -86,6 +94,7 @@ void tw_read_stack_sample(struct tw_perfetto *in, struct tw_str bytes)
         event->cpu = (int16_t)(cpu < TW_MAX_CPUS ? (int)cpu : TW_NO_CPU);
         event->sample.stack = stack;
         event->sample.measure = weights[i].measure;
+        event->sample.declared = i ? (int64_t)i : -1;
         event->sample.weight = weights[i].amount;
     }
 }

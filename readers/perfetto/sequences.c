@@ -20,10 +20,10 @@ void tw_sequence_clear(struct tw_sequences *sequences, struct tw_sequence *seque
     tw_map_free(&sequence->sum_places);
     free(sequence->sums.items);
     *sequence = (struct tw_sequence){ .clocks = sequence->clocks,
-                                      .pid = TW_NO_ID,
-                                      .tid = TW_NO_ID,
+                                      .task = TW_NO_TASK,
                                       .gaps = sequence->gaps,
-                                      .is_seen = sequence->is_seen };
+                                      .is_seen = sequence->is_seen,
+                                      .is_ftrace = sequence->is_ftrace };
 }
 
 void tw_sequences_free(struct tw_sequences *sequences)

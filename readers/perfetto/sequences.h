@@ -3,6 +3,7 @@
 
 #include "base/batch.h"
 #include "readers/perfetto/clocks.h"
+#include "readers/perfetto/containers.h"
 
 enum { TW_MAX_SEQUENCES = 1 << 18 };
 #define TW_MAX_INTERNED_BYTES TW_MIB(256) /* Of all sequences at one time. */
@@ -35,10 +36,10 @@ struct tw_sequence {
     struct tw_buffer defaults;        /* The TrackEventDefaults, as they came. */
     struct tw_buffer sample_defaults; /* And the PerfSampleDefaults. */
     uint64_t default_clock, default_track;
-    int64_t pid, tid; /* From a thread descriptor of the old kind, or TW_NO_ID. */
-    uint64_t now_us;  /* The old kind of incremental time. */
-    uint64_t gaps;    /* As the last packet had them. */
-    bool is_seen, has_state;
+    struct tw_task task; /* From a thread descriptor of the old kind, if any. */
+    uint64_t now_us;     /* The old kind of incremental time. */
+    uint64_t gaps;       /* As the last packet had them. */
+    bool is_seen, is_ftrace, has_state;
     struct tw_map places; /* Of a kind and an id: the place in `interned`, plus one. */
     TW_ARRAY(struct tw_interned) interned;
     struct tw_buffer bytes;

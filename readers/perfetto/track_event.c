@@ -102,6 +102,20 @@ static void add_arguments(const struct tw_track_event *read)
     }
 }
 
+/* The ids that a legacy event gives in place of its writer's. */
+static struct tw_task overridden(const struct tw_track_event *read)
+{
+    struct tw_perfetto *in = read->in;
+    bool has_pid = tw_has(&read->legacy, TW_LEGACY_PID);
+    int64_t pid = has_pid ? (int32_t)tw_uint(&read->legacy, TW_LEGACY_PID) : read->writer.pid;
+    int64_t tid =
+        tw_has(&read->legacy, TW_LEGACY_TID) ? (int32_t)tw_uint(&read->legacy, TW_LEGACY_TID) : pid;
+
+    if (!has_pid && pid == in->packet.trusted_pid)
+        pid = tw_inner_pid(in, in->packet.trusted_pid);
+    return tw_host_task(in, in->packet.trusted_pid, (struct tw_task){ pid, tid });
+}
+
 static void find_place(struct tw_track_event *read)
 {
     struct tw_perfetto *in = read->in;
@@ -116,14 +130,12 @@ static void find_place(struct tw_track_event *read)
     if (read->writer.tid == TW_NO_ID)
         read->writer = tw_track_owner(in, sequence->default_track);
     if (read->writer.tid == TW_NO_ID)
-        read->writer = (struct tw_track_owner){ sequence->pid, sequence->tid };
+        read->writer = sequence->task;
     bool has_pid = tw_has(&read->legacy, TW_LEGACY_PID);
     bool has_tid = tw_has(&read->legacy, TW_LEGACY_TID);
 
-    if (has_pid)
-        read->writer.pid = read->writer.tid = (int32_t)tw_uint(&read->legacy, TW_LEGACY_PID);
-    if (has_tid)
-        read->writer.tid = (int32_t)tw_uint(&read->legacy, TW_LEGACY_TID);
+    if (has_pid || has_tid)
+        read->writer = overridden(read);
     if (has_pid || has_tid || (!read->track && !tw_has(&read->message, TRACK))) {
         read->owner = read->writer;
         read->is_on_thread = read->writer.tid != TW_NO_ID;
@@ -165,8 +177,9 @@ static void give_meaning(const struct tw_track_event *read, enum type type, char
     struct tw_event *event = tw_event_of(read);
     bool was_written_by_owner = read->writer.pid == read->owner.pid;
 
-    event->pid = read->owner.pid;
-    event->tid = was_written_by_owner ? read->writer.tid : TW_NO_ID;
+    tw_place_event(read->in, event,
+                   was_written_by_owner ? read->writer
+                                        : (struct tw_task){ read->owner.pid, TW_NO_ID });
     if (type == INSTANT) {
         make_instant(read);
     } else if (type == BEGIN && read->is_on_thread) {

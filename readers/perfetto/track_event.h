@@ -7,8 +7,8 @@ struct tw_track_event {
     struct tw_perfetto *in;
     struct tw_message message, legacy;
     uint64_t track;
-    struct tw_track_owner owner;  /* Of the track. */
-    struct tw_track_owner writer; /* The thread that it is on, or else that wrote it. */
+    struct tw_task owner;  /* Of the track. */
+    struct tw_task writer; /* The thread that it is on, or else that wrote it. */
     bool is_on_thread;
     tw_name name, category;
     size_t index; /* Of the event in the batch, which moves as more are added. */
@@ -21,12 +21,11 @@ static inline struct tw_event *tw_event_of(const struct tw_track_event *read)
 
 /* Adds a further meaning of the event, on the thread of `who`. */
 static inline struct tw_event *tw_derive(const struct tw_track_event *read, enum tw_event_kind kind,
-                                         struct tw_track_owner who)
+                                         struct tw_task who)
 {
     struct tw_event *event = tw_batch_add_derived(read->in->batch, kind);
 
-    event->pid = who.pid;
-    event->tid = who.tid;
+    tw_place_event(read->in, event, who);
     return event;
 }
 

@@ -10,6 +10,7 @@ enum {
     TRACK_CHROME_PROCESS = 6,
     TRACK_CHROME_THREAD = 7,
     TRACK_COUNTER = 8,
+    TRACK_KEEPS_APART = 9,
     TRACK_STATIC_NAME = 10,
     TRACK_ATRACE_NAME = 13,
 };
@@ -21,6 +22,7 @@ enum { COUNTER_TYPE = 1, COUNTER_MULTIPLIER = 4, COUNTER_IS_INCREMENTAL = 5 };
 void tw_tracks_free(struct tw_tracks *tracks)
 {
     tw_map_free(&tracks->numbers);
+    tw_map_free(&tracks->apart);
     tw_names_free(&tracks->names);
     free(tracks->all.items);
 }
@@ -54,7 +56,7 @@ static struct tw_str name_of(const struct tw_message *descriptor)
 }
 
 /* A later descriptor of a track changes only what it mentions. */
-static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track,
+static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track, int32_t trusted_pid,
                      const struct tw_message *descriptor)
 {
     struct tw_message inner;
@@ -70,6 +72,8 @@ static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track,
         track->kind = is_thread ? TW_TRACK_THREAD : TW_TRACK_PROCESS;
         track->pid = (int32_t)tw_uint(&inner, PID);
         track->tid = tw_int(&inner, THREAD_TID);
+        track->trusted_pid = trusted_pid;
+        track->keeps_apart |= is_thread && tw_uint(descriptor, TRACK_KEEPS_APART);
     } else if (tw_has(descriptor, TRACK_COUNTER)) {
         tw_message_enter(&inner, descriptor, TRACK_COUNTER);
         uint64_t type = tw_uint(&inner, COUNTER_TYPE);
@@ -82,25 +86,28 @@ static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track,
     }
 }
 
-static void describe_ahead(struct tw_perfetto *in, const struct tw_envelope *packet,
-                           const struct tw_message *descriptor)
+void tw_survey_track(struct tw_perfetto *in, int32_t trusted_pid,
+                     const struct tw_message *descriptor)
 {
     uint64_t uuid = tw_uint(descriptor, TRACK_UUID);
     struct tw_perfetto_track *track = known_track(&in->tracks, uuid) ? NULL : add_track(in, uuid);
+    struct tw_message task;
 
-    (void)packet;
     if (track)
-        describe(in, track, descriptor);
+        describe(in, track, trusted_pid, descriptor);
+    tw_message_enter(&task, descriptor,
+                     tw_has(descriptor, TRACK_THREAD) ? TRACK_THREAD : TRACK_PROCESS);
+    if (tw_has(&task, PID))
+        tw_survey_described_pid(in, trusted_pid, (int32_t)tw_uint(&task, PID));
 }
 
 struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid)
 {
     struct tw_perfetto_track *track = known_track(&in->tracks, uuid);
 
-    if (track || !uuid || in->tracks.has_looked_ahead)
+    if (track || !uuid)
         return track;
-    in->tracks.has_looked_ahead = true;
-    tw_look_ahead(in, TW_PACKET_TRACK, describe_ahead);
+    tw_survey(in);
     return known_track(&in->tracks, uuid);
 }
 
@@ -109,7 +116,14 @@ struct tw_str tw_track_name(struct tw_perfetto *in, const struct tw_perfetto_tra
     return tw_perfetto_recall(in, tw_names_text(&in->tracks.names, track->name));
 }
 
-struct tw_track_owner tw_track_owner(struct tw_perfetto *in, uint64_t uuid)
+static struct tw_task task_of_track(struct tw_perfetto *in, const struct tw_perfetto_track *track)
+{
+    return tw_host_task(
+        in, track->trusted_pid,
+        (struct tw_task){ track->pid, track->kind == TW_TRACK_THREAD ? track->tid : TW_NO_ID });
+}
+
+struct tw_task tw_track_owner(struct tw_perfetto *in, uint64_t uuid)
 {
     for (size_t steps = 0; uuid && steps < MAX_ANCESTORS; steps++) {
         const struct tw_perfetto_track *track = tw_track_find(in, uuid);
@@ -117,11 +131,33 @@ struct tw_track_owner tw_track_owner(struct tw_perfetto *in, uint64_t uuid)
         if (!track)
             break;
         if (track->kind == TW_TRACK_THREAD || track->kind == TW_TRACK_PROCESS)
-            return (struct tw_track_owner){ track->pid, track->kind == TW_TRACK_THREAD ? track->tid
-                                                                                       : TW_NO_ID };
+            return task_of_track(in, track);
         uuid = track->parent;
     }
-    return (struct tw_track_owner){ TW_NO_ID, TW_NO_ID };
+    return TW_NO_TASK;
+}
+
+static void list_apart(struct tw_perfetto *in)
+{
+    struct tw_tracks *tracks = &in->tracks;
+
+    tw_survey(in);
+    tracks->has_apart = true;
+    for (size_t i = 0; i < tracks->all.count; i++) {
+        if (!tracks->all.items[i].keeps_apart)
+            continue;
+        struct tw_task task = task_of_track(in, &tracks->all.items[i]);
+
+        if (!task.has_inner_tid && !tw_map_put(&tracks->apart, (uint64_t)task.tid, 0, true))
+            tw_fail_memory(&in->err);
+    }
+}
+
+bool tw_thread_keeps_apart(struct tw_perfetto *in, int64_t tid)
+{
+    if (TW_UNLIKELY(!in->tracks.has_apart))
+        list_apart(in);
+    return tw_map_get(&in->tracks.apart, (uint64_t)tid, 0);
 }
 
 /* Chrome leaves names out of traces that it uploads, and gives only types. */
@@ -150,12 +186,19 @@ static struct tw_str name_of_type(bool is_thread, uint64_t type)
     return tw_str_of(name ? name : "");
 }
 
+static struct tw_task task_of(struct tw_perfetto *in, const struct tw_message *task, bool is_thread)
+{
+    return tw_host_task(in, in->packet.trusted_pid,
+                        (struct tw_task){ (int32_t)tw_uint(task, PID),
+                                          is_thread ? tw_int(task, THREAD_TID) : TW_NO_ID });
+}
+
 /* `fallback` is for one that has no name of its own. */
-static void add_info(struct tw_batch *batch, const struct tw_message *task, bool is_thread,
+static void add_info(struct tw_perfetto *in, const struct tw_message *task, bool is_thread,
                      struct tw_str fallback)
 {
     struct tw_event *event =
-        tw_batch_add_untimed(batch, is_thread ? TW_EVENT_THREAD_INFO : TW_EVENT_PROCESS_INFO);
+        tw_batch_add_untimed(in->batch, is_thread ? TW_EVENT_THREAD_INFO : TW_EVENT_PROCESS_INFO);
     struct tw_str name = tw_bytes(task, is_thread ? THREAD_NAME : PROCESS_NAME);
     struct tw_wire argument = tw_message_walk(task, PROCESS_COMMAND_LINE);
 
@@ -163,10 +206,8 @@ static void add_info(struct tw_batch *batch, const struct tw_message *task, bool
         name = fallback;
     if (!name.size && !is_thread && tw_wire_find(&argument, PROCESS_COMMAND_LINE))
         name = argument.bytes;
-    event->flags |= TW_EVENT_LOCAL_TID;
-    event->pid = (int32_t)tw_uint(task, PID);
-    event->tid = is_thread ? tw_int(task, THREAD_TID) : TW_NO_ID;
-    event->info.name = tw_batch_intern(batch, name);
+    tw_place_event(in, event, task_of(in, task, is_thread));
+    event->info.name = tw_batch_intern(in->batch, name);
     event->info.sort_index = tw_int(task, SORT_INDEX);
 }
 
@@ -179,7 +220,7 @@ static void name_task(struct tw_perfetto *in, const struct tw_message *descripto
 
     tw_message_enter(&task, descriptor, is_thread ? TRACK_THREAD : TRACK_PROCESS);
     tw_message_enter(&chrome, descriptor, is_thread ? TRACK_CHROME_THREAD : TRACK_CHROME_PROCESS);
-    add_info(in->batch, &task, is_thread,
+    add_info(in, &task, is_thread,
              fallback.size ? fallback : name_of_type(is_thread, tw_uint(&chrome, TYPE)));
     if (is_thread && tw_has(&task, THREAD_REFERENCE_US))
         in->sequence->now_us = tw_uint(&task, THREAD_REFERENCE_US);
@@ -194,7 +235,7 @@ void tw_read_track_descriptor(struct tw_perfetto *in, struct tw_str bytes)
     struct tw_perfetto_track *track = known_track(&in->tracks, uuid);
 
     if (track || (track = add_track(in, uuid)))
-        describe(in, track, &descriptor);
+        describe(in, track, in->packet.trusted_pid, &descriptor);
     if (tw_has(&descriptor, TRACK_PROCESS))
         name_task(in, &descriptor, false);
     if (tw_has(&descriptor, TRACK_THREAD))
@@ -206,7 +247,7 @@ void tw_read_process_descriptor(struct tw_perfetto *in, struct tw_str bytes)
     struct tw_message process;
 
     tw_message_read(&process, bytes, &in->malformed);
-    add_info(in->batch, &process, false, name_of_type(false, tw_uint(&process, CHROME_TYPE)));
+    add_info(in, &process, false, name_of_type(false, tw_uint(&process, CHROME_TYPE)));
 }
 
 void tw_read_thread_descriptor(struct tw_perfetto *in, struct tw_str bytes)
@@ -214,8 +255,7 @@ void tw_read_thread_descriptor(struct tw_perfetto *in, struct tw_str bytes)
     struct tw_message thread;
 
     tw_message_read(&thread, bytes, &in->malformed);
-    add_info(in->batch, &thread, true, name_of_type(true, tw_uint(&thread, CHROME_TYPE)));
-    in->sequence->pid = (int32_t)tw_uint(&thread, PID);
-    in->sequence->tid = tw_int(&thread, THREAD_TID);
+    add_info(in, &thread, true, name_of_type(true, tw_uint(&thread, CHROME_TYPE)));
+    in->sequence->task = task_of(in, &thread, true);
     in->sequence->now_us = tw_uint(&thread, THREAD_REFERENCE_US);
 }

@@ -1,8 +1,7 @@
 /* The tracks that descriptors define and track events are on. */
 #pragma once
 
-#include "base/event.h"
-#include "base/map.h"
+#include "readers/perfetto/containers.h"
 
 enum { TW_MAX_TRACKS = 1 << 21 };
 
@@ -19,11 +18,12 @@ enum tw_track_kind {
 
 struct tw_perfetto_track {
     uint64_t parent;
-    int64_t tid;  /* Of a thread. */
-    int32_t pid;  /* Of a thread or a process. */
-    tw_name name; /* In the set's `names`. */
+    int64_t tid;         /* Of a thread. */
+    int32_t pid;         /* Of a thread or a process. */
+    int32_t trusted_pid; /* Of the writer of those ids. */
+    tw_name name;        /* In the set's `names`. */
     uint8_t kind;
-    bool is_incremental;
+    bool is_incremental, keeps_apart;
     int64_t multiplier;
 };
 
@@ -32,20 +32,23 @@ struct tw_tracks {
     struct tw_map numbers;
     TW_ARRAY(struct tw_perfetto_track) all;
     struct tw_names names;
-    bool has_looked_ahead;
+    struct tw_map apart; /* The tids of tw_thread_keeps_apart(), if `has_apart`. */
+    bool has_apart;
 };
 
 void tw_tracks_free(struct tw_tracks *tracks);
 
 /* NULL if the trace describes no such track. A descriptor may come after the events on its track,
- * so the first miss reads all that the file has. Valid until the next call. */
+ * so the first miss makes the survey. Valid until the next call. */
 struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid);
 
 struct tw_str tw_track_name(struct tw_perfetto *in, const struct tw_perfetto_track *track);
 
-/* The nearest thread or process among a track and its ancestors. What it lacks is TW_NO_ID. */
-struct tw_track_owner {
-    int64_t pid, tid;
-};
+/* The nearest thread or process among a track and its ancestors, by the host's ids. */
+struct tw_task tw_track_owner(struct tw_perfetto *in, uint64_t uuid);
 
-struct tw_track_owner tw_track_owner(struct tw_perfetto *in, uint64_t uuid);
+/* Whether the host's thread has a track whose slices need not nest with its markers. */
+bool tw_thread_keeps_apart(struct tw_perfetto *in, int64_t tid);
+
+void tw_survey_track(struct tw_perfetto *in, int32_t trusted_pid,
+                     const struct tw_message *descriptor);

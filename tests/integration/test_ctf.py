@@ -1,6 +1,7 @@
 """LTTng's CTF traces."""
 import json
 import shutil
+import struct
 import subprocess
 import tarfile
 
@@ -9,6 +10,7 @@ import pytest
 from chart_client import Table
 from ctf_writer import EPOCH_NS, HEADER_BYTES, PAGE, UST_CONTEXT, Trace
 from harness import BINARY, DATA, FLAME_CHART, THREAD_STATUS, Daemon, metadata, style_key
+from reading import select
 
 pytestmark = pytest.mark.skipif(not BINARY.with_name("tracewell-ctf").exists(),
                                 reason="built without libbabeltrace2")
@@ -176,6 +178,7 @@ def test_time_may_step_back_within_a_stream(daemon, tmp_path):
     trace = daemon.open(ctf.write(tmp_path, ctf.packet(
         0, [(10, "tick", 1), (30, "tick", 3), (20, "tick", 2), (40, "tick", 4)], extended=True)))
     assert cells(trace, "Contents") == [("n=1",), ("n=2",), ("n=3",), ("n=4",)]
+    assert trace.warnings == {}
 
 
 def test_discarded_events_and_packets_are_counted(daemon, tmp_path):
@@ -255,12 +258,37 @@ def test_stray_files_and_damaged_indexes_do_no_harm(daemon, tmp_path):
     assert list(trace.warnings) == ["ignored_file"]
 
 
-def test_another_tracers_cut_stream_is_left_out(daemon, tmp_path):
+@pytest.mark.parametrize("left", [2, 20, PAGE - 9])
+def test_another_tracers_cut_stream_gives_its_whole_packets(daemon, tmp_path, left):
     ctf = ticks(foreign=True)
-    trace = daemon.open(ctf.write(tmp_path, b"".join(tick_packets(ctf, 0))[:-9],
-                                  b"".join(tick_packets(ctf, 1))))
-    assert trace.info["nbEvents"] == 30
-    assert "'channel_0' is cut" in trace.warnings["damaged_data"]
+    stream = b"".join(tick_packets(ctf, 0))[:2 * PAGE + left]
+    trace = daemon.open(ctf.write(tmp_path, stream, b"".join(tick_packets(ctf, 1))))
+    assert trace.info["nbEvents"] == 50
+    assert trace.warnings["cut_short"].startswith(f"1, first at byte {2 * PAGE}: 'channel_0'")
+    assert (tmp_path / "channel_0").read_bytes() == stream
+
+
+def test_cut_packets_with_no_magic_number_are_found_by_their_size(daemon, tmp_path):
+    (tmp_path / "metadata").write_text("""/* CTF 1.8 */
+        typealias integer { size = 16; align = 8; signed = false; } := u16;
+        trace { major = 1; minor = 8; byte_order = le; };
+        stream { packet.context := struct { u16 packet_size; u16 content_size; }; };
+        event { name = tick; fields := struct { u16 n; }; };""")
+    (tmp_path / "stream").write_bytes((struct.pack("<3H10x", 128, 48, 7) * 4)[:-3])
+    trace = daemon.open(tmp_path)
+    assert (trace.info["nbEvents"], "cut_short" in trace.warnings) == (3, True)
+
+
+def test_a_firmware_trace_cut_in_a_header_keeps_the_packets_before(daemon):
+    trace = daemon.open(DATA / "reported/ctf-firmware-cut")
+    assert select(trace, "select ts, fields ->> 'level' from events") == [
+        (1000, 10), (2000, 20), (3000, 30), (4000, 40)]
+    assert list(trace.warnings) == ["cut_short"]
+
+
+def test_a_clock_that_goes_back_is_warned_of(daemon):
+    trace = daemon.open(DATA / "reported/ctf-time-goes-back")
+    assert (trace.info["nbEvents"], list(trace.warnings)) == (4, ["time_goes_back"])
 
 
 def test_cut_metadata_keeps_the_declarations_before_the_cut(daemon, tmp_path):

@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from harness import FLAME_CHART
+from harness import DATA, FLAME_CHART
 from perfetto_packets import (BEGIN, BOOTTIME, CLEARED, COUNTER, END, INSTANT, MONOTONIC,
                               NEEDS_STATE, bundle, field, slice_on, snapshot, switch, thread_track,
                               trace, track_event)
@@ -46,6 +46,71 @@ def test_markers_process_trees_and_system_information(open_text):
     assert {"com.shop (10)", "Render (11)"} <= set(labels(opened))
     assert opened.properties.items() >= {"kernel_release": "6.1.0", "architecture": "aarch64",
                                          "unread_packets": "2 of android_log"}.items()
+    assert opened.warnings["unread_packets"].endswith(": 2 of android_log")
+
+
+def test_bookkeeping_packets_are_no_warning(open_text):
+    opened = open_text(trace({47: {}}, {5: {2: {1: "os-name"}}}, {46: {}}) + SIMPLE)
+    assert (opened.warnings, opened.properties["unread_packets"]) == (
+        {}, "1 of chrome_events, 1 of trigger, 1 of packages_list")
+
+
+@pytest.mark.parametrize("number, begin, end", [
+    (80, {1: 5, 2: "work", 3: 1}, {1: 5, 2: "work", 3: 0}),
+    (331, {1: 1, 2: "work", 3: 5}, {1: 2, 3: 5}),
+    (333, {1: 5, 2: "work", 3: ord("B")}, {1: 5, 3: ord("E")}),
+    (333, {1: 5, 2: "work", 5: 1}, {1: 5, 5: 0}),
+    (348, {1: 5, 4: "work", 5: ord("B")}, {1: 5, 5: ord("E")}),
+    (348, {1: 5, 2: "work", 3: 1}, {1: 5, 3: 0}),
+    (349, {1: 5, 4: "work", 5: ord("B")}, {1: 5, 5: ord("E")}),
+    (350, {1: "work", 2: 5, 3: ord("B")}, {2: 5, 3: ord("E")}),
+    (467, {1: "camera", 2: ord("B"), 3: 5, 4: "work"}, {2: ord("E"), 3: 5}),
+    (484, {1: 5, 2: "work", 4: ord("B")}, {1: 5, 4: ord("E")}),
+    (490, {1: 5, 4: "work", 5: ord("B")}, {1: 5, 5: ord("E")}),
+    (327, {1: "gpu_tracing_mark_write", 2: [{1: "name", 3: "work"}, {1: "type", 5: ord("B")}]},
+     {1: "gpu_tracing_mark_write", 2: {1: "type", 5: ord("E")}})])
+def test_a_drivers_typed_markers_are_calls(open_text, number, begin, end):
+    opened = open_text(trace(bundle(0, (100, 7, number, begin), (180, 7, number, end))))
+    assert (opened.calls(), opened.warnings) == ([("7", 0, "work", 100, 180)], {})
+
+
+@pytest.mark.parametrize("name, query, rows", [
+    ("driver-markers", "name, ts, value from counters", [("layers", 1500, 4)]),
+    ("separate-thread-track", "name, ts, dur from calls order by ts",
+     [("layout", 1000, 4000), ("vsync", 2000, 7000)]),
+    ("event-before-snapshot", "name, ts from calls order by ts",
+     [("early", 50_100), ("first", 50_400), ("second", 50_600)]),
+    ("counters-same-name", "name, value from counters order by ts",
+     [("queue", 1000), ("queue (2)", 5), ("queue", 1000), ("queue (2)", 5)])])
+def test_reported_traces_give_their_true_values(daemon, name, query, rows):
+    opened = daemon.open(DATA / f"reported/{name}.pftrace")
+    assert (select(opened, "select " + query), opened.warnings) == (rows, {})
+
+
+def test_markers_stay_apart_from_a_track_that_is_described_after_them(open_text):
+    opened = open_text(trace(
+        bundle(0, (150, 11, 3, {2: "B|10|vsync"}), (300, 11, 3, {2: "E|10"})),
+        {60: {**WORKER[60], 9: 1}}, *slice_on(1, "first", 100, 200)))
+    assert (opened.calls(), spans(opened)) == ([FIRST], [(10, 0, "vsync", 150, 300)])
+
+
+def test_counters_of_one_name_differ_only_within_a_process(open_text):
+    opened = open_text(trace(
+        {60: {1: 1, 3: {1: 10}}}, {60: {1: 2, 3: {1: 20}}},
+        {60: {1: 3, 5: 1, 2: "queue", 8: {}}}, {60: {1: 4, 5: 2, 2: "queue", 8: {}}},
+        track_event(10, COUNTER, 3, more={30: 1}), track_event(20, COUNTER, 4, more={30: 2}),
+        bundle(0, (30, 10, 3, {2: "C|10|queue|3"}), (40, 10, 3, {2: "tick"}))))
+    assert select(opened, "select pid, name, value from counters order by ts") == [
+        (10, "queue", 1), (20, "queue", 2), (10, "queue (2)", 3)]
+
+
+def test_a_writers_own_snapshot_does_not_choose_the_traces_clock(open_text):
+    opened = open_text(trace(
+        snapshot((MONOTONIC, 1000), (64, 0)), WORKER,
+        *({58: 64, **packet} for packet in slice_on(1, "own", 10, 20)),
+        snapshot((BOOTTIME, 9000), (MONOTONIC, 2000)), *slice_on(1, "boot", 9100, 9200)))
+    assert (sorted(opened.calls()), opened.warnings) == (
+        [("11", 0, "boot", 9100, 9200), ("11", 0, "own", 8010, 8020)], {})
 
 
 def test_every_kernel_event_keeps_its_fields(open_text):
@@ -202,6 +267,27 @@ def test_sampled_stacks_reach_the_call_graph(open_text):
     assert totals(opened) == {("main",): 2 * 10**6, ("main", "[libz.so]"): 2 * 10**6}
 
 
+@pytest.mark.parametrize("defaults, weights", [
+    ({1: {2: 1000}}, {("cpu-clock", "ns"): 3 * 10**6}),
+    ({1: {4: 3, 1: 500}}, {("task-clock", "ns"): 1500}),
+    ({1: {4: 2, 1: 10}}, {("page-faults", "count"): 30}),
+    ({1: {3: {1: "sched/sched_switch"}, 1: 1}}, {("sched:sched_switch", "count"): 3}),
+    ({1: {5: {1: 4, 2: 0x3c}, 1: 7}}, {("r3c", "count"): 21}),
+    ({1: {4: 10, 2: 1000}, 4: {1: 11}},
+     {("cycles", "count"): 100 + 300 + 50, ("instructions", "count"): 10 + 70 + 5}),
+    ({}, {("samples", "count"): 3})])
+def test_samples_are_weighed_by_what_was_counted(open_text, defaults, weights):
+    def sample(ts, cpu, count, follower, more=None):
+        return {8: ts, 66: {1: cpu, 2: 10, 3: 11, 6: count, 7: [follower], **(more or {})}}
+
+    # The second is of a process that was not asked for, and is written before the first.
+    opened = open_text(trace(
+        {59: {12: defaults}}, sample(20, 0, 700, 30, {18: 4}), sample(10, 0, 100, 10),
+        sample(30, 0, 1000, 100), sample(40, 1, 50, 5)))
+    assert {(measure, unit): total for measure, unit, total in select(
+        opened, "select measure, unit, sum(weight) from all_samples group by 1, 2")} == weights
+
+
 @pytest.mark.parametrize("contents", [
     SIMPLE, gzip.compress(SIMPLE), zstd_frame(SIMPLE), trace({50: zlib.compress(SIMPLE)}),
     trace({133: zstd_frame(SIMPLE)})], ids=["plain", "gzip", "zstd", "deflated", "zstd packets"])
@@ -250,9 +336,22 @@ def test_names_last_from_one_batch_to_the_next(open_text):
     assert (opened.info["nbEvents"], totals(opened)) == (60_000, {("step",): 60_000})
 
 
-@pytest.mark.parametrize("contents", [b"\n\n\nplain text\n", field(1, {1: 1, 2: 2}) * 3],
-                         ids=["text", "pprof"])
+def otlp(count):
+    span = {1: bytes(16), 2: bytes(8), 5: "GET /", 7: 1.0, 8: 2.0}
+    return field(1, {1: {1: {1: "service.name", 2: {1: "shop"}}},
+                     2: {1: {1: "http"}, 2: [span] * count}})
+
+
+@pytest.mark.parametrize("contents", [
+    b"\n\n\nplain text\n", field(1, {1: 1, 2: 2}) * 3, otlp(1), otlp(20_000),
+    field(1, {2: {2: {1: bytes(16)}}}), field(1, {1: "name", 3: 7}) * 3, field(1, {4: {1: 2}}),
+], ids=["text", "pprof", "otlp", "long otlp", "otlp with no resource", "records", "nested"])
 def test_other_files_with_the_same_first_byte_are_refused(daemon, tmp_path, contents):
     (tmp_path / "file").write_bytes(contents)
     assert daemon.send("POST", "/traces", {"parameters": {"uri": str(tmp_path / "file")}}
                        ).status == 501
+
+
+def test_a_trace_may_begin_with_a_long_packet(open_text):
+    opened = open_text(trace(bundle(0, *(switch(ts, 5, 6) for ts in range(1, 5001)))))
+    assert opened.info["nbEvents"] == 5000

@@ -23,6 +23,7 @@ struct tw_ctf_class {
     bool has_scope[SCOPE_COUNT], is_planned;
     struct tw_plan plan;
     struct tw_ust_plan ust;
+    struct tw_ns_plan namespaces;
 };
 
 static const bt_field *borrow_scope(const bt_event *event, enum scope scope)
@@ -169,10 +170,11 @@ static inline void follow_running(struct tw_ctf_events *events, struct tw_event 
 
     if (event->cpu == TW_NO_CPU)
         return;
-    if (event->tid == TW_NO_ID && (is_switch || events->running[event->cpu].known))
+    if (event->tid == TW_NO_ID && (is_switch || events->running[event->cpu].is_known))
         event->tid = is_switch ? event->sched_switch.prev_tid : events->running[event->cpu].tid;
     if (is_switch) {
-        events->running[event->cpu].known = true;
+        events->running[event->cpu].has_ended = false;
+        events->running[event->cpu].is_known = true;
         events->running[event->cpu].tid = event->sched_switch.next_tid;
     }
 }
@@ -190,6 +192,7 @@ bool tw_ctf_events_add(struct tw_ctf_events *events, const bt_event *source,
         tw_plan_compile(&class->plan, class->tracepoint, origin->kernel, class->fields,
                         class->field_count);
         tw_ust_compile(&class->ust, class->name.text, class->fields, class->field_count);
+        tw_ns_compile(&class->namespaces, class->name.text, class->fields, class->field_count);
         class->is_planned = true;
     }
     struct tw_event *event =
@@ -203,15 +206,26 @@ bool tw_ctf_events_add(struct tw_ctf_events *events, const bt_event *source,
     event = &batch->events.items[at];
     if (origin->is_kernel) {
         follow_running(events, event);
-    } else {
-        event->flags |= event->tid != TW_NO_ID ? TW_EVENT_LOCAL_TID : 0;
-        tw_ust_apply(&class->ust, batch, event, class->fields);
+        return tw_containers_learn(&events->containers, &class->namespaces, class->fields, batch,
+                                   at) ||
+               tw_fail_memory(err);
     }
-    return true;
+    event->flags |= event->tid != TW_NO_ID ? TW_EVENT_LOCAL_TID : 0;
+    tw_ust_apply(&class->ust, batch, event, class->fields);
+    return tw_containers_place(&events->containers, &class->namespaces, class->fields, batch, at,
+                               event->cpu == TW_NO_CPU ? (struct tw_ctf_cpu){ 0 }
+                                                       : events->running[event->cpu]) ||
+           tw_fail_memory(err);
 }
 
 void tw_ctf_events_lost(struct tw_ctf_events *events, const struct tw_ctf_origin *origin)
 {
     if (origin->is_kernel && origin->cpu != TW_NO_CPU)
-        events->running[origin->cpu].known = false;
+        events->running[origin->cpu].is_known = false;
+}
+
+void tw_ctf_events_ended(struct tw_ctf_events *events, const struct tw_ctf_origin *origin)
+{
+    if (origin->is_kernel && origin->cpu != TW_NO_CPU)
+        events->running[origin->cpu].has_ended = true;
 }

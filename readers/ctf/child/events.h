@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "readers/ctf/child/containers.h"
 #include "readers/ctf/child/values.h"
 #include "readers/linux/plan.h"
 #include "readers/relay/sender.h"
@@ -21,10 +22,8 @@ struct tw_ctf_events {
     struct tw_map by_class;
     TW_ARRAY(struct tw_ctf_class *) classes;
     /* LTTng's kernel events do not name their thread, unless asked to. The last switch does. */
-    struct {
-        bool known;
-        int64_t tid;
-    } running[TW_MAX_CPUS];
+    struct tw_ctf_cpu running[TW_MAX_CPUS];
+    struct tw_ctf_containers containers;
 };
 
 TW_NODISCARD bool tw_ctf_events_add(struct tw_ctf_events *events, const bt_event *source,
@@ -32,3 +31,4 @@ TW_NODISCARD bool tw_ctf_events_add(struct tw_ctf_events *events, const bt_event
                                     struct tw_error *err);
 
 void tw_ctf_events_lost(struct tw_ctf_events *events, const struct tw_ctf_origin *origin);
+void tw_ctf_events_ended(struct tw_ctf_events *events, const struct tw_ctf_origin *origin);

@@ -1,15 +1,18 @@
 #include "readers/ctf/child/prune.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
+#include "readers/ctf/child/salvage.h"
 #include "readers/ctf/staging.h"
 #include "readers/relay/relay.h"
 
-static bool opens(const char *folder, struct tw_error *cause)
+static bool opens(const char *folder)
 {
+    struct tw_error cause;
     const struct tw_ctf_trace trace = { .folders = { &folder, 1 } };
 
-    return tw_ctf_graph_run(&trace, 1, NULL, NULL, cause);
+    return tw_ctf_graph_run(&trace, 1, NULL, NULL, &cause);
 }
 
 static bool link_for_trial(const char *trial, const char *name, struct tw_path *link,
@@ -26,14 +29,22 @@ static bool link_for_trial(const char *trial, const char *name, struct tw_path *
 static bool try_stream(const char *folder, const char *trial, const char *name,
                        struct tw_notes *notes, struct tw_error *err)
 {
-    struct tw_error cause;
     struct tw_path link;
     struct tw_path staged;
 
     if (!link_for_trial(trial, name, &link, err) ||
         !tw_path_format(&staged, err, "%s%s", folder, name))
         return false;
-    if (!opens(trial, &cause)) {
+    bool is_intact = opens(trial);
+
+    unlink(link.text);
+    uint64_t kept = is_intact ? 0 : tw_ctf_salvage(staged.text, link.text, opens, trial);
+
+    if (kept && rename(link.text, staged.text) == 0) {
+        tw_relay_warn(notes, TW_WARNING_CUT, TW_BYTE(kept),
+                      "'%s' is cut or damaged after its last whole packet, which ends here",
+                      tw_ctf_below_root(staged.text));
+    } else if (!is_intact) {
         tw_relay_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0),
                       "'%s' is cut, damaged or no stream of this trace, and was left out",
                       tw_ctf_below_root(staged.text));
@@ -87,7 +98,7 @@ bool tw_ctf_prune(struct tw_ctf_trace *trace, struct tw_notes *notes, struct tw_
         const char *folder = trace->folders.items[i];
         bool keep = true;
 
-        if (!opens(folder, &cause) && !prune_folder(folder, &keep, notes, err))
+        if (!opens(folder) && !prune_folder(folder, &keep, notes, err))
             return false;
         if (keep)
             trace->folders.items[kept++] = folder;

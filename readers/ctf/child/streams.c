@@ -5,6 +5,9 @@
 #include "readers/ctf/child/events.h"
 #include "readers/ctf/child/graph.h"
 
+/* An event that interrupts the writing of another may be written first. */
+enum { MAX_JITTER_NS = 1000 };
+
 struct loss {
     bool is_pending, has_times;
     uint64_t count; /* 0 if it is not known. */
@@ -17,7 +20,7 @@ struct stream {
     uint64_t count, taken;
     const bt_message *current;
     struct tw_ctf_origin origin;
-    bool has_clock, losses_have_times, lost_packets_have_times;
+    bool has_clock, has_events, losses_have_times, lost_packets_have_times;
     struct loss discarded; /* Told of before its packet, and added after it. */
     struct loss due;
     int64_t last_ns;
@@ -111,6 +114,8 @@ static void begin_stream(struct reading *reading, struct stream *stream, const b
     stream->lost_packets_have_times =
         bt_stream_class_discarded_packets_have_default_clock_snapshots(class);
     origin->is_kernel = !strcmp(environment_text(trace, "domain"), "kernel");
+    reading->events.containers.has_kernel |= origin->is_kernel;
+    reading->events.containers.has_user_space |= !origin->is_kernel;
     origin->kernel.raw_bits = strcmp(environment_text(trace, "tracer_name"), "perf") != 0;
     origin->kernel.version =
         tw_kernel_version(tw_str_of(*release ? release : environment_text(trace, "release")));
@@ -150,8 +155,15 @@ static inline int64_t time_event(struct reading *reading, struct stream *stream)
 
     if (TW_UNLIKELY(!stream->has_clock))
         return stream->last_ns++;
-    if (time_of(bt_message_event_borrow_default_clock_snapshot_const(stream->current), &ts_ns))
+    if (time_of(bt_message_event_borrow_default_clock_snapshot_const(stream->current), &ts_ns)) {
+        if (TW_UNLIKELY(ts_ns < stream->last_ns - MAX_JITTER_NS) && stream->has_events)
+            tw_relay_warn(&reading->sender->batch.notes, "time_goes_back", TW_TIME(ts_ns),
+                          "places where the clock of a stream such as %s goes back; events are "
+                          "ordered by their times, which is not the order in which they happened",
+                          stream->name);
+        stream->has_events = true;
         return stream->last_ns = ts_ns;
+    }
     tw_notes_warn(&reading->sender->batch.notes, "bad_timestamp", 1, TW_TIME(stream->last_ns),
                   "events whose time is out of range; each has that of the event before it");
     return stream->last_ns;
@@ -225,6 +237,8 @@ static void add_loss(struct reading *reading, const struct stream *stream, struc
     struct tw_event *event = tw_add_lost_events(&reading->sender->batch, stream->origin.cpu,
                                                 (int64_t)loss->count, TW_TIME(ts_ns));
 
+    if (!stream->origin.is_kernel)
+        event->variant = TW_LOST_OTHER;
     if (loss->has_times) {
         event->flags &= ~TW_EVENT_UNTIMED;
         event->ts_ns = ts_ns;
@@ -276,6 +290,7 @@ static enum tw_step advance(void *context, size_t number, int64_t *ts_ns, struct
             return TW_STEP_ITEM;
         }
     }
+    tw_ctf_events_ended(&reading->events, &stream->origin);
     if (stream->discarded.is_pending) /* Its packet is cut. */
         add_loss(reading, stream, &stream->discarded, stream->last_ns);
     return step;

@@ -1,0 +1,17 @@
+/* A packet may need what later ones tell: a track's descriptor, a clock snapshot, or a process's
+ * namespace. At the first such need, the whole file is read for all of these. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct tw_perfetto;
+
+/* A zeroed one has not been made yet. */
+struct tw_survey {
+    bool is_done;
+    bool lacks_start;           /* The recorder overwrote its oldest packets. */
+    struct tw_buffer snapshots; /* Each is sized. */
+};
+
+/* Does nothing after the first call. It moves the tracks. */
+void tw_survey(struct tw_perfetto *in);
