@@ -59,8 +59,8 @@ static struct tw_extent write_properties(struct tw_json *json, const struct tw_t
         extent.span = tw_trace_span(trace);
         write_notes(json, index);
     }
-    if (trace->user_offset_ns)
-        tw_json_text(json, "time_offset", tw_label_integer(trace->user_offset_ns).text);
+    if (tw_trace_offset_ns(trace))
+        tw_json_text(json, "time_offset", tw_label_integer(tw_trace_offset_ns(trace)).text);
     return extent;
 }
 
@@ -81,7 +81,7 @@ struct tw_extent tw_write_trace(struct tw_json *json, const char *key, const str
 
 void tw_write_closed_trace(struct tw_json *json, const char *key, const struct tw_trace_row *trace)
 {
-    tw_write_trace(json, key, &(struct tw_trace){ trace->uuid, trace->name, trace->path, NULL });
+    tw_write_trace(json, key, &(struct tw_trace){ trace->uuid, trace->name, trace->path });
 }
 
 bool tw_get_traces(struct tw_call *call, struct tw_error *err)
@@ -90,12 +90,10 @@ bool tw_get_traces(struct tw_call *call, struct tw_error *err)
     bool ok = tw_workspace_list_traces(call->api->workspace, &traces, err);
 
     tw_json_begin_array(call->json, NULL);
-    for (size_t i = 0; i < traces.count; i++) {
+    for (size_t i = 0; i < traces.count; i++)
         tw_write_closed_trace(call->json, NULL, &traces.items[i]);
-        tw_trace_row_free(&traces.items[i]);
-    }
     tw_json_end_array(call->json);
-    free(traces.items);
+    tw_trace_rows_free(&traces);
     return ok;
 }
 

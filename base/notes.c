@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/range.h"
+
 void tw_notes_free(struct tw_notes *notes)
 {
     for (size_t i = 0; i < notes->properties.count; i++) {
@@ -64,6 +66,14 @@ void tw_notes_set(struct tw_notes *notes, struct tw_str key, struct tw_str value
     }
     free(property.key);
     free(property.value);
+}
+
+int64_t tw_notes_time_base_ns(const struct tw_notes *notes)
+{
+    const char *text = tw_notes_get(notes, TW_PROPERTY_TIME_BASE);
+    int64_t base_ns = text ? strtoll(text, NULL, 10) : 0;
+
+    return tw_time_is_valid(base_ns) ? base_ns : 0;
 }
 
 void tw_notes_merge(struct tw_notes *notes, const struct tw_notes *later, uint64_t lines_before)

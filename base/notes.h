@@ -38,7 +38,7 @@ struct tw_notes {
 #define TW_PROPERTY_HOST "hostname"
 #define TW_PROPERTY_KERNEL "kernel_release"
 #define TW_PROPERTY_ARCHITECTURE "architecture" /* As `uname -m` prints it. */
-#define TW_PROPERTY_TIME_BASE "time_base" /* What the events' times count from, in decimal ns. */
+#define TW_PROPERTY_TIME_BASE "time_base" /* In decimal ns. The engine adds it to every time. */
 
 enum { TW_MAX_PROPERTIES = 256, TW_MAX_PROPERTY_BYTES = 4096 };
 
@@ -52,6 +52,9 @@ void tw_notes_warn(struct tw_notes *notes, const char *kind, uint64_t count, str
 /* The first value of a key stays. Long text is cut, and keys past the limit are left out. */
 void tw_notes_set(struct tw_notes *notes, struct tw_str key, struct tw_str value);
 const char *tw_notes_get(const struct tw_notes *notes, const char *key); /* Or NULL. */
+
+/* TW_PROPERTY_TIME_BASE as a valid time, or 0. */
+int64_t tw_notes_time_base_ns(const struct tw_notes *notes);
 
 /* Adds `later` to `notes`; its line numbers start after `lines_before`. */
 void tw_notes_merge(struct tw_notes *notes, const struct tw_notes *later, uint64_t lines_before);

@@ -174,10 +174,7 @@ static bool start(struct server *server, const struct tw_invocation *invocation,
     /* Before the first request is answered, so that whoever sees the server up sees the traces. */
     for (size_t i = 0; ok && i < invocation->operands.count; i++)
         ok = open_trace(server, invocation->operands.items[i], err);
-    struct tw_workspace_limits limits = options->workspace;
-
-    limits.index_cache_mib = invocation->engine.index_cache_mib;
-    ok = ok && tw_workspace_start_upkeep(server->api.workspace, &limits, err);
+    ok = ok && tw_workspace_start_upkeep(server->api.workspace, &options->workspace, err);
     const struct tw_http_options http = { &server->guard,
                                           &server->api,
                                           server->scheduler,

@@ -50,6 +50,7 @@ int main(int count, char **arguments)
         tw_print_error(&err);
         status = EXIT_FAILURE;
     }
+    tw_offline_finish(&invocation.engine);
     tw_invocation_free(&invocation);
     return status;
 }

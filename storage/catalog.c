@@ -159,23 +159,24 @@ void tw_catalog_close(struct tw_catalog *catalog)
     free(catalog);
 }
 
-bool tw_catalog_each_trace(struct tw_catalog *catalog,
-                           bool (*visit)(void *context, const struct tw_trace_row *row,
-                                         struct tw_error *err),
-                           void *context, struct tw_error *err)
+bool tw_catalog_list_traces(struct tw_catalog *catalog, tw_trace_rows *traces, struct tw_error *err)
 {
-    sqlite3_stmt *rows =
-        prepare(catalog, "SELECT uuid, name, path FROM traces ORDER BY position", NULL, err);
+    sqlite3_stmt *rows = prepare(
+        catalog, "SELECT uuid, name, path, folder, fingerprint FROM traces ORDER BY position", NULL,
+        err);
     enum tw_step step;
 
     while ((step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
         const char *stored = text_at(rows, 2);
         struct tw_path path;
+        struct tw_trace_row row = { uuid_at(rows, 0), text_at(rows, 1), path.text, uuid_at(rows, 3),
+                                    text_at(rows, 4) };
 
-        if (!tw_path_format(&path, err, "%s%s", stored[0] == '/' ? "" : catalog->home.text,
-                            stored) ||
-            !visit(context, &(struct tw_trace_row){ uuid_at(rows, 0), text_at(rows, 1), path.text },
-                   err))
+        if (!tw_path_format(&path, err, "%s%s", stored[0] == '/' ? "" : catalog->home.text, stored))
+            break;
+        if (!row.folder.text[0])
+            row.folder = tw_uuid_from_name(tw_str_of(path.text));
+        if (!tw_trace_rows_append(traces, &row, err))
             break;
     }
     sqlite3_finalize(rows);
@@ -206,12 +207,15 @@ bool tw_catalog_each_experiment(struct tw_catalog *catalog,
                                 void *context, struct tw_error *err)
 {
     sqlite3_stmt *rows =
-        prepare(catalog, "SELECT uuid, name FROM experiments ORDER BY position", NULL, err);
+        prepare(catalog, "SELECT uuid, name, omits_time_base FROM experiments ORDER BY position",
+                NULL, err);
     enum tw_step step = TW_STEP_END;
     bool ok = true;
 
     while (ok && (step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
-        struct tw_experiment_row row = { .uuid = uuid_at(rows, 0), .name = text_at(rows, 1) };
+        struct tw_experiment_row row = { .uuid = uuid_at(rows, 0),
+                                         .name = text_at(rows, 1),
+                                         .omits_time_base = sqlite3_column_int(rows, 2) };
 
         ok = read_members(catalog, &row, err) && visit(context, &row, err);
         free(row.traces.items);
@@ -220,17 +224,51 @@ bool tw_catalog_each_experiment(struct tw_catalog *catalog,
     return step == TW_STEP_END;
 }
 
-bool tw_catalog_add_trace(struct tw_catalog *catalog, const struct tw_trace_row *row,
-                          struct tw_error *err)
+/* Within a transaction. Each further try depends on the contents, so they get the same one again.
+ */
+static bool give_uuid(struct tw_catalog *catalog, const char *key, const char *contents,
+                      struct tw_uuid *uuid, struct tw_error *err)
 {
-    return run(catalog, "INSERT INTO traces (uuid, name, path) VALUES (?, ?, ?)",
-               BINDING(row->uuid.text, row->name, stored_path(catalog, row->path)), err);
+    for (*uuid = tw_uuid_from_name(tw_str_of(key));;) {
+        sqlite3_stmt *taken = prepare(catalog,
+                                      "SELECT 1 FROM given_uuids WHERE uuid = ?1 AND contents != ?2"
+                                      " UNION ALL SELECT 1 FROM traces WHERE uuid = ?1"
+                                      " UNION ALL SELECT 1 FROM experiments WHERE uuid = ?1",
+                                      BINDING(uuid->text, contents), err);
+        enum tw_step step = next_row(catalog, taken, err);
+        char next[2 * sizeof uuid->text];
+
+        sqlite3_finalize(taken);
+        if (step != TW_STEP_ITEM)
+            return step == TW_STEP_END &&
+                   run(catalog, "INSERT OR IGNORE INTO given_uuids VALUES (?, ?)",
+                       BINDING(uuid->text, contents), err);
+        snprintf(next, sizeof next, "%s%s", uuid->text,
+                 tw_uuid_from_name(tw_str_of(contents)).text);
+        *uuid = tw_uuid_from_name(tw_str_of(next));
+    }
 }
 
-bool tw_catalog_add_experiment(struct tw_catalog *catalog, const struct tw_experiment_row *row,
-                               struct tw_error *err)
+bool tw_catalog_add_trace(struct tw_catalog *catalog, struct tw_trace_row *row, const char *key,
+                          const char *contents, struct tw_error *err)
+{
+    bool ok =
+        run(catalog, "BEGIN IMMEDIATE", NULL, err) &&
+        give_uuid(catalog, key, contents, &row->uuid, err) &&
+        run(catalog,
+            "INSERT INTO traces (uuid, name, path, folder, fingerprint) VALUES (?, ?, ?, ?, ?)",
+            BINDING(row->uuid.text, row->name, stored_path(catalog, row->path), row->folder.text,
+                    row->fingerprint),
+            err);
+
+    return end_transaction(catalog, ok, err);
+}
+
+bool tw_catalog_add_experiment(struct tw_catalog *catalog, struct tw_experiment_row *row,
+                               const char *contents, struct tw_error *err)
 {
     bool ok = run(catalog, "BEGIN IMMEDIATE", NULL, err) &&
+              give_uuid(catalog, row->name, contents, &row->uuid, err) &&
               run(catalog, "INSERT INTO experiments (uuid, name) VALUES (?, ?)",
                   BINDING(row->uuid.text, row->name), err);
 

@@ -6,11 +6,7 @@
 #include "base/error.h"
 #include "base/range.h"
 #include "base/uuid.h"
-
-struct tw_trace_row {
-    struct tw_uuid uuid;
-    char *name, *path;
-};
+#include "storage/trace_row.h"
 
 typedef TW_ARRAY(struct tw_uuid) tw_uuids;
 
@@ -18,6 +14,7 @@ struct tw_experiment_row {
     struct tw_uuid uuid;
     char *name;
     tw_uuids traces;
+    bool omits_time_base; /* Its times count from each trace's time base. */
 };
 
 struct tw_bookmark_row {
@@ -44,21 +41,24 @@ struct tw_catalog;
 struct tw_catalog *tw_catalog_open(const char *path, struct tw_error *err);
 void tw_catalog_close(struct tw_catalog *catalog); /* Accepts NULL. */
 
+/* Appends all traces, in the order added. The caller frees the list, whatever the result. */
+TW_NODISCARD bool tw_catalog_list_traces(struct tw_catalog *catalog, tw_trace_rows *traces,
+                                         struct tw_error *err);
+
 /* Each visits its rows in the order added. A row is borrowed for the call. */
-TW_NODISCARD bool tw_catalog_each_trace(struct tw_catalog *catalog,
-                                        bool (*visit)(void *context, const struct tw_trace_row *row,
-                                                      struct tw_error *err),
-                                        void *context, struct tw_error *err);
 TW_NODISCARD bool tw_catalog_each_experiment(struct tw_catalog *catalog,
                                              bool (*visit)(void *context,
                                                            const struct tw_experiment_row *row,
                                                            struct tw_error *err),
                                              void *context, struct tw_error *err);
 
-TW_NODISCARD bool tw_catalog_add_trace(struct tw_catalog *catalog, const struct tw_trace_row *row,
-                                       struct tw_error *err);
+/* Both give the row its UUID. That is the one that Trace Compass makes of a trace's `key` or an
+ * experiment's name, unless it has ever stood for other `contents`, which are any text that tells
+ * recordings apart. */
+TW_NODISCARD bool tw_catalog_add_trace(struct tw_catalog *catalog, struct tw_trace_row *row,
+                                       const char *key, const char *contents, struct tw_error *err);
 TW_NODISCARD bool tw_catalog_add_experiment(struct tw_catalog *catalog,
-                                            const struct tw_experiment_row *row,
+                                            struct tw_experiment_row *row, const char *contents,
                                             struct tw_error *err);
 
 /* Fails for a trace that an experiment lists. */

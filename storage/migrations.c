@@ -27,6 +27,18 @@ static const char *const catalog_steps[] = {
     "CREATE TABLE tokens (name TEXT NOT NULL UNIQUE, role TEXT NOT NULL,"
     "                     sha256 TEXT NOT NULL UNIQUE, created TEXT NOT NULL,"
     "                     position INTEGER PRIMARY KEY);",
+
+    /* Earlier traces have no fingerprint, and the folder that their path names. An experiment that
+     * stores times keeps the axis that they are on. `given_uuids` outlives what they were given to,
+     * so that none comes to stand for other recordings. */
+    "ALTER TABLE traces ADD COLUMN folder TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE traces ADD COLUMN fingerprint TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE experiments ADD COLUMN omits_time_base INTEGER NOT NULL DEFAULT 0;"
+    "UPDATE experiments SET omits_time_base = 1"
+    "    WHERE uuid IN (SELECT experiment FROM bookmarks UNION SELECT experiment FROM "
+    "configurations);"
+    "CREATE TABLE given_uuids (uuid TEXT PRIMARY KEY, contents TEXT NOT NULL) WITHOUT ROWID;"
+    "INSERT INTO given_uuids SELECT uuid, '' FROM traces UNION SELECT uuid, '' FROM experiments;",
 };
 
 const struct tw_migrations tw_catalog_migrations = { catalog_steps, TW_ARRAY_LEN(catalog_steps) };

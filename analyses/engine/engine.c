@@ -76,6 +76,11 @@ void tw_engine_destroy(struct tw_engine *engine)
     free(engine);
 }
 
+const struct tw_engine_options *tw_engine_options(const struct tw_engine *engine)
+{
+    return &engine->options;
+}
+
 const char *tw_engine_data_folder(const struct tw_engine *engine)
 {
     return engine->data_folder.text;
@@ -126,14 +131,13 @@ static void close_index(struct tw_index *index, bool is_suspect)
     struct tw_path folder;
     struct tw_error err;
 
-    if (index->files.events &&
-        tw_folder_of(&folder, index->engine->data_folder.text, index->path, &err)) {
+    if (index->files.events && tw_index_folder(index, &folder, &err)) {
         tw_folder_touch(folder.text);
         if (is_suspect)
             tw_folder_mark_suspect(folder.text);
     }
     tw_index_files_close(&index->files);
-    free(index->path);
+    tw_trace_row_free(&index->trace);
     free(index);
 }
 
@@ -155,20 +159,29 @@ void tw_index_unlock_and_reap(struct tw_index *index)
         close_index(index, is_suspect);
 }
 
-static struct tw_index *add_index(struct tw_engine *engine, const char *path, struct tw_error *err)
+/* A folder passes to another recording once its traces are deleted. */
+static bool is_of(const struct tw_index *index, const struct tw_trace_row *trace)
+{
+    const char *ours = index->trace.fingerprint;
+
+    return strcmp(index->trace.folder.text, trace->folder.text) == 0 &&
+           (ours && trace->fingerprint ? strcmp(ours, trace->fingerprint) == 0
+                                       : ours == trace->fingerprint);
+}
+
+static struct tw_index *add_index(struct tw_engine *engine, const struct tw_trace_row *trace,
+                                  struct tw_error *err)
 {
     struct tw_index *index = tw_alloc(1, sizeof *index, err);
 
     if (!index)
         return NULL;
-    index->path = strdup(path);
-    if (!index->path) {
+    if (!tw_trace_row_copy(&index->trace, trace, err)) {
         free(index);
-        tw_fail_memory(err);
         return NULL;
     }
     for (struct tw_index *earlier = engine->indexes; earlier; earlier = earlier->next) {
-        if (earlier->awaits_check && strcmp(earlier->path, path) == 0) {
+        if (earlier->awaits_check && is_of(earlier, trace)) {
             earlier->awaits_check = false;
             index->checks = earlier->checks + 1;
         }
@@ -180,15 +193,16 @@ static struct tw_index *add_index(struct tw_engine *engine, const char *path, st
     return index;
 }
 
-struct tw_index *tw_engine_open(struct tw_engine *engine, const char *path, struct tw_error *err)
+struct tw_index *tw_engine_open(struct tw_engine *engine, const struct tw_trace_row *trace,
+                                struct tw_error *err)
 {
     pthread_mutex_lock(&engine->lock);
     struct tw_index *index = engine->indexes;
 
-    while (index && (!index->users || index->outdated || strcmp(index->path, path) != 0))
+    while (index && (!index->users || index->outdated || !is_of(index, trace)))
         index = index->next;
     if (!index)
-        index = add_index(engine, path, err);
+        index = add_index(engine, trace, err);
     if (index)
         index->users++;
     pthread_mutex_unlock(&engine->lock);
@@ -213,12 +227,12 @@ void tw_index_release(struct tw_index *index)
     tw_index_unlock_and_reap(index);
 }
 
-void tw_engine_forget(struct tw_engine *engine, const char *path)
+void tw_engine_forget(struct tw_engine *engine, const struct tw_uuid *folder_name)
 {
     struct tw_path folder;
     struct tw_error err;
 
-    if (!tw_folder_of(&folder, engine->data_folder.text, path, &err) ||
+    if (!tw_folder_of(&folder, engine->data_folder.text, folder_name, &err) ||
         access(folder.text, F_OK) != 0)
         return;
     int lock = tw_folder_lock(folder.text, FORGET_PATIENCE_MS, NULL, &err);
@@ -230,7 +244,8 @@ void tw_engine_forget(struct tw_engine *engine, const char *path)
     /* A query that is still ending may hold the index, which nobody new may share. */
     pthread_mutex_lock(&engine->lock);
     for (struct tw_index *index = engine->indexes; index; index = index->next)
-        index->outdated |= index->opening.state == TW_TASK_DONE && strcmp(index->path, path) == 0;
+        index->outdated |= index->opening.state == TW_TASK_DONE &&
+                           strcmp(index->trace.folder.text, folder_name->text) == 0;
     engine->counts.turnover++;
     pthread_mutex_unlock(&engine->lock);
     close(lock);

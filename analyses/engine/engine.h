@@ -5,7 +5,9 @@
 #include <pthread.h>
 
 #include "analyses/engine/analysis.h"
+#include "base/files.h"
 #include "storage/events.h"
+#include "storage/trace_row.h"
 
 typedef TW_ARRAY(const char *) tw_words;
 
@@ -35,6 +37,7 @@ void tw_engine_stop(struct tw_engine *engine);
 /* Accepts NULL. Every index must have been released. */
 void tw_engine_destroy(struct tw_engine *engine);
 
+const struct tw_engine_options *tw_engine_options(const struct tw_engine *engine);
 const char *tw_engine_data_folder(const struct tw_engine *engine);
 
 void tw_engine_announce_change(const struct tw_engine *engine); /* Calls `changed`. */
@@ -51,12 +54,13 @@ struct tw_engine_counts tw_engine_count(struct tw_engine *engine);
 int64_t tw_engine_now_ms(void);
 bool tw_engine_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t until_ms);
 
-/* Returns at once, with an index that the caller must release. `path` must be canonical. */
-struct tw_index *tw_engine_open(struct tw_engine *engine, const char *path, struct tw_error *err);
+/* Returns at once, with an index that the caller must release. Its path must be canonical. */
+struct tw_index *tw_engine_open(struct tw_engine *engine, const struct tw_trace_row *trace,
+                                struct tw_error *err);
 struct tw_index *tw_index_retain(struct tw_index *index);
 
 /* Deletes the index files of a trace that nobody has open. It never touches the trace. */
-void tw_engine_forget(struct tw_engine *engine, const char *path);
+void tw_engine_forget(struct tw_engine *engine, const struct tw_uuid *folder_name);
 
 /* Waits until the index is no longer running, or for `most_ms`. */
 void tw_index_wait(struct tw_index *index, unsigned most_ms);
@@ -118,8 +122,14 @@ struct tw_store *tw_index_store(const struct tw_index *index,
                                 const struct tw_analysis_class *analysis);
 
 const char *tw_index_path(const struct tw_index *index); /* Of the source. */
+TW_NODISCARD bool tw_index_folder(const struct tw_index *index, struct tw_path *folder,
+                                  struct tw_error *err);
 const struct tw_engine_options *tw_index_options(const struct tw_index *index);
 
+/* What was added to the times in its source, or 0 unless it is ready. */
+int64_t tw_index_time_base_ns(const struct tw_index *index);
+
 /* These need a ready index. The caller frees the cursor. */
+uint64_t tw_index_stamp(const struct tw_index *index); /* Differs if its events do. */
 const struct tw_event_index *tw_index_events(const struct tw_index *index);
 struct tw_event_cursor tw_index_cursor(const struct tw_index *index);

@@ -21,10 +21,10 @@ struct tw_task {
 struct tw_index {
     struct tw_engine *engine;
     struct tw_index *next;
-    char *path;
+    struct tw_trace_row trace;
     unsigned users, running_tasks;
     bool is_loading;    /* It is not known yet whether anything must be built. */
-    bool outdated;      /* The next user of its path gets a new one. */
+    bool outdated;      /* The next user of its trace gets a new one. */
     bool doubted;       /* A reader met damage, though perhaps in another file. */
     bool awaits_check;  /* It is outdated, and its successor must read every block. */
     unsigned checks;    /* How many in a row, up to this one, were opened with that check. */
@@ -33,8 +33,10 @@ struct tw_index {
     atomic_bool cancel;
     struct tw_progress progress;
     struct tw_task opening, deriving[TW_MAX_ANALYSES];
-    struct tw_identity identity;
+    struct tw_stamp stamp; /* Of what was at its path when it was opened. */
+    enum tw_source_state source;
     bool changed_while_read;
+    _Atomic int64_t time_base_ns;
     struct tw_index_files files;
 };
 

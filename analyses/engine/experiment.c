@@ -23,24 +23,26 @@ struct tw_config **tw_configs_find(const tw_configs *configs, const char *id)
 static bool fill_trace(struct tw_trace *trace, const struct tw_trace_row *row,
                        struct tw_engine *engine, struct tw_error *err)
 {
-    *trace = (struct tw_trace){ row->uuid, strdup(row->name), strdup(row->path), NULL };
-    if (!trace->name || !trace->path)
-        return tw_fail_memory(err);
-    trace->index = engine ? tw_engine_open(engine, row->path, err) : NULL;
+    struct tw_trace_row copy;
+
+    if (!tw_trace_row_copy(&copy, row, err))
+        return false;
+    *trace = (struct tw_trace){ copy.uuid, copy.name, copy.path, copy.folder, copy.fingerprint };
+    trace->index = engine ? tw_engine_open(engine, row, err) : NULL;
     return trace->index || !engine;
 }
 
-struct tw_experiment *tw_experiment_create(const char *name, const struct tw_trace_row *traces,
-                                           size_t count, struct tw_engine *engine,
-                                           struct tw_error *err)
+struct tw_experiment *tw_experiment_create(const struct tw_experiment_row *row,
+                                           const struct tw_trace_row *traces, size_t count,
+                                           struct tw_engine *engine, struct tw_error *err)
 {
     struct tw_experiment *experiment =
         tw_alloc(1, sizeof *experiment + count * sizeof(struct tw_trace), err);
 
     if (!experiment)
         return NULL;
-    experiment->uuid = tw_uuid_from_name(tw_str_of(name));
-    experiment->name = strdup(name);
+    experiment->uuid = row->uuid;
+    experiment->name = strdup(row->name);
     experiment->is_open = engine;
     experiment->references = 1;
     experiment->next_kin = experiment;
@@ -48,8 +50,10 @@ struct tw_experiment *tw_experiment_create(const char *name, const struct tw_tra
     experiment->trace_count = count;
     bool ok = experiment->name || tw_fail_memory(err);
 
-    for (size_t i = 0; ok && i < count; i++)
+    for (size_t i = 0; ok && i < count; i++) {
         ok = fill_trace(&experiment->traces[i], &traces[i], engine, err);
+        experiment->traces[i].omits_time_base = row->omits_time_base;
+    }
     if (ok)
         return experiment;
     tw_experiment_release(experiment);
@@ -59,14 +63,18 @@ struct tw_experiment *tw_experiment_create(const char *name, const struct tw_tra
 struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experiment,
                                            struct tw_engine *engine, struct tw_error *err)
 {
+    const struct tw_experiment_row row = { experiment->uuid, experiment->name,
+                                           .omits_time_base =
+                                               experiment->traces[0].omits_time_base };
     struct tw_trace_row rows[TW_MAX_EXPERIMENT_TRACES];
 
     for (size_t i = 0; i < experiment->trace_count; i++) {
         const struct tw_trace *trace = &experiment->traces[i];
 
-        rows[i] = (struct tw_trace_row){ trace->uuid, trace->name, trace->path };
+        rows[i] = (struct tw_trace_row){ trace->uuid, trace->name, trace->path, trace->folder,
+                                         trace->fingerprint };
     }
-    return tw_experiment_create(experiment->name, rows, experiment->trace_count, engine, err);
+    return tw_experiment_create(&row, rows, experiment->trace_count, engine, err);
 }
 
 struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experiment,
@@ -158,6 +166,7 @@ void tw_experiment_release(struct tw_experiment *experiment)
         tw_index_release(experiment->traces[i].index);
         free(experiment->traces[i].name);
         free(experiment->traces[i].path);
+        free(experiment->traces[i].fingerprint);
     }
     free(experiment->name);
     free(experiment);
@@ -239,7 +248,10 @@ bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err)
 
 int64_t tw_trace_offset_ns(const struct tw_trace *trace)
 {
-    return trace->user_offset_ns;
+    int64_t omitted_ns =
+        trace->omits_time_base && trace->index ? tw_index_time_base_ns(trace->index) : 0;
+
+    return tw_time_clamp(trace->user_offset_ns - omitted_ns);
 }
 
 struct tw_range tw_trace_span(const struct tw_trace *trace)

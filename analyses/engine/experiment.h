@@ -12,8 +12,11 @@ enum { TW_MAX_EXPERIMENT_TRACES = 256 };
 struct tw_trace {
     struct tw_uuid uuid;
     char *name, *path;
+    struct tw_uuid folder; /* These two are as in its row of the catalog. */
+    char *fingerprint;
     struct tw_index *index; /* NULL unless it is in an open experiment. */
     int64_t user_offset_ns; /* The sum of its configured offsets. */
+    bool omits_time_base;   /* As its experiment does. */
 };
 
 typedef TW_ARRAY(struct tw_config *) tw_configs;
@@ -36,10 +39,11 @@ struct tw_experiment {
     struct tw_trace traces[];
 };
 
-/* Copies its arguments. With an engine it opens the traces; without, it is only a description. */
-struct tw_experiment *tw_experiment_create(const char *name, const struct tw_trace_row *traces,
-                                           size_t count, struct tw_engine *engine,
-                                           struct tw_error *err);
+/* Copies its arguments, but for the row's list of traces. With an engine it opens the traces;
+ * without, it is only a description. */
+struct tw_experiment *tw_experiment_create(const struct tw_experiment_row *row,
+                                           const struct tw_trace_row *traces, size_t count,
+                                           struct tw_engine *engine, struct tw_error *err);
 struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment);
 void tw_experiment_release(struct tw_experiment *experiment); /* Accepts NULL. */
 

@@ -13,16 +13,10 @@
 
 enum { LOCK_POLL_MS = 5 };
 
-struct tw_uuid tw_folder_name(const char *source_path)
-{
-    return tw_uuid_from_name(tw_str_of(source_path));
-}
-
-bool tw_folder_of(struct tw_path *folder, const char *data_folder, const char *source_path,
+bool tw_folder_of(struct tw_path *folder, const char *data_folder, const struct tw_uuid *name,
                   struct tw_error *err)
 {
-    return tw_path_format(folder, err, "%s/" TW_INDEX_FOLDER "/%s", data_folder,
-                          tw_folder_name(source_path).text);
+    return tw_path_format(folder, err, "%s/" TW_INDEX_FOLDER "/%s", data_folder, name->text);
 }
 
 bool tw_folder_file(struct tw_path *file, const char *folder,
@@ -188,9 +182,19 @@ static bool is_event_store(const char *name)
     return age_as(name, NULL) != OTHER;
 }
 
+static bool is_tombstone(const char *name)
+{
+    return strcmp(name, TW_TOMBSTONE_FILE) == 0;
+}
+
+static bool is_underived(const char *name)
+{
+    return is_event_store(name) || is_tombstone(name);
+}
+
 static bool is_current(const char *name)
 {
-    return age_of(name) == CURRENT;
+    return age_of(name) == CURRENT || strcmp(name, TW_SCRIPTS_FOLDER) == 0;
 }
 
 static bool is_current_or_event_store(const char *name)
@@ -205,12 +209,16 @@ static bool remove_files(const char *folder, bool (*keeps)(const char *name), st
     bool removed = false;
 
     for (const struct dirent *entry; ok && (entry = readdir(listing));) {
-        if (keeps(entry->d_name))
+        struct tw_path inner;
+
+        if (keeps(entry->d_name) || !entry->d_name[strspn(entry->d_name, ".")])
             continue;
         if (unlinkat(dirfd(listing), entry->d_name, 0) == 0)
             removed = true;
+        else if (errno == EISDIR && tw_path_format(&inner, err, "%s/%s", folder, entry->d_name))
+            tw_remove_tree(inner.text);
         else
-            ok = errno == EISDIR || errno == ENOENT;
+            ok = errno == ENOENT;
     }
     ok = (ok && (!removed || fsync(dirfd(listing)) == 0 || errno == EINVAL)) ||
          tw_fail_errno(err, TW_ERR_IO, "cannot clear '%s'", folder);
@@ -219,16 +227,33 @@ static bool remove_files(const char *folder, bool (*keeps)(const char *name), st
     return ok;
 }
 
-bool tw_folder_clear(const char *folder, struct tw_error *err)
+bool tw_folder_has_derived(const char *folder)
 {
-    return remove_files(folder, is_event_store, err);
+    DIR *listing = opendir(folder);
+    bool has = false;
+
+    for (const struct dirent *entry; listing && !has && (entry = readdir(listing));)
+        has = entry->d_name[0] != '.' && !is_underived(entry->d_name);
+    if (listing)
+        closedir(listing);
+    return has;
 }
 
-void tw_folder_tidy(const char *folder, bool has_source)
+bool tw_folder_clear(const char *folder, struct tw_error *err)
+{
+    return remove_files(folder, is_underived, err);
+}
+
+bool tw_folder_bury(const char *folder, struct tw_error *err)
+{
+    return remove_files(folder, is_tombstone, err);
+}
+
+void tw_folder_tidy(const char *folder, bool is_spare)
 {
     struct tw_error harmless;
 
-    remove_files(folder, has_source ? is_current : is_current_or_event_store, &harmless);
+    remove_files(folder, is_spare ? is_current : is_current_or_event_store, &harmless);
 }
 
 void tw_folder_claim(int events_fd)
@@ -248,6 +273,16 @@ bool tw_folder_is_claimed(const char *folder)
 
     tw_close(fd);
     return claimed;
+}
+
+bool tw_folder_file_is_whole(const char *path, const atomic_bool *cancel)
+{
+    struct tw_error damage;
+    struct tw_store *store = tw_store_open(path, &damage);
+    bool whole = store && tw_store_verify(store, cancel, &damage);
+
+    tw_store_close(store);
+    return whole;
 }
 
 bool tw_folder_commit(struct tw_store *store, const struct tw_notes *notes, struct tw_error *err)

@@ -1,4 +1,4 @@
-/* A trace's folder of index files: DATA/index/HASH-OF-PATH/NAME.vVERSIONS.sqlite.
+/* A trace's folder of index files: DATA/index/UUID/NAME.vVERSIONS.sqlite.
  * An analysis's file is named by its own version and those of all that it was built from. */
 #pragma once
 
@@ -9,13 +9,16 @@
 #define TW_INDEX_FOLDER "index"
 
 /* Raise it when readers or the block encoding would store other events for the same source.
- * The store of a source that has vanished cannot be made again, so whoever raises it must also go
- * on reading the released ones: tests/integration/test_formats.py holds them to that. */
-enum { TW_EVENTS_VERSION = 2 };
+ * The store of a source that has vanished cannot be made again, so whoever raises it must also
+ * upgrade the released ones (upgrade.h): tests/integration/test_formats.py holds them to that. */
+enum { TW_EVENTS_VERSION = 3 };
 
-struct tw_uuid tw_folder_name(const char *source_path);
+#define TW_OLD_EVENTS_FILE "events.v2.sqlite"
+#define TW_SCRIPTS_FOLDER "scripts" /* With the results of `tracewell script`. */
+#define TW_TOMBSTONE_FILE "evicted.sqlite"
+
 TW_NODISCARD bool tw_folder_of(struct tw_path *folder, const char *data_folder,
-                               const char *source_path, struct tw_error *err);
+                               const struct tw_uuid *name, struct tw_error *err);
 
 /* The path of an analysis's file, or with NULL of the event store. */
 TW_NODISCARD bool tw_folder_file(struct tw_path *file, const char *folder,
@@ -48,16 +51,24 @@ bool tw_folder_is_suspect(const char *folder);
  */
 TW_NODISCARD bool tw_folder_check_version(const char *folder, struct tw_error *err);
 
-/* Durably removes all but the event stores. */
+bool tw_folder_has_derived(const char *folder);
+
+/* Durably removes all that can be derived from an event store. */
 TW_NODISCARD bool tw_folder_clear(const char *folder, struct tw_error *err);
 
-/* Removes what this version would not use. Earlier event stores go only if it `has_source`. */
-void tw_folder_tidy(const char *folder, bool has_source);
+/* Removes what this version would not use. An earlier event store goes only if it `is_spare`. */
+void tw_folder_tidy(const char *folder, bool is_spare);
+
+/* Removes all but the tombstone. */
+TW_NODISCARD bool tw_folder_bury(const char *folder, struct tw_error *err);
 
 /* Tells all processes that the folder is in use, for as long as its event store's descriptor is
  * open. */
 void tw_folder_claim(int events_fd);
 bool tw_folder_is_claimed(const char *folder);
+
+/* Reads every block of one of its files. */
+bool tw_folder_file_is_whole(const char *path, const atomic_bool *cancel);
 
 /* Adds the notes to an analysis's store and commits it. */
 TW_NODISCARD bool tw_folder_commit(struct tw_store *store, const struct tw_notes *notes,

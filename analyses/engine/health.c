@@ -40,14 +40,15 @@ static bool deserves_retry(struct tw_index *index, bool insist)
 
 bool tw_index_is_outdated(struct tw_index *index, bool insist)
 {
-    struct tw_identity now;
+    struct tw_stamp now;
     struct tw_error unreachable;
 
     if (tw_index_status(index).state == TW_INDEX_RUNNING)
         return false;
     bool changed =
-        tw_identity_of(index->path, &now, &unreachable) && now.digest != index->identity.digest;
-    bool at_rest = !index->changed_while_read || llabs(time(NULL) - now.modified_s) > AT_REST_S;
+        tw_stamp_of(index->trace.path, &now, &unreachable) && now.digest != index->stamp.digest;
+    bool was_changing = index->changed_while_read || index->source == TW_SOURCE_REPLACED;
+    bool at_rest = !was_changing || llabs(time(NULL) - now.modified_s) > AT_REST_S;
 
     pthread_mutex_lock(&index->engine->lock);
     index->outdated |= (changed && (insist || at_rest)) || deserves_retry(index, insist);

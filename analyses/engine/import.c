@@ -1,15 +1,17 @@
 /* Events are analysed as they are read for as long as they come in order. At the first that does
  * not, the analyses are dropped, the event store so far becomes the sorter's first run, and a
- * second pass stores and analyses the merge. */
+ * second pass stores and analyses the merge. That pass also adds the trace's time base, which a
+ * file may give only at its end. */
 #include "analyses/engine/import.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
+#include "analyses/engine/fingerprint.h"
 #include "analyses/engine/folder.h"
 #include "analyses/engine/pass.h"
 #include "analyses/engine/sorter.h"
 #include "base/pipeline.h"
-#include "readers/reader.h"
 
 struct slot {
     struct tw_batch batch;
@@ -20,12 +22,13 @@ struct slot {
 
 struct import {
     const struct tw_index_job *job;
-    struct tw_identity identity;
+    const struct tw_import_source *source;
     struct slot slots[TW_PIPELINE_MAX_SLOTS];
     const struct tw_reader_class *format;
     void *reader;
     struct tw_notes notes;
     uint64_t lines, events_read;
+    bool has_events; /* Derived ones too, if they have times. */
     struct tw_store *store;
     struct tw_event_index index;
     struct tw_pass *pass;
@@ -187,9 +190,12 @@ static bool take_parsed(void *context, size_t number, struct tw_error *err)
 
     tw_notes_merge(&import->notes, &slot->batch.notes, import->lines);
     import->lines += slot->batch.lines;
+    if (!import->sorter && tw_notes_time_base_ns(&import->notes) && !begin_sorting(import, err))
+        return false;
     if (!slot->batch.events.count)
         return true;
     import->events_read += slot->packed.block.ranked;
+    import->has_events |= slot->packed.block.ranked || slot->packed.has_times;
     atomic_store(&import->job->progress->events, import->events_read);
     if (!import->sorter && follows_in_order(import, slot))
         return tw_pass_follow(import->pass, &slot->batch, err);
@@ -212,7 +218,20 @@ static enum tw_step read_sorted(void *context, size_t number, struct tw_error *e
 
 static bool pack_sorted(void *context, size_t number, struct tw_error *err)
 {
-    return pack(&((struct import *)context)->slots[number], true, err);
+    struct import *import = context;
+    struct slot *slot = &import->slots[number];
+    int64_t base_ns = tw_notes_time_base_ns(&import->notes);
+
+    for (size_t i = 0; base_ns && i < slot->batch.events.count; i++) {
+        struct tw_event *event = &slot->batch.events.items[i];
+
+        if (!tw_time_is_valid(tw_event_end_ns(event) + base_ns))
+            return tw_fail(err, TW_ERR_LIMIT,
+                           "cannot read '%s': with its time base, its times are over 2^62 ns",
+                           import->source->path);
+        event->ts_ns = tw_time_clamp(event->ts_ns + base_ns);
+    }
+    return pack(slot, true, err);
 }
 
 static bool take_sorted(void *context, size_t number, struct tw_error *err)
@@ -237,11 +256,10 @@ static bool begin_files(struct import *import, struct tw_error *err)
 static bool read_all(struct import *import, struct tw_error *err)
 {
     const struct tw_index_job *job = import->job;
-    const struct tw_source source = { job->source_path, job->folder, job->cancel,
+    const struct tw_source source = { import->source->path, job->folder, job->cancel,
                                       &job->progress->read_permille };
 
-    import->format = tw_reader_find(job->source_path, err);
-    import->reader = import->format ? import->format->open(&source, err) : NULL;
+    import->reader = import->format->open(&source, err);
     if (!import->reader)
         return false;
     const struct tw_reader_class *format =
@@ -268,53 +286,81 @@ static void end_sorting(struct import *import)
     import->sorter = NULL;
 }
 
+/* What was read of a file that was written anew meanwhile may be part of one recording and part of
+ * another. One that was only unlinked has been read through its descriptor. */
+static bool check_unreplaced(struct import *import, struct tw_error *err)
+{
+    const struct tw_import_source *source = import->source;
+    struct tw_error gone;
+    struct tw_stamp now;
+    bool continues = true;
+
+    if (tw_stamp_of(source->path, &now, &gone)) {
+        if (now.digest == source->provenance.stamp)
+            return true;
+        if (!tw_fingerprint_compare(source->provenance.fingerprint, source->path,
+                                    TW_LIKE_THROUGHOUT, &continues, err))
+            return false;
+    }
+    tw_notes_warn(&import->notes, "source_changed", 1, TW_TIME(import->index.span.end_ns),
+                  "the source changed while it was read; it is indexed again once it is at rest");
+    return continues ||
+           tw_fail(err, TW_ERR_CONFLICT, "'%.300s' was replaced while it was read; open it again",
+                   source->path);
+}
+
+/* The first warning is the likely cause. */
+static bool fail_empty(const struct import *import, struct tw_error *err)
+{
+    const struct tw_notes *notes = &import->notes;
+
+    return tw_fail(err, TW_ERR_UNREADABLE, "cannot read '%.250s' as %s: it holds no events%s%s",
+                   import->source->path, import->format->name, notes->warnings.count ? "; " : "",
+                   notes->warnings.count ? notes->warnings.items[0].meaning : "");
+}
+
 static bool commit_events(void *context, struct tw_error *err)
 {
     struct import *import = context;
-    const struct tw_identity identity = import->identity;
-    struct tw_buffer digest = { 0 };
-    struct tw_identity now;
-    struct tw_error unreadable;
 
     end_sorting(import);
-    if (!tw_identity_of(import->job->source_path, &now, &unreadable) ||
-        now.digest != identity.digest)
-        tw_notes_warn(
-            &import->notes, "source_changed", 1, TW_TIME(import->index.span.end_ns),
-            "the source changed while it was read; it is indexed again once it is at rest");
     tw_notes_merge(&import->index.notes, &import->notes, 0);
-    tw_buffer_add_varint(&digest, identity.digest);
-    bool ok = tw_store_put(import->store, "identity", &digest, err) &&
-              tw_event_index_save(&import->index, import->store, err) &&
-              tw_store_commit(import->store, err);
-
-    tw_buffer_free(&digest);
-    return ok;
+    return tw_provenance_put(import->store, &import->source->provenance, err) &&
+           tw_event_index_save(&import->index, import->store, err) &&
+           tw_store_commit(import->store, err);
 }
 
-bool tw_import(const struct tw_index_job *job, struct tw_identity identity, struct tw_error *err)
+/* The files are synced side by side, unless a crash could then leave new analyses beside an earlier
+ * event store. */
+static bool commit_all(struct import *import, struct tw_error *err)
 {
-    struct import import = { .job = job, .identity = identity };
-    bool ok =
-        read_all(&import, err) && tw_pass_finish(import.pass, import.index.span,
-                                                 (struct tw_chore){ commit_events, &import }, err);
+    struct tw_chore chore = { commit_events, import };
+    struct tw_path file;
+
+    if (!tw_folder_file(&file, import->job->folder, NULL, err))
+        return false;
+    if (access(file.text, F_OK) == 0) {
+        if (!commit_events(import, err))
+            return false;
+        chore.run = NULL;
+    }
+    return tw_pass_finish(import->pass, import->index.span, chore, err);
+}
+
+bool tw_import(const struct tw_index_job *job, const struct tw_import_source *source,
+               struct tw_error *err)
+{
+    struct import import = { .job = job, .source = source, .format = source->format };
+    bool ok = read_all(&import, err) &&
+              (!source->is_original || (check_unreplaced(&import, err) &&
+                                        (import.has_events || fail_empty(&import, err)))) &&
+              commit_all(&import, err);
 
     end_sorting(&import);
     tw_pass_destroy(import.pass);
     tw_store_close(import.store);
     tw_event_index_free(&import.index);
     tw_notes_free(&import.notes);
-    return ok;
-}
-
-bool tw_import_identity(struct tw_store *events, struct tw_identity *identity, struct tw_error *err)
-{
-    struct tw_buffer digest = { 0 };
-    bool ok = tw_store_get(events, "identity", &digest, err);
-    struct tw_decoder in = tw_buffer_decoder(&digest);
-
-    *identity = (struct tw_identity){ .digest = tw_decode_varint(&in) };
-    tw_buffer_free(&digest);
     return ok;
 }
 

@@ -1,5 +1,6 @@
 /* What an open index tells its users. */
 #include "analyses/engine/engine_state.h"
+#include "analyses/engine/folder.h"
 
 int64_t tw_index_settled_ms(struct tw_index *index)
 {
@@ -36,6 +37,10 @@ void tw_index_notes(struct tw_index *index, struct tw_notes *notes)
     const struct tw_event_index *events = &index->files.event_index;
 
     tw_notes_merge(notes, &events->notes, 0);
+    if (index->source == TW_SOURCE_REPLACED)
+        tw_notes_warn(notes, "source_replaced", 1, TW_TIME(events->span.start_ns),
+                      "the file has been replaced, and this is the earlier recording, from its "
+                      "index; open the path again for the new one");
     if (index->files.events_are_lost)
         tw_notes_warn(notes, "index_damaged", 1, TW_TIME(events->span.start_ns),
                       "some stored events are damaged, and the source is gone; put it back to "
@@ -90,7 +95,22 @@ struct tw_store *tw_index_store(const struct tw_index *index,
 
 const char *tw_index_path(const struct tw_index *index)
 {
-    return index->path;
+    return index->trace.path;
+}
+
+bool tw_index_folder(const struct tw_index *index, struct tw_path *folder, struct tw_error *err)
+{
+    return tw_folder_of(folder, index->engine->data_folder.text, &index->trace.folder, err);
+}
+
+int64_t tw_index_time_base_ns(const struct tw_index *index)
+{
+    return index->time_base_ns;
+}
+
+uint64_t tw_index_stamp(const struct tw_index *index)
+{
+    return index->files.stamp;
 }
 
 const struct tw_engine_options *tw_index_options(const struct tw_index *index)

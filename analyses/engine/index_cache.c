@@ -1,40 +1,41 @@
 #include "analyses/engine/index_cache.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #include "analyses/engine/folder.h"
-#include "analyses/engine/identity.h"
+#include "analyses/engine/recording.h"
+#include "base/walk.h"
 #include "readers/reader.h"
 
 enum { DAY_S = 24 * 60 * 60 };
 
+enum round { DERIVED_FILES, UNLISTED_EVENTS, LISTED_EVENTS, ROUND_COUNT };
+
 struct entry {
     struct tw_uuid name;
-    const char *source_path; /* NULL if the catalog does not list it. */
+    const struct tw_trace_row *trace; /* NULL if the catalog does not list it. */
     uint64_t bytes;
     struct timespec used;
+    bool has_given;
 };
 
 typedef TW_ARRAY(struct entry) entries;
 
+static bool add_size(void *bytes, const char *path, const struct stat *status, struct tw_error *err)
+{
+    (void)path;
+    (void)err;
+    if (status && S_ISREG(status->st_mode))
+        *(uint64_t *)bytes += (uint64_t)status->st_size;
+    return true;
+}
+
 static uint64_t measure(const char *folder)
 {
-    DIR *listing = opendir(folder);
+    struct tw_error gone;
     uint64_t bytes = 0;
-    struct stat status;
 
-    if (!listing)
-        return 0;
-    for (const struct dirent *file; (file = readdir(listing));) {
-        if (fstatat(dirfd(listing), file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(status.st_mode))
-            bytes += (uint64_t)status.st_size;
-    }
-    closedir(listing);
-    return bytes;
+    return tw_walk(folder, add_size, &bytes, &gone) ? bytes : 0;
 }
 
 static bool add_entry(void *context, const char *folder, const struct tw_uuid *name,
@@ -62,67 +63,116 @@ static int by_use(const void *left, const void *right)
     return a.tv_sec != b.tv_sec ? TW_COMPARE(a.tv_sec, b.tv_sec) : TW_COMPARE(a.tv_nsec, b.tv_nsec);
 }
 
-static void find_sources(entries *all, const tw_trace_rows *listed)
+static void find_traces(entries *all, const tw_trace_rows *listed)
 {
     tw_array_sort(all, by_name);
     for (size_t i = 0; all->count && i < listed->count; i++) {
-        struct entry key = { .name = tw_folder_name(listed->items[i].path) };
+        struct entry key = { .name = listed->items[i].folder };
         struct entry *found = bsearch(&key, all->items, all->count, sizeof key, by_name);
 
         if (found)
-            found->source_path = listed->items[i].path;
+            found->trace = &listed->items[i];
     }
 }
 
-/* A source that has been emptied or overwritten with something else is as good as gone. */
-static bool can_be_indexed(const char *source_path)
+/* With no source, the derived files of a damaged event store hold what nothing else does. */
+static bool can_derive_again(const char *folder, const struct tw_recording *recording)
 {
-    struct tw_identity identity;
-    struct tw_error err;
+    struct tw_error damage;
+    struct tw_path file;
 
-    return tw_identity_of(source_path, &identity, &err) && tw_reader_find(source_path, &err);
+    if (tw_recording_has_source(recording) || recording->holding == TW_HOLDS_OLD_EVENTS)
+        return true;
+    return tw_folder_file(&file, folder, NULL, &damage) && tw_folder_file_is_whole(file.text, NULL);
 }
 
-static bool evict(const char *root, const struct entry *entry)
+/* If the source has grown since it was listed, the catalog's fingerprint no longer tells it from
+ * every other recording that begins alike. */
+static bool remove_events(const char *folder, const struct tw_trace_row *trace,
+                          const struct tw_recording *recording, struct tw_error *err)
+{
+    const char *latest = recording->stored.fingerprint;
+
+    if (recording->holding && (!latest || strcmp(latest, trace->fingerprint) != 0))
+        return tw_provenance_leave_tombstone(folder, &recording->stored, err) &&
+               tw_folder_bury(folder, err);
+    tw_remove_tree(folder);
+    return true;
+}
+
+static bool give_up(const char *folder, const struct tw_trace_row *trace, enum round round)
+{
+    struct tw_recording recording = { 0 };
+    struct tw_error kept;
+
+    if (!trace && round == UNLISTED_EVENTS) {
+        tw_remove_tree(folder);
+        return true;
+    }
+    bool ok = !trace || tw_recording_examine(trace, folder, &recording, &kept);
+
+    if (round == DERIVED_FILES)
+        ok = ok && (!trace || can_derive_again(folder, &recording)) &&
+             tw_folder_clear(folder, &kept);
+    else
+        ok = ok && recording.holding != TW_HOLDS_TOMBSTONE && tw_recording_has_source(&recording) &&
+             tw_reader_find(trace->path, &kept) && remove_events(folder, trace, &recording, &kept);
+    tw_provenance_free(&recording.stored);
+    return ok;
+}
+
+static void evict(const char *data_folder, struct entry *entry, enum round round,
+                  struct tw_cache_outcome *outcome)
 {
     struct tw_path folder;
     struct tw_error kept;
 
-    if (!tw_path_format(&folder, &kept, "%s/%s", root, entry->name.text))
-        return false;
+    if (!tw_folder_of(&folder, data_folder, &entry->name, &kept))
+        return;
     int lock = tw_folder_try_lock(folder.text);
-    bool may_go = lock >= 0 && !tw_folder_is_claimed(folder.text) &&
-                  tw_folder_check_version(folder.text, &kept) &&
-                  (!entry->source_path || can_be_indexed(entry->source_path));
 
-    if (may_go)
-        tw_remove_tree(folder.text);
+    if (lock >= 0 && !tw_folder_is_claimed(folder.text) &&
+        tw_folder_check_version(folder.text, &kept) &&
+        (round != DERIVED_FILES || tw_folder_has_derived(folder.text)) &&
+        give_up(folder.text, entry->trace, round)) {
+        uint64_t left = measure(folder.text);
+
+        outcome->bytes += left - entry->bytes;
+        outcome->evicted += !entry->has_given;
+        entry->bytes = left;
+        entry->has_given = true;
+        futimens(lock,
+                 (struct timespec[]){ entry->used, entry->used }); /* This was no use of it. */
+    }
     tw_close(lock);
-    return may_go;
 }
 
-bool tw_index_cache_trim(const char *data_folder, const tw_trace_rows *listed, uint64_t limit_bytes,
+bool tw_index_cache_trim(const struct tw_engine_options *options, const tw_trace_rows *listed,
                          struct tw_cache_outcome *outcome, struct tw_error *err)
 {
+    uint64_t limit_bytes =
+        options->index_cache_mib ? (uint64_t)options->index_cache_mib << 20 : UINT64_MAX;
     time_t expired = time(NULL) - (time_t)TW_UNLISTED_INDEX_DAYS * DAY_S;
     struct tw_path root;
     entries all = { 0 };
-    bool ok = tw_path_format(&root, err, "%s/" TW_INDEX_FOLDER, data_folder) &&
+    bool ok = tw_path_format(&root, err, "%s/" TW_INDEX_FOLDER, options->data_folder) &&
               tw_folder_each_uuid(root.text, add_entry, &all, err);
 
     *outcome = (struct tw_cache_outcome){ 0 };
-    find_sources(&all, listed);
+    find_traces(&all, listed);
     tw_array_sort(&all, by_use);
     for (size_t i = 0; i < all.count; i++)
         outcome->bytes += all.items[i].bytes;
     for (size_t i = 0; ok && i < all.count; i++) {
-        const struct entry *entry = &all.items[i];
-        bool is_due = (limit_bytes && outcome->bytes > limit_bytes && entry->bytes) ||
-                      (!entry->source_path && entry->used.tv_sec < expired);
+        if (!all.items[i].trace && all.items[i].used.tv_sec < expired)
+            evict(options->data_folder, &all.items[i], UNLISTED_EVENTS, outcome);
+    }
+    for (enum round round = 0; ok && round < ROUND_COUNT; round++) {
+        for (size_t i = 0; outcome->bytes > limit_bytes && i < all.count; i++) {
+            struct entry *entry = &all.items[i];
 
-        if (is_due && evict(root.text, entry)) {
-            outcome->bytes -= entry->bytes;
-            outcome->evicted++;
+            if (entry->bytes && round != (entry->trace ? UNLISTED_EVENTS : LISTED_EVENTS))
+                evict(options->data_folder, entry, round, outcome);
         }
     }
     free(all.items);

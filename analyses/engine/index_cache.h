@@ -1,19 +1,20 @@
-/* Keeps DATA/index within a size, by removing the folders that were used longest ago. It takes only
- * what can be rebuilt: never a folder that any process has open or is building, nor one from a
- * newer version, nor that of a listed trace whose source is out of reach. */
+/* Keeps DATA/index within a size. It takes only what can be built again, in three rounds, each from
+ * the folder used longest ago: what is derived from event stores, the event stores of unlisted
+ * traces, and those of listed traces whose source is still their recording. It never touches a
+ * folder that any process has open or is building, nor one from a newer version. */
 #pragma once
 
-#include "analyses/engine/workspace.h"
+#include "analyses/engine/engine.h"
 
 /* Subcommands leave indexes of traces that the catalog does not list. Unused, they last so long. */
 enum { TW_UNLISTED_INDEX_DAYS = 30 };
 
 struct tw_cache_outcome {
-    uint64_t bytes; /* What is left. */
-    uint64_t evicted;
+    uint64_t bytes;   /* What is left. */
+    uint64_t evicted; /* Folders that gave up anything. */
 };
 
-/* `listed` holds all the catalog's traces. A `limit_bytes` of 0 is no limit. */
-TW_NODISCARD bool tw_index_cache_trim(const char *data_folder, const tw_trace_rows *listed,
-                                      uint64_t limit_bytes, struct tw_cache_outcome *outcome,
+/* `listed` holds all the catalog's traces. */
+TW_NODISCARD bool tw_index_cache_trim(const struct tw_engine_options *options,
+                                      const tw_trace_rows *listed, struct tw_cache_outcome *outcome,
                                       struct tw_error *err);

@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include "analyses/engine/fingerprint.h"
 #include "analyses/engine/folder.h"
 #include "analyses/engine/import.h"
+#include "analyses/engine/upgrade.h"
 
 /* Only what is absent or damaged is built again; any other failure would just recur. */
 static bool can_be_rebuilt(const struct tw_error *err)
@@ -58,21 +60,21 @@ static bool load_result(struct tw_index_files *files, const char *folder, size_t
     return false;
 }
 
-static bool load_events(struct tw_index_files *files, const char *folder,
-                        const struct tw_identity *identity, struct tw_error *err)
+static bool load_events(struct tw_index_files *files, const char *folder, struct tw_error *err)
 {
+    struct tw_provenance stored = { 0 };
     struct tw_path file;
-    struct tw_identity stored;
 
     if (tw_folder_file(&file, folder, NULL, err))
         files->events = tw_store_open(file.text, err);
-    if (files->events && tw_import_identity(files->events, &stored, err) &&
-        (!identity || identity->digest == stored.digest ||
-         tw_fail(err, TW_ERR_NOT_FOUND, "the index is of an earlier source")) &&
-        tw_event_index_load(&files->event_index, files->events, err))
-        return true;
-    tw_index_files_close(files);
-    return false;
+    bool ok = files->events && tw_provenance_get(files->events, &stored, err) &&
+              tw_event_index_load(&files->event_index, files->events, err);
+
+    files->stamp = stored.stamp;
+    tw_provenance_free(&stored);
+    if (!ok)
+        tw_index_files_close(files);
+    return ok;
 }
 
 /* What was derived from a file goes first, since it may refer to that file's blocks. */
@@ -142,47 +144,90 @@ static bool load_or_replay(struct tw_index_files *files, const struct tw_index_j
     return true;
 }
 
-static bool import_anew(struct tw_index_files *files, const struct tw_index_job *job,
-                        const struct tw_identity *identity, struct tw_error *err)
+static bool import_source(const struct tw_index_job *job, const struct tw_recording *recording,
+                          struct tw_error *err)
 {
-    tw_index_files_close(files);
-    return tw_folder_clear(job->folder, err) && tw_import(job, *identity, err) &&
-           load_events(files, job->folder, identity, err) && load_or_replay(files, job, true, err);
+    const struct tw_trace_row *trace = job->trace;
+    struct tw_import_source source = { tw_reader_find(trace->path, err),
+                                       trace->path,
+                                       { .stamp = recording->stamp.digest },
+                                       .is_original = true };
+    struct tw_provenance *provenance = &source.provenance;
+    struct tw_recording now = { 0 };
+
+    provenance->fingerprint = source.format ? tw_fingerprint_take(trace->path, err) : NULL;
+    if (!provenance->fingerprint)
+        return false;
+    provenance->origin =
+        tw_origin_of(trace->fingerprint ? trace->fingerprint : provenance->fingerprint);
+    /* From the fingerprint on, the import watches the source. This covers the time until then. */
+    bool ok = tw_recording_examine(trace, job->folder, &now, err) &&
+              (tw_recording_has_source(&now) ||
+               tw_fail(err, TW_ERR_CONFLICT, "%s", now.absence.message)) &&
+              tw_folder_clear(job->folder, err) && tw_import(job, &source, err);
+
+    tw_provenance_free(&now.stored);
+    tw_provenance_free(provenance);
+    return ok;
+}
+
+static bool open_stored(struct tw_index_files *files, const struct tw_index_job *job,
+                        const struct tw_recording *recording, enum tw_open_mode mode,
+                        struct tw_error *err)
+{
+    if (recording->holding != TW_HOLDS_EVENTS || recording->source == TW_SOURCE_TO_READ)
+        return tw_fail(err, TW_ERR_NOT_FOUND, "the event store is missing or out of date");
+    return load_events(files, job->folder, err) &&
+           (mode != TW_OPEN_CHECK ||
+            check_all(files, job, tw_recording_has_source(recording), err)) &&
+           load_or_replay(files, job, mode != TW_OPEN_LOAD, err);
+}
+
+/* `err` holds the reason why the stored events will not do. */
+static bool make_events(const struct tw_index_job *job, const struct tw_recording *recording,
+                        struct tw_error *err)
+{
+    if (tw_recording_has_source(recording))
+        return import_source(job, recording, err);
+    if (recording->holding == TW_HOLDS_OLD_EVENTS)
+        return tw_folder_clear(job->folder, err) && tw_upgrade_events(job, &recording->stored, err);
+    if (err->code == TW_ERR_NOT_FOUND)
+        *err = recording->absence;
+    return false;
 }
 
 bool tw_index_files_open(struct tw_index_files *files, const struct tw_index_job *job,
-                         const struct tw_identity *identity, enum tw_open_mode mode,
+                         const struct tw_recording *recording, enum tw_open_mode mode,
                          struct tw_error *err)
 {
-    bool may_build = mode != TW_OPEN_LOAD;
-    bool ok = load_events(files, job->folder, identity, err) &&
-              (mode != TW_OPEN_CHECK || check_all(files, job, identity, err)) &&
-              load_or_replay(files, job, may_build, err);
+    bool ok = open_stored(files, job, recording, mode, err);
 
-    if (!ok && may_build && identity && can_be_rebuilt(err))
-        ok = import_anew(files, job, identity, err);
+    if (!ok && mode != TW_OPEN_LOAD && can_be_rebuilt(err)) {
+        tw_index_files_close(files);
+        ok = make_events(job, recording, err) && load_events(files, job->folder, err) &&
+             load_or_replay(files, job, true, err);
+    }
     if (!ok) {
         tw_index_files_close(files);
         return false;
     }
     files->were_checked = mode == TW_OPEN_CHECK;
     tw_folder_claim(tw_store_descriptor(files->events));
-    tw_folder_tidy(job->folder, identity);
+    tw_folder_tidy(job->folder, tw_recording_has_source(recording));
     return true;
 }
 
 bool tw_index_files_are_in_place(const struct tw_index_files *files, const struct tw_index_job *job,
                                  struct tw_error *err)
 {
-    struct tw_index_files now = { 0 };
-    struct tw_identity ours;
-    bool ok =
-        tw_import_identity(files->events, &ours, err) && load_events(&now, job->folder, &ours, err);
+    struct tw_provenance now = { 0 };
+    enum tw_holding holding;
+    bool ok = tw_provenance_find(job->folder, &holding, &now, err) &&
+              ((holding == TW_HOLDS_EVENTS && now.stamp == files->stamp) ||
+               tw_fail(err, TW_ERR_UNREADABLE,
+                       "'%s' has changed since it was opened; open it again", job->trace->path));
 
-    tw_index_files_close(&now);
-    if (!ok && can_be_rebuilt(err))
-        tw_error_set(err, TW_ERR_UNREADABLE, "'%s' has changed since it was opened; open it again",
-                     job->source_path);
+    tw_provenance_free(&now);
     return ok;
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "analyses/engine/analysis.h"
-#include "analyses/engine/identity.h"
 #include "analyses/engine/job.h"
+#include "analyses/engine/recording.h"
 #include "storage/events.h"
 
 struct tw_result {
@@ -16,6 +16,7 @@ struct tw_result {
 /* Zeroed, nothing is open. */
 struct tw_index_files {
     struct tw_store *events;
+    uint64_t stamp; /* Of the source that they were made from. */
     struct tw_event_index event_index;
     struct tw_result results[TW_MAX_ANALYSES];
     bool were_checked;
@@ -28,12 +29,12 @@ enum tw_open_mode {
     TW_OPEN_CHECK, /* That, and also whatever has a damaged block. */
 };
 
-/* Opens the event store and the streaming analyses, building what is missing, damaged or made from
- * another source than `identity`. If that is NULL, the source is out of reach: the event store
- * is then taken as it is, and without one the call fails with TW_ERR_NOT_FOUND. An event store is
- * only ever replaced by a finished one, since it may be all that is left of its source. */
+/* Opens the event store and the streaming analyses, building what is missing, damaged or behind
+ * the source. With no source the event store is taken as it is, and without that too the call fails
+ * with the recording's `absence`. Fails with TW_ERR_CONFLICT if the source is replaced meanwhile.
+ */
 TW_NODISCARD bool tw_index_files_open(struct tw_index_files *files, const struct tw_index_job *job,
-                                      const struct tw_identity *identity, enum tw_open_mode mode,
+                                      const struct tw_recording *recording, enum tw_open_mode mode,
                                       struct tw_error *err);
 
 /* Fails if, since they were opened, the folder has been given to a later version of the source. */

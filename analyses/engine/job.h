@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/budget.h"
-#include "base/error.h"
+#include "storage/trace_row.h"
 
 /* Read by other threads while the job runs. */
 struct tw_progress {
@@ -12,7 +12,7 @@ struct tw_progress {
 };
 
 struct tw_index_job {
-    const char *source_path;
+    const struct tw_trace_row *trace;
     const char *folder; /* Locked. */
     unsigned threads;
     struct tw_budget *budget;

@@ -68,9 +68,9 @@ static bool begin_work(struct work *work, struct tw_index *index, bool may_build
     struct tw_engine *engine = index->engine;
 
     *work = (struct work){ .index = index, .lock = -1, .may_build = may_build };
-    work->job = (struct tw_index_job){ index->path,     work->folder.text, engine->options.workers,
+    work->job = (struct tw_index_job){ &index->trace,   work->folder.text, engine->options.workers,
                                        &engine->budget, &index->cancel,    &index->progress };
-    if (!tw_folder_of(&work->folder, engine->data_folder.text, index->path, err))
+    if (!tw_index_folder(index, &work->folder, err))
         return false;
     if (!may_build &&
         (access(work->folder.text, F_OK) != 0 || tw_folder_is_suspect(work->folder.text)))
@@ -80,29 +80,37 @@ static bool begin_work(struct work *work, struct tw_index *index, bool may_build
     return work->lock >= 0 && tw_folder_check_version(work->folder.text, err);
 }
 
+static bool open_recording(const struct work *work, enum tw_open_mode mode, struct tw_error *err)
+{
+    struct tw_index *index = work->index;
+    struct tw_recording recording;
+    bool ok = tw_recording_examine(&index->trace, work->job.folder, &recording, err) &&
+              tw_index_files_open(&index->files, &work->job, &recording, mode, err);
+
+    index->stamp = recording.stamp;
+    index->source = recording.source;
+    tw_provenance_free(&recording.stored);
+    return ok;
+}
+
 static bool open_files(const struct work *work, struct tw_error *err)
 {
     struct tw_index *index = work->index;
     struct tw_error unreachable;
-    struct tw_identity after;
+    struct tw_stamp after;
     enum tw_open_mode mode = work->may_build ? TW_OPEN_BUILD : TW_OPEN_LOAD;
 
     if (work->may_build && (index->checks || tw_folder_is_suspect(work->job.folder)))
         mode = TW_OPEN_CHECK;
-    if (!tw_identity_of(index->path, &index->identity, &unreachable)) {
-        bool may_serve = unreachable.code != TW_ERR_FORBIDDEN && unreachable.code != TW_ERR_MEMORY;
+    bool ok = open_recording(work, mode, err);
 
-        if (may_serve && tw_index_files_open(&index->files, &work->job, NULL, mode, err))
-            return true;
-        if (!may_serve || err->code == TW_ERR_NOT_FOUND)
-            *err = unreachable;
-        return false;
-    }
-    bool ok = tw_index_files_open(&index->files, &work->job, &index->identity, mode, err);
-
+    /* The source was replaced under the reader, but an earlier event store may be there. */
+    if (!ok && err->code == TW_ERR_CONFLICT && index->trace.fingerprint)
+        ok = open_recording(work, mode, err);
     index->changed_while_read = work->may_build &&
-                                tw_identity_of(index->path, &after, &unreachable) &&
-                                after.digest != index->identity.digest;
+                                tw_stamp_of(index->trace.path, &after, &unreachable) &&
+                                after.digest != index->stamp.digest;
+    index->time_base_ns = ok ? tw_notes_time_base_ns(&index->files.event_index.notes) : 0;
     return ok;
 }
 

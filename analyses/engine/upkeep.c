@@ -90,12 +90,9 @@ static bool trim_cache(struct tw_workspace *workspace)
     tw_trace_rows traces = { 0 };
     struct tw_error later;
     bool ok = tw_workspace_list_traces(workspace, &traces, &later) &&
-              tw_index_cache_trim(tw_engine_data_folder(workspace->engine), &traces,
-                                  (uint64_t)upkeep->limits.index_cache_mib << 20, &outcome, &later);
+              tw_index_cache_trim(tw_engine_options(workspace->engine), &traces, &outcome, &later);
 
-    for (size_t i = 0; i < traces.count; i++)
-        tw_trace_row_free(&traces.items[i]);
-    free(traces.items);
+    tw_trace_rows_free(&traces);
     if (!ok)
         return false;
     pthread_mutex_lock(&workspace->lock);

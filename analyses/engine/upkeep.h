@@ -10,12 +10,11 @@ struct tw_workspace_limits {
      * indexed, it fails with TW_ERR_BUSY. */
     int64_t open_experiments;
     int64_t idle_s;
-    int64_t index_cache_mib;
 };
 
 #define TW_DEFAULT_WORKSPACE_LIMITS                                                                \
     {                                                                                              \
-        .open_experiments = 64, .idle_s = 1800, .index_cache_mib = 65536                           \
+        .open_experiments = 64, .idle_s = 1800                                                     \
     }
 
 /* Call it once, before other threads use the workspace. Closing the workspace ends it. */

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include "analyses/engine/workspace_state.h"
+#include "base/hash.h"
 #include "storage/version.h"
 
 /* Loading an index that exists takes milliseconds. Past this, the client is told RUNNING. */
@@ -19,10 +20,21 @@ struct tw_experiment **tw_workspace_find_experiment(struct tw_workspace *workspa
     return NULL;
 }
 
-/* A closed experiment of these traces, each once. */
-static struct tw_experiment *describe(struct tw_workspace *workspace, const char *name,
-                                      const tw_uuids *uuids, struct tw_error *err)
+static struct tw_experiment **find_named(struct tw_workspace *workspace, const char *name)
 {
+    for (size_t i = 0; i < workspace->experiments.count; i++) {
+        if (strcmp(workspace->experiments.items[i]->name, name) == 0)
+            return &workspace->experiments.items[i];
+    }
+    return NULL;
+}
+
+/* A closed experiment of the row's traces, each once. */
+static struct tw_experiment *describe(struct tw_workspace *workspace,
+                                      const struct tw_experiment_row *described,
+                                      struct tw_error *err)
+{
+    const tw_uuids *uuids = &described->traces;
     struct tw_trace_row rows[TW_MAX_EXPERIMENT_TRACES];
     size_t count = 0;
 
@@ -43,14 +55,14 @@ static struct tw_experiment *describe(struct tw_workspace *workspace, const char
         if (earlier == count)
             rows[count++] = *row;
     }
-    return tw_experiment_create(name, rows, count, NULL, err);
+    return tw_experiment_create(described, rows, count, NULL, err);
 }
 
 static bool load_experiment(void *context, const struct tw_experiment_row *row,
                             struct tw_error *err)
 {
     struct tw_workspace *workspace = context;
-    struct tw_experiment *experiment = describe(workspace, row->name, &row->traces, err);
+    struct tw_experiment *experiment = describe(workspace, row, err);
 
     if (!experiment || tw_array_push(&workspace->experiments, experiment))
         return experiment;
@@ -75,8 +87,7 @@ static bool load(struct tw_workspace *workspace, const char *data_folder, struct
     }
     workspace->catalog = tw_catalog_open(catalog.text, err);
     return workspace->catalog &&
-           tw_catalog_each_trace(workspace->catalog, tw_trace_rows_append, &workspace->traces,
-                                 err) &&
+           tw_catalog_list_traces(workspace->catalog, &workspace->traces, err) &&
            tw_catalog_each_experiment(workspace->catalog, load_experiment, workspace, err);
 }
 
@@ -107,10 +118,8 @@ void tw_workspace_close(struct tw_workspace *workspace)
     tw_builders_destroy(workspace->builders);
     for (size_t i = 0; i < workspace->experiments.count; i++)
         tw_experiment_release(workspace->experiments.items[i]);
-    for (size_t i = 0; i < workspace->traces.count; i++)
-        tw_trace_row_free(&workspace->traces.items[i]);
     free(workspace->experiments.items);
-    free(workspace->traces.items);
+    tw_trace_rows_free(&workspace->traces);
     tw_catalog_close(workspace->catalog);
     tw_close(workspace->folder_lock);
     pthread_mutex_destroy(&workspace->lock);
@@ -149,28 +158,34 @@ static bool record_experiment(struct tw_workspace *workspace, struct tw_experime
                               struct tw_experiment **in_the_way, struct tw_experiment **displaced,
                               struct tw_error *err)
 {
-    struct tw_experiment **known = tw_workspace_find_experiment(workspace, wanted->uuid.text, err);
+    struct tw_experiment **known = find_named(workspace, wanted->name);
     struct tw_uuid uuids[TW_MAX_EXPERIMENT_TRACES];
+    uint64_t contents = 0; /* A sum, since the order of the traces makes no other experiment. */
 
-    if (known && have_same_traces(*known, wanted))
+    if (known && have_same_traces(*known, wanted)) {
+        wanted->uuid = (*known)->uuid;
         return true;
+    }
     if (known) {
         *in_the_way = tw_experiment_retain(*known);
         return tw_fail(err, TW_ERR_CONFLICT,
                        "The experiment name '%.200s' is taken by one with other traces",
                        wanted->name);
     }
-    for (size_t i = 0; i < wanted->trace_count; i++)
+    for (size_t i = 0; i < wanted->trace_count; i++) {
         uuids[i] = wanted->traces[i].uuid;
-    struct tw_experiment_row row = { wanted->uuid,
-                                     wanted->name,
-                                     { uuids, wanted->trace_count, 0 } };
+        contents += tw_hash(tw_str_of(uuids[i].text), TW_HASH_STABLE);
+    }
+    struct tw_experiment_row row = { .name = wanted->name,
+                                     .traces = { uuids, wanted->trace_count, 0 } };
 
     if (!tw_array_reserve(&workspace->experiments, workspace->experiments.count + 1))
         return tw_fail_memory(err);
     if (!tw_workspace_make_room(workspace, displaced, err) ||
-        !tw_catalog_add_experiment(workspace->catalog, &row, err))
+        !tw_catalog_add_experiment(workspace->catalog, &row,
+                                   tw_label_integer((int64_t)contents).text, err))
         return false;
+    wanted->uuid = row.uuid;
     workspace->experiments.items[workspace->experiments.count++] = tw_experiment_retain(wanted);
     return true;
 }
@@ -254,7 +269,8 @@ bool tw_workspace_add_experiment(struct tw_workspace *workspace, const char *nam
     if (!tw_check_name(name, err))
         return false;
     pthread_mutex_lock(&workspace->lock);
-    struct tw_experiment *wanted = describe(workspace, name, traces, err);
+    struct tw_experiment *wanted = describe(
+        workspace, &(struct tw_experiment_row){ .name = (char *)name, .traces = *traces }, err);
     bool ok = wanted && record_experiment(workspace, wanted, experiment, &displaced, err);
 
     if (ok)
@@ -314,8 +330,12 @@ struct tw_experiment *tw_workspace_get_baseline(struct tw_workspace *workspace, 
 {
     struct tw_experiment *experiment = get_open(workspace, name, NULL, err);
 
-    if (!experiment && err->code == TW_ERR_NOT_FOUND)
-        experiment = get_open(workspace, tw_uuid_from_name(tw_str_of(name)).text, NULL, err);
+    if (!experiment && err->code == TW_ERR_NOT_FOUND) {
+        pthread_mutex_lock(&workspace->lock);
+        struct tw_experiment **named = find_named(workspace, name);
+
+        experiment = open_and_unlock(workspace, named ? (*named)->uuid.text : "", NULL, err);
+    }
     if (!experiment && err->code == TW_ERR_NOT_FOUND)
         tw_error_set(err, TW_ERR_NOT_FOUND, "No such experiment for the baseline: %.200s", name);
     return experiment;

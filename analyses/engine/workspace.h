@@ -22,13 +22,11 @@ void tw_workspace_close(struct tw_workspace *workspace); /* Accepts NULL. */
 /* Ends the queries and builds that are running, and makes later ones end at once. */
 void tw_workspace_cancel_queries(struct tw_workspace *workspace);
 
-typedef TW_ARRAY(struct tw_trace_row) tw_trace_rows;
 typedef TW_ARRAY(struct tw_experiment *) tw_experiments;
 
-void tw_trace_row_free(struct tw_trace_row *row);
-
 /* Checks that `path` is a trace, and records it; nothing is indexed yet. A NULL name stands for the
- * path's last part. Adding the same again is no error. */
+ * path's last part. Adding the same recording again is no error; another one at the same path is
+ * another trace. */
 TW_NODISCARD bool tw_workspace_add_trace(struct tw_workspace *workspace, const char *path,
                                          const char *name, struct tw_trace_row *trace,
                                          struct tw_error *err);

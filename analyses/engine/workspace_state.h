@@ -54,7 +54,3 @@ TW_NODISCARD bool tw_workspace_configure(struct tw_workspace *workspace,
                                          struct tw_experiment *experiment,
                                          const struct tw_experiment *previous,
                                          struct tw_error *err);
-
-/* Appends a copy of `row` to `rows`, a tw_trace_rows. */
-TW_NODISCARD bool tw_trace_rows_append(void *rows, const struct tw_trace_row *row,
-                                       struct tw_error *err);

@@ -61,8 +61,8 @@ const struct tw_config_type tw_lua_type = {
 
 static void *build_written(const struct tw_view *view, struct tw_error *err)
 {
-    return tw_journal_result(view->config->folder, tw_index_was_checked(view->index), view->cancel,
-                             err);
+    return tw_journal_result(view->config->folder, tw_index_time_base_ns(view->index),
+                             tw_index_was_checked(view->index), view->cancel, err);
 }
 
 const struct tw_config_type tw_written_type = {

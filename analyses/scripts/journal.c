@@ -17,7 +17,7 @@
 #define PREFIX "views" /* Of all else in the folder, which can be removed at will. */
 #define MAX_FRAME_BYTES TW_MIB(64)
 
-enum { FORMAT_VERSION = 1, SIZE_BYTES = 4, HEAD_BYTES = SIZE_BYTES + 8 };
+enum { FORMAT_VERSION = 2, SIZE_BYTES = 4, HEAD_BYTES = SIZE_BYTES + 8 };
 
 struct replay {
     int fd;
@@ -26,6 +26,7 @@ struct replay {
     uint64_t most_changes, changes;
     const atomic_bool *cancel;
     bool verifies;
+    int64_t shift_ns; /* The time base, if the journal's times lack it. */
     struct tw_range span;
     off_t offset;
     struct tw_buffer frame;
@@ -99,6 +100,11 @@ static bool read_frame(struct replay *replay, struct tw_error *err)
             fail_damaged(replay, err));
 }
 
+static int64_t shifted(const struct replay *replay, int64_t ts_ns)
+{
+    return tw_time_clamp(tw_time_clamp(ts_ns) + replay->shift_ns);
+}
+
 static bool read_header(struct replay *replay, uint64_t *key, struct tw_error *err)
 {
     char magic[sizeof MAGIC - 1];
@@ -107,12 +113,16 @@ static bool read_header(struct replay *replay, uint64_t *key, struct tw_error *e
         return false;
     struct tw_decoder in = tw_buffer_decoder(&replay->frame);
 
-    if (tw_decode_varint(&in) > FORMAT_VERSION)
+    uint64_t version = tw_decode_varint(&in);
+
+    if (version > FORMAT_VERSION)
         return tw_fail(err, TW_ERR_UNSUPPORTED,
                        "'%s/" FILE_NAME "' was written by a later version of Tracewell",
                        replay->folder);
-    replay->span.start_ns = tw_time_clamp(tw_decode_signed(&in));
-    replay->span.end_ns = tw_time_clamp(tw_decode_signed(&in));
+    if (version > 1)
+        replay->shift_ns = 0;
+    replay->span.start_ns = shifted(replay, tw_decode_signed(&in));
+    replay->span.end_ns = shifted(replay, tw_decode_signed(&in));
     *key = tw_script_key_add(0, tw_decode_sized(&in));
     return (!in.failed && memcmp(magic, MAGIC, sizeof magic) == 0) || fail_damaged(replay, err);
 }
@@ -128,6 +138,8 @@ static bool apply_frame(struct replay *replay, struct tw_script_writer *writer,
         struct tw_change change = tw_change_decode(&in, &last_ns);
 
         replay->changes++;
+        change.ts_ns = shifted(replay, change.ts_ns);
+        change.end_ns = shifted(replay, change.end_ns);
         if (in.failed)
             return fail_damaged(replay, err);
         if (!tw_script_apply(writer, &change, &cause))
@@ -200,12 +212,16 @@ bool tw_journal_install(int fd, const char *folder, uint64_t most_changes,
     return ok;
 }
 
-struct tw_script_result *tw_journal_result(const char *folder, bool verifies,
+struct tw_script_result *tw_journal_result(const char *folder, int64_t time_base_ns, bool verifies,
                                            const atomic_bool *cancel, struct tw_error *err)
 {
-    struct replay replay = {
-        -1, folder, false, UINT64_MAX, .cancel = cancel, .verifies = verifies
-    };
+    struct replay replay = { -1,
+                             folder,
+                             false,
+                             UINT64_MAX,
+                             .cancel = cancel,
+                             .verifies = verifies,
+                             .shift_ns = time_base_ns };
     struct tw_path path;
 
     if (!tw_path_format(&path, err, "%s/" FILE_NAME, folder))

@@ -18,6 +18,7 @@ TW_NODISCARD bool tw_journal_install(int fd, const char *folder, uint64_t most_c
                                      const atomic_bool *cancel, struct tw_error *err);
 
 /* The result of the journal in `folder`. `verifies` is that of struct tw_script_recipe. A damaged
- * journal is TW_ERR_UNREADABLE, since no rebuilding mends it. */
-struct tw_script_result *tw_journal_result(const char *folder, bool verifies,
+ * journal is TW_ERR_UNREADABLE, since no rebuilding mends it. The times in one of version 1 lack
+ * their trace's time base. */
+struct tw_script_result *tw_journal_result(const char *folder, int64_t time_base_ns, bool verifies,
                                            const atomic_bool *cancel, struct tw_error *err);

@@ -1,6 +1,5 @@
 #include "analyses/scripts/lua.h"
 
-#include "analyses/engine/import.h"
 #include "analyses/scripts/lookup.h"
 #include "analyses/scripts/wire.h"
 #include "base/child.h"
@@ -118,19 +117,14 @@ bool tw_lua_check(const struct tw_lua_script *script, struct tw_error *err)
 }
 
 /* Adds all that the script can see. */
-static bool complete_key(const struct run *run, uint64_t *key, struct tw_error *err)
+static void complete_key(const struct run *run, uint64_t *key)
 {
-    struct tw_identity identity;
-
-    if (!tw_import_identity(tw_index_cursor(run->trace->index).store, &identity, err))
-        return false;
-    *key = tw_hash_pair(*key, identity.digest, TW_HASH_STABLE);
+    *key = tw_hash_pair(*key, tw_index_stamp(run->trace->index), TW_HASH_STABLE);
     *key = tw_script_key_add(*key, run->script->source);
     *key = tw_script_key_add(*key, tw_str_of(run->arguments ? run->arguments : "{}"));
     *key = tw_script_key_add(*key, tw_str_of(run->trace->name));
     for (size_t i = 0; i < TW_QUERYABLE_COUNT; i++)
         *key = tw_hash_pair(*key, tw_queryable_analyses[i]->version, TW_HASH_STABLE);
-    return true;
 }
 
 static bool print_again(const struct tw_lua_script *script, const struct tw_script_result *result,
@@ -158,9 +152,10 @@ struct tw_script_result *tw_lua_result(const struct tw_lua_script *script,
     place.context = &run;
     place.cancel = script->cancel;
     place.verifies = tw_index_was_checked(trace->index);
-    if ((run.arguments || !script->arguments || tw_fail_memory(err)) &&
-        complete_key(&run, &place.key, err))
+    if ((run.arguments || !script->arguments || tw_fail_memory(err))) {
+        complete_key(&run, &place.key);
         result = tw_script_result_get(&place, err);
+    }
     free(run.arguments);
     if (!result || run.has_run || !script->print || print_again(script, result, err))
         return result;

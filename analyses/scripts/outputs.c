@@ -202,6 +202,7 @@ static const struct tw_output_class flame_graph_output = {
     .description = "The calls on the script's stacks, merged by their path",
     .type = TW_OUTPUT_GANTT_CHART,
     .context = &tw_flame_graph_output,
+    .columns = tw_flame_graph_columns,
     .styles = tw_flame_send_styles,
     .tree = send_lent_tree,
     .rows = send_lent_rows,

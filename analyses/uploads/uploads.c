@@ -147,9 +147,8 @@ static bool remove_traces(struct tw_workspace *workspace, const char *folder, st
             ok = tw_workspace_remove_trace(workspace, traces.items[i].uuid.text, &removed, err) ||
                  err->code == TW_ERR_NOT_FOUND;
         tw_trace_row_free(&removed);
-        tw_trace_row_free(&traces.items[i]);
     }
-    free(traces.items);
+    tw_trace_rows_free(&traces);
     return ok;
 }
 

@@ -1,12 +1,27 @@
 #include "server/cli/offline.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "analyses/engine/folder.h"
+#include "analyses/engine/index_cache.h"
+#include "analyses/engine/recording.h"
 #include "readers/reader.h"
+#include "server/cli/pipes.h"
+#include "storage/version.h"
 
 enum { BAR_WIDTH = 30, REDRAW_MS = 100 };
+
+/* Trimming looks at every index, so between traces it gets only about this share of the time. */
+enum { TRIM_SHARE = 20 };
+
+/* A process runs one command. */
+static struct {
+    bool has_opened;
+    int64_t trim_due_ms;
+    tw_uuids pipe_folders;
+} command;
 
 void tw_print_plain(FILE *out, struct tw_str text, const char *reserved)
 {
@@ -57,25 +72,123 @@ static void print_warnings(const char *path, struct tw_index *index)
     tw_notes_free(&notes);
 }
 
+/* A data folder that no server has used has no catalog, and needs none. */
+static bool list_traces(const char *data_folder, tw_trace_rows *listed, struct tw_error *err)
+{
+    struct tw_path path;
+
+    if (!tw_path_format(&path, err, "%s/" TW_CATALOG_FILE, data_folder))
+        return false;
+    if (access(path.text, F_OK) != 0 && errno == ENOENT)
+        return true;
+    struct tw_catalog *catalog = tw_catalog_open(path.text, err);
+    bool ok = catalog && tw_catalog_list_traces(catalog, listed, err);
+
+    tw_catalog_close(catalog);
+    return ok;
+}
+
+static void trim_cache(const struct tw_engine_options *options)
+{
+    int64_t start_ms = tw_engine_now_ms();
+    struct tw_cache_outcome outcome;
+    tw_trace_rows listed = { 0 };
+    struct tw_error err;
+
+    if (!list_traces(options->data_folder, &listed, &err) ||
+        !tw_index_cache_trim(options, &listed, &outcome, &err))
+        tw_print_error(&err);
+    tw_trace_rows_free(&listed);
+    command.trim_due_ms = start_ms + (tw_engine_now_ms() - start_ms) * TRIM_SHARE;
+}
+
+/* A recording that a server lists shares that trace's index. */
+static bool add_row(const struct tw_engine_options *options, const tw_trace_rows *listed,
+                    const char *named, tw_trace_rows *rows, struct tw_error *err)
+{
+    bool is_pipe = tw_names_pipe(named);
+    const struct tw_trace_row *same;
+    struct tw_path path;
+
+    if (!(is_pipe ? tw_pipe_save(named, options, &path, err) : tw_path_resolve(&path, named, err)))
+        return false;
+    if (!tw_reader_find(path.text, err) ||
+        !tw_recording_find(options->data_folder, listed, path.text, &same, err)) {
+        tw_pipe_reword(named, path.text, err);
+        return false;
+    }
+    struct tw_trace_row row = { .name = is_pipe ? (char *)named : path.text,
+                                .path = path.text,
+                                .folder = same ? same->folder
+                                               : tw_recording_spare_folder(listed, path.text),
+                                .fingerprint = same ? same->fingerprint : NULL };
+
+    return tw_trace_rows_append(rows, &row, err) &&
+           (!is_pipe || tw_array_push(&command.pipe_folders, row.folder) || tw_fail_memory(err));
+}
+
+static bool settle(struct tw_experiment *experiment, const tw_words *paths, struct tw_error *err)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        wait_with_bar(experiment->traces[i].index);
+    bool ok = tw_experiment_check(experiment, err);
+
+    for (size_t i = 0; i < paths->count; i++) {
+        if (ok)
+            print_warnings(paths->items[i], experiment->traces[i].index);
+        else
+            tw_pipe_reword(paths->items[i], experiment->traces[i].path, err);
+    }
+    return ok;
+}
+
+struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
+                                          struct tw_error *err)
+{
+    const struct tw_engine_options *options = tw_engine_options(engine);
+    const struct tw_experiment_row row = { .name = (char *)paths->items[0] };
+    tw_trace_rows listed = { 0 };
+    tw_trace_rows traces = { 0 };
+
+    if (command.has_opened && tw_engine_now_ms() >= command.trim_due_ms)
+        trim_cache(options);
+    bool ok =
+        (paths->count <= TW_MAX_EXPERIMENT_TRACES ||
+         tw_fail(err, TW_ERR_LIMIT, "at most %d traces open together", TW_MAX_EXPERIMENT_TRACES)) &&
+        list_traces(options->data_folder, &listed, err);
+
+    for (size_t i = 0; ok && i < paths->count; i++)
+        ok = add_row(options, &listed, paths->items[i], &traces, err);
+    struct tw_experiment *experiment =
+        ok ? tw_experiment_create(&row, traces.items, traces.count, engine, err) : NULL;
+
+    command.has_opened |= ok;
+    tw_trace_rows_free(&listed);
+    tw_trace_rows_free(&traces);
+    if (!experiment || settle(experiment, paths, err))
+        return experiment;
+    tw_experiment_release(experiment);
+    return NULL;
+}
+
 struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
                                       struct tw_error *err)
 {
-    struct tw_path canonical;
+    return tw_offline_open_all(engine, &(tw_words){ &path, 1, 1 }, err);
+}
 
-    if (!tw_path_resolve(&canonical, path, err) || !tw_reader_find(canonical.text, err))
-        return NULL;
-    struct tw_trace_row row = { .name = canonical.text, .path = canonical.text };
-    struct tw_experiment *experiment = tw_experiment_create(path, &row, 1, engine, err);
+void tw_offline_finish(const struct tw_engine_options *options)
+{
+    for (size_t i = 0; i < command.pipe_folders.count; i++) {
+        struct tw_error too_long;
+        struct tw_path folder;
 
-    if (!experiment)
-        return NULL;
-    wait_with_bar(experiment->traces[0].index);
-    if (!tw_experiment_check(experiment, err)) {
-        tw_experiment_release(experiment);
-        return NULL;
+        if (tw_folder_of(&folder, options->data_folder, &command.pipe_folders.items[i], &too_long))
+            tw_remove_tree(folder.text);
     }
-    print_warnings(path, experiment->traces[0].index);
-    return experiment;
+    free(command.pipe_folders.items);
+    if (command.has_opened)
+        trim_cache(options);
 }
 
 void tw_print_error(const struct tw_error *err)

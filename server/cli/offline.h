@@ -6,9 +6,16 @@
 
 #include "analyses/engine/experiment.h"
 
-/* Returns an indexed experiment of the one trace, after printing its warnings to standard error. */
+/* Returns an indexed experiment of the traces, after printing their warnings to standard error.
+ * A path may be a pipe, or "-" for standard input. */
+struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
+                                          struct tw_error *err);
 struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
                                       struct tw_error *err);
+
+/* For when the command has ended. If it opened any trace, this removes the indexes of pipes, and
+ * brings the index cache within its limit. */
+void tw_offline_finish(const struct tw_engine_options *options);
 
 /* Prints text from a trace with control characters, and any of `reserved`, replaced. */
 void tw_print_plain(FILE *out, struct tw_str text, const char *reserved);

@@ -142,8 +142,8 @@ static bool run_on_trace(const struct tw_invocation *invocation, const struct tw
     struct tw_path index;
     struct tw_path folder;
 
-    if (!tw_folder_of(&index, invocation->engine.data_folder, trace->path, err) ||
-        !tw_path_format(&folder, err, "%s/scripts", index.text))
+    if (!tw_index_folder(trace->index, &index, err) ||
+        !tw_path_format(&folder, err, "%s/" TW_SCRIPTS_FOLDER, index.text))
         return false;
     struct tw_script_result *result = tw_lua_result(
         script, trace, (struct tw_script_recipe){ folder.text, prefix.text, 0, settings->rebuilds },

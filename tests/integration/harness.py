@@ -42,6 +42,11 @@ def paths_in(folder, pattern="**/*"):
             return sorted(folder.glob(pattern))
 
 
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
 def command(*arguments, data, status=0, **options):
     """Runs a subcommand on the data folder `data`, and checks its exit status."""
     done = subprocess.run([BINARY, *map(str, arguments), "--data-dir", data], capture_output=True,

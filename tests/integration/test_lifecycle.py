@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from faults import indexing_held_up
-from ftrace_text import begin, busy, end, ns
+from ftrace_text import begin, busy, end
 from harness import SAMPLE, THREAD_STATUS, Daemon, Experiment, paths_in, wait_for
 
 THREAD_STATUS_ID = ("org.eclipse.tracecompass.internal.analysis.os.linux.core.threadstatus."
@@ -153,16 +153,6 @@ def test_a_restart_reuses_the_index(own_daemon):
     own_daemon.restart()
     assert experiment.wait().graph() == graph
     assert [(path, path.stat().st_mtime_ns) for path in index_files(own_daemon)] == files
-
-
-def test_a_changed_source_is_indexed_again(own_daemon, tmp_path):
-    experiment = own_daemon.open(trace_file(tmp_path, call="before"))
-    trace_file(tmp_path, call="latter")
-    assert experiment.wait().calls() == [("7", 0, "latter", ns(0), ns(10))]
-    own_daemon.stop()
-    trace_file(tmp_path, call="lastly")
-    own_daemon.start()
-    assert experiment.wait().calls() == [("7", 0, "lastly", ns(0), ns(10))]
 
 
 def test_a_failed_index_says_why(own_daemon, tmp_path):

@@ -188,7 +188,7 @@ def test_the_schema_has_a_default_that_runs(sample):
     assert post_lua(sample, "", unknown=1).status == 400
 
 
-def test_a_result_is_reused_until_it_is_rebuilt_or_the_trace_changes(own_daemon, tmp_path):
+def test_a_result_is_reused_until_it_is_rebuilt_or_the_trace_grows(own_daemon, tmp_path):
     path = tmp_path / "trace"
     path.write_text("".join(busy(50)))
     trace = own_daemon.open(path)
@@ -207,7 +207,7 @@ def test_a_result_is_reused_until_it_is_rebuilt_or_the_trace_changes(own_daemon,
     stored(own_daemon)[0].write_bytes(b"damaged" * 9999)
     own_daemon.start()
     third = files()
-    path.write_text("".join(busy(90, seed=2)))
+    path.write_text("".join(busy(90)))
     fourth = files()
     assert len({*first, *second, *third, *fourth}) == 4
     own_daemon.call("DELETE", f"{trace.route}{SCRIPTS}/{output}")

@@ -13,7 +13,7 @@ import pytest
 
 from faults import DENSITY, HOLD_READ, FaultyDaemon, spread
 from ftrace_text import busy
-from harness import BINARY, DATA, PATIENCE_S, Daemon, Experiment, command, wait_for
+from harness import BINARY, DATA, PATIENCE_S, Daemon, Experiment, append, command, wait_for
 from script_client import add_lua, example, runs
 from survey import answers, attempt, questions, varied
 
@@ -157,16 +157,6 @@ def test_an_emptied_folder_counts_as_vanished(own_daemon, tmp_path):
     assert experiment.wait().graph() == graph != {}
 
 
-def test_an_event_store_outlasts_a_failed_attempt_to_replace_it(own_daemon, source):
-    experiment = own_daemon.open(source)
-    graph = experiment.graph()
-    source.write_bytes(bytes(100))
-    assert "error" in experiment.wait().properties
-    source.unlink()
-    own_daemon.restart()
-    assert experiment.wait().graph() == graph
-
-
 def test_a_damaged_event_store_with_no_source_is_kept_and_reported(own_daemon, source):
     experiment = own_daemon.open(source)
     calls, count = experiment.calls(), experiment.model("/sql", query=COUNT_EVENTS)
@@ -196,28 +186,46 @@ def test_an_earlier_event_store_goes_only_once_its_source_is_indexed_again(own_d
     assert experiment.wait().info["nbEvents"] == 3000 and not earlier.exists()
 
 
-@pytest.mark.parametrize("vanishes", [False, True], ids=["shrinks", "vanishes"])
-def test_a_source_that_changes_while_it_is_read_gives_a_warning(tmp_path, vanishes):
-    source, lines = tmp_path / "trace.txt", busy(40_000)
-    source.write_text("".join(lines))
+def changed_while_read(daemon, source, change):
+    """The trace, as it is first described."""
+    trace = daemon.post("/traces", uri=str(source))["UUID"]
+    with daemon.fault(HOLD_READ, 4):
+        experiment = Experiment(daemon, daemon.post("/experiments", name="e",
+                                                    traces=[trace])["UUID"])
+        wait_for(lambda: daemon.plan.calls == 4)
+        change()
+    experiment.outputs()
+    return experiment, daemon.call("GET", "/experiments")[0]["traces"][0]
+
+
+def test_a_source_that_vanishes_while_it_is_read_is_read_whole(tmp_path):
+    source = tmp_path / "trace.txt"
+    source.write_text("".join(busy(40_000)))
     with FaultyDaemon(tmp_path / "data") as daemon:
-        trace = daemon.post("/traces", uri=str(source))["UUID"]
-        with daemon.fault(HOLD_READ, 4):
-            experiment = Experiment(daemon, daemon.post("/experiments", name="e",
-                                                        traces=[trace])["UUID"])
-            wait_for(lambda: daemon.plan.calls == 4)
-            if vanishes:
-                source.unlink()
-            else:
-                os.truncate(source, len("".join(lines[:100])))
-        experiment.outputs()
-        read, = daemon.call("GET", "/experiments")[0]["traces"]
+        _, read = changed_while_read(daemon, source, source.unlink)
+        assert "warning.source_changed" in read["properties"] and read["nbEvents"] == 40_000
+
+
+def test_a_source_that_grows_while_it_is_read_is_read_again_at_rest(tmp_path):
+    source, lines = tmp_path / "trace.txt", busy(40_100)
+    source.write_text("".join(lines[:40_000]))
+    with FaultyDaemon(tmp_path / "data") as daemon:
+        experiment, read = changed_while_read(daemon, source,
+                                              lambda: append(source, "".join(lines[40_000:])))
         assert "warning.source_changed" in read["properties"]
-        assert read["nbEvents"] == 40_000 if vanishes else 100 < read["nbEvents"] < 40_000
-        if not vanishes:
-            os.utime(source, (0, 0))
-            assert experiment.wait().info["nbEvents"] == 100
-            assert "source_changed" not in experiment.warnings
+        os.utime(source, (0, 0))
+        assert experiment.wait().info["nbEvents"] == 40_100
+        assert "source_changed" not in experiment.warnings
+
+
+def test_a_source_that_is_recorded_again_while_it_is_read_is_never_mixed(tmp_path):
+    source = tmp_path / "trace.txt"
+    source.write_text("".join(busy(40_000)))
+    with FaultyDaemon(tmp_path / "data") as daemon:
+        _, read = changed_while_read(daemon, source,
+                                     lambda: source.write_text("".join(busy(50_000, seed=2))))
+        assert "another recording" in read["properties"]["error"] and read["nbEvents"] == 0
+        assert daemon.open(source).info["nbEvents"] == 50_000
 
 
 @pytest.mark.threaded

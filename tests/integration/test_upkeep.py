@@ -7,7 +7,7 @@ import time
 import pytest
 
 from faults import indexing_held_up
-from harness import Daemon, command, wait_for
+from harness import Daemon, command, paths_in, wait_for
 from script_client import add_lua, example, runs
 from survey import varied
 
@@ -91,16 +91,42 @@ def test_deleting_an_experiment_answers_those_who_wait_for_its_index(own_daemon,
         assert waiting.result(30).status == 404
 
 
-def test_eviction_takes_the_oldest_and_only_as_many_as_it_must(tmp_path, sources):
+def kinds(folder):
+    return {file.name.split(".")[0] for file in paths_in(folder, "*")}
+
+
+def total(data):
+    return sum(map(size, folders(data)))
+
+
+def test_eviction_takes_derived_files_first_from_the_oldest_and_no_more_than_it_must(
+        tmp_path, sources):
     data = tmp_path / "data"
     made = [index(path, data) for path in sources]
-    command("index", sources[0], data=data)
-    limit_mib = -(-2 * size(made[0]) // 2**20)
-    kept = [made[0], *reversed(made[1:])][:limit_mib * 2**20 // size(made[0])]
-    assert 2 <= len(kept) < len(made)
-    with Daemon(data, "--index-cache", limit_mib) as daemon:
-        wait_for(lambda: folders(data) == set(kept))
+    whole, limit_mib = kinds(made[0]), total(data) // 2**20 - 1
+    command("index", sources[0], "--index-cache", limit_mib, data=data)
+    by_age = [kinds(folder) for folder in (*made[1:], made[0])]
+    stripped = by_age.count({"events"})
+    assert 0 < stripped < 5 and by_age == [{"events"}] * stripped + [whole] * (5 - stripped)
+    assert total(data) <= limit_mib * 2**20 < total(data) + size(made[0]) - size(made[1])
+    for path in sources:
+        command("index", path, data=data)
+    with Daemon(data, "--index-cache", 1) as daemon:
+        wait_for(lambda: daemon.metrics()["tracewell_evicted_indexes_total"])
+        assert total(data) <= 2**20 and folders(data) == set(made)
         assert daemon.open(sources[1]).info["nbEvents"] == 200
+
+
+def test_event_stores_of_unlisted_traces_go_before_those_of_listed_ones(tmp_path):
+    data, paths = tmp_path / "data", [tmp_path / f"{seed}.txt" for seed in range(24)]
+    for seed, path in enumerate(paths):
+        path.write_text(varied(200, seed))
+    with Daemon(data) as daemon:
+        daemon.post("/traces", uri=str(paths[0]))
+    listed, oldest, *_, newest = [index(path, data) for path in paths]
+    command("index", paths[-1], "--index-cache", 1, data=data)
+    assert total(data) <= 2**20
+    assert listed.exists() and newest.exists() and not oldest.exists()
 
 
 def test_eviction_spares_what_is_in_use_or_cannot_be_rebuilt(tmp_path, sources):

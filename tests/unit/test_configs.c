@@ -55,6 +55,7 @@ static void note_change(void *context)
 static void open_with(const char *parameters)
 {
     struct tw_trace_row trace = { .name = "shop",
+                                  .folder = tw_uuid_from_name(TW_STR("shop")),
                                   .path = TW_SOURCE_FOLDER "/examples/shop.tgid.txt.gz" };
     struct tw_config_row row = { { "id" }, "test", "Mine", "", "parent", parameters };
     struct tw_path folder = tw_test_path("data");
@@ -68,7 +69,8 @@ static void open_with(const char *parameters)
                                                       .changed = note_change, .context = &changed },
                          &err);
     assert_ok(engine, &err);
-    experiment = tw_experiment_create("e", &trace, 1, engine, &err);
+    experiment =
+        tw_experiment_create(&(struct tw_experiment_row){ .name = "e" }, &trace, 1, engine, &err);
     assert_ok(experiment, &err);
     sem_wait(&changed);
     experiment->builders = builders = tw_builders_create(&err);

@@ -67,10 +67,13 @@ static void open_any_trace(struct fixture *test)
 {
     struct tw_path data = tw_test_path("data");
     struct tw_path trace = tw_test_file("trace", TW_STR("t-1 [000] .... 1.000000: tick: n=1\n"));
+    struct tw_trace_row row = { .name = "trace",
+                                .path = trace.text,
+                                .folder = tw_uuid_from_name(TW_STR("trace")) };
     struct tw_engine_options options = { data.text, 1, TW_DEFAULT_BUDGET_BYTES };
 
     assert_ok(test->engine = tw_engine_create(&options, &test->err), &test->err);
-    assert_ok(test->index = tw_engine_open(test->engine, trace.text, &test->err), &test->err);
+    assert_ok(test->index = tw_engine_open(test->engine, &row, &test->err), &test->err);
     while (tw_index_status(test->index).state == TW_INDEX_RUNNING)
         tw_index_wait(test->index, 100);
     assert_int_equal(tw_index_status(test->index).state, TW_INDEX_READY);

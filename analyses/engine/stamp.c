@@ -1,4 +1,4 @@
-#include "analyses/engine/identity.h"
+#include "analyses/engine/stamp.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 enum { SAMPLE_BYTES = 4096, FILE_SAMPLES = 16, FOLDER_SAMPLES = 2 };
 
 /* The samples are evenly spread, and include the file's first and last bytes. */
-static bool add_file(const char *path, struct tw_str name, off_t samples,
-                     struct tw_identity *identity, struct tw_error *err)
+static bool add_file(const char *path, struct tw_str name, off_t samples, struct tw_stamp *stamp,
+                     struct tw_error *err)
 {
     int fd = tw_open_regular(path, err);
     struct stat status;
@@ -38,9 +38,8 @@ static bool add_file(const char *path, struct tw_str name, off_t samples,
             (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
 
         /* A sum, so that the order in which a folder lists its files does not matter. */
-        identity->digest +=
-            tw_hash_pair(digest + (uint64_t)status.st_size, modified, TW_HASH_STABLE);
-        identity->modified_s = TW_MAX(identity->modified_s, status.st_mtim.tv_sec);
+        stamp->digest += tw_hash_pair(digest + (uint64_t)status.st_size, modified, TW_HASH_STABLE);
+        stamp->modified_s = TW_MAX(stamp->modified_s, status.st_mtim.tv_sec);
     } else {
         tw_error_set_errno(err, TW_ERR_UNREADABLE, "cannot read '%s'", path);
     }
@@ -52,7 +51,7 @@ struct folder {
     const char *path;
     size_t root_length, seen;
     bool has_files;
-    struct tw_identity *identity;
+    struct tw_stamp *stamp;
 };
 
 static bool add_entry(void *context, const char *path, const struct stat *status,
@@ -63,35 +62,35 @@ static bool add_entry(void *context, const char *path, const struct stat *status
 
     if (status && (S_ISREG(status->st_mode) || S_ISLNK(status->st_mode)))
         folder->has_files |= add_file(path, tw_str_of(path + folder->root_length), FOLDER_SAMPLES,
-                                      folder->identity, &unreadable);
+                                      folder->stamp, &unreadable);
     return ++folder->seen <= TW_MAX_FOLDER_FILES ||
            tw_fail(err, TW_ERR_LIMIT, "cannot read '%s': it holds more than %d files", folder->path,
                    TW_MAX_FOLDER_FILES);
 }
 
 /* One with no files, such as a mount point with nothing mounted on it, is as good as gone. */
-static bool add_folder(const char *path, struct tw_identity *identity, struct tw_error *err)
+static bool add_folder(const char *path, struct tw_stamp *stamp, struct tw_error *err)
 {
     struct tw_path root;
 
     /* With the dot, a link that has taken the folder's place is followed. */
     if (!tw_path_format(&root, err, "%s/.", path))
         return false;
-    struct folder folder = { path, strlen(root.text), .identity = identity };
+    struct folder folder = { path, strlen(root.text), .stamp = stamp };
 
     return tw_walk(root.text, add_entry, &folder, err) &&
            (folder.has_files ||
             tw_fail(err, TW_ERR_NOT_FOUND, "cannot read '%s': it holds no readable file", path));
 }
 
-bool tw_identity_of(const char *path, struct tw_identity *identity, struct tw_error *err)
+bool tw_stamp_of(const char *path, struct tw_stamp *stamp, struct tw_error *err)
 {
     struct stat status;
 
-    *identity = (struct tw_identity){ 0 };
+    *stamp = (struct tw_stamp){ 0 };
     if (!tw_confinement_check(path, err))
         return false;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return add_folder(path, identity, err);
-    return add_file(path, TW_STR(""), FILE_SAMPLES, identity, err);
+        return add_folder(path, stamp, err);
+    return add_file(path, TW_STR(""), FILE_SAMPLES, stamp, err);
 }
