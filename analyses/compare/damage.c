@@ -16,7 +16,7 @@ static const char *const losses[] = {
     "oversized_packet",
     "malformed_packet",
     "too_many_open_spans",
-    "too_deep",
+
     NULL,
 };
 

@@ -55,19 +55,21 @@ static void add_exchanges(const struct tw_graph *graph, const struct function *f
 
 /* `released` is, by node, the self time that it and its callers lost to calls that appeared. */
 static void add_released(const struct tw_graph *graph, const struct function *functions,
-                         double *released, double *moved)
+                         int64_t granularity_ns, double *released, double *moved)
 {
     for (size_t i = 1; i < graph->nodes.count; i++) {
         const struct tw_graph_node *node = &graph->nodes.items[i];
         double inherited = calls_change(node) > 0 ? released[node->parent] : 0;
         double fall = exchanged(node, functions) - (double)tw_self_change(node);
+        /* If these are new work after all, the caller grows, and is judged for that. */
+        double unrecorded = node->parent ? (double)granularity_ns * (double)calls_change(node) : 0;
 
-        moved[i] += inherited;
+        moved[i] += TW_MAX(inherited, unrecorded);
         released[i] = inherited + TW_MAX(fall, 0);
     }
 }
 
-double *tw_find_moved(const struct tw_graph *graph, struct tw_error *err)
+double *tw_find_moved(const struct tw_graph *graph, int64_t granularity_ns, struct tw_error *err)
 {
     struct function *functions = tw_alloc(tw_names_limit(&graph->names), sizeof *functions, err);
     double *released = tw_alloc(graph->nodes.count, sizeof *released, err);
@@ -82,7 +84,7 @@ double *tw_find_moved(const struct tw_graph *graph, struct tw_error *err)
     }
     if (moved) {
         add_exchanges(graph, functions, moved);
-        add_released(graph, functions, released, moved);
+        add_released(graph, functions, granularity_ns, released, moved);
     }
     free(functions);
     free(released);

@@ -8,5 +8,6 @@
 
 #include "analyses/callgraph/graph.h"
 
-/* Returns, by node, how much of the growth of its total is such time. The caller frees it. */
-double *tw_find_moved(const struct tw_graph *graph, struct tw_error *err);
+/* Returns, by node, how much of the growth of its total is such time. The caller frees it. The
+ * tracer is known to have left out calls shorter than `granularity_ns`. */
+double *tw_find_moved(const struct tw_graph *graph, int64_t granularity_ns, struct tw_error *err);

@@ -8,6 +8,7 @@
 #include "analyses/compare/fitness.h"
 #include "analyses/compare/moved.h"
 #include "analyses/compare/rank_test.h"
+#include "analyses/compare/scatter.h"
 
 #define LEVEL 0.05
 
@@ -21,6 +22,7 @@ struct judge {
     const struct tw_comparison *comparison;
     const struct tw_threshold *threshold;
     size_t new_count, run_count;
+    struct tw_threshold noise; /* With too few runs to rank: what chance explains. */
     enum tw_verdict *verdicts;
 };
 
@@ -134,7 +136,29 @@ static bool extremes_pass(const struct judge *judge, uint32_t node, int64_t move
         else
             slowest_old = TW_MAX(slowest_old, totals[run]);
     }
-    return passes(judge, TW_MAX(fastest_new - moved, 0), slowest_old);
+    int64_t now = TW_MAX(fastest_new - moved, 0);
+
+    return passes(judge, now, slowest_old) &&
+           tw_threshold_is_passed(&judge->noise, judge->comparison->graph.measure.unit,
+                                  now - slowest_old, slowest_old);
+}
+
+/* Short calls scatter far more than the rest. If the threshold has no floor for them, noisy runs
+ * get one: a hundredth of the chosen paths' time. */
+static bool find_noise(struct judge *judge, struct tw_error *err)
+{
+    const struct tw_graph *graph = &judge->comparison->graph;
+    const tw_graph_nodes *chosen = &judge->comparison->worst_first;
+    int64_t whole = 0;
+
+    if (!tw_find_scatter(graph, &judge->noise.percent, err))
+        return false;
+    for (size_t i = 0; i < chosen->count; i++)
+        whole = tw_add_saturating(
+            whole, graph->nodes.items[chosen->items[i]].side[TW_SIDE_BASELINE].self_ns);
+    if (judge->noise.percent > 0 && !judge->threshold->units)
+        judge->noise.growth[graph->measure.unit] = whole / 100;
+    return true;
 }
 
 /* The verdict, but for the rank test. */
@@ -177,9 +201,10 @@ enum tw_verdict *tw_find_regressions(const struct tw_comparison *comparison,
     struct tw_runs *runs = comparison->runs;
     struct judge judge = { comparison, threshold, runs->counts[TW_SIDE_CURRENT], runs->runs.count };
 
-    if (!tw_check_fitness(comparison, err) || !check_unit(runs, threshold, err))
+    if (!tw_check_fitness(comparison, err) || !check_unit(runs, threshold, err) ||
+        !find_noise(&judge, err))
         return NULL;
-    double *moved = tw_find_moved(&comparison->graph, err);
+    double *moved = tw_find_moved(&comparison->graph, runs->granularity_ns, err);
     bool any_slower = false;
 
     judge.verdicts =

@@ -2,7 +2,8 @@
  * moved there (moved.h), and the runs must show that this is not noise:
  *
  * - with enough runs to rank, by a Mann-Whitney test, adjusted for the number of paths;
- * - with fewer, by its fastest new run passing the threshold against its slowest old one. */
+ * - with fewer, by its fastest new run passing the threshold against its slowest old one,
+ *   and growing by more than the other paths scatter (scatter.h). */
 #pragma once
 
 #include "analyses/compare/comparison.h"

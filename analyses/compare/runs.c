@@ -4,6 +4,8 @@
 #include "analyses/compare/damage.h"
 #include "analyses/compare/rank_test.h"
 
+enum { LEAST_PATHS_AT_GRANULARITY = 10 };
+
 void tw_runs_free(struct tw_runs *runs)
 {
     for (size_t i = 0; i < runs->runs.count; i++)
@@ -110,6 +112,25 @@ static bool check_measure(struct tw_runs *runs, const struct tw_run *run,
     return tw_runs_refuse(runs, run->name, cause.message, err);
 }
 
+/* A tracer that leaves out short calls, as clang's does, shows in many paths whose shortest call is
+ * just over the limit. */
+static int64_t find_granularity(const struct tw_graph *graph)
+{
+    int64_t least_ns = INT64_MAX;
+    size_t near_count = 0;
+
+    for (size_t i = 1; i < graph->nodes.count; i++) {
+        if (graph->nodes.items[i].side[TW_SIDE_CURRENT].calls)
+            least_ns = TW_MIN(least_ns, graph->nodes.items[i].min_ns);
+    }
+    for (size_t i = 1; i < graph->nodes.count; i++) {
+        int64_t min_ns = graph->nodes.items[i].min_ns;
+
+        near_count += min_ns > least_ns && min_ns - least_ns <= least_ns / 4;
+    }
+    return near_count >= LEAST_PATHS_AT_GRANULARITY && !graph->measure.is_sampled ? least_ns : 0;
+}
+
 static bool collect(struct tw_runs *runs, const struct tw_run *run,
                     struct tw_experiment *experiment, struct tw_graph *graph, struct tw_error *err)
 {
@@ -131,6 +152,8 @@ static bool collect(struct tw_runs *runs, const struct tw_run *run,
     if (is_first ? !tw_take_measure(&runs->paths, graph, err)
                  : !check_measure(runs, run, graph, err))
         return false;
+    if (run->side == TW_SIDE_BASELINE && !runs->granularity_ns)
+        runs->granularity_ns = find_granularity(graph);
     return !runs->with_async_spans || runs->request.tids || graph->measure.is_sampled ||
            tw_graph_add_async_spans(graph, experiment, request.range, err);
 }

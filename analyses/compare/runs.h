@@ -24,7 +24,8 @@ struct tw_runs {
     struct tw_graph paths;
     TW_ARRAY(struct tw_presence) presence; /* By path. */
     struct tw_names thread_names;
-    bool is_unfit; /* The last failure was that a run cannot be compared or judged. */
+    int64_t granularity_ns; /* The baseline's tracer left out shorter calls; or 0. */
+    bool is_unfit;          /* The last failure was that a run cannot be compared or judged. */
 };
 
 void tw_runs_free(struct tw_runs *runs);
