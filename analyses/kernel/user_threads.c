@@ -2,9 +2,29 @@
 
 #include <stdio.h>
 
-void tw_user_threads_free(struct tw_user_threads *threads)
+#include "readers/linux/host_threads.h"
+
+struct tw_user_threads {
+    const struct tw_kernel_result *kernel;
+    struct tw_host_threads hosts; /* Numbered as the kernel's threads are. */
+    bool is_filled, is_whole;     /* Most experiments never need them. */
+};
+
+struct tw_user_threads *tw_user_threads_create(const struct tw_kernel_result *kernel,
+                                               struct tw_error *err)
 {
-    tw_host_threads_free(&threads->hosts);
+    struct tw_user_threads *threads = tw_alloc(1, sizeof *threads, err);
+
+    if (threads)
+        threads->kernel = kernel;
+    return threads;
+}
+
+void tw_user_threads_destroy(struct tw_user_threads *threads)
+{
+    if (threads)
+        tw_host_threads_free(&threads->hosts);
+    free(threads);
 }
 
 static int64_t known_pid(const struct tw_processes *model, tw_thread_number number)
@@ -68,10 +88,10 @@ static void ask_namesake(const struct tw_kernel_result *kernel, struct tw_sighti
 }
 
 tw_thread_number tw_user_threads_find(struct tw_user_threads *threads,
-                                      const struct tw_kernel_result *kernel,
                                       const struct tw_processes *user, tw_thread_number number,
                                       int64_t shift_ns)
 {
+    const struct tw_kernel_result *kernel = threads->kernel;
     const struct tw_thread *thread = tw_thread_at(user, number);
     struct tw_sighting seen = { tw_time_clamp(thread->life.start_ns + shift_ns), thread->inner_tid,
                                 known_pid(user, number), thread->pid_ns,
@@ -79,10 +99,9 @@ tw_thread_number tw_user_threads_find(struct tw_user_threads *threads,
 
     if (!threads->is_filled) {
         threads->is_filled = true;
-        if (!fill(&threads->hosts, kernel))
-            tw_map_clear(&threads->hosts.last_links);
+        threads->is_whole = fill(&threads->hosts, kernel);
     }
-    if (threads->hosts.all.count + 1 < kernel->processes->threads.count)
+    if (!threads->is_whole)
         return 0;
     ask_cpu(kernel, thread->first_cpu, &seen);
     if (thread->first_cpu == TW_NO_CPU)
