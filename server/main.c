@@ -4,17 +4,19 @@
 #include "server/cli/command.h"
 #include "server/cli/offline.h"
 
-enum { EXIT_USAGE = 2 };
-
-static bool run(const struct tw_invocation *invocation, struct tw_error *err)
+static int run(const struct tw_invocation *invocation, struct tw_error *err)
 {
+    const struct tw_command *command = invocation->command;
+
     if (invocation->wants_help)
-        tw_print_usage(invocation->names_command ? invocation->command : NULL);
+        tw_print_usage(invocation->names_command ? command : NULL);
     else if (invocation->wants_version)
         puts("tracewell " TW_VERSION);
-    else
-        return invocation->command->run(invocation, err);
-    return true;
+    else if (command->run_for_status)
+        return command->run_for_status(invocation, err);
+    else if (!command->run(invocation, err))
+        return EXIT_FAILURE;
+    return EXIT_SUCCESS;
 }
 
 static bool flush_output(struct tw_error *err)
@@ -45,10 +47,13 @@ int main(int count, char **arguments)
     if (!tw_invocation_parse(&invocation, count, arguments, &err)) {
         tw_print_error(&err);
         fputs("Try 'tracewell --help'.\n", stderr);
-        status = EXIT_USAGE;
-    } else if (!run(&invocation, &err) || !flush_output(&err)) {
-        tw_print_error(&err);
-        status = EXIT_FAILURE;
+        status = TW_EXIT_USAGE;
+    } else {
+        status = run(&invocation, &err);
+        if (status == EXIT_SUCCESS && !flush_output(&err))
+            status = EXIT_FAILURE;
+        if (status != EXIT_SUCCESS && status != TW_EXIT_SLOWER)
+            tw_print_error(&err);
     }
     tw_offline_finish(&invocation.engine);
     tw_invocation_free(&invocation);

@@ -58,6 +58,9 @@ struct tw_command {
     /* Optional. Takes an option that is not in the table, or fails. */
     bool (*read_other)(struct tw_invocation *invocation, const char *word, struct tw_error *err);
     bool (*run)(const struct tw_invocation *invocation, struct tw_error *err);
+    /* In place of `run`, for a command with further exit statuses. It sets `err` unless it returns
+     * success or TW_EXIT_SLOWER. */
+    int (*run_for_status)(const struct tw_invocation *invocation, struct tw_error *err);
 };
 
 extern const struct tw_command *const tw_commands[]; /* Ends with NULL. */

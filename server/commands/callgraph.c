@@ -10,13 +10,10 @@ struct settings {
     struct tw_graph_form form;
 };
 
-static bool check_options(const struct tw_invocation *invocation, struct tw_error *err)
+static bool check_options(const struct settings *options, struct tw_error *err)
 {
-    const struct settings *options = invocation->settings;
     struct tw_report_form report = options->form.report;
 
-    if (invocation->operands.count > 1 && !options->baselines.count)
-        return tw_fail(err, TW_ERR_INVALID, "several traces are runs to compare; give --baseline");
     if (options->threshold.is_set && !options->baselines.count)
         return tw_fail(err, TW_ERR_INVALID, "--fail-above needs --baseline");
     if ((options->selection.only.count || options->selection.ignored.count) &&
@@ -31,7 +28,7 @@ static bool show(const struct tw_invocation *invocation, struct tw_engine *engin
                  const struct tw_graph_request *request, struct tw_error *err)
 {
     const struct settings *options = invocation->settings;
-    struct tw_experiment *experiment = tw_offline_open(engine, invocation->operands.items[0], err);
+    struct tw_experiment *experiment = tw_offline_open_all(engine, &invocation->operands, err);
     struct tw_graph graph = { 0 };
     bool ok = experiment && tw_graph_collect(&graph, experiment, NULL, request, err);
 
@@ -112,7 +109,7 @@ static int compare(const struct tw_invocation *invocation, struct tw_engine *eng
     return status;
 }
 
-static bool run(const struct tw_invocation *invocation, struct tw_error *err)
+static int run(const struct tw_invocation *invocation, struct tw_error *err)
 {
     const struct settings *options = invocation->settings;
     struct tw_engine_options settings = invocation->engine;
@@ -120,10 +117,10 @@ static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 
     settings.defer_derived = false;
     struct tw_engine *engine =
-        check_options(invocation, err) ? tw_engine_create(&settings, err) : NULL;
+        check_options(options, err) ? tw_engine_create(&settings, err) : NULL;
 
     if (!engine)
-        return false;
+        return EXIT_FAILURE;
     json_t *tids = options->tids.count ? json_array() : NULL;
 
     for (size_t i = 0; i < options->tids.count; i++)
@@ -135,11 +132,7 @@ static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 
     json_decref(tids);
     tw_engine_destroy(engine);
-    if (status == EXIT_SUCCESS || status == EXIT_FAILURE)
-        return status == EXIT_SUCCESS;
-    if (status != TW_EXIT_SLOWER)
-        tw_print_error(err);
-    exit(status);
+    return status;
 }
 
 static bool set_grouping(void *settings, const char *value, struct tw_error *err)
@@ -192,5 +185,5 @@ const struct tw_command tw_callgraph_command = {
     .options = options,
     .default_settings = &defaults,
     .settings_bytes = sizeof defaults,
-    .run = run,
+    .run_for_status = run,
 };

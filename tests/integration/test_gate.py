@@ -235,6 +235,7 @@ STEPS = [took("main", 100), *row(*[("step", 0.1)] * 200)]
     (json.dumps(WHOLE + [took("more", 1)])[:-20], WHOLE, "cut_event"),
     ('{"traceEvents":' + json.dumps(WHOLE), WHOLE, "cut_short"),
     ("", WHOLE, "cannot judge"),
+    ("[]", WHOLE, "cannot judge"),
     ([event("i", 0, "only")], WHOLE, "no calls"),
     (WHOLE[:1], WHOLE, "lacks most"),
     ([WHOLE[0], event("B", 1000, "work"), event("i", 9000, "crash")], WHOLE, "lacks most"),
@@ -273,3 +274,13 @@ def test_the_measure_can_be_chosen(gate):
     gate(*runs, limits=LIMITS[:2])
     gate(*runs, "--measure", "page-faults", limits=LIMITS[:2], status=SLOWER)
     assert "misses" in gate(*runs, "--measure", "misses", status=UNUSABLE)[1]
+
+
+def test_without_a_baseline_traces_are_one_experiment(gate):
+    table, _ = gate(work(100, 30), [], limits=(), form=())
+    assert table.splitlines()[1].split() == "130 ms 130 ms 2 work".split()
+
+
+def test_a_piped_run_is_judged_and_leaves_no_index(gate, tmp_path):
+    gate(work(200), [], "--baseline", "-", input=json.dumps(work(100)[0]), status=SLOWER)
+    assert sum(path.is_dir() for path in (tmp_path / "data/index").iterdir()) == 1
