@@ -66,7 +66,6 @@ static bool decode(void *into, struct tw_decoder *in)
         cpu->number = tw_decode_below(in, TW_MAX_CPUS);
         cpu->runs = tw_decode_below(in, UINT32_MAX);
         cpu->totals = tw_decode_below(in, UINT32_MAX);
-        cpu->doubles = tw_decode_below(in, UINT32_MAX);
         cpu->busy = tw_decode_below(in, UINT32_MAX);
     }
     count = tw_decode_below(in, result->processes->threads.count + 1);
@@ -92,7 +91,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_cpu_usage_analysis = {
     .id = "cpu_usage",
-    .version = 2,
+    .version = 3,
     .source = &tw_processes_analysis,
     .begin = tw_meter_begin,
     .consume = tw_meter_consume,

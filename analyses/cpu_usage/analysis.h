@@ -1,9 +1,9 @@
 /* The CPU usage analysis: how long each thread ran, and on which CPU. Its result is a struct
  * tw_usage_result.
  *
- * Each switch credits the thread that leaves with the time since that CPU's switch before, or since
- * the trace's start. The last thread switched in runs until the trace's end. Idle threads have no
- * runs. Each run is kept twice, in tallies of stretches: by CPU and by thread. */
+ * Runs begin and end as analyses/kernel/cpu_record.h says, so those of one thread never overlap.
+ * The last on each CPU lasts until the trace's end. Idle threads have no runs. Each run is kept
+ * twice, in tallies of stretches: by CPU and by thread. */
 #pragma once
 
 #include "analyses/engine/analysis.h"
@@ -16,17 +16,14 @@ struct tw_cpu_runs {
     int64_t number;
     tw_block_id runs;   /* Tagged with their threads. */
     tw_block_id totals; /* Checkpoints along them, by time and thread. */
-    /* The same for the few runs that are not with their thread's, because it seems to have been on
-     * another CPU meanwhile: events were lost, or the CPUs' records begin at different times. */
-    tw_block_id doubles;
-    tw_block_id busy; /* The runs, joined where they touch: far fewer to read for a total. */
+    tw_block_id busy;   /* The runs, joined where they touch: far fewer to read for a total. */
 };
 
 struct tw_usage_result {
     const struct tw_processes *processes;
     struct tw_cached_store file;
     struct tw_range span;
-    TW_ARRAY(struct tw_cpu_runs) cpus;  /* Those that switched. */
+    TW_ARRAY(struct tw_cpu_runs) cpus;  /* Those with events, if any switched. */
     TW_ARRAY(tw_block_id) threads;      /* By thread number: runs tagged with their CPUs. */
     TW_ARRAY(tw_thread_number) ranking; /* The threads that ran, by rising tid. */
     TW_ARRAY(uint32_t) lifetimes; /* By thread number: 1 for the first of these with its tid. */

@@ -1,14 +1,19 @@
 #include "analyses/cpu_usage/meter.h"
 
+#include "analyses/kernel/cpu_record.h"
 #include "storage/checkpoints.h"
 #include "storage/tally.h"
 
+#define NOT_SEEN INT64_MAX
+
 struct cpu {
-    struct tw_tally_builder runs, doubles, busy;
+    struct tw_cpu_record record;
+    int64_t since_ns; /* When its run began; while none is known, its first event or NOT_SEEN. */
+    bool is_busy;     /* A thread other than idle is being credited. */
+    bool has_events;
+    bool is_listed; /* In `seen_cpus`. */
+    struct tw_tally_builder runs, busy;
     struct tw_tally_item open_busy; /* The latest stretch, which the next run may lengthen. */
-    int64_t switched_ns;
-    tw_thread_number current; /* 0 while it is idle. */
-    bool has_switched;
 };
 
 struct meter {
@@ -16,8 +21,10 @@ struct meter {
     struct tw_tally_writer writer;
     TW_ARRAY(struct cpu) cpus;                 /* By CPU number. */
     TW_ARRAY(struct tw_tally_builder) threads; /* By thread number. */
+    TW_ARRAY(int16_t) places;    /* By thread number: the CPU that it is busy on, plus one. */
+    TW_ARRAY(int16_t) seen_cpus; /* Those with events since the last loss on all CPUs. */
     int64_t start_ns;
-    bool has_start;
+    bool has_start, has_switches;
 };
 
 void *tw_meter_begin(const struct tw_build *build, struct tw_error *err)
@@ -35,7 +42,6 @@ void tw_meter_discard(void *builder)
 
     for (size_t i = 0; i < meter->cpus.count; i++) {
         tw_tally_free(&meter->writer, &meter->cpus.items[i].runs);
-        tw_tally_free(&meter->writer, &meter->cpus.items[i].doubles);
         tw_tally_free(&meter->writer, &meter->cpus.items[i].busy);
     }
     for (size_t i = 0; i < meter->threads.count; i++)
@@ -43,6 +49,8 @@ void tw_meter_discard(void *builder)
     tw_tally_writer_free(&meter->writer);
     free(meter->cpus.items);
     free(meter->threads.items);
+    free(meter->places.items);
+    free(meter->seen_cpus.items);
     free(meter);
 }
 
@@ -53,58 +61,146 @@ static void close_busy(struct meter *meter, struct cpu *cpu)
     cpu->open_busy.amount = 0;
 }
 
-/* Credits a thread with the time from the CPU's last switch until `end_ns`. */
-static inline void credit(struct meter *meter, size_t cpu_number, tw_thread_number number,
-                          int64_t end_ns)
+/* Credits a CPU's thread with the time until `end_ns`, and no more. */
+static inline void end_run(struct meter *meter, struct cpu *cpu, int64_t end_ns)
 {
-    struct cpu *cpu = &meter->cpus.items[cpu_number];
-    int64_t start_ns = cpu->has_switched ? cpu->switched_ns : meter->start_ns;
-    struct tw_tally_item run = { end_ns, end_ns - start_ns, number };
+    tw_thread_number number = cpu->record.current;
 
-    if (!number || run.amount <= 0)
+    if (!cpu->is_busy)
+        return;
+    cpu->is_busy = false;
+    meter->places.items[number] = 0;
+    if (!meter->has_switches || end_ns <= cpu->since_ns)
         return;
     if (!tw_array_extend(&meter->threads, (size_t)number + 1)) {
         tw_fail_memory(&meter->writer.err);
         return;
     }
     struct tw_tally_builder *thread = &meter->threads.items[number];
+    /* A run that is known only by its last switch cannot have begun before the one elsewhere ended.
+     */
+    int64_t start_ns =
+        thread->count || thread->last_page ? TW_MAX(cpu->since_ns, thread->end_ns) : cpu->since_ns;
+    struct tw_tally_item run = { end_ns, end_ns - start_ns, number };
 
+    if (run.amount <= 0)
+        return;
     tw_tally_add(&meter->writer, &cpu->runs, run);
     if (start_ns != cpu->open_busy.end_ns)
         close_busy(meter, cpu);
     cpu->open_busy.end_ns = end_ns;
     cpu->open_busy.amount += run.amount;
-    if (TW_UNLIKELY(start_ns < thread->end_ns && (thread->count || thread->last_page))) {
-        tw_tally_add(&meter->writer, &cpu->doubles, run);
-        return;
-    }
-    run.tag = (uint32_t)cpu_number;
+    run.tag = (uint32_t)(cpu - meter->cpus.items);
     tw_tally_add(&meter->writer, thread, run);
 }
 
-static void on_switch(struct meter *meter, const struct tw_event *event,
-                      const struct tw_roles *roles)
+static void vacate(struct meter *meter, struct cpu *cpu)
 {
-    size_t number = (size_t)event->cpu;
-
-    if (!tw_array_extend(&meter->cpus, number + 1)) {
-        tw_fail_memory(&meter->writer.err);
-        return;
-    }
-    struct cpu *cpu = &meter->cpus.items[number];
-
-    credit(meter, number, event->sched_switch.prev_tid ? roles->subject : 0, event->ts_ns);
-    cpu->current = event->sched_switch.next_tid ? roles->other : 0;
-    cpu->switched_ns = event->ts_ns;
-    cpu->has_switched = true;
+    end_run(meter, cpu, cpu->record.seen_ns);
+    cpu->record.current = 0;
+    cpu->since_ns = NOT_SEEN;
 }
 
-/* The tallies of the threads that these switches take off their CPUs. */
-static void fetch_tallies(const struct meter *meter, const struct tw_roles *roles,
-                          const uint32_t *switches, size_t count)
+TW_RARE static void leave_old_cpu(struct meter *meter, const struct tw_feed *feed,
+                                  const struct tw_event *event, tw_thread_number number)
+{
+    int16_t old = (int16_t)(meter->places.items[number] - 1);
+
+    if (tw_switch_follows(feed, event, old, number))
+        end_run(meter, &meter->cpus.items[old], event->ts_ns);
+    else
+        vacate(meter, &meter->cpus.items[old]);
+}
+
+static inline void begin_run(struct meter *meter, const struct tw_feed *feed,
+                             const struct tw_event *event, tw_thread_number number, int64_t tid)
+{
+    struct cpu *cpu = &meter->cpus.items[event->cpu];
+
+    if (TW_UNLIKELY(meter->places.items[number]))
+        leave_old_cpu(meter, feed, event, number);
+    cpu->record.current = number;
+    cpu->is_busy = (number != 0) & (tid != 0);
+    meter->places.items[number] = (int16_t)(cpu->is_busy * (event->cpu + 1));
+}
+
+/* Where events name no thread, as LTTng's, a switch tells who has run since the CPU's first. */
+TW_RARE static void on_stranger(struct meter *meter, const struct tw_feed *feed,
+                                const struct tw_event *event, tw_thread_number number)
+{
+    struct cpu *cpu = &meter->cpus.items[event->cpu];
+    bool is_switch = event->kind == TW_EVENT_SWITCH;
+
+    if (cpu->record.current || !is_switch)
+        vacate(meter, cpu);
+    begin_run(meter, feed, event, number, is_switch ? event->sched_switch.prev_tid : event->tid);
+}
+
+TW_RARE static void on_loss(struct meter *meter, int16_t cpu)
+{
+    if ((size_t)cpu < meter->cpus.count)
+        vacate(meter, &meter->cpus.items[cpu]);
+    while (cpu == TW_NO_CPU && meter->seen_cpus.count) {
+        struct cpu *each = &meter->cpus.items[meter->seen_cpus.items[--meter->seen_cpus.count]];
+
+        vacate(meter, each);
+        each->is_listed = false;
+    }
+}
+
+TW_RARE static bool list_cpu(struct meter *meter, int16_t number)
+{
+    if (!tw_array_extend(&meter->cpus, (size_t)number + 1) ||
+        !tw_array_push(&meter->seen_cpus, number))
+        return tw_fail_memory(&meter->writer.err);
+    struct cpu *cpu = &meter->cpus.items[number];
+
+    cpu->has_events = cpu->is_listed = true;
+    cpu->since_ns = NOT_SEEN;
+    return true;
+}
+
+static inline void follow(struct meter *meter, const struct tw_feed *feed,
+                          const struct tw_event *event, const struct tw_roles *roles)
+{
+    if (TW_UNLIKELY(event->flags & (TW_EVENT_DERIVED | TW_EVENT_LOCAL_TID))) {
+        if (tw_is_kernel_loss(event))
+            on_loss(meter, event->cpu);
+        if (event->kind != TW_EVENT_SWITCH ||
+            event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID))
+            return;
+    }
+    if (TW_UNLIKELY((size_t)event->cpu >= meter->cpus.count ||
+                    !meter->cpus.items[event->cpu].is_listed) &&
+        (event->cpu == TW_NO_CPU || !list_cpu(meter, event->cpu)))
+        return;
+    struct cpu *cpu = &meter->cpus.items[event->cpu];
+    tw_thread_number stranger = tw_cpu_record_stranger(&cpu->record, event, roles);
+
+    if (TW_UNLIKELY(stranger)) {
+        if (!tw_cpu_record_believes(&cpu->record, event, stranger))
+            return;
+        on_stranger(meter, feed, event, stranger);
+    }
+    cpu->record.seen_ns = event->ts_ns;
+    cpu->since_ns = TW_MIN(cpu->since_ns, event->ts_ns);
+    if (event->kind != TW_EVENT_SWITCH)
+        return;
+    meter->has_switches = true;
+    tw_cpu_record_switch(&cpu->record, event, roles);
+    end_run(meter, cpu, event->ts_ns);
+    begin_run(meter, feed, event, roles->other, event->sched_switch.next_tid);
+    cpu->since_ns = event->ts_ns;
+}
+
+/* The tallies of the threads that the next switches take off their CPUs. */
+static void fetch_tallies(const struct meter *meter, const struct tw_feed *feed, size_t first)
 {
     const struct tw_tally_builder *threads = meter->threads.items;
+    const struct tw_roles *roles = feed->roles;
     const size_t last = meter->threads.count - 1;
+    uint32_t switches[TW_SIFTED_EVENTS];
+    size_t count = tw_feed_sift(feed, first, TW_KIND(TW_EVENT_SWITCH), switches);
 
     for (size_t i = 0; i < count; i++)
         tw_prefetch_item(&threads[TW_MIN(roles[switches[i]].subject, last)]);
@@ -116,19 +212,15 @@ static void fetch_tallies(const struct meter *meter, const struct tw_roles *role
     }
 }
 
-static void follow(struct meter *meter, const struct tw_feed *feed, size_t first)
+static void follow_some(struct meter *meter, const struct tw_feed *feed, size_t first)
 {
-    uint32_t switches[TW_SIFTED_EVENTS];
-    size_t count = tw_feed_sift(feed, first, TW_KIND(TW_EVENT_SWITCH), switches);
+    const struct tw_event *events = feed->batch->events.items;
+    size_t end = TW_MIN(first + TW_SIFTED_EVENTS, feed->batch->events.count);
 
     if (meter->threads.count > TW_CACHED_THREADS)
-        fetch_tallies(meter, feed->roles, switches, count);
-    for (size_t i = 0; i < count; i++) {
-        const struct tw_event *event = &feed->batch->events.items[switches[i]];
-
-        if (event->cpu != TW_NO_CPU && !(event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID)))
-            on_switch(meter, event, &feed->roles[switches[i]]);
-    }
+        fetch_tallies(meter, feed, first);
+    for (size_t i = first; i < end; i++)
+        follow(meter, feed, &events[i], &feed->roles[i]);
 }
 
 bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
@@ -141,8 +233,13 @@ bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error
         meter->has_start = !(events[i].flags & TW_EVENT_UNTIMED);
         meter->start_ns = events[i].ts_ns;
     }
+    /* Programs' own traces have nothing for it. */
+    if (!meter->cpus.count && !(feed->kinds & TW_KERNEL_KINDS))
+        return true;
+    if (!tw_array_extend(&meter->places, meter->build.processes->threads.count + 1))
+        return tw_fail_memory(err);
     for (size_t at = 0; at < count; at += TW_SIFTED_EVENTS)
-        follow(meter, feed, at);
+        follow_some(meter, feed, at);
     tw_tally_spill(&meter->writer, meter->threads.items, meter->threads.count);
     return tw_tally_writer_check(&meter->writer, err);
 }
@@ -178,14 +275,14 @@ static bool finish_cpus(struct meter *meter, int64_t end_ns, struct tw_buffer *o
     bool ok = true;
 
     for (size_t i = 0; i < meter->cpus.count; i++)
-        count += meter->cpus.items[i].has_switched;
+        count += meter->has_switches && meter->cpus.items[i].has_events;
     tw_buffer_add_varint(out, count);
     for (size_t i = 0; ok && i < meter->cpus.count; i++) {
         struct cpu *cpu = &meter->cpus.items[i];
 
-        if (!cpu->has_switched)
+        if (!meter->has_switches || !cpu->has_events)
             continue;
-        credit(meter, i, cpu->current, end_ns);
+        end_run(meter, cpu, end_ns);
         tw_block_id runs = tw_tally_finish(&meter->writer, &cpu->runs, TW_TALLY_STRETCHES);
         tw_block_id totals_root = write_totals(meter, runs, &totals, err);
 
@@ -193,8 +290,6 @@ static bool finish_cpus(struct meter *meter, int64_t end_ns, struct tw_buffer *o
         tw_buffer_add_varint(out, i);
         tw_buffer_add_varint(out, runs);
         tw_buffer_add_varint(out, totals_root);
-        tw_buffer_add_varint(out,
-                             tw_tally_finish(&meter->writer, &cpu->doubles, TW_TALLY_STRETCHES));
         close_busy(meter, cpu);
         tw_buffer_add_varint(out, tw_tally_finish(&meter->writer, &cpu->busy, TW_TALLY_STRETCHES));
     }

@@ -163,9 +163,9 @@ static bool add_whole_tally(struct query *query, tw_block_id root, struct tw_cha
            tw_tally_between(&query->cursor, chart->edges, chart->count, chart->y, err);
 }
 
-/* Adds, one by one, a CPU's runs of `thread`; or if that is 0, a thread's on the chosen CPUs. */
-static bool add_chosen_runs(struct query *query, tw_block_id root, tw_thread_number thread,
-                            struct tw_chart *chart, struct tw_error *err)
+/* Adds, one by one, a thread's runs on the chosen CPUs. */
+static bool add_chosen_runs(struct query *query, tw_block_id root, struct tw_chart *chart,
+                            struct tw_error *err)
 {
     const int64_t *edges = chart->edges;
     struct tw_range range = { edges[0], edges[chart->count] };
@@ -178,7 +178,7 @@ static bool add_chosen_runs(struct query *query, tw_block_id root, tw_thread_num
         !seek_runs(query, range.start_ns, err))
         return false;
     while ((step = next_run(query, range, &run, &tag, err)) == TW_STEP_ITEM) {
-        if (thread ? tag != thread : query->skips_cpu[tag % TW_MAX_CPUS])
+        if (query->skips_cpu[tag % TW_MAX_CPUS])
             continue;
         while (run.start_ns < run.end_ns) {
             while (edges[point + 1] <= run.start_ns)
@@ -199,16 +199,14 @@ static bool add_thread(struct query *query, tw_thread_number thread, struct tw_c
     const struct tw_usage_result *usage = query->usage;
     bool ok = true;
 
-    if (thread && query->skips_any)
-        ok = add_chosen_runs(query, usage->threads.items[thread], 0, chart, err);
-    else if (thread)
-        ok = add_whole_tally(query, usage->threads.items[thread], chart, err);
+    if (thread)
+        return (query->skips_any ? add_chosen_runs : add_whole_tally)(
+            query, usage->threads.items[thread], chart, err);
     for (size_t i = 0; ok && i < usage->cpus.count; i++) {
         const struct tw_cpu_runs *cpu = &usage->cpus.items[i];
 
         if (!query->skips_cpu[cpu->number])
-            ok = thread ? add_chosen_runs(query, cpu->doubles, thread, chart, err)
-                        : add_whole_tally(query, cpu->busy, chart, err);
+            ok = add_whole_tally(query, cpu->busy, chart, err);
     }
     return ok;
 }

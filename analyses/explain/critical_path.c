@@ -20,6 +20,7 @@ enum look {
     INTERRUPTED,
     IPI,
     WAKEUP,
+    INFERRED_WAKEUP,
     LOOKS
 };
 
@@ -34,6 +35,7 @@ static const struct tw_style styles[LOOKS] = {
     [INTERRUPTED] = { "INTERRUPTED", "Waiting", 0xffdc00, 1 },
     [IPI] = { "IPI", "Waiting", 0x6666cc, 1 },
     [WAKEUP] = { "DEFAULT", "Arrows", 0x403b33, 0.1 },
+    [INFERRED_WAKEUP] = { "INFERRED", "Arrows", 0xa0a0a0, 0.1 },
 };
 
 /* From this time on, until the next change, a row shows this step. Times are the trace's own. */
@@ -240,8 +242,9 @@ static struct tw_step_text text_of(const struct built *built, uint32_t step)
     return tw_explanation_text(&built->explanation, built->explanation.steps.items[step].kind);
 }
 
-/* A step is labelled with its innermost call, or else with its system call. */
-static struct tw_look look_of(const struct built *built, uint32_t step)
+/* A step is labelled with its innermost call, or else with its system call. One that is inferred
+ * says so, in `label`, and is half as high. */
+static struct tw_look look_of(const struct built *built, uint32_t step, struct tw_buffer *label)
 {
     struct tw_look look = { 0 };
 
@@ -254,6 +257,13 @@ static struct tw_look look_of(const struct built *built, uint32_t step)
         look.label = text.syscall;
     while (tw_decoder_left(&text.calls))
         look.label = tw_decode_sized(&text.calls);
+    if (text.is_inferred) {
+        tw_buffer_clear(label);
+        tw_buffer_add_str(label, look.label);
+        tw_buffer_add_str(label, look.label.size ? TW_STR(" (inferred)") : TW_STR("(inferred)"));
+        look.label = tw_buffer_str(label);
+        look.height = 0.5;
+    }
     return look;
 }
 
@@ -263,14 +273,16 @@ static void send_row(const struct built *built, const change_list *row, struct t
     size_t first = TW_MAX(count_by(row, window.range.start_ns), 1) - 1;
     size_t end = TW_MIN(count_by(row, window.range.end_ns), row->count - 1);
     bool is_whole = window.is_exhaustive || end <= first + window.samples;
+    struct tw_buffer label = { 0 };
 
     for (size_t at = first; at < end;) {
         int64_t end_ns = row->items[at + 1].ts_ns;
-        struct tw_look look = look_of(built, row->items[at].step);
+        struct tw_look look = look_of(built, row->items[at].step, &label);
 
         sink->state(sink, row->items[at].ts_ns, end_ns, &look);
         at = is_whole ? at + 1 : count_by(row, next_instant(window, end_ns)) - 1;
     }
+    tw_buffer_free(&label);
 }
 
 static const change_list *find_row(const struct built *built, uint32_t entry)
@@ -305,9 +317,11 @@ static bool send_arrows(const struct tw_view *view, struct tw_window window, str
     (void)err;
     for (size_t at = first; at < end;) {
         const struct change move = built->moves.items[at];
+        const struct tw_step_kind *from = kind_of(built, move.step - 1);
+        const struct tw_step_kind *to = kind_of(built, move.step);
 
-        sink->arrow(sink, kind_of(built, move.step - 1)->thread, kind_of(built, move.step)->thread,
-                    (struct tw_range){ move.ts_ns, move.ts_ns }, styles[WAKEUP].key);
+        sink->arrow(sink, from->thread, to->thread, (struct tw_range){ move.ts_ns, move.ts_ns },
+                    styles[from->is_inferred || to->is_inferred ? INFERRED_WAKEUP : WAKEUP].key);
         at = end <= first + window.samples
                  ? at + 1
                  : count_by(&built->moves, next_instant(window, move.ts_ns + 1) - 1);
@@ -340,6 +354,8 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
     send_if_any(sink, "Device", text.device);
     send_if_any(sink, "System call", text.syscall);
     send_if_any(sink, "Calls", tw_buffer_str(&calls));
+    if (text.is_inferred)
+        tw_sink_detail(sink, "Inferred", "yes");
     if (built->explanation.is_truncated && step + 1 == built->explanation.steps.count)
         tw_sink_detail(sink, "Truncated", "the path is too long: give it a later start");
     bool ok = tw_buffer_check(&calls, err);

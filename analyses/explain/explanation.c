@@ -8,7 +8,7 @@
 #define MAX_PATH_TEXT_BYTES TW_MIB(64)
 
 /* A kind's key is this many numbers, and then the sized names of its calls. */
-enum { KEY_FIELDS = 5 };
+enum { KEY_FIELDS = 7 };
 
 static bool is_all_time(struct tw_range range)
 {
@@ -86,12 +86,15 @@ static bool add_step(struct explainer *explainer, const struct tw_path_step *ste
                      struct tw_thread_calls *calls, struct tw_error *err)
 {
     struct tw_explanation *explanation = explainer->explanation;
-    const uint32_t fields[KEY_FIELDS] = { step->thread, step->activity, step->waker.cause,
-                                          step->waker.who, step->syscall };
+    const uint32_t fields[KEY_FIELDS] = { step->thread,       step->activity,
+                                          step->waker.cause,  step->waker.who,
+                                          step->syscall.name, step->syscall.is_compat,
+                                          step->is_inferred };
     struct tw_step_kind kind = { .thread = step->thread,
                                  .activity = step->activity,
                                  .waker = step->waker,
-                                 .syscall = step->syscall };
+                                 .syscall = step->syscall,
+                                 .is_inferred = step->is_inferred };
 
     tw_buffer_clear(&explainer->key);
     tw_buffer_add(&explainer->key, fields, sizeof fields);
@@ -210,6 +213,7 @@ struct tw_step_text tw_explanation_text(const struct tw_explanation *explanation
         .syscall = tw_syscall_label(&explanation->syscalls, step->syscall),
         .calls = tw_decoder_of(tw_str_skip(tw_names_text(&explanation->keys, kind + 1),
                                            KEY_FIELDS * sizeof(uint32_t))),
+        .is_inferred = step->is_inferred,
     };
 }
 

@@ -30,7 +30,8 @@ struct tw_step_kind {
     tw_thread_number thread;
     enum tw_activity activity;
     struct tw_waker waker;
-    tw_name syscall;
+    struct tw_syscall syscall;
+    bool is_inferred;
     int64_t total_ns, count;
 };
 
@@ -62,6 +63,7 @@ struct tw_step_text {
     int64_t tid;
     struct tw_str name, state, cause, device, syscall;
     struct tw_decoder calls; /* Sized names, from the outermost. */
+    bool is_inferred;
 };
 
 struct tw_step_text tw_explanation_text(const struct tw_explanation *explanation, uint32_t kind);

@@ -1,12 +1,14 @@
 #include "analyses/explain/path.h"
 
 #include "analyses/explain/readers.h"
+#include "analyses/kernel/syscalls.h"
 
 /* A thread that is followed on behalf of the one below it on the stack. */
 struct frame {
     tw_thread_number thread;
     int64_t until_ns;
     int64_t woke_ns; /* When it woke that one, which may be after the range. */
+    bool is_inferred;
 };
 
 struct tw_path_walk {
@@ -38,7 +40,8 @@ struct tw_path_walk *tw_path_walk_create(const struct tw_kernel_result *kernel,
     walk->cancel = cancel;
     walk->at_ns = range.start_ns;
     walk->is_on_stack = tw_alloc(kernel->thread_attrs.count, sizeof *walk->is_on_stack, err);
-    if (walk->is_on_stack && push(walk, (struct frame){ thread, range.end_ns, INT64_MAX }, err))
+    if (walk->is_on_stack &&
+        push(walk, (struct frame){ thread, range.end_ns, INT64_MAX, false }, err))
         return walk;
     tw_path_walk_destroy(walk);
     return NULL;
@@ -73,6 +76,18 @@ static tw_thread_number awaited(const struct tw_path_walk *walk, const struct tw
     return (tw_thread_number)thread;
 }
 
+static bool is_inferred(const struct tw_kernel_result *kernel, tw_thread_number thread,
+                        const struct tw_interval *interval)
+{
+    if (interval->start_ns != INT64_MIN)
+        return tw_kernel_is_inferred(kernel, interval);
+    struct tw_value doubts =
+        tw_state_fact(kernel->state, kernel->thread_attrs.items[thread], "start_doubts");
+
+    return tw_evidence_doubts(&kernel->evidence, (unsigned)doubts.integer,
+                              (struct tw_range){ interval->end_ns, interval->end_ns });
+}
+
 static bool describe_sleep(struct tw_path_walk *walk, const struct tw_interval *sleep,
                            struct tw_path_step *step, struct tw_error *err)
 {
@@ -82,7 +97,9 @@ static bool describe_sleep(struct tw_path_walk *walk, const struct tw_interval *
                                  walk->kernel->thread_attrs.items[step->thread], sleep, &before,
                                  err))
         return false;
-    step->syscall = tw_status_of(&before) == TW_STATUS_SYSCALL ? before.detail.second : TW_NO_NAME;
+    if (tw_status_of(&before) == TW_STATUS_SYSCALL)
+        step->syscall =
+            tw_syscall_at(walk->kernel, step->thread, before.start_ns, before.detail.second);
     if (tw_waker_of(sleep).cause != TW_CAUSE_THREAD)
         step->waker = tw_waker_of(sleep);
     return true;
@@ -110,7 +127,8 @@ static enum tw_step next_piece(struct tw_path_walk *walk, struct tw_path_step *p
                                                              walk->at_ns, &interval, err)))
             return TW_STEP_FAILED;
         struct frame waker = { awaited(walk, &interval), TW_MIN(interval.end_ns, top.until_ns),
-                               interval.end_ns };
+                               interval.end_ns,
+                               top.is_inferred || is_inferred(kernel, top.thread, &interval) };
 
         if (waker.thread) {
             if (!push(walk, waker, err))
@@ -119,7 +137,8 @@ static enum tw_step next_piece(struct tw_path_walk *walk, struct tw_path_step *p
         }
         *piece = (struct tw_path_step){ .times = { walk->at_ns, waker.until_ns },
                                         .thread = top.thread,
-                                        .activity = tw_activity_of(&interval) };
+                                        .activity = tw_activity_of(&interval),
+                                        .is_inferred = waker.is_inferred };
         walk->at_ns = waker.until_ns;
         return piece->activity != TW_BLOCKED || describe_sleep(walk, &interval, piece, err)
                    ? TW_STEP_ITEM
@@ -138,7 +157,7 @@ enum tw_step tw_path_walk_next(struct tw_path_walk *walk, struct tw_path_step *s
     *step = walk->ahead;
     while ((result = next_piece(walk, &walk->ahead, err)) == TW_STEP_ITEM &&
            walk->ahead.thread == step->thread && walk->ahead.activity == step->activity &&
-           step->activity != TW_BLOCKED)
+           walk->ahead.is_inferred == step->is_inferred && step->activity != TW_BLOCKED)
         step->times.end_ns = walk->ahead.times.end_ns;
     walk->has_ahead = result == TW_STEP_ITEM;
     return result == TW_STEP_FAILED ? result : TW_STEP_ITEM;

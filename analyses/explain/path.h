@@ -9,8 +9,9 @@ struct tw_path_step {
     struct tw_range times; /* The end is the next step's start. */
     tw_thread_number thread;
     enum tw_activity activity;
-    struct tw_waker waker; /* Of a sleep. */
-    tw_name syscall;       /* That it slept in, as recorded. */
+    struct tw_waker waker;     /* Of a sleep. */
+    struct tw_syscall syscall; /* That it slept in. */
+    bool is_inferred; /* Its own wait is, or one through which the path came to its thread. */
 };
 
 struct tw_path_walk;

@@ -48,6 +48,7 @@ static void begin_step(const struct tw_explanation *explanation, uint32_t kind,
     tw_json_int(json, "tid", text.tid);
     tw_json_str(json, "name", text.name);
     tw_json_str(json, "state", text.state);
+    tw_json_bool(json, "inferred", text.is_inferred);
     write_if_any(json, "cause", text.cause);
     write_if_any(json, "device", text.device);
     write_if_any(json, "syscall", text.syscall);

@@ -16,6 +16,22 @@ const struct tw_style tw_status_styles[TW_STATUS_COUNT] = {
     [TW_STATUS_SOFTIRQ_RAISED] = { "Soft Irq raised", "Interrupts", 0xc8c800, 1, NULL },
 };
 
+const struct tw_irq_family_names tw_irq_families[TW_FAMILY_COUNT] = {
+    [TW_FAMILY_DEVICE] = { "IRQs", "IRQ", "irq" },
+    [TW_FAMILY_VECTOR] = { "Vectors", "VECTOR", "vector" },
+    [TW_FAMILY_SOFT] = { "Soft_IRQs", "SOFT_IRQ", "softirq" },
+};
+
+bool tw_kernel_is_inferred(const struct tw_kernel_result *kernel,
+                           const struct tw_interval *interval)
+{
+    enum tw_status status = tw_status_of(interval);
+
+    return status >= TW_STATUS_BLOCKED &&
+           tw_evidence_doubts(&kernel->evidence, tw_waker_of(interval).doubts,
+                              (struct tw_range){ interval->start_ns, interval->end_ns });
+}
+
 struct tw_str tw_kernel_letters(const struct tw_kernel_result *kernel,
                                 const struct tw_interval *interval)
 {
@@ -72,6 +88,7 @@ static void close_result(void *data)
 
     tw_state_destroy(result->state);
     tw_latencies_free(&result->latencies);
+    tw_evidence_free(&result->evidence);
     free(result->thread_attrs.items);
     free(result);
 }
@@ -95,14 +112,13 @@ static bool find_threads(struct tw_kernel_result *result, struct tw_error *err)
     return true;
 }
 
-static bool load_tables(struct tw_kernel_result *result, struct tw_store *store,
-                        struct tw_error *err)
+static bool load_letters(struct tw_kernel_result *result, struct tw_store *store,
+                         struct tw_error *err)
 {
     struct tw_buffer bytes = { 0 };
-    bool ok = tw_store_get(store, TW_KERNEL_TABLES, &bytes, err);
+    bool ok = tw_store_get(store, TW_KERNEL_LETTERS, &bytes, err);
     struct tw_decoder in = tw_buffer_decoder(&bytes);
 
-    result->table_of_forks = tw_decode_below(&in, TW_SYSCALLS_GENERIC + 1);
     for (size_t i = 0; i < TW_MAX_LETTERS; i++)
         result->letters[i] = tw_decode_below(&in, UINT32_MAX);
     tw_buffer_free(&bytes);
@@ -118,8 +134,10 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
     result->processes = source;
     result->state = tw_state_open(store, err);
     if (result->state && tw_arrows_open(&result->arrows, store, TW_CPU_ARROWS, err) &&
-        find_threads(result, err) && load_tables(result, store, err) &&
-        tw_latencies_open(&result->latencies, store, result->processes->threads.count, err))
+        find_threads(result, err) && load_letters(result, store, err) &&
+        tw_evidence_load(&result->evidence, store, err) &&
+        tw_latencies_open(&result->latencies, store, &result->evidence,
+                          result->processes->threads.count, err))
         return result;
     close_result(result);
     return NULL;
@@ -127,7 +145,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_kernel_analysis = {
     .id = "kernel",
-    .version = 3,
+    .version = 4,
     .source = &tw_processes_analysis,
     .begin = tw_machine_begin,
     .consume = tw_machine_consume,

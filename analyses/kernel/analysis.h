@@ -7,16 +7,18 @@
  *   CPUs/N/Current_thread       tid; null when idle  thread number
  *   CPUs/N/Status               a status             thread number   system call
  *   CPUs/N/Frequency            kHz
- *   CPUs/N/IRQs/V, Soft_IRQs/V  a status
- *   IRQs/V, Soft_IRQs/V         the same, over all CPUs
+ *   CPUs/N/FAMILY/V             a status
+ *   FAMILY/V                    the same, over all CPUs
+ *
+ * FAMILY is the folder of one of `tw_irq_families`.
  *
  * A thread's second detail is the name of its system call while it is in one. Off a CPU, it is for
  * tw_kernel_letters() and tw_waker_of().
  *
  * A thread has an attribute for each lifetime, with the fact "thread", its number, and perhaps
- * "started_by", the number of the thread that forked or woke it when it was first seen. CPUs and
- * vectors have the fact "number", and a vector over all CPUs may have "name". Arrows join thread
- * attributes. */
+ * "started_by", the number of the thread that forked or woke it when it was first seen, with
+ * "start_doubts". CPUs and vectors have the fact "number", and a vector over all CPUs may have
+ * "name". Arrows join thread attributes. */
 #pragma once
 
 #include "analyses/engine/analysis.h"
@@ -44,6 +46,15 @@ enum tw_status {
 /* Trace Compass's keys and looks, by status. The key is also the status's name. */
 extern const struct tw_style tw_status_styles[TW_STATUS_COUNT];
 
+/* Each numbers its interrupts apart: a device's IRQ 236 is not x86's vector 236. */
+enum tw_irq_family { TW_FAMILY_DEVICE, TW_FAMILY_VECTOR, TW_FAMILY_SOFT, TW_FAMILY_COUNT };
+
+struct tw_irq_family_names {
+    const char *folder, *label, *kind; /* In the state system, in rows, and in SQL. */
+};
+
+extern const struct tw_irq_family_names tw_irq_families[TW_FAMILY_COUNT];
+
 #define TW_CPU_ARROWS "cpu_arrows"
 
 /* What ended a sleep. Stored in indexes. */
@@ -60,16 +71,31 @@ enum tw_cause {
 };
 
 struct tw_waker {
-    enum tw_cause cause;
-    uint32_t who; /* A thread's number, or else the attribute of a vector over all CPUs, or 0. */
+    uint8_t cause;  /* enum tw_cause */
+    uint8_t doubts; /* enum tw_doubt; tw_kernel_is_inferred() judges them. */
+    uint32_t who;   /* A thread's number, or else the attribute of a vector over all CPUs, or 0. */
 };
 
-/* The parts of a second detail off a CPU, from the lowest bit: the letters' place, cause and who.
- */
-enum { TW_LETTERS_BITS = 7, TW_CAUSE_BITS = 3, TW_MAX_LETTERS = 1 << TW_LETTERS_BITS };
+/* The parts of a second detail off a CPU, from the lowest bit: the letters' place, the cause, the
+ * doubts and who. */
+enum {
+    TW_LETTERS_BITS = 6,
+    TW_CAUSE_BITS = 3,
+    TW_WHO_BITS = 32 - TW_LETTERS_BITS - TW_CAUSE_BITS - TW_DOUBT_BITS,
+    TW_MAX_LETTERS = 1 << TW_LETTERS_BITS,
+};
 
-/* How system calls are numbered. Stored in indexes. */
-enum tw_syscall_table { TW_SYSCALLS_UNKNOWN, TW_SYSCALLS_X86_64, TW_SYSCALLS_GENERIC };
+_Static_assert(TW_CAUSE_COUNT <= 1 << TW_CAUSE_BITS, "every cause fits in its bits");
+_Static_assert(TW_MAX_THREADS <= 1 << TW_WHO_BITS, "every thread can be a waker");
+
+/* The bits of a second detail that tw_waker_of() reads. */
+static inline uint32_t tw_waker_pack(struct tw_waker waker)
+{
+    uint32_t who = waker.who >> TW_WHO_BITS ? 0 : waker.who;
+
+    return ((who << TW_DOUBT_BITS | waker.doubts) << TW_CAUSE_BITS | waker.cause)
+           << TW_LETTERS_BITS;
+}
 
 struct tw_kernel_result {
     const struct tw_processes *processes;
@@ -78,7 +104,7 @@ struct tw_kernel_result {
     TW_ARRAY(tw_attr) thread_attrs; /* By thread number. Empty if the trace has no kernel events. */
     struct tw_latencies latencies;
     tw_name letters[TW_MAX_LETTERS];
-    enum tw_syscall_table table_of_forks; /* What the calls that made threads suggest. */
+    struct tw_evidence evidence;
 };
 
 extern const struct tw_analysis_class tw_kernel_analysis;
@@ -99,7 +125,7 @@ static inline bool tw_status_is_on_cpu(enum tw_status status)
     return status >= TW_STATUS_USER && status <= TW_STATUS_INTERRUPT;
 }
 
-/* These two take any interval of a thread. */
+/* These three take any interval of a thread. */
 
 /* The scheduler's letters for how the thread left its CPU, such as "D|K"; or empty. */
 struct tw_str tw_kernel_letters(const struct tw_kernel_result *kernel,
@@ -112,8 +138,14 @@ static inline struct tw_waker tw_waker_of(const struct tw_interval *interval)
                         ? 0
                         : interval->detail.second >> TW_LETTERS_BITS;
 
-    return (struct tw_waker){ bits % TW_CAUSE_COUNT, bits >> TW_CAUSE_BITS };
+    return (struct tw_waker){ .cause = bits % (1 << TW_CAUSE_BITS),
+                              .doubts = (bits >> TW_CAUSE_BITS) % (1 << TW_DOUBT_BITS),
+                              .who = bits >> (TW_CAUSE_BITS + TW_DOUBT_BITS) };
 }
+
+/* Whether it is a wait whose waker is a guess, or during which events were lost. */
+bool tw_kernel_is_inferred(const struct tw_kernel_result *kernel,
+                           const struct tw_interval *interval);
 
 /* "timer", "block_device" and so on; NULL for none and for a thread. */
 const char *tw_cause_name(enum tw_cause cause);

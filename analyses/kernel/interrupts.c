@@ -14,19 +14,20 @@ static const uint8_t softirq_causes[] = {
 
 /* The vector on a CPU, or with NULL over all of them. 0 on failure. */
 static uint32_t find_or_add(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
-                            bool is_soft, int64_t vector)
+                            enum tw_irq_family family, int64_t vector)
 {
-    uint64_t scope = (cpu ? (uint64_t)cpu->number + 1 : 0) << 1 | is_soft;
+    uint64_t scope = (cpu ? (uint64_t)cpu->number + 1 : 0) * TW_FAMILY_COUNT + family;
     uint32_t number = tw_map_get(&machine->vector_numbers, (uint64_t)vector, scope);
 
     if (number)
         return number;
-    struct tw_machine_vector added = { .is_soft = is_soft,
+    struct tw_machine_vector added = { .changed_ns = TW_TIME_MIN,
+                                       .is_soft = family == TW_FAMILY_SOFT,
                                        .overall =
-                                           cpu ? find_or_add(machine, NULL, is_soft, vector) : 0 };
+                                           cpu ? find_or_add(machine, NULL, family, vector) : 0 };
 
     added.attr = tw_state_path(machine->state, cpu ? cpu->attr : TW_ROOT_ATTR, "%s/%" PRId64,
-                               is_soft ? "Soft_IRQs" : "IRQs", vector);
+                               tw_irq_families[family].folder, vector);
     number = (uint32_t)TW_MAX(machine->vectors.count, 1);
     if (!added.attr || !tw_array_extend(&machine->vectors, (size_t)number + 1) ||
         !tw_map_put(&machine->vector_numbers, (uint64_t)vector, scope, number)) {
@@ -55,6 +56,10 @@ static void name_vector(struct tw_machine *machine, struct tw_machine_vector *ov
         overall->cause = TW_CAUSE_TIMER; /* "local_timer", "arch_timer". */
     else
         overall->cause = event->variant == TW_IRQ_IPI ? TW_CAUSE_IPI : TW_CAUSE_INTERRUPT;
+    if (overall->cause == TW_CAUSE_TIMER && !overall->is_soft)
+        machine->evidence.contexts |= TW_SHOWS_TIMERS;
+    if (overall->is_soft || event->variant == TW_IRQ_DEVICE)
+        machine->evidence.contexts |= TW_SHOWS_HANDLERS;
     if (name)
         tw_state_describe(machine->state, overall->attr, "name", TW_STRING(name));
 }
@@ -66,10 +71,13 @@ static void show(struct tw_machine *machine, struct tw_machine_vector *vector)
                             : vector->raised ? TW_STATUS_SOFTIRQ_RAISED
                                              : TW_STATUS_NONE;
 
-    if (status != vector->status)
-        tw_state_set(machine->state, vector->attr, machine->now_ns,
-                     status ? TW_STRING(status) : TW_NULL, TW_NO_DETAIL);
+    if (status == vector->status)
+        return;
+    /* A loss is dated back, and another CPU may have handled the vector since. */
+    vector->changed_ns = TW_MAX(vector->changed_ns, machine->now_ns);
     vector->status = status;
+    tw_state_set(machine->state, vector->attr, vector->changed_ns,
+                 status ? TW_STRING(status) : TW_NULL, TW_NO_DETAIL);
 }
 
 static void set_vector(struct tw_machine *machine, uint32_t number, bool running, bool raised)
@@ -103,39 +111,57 @@ TW_RARE void tw_end_interrupts(struct tw_machine *machine, struct tw_machine_cpu
     cpu->timer_depth = 0;
 }
 
-void tw_on_timer_event(struct tw_machine_cpu *cpu, const struct tw_event *event)
+TW_RARE void tw_end_raised_softirqs(struct tw_machine *machine, struct tw_machine_cpu *cpu)
 {
+    for (; cpu->raised_softirqs; cpu->raised_softirqs &= cpu->raised_softirqs - 1) {
+        uint32_t number =
+            find_or_add(machine, cpu, TW_FAMILY_SOFT, __builtin_ctz(cpu->raised_softirqs));
+
+        if (number)
+            set_vector(machine, number, false, false);
+    }
+}
+
+void tw_on_timer_event(struct tw_machine *machine, struct tw_machine_cpu *cpu,
+                       const struct tw_event *event)
+{
+    machine->evidence.contexts |= TW_SHOWS_TIMERS;
     cpu->timer_depth = event->kind == TW_EVENT_TIMER_ENTRY ? cpu->running_count + 1 : 0;
 }
 
-struct tw_waker tw_context_of(const struct tw_machine *machine, const struct tw_machine_cpu *cpu,
+struct tw_waker tw_context_of(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
                               const struct tw_event *event, tw_thread_number self)
 {
     const struct tw_machine_vector *vectors = machine->vectors.items;
+    bool is_flagged = event->flags & (TW_EVENT_IN_HARDIRQ | TW_EVENT_IN_SOFTIRQ);
 
+    machine->evidence.contexts |= is_flagged ? TW_SHOWS_FLAGS : 0;
     if (cpu && cpu->timer_depth == cpu->running_count + 1)
-        return (struct tw_waker){ TW_CAUSE_TIMER, 0 };
+        return (struct tw_waker){ .cause = TW_CAUSE_TIMER };
     if (cpu && cpu->running_count) {
         const struct tw_machine_vector *innermost =
             &vectors[vectors[cpu->running[cpu->running_count - 1]].overall];
 
         /* The flags tell of an interrupt inside a softirq, even if its entry is not traced. */
         if (!innermost->is_soft || !(event->flags & TW_EVENT_IN_HARDIRQ))
-            return (struct tw_waker){ innermost->cause, innermost->attr };
+            return (struct tw_waker){ .cause = innermost->cause, .who = innermost->attr };
     }
-    if (event->flags & (TW_EVENT_IN_HARDIRQ | TW_EVENT_IN_SOFTIRQ))
-        return (struct tw_waker){ TW_CAUSE_INTERRUPT, 0 };
-    self = self || !cpu ? self : cpu->current;
+    if (is_flagged)
+        return (struct tw_waker){ .cause = TW_CAUSE_INTERRUPT };
+    self = self || !cpu ? self : cpu->record.current;
     if (machine->threads.items[self].is_idle)
-        return (struct tw_waker){ TW_CAUSE_NONE, 0 };
-    return (struct tw_waker){ TW_CAUSE_THREAD, self };
+        return (struct tw_waker){ .cause = TW_CAUSE_NONE };
+    enum tw_doubt doubt = cpu && cpu->may_be_in_handler ? TW_DOUBT_ALWAYS : TW_DOUBT_CONTEXT;
+
+    return (struct tw_waker){ TW_CAUSE_THREAD, event->flags & TW_EVENT_IN_TASK ? 0 : doubt, self };
 }
 
 void tw_on_interrupt_event(struct tw_machine *machine, struct tw_machine_cpu *cpu,
                            const struct tw_event *event)
 {
     bool is_soft = event->kind != TW_EVENT_IRQ_ENTRY && event->kind != TW_EVENT_IRQ_EXIT;
-    uint32_t number = find_or_add(machine, cpu, is_soft, event->irq.vector);
+    enum tw_irq_family hard = event->variant == TW_IRQ_IPI ? TW_FAMILY_VECTOR : TW_FAMILY_DEVICE;
+    uint32_t number = find_or_add(machine, cpu, is_soft ? TW_FAMILY_SOFT : hard, event->irq.vector);
     size_t depth = 0;
 
     if (!number)
@@ -145,6 +171,7 @@ void tw_on_interrupt_event(struct tw_machine *machine, struct tw_machine_cpu *cp
     if (!machine->vectors.items[vector->overall].is_named)
         name_vector(machine, &machine->vectors.items[vector->overall], event);
     if (event->kind == TW_EVENT_SOFTIRQ_RAISE) {
+        cpu->raised_softirqs |= (uint64_t)event->irq.vector < 16 ? 1U << event->irq.vector : 0;
         set_vector(machine, number, vector->running, true);
         return;
     }

@@ -1,4 +1,5 @@
-/* A wakeup is stored with a place in `woken` as its key, and the waker as its owner. */
+/* A wakeup is stored with a place in `woken` as its key, and the waker and its doubts as its owner.
+ * A system call is stored with `has_left_cpu` as the lowest bit of its owner. */
 #include "analyses/kernel/latencies.h"
 
 static const char part[] = "latencies";
@@ -46,15 +47,16 @@ static uint32_t syscall_key(struct tw_latencies_builder *builder, tw_name name)
     return *key;
 }
 
-void tw_latencies_add_syscall(struct tw_latencies_builder *builder, struct tw_range times,
-                              tw_name name, tw_thread_number thread, int64_t result)
+void tw_latencies_add_syscall(struct tw_latencies_builder *builder,
+                              const struct tw_syscall_record *call)
 {
-    uint32_t key = syscall_key(builder, name);
+    uint32_t key = syscall_key(builder, call->name);
 
     if (!key)
         tw_fail_memory(&builder->err);
     add(builder, TW_LANE_SYSCALLS,
-        &(struct tw_segment){ times.start_ns, times.end_ns, key - 1, thread, result });
+        &(struct tw_segment){ call->times.start_ns, call->times.end_ns, key - 1,
+                              call->thread << 1 | call->has_left_cpu, call->result });
 }
 
 /* The place in `woken`, plus one; 0 if memory ran out. */
@@ -92,7 +94,7 @@ void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
         tw_fail_memory(&builder->err);
     add(builder, wakeup->waker ? TW_LANE_THREAD_WAKEUPS : TW_LANE_OTHER_WAKEUPS,
         &(struct tw_segment){ wakeup->times.start_ns, wakeup->times.end_ns, hint->place - 1,
-                              wakeup->waker, 0 });
+                              wakeup->waker << TW_DOUBT_BITS | wakeup->doubts, 0 });
 }
 
 bool tw_latencies_check(const struct tw_latencies_builder *builder, struct tw_error *err)
@@ -123,13 +125,47 @@ static void encode(const struct tw_latencies *latencies, struct tw_buffer *out)
     }
 }
 
-bool tw_latencies_finish(struct tw_latencies_builder *builder, struct tw_error *err)
+static struct tw_range times_of(const struct tw_segment *segment)
+{
+    return (struct tw_range){ segment->start_ns, segment->end_ns };
+}
+
+static bool keep_whole_syscalls(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                                size_t count, struct tw_error *err)
+{
+    struct tw_latencies_builder *builder = scan->context;
+
+    for (const struct tw_segment *call = segments; call < segments + count; call++) {
+        if (!(call->owner & 1 && tw_evidence_has_gap(builder->built.evidence, times_of(call))))
+            add(builder, TW_LANE_SYSCALLS, call);
+    }
+    return tw_latencies_check(builder, err);
+}
+
+static bool revise_syscalls(struct tw_latencies_builder *builder,
+                            const struct tw_evidence *evidence, const atomic_bool *cancel,
+                            struct tw_error *err)
+{
+    builder->built.evidence = evidence;
+    struct tw_lane_set stored = tw_latencies_syscalls(&builder->built);
+    struct tw_segment_scan scan = { TW_ALL_TIME, INT64_MIN, cancel, keep_whole_syscalls, builder };
+
+    stored.translate = NULL;
+    builder->built.longest_ns[TW_LANE_SYSCALLS] = 0;
+    return tw_lane_set_scan(&stored, &scan, err) &&
+           tw_lane_finish(builder->writers[TW_LANE_SYSCALLS],
+                          &builder->built.lanes[TW_LANE_SYSCALLS], err);
+}
+
+bool tw_latencies_finish(struct tw_latencies_builder *builder, const struct tw_evidence *evidence,
+                         const atomic_bool *cancel, struct tw_error *err)
 {
     struct tw_buffer bytes = { 0 };
     bool ok = tw_latencies_check(builder, err);
 
     for (size_t i = 0; ok && i < TW_LATENCY_LANES; i++)
         ok = tw_lane_finish(builder->writers[i], &builder->built.lanes[i], err);
+    ok = ok && (!evidence || revise_syscalls(builder, evidence, cancel, err));
     encode(&builder->built, &bytes);
     ok = ok && tw_store_put(builder->built.store, part, &bytes, err);
     tw_buffer_free(&bytes);
@@ -165,7 +201,8 @@ static bool decode(struct tw_latencies *latencies, struct tw_decoder *in)
     return true;
 }
 
-bool tw_latencies_open(struct tw_latencies *latencies, struct tw_store *store, size_t thread_limit,
+bool tw_latencies_open(struct tw_latencies *latencies, struct tw_store *store,
+                       const struct tw_evidence *evidence, size_t thread_limit,
                        struct tw_error *err)
 {
     struct tw_buffer bytes = { 0 };
@@ -173,6 +210,7 @@ bool tw_latencies_open(struct tw_latencies *latencies, struct tw_store *store, s
     struct tw_decoder in = tw_buffer_decoder(&bytes);
 
     latencies->store = store;
+    latencies->evidence = evidence;
     latencies->thread_limit = thread_limit;
     ok = ok && (decode(latencies, &in) || tw_fail_memory(err)) &&
          tw_store_check_decoded(store, &in, err);
@@ -202,12 +240,18 @@ static tw_thread_number checked(const struct tw_latencies *latencies, uint32_t t
     return thread < latencies->thread_limit ? thread : 0;
 }
 
-static void translate_syscalls(const void *latencies, size_t lane, struct tw_segment *segments,
+static void translate_syscalls(const void *context, size_t lane, struct tw_segment *segments,
                                size_t count)
 {
+    const struct tw_latencies *latencies = context;
+
     (void)lane;
     for (size_t i = 0; i < count; i++)
-        segments[i].owner = checked(latencies, segments[i].owner);
+        segments[i].owner = checked(latencies, segments[i].owner >> 1);
+    for (size_t i = 0; latencies->evidence->compat_spans.count && i < count; i++) {
+        if (tw_evidence_is_compat(latencies->evidence, segments[i].owner, segments[i].start_ns))
+            segments[i].key += (uint32_t)latencies->syscall_names.count;
+    }
 }
 
 static void translate_wakeups(const void *context, size_t lane, struct tw_segment *segments,
@@ -218,8 +262,10 @@ static void translate_wakeups(const void *context, size_t lane, struct tw_segmen
     (void)lane;
     for (struct tw_segment *segment = segments; segment < segments + count; segment++) {
         struct tw_woken woken = latencies->woken.items[segment->key];
+        bool is_inferred = tw_evidence_doubts(
+            latencies->evidence, segment->owner % (1 << TW_DOUBT_BITS), times_of(segment));
 
-        segment->value = checked(latencies, segment->owner);
+        segment->value = checked(latencies, segment->owner >> TW_DOUBT_BITS) << 1 | is_inferred;
         segment->owner = woken.thread;
         segment->key = woken.kind;
     }
@@ -230,7 +276,8 @@ struct tw_lane_set tw_latencies_syscalls(const struct tw_latencies *latencies)
     return (struct tw_lane_set){ .store = latencies->store,
                                  .lane_count = 1,
                                  .stored_key_limit = latencies->syscall_names.count,
-                                 .key_limit = latencies->syscall_names.count,
+                                 .key_limit = latencies->syscall_names.count *
+                                              (latencies->evidence->compat_spans.count ? 2 : 1),
                                  .longest_ns = latencies->longest_ns[TW_LANE_SYSCALLS],
                                  .context = latencies,
                                  .lane = syscall_lane,

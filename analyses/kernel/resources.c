@@ -37,8 +37,6 @@ struct lister {
     bool failed;
 };
 
-static const char *const vector_folders[] = { "IRQs", "Soft_IRQs" };
-
 static bool applies(const void *result)
 {
     return tw_state_find(((const struct tw_kernel_result *)result)->state, TW_ROOT_ATTR, "CPUs");
@@ -92,20 +90,21 @@ static void send_entry(struct lister *lister, size_t id, tw_attr parent, int64_t
     tw_buffer_clear(&lister->label);
 }
 
-static void write_vector_label(struct lister *lister, const char *folder, struct numbered vector)
+static void write_vector_label(struct lister *lister, enum tw_irq_family family,
+                               struct numbered vector)
 {
     const struct tw_state *state = lister->state;
-    tw_attr overall = tw_state_find(state, tw_state_find(state, TW_ROOT_ATTR, folder),
-                                    tw_state_name(state, vector.attr).data);
+    tw_attr overall =
+        tw_state_find(state, tw_state_find(state, TW_ROOT_ATTR, tw_irq_families[family].folder),
+                      tw_state_name(state, vector.attr).data);
     struct tw_value name = tw_state_fact(state, overall, "name");
 
-    if (vector.number < 0 && folder == vector_folders[0]) {
+    if (vector.number < 0 && family == TW_FAMILY_VECTOR) {
         tw_buffer_printf(&lister->label, "IPI");
         return;
     }
-    tw_buffer_printf(&lister->label, "%s %" PRId64 "%s",
-                     folder == vector_folders[0] ? "IRQ" : "SOFT_IRQ", vector.number,
-                     name.type ? " " : "");
+    tw_buffer_printf(&lister->label, "%s %" PRId64 "%s", tw_irq_families[family].label,
+                     vector.number, name.type ? " " : "");
     tw_state_format(state, name, &lister->label);
 }
 
@@ -123,11 +122,11 @@ static void send_cpu(struct lister *lister, struct numbered cpu)
 
     send_cpu_row(lister, cpu, tw_state_find(lister->state, cpu.attr, "Current_thread"), "Threads");
     send_cpu_row(lister, cpu, status, "States");
-    for (size_t f = 0; f < TW_ARRAY_LEN(vector_folders); f++) {
-        numbered_list vectors = list_numbered(lister, cpu.attr, vector_folders[f]);
+    for (enum tw_irq_family f = 0; f < TW_FAMILY_COUNT; f++) {
+        numbered_list vectors = list_numbered(lister, cpu.attr, tw_irq_families[f].folder);
 
         for (size_t i = 0; i < vectors.count; i++) {
-            write_vector_label(lister, vector_folders[f], vectors.items[i]);
+            write_vector_label(lister, f, vectors.items[i]);
             send_entry(lister, vectors.items[i].attr, status, cpu.number);
         }
         free(vectors.items);
@@ -136,15 +135,15 @@ static void send_cpu(struct lister *lister, struct numbered cpu)
     send_entry(lister, cpu.attr, TW_ROOT_ENTRY, TW_NO_CPU);
 }
 
-static void send_vector(struct lister *lister, const char *folder, struct numbered vector)
+static void send_vector(struct lister *lister, enum tw_irq_family family, struct numbered vector)
 {
     const struct tw_state *state = lister->state;
 
-    write_vector_label(lister, folder, vector);
+    write_vector_label(lister, family, vector);
     send_entry(lister, vector.attr, TW_ROOT_ENTRY, TW_NO_CPU);
     for (size_t i = 0; i < lister->cpus.count; i++) {
         struct numbered cpu = lister->cpus.items[i];
-        tw_attr holder = tw_state_find(state, cpu.attr, folder);
+        tw_attr holder = tw_state_find(state, cpu.attr, tw_irq_families[family].folder);
         tw_attr attr =
             holder ? tw_state_find(state, holder, tw_state_name(state, vector.attr).data) : 0;
 
@@ -165,16 +164,27 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
     lister.cpus = list_numbered(&lister, TW_ROOT_ATTR, "CPUs");
     for (size_t i = 0; i < lister.cpus.count; i++)
         send_cpu(&lister, lister.cpus.items[i]);
-    for (size_t f = 0; f < TW_ARRAY_LEN(vector_folders); f++) {
-        numbered_list vectors = list_numbered(&lister, TW_ROOT_ATTR, vector_folders[f]);
+    for (enum tw_irq_family f = 0; f < TW_FAMILY_COUNT; f++) {
+        numbered_list vectors = list_numbered(&lister, TW_ROOT_ATTR, tw_irq_families[f].folder);
 
         for (size_t i = 0; i < vectors.count; i++)
-            send_vector(&lister, vector_folders[f], vectors.items[i]);
+            send_vector(&lister, f, vectors.items[i]);
         free(vectors.items);
     }
     free(lister.cpus.items);
     tw_buffer_free(&lister.label);
     return !lister.failed || tw_fail_memory(err);
+}
+
+static bool is_vector(const struct tw_state *state, tw_attr attr)
+{
+    struct tw_str folder = tw_state_name(state, tw_state_parent(state, attr));
+
+    for (size_t family = 0; family < TW_FAMILY_COUNT; family++) {
+        if (tw_str_equal(folder, tw_str_of(tw_irq_families[family].folder)))
+            return true;
+    }
+    return false;
 }
 
 static struct row find_row(const struct tw_view *view, uint32_t entry)
@@ -188,7 +198,7 @@ static struct row find_row(const struct tw_view *view, uint32_t entry)
 
     if (entry >= 2 * attr_count)
         return row;
-    if (tw_str_ends(tw_state_name(state, tw_state_parent(state, row.attr)), TW_STR("IRQs")))
+    if (is_vector(state, row.attr))
         row.kind = VECTOR_ROW;
     else if (entry < attr_count && tw_str_equal(name, TW_STR("Current_thread")))
         row.kind = THREAD_ROW;
@@ -206,6 +216,13 @@ static const struct tw_thread *thread_in(const struct row *row, const struct tw_
 
     return tw_thread_at(model,
                         interval->detail.first < model->threads.count ? interval->detail.first : 0);
+}
+
+static struct tw_str syscall_in(const struct row *row, const struct tw_interval *interval)
+{
+    return tw_syscall_label(&row->syscalls,
+                            tw_syscall_at(row->kernel, interval->detail.first, interval->start_ns,
+                                          interval->detail.second));
 }
 
 static void paint(const void *context, const struct tw_interval *interval, struct tw_look *look,
@@ -231,7 +248,7 @@ static void paint(const void *context, const struct tw_interval *interval, struc
         if (status == TW_STATUS_USER)
             look->label = name;
         else if (status == TW_STATUS_SYSCALL)
-            look->label = tw_syscall_label(&row->syscalls, interval->detail.second);
+            look->label = syscall_in(row, interval);
     }
 }
 
@@ -274,8 +291,7 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
                      tw_names_text(&kernel->processes->names, thread->name));
     }
     if (interval.detail.second)
-        sink->detail(sink, TW_STR("System call"),
-                     tw_syscall_label(&row.syscalls, interval.detail.second));
+        sink->detail(sink, TW_STR("System call"), syscall_in(&row, &interval));
     return true;
 }
 

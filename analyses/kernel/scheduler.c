@@ -1,10 +1,9 @@
-/* The transitions for switches, wakeups, births, deaths and system calls. */
-#include <inttypes.h>
-
+/* The transitions for switches, wakeups, births and deaths. */
 #include "analyses/kernel/machine.h"
-#include "analyses/kernel/syscalls.h"
 
-static const struct tw_waker no_waker = { TW_CAUSE_NONE, 0 };
+enum { LONGEST_WAKEUP_NS = 1000 * 1000 }; /* From its migration to its sched_wakeup. */
+
+static const struct tw_waker no_waker = { .cause = TW_CAUSE_NONE };
 
 static struct tw_machine_thread *thread_at(struct tw_machine *machine, tw_thread_number number)
 {
@@ -26,7 +25,7 @@ static void note_waker(struct tw_machine *machine, const struct tw_machine_threa
     if (!thread->waker.cause ||
         (thread->status != TW_STATUS_BLOCKED && thread->status != TW_STATUS_WAIT))
         return;
-    detail.second |= (thread->waker.who << TW_CAUSE_BITS | thread->waker.cause) << TW_LETTERS_BITS;
+    detail.second |= tw_waker_pack(thread->waker);
     tw_state_set(machine->state, thread->attr, thread->changed_ns, TW_STRING(thread->status),
                  detail);
 }
@@ -48,40 +47,25 @@ static uint32_t place_letters(struct tw_machine *machine, tw_name in_batch)
     return 0;
 }
 
-/* Puts a thread on a CPU. If the one there has not been seen to leave, events were lost. */
-static void put_on_cpu(struct tw_machine *machine, struct tw_machine_cpu *cpu,
-                       tw_thread_number number)
+void tw_put_on_cpu(struct tw_machine *machine, struct tw_machine_cpu *cpu, tw_thread_number number)
 {
     struct tw_machine_thread *runner = thread_at(machine, number);
-    struct tw_machine_thread *ousted = thread_at(machine, cpu->current);
 
-    if (ousted->cpu == cpu->number && cpu->current != number) {
-        ousted->cpu = TW_NO_CPU;
-        tw_machine_set_thread(machine, cpu->current, TW_STATUS_UNKNOWN, TW_NO_DETAIL);
-    }
-    cpu->current = number;
+    cpu->record.current = number;
     cpu->is_idle = runner->is_idle;
+    cpu->changed_ns = machine->now_ns;
     if (number) {
         note_waker(machine, runner);
         runner->cpu = cpu->number;
         runner->waker = no_waker;
+        runner->mover = 0;
         runner->is_woken = runner->is_preempted = false;
+        runner->has_left_cpu = true;
     }
     tw_state_set(machine->state, cpu->thread_attr, machine->now_ns,
                  cpu->is_idle ? TW_NULL : TW_INTEGER(runner->tid),
                  cpu->is_idle ? TW_NO_DETAIL : (struct tw_detail){ number, 0 });
     tw_machine_refresh(machine, cpu);
-}
-
-void tw_on_running(struct tw_machine *machine, struct tw_machine_cpu *cpu, tw_thread_number self)
-{
-    int16_t elsewhere = thread_at(machine, self)->cpu;
-
-    if (cpu->current == self && elsewhere == cpu->number)
-        return;
-    /* A switch outranks the name on a line. */
-    if (elsewhere == TW_NO_CPU || !machine->cpus.items[elsewhere].has_switched)
-        put_on_cpu(machine, cpu, self);
 }
 
 static enum tw_status status_after_leaving(const struct tw_machine *machine,
@@ -104,8 +88,7 @@ static enum tw_status status_after_leaving(const struct tw_machine *machine,
     }
 }
 
-/* The switch is believed even if `prev` was not known to run here: tracers lose events. But two
- * CPUs can report a migration in either order, and the later CPU then keeps the thread. */
+/* A thread that is no longer here was freed, or has been reported on its next CPU already. */
 static void take_off_cpu(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
                          const struct tw_event *event, tw_thread_number prev)
 {
@@ -113,12 +96,10 @@ static void take_off_cpu(struct tw_machine *machine, const struct tw_machine_cpu
     enum tw_status status = status_after_leaving(machine, thread, event->variant);
     struct tw_detail detail = { (uint32_t)cpu->number + 1,
                                 place_letters(machine, event->sched_switch.prev_state) };
-    bool is_elsewhere = thread->cpu != TW_NO_CPU && thread->cpu != cpu->number;
 
-    if (is_elsewhere &&
-        (cpu->current == prev || machine->cpus.items[thread->cpu].switched_ns == machine->now_ns))
+    if (thread->cpu != cpu->number)
         return;
-    if (thread->cpu == TW_NO_CPU || status == TW_STATUS_WAIT_CPU)
+    if (status == TW_STATUS_WAIT_CPU)
         thread->waker = no_waker;
     thread->cpu = TW_NO_CPU;
     thread->is_woken = false;
@@ -135,7 +116,7 @@ static void take_off_cpu(struct tw_machine *machine, const struct tw_machine_cpu
 static tw_name name_for_wakeup(struct tw_machine *machine, struct tw_machine_thread *thread,
                                tw_name in_batch)
 {
-    tw_name in_model = machine->model_names[in_batch];
+    tw_name in_model = machine->feed->model_names[in_batch];
 
     if (in_model == thread->model_name && in_model != TW_UNMAPPED_NAME)
         return thread->wakeup_hint.name;
@@ -151,6 +132,7 @@ static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
         .times = { thread->woken_ns, machine->now_ns },
         .woken = next,
         .waker = thread->waker.cause == TW_CAUSE_THREAD ? thread->waker.who : 0,
+        .doubts = thread->waker.doubts,
         .kind = { name_for_wakeup(machine, thread, event->sched_switch.next_comm),
                   event->sched_switch.next_prio },
     };
@@ -161,7 +143,8 @@ static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
 TW_HOT void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
                          const struct tw_event *event, const struct tw_roles *roles)
 {
-    bool run_lasted = !cpu->has_switched || cpu->switched_ns < machine->now_ns;
+    struct tw_machine_thread *next = thread_at(machine, roles->other);
+    bool run_lasted = !cpu->record.has_switched || cpu->record.switched_ns < machine->now_ns;
 
     if (run_lasted && roles->subject && event->sched_switch.prev_tid != 0) {
         cpu->last_runner = tw_machine_thread_attr(machine, roles->subject);
@@ -169,14 +152,18 @@ TW_HOT void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
     }
     if (run_lasted && !tw_array_push(&machine->awaiting_arrows, cpu->number))
         tw_state_fail_memory(machine->state);
-    cpu->has_switched = true;
-    cpu->switched_ns = machine->now_ns;
+    tw_cpu_record_switch(&cpu->record, event, roles);
+    cpu->may_be_in_handler = false;
+    machine->has_idle_switches |= event->sched_switch.prev_tid == 0;
     if (cpu->running_count || cpu->timer_depth)
         tw_end_interrupts(machine, cpu);
-    take_off_cpu(machine, cpu, event, roles->subject);
-    if (thread_at(machine, roles->other)->is_woken)
+    take_off_cpu(machine, cpu, event, cpu->record.current);
+    if (TW_UNLIKELY(next->cpu != TW_NO_CPU))
+        tw_on_moved_unseen(machine, event, roles->other);
+    if (next->is_woken)
         end_wakeup(machine, event, roles->other);
-    put_on_cpu(machine, cpu, roles->other);
+    next->came_by_switch = true;
+    tw_put_on_cpu(machine, cpu, roles->other);
 }
 
 /* The runs that began at the instant now past have some length, so arrows can point at them. */
@@ -186,10 +173,10 @@ void tw_on_time_passed(struct tw_machine *machine)
         const struct tw_machine_cpu *cpu = &machine->cpus.items[machine->awaiting_arrows.items[i]];
 
         if (cpu->last_runner && !cpu->is_idle)
-            tw_arrows_add(&machine->arrows,
-                          (struct tw_arrow){ cpu->last_run_end_ns, machine->now_ns,
-                                             cpu->last_runner,
-                                             tw_machine_thread_attr(machine, cpu->current) });
+            tw_arrows_add(
+                &machine->arrows,
+                (struct tw_arrow){ cpu->last_run_end_ns, machine->now_ns, cpu->last_runner,
+                                   tw_machine_thread_attr(machine, cpu->record.current) });
     }
     machine->awaiting_arrows.count = 0;
 }
@@ -197,66 +184,133 @@ void tw_on_time_passed(struct tw_machine *machine)
 /* Notes who is behind a thread's first state, which has no interval before it to hold that. */
 static void note_starter(struct tw_machine *machine, tw_thread_number number, struct tw_waker waker)
 {
-    if (waker.cause == TW_CAUSE_THREAD && waker.who != number &&
-        !thread_at(machine, number)->has_state)
-        tw_state_describe(machine->state, tw_machine_thread_attr(machine, number), "started_by",
-                          TW_INTEGER(waker.who));
+    if (waker.cause != TW_CAUSE_THREAD || waker.who == number ||
+        thread_at(machine, number)->has_state)
+        return;
+    tw_attr attr = tw_machine_thread_attr(machine, number);
+
+    tw_state_describe(machine->state, attr, "started_by", TW_INTEGER(waker.who));
+    if (waker.doubts)
+        tw_state_describe(machine->state, attr, "start_doubts", TW_INTEGER(waker.doubts));
 }
 
-/* Of sched_waking, a migration and sched_wakeup, the first makes the thread wait. None of them
- * touches a thread that is on a CPU. But sched_waking can come just before the thread's switch, and
- * only it is sure to run in the waker's context, so that is kept for the sleep to come. */
+/* A migration wakes nobody: the balancer also moves threads that sleep. */
+static void on_migration(struct tw_machine *machine, const struct tw_event *event,
+                         tw_thread_number number, struct tw_waker context)
+{
+    struct tw_machine_thread *thread = thread_at(machine, number);
+    struct tw_detail detail = queued_on(event->task.target_cpu);
+
+    if (thread->status != TW_STATUS_WAIT_CPU) {
+        thread->mover = context.cause == TW_CAUSE_THREAD ? context.who : 0;
+        thread->woken_ns = machine->now_ns;
+    } else if (detail.first != thread->detail.first) {
+        tw_machine_set_thread(machine, number, TW_STATUS_WAIT_CPU, detail);
+    }
+}
+
+/* The waker of a wakeup that had no sched_waking. sched_wakeup_new runs in the parent. sched_wakeup
+ * may run on the woken thread's CPU, in an IPI or in whatever ran there; then the thread that has
+ * just migrated it is the better guess. */
+static struct tw_waker waker_without_waking(const struct tw_machine *machine,
+                                            const struct tw_machine_thread *thread,
+                                            const struct tw_event *event, struct tw_waker context)
+{
+    if (event->variant == TW_WAKEUP_NEW) {
+        context.doubts = 0;
+        return context;
+    }
+    if (context.cause > TW_CAUSE_THREAD && context.cause < TW_CAUSE_IPI)
+        return context;
+    if (thread->mover && machine->now_ns - thread->woken_ns < LONGEST_WAKEUP_NS)
+        context = (struct tw_waker){ .cause = TW_CAUSE_THREAD, .who = thread->mover };
+    if (context.cause && (context.cause != TW_CAUSE_INTERRUPT || !context.who))
+        context.doubts = TW_DOUBT_ALWAYS;
+    return context;
+}
+
+/* A wakeup shows that a thread of unknown state has slept since the loss, though not why. */
+TW_RARE static void sleep_since_gap(struct tw_machine *machine, tw_thread_number number)
+{
+    struct tw_machine_thread *thread = thread_at(machine, number);
+    int64_t now_ns = machine->now_ns;
+
+    if (thread->changed_ns > machine->gap_end_ns || machine->gap_end_ns >= now_ns)
+        return;
+    machine->now_ns = machine->gap_end_ns;
+    tw_machine_set_thread(machine, number, TW_STATUS_WAIT, TW_NO_DETAIL);
+    machine->now_ns = now_ns;
+    thread->waker.doubts |= thread->waker.cause ? TW_DOUBT_ALWAYS : 0;
+}
+
+/* Of sched_waking and sched_wakeup, the first makes the thread wait. Neither touches a thread that
+ * is on a CPU. But sched_waking can come just before the thread's switch, and only it is sure to
+ * run in the waker's context, so that is kept for the sleep to come. */
 TW_HOT static void on_wakeup(struct tw_machine *machine, const struct tw_event *event,
                              tw_thread_number number, struct tw_waker context)
 {
     struct tw_machine_thread *thread = thread_at(machine, number);
-    struct tw_detail detail = queued_on(event->task.target_cpu);
-    bool is_migration = event->kind == TW_EVENT_MIGRATE;
-    bool is_waking = !is_migration && event->variant == TW_WAKEUP_WAKING;
+    bool is_waking = event->variant == TW_WAKEUP_WAKING;
 
     if (!number)
         return;
     if (thread->cpu != TW_NO_CPU) {
-        if (!is_migration)
-            thread->waker = is_waking ? context : no_waker;
+        thread->waker = is_waking ? context : no_waker;
         return;
     }
+    if (thread->is_woken) {
+        /* Only a thread that sleeps gets a sched_waking. */
+        if (!is_waking || !thread->saw_waking || thread->woken_ns == machine->now_ns)
+            return;
+        tw_on_run_unseen(machine, number);
+    }
+    if (thread->is_preempted)
+        return;
+    if (is_waking || !thread->waker.cause)
+        thread->waker = is_waking ? context : waker_without_waking(machine, thread, event, context);
     if (thread->status != TW_STATUS_WAIT_CPU) {
-        if (is_waking || !thread->waker.cause)
-            thread->waker = context;
-        if (!is_migration)
-            note_starter(machine, number, thread->waker);
+        if (TW_UNLIKELY(thread->status == TW_STATUS_UNKNOWN))
+            sleep_since_gap(machine, number);
+        note_starter(machine, number, thread->waker);
         note_waker(machine, thread);
-        tw_machine_set_thread(machine, number, TW_STATUS_WAIT_CPU, detail);
-    } else if (is_migration && detail.first != thread->detail.first) {
-        tw_machine_set_thread(machine, number, TW_STATUS_WAIT_CPU, detail);
+        tw_machine_set_thread(machine, number, TW_STATUS_WAIT_CPU,
+                              queued_on(event->task.target_cpu));
     }
-    if (!is_migration && !thread->is_woken && !thread->is_preempted) {
-        thread->is_woken = true;
-        thread->woken_ns = machine->now_ns;
-        thread->waker = thread->waker.cause ? thread->waker : context;
-    }
+    thread->is_woken = true;
+    thread->saw_waking = is_waking;
+    thread->woken_ns = machine->now_ns;
 }
 
-/* The child returns from its parent's system call. */
+/* The child returns from its parent's system call, in its parent's program. */
 static void on_fork(struct tw_machine *machine, tw_thread_number child, tw_thread_number parent)
 {
     const struct tw_machine_thread *forker = thread_at(machine, parent);
 
     if (!child || thread_at(machine, child)->status != TW_STATUS_NONE)
         return;
-    if (forker->syscall && !machine->table_of_forks && forker->syscall_number >= 0)
-        machine->table_of_forks = tw_syscall_table_of_fork(forker->syscall_number);
+    tw_abi_on_milestone(machine, parent, TW_MILESTONE_FORK);
     if (parent)
-        note_starter(machine, child, (struct tw_waker){ TW_CAUSE_THREAD, parent });
+        note_starter(machine, child, (struct tw_waker){ .cause = TW_CAUSE_THREAD, .who = parent });
     thread_at(machine, child)->syscall = forker->syscall;
-    thread_at(machine, child)->syscall_number = forker->syscall_number;
+    thread_at(machine, child)->width = forker->width;
     tw_machine_set_thread(machine, child, TW_STATUS_WAIT_CPU, TW_NO_DETAIL);
+}
+
+/* sched_process_exec has no kind of its own, so names are compared in calls that may be an exec. */
+static void on_other(struct tw_machine *machine, const struct tw_event *event,
+                     tw_thread_number self)
+{
+    const struct tw_machine_thread *thread = thread_at(machine, self);
+
+    if (thread->has_entered && tw_syscall_may_exec(thread->syscall_number) &&
+        tw_str_ends(tw_batch_text(machine->feed->batch, event->name), TW_STR("sched_process_exec")))
+        tw_abi_on_milestone(machine, self, TW_MILESTONE_EXEC);
 }
 
 static void on_free(struct tw_machine *machine, tw_thread_number number)
 {
     thread_at(machine, number)->cpu = TW_NO_CPU;
+    thread_at(machine, number)->is_woken = thread_at(machine, number)->is_preempted = false;
     if (thread_at(machine, number)->status != TW_STATUS_NONE)
         tw_machine_set_thread(machine, number, TW_STATUS_NONE, TW_NO_DETAIL);
 }
@@ -293,8 +347,14 @@ void tw_on_task_event(struct tw_machine *machine, const struct tw_machine_cpu *c
 {
     switch (event->kind) {
     case TW_EVENT_WAKEUP:
-    case TW_EVENT_MIGRATE:
         on_wakeup(machine, event, roles->subject, tw_context_of(machine, cpu, event, roles->self));
+        break;
+    case TW_EVENT_MIGRATE:
+        on_migration(machine, event, roles->subject,
+                     tw_context_of(machine, cpu, event, roles->self));
+        break;
+    case TW_EVENT_OTHER:
+        on_other(machine, event, roles->self);
         break;
     case TW_EVENT_FORK:
         on_fork(machine, roles->subject, roles->other);
@@ -302,6 +362,7 @@ void tw_on_task_event(struct tw_machine *machine, const struct tw_machine_cpu *c
     case TW_EVENT_EXIT:
         thread_at(machine, roles->subject)->exiting = true;
         machine->has_exits = true;
+        tw_abi_on_milestone(machine, roles->subject, TW_MILESTONE_EXIT);
         break;
     case TW_EVENT_FREE:
         on_free(machine, roles->subject);
@@ -315,40 +376,4 @@ void tw_on_task_event(struct tw_machine *machine, const struct tw_machine_cpu *c
     default:
         break;
     }
-}
-
-static tw_name syscall_name(struct tw_machine *machine, const struct tw_event *event)
-{
-    if (event->syscall.name)
-        return tw_name_map_get(&machine->names, event->syscall.name);
-    tw_name name = tw_map_get(&machine->syscall_names, (uint64_t)event->syscall.number, 0);
-
-    if (name)
-        return name;
-    name = tw_names_printf(tw_state_builder_names(machine->state), TW_NUMBERED_SYSCALL "%" PRId64,
-                           event->syscall.number);
-    if (name && !tw_map_put(&machine->syscall_names, (uint64_t)event->syscall.number, 0, name))
-        tw_state_fail_memory(machine->state);
-    return name;
-}
-
-void tw_on_syscall(struct tw_machine *machine, const struct tw_event *event, tw_thread_number self)
-{
-    struct tw_machine_thread *thread = thread_at(machine, self);
-
-    if (!self)
-        return;
-    if (event->kind == TW_EVENT_SYSCALL_EXIT && thread->has_entered)
-        tw_latencies_add_syscall(&machine->latencies,
-                                 (struct tw_range){ thread->entered_ns, machine->now_ns },
-                                 thread->syscall, self, event->syscall.result);
-    thread->has_entered = event->kind == TW_EVENT_SYSCALL_ENTRY;
-    thread->entered_ns = machine->now_ns;
-    thread->syscall = thread->has_entered ? syscall_name(machine, event) : TW_NO_NAME;
-    thread->syscall_number =
-        (int16_t)(event->syscall.name || (uint64_t)event->syscall.number > INT16_MAX
-                      ? -1
-                      : event->syscall.number);
-    if (thread->cpu != TW_NO_CPU)
-        tw_machine_refresh(machine, &machine->cpus.items[thread->cpu]);
 }

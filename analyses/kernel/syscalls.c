@@ -124,15 +124,55 @@ static const char *name_in(enum tw_syscall_table table, uint64_t number)
     return number < TW_ARRAY_LEN(generic_names) ? generic_names[number] : NULL;
 }
 
-enum tw_syscall_table tw_syscall_table_of_fork(int64_t number)
+unsigned tw_syscall_tables_with(int64_t number, struct tw_str name)
 {
-    for (enum tw_syscall_table table = TW_SYSCALLS_X86_64; table <= TW_SYSCALLS_GENERIC; table++) {
-        const char *name = name_in(table, (uint64_t)number);
+    unsigned tables = 0;
 
-        if (name && (!strcmp(name, "clone") || !strcmp(name, "fork") || !strcmp(name, "vfork")))
-            return table;
+    for (enum tw_syscall_table table = TW_SYSCALLS_X86_64; table <= TW_SYSCALLS_GENERIC; table++) {
+        const char *own = name_in(table, (uint64_t)number);
+
+        if (own && number < FIRST_COMMON_NUMBER && tw_str_equal(tw_str_of(own), name))
+            tables |= 1U << table;
     }
-    return TW_SYSCALLS_UNKNOWN;
+    return tables;
+}
+
+enum { CALLS_OF_MILESTONE = 3 };
+
+static enum tw_syscall_table only_table(unsigned tables)
+{
+    return __builtin_popcount(tables) == 1 && tables <= 1U << TW_SYSCALLS_GENERIC
+               ? (enum tw_syscall_table)__builtin_ctz(tables)
+               : TW_SYSCALLS_UNKNOWN;
+}
+
+enum tw_syscall_table tw_syscall_table_of(enum tw_milestone milestone, int64_t number)
+{
+    static const char *const names[][CALLS_OF_MILESTONE] = {
+        [TW_MILESTONE_FORK] = { "clone", "fork", "vfork" },
+        [TW_MILESTONE_EXEC] = { "execve", "execveat" },
+        [TW_MILESTONE_EXIT] = { "exit", "exit_group" },
+    };
+    unsigned tables = 0;
+
+    for (size_t i = 0; i < CALLS_OF_MILESTONE && names[milestone][i]; i++)
+        tables |= tw_syscall_tables_with(number, tw_str_of(names[milestone][i]));
+    return only_table(tables);
+}
+
+bool tw_syscall_is_32_bit(enum tw_milestone milestone, int64_t number)
+{
+    static const int64_t numbers[][CALLS_OF_MILESTONE] = {
+        [TW_MILESTONE_FORK] = { 2, 120, 190 },
+        [TW_MILESTONE_EXEC] = { 11, 358, 387 },
+        [TW_MILESTONE_EXIT] = { 1, 248, 252 },
+    };
+
+    for (size_t i = 0; i < CALLS_OF_MILESTONE; i++) {
+        if (numbers[milestone][i] == number)
+            return true;
+    }
+    return false;
 }
 
 struct tw_syscall_namer tw_syscall_namer_for(const struct tw_kernel_result *kernel,
@@ -146,14 +186,15 @@ struct tw_syscall_namer tw_syscall_namer_for(const struct tw_kernel_result *kern
         { "aarch64", TW_SYSCALLS_GENERIC }, { "arm64", TW_SYSCALLS_GENERIC },
         { "riscv64", TW_SYSCALLS_GENERIC }, { "loongarch64", TW_SYSCALLS_GENERIC },
     };
-    struct tw_syscall_namer namer = { tw_state_names(kernel->state),
-                                      architecture ? TW_SYSCALLS_UNKNOWN : kernel->table_of_forks };
+    enum tw_syscall_table stated = TW_SYSCALLS_UNKNOWN;
 
     for (size_t i = 0; architecture && i < TW_ARRAY_LEN(known); i++) {
         if (!strcmp(architecture, known[i].name))
-            namer.table = known[i].table;
+            stated = known[i].table;
     }
-    return namer;
+    return (struct tw_syscall_namer){ tw_state_names(kernel->state),
+                                      only_table(kernel->evidence.tables |
+                                                 (architecture ? 1U << stated : 0)) };
 }
 
 struct tw_syscall_namer tw_syscall_namer_of(const struct tw_kernel_result *kernel,
@@ -163,15 +204,15 @@ struct tw_syscall_namer tw_syscall_namer_of(const struct tw_kernel_result *kerne
         kernel, tw_notes_get(&tw_index_events(index)->notes, TW_PROPERTY_ARCHITECTURE));
 }
 
-struct tw_str tw_syscall_label(const struct tw_syscall_namer *namer, tw_name recorded)
+struct tw_str tw_syscall_label(const struct tw_syscall_namer *namer, struct tw_syscall call)
 {
-    struct tw_str text = tw_names_text(namer->names, recorded);
+    struct tw_str text = tw_names_text(namer->names, call.name);
     struct tw_str digits = text;
     int64_t number;
-    const char *name =
-        tw_str_take(&digits, TW_STR(TW_NUMBERED_SYSCALL)) && tw_str_to_int(digits, &number)
-            ? name_in(namer->table, (uint64_t)number)
-            : NULL;
+    const char *name = !call.is_compat && tw_str_take(&digits, TW_STR(TW_NUMBERED_SYSCALL)) &&
+                               tw_str_to_int(digits, &number)
+                           ? name_in(namer->table, (uint64_t)number)
+                           : NULL;
 
     return name ? tw_str_of(name) : text;
 }

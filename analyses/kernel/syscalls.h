@@ -11,15 +11,39 @@ struct tw_syscall_namer {
     enum tw_syscall_table table;
 };
 
-/* The table in which this call makes threads, if any. No other architecture uses those numbers so.
- */
-enum tw_syscall_table tw_syscall_table_of_fork(int64_t number);
+/* What can happen in only a few calls, whose numbers then give the table away. */
+enum tw_milestone { TW_MILESTONE_FORK, TW_MILESTONE_EXEC, TW_MILESTONE_EXIT };
 
-/* `architecture` is the trace's property. If that is NULL, the trace's forks decide. */
+/* The table in which this call does that, if any. No other architecture uses those numbers so. */
+enum tw_syscall_table tw_syscall_table_of(enum tw_milestone milestone, int64_t number);
+
+/* Whether it does that on i386 or 32-bit Arm. */
+bool tw_syscall_is_32_bit(enum tw_milestone milestone, int64_t number);
+
+/* A bit for each table that gives the number this name, unless all do. */
+unsigned tw_syscall_tables_with(int64_t number, struct tw_str name);
+
+/* execve and execveat: on x86-64, in the generic table, on i386, and on 32-bit Arm. */
+static inline bool tw_syscall_may_exec(int64_t number)
+{
+    return (number == 59) | (number == 322) | (number == 221) | (number == 281) | (number == 11) |
+           (number == 358) | (number == 387);
+}
+
+/* `architecture` is the trace's property, or NULL. Calls keep their numbers unless it and the
+ * trace's own evidence point to one table between them. */
 struct tw_syscall_namer tw_syscall_namer_for(const struct tw_kernel_result *kernel,
                                              const char *architecture);
 struct tw_syscall_namer tw_syscall_namer_of(const struct tw_kernel_result *kernel,
                                             const struct tw_index *index);
 
-/* `recorded` is one of the state system's names. The text lives as long as the result. */
-struct tw_str tw_syscall_label(const struct tw_syscall_namer *namer, tw_name recorded);
+/* The call of this name, one of the state system's, that a thread was in at an instant. */
+static inline struct tw_syscall tw_syscall_at(const struct tw_kernel_result *kernel,
+                                              tw_thread_number thread, int64_t ts_ns, tw_name name)
+{
+    return (struct tw_syscall){ name,
+                                name && tw_evidence_is_compat(&kernel->evidence, thread, ts_ns) };
+}
+
+/* The text lives as long as the result. */
+struct tw_str tw_syscall_label(const struct tw_syscall_namer *namer, struct tw_syscall call);

@@ -8,6 +8,13 @@
 
 static const struct tw_style arrow_style = { "CPU transition", "Arrows", 0x646464, 0.1, NULL };
 static const struct tw_style wakeup_style = { "Wakeup", "Arrows", 0xc86400, 0.1, NULL };
+static const struct tw_style inferred_style = { "Inferred wakeup", "Arrows", 0xa0a0a0, 0.1, NULL };
+
+struct row {
+    const struct tw_kernel_result *kernel;
+    struct tw_syscall_namer syscalls;
+    tw_thread_number thread;
+};
 
 struct listed {
     int64_t tid;
@@ -130,26 +137,42 @@ static bool is_thread(const struct tw_kernel_result *kernel, uint32_t entry)
            tw_state_fact(kernel->state, entry, "thread").type;
 }
 
-static void paint(const void *namer, const struct tw_interval *interval, struct tw_look *look,
+static struct row row_of(const struct tw_view *view, uint32_t entry)
+{
+    const struct tw_kernel_result *kernel = view->result;
+
+    return (struct row){ kernel, tw_syscall_namer_of(kernel, view->index),
+                         (tw_thread_number)tw_state_fact(kernel->state, entry, "thread").integer };
+}
+
+static struct tw_str syscall_in(const struct row *row, const struct tw_interval *interval)
+{
+    return tw_syscall_label(
+        &row->syscalls,
+        tw_syscall_at(row->kernel, row->thread, interval->start_ns, interval->detail.second));
+}
+
+static void paint(const void *row, const struct tw_interval *interval, struct tw_look *look,
                   struct tw_buffer *label)
 {
     (void)label;
     look->style = tw_status_styles[tw_status_of(interval)].key;
     if (tw_status_of(interval) == TW_STATUS_SYSCALL)
-        look->label = tw_syscall_label(namer, interval->detail.second);
+        look->label = syscall_in(row, interval);
 }
 
 static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_t count,
                       struct tw_window window, struct tw_sink *sink, struct tw_error *err)
 {
     const struct tw_kernel_result *kernel = view->result;
-    const struct tw_syscall_namer namer = tw_syscall_namer_of(kernel, view->index);
 
     for (size_t i = 0; i < count; i++) {
-        struct tw_row_source source = { kernel->state, entries[i], paint, &namer };
+        if (!is_thread(kernel, entries[i]))
+            continue;
+        const struct row row = row_of(view, entries[i]);
+        struct tw_row_source source = { kernel->state, entries[i], paint, &row };
 
-        if (is_thread(kernel, entries[i]) &&
-            !tw_send_row(view, entries[i], source, window, sink, err))
+        if (!tw_send_row(view, entries[i], source, window, sink, err))
             return false;
     }
     return true;
@@ -203,13 +226,13 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
                          struct tw_sink *sink, struct tw_error *err)
 {
     const struct tw_kernel_result *kernel = view->result;
-    const struct tw_syscall_namer namer = tw_syscall_namer_of(kernel, view->index);
     struct tw_interval interval;
 
     if (element.type != TW_ELEMENT_STATE || !is_thread(kernel, element.entry))
         return true;
     if (!tw_state_at(kernel->state, element.entry, element.ts_ns, &interval, err))
         return false;
+    const struct row row = row_of(view, element.entry);
     enum tw_status status = tw_status_of(&interval);
     struct tw_str letters = tw_kernel_letters(kernel, &interval);
 
@@ -218,10 +241,12 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
     if (interval.detail.first)
         tw_sink_detail(sink, "CPU", tw_label_integer(interval.detail.first - 1).text);
     if (status == TW_STATUS_SYSCALL)
-        sink->detail(sink, TW_STR("System call"), tw_syscall_label(&namer, interval.detail.second));
+        sink->detail(sink, TW_STR("System call"), syscall_in(&row, &interval));
     if (letters.size)
         sink->detail(sink, TW_STR("Scheduler state"), letters);
     send_waker(kernel, tw_waker_of(&interval), sink);
+    if (tw_kernel_is_inferred(kernel, &interval))
+        tw_sink_detail(sink, "Inferred", "yes");
     return status != TW_STATUS_BLOCKED ||
            send_blocked_reason(kernel->state, element.entry, interval.start_ns, sink, err);
 }
@@ -235,6 +260,7 @@ static void send_wakeup_styles(struct tw_sink *sink)
 {
     send_status_styles(sink);
     sink->style(sink, &wakeup_style);
+    sink->style(sink, &inferred_style);
 }
 
 static bool send_wakeups(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
@@ -249,8 +275,9 @@ static bool send_wakeups(const struct tw_view *view, struct tw_window window, st
     for (size_t i = 0; ok && i < found.count; i++) {
         const struct tw_arrow *arrow = &found.items[i];
 
-        sink->arrow(sink, attrs[arrow->source], attrs[arrow->target],
-                    (struct tw_range){ arrow->start_ns, arrow->end_ns }, wakeup_style.key);
+        sink->arrow(sink, attrs[tw_wakeup_waker(arrow->source)], attrs[arrow->target],
+                    (struct tw_range){ arrow->start_ns, arrow->end_ns },
+                    (tw_wakeup_is_inferred(arrow->source) ? inferred_style : wakeup_style).key);
     }
     free(found.items);
     return ok;

@@ -53,7 +53,8 @@ static void write_syscall_name(const struct tw_segment_source *source, uint32_t 
     const struct tw_kernel_result *kernel = kernel_of(source);
     const struct tw_syscall_namer namer = tw_syscall_namer_of(kernel, source->view->index);
 
-    tw_buffer_add_str(text, tw_syscall_label(&namer, kernel->latencies.syscall_names.items[key]));
+    tw_buffer_add_str(text,
+                      tw_syscall_label(&namer, tw_latencies_syscall(&kernel->latencies, key)));
 }
 
 static void write_syscall_cell(const struct tw_segment_source *source,
@@ -73,7 +74,7 @@ static const struct tw_segment_class syscalls = { .digest = syscall_digest,
 
 /* Wakeups. */
 
-enum { WOKEN_NAME_COLUMN, WOKEN_TID_COLUMN, PRIORITY_COLUMN, WAKER_COLUMN };
+enum { WOKEN_NAME_COLUMN, WOKEN_TID_COLUMN, PRIORITY_COLUMN, WAKER_COLUMN, INFERRED_COLUMN };
 
 static const struct tw_column wakeup_columns[] = {
     TW_SEGMENT_COLUMNS,
@@ -81,6 +82,7 @@ static const struct tw_column wakeup_columns[] = {
     { "TID", TW_DATA_NUMBER, NULL },
     { "Priority", TW_DATA_NUMBER, NULL },
     { "Waker TID", TW_DATA_NUMBER, "Empty unless a thread woke it" },
+    { "Inferred", TW_DATA_STRING, "The waker is a guess, or events were lost meanwhile" },
     { NULL },
 };
 
@@ -132,8 +134,11 @@ static void write_wakeup_cell(const struct tw_segment_source *source,
         write_woken_name(source, wakeup->key, text);
     else if (column == PRIORITY_COLUMN)
         tw_buffer_printf(text, "%" PRId64, kind_of(source, wakeup->key)->priority);
+    else if (column == INFERRED_COLUMN)
+        tw_buffer_add_str(text, tw_wakeup_is_inferred(wakeup->value) ? TW_STR("yes") : TW_STR(""));
     else
-        write_tid(source, column == WAKER_COLUMN ? (uint32_t)wakeup->value : wakeup->owner, text);
+        write_tid(source, column == WAKER_COLUMN ? tw_wakeup_waker(wakeup->value) : wakeup->owner,
+                  text);
 }
 
 static const struct tw_segment_class wakeups = { .digest = wakeup_digest,

@@ -8,7 +8,7 @@
 #include "server/cli/report.h"
 #include "server/commands/commands.h"
 
-enum { DEFAULT_TABLE_ROWS = 10, MOST_LISTED_TIDS = 8, COMMON_COLUMNS = 7 };
+enum { DEFAULT_TABLE_ROWS = 10, MOST_LISTED_TIDS = 8, COMMON_COLUMNS = 8 };
 
 struct settings {
     const char *thread, *call;
@@ -120,12 +120,11 @@ static void print_heading(const struct tw_explanation *explanation, const char *
     fputs("\n\n", stdout);
 }
 
+// clang-format off
 #define COMMON_COLUMN_LIST                                                                         \
     { "tid", "TID" }, { "name", "Thread" }, { "state", "State" }, { "syscall", "In" },             \
-        { "cause", "Until" }, { "device", NULL },                                                  \
-    {                                                                                              \
-        "calls", "Calls"                                                                           \
-    }
+    { "cause", "Until" }, { "device", NULL }, { "calls", "Calls" }, { "inferred", NULL }
+// clang-format on
 
 static const struct tw_report_column summary_columns[] = {
     { "total", "Time" }, { NULL, "%" }, { "steps", NULL }, COMMON_COLUMN_LIST
@@ -167,27 +166,29 @@ static bool print_row(struct tw_report *report, const struct tw_explanation *exp
         tw_explanation_text(explanation, begin_row(explanation, options->path, row, cells));
     struct tw_buffer calls = { 0 };
     struct tw_buffer cause = { 0 };
+    struct tw_buffer state = { 0 };
 
     tw_step_text_join_calls(&text, &calls);
     tw_buffer_add_str(&cause, text.cause);
     if (text.device.size && !options->form.csv)
         tw_buffer_printf(&cause, " (%s)", text.device.data);
+    tw_buffer_add_str(&state, text.state);
+    if (text.is_inferred && !options->form.csv)
+        tw_buffer_add_str(&state, TW_STR(" (inferred)"));
     const struct tw_cell common[COMMON_COLUMNS] = {
-        tw_cell_integer(text.tid),
-        tw_cell_text(text.name),
-        tw_cell_text(text.state),
-        tw_cell_text(text.syscall),
-        tw_cell_text(tw_buffer_str(&cause)),
-        tw_cell_text(text.device),
-        tw_cell_text(tw_buffer_str(&calls)),
+        tw_cell_integer(text.tid),           tw_cell_text(text.name),
+        tw_cell_text(tw_buffer_str(&state)), tw_cell_text(text.syscall),
+        tw_cell_text(tw_buffer_str(&cause)), tw_cell_text(text.device),
+        tw_cell_text(tw_buffer_str(&calls)), tw_cell_integer(text.is_inferred),
     };
 
     memcpy(cells + COLUMNS - COMMON_COLUMNS, common, sizeof common);
     bool ok = tw_buffer_check(&calls, err) && tw_buffer_check(&cause, err) &&
-              tw_report_row(report, cells, err);
+              tw_buffer_check(&state, err) && tw_report_row(report, cells, err);
 
     tw_buffer_free(&calls);
     tw_buffer_free(&cause);
+    tw_buffer_free(&state);
     return ok;
 }
 

@@ -12,15 +12,21 @@ def tick(at, cpu=0):
     return line(at, 0, "tick_stop", "success=1", cpu)
 
 
-def enter(at, tid, call, cpu=0):
+def enter(at, tid, call, cpu=0, args="0, 0, 0, 0, 0, 0"):
     """`call` is a name, or a number for the raw event."""
     if isinstance(call, int):
-        return line(at, tid, "sys_enter", f"NR {call} (0, 0, 0, 0, 0, 0)", cpu)
+        return line(at, tid, "sys_enter", f"NR {call} ({args})", cpu)
     return line(at, tid, f"sys_enter_{call}", "fd: 0x3", cpu)
 
 
-def leave(at, tid, result=0, cpu=0):
-    return line(at, tid, "sys_exit", f"NR 0 = {result}", cpu)
+def leave(at, tid, result=0, cpu=0, call=0):
+    if isinstance(call, int):
+        return line(at, tid, "sys_exit", f"NR {call} = {result}", cpu)
+    return line(at, tid, f"sys_exit_{call}", f"ret={result}", cpu)
+
+
+def lost(cpu=0):
+    return f"CPU:{cpu} [LOST 9 EVENTS]\n"
 
 
 def irq(at, tid, edge, number=24, name="eth0", cpu=0):

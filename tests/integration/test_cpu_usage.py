@@ -12,17 +12,20 @@ CPUS, TIDS = (0, 1, 5), range(10, 22)
 
 
 def schedule(seed, count, start_us):
-    """The text, and (cpu, tid, start, end) of each run. Now and then a switch is lost."""
+    """The text, and (cpu, tid, start, end) of each run. Now and then a switch is missing, and
+    the run that it should have ended is not known."""
     dice, now, runs = random.Random(seed), start_us, []
-    lines = [line(now, 0, "tick", "n=1")]
     running, since = dict(zip(CPUS, (0, 10, 11))), dict.fromkeys(CPUS, now)
+    lines = [line(now, running[cpu], "tick", "n=1", cpu) for cpu in CPUS]
     for _ in range(count):
         now += dice.choice((0, 1, 2, 5, 40))
         cpu = dice.choice(CPUS)
-        prev = running[cpu] if dice.randrange(200) else dice.choice(TIDS)
-        running[cpu] = dice.choice([0] + [tid for tid in TIDS if tid not in running.values()])
+        free = [tid for tid in TIDS if tid not in running.values()]
+        prev = running[cpu] if dice.randrange(200) else dice.choice(free)
+        if prev == running[cpu]:
+            runs.append((cpu, prev, ns(since[cpu]), ns(now)))
+        running[cpu] = dice.choice([0] + free)
         lines.append(switch(now, prev, running[cpu], cpu=cpu))
-        runs.append((cpu, prev, ns(since[cpu]), ns(now)))
         since[cpu] = now
     lines.append(line(now + 50, 0, "tick", "n=2"))
     runs += [(cpu, running[cpu], ns(since[cpu]), ns(now + 50)) for cpu in CPUS]

@@ -17,7 +17,8 @@ CHAIN = "".join([
     switch(0, 0, 3, cpu=1), switch(0, 0, 1), begin(1, 3, "load", cpu=1), begin(2, 1, "request"),
     enter(3, 3, "read", 1), switch(4, 3, 2, "D", 1), switch(6, 2, 0, cpu=1), switch(10, 1, 0),
     softirq(19, 0, "entry", 4), wake(20, 0, 3), softirq(21, 0, "exit", 4), switch(22, 0, 3),
-    wake(30, 3, 2), switch(33, 3, 2), wake(40, 2, 1), switch(44, 2, 1, "R"), end(50, 1), tick(60)])
+    wake(30, 3, 2, flags="d..2."), switch(33, 3, 2), wake(40, 2, 1, flags="d..2."),
+    switch(44, 2, 1, "R"), end(50, 1), tick(60)])
 
 
 def explain(trace, tid, start, end, **more):
@@ -51,7 +52,7 @@ def test_the_path_follows_wakers_down_to_the_device(open_text):
         (30, 2, "runnable"), (33, 2, "running"), (40, 1, "runnable"), (44, 1, "running")]
     assert model["summary"][1] == {
         "tid": 3, "name": "t3", "state": "blocked", "cause": "block_device", "device": "BLOCK",
-        "syscall": "read", "calls": ["load"], "total": 10000, "steps": 1}
+        "syscall": "read", "calls": ["load"], "inferred": False, "total": 10000, "steps": 1}
     assert model["summary"][0].items() >= {"tid": 1, "calls": ["request"], "steps": 2}.items()
 
 
@@ -99,9 +100,9 @@ def test_a_waking_just_before_the_sleep_names_the_waker(open_text):
 
 
 def test_a_migration_ahead_of_the_wakeup_does_not_hide_the_waker(open_text):
-    trace = open_text(switch(0, 1, 2) + migrate(4, 2, 1, 1) + wake(5, 2, 1, event="sched_wakeup")
-                      + tick(9))
-    assert path(trace, 1, 0, 9) == [(0, 2, "running"), (4, 1, "runnable")]
+    trace = open_text(switch(0, 1, 2) + migrate(4, 2, 1, 1)
+                      + wake(5, 0, 1, cpu=1, event="sched_wakeup") + tick(9))
+    assert path(trace, 1, 0, 9) == [(0, 2, "running"), (5, 1, "runnable")]
 
 
 def test_the_path_goes_on_through_the_parent_of_a_waker_born_later(open_text):
@@ -118,7 +119,7 @@ def test_a_sleep_that_nothing_ends_stays_on_its_thread(open_text):
 
 def test_threads_that_seem_to_wake_each_other_end_the_path(open_text):
     trace = open_text(switch(0, 1, 0) + switch(0, 2, 0, cpu=1) + wake(5, 1, 2)
-                      + wake(5, 2, 1, cpu=1) + tick(9))
+                      + wake(5, 2, 1, cpu=1) + tick(9))  # Too soon to be a missing switch.
     assert path(trace, 1, 0, 5) == [(0, 2, "blocked")]
 
 

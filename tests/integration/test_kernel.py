@@ -5,6 +5,7 @@ from ftrace_text import busy, line, ns, switch, wake
 from harness import RESOURCES, THREAD_STATUS, style_key
 from kernel_text import (arrows, enter, fork, irq, leave, migrate, resource, resources, softirq,
                          statuses, thread_entry, tick)
+from reading import select
 
 USER, CALL, BLOCKED, QUEUED = "Usermode", "System call", "Wait blocked", "Wait for CPU"
 WAKEUPS = "tracewell.kernel.wakeups"
@@ -41,8 +42,8 @@ def test_every_style_that_a_row_uses_is_defined(sample):
 
 
 def test_the_first_of_waking_and_wakeup_ends_the_sleep(trace_of):
-    trace = trace_of(switch(0, 1, 2), wake(10, 2, 1), wake(12, 2, 1, event="sched_wakeup"),
-                     switch(20, 2, 1), tick(30))
+    trace = trace_of(switch(0, 1, 2), wake(10, 2, 1, flags="d..2."),
+                     wake(12, 2, 1, event="sched_wakeup"), switch(20, 2, 1), tick(30))
     assert statuses(trace, 1) == [(0, 10, BLOCKED), (10, 20, QUEUED), (20, 30, USER)]
     assert tooltip(trace, 1, 5) == {"Status": BLOCKED, "CPU": "0", "Scheduler state": "S",
                                     "Woken by": "t2 (2)"}
@@ -58,15 +59,14 @@ def test_a_migration_changes_the_run_queue(trace_of):
     assert [tooltip(trace, 1, at)["CPU"] for at in (4, 5)] == ["0", "3"]
 
 
+def test_a_migration_wakes_nobody(trace_of):
+    trace = trace_of(switch(0, 1, 2), migrate(2, 2, 1, 3), wake(7, 2, 1), tick(9))
+    assert statuses(trace, 1) == [(0, 7, BLOCKED), (7, 9, QUEUED)]
+
+
 def test_a_later_event_revives_a_thread_that_seemed_dead(trace_of):
     trace = trace_of(switch(0, 1, 0, "x"), wake(5, 0, 1), switch(7, 0, 1), tick(9))
     assert statuses(trace, 1) == [(5, 7, QUEUED), (7, 9, USER)]
-
-
-def test_a_thread_whose_switch_was_lost_becomes_unknown(trace_of):
-    trace = trace_of(switch(0, 0, 1), switch(10, 2, 3), tick(20))
-    assert statuses(trace, 1) == [(0, 10, USER), (10, 20, "Unknown")]
-    assert statuses(trace, 2) == [(10, 20, BLOCKED)]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -147,6 +147,16 @@ def test_a_vector_has_a_row_on_each_cpu_and_one_over_all(trace_of):
         "IRQ 24 eth0", "IRQ 24 eth0/CPU 2 States", "IRQ 24 eth0/CPU 10 States"]
     assert resource(trace, "IRQ 24 eth0") == [(1, 4, "Interrupt")]
     assert resource(trace, "IRQ 24 eth0/CPU 10 States") == [(1, 3, "Interrupt")]
+
+
+def test_a_devices_irq_is_not_the_x86_vector_of_its_number(trace_of):
+    trace = trace_of(line(1, 0, "local_timer_entry", "vector=236"),
+                     line(2, 0, "local_timer_exit", "vector=236"),
+                     irq(3, 0, "entry", 236, "nvme"), irq(5, 0, "exit", 236), tick(9))
+    assert resource(trace, "VECTOR 236 local_timer") == [(1, 2, "Interrupt")]
+    assert resource(trace, "CPU 0 States/IRQ 236 nvme") == [(3, 5, "Interrupt")]
+    assert select(trace, "select kind, vector, name from interrupts order by ts") == [
+        ("vector", 236, "local_timer"), ("irq", 236, "nvme")]
 
 
 def test_a_cpu_shows_its_thread_even_before_its_first_switch(trace_of):

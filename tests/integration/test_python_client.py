@@ -99,7 +99,7 @@ def test_reading_back_and_mistakes_need_no_server(daemon):
 
 def test_events_come_in_pages(daemon, open_text):
     trace = join(daemon, open_text("".join(
-        [switch(0, 0, 7, cpu=2), *(line(us, 7, "tick", f"n={us} p=0xffffffff81000000")
+        [switch(0, 0, 7, cpu=2), *(line(us, 7, "tick", f"n={us} p=0xffffffff81000000", cpu=2)
                                    for us in range(1, 20000))])))
     first = next(trace.events(kinds="switch"))
     assert first[:5] == (ns(0), "sched_switch", "switch", 2, 0)

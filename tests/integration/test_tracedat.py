@@ -63,7 +63,7 @@ def test_cpus_are_merged_by_time(open_text, dat):
     trace = open_text(dat.file(three_pages(dat, 1000), [], three_pages(dat, 1050)))
     assert cells(trace, "Timestamp ns", "CPU", "Thread")[:3] == [
         ("1000", "0", "seven"), ("1050", "2", "seven"), ("1100", "0", "eight")]
-    assert (0, 8, 1000, 1100) in trace.runs()
+    assert (0, 8, 1000, 1050) in trace.runs()  # Then it is on the other CPU.
     assert trace.info["nbEvents"] == 6 and trace.warnings == {}
 
 

@@ -1,18 +1,14 @@
 #include "analyses/kernel/analysis.h"
 #include "analyses/sql/child/tables/common.h"
 
-static const struct family {
-    const char *attribute, *kind;
-} families[] = { { "IRQs", "irq" }, { "Soft_IRQs", "softirq" } };
-
 static bool add(tw_sql_tracks *tracks, struct tw_sql_track cpu, struct tw_error *err)
 {
     struct tw_sql_track track = cpu;
 
-    for (size_t i = 0; i < TW_ARRAY_LEN(families); i++) {
-        tw_attr vectors = tw_state_find(cpu.state, cpu.attr, families[i].attribute);
+    for (size_t i = 0; i < TW_FAMILY_COUNT; i++) {
+        tw_attr vectors = tw_state_find(cpu.state, cpu.attr, tw_irq_families[i].folder);
 
-        track.source = &families[i];
+        track.source = &tw_irq_families[i];
         for (track.attr = vectors ? tw_state_first_child(cpu.state, vectors) : 0; track.attr;
              track.attr = tw_state_next_sibling(cpu.state, track.attr)) {
             if (!tw_sql_add_track(tracks, track, err))
@@ -29,7 +25,7 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
 
 static struct tw_cell get_kind(struct tw_sql_row *row)
 {
-    const struct family *family = row->track->source;
+    const struct tw_irq_family_names *family = row->track->source;
 
     return tw_cell_text(tw_str_of(family->kind));
 }
@@ -43,8 +39,8 @@ static struct tw_cell get_vector(struct tw_sql_row *row)
 static struct tw_cell get_name(struct tw_sql_row *row)
 {
     const struct tw_state *state = row->track->state;
-    const struct family *family = row->track->source;
-    tw_attr overall = tw_state_find(state, tw_state_find(state, TW_ROOT_ATTR, family->attribute),
+    const struct tw_irq_family_names *family = row->track->source;
+    tw_attr overall = tw_state_find(state, tw_state_find(state, TW_ROOT_ATTR, family->folder),
                                     tw_state_name(state, row->track->attr).data);
 
     return tw_sql_name(tw_state_names(state), tw_state_fact(state, overall, "name").string);

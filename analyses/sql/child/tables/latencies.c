@@ -109,7 +109,7 @@ struct tw_cell tw_sql_get_owner_utid(struct tw_sql_row *row)
 }
 
 struct tw_cell tw_sql_syscall_name(struct tw_sql_row *row, const struct tw_kernel_result *kernel,
-                                   tw_name recorded)
+                                   struct tw_syscall call)
 {
     struct tw_sql_trace *trace = row->track->trace;
 
@@ -118,5 +118,5 @@ struct tw_cell tw_sql_syscall_name(struct tw_sql_row *row, const struct tw_kerne
     struct tw_syscall_namer namer = tw_syscall_namer_for(
         kernel, tw_notes_get(&trace->event_index.notes, TW_PROPERTY_ARCHITECTURE));
 
-    return tw_cell_text(tw_syscall_label(&namer, recorded));
+    return tw_cell_text(tw_syscall_label(&namer, call));
 }

@@ -17,4 +17,4 @@ struct tw_cell tw_sql_get_owner_utid(struct tw_sql_row *row);
 
 /* The name of a system call, even if it was recorded by number. */
 struct tw_cell tw_sql_syscall_name(struct tw_sql_row *row, const struct tw_kernel_result *kernel,
-                                   tw_name recorded);
+                                   struct tw_syscall call);

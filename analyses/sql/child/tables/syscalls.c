@@ -14,7 +14,7 @@ static struct tw_cell get_name(struct tw_sql_row *row)
         tw_sql_result(row->track->trace, &tw_kernel_analysis, &row->err);
     const struct tw_segment *call = row->item;
 
-    return tw_sql_syscall_name(row, kernel, kernel->latencies.syscall_names.items[call->key]);
+    return tw_sql_syscall_name(row, kernel, tw_latencies_syscall(&kernel->latencies, call->key));
 }
 
 static struct tw_cell get_result(struct tw_sql_row *row)

@@ -1,3 +1,4 @@
+#include "analyses/kernel/syscalls.h"
 #include "analyses/sql/child/tables/latencies.h"
 
 static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
@@ -45,7 +46,9 @@ static struct tw_cell get_syscall(struct tw_sql_row *row)
 {
     if (tw_status_of(&row->interval) != TW_STATUS_SYSCALL)
         return TW_NULL_CELL;
-    return tw_sql_syscall_name(row, row->track->source, row->interval.detail.second);
+    return tw_sql_syscall_name(row, row->track->source,
+                               tw_syscall_at(row->track->source, row->track->thread, row->start_ns,
+                                             row->interval.detail.second));
 }
 
 static struct tw_cell get_letters(struct tw_sql_row *row)
@@ -68,6 +71,11 @@ static struct tw_cell get_waker(struct tw_sql_row *row)
     struct tw_waker waker = tw_waker_of(&row->interval);
 
     return tw_sql_tid(row, waker.cause == TW_CAUSE_THREAD ? waker.who : 0);
+}
+
+static struct tw_cell get_inferred(struct tw_sql_row *row)
+{
+    return tw_cell_integer(tw_kernel_is_inferred(row->track->source, &row->interval));
 }
 
 /* A reason lasts until the next one, so it is this sleep's only if both began together. */
@@ -113,6 +121,7 @@ static const struct tw_sql_column columns[] = {
     { "waker_tid", "INTEGER", TW_SQL_LABEL, get_waker },
     TW_SQL_PID,
     TW_SQL_UTID,
+    { "inferred", "INTEGER", TW_SQL_PLAIN, get_inferred },
     { NULL },
 };
 

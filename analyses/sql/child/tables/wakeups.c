@@ -23,12 +23,17 @@ static struct tw_cell get_priority(struct tw_sql_row *row)
 
 static struct tw_cell get_waker_tid(struct tw_sql_row *row)
 {
-    return tw_sql_tid(row, (tw_thread_number)wakeup_of(row)->value);
+    return tw_sql_tid(row, tw_wakeup_waker(wakeup_of(row)->value));
 }
 
 static struct tw_cell get_waker_utid(struct tw_sql_row *row)
 {
-    return tw_sql_utid(row, (tw_thread_number)wakeup_of(row)->value);
+    return tw_sql_utid(row, tw_wakeup_waker(wakeup_of(row)->value));
+}
+
+static struct tw_cell get_inferred(struct tw_sql_row *row)
+{
+    return tw_cell_integer(tw_wakeup_is_inferred(wakeup_of(row)->value));
 }
 
 static const struct tw_sql_column columns[] = {
@@ -41,6 +46,7 @@ static const struct tw_sql_column columns[] = {
     { "pid", "INTEGER", TW_SQL_LABEL, tw_sql_get_owner_pid },
     { "utid", "INTEGER", TW_SQL_LABEL, tw_sql_get_owner_utid },
     { "waker_utid", "INTEGER", TW_SQL_LABEL, get_waker_utid },
+    { "inferred", "INTEGER", TW_SQL_PLAIN, get_inferred },
     { NULL },
 };
 

@@ -1,0 +1,57 @@
+/* What one CPU's events show of who runs on it. The kernel and CPU usage analyses share these
+ * rules, so that they agree where switches are missing.
+ *
+ * A run ends at a switch. If the CPU loses events, or shows another thread without a switch, or its
+ * thread turns up on another CPU, the run is only known to have lasted until `seen_ns`. */
+#pragma once
+
+#include "analyses/engine/analysis.h"
+#include "analyses/processes/model.h"
+#include "readers/linux/tracepoints.h"
+
+#define TW_KERNEL_KINDS TW_KINDS(TW_EVENT_SWITCH, TW_EVENT_CPU_FREQUENCY)
+
+struct tw_cpu_record {
+    int64_t seen_ns;           /* The time of its latest event, or TW_TIME_MIN. */
+    int64_t switched_ns;       /* If `has_switched`. */
+    tw_thread_number current;  /* 0 while that is not known. */
+    tw_thread_number previous; /* The one that left at `switched_ns`. */
+    bool has_switched;
+    bool has_other_tids; /* Its lines and switches disagree on tids, as in a pid namespace. */
+};
+
+/* Whether the tracer lost kernel events here: on the event's CPU, or without one on any. */
+static inline bool tw_is_kernel_loss(const struct tw_event *event)
+{
+    return event->kind == TW_EVENT_LOST && event->variant == TW_LOST_ANY;
+}
+
+/* The thread that an event names as running, if that is not `current`; or else 0. */
+static inline tw_thread_number tw_cpu_record_stranger(const struct tw_cpu_record *record,
+                                                      const struct tw_event *event,
+                                                      const struct tw_roles *roles)
+{
+    tw_thread_number shown = event->kind == TW_EVENT_SWITCH ? roles->subject : roles->self;
+
+    return shown != record->current ? shown : 0;
+}
+
+/* Whether that is so. If not, the event says nothing of who runs, and does not move `seen_ns`.
+ * If so, `seen_ns` is then where the run of `current` ends. */
+bool tw_cpu_record_believes(struct tw_cpu_record *record, const struct tw_event *event,
+                            tw_thread_number stranger);
+
+/* It leaves `current` to the caller. */
+static inline void tw_cpu_record_switch(struct tw_cpu_record *record, const struct tw_event *event,
+                                        const struct tw_roles *roles)
+{
+    record->switched_ns = event->ts_ns;
+    record->previous = roles->subject;
+    record->has_switched = true;
+    record->has_other_tids |= (roles->self != roles->subject) & (roles->self != 0);
+}
+
+/* Two CPUs can report a move in either order. Given an event of the feed that shows `thread` on its
+ * new CPU, this tells whether the switch that takes it off `old_cpu` is about to follow. */
+bool tw_switch_follows(const struct tw_feed *feed, const struct tw_event *event, int16_t old_cpu,
+                       tw_thread_number thread);
