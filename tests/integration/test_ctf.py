@@ -218,6 +218,22 @@ def test_traces_of_several_hosts_in_one_folder_are_warned_of(daemon, tmp_path):
     assert "'b'" in daemon.open(tmp_path).warnings["several_hosts"]
 
 
+def test_threads_of_another_host_stay_apart(daemon, tmp_path):
+    for host, start in ("a", 10), ("b", 20):
+        user = Trace({ENTRY: "addr:hex", EXIT: "addr:hex"}, context=UST_CONTEXT, hostname=host)
+        user.write(tmp_path / host, user.packet(
+            0, [(start, ENTRY, 7, 7, "t7", 0xA0), (3 * start, EXIT, 7, 7, "t7", 0xA0)]))
+    assert select(daemon.open(tmp_path), "select tid, dur from calls order by ts") == [
+        (7, 20), ("7 on b", 40)]
+
+
+def test_the_kernels_of_two_hosts_are_not_mixed(daemon, tmp_path):
+    for host in "ab":
+        system = kernel(hostname=host)
+        system.write(tmp_path / host, system.packet(0, [switch(10, 0, 7)]))
+    assert "kernels of 'a' and 'b'" in daemon.submit(tmp_path).wait().properties["error"]
+
+
 @pytest.mark.parametrize("left, events", [(20, 0), (HEADER_BYTES + 35, 3), (PAGE - 100, 10)])
 def test_a_cut_stream_gives_every_whole_event(daemon, tmp_path, left, events):
     ctf = ticks()

@@ -355,3 +355,8 @@ def test_other_files_with_the_same_first_byte_are_refused(daemon, tmp_path, cont
 def test_a_trace_may_begin_with_a_long_packet(open_text):
     opened = open_text(trace(bundle(0, *(switch(ts, 5, 6) for ts in range(1, 5001)))))
     assert opened.info["nbEvents"] == 5000
+
+
+def test_a_trace_of_only_unread_packets_is_refused_by_their_names(daemon, tmp_path):
+    (tmp_path / "file").write_bytes(trace({33: {}}, {8: 5, 37: {}}))
+    assert "1 of profile_packet" in daemon.submit(tmp_path / "file").wait().properties["error"]

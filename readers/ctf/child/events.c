@@ -1,5 +1,7 @@
 #include "readers/ctf/child/events.h"
 
+#include <inttypes.h>
+
 #include "readers/ctf/child/ust.h"
 
 enum scope { PAYLOAD, COMMON_CONTEXT, SPECIFIC_CONTEXT, SCOPE_COUNT };
@@ -179,13 +181,51 @@ static inline void follow_running(struct tw_ctf_events *events, struct tw_event 
     }
 }
 
+static bool is_of_other_host(const struct tw_ctf_events *events, const struct tw_ctf_origin *origin)
+{
+    return events->main && *origin->host && strcmp(origin->host, events->main->host) != 0;
+}
+
+void tw_ctf_events_begin(struct tw_ctf_events *events, const struct tw_ctf_origin *origin)
+{
+    events->containers.has_kernel |= origin->is_kernel;
+    events->containers.has_user_space |= !origin->is_kernel;
+    if (is_of_other_host(events, origin)) {
+        events->has_other_hosts = true;
+        tw_relay_warn(&events->sender->batch.notes, "several_hosts", TW_BYTE(0),
+                      "streams of '%s' lie beside those of '%s', each on its own host's clock",
+                      origin->host, events->main->host);
+    }
+    if (*origin->host && (!events->main || (origin->is_kernel && !events->main->is_kernel)))
+        events->main = origin;
+}
+
+/* As text, its ids cannot be taken for those of the trace's own host. */
+static void keep_apart(struct tw_batch *batch, struct tw_event *event, const char *host)
+{
+    if (event->tid != TW_NO_ID) {
+        event->tid = tw_names_printf(&batch->names, "%" PRId64 " on %s", event->tid, host);
+        event->flags |= TW_EVENT_TEXT_TID;
+    }
+    if (event->pid != TW_NO_ID) {
+        event->pid = tw_names_printf(&batch->names, "%" PRId64 " on %s", event->pid, host);
+        event->flags |= TW_EVENT_TEXT_PID | TW_EVENT_LOCAL_TID;
+    }
+}
+
 bool tw_ctf_events_add(struct tw_ctf_events *events, const bt_event *source,
                        const struct tw_ctf_origin *origin, int64_t ts_ns, struct tw_error *err)
 {
     struct tw_ctf_class *class = class_of(events, source, origin);
     struct tw_batch *batch = &events->sender->batch;
     size_t at = batch->events.count;
+    bool is_foreign = events->has_other_hosts && is_of_other_host(events, origin);
 
+    if (is_foreign && origin->is_kernel)
+        return tw_fail(err, TW_ERR_UNREADABLE,
+                       "the folder holds the kernels of '%s' and '%s'; open each host's folder as "
+                       "a trace of its own",
+                       events->main->host, origin->host);
     if (!class || !read_members(class, source))
         return tw_fail_memory(err);
     if (TW_UNLIKELY(!class->is_planned)) {
@@ -212,6 +252,10 @@ bool tw_ctf_events_add(struct tw_ctf_events *events, const bt_event *source,
     }
     event->flags |= event->tid != TW_NO_ID ? TW_EVENT_LOCAL_TID : 0;
     tw_ust_apply(&class->ust, batch, event, class->fields);
+    if (is_foreign) {
+        keep_apart(batch, event, origin->host);
+        return true;
+    }
     return tw_containers_place(&events->containers, &class->namespaces, class->fields, batch, at,
                                event->cpu == TW_NO_CPU ? (struct tw_ctf_cpu){ 0 }
                                                        : events->running[event->cpu]) ||

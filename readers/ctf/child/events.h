@@ -12,6 +12,7 @@ struct tw_ctf_origin {
     bool is_kernel;
     struct tw_kernel kernel;
     int16_t cpu;
+    char host[72]; /* May be empty. */
 };
 
 struct tw_ctf_class;
@@ -24,7 +25,13 @@ struct tw_ctf_events {
     /* LTTng's kernel events do not name their thread, unless asked to. The last switch does. */
     struct tw_ctf_cpu running[TW_MAX_CPUS];
     struct tw_ctf_containers containers;
+    const struct tw_ctf_origin
+        *main; /* Of the trace's own host: the kernel's, or else the first. */
+    bool has_other_hosts;
 };
+
+/* For each stream, before any event. `origin` must stay in place. */
+void tw_ctf_events_begin(struct tw_ctf_events *events, const struct tw_ctf_origin *origin);
 
 TW_NODISCARD bool tw_ctf_events_add(struct tw_ctf_events *events, const bt_event *source,
                                     const struct tw_ctf_origin *origin, int64_t ts_ns,

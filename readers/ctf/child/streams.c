@@ -61,14 +61,6 @@ static const char *property_key(const char *key)
 
 static void note_environment(struct tw_notes *notes, const bt_trace *trace)
 {
-    const char *first_host = tw_notes_get(notes, TW_PROPERTY_HOST);
-    const char *host = environment_text(trace, "hostname");
-
-    if (first_host && *host && strcmp(first_host, host) != 0)
-        tw_relay_warn(notes, "several_hosts", TW_BYTE(0),
-                      "streams of '%s' share threads and CPUs with those of '%s'; open each host's "
-                      "folder as a trace of its own",
-                      host, first_host);
     for (uint64_t i = 0; i < bt_trace_get_environment_entry_count(trace); i++) {
         const bt_value *value;
         const char *key;
@@ -114,8 +106,8 @@ static void begin_stream(struct reading *reading, struct stream *stream, const b
     stream->lost_packets_have_times =
         bt_stream_class_discarded_packets_have_default_clock_snapshots(class);
     origin->is_kernel = !strcmp(environment_text(trace, "domain"), "kernel");
-    reading->events.containers.has_kernel |= origin->is_kernel;
-    reading->events.containers.has_user_space |= !origin->is_kernel;
+    snprintf(origin->host, sizeof origin->host, "%s", environment_text(trace, "hostname"));
+    tw_ctf_events_begin(&reading->events, origin);
     origin->kernel.raw_bits = strcmp(environment_text(trace, "tracer_name"), "perf") != 0;
     origin->kernel.version =
         tw_kernel_version(tw_str_of(*release ? release : environment_text(trace, "release")));
