@@ -173,6 +173,16 @@ def test_a_cut_version_7_keeps_its_whole_chunks(open_text, order):
     assert list(trace.warnings) == ["cut_short"]
 
 
+def test_a_thread_does_not_run_on_past_the_cut_of_its_cpu(open_text):
+    dat = Recording(6)
+    late = [dat.page((ts, dat.switch(5, 1, 6))) for ts in (500, 600)]
+    whole = dat.file(late, [dat.page((10, dat.switch(0, 0, 7)), (20, dat.switch(7, 1, 8))),
+                            dat.page((30, dat.switch(8, 1, 0)))])
+    runs = open_text(whole[:-PAGE // 2]).runs()
+    assert (1, 7, 10, 20) in runs
+    assert max(end for cpu, _, _, end in runs if cpu == 1) == 20
+
+
 def test_a_damaged_page_ends_only_its_cpu(open_text):
     dat = Recording()
     pages = three_pages(dat, 10)
