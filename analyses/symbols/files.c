@@ -82,8 +82,6 @@ void tw_symbol_files_of_trace(struct tw_symbol_files *files, const struct tw_ind
                               const struct tw_experiment *experiment)
 {
     const tw_words *given = &tw_index_options(index)->symbol_files;
-    const char *path = tw_index_path(index);
-    struct tw_str name = tw_path_base(path);
 
     for (size_t i = 0; experiment && i < experiment->trace_count; i++) {
         if (experiment->traces[i].index == index)
@@ -91,11 +89,32 @@ void tw_symbol_files_of_trace(struct tw_symbol_files *files, const struct tw_ind
     }
     for (size_t i = 0; i < given->count; i++)
         add(files, given->items[i], true, (struct tw_symbol_file){ 0 });
+    tw_symbol_files_beside(files, tw_index_path(index));
+}
+
+void tw_symbol_files_beside(struct tw_symbol_files *files, const char *path)
+{
+    struct tw_str name = tw_path_base(path);
+
     /* For run.json.gz: that, run.json and run. */
     for (size_t size = name.size; size > 0; size--) {
         if (size == name.size || name.data[size] == '.')
             add_with_endings(files, folder_of(path), (struct tw_str){ name.data, size }, 0);
     }
+}
+
+void tw_symbol_files_of_object_beside(struct tw_symbol_files *files, const char *trace_path,
+                                      const struct tw_mappings *mappings, uint32_t number)
+{
+    tw_name object = tw_mapping_at(mappings, number)->path;
+    struct tw_str name = tw_path_base(tw_names_text(&mappings->names, object).data);
+    struct tw_str folder = folder_of(trace_path);
+    struct tw_error too_long;
+    struct tw_path path;
+
+    add_with_endings(files, folder, name, object);
+    if (tw_path_format(&path, &too_long, "%.*s/%.*s", TW_STR_ARG(folder), TW_STR_ARG(name)))
+        add(files, path.text, false, (struct tw_symbol_file){ .object = object });
 }
 
 void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_index *index,
@@ -105,14 +124,10 @@ void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_in
     const struct tw_symbol_file guess = { .object = mapping->path, .is_optional = true };
     const char *recorded = tw_names_text(&mappings->names, mapping->path).data;
     const char *build_id = tw_names_text(&mappings->names, mapping->build_id).data;
-    struct tw_str folder = folder_of(tw_index_path(index));
-    struct tw_str name = tw_path_base(recorded);
     struct tw_error too_long;
     struct tw_path path;
 
-    add_with_endings(files, folder, name, mapping->path);
-    if (tw_path_format(&path, &too_long, "%.*s/%.*s", TW_STR_ARG(folder), TW_STR_ARG(name)))
-        add(files, path.text, false, (struct tw_symbol_file){ .object = mapping->path });
+    tw_symbol_files_of_object_beside(files, tw_index_path(index), mappings, number);
     if (strlen(build_id) > 2 && !build_id[strspn(build_id, "0123456789abcdef")] &&
         tw_path_format(&path, &too_long, "/usr/lib/debug/.build-id/%.2s/%s.debug", build_id,
                        build_id + 2))

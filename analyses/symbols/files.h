@@ -27,3 +27,8 @@ void tw_symbol_files_of_trace(struct tw_symbol_files *files, const struct tw_ind
 /* Adds those for one mapped object: beside the trace, by its build id, and at its own path. */
 void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_index *index,
                                const struct tw_mappings *mappings, uint32_t number);
+
+/* The parts of those two that look beside a trace, for one at another path. */
+void tw_symbol_files_beside(struct tw_symbol_files *files, const char *path);
+void tw_symbol_files_of_object_beside(struct tw_symbol_files *files, const char *trace_path,
+                                      const struct tw_mappings *mappings, uint32_t number);

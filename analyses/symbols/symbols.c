@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "analyses/symbols/resolve.h"
+#include "analyses/symbols/archived.h"
 
 /* Experiments that share a trace may each have their own symbol files. */
 enum { CACHED_ANSWERS = 4 };
@@ -131,22 +131,25 @@ static bool survey_once(struct tw_symbol_cache *cache, struct tw_error *err)
 }
 
 /* With the lock held, so that requests which arrive together read the files once. */
-static struct shared *answer_for(struct tw_symbol_cache *cache, const struct tw_symbol_files *files,
-                                 const atomic_bool *cancel, struct tw_error *err)
+static struct shared *answer_for(struct tw_symbol_cache *cache, const struct tw_index *index,
+                                 struct tw_symbol_files *files, const atomic_bool *cancel,
+                                 struct tw_error *err)
 {
     for (size_t i = 0; i < CACHED_ANSWERS; i++) {
         if (cache->answers[i] && cache->answers[i]->digest == files->digest)
             return cache->answers[i];
     }
     struct shared *shared = create(cache->survey.recorded, err);
+    uint64_t digest = files->digest;
 
     if (!shared ||
-        !tw_resolve(&cache->survey, files, cancel, &shared->changes, &shared->problems, err) ||
+        !tw_resolve_with_archive(&cache->survey, index, files, cancel, &shared->changes,
+                                 &shared->problems, err) ||
         !apply_changes(shared, err)) {
         release(shared);
         return NULL;
     }
-    shared->digest = files->digest;
+    shared->digest = digest;
     release(cache->answers[cache->oldest]);
     cache->answers[cache->oldest] = shared;
     cache->oldest = (cache->oldest + 1) % CACHED_ANSWERS;
@@ -169,7 +172,7 @@ const struct tw_symbols *tw_symbols_get(struct tw_symbol_cache *cache, const str
     }
     pthread_mutex_lock(&cache->lock);
     if (!files.failed || tw_fail_memory(err))
-        shared = answer_for(cache, &files, experiment ? &experiment->cancel : NULL, err);
+        shared = answer_for(cache, index, &files, experiment ? &experiment->cancel : NULL, err);
     if (shared)
         atomic_fetch_add(&shared->references, 1);
     pthread_mutex_unlock(&cache->lock);

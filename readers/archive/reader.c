@@ -1,6 +1,7 @@
 #include "readers/archive/reader.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/confinement.h"
 
@@ -9,11 +10,24 @@
 
 struct reader {
     const struct tw_source *source;
+    struct tw_archive_stamp stamp;
     struct tw_unpacked unpacked;
     struct tw_source inner_source;
     void *inner;
     bool ended;
 };
+
+struct tw_archive_stamp tw_archive_stamp_of(const char *path)
+{
+    struct tw_archive_stamp stamp = { "" };
+    struct stat status;
+
+    if (stat(path, &status) == 0)
+        snprintf(stamp.text, sizeof stamp.text, "%lld bytes at %lld.%09ld",
+                 (long long)status.st_size, (long long)status.st_mtim.tv_sec,
+                 status.st_mtim.tv_nsec);
+    return stamp;
+}
 
 bool tw_unpacked_create(struct tw_unpacked *unpacked, const struct tw_source *source,
                         struct tw_error *err)
@@ -84,6 +98,7 @@ static void *open_archive(const struct tw_source *source, struct tw_error *err)
     if (!reader)
         return NULL;
     reader->source = source;
+    reader->stamp = tw_archive_stamp_of(source->path);
     reader->inner_source = *source;
     reader->inner_source.path = reader->unpacked.contents.trace.text;
     if (tw_unpacked_create(&reader->unpacked, source, err)) {
@@ -98,13 +113,12 @@ static void *open_archive(const struct tw_source *source, struct tw_error *err)
     return NULL;
 }
 
-static void add_notes(const struct tw_contents *held, struct tw_notes *notes)
+static void add_notes(const struct reader *reader, struct tw_notes *notes)
 {
-    char count[24];
+    const struct tw_contents *held = &reader->unpacked.contents;
 
-    snprintf(count, sizeof count, "%zu", held->other_files);
     if (held->other_files)
-        tw_notes_set(notes, TW_STR(TW_PROPERTY_OTHER_FILES), tw_str_of(count));
+        tw_notes_set(notes, TW_STR(TW_PROPERTY_ARCHIVE_STAMP), tw_str_of(reader->stamp.text));
     tw_damage_warn(&held->damage, held->damage_offset, notes);
 }
 
@@ -127,7 +141,7 @@ static enum tw_step read_archive(void *state, struct tw_chunk *chunk, struct tw_
     tw_buffer_clear(&chunk->bytes);
     chunk->form = OWN_FORM;
     tw_batch_clear(batch);
-    add_notes(&reader->unpacked.contents, &batch->notes);
+    add_notes(reader, &batch->notes);
     return TW_STEP_ITEM;
 }
 

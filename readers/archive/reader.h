@@ -5,8 +5,14 @@
 
 extern const struct tw_reader_class tw_archive_reader;
 
-/* The property that counts the files beside the trace, if there are any. They may be symbols. */
-#define TW_PROPERTY_OTHER_FILES "other_files_in_archive"
+/* The archive's size and time of change, if it has files beside the trace. They may be symbols. */
+#define TW_PROPERTY_ARCHIVE_STAMP "archive_stamp"
+
+struct tw_archive_stamp {
+    char text[72]; /* Empty if the file is gone. */
+};
+
+struct tw_archive_stamp tw_archive_stamp_of(const char *path);
 
 struct tw_unpacked {
     struct tw_path folder; /* Read from it under tw_confinement_lend(). */

@@ -8,6 +8,7 @@ import tarfile
 
 import pytest
 
+from call_traces import call, write
 from harness import DATA, SAMPLE, Daemon, command, paths_in
 from reading import select
 from test_uploads import CTF, SMALL, member, tar, zipped
@@ -74,6 +75,20 @@ def test_a_confined_server_reads_archived_folders(daemon, tmp_path):
     with Daemon(tmp_path / "data", "--trace-root", DATA, tmp_path / "uftrace.tar.bz2") as confined:
         for packed, folder in (CTF, tmp_path / "ctf"), (tmp_path / "uftrace.tar.bz2", uftrace):
             assert answers(confined.open(packed)) == answers(daemon.open(folder))
+
+
+def test_symbols_beside_the_trace_in_its_archive_are_used(tmp_path):
+    run = write(tmp_path / "run.json", call("0x1000", 0, 5)).read_bytes()
+    (tmp_path / "root").mkdir()
+    path = saved(tmp_path / "root", zipped({"a/run.json": run, "a/run.nm": b"00001000 T first\n"}))
+    with Daemon(tmp_path / "data", "--trace-root", path.parent) as confined:
+        trace = confined.open(path)
+        assert list(trace.graph()) == [("first",)]
+        assert not paths_in(confined.data / "index", "*/unpacked*")
+        path.write_bytes(zipped({"a/run.json": run + b" ", "a/run.nm": b"00001000 T another\n"}))
+        confined.restart()
+        assert list(trace.wait().graph()) == [("0x1000",)]
+        assert "has changed" in trace.model("/callgraph")["warnings"][0]
 
 
 def test_a_sparse_file_keeps_its_holes(daemon, tmp_path):
