@@ -5,10 +5,12 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/confinement.h"
 #include "server/cli/config_file.h"
+#include "server/cli/pipes.h"
 
 /* Theia's launcher allows one second. Everything on disk is safe at any moment, so whatever is
  * still busy by then, such as a slow fsync, is not waited for. */
@@ -23,14 +25,46 @@ struct server {
     struct tw_access_log *log;
     struct tw_buffer tls_certificate, tls_key;
     char address[320];
+    unsigned pipe_count;
 };
+
+static bool write_upload(void *upload, struct tw_str bytes, struct tw_error *err)
+{
+    return tw_upload_write(upload, bytes, err);
+}
+
+/* A pipe cannot be read again, so its trace is kept as an upload. */
+static bool add_piped_trace(struct server *server, const char *operand, struct tw_trace_row *trace,
+                            struct tw_error *err)
+{
+    char name[64];
+    size_t size = strftime(name, sizeof name, "piped-%Y%m%d-%H%M%S",
+                           gmtime_r(&(time_t){ time(NULL) }, &(struct tm){ 0 }));
+    sigset_t none;
+    sigset_t blocked;
+
+    snprintf(name + size, sizeof name - size, "-%d-%u", getpid(), ++server->pipe_count);
+    struct tw_upload *upload = tw_upload_begin(server->api.uploads, name, 0, err);
+
+    /* The pipe may never end, so a signal must. The next start removes what was written. */
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, &blocked);
+    bool ok = upload && tw_pipe_drain(operand, write_upload, upload, err);
+
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    ok = ok && tw_upload_finish(upload, trace, err);
+    tw_upload_destroy(upload);
+    return ok;
+}
 
 /* Like the viewers, it answers a name that is taken with "name(1)", "name(2)" and so on. */
 static bool open_trace(struct server *server, const char *path, struct tw_error *err)
 {
     struct tw_trace_row trace = { 0 };
     struct tw_experiment *experiment = NULL;
-    bool ok = tw_workspace_add_trace(server->api.workspace, path, NULL, &trace, err);
+    bool ok = tw_names_pipe(path)
+                  ? add_piped_trace(server, path, &trace, err)
+                  : tw_workspace_add_trace(server->api.workspace, path, NULL, &trace, err);
 
     for (unsigned tries = 0; ok; tries++) {
         char name[TW_MAX_NAME_BYTES + 16];
@@ -79,7 +113,7 @@ static bool allow_each(const tw_words *paths, struct tw_error *err)
     struct tw_path resolved;
 
     for (size_t i = 0; i < paths->count; i++) {
-        if (!tw_confine_to(paths->items[i], &resolved, err))
+        if (!tw_names_pipe(paths->items[i]) && !tw_confine_to(paths->items[i], &resolved, err))
             return false;
     }
     return true;

@@ -164,3 +164,14 @@ def test_a_changed_byte_is_never_silent(daemon, tmp_path, wrapping):
         if daemon.send("POST", "/traces", {"parameters": {"uri": str(path)}}).status == 200:
             trace = daemon.submit(path).wait()
             assert "error" in trace.properties or warnings(trace)
+
+
+@pytest.mark.parametrize("operand", ["-", "/dev/stdin"])
+def test_a_trace_that_is_piped_to_the_server_is_kept_as_an_upload(plain, tmp_path, operand):
+    with subprocess.Popen(["cat", saved(tmp_path, WRAPPINGS["zip"](TEXT))],
+                          stdout=subprocess.PIPE) as cat:
+        with Daemon(tmp_path / "data", operand, "--trace-root", DATA, stdin=cat.stdout) as daemon:
+            upload, = daemon.call("GET", "/uploads")
+            assert upload["name"].startswith("piped-")
+            assert len(daemon.call("GET", "/experiments")) == 1
+            assert answers(daemon.open(upload["path"])) == plain
