@@ -124,9 +124,12 @@ static bool confine(struct server *server, const struct tw_invocation *invocatio
                     struct tw_error *err)
 {
     const struct tw_serve_settings *options = invocation->settings;
+    /* On loopback, tokens and a public name mean that a proxy brings others in. */
+    bool is_shared = !server->guard.on_loopback || options->proxy_authenticates ||
+                     (options->requires_tokens && options->allowed_hosts.count);
     struct tw_path resolved;
 
-    if (server->guard.on_loopback && !options->proxy_authenticates && !options->trace_roots.count)
+    if (!is_shared && !options->trace_roots.count)
         return true;
     for (size_t i = 0; i < options->trace_roots.count; i++) {
         if (!add_trace_root(server, options->trace_roots.items[i], err))

@@ -121,3 +121,9 @@ def test_no_other_user_can_read_what_it_writes(tmp_path):
         modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()}
     assert "catalog.sqlite-wal" in modes
     assert not {name: oct(mode) for name, mode in modes.items() if mode & 0o077}
+
+
+def test_a_server_behind_a_proxy_is_confined_without_a_root(tmp_path):
+    with Daemon(tmp_path, "--auth", "--allow-host", "traces.example") as daemon:
+        reply = daemon.log_in("admin").send("POST", "/traces", {"parameters": {"uri": str(SAMPLE)}})
+        assert reply.status == 403 and "--trace-root" in reply.json["title"]
