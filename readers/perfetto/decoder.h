@@ -42,7 +42,8 @@ struct tw_perfetto {
     struct tw_unread unread;
     TW_ARRAY(struct tw_traced_cpu) cpus;
     struct tw_kernel kernel;
-    bool has_function_graph;
+    bool has_function_graph, is_android;
+    bool has_config, asks_for_tracks; /* Of the recording. */
     struct tw_lost_chunks lost_chunks;
     uint64_t packet_bytes, recalled_bytes;
 
@@ -102,6 +103,7 @@ void tw_read_process_descriptor(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_thread_descriptor(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_stack_sample(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_process_tree(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_trace_config(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_system_info(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_ftrace_stats(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes);

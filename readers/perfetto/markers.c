@@ -14,13 +14,18 @@ bool tw_read_marker(struct tw_perfetto *in, struct tw_event *event, struct tw_st
         return true;
     int64_t *owner_pid = &event->slot.number[0];
 
-    *owner_pid = tw_host_marker_pid(in, event->tid, *owner_pid);
+    /* A survey would unpack the file twice, and Android's own sources have no pid namespaces and
+     * no thread tracks. */
+    bool is_plain = in->is_android && in->has_config && !in->asks_for_tracks;
+
+    if (!is_plain)
+        *owner_pid = tw_host_marker_pid(in, event->tid, *owner_pid);
     if (event->kind == TW_EVENT_COUNTER && in->tracks.all.count) {
         in->text.size = 0;
         tw_buffer_add_str(&in->text, tw_batch_text(in->batch, event->counter.name));
         event->counter.name = tw_name_counter(in, *owner_pid, 0);
     }
-    if (in->has_function_graph || tw_thread_keeps_apart(in, event->tid))
+    if (in->has_function_graph || (!is_plain && tw_thread_keeps_apart(in, event->tid)))
         tw_move_marker_aside(in->batch, event);
     return true;
 }

@@ -16,7 +16,7 @@ static void (*const readers[TW_PACKET_KINDS])(struct tw_perfetto *in, struct tw_
     [TW_PACKET_FTRACE] = tw_read_ftrace_bundle,
     [TW_PACKET_PROCESS_TREE] = tw_read_process_tree,
     [TW_PACKET_TRACK_EVENT] = tw_read_track_event,
-    [33] = ignore, /* trace_config */
+    [33] = tw_read_trace_config,
     [34] = tw_read_ftrace_stats,
     [TW_PACKET_TRACE_STATS] = tw_read_trace_stats,
     [36] = ignore, /* synchronization_marker */

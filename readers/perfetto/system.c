@@ -65,8 +65,27 @@ void tw_read_system_info(struct tw_perfetto *in, struct tw_str bytes)
     set_property(in, TW_PROPERTY_HOST, tw_bytes(&info, MACHINE_NAME));
     set_property(in, "android_build", tw_bytes(&info, ANDROID_BUILD));
     set_property(in, "recorder", tw_bytes(&info, RECORDER));
+    in->is_android |= tw_has(&info, ANDROID_BUILD);
     if (tw_has(&names, RELEASE))
         in->kernel.version = tw_kernel_version(tw_bytes(&names, RELEASE));
+}
+
+void tw_read_trace_config(struct tw_perfetto *in, struct tw_str bytes)
+{
+    enum { DATA_SOURCE = 2, CONFIG = 1, NAME = 1 };
+    struct tw_message source;
+    struct tw_message config;
+
+    for (struct tw_wire walk = tw_wire_of(bytes, &in->malformed);
+         tw_wire_find(&walk, DATA_SOURCE);) {
+        tw_message_read(&source, walk.bytes, &in->malformed);
+        tw_message_enter(&config, &source, CONFIG);
+        struct tw_str name = tw_bytes(&config, NAME);
+
+        in->has_config = true;
+        in->asks_for_tracks |=
+            !tw_str_starts(name, TW_STR("linux.")) && !tw_str_starts(name, TW_STR("android."));
+    }
 }
 
 void tw_read_ftrace_stats(struct tw_perfetto *in, struct tw_str bytes)

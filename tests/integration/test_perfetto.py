@@ -37,6 +37,22 @@ def test_compact_and_full_scheduling_events_agree(open_text):
     assert (compact.info["nbEvents"], compact.warnings) == (5, {})
 
 
+@pytest.mark.parametrize("flags, inferred", [(None, True), (1, False)])
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_wakeups_flags_settle_that_a_thread_woke(open_text, compact, flags, inferred):
+    if compact:
+        waking = bundle(0, more={4: {5: ["t5"], 7: (150,), 8: (5,), 9: (0,), 10: (120,), 11: (0,),
+                                     **({12: (flags,)} if flags else {})}})
+    else:
+        waking = {1: {1: 0, 2: {1: 150, 2: 6, 20: {1: "t5", 2: 5, 3: 120},
+                                **({5: flags} if flags else {})}}}
+    opened = open_text(trace(bundle(0, switch(50, 0, 5), switch(100, 5, 6)), waking,
+                             bundle(0, switch(200, 6, 5), switch(300, 5, 0))))
+    first, *_ = opened.model("/explain", tid=5,
+                             requested_timerange={"start": 100, "end": 200})["path"]
+    assert (first["tid"], bool(first.get("inferred"))) == (6, inferred)
+
+
 def test_markers_process_trees_and_system_information(open_text):
     opened = open_text(trace(
         {45: {1: {3: "6.1.0", 4: "aarch64"}}}, {39: {}}, {39: {}},
@@ -89,6 +105,7 @@ def test_reported_traces_give_their_true_values(daemon, name, query, rows):
 
 def test_markers_stay_apart_from_a_track_that_is_described_after_them(open_text):
     opened = open_text(trace(
+        {33: {2: [{1: {1: "linux.ftrace"}}, {1: {1: "track_event"}}]}}, {45: {2: "a build"}},
         bundle(0, (150, 11, 3, {2: "B|10|vsync"}), (300, 11, 3, {2: "E|10"})),
         {60: {**WORKER[60], 9: 1}}, *slice_on(1, "first", 100, 200)))
     assert (opened.calls(), spans(opened)) == ([FIRST], [(10, 0, "vsync", 150, 300)])
