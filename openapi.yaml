@@ -204,7 +204,9 @@ paths:
       requestBody: {$ref: "#/components/requestBodies/NewTrace"}
       responses:
         "200":
-          description: The trace. Posting it again gives the same one.
+          description: >-
+            The trace. Posting it again gives the same one while the file holds the same recording;
+            one that was recorded again is a new trace, with a new UUID.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Trace"}
@@ -1811,7 +1813,7 @@ components:
     Step:
       description: In a path it has `start` and `end`; in a summary, `total` and `steps`.
       type: object
-      required: [tid, name, state, calls]
+      required: [tid, name, state, inferred, calls]
       properties:
         tid: {type: integer}
         name: {type: string}

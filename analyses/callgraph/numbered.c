@@ -136,6 +136,8 @@ bool tw_name_pattern(struct tw_str name, bool is_thread, struct tw_buffer *patte
         } else if (span_of(word, isdigit) == word.size) {
             tw_buffer_add_byte(pattern, '*');
             counts |= is_thread || is_counter(before, tw_str_skip(rest, word.size));
+        } else if (!is_thread && tw_str_ends(before, TW_STR("::"))) {
+            tw_buffer_add_str(pattern, word); /* Service::step1 and ::step2 are two functions. */
         } else {
             counts |= add_word(word, is_thread, pattern);
         }

@@ -155,6 +155,11 @@ def test_digits_in_a_word_are_not_a_number(gate):
     assert set(rows) == {"sha1", "sha256", "x"}
 
 
+def test_numbered_methods_are_different_functions(gate):
+    rows, _ = gate([row(("A::step2", 1), ("x", 9))], [row(("A::step1", 1), ("x", 9))])
+    assert set(rows) == {"A::step1", "A::step2", "x"}
+
+
 def test_steps_are_one_path_even_if_some_numbers_are_shared(gate):
     rows, _ = gate([row(("Step#2", 300), ("Step#3", 100))], [row(("Step#1", 300), ("Step#2", 100))])
     assert set(rows) == {"Step#*"}

@@ -143,6 +143,18 @@ def test_queries_give_flat_records(daemon, open_text):
     assert refusal.value.status == 400
 
 
+def test_a_path_that_is_recorded_again_opens_as_the_new_recording(daemon, tmp_path):
+    server, path = server_of(daemon), tmp_path / "again.json"
+    traces = []
+    for name in ("monday", "tuesday", "wednesday", "thursday"):
+        path.write_text(json.dumps([{"ph": "X", "name": name, "ts": 0, "dur": 1, "tid": 1}]))
+        traces.append(server.open(path))
+    assert [trace.callgraph()[0]["name"] for trace in traces] == [
+        "monday", "tuesday", "wednesday", "thursday"]
+    assert server.open(path).experiment.uuid == traces[-1].experiment.uuid
+    assert server.trace("again.json").callgraph()[0]["name"] == "monday"
+
+
 def test_lua_runs_from_python(daemon):
     trace = join(daemon, daemon.open(JOBS))
     source = "state:set('a', 0, arguments.n)"

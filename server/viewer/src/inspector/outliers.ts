@@ -12,11 +12,12 @@ const CANDIDATES = 40;
 const SHOWN = 8;
 /** Fewer calls than this have no usual time. */
 const LEAST_COUNT = 4;
+const LEAST_UNNESTED_SHARE = 0.7;
 
 export interface Outlier extends Range {
   name: string;
   count: number;
-  /** The mean of the others of its name; NaN if there are too few. */
+  /** The mean of the others of its name; NaN if they are too few, or not alike. */
   usual: number;
   tid?: string;
   thread?: string;
@@ -30,8 +31,10 @@ function candidatesOf({ headers, entries }: Tree): Outlier[] {
     const range = depth > 1 && !children.length && parseRange(cell("Max Time Range"));
     if (!range) return [];
     const count = parseQuantity(cell("Count"));
-    // Total would not do: it has the time of a recursion only once.
-    const usual = count >= LEAST_COUNT ? Math.max(0, count * parseQuantity(cell("Average")) - Number(length(range))) / (count - 1) : NaN;
+    // Total has the time of a recursion only once. Calls that mostly hold one another are not alike.
+    const sum = count * parseQuantity(cell("Average"));
+    const areAlike = count >= LEAST_COUNT && parseQuantity(cell("Total")) >= sum * LEAST_UNNESTED_SHARE;
+    const usual = areAlike ? Math.max(0, sum - Number(length(range))) / (count - 1) : NaN;
     return [{ ...range, name: labels[0] ?? "", count, usual }];
   });
 }

@@ -48,7 +48,7 @@ function keepLink(session: Session): () => void {
 async function indexed(uuid: string, signal: AbortSignal): Promise<Experiment> {
   for (;;) {
     const experiment = await experimentApi(uuid).describe(signal).catch((error) => {
-      throw hasStatus(error, 404) ? new Error("This server does not have the experiment that the link names.") : error;
+      throw hasStatus(error, 404) ? new Error("This server does not have the experiment that the link names. It was deleted, or the link is for another server.") : error;
     });
     if (experiment.indexingStatus !== "RUNNING") return experiment;
     page.value = { kind: "indexing", experiment };
