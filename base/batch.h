@@ -103,5 +103,6 @@ size_t tw_batch_copy(struct tw_batch *batch, const struct tw_batch *from, size_t
 void tw_batch_place_untimed(struct tw_batch *batch);
 
 /* Sorts by time. The sort is stable, except that among a thread's complete calls with one start
- * the longer goes first, unless a begin or an end of that thread stands between them. */
+ * the longer goes first, unless a begin or an end of that thread stands between them. Paired begins
+ * go after the other begins and ends of their thread or id at that instant, the longer first. */
 TW_NODISCARD bool tw_batch_sort(struct tw_batch *batch, struct tw_error *err);

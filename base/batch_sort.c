@@ -119,18 +119,18 @@ TW_CLONED static bool sort_by_time(struct tw_event *events, size_t count, struct
     return true;
 }
 
-static int compare_threads(const struct tied_call *a, const struct tied_call *b)
+static int compare_threads(const struct tw_event *a, const struct tw_event *b)
 {
-    int order = TW_COMPARE(a->event.tid, b->event.tid);
+    int order = TW_COMPARE(a->tid, b->tid);
 
-    return order ? order : TW_COMPARE(a->event.pid, b->event.pid);
+    return order ? order : TW_COMPARE(a->pid, b->pid);
 }
 
 static int by_thread_and_place(const void *left, const void *right)
 {
     const struct tied_call *a = left;
     const struct tied_call *b = right;
-    int order = compare_threads(a, b);
+    int order = compare_threads(&a->event, &b->event);
 
     return order ? order : TW_COMPARE(a->at, b->at);
 }
@@ -150,7 +150,7 @@ static size_t run_length(const struct tied_call *calls, size_t count)
     size_t length = 0;
 
     while (length < count && calls[length].event.kind == TW_EVENT_CALL_COMPLETE &&
-           !compare_threads(calls, &calls[length]))
+           !compare_threads(&calls->event, &calls[length].event))
         length++;
     return length;
 }
@@ -181,6 +181,94 @@ static bool order_tie(struct tw_event *events, size_t count, tied_calls *calls, 
             events[places[i].at] = run->items[i].event;
     }
     return true;
+}
+
+static bool is_async(const struct tw_event *event)
+{
+    return event->kind == TW_EVENT_ASYNC_BEGIN || event->kind == TW_EVENT_ASYNC_END;
+}
+
+static bool is_begin_or_end(const struct tw_event *event)
+{
+    return event->kind == TW_EVENT_CALL_BEGIN || event->kind == TW_EVENT_CALL_END ||
+           is_async(event);
+}
+
+/* 0 unless it is a paired begin. */
+static int64_t paired_ns(const struct tw_event *event)
+{
+    if (event->kind == TW_EVENT_CALL_BEGIN && event->variant & TW_CALL_PAIRED)
+        return event->call.duration_ns;
+    return event->kind == TW_EVENT_ASYNC_BEGIN && event->variant & TW_ASYNC_PAIRED
+               ? event->async.duration_ns
+               : 0;
+}
+
+/* 0 for begins and ends that nest in one another: those of one thread, or of one id. */
+static int compare_stacks(const struct tw_event *a, const struct tw_event *b)
+{
+    if (is_async(a) != is_async(b))
+        return TW_COMPARE(is_async(a), is_async(b));
+    if (!is_async(a))
+        return compare_threads(a, b);
+    int order = TW_COMPARE(a->async.id, b->async.id);
+
+    return order ? order : TW_COMPARE(a->async.scope, b->async.scope);
+}
+
+static int by_stack_and_place(const void *left, const void *right)
+{
+    const struct tied_call *a = left;
+    const struct tied_call *b = right;
+    int order = compare_stacks(&a->event, &b->event);
+
+    return order ? order : TW_COMPARE(a->at, b->at);
+}
+
+static int by_stack_with_pairs_last(const void *left, const void *right)
+{
+    const struct tied_call *a = left;
+    const struct tied_call *b = right;
+    int64_t a_ns = paired_ns(&a->event), b_ns = paired_ns(&b->event);
+
+    if (a_ns == b_ns || compare_stacks(&a->event, &b->event))
+        return by_stack_and_place(a, b);
+    return a_ns && b_ns ? TW_COMPARE(b_ns, a_ns) : TW_COMPARE(a_ns, b_ns);
+}
+
+/* The begins and ends of each stack trade places among themselves. A pair that was written whole
+ * holds none of the others, and lies in the longer pairs. */
+static bool order_pairs(struct tw_event *events, size_t count, tied_calls *places,
+                        tied_calls *ordered)
+{
+    places->count = ordered->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct tied_call call = { events[i], i };
+
+        if (is_begin_or_end(&events[i]) &&
+            !(tw_array_push(places, call) && tw_array_push(ordered, call)))
+            return false;
+    }
+    tw_array_sort(places, by_stack_and_place);
+    tw_array_sort(ordered, by_stack_with_pairs_last);
+    for (size_t i = 0; i < places->count; i++)
+        events[places->items[i].at] = ordered->items[i].event;
+    return true;
+}
+
+/* Where a tracer writes in time order, nothing of its stack follows a paired begin. */
+static bool may_have_early_pair(const struct tw_event *events, size_t count)
+{
+    enum { MOST_COMPARED = 32 };
+
+    for (size_t i = 0; i + 1 < count; i++) {
+        for (size_t later = i + 1; later < count && paired_ns(&events[i]); later++) {
+            if (later - i > MOST_COMPARED ||
+                (is_begin_or_end(&events[later]) && !compare_stacks(&events[i], &events[later])))
+                return true;
+        }
+    }
+    return false;
 }
 
 static bool has_rival_calls(const struct tw_event *events, size_t count)
@@ -217,7 +305,9 @@ static bool order_ties(struct tw_event *events, size_t count, bool *is_sorted, s
 
         while (end + 1 < count && events[end + 1].ts_ns == events[first].ts_ns)
             end++;
-        if (has_rival_calls(events + first, end + 1 - first))
+        if (may_have_early_pair(events + first, end + 1 - first))
+            ok = order_pairs(events + first, end + 1 - first, &calls, &run);
+        if (ok && has_rival_calls(events + first, end + 1 - first))
             ok = order_tie(events + first, end + 1 - first, &calls, &run);
     }
     *is_sorted = end >= count;

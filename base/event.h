@@ -103,11 +103,13 @@ enum tw_call_bits {
     TW_CALL_BY_ADDRESS = 1 << 0, /* `address` stands for the name. */
     TW_CALL_ON_GPU = 1 << 1,     /* It ran on `gpu`, not on the event's CPU. */
     TW_CALL_LABEL = 1 << 2,      /* It names or sums up other calls, and is no work of its own. */
+    TW_CALL_PAIRED = 1 << 3,     /* Of a begin: its end was written next, `duration_ns` later. */
 };
 
 enum tw_async_bits {
     TW_ASYNC_NESTS = 1 << 0,  /* A second begin on an open id is a child, not a repeat. */
     TW_ASYNC_GLOBAL = 1 << 1, /* The id is shared by all processes. */
+    TW_ASYNC_PAIRED = 1 << 3, /* As TW_CALL_PAIRED. */
 };
 
 enum { TW_EVENT_NAME_SLOTS = 3, TW_EVENT_NUMBER_SLOTS = 4 };
@@ -175,6 +177,7 @@ struct tw_event {
             tw_name track; /* The rows to show it in; if none, those of its outermost name. */
             TW_NUMBERS int64_t owner_pid;
             int64_t id;
+            int64_t unused, duration_ns;
         } async;
         struct {
             tw_name name;

@@ -289,6 +289,24 @@ void tw_state_leave(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns
     set(state, &state->attrs.items[frame], ts_ns, TW_NULL, TW_NO_DETAIL, false);
 }
 
+int64_t tw_state_since(const struct tw_state_builder *state, tw_attr attr)
+{
+    return state->attrs.items[attr].series.end_ns;
+}
+
+struct tw_interval tw_state_withdraw(struct tw_state_builder *state, tw_attr frame)
+{
+    struct attribute *attribute = &state->attrs.items[frame];
+    struct tw_interval open = { attribute->series.end_ns,
+                                attribute->series.end_ns,
+                                tw_state_current(state, frame),
+                                { attribute->open.first, attribute->open.second } };
+
+    attribute->open = (struct tw_payload){ 0 };
+    attribute->is_frame = false;
+    return open;
+}
+
 void tw_state_push(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns,
                    struct tw_value value, uint32_t ordinal)
 {

@@ -90,3 +90,9 @@ tw_attr tw_state_add_frame(struct tw_state_builder *state, tw_attr stack,
 void tw_state_enter(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns,
                     struct tw_value value, uint32_t ordinal);
 void tw_state_leave(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns, uint32_t bits);
+
+/* When the open interval began. */
+int64_t tw_state_since(const struct tw_state_builder *state, tw_attr attr);
+
+/* Takes back an open frame, as if it had not been entered, and returns it with no length. */
+struct tw_interval tw_state_withdraw(struct tw_state_builder *state, tw_attr frame);

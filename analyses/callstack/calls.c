@@ -7,8 +7,12 @@
 
 #define NO_LIMIT INT64_MAX
 
-/* How far down the stack a named end looks for its begin. */
-enum { END_SEARCH_DEPTH = 4096 };
+enum {
+    /* Rows from this depth on are shared out, so that runaway threads leave some for the others. */
+    DEEP = 1024,
+    MOST_DEEP_ROWS = TW_MAX_ATTRS / 4,
+    MOST_LISTED_BEGINS = 2 * TW_MAX_CALL_DEPTH,
+};
 
 static void vacate(struct tw_recorder *recorder, struct tw_recorded_thread *thread, uint32_t depth,
                    int64_t ts_ns, uint32_t bits)
@@ -23,36 +27,46 @@ static void vacate(struct tw_recorder *recorder, struct tw_recorded_thread *thre
     thread->irregular &= thread->top > 0;
 }
 
+static void warn_too_deep(struct tw_recorder *recorder, int64_t ts_ns)
+{
+    tw_recorder_warn(recorder, "too_deep", ts_ns,
+                     "calls past the greatest depth of a stack are only in the events table; the "
+                     "calls around them may lack their ends");
+}
+
 /* Ends the frames whose limit is `ts_ns` or earlier. */
 static inline void expire(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                           int64_t ts_ns)
 {
+    int64_t inside_ns = INT64_MIN; /* The limit of the frame below, while all is regular. */
+    bool is_regular = true;
+
+    if (thread->irregular && ts_ns < thread->quiet_until_ns)
+        return;
+    thread->quiet_until_ns = NO_LIMIT;
     for (uint32_t depth = thread->top; depth-- > 0;) {
         const struct tw_frame *frame = &thread->frames.items[depth];
 
-        if (!frame->occupied)
-            continue;
-        if (frame->limit_ns > ts_ns) {
+        if (frame->occupied && frame->limit_ns > ts_ns) {
             if (!thread->irregular)
                 return;
+            is_regular &= !frame->overlaps && frame->limit_ns >= inside_ns;
+            inside_ns = frame->limit_ns;
+            thread->quiet_until_ns = TW_MIN(thread->quiet_until_ns, frame->limit_ns);
             continue;
         }
-        if (frame->begin) {
-            thread->begins.items[frame->begin - 1].was_cut = true;
-            tw_recorder_warn(
-                recorder, "cut_call", frame->limit_ns,
-                "begun calls that were cut at the end of the complete call around them");
+        if (frame->occupied && frame->begin) {
+            thread->begins.items[frame->begin - 1].has_no_frame = true;
+            tw_recorder_warn(recorder, "cut_call", frame->limit_ns,
+                             "calls with no end of their own were ended with the complete call "
+                             "around them");
         }
-        vacate(recorder, thread, depth, frame->limit_ns, frame->begin ? TW_FRAME_UNFINISHED : 0);
+        if (frame->occupied)
+            vacate(recorder, thread, depth, frame->limit_ns,
+                   frame->begin ? TW_FRAME_UNFINISHED : frame->end_detail);
+        is_regular &= depth >= thread->top;
     }
-}
-
-static void fail_depth(struct tw_recorder *recorder, const char *what, int limit)
-{
-    struct tw_error err;
-
-    tw_error_set(&err, TW_ERR_LIMIT, "a thread has more than %d %s", limit, what);
-    tw_state_fail(recorder->state, &err);
+    thread->irregular &= !is_regular;
 }
 
 /* The frame at `depth`, which is at most one below the deepest so far; or NULL. */
@@ -61,10 +75,9 @@ static inline struct tw_frame *frame_at(struct tw_recorder *recorder,
 {
     if (depth < thread->frames.count)
         return &thread->frames.items[depth];
-    if (depth >= TW_MAX_CALL_DEPTH) {
-        fail_depth(recorder, "nested calls; their ends may be missing", TW_MAX_CALL_DEPTH);
+    if (depth >= TW_MAX_CALL_DEPTH || (depth >= DEEP && recorder->deep_rows == MOST_DEEP_ROWS))
         return NULL;
-    }
+    recorder->deep_rows += depth >= DEEP;
     tw_attr stack = tw_recorder_attr(recorder, &thread->attr, &thread->calls, "CallStack");
 
     if (tw_array_push(&thread->frames, (struct tw_frame){ .attr = tw_state_add_frame(
@@ -74,10 +87,16 @@ static inline struct tw_frame *frame_at(struct tw_recorder *recorder,
     return NULL;
 }
 
+static void make_irregular(struct tw_recorded_thread *thread)
+{
+    thread->irregular = true;
+    thread->quiet_until_ns = INT64_MIN;
+}
+
 static void note_overlap(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                          int64_t ts_ns)
 {
-    thread->irregular = true;
+    make_irregular(thread);
     if (!thread->holds_labels)
         tw_recorder_warn(recorder, "overlapping_calls", ts_ns,
                          "calls that overlap another without nesting; both are kept whole");
@@ -95,90 +114,244 @@ static uint32_t depth_for_complete(const struct tw_recorded_thread *thread, int6
     return depth;
 }
 
+/* Whether the frame at `depth` began together with the one above it, and lasts longer. */
+static bool outlasts_its_twin(const struct tw_recorder *recorder,
+                              const struct tw_recorded_thread *thread, uint32_t depth)
+{
+    const struct tw_frame *frame = &thread->frames.items[depth];
+
+    return depth && frame[-1].occupied && frame[-1].limit_ns < frame->limit_ns &&
+           tw_state_since(recorder->state, frame[-1].attr) ==
+               tw_state_since(recorder->state, frame->attr);
+}
+
+/* Of calls with one start the longer is outside. Moves the complete call at `depth` up to its
+ * place among those, and returns that. */
+static uint32_t lift(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                     uint32_t depth)
+{
+    for (; outlasts_its_twin(recorder, thread, depth); depth--) {
+        struct tw_frame *lower = &thread->frames.items[depth];
+        struct tw_frame *upper = lower - 1;
+        const struct tw_frame longer = *lower, shorter = *upper;
+        struct tw_interval up = tw_state_withdraw(recorder->state, lower->attr);
+        struct tw_interval down = tw_state_withdraw(recorder->state, upper->attr);
+
+        tw_state_mark(recorder->state, upper->attr, up.start_ns, up.value, up.detail);
+        tw_state_mark(recorder->state, lower->attr, down.start_ns, down.value, down.detail);
+        *upper = longer;
+        *lower = shorter;
+        upper->attr = shorter.attr;
+        lower->attr = longer.attr;
+        upper->overlaps = shorter.overlaps;
+        lower->overlaps = false;
+        if (lower->begin)
+            thread->begins.items[lower->begin - 1].depth = depth;
+    }
+    return depth;
+}
+
+/* For a complete call that may outlast those above it. */
+static void settle(struct tw_recorder *recorder, struct tw_recorded_thread *thread, uint32_t depth,
+                   bool overlaps, int64_t ts_ns)
+{
+    uint32_t lifted = lift(recorder, thread, depth);
+    struct tw_frame *frame = &thread->frames.items[lifted];
+
+    if (lifted < depth)
+        overlaps = lifted && frame[-1].occupied && frame[-1].limit_ns < frame->limit_ns;
+    if (overlaps && !frame->overlaps) {
+        frame->overlaps = true;
+        note_overlap(recorder, thread, ts_ns);
+    }
+}
+
+/* A begin is still listed, so that its end closes no other. */
+static void leave_out(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                      const struct tw_call_event *call)
+{
+    warn_too_deep(recorder, call->ts_ns);
+    if (call->kind == TW_EVENT_CALL_COMPLETE)
+        return;
+    if (thread->begins.count >= MOST_LISTED_BEGINS)
+        thread->unlisted_begins++;
+    else if (!tw_array_push(&thread->begins, (struct tw_begin){ call->names.matched, 0, true }))
+        tw_state_fail_memory(recorder->state);
+}
+
 static void enter(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                   const struct tw_call_event *call)
 {
     bool is_complete = call->kind == TW_EVENT_CALL_COMPLETE;
-    int64_t around_ns = thread->top ? thread->frames.items[thread->top - 1].limit_ns : NO_LIMIT;
+    const struct tw_frame *around = thread->top ? &thread->frames.items[thread->top - 1] : NULL;
+    int64_t around_ns = around ? around->limit_ns : NO_LIMIT;
     int64_t limit_ns = is_complete ? call->end_ns : around_ns;
     bool overlaps = limit_ns > around_ns;
+    bool has_twin = overlaps && tw_state_since(recorder->state, around->attr) == call->ts_ns;
 
-    if (TW_UNLIKELY(thread->irregular) && thread->top >= TW_MAX_OVERLAP_DEPTH) {
-        fail_depth(recorder, "open calls, some of which overlap", TW_MAX_OVERLAP_DEPTH);
+    if ((thread->irregular || overlaps) && thread->top >= TW_MAX_OVERLAP_DEPTH) {
+        leave_out(recorder, thread, call);
         return;
     }
-    uint32_t depth = overlaps ? depth_for_complete(thread, limit_ns) : thread->top;
+    uint32_t depth = overlaps && !has_twin ? depth_for_complete(thread, limit_ns) : thread->top;
     struct tw_frame *frame = frame_at(recorder, thread, depth);
 
-    if (!frame)
+    if (!frame) {
+        leave_out(recorder, thread, call);
         return;
+    }
     if (!is_complete &&
         !tw_array_push(&thread->begins, (struct tw_begin){ call->names.matched, depth, false })) {
         tw_state_fail_memory(recorder->state);
         return;
     }
-    *frame = (struct tw_frame){ limit_ns, frame->attr,
-                                is_complete ? 0 : (uint32_t)thread->begins.count, true, overlaps };
+    *frame = (struct tw_frame){ limit_ns,
+                                frame->attr,
+                                is_complete ? 0 : (uint32_t)thread->begins.count,
+                                is_complete ? call->names.end_detail : 0,
+                                true,
+                                false };
     thread->top = TW_MAX(thread->top, depth + 1);
-    if (overlaps)
-        note_overlap(recorder, thread, call->ts_ns);
+    thread->quiet_until_ns = TW_MIN(thread->quiet_until_ns, limit_ns);
     tw_state_enter(recorder->state, frame->attr, call->ts_ns, TW_STRING(call->names.recorded),
                    call->ordinal);
+    if (overlaps)
+        settle(recorder, thread, depth, true, call->ts_ns);
+}
+
+void tw_complete_begin(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                       size_t place, const struct tw_call_event *end)
+{
+    uint32_t depth = thread->begins.items[place].depth;
+    struct tw_frame *frame = &thread->frames.items[depth];
+    int64_t start_ns = tw_state_since(recorder->state, frame->attr);
+
+    tw_array_remove(&thread->begins, place);
+    for (size_t i = place; i < thread->begins.count; i++) {
+        if (!thread->begins.items[i].has_no_frame)
+            thread->frames.items[thread->begins.items[i].depth].begin = (uint32_t)i + 1;
+    }
+    frame->begin = 0;
+    frame->limit_ns = end->ts_ns;
+    frame->end_detail = tw_end_detail(end->ordinal);
+    /* The begins inside it now end with it at the latest. */
+    for (struct tw_frame *inner = frame + 1;
+         inner < thread->frames.items + thread->top && inner->occupied && inner->begin; inner++)
+        inner->limit_ns = end->ts_ns;
+    make_irregular(thread);
+    settle(recorder, thread, depth, depth && frame[-1].occupied && frame[-1].limit_ns < end->ts_ns,
+           start_ns);
+}
+
+/* Ends the complete calls that end now only up to the innermost begin, whose own end may still come
+ * at this instant. A call of no length may be the last thing inside it. */
+static void expire_inside_begin(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                                int64_t ts_ns)
+{
+    expire(recorder, thread, ts_ns - 1);
+    while (thread->top && !thread->frames.items[thread->top - 1].begin &&
+           thread->frames.items[thread->top - 1].limit_ns == ts_ns)
+        vacate(recorder, thread, thread->top - 1, ts_ns,
+               thread->frames.items[thread->top - 1].end_detail);
+}
+
+/* Enters again the complete calls that began at `ts_ns` inside a begin which ends then: they follow
+ * it, and were only written first. Their frames have been given up. */
+static void move_out(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                     uint32_t first, uint32_t end, int64_t ts_ns)
+{
+    if (first < end)
+        expire_inside_begin(recorder, thread, ts_ns);
+    for (uint32_t depth = first; depth < end; depth++) {
+        const struct tw_frame frame = thread->frames.items[depth];
+        struct tw_interval open = tw_state_withdraw(recorder->state, frame.attr);
+
+        enter(recorder, thread,
+              &(struct tw_call_event){ .ts_ns = ts_ns,
+                                       .end_ns = frame.limit_ns,
+                                       .names = { open.value.string, { frame.end_detail } },
+                                       .ordinal = open.detail.first,
+                                       .kind = TW_EVENT_CALL_COMPLETE });
+    }
 }
 
 static void end_innermost_begin(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                                 int64_t ts_ns, uint32_t bits)
 {
-    struct tw_begin begin = thread->begins.items[--thread->begins.count];
+    struct tw_frame *frames = thread->frames.items;
+    const struct tw_begin *begin = tw_array_last(&thread->begins);
 
-    if (begin.was_cut)
+    if (begin->has_no_frame) {
+        thread->begins.count--;
         return;
+    }
     /* What is still below it can only be complete calls, which end now or stick out. */
-    for (uint32_t depth = thread->top; depth-- > begin.depth + 1;) {
-        struct tw_frame *frame = &thread->frames.items[depth];
-
-        if (frame->occupied && frame->limit_ns <= ts_ns) {
-            vacate(recorder, thread, depth, frame->limit_ns, 0);
-        } else if (frame->occupied && !frame->overlaps) {
-            frame->overlaps = true;
-            note_overlap(recorder, thread, ts_ns);
+    for (uint32_t depth = thread->top; depth-- > begin->depth + 1;) {
+        if (frames[depth].occupied && frames[depth].limit_ns <= ts_ns) {
+            vacate(recorder, thread, depth, frames[depth].limit_ns, frames[depth].end_detail);
+        } else if (frames[depth].occupied && depth >= TW_MAX_OVERLAP_DEPTH) {
+            warn_too_deep(recorder, ts_ns);
+            vacate(recorder, thread, depth, ts_ns, TW_FRAME_UNFINISHED);
         }
     }
-    vacate(recorder, thread, begin.depth, ts_ns, bits);
+    uint32_t top = thread->top;
+    uint32_t followers = top;
+
+    while (followers > begin->depth + 1 && frames[followers - 1].occupied &&
+           tw_state_since(recorder->state, frames[followers - 1].attr) == ts_ns)
+        frames[--followers].occupied = false;
+    thread->top = followers;
+    frames[begin->depth].limit_ns = ts_ns;
+    for (uint32_t depth = begin->depth + 1; depth < followers; depth++) {
+        if (frames[depth].occupied)
+            settle(recorder, thread, depth, true, ts_ns);
+    }
+    vacate(recorder, thread, begin->depth, ts_ns, bits);
+    thread->begins.count--;
+    move_out(recorder, thread, followers, top, ts_ns);
 }
 
 /* An end with a name also ends the begins inside that one, whose own ends are missing. */
-static void leave(struct tw_recorder *recorder, struct tw_recorded_thread *thread, int64_t ts_ns,
-                  tw_name name)
+static void leave(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                  const struct tw_call_event *end)
 {
+    tw_name name = end->names.matched;
     size_t count = thread->begins.count;
     size_t inside = 0;
 
-    while (name && inside < TW_MIN(count, END_SEARCH_DEPTH) &&
+    if (thread->unlisted_begins) {
+        thread->unlisted_begins--;
+        return;
+    }
+    while (name && inside < TW_MIN(count, TW_END_SEARCH_DEPTH) &&
            thread->begins.items[count - 1 - inside].name != name)
         inside++;
-    if (inside == TW_MIN(count, END_SEARCH_DEPTH)) {
-        tw_recorder_warn(recorder, "unmatched_end", ts_ns,
+    if (inside == TW_MIN(count, TW_END_SEARCH_DEPTH)) {
+        tw_recorder_warn(recorder, "unmatched_end", end->ts_ns,
                          "ends of calls whose begins are not in the trace were ignored");
         return;
     }
     for (; inside > 0; inside--) {
-        tw_recorder_warn(recorder, "missing_end", ts_ns,
+        tw_recorder_warn(recorder, "missing_end", end->ts_ns,
                          "calls with no end of their own were ended with their caller");
-        end_innermost_begin(recorder, thread, ts_ns, TW_FRAME_UNFINISHED);
+        end_innermost_begin(recorder, thread, end->ts_ns, TW_FRAME_UNFINISHED);
     }
-    end_innermost_begin(recorder, thread, ts_ns, 0);
+    end_innermost_begin(recorder, thread, end->ts_ns, tw_end_detail(end->ordinal));
 }
 
-/* A call of no length may be the last thing inside a begin whose end comes at this instant. So it
- * ends the complete calls that end now only up to the innermost begin. */
-static void expire_for_empty_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                                  int64_t ts_ns)
+bool tw_call_is_in_doubt(const struct tw_recorded_thread *thread, const struct tw_call_event *call)
 {
-    expire(recorder, thread, ts_ns - 1);
-    while (thread->top && !thread->frames.items[thread->top - 1].begin &&
-           thread->frames.items[thread->top - 1].limit_ns == ts_ns)
-        vacate(recorder, thread, thread->top - 1, ts_ns, 0);
+    bool is_end = call->kind == TW_EVENT_CALL_END;
+
+    if (!thread->begins.count)
+        return is_end && call->names.matched;
+    const struct tw_begin *begin = tw_array_last(&thread->begins);
+
+    if (is_end && call->names.matched && call->names.matched != begin->name)
+        return true;
+    /* An end is taken before the frames that end at its instant, and any other call after. */
+    return !begin->has_no_frame &&
+           thread->frames.items[begin->depth].limit_ns <= call->ts_ns - is_end;
 }
 
 TW_RARE void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
@@ -187,11 +360,11 @@ TW_RARE void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thr
     if (call->kind == TW_EVENT_CALL_END) {
         /* A begin that ends with the complete call around it has not been cut. */
         expire(recorder, thread, call->ts_ns - 1);
-        leave(recorder, thread, call->ts_ns, call->names.matched);
+        leave(recorder, thread, call);
         return;
     }
     if (call->kind == TW_EVENT_CALL_COMPLETE && call->end_ns == call->ts_ns && !thread->irregular)
-        expire_for_empty_call(recorder, thread, call->ts_ns);
+        expire_inside_begin(recorder, thread, call->ts_ns);
     else
         expire(recorder, thread, call->ts_ns);
     enter(recorder, thread, call);
@@ -209,7 +382,7 @@ static inline void pop_ended_calls(struct tw_state_builder *state,
         if (frame->limit_ns >= ts_ns || frame->begin)
             return;
         frame->occupied = false;
-        tw_state_leave(state, frame->attr, frame->limit_ns, 0);
+        tw_state_leave(state, frame->attr, frame->limit_ns, frame->end_detail);
     }
 }
 
@@ -226,7 +399,7 @@ static inline bool try_end(struct tw_state_builder *state, struct tw_recorded_th
     frame->occupied = false;
     thread->top--;
     thread->begins.count--;
-    tw_state_leave(state, frame->attr, call->ts_ns, 0);
+    tw_state_leave(state, frame->attr, call->ts_ns, tw_end_detail(call->ordinal));
     return true;
 }
 
@@ -241,12 +414,12 @@ static inline bool try_enter(struct tw_state_builder *state, struct tw_recorded_
     if (around_ns <= call->ts_ns || around_ns < call->end_ns)
         return false;
     if (call->kind == TW_EVENT_CALL_COMPLETE) {
-        *frame = (struct tw_frame){ call->end_ns, frame->attr, 0, true, false };
+        *frame = (struct tw_frame){ call->end_ns, frame->attr, 0, 0, true, false };
     } else if (thread->begins.count < thread->begins.capacity) {
         thread->begins.items[thread->begins.count++] =
             (struct tw_begin){ call->names.matched, thread->top, false };
-        *frame = (struct tw_frame){ around_ns, frame->attr, (uint32_t)thread->begins.count, true,
-                                    false };
+        *frame = (struct tw_frame){ around_ns, frame->attr, (uint32_t)thread->begins.count,
+                                    0,         true,        false };
     } else {
         return false;
     }
@@ -265,31 +438,47 @@ TW_HOT void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thr
         const struct tw_call_event *call = &calls[*place];
 
         tw_prefetch_item(&calls[place[TW_CALLS_AHEAD]]);
-        if (!TW_UNLIKELY(thread->irregular)) {
+        if (!TW_UNLIKELY(thread->irregular || thread->waiting.count)) {
             pop_ended_calls(state, thread, call->ts_ns);
             if (call->kind == TW_EVENT_CALL_END ? try_end(state, thread, call)
                                                 : try_enter(state, thread, call))
                 continue;
         }
         recorder->held.in_hand = call;
-        tw_record_call(recorder, thread, call);
+        tw_pair_call(recorder, thread, call);
     }
 }
 
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      int64_t end_ns)
 {
+    tw_stop_waiting(recorder, thread, true);
     expire(recorder, thread, end_ns);
     if (thread->top)
         tw_notes_warn(recorder->build.notes, "unfinished_calls", thread->top, TW_TIME(end_ns),
                       "calls that were still open at the end of the trace, and end there");
 }
 
+const struct tw_frame *tw_innermost_frame(const struct tw_recorded_thread *thread, int64_t ts_ns)
+{
+    for (uint32_t depth = thread->top; depth-- > 0;) {
+        const struct tw_frame *frame = &thread->frames.items[depth];
+
+        if (frame->occupied && frame->limit_ns >= ts_ns)
+            return frame;
+    }
+    return NULL;
+}
+
 tw_attr tw_innermost_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                          int64_t ts_ns)
 {
-    expire(recorder, thread, ts_ns - 1);
-    const struct tw_frame *frame = frame_at(recorder, thread, thread->top ? thread->top - 1 : 0);
+    /* A begin whose limit has passed may yet turn out to have an end. */
+    if (!tw_call_is_in_doubt(thread,
+                             &(struct tw_call_event){ .ts_ns = ts_ns, .kind = TW_EVENT_CALL_END }))
+        expire(recorder, thread, ts_ns - 1);
+    const struct tw_frame *frame =
+        thread->top ? &thread->frames.items[thread->top - 1] : frame_at(recorder, thread, 0);
 
     return frame ? frame->attr : TW_ROOT_ATTR;
 }

@@ -3,7 +3,7 @@
 enum { CALLS_RELEASED_AT = 1 << 15 };
 
 #define CALL_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_CALL_COMPLETE)
-#define RECORDED_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_MAPPING)
+#define RECORDED_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_LOST)
 
 void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
 {
@@ -15,9 +15,7 @@ void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
     recorder->arrows.writer =
         (struct tw_series_writer){ .store = build->store, .budget = build->budget };
     recorder->state = tw_state_builder_create(build->store, build->budget, err);
-    if (recorder->state &&
-        ((tw_array_extend(&recorder->tracks, 1) && tw_array_extend(&recorder->spans, 1)) ||
-         tw_fail_memory(err)))
+    if (recorder->state && (tw_array_extend(&recorder->tracks, 1) || tw_fail_memory(err)))
         return recorder;
     tw_recorder_discard(recorder);
     return NULL;
@@ -32,6 +30,7 @@ static void free_stack(struct tw_recorded_thread *thread)
 {
     free(thread->frames.items);
     free(thread->begins.items);
+    free(thread->waiting.items);
 }
 
 void tw_recorder_discard(void *builder)
@@ -49,13 +48,19 @@ void tw_recorder_discard(void *builder)
     for (size_t i = 0; i < recorder->tracks.count; i++)
         free(recorder->tracks.items[i].busy_lanes.items);
     free(recorder->threads.items);
+    free(recorder->waiting_threads.items);
     free(recorder->tracks.items);
-    free(recorder->spans.items);
+    free(recorder->spans.ages.links.items);
+    free(recorder->spans.all.items);
+    free(recorder->spans.strays.items);
+    for (size_t i = 0; i < TW_SPAN_LISTS; i++)
+        tw_map_free(&recorder->spans.innermost[i]);
+    free(recorder->flows.ages.links.items);
+    free(recorder->flows.steps.items);
+    tw_map_free(&recorder->flows.numbers);
     free(recorder->sample_rows.items);
     tw_map_free(&recorder->sample_attrs);
     tw_map_free(&recorder->track_numbers);
-    tw_map_free(&recorder->open_spans);
-    tw_map_free(&recorder->open_flows);
     tw_map_free(&recorder->address_names);
     tw_held_calls_free(&recorder->held);
     tw_loader_free(&recorder->loader);
@@ -99,12 +104,13 @@ static struct tw_call_names names_of_address(struct tw_recorder *recorder, uint6
     tw_name plain = name_of_address(recorder, address, 0);
 
     return (struct tw_call_names){ context ? name_of_address(recorder, address, context) : plain,
-                                   plain };
+                                   { plain } };
 }
 
 static inline struct tw_call_event call_of(const struct tw_event *event,
                                            const struct tw_roles *roles, struct tw_call_names names)
 {
+    names.matched &= -(tw_name)(event->kind != TW_EVENT_CALL_COMPLETE); /* It has no end event. */
     return (struct tw_call_event){ event->ts_ns, tw_event_end_ns(event),
                                    names,        roles->ordinal,
                                    roles->self,  event->kind };
@@ -123,7 +129,7 @@ static void record_label(struct tw_recorder *recorder, struct tw_recorded_thread
         thread->labels->attr = thread->attr;
         thread->labels->holds_labels = true;
     }
-    tw_record_call(recorder, thread->labels, label);
+    tw_pair_call(recorder, thread->labels, label);
 }
 
 static void record_on_thread(struct tw_recorder *recorder, const struct tw_batch *batch,
@@ -144,9 +150,10 @@ static void record_on_thread(struct tw_recorder *recorder, const struct tw_batch
         tw_record_sample(recorder, batch, event, roles);
     } else if (event->kind == TW_EVENT_FLOW) {
         tw_release_calls(recorder);
+        tw_stop_waiting(recorder, thread, false);
         tw_record_flow(recorder, thread, event);
     } else {
-        struct tw_call_names names = { name, name };
+        struct tw_call_names names = { name, { name } };
 
         if (event->variant & TW_CALL_BY_ADDRESS)
             names = names_of_address(recorder, (uint64_t)event->call.address, roles->self);
@@ -206,14 +213,19 @@ static bool record_some(struct tw_recorder *recorder, const struct tw_feed *feed
             tw_name name = tw_name_map_get(&recorder->names, event->call.name);
 
             *tw_hold_call(&recorder->held, roles->self) =
-                call_of(event, roles, (struct tw_call_names){ name, name });
+                call_of(event, roles, (struct tw_call_names){ name, { name } });
             continue;
         }
         if (event->kind == TW_EVENT_MAPPING && !tw_loader_add(&recorder->loader, feed->batch, event,
                                                               roles->owner, recorder->build.notes))
             return false;
-        if (!(event->flags & TW_EVENT_UNTIMED))
+        if (event->kind == TW_EVENT_LOST) {
+            /* An end that follows may be that of a begin which was lost. */
+            tw_release_calls(recorder);
+            tw_stop_all_waiting(recorder, true);
+        } else if (!(event->flags & TW_EVENT_UNTIMED)) {
             record(recorder, feed->batch, event, roles);
+        }
     }
     return true;
 }
@@ -341,7 +353,8 @@ bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *er
             tw_finish_calls(recorder, thread->labels, span.end_ns);
     }
     tw_finish_samples(recorder);
-    tw_finish_tracks(recorder);
+    tw_finish_async(recorder, span.end_ns);
+    tw_finish_tracks(recorder, span.end_ns);
     return arrange(recorder, err) && save_mappings(recorder, err) &&
            tw_arrows_finish(&recorder->arrows, TW_FLOW_ARROWS, err) &&
            tw_state_close(recorder->state, span, err);

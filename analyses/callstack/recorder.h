@@ -1,8 +1,9 @@
-/* The call-stack analysis while it is built. recorder.c routes events and arranges the attributes,
- * held_calls.c groups calls by thread, calls.c nests them, samples.c keeps samples, and tracks.c
- * has what belongs to a process. Failures are kept in the state builder. */
+/* The call-stack analysis while it is built. recorder.c routes events and arranges the attributes.
+ * held_calls.c groups calls by thread, pairing.c finds the ends that do not nest, and calls.c nests
+ * them. Each other kind of event has a file of its own. Failures are kept in the state builder. */
 #pragma once
 
+#include "analyses/callstack/ages.h"
 #include "analyses/callstack/stacks.h"
 #include "analyses/engine/analysis.h"
 #include "analyses/processes/model.h"
@@ -14,7 +15,26 @@
 enum {
     TW_MAX_CALL_DEPTH = 100000,
     TW_MAX_OVERLAP_DEPTH = 8192, /* Of a stack in which calls overlap without nesting. */
+    TW_END_SEARCH_DEPTH = 4096,  /* How far outwards a named end looks for its begin. */
     TW_MAX_OPEN_SPANS = 1 << 20, /* Async spans open at once; and, apart from them, flows. */
+};
+
+/* They differ for an address, whose object may become known between a begin and its end. */
+struct tw_call_names {
+    tw_name recorded;
+    union {
+        tw_name matched;
+        uint32_t end_detail; /* Of a complete call: tw_end_detail(), if it had an end event. */
+    };
+};
+
+/* A begin, an end or a complete call. */
+struct tw_call_event {
+    int64_t ts_ns, end_ns;
+    struct tw_call_names names;
+    uint32_t ordinal;
+    tw_thread_number thread : 24; /* So that two fit in a line of the cache. */
+    uint32_t kind : 8;
 };
 
 /* One depth of a thread's stack. */
@@ -23,23 +43,27 @@ struct tw_frame {
     int64_t limit_ns;
     tw_attr attr;
     uint32_t begin; /* Of a begun call: its place in `begins` plus one. */
+    uint32_t end_detail;
     bool occupied, overlaps;
 };
 
-/* A begin whose end has not come. Its frame is gone if a complete call around it ended first. */
+/* A begin whose end has not come. */
 struct tw_begin {
     tw_name name;
     uint32_t depth;
-    bool was_cut;
+    bool has_no_frame; /* It was too deep, or a complete call around it has ended. */
 };
 
 struct tw_recorded_thread {
     tw_attr attr, calls, instants, samples;
     TW_ARRAY(struct tw_frame) frames;
     TW_ARRAY(struct tw_begin) begins;
-    uint32_t top;   /* Above the deepest occupied frame. */
-    bool irregular; /* Some occupied frame may not lie inside the one above it. */
-    bool holds_labels;
+    TW_ARRAY(struct tw_call_event) waiting; /* For pairing.c. */
+    int64_t quiet_until_ns;   /* While it is irregular: no frame has an earlier limit. */
+    uint64_t unlisted_begins; /* Open ones past the most that `begins` takes. */
+    uint32_t top;             /* Above the deepest occupied frame. */
+    bool irregular;           /* Some occupied frame may not lie inside the one above it. */
+    bool holds_labels, has_waited;
     /* Labels nest in a stack of their own, so that they neither move nor cut a call. */
     struct tw_recorded_thread *labels;
 };
@@ -47,6 +71,7 @@ struct tw_recorded_thread {
 struct tw_sample_row {
     tw_attr attr;
     struct tw_measure measure;
+    int64_t declared;
     int preference;     /* The lowest is the default. */
     struct tw_str text; /* The measure's name, while the rows are sorted. */
 };
@@ -58,29 +83,51 @@ struct tw_track {
     tw_attr attr, async, counter, instants;
     TW_ARRAY(uint64_t) busy_lanes; /* One bit each. */
     size_t first_open_word;        /* No word before it has a free lane. */
+    uint32_t lane_count;
     double lowest, highest;
 };
 
+/* An id has a list of each of these, from the innermost outwards. */
+enum tw_span_list {
+    TW_SPANS_OPEN,
+    TW_SPANS_ASIDE, /* They end at `end_ns`, unless an end of their own comes. */
+    TW_SPANS_STRAY, /* Ends of the present instant that have met no begin. */
+    TW_SPAN_LISTS
+};
+
 struct tw_open_span {
-    int64_t start_ns;
+    int64_t start_ns, end_ns, due_ns;
+    uint64_t scope;
+    int64_t id;
     uint32_t track, lane;
+    tw_attr attr; /* None if it was left out. */
+    tw_name name; /* None if its scope holds the name. */
+    uint32_t outer, inner, end_ordinal;
+    uint8_t list;
+    bool is_paired;     /* The source wrote it together with an end at `due_ns`. */
+    bool has_early_end; /* An end that fits it came just before it, at the same instant. */
+};
+
+struct tw_open_spans {
+    struct tw_ages ages;
+    TW_ARRAY(struct tw_open_span) all; /* By their numbers in `ages`. */
+    struct tw_map innermost[TW_SPAN_LISTS];
+    TW_ARRAY(uint32_t) strays;
+    int64_t strays_ns;
+    size_t rows; /* The attributes that spans have taken. */
+};
+
+/* The latest step of a flow. */
+struct tw_open_flow {
+    int64_t ts_ns, id;
+    tw_name scope;
     tw_attr attr;
-    tw_name name;
-    uint32_t outer; /* The span around it with the same id; or, once free, the next free one. */
 };
 
-/* They differ for an address, whose object may become known between a begin and its end. */
-struct tw_call_names {
-    tw_name recorded, matched;
-};
-
-/* A begin, an end or a complete call. */
-struct tw_call_event {
-    int64_t ts_ns, end_ns;
-    struct tw_call_names names;
-    uint32_t ordinal;
-    tw_thread_number thread : 24; /* So that two fit in a line of the cache. */
-    uint32_t kind : 8;
+struct tw_open_flows {
+    struct tw_ages ages;
+    TW_ARRAY(struct tw_open_flow) steps; /* By their numbers in `ages`. */
+    struct tw_map numbers;
 };
 
 struct tw_held_warning {
@@ -106,14 +153,16 @@ struct tw_recorder {
     struct tw_arrows_builder arrows;
     struct tw_name_map names;
     TW_ARRAY(struct tw_recorded_thread) threads; /* By thread number. */
-    TW_ARRAY(struct tw_track) tracks;            /* These two count from 1. */
-    TW_ARRAY(struct tw_open_span) spans;
-    uint32_t first_free_span, open_span_count;
+    TW_ARRAY(struct tw_track) tracks;            /* From 1. */
+    struct tw_open_spans spans;
+    struct tw_open_flows flows;
+    TW_ARRAY(tw_thread_number) waiting_threads; /* Those that have `has_waited`. */
+    size_t waiting_count, deep_rows;            /* Of all threads. */
     struct tw_held_calls held;
     struct tw_loader loader;
     TW_ARRAY(struct tw_sample_row) sample_rows;
     struct tw_map sample_attrs; /* By thread and measure. */
-    struct tw_map track_numbers, open_spans, open_flows, address_names;
+    struct tw_map track_numbers, address_names;
 };
 
 void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err);
@@ -148,6 +197,16 @@ void tw_release_calls(struct tw_recorder *recorder);
 void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
                       const char *meaning);
 
+/* pairing.c */
+
+/* Passes a call to tw_record_call(), now or later. */
+void tw_pair_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                  const struct tw_call_event *call);
+
+/* Passes on all that wait. `is_last` tells that none of their ends can follow. */
+void tw_stop_waiting(struct tw_recorder *recorder, struct tw_recorded_thread *thread, bool is_last);
+void tw_stop_all_waiting(struct tw_recorder *recorder, bool is_last);
+
 /* calls.c */
 
 enum { TW_CALLS_AHEAD = 8 };
@@ -156,11 +215,20 @@ enum { TW_CALLS_AHEAD = 8 };
 void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      const uint32_t *places, size_t count);
 
-/* Takes one that has not been held. */
+/* Whether taking the call now would give up on a begin's end, or on an end's begin. */
+bool tw_call_is_in_doubt(const struct tw_recorded_thread *thread, const struct tw_call_event *call);
+
+/* Makes the begin at `place` in `begins`, which has a frame, a complete call, and removes it. */
+void tw_complete_begin(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                       size_t place, const struct tw_call_event *end);
+
 void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                     const struct tw_call_event *call);
 void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      int64_t end_ns);
+
+/* The innermost frame that may last until `ts_ns`, or NULL. */
+const struct tw_frame *tw_innermost_frame(const struct tw_recorded_thread *thread, int64_t ts_ns);
 
 /* The row of the innermost call open at `ts_ns`, or else of the outermost depth. */
 tw_attr tw_innermost_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
@@ -171,13 +239,20 @@ void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch
                       const struct tw_event *event, const struct tw_roles *roles);
 void tw_finish_samples(struct tw_recorder *recorder);
 
-/* tracks.c */
+/* async_spans.c */
 void tw_record_async(struct tw_recorder *recorder, const struct tw_event *event,
                      const struct tw_roles *roles);
+void tw_finish_async(struct tw_recorder *recorder, int64_t end_ns);
+
+/* flows.c */
+void tw_record_flow(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                    const struct tw_event *event);
+
+/* tracks.c */
+uint32_t tw_track_for(struct tw_recorder *recorder, tw_process_number process,
+                      tw_name name); /* 0 on failure. */
 void tw_record_counter(struct tw_recorder *recorder, const struct tw_event *event,
                        const struct tw_roles *roles);
 void tw_record_process_instant(struct tw_recorder *recorder, const struct tw_event *event,
                                const struct tw_roles *roles);
-void tw_record_flow(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_event *event);
-void tw_finish_tracks(struct tw_recorder *recorder);
+void tw_finish_tracks(struct tw_recorder *recorder, int64_t end_ns);

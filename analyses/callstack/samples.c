@@ -35,13 +35,17 @@ static struct tw_measure measure_of(struct tw_recorder *recorder, const struct t
 }
 
 static tw_attr add_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                       struct tw_measure measure)
+                       struct tw_measure measure, int64_t declared)
 {
     tw_attr rows = tw_recorder_attr(recorder, &thread->attr, &thread->samples, TW_STACKS_SAMPLES);
     struct tw_sample_row row = { tw_state_add(recorder->state, rows, measure.name), measure };
 
-    row.preference = preference_of(
-        tw_names_text(tw_state_builder_names(recorder->state), measure.name), measure.unit);
+    row.declared = declared > 0 ? declared : INT64_MAX;
+    row.preference =
+        declared < 0
+            ? CHOSEN_BY_FILE
+            : preference_of(tw_names_text(tw_state_builder_names(recorder->state), measure.name),
+                            measure.unit);
     if (!row.attr || !tw_array_push(&recorder->sample_rows, row))
         tw_state_fail_memory(recorder->state);
     return row.attr;
@@ -55,7 +59,8 @@ void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch
     tw_attr row = tw_map_get(&recorder->sample_attrs, roles->self, key);
 
     if (!row) {
-        row = add_row(recorder, &recorder->threads.items[roles->self], measure);
+        row = add_row(recorder, &recorder->threads.items[roles->self], measure,
+                      event->sample.measure ? event->sample.declared : 0);
         if (row && !tw_map_put(&recorder->sample_attrs, roles->self, key, row))
             tw_state_fail_memory(recorder->state);
     }
@@ -72,6 +77,8 @@ static int default_first(const void *left, const void *right)
 
     if (a->preference != b->preference)
         return TW_COMPARE(a->preference, b->preference);
+    if (a->declared != b->declared)
+        return TW_COMPARE(a->declared, b->declared);
     int order = tw_str_compare(a->text, b->text);
 
     return order ? order : TW_COMPARE(a->measure.unit, b->measure.unit);

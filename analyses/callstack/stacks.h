@@ -7,6 +7,7 @@
 
 #include "analyses/symbols/mappings.h"
 #include "analyses/symbols/symbols.h"
+#include "base/event.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "storage/arrows.h"
@@ -75,6 +76,24 @@ static inline tw_attr tw_stacks_samples(const struct tw_stacks *stacks,
                                         const struct tw_stack *stack, size_t measure)
 {
     return tw_map_get(&stacks->sample_rows, stack->sample_rows, measure);
+}
+
+/* A call or span that an event ended keeps that event's ordinal beside its frame bits. */
+static inline uint32_t tw_end_detail(uint32_t ordinal)
+{
+    return ordinal << TW_FRAME_BIT_COUNT;
+}
+
+static inline uint32_t tw_end_ordinal(const struct tw_interval *frame)
+{
+    return frame->detail.second >> TW_FRAME_BIT_COUNT;
+}
+
+/* Whether an event ended the frame that `opening` began. */
+static inline bool tw_has_end_event(const struct tw_interval *frame, const struct tw_event *opening)
+{
+    return (opening->kind == TW_EVENT_CALL_BEGIN || opening->kind == TW_EVENT_ASYNC_BEGIN) &&
+           !(frame->detail.second & TW_FRAME_UNFINISHED);
 }
 
 enum tw_unit tw_stacks_row_unit(const struct tw_state *state, tw_attr sample_row);

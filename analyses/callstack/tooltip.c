@@ -7,8 +7,6 @@
 #include "analyses/explain/split.h"
 #include "base/units.h"
 
-enum { END_SEARCH_EVENTS = 4096 };
-
 struct tooltip {
     const struct tw_view *view;
     const struct tw_stacks *stacks;
@@ -96,57 +94,6 @@ static void send_fields(struct tooltip *tooltip, const struct tw_event *event)
     }
 }
 
-/* The same for a begin and its end, whichever batches they are in. */
-static uint64_t pairing_key(const struct tw_batch *batch, const struct tw_event *event)
-{
-    uint64_t ids[] = { (uint64_t)event->tid, (uint64_t)event->pid };
-
-    if (event->kind == TW_EVENT_ASYNC_BEGIN || event->kind == TW_EVENT_ASYNC_END)
-        return tw_hash(tw_batch_text(batch, event->async.scope), TW_HASH_STABLE) +
-               (uint64_t)event->async.id;
-    if (event->flags & TW_EVENT_TEXT_TID)
-        ids[0] = tw_hash(tw_batch_text(batch, (tw_name)event->tid), TW_HASH_STABLE);
-    if (event->flags & TW_EVENT_TEXT_PID)
-        ids[1] = tw_hash(tw_batch_text(batch, (tw_name)event->pid), TW_HASH_STABLE);
-    return tw_hash((struct tw_str){ (const char *)ids, sizeof ids }, TW_HASH_STABLE);
-}
-
-/* An end may bring arguments of its own, such as a result. Nothing ties it to its begin but the
- * thread or id, the time and perhaps the name, so they are shown only if just one end fits. */
-static bool send_end(struct tooltip *tooltip, const struct tw_interval *call, uint64_t key,
-                     struct tw_error *err)
-{
-    struct tw_event_cursor *cursor = tooltip->cursor;
-    struct tw_str name = tw_names_text(tw_state_names(tooltip->stacks->state), call->value.string);
-    const struct tw_event *event;
-    enum tw_step step = TW_STEP_END;
-    uint32_t ordinal = 0;
-    size_t fitting = 0;
-
-    if (!tw_events_seek_time(cursor, call->end_ns, err))
-        return false;
-    for (uint32_t i = 0;
-         i < END_SEARCH_EVENTS && (step = tw_events_next(cursor, &event, err)) == TW_STEP_ITEM &&
-         event->ts_ns == call->end_ns;
-         i++) {
-        if ((event->kind == TW_EVENT_CALL_END || event->kind == TW_EVENT_ASYNC_END) &&
-            pairing_key(&cursor->batch, event) == key &&
-            (!event->slot.name[0] ||
-             tw_str_equal(tw_batch_text(&cursor->batch, event->slot.name[0]), name))) {
-            ordinal = i;
-            fitting++;
-        }
-    }
-    if (step == TW_STEP_FAILED || fitting != 1)
-        return step != TW_STEP_FAILED;
-    if (!tw_events_find(cursor, call->end_ns, ordinal, &event, err))
-        return false;
-    tooltip->details.repeat_note = " (at the end)";
-    if (event)
-        send_fields(tooltip, event);
-    return true;
-}
-
 static void send_identity(struct tooltip *tooltip, const struct tw_stack *stack,
                           const struct tw_interval *frame)
 {
@@ -167,10 +114,14 @@ static bool send_events(struct tooltip *tooltip, const struct tw_interval *frame
         return true;
     send_device(tooltip, event);
     send_fields(tooltip, event);
-    bool has_end = event->kind == TW_EVENT_CALL_BEGIN || event->kind == TW_EVENT_ASYNC_BEGIN;
-
-    return !has_end || frame->detail.second & TW_FRAME_UNFINISHED ||
-           send_end(tooltip, frame, pairing_key(&tooltip->cursor->batch, event), err);
+    if (!tw_has_end_event(frame, event))
+        return true;
+    if (!tw_events_find(tooltip->cursor, frame->end_ns, tw_end_ordinal(frame), &event, err))
+        return false;
+    tooltip->details.repeat_note = " (at the end)";
+    if (event)
+        send_fields(tooltip, event);
+    return true;
 }
 
 static bool send_split(struct tooltip *tooltip, const struct tw_stack *stack,

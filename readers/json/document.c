@@ -21,6 +21,8 @@ struct tw_document {
     unsigned parts;
     bool is_object; /* The list is a member of an object, not the document itself. */
     bool has_trace;
+    bool has_events; /* The present document has. */
+    struct tw_time_bases bases;
 };
 
 struct tw_document *tw_document_open(const struct tw_source *source, struct tw_error *err)
@@ -57,9 +59,17 @@ static bool begin_part(struct tw_document *document, enum stage stage, struct tw
 {
     document->stage = stage;
     document->has_trace |= stage != AMONG_MEMBERS;
+    document->has_events |= stage != AMONG_MEMBERS;
     return ++document->parts <= TW_MAX_DOCUMENT_PARTS ||
            tw_fail(err, TW_ERR_LIMIT, "cannot read '%s': its JSON falls into more than %d pieces",
                    document->source->path, TW_MAX_DOCUMENT_PARTS);
+}
+
+static void end_document(struct tw_document *document, struct tw_notes *notes)
+{
+    if (document->has_events)
+        tw_note_document_end(notes, &document->bases, here(document));
+    document->has_events = false;
 }
 
 static bool end(struct tw_document *document, bool is_whole, struct tw_notes *notes,
@@ -73,6 +83,7 @@ static bool end(struct tw_document *document, bool is_whole, struct tw_notes *no
                        damage     ? damage
                        : is_whole ? "it is JSON, but has no \"traceEvents\" list"
                                   : "its JSON is cut short before any \"traceEvents\" list");
+    end_document(document, notes);
     tw_input_warn(document->input, notes);
     if (!is_whole && !damage)
         tw_notes_warn(notes, "cut_short", 1, here(document),
@@ -133,20 +144,12 @@ static bool begin_document(struct tw_document *document, struct tw_notes *notes,
         return end(document, true, notes, err);
     if (next != '[' && next != '{')
         return stumble(document, next, notes, err);
+    end_document(document, notes);
     if (next == '{' && !stands_at_event(document, &is_event, err))
         return false;
     tw_input_skip(document->input, !is_event);
     document->is_object = next == '{' && !is_event;
     return begin_part(document, document->is_object ? AMONG_MEMBERS : IN_LIST, err);
-}
-
-/* Whether the value that was just passed is an object or array with something in it. */
-static bool value_has_content(const struct tw_document *document)
-{
-    struct tw_scanner scanner = tw_scanner_of(tw_buffer_str(&document->value));
-
-    return (tw_scan_char(&scanner, '[') && !tw_scan_char(&scanner, ']')) ||
-           (tw_scan_char(&scanner, '{') && !tw_scan_char(&scanner, '}'));
 }
 
 static bool read_value(struct tw_document *document, struct tw_str key, struct tw_notes *notes,
@@ -172,12 +175,7 @@ static bool read_value(struct tw_document *document, struct tw_str key, struct t
     }
     if (!tw_stream_pass_value(document->input, &document->value, err))
         return false;
-    if (!is_list && !is_text && !tw_str_equal(key, TW_STR("samples")))
-        tw_note_document_member(notes, key, tw_buffer_str(&document->value));
-    else if (value_has_content(document))
-        tw_notes_warn(notes, "unread_section", 1, place,
-                      "parts of the file that hold neither trace events nor ftrace text, such as "
-                      "\"samples\", were left out");
+    tw_note_document_member(notes, &document->bases, key, tw_buffer_str(&document->value), place);
     return true;
 }
 
@@ -219,6 +217,8 @@ static bool read_list(struct tw_document *document, struct tw_chunk *chunk, stru
         return end(document, !document->is_object, notes, err);
     if (how == TW_LIST_CLOSED)
         document->stage = document->is_object ? AMONG_MEMBERS : OUTSIDE;
+    if (how == TW_LIST_HOLE) /* The parser warns, since it meets the zeros. */
+        document->stage = LOST;
     if (how == TW_LIST_OVERSIZED) {
         tw_notes_warn(notes, "oversized_event", 1, here(document),
                       "events longer than 16 MiB were left out");

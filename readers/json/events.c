@@ -1,5 +1,6 @@
 #include "readers/json/events.h"
 
+#include "readers/json/pairs.h"
 #include "readers/json/phases.h"
 #include "readers/json/usual.h"
 
@@ -58,6 +59,7 @@ static void parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *b
         if (usual && separator > text.data) /* The first lacks its separator. */
             tw_usual_calls_learn(usual, tw_str_between(separator, scanner.at));
     }
+    tw_json_mark_pairs(batch);
     batch->fields.failed |= parser.record.out_of_memory || parser.key.failed || parser.text.failed;
     tw_record_free(&parser.record);
     tw_buffer_free(&parser.key);

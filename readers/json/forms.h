@@ -13,7 +13,7 @@ enum { TW_STEP_TEXT_BYTES = 32, TW_FORM_STEPS = 160 };
 
 enum tw_form_value {
     TW_FORM_INTEGER,  /* Digits that print the same again. */
-    TW_FORM_MICROS,   /* Digits, perhaps with a fraction. */
+    TW_FORM_MICROS,   /* Digits, perhaps with a fraction of whole nanoseconds. */
     TW_FORM_NAME,     /* A string with something in it and no escapes, without its quotes. */
     TW_FORM_CATEGORY, /* The same, but not a GPU's or a label's. */
     TW_FORM_MORE,     /* None: the text goes on. */

@@ -7,7 +7,9 @@
 #include "readers/json/record.h"
 
 #define PIECE_BYTES TW_KIB(256) /* Skimmed while the cache still holds it. */
-#define FIRST_LOOK_BYTES TW_KIB(4)
+#define FIRST_LOOK_BYTES TW_KIB(32)
+
+enum { HOLE_BYTES = 16 };
 
 struct place {
     size_t inner_arrays;
@@ -116,6 +118,39 @@ static const char *find_cut(struct place place, struct tw_str text)
     return NULL;
 }
 
+/* A crash can leave blocks of zeros in a file. Fewer may be the padding of a C string. Returns the
+ * end of the first HOLE_BYTES, or NULL. */
+static const char *find_hole(struct tw_str text)
+{
+    static const char hole[HOLE_BYTES];
+    const char *zero = text.size ? memchr(text.data, '\0', text.size) : NULL;
+
+    if (zero)
+        zero = memmem(zero, (size_t)(tw_str_end(text) - zero), hole, HOLE_BYTES);
+    return zero ? zero + HOLE_BYTES : NULL;
+}
+
+/* The brace of the element after the one in which `text` begins, or as find_cut() gives. An end is
+ * not parted from the element before it, which may be its begin: see pairs.h. */
+static const char *find_cut_before_no_end(struct place place, struct tw_str text)
+{
+    const char *cut = find_cut(place, text);
+
+    if (!cut || *cut != '{')
+        return cut;
+    const char *next = find_cut((struct place){ 0 }, tw_str_between(cut + 1, tw_str_end(text)));
+    struct tw_str element = tw_str_between(cut, next ? next : tw_str_end(text));
+    const char *key = tw_str_find(element, TW_STR("\"ph\""));
+    struct tw_str phase = key ? tw_str_between(key + 4, tw_str_end(element)) : TW_STR("");
+
+    while (phase.size &&
+           (tw_is_json_space(*phase.data) || *phase.data == ':' || *phase.data == '"'))
+        phase = tw_str_skip(phase, 1);
+    bool is_end = phase.size && (*phase.data == 'E' || *phase.data == 'e' || *phase.data == 'F');
+
+    return is_end && next ? next : cut;
+}
+
 /* Reads on to the end of the element that the input stands in. */
 static bool finish_element(struct tw_input *input, struct place place, struct tw_buffer *bytes,
                            enum tw_list_end *end, struct tw_error *err)
@@ -128,7 +163,13 @@ static bool finish_element(struct tw_input *input, struct place place, struct tw
          size *= 8) {
         if (!tw_input_peek(input, size, &ahead, err))
             return false;
-        cut = find_cut(place, ahead);
+        const char *hole = find_hole(ahead);
+
+        cut = find_cut_before_no_end(place, hole ? tw_str_between(ahead.data, hole) : ahead);
+        if (hole && !cut) {
+            *end = TW_LIST_HOLE;
+            return tw_input_read(input, (size_t)(hole - ahead.data), bytes, err);
+        }
         input_ends = ahead.size < size;
     }
     if (!cut) /* Perhaps a quote or a bracket was lost, and `place` has been wrong since. */
@@ -155,12 +196,19 @@ bool tw_list_read(struct tw_input *input, struct tw_buffer *bytes, enum tw_list_
         if (!tw_input_read(input, wanted, bytes, err))
             return false;
         struct tw_str text = tw_buffer_str(bytes);
-        const char *bracket = skim(&place, tw_str_skip(text, skimmed));
+        const char *hole = find_hole(tw_str_skip(text, skimmed - TW_MIN(skimmed, HOLE_BYTES - 1)));
+        const char *bracket =
+            skim(&place, tw_str_between(text.data + skimmed, hole ? hole : tw_str_end(text)));
 
         if (bracket) {
             *end = TW_LIST_CLOSED;
             bytes->size = (size_t)(bracket - text.data);
             return tw_input_unread(input, tw_str_between(bracket + 1, tw_str_end(text)), err);
+        }
+        if (hole) {
+            *end = TW_LIST_HOLE;
+            bytes->size = (size_t)(hole - text.data);
+            return tw_input_unread(input, tw_str_between(hole, tw_str_end(text)), err);
         }
         if (bytes->size - skimmed < wanted) {
             *end = TW_LIST_INPUT_ENDED;

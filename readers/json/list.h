@@ -13,6 +13,7 @@ enum tw_list_end {
     TW_LIST_GOES_ON,
     TW_LIST_CLOSED, /* Its bracket has been consumed, and is not in the chunk. */
     TW_LIST_INPUT_ENDED,
+    TW_LIST_HOLE,      /* The chunk ends with the first bytes of a block of zeros. */
     TW_LIST_OVERSIZED, /* The chunk ends inside an element that has no end within the limit. */
 };
 

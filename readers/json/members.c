@@ -104,7 +104,9 @@ static inline const struct tw_json_layout *fill_slots(struct tw_json_parser *par
     const tw_members *args = &parser->record.args;
     bool has_scope = event->kind == TW_EVENT_ASYNC_BEGIN || event->kind == TW_EVENT_ASYNC_END ||
                      event->kind == TW_EVENT_FLOW;
-    size_t most = parser->category.may_be_gpu ? 0 : TW_MIN(args->count, TW_SLOT_ARGS);
+    /* An async begin keeps its last slot for the duration of a pair. */
+    size_t room = TW_SLOT_ARGS - (event->kind == TW_EVENT_ASYNC_BEGIN);
+    size_t most = parser->category.may_be_gpu ? 0 : TW_MIN(args->count, room);
     struct tw_json_layout wanted = { .phase = phase,
                                      .has_category = !has_scope && parser->category.name,
                                      .has_duration = event->kind == TW_EVENT_CALL_COMPLETE };

@@ -3,7 +3,13 @@
 #include "base/macros.h"
 #include "base/range.h"
 
-enum { NS_DIGITS = 3, SAFE_DIGITS = 18, DOUBLE_DIGITS = 15, LARGEST_EXPONENT = 1 << 30 };
+enum {
+    NS_DIGITS = 3,
+    PART_DIGITS = 9,
+    SAFE_DIGITS = 18,
+    DOUBLE_DIGITS = 15,
+    LARGEST_EXPONENT = 1 << 30
+};
 
 static const int64_t powers_of_ten[DOUBLE_DIGITS + 1] = {
     1,
@@ -62,6 +68,16 @@ static bool read_exponent(struct tw_str text, int64_t *exponent)
            *exponent < LARGEST_EXPONENT;
 }
 
+/* Counted from the first that is written, with zeros on either side. */
+static int digit_at(struct decimal number, int64_t at)
+{
+    if (at < 0 || (size_t)at >= number.whole.size + number.fraction.size)
+        return 0;
+    return ((size_t)at < number.whole.size ? number.whole.data[at]
+                                           : number.fraction.data[(size_t)at - number.whole.size]) -
+           '0';
+}
+
 /* The number times 10^shift, cut to an integer, digit by digit. */
 static bool scale(struct decimal number, int64_t shift, int64_t *result)
 {
@@ -70,9 +86,7 @@ static bool scale(struct decimal number, int64_t shift, int64_t *result)
 
     *result = 0;
     for (int64_t at = 0; at < whole + shift && (at < written || *result); at++) {
-        int digit = at < whole     ? number.whole.data[at] - '0'
-                    : at < written ? number.fraction.data[at - whole] - '0'
-                                   : 0;
+        int digit = digit_at(number, at);
 
         if (*result > (TW_TIME_MAX - digit) / 10)
             return false;
@@ -106,18 +120,46 @@ static inline bool read_usual_micros(struct tw_str text, int64_t *ns)
     return true;
 }
 
-bool tw_micros_to_ns(struct tw_str text, int64_t *ns)
+/* The nine digits that scale() cuts off first. */
+static int64_t parts_after(struct decimal number, int64_t shift)
+{
+    int64_t parts = 0;
+
+    for (int64_t i = 0; i < PART_DIGITS; i++)
+        parts = parts * 10 + digit_at(number, (int64_t)number.whole.size + shift + i);
+    return parts;
+}
+
+static bool read_scaled(struct tw_str text, int64_t shift, struct tw_fine_time *time)
 {
     struct decimal number;
     int64_t exponent;
 
-    if (read_usual_micros(text, ns))
-        return true;
     if (!take_decimal(&text, &number) || !read_exponent(text, &exponent) ||
-        !scale(number, exponent + NS_DIGITS, ns))
+        !scale(number, exponent + shift, &time->ns))
+        return false;
+    time->parts = parts_after(number, exponent + shift);
+    if (time->parts && time->ns == TW_TIME_MAX)
         return false;
     if (number.negative)
-        *ns = -*ns;
+        *time = time->parts ? (struct tw_fine_time){ -time->ns - 1, TW_PARTS_PER_NS - time->parts }
+                            : (struct tw_fine_time){ -time->ns, 0 };
+    return true;
+}
+
+bool tw_read_micros(struct tw_str text, struct tw_fine_time *time)
+{
+    time->parts = 0;
+    return read_usual_micros(text, &time->ns) || read_scaled(text, NS_DIGITS, time);
+}
+
+bool tw_whole_number(struct tw_str text, int64_t *value)
+{
+    struct tw_fine_time number;
+
+    if (!read_scaled(text, 0, &number))
+        return false;
+    *value = number.ns;
     return true;
 }
 

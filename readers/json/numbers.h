@@ -21,9 +21,27 @@ static inline bool tw_few_digits(struct tw_str text, int64_t *value)
     return true;
 }
 
-/* Converts microseconds, with any fraction or exponent. What is below a nanosecond is cut off.
- * False if `text` is no number, or beyond TW_TIME_MAX either way. */
-bool tw_micros_to_ns(struct tw_str text, int64_t *ns);
+enum { TW_PARTS_PER_NS = 1000000000 };
+
+/* A time with its digits below a nanosecond, which are from 0 to less than TW_PARTS_PER_NS. */
+struct tw_fine_time {
+    int64_t ns, parts;
+};
+
+/* Converts microseconds, with any fraction or exponent. False if `text` is no number, or beyond
+ * TW_TIME_MAX either way. */
+bool tw_read_micros(struct tw_str text, struct tw_fine_time *time);
+
+/* Cuts off the parts, of which there may be a few nanoseconds' worth. But doubles print 0.3 as
+ * 0.29999999999999999, so the last tenth of a nanosecond counts as the next. */
+static inline int64_t tw_whole_ns(struct tw_fine_time time)
+{
+    return time.parts ? time.ns + (time.parts + TW_PARTS_PER_NS / 10 - 1) / TW_PARTS_PER_NS
+                      : time.ns;
+}
+
+/* Any number up to TW_TIME_MAX either way, without its fraction. */
+bool tw_whole_number(struct tw_str text, int64_t *value);
 
 /* True for an integer that prints as `text` again, so not for "007". */
 static inline bool tw_plain_integer(struct tw_str text, int64_t *value)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/batch.h"
+#include "readers/json/numbers.h"
 #include "readers/json/record.h"
 
 enum { TW_KNOWN_LAYOUTS = 64, TW_SLOT_ARGS = 2 };
@@ -22,6 +23,7 @@ struct tw_json_parser {
     struct tw_buffer key, text; /* Scratch. */
     bool has_time;              /* Whether any record so far had one; the latest is `ts_ns`. */
     int64_t ts_ns;
+    struct tw_fine_time start; /* Of the record, if it has a time. */
     struct {
         struct tw_str spelling;
         tw_name name;

@@ -9,14 +9,14 @@
 static inline unsigned read_id(struct tw_json_parser *parser, const struct tw_token *token,
                                int64_t *id, unsigned text_flag)
 {
-    int64_t thousandths;
+    struct tw_fine_time thousandths;
 
     if (tw_plain_integer(token->text, id))
         return 0;
     /* Data frames turn 12 into 12.0. */
-    if (token->type == TW_TOKEN_WORD && tw_micros_to_ns(token->text, &thousandths) &&
-        thousandths % 1000 == 0) {
-        *id = thousandths / 1000;
+    if (token->type == TW_TOKEN_WORD && tw_read_micros(token->text, &thousandths) &&
+        thousandths.ns % 1000 == 0) {
+        *id = thousandths.ns / 1000;
         return 0;
     }
     *id = tw_json_intern(parser, token);
@@ -43,6 +43,10 @@ static inline void set_thread(struct tw_json_parser *parser, struct tw_event *ev
 static void add_metadata(struct tw_json_parser *parser)
 {
     struct tw_str what = tw_token_text(&parser->record.name, &parser->key);
+
+    if (tw_str_equal(what, TW_STR("trace_buffer_overflowed")))
+        tw_json_warn(parser, "buffer_overflowed",
+                     "the tracer's buffer was full, so it dropped events");
     bool of_thread = tw_str_take(&what, TW_STR("thread_"));
 
     if (!of_thread && !tw_str_take(&what, TW_STR("process_")))
@@ -106,15 +110,25 @@ static void find_gpu(struct tw_json_parser *parser, struct tw_event *event)
     event->call.gpu = gpu;
 }
 
+/* The end is cut to nanoseconds, not the duration, so that calls which nest in the file still do.
+ */
+static inline bool read_duration(const struct tw_json_parser *parser, int64_t *duration_ns)
+{
+    struct tw_fine_time dur;
+
+    if (!parser->record.dur.type || !tw_read_micros(parser->record.dur.text, &dur) || dur.ns < 0)
+        return false;
+    *duration_ns = tw_whole_ns((struct tw_fine_time){ parser->start.ns - parser->ts_ns + dur.ns,
+                                                      parser->start.parts + dur.parts });
+    return *duration_ns <= TW_TIME_MAX - parser->ts_ns;
+}
+
 static inline void make_call(struct tw_json_parser *parser, struct tw_event *event,
                              enum tw_event_kind kind)
 {
-    const struct tw_token *dur = &parser->record.dur;
     int64_t duration_ns = 0;
 
-    if (kind == TW_EVENT_CALL_COMPLETE &&
-        !(dur->type && tw_micros_to_ns(dur->text, &duration_ns) && duration_ns >= 0 &&
-          duration_ns <= TW_TIME_MAX - event->ts_ns)) {
+    if (kind == TW_EVENT_CALL_COMPLETE && !read_duration(parser, &duration_ns)) {
         tw_json_warn(parser, "missing_duration",
                      "complete events with no usable \"dur\" are only in the events table");
         return;
@@ -136,6 +150,19 @@ static void make_instant(struct tw_json_parser *parser, struct tw_event *event, 
         event->variant = TW_INSTANT_GLOBAL;
     else if (is_async || tw_token_is(scope, TW_STR("p")))
         event->variant = TW_INSTANT_PROCESS;
+}
+
+/* Older versions of Chrome put V8's whole profile in one instant. */
+static bool holds_profile(const struct tw_json_parser *parser)
+{
+    return tw_token_is(&parser->record.name, TW_STR("CpuProfile")) &&
+           tw_json_arg(parser, "data")->type == TW_TOKEN_NESTED;
+}
+
+static void warn_unread_profile(struct tw_json_parser *parser)
+{
+    tw_json_warn(parser, "unread_profile",
+                 "events that hold a profiler's samples are only in the events table");
 }
 
 static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *event, char phase)
@@ -160,6 +187,11 @@ static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *
     case 'I':
     case 'R':
         make_instant(parser, event, false);
+        if (holds_profile(parser))
+            warn_unread_profile(parser);
+        break;
+    case 'P':
+        warn_unread_profile(parser);
         break;
     case 'n':
     case 'T':
@@ -174,8 +206,8 @@ static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *
         tw_json_make_flow(parser, event, phase == 't' ? TW_FLOW_STEP : TW_FLOW_END);
         break;
     default:
-        /* Counters come later. Objects, samples, dumps, clocks and contexts have no view. */
-        if (!phase || !strchr("CNODPVvc()=", phase))
+        /* Counters come later. Objects, dumps, clocks and contexts have no view. */
+        if (!phase || !strchr("CNODVvc()=", phase))
             tw_json_warn(parser, "unknown_phase",
                          "events of a phase that the format lacks are only in the events table");
     }
@@ -184,14 +216,14 @@ static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *
 /* A record with no time takes that of the one before it, or else of the first that has one. */
 static inline bool follow_time(struct tw_json_parser *parser)
 {
-    int64_t ts_ns;
-
-    if (!parser->record.ts.type || !tw_micros_to_ns(parser->record.ts.text, &ts_ns)) {
+    if (!parser->record.ts.type || !tw_read_micros(parser->record.ts.text, &parser->start)) {
         tw_json_warn(parser, "missing_time",
                      "events with no usable \"ts\" are only in the events table, at the time of a "
                      "neighbour");
         return false;
     }
+    int64_t ts_ns = tw_whole_ns(parser->start);
+
     for (size_t i = 0; TW_UNLIKELY(!parser->has_time) && i < parser->batch->events.count; i++)
         parser->batch->events.items[i].ts_ns = ts_ns;
     parser->has_time = true;

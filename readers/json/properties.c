@@ -1,36 +1,123 @@
 #include "readers/json/properties.h"
 
+#include <stdio.h>
+
+#include "base/units.h"
+#include "readers/json/numbers.h"
 #include "readers/json/scanner.h"
 
-enum { MAX_KEY_BYTES = 128 };
+enum { MAX_KEY_BYTES = 128, MAX_SHOWN_KEY_BYTES = 48 };
 
-static void note_plain(struct tw_notes *notes, struct tw_str key, const struct tw_token *value)
+static bool is_among(struct tw_str key, const char *const *keys)
 {
+    while (*keys && !tw_str_equal(key, tw_str_of(*keys)))
+        keys++;
+    return *keys;
+}
+
+static void note_time_base(struct tw_notes *notes, struct tw_time_bases *bases,
+                           const struct tw_token *value, struct tw_place place)
+{
+    if (!tw_whole_number(value->text, &bases->present_ns)) {
+        bases->present_ns = 0;
+        tw_notes_warn(notes, "bad_time_base", 1, place,
+                      "\"baseTimeNanoseconds\" is no usable number, so times count from 0");
+    } else if (!bases->is_set) {
+        tw_notes_set(notes, TW_STR(TW_PROPERTY_TIME_BASE),
+                     tw_str_of(tw_label_integer(bases->present_ns).text));
+        bases->is_set = true;
+    }
+}
+
+/* `group` is empty, or the object that holds the member. */
+static void note_plain(struct tw_notes *notes, struct tw_time_bases *bases, struct tw_str group,
+                       const struct tw_member *member, struct tw_place place)
+{
+    struct tw_str key = member->key.text;
     struct tw_buffer name = { 0 };
     struct tw_buffer scratch = { 0 };
 
-    if (value->type == TW_TOKEN_NESTED || !tw_token_is_set(value) || key.size > MAX_KEY_BYTES)
+    if (member->value.type == TW_TOKEN_NESTED || !tw_token_is_set(&member->value) ||
+        key.size > MAX_KEY_BYTES)
         return;
+    if (!group.size && tw_str_equal(key, TW_STR("baseTimeNanoseconds")))
+        note_time_base(notes, bases, &member->value, place);
     if (tw_str_equal(key, TW_STR("host_name")) || tw_str_equal(key, TW_STR("hostname")))
         tw_buffer_add_str(&name, TW_STR(TW_PROPERTY_HOST));
     else
-        tw_buffer_printf(&name, "metadata.%.*s", TW_STR_ARG(key));
-    tw_notes_set(notes, tw_buffer_str(&name), tw_token_text(value, &scratch));
+        tw_buffer_printf(&name, "metadata.%.*s%s%.*s", TW_STR_ARG(group), group.size ? "." : "",
+                         TW_STR_ARG(key));
+    tw_notes_set(notes, tw_buffer_str(&name), tw_token_text(&member->value, &scratch));
     notes->failed |= name.failed || scratch.failed;
     tw_buffer_free(&name);
     tw_buffer_free(&scratch);
 }
 
-void tw_note_document_member(struct tw_notes *notes, struct tw_str key, struct tw_str value)
+static void warn_unread(struct tw_notes *notes, struct tw_str key, struct tw_place place)
+{
+    char meaning[sizeof notes->warnings.items->meaning];
+    size_t size = 0;
+
+    while (size < TW_MIN(key.size, MAX_SHOWN_KEY_BYTES) && key.data[size] >= ' ' &&
+           key.data[size] <= '~')
+        size++;
+    snprintf(meaning, sizeof meaning,
+             "parts of the file that hold neither trace events nor ftrace text, such as \"%.*s\", "
+             "were left out",
+             (int)size, key.data);
+    tw_notes_warn(notes, "unread_section", 1, place, meaning);
+}
+
+/* Whether it is an object or array with something in it. */
+static bool has_content(struct tw_str value)
 {
     struct tw_scanner scanner = tw_scanner_of(value);
-    struct tw_member member;
 
-    if ((tw_str_equal(key, TW_STR("metadata")) || tw_str_equal(key, TW_STR("otherData"))) &&
-        tw_scan_char(&scanner, '{')) {
+    return (tw_scan_char(&scanner, '[') && !tw_scan_char(&scanner, ']')) ||
+           (tw_scan_char(&scanner, '{') && !tw_scan_char(&scanner, '}'));
+}
+
+void tw_note_document_member(struct tw_notes *notes, struct tw_time_bases *bases, struct tw_str key,
+                             struct tw_str value, struct tw_place place)
+{
+    static const char *const metadata[] = { "metadata", "otherData", NULL };
+    /* These tell of the machine, the tracer or the sources, not of what happened. */
+    static const char *const descriptions[] = {
+        "clientInfo", "computeProperties",  "deviceProperties", "distributedInfo",
+        "INFO",       "viztracer_metadata", "file_info",        NULL
+    };
+    static const char *const texts[] = { "traceEvents", "powerTraceAsString", "androidProcessDump",
+                                         NULL };
+    struct tw_scanner scanner = tw_scanner_of(value);
+    struct tw_member member = { { key, TW_TOKEN_STRING } };
+    bool is_metadata = is_among(key, metadata);
+
+    if (!has_content(value)) {
+        bool is_whole = tw_scan_value(&scanner, &member.value);
+
+        if (value.size > TW_MAX_PROPERTY_BYTES ||
+            (is_among(key, texts) && member.value.type != TW_TOKEN_NESTED &&
+             tw_token_is_set(&member.value)))
+            warn_unread(notes, key, place);
+        else if (is_whole)
+            note_plain(notes, bases, TW_STR(""), &member, place);
+    } else if (!is_metadata && !is_among(key, descriptions)) {
+        warn_unread(notes, key, place);
+    } else if (tw_scan_char(&scanner, '{')) {
         while (tw_scan_member(&scanner, &member))
-            note_plain(notes, member.key.text, &member.value);
-    } else if (tw_scan_value(&scanner, &member.value)) {
-        note_plain(notes, key, &member.value);
+            note_plain(notes, bases, is_metadata ? TW_STR("") : key, &member, place);
     }
+}
+
+void tw_note_document_end(struct tw_notes *notes, struct tw_time_bases *bases,
+                          struct tw_place place)
+{
+    if (bases->has_first && bases->present_ns != bases->first_ns)
+        tw_notes_warn(notes, "mixed_time_bases", 1, place,
+                      "documents differ in \"baseTimeNanoseconds\", and all times count from the "
+                      "first that is given; open them as separate files");
+    if (!bases->has_first)
+        bases->first_ns = bases->present_ns;
+    bases->has_first = true;
+    bases->present_ns = 0;
 }

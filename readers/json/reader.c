@@ -3,6 +3,7 @@
 #include "readers/ftrace/text.h"
 #include "readers/json/document.h"
 #include "readers/json/events.h"
+#include "readers/json/other_formats.h"
 
 static bool take_mark(struct tw_str *text, char mark)
 {
@@ -10,7 +11,14 @@ static bool take_mark(struct tw_str *text, char mark)
     return tw_str_take_char(text, mark);
 }
 
-/* Other JSON is refused, unless so much comes first that the events could still follow. */
+static bool has_events_mark(struct tw_str head)
+{
+    return tw_str_find(head, TW_STR("\"ph\"")) ||
+           (!take_mark(&head, '[') && (tw_str_find(head, TW_STR("\"traceEvents\"")) ||
+                                       tw_str_find(head, TW_STR("\"systemTraceEvents\""))));
+}
+
+/* Any object, or list of objects, so that check_json() can say why it is no trace. */
 static bool probe_json(const struct tw_probe *probe)
 {
     struct tw_str text = probe->head;
@@ -20,15 +28,29 @@ static bool probe_json(const struct tw_probe *probe)
         return !text.size;
     if (is_list)
         take_mark(&text, ','); /* From writers that put a comma before every event. */
-    if (!take_mark(&text, '{'))
-        return false;
-    bool is_marked = tw_str_find(text, TW_STR("\"ph\"")) ||
-                     (!is_list && (tw_str_find(text, TW_STR("\"traceEvents\"")) ||
-                                   tw_str_find(text, TW_STR("\"systemTraceEvents\""))));
+    return take_mark(&text, '{') && (take_mark(&text, '"') || take_mark(&text, '}'));
+}
 
-    if (take_mark(&text, '"'))
-        return is_marked || (!is_list && probe->head.size >= TW_PROBE_BYTES);
-    return is_marked && is_list && take_mark(&text, '}');
+/* Other JSON is refused, unless so much comes first that the events could still follow. */
+static bool check_json(const struct tw_probe *probe, struct tw_error *err)
+{
+    struct tw_str text = probe->head;
+    bool is_list = take_mark(&text, '[');
+
+    if (has_events_mark(probe->head) || (is_list && (take_mark(&text, ']') || !text.size)))
+        return true;
+    const char *other = tw_json_other_format(probe->head);
+
+    if (other)
+        return tw_fail(err, TW_ERR_UNSUPPORTED,
+                       "Trace type not supported: '%s' is %s; of JSON, only the Trace Event "
+                       "format is read",
+                       probe->path, other);
+    return (!is_list && probe->head.size >= TW_PROBE_BYTES) ||
+           tw_fail(err, TW_ERR_UNSUPPORTED,
+                   "Trace type not supported: '%s' is JSON, but has no \"traceEvents\" list and no "
+                   "events with a \"ph\"",
+                   probe->path);
 }
 
 static void *open_json(const struct tw_source *source, struct tw_error *err)
@@ -63,6 +85,7 @@ const struct tw_reader_class tw_trace_event_reader = {
     .name = "Trace Event JSON",
     .calls = &tw_trace_event_calls,
     .probe = probe_json,
+    .check = check_json,
     .open = open_json,
     .close = close_json,
     .read = read_json,

@@ -89,9 +89,10 @@ static void add_utf8(struct tw_buffer *out, uint64_t point)
         tw_buffer_add_byte(out, (uint8_t)(0x80 | (point >> 6 * more & 0x3f)));
 }
 
+static const char letters[] = "n\"\\/tbfr";
+
 void tw_unescape_one(struct tw_str *text, struct tw_buffer *out)
 {
-    static const char letters[] = "n\"\\/tbfr";
     static const char meanings[] = "\n\"\\/\t\b\f\r";
     const char *letter = text->size > 1 ? memchr(letters, text->data[1], sizeof letters - 1) : NULL;
     uint64_t unit;
@@ -102,17 +103,36 @@ void tw_unescape_one(struct tw_str *text, struct tw_buffer *out)
     } else if (take_code_unit(text, &unit)) {
         add_utf8(out, complete_code_point(text, unit));
     } else {
-        tw_buffer_add_byte(out, '\\'); /* Most likely from a Windows path. */
+        tw_buffer_add_byte(out, '\\');
         *text = tw_str_skip(*text, 1);
     }
+}
+
+/* A string with an escape that JSON lacks was written with no escaping, as Windows paths often are.
+ */
+static bool was_escaped(struct tw_str text)
+{
+    uint64_t unit;
+
+    if (memchr(text.data, '"', text.size)) /* That can only be there behind a backslash. */
+        return true;
+    for (const char *escape; (escape = memchr(text.data, '\\', text.size));) {
+        text = tw_str_between(escape, tw_str_end(text));
+        if (text.size > 1 && memchr(letters, text.data[1], sizeof letters - 1))
+            text = tw_str_skip(text, 2);
+        else if (!take_code_unit(&text, &unit))
+            return false;
+    }
+    return true;
 }
 
 void tw_token_append(const struct tw_token *token, struct tw_buffer *out)
 {
     struct tw_str text = token->type ? token->text : TW_STR("");
+    bool has_escapes = token->type == TW_TOKEN_ESCAPED && was_escaped(text);
     const char *escape;
 
-    while (token->type == TW_TOKEN_ESCAPED && (escape = memchr(text.data, '\\', text.size))) {
+    while (has_escapes && (escape = memchr(text.data, '\\', text.size))) {
         tw_buffer_add_str(out, tw_str_between(text.data, escape));
         text = tw_str_between(escape, tw_str_end(text));
         tw_unescape_one(&text, out);

@@ -155,7 +155,7 @@ enum { TW_LONGEST_ESCAPE_BYTES = 12 };
 /* Takes the escape that `*text` begins with, and appends its meaning. */
 void tw_unescape_one(struct tw_str *text, struct tw_buffer *out);
 
-/* Appends a token's text, with a string's escapes undone. */
+/* Appends a token's text, with a string's escapes undone if they are all JSON's. */
 void tw_token_append(const struct tw_token *token, struct tw_buffer *out);
 
 /* The same text, which is in `scratch` only if it has to be. */

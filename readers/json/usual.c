@@ -52,9 +52,9 @@ TW_INLINED bool take_micros(struct tw_digit_constants constants, const char **at
 
     digits = _bzhi_u64(digits, bits & ~7U);
     *ns += (int64_t)((digits * (10 << 8 | 1) >> 8 & 0xff) * 10 + (digits >> 16));
-    for (*at += bits / 8; TW_UNLIKELY(tw_is_digit(**at));)
+    for (*at += bits / 8; TW_UNLIKELY(**at == '0');)
         ++*at;
-    return true;
+    return !tw_is_digit(**at); /* Parts of a nanosecond can carry into the end. */
 }
 
 /* The size of the string from `at` on, if it has no escapes; otherwise 0. */

@@ -39,9 +39,9 @@ NESTING = {
     "overlapping ones are both kept whole": (
         [call("a", 0, 4), call("b", 2, 6), call("c", 7, 8)],
         [(0, "a", 0, 4), (0, "c", 7, 8), (1, "b", 2, 6)], ["overlapping_calls"]),
-    "a begin is cut at the end of the complete call around it": (
+    "a begin that outlasts the complete call around it is kept whole": (
         [B(0, "a"), call("x", 1, 4), B(2, "b"), E(6), E(8)],
-        [(0, "a", 0, 8), (1, "x", 1, 4), (2, "b", 2, 4)], ["cut_call"]),
+        [(0, "a", 0, 8), (1, "x", 1, 4), (2, "b", 2, 6)], ["overlapping_calls"]),
     "an empty call at the end does not cut the begin around it": (
         [call("x", 0, 9), B(1, "b"), call("none", 9, 9), E(9)],
         [(0, "x", 0, 9), (1, "b", 1, 9)], []),

@@ -189,3 +189,70 @@ def test_members_around_the_list_become_properties(open_text):
     assert trace.properties.items() >= {"hostname": "kiln", "metadata.error": "none",
                                         "metadata.version": "vé"}.items()
     assert list(trace.warnings) == ["unread_section"]
+
+
+def query(trace, text):
+    return [tuple(row) for row in trace.model("/sql", query=text)["rows"]]
+
+
+@pytest.mark.parametrize("members, events, warnings", [
+    ({"stackFrames": {"1": {"name": "f"}}}, [], ["unread_section"]),
+    ({"systemTraceEvents": {"name": "ETW", "content": [1]}}, [], ["unread_section"]),
+    ({"powerTraceAsString": "0 1.5"}, [], ["unread_section"]),
+    ({}, [event("P", "ProfileChunk", 1)], ["unread_profile"]),
+    ({}, [event("M", "trace_buffer_overflowed", 0)], ["buffer_overflowed"]),
+    ({"samples": [], "stackFrames": {}, "deviceProperties": [{"id": 0}],
+      "distributedInfo": {"rank": 1}}, [event("M", "num_cpus", 0)], [])])
+def test_data_that_is_not_read_is_a_warning(open_text, members, events, warnings):
+    assert list(open_text(document(complete("f", 0, 1), *events, **members)).warnings) == warnings
+
+
+@pytest.mark.parametrize("text", [
+    '{"baseTimeNanoseconds":1700000000000000001,"traceEvents":[%s]}',
+    '{"traceEvents":[%s],"baseTimeNanoseconds":"1.700000000000000001e18"}'])
+def test_times_count_from_the_base_wherever_it_stands(open_text, text):
+    trace = open_text(text % json.dumps(complete("f", 2, 1)))
+    assert (trace.whole["start"], trace.warnings) == (1700000000000002001, {})
+
+
+@pytest.mark.parametrize("second, warnings", [(5, []), (6, ["mixed_time_bases"])])
+def test_documents_with_different_bases_are_a_warning(open_text, second, warnings):
+    trace = open_text("".join(document(complete("f", at, 1), baseTimeNanoseconds=base)
+                              for at, base in enumerate((5, second))))
+    assert list(trace.warnings) == warnings
+
+
+def test_digits_below_a_nanosecond_do_not_break_nesting(open_text):
+    trace = open_text(document(
+        complete("outer", 10.0009, 5.0009), complete("inner", 12.0001, 3.0017),
+        complete("outer", 20.1, 2.1999999999999997), complete("inner", 21, 1.3),
+        complete("next", 22.299999999999997, 1)))
+    assert query(trace, "select depth, ts, end_ts from calls order by ts") == [
+        (0, 10000, 15001), (1, 12000, 15001), (0, 20100, 22300), (1, 21000, 22300),
+        (0, 22300, 23300)]
+    assert not trace.warnings
+
+
+def test_a_string_with_an_unknown_escape_is_taken_as_it_stands(open_text):
+    name = r"\\host\new\base\users.py"
+    assert open_text('[{"ph":"X","ts":0,"dur":1,"name":"%s"}]' % name).calls()[0][2] == name
+
+
+def test_labels_stand_beside_the_calls_and_are_in_no_total(open_text):
+    trace = open_text(document(
+        complete("step", 0, 6, cat="gpu_user_annotation"), complete("gemm", 1, 9, cat="kernel"),
+        complete("Profiler (0)", 0, 50, cat="Trace", pid="Spans", tid="Profiler"),
+        complete("Total Parse", 0, 30, tid=3, args={"count": 2, "avg ms": 0}),
+        complete("Total price", 0, 7, tid=4), complete("mine", 20, 2, cat="Trace"),
+        *(complete("path", at, 1, tid=5, cat="critical path component") for at in range(3))))
+    assert query(trace, "select distinct name, depth, label from calls order by label, name") == [
+        ("Total price", 0, 0), ("gemm", 0, 0), ("mine", 0, 0),
+        ("Profiler (0)", 0, 1), ("Total Parse", 0, 1), ("path", 0, 1), ("step", 0, 1)]
+    assert sorted(trace.graph()) == [("Total price",), ("gemm",), ("mine",)]
+    assert "Label" in tooltip(trace, 2, depth_key="LABEL_DEPTH")
+    assert not trace.warnings
+
+
+def test_a_counter_keeps_the_value_of_the_last_instant(open_text):
+    trace = open_text(document(*(event("C", "c", at, args={"n": at}) for at in (1, 2))))
+    assert query(trace, "select value, dur from counters order by ts") == [(1, 1000), (2, 0)]

@@ -28,7 +28,8 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_calls(open_text, layout):
     trace = open_text(LAYOUTS[layout]())
-    assert (trace.info["nbEvents"], trace.warnings) == (len(EVENTS), {})
+    assert trace.info["nbEvents"] == len(EVENTS)
+    assert list(trace.warnings) == ["unread_section"] * (layout == "among large members")
     assert trace.calls() == CALLS
 
 
@@ -46,9 +47,9 @@ def test_workers_do_not_change_the_result(tmp_path):
 
 
 @pytest.mark.parametrize("text", ["[]", " [\n", '{"traceEvents":[]}'])
-def test_an_empty_list_is_an_empty_trace(open_text, text):
-    trace = open_text(text)
-    assert (trace.info["nbEvents"], trace.warnings) == (0, {})
+def test_an_empty_list_is_refused(daemon, tmp_path, text):
+    (tmp_path / "empty").write_text(text)
+    assert "holds no events" in daemon.submit(tmp_path / "empty").wait().properties["error"]
 
 
 def test_a_file_cut_anywhere_gives_its_whole_events_and_a_warning(open_text):
@@ -83,6 +84,18 @@ def test_reading_goes_on_after_damage(open_text, damage):
     assert len(start) <= place <= len(start) + len(DAMAGE[damage])
 
 
+@pytest.mark.parametrize("first, last", [("wor", "ork"), ("wor", '"dur"'), ('"ts"', "ork")])
+def test_a_block_of_zeros_is_damage_wherever_it_begins_and_ends(open_text, first, last):
+    events = [complete("work", at * 10, 5) for at in range(100)]
+    text = '{"traceEvents":[' + lines(events) + '{}],"baseTimeNanoseconds":7}'
+    start = text.index(first, len(lines(events[:20])) + 16) + 2
+    end = text.index(last, len(lines(events[:40])) + 16)
+    trace = open_text(text[:start] + "\0" * (end - start) + text[end:])
+    assert trace.calls() == [(*each[:3], each[3] + 7, each[4] + 7)
+                             for each in calls_of(events[:20] + events[41:])]
+    assert list(trace.warnings) == ["damaged_json"]
+
+
 def test_nesting_has_no_limit(open_text):
     deep = "[" * 100000 + "]" * 100000
     trace = open_text('[{"ph":"X","name":"f","ts":0,"dur":1,"args":{"deep":%s}}]' % deep)
@@ -97,11 +110,15 @@ def test_only_an_event_past_the_size_limit_is_left_out(open_text, mebibytes, kep
     assert ("oversized_event" in trace.warnings) != kept
 
 
-@pytest.mark.parametrize("text", ['{"name":"package","version":"1.0"}', "[1,2]", '[{"a":1}]'])
-def test_other_json_is_refused(daemon, tmp_path, text):
+@pytest.mark.parametrize("text, cause", [
+    ('{"name":"package","version":"1.0"}', "is JSON, but has no"),
+    ('[{"a":1}]', "is JSON, but has no"), ("[1,2]", "no known trace format"),
+    ('{"resourceSpans":[%s]}' % ("{}," * 100000), "OpenTelemetry"),
+    ('{"data":[{"traceID":"1","spans":[{"spanID":"2"}]}]}', "Jaeger")], ids=range(5))
+def test_other_json_is_refused_with_the_cause(daemon, tmp_path, text, cause):
     (tmp_path / "other").write_text(text)
     reply = daemon.send("POST", "/traces", {"parameters": {"uri": str(tmp_path / "other")}})
-    assert reply.status == 501
+    assert reply.status == 501 and cause in reply.json["title"]
 
 
 @pytest.mark.parametrize("make, cause", [

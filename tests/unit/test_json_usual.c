@@ -11,7 +11,7 @@ enum { USUAL_ELEMENTS = 7 };
 static const char *const elements[] = {
     "{\"ph\":\"B\",\"cat\":\"app\",\"name\":\"Service::step\",\"pid\":1064,\"tid\":1065,"
     "\"ts\":5000000006.415,\"args\":{\"item\":42453}}",
-    "{\"ph\":\"X\",\"cat\":\"app\",\"name\":\"f\",\"pid\":0,\"tid\":10,\"ts\":999999999999999.9999,"
+    "{\"ph\":\"X\",\"cat\":\"app\",\"name\":\"f\",\"pid\":0,\"tid\":10,\"ts\":999999999999999.9990,"
     "\"dur\":999999999999999.9,\"args\":{\"a\":0,\"b\":123456789012345}}",
     "{\"ts\":7.,\"ph\":\"E\",\"pid\":3}",
     "{\"name\": \"a name that is longer than one vector, by some way\", \"ph\": \"X\", \"ts\": 01, "
@@ -24,6 +24,8 @@ static const char *const elements[] = {
     "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":1,\"b\":2,\"c\":3}}",
     "{\"ph\":\"B\",\"cat\":\"a\\tb\",\"name\":\"\\u0041\",\"ts\":1e3,\"pid\":007,\"dur\":1}",
     "{\"ph\":\"X\",\"name\":\"\",\"ts\":1234567890123456,\"tid\":-1,\"tts\":5}",
+    "{\"ph\":\"X\",\"name\":\"f\",\"ts\":1.0009,\"dur\":2.00090}",
+    "{\"ph\":\"X\",\"cat\":\"critical path component\",\"name\":\"f\",\"ts\":1,\"dur\":2}",
     "{\"ph\":\"i\",\"name\":\"untimed\"}",
 };
 

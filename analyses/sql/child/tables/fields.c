@@ -43,15 +43,23 @@ static void write_field(const struct tw_field *field, struct tw_json *json,
     tw_cell_write(cell, json);
 }
 
-struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *event)
+void tw_sql_add_fields(struct tw_sql_row *row, const struct tw_event *event,
+                       bool (*wanted)(void *context, struct tw_str name), void *context)
 {
     struct tw_fields fields = tw_fields_of(&row->events.batch, event);
     struct tw_buffer scratch = { 0 };
 
-    tw_json_begin_object(&row->text, NULL);
-    for (struct tw_field field; tw_fields_next(&fields, &field);)
-        write_field(&field, &row->text, &scratch);
-    tw_json_end_object(&row->text);
+    for (struct tw_field field; tw_fields_next(&fields, &field);) {
+        if (!wanted || wanted(context, field.name))
+            write_field(&field, &row->text, &scratch);
+    }
     tw_buffer_free(&scratch);
+}
+
+struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *event)
+{
+    tw_json_begin_object(&row->text, NULL);
+    tw_sql_add_fields(row, event, NULL, NULL);
+    tw_json_end_object(&row->text);
     return tw_sql_written(row);
 }

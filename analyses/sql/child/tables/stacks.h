@@ -19,4 +19,4 @@ TW_NODISCARD bool tw_sql_add_frames(tw_sql_tracks *tracks, struct tw_sql_track t
 struct tw_cell tw_sql_get_symbol(struct tw_sql_row *row); /* The frame's name, as it is shown. */
 struct tw_cell tw_sql_get_track_name(struct tw_sql_row *row); /* Null for a thread. */
 struct tw_cell tw_sql_get_unfinished(struct tw_sql_row *row);
-struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row); /* Of the event that began it. */
+struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row); /* Of its begin and its end. */
