@@ -20,8 +20,10 @@ const struct tw_stack *tw_kernel_row_stack(const struct tw_stacks *stacks, uint3
 
 void tw_kernel_rows_free(struct tw_kernel_rows *rows)
 {
-    for (size_t i = 0; i < rows->sources.count; i++)
+    for (size_t i = 0; i < rows->sources.count; i++) {
         free(rows->sources.items[i].same_tid);
+        tw_user_threads_destroy(rows->sources.items[i].user_threads);
+    }
     free(rows->sources.items);
     tw_map_free(&rows->first_lifetimes);
 }
@@ -52,7 +54,8 @@ static bool list_lifetimes(struct tw_kernel_rows *rows, struct tw_error *err)
     size_t place = rows->sources.count - 1;
 
     source->same_tid = tw_alloc(kernel->thread_attrs.count, sizeof *source->same_tid, err);
-    if (!source->same_tid)
+    source->user_threads = tw_user_threads_create(kernel, err);
+    if (!source->same_tid || !source->user_threads)
         return false;
     for (tw_thread_number number = (tw_thread_number)kernel->thread_attrs.count; number-- > 1;) {
         int64_t tid = tw_thread_at(kernel->processes, number)->tid.number;
@@ -135,13 +138,18 @@ bool tw_kernel_thread_find(const struct tw_kernel_rows *rows, const struct tw_st
     int64_t seen_ns = own ? tw_thread_at(rows->processes, (tw_thread_number)own)->life.start_ns
                           : tw_state_span(state).start_ns;
 
-    for (size_t i = 0; tid.type == TW_VALUE_INTEGER && i < rows->sources.count; i++) {
+    for (size_t i = 0; i < rows->sources.count; i++) {
         const struct tw_kernel_source *source = &rows->sources.items[i];
         const struct tw_kernel_result *kernel = source->view.result;
-        tw_thread_number number = own && source->view.index == rows->view->index
-                                      ? (tw_thread_number)own
-                                      : lifetime_at(rows, i, tid.integer, seen_ns);
+        tw_thread_number number = 0;
 
+        if (own && source->view.index == rows->view->index)
+            number = (tw_thread_number)own;
+        else if (tw_thread_has_inner_ids(rows->processes, (tw_thread_number)own))
+            number = tw_user_threads_find(source->user_threads, rows->processes,
+                                          (tw_thread_number)own, source->shift_ns);
+        else if (tid.type == TW_VALUE_INTEGER)
+            number = lifetime_at(rows, i, tid.integer, seen_ns);
         if (number && number < kernel->thread_attrs.count && kernel->thread_attrs.items[number]) {
             *found =
                 (struct tw_kernel_thread){ source, number, kernel->thread_attrs.items[number] };

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "analyses/callstack/stacks.h"
-#include "analyses/kernel/analysis.h"
+#include "analyses/kernel/user_threads.h"
 
 struct tw_kernel_source {
     struct tw_view view; /* As Thread Status sees that trace. */
     int64_t shift_ns;    /* Add it to a time of the calls to get that trace's. */
     uint32_t *same_tid;  /* By thread number: the next lifetime of its tid, or 0. */
+    struct tw_user_threads *user_threads;
 };
 
 /* For one request. Start with `view` and `stacks` set, and free it whatever happens. */
