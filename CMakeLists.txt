@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(tracewell VERSION 0.1.0 LANGUAGES C)
+project(tracewell VERSION 0.2.0 LANGUAGES C)
 
 option(TRACEWELL_WERROR "Treat compiler warnings as errors" OFF)
 option(TRACEWELL_TESTS "Build the tests (needs cmocka)" OFF)
@@ -82,7 +82,7 @@ foreach(feature_file IN LISTS feature_files)
 endforeach()
 
 install(TARGETS tracewell)
-install(FILES README.md LICENSE openapi.yaml TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE openapi.yaml TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/tracewell)
 include(cmake/package.cmake)

@@ -67,7 +67,7 @@ enum tw_event_flags {
     TW_EVENT_LOCAL_TID = 1 << 4, /* `tid` identifies a thread only together with `pid`. */
     TW_EVENT_TEXT_TID = 1 << 5,  /* `tid` holds a tw_name. Must be LOCAL_TID. */
     TW_EVENT_TEXT_PID = 1 << 6,  /* `pid` holds a tw_name. Must be LOCAL_TID. */
-    TW_EVENT_IN_TASK = 1 << 7,   /* Of a wakeup: the record says that it ran in no interrupt. */
+    TW_EVENT_IN_TASK = 1 << 7,   /* The record says that it ran in no interrupt. */
 };
 
 /* Why a thread left its CPU. */
