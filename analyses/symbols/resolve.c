@@ -12,6 +12,13 @@ struct finding {
     tw_name function;
     enum fit fit;
     uint64_t distance; /* From the function's start. */
+    bool is_disputed;  /* Another file, with no better reason, has another function there. */
+};
+
+/* Of the file in hand. */
+struct match {
+    enum fit fit;
+    size_t addresses, starts; /* In the object, and how many of them begin a function. */
 };
 
 struct mangled {
@@ -26,7 +33,7 @@ struct resolver {
     struct tw_buffer *changes, *problems;
     struct tw_names functions;
     struct finding *findings; /* One for each address. */
-    enum fit *fits;           /* Of the file in hand, by mapping. */
+    struct match *matches;    /* By mapping. */
     TW_ARRAY(struct mangled) mangled;
 };
 
@@ -98,7 +105,7 @@ static void fit_file(struct resolver *resolver, const struct tw_symbol_file *fil
         const char *path = tw_names_text(&mappings->names, mapping->path).data;
         bool by_name =
             file->object ? file->object == mapping->path : is_named_after(name, tw_path_base(path));
-        enum fit *fit = &resolver->fits[number];
+        enum fit *fit = &resolver->matches[number].fit;
 
         if (build_id.size && mapping->build_id)
             *fit = tw_str_equal(build_id, tw_names_text(&mappings->names, mapping->build_id))
@@ -113,15 +120,66 @@ static void fit_file(struct resolver *resolver, const struct tw_symbol_file *fil
         fits_any |= *fit >= FIT_NAME;
     }
     for (uint32_t number = 1; is_claimed && number <= mappings->all.count; number++) {
-        if (resolver->fits[number] == FIT_FOR_LACK_OF_OTHERS)
-            resolver->fits[number] = FIT_NONE;
+        if (resolver->matches[number].fit == FIT_FOR_LACK_OF_OTHERS)
+            resolver->matches[number].fit = FIT_NONE;
     }
-    resolver->fits[0] = file->object ? FIT_NONE : FIT_FOR_LACK_OF_OTHERS;
+    resolver->matches[0].fit = file->object ? FIT_NONE : FIT_FOR_LACK_OF_OTHERS;
     if (other_build_of && !fits_any && !file->is_optional)
         tw_buffer_printf(
             resolver->problems,
             "'%s' is not the build of '%.300s' that was traced: its build id differs\n", file->path,
             other_build_of);
+}
+
+static bool looks_mangled(struct tw_str name)
+{
+    if (tw_str_starts(name, TW_STR("__")))
+        name = tw_str_skip(name, 1);
+    return name.size > 2 && name.size < MAX_MANGLED_BYTES && name.data[0] == '_' &&
+           (name.data[1] == 'Z' || (name.data[1] == 'R' && strchr("CMXYNI", name.data[2])));
+}
+
+/* Tracers record where a function begins, so a program's own file has most of its addresses as
+ * starts. Nothing else shows that a file without the program's name or build id is that one. */
+static void drop_chance_fits(struct resolver *resolver, struct tw_decoder answers)
+{
+    const struct tw_survey *survey = resolver->survey;
+
+    for (uint32_t number = 0; number <= survey->mappings->all.count; number++)
+        resolver->matches[number].addresses = resolver->matches[number].starts = 0;
+    for (size_t i = 0; i < survey->addresses.count; i++) {
+        struct match *match = &resolver->matches[survey->addresses.items[i].mapping];
+        bool is_named = tw_decode_sized(&answers).size;
+
+        match->addresses++;
+        match->starts += !tw_decode_varint(&answers) && is_named;
+    }
+    for (uint32_t number = 1; number <= survey->mappings->all.count; number++) {
+        struct match *match = &resolver->matches[number];
+
+        if (match->fit == FIT_FOR_LACK_OF_OTHERS && match->starts <= match->addresses / 2)
+            match->fit = FIT_NONE;
+    }
+}
+
+/* Between files that nothing ties to the address, only a function's very start decides. */
+static void weigh(struct resolver *resolver, struct finding *best, struct tw_str function,
+                  enum fit fit, uint64_t distance)
+{
+    bool is_tie = fit == best->fit;
+    bool is_nearer =
+        fit == FIT_FOR_LACK_OF_OTHERS ? !distance && best->distance : distance < best->distance;
+
+    if (fit > best->fit || (is_tie && is_nearer)) {
+        *best = (struct finding){ tw_names_intern(&resolver->functions, function), fit, distance };
+    } else if (is_tie && fit == FIT_FOR_LACK_OF_OTHERS && !distance == !best->distance) {
+        struct tw_str other = tw_names_text(&resolver->functions, best->function);
+        /* As in a program and its `nm -C`. */
+        bool is_respelled =
+            distance == best->distance && looks_mangled(function) != looks_mangled(other);
+
+        best->is_disputed |= !is_respelled && !tw_str_equal(function, other);
+    }
 }
 
 static bool consult(struct resolver *resolver, const struct tw_symbol_file *file,
@@ -135,15 +193,14 @@ static bool consult(struct resolver *resolver, const struct tw_symbol_file *file
     struct tw_decoder in = tw_buffer_decoder(&resolver->answer);
 
     fit_file(resolver, file, tw_decode_sized(&in));
+    drop_chance_fits(resolver, in);
     for (size_t i = 0; i < survey->addresses.count; i++) {
-        struct finding *best = &resolver->findings[i];
-        enum fit fit = resolver->fits[survey->addresses.items[i].mapping];
+        enum fit fit = resolver->matches[survey->addresses.items[i].mapping].fit;
         struct tw_str function = tw_decode_sized(&in);
         uint64_t distance = tw_decode_varint(&in);
 
-        if (function.size && (fit > best->fit || (fit == best->fit && distance < best->distance)))
-            *best =
-                (struct finding){ tw_names_intern(&resolver->functions, function), fit, distance };
+        if (function.size && fit)
+            weigh(resolver, &resolver->findings[i], function, fit, distance);
     }
     return tw_names_check(&resolver->functions, err);
 }
@@ -170,14 +227,6 @@ static bool look_up(struct resolver *resolver, const struct tw_symbol_files *fil
     return true;
 }
 
-static bool looks_mangled(struct tw_str name)
-{
-    if (tw_str_starts(name, TW_STR("__")))
-        name = tw_str_skip(name, 1);
-    return name.size > 2 && name.size < MAX_MANGLED_BYTES && name.data[0] == '_' &&
-           (name.data[1] == 'Z' || (name.data[1] == 'R' && strchr("CMXYNI", name.data[2])));
-}
-
 static void change(struct resolver *resolver, tw_name recorded, struct tw_str text)
 {
     tw_buffer_add_varint(resolver->changes, recorded);
@@ -195,7 +244,8 @@ static bool apply_findings(struct resolver *resolver)
         struct tw_str text = recorded;
 
         if (at < survey->addresses.count && survey->addresses.items[at].recorded == name) {
-            tw_name function = resolver->findings[at++].function;
+            const struct finding *found = &resolver->findings[at++];
+            tw_name function = found->is_disputed ? TW_NO_NAME : found->function;
             struct tw_str rest = recorded;
 
             text = function ? tw_names_text(&resolver->functions, function)
@@ -256,9 +306,9 @@ bool tw_resolve(const struct tw_survey *survey, const struct tw_symbol_files *fi
         .changes = changes,
         .problems = problems,
         .findings = tw_alloc(survey->addresses.count, sizeof(struct finding), err),
-        .fits = tw_alloc(survey->mappings->all.count + 1, sizeof(enum fit), err),
+        .matches = tw_alloc(survey->mappings->all.count + 1, sizeof(struct match), err),
     };
-    bool ok = resolver.findings && resolver.fits && look_up(&resolver, files, err) &&
+    bool ok = resolver.findings && resolver.matches && look_up(&resolver, files, err) &&
               (apply_findings(&resolver) || tw_fail_memory(err)) && demangle(&resolver, err) &&
               tw_buffer_check(changes, err) && tw_buffer_check(problems, err);
 
@@ -266,7 +316,7 @@ bool tw_resolve(const struct tw_survey *survey, const struct tw_symbol_files *fi
     tw_buffer_free(&resolver.answer);
     tw_names_free(&resolver.functions);
     free(resolver.findings);
-    free(resolver.fits);
+    free(resolver.matches);
     free(resolver.mangled.items);
     return ok;
 }

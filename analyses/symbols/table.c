@@ -1,10 +1,22 @@
 #include "analyses/symbols/table.h"
 
+/* Past this, the next symbol is in another section or module, or those between were stripped. */
+#define LONGEST_FUNCTION_BYTES (256 * 1024)
+
 void tw_symbol_table_free(struct tw_symbol_table *table)
 {
     free(table->symbols.items);
     tw_names_free(&table->names);
     tw_buffer_free(&table->build_id);
+}
+
+/* The linker puts these where code ends, and nm lists them as code. */
+static bool is_end_mark(struct tw_str name)
+{
+    return tw_str_starts(name, TW_STR("_"))
+               ? tw_str_ends(name, TW_STR("_etext")) || tw_str_ends(name, TW_STR("_einittext")) ||
+                     tw_str_ends(name, TW_STR("text_end"))
+               : tw_str_equal(name, TW_STR("etext"));
 }
 
 bool tw_symbol_table_add(struct tw_symbol_table *table, struct tw_symbol symbol, struct tw_str name,
@@ -13,9 +25,12 @@ bool tw_symbol_table_add(struct tw_symbol_table *table, struct tw_symbol symbol,
     /* ARM marks its kinds of code with "$x" and the like; "@GLIBC_2.2.5" is a version. */
     if (!name.size || name.data[0] == '$')
         return true;
+    if (!symbol.size && is_end_mark(name))
+        symbol.rank = TW_SYMBOL_DATA;
     if (symbol.rank != TW_SYMBOL_DATA) {
         symbol.name = tw_names_intern(&table->names, tw_str_take_until(&name, '@'));
         table->function_count++;
+        table->sized_count += symbol.size > 0;
     }
     return tw_names_check(&table->names, err) &&
            (tw_array_push(&table->symbols, symbol) || tw_fail_memory(err));
@@ -29,6 +44,8 @@ static int by_address(const void *left, const void *right)
 
     if (a->address != b->address)
         return TW_COMPARE(a->address, b->address);
+    if (!a->size != !b->size && a->name && b->name)
+        return TW_COMPARE(a->size, b->size);
     return a->rank != b->rank ? TW_COMPARE(a->rank, b->rank) : TW_COMPARE(b->name, a->name);
 }
 
@@ -52,8 +69,11 @@ const struct tw_symbol *tw_symbol_table_find(const struct tw_symbol_table *table
     if (!low)
         return NULL;
     const struct tw_symbol *symbol = &table->symbols.items[low - 1];
+    bool reaches_next = low < table->symbols.count &&
+                        table->sized_count <= table->function_count / 2 &&
+                        symbol[1].address - symbol->address <= LONGEST_FUNCTION_BYTES;
     bool holds = symbol->size ? address - symbol->address < symbol->size
-                              : address == symbol->address || low < table->symbols.count;
+                              : address == symbol->address || reaches_next;
 
     return holds && symbol->name ? symbol : NULL;
 }

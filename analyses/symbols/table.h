@@ -15,7 +15,7 @@ struct tw_symbol {
 
 struct tw_symbol_table {
     TW_ARRAY(struct tw_symbol) symbols;
-    size_t function_count;
+    size_t function_count, sized_count;
     struct tw_names names;
     struct tw_buffer build_id; /* In hexadecimal. */
 };
@@ -27,8 +27,8 @@ TW_NODISCARD bool tw_symbol_table_add(struct tw_symbol_table *table, struct tw_s
                                       struct tw_str name, struct tw_error *err);
 void tw_symbol_table_sort(struct tw_symbol_table *table);
 
-/* In a sorted table: the function that holds an address, or NULL. One of unknown size reaches to
- * the next symbol; if it is the last, it holds only its own address. */
+/* In a sorted table: the function that holds an address, or NULL. One of unknown size holds only
+ * its own address; but in a table that mostly lacks sizes, it reaches to a next symbol nearby. */
 const struct tw_symbol *tw_symbol_table_find(const struct tw_symbol_table *table, uint64_t address);
 
 /* listing.c: the output of `nm`, with or without sizes, or /proc/kallsyms. */

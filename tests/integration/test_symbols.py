@@ -150,6 +150,28 @@ def test_a_file_describes_the_object_with_its_build_id_or_name(objects, moved, t
     assert named(moved) == ({"serve", "x_one"}, "")
 
 
+def test_a_stray_file_does_not_name_a_program_that_it_does_not_match(objects, moved, tmp_path):
+    start = objects[0].at["serve"]
+    (tmp_path / "other.txt").write_text(f"{start - 8:x} T stray\n{start + 8:x} T next\n")
+    assert named(moved, tmp_path / "other.txt") == (set(), "")
+
+
+def test_unmapped_addresses_keep_their_numbers_where_files_disagree(tmp_path):
+    trace = calls_named(tmp_path / "run", "0x1000", "0x1100", "0x1204", "0x1300", "0x1400")
+    (tmp_path / "a").write_text("1000 T a0\n1100 T a1\n1200 T a2\n1300 T same\n1400 T _Z1fv\n")
+    (tmp_path / "b").write_text("1000 T b0\n10f0 T b1\n1202 T b2\n1300 T same\n1400 T f()\n")
+    for files in "ab", "ba":
+        assert named(trace, *(tmp_path / name for name in files))[0] == {"a1", "same", "f()"}
+
+
+@pytest.mark.parametrize("listing", [
+    "1000 T far\n900000 T next\n", "800 T f\n1000 T _etext\n2000 D data\n",
+    "800 10 T f\n1000 t label\n2000 10 T g\n"], ids=["far", "end of code", "among sizes"])
+def test_a_symbol_without_a_size_does_not_reach_past_its_likely_end(tmp_path, listing):
+    (tmp_path / "run.nm").write_text(listing)
+    assert named(calls_named(tmp_path / "run", "0x1010")) == (set(), "")
+
+
 def test_another_build_is_not_believed(objects, moved, tmp_path):
     compile_object(tmp_path, "app", "c1c2c3c4", "rebuilt")
     names, warning = named(moved)
