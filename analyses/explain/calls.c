@@ -2,7 +2,7 @@
 
 #include "analyses/callstack/analysis.h"
 #include "analyses/explain/readers.h"
-#include "analyses/processes/analysis.h"
+#include "analyses/kernel/user_threads.h"
 #include "base/map.h"
 
 /* The second word of a key, which says what the first is. */
@@ -11,6 +11,7 @@ enum { BY_THREAD_NUMBER, BY_TID };
 struct source {
     const struct tw_stacks *stacks;
     const struct tw_symbols *symbols;
+    const struct tw_processes *processes;
     int64_t offset_ns;
 };
 
@@ -21,6 +22,8 @@ struct place {
 
 struct tw_thread_calls {
     const struct tw_processes *processes;
+    struct tw_user_threads *user_threads;
+    int64_t offset_ns;
     struct source sources[TW_MAX_EXPERIMENT_TRACES];
     TW_ARRAY(struct place) places;
     struct tw_map place_numbers;
@@ -42,13 +45,23 @@ static bool add_places(struct tw_thread_calls *calls, const struct source *sourc
 
     for (size_t i = 0; i < stacks->stacks.count; i++) {
         const struct tw_stack *stack = &stacks->stacks.items[i];
-        struct tw_value id = is_own ? tw_state_fact(stacks->state, stack->thread, TW_FACT_THREAD)
-                                    : tw_stacks_id(stacks, stack->thread);
+        struct tw_value id = tw_state_fact(stacks->state, stack->thread, TW_FACT_THREAD);
+        bool has_inner_ids =
+            !is_own && id.type == TW_VALUE_INTEGER &&
+            (uint64_t)id.integer < source->processes->threads.count &&
+            tw_thread_has_inner_ids(source->processes, (tw_thread_number)id.integer);
 
-        if (stack->calls && id.type == TW_VALUE_INTEGER &&
+        if (has_inner_ids)
+            id.integer = tw_user_threads_find(calls->user_threads, source->processes,
+                                              (tw_thread_number)id.integer,
+                                              tw_time_clamp(source->offset_ns - calls->offset_ns));
+        else if (!is_own)
+            id = tw_stacks_id(stacks, stack->thread);
+        if (stack->calls && id.type == TW_VALUE_INTEGER && (id.integer || !has_inner_ids) &&
             (!tw_array_push(&calls->places, (struct place){ source, stack->calls }) ||
              !tw_map_put(&calls->place_numbers, (uint64_t)id.integer,
-                         is_own ? BY_THREAD_NUMBER : BY_TID, (uint32_t)calls->places.count)))
+                         is_own || has_inner_ids ? BY_THREAD_NUMBER : BY_TID,
+                         (uint32_t)calls->places.count)))
             return false;
     }
     return true;
@@ -68,6 +81,7 @@ static bool add_trace(struct tw_thread_calls *calls, struct tw_experiment *exper
         return false;
     if (trace != own && kernel->thread_attrs.count)
         return true; /* Its calls are those of its own threads. */
+    source->processes = kernel->processes;
     source->offset_ns = tw_trace_offset_ns(trace);
     source->stacks = tw_index_result(trace->index, &tw_callstack_analysis, err);
     if (!source->stacks)
@@ -83,8 +97,12 @@ struct tw_thread_calls *tw_thread_calls_create(struct tw_experiment *experiment,
 
     if (!calls)
         return NULL;
-    calls->processes = tw_index_result(trace->index, &tw_processes_analysis, err);
-    bool ok = calls->processes;
+    const struct tw_kernel_result *kernel = tw_index_result(trace->index, &tw_kernel_analysis, err);
+
+    calls->processes = kernel ? kernel->processes : NULL;
+    calls->user_threads = kernel ? tw_user_threads_create(kernel, err) : NULL;
+    calls->offset_ns = tw_trace_offset_ns(trace);
+    bool ok = calls->user_threads;
 
     for (size_t i = 0; ok && i < experiment->trace_count; i++)
         ok = add_trace(calls, experiment, i, trace, err);
@@ -100,6 +118,7 @@ void tw_thread_calls_destroy(struct tw_thread_calls *calls)
         return;
     for (size_t i = 0; i < TW_MAX_EXPERIMENT_TRACES; i++)
         tw_symbols_release(calls->sources[i].symbols);
+    tw_user_threads_destroy(calls->user_threads);
     tw_state_readers_free(&calls->readers);
     tw_map_free(&calls->place_numbers);
     tw_buffer_free(&calls->scratch);
