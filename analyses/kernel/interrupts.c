@@ -12,22 +12,27 @@ static const uint8_t softirq_causes[] = {
     TW_CAUSE_INTERRUPT, TW_CAUSE_SCHEDULER,    TW_CAUSE_TIMER,
 };
 
-/* The vector on a CPU, or with NULL over all of them. 0 on failure. */
+/* The vector on a CPU, or with NULL over all of them. 0 on failure. `sharer` is none, or the name
+ * of a further device on one IRQ line. */
 static uint32_t find_or_add(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
-                            enum tw_irq_family family, int64_t vector)
+                            enum tw_irq_family family, int64_t vector, tw_name sharer)
 {
-    uint64_t scope = (cpu ? (uint64_t)cpu->number + 1 : 0) * TW_FAMILY_COUNT + family;
+    uint64_t scope =
+        (cpu ? (uint64_t)cpu->number + 1 : 0) * TW_FAMILY_COUNT + family + ((uint64_t)sharer << 32);
     uint32_t number = tw_map_get(&machine->vector_numbers, (uint64_t)vector, scope);
 
     if (number)
         return number;
-    struct tw_machine_vector added = { .changed_ns = TW_TIME_MIN,
-                                       .is_soft = family == TW_FAMILY_SOFT,
-                                       .overall =
-                                           cpu ? find_or_add(machine, NULL, family, vector) : 0 };
+    struct tw_machine_vector added = {
+        .changed_ns = TW_TIME_MIN,
+        .irq = family == TW_FAMILY_DEVICE ? vector : -1,
+        .is_soft = family == TW_FAMILY_SOFT,
+        .overall = cpu ? find_or_add(machine, NULL, family, vector, sharer) : 0
+    };
 
-    added.attr = tw_state_path(machine->state, cpu ? cpu->attr : TW_ROOT_ATTR, "%s/%" PRId64,
-                               tw_irq_families[family].folder, vector);
+    added.attr =
+        tw_state_path(machine->state, cpu ? cpu->attr : TW_ROOT_ATTR, "%s/%" PRId64 "%s%.0" PRIu32,
+                      tw_irq_families[family].folder, vector, sharer ? "_" : "", sharer);
     number = (uint32_t)TW_MAX(machine->vectors.count, 1);
     if (!added.attr || !tw_array_extend(&machine->vectors, (size_t)number + 1) ||
         !tw_map_put(&machine->vector_numbers, (uint64_t)vector, scope, number)) {
@@ -48,7 +53,7 @@ static void name_vector(struct tw_machine *machine, struct tw_machine_vector *ov
     if (overall->is_soft && vector < TW_ARRAY_LEN(softirq_names))
         name = tw_names_intern(tw_state_builder_names(machine->state),
                                tw_str_of(softirq_names[vector]));
-    overall->is_named = name;
+    overall->name = name;
     if (overall->is_soft)
         overall->cause =
             vector < TW_ARRAY_LEN(softirq_causes) ? softirq_causes[vector] : TW_CAUSE_INTERRUPT;
@@ -114,8 +119,8 @@ TW_RARE void tw_end_interrupts(struct tw_machine *machine, struct tw_machine_cpu
 TW_RARE void tw_end_raised_softirqs(struct tw_machine *machine, struct tw_machine_cpu *cpu)
 {
     for (; cpu->raised_softirqs; cpu->raised_softirqs &= cpu->raised_softirqs - 1) {
-        uint32_t number =
-            find_or_add(machine, cpu, TW_FAMILY_SOFT, __builtin_ctz(cpu->raised_softirqs));
+        uint32_t number = find_or_add(machine, cpu, TW_FAMILY_SOFT,
+                                      __builtin_ctz(cpu->raised_softirqs), TW_NO_NAME);
 
         if (number)
             set_vector(machine, number, false, false);
@@ -156,19 +161,41 @@ struct tw_waker tw_context_of(struct tw_machine *machine, const struct tw_machin
     return (struct tw_waker){ TW_CAUSE_THREAD, event->flags & TW_EVENT_IN_TASK ? 0 : doubt, self };
 }
 
+/* Devices can share an IRQ line, and only the entry names the handler. */
+static uint32_t find_device(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
+                            const struct tw_event *event)
+{
+    for (size_t i = cpu->running_count; event->kind == TW_EVENT_IRQ_EXIT && i-- > 0;) {
+        if (machine->vectors.items[cpu->running[i]].irq == event->irq.vector)
+            return cpu->running[i];
+    }
+    uint32_t number = find_or_add(machine, cpu, TW_FAMILY_DEVICE, event->irq.vector, TW_NO_NAME);
+
+    if (!number)
+        return 0;
+    tw_name first = machine->vectors.items[machine->vectors.items[number].overall].name;
+    tw_name name = tw_name_map_get(&machine->names, event->irq.handler);
+
+    return first && name && name != first
+               ? find_or_add(machine, cpu, TW_FAMILY_DEVICE, event->irq.vector, name)
+               : number;
+}
+
 void tw_on_interrupt_event(struct tw_machine *machine, struct tw_machine_cpu *cpu,
                            const struct tw_event *event)
 {
     bool is_soft = event->kind != TW_EVENT_IRQ_ENTRY && event->kind != TW_EVENT_IRQ_EXIT;
-    enum tw_irq_family hard = event->variant == TW_IRQ_IPI ? TW_FAMILY_VECTOR : TW_FAMILY_DEVICE;
-    uint32_t number = find_or_add(machine, cpu, is_soft ? TW_FAMILY_SOFT : hard, event->irq.vector);
+    uint32_t number = !is_soft && event->variant == TW_IRQ_DEVICE
+                          ? find_device(machine, cpu, event)
+                          : find_or_add(machine, cpu, is_soft ? TW_FAMILY_SOFT : TW_FAMILY_VECTOR,
+                                        event->irq.vector, TW_NO_NAME);
     size_t depth = 0;
 
     if (!number)
         return;
     struct tw_machine_vector *vector = &machine->vectors.items[number];
 
-    if (!machine->vectors.items[vector->overall].is_named)
+    if (!machine->vectors.items[vector->overall].name)
         name_vector(machine, &machine->vectors.items[vector->overall], event);
     if (event->kind == TW_EVENT_SOFTIRQ_RAISE) {
         cpu->raised_softirqs |= (uint64_t)event->irq.vector < 16 ? 1U << event->irq.vector : 0;

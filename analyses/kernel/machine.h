@@ -70,12 +70,14 @@ struct tw_machine_cpu {
 /* An interrupt or softirq on one CPU, or over all of them. */
 struct tw_machine_vector {
     int64_t changed_ns;
+    int64_t irq;  /* Of a device; otherwise -1. */
+    tw_name name; /* Of the one over all CPUs. */
     tw_attr attr;
     uint32_t overall;         /* The same vector over all CPUs. */
     uint32_t running, raised; /* On how many CPUs. */
     uint8_t status;
     uint8_t cause; /* Of the wakeups in its handler. */
-    bool is_soft, is_named;
+    bool is_soft;
 };
 
 struct tw_machine {

@@ -159,6 +159,14 @@ def test_a_devices_irq_is_not_the_x86_vector_of_its_number(trace_of):
         ("vector", 236, "local_timer"), ("irq", 236, "nvme")]
 
 
+def test_devices_that_share_an_irq_keep_their_names(trace_of):
+    trace = trace_of(irq(1, 0, "entry", 16, "usb"), irq(2, 0, "exit", 16),
+                     irq(2, 0, "entry", 16, "sound"), irq(5, 0, "exit", 16), tick(9))
+    assert resource(trace, "IRQ 16 usb") == [(1, 2, "Interrupt")]
+    assert select(trace, "select vector, name, dur from interrupts order by ts") == [
+        (16, "usb", 1000), (16, "sound", 3000)]
+
+
 def test_a_cpu_shows_its_thread_even_before_its_first_switch(trace_of):
     trace = trace_of(wake(0, 1, 2), switch(3, 1, 0), switch(5, 0, 2), tick(9))
     assert resource(trace, "CPU 0 Threads") == [(0, 3, "thread", "t1 (1)"),
