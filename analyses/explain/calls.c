@@ -172,7 +172,7 @@ bool tw_thread_calls_open(struct tw_thread_calls *calls, tw_thread_number thread
 }
 
 bool tw_thread_calls_longest(struct tw_thread_calls *calls, tw_thread_number thread,
-                             struct tw_str function, struct tw_range range,
+                             struct tw_str function, bool unfinished, struct tw_range range,
                              struct tw_range *longest, bool *found, struct tw_error *err)
 {
     const struct place *place = find_place(calls, thread);
@@ -191,6 +191,7 @@ bool tw_thread_calls_longest(struct tw_thread_calls *calls, tw_thread_number thr
         while ((step = tw_intervals_next(&cursor, &call, err)) == TW_STEP_ITEM &&
                call.start_ns <= range.end_ns) {
             if (!call.value.type ||
+                unfinished != (bool)(call.detail.second & TW_FRAME_UNFINISHED) ||
                 call.end_ns - call.start_ns <= longest->end_ns - longest->start_ns ||
                 !tw_str_equal(name_of(calls, place->source, &call), function))
                 continue;

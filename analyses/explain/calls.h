@@ -21,8 +21,9 @@ TW_NODISCARD bool tw_thread_calls_open(struct tw_thread_calls *calls, tw_thread_
                                        struct tw_error *err);
 
 /* Raises `*longest` to any longer call of `function` on the thread that touches `range`, and sets
- * `*found` if it does. Start with an end before the start. */
+ * `*found` if it does. Start with an end before the start. It takes either the calls that are
+ * `unfinished`, whose lengths are not known, or the others. */
 TW_NODISCARD bool tw_thread_calls_longest(struct tw_thread_calls *calls, tw_thread_number thread,
-                                          struct tw_str function, struct tw_range range,
-                                          struct tw_range *longest, bool *found,
-                                          struct tw_error *err);
+                                          struct tw_str function, bool unfinished,
+                                          struct tw_range range, struct tw_range *longest,
+                                          bool *found, struct tw_error *err);

@@ -126,6 +126,7 @@ static enum tw_step next_piece(struct tw_path_walk *walk, struct tw_path_step *p
                                                              kernel->thread_attrs.items[top.thread],
                                                              walk->at_ns, &interval, err)))
             return TW_STEP_FAILED;
+        tw_kernel_revise(kernel, &interval);
         struct frame waker = { awaited(walk, &interval), TW_MIN(interval.end_ns, top.until_ns),
                                interval.end_ns,
                                top.is_inferred || is_inferred(kernel, top.thread, &interval) };

@@ -32,6 +32,7 @@ bool tw_split_time(const struct tw_kernel_result *kernel, tw_thread_number threa
         int64_t shared_ns =
             TW_MIN(interval.end_ns, range.end_ns) - TW_MAX(interval.start_ns, range.start_ns);
 
+        tw_kernel_revise(kernel, &interval);
         split->ns[TW_ACTIVITY_UNKNOWN] -= shared_ns;
         split->ns[tw_activity_of(&interval)] += shared_ns;
     }

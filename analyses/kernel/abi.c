@@ -107,7 +107,7 @@ static bool is_narrow(enum tw_width width)
 static void end_program(struct tw_machine *machine, tw_thread_number number, int64_t end_ns)
 {
     const struct tw_machine_thread *thread = &machine->threads.items[number];
-    const struct tw_compat_span span = { number, { thread->exec_ns, end_ns } };
+    const struct tw_owned_span span = { number, { thread->exec_ns, end_ns } };
 
     if (is_narrow(thread->width) && end_ns > thread->exec_ns &&
         !tw_array_push(&machine->evidence.compat_spans, span))

@@ -22,6 +22,16 @@ const struct tw_irq_family_names tw_irq_families[TW_FAMILY_COUNT] = {
     [TW_FAMILY_SOFT] = { "Soft_IRQs", "SOFT_IRQ", "softirq" },
 };
 
+void tw_kernel_revise(const struct tw_kernel_result *kernel, struct tw_interval *interval)
+{
+    if (kernel->evidence.cpu_gaps.count && tw_status_of(interval) == TW_STATUS_WAIT_CPU &&
+        tw_evidence_has_cpu_gap(&kernel->evidence, (int64_t)interval->detail.first - 1,
+                                (struct tw_range){ interval->start_ns, interval->end_ns })) {
+        interval->value = TW_STRING(TW_STATUS_UNKNOWN);
+        interval->detail = TW_NO_DETAIL;
+    }
+}
+
 bool tw_kernel_is_inferred(const struct tw_kernel_result *kernel,
                            const struct tw_interval *interval)
 {
@@ -145,7 +155,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_kernel_analysis = {
     .id = "kernel",
-    .version = 4,
+    .version = 5,
     .source = &tw_processes_analysis,
     .begin = tw_machine_begin,
     .consume = tw_machine_consume,

@@ -125,7 +125,11 @@ static inline bool tw_status_is_on_cpu(enum tw_status status)
     return status >= TW_STATUS_USER && status <= TW_STATUS_INTERRUPT;
 }
 
-/* These three take any interval of a thread. */
+/* These four take any interval of a thread. */
+
+/* Makes it unknown if it is a wait for a CPU that turned out to be losing events meanwhile. Do this
+ * first, to each that is read. */
+void tw_kernel_revise(const struct tw_kernel_result *kernel, struct tw_interval *interval);
 
 /* The scheduler's letters for how the thread left its CPU, such as "D|K"; or empty. */
 struct tw_str tw_kernel_letters(const struct tw_kernel_result *kernel,

@@ -4,17 +4,16 @@
 
 static const char part[] = "evidence";
 
-enum { MAX_GAPS = 1 << 20 }; /* Further ones lengthen the last. */
-
 void tw_evidence_free(struct tw_evidence *evidence)
 {
     free(evidence->gaps.items);
+    free(evidence->cpu_gaps.items);
     free(evidence->compat_spans.items);
 }
 
 bool tw_evidence_add_gap(struct tw_evidence *evidence, struct tw_range gap)
 {
-    while (evidence->gaps.count && (evidence->gaps.count == MAX_GAPS ||
+    while (evidence->gaps.count && (evidence->gaps.count == TW_MAX_GAPS ||
                                     tw_array_last(&evidence->gaps)->end_ns >= gap.start_ns)) {
         struct tw_range last = evidence->gaps.items[--evidence->gaps.count];
 
@@ -24,13 +23,13 @@ bool tw_evidence_add_gap(struct tw_evidence *evidence, struct tw_range gap)
     return tw_array_push(&evidence->gaps, gap);
 }
 
-static int by_thread_and_time(const void *left, const void *right)
+static int by_owner_and_time(const void *left, const void *right)
 {
-    const struct tw_compat_span *a = left;
-    const struct tw_compat_span *b = right;
+    const struct tw_owned_span *a = left;
+    const struct tw_owned_span *b = right;
 
-    return a->thread != b->thread ? TW_COMPARE(a->thread, b->thread)
-                                  : TW_COMPARE(a->times.start_ns, b->times.start_ns);
+    return a->owner != b->owner ? TW_COMPARE(a->owner, b->owner)
+                                : TW_COMPARE(a->times.start_ns, b->times.start_ns);
 }
 
 static void encode_range(struct tw_range range, struct tw_buffer *out)
@@ -39,21 +38,27 @@ static void encode_range(struct tw_range range, struct tw_buffer *out)
     tw_buffer_add_signed(out, range.end_ns);
 }
 
+static void encode_spans(tw_owned_spans *spans, struct tw_buffer *out)
+{
+    tw_array_sort(spans, by_owner_and_time);
+    tw_buffer_add_varint(out, spans->count);
+    for (size_t i = 0; i < spans->count; i++) {
+        tw_buffer_add_varint(out, spans->items[i].owner);
+        encode_range(spans->items[i].times, out);
+    }
+}
+
 bool tw_evidence_save(struct tw_evidence *evidence, struct tw_store *store, struct tw_error *err)
 {
     struct tw_buffer out = { 0 };
 
-    tw_array_sort(&evidence->compat_spans, by_thread_and_time);
     tw_buffer_add_varint(&out, evidence->tables);
     tw_buffer_add_varint(&out, evidence->contexts);
     tw_buffer_add_varint(&out, evidence->gaps.count);
     for (size_t i = 0; i < evidence->gaps.count; i++)
         encode_range(evidence->gaps.items[i], &out);
-    tw_buffer_add_varint(&out, evidence->compat_spans.count);
-    for (size_t i = 0; i < evidence->compat_spans.count; i++) {
-        tw_buffer_add_varint(&out, evidence->compat_spans.items[i].thread);
-        encode_range(evidence->compat_spans.items[i].times, &out);
-    }
+    encode_spans(&evidence->cpu_gaps, &out);
+    encode_spans(&evidence->compat_spans, &out);
     bool ok = tw_store_put(store, part, &out, err);
 
     tw_buffer_free(&out);
@@ -67,6 +72,18 @@ static struct tw_range decode_range(struct tw_decoder *in)
     return (struct tw_range){ start_ns, tw_decode_signed(in) };
 }
 
+static bool decode_spans(tw_owned_spans *spans, struct tw_decoder *in)
+{
+    for (size_t left = tw_decode_count(in); left; left--) {
+        struct tw_owned_span span = { .owner = tw_decode_below(in, UINT32_MAX) };
+
+        span.times = decode_range(in);
+        if (!tw_array_push(spans, span))
+            return false;
+    }
+    return true;
+}
+
 static bool decode(void *into, struct tw_decoder *in)
 {
     struct tw_evidence *evidence = into;
@@ -77,14 +94,7 @@ static bool decode(void *into, struct tw_decoder *in)
         if (!tw_array_push(&evidence->gaps, decode_range(in)))
             return false;
     }
-    for (size_t left = tw_decode_count(in); left; left--) {
-        struct tw_compat_span span = { .thread = tw_decode_below(in, UINT32_MAX) };
-
-        span.times = decode_range(in);
-        if (!tw_array_push(&evidence->compat_spans, span))
-            return false;
-    }
-    return true;
+    return decode_spans(&evidence->cpu_gaps, in) && decode_spans(&evidence->compat_spans, in);
 }
 
 bool tw_evidence_load(struct tw_evidence *evidence, struct tw_store *store, struct tw_error *err)
@@ -118,21 +128,28 @@ bool tw_evidence_doubts(const struct tw_evidence *evidence, unsigned doubts, str
 
 static int find_span(const void *wanted, const void *item)
 {
-    const struct tw_compat_span *instant = wanted;
-    const struct tw_compat_span *span = item;
-    int order = by_thread_and_time(instant, span);
+    const struct tw_owned_span *a = wanted;
+    const struct tw_owned_span *b = item;
 
-    return order > 0 && instant->thread == span->thread
-               ? instant->times.start_ns >= span->times.end_ns
-               : order;
+    return a->owner != b->owner ? TW_COMPARE(a->owner, b->owner) : find_gap(&a->times, &b->times);
+}
+
+static bool overlaps(const tw_owned_spans *spans, uint32_t owner, struct tw_range times)
+{
+    const struct tw_owned_span wanted = { owner, times };
+
+    return spans->count && bsearch(&wanted, spans->items, spans->count, sizeof wanted, find_span);
+}
+
+bool tw_evidence_has_cpu_gap(const struct tw_evidence *evidence, int64_t cpu, struct tw_range times)
+{
+    return overlaps(&evidence->cpu_gaps, (uint32_t)(cpu + 1), times) ||
+           overlaps(&evidence->cpu_gaps, 0, times);
 }
 
 bool tw_evidence_is_compat(const struct tw_evidence *evidence, tw_thread_number thread,
                            int64_t ts_ns)
 {
-    const struct tw_compat_span instant = { thread, { ts_ns, ts_ns } };
-
-    return evidence->compat_spans.count &&
-           bsearch(&instant, evidence->compat_spans.items, evidence->compat_spans.count,
-                   sizeof instant, find_span);
+    return overlaps(&evidence->compat_spans, thread,
+                    (struct tw_range){ ts_ns, tw_add_saturating(ts_ns, 1) });
 }

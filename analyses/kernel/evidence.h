@@ -16,7 +16,7 @@ enum tw_doubt {
     TW_DOUBT_ALWAYS = 1 << 1,
 };
 
-enum { TW_DOUBT_BITS = 2 };
+enum { TW_DOUBT_BITS = 2, TW_MAX_GAPS = 1 << 20 };
 
 _Static_assert(TW_DOUBT_ALWAYS < 1 << TW_DOUBT_BITS, "every doubt fits in its bits");
 
@@ -27,16 +27,19 @@ enum tw_contexts {
     TW_SHOWS_HANDLERS = 1 << 2, /* Of devices, or softirqs. */
 };
 
-/* From a start up to an end, a thread ran a 32-bit program. */
-struct tw_compat_span {
-    tw_thread_number thread;
+/* From a start up to an end, of a thread or a CPU. */
+struct tw_owned_span {
+    uint32_t owner;
     struct tw_range times;
 };
+
+typedef TW_ARRAY(struct tw_owned_span) tw_owned_spans; /* Once saved, by owner and time. */
 
 /* Zeroed, it is empty. */
 struct tw_evidence {
     TW_ARRAY(struct tw_range) gaps; /* When some CPU lost events. In order, and apart. */
-    TW_ARRAY(struct tw_compat_span) compat_spans; /* Once saved, by thread and time. */
+    tw_owned_spans cpu_gaps;        /* The same, by CPU plus one; 0 stands for all. */
+    tw_owned_spans compat_spans;    /* When a thread ran a 32-bit program. */
     unsigned tables;   /* A bit for each enum tw_syscall_table that some call points to. */
     unsigned contexts; /* enum tw_contexts */
 };
@@ -53,6 +56,9 @@ TW_NODISCARD bool tw_evidence_load(struct tw_evidence *evidence, struct tw_store
 
 /* Whether events were lost within `times`. */
 bool tw_evidence_has_gap(const struct tw_evidence *evidence, struct tw_range times);
+
+bool tw_evidence_has_cpu_gap(const struct tw_evidence *evidence, int64_t cpu,
+                             struct tw_range times);
 
 /* Whether a wait, whose waker has these `doubts`, is inferred and not shown. */
 bool tw_evidence_doubts(const struct tw_evidence *evidence, unsigned doubts, struct tw_range wait);

@@ -1,5 +1,6 @@
-/* A wakeup is stored with a place in `woken` as its key, and the waker and its doubts as its owner.
- * A system call is stored with `has_left_cpu` as the lowest bit of its owner. */
+/* A wakeup is stored with a place in `woken` as its key, and the waker and its doubts as its owner,
+ * and `has_moved` as its value. A system call is stored with `has_left_cpu` as the lowest bit of
+ * its owner. */
 #include "analyses/kernel/latencies.h"
 
 static const char part[] = "latencies";
@@ -94,7 +95,7 @@ void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
         tw_fail_memory(&builder->err);
     add(builder, wakeup->waker ? TW_LANE_THREAD_WAKEUPS : TW_LANE_OTHER_WAKEUPS,
         &(struct tw_segment){ wakeup->times.start_ns, wakeup->times.end_ns, hint->place - 1,
-                              wakeup->waker << TW_DOUBT_BITS | wakeup->doubts, 0 });
+                              wakeup->waker << TW_DOUBT_BITS | wakeup->doubts, wakeup->has_moved });
 }
 
 bool tw_latencies_check(const struct tw_latencies_builder *builder, struct tw_error *err)
@@ -130,31 +131,49 @@ static struct tw_range times_of(const struct tw_segment *segment)
     return (struct tw_range){ segment->start_ns, segment->end_ns };
 }
 
-static bool keep_whole_syscalls(struct tw_segment_scan *scan, const struct tw_segment *segments,
-                                size_t count, struct tw_error *err)
-{
-    struct tw_latencies_builder *builder = scan->context;
+struct revision {
+    struct tw_latencies_builder *builder;
+    enum tw_latency_lane lane;
+};
 
-    for (const struct tw_segment *call = segments; call < segments + count; call++) {
-        if (!(call->owner & 1 && tw_evidence_has_gap(builder->built.evidence, times_of(call))))
-            add(builder, TW_LANE_SYSCALLS, call);
+static bool keep_whole(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                       size_t count, struct tw_error *err)
+{
+    const struct revision *revision = scan->context;
+
+    for (const struct tw_segment *each = segments; each < segments + count; each++) {
+        bool is_exposed = revision->lane == TW_LANE_SYSCALLS ? each->owner & 1 : each->value;
+
+        if (!is_exposed || !tw_evidence_has_gap(revision->builder->built.evidence, times_of(each)))
+            add(revision->builder, revision->lane, each);
     }
-    return tw_latencies_check(builder, err);
+    return tw_latencies_check(revision->builder, err);
 }
 
-static bool revise_syscalls(struct tw_latencies_builder *builder,
-                            const struct tw_evidence *evidence, const atomic_bool *cancel,
-                            struct tw_error *err)
+static const struct tw_lane *only_lane(const void *lane, size_t number)
 {
-    builder->built.evidence = evidence;
-    struct tw_lane_set stored = tw_latencies_syscalls(&builder->built);
-    struct tw_segment_scan scan = { TW_ALL_TIME, INT64_MIN, cancel, keep_whole_syscalls, builder };
+    (void)number;
+    return lane;
+}
 
-    stored.translate = NULL;
-    builder->built.longest_ns[TW_LANE_SYSCALLS] = 0;
+/* Writes a finished lane again. */
+static bool revise(struct tw_latencies_builder *builder, enum tw_latency_lane lane,
+                   const atomic_bool *cancel, struct tw_error *err)
+{
+    struct tw_latencies *built = &builder->built;
+    const struct tw_lane_set stored = { .store = built->store,
+                                        .lane_count = 1,
+                                        .stored_key_limit = UINT32_MAX,
+                                        .key_limit = UINT32_MAX,
+                                        .longest_ns = built->longest_ns[lane],
+                                        .context = &built->lanes[lane],
+                                        .lane = only_lane };
+    struct revision revision = { builder, lane };
+    struct tw_segment_scan scan = { TW_ALL_TIME, INT64_MIN, cancel, keep_whole, &revision };
+
+    built->longest_ns[lane] = 0;
     return tw_lane_set_scan(&stored, &scan, err) &&
-           tw_lane_finish(builder->writers[TW_LANE_SYSCALLS],
-                          &builder->built.lanes[TW_LANE_SYSCALLS], err);
+           tw_lane_finish(builder->writers[lane], &built->lanes[lane], err);
 }
 
 bool tw_latencies_finish(struct tw_latencies_builder *builder, const struct tw_evidence *evidence,
@@ -165,7 +184,9 @@ bool tw_latencies_finish(struct tw_latencies_builder *builder, const struct tw_e
 
     for (size_t i = 0; ok && i < TW_LATENCY_LANES; i++)
         ok = tw_lane_finish(builder->writers[i], &builder->built.lanes[i], err);
-    ok = ok && (!evidence || revise_syscalls(builder, evidence, cancel, err));
+    builder->built.evidence = evidence;
+    for (enum tw_latency_lane lane = 0; ok && evidence && lane < TW_LATENCY_LANES; lane++)
+        ok = revise(builder, lane, cancel, err);
     encode(&builder->built, &bytes);
     ok = ok && tw_store_put(builder->built.store, part, &bytes, err);
     tw_buffer_free(&bytes);

@@ -106,6 +106,7 @@ struct tw_wakeup_record {
     struct tw_range times;
     tw_thread_number woken, waker;
     unsigned doubts;
+    bool has_moved; /* It ran on another CPU than the one whose queue it was seen in. */
     struct tw_wakeup_kind kind;
 };
 
@@ -129,7 +130,7 @@ void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
 TW_NODISCARD bool tw_latencies_check(const struct tw_latencies_builder *builder,
                                      struct tw_error *err);
 
-/* With `evidence`, it takes out the system calls that left their CPU and have one of its gaps. */
+/* With `evidence`, it takes out what has one of its gaps, and `has_left_cpu` or `has_moved`. */
 TW_NODISCARD bool tw_latencies_finish(struct tw_latencies_builder *builder,
                                       const struct tw_evidence *evidence, const atomic_bool *cancel,
                                       struct tw_error *err);

@@ -2,7 +2,7 @@
  *
  * A tracer tells of a loss only when it is over, so these changes are dated back to the last thing
  * that was seen. A wait that has already ended by then cannot be changed: the gaps are kept in the
- * evidence, which marks it as inferred. */
+ * evidence, which is applied when it is read. */
 #include "analyses/kernel/machine.h"
 
 /* An off-CPU thread's state is unknown from `from_ns`, or from its last change. */
@@ -89,7 +89,7 @@ static bool add_gap(struct tw_machine *machine, struct tw_range gap)
         return false;
     }
     machine->gap_end_ns = tw_array_last(&machine->evidence.gaps)->end_ns;
-    machine->must_revise_syscalls |= machine->sleeping_call_end_ns > gap.start_ns;
+    machine->must_revise_latencies |= machine->exposed_end_ns > gap.start_ns;
     forget_waiting_threads(machine);
     return true;
 }
@@ -131,6 +131,10 @@ TW_RARE void tw_on_loss(struct tw_machine *machine, const struct tw_event *event
         gap = (struct tw_range){ event->ts_ns,
                                  tw_time_clamp(tw_add_saturating(
                                      event->ts_ns, TW_MAX(event->lost.duration_ns, 0))) };
+    if (machine->evidence.cpu_gaps.count < TW_MAX_GAPS &&
+        !tw_array_push(&machine->evidence.cpu_gaps,
+                       (struct tw_owned_span){ (uint32_t)(event->cpu + 1), gap }))
+        tw_state_fail_memory(machine->state);
     if (add_gap(machine, gap))
         machine->gap_due_ns = machine->is_gap_open ? INT64_MIN : machine->gap_end_ns;
 }

@@ -9,7 +9,7 @@ void *tw_machine_begin(const struct tw_build *build, struct tw_error *err)
     if (!machine)
         return NULL;
     machine->build = *build;
-    machine->now_ns = machine->gap_end_ns = machine->sleeping_call_end_ns = TW_TIME_MIN;
+    machine->now_ns = machine->gap_end_ns = machine->exposed_end_ns = TW_TIME_MIN;
     machine->gap_due_ns = INT64_MAX;
     machine->arrows.writer =
         (struct tw_series_writer){ .store = build->store, .budget = build->budget };
@@ -374,7 +374,7 @@ bool tw_machine_finish(void *builder, struct tw_range span, struct tw_error *err
     }
     return tw_arrows_finish(&machine->arrows, TW_CPU_ARROWS, err) && save_letters(machine, err) &&
            tw_latencies_finish(&machine->latencies,
-                               machine->must_revise_syscalls ? &machine->evidence : NULL,
+                               machine->must_revise_latencies ? &machine->evidence : NULL,
                                machine->build.cancel, err) &&
            tw_evidence_save(&machine->evidence, machine->build.store, err) &&
            tw_state_close(machine->state, span, err);

@@ -99,11 +99,11 @@ struct tw_machine {
     TW_ARRAY(tw_thread_number) changed_threads;
     TW_ARRAY(int16_t) seen_cpus;
     int64_t now_ns;
-    int64_t gap_end_ns;           /* Of the latest gap, or TW_TIME_MIN. */
-    int64_t gap_due_ns;           /* The first event from then on needs tw_on_gap_end(). */
-    int64_t sleeping_call_end_ns; /* Of the last system call in which a thread left its CPU. */
-    bool is_gap_open;             /* It lasts until the next event. */
-    bool must_revise_syscalls;    /* Some had been stored when a gap within them came to light. */
+    int64_t gap_end_ns;         /* Of the latest gap, or TW_TIME_MIN. */
+    int64_t gap_due_ns;         /* The first event from then on needs tw_on_gap_end(). */
+    int64_t exposed_end_ns;     /* Of the last latency that another CPU's loss could spoil. */
+    bool is_gap_open;           /* It lasts until the next event. */
+    bool must_revise_latencies; /* Some had been stored when a gap within them came to light. */
     bool is_kernel_trace, has_exits, has_wide_threads;
     bool has_idle_switches; /* So the switches of all threads are traced. */
 };

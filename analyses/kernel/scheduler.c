@@ -133,10 +133,12 @@ static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
         .woken = next,
         .waker = thread->waker.cause == TW_CAUSE_THREAD ? thread->waker.who : 0,
         .doubts = thread->waker.doubts,
+        .has_moved = thread->detail.first != (uint32_t)event->cpu + 1,
         .kind = { name_for_wakeup(machine, thread, event->sched_switch.next_comm),
                   event->sched_switch.next_prio },
     };
 
+    machine->exposed_end_ns = wakeup.has_moved ? machine->now_ns : machine->exposed_end_ns;
     tw_latencies_add_wakeup(&machine->latencies, &wakeup, &thread->wakeup_hint);
 }
 

@@ -120,8 +120,7 @@ static void end_call(struct tw_machine *machine, const struct tw_event *event,
     /* While it was off this CPU, it may have returned and entered again on the one that lost. */
     if (call.has_left_cpu && call.times.start_ns < machine->gap_end_ns)
         return;
-    machine->sleeping_call_end_ns =
-        call.has_left_cpu ? machine->now_ns : machine->sleeping_call_end_ns;
+    machine->exposed_end_ns = call.has_left_cpu ? machine->now_ns : machine->exposed_end_ns;
     tw_latencies_add_syscall(&machine->latencies, &call);
 }
 

@@ -155,8 +155,11 @@ static struct tw_str syscall_in(const struct row *row, const struct tw_interval 
 static void paint(const void *row, const struct tw_interval *interval, struct tw_look *look,
                   struct tw_buffer *label)
 {
+    struct tw_interval revised = *interval;
+
     (void)label;
-    look->style = tw_status_styles[tw_status_of(interval)].key;
+    tw_kernel_revise(((const struct row *)row)->kernel, &revised);
+    look->style = tw_status_styles[tw_status_of(&revised)].key;
     if (tw_status_of(interval) == TW_STATUS_SYSCALL)
         look->label = syscall_in(row, interval);
 }
@@ -232,6 +235,7 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
         return true;
     if (!tw_state_at(kernel->state, element.entry, element.ts_ns, &interval, err))
         return false;
+    tw_kernel_revise(kernel, &interval);
     const struct row row = row_of(view, element.entry);
     enum tw_status status = tw_status_of(&interval);
     struct tw_str letters = tw_kernel_letters(kernel, &interval);

@@ -41,7 +41,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_latency_analysis = {
     .id = "latency",
-    .version = 2,
+    .version = 3,
     .source = &tw_kernel_analysis,
     .derive = derive,
     .open = open_result,

@@ -36,11 +36,10 @@ static bool is_wanted(const struct tw_kernel_result *kernel, tw_thread_number nu
                               tw_str_of(wanted));
 }
 
-static bool choose_by_call(struct tw_subject *subject, struct tw_experiment *experiment,
-                           const struct settings *options, struct tw_error *err)
+static bool find_longest(struct tw_subject *subject, struct tw_thread_calls *calls,
+                         const struct settings *options, bool unfinished, struct tw_error *err)
 {
-    struct tw_thread_calls *calls = tw_thread_calls_create(experiment, subject->trace, err);
-    bool ok = calls;
+    bool ok = true;
 
     subject->range = (struct tw_range){ 1, 0 };
     for (tw_thread_number number = 1; ok && number < subject->kernel->thread_attrs.count;
@@ -48,10 +47,21 @@ static bool choose_by_call(struct tw_subject *subject, struct tw_experiment *exp
         bool found = false;
 
         ok = !is_wanted(subject->kernel, number, options->thread) ||
-             tw_thread_calls_longest(calls, number, tw_str_of(options->call), options->range,
-                                     &subject->range, &found, err);
+             tw_thread_calls_longest(calls, number, tw_str_of(options->call), unfinished,
+                                     options->range, &subject->range, &found, err);
         subject->thread = found ? number : subject->thread;
     }
+    return ok;
+}
+
+/* A call whose end was lost would outlast all others. */
+static bool choose_by_call(struct tw_subject *subject, struct tw_experiment *experiment,
+                           const struct settings *options, struct tw_error *err)
+{
+    struct tw_thread_calls *calls = tw_thread_calls_create(experiment, subject->trace, err);
+    bool ok = calls && find_longest(subject, calls, options, false, err) &&
+              (subject->thread || find_longest(subject, calls, options, true, err));
+
     tw_thread_calls_destroy(calls);
     return ok &&
            (subject->thread || tw_fail(err, TW_ERR_NOT_FOUND, "there is no call of '%.200s'%s",

@@ -241,3 +241,12 @@ def test_the_command_says_why_it_has_no_subject(run, tmp_path):
                              ((twins, "--thread", "t1"), "give a tid: 1 2"),
                              ((markers, "--call", "f"), "sched_switch")):
         assert cause in run(*arguments, status=1).stderr
+
+
+@pytest.mark.parametrize("finished, expected", [(end(4, 1), (3, 4)), ("", (1, 9))])
+def test_an_unfinished_call_is_explained_only_if_there_is_no_other(tmp_path, finished, expected):
+    (tmp_path / "trace").write_text(switch(0, 0, 1) + begin(1, 1, "f") + begin(3, 1, "f")
+                                    + finished + tick(9))
+    model = json.loads(command("explain", tmp_path / "trace", "--call", "f", "--json",
+                               data=tmp_path / "data").stdout)
+    assert (us(model["start"]), us(model["end"])) == expected

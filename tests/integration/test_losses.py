@@ -88,6 +88,16 @@ def test_a_loss_spares_only_the_threads_on_other_cpus(trace_of):
     assert select(trace, "select * from wakeups") == []
 
 
+def test_a_wait_for_a_cpu_that_was_losing_events_is_unknown_and_no_latency(trace_of):
+    trace = trace_of(switch(0, 1, 2), tick(1, cpu=1),
+                     line(2, 2, "sched_waking", "comm=t1 pid=1 prio=120 target_cpu=001"),
+                     switch(6, 2, 1), wake(7, 1, 3), switch(8, 1, 3), lost(1), tick(9, cpu=1))
+    assert statuses(trace, 1)[1:3] == [(2, 6, "Unknown"), (6, 8, USER)]
+    assert select(trace, "select tid from thread_states where kind = 'runnable' and tid") == [(3,)]
+    assert trace.model("/explain", tid=1)["runnable"] == 0
+    assert select(trace, "select tid, inferred from wakeups") == [(3, 1)]
+
+
 def test_the_path_is_unknown_in_a_loss_and_inferred_after_it(trace_of):
     trace = trace_of(switch(0, 1, 2), tick(2, cpu=1), lost(1), tick(5, cpu=1),
                      wake(8, 2, 1, flags="d..2."), switch(9, 2, 1))

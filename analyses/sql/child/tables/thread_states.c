@@ -18,6 +18,20 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
     return ok;
 }
 
+static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
+{
+    return tw_sql_interval_reader.seek(row, window);
+}
+
+static enum tw_step next(struct tw_sql_row *row)
+{
+    enum tw_step step = tw_sql_interval_reader.next(row);
+
+    if (step == TW_STEP_ITEM)
+        tw_kernel_revise(row->track->source, &row->interval);
+    return step;
+}
+
 static struct tw_cell get_kind(struct tw_sql_row *row)
 {
     switch (tw_status_of(&row->interval)) {
@@ -125,5 +139,6 @@ static const struct tw_sql_column columns[] = {
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_thread_states_table = { "thread_states", columns, list,
-                                                         &tw_sql_interval_reader };
+static const struct tw_sql_reader reader = { seek, next, .seek_rows = 50 };
+
+const struct tw_sql_table tw_sql_thread_states_table = { "thread_states", columns, list, &reader };
