@@ -2,8 +2,8 @@
 import pytest
 
 import perfetto_packets as perfetto
-from ctf_writer import UST_CONTEXT, Trace
-from harness import BINARY, DATA
+from ctf_writer import EPOCH_NS, UST_CONTEXT, Trace
+from harness import BINARY, DATA, FLAME_CHART
 from reading import select
 
 needs_ctf = pytest.mark.skipif(not BINARY.with_name("tracewell-ctf").exists(),
@@ -109,6 +109,24 @@ def test_user_space_alone_keeps_its_namespaces_apart(daemon, tmp_path):
 def test_a_containers_first_thread_is_not_init(daemon):
     assert select(daemon.open(DATA / "reported/lttng-container"),
                   "select t.tid, t.name from calls join threads t using (utid)") == [(5000, "app")]
+
+
+@needs_ctf
+@pytest.mark.parametrize("story", [*STORIES][1:])
+def test_calls_of_another_trace_meet_the_hosts_thread(daemon, tmp_path, story):
+    kernel, calls, ((_, tid),) = STORIES[story]
+    trace = daemon.open(write_user(tmp_path / "ust", *calls),
+                        write_kernel(tmp_path / "kernel", kernel))
+
+    def calls_on_path(of_tid):
+        path = trace.model("/explain", tid=of_tid, requested_timerange={
+            "start": EPOCH_NS + 22, "end": EPOCH_NS + 38})["path"]
+        return {name for step in path if step["tid"] == of_tid for name in step["calls"]}
+
+    assert (calls_on_path(tid), calls_on_path(1)) == ({"0x14"}, set())
+    row, = (entry for entry in trace.entries(FLAME_CHART) if entry["labels"] == ["Kernel statuses"])
+    assert trace.tooltip(FLAME_CHART, row["id"], EPOCH_NS + 30)["Status"] == {
+        "fork": "Wait for CPU", "moved to another cpu": "Wait blocked"}.get(story, "Usermode")
 
 
 def written_by(trusted_pid, *packets):
