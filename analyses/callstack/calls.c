@@ -234,13 +234,16 @@ void tw_complete_begin(struct tw_recorder *recorder, struct tw_recorded_thread *
     frame->begin = 0;
     frame->limit_ns = end->ts_ns;
     frame->end_detail = tw_end_detail(end->ordinal);
-    /* The begins inside it now end with it at the latest. */
-    for (struct tw_frame *inner = frame + 1;
-         inner < thread->frames.items + thread->top && inner->occupied && inner->begin; inner++)
-        inner->limit_ns = end->ts_ns;
     make_irregular(thread);
     settle(recorder, thread, depth, depth && frame[-1].occupied && frame[-1].limit_ns < end->ts_ns,
            start_ns);
+    /* The complete calls inside that began with it may be longer. */
+    for (depth++; depth < thread->top && thread->frames.items[depth].occupied &&
+                  tw_state_since(recorder->state, thread->frames.items[depth].attr) == start_ns;
+         depth++) {
+        if (!thread->frames.items[depth].begin)
+            lift(recorder, thread, depth);
+    }
 }
 
 /* Ends the complete calls that end now only up to the innermost begin, whose own end may still come
@@ -350,8 +353,17 @@ bool tw_call_is_in_doubt(const struct tw_recorded_thread *thread, const struct t
     if (is_end && call->names.matched && call->names.matched != begin->name)
         return true;
     /* An end is taken before the frames that end at its instant, and any other call after. */
-    return !begin->has_no_frame &&
-           thread->frames.items[begin->depth].limit_ns <= call->ts_ns - is_end;
+    int64_t ts_ns = call->ts_ns - is_end;
+
+    if (!thread->irregular)
+        return !begin->has_no_frame && thread->frames.items[begin->depth].limit_ns <= ts_ns;
+    for (uint32_t depth = 0; ts_ns >= thread->quiet_until_ns && depth < thread->top; depth++) {
+        const struct tw_frame *frame = &thread->frames.items[depth];
+
+        if (frame->occupied && frame->begin && frame->limit_ns <= ts_ns)
+            return true;
+    }
+    return false;
 }
 
 TW_RARE void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
@@ -363,7 +375,7 @@ TW_RARE void tw_record_call(struct tw_recorder *recorder, struct tw_recorded_thr
         leave(recorder, thread, call);
         return;
     }
-    if (call->kind == TW_EVENT_CALL_COMPLETE && call->end_ns == call->ts_ns && !thread->irregular)
+    if (call->kind == TW_EVENT_CALL_COMPLETE && call->end_ns == call->ts_ns)
         expire_inside_begin(recorder, thread, call->ts_ns);
     else
         expire(recorder, thread, call->ts_ns);

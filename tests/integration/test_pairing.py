@@ -67,6 +67,8 @@ CALLS = {
         "a(1 a)5 x(1-9", [("x", 1, 9, 0, 0), ("a", 1, 5, 1, 0)], []),
     "a begin around a complete call with its start": (
         "x(1-5 a(1 y(6-7 )9", [("a", 1, 9, 0, 0), ("x", 1, 5, 1, 0), ("y", 6, 7, 1, 0)], []),
+    "two begins around a complete call with their start": (
+        "x(1-2 a(1 b(1 )4 )5", [("a", 1, 5, 0, 0), ("b", 1, 4, 1, 0), ("x", 1, 2, 2, 0)], []),
     "a begin with no end inside a complete call": (
         "x(1-5 a(2 y(6-7", [("x", 1, 5, 0, 0), ("a", 2, 5, 1, 1), ("y", 6, 7, 0, 0)], ["cut_call"]),
 }
