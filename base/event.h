@@ -112,6 +112,10 @@ enum tw_async_bits {
     TW_ASYNC_PAIRED = 1 << 3, /* As TW_CALL_PAIRED. */
 };
 
+/* A measure's name may end in ':' and some of these, in this order, if only they were counted:
+ * user, kernel, hypervisor, guest and host. */
+#define TW_PRIVILEGE_LEVELS "ukhGH"
+
 enum { TW_EVENT_NAME_SLOTS = 3, TW_EVENT_NUMBER_SLOTS = 4 };
 
 /* Marks a kind's first number, which puts it at `slot.number[0]`. */

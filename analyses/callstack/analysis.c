@@ -50,7 +50,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 
 const struct tw_analysis_class tw_callstack_analysis = {
     .id = "callstack",
-    .version = 5,
+    .version = 6,
     .source = &tw_processes_analysis,
     .begin = tw_recorder_begin,
     .consume = tw_recorder_consume,

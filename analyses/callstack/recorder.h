@@ -69,8 +69,9 @@ struct tw_recorded_thread {
 };
 
 struct tw_sample_row {
-    tw_attr attr;
+    tw_attr attr, parent;
     struct tw_measure measure;
+    tw_name counter; /* The measure without its privilege levels. */
     int64_t declared;
     int preference;     /* The lowest is the default. */
     struct tw_str text; /* The measure's name, while the rows are sorted. */

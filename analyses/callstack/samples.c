@@ -4,48 +4,44 @@
 /* What makes a measure the default, best first. */
 enum preference { CHOSEN_BY_FILE, CLOCK, CLOCK_TICKS, CYCLES, COUNTER, TRACEPOINT };
 
-static bool names_a_clock(struct tw_str name)
-{
-    return tw_str_starts(name, TW_STR("cpu-clock")) || tw_str_starts(name, TW_STR("task-clock"));
-}
-
 static enum preference preference_of(struct tw_str name, enum tw_unit unit)
 {
     if (unit == TW_UNIT_NS)
         return CLOCK;
-    if (names_a_clock(name))
+    if (tw_str_starts(name, TW_STR("cpu-clock")) || tw_str_starts(name, TW_STR("task-clock")))
         return CLOCK_TICKS;
     if (tw_str_equal(name, TW_STR("cycles")) || tw_str_equal(name, TW_STR("cpu-cycles")))
         return CYCLES;
     return tw_str_find(name, TW_STR(":")) ? TRACEPOINT : COUNTER;
 }
 
-/* A sample that names no measure is time only if it has the period of a clock. */
-static struct tw_measure measure_of(struct tw_recorder *recorder, const struct tw_batch *batch,
-                                    const struct tw_event *event)
+/* "cycles" for "cycles:u": the name without the privilege levels that were counted. */
+static struct tw_str counter_of(struct tw_str measure)
 {
-    if (event->sample.measure)
-        return (struct tw_measure){ tw_name_map_get(&recorder->names, event->sample.measure),
-                                    event->variant };
-    bool is_time = event->sample.weight > 1 && names_a_clock(tw_batch_text(batch, event->name));
+    size_t size = measure.size;
 
-    return (struct tw_measure){ tw_names_intern(tw_state_builder_names(recorder->state),
-                                                TW_STR("samples")),
-                                is_time ? TW_UNIT_NS : TW_UNIT_COUNT };
+    while (size &&
+           memchr(TW_PRIVILEGE_LEVELS, measure.data[size - 1], sizeof TW_PRIVILEGE_LEVELS - 1))
+        size--;
+    return size && size < measure.size && measure.data[size - 1] == ':'
+               ? (struct tw_str){ measure.data, size - 1 }
+               : measure;
 }
 
 static tw_attr add_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                       struct tw_measure measure, int64_t declared)
+                       const struct tw_batch *batch, const struct tw_event *event)
 {
-    tw_attr rows = tw_recorder_attr(recorder, &thread->attr, &thread->samples, TW_STACKS_SAMPLES);
-    struct tw_sample_row row = { tw_state_add(recorder->state, rows, measure.name), measure };
+    struct tw_str counter = counter_of(tw_batch_text(batch, event->sample.measure));
+    int64_t declared = event->sample.declared;
+    struct tw_sample_row row = {
+        .parent = tw_recorder_attr(recorder, &thread->attr, &thread->samples, TW_STACKS_SAMPLES),
+        .measure = { tw_name_map_get(&recorder->names, event->sample.measure), event->variant },
+        .counter = tw_names_intern(tw_state_builder_names(recorder->state), counter),
+        .declared = declared > 0 ? declared : INT64_MAX,
+        .preference = declared < 0 ? CHOSEN_BY_FILE : preference_of(counter, event->variant),
+    };
 
-    row.declared = declared > 0 ? declared : INT64_MAX;
-    row.preference =
-        declared < 0
-            ? CHOSEN_BY_FILE
-            : preference_of(tw_names_text(tw_state_builder_names(recorder->state), measure.name),
-                            measure.unit);
+    row.attr = tw_state_add(recorder->state, row.parent, row.measure.name);
     if (!row.attr || !tw_array_push(&recorder->sample_rows, row))
         tw_state_fail_memory(recorder->state);
     return row.attr;
@@ -54,19 +50,41 @@ static tw_attr add_row(struct tw_recorder *recorder, struct tw_recorded_thread *
 void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch,
                       const struct tw_event *event, const struct tw_roles *roles)
 {
-    struct tw_measure measure = measure_of(recorder, batch, event);
-    uint64_t key = (uint64_t)measure.name << 8 | measure.unit;
+    uint64_t key =
+        (uint64_t)tw_name_map_get(&recorder->names, event->sample.measure) << 8 | event->variant;
     tw_attr row = tw_map_get(&recorder->sample_attrs, roles->self, key);
 
     if (!row) {
-        row = add_row(recorder, &recorder->threads.items[roles->self], measure,
-                      event->sample.measure ? event->sample.declared : 0);
+        row = add_row(recorder, &recorder->threads.items[roles->self], batch, event);
         if (row && !tw_map_put(&recorder->sample_attrs, roles->self, key, row))
             tw_state_fail_memory(recorder->state);
     }
     tw_state_mark(recorder->state, row, event->ts_ns,
                   TW_STRING(tw_name_map_get(&recorder->names, event->sample.stack)),
                   tw_sample_detail(event->sample.weight));
+}
+
+/* A counter that was sampled in one way only goes by its bare name. */
+static void shorten_names(struct tw_recorder *recorder)
+{
+    enum { SEVERAL = TW_NAMES_MAX_BYTES };
+    struct tw_sample_row *rows = recorder->sample_rows.items;
+    struct tw_map measures = { 0 }; /* By counter: its one measure's name plus one, or SEVERAL. */
+
+    for (size_t i = 0; i < recorder->sample_rows.count; i++) {
+        uint32_t known = tw_map_get(&measures, rows[i].counter, 0);
+        uint32_t own = rows[i].measure.name + 1;
+
+        if (!tw_map_put(&measures, rows[i].counter, 0, !known || known == own ? own : SEVERAL))
+            tw_state_fail_memory(recorder->state);
+    }
+    for (size_t i = 0; i < recorder->sample_rows.count; i++) {
+        if (tw_map_get(&measures, rows[i].counter, 0) != SEVERAL) {
+            rows[i].measure.name = rows[i].counter;
+            tw_state_move(recorder->state, rows[i].attr, rows[i].parent, rows[i].counter);
+        }
+    }
+    tw_map_free(&measures);
 }
 
 /* Names settle what is left, so that it never matters which measure fired first. */
@@ -90,6 +108,7 @@ void tw_finish_samples(struct tw_recorder *recorder)
     size_t count = recorder->sample_rows.count;
     struct tw_map numbers = { 0 }; /* By name and unit, from 1. */
 
+    shorten_names(recorder);
     for (size_t i = 0; i < count; i++)
         rows[i].text = tw_names_text(tw_state_builder_names(recorder->state), rows[i].measure.name);
     tw_array_sort(&recorder->sample_rows, default_first);

@@ -52,6 +52,22 @@ static struct tw_str counter_of(struct tw_str name)
     return name;
 }
 
+/* ":u" for "cycles:upp" or "cpu/cycles/u". Other modifiers do not change what is counted. */
+static void spell_levels(struct tw_str name, char suffix[static sizeof TW_PRIVILEGE_LEVELS + 1])
+{
+    const char *mark = memrchr(name.data, '/', name.size);
+    size_t size = 1;
+
+    if (!mark)
+        mark = memchr(name.data, ':', name.size);
+    for (const char *level = TW_PRIVILEGE_LEVELS; mark && *level; level++) {
+        if (memchr(mark, *level, (size_t)(tw_str_end(name) - mark)))
+            suffix[size++] = *level;
+    }
+    suffix[size] = '\0';
+    suffix[0] = size > 1 ? ':' : '\0';
+}
+
 static void weigh(struct tw_event *event, tw_name measure, enum tw_unit unit, int64_t period)
 {
     event->kind = TW_EVENT_SAMPLE;
@@ -65,16 +81,22 @@ void tw_perf_weigh_sample(struct tw_batch *batch, struct tw_event *event, struct
 {
     static const char *const clocks[] = { "cpu-clock", "task-clock" };
     struct tw_str counter = name.size ? counter_of(name) : name;
+    char levels[sizeof TW_PRIVILEGE_LEVELS + 1] = "";
 
-    if (!counter.size)
+    if (!counter.size) {
         weigh(event, tw_batch_constant(batch, period ? "period" : "samples"), TW_UNIT_COUNT,
               period);
-    else if (!period)
-        weigh(event, tw_names_printf(&batch->names, "%.*s samples", TW_STR_ARG(counter)),
-              TW_UNIT_COUNT, period);
-    else
-        weigh(event, tw_batch_intern(batch, counter),
-              is_among(counter, clocks, TW_ARRAY_LEN(clocks)) ? TW_UNIT_NS : TW_UNIT_COUNT, period);
+        return;
+    }
+    if (counter.size < name.size)
+        spell_levels(name, levels);
+    bool is_time = period && is_among(counter, clocks, TW_ARRAY_LEN(clocks));
+
+    weigh(event,
+          period && !*levels ? tw_batch_intern(batch, counter)
+                             : tw_names_printf(&batch->names, "%.*s%s%s", TW_STR_ARG(counter),
+                                               period ? "" : " samples", levels),
+          is_time ? TW_UNIT_NS : TW_UNIT_COUNT, period);
 }
 
 void tw_perf_weigh_tracepoint(struct tw_batch *batch, struct tw_event *event,

@@ -7,7 +7,7 @@
  * A `period` of 0 is one that was not printed.
  *
  *     name                period   measure              unit
- *     cpu-clock:u         250000   cpu-clock            ns
+ *     cpu-clock:u         250000   cpu-clock:u          ns
  *     cpu_core/cycles/P   4000     cycles               count
  *     cpu-clock           0        cpu-clock samples    count
  *                         0        samples              count
