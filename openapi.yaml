@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Tracewell
-  version: 0.1.0
+  version: 0.2.0
   description: |
     The Trace Server Protocol 0.6.0, as its clients use it, and three queries of Tracewell's own:
     `callgraph`, `explain` and `sql`. docs/api.md explains waiting, sampling, filters and

@@ -83,6 +83,7 @@ export default function () {
       '{"ph":"X","pid":1,"tid":3,"name":"inner","ts":1700000000000000.051,"dur":0.021}]');
     await button(view(page, "Slow calls"), /^inner/).click();
     await linkSays(page, "select", "1700000000000000051:1700000000000000072");
+    await until(() => linkField(page, "state"));
     await page.reload();
     await sees(view(page, "Selection"), "inner");
     await sees(view(page, "Selection"), "22:13:20.000 000 051");
@@ -101,7 +102,6 @@ export default function () {
   it("weighs the flame graph by the chosen measure, in its unit", () => withPage(address, async (page) => {
     const sample = (second, period, event) => `app 5/5 ${second}.000000: ${period} ${event}: \n\t4005d0 work+0x10 (/bin/app)\n\n`;
     await open(page, "perf.txt", sample(1, 4000, "page-faults") + sample(2, 5000, "cpu-clock"));
-    await tab(page, "Flame Graph");
     await sees(page.getByRole("tabpanel"), "5 µs in view");
     await page.getByLabel("Measure").selectOption("page-faults");
     await sees(page.getByRole("tabpanel"), "4,000 page-faults in view");
