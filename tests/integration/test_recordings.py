@@ -1,4 +1,6 @@
 """A trace is one recording, whatever happens at its path."""
+import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -7,7 +9,7 @@ import tarfile
 import pytest
 
 from ftrace_text import begin, end
-from harness import BINARY, DATA, PATIENCE_S, SAMPLE, append, command
+from harness import BINARY, DATA, PATIENCE_S, SAMPLE, Daemon, append, command
 
 NAMES = "SELECT name FROM calls ORDER BY ts"
 
@@ -232,3 +234,18 @@ def test_a_pipe_gives_what_its_file_does_and_leaves_nothing(tmp_path, source):
 def test_a_bad_pipe_is_named_as_it_was_given(tmp_path, text, cause):
     done = command("index", "-", "--index-cache", 1, data=tmp_path, status=1, input=text)
     assert cause in done.stderr
+
+
+def test_a_time_base_counts_wherever_it_stands(tmp_path):
+    base, events = 1_700_000_000_000_000_001, [
+        {"ph": "X", "name": "step", "ts": 10 * at, "dur": 5, "pid": 1, "tid": 1}
+        for at in range(30_000)]
+    with Daemon(tmp_path / "data") as daemon:
+        for keys in itertools.permutations(("baseTimeNanoseconds", "traceEvents")):
+            path = tmp_path / keys[0]
+            path.write_text(json.dumps({key: events if key == "traceEvents" else base
+                                        for key in keys}))
+            trace = daemon.open(path)
+            assert trace.whole == {"start": base, "end": base + 299_995_000}
+            assert trace.model("/sql", query="SELECT count(*), min(ts) FROM calls")["rows"] == \
+                [[30_000, base]]
