@@ -76,7 +76,7 @@ target_link_libraries(tracewell PRIVATE tracewell_server)
 
 include(cmake/features.cmake)
 # A folder that needs a library or a child program says so in a build.cmake of its own.
-file(GLOB feature_files CONFIGURE_DEPENDS */build.cmake */*/build.cmake)
+file(GLOB feature_files CONFIGURE_DEPENDS */build.cmake */*/build.cmake */*/*/build.cmake)
 foreach(feature_file IN LISTS feature_files)
   include(${feature_file})
 endforeach()

@@ -1,12 +1,12 @@
 /* Runs a route's handler, and turns its outcome into a status, an envelope or an error. */
-#include "analyses/engine/upkeep.h"
-#include "api/call.h"
-#include "api/experiments.h"
-#include "api/gzip.h"
-#include "api/large_answer.h"
-#include "api/leash.h"
-#include "api/traces.h"
-#include "base/files.h"
+#include "analyses/workspace/upkeep.h"
+#include "api/request/cancel_token.h"
+#include "api/request/handler_context.h"
+#include "api/response/gzip.h"
+#include "api/response/large_answer.h"
+#include "api/routes/experiments.h"
+#include "api/routes/traces.h"
+#include "base/os/files.h"
 
 struct spill {
     struct tw_response *response;

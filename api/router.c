@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/request/handler_context.h"
 
 bool tw_percent_decode(struct tw_str text, char *out, size_t out_bytes)
 {

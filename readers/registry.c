@@ -1,14 +1,14 @@
 #include <sys/stat.h>
 
-#include "readers/archive/reader.h"
+#include "readers/common/archive/reader.h"
+#include "readers/common/input/input.h"
+#include "readers/common/reader.h"
 #include "readers/ctf/reader.h"
 #include "readers/ftrace/reader.h"
 #include "readers/funcgraph/reader.h"
-#include "readers/input/input.h"
 #include "readers/json/reader.h"
 #include "readers/perf/reader.h"
 #include "readers/perfetto/reader.h"
-#include "readers/reader.h"
 #include "readers/systrace/reader.h"
 #include "readers/tracedat/reader.h"
 #include "readers/uftrace/reader.h"

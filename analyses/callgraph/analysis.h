@@ -6,8 +6,8 @@
 
 #include "analyses/callgraph/walk.h"
 #include "analyses/engine/analysis.h"
-#include "base/units.h"
-#include "storage/segments_digest.h"
+#include "base/text/units.h"
+#include "storage/segments/segment_index.h"
 
 #define TW_CALLS_MEASURE TW_STR("calls")
 

@@ -6,7 +6,7 @@
  *
  * One thread walks the stacks and numbers the paths, while another sums and writes the lanes. */
 #include "analyses/callgraph/analysis.h"
-#include "base/pipeline.h"
+#include "base/os/pipeline.h"
 
 enum { HANDFUL_CALLS = 8192 };
 

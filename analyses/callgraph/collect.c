@@ -2,8 +2,8 @@
 
 #include "analyses/callgraph/matching.h"
 #include "analyses/callgraph/measures.h"
-#include "analyses/scripts/analysis.h"
-#include "base/units.h"
+#include "analyses/query/scripts/analysis.h"
+#include "base/text/units.h"
 
 /* A trace that has call stacks, on one side. */
 struct source {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyses/callgraph/graph.h"
-#include "analyses/engine/experiment.h"
+#include "analyses/workspace/experiment.h"
 
 struct tw_graph_request {
     struct tw_range range; /* Calls are clipped to it. It does not apply to the baseline. */
@@ -23,7 +23,7 @@ struct tw_graph_request {
 /* False for an unknown word. */
 bool tw_grouping_parse(const char *word, enum tw_grouping *grouping);
 
-/* Reads "group_by", like the getters of base/params.h. */
+/* Reads "group_by", like the getters of base/text/params.h. */
 TW_NODISCARD bool tw_param_grouping(const json_t *params, enum tw_grouping *grouping,
                                     struct tw_error *err);
 

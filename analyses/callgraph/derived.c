@@ -10,8 +10,8 @@
 #include "analyses/callgraph/layout.h"
 #include "analyses/callgraph/measures.h"
 #include "analyses/callstack/flame_chart.h"
-#include "analyses/engine/rows.h"
-#include "base/units.h"
+#include "analyses/common/views/rows.h"
+#include "base/text/units.h"
 
 enum { SAME = 4, NEW = 2 * SAME + 1, GONE };
 

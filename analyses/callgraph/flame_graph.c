@@ -9,8 +9,8 @@
 #include "analyses/callgraph/measures.h"
 #include "analyses/callgraph/selections.h"
 #include "analyses/callstack/flame_chart.h"
-#include "analyses/engine/rows.h"
-#include "base/units.h"
+#include "analyses/common/views/rows.h"
+#include "base/text/units.h"
 
 const struct tw_column tw_flame_graph_columns[] = {
     { "Name", TW_DATA_STRING, NULL },

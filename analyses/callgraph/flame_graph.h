@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyses/engine/output.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 extern const struct tw_output_class tw_flame_graph_output;
 

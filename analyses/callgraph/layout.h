@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyses/engine/output.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 struct tw_flame_node {
     uint32_t parent;   /* Its place among the nodes plus one, or 0. */

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "analyses/engine/experiment.h"
-#include "analyses/engine/outputs.h"
+#include "analyses/workspace/experiment.h"
+#include "analyses/workspace/outputs.h"
 
 static bool is_offered(const struct tw_graph *graph, struct tw_graph_measure measure)
 {

@@ -4,7 +4,7 @@
 
 #include "analyses/callgraph/paths.h"
 #include "analyses/callstack/stacks.h"
-#include "storage/segments.h"
+#include "storage/segments/segments.h"
 
 /* Segments keyed by path. A sample's weight is its `value`. The `owner` is 1 for an overlap. */
 typedef TW_ARRAY(struct tw_segment) tw_walked;

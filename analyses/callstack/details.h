@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyses/engine/sink.h"
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum { TW_MAX_DETAILS = 96 };
 

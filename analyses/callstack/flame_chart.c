@@ -6,8 +6,8 @@
 #include "analyses/callstack/analysis.h"
 #include "analyses/callstack/kernel_rows.h"
 #include "analyses/callstack/tooltip.h"
-#include "analyses/engine/outputs.h"
-#include "analyses/engine/rows.h"
+#include "analyses/common/views/rows.h"
+#include "analyses/workspace/outputs.h"
 #include "base/hash.h"
 
 enum { HUES = 360 };

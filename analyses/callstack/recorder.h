@@ -5,10 +5,10 @@
 
 #include "analyses/callstack/ages.h"
 #include "analyses/callstack/stacks.h"
+#include "analyses/common/processes/model.h"
 #include "analyses/engine/analysis.h"
-#include "analyses/processes/model.h"
 #include "base/map.h"
-#include "storage/state_builder.h"
+#include "storage/state/state_builder.h"
 
 #define TW_MAPPINGS_PART "mappings"
 

@@ -5,13 +5,13 @@
  * no threads but tracks, with the same. Processes and threads may have the facts below. */
 #pragma once
 
-#include "analyses/symbols/mappings.h"
-#include "analyses/symbols/symbols.h"
-#include "base/event.h"
+#include "analyses/common/symbols/mappings.h"
+#include "analyses/common/symbols/symbols.h"
+#include "base/event/event.h"
 #include "base/map.h"
-#include "base/units.h"
-#include "storage/arrows.h"
-#include "storage/state.h"
+#include "base/text/units.h"
+#include "storage/series/arrows.h"
+#include "storage/state/state.h"
 
 #define TW_STACKS_ASYNC "Async"       /* Like a stack, but its frames are no calls of the thread. */
 #define TW_STACKS_COUNTER "Counter"   /* A number, with the facts "lowest" and "highest". */

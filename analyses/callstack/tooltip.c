@@ -2,10 +2,10 @@
 
 #include "analyses/callstack/details.h"
 #include "analyses/callstack/kernel_rows.h"
+#include "analyses/common/views/rows.h"
 #include "analyses/engine/engine.h"
-#include "analyses/engine/rows.h"
-#include "analyses/explain/split.h"
-#include "base/units.h"
+#include "analyses/kernel/split.h"
+#include "base/text/units.h"
 
 struct tooltip {
     const struct tw_view *view;

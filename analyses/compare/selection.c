@@ -1,7 +1,7 @@
 #include "analyses/compare/selection.h"
 
 #include "analyses/callgraph/folded.h"
-#include "base/regex.h"
+#include "base/text/regex.h"
 
 static struct tw_regex *compile(const char *pattern, struct tw_error *err)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 struct tw_threshold {
     double percent;

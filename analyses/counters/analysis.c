@@ -1,8 +1,8 @@
 #include "analyses/counters/analysis.h"
 
-#include "analyses/counters/state_chart.h"
+#include "analyses/common/views/rows.h"
+#include "analyses/common/views/state_chart.h"
 #include "analyses/engine/engine.h"
-#include "analyses/engine/rows.h"
 #include "analyses/explorer/states.h"
 
 static const char counter_pattern[] = "Processes/*/*/" TW_STACKS_COUNTER;

@@ -2,7 +2,7 @@
 
 #include "analyses/cpu_usage/meter.h"
 #include "analyses/processes/analysis.h"
-#include "storage/part.h"
+#include "storage/store/part.h"
 
 static void close_result(void *data)
 {

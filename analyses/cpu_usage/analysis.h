@@ -6,9 +6,9 @@
  * twice, in tallies of stretches: by CPU and by thread. */
 #pragma once
 
+#include "analyses/common/processes/model.h"
 #include "analyses/engine/analysis.h"
-#include "analyses/processes/model.h"
-#include "storage/block_cache.h"
+#include "storage/store/block_cache.h"
 
 #define TW_USAGE_PART "usage"
 

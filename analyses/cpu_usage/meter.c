@@ -1,8 +1,8 @@
 #include "analyses/cpu_usage/meter.h"
 
 #include "analyses/kernel/cpu_record.h"
-#include "storage/checkpoints.h"
-#include "storage/tally.h"
+#include "storage/summaries/checkpoints.h"
+#include "storage/summaries/prefix_sums.h"
 
 #define NOT_SEEN INT64_MAX
 

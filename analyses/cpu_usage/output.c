@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analyses/common/views/chart.h"
+#include "analyses/common/views/rows.h"
 #include "analyses/cpu_usage/analysis.h"
-#include "analyses/engine/chart.h"
-#include "analyses/engine/rows.h"
-#include "base/units.h"
-#include "storage/checkpoints.h"
-#include "storage/tally.h"
+#include "base/text/units.h"
+#include "storage/summaries/checkpoints.h"
+#include "storage/summaries/prefix_sums.h"
 
 struct query {
     const struct tw_view *view;

@@ -2,8 +2,8 @@
  * It has no file: it reads the call graph's. */
 #pragma once
 
+#include "analyses/common/segments/outputs.h"
 #include "analyses/engine/analysis.h"
-#include "analyses/segments/outputs.h"
 
 extern const struct tw_analysis_class tw_durations_analysis;
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analyses/engine/output.h"
-#include "base/batch.h"
 #include "base/budget.h"
-#include "storage/store.h"
+#include "base/event/batch.h"
+#include "storage/store/store.h"
 
 struct tw_processes;
 struct tw_roles;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "analyses/engine/output.h"
-#include "base/uuid.h"
+#include "base/encoding/uuid.h"
 
 /* Properties for a schema. A time may be a string, since editors round large numbers; read it with
  * tw_param_time(). */
@@ -21,7 +21,8 @@
 struct tw_config_type {
     const char *id, *name, *description;
 
-    /* The JSON Schema of the parameters, which is enforced: see base/schema.h for the keywords. */
+    /* The JSON Schema of the parameters, which is enforced: see base/text/schema.h for the
+     * keywords. */
     const char *schema;
 
     /* Optional. Checks, when the user submits them, what the schema cannot; any failure is a 400,

@@ -4,7 +4,7 @@
 
 #include "analyses/engine/engine_state.h"
 #include "analyses/engine/folder.h"
-#include "storage/version.h"
+#include "storage/catalog/version.h"
 
 enum {
     MAX_IMPORTS_AT_ONCE = 4, /* Each has its own threads and batches. */

@@ -5,9 +5,9 @@
 #include <pthread.h>
 
 #include "analyses/engine/analysis.h"
-#include "base/files.h"
-#include "storage/events.h"
-#include "storage/trace_row.h"
+#include "base/os/files.h"
+#include "storage/catalog/trace_row.h"
+#include "storage/events/events.h"
 
 typedef TW_ARRAY(const char *) tw_words;
 

@@ -5,8 +5,8 @@
 
 #include "analyses/engine/engine.h"
 #include "analyses/engine/index_files.h"
-#include "base/files.h"
-#include "base/pool.h"
+#include "base/os/files.h"
+#include "base/os/pool.h"
 
 /* The opening of the index itself, or the building of one derived analysis. */
 struct tw_task {

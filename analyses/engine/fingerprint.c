@@ -6,9 +6,9 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/walk.h"
+#include "base/os/files.h"
+#include "base/os/walk.h"
 
 enum { EDGE_BYTES = 4096, PIECE_BYTES = 32768 };
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "analyses/engine/analysis.h"
-#include "base/files.h"
-#include "base/uuid.h"
+#include "base/encoding/uuid.h"
+#include "base/os/files.h"
 
 #define TW_INDEX_FOLDER "index"
 

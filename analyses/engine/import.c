@@ -11,7 +11,7 @@
 #include "analyses/engine/folder.h"
 #include "analyses/engine/pass.h"
 #include "analyses/engine/sorter.h"
-#include "base/pipeline.h"
+#include "base/os/pipeline.h"
 
 struct slot {
     struct tw_batch batch;

@@ -3,8 +3,8 @@
 
 #include "analyses/engine/job.h"
 #include "analyses/engine/provenance.h"
-#include "readers/reader.h"
-#include "storage/events.h"
+#include "readers/common/reader.h"
+#include "storage/events/events.h"
 
 /* Where the events of a new store come from. */
 struct tw_import_source {

@@ -4,8 +4,8 @@
 
 #include "analyses/engine/folder.h"
 #include "analyses/engine/recording.h"
-#include "base/walk.h"
-#include "readers/reader.h"
+#include "base/os/walk.h"
+#include "readers/common/reader.h"
 
 enum { DAY_S = 24 * 60 * 60 };
 

@@ -5,7 +5,7 @@
 #include "analyses/engine/analysis.h"
 #include "analyses/engine/job.h"
 #include "analyses/engine/recording.h"
-#include "storage/events.h"
+#include "storage/events/events.h"
 
 struct tw_result {
     struct tw_store *store;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/budget.h"
-#include "storage/trace_row.h"
+#include "storage/catalog/trace_row.h"
 
 /* Read by other threads while the job runs. */
 struct tw_progress {

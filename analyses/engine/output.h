@@ -9,8 +9,8 @@
 #pragma once
 
 #include "analyses/engine/sink.h"
-#include "base/json.h"
-#include "base/params.h"
+#include "base/text/json.h"
+#include "base/text/params.h"
 
 struct tw_analysis_class;
 struct tw_config;

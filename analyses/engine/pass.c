@@ -1,8 +1,8 @@
 #include "analyses/engine/pass.h"
 
 #include "analyses/engine/folder.h"
-#include "analyses/processes/tracker.h"
-#include "base/pipeline.h"
+#include "analyses/engine/tracker.h"
+#include "base/os/pipeline.h"
 
 struct member {
     const struct tw_analysis_class *analysis;

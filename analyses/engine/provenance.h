@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyses/engine/stamp.h"
-#include "storage/store.h"
+#include "storage/store/store.h"
 
 struct tw_provenance {
     uint64_t origin;   /* Names the recording: see tw_origin_of(). */

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "analyses/engine/provenance.h"
-#include "storage/catalog.h"
+#include "storage/catalog/catalog.h"
 
 enum tw_source_state {
     TW_SOURCE_INDEXED,  /* It is as it was last read. */

@@ -5,7 +5,7 @@
  * in and form the first run; only the late ones are gathered and sorted into further runs. */
 #pragma once
 
-#include "storage/events.h"
+#include "storage/events/events.h"
 
 struct tw_sorter_limits {
     size_t run_events; /* How many late events are sorted in memory at once. */

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/confinement.h"
 #include "base/hash.h"
-#include "base/walk.h"
+#include "base/os/confinement.h"
+#include "base/os/walk.h"
 
 enum { SAMPLE_BYTES = 4096, FILE_SAMPLES = 16, FOLDER_SAMPLES = 2 };
 

@@ -4,7 +4,7 @@
 
 #include "analyses/engine/engine_state.h"
 #include "analyses/engine/folder.h"
-#include "base/pipeline.h"
+#include "base/os/pipeline.h"
 
 /* Long enough to outlast another load, but not a build. */
 enum { LOAD_PATIENCE_MS = 100 };

@@ -1,7 +1,7 @@
 #include "analyses/events/analysis.h"
 
 #include "analyses/events/census.h"
-#include "storage/part.h"
+#include "storage/store/part.h"
 
 static void close_result(void *data)
 {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "analyses/engine/analysis.h"
-#include "storage/arrows.h"
-#include "storage/block_cache.h"
+#include "storage/series/arrows.h"
+#include "storage/store/block_cache.h"
 
 #define TW_EVENTS_PART "summary"
 #define TW_LOSSES_PART "losses"

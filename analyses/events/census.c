@@ -1,7 +1,7 @@
 #include "analyses/events/census.h"
 
-#include "storage/checkpoints.h"
-#include "storage/tally.h"
+#include "storage/summaries/checkpoints.h"
+#include "storage/summaries/prefix_sums.h"
 
 enum { MAX_OPEN_LOSSES = 1024 };
 

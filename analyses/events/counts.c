@@ -1,12 +1,12 @@
 /* The Event Counts output: how many events there are of each type, in all and in a selection. */
 #include <stdio.h>
 
+#include "analyses/common/views/rows.h"
 #include "analyses/engine/engine.h"
-#include "analyses/engine/rows.h"
 #include "analyses/events/analysis.h"
-#include "base/units.h"
-#include "storage/checkpoints.h"
-#include "storage/tally.h"
+#include "base/text/units.h"
+#include "storage/summaries/checkpoints.h"
+#include "storage/summaries/prefix_sums.h"
 
 /* An entry's id is twice its place, plus one in the selection. Types follow these places. */
 enum { HEADING_PLACE = 1, LOST_PLACE, FIRST_TYPE_PLACE };

@@ -1,10 +1,10 @@
 /* The Histogram output, and the marks of lost events that every time graph shows. */
 #include <inttypes.h>
 
-#include "analyses/engine/chart.h"
-#include "analyses/engine/rows.h"
+#include "analyses/common/views/chart.h"
+#include "analyses/common/views/rows.h"
 #include "analyses/events/analysis.h"
-#include "storage/tally.h"
+#include "storage/summaries/prefix_sums.h"
 
 enum { TOTAL_ENTRY = 1, LOST_ENTRY, ENTRY_LIMIT };
 

@@ -1,9 +1,9 @@
 /* The Events Table output: a line for each of the source's records. */
 #include "analyses/engine/engine.h"
 #include "analyses/events/analysis.h"
-#include "base/decimal.h"
-#include "base/fields.h"
-#include "storage/tally.h"
+#include "base/event/fields.h"
+#include "base/text/decimal.h"
+#include "storage/summaries/prefix_sums.h"
 
 /* Clients may remember columns by their place: add at the end. */
 enum column { TIMESTAMP, CPU, EVENT_TYPE, CONTENTS, TID, PID, THREAD, COLUMN_COUNT };

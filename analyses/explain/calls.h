@@ -2,8 +2,8 @@
  * that comes from the same host and has the same tid. */
 #pragma once
 
-#include "analyses/engine/experiment.h"
 #include "analyses/kernel/analysis.h"
+#include "analyses/workspace/experiment.h"
 
 enum { TW_MAX_OPEN_CALLS = 256 };
 

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "analyses/engine/rows.h"
+#include "analyses/common/views/rows.h"
 #include "analyses/explain/query.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 #define NO_STEP UINT32_MAX
 

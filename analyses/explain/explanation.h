@@ -2,9 +2,9 @@
  * calls that were open on it. All times are the experiment's. */
 #pragma once
 
-#include "analyses/engine/experiment.h"
 #include "analyses/explain/path.h"
 #include "analyses/kernel/syscalls.h"
+#include "analyses/workspace/experiment.h"
 
 enum { TW_DEFAULT_PATH_STEPS = 100000, TW_MAX_PATH_STEPS = 1000000 };
 

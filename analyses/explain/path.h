@@ -3,7 +3,7 @@
  * their wakers, so it costs what it holds. */
 #pragma once
 
-#include "analyses/explain/split.h"
+#include "analyses/kernel/split.h"
 
 struct tw_path_step {
     struct tw_range times; /* The end is the next step's start. */

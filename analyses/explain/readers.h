@@ -1,7 +1,7 @@
 /* Looks up many attributes at times that never fall, keeping a cursor open on those used lately. */
 #pragma once
 
-#include "storage/state.h"
+#include "storage/state/state.h"
 
 enum { TW_STATE_READER_SLOTS = 1024 };
 

@@ -1,8 +1,8 @@
 #include "analyses/explorer/analysis.h"
 
+#include "analyses/common/views/rows.h"
+#include "analyses/common/views/state_graph.h"
 #include "analyses/engine/engine.h"
-#include "analyses/engine/rows.h"
-#include "analyses/explorer/state_graph.h"
 #include "analyses/explorer/states.h"
 
 /* Entry ids follow this order, so add at the end. */

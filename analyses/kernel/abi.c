@@ -2,7 +2,7 @@
  * of their arguments, and from the calls in which threads fork, exec and exit. */
 #include "analyses/kernel/machine.h"
 #include "analyses/kernel/syscalls.h"
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum {
     LOWEST_32_BIT_ADDRESS = 0x08048000, /* Where i386 programs are loaded; most lie higher. */

@@ -21,11 +21,11 @@
  * "name". Arrows join thread attributes. */
 #pragma once
 
+#include "analyses/common/processes/model.h"
 #include "analyses/engine/analysis.h"
 #include "analyses/kernel/latencies.h"
-#include "analyses/processes/model.h"
-#include "storage/arrows.h"
-#include "storage/state.h"
+#include "storage/series/arrows.h"
+#include "storage/state/state.h"
 
 /* The state system's first names are these statuses, so a status is its own tw_name. */
 enum tw_status {

@@ -5,9 +5,9 @@
  * thread turns up on another CPU, the run is only known to have lasted until `seen_ns`. */
 #pragma once
 
+#include "analyses/common/processes/model.h"
 #include "analyses/engine/analysis.h"
-#include "analyses/processes/model.h"
-#include "readers/linux/tracepoints.h"
+#include "readers/common/linux/tracepoints.h"
 
 #define TW_KERNEL_KINDS TW_KINDS(TW_EVENT_SWITCH, TW_EVENT_CPU_FREQUENCY)
 

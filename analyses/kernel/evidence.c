@@ -1,6 +1,6 @@
 #include "analyses/kernel/evidence.h"
 
-#include "storage/part.h"
+#include "storage/store/part.h"
 
 static const char part[] = "evidence";
 

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "analyses/processes/model.h"
-#include "storage/store.h"
+#include "analyses/common/processes/model.h"
+#include "storage/store/store.h"
 
 /* How system calls are numbered. Stored in indexes. */
 enum tw_syscall_table { TW_SYSCALLS_UNKNOWN, TW_SYSCALLS_X86_64, TW_SYSCALLS_GENERIC };

@@ -9,8 +9,8 @@
 
 #include "analyses/kernel/evidence.h"
 #include "base/map.h"
-#include "storage/arrows.h"
-#include "storage/segments.h"
+#include "storage/segments/segments.h"
+#include "storage/series/arrows.h"
 
 /* Wakeups by threads are kept apart, so that drawing them as arrows reads no others. */
 enum tw_latency_lane {

@@ -7,7 +7,7 @@
 #include "analyses/kernel/cpu_record.h"
 #include "analyses/kernel/syscalls.h"
 #include "base/map.h"
-#include "storage/state_builder.h"
+#include "storage/state/state_builder.h"
 
 enum { TW_MAX_NESTED_VECTORS = 8 };
 

@@ -5,9 +5,9 @@
  */
 #include <inttypes.h>
 
-#include "analyses/engine/rows.h"
+#include "analyses/common/views/rows.h"
 #include "analyses/kernel/syscalls.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 static const struct tw_style thread_style = { "thread", "Threads", 0x7fa8d8, 1, NULL };
 static const struct tw_style frequency_style = { "frequency", "Frequency", 0x3d7fc2, 1, NULL };

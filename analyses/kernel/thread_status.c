@@ -1,10 +1,10 @@
 /* Thread Status and Thread Wakeups, which differ in their arrows: a row for each thread, under its
  * parent. Entry ids are attributes. */
-#include "analyses/engine/rows.h"
+#include "analyses/common/views/rows.h"
 #include "analyses/explain/critical_path.h"
-#include "analyses/guests/marks.h"
 #include "analyses/kernel/syscalls.h"
-#include "base/units.h"
+#include "analyses/userspace_marks/marks.h"
+#include "base/text/units.h"
 
 static const struct tw_style arrow_style = { "CPU transition", "Arrows", 0x646464, 0.1, NULL };
 static const struct tw_style wakeup_style = { "Wakeup", "Arrows", 0xc86400, 0.1, NULL };

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "readers/linux/host_threads.h"
+#include "readers/common/linux/host_threads.h"
 
 struct tw_user_threads {
     const struct tw_kernel_result *kernel;

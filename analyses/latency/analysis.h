@@ -4,7 +4,7 @@
 
 #include "analyses/engine/analysis.h"
 #include "analyses/kernel/analysis.h"
-#include "storage/segments_digest.h"
+#include "storage/segments/segment_index.h"
 
 struct tw_latency_result {
     const struct tw_kernel_result *kernel;

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "analyses/common/segments/outputs.h"
 #include "analyses/kernel/syscalls.h"
 #include "analyses/latency/analysis.h"
-#include "analyses/segments/outputs.h"
 
 #define SYSCALL_ID ":" TW_TRACE_COMPASS "analysis.os.linux.latency.syscall"
 #define SYSCALL_NAME "System Call Latency - "

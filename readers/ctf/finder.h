@@ -3,7 +3,7 @@
 
 #include <dirent.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "readers/ctf/staging.h"
 
 enum { TW_CTF_HEAD_BYTES = 4096 };

@@ -4,7 +4,7 @@
 #include <ctype.h>
 
 #include "base/range.h"
-#include "readers/relay/bytes.h"
+#include "readers/common/subprocess/bytes.h"
 
 enum { MAGIC = 0x75d11d57, CONTENT_BITS_AT = 24, MAJOR_AT = 35, HEADER_BYTES = 37 };
 enum { VERSION_2_HEADER_BYTES = 44, RECORD_SEPARATOR = 0x1e };

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "readers/relay/bytes.h"
-#include "readers/relay/relay.h"
+#include "readers/common/subprocess/bytes.h"
+#include "readers/common/subprocess/subprocess.h"
 
 #define MAGIC_BIG TW_STR("\xc1\xfc\x1f\xc1")
 #define MAGIC_LITTLE TW_STR("\xc1\x1f\xfc\xc1")

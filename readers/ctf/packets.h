@@ -2,7 +2,7 @@
  * for one packet that is cut, and never gets past one that is zeroed. */
 #pragma once
 
-#include "base/notes.h"
+#include "base/event/notes.h"
 
 struct tw_ctf_stream_file {
     int fd;

@@ -1,7 +1,7 @@
 #include "readers/ctf/reader.h"
 
+#include "readers/common/subprocess/subprocess.h"
 #include "readers/ctf/staging.h"
-#include "readers/relay/relay.h"
 
 static const struct tw_calls_identity ust_calls = {
     "org.eclipse.linuxtools.lttng2.ust.analysis.callstack", "LTTng-UST CallStack"

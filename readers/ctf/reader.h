@@ -1,6 +1,6 @@
 /* CTF, as LTTng writes it: a trace's folder, or any folder with traces below it. */
 #pragma once
 
-#include "readers/reader.h"
+#include "readers/common/reader.h"
 
 extern const struct tw_reader_class tw_ctf_reader;

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/confinement.h"
+#include "base/os/confinement.h"
+#include "readers/common/subprocess/subprocess.h"
 #include "readers/ctf/finder.h"
 #include "readers/ctf/metadata.h"
 #include "readers/ctf/packets.h"
-#include "readers/relay/relay.h"
 
 #ifndef TW_HAVE_CTF2
 #define TW_HAVE_CTF2 0

@@ -5,7 +5,7 @@
 
 #include <dirent.h>
 
-#include "readers/reader.h"
+#include "readers/common/reader.h"
 
 enum { TW_CTF_MAX_DEPTH = 10, TW_CTF_MAX_ENTRIES = 100000 };
 

@@ -1,10 +1,10 @@
 #include "readers/ftrace/body.h"
 
-#include "base/fields.h"
+#include "base/event/fields.h"
+#include "readers/common/linux/markers.h"
 #include "readers/ftrace/graph.h"
 #include "readers/ftrace/key_values.h"
 #include "readers/ftrace/sched.h"
-#include "readers/linux/markers.h"
 
 /* A scanner for one type of event. If it declines, the text is split as key=value. */
 typedef bool body_scanner(struct tw_batch *batch, struct tw_event *event, struct tw_str body);

@@ -1,7 +1,7 @@
 /* What follows an event's name in the kernel's text, which `perf script` prints too. */
 #pragma once
 
-#include "readers/linux/tracepoints.h"
+#include "readers/common/linux/tracepoints.h"
 
 /* Remembers how each event name of one batch is read. Start with only `batch` set. */
 struct tw_ftrace_bodies {

@@ -1,6 +1,6 @@
 #include "readers/ftrace/graph.h"
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 #include "readers/ftrace/key_values.h"
 
 enum { NS_PER_US = 1000 };

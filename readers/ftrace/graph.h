@@ -1,7 +1,7 @@
 /* A call as the function_graph tracer prints it: "name() {", "name();" or "}". */
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 
 enum { TW_GRAPH_NO_DURATION = -1 };
 

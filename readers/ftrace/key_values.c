@@ -1,6 +1,6 @@
 #include "readers/ftrace/key_values.h"
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum { MAX_COMM_BYTES = 15 };
 

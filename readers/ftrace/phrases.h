@@ -5,7 +5,7 @@
  * one line of the cache, and a new table has little to clear. */
 #pragma once
 
-#include "base/event.h"
+#include "base/event/event.h"
 #include "base/hash.h"
 #include "base/vectors.h"
 

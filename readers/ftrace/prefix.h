@@ -3,7 +3,7 @@
  * "comm-tid  2d..1.  118us+: " instead. */
 #pragma once
 
-#include "base/event.h"
+#include "base/event/event.h"
 
 struct tw_ftrace_prefix {
     struct tw_str comm;     /* Empty for "<...>" and "<idle>". */

@@ -1,7 +1,7 @@
 #include "readers/ftrace/reader.h"
 
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/text.h"
-#include "readers/input/lines.h"
 
 /* One event line is enough, unless binary data comes first. A header alone is an empty trace. */
 static bool probe_text(const struct tw_probe *probe)

@@ -2,8 +2,8 @@
  * and the name is whatever is left. */
 #include "readers/ftrace/sched.h"
 
-#include "base/fields.h"
-#include "readers/linux/task_state.h"
+#include "base/event/fields.h"
+#include "readers/common/linux/task_state.h"
 
 enum { MAX_DIGITS = 18 };
 

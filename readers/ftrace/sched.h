@@ -2,7 +2,7 @@
  * form and trace-cmd's short one, with any thread name. If false, the event is unchanged. */
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 
 bool tw_scan_switch(struct tw_batch *batch, struct tw_event *event, struct tw_str body);
 bool tw_scan_waking(struct tw_batch *batch, struct tw_event *event, struct tw_str body);

@@ -1,10 +1,10 @@
 #include "readers/ftrace/text.h"
 
-#include "base/fields.h"
+#include "base/event/fields.h"
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/body.h"
+#include "readers/ftrace/fast_path.h"
 #include "readers/ftrace/prefix.h"
-#include "readers/ftrace/usual.h"
-#include "readers/input/lines.h"
 
 struct parser {
     struct tw_ftrace_bodies bodies;

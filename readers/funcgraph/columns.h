@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/event.h"
+#include "base/event/event.h"
 
 struct tw_graph_task {
     struct tw_str comm; /* Empty if it is not known. */

@@ -1,7 +1,7 @@
 /* atrace markers in a recording of the function_graph tracer. */
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 
 /* A marker is written from inside a system call, so it cannot nest with the kernel's calls.
  * This turns a marker's begin or end into that of an async span, on a track for its thread.

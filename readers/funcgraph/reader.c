@@ -1,13 +1,13 @@
 /* A call's time and thread depend on the lines before it, so the text is parsed in order. */
 #include "readers/funcgraph/reader.h"
 
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/graph.h"
 #include "readers/ftrace/prefix.h"
 #include "readers/ftrace/text.h"
 #include "readers/funcgraph/columns.h"
 #include "readers/funcgraph/stacks.h"
 #include "readers/funcgraph/text.h"
-#include "readers/input/lines.h"
 
 struct dialect {
     bool is_graph;

@@ -5,7 +5,7 @@
  * lost. */
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 #include "base/map.h"
 
 /* A zeroed one is ready for a trace with times. */

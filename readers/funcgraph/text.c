@@ -1,11 +1,11 @@
 #include "readers/funcgraph/text.h"
 
-#include "base/fields.h"
+#include "base/event/fields.h"
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/body.h"
 #include "readers/ftrace/graph.h"
 #include "readers/ftrace/text.h"
 #include "readers/funcgraph/columns.h"
-#include "readers/input/lines.h"
 
 static void set_task(struct tw_graph_cpu *cpu, struct tw_graph_task task)
 {

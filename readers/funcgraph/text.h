@@ -1,7 +1,7 @@
 /* Turns the kernel's function_graph text into events, with the times that it prints. */
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 
 /* Without a task column, a line belongs to the task that its CPU last switched to. */
 struct tw_graph_cpu {

@@ -1,7 +1,7 @@
 #include "readers/json/document.h"
 
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/text.h"
-#include "readers/input/lines.h"
 #include "readers/json/events.h"
 #include "readers/json/list.h"
 #include "readers/json/properties.h"

@@ -1,7 +1,7 @@
 /* Walks the outside of a JSON trace, and hands out its events and its ftrace text in chunks. */
 #pragma once
 
-#include "readers/reader.h"
+#include "readers/common/reader.h"
 
 /* A file may hold this many documents, lists and texts, counting each restart after damage. */
 enum { TW_MAX_DOCUMENT_PARTS = 10000 };

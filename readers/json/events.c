@@ -1,8 +1,8 @@
 #include "readers/json/events.h"
 
+#include "readers/json/fast_path.h"
 #include "readers/json/pairs.h"
 #include "readers/json/phases.h"
-#include "readers/json/usual.h"
 
 /* How many times over a chunk may be scanned in search of the events that damage has swallowed. */
 enum { MOST_RESCANS = 8 };

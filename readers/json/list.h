@@ -1,7 +1,7 @@
 /* Cuts the event list into chunks of whole elements, without parsing them. */
 #pragma once
 
-#include "readers/input/input.h"
+#include "readers/common/input/input.h"
 
 /* An event up to this size is always read. */
 #define TW_MAX_EVENT_BYTES TW_MIB(16)

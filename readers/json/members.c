@@ -1,6 +1,6 @@
 #include "readers/json/members.h"
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 #include "readers/json/numbers.h"
 
 enum { LONGEST_LAYOUT_KEY = 64 };

@@ -1,7 +1,7 @@
 /* What the parts of the event parser share while they work on one chunk. */
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 #include "readers/json/numbers.h"
 #include "readers/json/record.h"
 

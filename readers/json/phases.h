@@ -1,4 +1,4 @@
-/* Says what a record means in the vocabulary of base/event.h. */
+/* Says what a record means in the vocabulary of base/event/event.h. */
 #pragma once
 
 #include "readers/json/parser.h"

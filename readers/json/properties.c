@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "readers/json/numbers.h"
 #include "readers/json/scanner.h"
 

@@ -1,7 +1,7 @@
 /* The members of a JSON trace other than its events. */
 #pragma once
 
-#include "base/notes.h"
+#include "base/event/notes.h"
 
 /* What the times in a file's documents count from. Zeroed, it is ready. */
 struct tw_time_bases {

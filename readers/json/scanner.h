@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/lanes.h"
+#include "base/bytes16.h"
 
 enum tw_token_type {
     TW_TOKEN_ABSENT,

@@ -1,7 +1,7 @@
 /* JSON values outside the event list, which may be of any size, straight from the input. */
 #pragma once
 
-#include "readers/input/input.h"
+#include "readers/common/input/input.h"
 
 enum { TW_STREAM_END = -1 };
 

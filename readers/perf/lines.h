@@ -5,7 +5,7 @@
  * Any column may be missing, and `comm` may hold anything. */
 #pragma once
 
-#include "base/event.h"
+#include "base/event/event.h"
 
 /* The columns that one line alone cannot be trusted to tell. */
 struct tw_perf_columns {

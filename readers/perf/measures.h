@@ -1,7 +1,7 @@
 /* What perf's events are called, and what their samples measure. */
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 
 /* Makes `event` a sample of the counter that perf prints as `name`, which may be empty.
  * A `period` of 0 is one that was not printed.

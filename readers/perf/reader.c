@@ -1,7 +1,7 @@
 #include "readers/perf/reader.h"
 
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/text.h"
-#include "readers/input/lines.h"
 #include "readers/perf/frames.h"
 #include "readers/perf/text.h"
 #include "readers/perf/words.h"

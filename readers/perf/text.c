@@ -1,10 +1,10 @@
 #include "readers/perf/text.h"
 
-#include "base/fields.h"
+#include "base/event/fields.h"
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/body.h"
 #include "readers/ftrace/key_values.h"
 #include "readers/ftrace/text.h"
-#include "readers/input/lines.h"
 #include "readers/perf/frames.h"
 #include "readers/perf/measures.h"
 

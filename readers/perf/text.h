@@ -1,8 +1,8 @@
 /* Turns `perf script` text into events. */
 #pragma once
 
+#include "readers/common/reader.h"
 #include "readers/perf/lines.h"
-#include "readers/reader.h"
 
 /* Adds the records of `chunk`, whole ones, to `batch`. In a file with no times, a record's byte
  * offset serves as its time. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum {
     NAME_ID = 1,

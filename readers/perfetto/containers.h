@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/event.h"
+#include "base/event/event.h"
 #include "base/map.h"
 #include "readers/perfetto/wire.h"
 

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 #include "readers/perfetto/track_event.h"
 
 enum { VALUE = 30, REAL_VALUE = 44, MAX_SUFFIXES = 4 };

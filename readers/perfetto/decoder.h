@@ -2,8 +2,9 @@
  * The first failure stays in `err`, and ends the reading after its packet. */
 #pragma once
 
-#include "base/json.h"
-#include "readers/linux/tracepoints.h"
+#include "base/text/json.h"
+#include "readers/common/linux/tracepoints.h"
+#include "readers/common/reader.h"
 #include "readers/perfetto/envelope.h"
 #include "readers/perfetto/measures.h"
 #include "readers/perfetto/schema.h"
@@ -11,7 +12,6 @@
 #include "readers/perfetto/survey.h"
 #include "readers/perfetto/tracks.h"
 #include "readers/perfetto/unread.h"
-#include "readers/reader.h"
 
 /* The time of an event that has none to trust. It is given a neighbour's before its batch ends. */
 #define TW_TIME_LOST TW_TIME_MIN

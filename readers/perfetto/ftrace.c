@@ -1,7 +1,7 @@
 /* Bundles of one CPU's kernel events, in full or in the scheduler's compact columns. */
 #include <inttypes.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 #include "readers/perfetto/decoder.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "base/fields.h"
+#include "base/event/fields.h"
 #include "readers/perfetto/annotations.h"
 #include "readers/perfetto/track_event.h"
 

@@ -1,9 +1,9 @@
 /* atrace markers among the kernel's events: as text, or in the typed fields of a driver. */
 #include <inttypes.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
+#include "readers/common/linux/markers.h"
 #include "readers/funcgraph/markers.h"
-#include "readers/linux/markers.h"
 #include "readers/perfetto/decoder.h"
 
 bool tw_read_marker(struct tw_perfetto *in, struct tw_event *event, struct tw_str text)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/event.h"
+#include "base/event/event.h"
 #include "readers/perfetto/wire.h"
 
 enum { TW_MAX_SAMPLED_COUNTERS = 32, TW_MAX_SAMPLED_COUNTS = 1 << 23 };

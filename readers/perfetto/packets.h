@@ -1,7 +1,7 @@
 /* Cuts a trace into its packets, and unpacks those that hold compressed ones. */
 #pragma once
 
-#include "readers/input/input.h"
+#include "readers/common/input/input.h"
 
 /* For a packet, and for what a compressed one holds. */
 #define TW_MAX_PACKET_BYTES TW_MIB(64)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum { MAX_FIELD_NUMBER = 255, MAX_SCHEMAS = 8192, MAX_SCHEMA_BYTES = 8192, MAX_GUESSED_DEPTH = 8 };
 

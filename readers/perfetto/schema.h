@@ -11,8 +11,8 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/json.h"
 #include "base/map.h"
+#include "base/text/json.h"
 #include "readers/perfetto/wire.h"
 
 struct tw_perfetto;

@@ -1,7 +1,7 @@
 /* What each writer's packets leave for its later ones: interned values, defaults and clocks. */
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 #include "readers/perfetto/clocks.h"
 #include "readers/perfetto/containers.h"
 

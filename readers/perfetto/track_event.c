@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 #include "readers/perfetto/annotations.h"
 
 enum {

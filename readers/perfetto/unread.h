@@ -1,7 +1,7 @@
 /* Counts the packets that are not read, for a property and a warning. */
 #pragma once
 
-#include "base/notes.h"
+#include "base/event/notes.h"
 #include "readers/perfetto/envelope.h"
 
 /* A zeroed one has counted none. */

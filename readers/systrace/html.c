@@ -1,6 +1,6 @@
 #include "readers/systrace/html.h"
 
-#include "readers/input/lines.h"
+#include "readers/common/input/lines.h"
 
 #define WINDOW_BYTES TW_KIB(64)
 #define CLOSING_TAG TW_STR("</script>")

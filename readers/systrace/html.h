@@ -2,7 +2,7 @@
  * mentions the same tags, so only a tag that begins a line counts. */
 #pragma once
 
-#include "readers/input/input.h"
+#include "readers/common/input/input.h"
 
 enum tw_opening {
     TW_OPENS_NOTHING,

@@ -1,6 +1,6 @@
 #include "readers/systrace/process_dump.h"
 
-#include "readers/input/lines.h"
+#include "readers/common/input/lines.h"
 
 static struct tw_str take_column(struct tw_str *line)
 {

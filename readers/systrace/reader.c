@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/text.h"
-#include "readers/input/lines.h"
 #include "readers/systrace/html.h"
 #include "readers/systrace/process_dump.h"
 

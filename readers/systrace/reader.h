@@ -1,6 +1,6 @@
 /* systrace HTML. */
 #pragma once
 
-#include "readers/reader.h"
+#include "readers/common/reader.h"
 
 extern const struct tw_reader_class tw_systrace_reader;

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "readers/relay/bytes.h"
+#include "readers/common/subprocess/bytes.h"
 
 enum option {
     OPTION_DONE = 0,

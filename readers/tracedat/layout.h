@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "base/event.h"
+#include "base/event/event.h"
 #include "base/str.h"
 
 #define TW_DAT_MAGIC TW_STR("\x17\x08\x44tracing")

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "readers/input/input.h"
-#include "readers/relay/bytes.h"
-#include "readers/relay/relay.h"
+#include "readers/common/input/input.h"
+#include "readers/common/subprocess/bytes.h"
+#include "readers/common/subprocess/subprocess.h"
 #include "readers/tracedat/salvage.h"
 
 static bool is_plain(int fd)

@@ -1,7 +1,7 @@
 /* Makes of a source the plain, consistent file that libtracecmd needs. */
 #pragma once
 
-#include "readers/reader.h"
+#include "readers/common/reader.h"
 
 /* Gives the source itself, or a scratch copy if that is compressed as a whole or cut; or -1.
  * Adds what the file says of its machine, and any damage, to `notes`. Since the copy no longer

@@ -1,6 +1,6 @@
 #include "readers/tracedat/reader.h"
 
-#include "readers/relay/relay.h"
+#include "readers/common/subprocess/subprocess.h"
 #include "readers/tracedat/layout.h"
 #include "readers/tracedat/prepare.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "readers/relay/bytes.h"
+#include "readers/common/subprocess/bytes.h"
 
 enum { SECTION_SIZE_AT = 8, SECTION_HEADER_BYTES = 16, CHUNK_HEADER_BYTES = 8 };
 

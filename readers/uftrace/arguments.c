@@ -5,7 +5,7 @@
 #include <math.h>
 #include <pcre2.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum { MAX_SPECS = 128, MAX_NAME_BYTES = 4096, MAX_MATCH_STEPS = 100000, MAX_VALUE_BYTES = 1024 };
 

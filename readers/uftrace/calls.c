@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/fields.h"
-#include "readers/linux/tracepoints.h"
+#include "base/event/fields.h"
+#include "readers/common/linux/tracepoints.h"
 #include "readers/uftrace/records.h"
 
 enum type { ENTRY, EXIT, LOST, EVENT };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "readers/input/lines.h"
+#include "readers/common/input/lines.h"
 
 /* Offsets in the header of `info`. */
 enum { VERSION = 8, BYTE_ORDER_AT = 14, WORD_CLASS = 15, FEATURES = 16, HEADER_BYTES = 40 };

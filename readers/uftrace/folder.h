@@ -3,8 +3,8 @@
 
 #include <endian.h>
 
-#include "base/files.h"
-#include "readers/reader.h"
+#include "base/os/files.h"
+#include "readers/common/reader.h"
 
 /* For all that is held in memory: symbols, maps and tasks. */
 #define TW_UFTRACE_MAX_HELD_BYTES TW_MIB(512)

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "readers/input/lines.h"
+#include "readers/common/input/lines.h"
 
 struct tw_uftrace_module {
     struct tw_buffer symbols, debug;                /* The text that the functions point into. */

@@ -1,6 +1,6 @@
 /* uftrace data. */
 #pragma once
 
-#include "readers/reader.h"
+#include "readers/common/reader.h"
 
 extern const struct tw_reader_class tw_uftrace_reader;

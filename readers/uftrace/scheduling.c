@@ -1,8 +1,8 @@
 /* The kernel's perf records, each of which ends with a pid, a tid and a time. They cover only the
  * traced threads and so cannot show a CPU. As in uftrace's own reports, a thread's time off the CPU
  * is a call, which leaves its caller's self time as the time that it ran. */
-#include "base/fields.h"
-#include "readers/linux/tracepoints.h"
+#include "base/event/fields.h"
+#include "readers/common/linux/tracepoints.h"
 #include "readers/uftrace/records.h"
 
 enum { LOST = 2, COMM = 3, EXIT = 4, FORK = 7, SWITCH = 14 };

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "readers/common/input/lines.h"
 #include "readers/ftrace/prefix.h"
-#include "readers/input/lines.h"
 
 enum { MAX_ANCESTORS = 1024, MAX_SESSION_MAPPINGS = 1 << 14 };
 

@@ -3,7 +3,7 @@
 
 #include "analyses/engine/engine.h"
 #include "base/buffer.h"
-#include "base/files.h"
+#include "base/os/files.h"
 
 /* Exit statuses besides success and failure, which a job can tell from those. */
 enum {

@@ -7,9 +7,9 @@
 #include "analyses/engine/folder.h"
 #include "analyses/engine/index_cache.h"
 #include "analyses/engine/recording.h"
-#include "readers/reader.h"
+#include "readers/common/reader.h"
 #include "server/cli/pipes.h"
-#include "storage/version.h"
+#include "storage/catalog/version.h"
 
 enum { BAR_WIDTH = 30, REDRAW_MS = 100 };
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analyses/engine/experiment.h"
+#include "analyses/workspace/experiment.h"
 
 /* Returns an indexed experiment of the traces, after printing their warnings to standard error.
  * A path may be a pipe, or "-" for standard input. */

@@ -1,5 +1,5 @@
-#include "analyses/symbols/symbols.h"
-#include "base/pool.h"
+#include "analyses/common/symbols/symbols.h"
+#include "base/os/pool.h"
 #include "server/cli/command.h"
 #include "server/cli/config_file.h"
 

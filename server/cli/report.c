@@ -3,7 +3,7 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 enum {
     GAP_COLUMNS = 2,

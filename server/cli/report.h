@@ -8,8 +8,8 @@
 
 #include <stdio.h>
 
-#include "base/cell.h"
-#include "base/units.h"
+#include "base/text/cell.h"
+#include "base/text/units.h"
 #include "server/cli/command.h"
 
 /* A member of a command's settings, which TW_REPORT_OPTIONS sets. */

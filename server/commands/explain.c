@@ -3,7 +3,7 @@
 
 #include "analyses/explain/calls.h"
 #include "analyses/explain/query.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "server/cli/offline.h"
 #include "server/cli/report.h"
 #include "server/commands/commands.h"

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "server/cli/offline.h"
 #include "server/commands/commands.h"
 

@@ -1,9 +1,9 @@
 #include "analyses/engine/folder.h"
-#include "analyses/scripts/lua.h"
+#include "analyses/query/scripts/lua.h"
 #include "server/cli/offline.h"
 #include "server/cli/report.h"
 #include "server/commands/commands.h"
-#include "storage/state_walk.h"
+#include "storage/state/state_walk.h"
 
 enum { MAX_TIMEOUT_S = 7 * 24 * 3600, MAX_MEMORY_MIB = 1 << 24 };
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "server/commands/commands.h"
-#include "server/daemon.h"
+#include "server/commands/daemon.h"
 
 enum { DEFAULT_PORT = 8080, MAX_PORT = 65535, DAY_S = 86400 };
 

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "analyses/sql/query.h"
+#include "analyses/query/sql/query.h"
 #include "server/cli/offline.h"
 #include "server/cli/report.h"
 #include "server/commands/commands.h"

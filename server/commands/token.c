@@ -1,4 +1,4 @@
-#include "api/tokens.h"
+#include "api/request/tokens.h"
 #include "server/cli/report.h"
 #include "server/commands/commands.h"
 

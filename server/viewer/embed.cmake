@@ -1,4 +1,4 @@
-# Writes OUT/pages.c, the table of server/pages.h. It holds the viewer if NPM is given and works,
+# Writes OUT/pages.c, the table of server/http/pages.h. It holds the viewer if NPM is given and works,
 # and otherwise a page that says how to get it.
 cmake_minimum_required(VERSION 3.21)
 set(here ${CMAKE_CURRENT_LIST_DIR})
@@ -61,5 +61,5 @@ endif()
 embed(/icon.svg image/svg+xml ${here}/static/icon.svg)
 # As plain text, which browsers show; they would download application/yaml.
 embed(/openapi.yaml text/plain ${here}/../../openapi.yaml)
-file(WRITE ${OUT}/pages.c "#include \"server/pages.h\"\n${arrays}"
+file(WRITE ${OUT}/pages.c "#include \"server/http/pages.h\"\n${arrays}"
      "const struct tw_page tw_pages[] = {\n${rows}    { 0 },\n};\n")

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "readers/ctf/metadata.h"
 #include "readers/ctf/packets.h"
 #include "tests/fuzz/harness.h"

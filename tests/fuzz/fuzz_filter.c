@@ -1,7 +1,7 @@
 /* The input is a filter, and after a NUL the value of every field. */
 #include <stdlib.h>
 
-#include "api/filter.h"
+#include "api/filter/filter.h"
 #include "tests/fuzz/harness.h"
 
 static bool subject(void *value, struct tw_str name, const struct tw_filter_test *test)

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "analyses/callstack/details.h"
-#include "analyses/symbols/table.h"
-#include "base/files.h"
+#include "analyses/common/symbols/table.h"
+#include "base/os/files.h"
 #include "tests/fuzz/harness.h"
 
 static void read_listing(struct tw_str bytes)

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "readers/tracedat/layout.h"
 #include "readers/tracedat/prepare.h"
 #include "tests/fuzz/harness.h"

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "readers/uftrace/reader.h"
 #include "tests/fuzz/harness.h"
 

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/batch_codec.h"
-#include "base/fields.h"
-#include "base/files.h"
+#include "base/event/batch_codec.h"
+#include "base/event/fields.h"
+#include "base/os/files.h"
 
 static void require(bool condition)
 {

@@ -1,7 +1,7 @@
 /* What the fuzz targets share. */
 #pragma once
 
-#include "readers/reader.h"
+#include "readers/common/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 #include "tests/unit/batches.h"
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 static void describe_id(const struct tw_batch *batch, int64_t id, bool is_text,
                         struct tw_buffer *out)

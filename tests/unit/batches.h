@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/batch.h"
+#include "base/event/batch.h"
 
 /* Appends all that a batch means, as bytes that do not depend on how its names are numbered. */
 void tw_test_describe_batch(const struct tw_batch *batch, struct tw_buffer *out);

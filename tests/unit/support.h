@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 /* cmocka does not tell the analyzer that a failed assertion ends the test. */
 #ifdef __clang_analyzer__

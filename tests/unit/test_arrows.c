@@ -1,5 +1,5 @@
 /* Seeded arrows, held against a plain array at every zoom level. */
-#include "storage/arrows.h"
+#include "storage/series/arrows.h"
 #include "tests/unit/support.h"
 
 enum { ARROWS = 20000 };

@@ -1,4 +1,4 @@
-#include "base/batch_codec.h"
+#include "base/event/batch_codec.h"
 #include "readers/ftrace/text.h"
 #include "tests/unit/batches.h"
 #include "tests/unit/support.h"

@@ -1,7 +1,7 @@
 /* A chart of an arbitrary state system, and the storing of losses that overlap. */
-#include "analyses/counters/state_chart.h"
+#include "analyses/common/views/state_chart.h"
 #include "analyses/events/analysis.h"
-#include "storage/state_builder.h"
+#include "storage/state/state_builder.h"
 #include "tests/unit/support.h"
 
 struct record {

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/child.h"
-#include "base/child_main.h"
+#include "base/os/child.h"
+#include "base/os/child_main.h"
 #include "tests/unit/support.h"
 
 enum { STRAY_FD = 40 };

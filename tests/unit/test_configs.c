@@ -2,8 +2,8 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include "analyses/engine/config_store.h"
-#include "analyses/engine/outputs.h"
+#include "analyses/workspace/config_store.h"
+#include "analyses/workspace/outputs.h"
 #include "tests/unit/support.h"
 
 static sem_t may_finish, changed;

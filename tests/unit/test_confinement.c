@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/confinement.h"
+#include "base/os/confinement.h"
 #include "tests/unit/support.h"
 
 enum { FEWEST_OF_EACH = 10000 };

@@ -1,4 +1,4 @@
-#include "api/filter.h"
+#include "api/filter/filter.h"
 #include "base/buffer.h"
 #include "tests/unit/support.h"
 

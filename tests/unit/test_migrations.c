@@ -1,4 +1,4 @@
-#include "storage/migrations.h"
+#include "storage/catalog/migrations.h"
 #include "tests/unit/support.h"
 
 static const char *const steps[] = {

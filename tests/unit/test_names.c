@@ -1,5 +1,5 @@
 /* The searches among names and fields that go many at a time, held against the plain ones. */
-#include "base/fields.h"
+#include "base/event/fields.h"
 #include "tests/unit/support.h"
 
 static void a_large_table_is_searched_ahead_for_exactly_the_names_it_has(void **unused)

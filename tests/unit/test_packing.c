@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "base/packing.h"
+#include "base/encoding/packing.h"
 #include "tests/unit/support.h"
 
 static uint64_t random_bits(uint64_t *seed, unsigned width)

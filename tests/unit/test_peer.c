@@ -2,8 +2,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "server/peer.h"
+#include "base/os/files.h"
+#include "server/http/peer.h"
 #include "tests/unit/support.h"
 
 static struct tw_peer (*const ways[])(int socket) = { tw_peer_of, tw_peer_from_proc };

@@ -1,7 +1,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "api/api.h"
+#include "api/request/api.h"
 #include "tests/unit/support.h"
 
 /* The word of a line like "  word:" with exactly this indentation, or false. */

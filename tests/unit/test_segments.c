@@ -1,6 +1,6 @@
 /* Seeded segments in lanes and their digest, held against a plain array. */
-#include "storage/segments_digest.h"
-#include "storage/segments_window.h"
+#include "storage/segments/segment_index.h"
+#include "storage/segments/segments_window.h"
 #include "tests/unit/support.h"
 
 enum { MAX_LANES = 5, BURST = 20011 /* Segments between two long pauses. */ };

@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/syncer.h"
-#include "storage/series.h"
+#include "base/os/syncer.h"
+#include "storage/series/series.h"
 #include "tests/unit/support.h"
 
 enum { SERIES = 40, RECORDS = 400000 }; /* More leaves than can wait. */

@@ -1,5 +1,5 @@
 #include "analyses/engine/sorter.h"
-#include "base/fields.h"
+#include "base/event/fields.h"
 #include "tests/unit/support.h"
 
 enum { BATCHES = 60, BATCH_EVENTS = 500 };

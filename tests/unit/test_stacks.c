@@ -3,7 +3,7 @@
 #include "analyses/callgraph/flame_graph.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/engine/engine.h"
-#include "storage/state_builder.h"
+#include "storage/state/state_builder.h"
 #include "tests/unit/support.h"
 
 enum { END_NS = 100, MAX_ENTRIES = 16 };

@@ -1,6 +1,6 @@
 /* Seeded histories, held against plain arrays of intervals at every zoom level. */
-#include "storage/state.h"
-#include "storage/state_builder.h"
+#include "storage/state/state.h"
+#include "storage/state/state_builder.h"
 #include "tests/unit/support.h"
 
 enum { ATTRS = 5, SEEDS = 12, CHANGES = 12000 };

@@ -1,6 +1,6 @@
 /* The state system's tree, stacks and failures. */
-#include "storage/state.h"
-#include "storage/state_builder.h"
+#include "storage/state/state.h"
+#include "storage/state/state_builder.h"
 #include "tests/unit/support.h"
 
 enum { END_NS = 100 };

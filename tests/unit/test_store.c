@@ -3,10 +3,10 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
-#include "storage/appender.h"
-#include "storage/pages.h"
-#include "storage/shortcut.h"
-#include "storage/store.h"
+#include "storage/store/btree_reader.h"
+#include "storage/store/btree_writer.h"
+#include "storage/store/pages.h"
+#include "storage/store/store.h"
 #include "tests/unit/support.h"
 
 enum { LONG_BYTES = 3 * TW_PAGE_BYTES };

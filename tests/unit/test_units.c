@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "tests/unit/support.h"
 
 static void durations_are_rounded_to_three_decimals(void **state)

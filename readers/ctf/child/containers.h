@@ -2,8 +2,8 @@
  * events tell of namespaces, and puts each event from user space on the host's thread. */
 #pragma once
 
-#include "base/fields.h"
-#include "readers/linux/host_threads.h"
+#include "base/event/fields.h"
+#include "readers/common/linux/host_threads.h"
 
 enum tw_ns_key {
     TW_NS_TID,

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/map.h"
+#include "readers/common/linux/plan.h"
+#include "readers/common/subprocess/sender.h"
 #include "readers/ctf/child/containers.h"
 #include "readers/ctf/child/values.h"
-#include "readers/linux/plan.h"
-#include "readers/relay/sender.h"
 
 /* What an event's stream tells. */
 struct tw_ctf_origin {

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/child_main.h"
-#include "readers/relay/sender.h"
+#include "base/os/child_main.h"
+#include "readers/common/subprocess/sender.h"
 
 /* Version 1 of the message protocol came with CTF 2. */
 #ifdef TW_HAVE_CTF2

@@ -1,7 +1,7 @@
 /* tracewell-ctf: reads the tree that readers/ctf/staging.h lays out. */
 #include <sys/resource.h>
 
-#include "base/child_main.h"
+#include "base/os/child_main.h"
 #include "readers/ctf/child/prune.h"
 #include "readers/ctf/child/streams.h"
 

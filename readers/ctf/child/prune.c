@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "readers/common/subprocess/subprocess.h"
 #include "readers/ctf/child/salvage.h"
 #include "readers/ctf/staging.h"
-#include "readers/relay/relay.h"
 
 static bool opens(const char *folder)
 {

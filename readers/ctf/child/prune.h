@@ -1,7 +1,7 @@
 /* The library opens all of its input or none. This finds what it refuses, by trying the parts. */
 #pragma once
 
-#include "base/notes.h"
+#include "base/event/notes.h"
 #include "readers/ctf/child/graph.h"
 
 /* Takes such folders out of `trace`, and such files out of the staged tree, with warnings. */

@@ -4,7 +4,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "base/child_main.h"
+#include "base/os/child_main.h"
 
 enum { MAGIC_BYTES = 4, MAX_TRIES = 32, WINDOW_BYTES = 1 << 16 };
 

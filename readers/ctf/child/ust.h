@@ -1,7 +1,7 @@
 /* What the events of LTTng-UST's own providers mean: calls, and the objects that a process maps. */
 #pragma once
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum tw_ust_key {
     TW_UST_ADDRESS,

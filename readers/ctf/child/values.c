@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/json.h"
+#include "base/text/json.h"
 #include "readers/ctf/metadata.h"
 
 static bool is_a(const bt_field *field, bt_field_class_type type)

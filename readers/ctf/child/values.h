@@ -3,7 +3,7 @@
 
 #include <babeltrace2/babeltrace.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum tw_ctf_form {
     TW_CTF_SIGNED,

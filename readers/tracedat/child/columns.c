@@ -1,6 +1,6 @@
 #include "readers/tracedat/child/columns.h"
 
-#include "readers/relay/bytes.h"
+#include "readers/common/subprocess/bytes.h"
 
 static bool is_integer_size(size_t size)
 {

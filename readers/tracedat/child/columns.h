@@ -4,7 +4,7 @@
 
 #include <event-parse.h>
 
-#include "base/fields.h"
+#include "base/event/fields.h"
 
 enum tw_dat_form {
     TW_DAT_SIGNED,

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "readers/relay/sender.h"
+#include "readers/common/subprocess/sender.h"
 
 /* The last line that the library printed. */
 static struct {

@@ -2,7 +2,7 @@
  * buffer is a stream. */
 #include <stdio.h>
 
-#include "base/child_main.h"
+#include "base/os/child_main.h"
 #include "readers/tracedat/child/library.h"
 #include "readers/tracedat/child/records.h"
 

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "readers/common/subprocess/bytes.h"
 #include "readers/ftrace/prefix.h"
 #include "readers/funcgraph/markers.h"
-#include "readers/relay/bytes.h"
 
 /* Every record begins with its type, its flags, a preemption count and its thread. */
 enum { FLAGS_AT = 2, TID_AT = 4, COMMON_BYTES = 8 };

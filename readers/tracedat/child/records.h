@@ -1,8 +1,8 @@
 /* Turns the ring buffer's records into events, by a plan that is made once for each type. */
 #pragma once
 
-#include "readers/linux/plan.h"
-#include "readers/relay/sender.h"
+#include "readers/common/linux/plan.h"
+#include "readers/common/subprocess/sender.h"
 #include "readers/tracedat/child/columns.h"
 #include "readers/tracedat/layout.h"
 

@@ -1,0 +1,29 @@
+#include "analyses/callstack/tables/stacks.h"
+
+static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct tw_stack *stack,
+                struct tw_error *err)
+{
+    return tw_sql_add_frames(tracks, track, stack->async, err);
+}
+
+static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
+{
+    return tw_sql_list_stacks(trace, tracks, add, err);
+}
+
+static const struct tw_sql_column columns[] = {
+    TW_SQL_PID,
+    { "track", "TEXT", TW_SQL_KEY, tw_sql_get_track_name },
+    { "lane", "INTEGER", TW_SQL_GROUP, tw_sql_get_number },
+    { "name", "TEXT", TW_SQL_LABEL, tw_sql_get_symbol },
+    TW_SQL_TS,
+    TW_SQL_DUR,
+    TW_SQL_END_TS,
+    { "unfinished", "INTEGER", TW_SQL_PLAIN, tw_sql_get_unfinished },
+    { "fields", "TEXT HIDDEN", TW_SQL_PLAIN, tw_sql_get_frame_fields },
+    TW_SQL_UPID,
+    { NULL },
+};
+
+const struct tw_sql_table tw_sql_async_spans_table = { "async_spans", columns, list,
+                                                       &tw_sql_interval_reader };

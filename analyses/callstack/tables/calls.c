@@ -1,0 +1,100 @@
+#include "analyses/callstack/analysis.h"
+#include "analyses/callstack/tables/stacks.h"
+#include "analyses/common/tables/wire.h"
+#include "analyses/query/scripts/result.h"
+
+static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct tw_stack *stack,
+                struct tw_error *err)
+{
+    struct tw_sql_track async = track;
+
+    async.thread = 0;
+    return tw_sql_add_frames(tracks, track, stack->calls, err) &&
+           tw_sql_add_frames(tracks, track, stack->labels, err) &&
+           tw_sql_add_frames(tracks, async, stack->async, err);
+}
+
+static bool add_scripted(tw_sql_tracks *tracks, struct tw_sql_track track, struct tw_error *err)
+{
+    return !tw_state_fact(track.state, track.attr, TW_SCRIPT_STACK_FACT).type ||
+           tw_sql_add_frames(tracks, track, track.attr, err);
+}
+
+static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
+{
+    return tw_sql_list_stacks(trace, tracks, add, err) &&
+           tw_sql_list_attributes(trace, TW_STR(TW_SQL_SCRIPT_PREFIX), tracks, add_scripted, err);
+}
+
+/* A script's stack is named after its thread, and the attribute above it after the process. */
+static struct tw_cell scripted_id(const struct tw_sql_track *track, bool of_process)
+{
+    tw_attr stack = tw_state_parent(track->state, track->attr);
+    tw_attr named = of_process ? tw_state_parent(track->state, stack) : stack;
+    struct tw_str name = tw_state_name(track->state, named);
+    int64_t number;
+
+    if (!named)
+        return TW_NULL_CELL;
+    return tw_str_to_int(name, &number) ? tw_cell_integer(number) : tw_cell_text(name);
+}
+
+static struct tw_cell get_tid(struct tw_sql_row *row)
+{
+    return row->track->system ? scripted_id(row->track, false) : tw_sql_get_tid(row);
+}
+
+static struct tw_cell get_pid(struct tw_sql_row *row)
+{
+    return row->track->system ? scripted_id(row->track, true) : tw_sql_get_pid(row);
+}
+
+static struct tw_cell get_name(struct tw_sql_row *row)
+{
+    return row->track->system ? tw_sql_get_value(row) : tw_sql_get_symbol(row);
+}
+
+static struct tw_cell get_fields(struct tw_sql_row *row)
+{
+    return row->track->system ? TW_NULL_CELL : tw_sql_get_frame_fields(row);
+}
+
+static struct tw_cell get_label(struct tw_sql_row *row)
+{
+    const struct tw_sql_track *track = row->track;
+    const struct tw_stack *stack = track->source;
+
+    return tw_cell_integer(!track->system &&
+                           tw_state_parent(track->state, track->attr) == stack->labels);
+}
+
+static struct tw_cell get_overlaps(struct tw_sql_row *row)
+{
+    return tw_cell_integer((row->interval.detail.second & TW_FRAME_OVERLAPS) != 0);
+}
+
+static struct tw_cell get_analysis(struct tw_sql_row *row)
+{
+    return tw_cell_text(
+        tw_str_of(row->track->system ? row->track->system : tw_callstack_analysis.id));
+}
+
+static const struct tw_sql_column columns[] = {
+    { "tid", "INTEGER", TW_SQL_KEY, get_tid },
+    { "depth", "INTEGER", TW_SQL_GROUP, tw_sql_get_number },
+    { "name", "TEXT", TW_SQL_LABEL, get_name },
+    TW_SQL_TS,
+    TW_SQL_DUR,
+    TW_SQL_END_TS,
+    { "unfinished", "INTEGER", TW_SQL_PLAIN, tw_sql_get_unfinished },
+    { "fields", "TEXT HIDDEN", TW_SQL_PLAIN, get_fields },
+    { "pid", "INTEGER", TW_SQL_KEY, get_pid },
+    TW_SQL_UTID,
+    TW_SQL_UPID,
+    { "analysis", "TEXT", TW_SQL_GROUP, get_analysis },
+    { "label", "INTEGER", TW_SQL_GROUP, get_label },
+    { "overlaps", "INTEGER", TW_SQL_PLAIN, get_overlaps },
+    { NULL },
+};
+
+const struct tw_sql_table tw_sql_calls_table = { "calls", columns, list, &tw_sql_interval_reader };

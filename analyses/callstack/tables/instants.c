@@ -1,0 +1,23 @@
+#include "analyses/callstack/tables/stacks.h"
+
+static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct tw_stack *stack,
+                struct tw_error *err)
+{
+    track.attr = stack->instants;
+    return tw_sql_add_track(tracks, track, err);
+}
+
+static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
+{
+    return tw_sql_list_stacks(trace, tracks, add, err);
+}
+
+static const struct tw_sql_column columns[] = {
+    TW_SQL_TID,  { "name", "TEXT", TW_SQL_LABEL, tw_sql_get_value },
+    TW_SQL_TS,   { "fields", "TEXT HIDDEN", TW_SQL_PLAIN, tw_sql_get_frame_fields },
+    TW_SQL_PID,  TW_SQL_UTID,
+    TW_SQL_UPID, { NULL },
+};
+
+const struct tw_sql_table tw_sql_instants_table = { "instants", columns, list,
+                                                    &tw_sql_interval_reader };

@@ -1,0 +1,117 @@
+#include "analyses/callstack/tables/stacks.h"
+
+#include "analyses/callstack/analysis.h"
+#include "analyses/common/tables/blocks.h"
+#include "analyses/common/tables/fields.h"
+
+bool tw_sql_list_stacks(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
+                        bool (*add)(tw_sql_tracks *tracks, struct tw_sql_track track,
+                                    const struct tw_stack *stack, struct tw_error *err),
+                        struct tw_error *err)
+{
+    const struct tw_stacks *stacks = tw_sql_result(trace, &tw_callstack_analysis, err);
+    bool ok = stacks && tw_sql_processes(trace, err);
+
+    for (size_t i = 0; ok && i < stacks->stacks.count; i++) {
+        const struct tw_stack *stack = &stacks->stacks.items[i];
+        struct tw_sql_track track = {
+            .source = stack,
+            .state = stacks->state,
+            .thread = (uint32_t)tw_state_fact(stacks->state, stack->thread, TW_FACT_THREAD).integer,
+            .process =
+                (uint32_t)tw_state_fact(stacks->state, stack->process, TW_FACT_PROCESS).integer,
+        };
+
+        ok = add(tracks, track, stack, err);
+    }
+    return ok;
+}
+
+bool tw_sql_add_frames(tw_sql_tracks *tracks, struct tw_sql_track track, tw_attr frames,
+                       struct tw_error *err)
+{
+    for (track.attr = frames ? tw_state_first_child(track.state, frames) : 0; track.attr;
+         track.attr = tw_state_next_sibling(track.state, track.attr), track.number++) {
+        if (!tw_sql_add_track(tracks, track, err))
+            return false;
+    }
+    return true;
+}
+
+struct tw_cell tw_sql_get_symbol(struct tw_sql_row *row)
+{
+    const struct tw_symbols *symbols =
+        tw_sql_symbols(row->track->trace, tw_state_names(row->track->state), &row->err);
+
+    if (!symbols || row->interval.value.type != TW_VALUE_STRING)
+        return tw_sql_get_value(row);
+    return tw_cell_text(tw_symbols_text(symbols, row->interval.value.string));
+}
+
+struct tw_cell tw_sql_get_track_name(struct tw_sql_row *row)
+{
+    const struct tw_stack *stack = row->track->source;
+
+    return row->track->thread ? TW_NULL_CELL
+                              : tw_cell_text(tw_state_name(row->track->state, stack->thread));
+}
+
+struct tw_cell tw_sql_get_unfinished(struct tw_sql_row *row)
+{
+    return tw_cell_integer((row->interval.detail.second & TW_FRAME_UNFINISHED) != 0);
+}
+
+/* NULL if there is none, or on failure. It lasts until the next is found. */
+static const struct tw_event *find_event(struct tw_sql_row *row, int64_t ts_ns, uint32_t ordinal)
+{
+    const struct tw_event *event = NULL;
+
+    return tw_sql_aim_cursor(row->track->trace, &row->events, ts_ns, &row->err) &&
+                   tw_events_find(&row->events, ts_ns, ordinal, &event, &row->err)
+               ? event
+               : NULL;
+}
+
+/* An end's argument replaces the begin's. These are no arguments, but tell of the record itself. */
+static bool is_argument(struct tw_str name)
+{
+    static const char *const own[] = { "ph",  "cat",  "id", "id2",  "scope",     "tts",
+                                       "buf", "type", "ip", "addr", "call_site", "depth" };
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(own); i++) {
+        if (tw_str_equal(name, tw_str_of(own[i])))
+            return false;
+    }
+    return true;
+}
+
+static bool is_new(void *taken, struct tw_str name)
+{
+    size_t next = tw_names_limit(taken);
+
+    return tw_names_intern(taken, name) == next || !name.size;
+}
+
+static bool is_new_argument(void *taken, struct tw_str name)
+{
+    return is_argument(name) && is_new(taken, name);
+}
+
+struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
+{
+    const struct tw_interval *frame = &row->interval;
+    const struct tw_event *event = find_event(row, frame->start_ns, frame->detail.first);
+    struct tw_names taken = { 0 };
+
+    if (!event || !tw_has_end_event(frame, event))
+        return event ? tw_sql_fields(row, event) : TW_NULL_CELL;
+    tw_json_begin_object(&row->text, NULL);
+    if ((event = find_event(row, frame->end_ns, tw_end_ordinal(frame))))
+        tw_sql_add_fields(row, event, is_new_argument, &taken);
+    if ((event = find_event(row, frame->start_ns, frame->detail.first)))
+        tw_sql_add_fields(row, event, is_new, &taken);
+    tw_json_end_object(&row->text);
+    row->text.out.failed |= !tw_names_check(&taken, &row->err);
+    tw_names_free(&taken);
+    return tw_sql_written(row);
+}

@@ -1,0 +1,88 @@
+/* The process model: the threads and processes of a trace, which all other analyses refer to by
+ * number. A thread is one lifetime of a tid. Numbers start at 1; 0 is none. */
+#pragma once
+
+#include "base/event/event.h"
+
+typedef uint32_t tw_thread_number;
+typedef uint32_t tw_process_number;
+
+enum { TW_MAX_THREADS = 1 << 21 };
+
+/* Beyond this many threads, what is kept for each is not in the processor's cache when an event
+ * needs it. It is then fetched for a group of events at once, with a loop for each pointer on the
+ * way: only in so tight a loop do the waits overlap. */
+enum { TW_CACHED_THREADS = 4096, TW_FETCHED_EVENTS = 128 };
+
+/* A tid or pid, which some formats give as text. */
+struct tw_id {
+    int64_t number; /* TW_NO_ID if it is text, or not known. */
+    tw_name text;
+};
+
+struct tw_thread {
+    struct tw_id tid;
+    struct tw_range
+        life; /* From its first mention until it is freed, replaced, or the trace ends. */
+    int64_t sort_index;
+    uint32_t inner_tid, pid_ns; /* Its id in its own pid namespace, and its inode; or 0. */
+    tw_name name;               /* The last one. */
+    tw_process_number process;
+    tw_thread_number parent; /* Parents form no cycle. */
+    int16_t idle_cpu;        /* The CPU whose idle thread it is, or TW_NO_CPU. */
+    int16_t first_cpu; /* Of one with an `inner_tid`: that of its first event, or TW_NO_CPU. */
+};
+
+struct tw_process {
+    struct tw_id pid;
+    int64_t sort_index;
+    tw_name name;
+    bool assumed; /* The trace never gave the pid: it is the tid of its first thread. */
+};
+
+/* While events are still being read, names, lives, parents and processes can change. */
+struct tw_processes {
+    TW_ARRAY(struct tw_thread) threads;
+    TW_ARRAY(struct tw_process) processes;
+    struct tw_names names;
+};
+
+/* Whom an event concerns. */
+struct tw_roles {
+    tw_thread_number self; /* The thread that was running, if the event tells. */
+    union {
+        tw_thread_number subject; /* Whom a task event is about; a fork's child; a switch's prev. */
+        tw_process_number owner;  /* Of a counter, an async span, an instant or a mapping. */
+    };
+    tw_thread_number other; /* A switch's next; a fork's parent. */
+    uint32_t ordinal;       /* How many events of the same instant came before. */
+};
+
+static inline const struct tw_thread *tw_thread_at(const struct tw_processes *model,
+                                                   tw_thread_number number)
+{
+    return &model->threads.items[number];
+}
+
+static inline const struct tw_process *tw_process_of(const struct tw_processes *model,
+                                                     tw_thread_number number)
+{
+    return &model->processes.items[model->threads.items[number].process];
+}
+
+/* In a trace of user space alone: whether its tid may be a container's, and not the host's. */
+static inline bool tw_thread_has_inner_ids(const struct tw_processes *model,
+                                           tw_thread_number number)
+{
+    return model->threads.items[number].inner_tid;
+}
+
+void tw_processes_free(struct tw_processes *model);
+
+/* Appends "name (id)", or whichever of the two is known, or "UNKNOWN". */
+void tw_processes_label(const struct tw_processes *model, tw_name name, struct tw_id id,
+                        struct tw_buffer *out);
+
+void tw_processes_encode(const struct tw_processes *model, struct tw_buffer *out);
+TW_NODISCARD bool tw_processes_decode(struct tw_processes *model,
+                                      struct tw_decoder *in); /* False if memory ran out. */

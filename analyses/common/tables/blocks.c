@@ -1,0 +1,77 @@
+#include "analyses/common/tables/blocks.h"
+
+enum { SHELVES = 1024 };
+
+/* Once it is used up, the blocks kept stay: evicting the oldest would never help a sweep. */
+#define BUDGET_BYTES TW_MIB(192)
+
+/* A block is either here or in one cursor, so no scan can lose its events to another. */
+static struct shelf {
+    const struct tw_store *store; /* NULL if it is empty. */
+    size_t block;
+    struct tw_batch batch;
+} shelves[SHELVES];
+
+static size_t shelved_bytes;
+
+static size_t bytes_of(const struct tw_batch *batch)
+{
+    return batch->events.capacity * sizeof *batch->events.items + batch->fields.capacity +
+           batch->names.bytes.capacity;
+}
+
+static void put_back(struct tw_event_cursor *cursor)
+{
+    struct shelf *shelf = &shelves[(cursor->next_block - 1) % SHELVES];
+
+    if (cursor->batch.events.count && !shelf->store &&
+        shelved_bytes + bytes_of(&cursor->batch) <= BUDGET_BYTES) {
+        *shelf = (struct shelf){ cursor->store, cursor->next_block - 1, cursor->batch };
+        shelved_bytes += bytes_of(&cursor->batch);
+        cursor->batch = (struct tw_batch){ 0 };
+    }
+    cursor->at = cursor->batch.events.count = 0;
+}
+
+/* If the block is on its shelf, the cursor gets it and stands at its start. */
+static void take_out(struct tw_event_cursor *cursor, size_t block)
+{
+    struct shelf *shelf = &shelves[block % SHELVES];
+
+    if (shelf->store != cursor->store || shelf->block != block)
+        return;
+    tw_batch_free(&cursor->batch);
+    cursor->batch = shelf->batch;
+    cursor->next_block = block + 1;
+    shelved_bytes -= bytes_of(&cursor->batch);
+    shelf->store = NULL;
+}
+
+bool tw_sql_aim_cursor(struct tw_sql_trace *trace, struct tw_event_cursor *cursor, int64_t ts_ns,
+                       struct tw_error *err)
+{
+    struct tw_store *store = tw_sql_events(trace, err);
+
+    if (!store)
+        return false;
+    size_t block = tw_event_index_block_at(&trace->event_index, ts_ns);
+
+    if (cursor->store == store && cursor->next_block == block + 1 && cursor->batch.events.count)
+        return true;
+    put_back(cursor);
+    cursor->store = store;
+    cursor->index = &trace->event_index;
+    take_out(cursor, block);
+    return true;
+}
+
+enum tw_step tw_sql_next_event(struct tw_event_cursor *cursor, const struct tw_event **event,
+                               struct tw_error *err)
+{
+    /* While nothing is kept, this is one pass that will not come back. */
+    if (cursor->at == cursor->batch.events.count && shelved_bytes) {
+        put_back(cursor);
+        take_out(cursor, cursor->next_block);
+    }
+    return tw_events_next(cursor, event, err);
+}

@@ -1,0 +1,65 @@
+#include "analyses/common/tables/fields.h"
+
+#include <jansson.h>
+
+#include "analyses/common/tables/columns.h"
+#include "base/event/fields.h"
+
+/* Tracers write NaN, bad escapes and bad bytes, and SQLite refuses a whole document for one. */
+static bool is_valid_json(struct tw_str text)
+{
+    json_t *parsed = json_loadb(text.data, text.size,
+                                JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+    bool is_valid = parsed;
+
+    json_decref(parsed);
+    return is_valid;
+}
+
+static void write_field(const struct tw_field *field, struct tw_json *json,
+                        struct tw_buffer *scratch)
+{
+    struct tw_cell cell;
+
+    if (field->type == TW_FIELD_JSON && is_valid_json(field->text)) {
+        tw_cell_write_key(field->name, json);
+        tw_json_raw(json, NULL, field->text);
+        return;
+    }
+    if (field->type == TW_FIELD_TEXT || field->type == TW_FIELD_JSON) {
+        cell = tw_cell_text(field->text);
+    } else if (field->type == TW_FIELD_REAL) {
+        cell = tw_cell_real(field->real);
+    } else if (field->type == TW_FIELD_INTEGER ||
+               (field->type == TW_FIELD_UNSIGNED && field->bits <= INT64_MAX)) {
+        cell = tw_cell_integer(field->integer);
+    } else { /* SQLite would round it to a real. */
+        tw_buffer_clear(scratch);
+        tw_field_format(field, scratch);
+        json->out.failed |= scratch->failed;
+        cell = tw_cell_text(tw_buffer_str(scratch));
+    }
+    tw_cell_write_key(field->name, json);
+    tw_cell_write(cell, json);
+}
+
+void tw_sql_add_fields(struct tw_sql_row *row, const struct tw_event *event,
+                       bool (*wanted)(void *context, struct tw_str name), void *context)
+{
+    struct tw_fields fields = tw_fields_of(&row->events.batch, event);
+    struct tw_buffer scratch = { 0 };
+
+    for (struct tw_field field; tw_fields_next(&fields, &field);) {
+        if (!wanted || wanted(context, field.name))
+            write_field(&field, &row->text, &scratch);
+    }
+    tw_buffer_free(&scratch);
+}
+
+struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *event)
+{
+    tw_json_begin_object(&row->text, NULL);
+    tw_sql_add_fields(row, event, NULL, NULL);
+    tw_json_end_object(&row->text);
+    return tw_sql_written(row);
+}

@@ -1,0 +1,94 @@
+#include "analyses/common/tables/blocks.h"
+#include "analyses/common/tables/columns.h"
+#include "analyses/common/tables/fields.h"
+
+static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
+{
+    return tw_sql_add_track(tracks, (struct tw_sql_track){ .trace = trace }, err);
+}
+
+static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
+{
+    int64_t from_ns = window->starts.start_ns;
+
+    return tw_sql_aim_cursor(row->track->trace, &row->events, from_ns, &row->err) &&
+           tw_events_seek_time(&row->events, from_ns, &row->err);
+}
+
+static enum tw_step next(struct tw_sql_row *row)
+{
+    const struct tw_event *event;
+    enum tw_step step;
+
+    do
+        step = tw_sql_next_event(&row->events, &event, &row->err);
+    while (step == TW_STEP_ITEM && event->flags & TW_EVENT_DERIVED);
+    if (step == TW_STEP_ITEM) {
+        row->item = event;
+        row->start_ns = row->end_ns = event->ts_ns;
+    }
+    return step;
+}
+
+static const struct tw_event *event_of(const struct tw_sql_row *row)
+{
+    return row->item;
+}
+
+static struct tw_cell id_cell(const struct tw_sql_row *row, int64_t id, unsigned text_flag)
+{
+    if (event_of(row)->flags & text_flag)
+        return tw_sql_name(&row->events.batch.names, (tw_name)id);
+    return id == TW_NO_ID ? TW_NULL_CELL : tw_cell_integer(id);
+}
+
+static struct tw_cell get_name(struct tw_sql_row *row)
+{
+    return tw_cell_text(tw_batch_text(&row->events.batch, event_of(row)->name));
+}
+
+static struct tw_cell get_cpu(struct tw_sql_row *row)
+{
+    return event_of(row)->cpu == TW_NO_CPU ? TW_NULL_CELL : tw_cell_integer(event_of(row)->cpu);
+}
+
+static struct tw_cell get_tid(struct tw_sql_row *row)
+{
+    return id_cell(row, event_of(row)->tid, TW_EVENT_TEXT_TID);
+}
+
+static struct tw_cell get_fields(struct tw_sql_row *row)
+{
+    return tw_sql_fields(row, event_of(row));
+}
+
+static struct tw_cell get_pid(struct tw_sql_row *row)
+{
+    return id_cell(row, event_of(row)->pid, TW_EVENT_TEXT_PID);
+}
+
+static struct tw_cell get_comm(struct tw_sql_row *row)
+{
+    return tw_sql_name(&row->events.batch.names, event_of(row)->comm);
+}
+
+static struct tw_cell get_rank(struct tw_sql_row *row)
+{
+    return tw_cell_integer((int64_t)row->events.rank - 1);
+}
+
+static const struct tw_sql_column columns[] = {
+    TW_SQL_TS,
+    { "name", "TEXT", TW_SQL_LABEL, get_name },
+    { "cpu", "INTEGER", TW_SQL_LABEL, get_cpu },
+    { "tid", "INTEGER", TW_SQL_LABEL, get_tid },
+    { "fields", "TEXT", TW_SQL_PLAIN, get_fields },
+    { "pid", "INTEGER", TW_SQL_LABEL, get_pid },
+    { "comm", "TEXT", TW_SQL_LABEL, get_comm },
+    { "rank", "INTEGER", TW_SQL_PLAIN, get_rank },
+    { NULL },
+};
+
+static const struct tw_sql_reader reader = { seek, next, .seek_rows = 200 };
+
+const struct tw_sql_table tw_sql_events_table = { "events", columns, list, &reader };

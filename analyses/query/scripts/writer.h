@@ -1,0 +1,50 @@
+/* Turns a script's changes into the file that result.h reads. Use from one thread at a time.
+ *
+ * An attribute holds a value or is a stack, which its first change decides. A stack has no children
+ * but its frames. Times outside the trace are moved to its nearer end. */
+#pragma once
+
+#include "analyses/query/scripts/change.h"
+#include "base/range.h"
+
+/* Journals are replayed under these limits, so they may only rise. */
+enum {
+    TW_SCRIPT_MAX_ATTRIBUTES = 1 << 18, /* With the levels of stacks. */
+    TW_SCRIPT_MAX_PATH_PARTS = 64,
+    TW_SCRIPT_MAX_STACK_DEPTH = 4096,
+    TW_SCRIPT_MAX_COLORS = 1 << 16,
+};
+
+#define TW_SCRIPT_MAX_VALUE_BYTES TW_KIB(64)
+#define TW_SCRIPT_MAX_TEXT_BYTES TW_MIB(64) /* Of all distinct names and values. */
+
+/* How many changes a script may make for a trace of this size. */
+static inline uint64_t tw_script_change_limit(uint64_t events)
+{
+    return (UINT64_C(1) << 24) + 8 * events;
+}
+
+struct tw_script_writer;
+
+struct tw_script_writer *tw_script_writer_create(const char *path, struct tw_range span,
+                                                 uint64_t most_changes, struct tw_error *err);
+void tw_script_writer_destroy(struct tw_script_writer *writer); /* Accepts NULL. */
+
+/* After TW_ERR_INVALID or TW_ERR_ORDER nothing has changed. Any other failure is final. */
+
+/* Finds or makes a child. */
+TW_NODISCARD bool tw_script_attribute(struct tw_script_writer *writer, tw_handle parent,
+                                      struct tw_str name, tw_handle *child, struct tw_error *err);
+
+/* TW_CHANGE_ATTRIBUTE must make a new one. */
+TW_NODISCARD bool tw_script_apply(struct tw_script_writer *writer, const struct tw_change *change,
+                                  struct tw_error *err);
+
+/* An attribute's latest value, or a stack's innermost. Text lasts until the next change. */
+struct tw_cell tw_script_get(struct tw_script_writer *writer, tw_handle attribute);
+
+/* Closes the history at the trace's end, adds what the views need, and commits the file.
+ * `printed` is kept with it. Only destroying may follow. */
+TW_NODISCARD bool tw_script_writer_finish(struct tw_script_writer *writer,
+                                          const struct tw_buffer *printed,
+                                          const atomic_bool *cancel, struct tw_error *err);

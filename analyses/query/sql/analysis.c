@@ -1,0 +1,119 @@
+#include "analyses/query/sql/analysis.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "analyses/query/sql/query.h"
+
+enum {
+    DEFAULT_ROWS = 100000,
+    MAX_ROWS = 10000000,
+    DEFAULT_TIMEOUT_MS = 30000,
+    MAX_TIMEOUT_MS = 300000,
+    MAX_AT_ONCE = 4,
+};
+
+#define MAX_RESULT_BYTES TW_MIB(64)
+
+static struct {
+    pthread_mutex_t lock;
+    unsigned running;
+    bool is_awaited;
+} turns = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+/* Each query holds a worker while its child runs, so half of them are left to the views. */
+static bool take_turn(const struct tw_engine_options *options, struct tw_error *err)
+{
+    pthread_mutex_lock(&turns.lock);
+    bool is_free = turns.running < TW_MIN(TW_MAX(options->workers / 2, 1), MAX_AT_ONCE);
+
+    turns.running += is_free;
+    turns.is_awaited |= !is_free;
+    pthread_mutex_unlock(&turns.lock);
+    return is_free || tw_fail(err, TW_ERR_PENDING, "other SQL queries are running");
+}
+
+/* Announcing every end would make a query that waits for an analysis wake itself, and spin. */
+static void end_turn(const struct tw_engine_options *options)
+{
+    pthread_mutex_lock(&turns.lock);
+    bool was_awaited = turns.is_awaited;
+
+    turns.running--;
+    turns.is_awaited = false;
+    pthread_mutex_unlock(&turns.lock);
+    if (was_awaited && options->changed)
+        options->changed(options->context);
+}
+
+static bool write_columns(void *json, const struct tw_cell *names, size_t count,
+                          struct tw_error *err)
+{
+    (void)err;
+    tw_json_begin_array(json, "columns");
+    for (size_t i = 0; i < count; i++)
+        tw_cell_write(names[i], json);
+    tw_json_end_array(json);
+    tw_json_begin_array(json, "rows");
+    return true;
+}
+
+static bool write_row(void *context, const struct tw_cell *cells, size_t count,
+                      struct tw_error *err)
+{
+    struct tw_json *json = context;
+
+    tw_json_begin_array(json, NULL);
+    for (size_t i = 0; i < count; i++)
+        tw_cell_write(cells[i], json);
+    tw_json_end_array(json);
+    return tw_buffer_check(&json->out, err);
+}
+
+static bool read_limit(const json_t *params, const char *key, int64_t most, int64_t *value,
+                       struct tw_error *err)
+{
+    return tw_param_integer(params, key, value, err) &&
+           ((*value >= 1 && *value <= most) ||
+            tw_fail(err, TW_ERR_INVALID, "'%s' must be from 1 to %" PRId64, key, most));
+}
+
+static bool answer(const struct tw_question *question, struct tw_json *json, struct tw_error *err)
+{
+    const json_t *params = question->params;
+    struct tw_sql_request request = { .max_rows = DEFAULT_ROWS,
+                                      .max_bytes = MAX_RESULT_BYTES,
+                                      .timeout_ms = DEFAULT_TIMEOUT_MS,
+                                      .memory_mib = TW_SQL_MEMORY_MIB,
+                                      .scratch_mib = TW_SQL_SCRATCH_MIB };
+    const struct tw_sql_sink sink = { write_columns, write_row, json };
+    bool truncated;
+
+    if (!tw_param_require(params, "query", err) ||
+        !tw_param_text(params, "query", &request.query, err) ||
+        !read_limit(params, "max_rows", MAX_ROWS, &request.max_rows, err) ||
+        !read_limit(params, "timeout_ms", MAX_TIMEOUT_MS, &request.timeout_ms, err) ||
+        !tw_go_on(&question->experiment->cancel, err) ||
+        !tw_experiment_check(question->experiment, err))
+        return false;
+    const struct tw_engine_options *options =
+        tw_index_options(question->experiment->traces[0].index);
+
+    if (!take_turn(options, err))
+        return false;
+    tw_json_begin_object(json, NULL);
+    bool ok = tw_sql_run(question->experiment, &request, &sink, &truncated, err);
+
+    end_turn(options);
+    tw_json_end_array(json);
+    tw_json_bool(json, "truncated", truncated);
+    tw_json_end_object(json);
+    return ok;
+}
+
+static const struct tw_query_class sql_query = { "sql", answer };
+
+const struct tw_analysis_class tw_sql_analysis = {
+    .id = "sql",
+    .queries = (const struct tw_query_class *const[]){ &sql_query, NULL },
+};

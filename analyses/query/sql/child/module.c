@@ -1,0 +1,194 @@
+/* The program ends with its one statement, so tables and cursors are never freed. */
+#include "analyses/query/sql/child/module.h"
+
+#include "analyses/query/sql/child/plan.h"
+
+struct cursor {
+    sqlite3_vtab_cursor base;
+    struct tw_sql_scan scan;
+    const char *plan;                        /* That the scan's tests are of. */
+    sqlite3_value *values[TW_SQL_MAX_TESTS]; /* Copies: SQLite's change while we scan. */
+    bool has_row;
+    struct cursor *next_idle;
+};
+
+struct table {
+    sqlite3_vtab base;
+    struct tw_sql_relation relation;
+    struct tw_error *failure;
+    struct cursor *idle; /* A subquery opens a cursor for each row, and these keep their blocks. */
+};
+
+/* The key lets SQLite join the rows of several scans, as it does for OR. */
+static int connect_table(sqlite3 *db, void *context, int count, const char *const *arguments,
+                         sqlite3_vtab **made, char **message)
+{
+    struct table *table = context;
+    sqlite3_str *schema = sqlite3_str_new(db);
+
+    (void)count, (void)arguments, (void)message;
+    sqlite3_str_appendall(schema, "CREATE TABLE x (");
+    for (unsigned i = 0; i < table->relation.column_count; i++)
+        sqlite3_str_appendf(schema, "%s %s, ", table->relation.columns[i].name,
+                            table->relation.columns[i].type);
+    sqlite3_str_appendall(schema, "_row BLOB HIDDEN PRIMARY KEY) WITHOUT ROWID");
+    char *text = sqlite3_str_finish(schema);
+    int result = text ? sqlite3_declare_vtab(db, text) : SQLITE_NOMEM;
+
+    sqlite3_free(text);
+    *made = &table->base;
+    return result;
+}
+
+static int disconnect_table(sqlite3_vtab *table)
+{
+    (void)table;
+    return SQLITE_OK;
+}
+
+static int plan_scan(sqlite3_vtab *table, sqlite3_index_info *info)
+{
+    return tw_sql_plan(&((struct table *)table)->relation, info);
+}
+
+static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **made)
+{
+    struct table *table = (struct table *)base;
+    struct cursor *cursor = table->idle ? table->idle : calloc(1, sizeof *cursor);
+
+    if (!cursor)
+        return SQLITE_NOMEM;
+    table->idle = cursor->next_idle;
+    cursor->scan.relation = &table->relation;
+    *made = &cursor->base;
+    return SQLITE_OK;
+}
+
+static int close_cursor(sqlite3_vtab_cursor *base)
+{
+    struct table *table = (struct table *)base->pVtab;
+    struct cursor *cursor = (struct cursor *)base;
+
+    cursor->next_idle = table->idle;
+    table->idle = cursor;
+    return SQLITE_OK;
+}
+
+static int result_of(const struct cursor *cursor)
+{
+    if (!cursor->scan.row.err.code)
+        return SQLITE_OK;
+    *((struct table *)cursor->base.pVtab)->failure = cursor->scan.row.err;
+    return SQLITE_ERROR;
+}
+
+static int advance(sqlite3_vtab_cursor *base)
+{
+    struct cursor *cursor = (struct cursor *)base;
+
+    cursor->has_row = tw_sql_scan_next(&cursor->scan) == TW_STEP_ITEM;
+    return result_of(cursor);
+}
+
+static int start_scan(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
+                      sqlite3_value **values)
+{
+    struct cursor *cursor = (struct cursor *)base;
+
+    (void)number;
+    if (plan != cursor->plan)
+        tw_sql_plan_read(&cursor->scan, plan);
+    cursor->plan = plan;
+    for (int i = 0; i < count; i++) {
+        struct tw_sql_test *test = &cursor->scan.tests[i];
+        sqlite3_value *value = values[i];
+
+        if (sqlite3_value_type(value) == SQLITE_TEXT || sqlite3_value_type(value) == SQLITE_BLOB) {
+            sqlite3_value_free(cursor->values[i]);
+            value = cursor->values[i] = sqlite3_value_dup(value);
+        }
+        if (!value)
+            return SQLITE_NOMEM;
+        *test = tw_sql_test_of(test->column, test->operation, tw_sql_cell_of(value));
+    }
+    return tw_sql_scan_start(&cursor->scan) ? advance(base) : result_of(cursor);
+}
+
+static int is_at_end(sqlite3_vtab_cursor *cursor)
+{
+    return !((struct cursor *)cursor)->has_row;
+}
+
+static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    struct tw_sql_scan *scan = &cursor->scan;
+
+    if ((unsigned)column == scan->relation->column_count) {
+        sqlite3_result_blob(context, &scan->identity, sizeof scan->identity, SQLITE_TRANSIENT);
+        return SQLITE_OK;
+    }
+    struct tw_cell cell = tw_sql_scan_cell(scan, (unsigned)column);
+
+    if (cell.type == TW_CELL_TEXT)
+        sqlite3_result_text64(context, cell.text.data, cell.text.size, SQLITE_TRANSIENT,
+                              SQLITE_UTF8);
+    else if (cell.type == TW_CELL_REAL)
+        sqlite3_result_double(context, cell.real);
+    else if (cell.type != TW_CELL_NULL)
+        sqlite3_result_int64(context, cell.integer);
+    return result_of(cursor);
+}
+
+/* SQLite may ask even a table without rowids, in a RIGHT JOIN. */
+static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
+{
+    const struct tw_sql_identity *identity = &((struct cursor *)base)->scan.identity;
+
+    *rowid = (sqlite3_int64)tw_hash((struct tw_str){ (const char *)identity, sizeof *identity },
+                                    TW_HASH_STABLE);
+    return SQLITE_OK;
+}
+
+static const sqlite3_module module = {
+    .xCreate = connect_table,
+    .xDestroy = disconnect_table,
+    .xConnect = connect_table,
+    .xBestIndex = plan_scan,
+    .xDisconnect = disconnect_table,
+    .xOpen = open_cursor,
+    .xClose = close_cursor,
+    .xFilter = start_scan,
+    .xNext = advance,
+    .xEof = is_at_end,
+    .xColumn = give_column,
+    .xRowid = give_rowid,
+};
+
+/* A module is a table by itself, but only one that was created is listed in sqlite_schema. */
+static int create_table(sqlite3 *db, const char *name)
+{
+    char *statement = sqlite3_mprintf("CREATE VIRTUAL TABLE %s USING %s", name, name);
+    int result = statement ? sqlite3_exec(db, statement, NULL, NULL, NULL) : SQLITE_NOMEM;
+
+    sqlite3_free(statement);
+    return result;
+}
+
+int tw_sql_add_tables(sqlite3 *db, const tw_sql_traces *traces, struct tw_error *failure)
+{
+    int result = SQLITE_OK;
+
+    for (size_t i = 0; result == SQLITE_OK && tw_sql_tables[i]; i++) {
+        struct table *table = calloc(1, sizeof *table);
+
+        if (!table)
+            return SQLITE_NOMEM;
+        table->failure = failure;
+        tw_sql_relation_init(&table->relation, tw_sql_tables[i], traces);
+        result = sqlite3_create_module_v2(db, tw_sql_tables[i]->name, &module, table, free);
+        if (result == SQLITE_OK)
+            result = create_table(db, tw_sql_tables[i]->name);
+    }
+    return result;
+}

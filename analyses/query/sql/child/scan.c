@@ -1,0 +1,282 @@
+#include "analyses/query/sql/child/scan.h"
+
+static struct tw_cell get_trace(struct tw_sql_row *row)
+{
+    return tw_cell_integer(row->track->trace->number);
+}
+
+void tw_sql_relation_init(struct tw_sql_relation *relation, const struct tw_sql_table *table,
+                          const tw_sql_traces *traces)
+{
+    relation->table = table;
+    relation->traces = traces;
+    for (size_t i = 0; i < traces->count; i++)
+        relation->event_count += traces->items[i].event_count;
+    for (const struct tw_sql_column *column = table->columns; column->name; column++) {
+        relation->columns[relation->column_count++] = *column;
+        if (column->role == TW_SQL_END) /* BLOB: like a sum, it converts nothing that it meets. */
+            relation->columns[relation->column_count++] =
+                (struct tw_sql_column){ TW_SQL_SUM_COLUMN, "BLOB HIDDEN", TW_SQL_END };
+    }
+    relation->columns[relation->column_count++] =
+        (struct tw_sql_column){ "trace", "INTEGER", TW_SQL_GROUP, get_trace };
+}
+
+struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
+{
+    const struct tw_sql_column *described = &scan->relation->columns[column];
+    struct tw_sql_row *row = &scan->row;
+
+    switch (described->role) {
+    case TW_SQL_START:
+        return tw_cell_integer(row->start_ns + row->track->trace->offset_ns);
+    case TW_SQL_END:
+        return tw_cell_integer(row->end_ns + row->track->trace->offset_ns);
+    case TW_SQL_DURATION:
+        return tw_cell_integer(row->end_ns - row->start_ns);
+    default:
+        return described->get(row);
+    }
+}
+
+static enum tw_sql_role role_of(const struct tw_sql_scan *scan, const struct tw_sql_test *test)
+{
+    return scan->relation->columns[test->column].role;
+}
+
+/* Turns the tests on time into bounds in the time of the track in hand. False if no row of the
+ * stretch can be within them. */
+static bool bound_times(struct tw_sql_scan *scan, const struct tw_sql_stretch *stretch)
+{
+    int64_t offset_ns = scan->row.track->trace->offset_ns;
+    int64_t most_ns = INT64_MAX;
+
+    scan->window.starts = stretch->starts;
+    scan->window.least_end_ns = TW_TIME_MIN;
+    scan->window.least_ns = 0;
+    for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
+         test++) {
+        if (role_of(scan, test) == TW_SQL_START)
+            tw_sql_narrow(test, offset_ns, &scan->window.starts.start_ns,
+                          &scan->window.starts.end_ns);
+        else if (role_of(scan, test) == TW_SQL_END) /* A row starts by its end. */
+            tw_sql_narrow(test, offset_ns, &scan->window.least_end_ns, &scan->window.starts.end_ns);
+        else if (role_of(scan, test) == TW_SQL_DURATION)
+            tw_sql_narrow(test, 0, &scan->window.least_ns, &most_ns);
+    }
+    return scan->window.starts.start_ns <= scan->window.starts.end_ns &&
+           scan->window.least_end_ns <= stretch->end_ns;
+}
+
+/* Applies the tests on the track's columns, or else those on the row's labels. */
+static bool passes(struct tw_sql_scan *scan, bool of_track)
+{
+    for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
+         test++) {
+        enum tw_sql_role role = role_of(scan, test);
+
+        if ((of_track ? tw_sql_is_of_track(role) : role == TW_SQL_LABEL) &&
+            !tw_sql_may_hold(test, tw_sql_scan_cell(scan, test->column))) {
+            struct tw_sql_lookup *lookup = &scan->relation->lookups[test->column];
+
+            lookup->passed_rows += lookup->state == TW_LOOKUP_UNBUILT;
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct tw_sql_stretch whole_track(size_t track)
+{
+    return (struct tw_sql_stretch){ .track = (uint32_t)track,
+                                    .starts = TW_ALL_TIME,
+                                    .end_ns = TW_TIME_MAX };
+}
+
+static enum tw_step enter_next_track(struct tw_sql_scan *scan)
+{
+    const struct tw_sql_reader *reader = scan->relation->table->reader;
+    struct tw_sql_row *row = &scan->row;
+
+    while (scan->visited < scan->visit_count) {
+        size_t at = scan->visited++;
+        struct tw_sql_stretch stretch = scan->stretches ? scan->stretches[at] : whole_track(at);
+
+        row->track = &scan->relation->tracks.items[stretch.track];
+        if (!bound_times(scan, &stretch) || !passes(scan, true))
+            continue;
+        scan->identity = (struct tw_sql_identity){ stretch.track, INT64_MIN };
+        scan->is_in_track = true;
+        if (reader && !reader->seek(row, &scan->window))
+            return TW_STEP_FAILED;
+        return TW_STEP_ITEM;
+    }
+    return TW_STEP_END;
+}
+
+static enum tw_step read_row(struct tw_sql_scan *scan)
+{
+    const struct tw_sql_reader *reader = scan->relation->table->reader;
+    struct tw_sql_identity *identity = &scan->identity;
+    struct tw_sql_row *row = &scan->row;
+    enum tw_step step = reader ? reader->next(row) : TW_STEP_ITEM;
+
+    if (!reader) {
+        row->start_ns = row->track->span.start_ns;
+        row->end_ns = row->track->span.end_ns;
+    }
+    if (step == TW_STEP_ITEM && row->start_ns > scan->window.starts.end_ns)
+        step = TW_STEP_END;
+    scan->is_in_track = reader && step == TW_STEP_ITEM;
+    /* No bound on time can part rows of the same times, so every scan counts them alike. */
+    bool is_twin = row->start_ns == identity->start_ns && row->end_ns == identity->end_ns;
+
+    *identity = (struct tw_sql_identity){ identity->track, row->start_ns, row->end_ns, row->owner,
+                                          is_twin ? identity->twins_before + 1 : 0 };
+    return step;
+}
+
+enum tw_step tw_sql_scan_next(struct tw_sql_scan *scan)
+{
+    const struct tw_sql_row *row = &scan->row;
+
+    while (!row->err.code) {
+        if (!scan->is_in_track) {
+            enum tw_step step = enter_next_track(scan);
+
+            if (step != TW_STEP_ITEM)
+                return row->err.code ? TW_STEP_FAILED : step;
+        }
+        if (read_row(scan) == TW_STEP_ITEM && row->start_ns >= scan->window.starts.start_ns &&
+            row->end_ns >= scan->window.least_end_ns &&
+            row->end_ns - row->start_ns >= scan->window.least_ns && passes(scan, false))
+            return TW_STEP_ITEM;
+    }
+    return TW_STEP_FAILED;
+}
+
+static void visit_all_tracks(struct tw_sql_scan *scan)
+{
+    scan->stretches = NULL;
+    scan->visited = 0;
+    scan->visit_count = scan->relation->tracks.count;
+    scan->is_in_track = false;
+}
+
+static void look_through_tracks(struct tw_sql_scan *scan, unsigned column)
+{
+    struct tw_sql_relation *relation = scan->relation;
+
+    for (size_t i = 0; i < relation->tracks.count; i++) {
+        struct tw_sql_stretch stretch = whole_track(i);
+
+        scan->row.track = &relation->tracks.items[i];
+        stretch.key = tw_sql_key(tw_sql_scan_cell(scan, column));
+        if (!tw_sql_lookup_add(&relation->lookups[column], stretch))
+            break;
+    }
+}
+
+static void look_through_rows(struct tw_sql_scan *scan, unsigned column)
+{
+    const struct tw_sql_row *row = &scan->row;
+    unsigned test_count = scan->test_count;
+
+    scan->test_count = 0;
+    visit_all_tracks(scan);
+    while (tw_sql_scan_next(scan) == TW_STEP_ITEM) {
+        struct tw_sql_stretch stretch = { .key = tw_sql_key(tw_sql_scan_cell(scan, column)),
+                                          .track = (uint32_t)scan->identity.track,
+                                          .starts = { row->start_ns, row->start_ns },
+                                          .end_ns = row->end_ns };
+
+        if (!tw_sql_lookup_add(&scan->relation->lookups[column], stretch))
+            break;
+    }
+    scan->test_count = test_count;
+}
+
+/* A lookup is built once doing without it has cost as much as building it does, which happens in
+ * joins. So a query is never much slower for it. */
+static void consider_lookup(struct tw_sql_scan *scan, const struct tw_sql_test *test)
+{
+    struct tw_sql_lookup *lookup = &scan->relation->lookups[test->column];
+    bool is_of_track = tw_sql_is_of_track(role_of(scan, test));
+
+    if (lookup->state != TW_LOOKUP_UNBUILT)
+        return;
+    if (!lookup->scans || (!is_of_track && lookup->passed_rows < scan->relation->event_count)) {
+        lookup->scans++;
+        return;
+    }
+    if (is_of_track)
+        look_through_tracks(scan, test->column);
+    else
+        look_through_rows(scan, test->column);
+    tw_sql_lookup_finish(lookup);
+}
+
+/* Takes the key that picks the fewest tracks, unless a label has fewer stretches than a scan
+ * without it passed over rows. */
+static void choose_visits(struct tw_sql_scan *scan)
+{
+    bool by_label = false;
+
+    visit_all_tracks(scan);
+    for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
+         test++) {
+        const struct tw_sql_lookup *lookup = &scan->relation->lookups[test->column];
+        bool is_label = role_of(scan, test) == TW_SQL_LABEL;
+        size_t count;
+
+        if (!test->has_key || lookup->state != TW_LOOKUP_BUILT)
+            continue;
+        const struct tw_sql_stretch *found = tw_sql_lookup_find(lookup, test->key, &count);
+
+        if (is_label && !by_label ? count <= lookup->passed_rows / lookup->scans
+                                  : is_label == by_label && count < scan->visit_count) {
+            scan->stretches = found;
+            scan->visit_count = count;
+            by_label = is_label;
+        }
+    }
+}
+
+static bool list_tracks(struct tw_sql_relation *relation, struct tw_error *err)
+{
+    for (size_t i = 0; i < relation->traces->count; i++) {
+        struct tw_sql_trace *trace = &relation->traces->items[i];
+        size_t first = relation->tracks.count;
+
+        if (!relation->table->list(trace, &relation->tracks, err))
+            return false;
+        for (size_t track = first; track < relation->tracks.count; track++)
+            relation->tracks.items[track].trace = trace;
+    }
+    relation->is_listed = true;
+    return true;
+}
+
+bool tw_sql_scan_start(struct tw_sql_scan *scan)
+{
+    const struct tw_sql_reader *reader = scan->relation->table->reader;
+    struct tw_sql_row *row = &scan->row;
+    bool is_hopeless = false;
+
+    if (!scan->relation->is_listed && !list_tracks(scan->relation, &row->err))
+        return false;
+    if (reader && reader->cursor_bytes && !row->cursor)
+        row->cursor = tw_alloc(1, reader->cursor_bytes, &row->err);
+    for (const struct tw_sql_test *test = scan->tests;
+         !row->err.code && test < scan->tests + scan->test_count; test++) {
+        is_hopeless |= test->value.type == TW_CELL_NULL &&
+                       test->operation != SQLITE_INDEX_CONSTRAINT_ISNULL &&
+                       test->operation != SQLITE_INDEX_CONSTRAINT_ISNOTNULL;
+        if (test->has_key && scan->relation->columns[test->column].get)
+            consider_lookup(scan, test);
+    }
+    choose_visits(scan);
+    if (is_hopeless)
+        scan->visit_count = 0;
+    return !row->err.code;
+}

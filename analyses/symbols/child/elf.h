@@ -1,6 +1,0 @@
-#pragma once
-
-#include "analyses/symbols/table.h"
-
-/* Adds the functions of an ELF file's symbol tables, and its build id. */
-TW_NODISCARD bool tw_read_elf(int fd, struct tw_symbol_table *table, struct tw_error *err);

@@ -1,0 +1,94 @@
+/* An experiment: traces that are looked at together, on one time axis. It never changes: when one
+ * of its traces is indexed again, or a configuration comes or goes, a new one takes its place.
+ * Thread-safe. */
+#pragma once
+
+#include "analyses/engine/config.h"
+#include "analyses/engine/engine.h"
+#include "storage/catalog/catalog.h"
+
+enum { TW_MAX_EXPERIMENT_TRACES = 256 };
+
+struct tw_trace {
+    struct tw_uuid uuid;
+    char *name, *path;
+    struct tw_uuid folder; /* These two are as in its row of the catalog. */
+    char *fingerprint;
+    struct tw_index *index; /* NULL unless it is in an open experiment. */
+    int64_t user_offset_ns; /* The sum of its configured offsets. */
+    bool omits_time_base;   /* As its experiment does. */
+};
+
+typedef TW_ARRAY(struct tw_config *) tw_configs;
+
+void tw_configs_free(tw_configs *configs);                                     /* Releases each. */
+struct tw_config **tw_configs_find(const tw_configs *configs, const char *id); /* Or NULL. */
+
+struct tw_experiment {
+    struct tw_uuid uuid;
+    char *name;
+    bool is_open;
+    atomic_bool cancel; /* Set when it is deleted, to end its queries. */
+    atomic_uint references;
+    struct tw_experiment *original; /* Of a loan, which shares all with it but `cancel`. */
+    struct tw_experiment *next_kin; /* A ring of its forms and loans that are still held. */
+    _Atomic int64_t used_ms;
+    tw_configs configs;           /* Oldest first. */
+    struct tw_builders *builders; /* For those. */
+    size_t trace_count;
+    struct tw_trace traces[];
+};
+
+/* Copies its arguments, but for the row's list of traces. With an engine it opens the traces;
+ * without, it is only a description. */
+struct tw_experiment *tw_experiment_create(const struct tw_experiment_row *row,
+                                           const struct tw_trace_row *traces, size_t count,
+                                           struct tw_engine *engine, struct tw_error *err);
+struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment);
+void tw_experiment_release(struct tw_experiment *experiment); /* Accepts NULL. */
+
+/* The same traces anew, without the configurations: opened by `engine`, or closed without one. */
+struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experiment,
+                                           struct tw_engine *engine, struct tw_error *err);
+
+/* Its traces as they are, for describing it. Holding this is no use of the experiment. */
+struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experiment,
+                                             struct tw_error *err);
+
+/* Makes a new one the next form of `previous`, so that they are cancelled together. */
+void tw_experiment_succeed(struct tw_experiment *experiment, struct tw_experiment *previous);
+
+/* A reference with a `cancel` of its own, so that one query can be ended alone. */
+struct tw_experiment *tw_experiment_lend(struct tw_experiment *experiment, struct tw_error *err);
+
+bool tw_experiment_has_trace(const struct tw_experiment *experiment, const char *uuid);
+
+/* Appends a reference to each of its configurations of this type. */
+TW_NODISCARD bool tw_experiment_list_configs(const struct tw_experiment *experiment,
+                                             const struct tw_config_type *type, tw_configs *configs,
+                                             struct tw_error *err);
+
+/* Ends its builds, and the queries of all its forms and loans. If it is `deleted`, the files of its
+ * configurations go too. */
+void tw_experiment_cancel(struct tw_experiment *experiment, bool deleted);
+
+/* The rest need an open experiment. */
+
+/* When it was last used or worked on, or INT64_MAX if anyone but the caller holds it in any form,
+ * or it is being indexed. */
+int64_t tw_experiment_idle_since_ms(struct tw_experiment *experiment);
+
+/* Fails with TW_ERR_PENDING while any trace is being indexed. */
+TW_NODISCARD bool tw_experiment_settle(struct tw_experiment *experiment, struct tw_error *err);
+
+/* That, and also fails, with the reason, if the indexing of any trace failed. */
+TW_NODISCARD bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err);
+
+/* Add it to a time of a ready trace to get the experiment's. */
+int64_t tw_trace_offset_ns(const struct tw_trace *trace);
+
+/* The span of a ready trace, on its experiment's time axis. */
+struct tw_range tw_trace_span(const struct tw_trace *trace);
+
+/* From the first to the last time of the traces that are ready; zeros if there is none. */
+struct tw_range tw_experiment_span(struct tw_experiment *experiment);

@@ -1,0 +1,386 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "analyses/workspace/workspace_state.h"
+#include "base/hash.h"
+#include "storage/catalog/version.h"
+
+/* Loading an index that exists takes milliseconds. Past this, the client is told RUNNING. */
+enum { LOAD_PATIENCE_MS = 2000 };
+
+struct tw_experiment **tw_workspace_find_experiment(struct tw_workspace *workspace,
+                                                    const char *uuid, struct tw_error *err)
+{
+    for (size_t i = 0; i < workspace->experiments.count; i++) {
+        if (strcasecmp(workspace->experiments.items[i]->uuid.text, uuid) == 0)
+            return &workspace->experiments.items[i];
+    }
+    tw_error_set(err, TW_ERR_NOT_FOUND, "No such experiment: %.100s", uuid);
+    return NULL;
+}
+
+static struct tw_experiment **find_named(struct tw_workspace *workspace, const char *name)
+{
+    for (size_t i = 0; i < workspace->experiments.count; i++) {
+        if (strcmp(workspace->experiments.items[i]->name, name) == 0)
+            return &workspace->experiments.items[i];
+    }
+    return NULL;
+}
+
+/* A closed experiment of the row's traces, each once. */
+static struct tw_experiment *describe(struct tw_workspace *workspace,
+                                      const struct tw_experiment_row *described,
+                                      struct tw_error *err)
+{
+    const tw_uuids *uuids = &described->traces;
+    struct tw_trace_row rows[TW_MAX_EXPERIMENT_TRACES];
+    size_t count = 0;
+
+    if (uuids->count == 0 || uuids->count > TW_MAX_EXPERIMENT_TRACES) {
+        tw_error_set(err, TW_ERR_INVALID, "An experiment must have from 1 to %d traces",
+                     TW_MAX_EXPERIMENT_TRACES);
+        return NULL;
+    }
+    for (size_t i = 0; i < uuids->count; i++) {
+        const struct tw_trace_row *row =
+            tw_workspace_find_trace(workspace, uuids->items[i].text, err);
+        size_t earlier = 0;
+
+        if (!row)
+            return NULL;
+        while (earlier < count && rows[earlier].name != row->name)
+            earlier++;
+        if (earlier == count)
+            rows[count++] = *row;
+    }
+    return tw_experiment_create(described, rows, count, NULL, err);
+}
+
+static bool load_experiment(void *context, const struct tw_experiment_row *row,
+                            struct tw_error *err)
+{
+    struct tw_workspace *workspace = context;
+    struct tw_experiment *experiment = describe(workspace, row, err);
+
+    if (!experiment || tw_array_push(&workspace->experiments, experiment))
+        return experiment;
+    tw_experiment_release(experiment);
+    return tw_fail_memory(err);
+}
+
+static bool load(struct tw_workspace *workspace, const char *data_folder, struct tw_error *err)
+{
+    struct tw_path catalog;
+
+    if (!tw_make_folders(data_folder, err) ||
+        !tw_path_format(&catalog, err, "%s/" TW_CATALOG_FILE, data_folder) ||
+        !tw_path_format(&workspace->configs_folder, err, "%s/configurations", data_folder))
+        return false;
+    workspace->folder_lock = open(data_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (workspace->folder_lock < 0 || flock(workspace->folder_lock, LOCK_EX | LOCK_NB) != 0) {
+        if (errno == EWOULDBLOCK)
+            return tw_fail(err, TW_ERR_CONFLICT, "another server is using the data folder '%s'",
+                           data_folder);
+        return tw_fail_errno(err, TW_ERR_IO, "cannot lock the data folder '%s'", data_folder);
+    }
+    workspace->catalog = tw_catalog_open(catalog.text, err);
+    return workspace->catalog &&
+           tw_catalog_list_traces(workspace->catalog, &workspace->traces, err) &&
+           tw_catalog_each_experiment(workspace->catalog, load_experiment, workspace, err);
+}
+
+struct tw_workspace *tw_workspace_open(const char *data_folder, struct tw_engine *engine,
+                                       struct tw_error *err)
+{
+    struct tw_workspace *workspace = tw_alloc(1, sizeof *workspace, err);
+
+    if (!workspace)
+        return NULL;
+    pthread_mutex_init(&workspace->lock, NULL);
+    workspace->engine = engine;
+    workspace->folder_lock = -1;
+    workspace->builders = tw_builders_create(err);
+    if (workspace->builders && load(workspace, data_folder, err)) {
+        tw_workspace_remove_leftovers(workspace);
+        return workspace;
+    }
+    tw_workspace_close(workspace);
+    return NULL;
+}
+
+void tw_workspace_close(struct tw_workspace *workspace)
+{
+    if (!workspace)
+        return;
+    tw_workspace_stop_upkeep(workspace);
+    tw_builders_destroy(workspace->builders);
+    for (size_t i = 0; i < workspace->experiments.count; i++)
+        tw_experiment_release(workspace->experiments.items[i]);
+    free(workspace->experiments.items);
+    tw_trace_rows_free(&workspace->traces);
+    tw_catalog_close(workspace->catalog);
+    tw_close(workspace->folder_lock);
+    pthread_mutex_destroy(&workspace->lock);
+    free(workspace);
+}
+
+void tw_workspace_cancel_queries(struct tw_workspace *workspace)
+{
+    pthread_mutex_lock(&workspace->lock);
+    workspace->cancelled = true;
+    for (size_t i = 0; i < workspace->experiments.count; i++)
+        tw_experiment_cancel(workspace->experiments.items[i], false);
+    pthread_mutex_unlock(&workspace->lock);
+    tw_builders_stop(workspace->builders);
+}
+
+bool tw_check_name(const char *name, struct tw_error *err)
+{
+    if (!*name || strlen(name) > TW_MAX_NAME_BYTES)
+        return tw_fail(err, TW_ERR_INVALID, "A name must have from 1 to %d bytes",
+                       TW_MAX_NAME_BYTES);
+    return true;
+}
+
+static bool have_same_traces(const struct tw_experiment *a, const struct tw_experiment *b)
+{
+    bool same = a->trace_count == b->trace_count;
+
+    for (size_t i = 0; same && i < a->trace_count; i++)
+        same = tw_experiment_has_trace(b, a->traces[i].uuid.text);
+    return same;
+}
+
+/* A server that is too busy to open it records nothing. */
+static bool record_experiment(struct tw_workspace *workspace, struct tw_experiment *wanted,
+                              struct tw_experiment **in_the_way, struct tw_experiment **displaced,
+                              struct tw_error *err)
+{
+    struct tw_experiment **known = find_named(workspace, wanted->name);
+    struct tw_uuid uuids[TW_MAX_EXPERIMENT_TRACES];
+    uint64_t contents = 0; /* A sum, since the order of the traces makes no other experiment. */
+
+    if (known && have_same_traces(*known, wanted)) {
+        wanted->uuid = (*known)->uuid;
+        return true;
+    }
+    if (known) {
+        *in_the_way = tw_experiment_retain(*known);
+        return tw_fail(err, TW_ERR_CONFLICT,
+                       "The experiment name '%.200s' is taken by one with other traces",
+                       wanted->name);
+    }
+    for (size_t i = 0; i < wanted->trace_count; i++) {
+        uuids[i] = wanted->traces[i].uuid;
+        contents += tw_hash(tw_str_of(uuids[i].text), TW_HASH_STABLE);
+    }
+    struct tw_experiment_row row = { .name = wanted->name,
+                                     .traces = { uuids, wanted->trace_count, 0 } };
+
+    if (!tw_array_reserve(&workspace->experiments, workspace->experiments.count + 1))
+        return tw_fail_memory(err);
+    if (!tw_workspace_make_room(workspace, displaced, err) ||
+        !tw_catalog_add_experiment(workspace->catalog, &row,
+                                   tw_label_integer((int64_t)contents).text, err))
+        return false;
+    wanted->uuid = row.uuid;
+    workspace->experiments.items[workspace->experiments.count++] = tw_experiment_retain(wanted);
+    return true;
+}
+
+struct tw_experiment *tw_workspace_reopen(struct tw_workspace *workspace,
+                                          struct tw_experiment **known, struct tw_error *err)
+{
+    struct tw_experiment *replaced = *known;
+    struct tw_experiment *experiment = tw_experiment_remake(replaced, workspace->engine, err);
+
+    if (!experiment || !tw_workspace_configure(workspace, experiment, replaced, err)) {
+        tw_experiment_release(experiment);
+        return NULL;
+    }
+    tw_experiment_succeed(experiment, replaced);
+    if (workspace->cancelled)
+        tw_experiment_cancel(experiment, false);
+    *known = experiment;
+    return replaced;
+}
+
+/* With the lock held, which it gives up. Opens the experiment if it is closed, or if it is still
+ * the `outdated` one. */
+static struct tw_experiment *open_and_unlock(struct tw_workspace *workspace, const char *uuid,
+                                             const struct tw_experiment *outdated,
+                                             struct tw_error *err)
+{
+    struct tw_experiment **known = tw_workspace_find_experiment(workspace, uuid, err);
+    struct tw_experiment *displaced = NULL;
+    struct tw_experiment *replaced = NULL;
+    bool ok = known && ((*known)->is_open || tw_workspace_make_room(workspace, &displaced, err));
+
+    if (ok && (!(*known)->is_open || *known == outdated)) {
+        replaced = tw_workspace_reopen(workspace, known, err);
+        ok = replaced;
+    }
+    struct tw_experiment *experiment = ok ? tw_experiment_retain(*known) : NULL;
+
+    pthread_mutex_unlock(&workspace->lock);
+    tw_experiment_release(replaced);
+    tw_experiment_release(displaced);
+    int64_t until_ms = tw_engine_now_ms() + LOAD_PATIENCE_MS;
+
+    for (size_t i = 0; experiment && i < experiment->trace_count; i++)
+        tw_index_wait_for_load(experiment->traces[i].index, until_ms);
+    return experiment;
+}
+
+static struct tw_experiment *get_open(struct tw_workspace *workspace, const char *uuid,
+                                      const struct tw_experiment *outdated, struct tw_error *err)
+{
+    pthread_mutex_lock(&workspace->lock);
+    return open_and_unlock(workspace, uuid, outdated, err);
+}
+
+/* Takes over `experiment`, which may be NULL. Sources are looked at without the lock, since a file
+ * system can be slow. */
+static struct tw_experiment *freshen(struct tw_workspace *workspace,
+                                     struct tw_experiment *experiment, bool insist,
+                                     struct tw_error *err)
+{
+    bool outdated = false;
+
+    for (size_t i = 0; experiment && i < experiment->trace_count; i++)
+        outdated |= tw_index_is_outdated(experiment->traces[i].index, insist);
+    if (!outdated)
+        return experiment;
+    struct tw_experiment *fresh = get_open(workspace, experiment->uuid.text, experiment, err);
+
+    tw_experiment_release(experiment);
+    return fresh;
+}
+
+bool tw_workspace_add_experiment(struct tw_workspace *workspace, const char *name,
+                                 const tw_uuids *traces, struct tw_experiment **experiment,
+                                 struct tw_error *err)
+{
+    struct tw_experiment *displaced = NULL;
+
+    *experiment = NULL;
+    if (!tw_check_name(name, err))
+        return false;
+    pthread_mutex_lock(&workspace->lock);
+    struct tw_experiment *wanted = describe(
+        workspace, &(struct tw_experiment_row){ .name = (char *)name, .traces = *traces }, err);
+    bool ok = wanted && record_experiment(workspace, wanted, experiment, &displaced, err);
+
+    if (ok)
+        *experiment =
+            freshen(workspace, open_and_unlock(workspace, wanted->uuid.text, NULL, err), true, err);
+    else
+        pthread_mutex_unlock(&workspace->lock);
+    tw_experiment_release(displaced);
+    tw_experiment_release(wanted);
+    return ok && *experiment;
+}
+
+struct tw_experiment *tw_workspace_get_experiment(struct tw_workspace *workspace, const char *uuid,
+                                                  bool refresh, struct tw_error *err)
+{
+    struct tw_experiment *experiment = get_open(workspace, uuid, NULL, err);
+
+    return refresh ? freshen(workspace, experiment, false, err) : experiment;
+}
+
+static bool needs_repair(const struct tw_experiment *experiment, bool in_doubt)
+{
+    bool needs = false;
+
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        if (in_doubt)
+            tw_index_doubt(experiment->traces[i].index);
+        needs |= tw_index_needs_repair(experiment->traces[i].index);
+    }
+    return needs;
+}
+
+void tw_workspace_repair(struct tw_workspace *workspace, const struct tw_experiment *experiment,
+                         struct tw_error *failure)
+{
+    bool is_corrupt = failure->code == TW_ERR_CORRUPT;
+
+    /* What fails to be built from a damaged file is reported as unreadable. */
+    if (!experiment || !experiment->is_open ||
+        (!is_corrupt && failure->code != TW_ERR_UNREADABLE) ||
+        !(needs_repair(experiment, false) || (is_corrupt && needs_repair(experiment, true))))
+        return;
+    while (experiment->original)
+        experiment = experiment->original;
+    struct tw_experiment *mended = get_open(workspace, experiment->uuid.text, experiment, failure);
+
+    if (!mended)
+        return;
+    tw_experiment_release(mended);
+    tw_error_set(failure, TW_ERR_PENDING, "a damaged index is being built again");
+    /* Another request may have had it done already, and then no task is left to say so. */
+    tw_engine_announce_change(workspace->engine);
+}
+
+struct tw_experiment *tw_workspace_get_baseline(struct tw_workspace *workspace, const char *name,
+                                                struct tw_error *err)
+{
+    struct tw_experiment *experiment = get_open(workspace, name, NULL, err);
+
+    if (!experiment && err->code == TW_ERR_NOT_FOUND) {
+        pthread_mutex_lock(&workspace->lock);
+        struct tw_experiment **named = find_named(workspace, name);
+
+        experiment = open_and_unlock(workspace, named ? (*named)->uuid.text : "", NULL, err);
+    }
+    if (!experiment && err->code == TW_ERR_NOT_FOUND)
+        tw_error_set(err, TW_ERR_NOT_FOUND, "No such experiment for the baseline: %.200s", name);
+    return experiment;
+}
+
+bool tw_workspace_list_experiments(struct tw_workspace *workspace, tw_experiments *experiments,
+                                   struct tw_error *err)
+{
+    pthread_mutex_lock(&workspace->lock);
+    bool ok = tw_array_reserve(experiments, experiments->count + workspace->experiments.count) ||
+              tw_fail_memory(err);
+
+    for (size_t i = 0; ok && i < workspace->experiments.count; i++) {
+        struct tw_experiment *copy = tw_experiment_snapshot(workspace->experiments.items[i], err);
+
+        ok = copy;
+        if (ok)
+            experiments->items[experiments->count++] = copy;
+    }
+    pthread_mutex_unlock(&workspace->lock);
+    return ok;
+}
+
+struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *workspace,
+                                                     const char *uuid, struct tw_error *err)
+{
+    pthread_mutex_lock(&workspace->lock);
+    struct tw_experiment **known = tw_workspace_find_experiment(workspace, uuid, err);
+    struct tw_experiment *closed = known ? tw_experiment_remake(*known, NULL, err) : NULL;
+    bool ok = closed && tw_catalog_remove_experiment(workspace->catalog, closed->uuid.text, err);
+    struct tw_experiment *dropped = ok ? *known : closed;
+
+    if (ok) {
+        struct tw_path folder;
+
+        tw_experiment_cancel(dropped, true);
+        if (tw_path_format(&folder, err, "%s/%s", workspace->configs_folder.text,
+                           closed->uuid.text))
+            tw_remove_tree(folder.text);
+        tw_array_remove(&workspace->experiments, (size_t)(known - workspace->experiments.items));
+    }
+    pthread_mutex_unlock(&workspace->lock);
+    tw_experiment_release(dropped);
+    if (ok)
+        tw_engine_announce_change(
+            workspace->engine); /* For the requests that wait for its index. */
+    return ok ? closed : NULL;
+}

@@ -1,9 +1,0 @@
-/* The routes /access and /tokens. */
-#pragma once
-
-#include "api/call.h"
-
-bool tw_get_access(struct tw_call *call, struct tw_error *err);
-bool tw_get_tokens(struct tw_call *call, struct tw_error *err);
-bool tw_post_token(struct tw_call *call, struct tw_error *err);
-bool tw_delete_token(struct tw_call *call, struct tw_error *err);

@@ -1,0 +1,122 @@
+/* The route table, which openapi.yaml describes. */
+#include "api/routes/access.h"
+#include "api/routes/annotations.h"
+#include "api/routes/bookmarks.h"
+#include "api/routes/configs.h"
+#include "api/routes/experiments.h"
+#include "api/routes/files.h"
+#include "api/routes/outputs.h"
+#include "api/routes/scripts.h"
+#include "api/routes/service.h"
+#include "api/routes/table.h"
+#include "api/routes/time_graph.h"
+#include "api/routes/traces.h"
+#include "api/routes/tree.h"
+#include "api/routes/uploads.h"
+#include "api/routes/xy.h"
+
+#define CONFIG_TYPE "/config/types/{typeId}"
+#define CONFIG CONFIG_TYPE "/configs/{configId}"
+#define EXPERIMENT "/experiments/{expUUID}"
+#define BOOKMARK EXPERIMENT "/bookmarks/{bookmarkUUID}"
+#define WRITER EXPERIMENT "/writers/{writerId}"
+#define OUTPUT EXPERIMENT "/outputs/{outputId}"
+#define OUTPUT_AS(kind) EXPERIMENT "/outputs/" kind "/{outputId}"
+
+#define NO_TREE "{\"headers\":[],\"entries\":[]}"
+#define NO_SERIES "{\"title\":\"\",\"series\":[]}"
+#define NO_ROWS "{\"columns\":[],\"rows\":[],\"truncated\":false}"
+#define NO_LINES "{\"size\":0,\"lowIndex\":0,\"columnIds\":[],\"lines\":[]}"
+
+/* The first match wins, so fixed words come before the captures that could stand for them. */
+const struct tw_route tw_routes[] = {
+    { "GET", "/health", tw_get_health, TW_ROLE_NONE, TW_LANE_IMMEDIATE },
+    { "GET", "/identifier", tw_get_identifier, TW_ROLE_READER, TW_LANE_IMMEDIATE },
+    { "GET", "/access", tw_get_access, TW_ROLE_READER, TW_LANE_IMMEDIATE },
+
+    { "GET", "/tokens", tw_get_tokens, TW_ROLE_ADMIN, TW_LANE_CONTROL },
+    { "POST", "/tokens", tw_post_token, TW_ROLE_ADMIN, TW_LANE_CONTROL },
+    { "DELETE", "/tokens/{name}", tw_delete_token, TW_ROLE_ADMIN, TW_LANE_CONTROL },
+
+    { "GET", "/files", tw_get_files, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "GET", "/uploads", tw_get_uploads, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "PUT", "/uploads/{name}", tw_put_upload, TW_ROLE_WRITER, TW_LANE_UPLOAD },
+    { "DELETE", "/uploads/{name}", tw_delete_upload, TW_ROLE_WRITER, TW_LANE_CONTROL },
+
+    { "GET", "/config/types", tw_get_config_types, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "GET", CONFIG_TYPE, tw_get_config_type, TW_ROLE_READER, TW_LANE_CONTROL },
+    /* As the TypeScript client does. */
+    { "POST", CONFIG_TYPE, tw_post_config, TW_ROLE_ADMIN, TW_LANE_CONTROL },
+    { "GET", CONFIG_TYPE "/configs", tw_get_configs, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "POST", CONFIG_TYPE "/configs", tw_post_config, TW_ROLE_ADMIN, TW_LANE_CONTROL },
+    { "GET", CONFIG, tw_get_config, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "PUT", CONFIG, tw_put_config, TW_ROLE_ADMIN, TW_LANE_CONTROL },
+    { "DELETE", CONFIG, tw_delete_config, TW_ROLE_ADMIN, TW_LANE_CONTROL },
+
+    { "GET", "/traces", tw_get_traces, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "POST", "/traces", tw_post_trace, TW_ROLE_WRITER, TW_LANE_CONTROL },
+    { "GET", "/traces/{uuid}", tw_get_trace, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "DELETE", "/traces/{uuid}", tw_delete_trace, TW_ROLE_WRITER, TW_LANE_CONTROL },
+
+    { "GET", "/experiments", tw_get_experiments, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "POST", "/experiments", tw_post_experiment, TW_ROLE_WRITER, TW_LANE_CONTROL },
+    { "GET", EXPERIMENT, tw_get_experiment, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "DELETE", EXPERIMENT, tw_delete_experiment, TW_ROLE_WRITER, TW_LANE_CONTROL },
+    { "POST", EXPERIMENT "/callgraph", tw_post_query, TW_ROLE_READER, TW_LANE_QUERY,
+      "{\"nodes\":[]}" },
+    { "POST", EXPERIMENT "/explain", tw_post_query, TW_ROLE_READER, TW_LANE_QUERY,
+      "{\"path\":[]}" },
+    { "POST", EXPERIMENT "/sql", tw_post_query, TW_ROLE_READER, TW_LANE_QUERY, NO_ROWS },
+    { "POST", EXPERIMENT "/events", tw_post_query, TW_ROLE_READER, TW_LANE_QUERY,
+      "{\"rows\":[],\"next\":null}" },
+    { "POST", EXPERIMENT "/state", tw_post_query, TW_ROLE_READER, TW_LANE_QUERY,
+      "{\"value\":null}" },
+
+    { "POST", EXPERIMENT "/writers", tw_post_writer, TW_ROLE_WRITER, TW_LANE_CONTROL },
+    { "POST", WRITER "/changes", tw_post_writer_changes, TW_ROLE_WRITER, TW_LANE_QUERY },
+    { "POST", WRITER "/commit", tw_post_writer_commit, TW_ROLE_WRITER, TW_LANE_QUERY },
+    { "DELETE", WRITER, tw_delete_writer, TW_ROLE_WRITER, TW_LANE_CONTROL },
+
+    { "GET", EXPERIMENT "/bookmarks", tw_get_bookmarks, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "POST", EXPERIMENT "/bookmarks", tw_post_bookmark, TW_ROLE_WRITER, TW_LANE_CONTROL },
+    { "GET", BOOKMARK, tw_get_bookmark, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "PUT", BOOKMARK, tw_put_bookmark, TW_ROLE_WRITER, TW_LANE_CONTROL },
+    { "DELETE", BOOKMARK, tw_delete_bookmark, TW_ROLE_WRITER, TW_LANE_CONTROL },
+
+    { "GET", EXPERIMENT "/outputs", tw_get_outputs, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "GET", EXPERIMENT "/outputs/markerSets", tw_get_marker_sets, TW_ROLE_READER, TW_LANE_CONTROL,
+      "[]" },
+    { "GET", OUTPUT, tw_get_output, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "POST", OUTPUT, tw_post_derived_output, TW_ROLE_WRITER, TW_LANE_QUERY },
+    { "DELETE", OUTPUT "/{derivedOutputId}", tw_delete_derived_output, TW_ROLE_WRITER,
+      TW_LANE_CONTROL },
+    { "POST", OUTPUT "/rebuild", tw_post_rebuild, TW_ROLE_WRITER, TW_LANE_CONTROL },
+    { "GET", OUTPUT "/configTypes", tw_get_output_config_types, TW_ROLE_READER, TW_LANE_CONTROL },
+    { "GET", OUTPUT "/configTypes/{typeId}", tw_get_output_config_type, TW_ROLE_READER,
+      TW_LANE_CONTROL },
+    { "POST", OUTPUT "/style", tw_post_style, TW_ROLE_READER, TW_LANE_CONTROL, "{\"styles\":{}}" },
+    { "GET", OUTPUT "/annotations", tw_get_annotation_categories, TW_ROLE_READER, TW_LANE_CONTROL,
+      "{\"annotationCategories\":[]}" },
+    { "POST", OUTPUT "/annotations", tw_post_annotations, TW_ROLE_READER, TW_LANE_QUERY,
+      "{\"annotations\":{}}" },
+
+    { "POST", OUTPUT_AS("timeGraph") "/tree", tw_post_tree, TW_ROLE_READER, TW_LANE_QUERY, NO_TREE,
+      true },
+    { "POST", OUTPUT_AS("timeGraph") "/states", tw_post_states, TW_ROLE_READER, TW_LANE_QUERY,
+      "{\"rows\":[]}" },
+    { "POST", OUTPUT_AS("timeGraph") "/arrows", tw_post_arrows, TW_ROLE_READER, TW_LANE_QUERY,
+      "[]" },
+    { "POST", OUTPUT_AS("timeGraph") "/tooltip", tw_post_tooltip, TW_ROLE_READER, TW_LANE_QUERY,
+      "{}" },
+    { "POST", OUTPUT_AS("XY") "/tree", tw_post_tree, TW_ROLE_READER, TW_LANE_QUERY, NO_TREE, true },
+    { "POST", OUTPUT_AS("XY") "/xy", tw_post_xy, TW_ROLE_READER, TW_LANE_QUERY, NO_SERIES },
+    { "POST", OUTPUT_AS("genericXY") "/tree", tw_post_tree, TW_ROLE_READER, TW_LANE_QUERY, NO_TREE,
+      true },
+    { "POST", OUTPUT_AS("genericXY") "/xy", tw_post_xy, TW_ROLE_READER, TW_LANE_QUERY, NO_SERIES },
+    { "POST", OUTPUT_AS("data") "/tree", tw_post_tree, TW_ROLE_READER, TW_LANE_QUERY, NO_TREE,
+      true },
+    { "POST", OUTPUT_AS("table") "/columns", tw_post_columns, TW_ROLE_READER, TW_LANE_QUERY, "[]" },
+    { "POST", OUTPUT_AS("table") "/lines", tw_post_lines, TW_ROLE_READER, TW_LANE_QUERY, NO_LINES },
+};
+
+const size_t tw_route_count = TW_ARRAY_LEN(tw_routes);

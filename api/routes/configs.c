@@ -1,0 +1,233 @@
+#include "api/routes/configs.h"
+
+#include "analyses/workspace/marker_sets.h"
+#include "base/text/schema.h"
+
+enum { MAX_DESCRIPTION_BYTES = 4096 };
+
+static const struct tw_config_type *const shared_types[] = { &tw_marker_set_type, NULL };
+
+void tw_write_config_type(struct tw_json *json, const struct tw_config_type *type)
+{
+    tw_json_begin_object(json, NULL);
+    tw_json_text(json, "id", type->id);
+    tw_json_text(json, "name", type->name);
+    tw_json_text(json, "description", type->description);
+    tw_json_raw(json, "schema", tw_str_of(type->schema));
+    tw_json_end_object(json);
+}
+
+void tw_write_config_types(struct tw_json *json, const struct tw_config_type *const *types)
+{
+    tw_json_begin_array(json, NULL);
+    for (; types && *types; types++)
+        tw_write_config_type(json, *types);
+    tw_json_end_array(json);
+}
+
+/* Not json_dumps: one long fraction would cost the TypeScript client the whole list of outputs. */
+static void write_value(struct tw_json *json, const char *key, const json_t *value)
+{
+    const char *name;
+    json_t *item;
+
+    if (json_is_object(value)) {
+        tw_json_begin_object(json, key);
+        json_object_foreach((json_t *)value, name, item)
+        {
+            tw_json_foreign_key(json, tw_str_of(name));
+            write_value(json, NULL, item);
+        }
+        tw_json_end_object(json);
+    } else if (json_is_array(value)) {
+        tw_json_begin_array(json, key);
+        for (size_t i = 0; i < json_array_size(value); i++)
+            write_value(json, NULL, json_array_get(value, i));
+        tw_json_end_array(json);
+    } else if (json_is_string(value)) {
+        tw_json_text(json, key, json_string_value(value));
+    } else if (json_is_integer(value)) {
+        tw_json_int(json, key, json_integer_value(value));
+    } else if (json_is_real(value)) {
+        tw_json_real(json, key, json_real_value(value));
+    } else if (json_is_boolean(value)) {
+        tw_json_bool(json, key, json_is_true(value));
+    } else {
+        tw_json_raw(json, key, TW_STR("null"));
+    }
+}
+
+void tw_write_config(struct tw_json *json, const char *key, const struct tw_config *config)
+{
+    tw_json_begin_object(json, key);
+    tw_json_text(json, "id", config->id.text);
+    tw_json_text(json, "name", config->name);
+    tw_json_text(json, "description", config->description);
+    tw_json_text(json, "sourceTypeId", config->type->id);
+    write_value(json, "parameters", config->parameters);
+    tw_json_end_object(json);
+}
+
+static bool check_schema(const struct tw_config *config, struct tw_error *err)
+{
+    json_error_t problem;
+    json_t *schema = json_loads(config->type->schema, 0, &problem);
+    bool ok = schema ? tw_schema_check(schema, config->parameters, "parameters", err)
+                     : tw_fail(err, TW_ERR_CORRUPT, "cannot read the schema of %s: %s",
+                               config->type->id, problem.text);
+
+    json_decref(schema);
+    return ok;
+}
+
+static bool check_trace(const struct tw_config *config, const struct tw_experiment *experiment,
+                        struct tw_error *err)
+{
+    for (size_t i = 0; experiment && i < experiment->trace_count; i++) {
+        if (tw_config_covers(config, &experiment->traces[i]))
+            return true;
+    }
+    return !experiment || tw_param_reject("trace", "the name or UUID of one of the traces", err);
+}
+
+static bool check_meaning(struct tw_call *call, const struct tw_config *config,
+                          struct tw_error *err)
+{
+    const struct tw_config_type *type = config->type;
+
+    if (check_trace(config, call->experiment, err) &&
+        tw_call_open_baseline(call, config->parameters, err) &&
+        (!type->check ||
+         type->check(&(struct tw_question){ call->experiment, call->baseline, config->parameters },
+                     err)))
+        return true;
+    if (err->code != TW_ERR_PENDING && err->code != TW_ERR_MEMORY &&
+        err->code != TW_ERR_FORBIDDEN && err->code != TW_ERR_BUSY &&
+        err->code != TW_ERR_UNSUPPORTED)
+        err->code = TW_ERR_INVALID;
+    return false;
+}
+
+bool tw_read_config(struct tw_call *call, struct tw_config *config, struct tw_error *err)
+{
+    config->parameters = call->params;
+    if (!tw_param_require(call->body, "parameters", err) ||
+        !tw_param_text(call->body, "name", &config->name, err) ||
+        !tw_param_text(call->body, "description", &config->description, err) ||
+        !tw_check_name(config->name, err))
+        return false;
+    if (strlen(config->description) > MAX_DESCRIPTION_BYTES)
+        return tw_param_reject("description", "at most 4096 bytes long", err);
+    return check_schema(config, err) && check_meaning(call, config, err);
+}
+
+static const struct tw_config_type *find_type(const struct tw_call *call, struct tw_error *err)
+{
+    for (const struct tw_config_type *const *type = shared_types; *type; type++) {
+        if (strcmp((*type)->id, call->request->captures[0]) == 0)
+            return *type;
+    }
+    tw_error_set(err, TW_ERR_NOT_FOUND, "No such configuration type: %.300s",
+                 call->request->captures[0]);
+    return NULL;
+}
+
+bool tw_get_config_types(struct tw_call *call, struct tw_error *err)
+{
+    (void)err;
+    tw_write_config_types(call->json, shared_types);
+    return true;
+}
+
+bool tw_get_config_type(struct tw_call *call, struct tw_error *err)
+{
+    const struct tw_config_type *type = find_type(call, err);
+
+    if (type)
+        tw_write_config_type(call->json, type);
+    return type;
+}
+
+static bool list_configs(struct tw_call *call, tw_configs *configs, struct tw_error *err)
+{
+    const struct tw_config_type *type = find_type(call, err);
+
+    return type && tw_workspace_list_shared_configs(call->api->workspace, type, configs, err);
+}
+
+bool tw_get_configs(struct tw_call *call, struct tw_error *err)
+{
+    tw_configs configs = { 0 };
+    bool ok = list_configs(call, &configs, err);
+
+    tw_json_begin_array(call->json, NULL);
+    for (size_t i = 0; i < configs.count; i++)
+        tw_write_config(call->json, NULL, configs.items[i]);
+    tw_json_end_array(call->json);
+    tw_configs_free(&configs);
+    return ok;
+}
+
+static bool store(struct tw_call *call, const struct tw_config *defaults, struct tw_error *err)
+{
+    struct tw_config config = *defaults;
+
+    if (!tw_read_config(call, &config, err) ||
+        !tw_workspace_put_shared_config(call->api->workspace, &config, err))
+        return false;
+    tw_write_config(call->json, NULL, &config);
+    return true;
+}
+
+bool tw_post_config(struct tw_call *call, struct tw_error *err)
+{
+    struct tw_config config = { find_type(call, err), .description = "", .parent = "" };
+
+    if (!config.type)
+        return false;
+    config.name = config.type->name;
+    return tw_new_id(&config.id, err) && store(call, &config, err);
+}
+
+static bool with_config(struct tw_call *call,
+                        bool (*use)(struct tw_call *, const struct tw_config *, struct tw_error *),
+                        struct tw_error *err)
+{
+    const char *id = call->request->captures[1];
+    tw_configs configs = { 0 };
+    bool ok = list_configs(call, &configs, err);
+    struct tw_config **config = tw_configs_find(&configs, id);
+
+    ok = ok && (config ? use(call, *config, err)
+                       : tw_fail(err, TW_ERR_NOT_FOUND, "No such configuration: %.300s", id));
+    tw_configs_free(&configs);
+    return ok;
+}
+
+static bool show(struct tw_call *call, const struct tw_config *config, struct tw_error *err)
+{
+    (void)err;
+    tw_write_config(call->json, NULL, config);
+    return true;
+}
+
+static bool drop(struct tw_call *call, const struct tw_config *config, struct tw_error *err)
+{
+    return tw_workspace_remove_shared_config(call->api->workspace, config->id, err) &&
+           show(call, config, err);
+}
+
+bool tw_get_config(struct tw_call *call, struct tw_error *err)
+{
+    return with_config(call, show, err);
+}
+
+bool tw_put_config(struct tw_call *call, struct tw_error *err)
+{
+    return with_config(call, store, err);
+}
+
+bool tw_delete_config(struct tw_call *call, struct tw_error *err)
+{
+    return with_config(call, drop, err);
+}

@@ -1,0 +1,173 @@
+#include "api/routes/outputs.h"
+
+#include "analyses/workspace/outputs.h"
+#include "api/routes/configs.h"
+
+static const char *describe(const struct tw_output *output)
+{
+    const struct tw_config *config = output->config;
+
+    if (config && !output->is_child && *config->description)
+        return config->description;
+    return output->class->description || !config ? output->class->description
+                                                 : config->type->description;
+}
+
+static void write_descriptor(struct tw_json *json, const struct tw_output *output)
+{
+    static const char *const types[] = {
+        [TW_OUTPUT_TIME_GRAPH] = "TIME_GRAPH",
+        [TW_OUTPUT_GANTT_CHART] = "GANTT_CHART",
+        [TW_OUTPUT_TIME_XY] = "TREE_TIME_XY",
+        [TW_OUTPUT_GENERIC_XY] = "TREE_GENERIC_XY",
+        [TW_OUTPUT_DATA_TREE] = "DATA_TREE",
+        [TW_OUTPUT_TABLE] = "TABLE",
+        [TW_OUTPUT_NONE] = "NONE",
+    };
+    bool can_delete = output->config && !output->is_child;
+
+    tw_json_begin_object(json, NULL);
+    tw_json_text(json, "id", output->id);
+    tw_json_text(json, "name", output->name);
+    tw_json_text(json, "description", describe(output));
+    tw_json_text(json, "type", types[output->class->type]);
+    if (output->config)
+        tw_json_text(json, "parentId", output->parent);
+    if (can_delete)
+        tw_write_config(json, "configuration", output->config);
+    if (can_delete || output->class->config_types) {
+        tw_json_begin_object(json, "capabilities");
+        tw_json_bool(json, "canCreate", output->class->config_types);
+        tw_json_bool(json, "canDelete", can_delete);
+        tw_json_end_object(json);
+    }
+    tw_json_end_object(json);
+}
+
+static bool list_outputs(struct tw_call *call, tw_output_list *outputs, struct tw_error *err)
+{
+    return tw_call_open_experiment(call, err) && tw_experiment_settle(call->experiment, err) &&
+           tw_outputs_list(call->experiment, outputs, err);
+}
+
+bool tw_get_outputs(struct tw_call *call, struct tw_error *err)
+{
+    tw_output_list outputs = { 0 };
+    bool ok = list_outputs(call, &outputs, err);
+
+    tw_json_begin_array(call->json, NULL);
+    for (size_t i = 0; i < outputs.count; i++)
+        write_descriptor(call->json, &outputs.items[i]);
+    tw_json_end_array(call->json);
+    free(outputs.items);
+    return ok;
+}
+
+/* Finds, among those listed, the output that the path names first. */
+static bool find_listed(struct tw_call *call, struct tw_output *output, struct tw_error *err)
+{
+    const char *id = call->request->captures[1];
+    tw_output_list outputs = { 0 };
+    bool ok = list_outputs(call, &outputs, err);
+    size_t at = 0;
+
+    while (at < outputs.count && strcmp(outputs.items[at].id, id) != 0)
+        at++;
+    if (ok && at < outputs.count)
+        *output = outputs.items[at];
+    else if (ok)
+        ok = tw_fail(err, TW_ERR_NOT_FOUND, "No such output: %.300s", id);
+    free(outputs.items);
+    return ok;
+}
+
+bool tw_get_output(struct tw_call *call, struct tw_error *err)
+{
+    struct tw_output output;
+
+    if (!find_listed(call, &output, err))
+        return false;
+    write_descriptor(call->json, &output);
+    return true;
+}
+
+bool tw_get_output_config_types(struct tw_call *call, struct tw_error *err)
+{
+    struct tw_output output;
+
+    if (!find_listed(call, &output, err))
+        return false;
+    tw_write_config_types(call->json, output.class->config_types);
+    return true;
+}
+
+/* Without an id, it is the only type that the output has. */
+static const struct tw_config_type *find_type(const struct tw_output *output, const char *id,
+                                              struct tw_error *err)
+{
+    const struct tw_config_type *const *types = output->class->config_types;
+    const struct tw_config_type *type = id ? tw_output_config_type(output->class, id) : NULL;
+
+    if (type || (!id && types && !types[1]))
+        return type ? type : types[0];
+    if (id)
+        tw_error_set(err, TW_ERR_NOT_FOUND, "The output has no configuration type %.300s", id);
+    else
+        tw_error_set(err, TW_ERR_INVALID, "Missing query parameters: sourceTypeId");
+    return NULL;
+}
+
+bool tw_get_output_config_type(struct tw_call *call, struct tw_error *err)
+{
+    struct tw_output output;
+    const struct tw_config_type *type = find_listed(call, &output, err)
+                                            ? find_type(&output, call->request->captures[2], err)
+                                            : NULL;
+
+    if (type)
+        tw_write_config_type(call->json, type);
+    return type;
+}
+
+bool tw_post_derived_output(struct tw_call *call, struct tw_error *err)
+{
+    struct tw_output parent;
+    const char *type_id = NULL;
+
+    if (!find_listed(call, &parent, err) ||
+        !tw_param_text(call->body, "sourceTypeId", &type_id, err))
+        return false;
+    struct tw_config config = { find_type(&parent, type_id, err), .description = "",
+                                .parent = parent.id };
+
+    if (!config.type)
+        return false;
+    config.name = config.type->name;
+    if (!tw_new_id(&config.id, err) || !tw_read_config(call, &config, err) ||
+        !tw_workspace_add_config(call->api->workspace, call->experiment->uuid.text, &config, err))
+        return false;
+    struct tw_output made = tw_output_of_config(&config);
+
+    write_descriptor(call->json, &made);
+    return true;
+}
+
+/* It does not wait for the index, so that what makes an experiment slow can always be removed. */
+bool tw_delete_derived_output(struct tw_call *call, struct tw_error *err)
+{
+    const char *parent = call->request->captures[1];
+    const char *id = call->request->captures[2];
+    struct tw_output output;
+
+    if (!tw_call_open_experiment(call, err))
+        return false;
+    if (!tw_output_find(call->experiment, id, &output) || !output.config ||
+        strcmp(output.parent, parent) != 0)
+        return tw_fail(err, TW_ERR_NOT_FOUND, "No output %.200s is derived from %.200s", id,
+                       parent);
+    if (output.is_child)
+        return tw_fail(err, TW_ERR_INVALID, "This output goes only with its parent, %s", parent);
+    write_descriptor(call->json, &output);
+    return tw_workspace_remove_config(call->api->workspace, call->experiment->uuid.text,
+                                      &output.config->id, err);
+}

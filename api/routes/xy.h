@@ -1,0 +1,6 @@
+/* The series of a chart, over time or generic. */
+#pragma once
+
+#include "api/request/handler_context.h"
+
+bool tw_post_xy(struct tw_call *call, struct tw_error *err);

@@ -1,7 +1,0 @@
-/* The routes about the server itself. */
-#pragma once
-
-#include "api/call.h"
-
-bool tw_get_health(struct tw_call *call, struct tw_error *err);
-bool tw_get_identifier(struct tw_call *call, struct tw_error *err);

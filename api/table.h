@@ -1,7 +1,0 @@
-/* The routes of a table: its columns, and its lines by rank, time or search. */
-#pragma once
-
-#include "api/call.h"
-
-bool tw_post_columns(struct tw_call *call, struct tw_error *err);
-bool tw_post_lines(struct tw_call *call, struct tw_error *err);

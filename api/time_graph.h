@@ -1,9 +1,0 @@
-/* The routes of a time graph: its states, arrows, tooltips and styles. */
-#pragma once
-
-#include "api/call.h"
-
-bool tw_post_states(struct tw_call *call, struct tw_error *err);
-bool tw_post_arrows(struct tw_call *call, struct tw_error *err);
-bool tw_post_tooltip(struct tw_call *call, struct tw_error *err);
-bool tw_post_style(struct tw_call *call, struct tw_error *err);

@@ -1,6 +1,0 @@
-/* The series of a chart, over time or generic. */
-#pragma once
-
-#include "api/call.h"
-
-bool tw_post_xy(struct tw_call *call, struct tw_error *err);

@@ -1,0 +1,167 @@
+/* An added field is stored as its type, its sized name, and a varint or sized text. */
+#include "base/event/fields.h"
+
+#include <inttypes.h>
+
+#include "base/bytes16.h"
+
+enum { MAX_FIELD_BYTES = (1 << 24) - 1, FRAMING_BYTES = 1 + 2 * TW_VARINT_MAX_BYTES };
+
+static bool holds_text(enum tw_field_type type)
+{
+    return type == TW_FIELD_TEXT || type == TW_FIELD_JSON;
+}
+
+static uint8_t *put_sized(uint8_t *to, struct tw_str text)
+{
+    to = tw_varint_put(to, text.size);
+    return text.size ? mempcpy(to, text.data, text.size) : to;
+}
+
+void tw_fields_add(struct tw_batch *batch, const struct tw_field *field)
+{
+    size_t most =
+        FRAMING_BYTES + field->name.size + (holds_text(field->type) ? field->text.size : 0);
+
+    if (batch->fields.failed || !batch->events.count)
+        return;
+    struct tw_event *event = tw_array_last(&batch->events);
+
+    if (event->fields_size + most > MAX_FIELD_BYTES) {
+        tw_notes_warn(&batch->notes, "oversized_fields", 1, TW_TIME(event->ts_ns),
+                      "fields beyond 16 MiB in one event were left out");
+        return;
+    }
+    uint8_t *to = tw_buffer_room(&batch->fields, most);
+
+    if (!to)
+        return;
+    *to++ = field->type;
+    to = put_sized(to, field->name);
+    if (holds_text(field->type))
+        to = put_sized(to, field->text);
+    else
+        to = tw_varint_put(to, field->type == TW_FIELD_INTEGER ? tw_zigzag(field->integer)
+                                                               : field->bits);
+    tw_buffer_wrote(&batch->fields, to);
+    event->fields_size = batch->fields.size - event->fields_at;
+}
+
+void tw_fields_add_text(struct tw_batch *batch, struct tw_str name, struct tw_str text)
+{
+    tw_fields_add(batch, &(struct tw_field){ name, TW_FIELD_TEXT, .text = text });
+}
+
+void tw_fields_add_integer(struct tw_batch *batch, struct tw_str name, int64_t value)
+{
+    tw_fields_add(batch, &(struct tw_field){ name, TW_FIELD_INTEGER, .integer = value });
+}
+
+struct tw_fields tw_fields_of(const struct tw_batch *batch, const struct tw_event *event)
+{
+    struct tw_str added = { tw_buffer_str(&batch->fields).data + event->fields_at,
+                            event->fields_size };
+
+    return (struct tw_fields){ batch, event, tw_batch_text(batch, event->layout),
+                               tw_decoder_of(added) };
+}
+
+static void next_from_layout(struct tw_fields *fields, struct tw_field *field)
+{
+    struct tw_str source = tw_str_take_until(&fields->layout, ' ');
+    int64_t slot;
+
+    field->name = tw_str_take_until(&source, '=');
+    field->type = TW_FIELD_TEXT;
+    if (tw_str_take_char(&source, 'n') && tw_str_take_digits(&source, &slot)) {
+        field->type = TW_FIELD_INTEGER;
+        field->integer = fields->event->slot.number[slot % TW_EVENT_NUMBER_SLOTS];
+    } else if (tw_str_take_char(&source, 's') && tw_str_take_digits(&source, &slot)) {
+        field->text =
+            tw_batch_text(fields->batch, fields->event->slot.name[slot % TW_EVENT_NAME_SLOTS]);
+    } else {
+        tw_str_take_char(&source, '\'');
+        field->text = source;
+    }
+}
+
+bool tw_fields_next(struct tw_fields *fields, struct tw_field *field)
+{
+    struct tw_decoder *in = &fields->added;
+
+    if (fields->layout.size) {
+        next_from_layout(fields, field);
+        return true;
+    }
+    if (!tw_decoder_left(in))
+        return false;
+    field->type = tw_decode_below(in, TW_FIELD_JSON + 1);
+    field->name = tw_decode_sized(in);
+    if (holds_text(field->type))
+        field->text = tw_decode_sized(in);
+    else if (field->type == TW_FIELD_INTEGER)
+        field->integer = tw_decode_signed(in);
+    else
+        field->bits = tw_decode_varint(in);
+    return !in->failed;
+}
+
+/* One bit for each of the next sixteen places at which a field of this name may begin. */
+static inline unsigned likely_starts(struct tw_str layout, struct tw_str name)
+{
+    if (layout.size < name.size + TW_LANES)
+        return (1U << (layout.size - name.size)) - 1;
+    return tw_lanes_bits((tw_lanes_at(layout.data) == (signed char)name.data[0]) &
+                         (tw_lanes_at(layout.data + name.size) == '='));
+}
+
+/* The layout from the first field of this name on. Searching is much faster than parsing. */
+static struct tw_str layout_from(struct tw_str layout, struct tw_str name)
+{
+    for (size_t at = 0; name.size && at + name.size < layout.size; at += TW_LANES) {
+        for (unsigned starts = likely_starts(tw_str_skip(layout, at), name); starts;
+             starts &= starts - 1) {
+            struct tw_str rest = tw_str_skip(layout, at + (size_t)__builtin_ctz(starts));
+
+            if (rest.data[name.size] == '=' && (rest.data == layout.data || rest.data[-1] == ' ') &&
+                tw_same_name((struct tw_str){ rest.data, name.size }, name))
+                return rest;
+        }
+    }
+    return TW_STR("");
+}
+
+bool tw_fields_find(const struct tw_batch *batch, const struct tw_event *event,
+                    struct tw_str wanted, struct tw_field *field)
+{
+    struct tw_fields fields = tw_fields_of(batch, event);
+
+    fields.layout = layout_from(fields.layout, wanted);
+    while (tw_fields_next(&fields, field)) {
+        if (tw_same_name(field->name, wanted))
+            return true;
+    }
+    return false;
+}
+
+void tw_field_format(const struct tw_field *field, struct tw_buffer *out)
+{
+    switch (field->type) {
+    case TW_FIELD_TEXT:
+    case TW_FIELD_JSON:
+        tw_buffer_add_str(out, field->text);
+        break;
+    case TW_FIELD_INTEGER:
+        tw_buffer_printf(out, "%" PRId64, field->integer);
+        break;
+    case TW_FIELD_UNSIGNED:
+        tw_buffer_printf(out, "%" PRIu64, field->bits);
+        break;
+    case TW_FIELD_HEX:
+        tw_buffer_printf(out, "0x%" PRIx64, field->bits);
+        break;
+    case TW_FIELD_REAL:
+        tw_buffer_printf(out, "%.15g", field->real);
+        break;
+    }
+}

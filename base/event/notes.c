@@ -1,0 +1,145 @@
+#include "base/event/notes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/range.h"
+
+void tw_notes_free(struct tw_notes *notes)
+{
+    for (size_t i = 0; i < notes->properties.count; i++) {
+        free(notes->properties.items[i].key);
+        free(notes->properties.items[i].value);
+    }
+    free(notes->properties.items);
+    free(notes->warnings.items);
+    *notes = (struct tw_notes){ 0 };
+}
+
+bool tw_notes_check(const struct tw_notes *notes, struct tw_error *err)
+{
+    return !notes->failed || tw_fail_memory(err);
+}
+
+void tw_notes_warn(struct tw_notes *notes, const char *kind, uint64_t count, struct tw_place place,
+                   const char *meaning)
+{
+    for (size_t i = 0; i < notes->warnings.count; i++) {
+        struct tw_warning *known = &notes->warnings.items[i];
+
+        if (strcmp(known->kind, kind) == 0) {
+            known->count += TW_MIN(count, UINT64_MAX - known->count);
+            return;
+        }
+    }
+    struct tw_warning warning = { .count = count, .first = place };
+
+    snprintf(warning.kind, sizeof warning.kind, "%s", kind);
+    snprintf(warning.meaning, sizeof warning.meaning, "%s", meaning);
+    notes->failed |= !tw_array_push(&notes->warnings, warning);
+}
+
+const char *tw_notes_get(const struct tw_notes *notes, const char *key)
+{
+    for (size_t i = 0; i < notes->properties.count; i++) {
+        if (strcmp(notes->properties.items[i].key, key) == 0)
+            return notes->properties.items[i].value;
+    }
+    return NULL;
+}
+
+static char *copy_cut(struct tw_str text)
+{
+    return strndup(text.size ? text.data : "", TW_MIN(text.size, TW_MAX_PROPERTY_BYTES));
+}
+
+void tw_notes_set(struct tw_notes *notes, struct tw_str key, struct tw_str value)
+{
+    struct tw_property property = { copy_cut(key), copy_cut(value) };
+
+    if (!property.key || !property.value) {
+        notes->failed = true;
+    } else if (notes->properties.count < TW_MAX_PROPERTIES && !tw_notes_get(notes, property.key)) {
+        if (tw_array_push(&notes->properties, property))
+            return;
+        notes->failed = true;
+    }
+    free(property.key);
+    free(property.value);
+}
+
+int64_t tw_notes_time_base_ns(const struct tw_notes *notes)
+{
+    const char *text = tw_notes_get(notes, TW_PROPERTY_TIME_BASE);
+    int64_t base_ns = text ? strtoll(text, NULL, 10) : 0;
+
+    return tw_time_is_valid(base_ns) ? base_ns : 0;
+}
+
+void tw_notes_merge(struct tw_notes *notes, const struct tw_notes *later, uint64_t lines_before)
+{
+    for (size_t i = 0; i < later->warnings.count; i++) {
+        const struct tw_warning *warning = &later->warnings.items[i];
+        struct tw_place place = warning->first;
+
+        if (place.unit == TW_AT_LINE)
+            place.at = tw_advance(place.at, lines_before);
+        tw_notes_warn(notes, warning->kind, warning->count, place, warning->meaning);
+    }
+    for (size_t i = 0; i < later->properties.count; i++) {
+        const struct tw_property *property = &later->properties.items[i];
+
+        tw_notes_set(notes, tw_str_of(property->key), tw_str_of(property->value));
+    }
+    notes->failed |= later->failed;
+}
+
+void tw_warning_describe(const struct tw_warning *warning, struct tw_buffer *out)
+{
+    static const char *const units[] = {
+        [TW_AT_LINE] = "line", [TW_AT_BYTE] = "byte", [TW_AT_TIME] = "time"
+    };
+
+    tw_buffer_printf(out, "%" PRIu64 ", first at %s %" PRId64 ": %s", warning->count,
+                     units[warning->first.unit], warning->first.at, warning->meaning);
+}
+
+void tw_notes_encode(const struct tw_notes *notes, struct tw_buffer *out)
+{
+    tw_buffer_add_varint(out, notes->warnings.count);
+    for (size_t i = 0; i < notes->warnings.count; i++) {
+        const struct tw_warning *warning = &notes->warnings.items[i];
+
+        tw_buffer_add_sized(out, tw_str_of(warning->kind));
+        tw_buffer_add_sized(out, tw_str_of(warning->meaning));
+        tw_buffer_add_varint(out, warning->count);
+        tw_buffer_add_varint(out, warning->first.unit);
+        tw_buffer_add_signed(out, warning->first.at);
+    }
+    tw_buffer_add_varint(out, notes->properties.count);
+    for (size_t i = 0; i < notes->properties.count; i++) {
+        tw_buffer_add_sized(out, tw_str_of(notes->properties.items[i].key));
+        tw_buffer_add_sized(out, tw_str_of(notes->properties.items[i].value));
+    }
+}
+
+void tw_notes_decode(struct tw_notes *notes, struct tw_decoder *in)
+{
+    for (uint32_t left = tw_decode_count(in); left > 0 && !in->failed; left--) {
+        struct tw_str kind = tw_decode_sized(in);
+        struct tw_str meaning = tw_decode_sized(in);
+        struct tw_warning warning;
+
+        snprintf(warning.kind, sizeof warning.kind, "%.*s", TW_STR_ARG(kind));
+        snprintf(warning.meaning, sizeof warning.meaning, "%.*s", TW_STR_ARG(meaning));
+        warning.count = tw_decode_varint(in);
+        warning.first.unit = tw_decode_below(in, TW_AT_TIME + 1);
+        warning.first.at = tw_decode_signed(in);
+        tw_notes_warn(notes, warning.kind, warning.count, warning.first, warning.meaning);
+    }
+    for (uint32_t left = tw_decode_count(in); left > 0 && !in->failed; left--) {
+        struct tw_str key = tw_decode_sized(in);
+
+        tw_notes_set(notes, key, tw_decode_sized(in));
+    }
+}

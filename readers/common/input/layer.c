@@ -1,0 +1,55 @@
+#include "readers/common/input/layer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define SMALLEST_FILL_BYTES TW_KIB(64)
+
+bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_str *bytes, struct tw_error *err)
+{
+    struct tw_buffer *ahead = &layer->ahead;
+
+    while (ahead->size - layer->ahead_at < size && !layer->ended) {
+        if (layer->ahead_at) {
+            ahead->size -= layer->ahead_at;
+            memmove(ahead->data, ahead->data + layer->ahead_at, ahead->size);
+            layer->ahead_at = 0;
+        }
+        size_t wanted = TW_MAX(size - ahead->size, SMALLEST_FILL_BYTES);
+        uint8_t *room = tw_buffer_room(ahead, wanted);
+
+        if (!room)
+            return tw_fail_memory(err);
+        ssize_t got = layer->fill(layer, room, wanted, err);
+
+        if (got < 0)
+            return false;
+        ahead->size += (size_t)got;
+        layer->ended |= got == 0;
+    }
+    *bytes = tw_str_skip(tw_buffer_str(ahead), layer->ahead_at);
+    return true;
+}
+
+void tw_layer_end_early(struct tw_layer *layer, const char *kind, const char *format, ...)
+{
+    va_list args;
+
+    layer->ended = true;
+    if (layer->damage->kind)
+        return;
+    layer->damage->kind = kind;
+    va_start(args, format);
+    vsnprintf(layer->damage->meaning, sizeof layer->damage->meaning, format, args);
+    va_end(args);
+}
+
+void tw_damage_warn(const struct tw_damage *damage, uint64_t offset, struct tw_notes *notes)
+{
+    if (damage->kind)
+        tw_notes_warn(notes, damage->kind, 1, TW_BYTE(offset), damage->meaning);
+    else if (damage->has_padding)
+        tw_notes_warn(notes, "damaged_compression", 1, TW_BYTE(0),
+                      "zeros or blanks lie between compressed streams, where one may be missing; "
+                      "all the others were read");
+}

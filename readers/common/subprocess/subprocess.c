@@ -1,0 +1,149 @@
+#include "readers/common/subprocess/subprocess.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/event/batch_codec.h"
+
+enum { SILENCE_CPU_MS = 10000, SILENCE_MS = 600000, INDEXED_BYTES_PER_MS = 256 << 10 };
+
+struct tw_relay *tw_relay_create(const struct tw_source *source, struct tw_error *err)
+{
+    struct tw_relay *relay = tw_alloc(1, sizeof *relay, err);
+
+    if (relay)
+        relay->source = source;
+    return relay;
+}
+
+bool tw_relay_start(struct tw_relay *relay, struct tw_child_options options, uint64_t source_bytes,
+                    const struct tw_buffer *request, struct tw_error *err)
+{
+    /* The libraries list all packets or pages before they give the first event. */
+    unsigned listing_ms = (unsigned)TW_MIN(source_bytes / INDEXED_BYTES_PER_MS, INT32_MAX / 16);
+
+    options.cancel = relay->source->cancel;
+    options.limits = (struct tw_child_limits){
+        .memory_bytes = TW_MIB(1024 + source_bytes / 32 / TW_MIB(1)),
+        .message_bytes = TW_MIB(256),
+        .silence_cpu_ms = SILENCE_CPU_MS + listing_ms,
+        .silence_ms = SILENCE_MS + 8 * listing_ms,
+    };
+    if (request && !tw_buffer_check(request, err))
+        return false;
+    relay->child = tw_child_start(&options, err);
+    return relay->child && (!request || tw_child_send(relay->child, tw_buffer_str(request), err));
+}
+
+void tw_relay_close(void *reader)
+{
+    struct tw_relay *relay = reader;
+
+    if (!relay)
+        return;
+    tw_child_destroy(relay->child);
+    if (relay->workspace.text[0])
+        tw_remove_tree(relay->workspace.text);
+    tw_notes_free(&relay->notes);
+    free(relay);
+}
+
+void tw_relay_warn(struct tw_notes *notes, const char *kind, struct tw_place place,
+                   const char *format, ...)
+{
+    char meaning[sizeof notes->warnings.items->meaning];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(meaning, sizeof meaning, format, args);
+    va_end(args);
+    tw_notes_warn(notes, kind, 1, place, meaning);
+}
+
+/* Leaves only the block in `message`. */
+static bool take_message(struct tw_relay *relay, struct tw_buffer *message, struct tw_error *err)
+{
+    struct tw_relay_trailer trailer = { .block_bytes = UINT64_MAX };
+
+    if (message->size >= sizeof trailer) {
+        message->size -= sizeof trailer;
+        memcpy(&trailer, message->data + message->size, sizeof trailer);
+    }
+    struct tw_decoder in = tw_buffer_decoder(message);
+
+    message->size = tw_decode_bytes(&in, trailer.block_bytes).size;
+    tw_notes_decode(&relay->notes, &in);
+    relay->records = trailer.records;
+    relay->last_ns = trailer.last_ns;
+    tw_source_report(relay->source, trailer.done, trailer.total);
+    return !in.failed || tw_fail(err, TW_ERR_IO, "its reader sent a malformed message");
+}
+
+/* With nothing to show, the damage is the reason for a refusal. */
+static bool check_not_all_lost(const struct tw_relay *relay, struct tw_error *err)
+{
+    for (size_t i = 0; !relay->records && i < relay->notes.warnings.count; i++) {
+        const struct tw_warning *warning = &relay->notes.warnings.items[i];
+
+        if (!strcmp(warning->kind, TW_WARNING_DAMAGED) || !strcmp(warning->kind, TW_WARNING_CUT))
+            return tw_fail(err, TW_ERR_UNREADABLE, "%s", warning->meaning);
+    }
+    return true;
+}
+
+/* Only what the trace itself caused may be kept as damage, for it would happen again. */
+static bool survive_failure(struct tw_relay *relay, struct tw_error *err)
+{
+    enum tw_child_end end = tw_child_end_of(relay->child);
+
+    if (end == TW_CHILD_STOPPED || end == TW_CHILD_FAILED)
+        return false;
+    if (!relay->records)
+        return tw_fail(err, TW_ERR_UNREADABLE, "%s; the trace is probably damaged", err->message);
+    tw_relay_warn(&relay->notes, "reader_stopped", TW_TIME(relay->last_ns),
+                  "later events are missing: %s", err->message);
+    *err = (struct tw_error){ 0 };
+    return true;
+}
+
+static bool read_next(struct tw_relay *relay, struct tw_chunk *chunk, struct tw_batch *batch,
+                      struct tw_error *err)
+{
+    enum tw_step step = tw_child_receive(relay->child, &chunk->bytes, err);
+
+    if (step == TW_STEP_ITEM)
+        return take_message(relay, &chunk->bytes, err);
+    if (!(step == TW_STEP_END ? check_not_all_lost(relay, err) : survive_failure(relay, err)))
+        return false;
+    /* Decoding replaces a batch's notes, so they all come in a last one without events. */
+    tw_buffer_clear(&chunk->bytes);
+    tw_notes_merge(&batch->notes, &relay->notes, 0);
+    relay->ended = true;
+    return tw_notes_check(&relay->notes, err);
+}
+
+enum tw_step tw_relay_read(void *reader, struct tw_chunk *chunk, struct tw_batch *batch,
+                           struct tw_error *err)
+{
+    struct tw_relay *relay = reader;
+
+    if (relay->ended)
+        return TW_STEP_END;
+    if (read_next(relay, chunk, batch, err))
+        return TW_STEP_ITEM;
+    tw_error_set(err, err->code, "cannot read '%.200s': %s", relay->source->path, err->message);
+    return TW_STEP_FAILED;
+}
+
+bool tw_relay_parse(const void *reader, const struct tw_chunk *chunk, struct tw_batch *batch,
+                    struct tw_error *err)
+{
+    (void)reader;
+    if (!chunk->bytes.size)
+        return true;
+    struct tw_codec *codec = tw_codec_create(err);
+    bool ok = codec && tw_codec_decode(codec, tw_buffer_str(&chunk->bytes), batch, err);
+
+    tw_codec_destroy(codec);
+    return ok;
+}

@@ -1,0 +1,109 @@
+/* Segments: spans of time with a key, such as calls with their call path. They may overlap, and be
+ * of zero length.
+ *
+ * They are stored in lanes. A lane is a tree of blocks that know the time they cover, and the
+ * blocks above the leaves have a summary, the sums of each key, wherever that is much smaller than
+ * what it stands for. A query merges summaries and decodes leaves only at the edges of its range.
+ * Any order of adding gives right answers; the nearer it is to time order, the faster. */
+#pragma once
+
+#include "storage/segments/sums.h"
+#include "storage/store/store.h"
+
+struct tw_segment {
+    int64_t start_ns, end_ns;
+    uint32_t key;
+    uint32_t owner; /* These two mean what their writer likes. Zeros take no space. */
+    int64_t value;
+};
+
+/* A lane, or a part of one. Zeroed, it is empty. */
+struct tw_lane {
+    tw_block_id block, summary;
+    struct tw_range span; /* From the first start to the last end. */
+    uint64_t count;
+    int64_t last_start_ns;
+};
+
+void tw_lane_encode(const struct tw_lane *lane, struct tw_buffer *out);
+struct tw_lane tw_lane_decode(struct tw_decoder *in);
+
+/* Writes one lane after another. Use from one thread at a time. */
+struct tw_lane_writer;
+
+/* Every segment is also added to `totals`, unless that is NULL. */
+struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_sums *totals,
+                                             struct tw_error *err);
+
+/* For samples: segments of no length, which are summed by their `value`, from 0 to TW_TIME_MAX. Ask
+ * such a lane with TW_EDGES_WEIGHTED. */
+struct tw_lane_writer *tw_lane_writer_create_weighted(struct tw_store *store,
+                                                      struct tw_sums *totals, struct tw_error *err);
+
+/* Leaves out the summaries, for lanes that are only scanned. */
+struct tw_lane_writer *tw_lane_writer_create_plain(struct tw_store *store, struct tw_error *err);
+void tw_lane_writer_destroy(struct tw_lane_writer *writer); /* Accepts NULL. */
+TW_NODISCARD bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment,
+                              struct tw_error *err);
+
+/* Ends the lane. The next segment starts another. */
+TW_NODISCARD bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *lane,
+                                 struct tw_error *err);
+
+enum tw_edges {
+    TW_EDGES_WHOLE,    /* A segment that touches the range counts whole. */
+    TW_EDGES_CLIPPED,  /* Only its part in the range does; one that merely meets it is left out. */
+    TW_EDGES_WEIGHTED, /* One that lies in the range counts with its `value`. */
+};
+
+struct tw_lane_query {
+    struct tw_store *store;
+    struct tw_range range;
+    enum tw_edges edges;
+    size_t key_limit; /* Above every key. */
+    const atomic_bool *cancel;
+};
+
+/* Adds the lane's segments in the range to `sums`. Thread-safe. */
+TW_NODISCARD bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
+                              struct tw_sums *sums, struct tw_error *err);
+
+/* Lanes that are read together, such as the calls of all threads. */
+struct tw_lane_set {
+    struct tw_store *store;
+    size_t lane_count;
+    size_t stored_key_limit, key_limit; /* Above every key, before and after `translate`. */
+    int64_t longest_ns;                 /* Of the segments that a density shows. */
+    uint64_t cache_serial;              /* Of storage/store/block_cache.h, or 0. */
+    const void *context;
+    const struct tw_lane *(*lane)(const void *context, size_t number);
+    /* Optional. Rewrites anything but the times of segments that were read from a lane. */
+    void (*translate)(const void *context, size_t number, struct tw_segment *segments,
+                      size_t count);
+};
+
+/* Takes the segments that touch `range` and start from `first_start_ns`. `take` may narrow both. */
+struct tw_segment_scan {
+    struct tw_range range;
+    int64_t first_start_ns;
+    const atomic_bool *cancel;
+    bool (*take)(struct tw_segment_scan *scan, const struct tw_segment *segments, size_t count,
+                 struct tw_error *err);
+    void *context;
+    /* Leaves out the segments that start from the one to before the other. */
+    int64_t gap_start_ns, gap_end_ns;
+    uint64_t read_count; /* Counts the segments that are read, wanted or not. */
+};
+
+static inline void tw_segment_scan_stop(struct tw_segment_scan *scan)
+{
+    scan->range = (struct tw_range){ INT64_MAX, INT64_MIN };
+}
+
+/* A `take` that adds them, whole, to the struct tw_sums in `context`. */
+bool tw_sums_take_segments(struct tw_segment_scan *scan, const struct tw_segment *segments,
+                           size_t count, struct tw_error *err);
+
+/* Goes lane by lane, each in the order written. Thread-safe. */
+TW_NODISCARD bool tw_lane_set_scan(const struct tw_lane_set *set, struct tw_segment_scan *scan,
+                                   struct tw_error *err);

@@ -1,0 +1,11 @@
+/* What the writer and the reader of a lane share.
+ *
+ *   block = level, (lane... | leaf)
+ *   leaf  = count, whether its times are ends and not starts, first time, and a pack each of:
+ *           time less that of the one before, length, key, owner, value */
+#pragma once
+
+#include "base/encoding/packing.h"
+#include "storage/segments/segments.h"
+
+enum { TW_LEAF_SEGMENTS = TW_PACK_NUMBERS, TW_LANE_MAX_LEVELS = 8 };

@@ -1,0 +1,254 @@
+#include "storage/store/btree_reader.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "storage/store/pages.h"
+
+enum { MAX_HEIGHT = 8 };
+
+/* A leaf's offsets are read this far past the one wanted, which is usually all of them. */
+enum { HEAD_BYTES = 256 };
+/* If a leaf has this many blocks, one that is read close to the one before brings its neighbours,
+ * and each further one brings more. */
+enum { CROWDED_CELLS = 12, CLOSE_CELLS = 3, FIRST_REACH = 16, REACH_GROWTH = 8 };
+
+struct interior {
+    uint8_t page[TW_PAGE_BYTES];
+    size_t cell_count, child_count; /* No children are kept if they are leaves. */
+    _Atomic(struct interior *) children[];
+};
+
+struct tw_shortcut {
+    int fd;
+    unsigned height; /* Levels above the leaves. */
+    uint64_t serial;
+    _Atomic(struct interior *) root;
+};
+
+/* Where a search stands. */
+struct place {
+    uint32_t page;
+    uint64_t first_id;
+};
+
+/* What this thread has read of the last leaf that it used. */
+static _Thread_local struct {
+    uint64_t serial;
+    uint32_t number;
+    size_t head_bytes, cells_from, cells_to;
+    size_t reach; /* How many blocks on either side came with the last one read. */
+    uint32_t last_id;
+    uint8_t page[TW_PAGE_BYTES];
+} leaf;
+
+static bool read_part(int fd, uint32_t number, uint8_t *page, size_t from, size_t to)
+{
+    off_t start = tw_page_start(number) + (off_t)from;
+
+    return pread(fd, page + from, to - from, start) == (ssize_t)(to - from);
+}
+
+struct tw_shortcut *tw_shortcut_create(int fd)
+{
+    static atomic_uint_fast64_t last_serial;
+    uint8_t head[TW_INTERIOR_OFFSETS_AT];
+    uint32_t number = TW_BLOCKS_ROOT_PAGE;
+
+    for (unsigned height = 0; height < MAX_HEIGHT && read_part(fd, number, head, 0, sizeof head);
+         height++) {
+        if (head[0] == TW_INTERIOR_PAGE) {
+            number = (uint32_t)tw_page_number_at(head + TW_LAST_CHILD_AT, 4);
+            continue;
+        }
+        struct tw_shortcut *shortcut = head[0] == TW_LEAF_PAGE ? malloc(sizeof *shortcut) : NULL;
+
+        if (shortcut)
+            *shortcut = (struct tw_shortcut){ fd, height, atomic_fetch_add(&last_serial, 1) + 1 };
+        return shortcut;
+    }
+    return NULL;
+}
+
+static void free_interior(struct interior *interior)
+{
+    for (size_t i = 0; interior && i < interior->child_count; i++)
+        free_interior(interior->children[i]);
+    free(interior);
+}
+
+void tw_shortcut_destroy(struct tw_shortcut *shortcut)
+{
+    if (shortcut)
+        free_interior(shortcut->root);
+    free(shortcut);
+}
+
+static struct interior *read_interior(int fd, uint32_t number, bool keeps_children)
+{
+    uint8_t head[TW_INTERIOR_OFFSETS_AT];
+
+    if (!read_part(fd, number, head, 0, sizeof head) || head[0] != TW_INTERIOR_PAGE)
+        return NULL;
+    size_t cell_count = tw_page_number_at(head + TW_CELL_COUNT_AT, 2);
+    size_t child_count = keeps_children ? cell_count + 1 : 0;
+    struct interior *interior =
+        calloc(1, sizeof *interior + child_count * sizeof *interior->children);
+
+    if (!interior || TW_INTERIOR_OFFSETS_AT + 2 * cell_count > TW_PAGE_BYTES ||
+        !read_part(fd, number, interior->page, 0, TW_PAGE_BYTES)) {
+        free(interior);
+        return NULL;
+    }
+    interior->cell_count = cell_count;
+    interior->child_count = child_count;
+    return interior;
+}
+
+/* Of two threads that read it at once, the second gives up its copy. */
+static struct interior *interior_in(_Atomic(struct interior *) *slot, int fd, uint32_t number,
+                                    bool keeps_children)
+{
+    struct interior *kept = atomic_load(slot);
+
+    if (kept)
+        return kept;
+    struct interior *fresh = read_interior(fd, number, keeps_children);
+
+    if (atomic_compare_exchange_strong(slot, &kept, fresh))
+        return fresh;
+    free(fresh);
+    return kept;
+}
+
+/* Moves `place` to the child that holds `id`, and returns which child that is. */
+static size_t descend(const struct interior *interior, uint32_t id, struct place *place)
+{
+    const uint8_t *page = interior->page;
+    size_t low = 0;
+
+    place->page = (uint32_t)tw_page_number_at(page + TW_LAST_CHILD_AT, 4);
+    for (size_t high = interior->cell_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        size_t at =
+            TW_MIN(tw_page_cell_offset(page + TW_INTERIOR_OFFSETS_AT, middle), TW_PAGE_BYTES - 4);
+        struct tw_decoder key = { page + at + 4, page + TW_PAGE_BYTES };
+        uint64_t highest_id = tw_page_take_varint(&key);
+
+        if (highest_id < id) {
+            low = middle + 1;
+            place->first_id = highest_id + 1;
+        } else {
+            high = middle;
+            place->page = (uint32_t)tw_page_number_at(page + at, 4);
+        }
+    }
+    return low;
+}
+
+static bool find_leaf(struct tw_shortcut *shortcut, uint32_t id, struct place *place)
+{
+    _Atomic(struct interior *) *slot = &shortcut->root;
+
+    *place = (struct place){ TW_BLOCKS_ROOT_PAGE, 1 };
+    for (unsigned level = shortcut->height; level; level--) {
+        struct interior *interior = interior_in(slot, shortcut->fd, place->page, level > 1);
+
+        if (!interior)
+            return false;
+        size_t child = descend(interior, id, place);
+
+        if (level > 1)
+            slot = &interior->children[child];
+    }
+    return true;
+}
+
+static size_t cell_count(void)
+{
+    return TW_MIN(tw_page_number_at(leaf.page + TW_CELL_COUNT_AT, 2),
+                  (TW_PAGE_BYTES - TW_LEAF_OFFSETS_AT) / 2);
+}
+
+/* Leaves in `leaf` at least the offsets up to that of `cell`, if it has that many. */
+static bool read_offsets(int fd, uint64_t cell)
+{
+    size_t needed = TW_MIN(TW_LEAF_OFFSETS_AT + 2 * (cell + 1), TW_PAGE_BYTES);
+    size_t size = TW_MIN(needed + HEAD_BYTES, TW_PAGE_BYTES);
+
+    if (needed > leaf.head_bytes) {
+        if (!read_part(fd, leaf.number, leaf.page, leaf.head_bytes, size))
+            return false;
+        leaf.head_bytes = size;
+    }
+    return leaf.page[0] == TW_LEAF_PAGE && cell < cell_count();
+}
+
+static size_t cell_start(size_t cell)
+{
+    return tw_page_cell_offset(leaf.page + TW_LEAF_OFFSETS_AT, cell);
+}
+
+/* Appended cells fill a page from its end, so each reaches to the one before it. */
+static size_t cell_end(size_t cell)
+{
+    return cell && cell_start(cell - 1) > cell_start(cell) ? cell_start(cell - 1) : TW_PAGE_BYTES;
+}
+
+static bool read_cell(int fd, size_t cell, bool is_close)
+{
+    if (cell_start(cell) >= leaf.cells_from && cell_end(cell) <= leaf.cells_to)
+        return true;
+    if (is_close && cell_count() >= CROWDED_CELLS)
+        leaf.reach = leaf.reach ? TW_MIN(leaf.reach * REACH_GROWTH, cell_count()) : FIRST_REACH;
+    else
+        leaf.reach = 0;
+    size_t last = TW_MIN(cell + leaf.reach, cell_count() - 1);
+
+    if (!read_offsets(fd, last))
+        return false;
+    size_t from = TW_MIN(cell_start(cell), cell_start(last));
+    size_t to = TW_MAX(cell_end(cell), cell_end(cell - TW_MIN(cell, leaf.reach)));
+
+    if (!read_part(fd, leaf.number, leaf.page, from, to))
+        return false;
+    leaf.cells_from = from;
+    leaf.cells_to = to;
+    return true;
+}
+
+/* A reader that comes straight from a leaf that it needed whole gets the next in one piece. */
+static void turn_to(const struct tw_shortcut *shortcut, uint32_t number, bool is_close)
+{
+    bool is_whole = is_close && leaf.reach >= cell_count() && cell_count() >= CROWDED_CELLS &&
+                    read_part(shortcut->fd, number, leaf.page, 0, TW_PAGE_BYTES);
+
+    leaf.serial = shortcut->serial;
+    leaf.number = number;
+    leaf.cells_from = 0;
+    leaf.head_bytes = leaf.cells_to = is_whole ? TW_PAGE_BYTES : 0;
+    leaf.reach = is_whole ? cell_count() : 0;
+}
+
+bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffer *bytes,
+                      int64_t *checksum)
+{
+    struct place place;
+
+    if (!shortcut || !find_leaf(shortcut, id, &place))
+        return false;
+    uint64_t cell = id - place.first_id;
+    bool is_close = leaf.serial == shortcut->serial &&
+                    TW_MAX(id, leaf.last_id) - TW_MIN(id, leaf.last_id) <= CLOSE_CELLS;
+
+    if (leaf.serial != shortcut->serial || leaf.number != place.page)
+        turn_to(shortcut, place.page, is_close);
+    leaf.last_id = id;
+    if (cell >= TW_PAGE_BYTES || !read_offsets(shortcut->fd, cell) ||
+        !read_cell(shortcut->fd, cell, is_close))
+        return false;
+    struct tw_decoder in = { leaf.page + cell_start(cell), leaf.page + cell_end(cell) };
+
+    return tw_page_read_cell(shortcut->fd, in, id, bytes, checksum);
+}

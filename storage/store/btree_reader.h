@@ -1,0 +1,20 @@
+/* Finds blocks in a committed store by walking SQLite's B-tree directly. SQLite would copy a
+ * whole page for each, under the connection's lock; this reads the block's own bytes, and takes no
+ * lock. It is no authority: whatever it cannot find or gets wrong, SQLite is asked for.
+ *
+ * It keeps the interior pages that it has used, about 1/2000 of the file. Thread-safe. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct tw_shortcut;
+
+/* Borrows `fd`, a database as storage/store/pages.h describes, with ids that count from 1. NULL if
+ * the file is of another shape, or memory is short. */
+struct tw_shortcut *tw_shortcut_create(int fd);
+void tw_shortcut_destroy(struct tw_shortcut *shortcut); /* Accepts NULL. */
+
+/* Replaces `bytes`, which must then be checked against `checksum`. False if `shortcut` is NULL, or
+ * the block is not found. */
+bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffer *bytes,
+                      int64_t *checksum);

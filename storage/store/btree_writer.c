@@ -1,0 +1,312 @@
+#include "storage/store/btree_writer.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/os/files.h"
+#include "storage/store/pages.h"
+
+enum {
+    /* Larger writes take larger blocks of memory, which a virtual machine must often fault in. */
+    STAGED_PAGES = 2,
+    PAGE_COUNT_AT = 28,                            /* In the file's header. */
+    LOCK_PAGE = (1 << 30) / TW_PAGE_BYTES + 1,     /* SQLite keeps it unused. */
+    LARGEST_BLOCK_BYTES = 1000 * 1000 * 1000 - 64, /* It reads no larger record. */
+    VARINT_BYTES = 5,
+    MOST_CHILDREN =
+        (TW_PAGE_BYTES - TW_INTERIOR_OFFSETS_AT) / (2 + TW_PAGE_NUMBER_BYTES + VARINT_BYTES),
+};
+
+struct child {
+    uint32_t page, highest_id;
+};
+
+/* A page of the tree that is being filled: offsets from the front, and cells from the back. */
+struct node {
+    uint8_t page[TW_PAGE_BYTES];
+    size_t offsets_at, cell_count, cells_at;
+    uint32_t highest_id;
+};
+
+struct tw_appender {
+    int fd, failure;
+    struct node open;
+    TW_ARRAY(struct child) children; /* The leaves; while finishing, each level in turn. */
+    uint32_t page_count, written_count;
+    uint32_t read_number; /* Of `read_page`. */
+    uint8_t read_page[TW_PAGE_BYTES];
+    uint8_t staged[STAGED_PAGES][TW_PAGE_BYTES]; /* By number, so that writes are aligned. */
+};
+
+static uint8_t *put_number(uint8_t *to, uint64_t value, size_t size)
+{
+    for (size_t i = size; i-- > 0; value >>= 8)
+        to[i] = (uint8_t)value;
+    return to + size;
+}
+
+static size_t varint_size(uint64_t value)
+{
+    return (63 - (size_t)__builtin_clzll(value | 1)) / 7 + 1;
+}
+
+static uint8_t *put_varint(uint8_t *to, uint64_t value)
+{
+    for (size_t further = varint_size(value) - 1; further; further--)
+        *to++ = (uint8_t)(value >> 7 * further | 0x80);
+    *to++ = value & 0x7f;
+    return to;
+}
+
+static void fail(struct tw_appender *appender, int cause)
+{
+    if (!appender->failure)
+        appender->failure = cause;
+}
+
+static bool check(const struct tw_appender *appender)
+{
+    if (appender->failure)
+        errno = appender->failure;
+    return !appender->failure;
+}
+
+static void write_at(struct tw_appender *appender, const uint8_t *bytes, size_t size, off_t start)
+{
+    if (!appender->failure &&
+        !tw_write_all_at(appender->fd, (struct tw_str){ (const char *)bytes, size }, start))
+        fail(appender, errno);
+}
+
+static void write_staged(struct tw_appender *appender)
+{
+    write_at(appender, appender->staged[appender->written_count % STAGED_PAGES],
+             (size_t)(appender->page_count - appender->written_count) * TW_PAGE_BYTES,
+             tw_page_start(appender->written_count + 1));
+    appender->written_count = appender->page_count;
+}
+
+static uint32_t next_page_number(const struct tw_appender *appender)
+{
+    return appender->page_count + 1 + (appender->page_count + 1 == LOCK_PAGE);
+}
+
+/* Returns the page, for the caller to fill whole. */
+static uint8_t *add_page(struct tw_appender *appender)
+{
+    if (appender->page_count % STAGED_PAGES == 0)
+        write_staged(appender);
+    uint8_t *page = appender->staged[appender->page_count++ % STAGED_PAGES];
+
+    if (appender->page_count != LOCK_PAGE)
+        return page;
+    memset(page, 0, TW_PAGE_BYTES);
+    return add_page(appender);
+}
+
+static void begin_node(struct node *node, uint8_t type)
+{
+    node->offsets_at = type == TW_LEAF_PAGE ? TW_LEAF_OFFSETS_AT : TW_INTERIOR_OFFSETS_AT;
+    node->cell_count = 0;
+    node->cells_at = TW_PAGE_BYTES;
+    memset(node->page, 0, node->offsets_at);
+    node->page[0] = type;
+}
+
+static size_t free_bytes(const struct node *node)
+{
+    return node->cells_at - node->offsets_at - 2 * node->cell_count;
+}
+
+static uint8_t *add_cell(struct node *node, size_t size)
+{
+    node->cells_at -= size;
+    put_number(node->page + node->offsets_at + 2 * node->cell_count++, node->cells_at, 2);
+    return node->page + node->cells_at;
+}
+
+static const uint8_t *end_node(struct node *node)
+{
+    put_number(node->page + TW_CELL_COUNT_AT, node->cell_count, 2);
+    put_number(node->page + TW_CELLS_START_AT, node->cells_at, 2);
+    memset(node->page + node->cells_at - free_bytes(node), 0, free_bytes(node));
+    return node->page;
+}
+
+static struct child write_node(struct tw_appender *appender)
+{
+    memcpy(add_page(appender), end_node(&appender->open), TW_PAGE_BYTES);
+    return (struct child){ appender->page_count, appender->open.highest_id };
+}
+
+static void write_leaf(struct tw_appender *appender)
+{
+    if (!tw_array_push(&appender->children, write_node(appender)))
+        fail(appender, ENOMEM);
+    begin_node(&appender->open, TW_LEAF_PAGE);
+}
+
+struct tw_appender *tw_appender_create(int fd)
+{
+    struct stat status;
+    struct tw_appender *appender = fstat(fd, &status) == 0 ? malloc(sizeof *appender) : NULL;
+
+    if (!appender)
+        return NULL;
+    memset(appender, 0, offsetof(struct tw_appender, read_page));
+    appender->fd = fd;
+    appender->page_count = appender->written_count = (uint32_t)(status.st_size / TW_PAGE_BYTES);
+    begin_node(&appender->open, TW_LEAF_PAGE);
+    return appender;
+}
+
+void tw_appender_destroy(struct tw_appender *appender)
+{
+    if (appender)
+        free(appender->children.items);
+    free(appender);
+}
+
+static void add_overflow(struct tw_appender *appender, struct tw_str rest)
+{
+    while (rest.size) {
+        size_t size = TW_MIN(rest.size, TW_OVERFLOW_BYTES);
+        uint8_t *to = add_page(appender);
+
+        to =
+            put_number(to, size < rest.size ? next_page_number(appender) : 0, TW_PAGE_NUMBER_BYTES);
+        memset(mempcpy(to, rest.data, size), 0, TW_OVERFLOW_BYTES - size);
+        rest = tw_str_skip(rest, size);
+    }
+}
+
+bool tw_appender_add(struct tw_appender *appender, uint32_t id, int64_t checksum,
+                     struct tw_str bytes)
+{
+    uint64_t blob_type = TW_EMPTY_BLOB_TYPE + 2 * (uint64_t)bytes.size;
+    size_t types_bytes = 3 + varint_size(blob_type);
+    size_t record_bytes = types_bytes + sizeof checksum + bytes.size;
+    size_t local_bytes = tw_page_local_bytes(record_bytes);
+    size_t spilled_bytes = record_bytes - local_bytes;
+    size_t cell_bytes = varint_size(record_bytes) + varint_size(id) + local_bytes +
+                        (spilled_bytes ? TW_PAGE_NUMBER_BYTES : 0);
+
+    if (bytes.size > LARGEST_BLOCK_BYTES)
+        fail(appender, EFBIG);
+    if (!check(appender))
+        return false;
+    if (cell_bytes + 2 > free_bytes(&appender->open))
+        write_leaf(appender);
+    uint8_t *to = put_varint(put_varint(add_cell(&appender->open, cell_bytes), record_bytes), id);
+
+    appender->open.highest_id = id;
+    *to++ = (uint8_t)types_bytes;
+    *to++ = TW_NULL_TYPE; /* The id is kept only as the key. */
+    *to++ = TW_INT64_TYPE;
+    to = put_number(put_varint(to, blob_type), (uint64_t)checksum, sizeof checksum);
+    to = mempcpy(to, bytes.data, bytes.size - spilled_bytes);
+    if (spilled_bytes) {
+        put_number(to, next_page_number(appender), TW_PAGE_NUMBER_BYTES);
+        add_overflow(appender, tw_str_skip(bytes, bytes.size - spilled_bytes));
+    }
+    return check(appender);
+}
+
+/* The place among the leaves of the one with `id`; one past the last stands for the open one. */
+static size_t find_leaf(const struct tw_appender *appender, uint32_t id)
+{
+    size_t low = 0;
+
+    for (size_t high = appender->children.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (appender->children.items[middle].highest_id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* NULL if it cannot be read. */
+static const uint8_t *leaf_at(struct tw_appender *appender, size_t place)
+{
+    if (place == appender->children.count)
+        return appender->open.page;
+    uint32_t number = appender->children.items[place].page;
+
+    if (number != appender->read_number && pread(appender->fd, appender->read_page, TW_PAGE_BYTES,
+                                                 tw_page_start(number)) != TW_PAGE_BYTES)
+        number = 0;
+    appender->read_number = number;
+    return number ? appender->read_page : NULL;
+}
+
+bool tw_appender_read(struct tw_appender *appender, uint32_t id, struct tw_buffer *bytes,
+                      int64_t *checksum)
+{
+    write_staged(appender);
+    if (!check(appender))
+        return false;
+    errno = EIO; /* Unless a call finds a better cause. */
+    if (!id || id > appender->open.highest_id)
+        return false;
+    size_t place = find_leaf(appender, id);
+    size_t cell = id - 1 - (place ? appender->children.items[place - 1].highest_id : 0);
+    const uint8_t *page = leaf_at(appender, place);
+
+    if (!page)
+        return false;
+    struct tw_decoder in = { page + tw_page_cell_offset(page + TW_LEAF_OFFSETS_AT, cell),
+                             page + TW_PAGE_BYTES };
+
+    return tw_page_read_cell(appender->fd, in, id, bytes, checksum);
+}
+
+static void fill_interior(struct node *node, const struct child *children, size_t count)
+{
+    begin_node(node, TW_INTERIOR_PAGE);
+    for (const struct child *child = children; child + 1 < children + count; child++) {
+        uint8_t *to = add_cell(node, TW_PAGE_NUMBER_BYTES + varint_size(child->highest_id));
+
+        put_varint(put_number(to, child->page, TW_PAGE_NUMBER_BYTES), child->highest_id);
+    }
+    put_number(node->page + TW_LAST_CHILD_AT, children[count - 1].page, TW_PAGE_NUMBER_BYTES);
+    node->highest_id = children[count - 1].highest_id;
+}
+
+/* Replaces the children with their parents, which share them evenly: none may have just one. */
+static void write_level(struct tw_appender *appender)
+{
+    struct child *children = appender->children.items;
+    size_t count = appender->children.count;
+    size_t parents = (count + MOST_CHILDREN - 1) / MOST_CHILDREN;
+
+    for (size_t i = 0; i < parents; i++) {
+        size_t first = i * count / parents;
+
+        fill_interior(&appender->open, children + first, (i + 1) * count / parents - first);
+        children[i] = write_node(appender);
+    }
+    appender->children.count = parents;
+}
+
+bool tw_appender_finish(struct tw_appender *appender)
+{
+    uint8_t page_count[TW_PAGE_NUMBER_BYTES];
+
+    if (appender->children.count) {
+        write_leaf(appender);
+        while (appender->children.count > MOST_CHILDREN)
+            write_level(appender);
+        fill_interior(&appender->open, appender->children.items, appender->children.count);
+    }
+    write_staged(appender);
+    write_at(appender, end_node(&appender->open), TW_PAGE_BYTES,
+             tw_page_start(TW_BLOCKS_ROOT_PAGE));
+    put_number(page_count, appender->page_count, sizeof page_count);
+    write_at(appender, page_count, sizeof page_count, PAGE_COUNT_AT);
+    return check(appender);
+}
