@@ -74,10 +74,11 @@ static void end_envelope(struct tw_json *json, const char *status, const char *m
     tw_json_end_object(json);
 }
 
-static bool run_handler(struct tw_call *call, struct tw_response *response, struct tw_error *err)
+static bool run_handler(struct tw_handler_context *handler, struct tw_response *response,
+                        struct tw_error *err)
 {
-    const struct tw_route *route = call->request->route;
-    struct spill spill = { response, call->api->scratch_folder, &call->overflow };
+    const struct tw_route *route = handler->request->route;
+    struct spill spill = { response, handler->api->scratch_folder, &handler->overflow };
     struct tw_json *json = &response->json;
 
     *json = (struct tw_json){ .drain = enlarge,
@@ -88,21 +89,22 @@ static bool run_handler(struct tw_call *call, struct tw_response *response, stru
         tw_json_key(json, "model");
     }
     uint64_t failures = tw_buffer_failures();
-    bool ok = route->handle(call, err) && (tw_buffer_failures() == failures || tw_fail_memory(err));
+    bool ok =
+        route->handle(handler, err) && (tw_buffer_failures() == failures || tw_fail_memory(err));
 
     if (route->empty_model)
-        end_envelope(json, "COMPLETED", call->notice ? call->notice : "Completed");
+        end_envelope(json, "COMPLETED", handler->notice ? handler->notice : "Completed");
     if (response->file >= 0)
         drain_to_file(&spill, &json->out);
     json->drain = NULL;
     json->drain_context = NULL;
-    return ok && tw_call_has_room(call, err);
+    return ok && tw_handler_has_room(handler, err);
 }
 
-static bool parse_body(struct tw_str body, json_t **root, struct tw_call *call,
+static bool parse_body(struct tw_str body, json_t **root, struct tw_handler_context *handler,
                        struct tw_error *err)
 {
-    const char *method = call->request->route->method;
+    const char *method = handler->request->route->method;
     json_error_t problem;
 
     /* Some clients send a body with a DELETE, and none with a POST that needs nothing. */
@@ -112,9 +114,9 @@ static bool parse_body(struct tw_str body, json_t **root, struct tw_call *call,
     if (!*root)
         return tw_fail(err, TW_ERR_INVALID, "The request's body is not valid JSON: %s, at byte %d",
                        problem.text, problem.position);
-    call->body = *root;
-    call->params = tw_param(*root, "parameters");
-    if (!json_is_object(*root) || (call->params && !json_is_object(call->params)))
+    handler->body = *root;
+    handler->params = tw_param(*root, "parameters");
+    if (!json_is_object(*root) || (handler->params && !json_is_object(handler->params)))
         return tw_fail(err, TW_ERR_INVALID,
                        "The request's body must be of the form {\"parameters\": {...}}");
     return true;
@@ -149,13 +151,13 @@ void tw_response_fail(struct tw_response *response, const struct tw_error *err)
     tw_response_refuse(response, status_of(err->code), err->message);
 }
 
-static void report_failure(const struct tw_call *call, const struct tw_error *err,
+static void report_failure(const struct tw_handler_context *handler, const struct tw_error *err,
                            struct tw_response *response)
 {
-    const char *empty_model = call->request->route->empty_model;
+    const char *empty_model = handler->request->route->empty_model;
     struct tw_json *json = &response->json;
     bool request_is_wrong =
-        call->status || err->code == TW_ERR_INVALID || err->code == TW_ERR_NOT_FOUND;
+        handler->status || err->code == TW_ERR_INVALID || err->code == TW_ERR_NOT_FOUND;
 
     if (empty_model && !request_is_wrong && err->code != TW_ERR_BUSY) {
         tw_response_free(response);
@@ -169,42 +171,42 @@ static void report_failure(const struct tw_call *call, const struct tw_error *er
                      err->message);
         return;
     }
-    begin_error(response, call->status ? call->status : status_of(err->code), err->message);
-    if (err->code == TW_ERR_CONFLICT && call->experiment)
-        tw_write_experiment(json, "experiment", call->experiment);
-    else if (err->code == TW_ERR_CONFLICT && call->trace.name)
-        tw_write_closed_trace(json, "trace", &call->trace);
+    begin_error(response, handler->status ? handler->status : status_of(err->code), err->message);
+    if (err->code == TW_ERR_CONFLICT && handler->experiment)
+        tw_write_experiment(json, "experiment", handler->experiment);
+    else if (err->code == TW_ERR_CONFLICT && handler->trace.name)
+        tw_write_closed_trace(json, "trace", &handler->trace);
     tw_json_end_object(json);
 }
 
 bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, struct tw_str body,
                    struct tw_response *response)
 {
-    struct tw_call call = { .api = api, .request = request, .json = &response->json };
+    struct tw_handler_context handler = { .api = api, .request = request, .json = &response->json };
     struct tw_error err = { 0 };
     json_t *root = NULL;
-    bool ok = parse_body(body, &root, &call, &err) && run_handler(&call, response, &err);
+    bool ok = parse_body(body, &root, &handler, &err) && run_handler(&handler, response, &err);
 
-    if (request->leash)
-        tw_leash_detach(request->leash, ok ? NULL : &err);
+    if (request->cancel_token)
+        tw_cancel_token_detach(request->cancel_token, ok ? NULL : &err);
     if (!ok) {
-        tw_workspace_repair(api->workspace, call.experiment, &err);
-        tw_workspace_repair(api->workspace, call.baseline, &err);
+        tw_workspace_repair(api->workspace, handler.experiment, &err);
+        tw_workspace_repair(api->workspace, handler.baseline, &err);
     }
     bool must_wait =
-        !ok && err.code == TW_ERR_PENDING && (!request->route->is_polled || call.must_wait);
+        !ok && err.code == TW_ERR_PENDING && (!request->route->is_polled || handler.must_wait);
 
     if (ok)
-        response->status = call.status ? call.status : 200;
+        response->status = handler.status ? handler.status : 200;
     else if (must_wait)
         tw_response_free(response);
     else
-        report_failure(&call, &err, response);
+        report_failure(&handler, &err, response);
     if (request->wants_gzip)
         tw_response_gzip(response, api->scratch_folder);
-    tw_experiment_release(call.baseline);
-    tw_experiment_release(call.experiment);
-    tw_trace_row_free(&call.trace);
+    tw_experiment_release(handler.baseline);
+    tw_experiment_release(handler.experiment);
+    tw_trace_row_free(&handler.trace);
     json_decref(root);
     return !must_wait;
 }

@@ -8,21 +8,21 @@
 
 #include "base/hash.h"
 
-enum { TW_LANES = 16 };
+enum { TW_VECTOR_BYTES = 16 };
 
-/* Comparing these gives -1 in the lanes where it holds, and 0 in the others. */
-typedef signed char tw_lanes __attribute__((vector_size(TW_LANES)));
+/* Comparing these gives -1 in the bytes where it holds, and 0 in the others. */
+typedef signed char tw_bytes16 __attribute__((vector_size(TW_VECTOR_BYTES)));
 
-static inline tw_lanes tw_lanes_at(const char *from)
+static inline tw_bytes16 tw_bytes16_at(const char *from)
 {
-    tw_lanes lanes;
+    tw_bytes16 bytes;
 
-    memcpy(&lanes, from, sizeof lanes);
-    return lanes;
+    memcpy(&bytes, from, sizeof bytes);
+    return bytes;
 }
 
-/* One bit for each lane of a comparison, the first byte's lowest. */
-static inline unsigned tw_lanes_bits(tw_lanes matches)
+/* One bit for each byte of a comparison, the first byte's lowest. */
+static inline unsigned tw_bytes16_bits(tw_bytes16 matches)
 {
 #ifdef __SSE2__
     return (unsigned)_mm_movemask_epi8((__m128i)matches);

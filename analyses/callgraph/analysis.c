@@ -10,12 +10,12 @@
 void tw_call_index_free(struct tw_call_index *index)
 {
     tw_flame_selections_destroy(index->selections);
-    tw_digest_free(&index->durations);
+    tw_segment_index_free(&index->durations);
     tw_symbol_cache_destroy(index->symbols);
     tw_names_free(&index->names);
     free(index->paths.items);
     free(index->measures.items);
-    free(index->lanes.items);
+    free(index->lists.items);
     free(index->variants.items);
 }
 
@@ -33,46 +33,46 @@ struct tw_label tw_call_totals_part(size_t source)
     return part;
 }
 
-void tw_call_lane_encode(const struct tw_call_lane *lane, struct tw_buffer *out)
+void tw_call_list_encode(const struct tw_call_list *list, struct tw_buffer *out)
 {
-    tw_lane_encode(&lane->segments, out);
-    tw_lane_encode(&lane->overlaps, out);
-    tw_buffer_add_signed(out, lane->totals.weight);
-    tw_buffer_add_signed(out, lane->totals.outermost_ns);
-    tw_buffer_add_varint(out, lane->totals.depth);
-    tw_buffer_add_varint(out, lane->stack);
+    tw_segment_list_encode(&list->segments, out);
+    tw_segment_list_encode(&list->overlaps, out);
+    tw_buffer_add_signed(out, list->totals.weight);
+    tw_buffer_add_signed(out, list->totals.outermost_ns);
+    tw_buffer_add_varint(out, list->totals.depth);
+    tw_buffer_add_varint(out, list->stack);
 }
 
-static struct tw_call_lane decode_lane(const struct tw_call_index *index, struct tw_decoder *in)
+static struct tw_call_list decode_list(const struct tw_call_index *index, struct tw_decoder *in)
 {
-    struct tw_call_lane lane = { .first_row = index->row_count };
+    struct tw_call_list list = { .first_row = index->row_count };
 
-    lane.segments = tw_lane_decode(in);
-    lane.overlaps = tw_lane_decode(in);
-    lane.totals.weight = tw_decode_signed(in);
-    lane.totals.outermost_ns = tw_decode_signed(in);
-    lane.totals.depth = tw_decode_below(in, index->paths.count);
-    lane.stack = tw_decode_below(in, index->stacks->stacks.count);
-    return lane;
+    list.segments = tw_segment_list_decode(in);
+    list.overlaps = tw_segment_list_decode(in);
+    list.totals.weight = tw_decode_signed(in);
+    list.totals.outermost_ns = tw_decode_signed(in);
+    list.totals.depth = tw_decode_below(in, index->paths.count);
+    list.stack = tw_decode_below(in, index->stacks->stacks.count);
+    return list;
 }
 
 static bool decode_source(struct tw_call_index *index, size_t source, struct tw_decoder *in)
 {
-    struct tw_call_measure measure = { TW_CALLS_MEASURE, TW_UNIT_NS, source, index->lanes.count };
+    struct tw_call_measure measure = { TW_CALLS_MEASURE, TW_UNIT_NS, source, index->lists.count };
     size_t first_row = index->row_count;
 
     for (size_t left = tw_decode_below(in, index->stacks->stacks.count + 1); left; left--) {
-        if (!tw_array_push(&index->lanes, decode_lane(index, in)))
+        if (!tw_array_push(&index->lists, decode_list(index, in)))
             return false;
-        index->row_count += tw_array_last(&index->lanes)->totals.depth;
+        index->row_count += tw_array_last(&index->lists)->totals.depth;
     }
-    measure.end = index->lanes.count;
+    measure.end = index->lists.count;
     if (source) {
         measure.name = tw_names_text(tw_state_names(index->stacks->state),
                                      index->stacks->measures.items[source - 1].name);
         measure.unit = index->stacks->measures.items[source - 1].unit;
     } else {
-        index->call_lane_count = measure.end;
+        index->call_list_count = measure.end;
     }
     return index->row_count == first_row || tw_array_push(&index->measures, measure);
 }
@@ -112,16 +112,16 @@ static bool decode(struct tw_call_index *index, struct tw_decoder *in)
     return ok && tw_call_index_give_keys(index);
 }
 
-static const struct tw_lane *calls_of(const void *index, size_t number)
+static const struct tw_segment_list *calls_of(const void *index, size_t number)
 {
-    return &((const struct tw_call_index *)index)->lanes.items[number].segments;
+    return &((const struct tw_call_index *)index)->lists.items[number].segments;
 }
 
 static void name_calls(const void *context, size_t number, struct tw_segment *segments,
                        size_t count)
 {
     const struct tw_call_index *index = context;
-    uint32_t stack = index->lanes.items[number].stack;
+    uint32_t stack = index->lists.items[number].stack;
 
     for (size_t i = 0; i < count; i++) {
         segments[i].key = index->paths.items[segments[i].key].key;
@@ -129,16 +129,17 @@ static void name_calls(const void *context, size_t number, struct tw_segment *se
     }
 }
 
-struct tw_lane_set tw_call_index_lanes(const struct tw_call_index *index)
+struct tw_segment_list_set tw_call_index_lists(const struct tw_call_index *index)
 {
-    return (struct tw_lane_set){ .store = index->store,
-                                 .lane_count = index->call_lane_count,
-                                 .stored_key_limit = index->paths.count,
-                                 .key_limit = tw_names_limit(&index->names) + index->variants.count,
-                                 .longest_ns = index->longest_ns,
-                                 .context = index,
-                                 .lane = calls_of,
-                                 .translate = name_calls };
+    return (struct tw_segment_list_set){ .store = index->store,
+                                         .list_count = index->call_list_count,
+                                         .stored_key_limit = index->paths.count,
+                                         .key_limit =
+                                             tw_names_limit(&index->names) + index->variants.count,
+                                         .longest_ns = index->longest_ns,
+                                         .context = index,
+                                         .list = calls_of,
+                                         .translate = name_calls };
 }
 
 void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_error *err)
@@ -158,9 +159,9 @@ void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_e
     ok = ok && (decode(index, &in) || tw_fail_memory(err)) &&
          tw_store_check_decoded(store, &in, err);
     tw_buffer_free(&bytes);
-    struct tw_lane_set lanes = tw_call_index_lanes(index);
+    struct tw_segment_list_set lists = tw_call_index_lists(index);
 
-    if (ok && tw_digest_open(&index->durations, &lanes, store, "durations", err))
+    if (ok && tw_segment_index_open(&index->durations, &lists, store, "durations", err))
         return index;
     tw_call_index_close(index);
     return NULL;
@@ -195,15 +196,15 @@ bool tw_call_index_sum(const struct tw_call_index *index, const struct tw_call_m
 {
     struct tw_range span = tw_state_span(index->stacks->state);
     bool is_whole = range.start_ns <= span.start_ns && range.end_ns >= span.end_ns;
-    struct tw_lane_query query = { index->store, range,
-                                   measure->source ? TW_EDGES_WEIGHTED : TW_EDGES_CLIPPED,
-                                   index->paths.count, cancel };
+    struct tw_segment_list_query query = { index->store, range,
+                                           measure->source ? TW_EDGES_WEIGHTED : TW_EDGES_CLIPPED,
+                                           index->paths.count, cancel };
 
     if (is_whole && first == measure->first && end == measure->end)
         return add_totals(index, measure->source, sums, err);
     for (size_t i = first; i < end; i++) {
-        if (!tw_lane_sum(&index->lanes.items[i].segments, &query, sums, err) ||
-            !tw_lane_sum(&index->lanes.items[i].overlaps, &query, sums, err))
+        if (!tw_segment_list_sum(&index->lists.items[i].segments, &query, sums, err) ||
+            !tw_segment_list_sum(&index->lists.items[i].overlaps, &query, sums, err))
             return false;
     }
     return true;

@@ -1,6 +1,6 @@
 /* The call graph, derived from any call stacks. Calls with the same name under the same caller
- * share a path. Each thread's calls are a lane of segments keyed by path, so the graph of any
- * threads over any range comes from summing lanes. Each sampled measure has lanes of its own, in
+ * share a path. Each thread's calls are a list of segments keyed by path, so the graph of any
+ * threads over any range comes from summing lists. Each sampled measure has lists of its own, in
  * which a sample counts with its weight on each of its frames. */
 #pragma once
 
@@ -12,19 +12,19 @@
 #define TW_CALLS_MEASURE TW_STR("calls")
 
 /* The calls of one stack, or its samples of one measure. */
-struct tw_call_lane {
-    struct tw_lane segments;
-    struct tw_lane overlaps; /* Of TW_PATH_OVERLAP. */
+struct tw_call_list {
+    struct tw_segment_list segments;
+    struct tw_segment_list overlaps; /* Of TW_PATH_OVERLAP. */
     struct tw_walk_totals totals;
     uint32_t stack;
-    size_t first_row; /* The sum of the depths of the lanes before it. */
+    size_t first_row; /* The sum of the depths of the lists before it. */
 };
 
 struct tw_call_measure {
     struct tw_str name;
     enum tw_unit unit;
     size_t source;     /* 0 for calls; or its number among the stacks' measures, plus one. */
-    size_t first, end; /* Its lanes, in the order of their stacks. */
+    size_t first, end; /* Its lists, in the order of their stacks. */
 };
 
 /* The calls of a name that are unfinished, or else those that are recursive. */
@@ -42,12 +42,12 @@ struct tw_call_index {
     struct tw_symbol_cache *symbols; /* For those names. */
     tw_call_paths paths;
     TW_ARRAY(struct tw_call_measure) measures; /* Those that have any weight, the default first. */
-    TW_ARRAY(struct tw_call_lane) lanes;       /* Those of calls come first. */
-    size_t call_lane_count, row_count;
+    TW_ARRAY(struct tw_call_list) lists;       /* Those of calls come first. */
+    size_t call_list_count, row_count;
     /* A path's key is its name, or the limit of the names plus its place among these. */
     TW_ARRAY(struct tw_call_variant) variants;
-    int64_t longest_ns;         /* Of the finished calls. */
-    struct tw_digest durations; /* Of tw_call_index_lanes(). */
+    int64_t longest_ns;                /* Of the finished calls. */
+    struct tw_segment_index durations; /* Of tw_call_index_lists(). */
     struct tw_flame_selections *selections;
 };
 
@@ -62,17 +62,17 @@ TW_NODISCARD bool tw_call_index_build(const struct tw_build *build, const void *
 void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_error *err);
 void tw_call_index_close(void *result);
 
-static inline const struct tw_stack *tw_call_lane_stack(const struct tw_call_index *index,
-                                                        size_t lane)
+static inline const struct tw_stack *tw_call_list_stack(const struct tw_call_index *index,
+                                                        size_t list)
 {
-    return &index->stacks->stacks.items[index->lanes.items[lane].stack];
+    return &index->stacks->stacks.items[index->lists.items[list].stack];
 }
 
 /* The measure of this name, or for NULL the default; or NULL. */
 const struct tw_call_measure *tw_call_index_measure(const struct tw_call_index *index,
                                                     const char *name);
 
-/* Adds to `sums`, by path, a measure's lanes from `first` to before `end`: calls clipped to
+/* Adds to `sums`, by path, a measure's lists from `first` to before `end`: calls clipped to
  * `range`, or the samples within it. See weights.h for what the sums mean. */
 TW_NODISCARD bool tw_call_index_sum(const struct tw_call_index *index,
                                     const struct tw_call_measure *measure, size_t first, size_t end,
@@ -80,7 +80,7 @@ TW_NODISCARD bool tw_call_index_sum(const struct tw_call_index *index,
                                     struct tw_sums *sums, struct tw_error *err);
 
 /* The calls of all stacks. A segment has the key of its path, and its owner is its stack. */
-struct tw_lane_set tw_call_index_lanes(const struct tw_call_index *index);
+struct tw_segment_list_set tw_call_index_lists(const struct tw_call_index *index);
 
 /* By plain path, the first whose names are all shown as the same. The caller frees it. */
 uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw_symbols *symbols,
@@ -90,5 +90,5 @@ uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw
 
 void tw_call_index_free(struct tw_call_index *index);
 TW_NODISCARD bool tw_call_index_give_keys(struct tw_call_index *index); /* False without memory. */
-void tw_call_lane_encode(const struct tw_call_lane *lane, struct tw_buffer *out);
+void tw_call_list_encode(const struct tw_call_list *list, struct tw_buffer *out);
 struct tw_label tw_call_totals_part(size_t source);

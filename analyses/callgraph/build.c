@@ -1,10 +1,10 @@
 /* The store's parts:
- *   paths      the names; the paths; for calls and then each sampled measure, its lanes; and the
+ *   paths      the names; the paths; for calls and then each sampled measure, its lists; and the
  *              longest duration of a finished call
- *   totals-N   the sums of all lanes of one of those, counted from 0
- *   durations  the digest of the calls, for the views of function durations
+ *   totals-N   the sums of all lists of one of those, counted from 0
+ *   durations  the segment index of the calls, for the views of function durations
  *
- * One thread walks the stacks and numbers the paths, while another sums and writes the lanes. */
+ * One thread walks the stacks and numbers the paths, while another sums and writes the lists. */
 #include "analyses/callgraph/analysis.h"
 #include "base/os/pipeline.h"
 
@@ -13,15 +13,15 @@ enum { HANDFUL_CALLS = 8192 };
 struct builder {
     const struct tw_build *build;
     struct tw_call_index index;
-    struct tw_buffer lanes, scratch;
+    struct tw_buffer lists, scratch;
     struct tw_walker *walker;
     size_t source; /* 0 for calls, or a sampled measure's number plus one. */
-    size_t walked_lanes;
+    size_t walked_lists;
     bool is_walking;
-    tw_walked handfuls[TW_PIPELINE_MAX_SLOTS]; /* In these, a key of 0 ends a lane. */
+    tw_walked handfuls[TW_PIPELINE_MAX_SLOTS]; /* In these, a key of 0 ends a list. */
     struct tw_sums totals;
-    struct tw_lane_writer *writers[2]; /* By the segments' `owner`. */
-    size_t written_lanes;
+    struct tw_segment_list_writer *writers[2]; /* By the segments' `owner`. */
+    size_t written_lists;
 };
 
 /* The attribute that a stack has its calls or samples under, if it has any. */
@@ -33,9 +33,9 @@ static tw_attr source_attr(const struct builder *builder, size_t number)
     return builder->source ? tw_stacks_samples(stacks, stack, builder->source - 1) : stack->calls;
 }
 
-static bool begin_lane(struct builder *builder, struct tw_error *err)
+static bool begin_list(struct builder *builder, struct tw_error *err)
 {
-    size_t stack = builder->index.lanes.items[builder->walked_lanes].stack;
+    size_t stack = builder->index.lists.items[builder->walked_lists].stack;
 
     builder->is_walking = true;
     if (builder->source)
@@ -43,9 +43,9 @@ static bool begin_lane(struct builder *builder, struct tw_error *err)
     return tw_walk_calls(builder->walker, &builder->index.stacks->stacks.items[stack], err);
 }
 
-static bool end_lane(struct builder *builder, tw_walked *taken, struct tw_error *err)
+static bool end_list(struct builder *builder, tw_walked *taken, struct tw_error *err)
 {
-    builder->index.lanes.items[builder->walked_lanes++].totals = tw_walk_totals(builder->walker);
+    builder->index.lists.items[builder->walked_lists++].totals = tw_walk_totals(builder->walker);
     builder->is_walking = false;
     return tw_array_push(taken, (struct tw_segment){ 0 }) || tw_fail_memory(err);
 }
@@ -58,11 +58,11 @@ static enum tw_step take_handful(void *context, size_t slot, struct tw_error *er
 
     taken.count = 0;
     while (step == TW_STEP_END && taken.count < HANDFUL_CALLS &&
-           builder->walked_lanes < builder->index.lanes.count) {
+           builder->walked_lists < builder->index.lists.count) {
         step = TW_STEP_FAILED;
-        if (builder->is_walking || begin_lane(builder, err))
+        if (builder->is_walking || begin_list(builder, err))
             step = tw_walk_on(builder->walker, &taken, HANDFUL_CALLS, err);
-        if (step == TW_STEP_END && !end_lane(builder, &taken, err))
+        if (step == TW_STEP_END && !end_list(builder, &taken, err))
             step = TW_STEP_FAILED;
     }
     builder->handfuls[slot] = taken;
@@ -73,39 +73,39 @@ static bool write_handful(void *context, size_t slot, struct tw_error *err)
 {
     struct builder *builder = context;
     const tw_walked calls = builder->handfuls[slot];
-    struct tw_lane_writer *const writers[] = { builder->writers[0], builder->writers[1] };
+    struct tw_segment_list_writer *const writers[] = { builder->writers[0], builder->writers[1] };
     bool ok = true;
 
     for (size_t i = 0; ok && i < calls.count; i++) {
         const struct tw_segment *call = &calls.items[i];
 
         if (call->key) {
-            ok = tw_lane_add(writers[call->owner], call, err);
+            ok = tw_segment_list_add(writers[call->owner], call, err);
             continue;
         }
-        struct tw_call_lane *lane = &builder->index.lanes.items[builder->written_lanes++];
+        struct tw_call_list *list = &builder->index.lists.items[builder->written_lists++];
 
-        ok = tw_lane_finish(writers[0], &lane->segments, err) &&
-             tw_lane_finish(writers[1], &lane->overlaps, err);
+        ok = tw_segment_list_finish(writers[0], &list->segments, err) &&
+             tw_segment_list_finish(writers[1], &list->overlaps, err);
     }
     return ok;
 }
 
-static bool write_lanes(struct builder *builder, struct tw_error *err)
+static bool write_lists(struct builder *builder, struct tw_error *err)
 {
     const struct tw_build *build = builder->build;
     const struct tw_pipeline stages = { builder, take_handful, NULL, write_handful,
                                         .slot_count = TW_PIPELINE_MAX_SLOTS };
 
     builder->writers[0] =
-        (builder->source ? tw_lane_writer_create_weighted
-                         : tw_lane_writer_create)(build->store, &builder->totals, err);
-    builder->writers[1] = tw_lane_writer_create(build->store, &builder->totals, err);
+        (builder->source ? tw_segment_list_writer_create_weighted
+                         : tw_segment_list_writer_create)(build->store, &builder->totals, err);
+    builder->writers[1] = tw_segment_list_writer_create(build->store, &builder->totals, err);
     bool ok = builder->writers[0] && builder->writers[1] &&
               tw_pipeline_run(&stages, build->threads, build->cancel, err);
 
-    tw_lane_writer_destroy(builder->writers[0]);
-    tw_lane_writer_destroy(builder->writers[1]);
+    tw_segment_list_writer_destroy(builder->writers[0]);
+    tw_segment_list_writer_destroy(builder->writers[1]);
     return ok;
 }
 
@@ -123,23 +123,23 @@ static void find_longest(struct builder *builder)
 static bool write_source(struct builder *builder, struct tw_error *err)
 {
     struct tw_call_index *index = &builder->index;
-    size_t first = index->lanes.count;
+    size_t first = index->lists.count;
 
     for (uint32_t i = 0; i < index->stacks->stacks.count; i++) {
         if (source_attr(builder, i) &&
-            !tw_array_push(&index->lanes, (struct tw_call_lane){ .stack = i }))
+            !tw_array_push(&index->lists, (struct tw_call_list){ .stack = i }))
             return tw_fail_memory(err);
     }
     tw_sums_clear(&builder->totals);
-    if (!write_lanes(builder, err))
+    if (!write_lists(builder, err))
         return false;
     if (!builder->source) {
-        index->call_lane_count = index->lanes.count;
+        index->call_list_count = index->lists.count;
         find_longest(builder);
     }
-    tw_buffer_add_varint(&builder->lanes, index->lanes.count - first);
-    for (size_t i = first; i < index->lanes.count; i++)
-        tw_call_lane_encode(&index->lanes.items[i], &builder->lanes);
+    tw_buffer_add_varint(&builder->lists, index->lists.count - first);
+    for (size_t i = first; i < index->lists.count; i++)
+        tw_call_list_encode(&index->lists.items[i], &builder->lists);
     tw_buffer_clear(&builder->scratch);
     tw_sums_encode(&builder->totals, &builder->scratch);
     return tw_store_put(index->store, tw_call_totals_part(builder->source).text, &builder->scratch,
@@ -167,13 +167,13 @@ static bool save(struct builder *builder, struct tw_error *err)
     struct tw_call_index *index = &builder->index;
     struct tw_buffer *out = &builder->scratch;
 
-    if (!tw_buffer_check(&builder->lanes, err) || !tw_names_check(&index->names, err) ||
+    if (!tw_buffer_check(&builder->lists, err) || !tw_names_check(&index->names, err) ||
         !tw_call_paths_mark_recursion(&index->paths, tw_names_limit(&index->names), err))
         return false;
     tw_buffer_clear(out);
     tw_names_encode(&index->names, out);
     tw_call_paths_encode(&index->paths, out);
-    tw_buffer_add_str(out, tw_buffer_str(&builder->lanes));
+    tw_buffer_add_str(out, tw_buffer_str(&builder->lists));
     tw_buffer_add_signed(out, index->longest_ns);
     return tw_store_put(index->store, "paths", out, err);
 }
@@ -185,12 +185,12 @@ bool tw_call_index_build(const struct tw_build *build, const void *source, struc
     bool ok = write_sources(&builder, err) && save(&builder, err) &&
               (tw_call_index_give_keys(&builder.index) || tw_fail_memory(err));
 
-    tw_buffer_free(&builder.lanes);
+    tw_buffer_free(&builder.lists);
     tw_buffer_free(&builder.scratch);
-    struct tw_lane_set lanes = tw_call_index_lanes(&builder.index);
+    struct tw_segment_list_set lists = tw_call_index_lists(&builder.index);
 
-    ok = ok &&
-         tw_digest_build(&lanes, build->store, "durations", build->threads, build->cancel, err);
+    ok = ok && tw_segment_index_build(&lists, build->store, "durations", build->threads,
+                                      build->cancel, err);
     tw_call_index_free(&builder.index);
     return ok;
 }

@@ -135,7 +135,7 @@ static bool sum_group(struct collector *collector, const struct part *part, size
         return tw_call_index_sum(index, part->measure, first, end, part->range, part->cancel,
                                  &collector->weights.sums, err);
     for (size_t i = first; i < end; i++) {
-        if (is_wanted(collector, part, tw_call_lane_stack(index, i)) &&
+        if (is_wanted(collector, part, tw_call_list_stack(index, i)) &&
             !tw_call_index_sum(index, part->measure, i, i + 1, part->range, part->cancel,
                                &collector->weights.sums, err))
             return false;
@@ -150,11 +150,11 @@ static bool collect_part(struct collector *collector, struct part *part, struct 
     for (struct tw_str lines = part->grafter.symbols->problems; lines.size;)
         tw_names_intern(&collector->graph->warnings, tw_str_take_until(&lines, '\n'));
     for (size_t first = part->measure->first, end; first < part->measure->end; first = end) {
-        tw_attr group = group_of(collector, tw_call_lane_stack(index, first));
+        tw_attr group = group_of(collector, tw_call_list_stack(index, first));
 
         end = first + 1;
         while (end < part->measure->end &&
-               group_of(collector, tw_call_lane_stack(index, end)) == group)
+               group_of(collector, tw_call_list_stack(index, end)) == group)
             end++;
         if (!sum_group(collector, part, first, end, err) ||
             !graft_group(collector, part, group, err))

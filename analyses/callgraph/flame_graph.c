@@ -1,5 +1,5 @@
 /* Within a selection's slot, a process or thread has its attribute as its id. Rows follow the
- * attributes: each lane has as many as it is deep, and a group uses those of its deepest lane. So
+ * attributes: each list has as many as it is deep, and a group uses those of its deepest list. So
  * a row also tells its measure. */
 #include "analyses/callgraph/flame_graph.h"
 
@@ -50,7 +50,7 @@ void tw_flame_describe_measure(struct tw_str measure, enum tw_unit unit, struct 
         tw_sink_detail(sink, "Duration", "");
 }
 
-/* The lanes that are merged into one graph. */
+/* The lists that are merged into one graph. */
 struct group {
     size_t first, end, deepest;
 };
@@ -102,24 +102,24 @@ bool tw_flame_graph_applies(const void *source)
     return false;
 }
 
-static struct group group_around(const struct flame *flame, size_t lane, enum tw_grouping grouping)
+static struct group group_around(const struct flame *flame, size_t list, enum tw_grouping grouping)
 {
     const struct tw_call_index *index = flame->index;
-    tw_attr process = tw_call_lane_stack(index, lane)->process;
-    struct group group = { lane, lane + 1, lane };
+    tw_attr process = tw_call_list_stack(index, list)->process;
+    struct group group = { list, list + 1, list };
 
     if (grouping == TW_GROUP_THREAD)
         return group;
     while (group.first > flame->measure->first &&
            (grouping == TW_GROUP_ALL ||
-            tw_call_lane_stack(index, group.first - 1)->process == process))
+            tw_call_list_stack(index, group.first - 1)->process == process))
         group.first--;
     while (group.end < flame->measure->end &&
-           (grouping == TW_GROUP_ALL || tw_call_lane_stack(index, group.end)->process == process))
+           (grouping == TW_GROUP_ALL || tw_call_list_stack(index, group.end)->process == process))
         group.end++;
     group.deepest = group.first;
     for (size_t i = group.first; i < group.end; i++) {
-        if (index->lanes.items[i].totals.depth > index->lanes.items[group.deepest].totals.depth)
+        if (index->lists.items[i].totals.depth > index->lists.items[group.deepest].totals.depth)
             group.deepest = i;
     }
     return group;
@@ -186,11 +186,11 @@ typedef TW_ARRAY(struct extent) extents;
 
 static void weigh_whole(const struct flame *flame, struct extent *extent)
 {
-    const struct tw_call_lane *lanes = flame->index->lanes.items;
+    const struct tw_call_list *lists = flame->index->lists.items;
 
-    extent->depth = lanes[extent->group.deepest].totals.depth;
+    extent->depth = lists[extent->group.deepest].totals.depth;
     for (size_t i = extent->group.first; i < extent->group.end; i++) {
-        const struct tw_walk_totals *totals = &lanes[i].totals;
+        const struct tw_walk_totals *totals = &lists[i].totals;
 
         tw_flame_weight_add(&extent->shown,
                             (struct tw_flame_weight){
@@ -212,8 +212,8 @@ static void weigh_laid(const struct flame *flame, struct extent *extent)
 static bool find_extents(struct flame *flame, size_t slot, struct tw_flame_selection selection,
                          extents *found, struct tw_error *err)
 {
-    for (size_t lane = flame->measure->first; lane < flame->measure->end;) {
-        struct extent extent = { .group = group_around(flame, lane, selection.grouping) };
+    for (size_t list = flame->measure->first; list < flame->measure->end;) {
+        struct extent extent = { .group = group_around(flame, list, selection.grouping) };
 
         if (slot < TW_FIXED_FLAME_SLOTS)
             weigh_whole(flame, &extent);
@@ -223,7 +223,7 @@ static bool find_extents(struct flame *flame, size_t slot, struct tw_flame_selec
             return false;
         if ((extent.depth || extent.shown.unfinished_ns) && !tw_array_push(found, extent))
             return tw_fail_memory(err);
-        lane = extent.group.end;
+        list = extent.group.end;
     }
     return true;
 }
@@ -251,7 +251,7 @@ static void send_in_slot(const struct tree *tree, struct tw_entry entry, int64_t
 static void send_group(const struct tree *tree, const struct extent *extent)
 {
     struct flame *flame = tree->flame;
-    const struct tw_stack *stack = tw_call_lane_stack(flame->index, extent->group.deepest);
+    const struct tw_stack *stack = tw_call_list_stack(flame->index, extent->group.deepest);
     struct tw_entry row = { .id = tree->grouping == TW_GROUP_ALL ? TW_ROOT_ENTRY
                                                                  : (int32_t)stack->process };
 
@@ -265,7 +265,7 @@ static void send_group(const struct tree *tree, const struct extent *extent)
         struct tw_label label = tw_label_integer((int64_t)depth);
 
         row.id = (int32_t)(flame->first_row_id +
-                           flame->index->lanes.items[extent->group.deepest].first_row + depth);
+                           flame->index->lists.items[extent->group.deepest].first_row + depth);
         row.labels[0] = tw_str_of(label.text);
         send_in_slot(tree, row, extent->shown.weight, NULL);
     }
@@ -273,7 +273,7 @@ static void send_group(const struct tree *tree, const struct extent *extent)
 
 static const struct tw_stack *first_stack(const struct tree *tree, size_t extent)
 {
-    return tw_call_lane_stack(tree->flame->index, tree->found.items[extent].group.first);
+    return tw_call_list_stack(tree->flame->index, tree->found.items[extent].group.first);
 }
 
 /* Sends the entry above the groups from `from` on: the root above all, or else a process above its
@@ -357,7 +357,7 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
 static bool find_row(struct flame *flame, uint32_t entry, bool *is_row, size_t *depth,
                      struct tw_error *err)
 {
-    const struct tw_call_lane *lanes = flame->index->lanes.items;
+    const struct tw_call_list *lists = flame->index->lists.items;
     size_t slot = entry / flame->ids_per_slot;
     struct tw_flame_selection selection;
 
@@ -366,21 +366,21 @@ static bool find_row(struct flame *flame, uint32_t entry, bool *is_row, size_t *
     if (!*is_row)
         return true;
     size_t row = entry % flame->ids_per_slot - flame->first_row_id;
-    size_t lane = 0;
+    size_t list = 0;
 
-    for (size_t high = flame->index->lanes.count; lane < high;) {
-        size_t middle = lane + (high - lane) / 2;
+    for (size_t high = flame->index->lists.count; list < high;) {
+        size_t middle = list + (high - list) / 2;
 
-        if (lanes[middle].first_row + lanes[middle].totals.depth <= row)
-            lane = middle + 1;
+        if (lists[middle].first_row + lists[middle].totals.depth <= row)
+            list = middle + 1;
         else
             high = middle;
     }
-    *depth = row - lanes[lane].first_row;
+    *depth = row - lists[list].first_row;
     flame->measure = flame->index->measures.items;
-    while (flame->measure->end <= lane)
+    while (flame->measure->end <= list)
         flame->measure++;
-    return lay_out(flame, slot, group_around(flame, lane, selection.grouping), selection.range,
+    return lay_out(flame, slot, group_around(flame, list, selection.grouping), selection.range,
                    err);
 }
 

@@ -1,4 +1,4 @@
-/* What each call path weighs: from the sums of lanes to totals, self times and unfinished time. */
+/* What each call path weighs: from the sums of lists to totals, self times and unfinished time. */
 #pragma once
 
 #include "analyses/callgraph/analysis.h"

@@ -201,7 +201,7 @@ static void place(struct tw_recorder *recorder, struct tw_open_span *span, uint3
 }
 
 static void begin_span(struct tw_recorder *recorder, const struct tw_event *event,
-                       const struct tw_roles *roles, struct tw_open_span span)
+                       const struct tw_actors *actors, struct tw_open_span span)
 {
     make_room(recorder, event->ts_ns);
     uint32_t outer = innermost(recorder, &span, TW_SPANS_OPEN);
@@ -222,10 +222,10 @@ static void begin_span(struct tw_recorder *recorder, const struct tw_event *even
         span.end_ordinal = recorder->spans.all.items[stray].end_ordinal;
         close_span(recorder, stray, event->ts_ns, 0);
     }
-    place(recorder, &span, outer, roles->owner,
+    place(recorder, &span, outer, actors->owner,
           event->async.track ? tw_name_map_get(&recorder->names, event->async.track) : name);
     if (span.attr)
-        tw_state_enter(recorder->state, span.attr, event->ts_ns, TW_STRING(name), roles->ordinal);
+        tw_state_enter(recorder->state, span.attr, event->ts_ns, TW_STRING(name), actors->ordinal);
     else
         tw_recorder_warn(recorder, "too_many_async_rows", event->ts_ns,
                          "async spans that needed a new row past two million are only in the "
@@ -313,14 +313,14 @@ static void end_span(struct tw_recorder *recorder, const struct tw_event *event,
 }
 
 void tw_record_async(struct tw_recorder *recorder, const struct tw_event *event,
-                     const struct tw_roles *roles)
+                     const struct tw_actors *actors)
 {
-    uint64_t process = event->variant & TW_ASYNC_GLOBAL ? 0 : roles->owner;
+    uint64_t process = event->variant & TW_ASYNC_GLOBAL ? 0 : actors->owner;
     struct tw_open_span span = {
         .start_ns = event->ts_ns,
         .scope = process << 32 | tw_name_map_get(&recorder->names, event->async.scope),
         .id = event->async.id,
-        .end_ordinal = roles->ordinal,
+        .end_ordinal = actors->ordinal,
     };
 
     if (event->variant & TW_ASYNC_NESTS)
@@ -328,7 +328,7 @@ void tw_record_async(struct tw_recorder *recorder, const struct tw_event *event,
     if (event->ts_ns != recorder->spans.strays_ns)
         forget_strays(recorder);
     if (event->kind == TW_EVENT_ASYNC_BEGIN)
-        begin_span(recorder, event, roles, span);
+        begin_span(recorder, event, actors, span);
     else
         end_span(recorder, event, &span);
 }

@@ -107,13 +107,12 @@ static struct tw_call_names names_of_address(struct tw_recorder *recorder, uint6
                                    { plain } };
 }
 
-static inline struct tw_call_event call_of(const struct tw_event *event,
-                                           const struct tw_roles *roles, struct tw_call_names names)
+static inline struct tw_call_event
+call_of(const struct tw_event *event, const struct tw_actors *actors, struct tw_call_names names)
 {
     names.matched &= -(tw_name)(event->kind != TW_EVENT_CALL_COMPLETE); /* It has no end event. */
-    return (struct tw_call_event){ event->ts_ns, tw_event_end_ns(event),
-                                   names,        roles->ordinal,
-                                   roles->self,  event->kind };
+    return (struct tw_call_event){ event->ts_ns,    tw_event_end_ns(event), names,
+                                   actors->ordinal, actors->self,           event->kind };
 }
 
 static void record_label(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
@@ -133,21 +132,21 @@ static void record_label(struct tw_recorder *recorder, struct tw_recorded_thread
 }
 
 static void record_on_thread(struct tw_recorder *recorder, const struct tw_batch *batch,
-                             const struct tw_event *event, const struct tw_roles *roles)
+                             const struct tw_event *event, const struct tw_actors *actors)
 {
-    struct tw_recorded_thread *thread = &recorder->threads.items[roles->self];
+    struct tw_recorded_thread *thread = &recorder->threads.items[actors->self];
     tw_name name = tw_name_map_get(&recorder->names, event->slot.name[0]);
 
-    if (!roles->self) {
+    if (!actors->self) {
         tw_recorder_warn(recorder, "no_thread", event->ts_ns,
                          "calls or marks that name no thread were left out of the views");
     } else if (event->kind == TW_EVENT_INSTANT) {
         tw_state_enter(
             recorder->state,
             tw_recorder_attr(recorder, &thread->attr, &thread->instants, TW_STACKS_INSTANTS),
-            event->ts_ns, TW_STRING(name), roles->ordinal);
+            event->ts_ns, TW_STRING(name), actors->ordinal);
     } else if (event->kind == TW_EVENT_SAMPLE) {
-        tw_record_sample(recorder, batch, event, roles);
+        tw_record_sample(recorder, batch, event, actors);
     } else if (event->kind == TW_EVENT_FLOW) {
         tw_release_calls(recorder);
         tw_stop_waiting(recorder, thread, false);
@@ -156,40 +155,40 @@ static void record_on_thread(struct tw_recorder *recorder, const struct tw_batch
         struct tw_call_names names = { name, { name } };
 
         if (event->variant & TW_CALL_BY_ADDRESS)
-            names = names_of_address(recorder, (uint64_t)event->call.address, roles->self);
+            names = names_of_address(recorder, (uint64_t)event->call.address, actors->self);
         if (event->variant & TW_CALL_LABEL) {
-            struct tw_call_event label = call_of(event, roles, names);
+            struct tw_call_event label = call_of(event, actors, names);
 
             record_label(recorder, thread, &label);
         } else {
-            *tw_hold_call(&recorder->held, roles->self) = call_of(event, roles, names);
+            *tw_hold_call(&recorder->held, actors->self) = call_of(event, actors, names);
         }
     }
 }
 
 static void record(struct tw_recorder *recorder, const struct tw_batch *batch,
-                   const struct tw_event *event, const struct tw_roles *roles)
+                   const struct tw_event *event, const struct tw_actors *actors)
 {
     switch (event->kind) {
     case TW_EVENT_INSTANT:
         if (event->variant == TW_INSTANT_THREAD)
-            record_on_thread(recorder, batch, event, roles);
+            record_on_thread(recorder, batch, event, actors);
         else
-            tw_record_process_instant(recorder, event, roles);
+            tw_record_process_instant(recorder, event, actors);
         break;
     case TW_EVENT_CALL_BEGIN:
     case TW_EVENT_CALL_END:
     case TW_EVENT_CALL_COMPLETE:
     case TW_EVENT_SAMPLE:
     case TW_EVENT_FLOW:
-        record_on_thread(recorder, batch, event, roles);
+        record_on_thread(recorder, batch, event, actors);
         break;
     case TW_EVENT_ASYNC_BEGIN:
     case TW_EVENT_ASYNC_END:
-        tw_record_async(recorder, event, roles);
+        tw_record_async(recorder, event, actors);
         break;
     case TW_EVENT_COUNTER:
-        tw_record_counter(recorder, event, roles);
+        tw_record_counter(recorder, event, actors);
         break;
     default:
         break;
@@ -205,26 +204,26 @@ static bool record_some(struct tw_recorder *recorder, const struct tw_feed *feed
 
     for (size_t i = 0; i < count; i++) {
         const struct tw_event *event = &events[places[i]];
-        const struct tw_roles *roles = &feed->roles[places[i]];
+        const struct tw_actors *actors = &feed->actors[places[i]];
 
-        if (TW_KIND(event->kind) & CALL_KINDS && roles->self &&
+        if (TW_KIND(event->kind) & CALL_KINDS && actors->self &&
             !(event->flags & TW_EVENT_UNTIMED) &&
             !(event->variant & (TW_CALL_BY_ADDRESS | TW_CALL_LABEL))) {
             tw_name name = tw_name_map_get(&recorder->names, event->call.name);
 
-            *tw_hold_call(&recorder->held, roles->self) =
-                call_of(event, roles, (struct tw_call_names){ name, { name } });
+            *tw_hold_call(&recorder->held, actors->self) =
+                call_of(event, actors, (struct tw_call_names){ name, { name } });
             continue;
         }
         if (event->kind == TW_EVENT_MAPPING && !tw_loader_add(&recorder->loader, feed->batch, event,
-                                                              roles->owner, recorder->build.notes))
+                                                              actors->owner, recorder->build.notes))
             return false;
         if (event->kind == TW_EVENT_LOST) {
             /* An end that follows may be that of a begin which was lost. */
             tw_release_calls(recorder);
             tw_stop_all_waiting(recorder, true);
         } else if (!(event->flags & TW_EVENT_UNTIMED)) {
-            record(recorder, feed->batch, event, roles);
+            record(recorder, feed->batch, event, actors);
         }
     }
     return true;

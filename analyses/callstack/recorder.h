@@ -237,12 +237,12 @@ tw_attr tw_innermost_row(struct tw_recorder *recorder, struct tw_recorded_thread
 
 /* samples.c */
 void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch,
-                      const struct tw_event *event, const struct tw_roles *roles);
+                      const struct tw_event *event, const struct tw_actors *actors);
 void tw_finish_samples(struct tw_recorder *recorder);
 
 /* async_spans.c */
 void tw_record_async(struct tw_recorder *recorder, const struct tw_event *event,
-                     const struct tw_roles *roles);
+                     const struct tw_actors *actors);
 void tw_finish_async(struct tw_recorder *recorder, int64_t end_ns);
 
 /* flows.c */
@@ -253,7 +253,7 @@ void tw_record_flow(struct tw_recorder *recorder, struct tw_recorded_thread *thr
 uint32_t tw_track_for(struct tw_recorder *recorder, tw_process_number process,
                       tw_name name); /* 0 on failure. */
 void tw_record_counter(struct tw_recorder *recorder, const struct tw_event *event,
-                       const struct tw_roles *roles);
+                       const struct tw_actors *actors);
 void tw_record_process_instant(struct tw_recorder *recorder, const struct tw_event *event,
-                               const struct tw_roles *roles);
+                               const struct tw_actors *actors);
 void tw_finish_tracks(struct tw_recorder *recorder, int64_t end_ns);

@@ -48,15 +48,15 @@ static tw_attr add_row(struct tw_recorder *recorder, struct tw_recorded_thread *
 }
 
 void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch,
-                      const struct tw_event *event, const struct tw_roles *roles)
+                      const struct tw_event *event, const struct tw_actors *actors)
 {
     uint64_t key =
         (uint64_t)tw_name_map_get(&recorder->names, event->sample.measure) << 8 | event->variant;
-    tw_attr row = tw_map_get(&recorder->sample_attrs, roles->self, key);
+    tw_attr row = tw_map_get(&recorder->sample_attrs, actors->self, key);
 
     if (!row) {
-        row = add_row(recorder, &recorder->threads.items[roles->self], batch, event);
-        if (row && !tw_map_put(&recorder->sample_attrs, roles->self, key, row))
+        row = add_row(recorder, &recorder->threads.items[actors->self], batch, event);
+        if (row && !tw_map_put(&recorder->sample_attrs, actors->self, key, row))
             tw_state_fail_memory(recorder->state);
     }
     tw_state_mark(recorder->state, row, event->ts_ns,

@@ -17,9 +17,9 @@ uint32_t tw_track_for(struct tw_recorder *recorder, tw_process_number process, t
 }
 
 void tw_record_counter(struct tw_recorder *recorder, const struct tw_event *event,
-                       const struct tw_roles *roles)
+                       const struct tw_actors *actors)
 {
-    uint32_t number = tw_track_for(recorder, roles->owner,
+    uint32_t number = tw_track_for(recorder, actors->owner,
                                    tw_name_map_get(&recorder->names, event->counter.name));
     struct tw_track *track = &recorder->tracks.items[number];
     bool is_real = event->variant == TW_COUNTER_REAL;
@@ -34,19 +34,19 @@ void tw_record_counter(struct tw_recorder *recorder, const struct tw_event *even
 }
 
 void tw_record_process_instant(struct tw_recorder *recorder, const struct tw_event *event,
-                               const struct tw_roles *roles)
+                               const struct tw_actors *actors)
 {
     struct tw_str track_name =
         event->variant == TW_INSTANT_GLOBAL ? TW_STR("Global instants") : TW_STR("Instants");
     uint32_t number =
-        tw_track_for(recorder, roles->owner,
+        tw_track_for(recorder, actors->owner,
                      tw_names_intern(tw_state_builder_names(recorder->state), track_name));
     struct tw_track *track = &recorder->tracks.items[number];
 
     tw_state_enter(recorder->state,
                    tw_recorder_attr(recorder, &track->attr, &track->instants, TW_STACKS_INSTANTS),
                    event->ts_ns, TW_STRING(tw_name_map_get(&recorder->names, event->instant.name)),
-                   roles->ordinal);
+                   actors->ordinal);
 }
 
 /* A value that is set at the trace's end has no length, and would have no interval. */

@@ -3,7 +3,7 @@
  *
  * Runs begin and end as analyses/kernel/cpu_record.h says, so those of one thread never overlap.
  * The last on each CPU lasts until the trace's end. Idle threads have no runs. Each run is kept
- * twice, in tallies of stretches: by CPU and by thread. */
+ * twice, in prefix sums of stretches: by CPU and by thread. */
 #pragma once
 
 #include "analyses/common/processes/model.h"

@@ -12,15 +12,15 @@ struct cpu {
     bool is_busy;     /* A thread other than idle is being credited. */
     bool has_events;
     bool is_listed; /* In `seen_cpus`. */
-    struct tw_tally_builder runs, busy;
-    struct tw_tally_item open_busy; /* The latest stretch, which the next run may lengthen. */
+    struct tw_prefix_sums_builder runs, busy;
+    struct tw_prefix_sums_item open_busy; /* The latest stretch, which the next run may lengthen. */
 };
 
 struct meter {
     struct tw_build build;
-    struct tw_tally_writer writer;
-    TW_ARRAY(struct cpu) cpus;                 /* By CPU number. */
-    TW_ARRAY(struct tw_tally_builder) threads; /* By thread number. */
+    struct tw_prefix_sums_writer writer;
+    TW_ARRAY(struct cpu) cpus;                       /* By CPU number. */
+    TW_ARRAY(struct tw_prefix_sums_builder) threads; /* By thread number. */
     TW_ARRAY(int16_t) places;    /* By thread number: the CPU that it is busy on, plus one. */
     TW_ARRAY(int16_t) seen_cpus; /* Those with events since the last loss on all CPUs. */
     int64_t start_ns;
@@ -41,12 +41,12 @@ void tw_meter_discard(void *builder)
     struct meter *meter = builder;
 
     for (size_t i = 0; i < meter->cpus.count; i++) {
-        tw_tally_free(&meter->writer, &meter->cpus.items[i].runs);
-        tw_tally_free(&meter->writer, &meter->cpus.items[i].busy);
+        tw_prefix_sums_free(&meter->writer, &meter->cpus.items[i].runs);
+        tw_prefix_sums_free(&meter->writer, &meter->cpus.items[i].busy);
     }
     for (size_t i = 0; i < meter->threads.count; i++)
-        tw_tally_free(&meter->writer, &meter->threads.items[i]);
-    tw_tally_writer_free(&meter->writer);
+        tw_prefix_sums_free(&meter->writer, &meter->threads.items[i]);
+    tw_prefix_sums_writer_free(&meter->writer);
     free(meter->cpus.items);
     free(meter->threads.items);
     free(meter->places.items);
@@ -57,7 +57,7 @@ void tw_meter_discard(void *builder)
 static void close_busy(struct meter *meter, struct cpu *cpu)
 {
     if (cpu->open_busy.amount)
-        tw_tally_add(&meter->writer, &cpu->busy, cpu->open_busy);
+        tw_prefix_sums_add(&meter->writer, &cpu->busy, cpu->open_busy);
     cpu->open_busy.amount = 0;
 }
 
@@ -76,22 +76,22 @@ static inline void end_run(struct meter *meter, struct cpu *cpu, int64_t end_ns)
         tw_fail_memory(&meter->writer.err);
         return;
     }
-    struct tw_tally_builder *thread = &meter->threads.items[number];
+    struct tw_prefix_sums_builder *thread = &meter->threads.items[number];
     /* A run that is known only by its last switch cannot have begun before the one elsewhere ended.
      */
     int64_t start_ns =
         thread->count || thread->last_page ? TW_MAX(cpu->since_ns, thread->end_ns) : cpu->since_ns;
-    struct tw_tally_item run = { end_ns, end_ns - start_ns, number };
+    struct tw_prefix_sums_item run = { end_ns, end_ns - start_ns, number };
 
     if (run.amount <= 0)
         return;
-    tw_tally_add(&meter->writer, &cpu->runs, run);
+    tw_prefix_sums_add(&meter->writer, &cpu->runs, run);
     if (start_ns != cpu->open_busy.end_ns)
         close_busy(meter, cpu);
     cpu->open_busy.end_ns = end_ns;
     cpu->open_busy.amount += run.amount;
     run.tag = (uint32_t)(cpu - meter->cpus.items);
-    tw_tally_add(&meter->writer, thread, run);
+    tw_prefix_sums_add(&meter->writer, thread, run);
 }
 
 static void vacate(struct meter *meter, struct cpu *cpu)
@@ -161,7 +161,7 @@ TW_RARE static bool list_cpu(struct meter *meter, int16_t number)
 }
 
 static inline void follow(struct meter *meter, const struct tw_feed *feed,
-                          const struct tw_event *event, const struct tw_roles *roles)
+                          const struct tw_event *event, const struct tw_actors *actors)
 {
     if (TW_UNLIKELY(event->flags & (TW_EVENT_DERIVED | TW_EVENT_LOCAL_TID))) {
         if (tw_is_kernel_loss(event))
@@ -175,7 +175,7 @@ static inline void follow(struct meter *meter, const struct tw_feed *feed,
         (event->cpu == TW_NO_CPU || !list_cpu(meter, event->cpu)))
         return;
     struct cpu *cpu = &meter->cpus.items[event->cpu];
-    tw_thread_number stranger = tw_cpu_record_stranger(&cpu->record, event, roles);
+    tw_thread_number stranger = tw_cpu_record_stranger(&cpu->record, event, actors);
 
     if (TW_UNLIKELY(stranger)) {
         if (!tw_cpu_record_believes(&cpu->record, event, stranger))
@@ -187,28 +187,29 @@ static inline void follow(struct meter *meter, const struct tw_feed *feed,
     if (event->kind != TW_EVENT_SWITCH)
         return;
     meter->has_switches = true;
-    tw_cpu_record_switch(&cpu->record, event, roles);
+    tw_cpu_record_switch(&cpu->record, event, actors);
     end_run(meter, cpu, event->ts_ns);
-    begin_run(meter, feed, event, roles->other, event->sched_switch.next_tid);
+    begin_run(meter, feed, event, actors->other, event->sched_switch.next_tid);
     cpu->since_ns = event->ts_ns;
 }
 
-/* The tallies of the threads that the next switches take off their CPUs. */
+/* The prefix sums of the threads that the next switches take off their CPUs. */
 static void fetch_tallies(const struct meter *meter, const struct tw_feed *feed, size_t first)
 {
-    const struct tw_tally_builder *threads = meter->threads.items;
-    const struct tw_roles *roles = feed->roles;
+    const struct tw_prefix_sums_builder *threads = meter->threads.items;
+    const struct tw_actors *actors = feed->actors;
     const size_t last = meter->threads.count - 1;
     uint32_t switches[TW_SIFTED_EVENTS];
     size_t count = tw_feed_sift(feed, first, TW_KIND(TW_EVENT_SWITCH), switches);
 
     for (size_t i = 0; i < count; i++)
-        tw_prefetch_item(&threads[TW_MIN(roles[switches[i]].subject, last)]);
+        tw_prefetch_item(&threads[TW_MIN(actors[switches[i]].subject, last)]);
     for (size_t i = 0; i < count; i++) {
-        const struct tw_tally_builder *tally = &threads[TW_MIN(roles[switches[i]].subject, last)];
+        const struct tw_prefix_sums_builder *prefix_sums =
+            &threads[TW_MIN(actors[switches[i]].subject, last)];
 
-        if (tally->bytes)
-            tw_prefetch(tally->bytes + tally->size);
+        if (prefix_sums->bytes)
+            tw_prefetch(prefix_sums->bytes + prefix_sums->size);
     }
 }
 
@@ -220,7 +221,7 @@ static void follow_some(struct meter *meter, const struct tw_feed *feed, size_t 
     if (meter->threads.count > TW_CACHED_THREADS)
         fetch_tallies(meter, feed, first);
     for (size_t i = first; i < end; i++)
-        follow(meter, feed, &events[i], &feed->roles[i]);
+        follow(meter, feed, &events[i], &feed->actors[i]);
 }
 
 bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
@@ -240,8 +241,8 @@ bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error
         return tw_fail_memory(err);
     for (size_t at = 0; at < count; at += TW_SIFTED_EVENTS)
         follow_some(meter, feed, at);
-    tw_tally_spill(&meter->writer, meter->threads.items, meter->threads.count);
-    return tw_tally_writer_check(&meter->writer, err);
+    tw_prefix_sums_spill(&meter->writer, meter->threads.items, meter->threads.count);
+    return tw_prefix_sums_writer_check(&meter->writer, err);
 }
 
 /* Reading the runs back, one CPU at a time, needs one total for each thread. Adding them up as they
@@ -249,21 +250,21 @@ bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error
 static tw_block_id write_totals(const struct meter *meter, tw_block_id runs,
                                 struct tw_checkpoints_builder *totals, struct tw_error *err)
 {
-    struct tw_tally_cursor cursor = { 0 };
-    struct tw_tally_item run = { .end_ns = meter->start_ns };
+    struct tw_prefix_sums_cursor cursor = { 0 };
+    struct tw_prefix_sums_item run = { .end_ns = meter->start_ns };
     uint64_t sum;
-    bool ok =
-        tw_tally_open(&cursor, (struct tw_cached_store){ meter->build.store, 0 }, runs, err) &&
-        tw_tally_seek(&cursor, meter->start_ns, &sum, err);
+    bool ok = tw_prefix_sums_open(&cursor, (struct tw_cached_store){ meter->build.store, 0 }, runs,
+                                  err) &&
+              tw_prefix_sums_seek(&cursor, meter->start_ns, &sum, err);
     enum tw_step step = TW_STEP_FAILED;
 
     tw_checkpoints_begin(totals, meter->start_ns);
-    while (ok && (step = tw_tally_next(&cursor, &run, err)) == TW_STEP_ITEM) {
+    while (ok && (step = tw_prefix_sums_next(&cursor, &run, err)) == TW_STEP_ITEM) {
         tw_checkpoints_add(totals, run.tag, run.amount, 1);
         if (tw_checkpoints_are_due(totals))
             ok = tw_go_on(meter->build.cancel, err) && tw_checkpoints_note(totals, run.end_ns, err);
     }
-    tw_tally_cursor_free(&cursor);
+    tw_prefix_sums_cursor_free(&cursor);
     return step == TW_STEP_END ? tw_checkpoints_finish(totals, run.end_ns, err) : TW_NO_BLOCK;
 }
 
@@ -283,7 +284,8 @@ static bool finish_cpus(struct meter *meter, int64_t end_ns, struct tw_buffer *o
         if (!meter->has_switches || !cpu->has_events)
             continue;
         end_run(meter, cpu, end_ns);
-        tw_block_id runs = tw_tally_finish(&meter->writer, &cpu->runs, TW_TALLY_STRETCHES);
+        tw_block_id runs =
+            tw_prefix_sums_finish(&meter->writer, &cpu->runs, TW_PREFIX_SUMS_STRETCHES);
         tw_block_id totals_root = write_totals(meter, runs, &totals, err);
 
         ok = totals_root;
@@ -291,7 +293,8 @@ static bool finish_cpus(struct meter *meter, int64_t end_ns, struct tw_buffer *o
         tw_buffer_add_varint(out, runs);
         tw_buffer_add_varint(out, totals_root);
         close_busy(meter, cpu);
-        tw_buffer_add_varint(out, tw_tally_finish(&meter->writer, &cpu->busy, TW_TALLY_STRETCHES));
+        tw_buffer_add_varint(
+            out, tw_prefix_sums_finish(&meter->writer, &cpu->busy, TW_PREFIX_SUMS_STRETCHES));
     }
     tw_checkpoints_builder_free(&totals);
     return ok;
@@ -308,9 +311,9 @@ bool tw_meter_finish(void *builder, struct tw_range span, struct tw_error *err)
 
     tw_buffer_add_varint(&out, meter->threads.count);
     for (size_t i = 0; ok && i < meter->threads.count; i++)
-        tw_buffer_add_varint(
-            &out, tw_tally_finish(&meter->writer, &meter->threads.items[i], TW_TALLY_STRETCHES));
-    ok = ok && tw_tally_writer_check(&meter->writer, err) &&
+        tw_buffer_add_varint(&out, tw_prefix_sums_finish(&meter->writer, &meter->threads.items[i],
+                                                         TW_PREFIX_SUMS_STRETCHES));
+    ok = ok && tw_prefix_sums_writer_check(&meter->writer, err) &&
          tw_store_put(meter->build.store, TW_USAGE_PART, &out, err);
     tw_buffer_free(&out);
     return ok;

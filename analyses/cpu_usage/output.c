@@ -14,7 +14,7 @@ struct query {
     const struct tw_usage_result *usage;
     bool skips_cpu[TW_MAX_CPUS];
     bool skips_any;
-    struct tw_tally_cursor cursor;
+    struct tw_prefix_sums_cursor cursor;
     int64_t *run_ns; /* By thread number, for the tree. */
 };
 
@@ -39,8 +39,8 @@ static bool choose_cpus(struct query *query, struct tw_error *err)
 static enum tw_step next_run(struct query *query, struct tw_range range, struct tw_range *run,
                              uint32_t *tag, struct tw_error *err)
 {
-    struct tw_tally_item item;
-    enum tw_step step = tw_tally_next(&query->cursor, &item, err);
+    struct tw_prefix_sums_item item;
+    enum tw_step step = tw_prefix_sums_next(&query->cursor, &item, err);
 
     if (step != TW_STEP_ITEM)
         return step;
@@ -54,7 +54,8 @@ static bool seek_runs(struct query *query, int64_t ts_ns, struct tw_error *err)
 {
     uint64_t sum;
 
-    return tw_go_on(query->view->cancel, err) && tw_tally_seek(&query->cursor, ts_ns, &sum, err);
+    return tw_go_on(query->view->cancel, err) &&
+           tw_prefix_sums_seek(&query->cursor, ts_ns, &sum, err);
 }
 
 /* The tree. */
@@ -87,7 +88,7 @@ static bool sum_threads(struct query *query, struct tw_range range, struct tw_er
                                                usage->threads.count, add_runs,    query };
 
         if (!query->skips_cpu[cpu->number] &&
-            !(tw_tally_open(&query->cursor, usage->file, cpu->runs, err) &&
+            !(tw_prefix_sums_open(&query->cursor, usage->file, cpu->runs, err) &&
               tw_checkpoints_sum(&totals, range.start_ns, range.end_ns, err)))
             return false;
     }
@@ -148,19 +149,19 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
 
     if (ok)
         send_threads(&query, range, sink);
-    tw_tally_cursor_free(&query.cursor);
+    tw_prefix_sums_cursor_free(&query.cursor);
     free(query.run_ns);
     return ok;
 }
 
 /* The series. They hold nanoseconds until they are sent. */
 
-static bool add_whole_tally(struct query *query, tw_block_id root, struct tw_chart *chart,
-                            struct tw_error *err)
+static bool add_whole_prefix_sums(struct query *query, tw_block_id root, struct tw_chart *chart,
+                                  struct tw_error *err)
 {
     return tw_go_on(query->view->cancel, err) &&
-           tw_tally_open(&query->cursor, query->usage->file, root, err) &&
-           tw_tally_between(&query->cursor, chart->edges, chart->count, chart->y, err);
+           tw_prefix_sums_open(&query->cursor, query->usage->file, root, err) &&
+           tw_prefix_sums_between(&query->cursor, chart->edges, chart->count, chart->y, err);
 }
 
 /* Adds, one by one, a thread's runs on the chosen CPUs. */
@@ -174,7 +175,7 @@ static bool add_chosen_runs(struct query *query, tw_block_id root, struct tw_cha
     enum tw_step step;
     size_t point = 0;
 
-    if (!tw_tally_open(&query->cursor, query->usage->file, root, err) ||
+    if (!tw_prefix_sums_open(&query->cursor, query->usage->file, root, err) ||
         !seek_runs(query, range.start_ns, err))
         return false;
     while ((step = next_run(query, range, &run, &tag, err)) == TW_STEP_ITEM) {
@@ -200,13 +201,13 @@ static bool add_thread(struct query *query, tw_thread_number thread, struct tw_c
     bool ok = true;
 
     if (thread)
-        return (query->skips_any ? add_chosen_runs : add_whole_tally)(
+        return (query->skips_any ? add_chosen_runs : add_whole_prefix_sums)(
             query, usage->threads.items[thread], chart, err);
     for (size_t i = 0; ok && i < usage->cpus.count; i++) {
         const struct tw_cpu_runs *cpu = &usage->cpus.items[i];
 
         if (!query->skips_cpu[cpu->number])
-            ok = add_whole_tally(query, cpu->busy, chart, err);
+            ok = add_whole_prefix_sums(query, cpu->busy, chart, err);
     }
     return ok;
 }
@@ -254,7 +255,7 @@ static bool send_series(const struct tw_view *view, const uint32_t *entries, siz
         if (entries[i] < usage->threads.count && usage->threads.items[entries[i]])
             ok = send_thread(&query, entries[i], &chart, sink, err);
     }
-    tw_tally_cursor_free(&query.cursor);
+    tw_prefix_sums_cursor_free(&query.cursor);
     tw_chart_free(&chart);
     return ok;
 }

@@ -23,7 +23,7 @@ bool tw_durations_apply(const void *source)
     return false;
 }
 
-static const struct tw_digest *digest_of(const void *index)
+static const struct tw_segment_index *segment_index_of(const void *index)
 {
     return &((const struct tw_call_index *)index)->durations;
 }
@@ -79,7 +79,7 @@ static void add_cell(const struct tw_segment_source *source, const struct tw_seg
 }
 
 const struct tw_segment_class tw_call_segments = {
-    .digest = digest_of,
+    .segment_index = segment_index_of,
     .open = open_symbols,
     .close = close_symbols,
     .name = add_name,

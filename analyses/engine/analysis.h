@@ -7,7 +7,7 @@
 #include "storage/store/store.h"
 
 struct tw_processes;
-struct tw_roles;
+struct tw_actors;
 
 /* What an analysis builds with. All of it outlives the builder. */
 struct tw_build {
@@ -23,8 +23,8 @@ struct tw_build {
 /* The next events in time order. The time of an UNTIMED one may lie before the trace's start. */
 struct tw_feed {
     const struct tw_batch *batch;
-    const struct tw_roles *roles; /* One for each event. */
-    tw_kinds kinds;               /* Those among the events. */
+    const struct tw_actors *actors; /* One for each event. */
+    tw_kinds kinds;                 /* Those among the events. */
     /* By the batch's names: the process model's for the same text, or TW_UNMAPPED_NAME. It tells
      * cheaply whether a thread is still called what it was in an earlier batch. */
     const tw_name *model_names;

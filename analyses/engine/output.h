@@ -106,9 +106,9 @@ struct tw_mark_class {
 
 /* Annotations that other traces of the experiment put on a trace's rows. Each trace that it admits
  * is a category, named after that trace. */
-struct tw_guest_class {
+struct tw_foreign_marks_class {
     bool (*admits)(const struct tw_trace *trace);
-    bool (*send)(const struct tw_view *view, const struct tw_trace *guest, const uint32_t *entries,
+    bool (*send)(const struct tw_view *view, const struct tw_trace *other, const uint32_t *entries,
                  size_t count, struct tw_window window, struct tw_sink *sink, struct tw_error *err);
     struct tw_style style; /* Of all its marks. */
 };
@@ -175,7 +175,7 @@ struct tw_output_class {
                  struct tw_window window, struct tw_sink *sink, struct tw_error *err);
     void (*styles)(struct tw_sink *sink);
     const struct tw_mark_class *annotations; /* Ends with a NULL category. */
-    const struct tw_guest_class *guests;
+    const struct tw_foreign_marks_class *foreign_marks;
     bool (*arrows)(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
                    struct tw_error *err);
     bool (*tooltip)(const struct tw_view *view, struct tw_element element, struct tw_sink *sink,

@@ -61,9 +61,9 @@ struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted
 bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *batch, struct tw_error *err)
 {
     pass->feed.batch = batch;
-    pass->feed.roles = tw_tracker_follow(pass->tracker, batch, &pass->feed.kinds, err);
+    pass->feed.actors = tw_tracker_follow(pass->tracker, batch, &pass->feed.kinds, err);
     pass->feed.model_names = tw_tracker_names(pass->tracker);
-    return pass->feed.roles;
+    return pass->feed.actors;
 }
 
 bool tw_pass_consume(struct tw_pass *pass, size_t number, struct tw_error *err)

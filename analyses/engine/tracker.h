@@ -11,11 +11,11 @@ void tw_tracker_destroy(struct tw_process_tracker *tracker); /* Accepts NULL. */
 
 const struct tw_processes *tw_tracker_processes(const struct tw_process_tracker *tracker);
 
-/* Learns from a batch, and returns the roles of its events, valid until the next call; or NULL.
+/* Learns from a batch, and returns the actors of its events, valid until the next call; or NULL.
  * Since it sees every event, it also tells their `kinds`. */
-const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
-                                         const struct tw_batch *batch, tw_kinds *kinds,
-                                         struct tw_error *err);
+const struct tw_actors *tw_tracker_follow(struct tw_process_tracker *tracker,
+                                          const struct tw_batch *batch, tw_kinds *kinds,
+                                          struct tw_error *err);
 
 /* Leads from the names of the last batch to those of the model, as `known` of a name map does. */
 const tw_name *tw_tracker_names(const struct tw_process_tracker *tracker);

@@ -19,8 +19,9 @@ enum tw_event_traits {
 
 struct tw_events_result {
     struct tw_cached_store file;
-    tw_block_id times;       /* A tally, with 1 for each event that has a rank. */
-    tw_block_id lost;        /* A tally of lost events, where each loss begins; or TW_NO_BLOCK. */
+    tw_block_id times; /* A list of prefix sums, with 1 for each event that has a rank. */
+    tw_block_id
+        lost; /* A list of prefix sums of lost events, where each loss begins; or TW_NO_BLOCK. */
     tw_block_id type_counts; /* Checkpoints by rank, whose keys are the names in `types`. */
     struct tw_names types;
     TW_ARRAY(tw_name) types_by_text; /* All of them, TW_NO_NAME too, in bytewise order. */

@@ -7,9 +7,9 @@ enum { MAX_OPEN_LOSSES = 1024 };
 
 struct census {
     struct tw_store *store;
-    struct tw_tally_writer writer;
-    struct tw_tally_builder times, lost;
-    int64_t ticks[TW_TALLY_PAGE_TICKS];
+    struct tw_prefix_sums_writer writer;
+    struct tw_prefix_sums_builder times, lost;
+    int64_t ticks[TW_PREFIX_SUMS_PAGE_TICKS];
     uint64_t count;
     unsigned traits;
 
@@ -34,7 +34,8 @@ void *tw_census_begin(const struct tw_build *build, struct tw_error *err)
     if (!census)
         return NULL;
     census->store = census->type_counts.store = build->store;
-    census->writer = (struct tw_tally_writer){ .store = build->store, .budget = build->budget };
+    census->writer =
+        (struct tw_prefix_sums_writer){ .store = build->store, .budget = build->budget };
     census->losses.writer =
         (struct tw_series_writer){ .store = build->store, .budget = build->budget };
     census->stored_until_ns = TW_TIME_MIN;
@@ -46,9 +47,9 @@ void tw_census_discard(void *builder)
 {
     struct census *census = builder;
 
-    tw_tally_free(&census->writer, &census->times);
-    tw_tally_free(&census->writer, &census->lost);
-    tw_tally_writer_free(&census->writer);
+    tw_prefix_sums_free(&census->writer, &census->times);
+    tw_prefix_sums_free(&census->writer, &census->lost);
+    tw_prefix_sums_writer_free(&census->writer);
     tw_names_free(&census->types);
     free(census->by_name.items);
     tw_checkpoints_builder_free(&census->type_counts);
@@ -72,8 +73,9 @@ static void close_losses(struct census *census, int64_t ts_ns)
 /* A loss of unknown size counts as one event, so that it shows. */
 static void add_loss(struct census *census, struct tw_loss loss)
 {
-    tw_tally_add(&census->writer, &census->lost,
-                 (struct tw_tally_item){ loss.times.start_ns, TW_MAX(loss.count, 1), 0 });
+    tw_prefix_sums_add(
+        &census->writer, &census->lost,
+        (struct tw_prefix_sums_item){ loss.times.start_ns, TW_MAX(loss.count, 1), 0 });
     close_losses(census, loss.times.start_ns);
     loss.times.end_ns = TW_MAX(loss.times.end_ns, census->stored_until_ns);
     size_t at = census->open_loss_count++;
@@ -139,9 +141,10 @@ static void count_events(struct census *census, const struct tw_batch *batch, ui
         any_pid |= event->pid ^ TW_NO_ID;
         any_comm |= event->comm;
         by_name[event->name]++;
-        census->ticks[count++ % TW_TALLY_PAGE_TICKS] = census->now_ns = event->ts_ns;
-        if (count % TW_TALLY_PAGE_TICKS == 0)
-            tw_tally_add_ticks(&census->writer, &census->times, census->ticks, TW_TALLY_PAGE_TICKS);
+        census->ticks[count++ % TW_PREFIX_SUMS_PAGE_TICKS] = census->now_ns = event->ts_ns;
+        if (count % TW_PREFIX_SUMS_PAGE_TICKS == 0)
+            tw_prefix_sums_add_ticks(&census->writer, &census->times, census->ticks,
+                                     TW_PREFIX_SUMS_PAGE_TICKS);
     }
     census->count = count;
     census->traits |= (any_cpu ? TW_EVENTS_HAVE_CPU : 0) | (any_tid ? TW_EVENTS_HAVE_TID : 0) |
@@ -168,13 +171,13 @@ bool tw_census_consume(void *builder, const struct tw_feed *feed, struct tw_erro
     if (tw_checkpoints_are_due(&census->type_counts) &&
         !tw_checkpoints_note(&census->type_counts, (int64_t)census->count, err))
         return false;
-    return tw_names_check(&census->types, err) && tw_tally_writer_check(&census->writer, err);
+    return tw_names_check(&census->types, err) && tw_prefix_sums_writer_check(&census->writer, err);
 }
 
 bool tw_census_finish(void *builder, struct tw_range span, struct tw_error *err)
 {
     struct census *census = builder;
-    struct tw_tally_writer *writer = &census->writer;
+    struct tw_prefix_sums_writer *writer = &census->writer;
     tw_block_id type_counts =
         tw_checkpoints_finish(&census->type_counts, (int64_t)census->count, err);
     struct tw_buffer out = { 0 };
@@ -182,15 +185,17 @@ bool tw_census_finish(void *builder, struct tw_range span, struct tw_error *err)
     if (!census->has_time)
         on_first_time(census, span.start_ns);
     close_losses(census, TW_TIME_MAX);
-    if (census->count % TW_TALLY_PAGE_TICKS)
-        tw_tally_add_ticks(writer, &census->times, census->ticks,
-                           census->count % TW_TALLY_PAGE_TICKS);
-    tw_buffer_add_varint(&out, tw_tally_finish(writer, &census->times, TW_TALLY_INSTANTS));
-    tw_buffer_add_varint(&out, tw_tally_finish(writer, &census->lost, TW_TALLY_INSTANTS));
+    if (census->count % TW_PREFIX_SUMS_PAGE_TICKS)
+        tw_prefix_sums_add_ticks(writer, &census->times, census->ticks,
+                                 census->count % TW_PREFIX_SUMS_PAGE_TICKS);
+    tw_buffer_add_varint(&out,
+                         tw_prefix_sums_finish(writer, &census->times, TW_PREFIX_SUMS_INSTANTS));
+    tw_buffer_add_varint(&out,
+                         tw_prefix_sums_finish(writer, &census->lost, TW_PREFIX_SUMS_INSTANTS));
     tw_buffer_add_varint(&out, type_counts);
     tw_buffer_add_varint(&out, census->traits);
     tw_names_encode(&census->types, &out);
-    bool ok = type_counts && tw_tally_writer_check(writer, err) &&
+    bool ok = type_counts && tw_prefix_sums_writer_check(writer, err) &&
               tw_arrows_finish(&census->losses, TW_LOSSES_PART, err) &&
               tw_store_put(census->store, TW_EVENTS_PART, &out, err);
 

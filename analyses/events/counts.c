@@ -73,18 +73,18 @@ static bool count_ranks(void *context, int64_t from, int64_t to, struct tw_error
     return ok;
 }
 
-/* A tally's sums before the range, and within it. */
+/* A list of prefix sums's sums before the range, and within it. */
 static bool sum_around(struct tw_cached_store file, tw_block_id root, struct tw_range range,
                        uint64_t *before, uint64_t *within, struct tw_error *err)
 {
-    struct tw_tally_cursor tally = { 0 };
-    bool ok = tw_tally_open(&tally, file, root, err) &&
-              tw_tally_seek(&tally, range.start_ns - 1, before, err) &&
-              tw_tally_seek(&tally, range.end_ns, within, err);
+    struct tw_prefix_sums_cursor prefix_sums = { 0 };
+    bool ok = tw_prefix_sums_open(&prefix_sums, file, root, err) &&
+              tw_prefix_sums_seek(&prefix_sums, range.start_ns - 1, before, err) &&
+              tw_prefix_sums_seek(&prefix_sums, range.end_ns, within, err);
 
     if (ok)
         *within -= *before;
-    tw_tally_cursor_free(&tally);
+    tw_prefix_sums_cursor_free(&prefix_sums);
     return ok;
 }
 

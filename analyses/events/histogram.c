@@ -41,7 +41,7 @@ static bool send_series(const struct tw_view *view, const uint32_t *entries, siz
     /* Its blocks lie in a row, so they are cheap to read, and so many that they would push out of
      * the cache those that are not. */
     const struct tw_cached_store uncached = { events->file.store, 0 };
-    struct tw_tally_cursor tally = { 0 };
+    struct tw_prefix_sums_cursor prefix_sums = { 0 };
     struct tw_chart chart;
     bool ok = tw_chart_begin(&chart, sampling, err);
 
@@ -49,12 +49,12 @@ static bool send_series(const struct tw_view *view, const uint32_t *entries, siz
         if (!has_series(events, entries[i]))
             continue;
         tw_buffer_printf(&chart.name, "%s/%s", view->trace_name, labels[entries[i]]);
-        ok = tw_tally_open(&tally, uncached,
-                           entries[i] == TOTAL_ENTRY ? events->times : events->lost, err) &&
-             tw_tally_between(&tally, chart.edges, chart.count, chart.y, err) &&
+        ok = tw_prefix_sums_open(&prefix_sums, uncached,
+                                 entries[i] == TOTAL_ENTRY ? events->times : events->lost, err) &&
+             tw_prefix_sums_between(&prefix_sums, chart.edges, chart.count, chart.y, err) &&
              tw_chart_send(&chart, entries[i], sink, err);
     }
-    tw_tally_cursor_free(&tally);
+    tw_prefix_sums_cursor_free(&prefix_sums);
     tw_chart_free(&chart);
     return ok;
 }

@@ -22,7 +22,7 @@ struct lines {
     const struct tw_view *view;
     struct tw_event_cursor events;
     const struct tw_event *event;
-    struct tw_tally_cursor times;
+    struct tw_prefix_sums_cursor times;
 };
 
 static uint64_t count_lines(const struct tw_view *view)
@@ -55,7 +55,7 @@ static void close_lines(void *cursor)
     struct lines *lines = cursor;
 
     tw_event_cursor_free(&lines->events);
-    tw_tally_cursor_free(&lines->times);
+    tw_prefix_sums_cursor_free(&lines->times);
     free(lines);
 }
 
@@ -65,8 +65,8 @@ static bool rank_at(void *cursor, int64_t ts_ns, uint64_t *rank, struct tw_error
     const struct tw_events_result *events = lines->view->result;
 
     return (lines->times.source.store ||
-            tw_tally_open(&lines->times, events->file, events->times, err)) &&
-           tw_tally_seek(&lines->times, TW_MAX(ts_ns, TW_TIME_MIN) - 1, rank, err);
+            tw_prefix_sums_open(&lines->times, events->file, events->times, err)) &&
+           tw_prefix_sums_seek(&lines->times, TW_MAX(ts_ns, TW_TIME_MIN) - 1, rank, err);
 }
 
 static bool seek(void *cursor, uint64_t rank, struct tw_error *err)

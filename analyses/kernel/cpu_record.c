@@ -37,7 +37,7 @@ bool tw_switch_follows(const struct tw_feed *feed, const struct tw_event *event,
         if (events[i].cpu != old_cpu)
             continue;
         if (events[i].kind == TW_EVENT_SWITCH || events[i].kind == TW_EVENT_LOST)
-            return events[i].kind == TW_EVENT_SWITCH && feed->roles[i].subject == thread;
+            return events[i].kind == TW_EVENT_SWITCH && feed->actors[i].subject == thread;
     }
     return false;
 }

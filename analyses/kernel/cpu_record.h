@@ -29,9 +29,9 @@ static inline bool tw_is_kernel_loss(const struct tw_event *event)
 /* The thread that an event names as running, if that is not `current`; or else 0. */
 static inline tw_thread_number tw_cpu_record_stranger(const struct tw_cpu_record *record,
                                                       const struct tw_event *event,
-                                                      const struct tw_roles *roles)
+                                                      const struct tw_actors *actors)
 {
-    tw_thread_number shown = event->kind == TW_EVENT_SWITCH ? roles->subject : roles->self;
+    tw_thread_number shown = event->kind == TW_EVENT_SWITCH ? actors->subject : actors->self;
 
     return shown != record->current ? shown : 0;
 }
@@ -43,12 +43,12 @@ bool tw_cpu_record_believes(struct tw_cpu_record *record, const struct tw_event 
 
 /* It leaves `current` to the caller. */
 static inline void tw_cpu_record_switch(struct tw_cpu_record *record, const struct tw_event *event,
-                                        const struct tw_roles *roles)
+                                        const struct tw_actors *actors)
 {
     record->switched_ns = event->ts_ns;
-    record->previous = roles->subject;
+    record->previous = actors->subject;
     record->has_switched = true;
-    record->has_other_tids |= (roles->self != roles->subject) & (roles->self != 0);
+    record->has_other_tids |= (actors->self != actors->subject) & (actors->self != 0);
 }
 
 /* Two CPUs can report a move in either order. Given an event of the feed that shows `thread` on its

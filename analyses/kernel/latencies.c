@@ -9,8 +9,8 @@ bool tw_latencies_begin(struct tw_latencies_builder *builder, struct tw_store *s
                         struct tw_error *err)
 {
     builder->built.store = store;
-    for (size_t i = 0; i < TW_LATENCY_LANES; i++) {
-        builder->writers[i] = tw_lane_writer_create_plain(store, err);
+    for (size_t i = 0; i < TW_LATENCY_LISTS; i++) {
+        builder->writers[i] = tw_segment_list_writer_create_plain(store, err);
         if (!builder->writers[i])
             return false;
     }
@@ -19,20 +19,20 @@ bool tw_latencies_begin(struct tw_latencies_builder *builder, struct tw_store *s
 
 void tw_latencies_builder_free(struct tw_latencies_builder *builder)
 {
-    for (size_t i = 0; i < TW_LATENCY_LANES; i++)
-        tw_lane_writer_destroy(builder->writers[i]);
+    for (size_t i = 0; i < TW_LATENCY_LISTS; i++)
+        tw_segment_list_writer_destroy(builder->writers[i]);
     tw_latencies_free(&builder->built);
     free(builder->syscall_keys.items);
     tw_map_free(&builder->kind_keys);
     tw_map_free(&builder->woken_keys);
 }
 
-static void add(struct tw_latencies_builder *builder, enum tw_latency_lane lane,
+static void add(struct tw_latencies_builder *builder, enum tw_latency_list list,
                 const struct tw_segment *segment)
 {
-    int64_t *longest_ns = &builder->built.longest_ns[lane];
+    int64_t *longest_ns = &builder->built.longest_ns[list];
 
-    if (!builder->err.code && tw_lane_add(builder->writers[lane], segment, &builder->err))
+    if (!builder->err.code && tw_segment_list_add(builder->writers[list], segment, &builder->err))
         *longest_ns = TW_MAX(*longest_ns, segment->end_ns - segment->start_ns);
 }
 
@@ -55,7 +55,7 @@ void tw_latencies_add_syscall(struct tw_latencies_builder *builder,
 
     if (!key)
         tw_fail_memory(&builder->err);
-    add(builder, TW_LANE_SYSCALLS,
+    add(builder, TW_SEGMENT_LIST_SYSCALLS,
         &(struct tw_segment){ call->times.start_ns, call->times.end_ns, key - 1,
                               call->thread << 1 | call->has_left_cpu, call->result });
 }
@@ -93,7 +93,7 @@ void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
                                          wakeup->kind.priority };
     if (!hint->place)
         tw_fail_memory(&builder->err);
-    add(builder, wakeup->waker ? TW_LANE_THREAD_WAKEUPS : TW_LANE_OTHER_WAKEUPS,
+    add(builder, wakeup->waker ? TW_SEGMENT_LIST_THREAD_WAKEUPS : TW_SEGMENT_LIST_OTHER_WAKEUPS,
         &(struct tw_segment){ wakeup->times.start_ns, wakeup->times.end_ns, hint->place - 1,
                               wakeup->waker << TW_DOUBT_BITS | wakeup->doubts, wakeup->has_moved });
 }
@@ -107,8 +107,8 @@ bool tw_latencies_check(const struct tw_latencies_builder *builder, struct tw_er
 
 static void encode(const struct tw_latencies *latencies, struct tw_buffer *out)
 {
-    for (size_t i = 0; i < TW_LATENCY_LANES; i++) {
-        tw_lane_encode(&latencies->lanes[i], out);
+    for (size_t i = 0; i < TW_LATENCY_LISTS; i++) {
+        tw_segment_list_encode(&latencies->lists[i], out);
         tw_buffer_add_signed(out, latencies->longest_ns[i]);
     }
     tw_buffer_add_varint(out, latencies->syscall_names.count);
@@ -133,7 +133,7 @@ static struct tw_range times_of(const struct tw_segment *segment)
 
 struct revision {
     struct tw_latencies_builder *builder;
-    enum tw_latency_lane lane;
+    enum tw_latency_list list;
 };
 
 static bool keep_whole(struct tw_segment_scan *scan, const struct tw_segment *segments,
@@ -142,38 +142,39 @@ static bool keep_whole(struct tw_segment_scan *scan, const struct tw_segment *se
     const struct revision *revision = scan->context;
 
     for (const struct tw_segment *each = segments; each < segments + count; each++) {
-        bool is_exposed = revision->lane == TW_LANE_SYSCALLS ? each->owner & 1 : each->value;
+        bool is_exposed =
+            revision->list == TW_SEGMENT_LIST_SYSCALLS ? each->owner & 1 : each->value;
 
         if (!is_exposed || !tw_evidence_has_gap(revision->builder->built.evidence, times_of(each)))
-            add(revision->builder, revision->lane, each);
+            add(revision->builder, revision->list, each);
     }
     return tw_latencies_check(revision->builder, err);
 }
 
-static const struct tw_lane *only_lane(const void *lane, size_t number)
+static const struct tw_segment_list *only_list(const void *list, size_t number)
 {
     (void)number;
-    return lane;
+    return list;
 }
 
-/* Writes a finished lane again. */
-static bool revise(struct tw_latencies_builder *builder, enum tw_latency_lane lane,
+/* Writes a finished list again. */
+static bool revise(struct tw_latencies_builder *builder, enum tw_latency_list list,
                    const atomic_bool *cancel, struct tw_error *err)
 {
     struct tw_latencies *built = &builder->built;
-    const struct tw_lane_set stored = { .store = built->store,
-                                        .lane_count = 1,
-                                        .stored_key_limit = UINT32_MAX,
-                                        .key_limit = UINT32_MAX,
-                                        .longest_ns = built->longest_ns[lane],
-                                        .context = &built->lanes[lane],
-                                        .lane = only_lane };
-    struct revision revision = { builder, lane };
+    const struct tw_segment_list_set stored = { .store = built->store,
+                                                .list_count = 1,
+                                                .stored_key_limit = UINT32_MAX,
+                                                .key_limit = UINT32_MAX,
+                                                .longest_ns = built->longest_ns[list],
+                                                .context = &built->lists[list],
+                                                .list = only_list };
+    struct revision revision = { builder, list };
     struct tw_segment_scan scan = { TW_ALL_TIME, INT64_MIN, cancel, keep_whole, &revision };
 
-    built->longest_ns[lane] = 0;
-    return tw_lane_set_scan(&stored, &scan, err) &&
-           tw_lane_finish(builder->writers[lane], &built->lanes[lane], err);
+    built->longest_ns[list] = 0;
+    return tw_segment_list_set_scan(&stored, &scan, err) &&
+           tw_segment_list_finish(builder->writers[list], &built->lists[list], err);
 }
 
 bool tw_latencies_finish(struct tw_latencies_builder *builder, const struct tw_evidence *evidence,
@@ -182,11 +183,11 @@ bool tw_latencies_finish(struct tw_latencies_builder *builder, const struct tw_e
     struct tw_buffer bytes = { 0 };
     bool ok = tw_latencies_check(builder, err);
 
-    for (size_t i = 0; ok && i < TW_LATENCY_LANES; i++)
-        ok = tw_lane_finish(builder->writers[i], &builder->built.lanes[i], err);
+    for (size_t i = 0; ok && i < TW_LATENCY_LISTS; i++)
+        ok = tw_segment_list_finish(builder->writers[i], &builder->built.lists[i], err);
     builder->built.evidence = evidence;
-    for (enum tw_latency_lane lane = 0; ok && evidence && lane < TW_LATENCY_LANES; lane++)
-        ok = revise(builder, lane, cancel, err);
+    for (enum tw_latency_list list = 0; ok && evidence && list < TW_LATENCY_LISTS; list++)
+        ok = revise(builder, list, cancel, err);
     encode(&builder->built, &bytes);
     ok = ok && tw_store_put(builder->built.store, part, &bytes, err);
     tw_buffer_free(&bytes);
@@ -197,8 +198,8 @@ bool tw_latencies_finish(struct tw_latencies_builder *builder, const struct tw_e
 
 static bool decode(struct tw_latencies *latencies, struct tw_decoder *in)
 {
-    for (size_t i = 0; i < TW_LATENCY_LANES; i++) {
-        latencies->lanes[i] = tw_lane_decode(in);
+    for (size_t i = 0; i < TW_LATENCY_LISTS; i++) {
+        latencies->lists[i] = tw_segment_list_decode(in);
         latencies->longest_ns[i] = tw_decode_signed(in);
     }
     for (size_t left = tw_decode_count(in); left; left--) {
@@ -246,14 +247,15 @@ void tw_latencies_free(struct tw_latencies *latencies)
     free(latencies->woken.items);
 }
 
-static const struct tw_lane *syscall_lane(const void *latencies, size_t number)
+static const struct tw_segment_list *syscall_list(const void *latencies, size_t number)
 {
-    return &((const struct tw_latencies *)latencies)->lanes[TW_LANE_SYSCALLS + number];
+    return &((const struct tw_latencies *)latencies)->lists[TW_SEGMENT_LIST_SYSCALLS + number];
 }
 
-static const struct tw_lane *wakeup_lane(const void *latencies, size_t number)
+static const struct tw_segment_list *wakeup_list(const void *latencies, size_t number)
 {
-    return &((const struct tw_latencies *)latencies)->lanes[TW_LANE_THREAD_WAKEUPS + number];
+    return &((const struct tw_latencies *)latencies)
+                ->lists[TW_SEGMENT_LIST_THREAD_WAKEUPS + number];
 }
 
 static tw_thread_number checked(const struct tw_latencies *latencies, uint32_t thread)
@@ -261,12 +263,12 @@ static tw_thread_number checked(const struct tw_latencies *latencies, uint32_t t
     return thread < latencies->thread_limit ? thread : 0;
 }
 
-static void translate_syscalls(const void *context, size_t lane, struct tw_segment *segments,
+static void translate_syscalls(const void *context, size_t list, struct tw_segment *segments,
                                size_t count)
 {
     const struct tw_latencies *latencies = context;
 
-    (void)lane;
+    (void)list;
     for (size_t i = 0; i < count; i++)
         segments[i].owner = checked(latencies, segments[i].owner >> 1);
     for (size_t i = 0; latencies->evidence->compat_spans.count && i < count; i++) {
@@ -275,12 +277,12 @@ static void translate_syscalls(const void *context, size_t lane, struct tw_segme
     }
 }
 
-static void translate_wakeups(const void *context, size_t lane, struct tw_segment *segments,
+static void translate_wakeups(const void *context, size_t list, struct tw_segment *segments,
                               size_t count)
 {
     const struct tw_latencies *latencies = context;
 
-    (void)lane;
+    (void)list;
     for (struct tw_segment *segment = segments; segment < segments + count; segment++) {
         struct tw_woken woken = latencies->woken.items[segment->key];
         bool is_inferred = tw_evidence_doubts(
@@ -292,30 +294,32 @@ static void translate_wakeups(const void *context, size_t lane, struct tw_segmen
     }
 }
 
-struct tw_lane_set tw_latencies_syscalls(const struct tw_latencies *latencies)
+struct tw_segment_list_set tw_latencies_syscalls(const struct tw_latencies *latencies)
 {
-    return (struct tw_lane_set){ .store = latencies->store,
-                                 .lane_count = 1,
-                                 .stored_key_limit = latencies->syscall_names.count,
-                                 .key_limit = latencies->syscall_names.count *
-                                              (latencies->evidence->compat_spans.count ? 2 : 1),
-                                 .longest_ns = latencies->longest_ns[TW_LANE_SYSCALLS],
-                                 .context = latencies,
-                                 .lane = syscall_lane,
-                                 .translate = translate_syscalls };
+    return (
+        struct tw_segment_list_set){ .store = latencies->store,
+                                     .list_count = 1,
+                                     .stored_key_limit = latencies->syscall_names.count,
+                                     .key_limit = latencies->syscall_names.count *
+                                                  (latencies->evidence->compat_spans.count ? 2 : 1),
+                                     .longest_ns = latencies->longest_ns[TW_SEGMENT_LIST_SYSCALLS],
+                                     .context = latencies,
+                                     .list = syscall_list,
+                                     .translate = translate_syscalls };
 }
 
-struct tw_lane_set tw_latencies_wakeups(const struct tw_latencies *latencies)
+struct tw_segment_list_set tw_latencies_wakeups(const struct tw_latencies *latencies)
 {
-    return (struct tw_lane_set){ .store = latencies->store,
-                                 .lane_count = 2,
-                                 .stored_key_limit = latencies->woken.count,
-                                 .key_limit = latencies->wakeup_kinds.count,
-                                 .longest_ns = TW_MAX(latencies->longest_ns[TW_LANE_THREAD_WAKEUPS],
-                                                      latencies->longest_ns[TW_LANE_OTHER_WAKEUPS]),
-                                 .context = latencies,
-                                 .lane = wakeup_lane,
-                                 .translate = translate_wakeups };
+    return (struct tw_segment_list_set){ .store = latencies->store,
+                                         .list_count = 2,
+                                         .stored_key_limit = latencies->woken.count,
+                                         .key_limit = latencies->wakeup_kinds.count,
+                                         .longest_ns = TW_MAX(
+                                             latencies->longest_ns[TW_SEGMENT_LIST_THREAD_WAKEUPS],
+                                             latencies->longest_ns[TW_SEGMENT_LIST_OTHER_WAKEUPS]),
+                                         .context = latencies,
+                                         .list = wakeup_list,
+                                         .translate = translate_wakeups };
 }
 
 /* A leaf holds more arrows than one cell needs, so at most this many are read over the range. */
@@ -370,12 +374,12 @@ bool tw_latencies_arrows(const struct tw_latencies *latencies, struct tw_range r
                          uint32_t samples, const atomic_bool *cancel, tw_arrow_list *found,
                          struct tw_error *err)
 {
-    struct tw_lane_set lanes = tw_latencies_wakeups(latencies);
+    struct tw_segment_list_set lists = tw_latencies_wakeups(latencies);
     struct arrow_search search = { range, 0, (size_t)samples + 1, found };
     struct tw_segment_scan scan = { range, INT64_MIN, cancel, take_arrows, &search };
 
-    lanes.lane_count = 1;
-    if (!tw_lane_set_scan(&lanes, &scan, err))
+    lists.list_count = 1;
+    if (!tw_segment_list_set_scan(&lists, &scan, err))
         return false;
     if (found->count <= samples)
         return true;
@@ -383,5 +387,5 @@ bool tw_latencies_arrows(const struct tw_latencies *latencies, struct tw_range r
     search.cell_ns = cell_length(range, samples);
     search.most = 2 * (size_t)samples;
     scan.range = range;
-    return tw_lane_set_scan(&lanes, &scan, err);
+    return tw_segment_list_set_scan(&lists, &scan, err);
 }

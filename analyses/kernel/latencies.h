@@ -1,4 +1,4 @@
-/* The segments that the kernel analysis records, in lanes ordered by end.
+/* The segments that the kernel analysis records, in lists ordered by end.
  *
  *   segment      from, to               key               owner    value
  *   system call  entry, exit            of its name       thread   return value
@@ -13,11 +13,11 @@
 #include "storage/series/arrows.h"
 
 /* Wakeups by threads are kept apart, so that drawing them as arrows reads no others. */
-enum tw_latency_lane {
-    TW_LANE_SYSCALLS,
-    TW_LANE_THREAD_WAKEUPS,
-    TW_LANE_OTHER_WAKEUPS,
-    TW_LATENCY_LANES
+enum tw_latency_list {
+    TW_SEGMENT_LIST_SYSCALLS,
+    TW_SEGMENT_LIST_THREAD_WAKEUPS,
+    TW_SEGMENT_LIST_OTHER_WAKEUPS,
+    TW_LATENCY_LISTS
 };
 
 /* The thread's name and priority when it came to run. */
@@ -37,8 +37,8 @@ struct tw_latencies {
     struct tw_store *store;
     const struct tw_evidence *evidence;
     size_t thread_limit;
-    struct tw_lane lanes[TW_LATENCY_LANES];
-    int64_t longest_ns[TW_LATENCY_LANES];
+    struct tw_segment_list lists[TW_LATENCY_LISTS];
+    int64_t longest_ns[TW_LATENCY_LISTS];
     TW_ARRAY(tw_name) syscall_names;              /* See tw_latencies_syscall(). */
     TW_ARRAY(struct tw_wakeup_kind) wakeup_kinds; /* By key. */
     TW_ARRAY(struct tw_woken) woken;
@@ -50,8 +50,8 @@ TW_NODISCARD bool tw_latencies_open(struct tw_latencies *latencies, struct tw_st
 void tw_latencies_free(struct tw_latencies *latencies);
 
 /* They borrow `latencies`. The threads that they give are below its `thread_limit`. */
-struct tw_lane_set tw_latencies_syscalls(const struct tw_latencies *latencies);
-struct tw_lane_set tw_latencies_wakeups(const struct tw_latencies *latencies);
+struct tw_segment_list_set tw_latencies_syscalls(const struct tw_latencies *latencies);
+struct tw_segment_list_set tw_latencies_wakeups(const struct tw_latencies *latencies);
 
 /* A system call as it was recorded. */
 struct tw_syscall {
@@ -88,7 +88,7 @@ TW_NODISCARD bool tw_latencies_arrows(const struct tw_latencies *latencies, stru
 
 struct tw_latencies_builder {
     struct tw_latencies built;
-    struct tw_lane_writer *writers[TW_LATENCY_LANES];
+    struct tw_segment_list_writer *writers[TW_LATENCY_LISTS];
     TW_ARRAY(uint32_t) syscall_keys; /* By name, plus one. */
     struct tw_map kind_keys, woken_keys;
     struct tw_error err;

@@ -186,9 +186,9 @@ TW_RARE static void list_cpu(struct tw_machine *machine, struct tw_machine_cpu *
 
 /* Any record shows that its CPU was being traced, and most show who ran there. */
 static inline void witness(struct tw_machine *machine, struct tw_machine_cpu *cpu,
-                           const struct tw_event *event, const struct tw_roles *roles)
+                           const struct tw_event *event, const struct tw_actors *actors)
 {
-    tw_thread_number stranger = tw_cpu_record_stranger(&cpu->record, event, roles);
+    tw_thread_number stranger = tw_cpu_record_stranger(&cpu->record, event, actors);
 
     if (TW_UNLIKELY(stranger)) {
         if (!tw_cpu_record_believes(&cpu->record, event, stranger))
@@ -201,7 +201,7 @@ static inline void witness(struct tw_machine *machine, struct tw_machine_cpu *cp
 }
 
 static inline void follow(struct tw_machine *machine, const struct tw_event *event,
-                          const struct tw_roles *roles)
+                          const struct tw_actors *actors)
 {
     if (TW_UNLIKELY(event->flags & (TW_EVENT_UNTIMED | TW_EVENT_LOCAL_TID))) {
         if (tw_is_kernel_loss(event))
@@ -216,17 +216,17 @@ static inline void follow(struct tw_machine *machine, const struct tw_event *eve
     struct tw_machine_cpu *cpu = tw_machine_cpu(machine, event->cpu);
 
     if (cpu && !(event->flags & TW_EVENT_DERIVED))
-        witness(machine, cpu, event, roles);
+        witness(machine, cpu, event, actors);
     switch (event->kind) {
     case TW_EVENT_SWITCH:
         if (cpu && TW_UNLIKELY(event->flags & TW_EVENT_DERIVED))
-            witness(machine, cpu, event, roles);
+            witness(machine, cpu, event, actors);
         if (cpu)
-            tw_on_switch(machine, cpu, event, roles);
+            tw_on_switch(machine, cpu, event, actors);
         break;
     case TW_EVENT_SYSCALL_ENTRY:
     case TW_EVENT_SYSCALL_EXIT:
-        tw_on_syscall(machine, event, roles->self || !cpu ? roles->self : cpu->record.current);
+        tw_on_syscall(machine, event, actors->self || !cpu ? actors->self : cpu->record.current);
         break;
     case TW_EVENT_IRQ_ENTRY:
     case TW_EVENT_IRQ_EXIT:
@@ -249,17 +249,17 @@ static inline void follow(struct tw_machine *machine, const struct tw_event *eve
             tw_on_loss(machine, event);
         break;
     default:
-        tw_on_task_event(machine, cpu, event, roles);
+        tw_on_task_event(machine, cpu, event, actors);
     }
 }
 
 /* The thread that a switch or a wakeup brings up. */
 static inline tw_thread_number newcomer(const struct tw_feed *feed, size_t at)
 {
-    const struct tw_roles *roles = &feed->roles[at];
+    const struct tw_actors *actors = &feed->actors[at];
     enum tw_event_kind kind = feed->batch->events.items[at].kind;
 
-    return roles->other | roles->subject * (kind == TW_EVENT_WAKEUP);
+    return actors->other | actors->subject * (kind == TW_EVENT_WAKEUP);
 }
 
 static void fetch_threads(const struct tw_machine *machine, const struct tw_feed *feed,
@@ -284,7 +284,7 @@ static void follow_some(struct tw_machine *machine, const struct tw_feed *feed, 
         fetch_threads(machine, feed, first, end);
     for (size_t i = first; i < end; i++) {
         tw_events_read_ahead(&events[i]);
-        follow(machine, &events[i], &feed->roles[i]);
+        follow(machine, &events[i], &feed->actors[i]);
     }
 }
 

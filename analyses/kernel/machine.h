@@ -140,9 +140,9 @@ void tw_machine_refresh(struct tw_machine *machine, struct tw_machine_cpu *cpu);
 void tw_put_on_cpu(struct tw_machine *machine, struct tw_machine_cpu *cpu, tw_thread_number number);
 
 void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
-                  const struct tw_event *event, const struct tw_roles *roles);
+                  const struct tw_event *event, const struct tw_actors *actors);
 void tw_on_task_event(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
-                      const struct tw_event *event, const struct tw_roles *roles);
+                      const struct tw_event *event, const struct tw_actors *actors);
 void tw_on_syscall(struct tw_machine *machine, const struct tw_event *event, tw_thread_number self);
 void tw_on_time_passed(struct tw_machine *machine);
 

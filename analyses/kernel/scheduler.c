@@ -143,29 +143,29 @@ static void end_wakeup(struct tw_machine *machine, const struct tw_event *event,
 }
 
 TW_HOT void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
-                         const struct tw_event *event, const struct tw_roles *roles)
+                         const struct tw_event *event, const struct tw_actors *actors)
 {
-    struct tw_machine_thread *next = thread_at(machine, roles->other);
+    struct tw_machine_thread *next = thread_at(machine, actors->other);
     bool run_lasted = !cpu->record.has_switched || cpu->record.switched_ns < machine->now_ns;
 
-    if (run_lasted && roles->subject && event->sched_switch.prev_tid != 0) {
-        cpu->last_runner = tw_machine_thread_attr(machine, roles->subject);
+    if (run_lasted && actors->subject && event->sched_switch.prev_tid != 0) {
+        cpu->last_runner = tw_machine_thread_attr(machine, actors->subject);
         cpu->last_run_end_ns = machine->now_ns;
     }
     if (run_lasted && !tw_array_push(&machine->awaiting_arrows, cpu->number))
         tw_state_fail_memory(machine->state);
-    tw_cpu_record_switch(&cpu->record, event, roles);
+    tw_cpu_record_switch(&cpu->record, event, actors);
     cpu->may_be_in_handler = false;
     machine->has_idle_switches |= event->sched_switch.prev_tid == 0;
     if (cpu->running_count || cpu->timer_depth)
         tw_end_interrupts(machine, cpu);
     take_off_cpu(machine, cpu, event, cpu->record.current);
     if (TW_UNLIKELY(next->cpu != TW_NO_CPU))
-        tw_on_moved_unseen(machine, event, roles->other);
+        tw_on_moved_unseen(machine, event, actors->other);
     if (next->is_woken)
-        end_wakeup(machine, event, roles->other);
+        end_wakeup(machine, event, actors->other);
     next->came_by_switch = true;
-    tw_put_on_cpu(machine, cpu, roles->other);
+    tw_put_on_cpu(machine, cpu, actors->other);
 }
 
 /* The runs that began at the instant now past have some length, so arrows can point at them. */
@@ -345,35 +345,36 @@ static void on_dump(struct tw_machine *machine, tw_thread_number number, unsigne
 }
 
 void tw_on_task_event(struct tw_machine *machine, const struct tw_machine_cpu *cpu,
-                      const struct tw_event *event, const struct tw_roles *roles)
+                      const struct tw_event *event, const struct tw_actors *actors)
 {
     switch (event->kind) {
     case TW_EVENT_WAKEUP:
-        on_wakeup(machine, event, roles->subject, tw_context_of(machine, cpu, event, roles->self));
+        on_wakeup(machine, event, actors->subject,
+                  tw_context_of(machine, cpu, event, actors->self));
         break;
     case TW_EVENT_MIGRATE:
-        on_migration(machine, event, roles->subject,
-                     tw_context_of(machine, cpu, event, roles->self));
+        on_migration(machine, event, actors->subject,
+                     tw_context_of(machine, cpu, event, actors->self));
         break;
     case TW_EVENT_OTHER:
-        on_other(machine, event, roles->self);
+        on_other(machine, event, actors->self);
         break;
     case TW_EVENT_FORK:
-        on_fork(machine, roles->subject, roles->other);
+        on_fork(machine, actors->subject, actors->other);
         break;
     case TW_EVENT_EXIT:
-        thread_at(machine, roles->subject)->exiting = true;
+        thread_at(machine, actors->subject)->exiting = true;
         machine->has_exits = true;
-        tw_abi_on_milestone(machine, roles->subject, TW_MILESTONE_EXIT);
+        tw_abi_on_milestone(machine, actors->subject, TW_MILESTONE_EXIT);
         break;
     case TW_EVENT_FREE:
-        on_free(machine, roles->subject);
+        on_free(machine, actors->subject);
         break;
     case TW_EVENT_BLOCKED_REASON:
-        on_blocked_reason(machine, event, roles->subject);
+        on_blocked_reason(machine, event, actors->subject);
         break;
     case TW_EVENT_THREAD_INFO:
-        on_dump(machine, roles->self, event->variant);
+        on_dump(machine, actors->self, event->variant);
         break;
     default:
         break;

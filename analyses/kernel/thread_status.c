@@ -257,7 +257,9 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
 
 static bool has_wakeups(const void *result)
 {
-    return ((const struct tw_kernel_result *)result)->latencies.lanes[TW_LANE_THREAD_WAKEUPS].count;
+    return ((const struct tw_kernel_result *)result)
+        ->latencies.lists[TW_SEGMENT_LIST_THREAD_WAKEUPS]
+        .count;
 }
 
 static void send_wakeup_styles(struct tw_sink *sink)
@@ -307,7 +309,7 @@ const struct tw_output_class tw_thread_status_output = {
     .styles = send_styles,
     .tree = send_tree,
     .rows = send_rows,
-    .guests = &tw_guest_events,
+    .foreign_marks = &tw_userspace_marks,
     .arrows = send_arrows,
     .tooltip = send_tooltip,
 };
@@ -323,7 +325,7 @@ const struct tw_output_class tw_wakeups_output = {
     .styles = send_wakeup_styles,
     .tree = send_tree,
     .rows = send_rows,
-    .guests = &tw_guest_events,
+    .foreign_marks = &tw_userspace_marks,
     .arrows = send_wakeups,
     .tooltip = send_tooltip,
 };

@@ -5,35 +5,36 @@
 static bool derive(const struct tw_build *build, const void *source, struct tw_error *err)
 {
     const struct tw_kernel_result *kernel = source;
-    const struct tw_lane_set syscalls = tw_latencies_syscalls(&kernel->latencies);
-    const struct tw_lane_set wakeups = tw_latencies_wakeups(&kernel->latencies);
+    const struct tw_segment_list_set syscalls = tw_latencies_syscalls(&kernel->latencies);
+    const struct tw_segment_list_set wakeups = tw_latencies_wakeups(&kernel->latencies);
 
-    return tw_digest_build(&syscalls, build->store, "syscalls", build->threads, build->cancel,
-                           err) &&
-           tw_digest_build(&wakeups, build->store, "wakeups", build->threads, build->cancel, err);
+    return tw_segment_index_build(&syscalls, build->store, "syscalls", build->threads,
+                                  build->cancel, err) &&
+           tw_segment_index_build(&wakeups, build->store, "wakeups", build->threads, build->cancel,
+                                  err);
 }
 
 static void close_result(void *data)
 {
     struct tw_latency_result *result = data;
 
-    tw_digest_free(&result->syscalls);
-    tw_digest_free(&result->wakeups);
+    tw_segment_index_free(&result->syscalls);
+    tw_segment_index_free(&result->wakeups);
     free(result);
 }
 
 static void *open_result(struct tw_store *store, const void *source, struct tw_error *err)
 {
     const struct tw_kernel_result *kernel = source;
-    const struct tw_lane_set syscalls = tw_latencies_syscalls(&kernel->latencies);
-    const struct tw_lane_set wakeups = tw_latencies_wakeups(&kernel->latencies);
+    const struct tw_segment_list_set syscalls = tw_latencies_syscalls(&kernel->latencies);
+    const struct tw_segment_list_set wakeups = tw_latencies_wakeups(&kernel->latencies);
     struct tw_latency_result *result = tw_alloc(1, sizeof *result, err);
 
     if (!result)
         return NULL;
     result->kernel = kernel;
-    if (tw_digest_open(&result->syscalls, &syscalls, store, "syscalls", err) &&
-        tw_digest_open(&result->wakeups, &wakeups, store, "wakeups", err))
+    if (tw_segment_index_open(&result->syscalls, &syscalls, store, "syscalls", err) &&
+        tw_segment_index_open(&result->wakeups, &wakeups, store, "wakeups", err))
         return result;
     close_result(result);
     return NULL;

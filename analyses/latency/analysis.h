@@ -1,5 +1,5 @@
-/* System-call latency and wakeup latency: digests of the kernel analysis's segments, and their
- * outputs. */
+/* System-call latency and wakeup latency: segment indexs of the kernel analysis's segments, and
+ * their outputs. */
 #pragma once
 
 #include "analyses/engine/analysis.h"
@@ -8,7 +8,7 @@
 
 struct tw_latency_result {
     const struct tw_kernel_result *kernel;
-    struct tw_digest syscalls, wakeups;
+    struct tw_segment_index syscalls, wakeups;
 };
 
 extern const struct tw_analysis_class tw_latency_analysis;

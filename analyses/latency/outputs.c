@@ -39,10 +39,12 @@ static const struct tw_column syscall_columns[] = {
 
 static bool has_syscalls(const void *kernel)
 {
-    return ((const struct tw_kernel_result *)kernel)->latencies.lanes[TW_LANE_SYSCALLS].count;
+    return ((const struct tw_kernel_result *)kernel)
+        ->latencies.lists[TW_SEGMENT_LIST_SYSCALLS]
+        .count;
 }
 
-static const struct tw_digest *syscall_digest(const void *result)
+static const struct tw_segment_index *syscall_segment_index(const void *result)
 {
     return &((const struct tw_latency_result *)result)->syscalls;
 }
@@ -68,7 +70,7 @@ static void write_syscall_cell(const struct tw_segment_source *source,
         tw_buffer_printf(text, "%" PRId64, call->value);
 }
 
-static const struct tw_segment_class syscalls = { .digest = syscall_digest,
+static const struct tw_segment_class syscalls = { .segment_index = syscall_segment_index,
                                                   .name = write_syscall_name,
                                                   .cell = write_syscall_cell };
 
@@ -88,12 +90,14 @@ static const struct tw_column wakeup_columns[] = {
 
 static bool has_wakeups(const void *kernel)
 {
-    const struct tw_lane *lanes = ((const struct tw_kernel_result *)kernel)->latencies.lanes;
+    const struct tw_segment_list *lists =
+        ((const struct tw_kernel_result *)kernel)->latencies.lists;
 
-    return lanes[TW_LANE_THREAD_WAKEUPS].count || lanes[TW_LANE_OTHER_WAKEUPS].count;
+    return lists[TW_SEGMENT_LIST_THREAD_WAKEUPS].count ||
+           lists[TW_SEGMENT_LIST_OTHER_WAKEUPS].count;
 }
 
-static const struct tw_digest *wakeup_digest(const void *result)
+static const struct tw_segment_index *wakeup_segment_index(const void *result)
 {
     return &((const struct tw_latency_result *)result)->wakeups;
 }
@@ -141,12 +145,12 @@ static void write_wakeup_cell(const struct tw_segment_source *source,
                   text);
 }
 
-static const struct tw_segment_class wakeups = { .digest = wakeup_digest,
+static const struct tw_segment_class wakeups = { .segment_index = wakeup_segment_index,
                                                  .name = write_woken_name,
                                                  .cell = write_wakeup_cell };
-static const struct tw_segment_class by_priority = { .digest = wakeup_digest,
+static const struct tw_segment_class by_priority = { .segment_index = wakeup_segment_index,
                                                      .name = write_priority };
-static const struct tw_segment_class by_priority_and_name = { .digest = wakeup_digest,
+static const struct tw_segment_class by_priority_and_name = { .segment_index = wakeup_segment_index,
                                                               .name = write_priority_and_name };
 
 #define OUTPUT(condition, class, ...)                                                              \

@@ -17,8 +17,8 @@ struct row {
 struct marker {
     TW_ARRAY(struct row) rows;
     struct tw_map first_rows; /* By tid: a place in `rows` plus one. */
-    struct tw_range range;    /* In the guest's time. */
-    int64_t shift_ns;         /* Add it to a time of the guest to get the kernel's. */
+    struct tw_range range;    /* In the other trace's time. */
+    int64_t shift_ns;         /* Add it to a time of the other trace to get the kernel's. */
     int64_t step_ns;
     struct tw_event_cursor events;
     struct tw_sink *sink;
@@ -124,19 +124,19 @@ static bool could_share_host(const struct tw_index *one, const struct tw_index *
     return !host || !other_host || strcmp(host, other_host) == 0;
 }
 
-static bool send_marks(const struct tw_view *view, const struct tw_trace *guest,
+static bool send_marks(const struct tw_view *view, const struct tw_trace *other,
                        const uint32_t *entries, size_t count, struct tw_window window,
                        struct tw_sink *sink, struct tw_error *err)
 {
-    if (!could_share_host(view->index, guest->index))
+    if (!could_share_host(view->index, other->index))
         return true;
-    int64_t shift_ns = tw_time_clamp(tw_trace_offset_ns(guest) - view->offset_ns);
+    int64_t shift_ns = tw_time_clamp(tw_trace_offset_ns(other) - view->offset_ns);
     struct tw_range range = { tw_time_clamp(window.range.start_ns - shift_ns),
                               tw_time_clamp(window.range.end_ns - shift_ns) };
     struct marker marker = { .range = range,
                              .shift_ns = shift_ns,
                              .step_ns = TW_MAX((range.end_ns - range.start_ns) / window.samples, 1),
-                             .events = tw_index_cursor(guest->index),
+                             .events = tw_index_cursor(other->index),
                              .sink = sink };
     bool ok = true;
 
@@ -149,7 +149,7 @@ static bool send_marks(const struct tw_view *view, const struct tw_trace *guest,
     return ok;
 }
 
-const struct tw_guest_class tw_guest_events = {
+const struct tw_foreign_marks_class tw_userspace_marks = {
     .admits = lacks_kernel_events,
     .send = send_marks,
     .style = { "event", NULL, 0x7d3d31, 0.3, "inverted-triangle" },

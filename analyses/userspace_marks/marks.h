@@ -4,4 +4,4 @@
 
 #include "analyses/engine/output.h"
 
-extern const struct tw_guest_class tw_guest_events;
+extern const struct tw_foreign_marks_class tw_userspace_marks;

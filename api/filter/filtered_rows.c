@@ -25,7 +25,7 @@ struct search {
     struct tw_filter *filters[TAG_COUNT];
     unsigned given; /* The tags that have a filter. */
     bool is_deep;
-    struct tw_allowance allowance, tooltip_allowance;
+    struct tw_cpu_limit cpu_limit, tooltip_cpu_limit;
     const char *stopped; /* Why no more states are tested. */
 
     struct tw_state_fields fields;
@@ -87,8 +87,8 @@ static bool may_go_on(struct search *search)
     struct tw_state_fields *fields = &search->fields;
 
     return !fields->failure.code && tw_go_on(fields->part->view.cancel, &fields->failure) &&
-           !tw_allowance_is_spent(fields->has_tooltip ? &search->tooltip_allowance
-                                                      : &search->allowance);
+           !tw_cpu_limit_is_spent(fields->has_tooltip ? &search->tooltip_cpu_limit
+                                                      : &search->cpu_limit);
 }
 
 /* A state that is not drawn has no tags, and neither has any once the search has stopped. */
@@ -257,13 +257,13 @@ bool tw_write_filtered_rows(const struct tw_data_request *request, struct tw_jso
                             struct tw_error *err)
 {
     struct search search = { .writer = writer,
-                             .allowance = tw_allowance_of(SEARCH_SECONDS),
-                             .tooltip_allowance = tw_allowance_of(TOOLTIP_SECONDS) };
-    bool ok = read_filters(&search, request->call->params, err);
+                             .cpu_limit = tw_cpu_limit_of(SEARCH_SECONDS),
+                             .tooltip_cpu_limit = tw_cpu_limit_of(TOOLTIP_SECONDS) };
+    bool ok = read_filters(&search, request->handler->params, err);
 
     for (size_t i = 0; ok && i < request->parts.count; i++)
         ok = write_part(&search, &request->parts.items[i], err);
-    request->call->notice = search.stopped;
+    request->handler->notice = search.stopped;
     for (size_t i = 0; i < TAG_COUNT; i++)
         tw_filter_destroy(search.filters[i]);
     tw_buffer_free(&search.texts);

@@ -21,21 +21,21 @@ struct tw_api {
 };
 
 /* Which workers should run a route, so that long queries never hold up short requests. */
-enum tw_lane_kind {
-    TW_LANE_IMMEDIATE,
-    TW_LANE_CONTROL,
-    TW_LANE_QUERY,
-    TW_LANE_UPLOAD, /* The body is not JSON, and is streamed: see api/routes/uploads.h. */
+enum tw_queue_kind {
+    TW_QUEUE_IMMEDIATE,
+    TW_QUEUE_CONTROL,
+    TW_QUEUE_QUERY,
+    TW_QUEUE_UPLOAD, /* The body is not JSON, and is streamed: see api/routes/uploads.h. */
 };
 
-struct tw_call;
+struct tw_handler_context;
 
 struct tw_route {
     const char *method;
     const char *pattern; /* Under the prefix, as openapi.yaml writes it. */
-    bool (*handle)(struct tw_call *call, struct tw_error *err);
+    bool (*handle)(struct tw_handler_context *handler, struct tw_error *err);
     enum tw_role role; /* The least that may use it. */
-    enum tw_lane_kind lane;
+    enum tw_queue_kind queue;
     /* If set, the answer is a model in the protocol's envelope, and this is the model of one that
      * did not complete; viewers throw on null. */
     const char *empty_model;
@@ -52,7 +52,7 @@ struct tw_request {
     char captures[TW_MAX_CAPTURES][TW_MAX_CAPTURE_BYTES]; /* The path's {parts}, decoded. */
     /* The transport sets these, or leaves them zeroed. */
     struct tw_user user;
-    struct tw_leash *leash;
+    struct tw_cancel_token *cancel_token;
     struct tw_upload *upload;
     bool wants_gzip;
     const char *(*argument)(void *context,

@@ -4,15 +4,15 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-struct tw_experiment *tw_leash_attach(struct tw_leash *leash, struct tw_experiment *experiment,
-                                      struct tw_error *err)
+struct tw_experiment *tw_cancel_token_attach(struct tw_cancel_token *cancel_token,
+                                             struct tw_experiment *experiment, struct tw_error *err)
 {
     struct tw_experiment *loan = tw_experiment_lend(experiment, err);
 
     if (!loan)
         return NULL;
     pthread_mutex_lock(&lock);
-    bool ok = tw_array_push(&leash->loans, loan);
+    bool ok = tw_array_push(&cancel_token->loans, loan);
 
     pthread_mutex_unlock(&lock);
     if (ok)
@@ -22,21 +22,21 @@ struct tw_experiment *tw_leash_attach(struct tw_leash *leash, struct tw_experime
     return NULL;
 }
 
-void tw_leash_pull(struct tw_leash *leash, const struct tw_error *reason)
+void tw_cancel_token_cancel(struct tw_cancel_token *cancel_token, const struct tw_error *reason)
 {
     pthread_mutex_lock(&lock);
-    leash->reason = *reason;
-    for (size_t i = 0; i < leash->loans.count; i++)
-        atomic_store(&leash->loans.items[i]->cancel, true);
+    cancel_token->reason = *reason;
+    for (size_t i = 0; i < cancel_token->loans.count; i++)
+        atomic_store(&cancel_token->loans.items[i]->cancel, true);
     pthread_mutex_unlock(&lock);
 }
 
-void tw_leash_detach(struct tw_leash *leash, struct tw_error *failure)
+void tw_cancel_token_detach(struct tw_cancel_token *cancel_token, struct tw_error *failure)
 {
     pthread_mutex_lock(&lock);
-    struct tw_leash was = *leash;
+    struct tw_cancel_token was = *cancel_token;
 
-    *leash = (struct tw_leash){ 0 };
+    *cancel_token = (struct tw_cancel_token){ 0 };
     pthread_mutex_unlock(&lock);
     if (failure && failure->code == TW_ERR_CANCELLED && was.reason.code)
         *failure = was.reason;

@@ -4,17 +4,18 @@
 #include "analyses/workspace/experiment.h"
 
 /* A zeroed one is ready. */
-struct tw_leash {
+struct tw_cancel_token {
     TW_ARRAY(struct tw_experiment *) loans;
     struct tw_error reason;
 };
 
 /* A loan of the experiment for the query to work on, which the caller releases. */
-struct tw_experiment *tw_leash_attach(struct tw_leash *leash, struct tw_experiment *experiment,
-                                      struct tw_error *err);
+struct tw_experiment *tw_cancel_token_attach(struct tw_cancel_token *cancel_token,
+                                             struct tw_experiment *experiment,
+                                             struct tw_error *err);
 
 /* Ends the query, whose failure will then be `reason`. A loan taken later needs another pull. */
-void tw_leash_pull(struct tw_leash *leash, const struct tw_error *reason);
+void tw_cancel_token_cancel(struct tw_cancel_token *cancel_token, const struct tw_error *reason);
 
-/* Call it when the query returns, with its failure or NULL. The leash is then as new. */
-void tw_leash_detach(struct tw_leash *leash, struct tw_error *failure);
+/* Call it when the query returns, with its failure or NULL. The cancel token is then as new. */
+void tw_cancel_token_detach(struct tw_cancel_token *cancel_token, struct tw_error *failure);

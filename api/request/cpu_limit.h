@@ -6,9 +6,9 @@
 #include <stdint.h>
 #include <time.h>
 
-struct tw_allowance {
+struct tw_cpu_limit {
     int64_t cpu_end_ms;
-    int64_t next_look_ms; /* By the wall clock: the allowance cannot be spent before. */
+    int64_t next_look_ms; /* By the wall clock: the CPU limit cannot be spent before. */
 };
 
 static inline int64_t tw_clock_ms(clockid_t clock)
@@ -20,19 +20,19 @@ static inline int64_t tw_clock_ms(clockid_t clock)
 }
 
 /* For the calling thread. */
-static inline struct tw_allowance tw_allowance_of(int seconds)
+static inline struct tw_cpu_limit tw_cpu_limit_of(int seconds)
 {
-    return (struct tw_allowance){ tw_clock_ms(CLOCK_THREAD_CPUTIME_ID) + seconds * 1000, 0 };
+    return (struct tw_cpu_limit){ tw_clock_ms(CLOCK_THREAD_CPUTIME_ID) + seconds * 1000, 0 };
 }
 
-static inline bool tw_allowance_is_spent(struct tw_allowance *allowance)
+static inline bool tw_cpu_limit_is_spent(struct tw_cpu_limit *cpu_limit)
 {
     int64_t now_ms = tw_clock_ms(CLOCK_MONOTONIC_COARSE);
 
-    if (now_ms < allowance->next_look_ms)
+    if (now_ms < cpu_limit->next_look_ms)
         return false;
-    int64_t left_ms = allowance->cpu_end_ms - tw_clock_ms(CLOCK_THREAD_CPUTIME_ID);
+    int64_t left_ms = cpu_limit->cpu_end_ms - tw_clock_ms(CLOCK_THREAD_CPUTIME_ID);
 
-    allowance->next_look_ms = now_ms + left_ms;
+    cpu_limit->next_look_ms = now_ms + left_ms;
     return left_ms <= 0;
 }

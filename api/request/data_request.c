@@ -2,23 +2,23 @@
 
 enum { DEFAULT_SAMPLES = 1000 };
 
-static bool refuse_output(struct tw_call *call, struct tw_error *err)
+static bool refuse_output(struct tw_handler_context *handler, struct tw_error *err)
 {
-    call->status = 405;
+    handler->status = 405;
     return tw_fail(err, TW_ERR_NOT_FOUND,
                    "Analysis cannot run: the experiment has no output %.300s of this kind",
-                   call->request->captures[1]);
+                   handler->request->captures[1]);
 }
 
-bool tw_data_begin(struct tw_data_request *request, struct tw_call *call, unsigned types,
-                   struct tw_error *err)
+bool tw_data_begin(struct tw_data_request *request, struct tw_handler_context *handler,
+                   unsigned types, struct tw_error *err)
 {
-    *request = (struct tw_data_request){ .call = call, .window.samples = DEFAULT_SAMPLES };
-    if (!tw_call_open_experiment(call, err))
+    *request = (struct tw_data_request){ .handler = handler, .window.samples = DEFAULT_SAMPLES };
+    if (!tw_handler_open_experiment(handler, err))
         return false;
-    return (tw_output_find(call->experiment, call->request->captures[1], &request->output) &&
+    return (tw_output_find(handler->experiment, handler->request->captures[1], &request->output) &&
             types & TW_TYPE(request->output.class->type)) ||
-           refuse_output(call, err);
+           refuse_output(handler, err);
 }
 
 bool tw_data_end(struct tw_data_request *request, bool ok)
@@ -39,8 +39,8 @@ bool tw_data_read_times(struct tw_data_request *request, struct tw_error *err)
 {
     tw_integers *times = &request->times;
 
-    if (!tw_param_require(request->call->params, "requested_times", err) ||
-        !tw_param_integers(request->call->params, "requested_times", times, err))
+    if (!tw_param_require(request->handler->params, "requested_times", err) ||
+        !tw_param_integers(request->handler->params, "requested_times", times, err))
         return false;
     if (!times->count || times->count > 2 * TW_MAX_SAMPLES)
         return tw_param_reject("requested_times", "a list of 1 to 131072 times", err);
@@ -55,7 +55,7 @@ bool tw_data_read_times(struct tw_data_request *request, struct tw_error *err)
 
 bool tw_data_read_window(struct tw_data_request *request, bool required, struct tw_error *err)
 {
-    const json_t *params = request->call->params;
+    const json_t *params = request->handler->params;
     const json_t *range = tw_param(params, "requested_timerange");
     const json_t *times = tw_param(params, "requested_times");
     bool has_both = tw_param(range, "nbTimes") && tw_param(range, "nbSamples");
@@ -81,7 +81,7 @@ bool tw_data_read_window(struct tw_data_request *request, bool required, struct 
 
 bool tw_data_read_items(struct tw_data_request *request, bool required, struct tw_error *err)
 {
-    const json_t *params = request->call->params;
+    const json_t *params = request->handler->params;
     tw_integers ids = { 0 };
     bool ok = (!required || tw_param_require(params, "requested_items", err)) &&
               tw_param_integers(params, "requested_items", &ids, err) &&
@@ -103,7 +103,7 @@ bool tw_data_read_items(struct tw_data_request *request, bool required, struct t
 static bool make_part(const struct tw_data_request *request, const struct tw_output *output,
                       struct tw_part *part, struct tw_error *err)
 {
-    struct tw_experiment *experiment = request->call->experiment;
+    struct tw_experiment *experiment = request->handler->experiment;
     const struct tw_trace *trace = &experiment->traces[part->number];
 
     if (!tw_output_view(output, experiment, trace, &part->view, err))
@@ -117,15 +117,15 @@ static bool make_part(const struct tw_data_request *request, const struct tw_out
             : part->view.span;
     part->view.range = part->window.range;
     part->view.is_filtered = request->is_filtered;
-    part->view.params = request->call->params;
-    part->view.baseline = output->config ? request->call->baseline : NULL;
+    part->view.params = request->handler->params;
+    part->view.baseline = output->config ? request->handler->baseline : NULL;
     return true;
 }
 
 bool tw_data_split_other(const struct tw_data_request *request, const struct tw_output *output,
                          tw_parts *parts, struct tw_error *err)
 {
-    struct tw_experiment *experiment = request->call->experiment;
+    struct tw_experiment *experiment = request->handler->experiment;
 
     for (uint32_t number = 0; number < experiment->trace_count; number++) {
         struct tw_part part = { .number = number, .count = (uint32_t)experiment->trace_count };
@@ -156,7 +156,7 @@ static bool open_baseline(struct tw_data_request *request, struct tw_error *err)
 {
     const struct tw_config *config = request->output.config;
 
-    if (!config || tw_call_open_baseline(request->call, config->parameters, err))
+    if (!config || tw_handler_open_baseline(request->handler, config->parameters, err))
         return true;
     if (err->code == TW_ERR_NOT_FOUND) /* It has been deleted since: the request is not at fault. */
         err->code = TW_ERR_UNREADABLE;
@@ -165,13 +165,13 @@ static bool open_baseline(struct tw_data_request *request, struct tw_error *err)
 
 bool tw_data_split(struct tw_data_request *request, struct tw_error *err)
 {
-    struct tw_call *call = request->call;
+    struct tw_handler_context *handler = request->handler;
 
-    if (!tw_experiment_settle(call->experiment, err) || !open_baseline(request, err) ||
+    if (!tw_experiment_settle(handler->experiment, err) || !open_baseline(request, err) ||
         !tw_data_split_other(request, &request->output, &request->parts, err))
         return false;
     for (size_t i = 0; i < request->parts.count; i++)
         take_items(request, &request->parts.items[i]);
     return request->parts.count ||
-           (tw_experiment_check(call->experiment, err) && refuse_output(call, err));
+           (tw_experiment_check(handler->experiment, err) && refuse_output(handler, err));
 }

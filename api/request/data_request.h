@@ -37,7 +37,7 @@ static inline int64_t tw_part_own_time(const struct tw_part *part, int64_t ts_ns
 }
 
 struct tw_data_request {
-    struct tw_call *call;
+    struct tw_handler_context *handler;
     struct tw_output output;
     bool has_range, is_filtered;
     struct tw_window window; /* As the client sees it. */
@@ -55,7 +55,7 @@ struct tw_data_request {
 
 /* Opens the experiment, and finds the output that the path names, which must be of one of `types`.
  * It need not be indexed yet. Call tw_data_end() whatever the result. */
-TW_NODISCARD bool tw_data_begin(struct tw_data_request *request, struct tw_call *call,
+TW_NODISCARD bool tw_data_begin(struct tw_data_request *request, struct tw_handler_context *handler,
                                 unsigned types, struct tw_error *err);
 bool tw_data_end(struct tw_data_request *request, bool ok); /* Returns `ok`. */
 

@@ -4,52 +4,56 @@
 
 #include "api/request/cancel_token.h"
 
-/* Swaps a query's experiment, which may be NULL, for a loan that its leash can cancel. */
-static struct tw_experiment *leashed(const struct tw_call *call, struct tw_experiment *experiment,
-                                     struct tw_error *err)
+/* Swaps a query's experiment, which may be NULL, for a loan that its cancel token can cancel. */
+static struct tw_experiment *cancellable(const struct tw_handler_context *handler,
+                                         struct tw_experiment *experiment, struct tw_error *err)
 {
-    if (!experiment || !call->request->leash)
+    if (!experiment || !handler->request->cancel_token)
         return experiment;
-    struct tw_experiment *loan = tw_leash_attach(call->request->leash, experiment, err);
+    struct tw_experiment *loan =
+        tw_cancel_token_attach(handler->request->cancel_token, experiment, err);
 
     tw_experiment_release(experiment);
     return loan;
 }
 
-bool tw_call_open_experiment(struct tw_call *call, struct tw_error *err)
+bool tw_handler_open_experiment(struct tw_handler_context *handler, struct tw_error *err)
 {
-    call->experiment = leashed(
-        call,
-        tw_workspace_get_experiment(call->api->workspace, call->request->captures[0], false, err),
-        err);
-    return call->experiment;
+    handler->experiment =
+        cancellable(handler,
+                    tw_workspace_get_experiment(handler->api->workspace,
+                                                handler->request->captures[0], false, err),
+                    err);
+    return handler->experiment;
 }
 
-bool tw_call_open_baseline(struct tw_call *call, const json_t *params, struct tw_error *err)
+bool tw_handler_open_baseline(struct tw_handler_context *handler, const json_t *params,
+                              struct tw_error *err)
 {
     const char *name = NULL;
 
     if (!tw_param_text(params, "baseline", &name, err))
         return false;
     if (name)
-        call->baseline =
-            leashed(call, tw_workspace_get_baseline(call->api->workspace, name, err), err);
-    return !name || (call->baseline && tw_experiment_settle(call->baseline, err));
+        handler->baseline = cancellable(
+            handler, tw_workspace_get_baseline(handler->api->workspace, name, err), err);
+    return !name || (handler->baseline && tw_experiment_settle(handler->baseline, err));
 }
 
-bool tw_call_argument(const struct tw_call *call, const char *name, char *out, size_t out_bytes)
+bool tw_handler_argument(const struct tw_handler_context *handler, const char *name, char *out,
+                         size_t out_bytes)
 {
-    const struct tw_request *request = call->request;
+    const struct tw_request *request = handler->request;
     const char *value = request->argument ? request->argument(request->context, name) : NULL;
 
     return value && tw_percent_decode(tw_str_of(value), out, out_bytes);
 }
 
-bool tw_call_has_room(const struct tw_call *call, struct tw_error *err)
+bool tw_handler_has_room(const struct tw_handler_context *handler, struct tw_error *err)
 {
-    if (call->overflow.code)
-        *err = call->overflow;
-    return !call->overflow.code && tw_buffer_check(&call->json->out, err);
+    if (handler->overflow.code)
+        *err = handler->overflow;
+    return !handler->overflow.code && tw_buffer_check(&handler->json->out, err);
 }
 
 bool tw_new_id(struct tw_uuid *id, struct tw_error *err)

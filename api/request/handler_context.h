@@ -3,7 +3,7 @@
 
 #include "api/request/api.h"
 
-struct tw_call {
+struct tw_handler_context {
     const struct tw_api *api;
     const struct tw_request *request;
     const json_t *body;   /* An object, or NULL. */
@@ -19,17 +19,20 @@ struct tw_call {
 };
 
 /* Sets `experiment` to the one that the path names, opening it if need be. */
-TW_NODISCARD bool tw_call_open_experiment(struct tw_call *call, struct tw_error *err);
+TW_NODISCARD bool tw_handler_open_experiment(struct tw_handler_context *handler,
+                                             struct tw_error *err);
 
 /* Sets `baseline` to the one that "baseline" in `params` names, if any, and waits for its index. */
-TW_NODISCARD bool tw_call_open_baseline(struct tw_call *call, const json_t *params,
-                                        struct tw_error *err);
+TW_NODISCARD bool tw_handler_open_baseline(struct tw_handler_context *handler, const json_t *params,
+                                           struct tw_error *err);
 
 /* Decodes an argument of the URL's query. False if it is absent, malformed or too long. */
-bool tw_call_argument(const struct tw_call *call, const char *name, char *out, size_t out_bytes);
+bool tw_handler_argument(const struct tw_handler_context *handler, const char *name, char *out,
+                         size_t out_bytes);
 
 /* Fails once the answer has passed its limit, so that a long loop can stop early. */
-TW_NODISCARD bool tw_call_has_room(const struct tw_call *call, struct tw_error *err);
+TW_NODISCARD bool tw_handler_has_room(const struct tw_handler_context *handler,
+                                      struct tw_error *err);
 
 /* A random id, for something that a user makes. */
 TW_NODISCARD bool tw_new_id(struct tw_uuid *id, struct tw_error *err);

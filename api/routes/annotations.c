@@ -3,14 +3,15 @@
 #include "analyses/workspace/marker_sets.h"
 #include "api/response/sink.h"
 
-/* Where some of a category's marks come from: an output's class, a guest, or else the marker set.
+/* Where some of a category's marks come from: an output's class, another trace, or else the marker
+ * set.
  */
 struct source {
     const char *category;
     const struct tw_output_class *owner;
     struct tw_mark_class marks;
     size_t marker;
-    const struct tw_trace *guest;
+    const struct tw_trace *other;
 };
 
 struct annotations {
@@ -22,25 +23,26 @@ struct annotations {
 };
 
 /* Those of the server, and then those of the experiment. */
-static bool list_sets(struct tw_call *call, tw_configs *sets, struct tw_error *err)
+static bool list_sets(struct tw_handler_context *handler, tw_configs *sets, struct tw_error *err)
 {
-    return tw_workspace_list_shared_configs(call->api->workspace, &tw_marker_set_type, sets, err) &&
-           tw_experiment_list_configs(call->experiment, &tw_marker_set_type, sets, err);
+    return tw_workspace_list_shared_configs(handler->api->workspace, &tw_marker_set_type, sets,
+                                            err) &&
+           tw_experiment_list_configs(handler->experiment, &tw_marker_set_type, sets, err);
 }
 
-bool tw_get_marker_sets(struct tw_call *call, struct tw_error *err)
+bool tw_get_marker_sets(struct tw_handler_context *handler, struct tw_error *err)
 {
     tw_configs sets = { 0 };
-    bool ok = tw_call_open_experiment(call, err) && list_sets(call, &sets, err);
+    bool ok = tw_handler_open_experiment(handler, err) && list_sets(handler, &sets, err);
 
-    tw_json_begin_array(call->json, NULL);
+    tw_json_begin_array(handler->json, NULL);
     for (size_t i = 0; i < sets.count; i++) {
-        tw_json_begin_object(call->json, NULL);
-        tw_json_text(call->json, "id", sets.items[i]->id.text);
-        tw_json_text(call->json, "name", sets.items[i]->name);
-        tw_json_end_object(call->json);
+        tw_json_begin_object(handler->json, NULL);
+        tw_json_text(handler->json, "id", sets.items[i]->id.text);
+        tw_json_text(handler->json, "name", sets.items[i]->name);
+        tw_json_end_object(handler->json);
     }
-    tw_json_end_array(call->json);
+    tw_json_end_array(handler->json);
     tw_configs_free(&sets);
     return ok;
 }
@@ -63,15 +65,16 @@ static bool fails_to_add_shared_marks(void *annotations, const struct tw_output_
     return !add_marks_of(annotations, class, true);
 }
 
-static bool add_guests(struct annotations *annotations, const struct tw_guest_class *guests)
+static bool add_foreign_marks(struct annotations *annotations,
+                              const struct tw_foreign_marks_class *foreign_marks)
 {
-    const struct tw_experiment *experiment = annotations->request.call->experiment;
+    const struct tw_experiment *experiment = annotations->request.handler->experiment;
 
-    for (size_t i = 0; guests && i < experiment->trace_count; i++) {
+    for (size_t i = 0; foreign_marks && i < experiment->trace_count; i++) {
         const struct tw_trace *trace = &experiment->traces[i];
 
-        if (guests->admits(trace) &&
-            !tw_array_push(&annotations->sources, (struct source){ trace->name, .guest = trace }))
+        if (foreign_marks->admits(trace) &&
+            !tw_array_push(&annotations->sources, (struct source){ trace->name, .other = trace }))
             return false;
     }
     return true;
@@ -82,7 +85,7 @@ static bool add_markers(struct annotations *annotations, const char *set_id, str
 {
     const char *category;
 
-    if (!list_sets(annotations->request.call, &annotations->sets, err))
+    if (!list_sets(annotations->request.handler, &annotations->sets, err))
         return false;
     for (size_t i = 0; i < annotations->sets.count; i++) {
         if (strcmp(annotations->sets.items[i]->id.text, set_id) == 0)
@@ -96,16 +99,17 @@ static bool add_markers(struct annotations *annotations, const char *set_id, str
     return true;
 }
 
-static bool begin(struct annotations *annotations, struct tw_call *call, const char *set_id,
-                  struct tw_error *err)
+static bool begin(struct annotations *annotations, struct tw_handler_context *handler,
+                  const char *set_id, struct tw_error *err)
 {
-    *annotations = (struct annotations){ .writer = tw_json_sink_of(call->json) };
-    if (!tw_data_begin(&annotations->request, call, TW_ANY_TYPE, err))
+    *annotations = (struct annotations){ .writer = tw_json_sink_of(handler->json) };
+    if (!tw_data_begin(&annotations->request, handler, TW_ANY_TYPE, err))
         return false;
     const struct tw_output_class *class = annotations->request.output.class;
     bool is_over_time = class->type == TW_OUTPUT_TIME_GRAPH;
 
-    if (!add_marks_of(annotations, class, false) || !add_guests(annotations, class->guests) ||
+    if (!add_marks_of(annotations, class, false) ||
+        !add_foreign_marks(annotations, class->foreign_marks) ||
         (is_over_time && tw_output_class_search(fails_to_add_shared_marks, annotations)))
         return tw_fail_memory(err);
     return !is_over_time || !set_id || add_markers(annotations, set_id, err);
@@ -129,21 +133,21 @@ static bool opens_category(const struct annotations *annotations, size_t place)
     return true;
 }
 
-bool tw_get_annotation_categories(struct tw_call *call, struct tw_error *err)
+bool tw_get_annotation_categories(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct annotations annotations;
     char set_id[TW_MAX_CAPTURE_BYTES];
-    bool has_set = tw_call_argument(call, "markerSetId", set_id, sizeof set_id);
-    bool ok = begin(&annotations, call, has_set ? set_id : NULL, err);
+    bool has_set = tw_handler_argument(handler, "markerSetId", set_id, sizeof set_id);
+    bool ok = begin(&annotations, handler, has_set ? set_id : NULL, err);
 
-    tw_json_begin_object(call->json, NULL);
-    tw_json_begin_array(call->json, "annotationCategories");
+    tw_json_begin_object(handler->json, NULL);
+    tw_json_begin_array(handler->json, "annotationCategories");
     for (size_t i = 0; i < annotations.sources.count; i++) {
         if (opens_category(&annotations, i))
-            tw_json_text(call->json, NULL, annotations.sources.items[i].category);
+            tw_json_text(handler->json, NULL, annotations.sources.items[i].category);
     }
-    tw_json_end_array(call->json);
-    tw_json_end_object(call->json);
+    tw_json_end_array(handler->json);
+    tw_json_end_object(handler->json);
     return end(&annotations, ok);
 }
 
@@ -163,19 +167,19 @@ static bool write_marks(struct annotations *annotations, const struct tw_mark_cl
     return true;
 }
 
-static bool write_guest(struct annotations *annotations, const struct tw_trace *guest,
-                        struct tw_error *err)
+static bool write_foreign(struct annotations *annotations, const struct tw_trace *other,
+                          struct tw_error *err)
 {
     const struct tw_data_request *request = &annotations->request;
-    const struct tw_guest_class *guests = request->output.class->guests;
+    const struct tw_foreign_marks_class *foreign_marks = request->output.class->foreign_marks;
     struct tw_json_sink *writer = &annotations->writer;
 
-    writer->mark_style = &guests->style;
+    writer->mark_style = &foreign_marks->style;
     for (size_t i = 0; i < request->parts.count; i++) {
         const struct tw_part *part = writer->part = &request->parts.items[i];
 
-        if (!guests->send(&part->view, guest, part->entries, part->entry_count, part->window,
-                          &writer->sink, err))
+        if (!foreign_marks->send(&part->view, other, part->entries, part->entry_count, part->window,
+                                 &writer->sink, err))
             return false;
     }
     return true;
@@ -198,12 +202,12 @@ static bool write_source(struct annotations *annotations, const struct source *s
     const struct tw_data_request *request = &annotations->request;
     tw_parts parts = { 0 };
 
-    if (source->guest)
-        return write_guest(annotations, source->guest, err);
+    if (source->other)
+        return write_foreign(annotations, source->other, err);
     if (!source->owner) {
         tw_marker_send(annotations->set, source->marker,
-                       tw_experiment_span(request->call->experiment), request->window, write_marker,
-                       request->call->json);
+                       tw_experiment_span(request->handler->experiment), request->window,
+                       write_marker, request->handler->json);
         return true;
     }
     if (!source->marks.everywhere)
@@ -243,27 +247,27 @@ static bool is_wanted(const json_t *wanted, const char *category)
     return !wanted;
 }
 
-bool tw_post_annotations(struct tw_call *call, struct tw_error *err)
+bool tw_post_annotations(struct tw_handler_context *handler, struct tw_error *err)
 {
-    const json_t *wanted = tw_param(call->params, "requested_marker_categories");
-    const char *set_id = json_string_value(tw_param(call->params, "requested_marker_set"));
+    const json_t *wanted = tw_param(handler->params, "requested_marker_categories");
+    const char *set_id = json_string_value(tw_param(handler->params, "requested_marker_set"));
     struct annotations annotations;
     struct tw_data_request *request = &annotations.request;
-    bool ok = begin(&annotations, call, set_id, err) && tw_data_read_window(request, true, err) &&
-              tw_data_read_items(request, false, err) &&
+    bool ok = begin(&annotations, handler, set_id, err) &&
+              tw_data_read_window(request, true, err) && tw_data_read_items(request, false, err) &&
               (!wanted || json_is_array(wanted) ||
                tw_param_reject("requested_marker_categories", "a list of strings", err)) &&
               tw_data_split(request, err);
 
-    tw_json_begin_object(call->json, NULL);
-    tw_json_begin_object(call->json, "annotations");
+    tw_json_begin_object(handler->json, NULL);
+    tw_json_begin_object(handler->json, "annotations");
     for (size_t i = 0; ok && i < annotations.sources.count; i++) {
         const char *category = annotations.sources.items[i].category;
 
         if (opens_category(&annotations, i) && is_wanted(wanted, category))
             ok = write_category(&annotations, category, err);
     }
-    tw_json_end_object(call->json);
-    tw_json_end_object(call->json);
+    tw_json_end_object(handler->json);
+    tw_json_end_object(handler->json);
     return end(&annotations, ok);
 }

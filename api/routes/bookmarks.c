@@ -1,6 +1,6 @@
 #include "api/routes/bookmarks.h"
 
-typedef bool action(void *call, struct tw_catalog *catalog, const char *experiment,
+typedef bool action(void *handler, struct tw_catalog *catalog, const char *experiment,
                     struct tw_error *err);
 
 struct match {
@@ -28,20 +28,20 @@ static void note_match(void *context, const struct tw_bookmark_row *row)
 }
 
 /* Looks for the bookmark that the path names. */
-static bool find(const struct tw_call *call, struct tw_catalog *catalog, const char *experiment,
-                 struct match *match, struct tw_error *err)
+static bool find(const struct tw_handler_context *handler, struct tw_catalog *catalog,
+                 const char *experiment, struct match *match, struct tw_error *err)
 {
-    const char *uuid = call->request->captures[1];
+    const char *uuid = handler->request->captures[1];
 
     return tw_catalog_each_bookmark(catalog, experiment, uuid, note_match, match, err) &&
            (match->uuid.text[0] ||
             tw_fail(err, TW_ERR_NOT_FOUND, "No such bookmark: %.100s", uuid));
 }
 
-static bool store(const struct tw_call *call, struct tw_catalog *catalog, const char *experiment,
-                  struct tw_uuid uuid, struct tw_error *err)
+static bool store(const struct tw_handler_context *handler, struct tw_catalog *catalog,
+                  const char *experiment, struct tw_uuid uuid, struct tw_error *err)
 {
-    const json_t *params = call->params;
+    const json_t *params = handler->params;
     struct tw_bookmark_row row = { uuid, "" };
 
     if (!tw_param_require(params, "name", err) || !tw_param_require(params, "start", err) ||
@@ -52,14 +52,14 @@ static bool store(const struct tw_call *call, struct tw_catalog *catalog, const 
         return false;
     if (row.range.end_ns < row.range.start_ns)
         return tw_param_reject("end", "at or after start", err);
-    write_bookmark(call->json, &row);
+    write_bookmark(handler->json, &row);
     return tw_catalog_put_bookmark(catalog, experiment, &row, err);
 }
 
-static bool list(void *call, struct tw_catalog *catalog, const char *experiment,
+static bool list(void *handler, struct tw_catalog *catalog, const char *experiment,
                  struct tw_error *err)
 {
-    struct tw_json *json = ((struct tw_call *)call)->json;
+    struct tw_json *json = ((struct tw_handler_context *)handler)->json;
 
     tw_json_begin_array(json, NULL);
     bool ok = tw_catalog_each_bookmark(catalog, experiment, NULL, write_bookmark, json, err);
@@ -68,65 +68,66 @@ static bool list(void *call, struct tw_catalog *catalog, const char *experiment,
     return ok;
 }
 
-static bool add(void *call, struct tw_catalog *catalog, const char *experiment,
+static bool add(void *handler, struct tw_catalog *catalog, const char *experiment,
                 struct tw_error *err)
 {
     struct tw_uuid uuid;
 
-    return tw_new_id(&uuid, err) && store(call, catalog, experiment, uuid, err);
+    return tw_new_id(&uuid, err) && store(handler, catalog, experiment, uuid, err);
 }
 
-static bool show(void *call, struct tw_catalog *catalog, const char *experiment,
+static bool show(void *handler, struct tw_catalog *catalog, const char *experiment,
                  struct tw_error *err)
 {
-    return find(call, catalog, experiment, &(struct match){ ((struct tw_call *)call)->json }, err);
+    return find(handler, catalog, experiment,
+                &(struct match){ ((struct tw_handler_context *)handler)->json }, err);
 }
 
-static bool replace(void *call, struct tw_catalog *catalog, const char *experiment,
+static bool replace(void *handler, struct tw_catalog *catalog, const char *experiment,
                     struct tw_error *err)
 {
     struct match match = { 0 };
 
-    return find(call, catalog, experiment, &match, err) &&
-           store(call, catalog, experiment, match.uuid, err);
+    return find(handler, catalog, experiment, &match, err) &&
+           store(handler, catalog, experiment, match.uuid, err);
 }
 
-static bool drop(void *call, struct tw_catalog *catalog, const char *experiment,
+static bool drop(void *handler, struct tw_catalog *catalog, const char *experiment,
                  struct tw_error *err)
 {
-    struct match match = { ((struct tw_call *)call)->json };
+    struct match match = { ((struct tw_handler_context *)handler)->json };
 
-    return find(call, catalog, experiment, &match, err) &&
+    return find(handler, catalog, experiment, &match, err) &&
            tw_catalog_remove_bookmark(catalog, match.uuid.text, err);
 }
 
-static bool act(struct tw_call *call, action *use, struct tw_error *err)
+static bool act(struct tw_handler_context *handler, action *use, struct tw_error *err)
 {
-    return tw_workspace_with_catalog(call->api->workspace, call->request->captures[0], use, call,
-                                     err);
+    return tw_workspace_with_catalog(handler->api->workspace, handler->request->captures[0], use,
+                                     handler, err);
 }
 
-bool tw_get_bookmarks(struct tw_call *call, struct tw_error *err)
+bool tw_get_bookmarks(struct tw_handler_context *handler, struct tw_error *err)
 {
-    return act(call, list, err);
+    return act(handler, list, err);
 }
 
-bool tw_post_bookmark(struct tw_call *call, struct tw_error *err)
+bool tw_post_bookmark(struct tw_handler_context *handler, struct tw_error *err)
 {
-    return act(call, add, err);
+    return act(handler, add, err);
 }
 
-bool tw_get_bookmark(struct tw_call *call, struct tw_error *err)
+bool tw_get_bookmark(struct tw_handler_context *handler, struct tw_error *err)
 {
-    return act(call, show, err);
+    return act(handler, show, err);
 }
 
-bool tw_put_bookmark(struct tw_call *call, struct tw_error *err)
+bool tw_put_bookmark(struct tw_handler_context *handler, struct tw_error *err)
 {
-    return act(call, replace, err);
+    return act(handler, replace, err);
 }
 
-bool tw_delete_bookmark(struct tw_call *call, struct tw_error *err)
+bool tw_delete_bookmark(struct tw_handler_context *handler, struct tw_error *err)
 {
-    return act(call, drop, err);
+    return act(handler, drop, err);
 }

@@ -90,16 +90,16 @@ static bool check_trace(const struct tw_config *config, const struct tw_experime
     return !experiment || tw_param_reject("trace", "the name or UUID of one of the traces", err);
 }
 
-static bool check_meaning(struct tw_call *call, const struct tw_config *config,
+static bool check_meaning(struct tw_handler_context *handler, const struct tw_config *config,
                           struct tw_error *err)
 {
     const struct tw_config_type *type = config->type;
 
-    if (check_trace(config, call->experiment, err) &&
-        tw_call_open_baseline(call, config->parameters, err) &&
-        (!type->check ||
-         type->check(&(struct tw_question){ call->experiment, call->baseline, config->parameters },
-                     err)))
+    if (check_trace(config, handler->experiment, err) &&
+        tw_handler_open_baseline(handler, config->parameters, err) &&
+        (!type->check || type->check(&(struct tw_question){ handler->experiment, handler->baseline,
+                                                            config->parameters },
+                                     err)))
         return true;
     if (err->code != TW_ERR_PENDING && err->code != TW_ERR_MEMORY &&
         err->code != TW_ERR_FORBIDDEN && err->code != TW_ERR_BUSY &&
@@ -108,126 +108,133 @@ static bool check_meaning(struct tw_call *call, const struct tw_config *config,
     return false;
 }
 
-bool tw_read_config(struct tw_call *call, struct tw_config *config, struct tw_error *err)
+bool tw_read_config(struct tw_handler_context *handler, struct tw_config *config,
+                    struct tw_error *err)
 {
-    config->parameters = call->params;
-    if (!tw_param_require(call->body, "parameters", err) ||
-        !tw_param_text(call->body, "name", &config->name, err) ||
-        !tw_param_text(call->body, "description", &config->description, err) ||
+    config->parameters = handler->params;
+    if (!tw_param_require(handler->body, "parameters", err) ||
+        !tw_param_text(handler->body, "name", &config->name, err) ||
+        !tw_param_text(handler->body, "description", &config->description, err) ||
         !tw_check_name(config->name, err))
         return false;
     if (strlen(config->description) > MAX_DESCRIPTION_BYTES)
         return tw_param_reject("description", "at most 4096 bytes long", err);
-    return check_schema(config, err) && check_meaning(call, config, err);
+    return check_schema(config, err) && check_meaning(handler, config, err);
 }
 
-static const struct tw_config_type *find_type(const struct tw_call *call, struct tw_error *err)
+static const struct tw_config_type *find_type(const struct tw_handler_context *handler,
+                                              struct tw_error *err)
 {
     for (const struct tw_config_type *const *type = shared_types; *type; type++) {
-        if (strcmp((*type)->id, call->request->captures[0]) == 0)
+        if (strcmp((*type)->id, handler->request->captures[0]) == 0)
             return *type;
     }
     tw_error_set(err, TW_ERR_NOT_FOUND, "No such configuration type: %.300s",
-                 call->request->captures[0]);
+                 handler->request->captures[0]);
     return NULL;
 }
 
-bool tw_get_config_types(struct tw_call *call, struct tw_error *err)
+bool tw_get_config_types(struct tw_handler_context *handler, struct tw_error *err)
 {
     (void)err;
-    tw_write_config_types(call->json, shared_types);
+    tw_write_config_types(handler->json, shared_types);
     return true;
 }
 
-bool tw_get_config_type(struct tw_call *call, struct tw_error *err)
+bool tw_get_config_type(struct tw_handler_context *handler, struct tw_error *err)
 {
-    const struct tw_config_type *type = find_type(call, err);
+    const struct tw_config_type *type = find_type(handler, err);
 
     if (type)
-        tw_write_config_type(call->json, type);
+        tw_write_config_type(handler->json, type);
     return type;
 }
 
-static bool list_configs(struct tw_call *call, tw_configs *configs, struct tw_error *err)
+static bool list_configs(struct tw_handler_context *handler, tw_configs *configs,
+                         struct tw_error *err)
 {
-    const struct tw_config_type *type = find_type(call, err);
+    const struct tw_config_type *type = find_type(handler, err);
 
-    return type && tw_workspace_list_shared_configs(call->api->workspace, type, configs, err);
+    return type && tw_workspace_list_shared_configs(handler->api->workspace, type, configs, err);
 }
 
-bool tw_get_configs(struct tw_call *call, struct tw_error *err)
+bool tw_get_configs(struct tw_handler_context *handler, struct tw_error *err)
 {
     tw_configs configs = { 0 };
-    bool ok = list_configs(call, &configs, err);
+    bool ok = list_configs(handler, &configs, err);
 
-    tw_json_begin_array(call->json, NULL);
+    tw_json_begin_array(handler->json, NULL);
     for (size_t i = 0; i < configs.count; i++)
-        tw_write_config(call->json, NULL, configs.items[i]);
-    tw_json_end_array(call->json);
+        tw_write_config(handler->json, NULL, configs.items[i]);
+    tw_json_end_array(handler->json);
     tw_configs_free(&configs);
     return ok;
 }
 
-static bool store(struct tw_call *call, const struct tw_config *defaults, struct tw_error *err)
+static bool store(struct tw_handler_context *handler, const struct tw_config *defaults,
+                  struct tw_error *err)
 {
     struct tw_config config = *defaults;
 
-    if (!tw_read_config(call, &config, err) ||
-        !tw_workspace_put_shared_config(call->api->workspace, &config, err))
+    if (!tw_read_config(handler, &config, err) ||
+        !tw_workspace_put_shared_config(handler->api->workspace, &config, err))
         return false;
-    tw_write_config(call->json, NULL, &config);
+    tw_write_config(handler->json, NULL, &config);
     return true;
 }
 
-bool tw_post_config(struct tw_call *call, struct tw_error *err)
+bool tw_post_config(struct tw_handler_context *handler, struct tw_error *err)
 {
-    struct tw_config config = { find_type(call, err), .description = "", .parent = "" };
+    struct tw_config config = { find_type(handler, err), .description = "", .parent = "" };
 
     if (!config.type)
         return false;
     config.name = config.type->name;
-    return tw_new_id(&config.id, err) && store(call, &config, err);
+    return tw_new_id(&config.id, err) && store(handler, &config, err);
 }
 
-static bool with_config(struct tw_call *call,
-                        bool (*use)(struct tw_call *, const struct tw_config *, struct tw_error *),
+static bool with_config(struct tw_handler_context *handler,
+                        bool (*use)(struct tw_handler_context *, const struct tw_config *,
+                                    struct tw_error *),
                         struct tw_error *err)
 {
-    const char *id = call->request->captures[1];
+    const char *id = handler->request->captures[1];
     tw_configs configs = { 0 };
-    bool ok = list_configs(call, &configs, err);
+    bool ok = list_configs(handler, &configs, err);
     struct tw_config **config = tw_configs_find(&configs, id);
 
-    ok = ok && (config ? use(call, *config, err)
+    ok = ok && (config ? use(handler, *config, err)
                        : tw_fail(err, TW_ERR_NOT_FOUND, "No such configuration: %.300s", id));
     tw_configs_free(&configs);
     return ok;
 }
 
-static bool show(struct tw_call *call, const struct tw_config *config, struct tw_error *err)
+static bool show(struct tw_handler_context *handler, const struct tw_config *config,
+                 struct tw_error *err)
 {
     (void)err;
-    tw_write_config(call->json, NULL, config);
+    tw_write_config(handler->json, NULL, config);
     return true;
 }
 
-static bool drop(struct tw_call *call, const struct tw_config *config, struct tw_error *err)
+static bool drop(struct tw_handler_context *handler, const struct tw_config *config,
+                 struct tw_error *err)
 {
-    return tw_workspace_remove_shared_config(call->api->workspace, config->id, err) &&
-           show(call, config, err);
+    return tw_workspace_remove_shared_config(handler->api->workspace, config->id, err) &&
+           show(handler, config, err);
 }
 
-bool tw_get_config(struct tw_call *call, struct tw_error *err)
+bool tw_get_config(struct tw_handler_context *handler, struct tw_error *err)
 {
-    return with_config(call, show, err);
+    return with_config(handler, show, err);
 }
 
-bool tw_put_config(struct tw_call *call, struct tw_error *err)
+bool tw_put_config(struct tw_handler_context *handler, struct tw_error *err)
 {
-    return with_config(call, store, err);
+    return with_config(handler, store, err);
 }
 
-bool tw_delete_config(struct tw_call *call, struct tw_error *err)
+bool tw_delete_config(struct tw_handler_context *handler, struct tw_error *err)
 {
-    return with_config(call, drop, err);
+    return with_config(handler, drop, err);
 }

@@ -4,13 +4,13 @@
 
 #include "api/request/handler_context.h"
 
-bool tw_get_config_types(struct tw_call *call, struct tw_error *err);
-bool tw_get_config_type(struct tw_call *call, struct tw_error *err);
-bool tw_get_configs(struct tw_call *call, struct tw_error *err);
-bool tw_post_config(struct tw_call *call, struct tw_error *err);
-bool tw_get_config(struct tw_call *call, struct tw_error *err);
-bool tw_put_config(struct tw_call *call, struct tw_error *err);
-bool tw_delete_config(struct tw_call *call, struct tw_error *err);
+bool tw_get_config_types(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_get_config_type(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_get_configs(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_config(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_get_config(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_put_config(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_delete_config(struct tw_handler_context *handler, struct tw_error *err);
 
 /* `types` ends with NULL, or is NULL. */
 void tw_write_config_types(struct tw_json *json, const struct tw_config_type *const *types);
@@ -19,5 +19,5 @@ void tw_write_config(struct tw_json *json, const char *key, const struct tw_conf
 
 /* Checks the request's body, against the call's experiment if it has one, and fills in `config`,
  * whose type, id, parent and default texts are set. It borrows from the body. */
-TW_NODISCARD bool tw_read_config(struct tw_call *call, struct tw_config *config,
+TW_NODISCARD bool tw_read_config(struct tw_handler_context *handler, struct tw_config *config,
                                  struct tw_error *err);

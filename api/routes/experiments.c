@@ -25,24 +25,24 @@ void tw_write_experiment(struct tw_json *json, const char *key, struct tw_experi
     tw_json_end_object(json);
 }
 
-static bool write_result(struct tw_call *call)
+static bool write_result(struct tw_handler_context *handler)
 {
-    if (call->experiment)
-        tw_write_experiment(call->json, NULL, call->experiment);
-    return call->experiment;
+    if (handler->experiment)
+        tw_write_experiment(handler->json, NULL, handler->experiment);
+    return handler->experiment;
 }
 
-bool tw_get_experiments(struct tw_call *call, struct tw_error *err)
+bool tw_get_experiments(struct tw_handler_context *handler, struct tw_error *err)
 {
     tw_experiments experiments = { 0 };
-    bool ok = tw_workspace_list_experiments(call->api->workspace, &experiments, err);
+    bool ok = tw_workspace_list_experiments(handler->api->workspace, &experiments, err);
 
-    tw_json_begin_array(call->json, NULL);
+    tw_json_begin_array(handler->json, NULL);
     for (size_t i = 0; i < experiments.count; i++) {
-        tw_write_experiment(call->json, NULL, experiments.items[i]);
+        tw_write_experiment(handler->json, NULL, experiments.items[i]);
         tw_experiment_release(experiments.items[i]);
     }
-    tw_json_end_array(call->json);
+    tw_json_end_array(handler->json);
     free(experiments.items);
     return ok;
 }
@@ -65,7 +65,8 @@ static bool read_uuids(const json_t *list, tw_uuids *uuids, struct tw_error *err
 }
 
 /* A link may have appeared in a trace since it was added. */
-static bool check_confinement(struct tw_call *call, const tw_uuids *traces, struct tw_error *err)
+static bool check_confinement(struct tw_handler_context *handler, const tw_uuids *traces,
+                              struct tw_error *err)
 {
     size_t count = tw_is_confined() ? TW_MIN(traces->count, TW_MAX_EXPERIMENT_TRACES) : 0;
     bool ok = true;
@@ -73,55 +74,57 @@ static bool check_confinement(struct tw_call *call, const tw_uuids *traces, stru
     for (size_t i = 0; ok && i < count; i++) {
         struct tw_trace_row trace = { 0 };
 
-        ok = tw_workspace_get_trace(call->api->workspace, traces->items[i].text, &trace, err) &&
+        ok = tw_workspace_get_trace(handler->api->workspace, traces->items[i].text, &trace, err) &&
              tw_confinement_check(trace.path, err);
         tw_trace_row_free(&trace);
     }
     return ok;
 }
 
-bool tw_post_experiment(struct tw_call *call, struct tw_error *err)
+bool tw_post_experiment(struct tw_handler_context *handler, struct tw_error *err)
 {
     const char *name = "";
     tw_uuids traces = { 0 };
-    bool ok =
-        tw_param_require(call->params, "name", err) &&
-        tw_param_text(call->params, "name", &name, err) &&
-        tw_param_require(call->params, "traces", err) &&
-        read_uuids(tw_param(call->params, "traces"), &traces, err) &&
-        check_confinement(call, &traces, err) &&
-        tw_workspace_add_experiment(call->api->workspace, name, &traces, &call->experiment, err);
+    bool ok = tw_param_require(handler->params, "name", err) &&
+              tw_param_text(handler->params, "name", &name, err) &&
+              tw_param_require(handler->params, "traces", err) &&
+              read_uuids(tw_param(handler->params, "traces"), &traces, err) &&
+              check_confinement(handler, &traces, err) &&
+              tw_workspace_add_experiment(handler->api->workspace, name, &traces,
+                                          &handler->experiment, err);
 
     free(traces.items);
     /* The protocol's answer for an unknown trace is an empty 204, which clients take as a failure.
      */
     if (!ok && err->code == TW_ERR_NOT_FOUND) {
-        call->status = 204;
+        handler->status = 204;
         return true;
     }
-    return ok && write_result(call);
+    return ok && write_result(handler);
 }
 
-bool tw_get_experiment(struct tw_call *call, struct tw_error *err)
+bool tw_get_experiment(struct tw_handler_context *handler, struct tw_error *err)
 {
-    call->experiment =
-        tw_workspace_get_experiment(call->api->workspace, call->request->captures[0], true, err);
-    return write_result(call);
+    handler->experiment = tw_workspace_get_experiment(handler->api->workspace,
+                                                      handler->request->captures[0], true, err);
+    return write_result(handler);
 }
 
-bool tw_delete_experiment(struct tw_call *call, struct tw_error *err)
+bool tw_delete_experiment(struct tw_handler_context *handler, struct tw_error *err)
 {
-    call->experiment =
-        tw_workspace_remove_experiment(call->api->workspace, call->request->captures[0], err);
-    return write_result(call);
+    handler->experiment =
+        tw_workspace_remove_experiment(handler->api->workspace, handler->request->captures[0], err);
+    return write_result(handler);
 }
 
-bool tw_post_query(struct tw_call *call, struct tw_error *err)
+bool tw_post_query(struct tw_handler_context *handler, struct tw_error *err)
 {
     const struct tw_query_class *query =
-        tw_query_class_find(strrchr(call->request->route->pattern, '/') + 1);
+        tw_query_class_find(strrchr(handler->request->route->pattern, '/') + 1);
 
-    return tw_call_open_experiment(call, err) && tw_call_open_baseline(call, call->params, err) &&
-           query->answer(&(struct tw_question){ call->experiment, call->baseline, call->params },
-                         call->json, err);
+    return tw_handler_open_experiment(handler, err) &&
+           tw_handler_open_baseline(handler, handler->params, err) &&
+           query->answer(
+               &(struct tw_question){ handler->experiment, handler->baseline, handler->params },
+               handler->json, err);
 }

@@ -76,16 +76,17 @@ static bool write_folder(struct tw_json *json, const char *folder, bool *truncat
 }
 
 /* Leaves `folder` empty if the request names none. */
-static bool read_folder(const struct tw_call *call, struct tw_path *folder, struct tw_error *err)
+static bool read_folder(const struct tw_handler_context *handler, struct tw_path *folder,
+                        struct tw_error *err)
 {
-    const struct tw_request *request = call->request;
-    const tw_words *roots = &call->api->trace_roots;
+    const struct tw_request *request = handler->request;
+    const tw_words *roots = &handler->api->trace_roots;
     const char *argument = request->argument ? request->argument(request->context, "path") : NULL;
     struct tw_path given;
 
     if (!argument || !*argument)
         return true;
-    if (!tw_call_argument(call, "path", given.text, sizeof given.text))
+    if (!tw_handler_argument(handler, "path", given.text, sizeof given.text))
         return tw_param_reject("path", "a percent-encoded path", err);
     if (roots->count && !tw_confined_resolve(folder, given.text, err))
         return false;
@@ -96,23 +97,23 @@ static bool read_folder(const struct tw_call *call, struct tw_path *folder, stru
     return tw_fail(err, TW_ERR_FORBIDDEN, "Only what is under a --trace-root can be listed");
 }
 
-bool tw_get_files(struct tw_call *call, struct tw_error *err)
+bool tw_get_files(struct tw_handler_context *handler, struct tw_error *err)
 {
-    const tw_words *roots = &call->api->trace_roots;
+    const tw_words *roots = &handler->api->trace_roots;
     struct tw_path folder = { "" };
     bool truncated = false;
 
-    if (!read_folder(call, &folder, err))
+    if (!read_folder(handler, &folder, err))
         return false;
-    tw_json_begin_object(call->json, NULL);
-    tw_json_text(call->json, "path", folder.text);
-    tw_json_begin_array(call->json, "entries");
+    tw_json_begin_object(handler->json, NULL);
+    tw_json_text(handler->json, "path", folder.text);
+    tw_json_begin_array(handler->json, "entries");
     for (size_t i = 0; !folder.text[0] && i < roots->count; i++)
-        write_entry(call->json, roots->items[i]);
-    if (folder.text[0] && !write_folder(call->json, folder.text, &truncated, err))
+        write_entry(handler->json, roots->items[i]);
+    if (folder.text[0] && !write_folder(handler->json, folder.text, &truncated, err))
         return false;
-    tw_json_end_array(call->json);
-    tw_json_bool(call->json, "truncated", truncated);
-    tw_json_end_object(call->json);
+    tw_json_end_array(handler->json);
+    tw_json_bool(handler->json, "truncated", truncated);
+    tw_json_end_object(handler->json);
     return true;
 }

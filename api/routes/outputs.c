@@ -44,31 +44,34 @@ static void write_descriptor(struct tw_json *json, const struct tw_output *outpu
     tw_json_end_object(json);
 }
 
-static bool list_outputs(struct tw_call *call, tw_output_list *outputs, struct tw_error *err)
+static bool list_outputs(struct tw_handler_context *handler, tw_output_list *outputs,
+                         struct tw_error *err)
 {
-    return tw_call_open_experiment(call, err) && tw_experiment_settle(call->experiment, err) &&
-           tw_outputs_list(call->experiment, outputs, err);
+    return tw_handler_open_experiment(handler, err) &&
+           tw_experiment_settle(handler->experiment, err) &&
+           tw_outputs_list(handler->experiment, outputs, err);
 }
 
-bool tw_get_outputs(struct tw_call *call, struct tw_error *err)
+bool tw_get_outputs(struct tw_handler_context *handler, struct tw_error *err)
 {
     tw_output_list outputs = { 0 };
-    bool ok = list_outputs(call, &outputs, err);
+    bool ok = list_outputs(handler, &outputs, err);
 
-    tw_json_begin_array(call->json, NULL);
+    tw_json_begin_array(handler->json, NULL);
     for (size_t i = 0; i < outputs.count; i++)
-        write_descriptor(call->json, &outputs.items[i]);
-    tw_json_end_array(call->json);
+        write_descriptor(handler->json, &outputs.items[i]);
+    tw_json_end_array(handler->json);
     free(outputs.items);
     return ok;
 }
 
 /* Finds, among those listed, the output that the path names first. */
-static bool find_listed(struct tw_call *call, struct tw_output *output, struct tw_error *err)
+static bool find_listed(struct tw_handler_context *handler, struct tw_output *output,
+                        struct tw_error *err)
 {
-    const char *id = call->request->captures[1];
+    const char *id = handler->request->captures[1];
     tw_output_list outputs = { 0 };
-    bool ok = list_outputs(call, &outputs, err);
+    bool ok = list_outputs(handler, &outputs, err);
     size_t at = 0;
 
     while (at < outputs.count && strcmp(outputs.items[at].id, id) != 0)
@@ -81,23 +84,23 @@ static bool find_listed(struct tw_call *call, struct tw_output *output, struct t
     return ok;
 }
 
-bool tw_get_output(struct tw_call *call, struct tw_error *err)
+bool tw_get_output(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct tw_output output;
 
-    if (!find_listed(call, &output, err))
+    if (!find_listed(handler, &output, err))
         return false;
-    write_descriptor(call->json, &output);
+    write_descriptor(handler->json, &output);
     return true;
 }
 
-bool tw_get_output_config_types(struct tw_call *call, struct tw_error *err)
+bool tw_get_output_config_types(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct tw_output output;
 
-    if (!find_listed(call, &output, err))
+    if (!find_listed(handler, &output, err))
         return false;
-    tw_write_config_types(call->json, output.class->config_types);
+    tw_write_config_types(handler->json, output.class->config_types);
     return true;
 }
 
@@ -117,25 +120,25 @@ static const struct tw_config_type *find_type(const struct tw_output *output, co
     return NULL;
 }
 
-bool tw_get_output_config_type(struct tw_call *call, struct tw_error *err)
+bool tw_get_output_config_type(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct tw_output output;
-    const struct tw_config_type *type = find_listed(call, &output, err)
-                                            ? find_type(&output, call->request->captures[2], err)
+    const struct tw_config_type *type = find_listed(handler, &output, err)
+                                            ? find_type(&output, handler->request->captures[2], err)
                                             : NULL;
 
     if (type)
-        tw_write_config_type(call->json, type);
+        tw_write_config_type(handler->json, type);
     return type;
 }
 
-bool tw_post_derived_output(struct tw_call *call, struct tw_error *err)
+bool tw_post_derived_output(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct tw_output parent;
     const char *type_id = NULL;
 
-    if (!find_listed(call, &parent, err) ||
-        !tw_param_text(call->body, "sourceTypeId", &type_id, err))
+    if (!find_listed(handler, &parent, err) ||
+        !tw_param_text(handler->body, "sourceTypeId", &type_id, err))
         return false;
     struct tw_config config = { find_type(&parent, type_id, err), .description = "",
                                 .parent = parent.id };
@@ -143,31 +146,32 @@ bool tw_post_derived_output(struct tw_call *call, struct tw_error *err)
     if (!config.type)
         return false;
     config.name = config.type->name;
-    if (!tw_new_id(&config.id, err) || !tw_read_config(call, &config, err) ||
-        !tw_workspace_add_config(call->api->workspace, call->experiment->uuid.text, &config, err))
+    if (!tw_new_id(&config.id, err) || !tw_read_config(handler, &config, err) ||
+        !tw_workspace_add_config(handler->api->workspace, handler->experiment->uuid.text, &config,
+                                 err))
         return false;
     struct tw_output made = tw_output_of_config(&config);
 
-    write_descriptor(call->json, &made);
+    write_descriptor(handler->json, &made);
     return true;
 }
 
 /* It does not wait for the index, so that what makes an experiment slow can always be removed. */
-bool tw_delete_derived_output(struct tw_call *call, struct tw_error *err)
+bool tw_delete_derived_output(struct tw_handler_context *handler, struct tw_error *err)
 {
-    const char *parent = call->request->captures[1];
-    const char *id = call->request->captures[2];
+    const char *parent = handler->request->captures[1];
+    const char *id = handler->request->captures[2];
     struct tw_output output;
 
-    if (!tw_call_open_experiment(call, err))
+    if (!tw_handler_open_experiment(handler, err))
         return false;
-    if (!tw_output_find(call->experiment, id, &output) || !output.config ||
+    if (!tw_output_find(handler->experiment, id, &output) || !output.config ||
         strcmp(output.parent, parent) != 0)
         return tw_fail(err, TW_ERR_NOT_FOUND, "No output %.200s is derived from %.200s", id,
                        parent);
     if (output.is_child)
         return tw_fail(err, TW_ERR_INVALID, "This output goes only with its parent, %s", parent);
-    write_descriptor(call->json, &output);
-    return tw_workspace_remove_config(call->api->workspace, call->experiment->uuid.text,
+    write_descriptor(handler->json, &output);
+    return tw_workspace_remove_config(handler->api->workspace, handler->experiment->uuid.text,
                                       &output.config->id, err);
 }

@@ -3,8 +3,8 @@
 
 #include "api/request/handler_context.h"
 
-bool tw_post_writer(struct tw_call *call, struct tw_error *err);
-bool tw_post_writer_changes(struct tw_call *call, struct tw_error *err);
-bool tw_post_writer_commit(struct tw_call *call, struct tw_error *err);
-bool tw_delete_writer(struct tw_call *call, struct tw_error *err);
-bool tw_post_rebuild(struct tw_call *call, struct tw_error *err);
+bool tw_post_writer(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_writer_changes(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_writer_commit(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_delete_writer(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_rebuild(struct tw_handler_context *handler, struct tw_error *err);

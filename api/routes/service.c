@@ -5,16 +5,16 @@
 
 #include "base/os/pool.h"
 
-bool tw_get_health(struct tw_call *call, struct tw_error *err)
+bool tw_get_health(struct tw_handler_context *handler, struct tw_error *err)
 {
     (void)err;
-    tw_json_raw(call->json, NULL, TW_STR("{\"status\":\"UP\"}"));
+    tw_json_raw(handler->json, NULL, TW_STR("{\"status\":\"UP\"}"));
     return true;
 }
 
-bool tw_get_identifier(struct tw_call *call, struct tw_error *err)
+bool tw_get_identifier(struct tw_handler_context *handler, struct tw_error *err)
 {
-    struct tw_json *json = call->json;
+    struct tw_json *json = handler->json;
     struct utsname system;
 
     if (uname(&system) != 0)

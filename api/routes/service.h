@@ -3,5 +3,5 @@
 
 #include "api/request/handler_context.h"
 
-bool tw_get_health(struct tw_call *call, struct tw_error *err);
-bool tw_get_identifier(struct tw_call *call, struct tw_error *err);
+bool tw_get_health(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_get_identifier(struct tw_handler_context *handler, struct tw_error *err);

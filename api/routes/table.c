@@ -25,13 +25,13 @@ struct table {
     int64_t index, count;
     struct tw_table_lines *lines;
     struct tw_buffer text;
-    struct tw_allowance allowance;
+    struct tw_cpu_limit cpu_limit;
 };
 
-static bool begin(struct table *table, struct tw_call *call, struct tw_error *err)
+static bool begin(struct table *table, struct tw_handler_context *handler, struct tw_error *err)
 {
-    *table = (struct table){ .allowance = tw_allowance_of(SEARCH_SECONDS) };
-    return tw_data_begin(&table->request, call, TW_TYPE(TW_OUTPUT_TABLE), err);
+    *table = (struct table){ .cpu_limit = tw_cpu_limit_of(SEARCH_SECONDS) };
+    return tw_data_begin(&table->request, handler, TW_TYPE(TW_OUTPUT_TABLE), err);
 }
 
 static bool list_columns(struct table *table, struct tw_error *err)
@@ -52,23 +52,23 @@ static bool end(struct table *table, bool ok)
     return tw_data_end(&table->request, ok);
 }
 
-bool tw_post_columns(struct tw_call *call, struct tw_error *err)
+bool tw_post_columns(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct table table;
-    bool ok = begin(&table, call, err) && list_columns(&table, err);
+    bool ok = begin(&table, handler, err) && list_columns(&table, err);
 
-    tw_json_begin_array(call->json, NULL);
+    tw_json_begin_array(handler->json, NULL);
     for (size_t i = 0; i < table.columns.count; i++) {
         const struct tw_column *about = &table.columns.items[i].about;
 
-        tw_json_begin_object(call->json, NULL);
-        tw_json_int(call->json, "id", table.columns.items[i].id);
-        tw_json_text(call->json, "name", about->name);
-        tw_json_text(call->json, "description", about->description ? about->description : "");
-        tw_json_text(call->json, "type", tw_data_type_name(about->type));
-        tw_json_end_object(call->json);
+        tw_json_begin_object(handler->json, NULL);
+        tw_json_int(handler->json, "id", table.columns.items[i].id);
+        tw_json_text(handler->json, "name", about->name);
+        tw_json_text(handler->json, "description", about->description ? about->description : "");
+        tw_json_text(handler->json, "type", tw_data_type_name(about->type));
+        tw_json_end_object(handler->json);
     }
-    tw_json_end_array(call->json);
+    tw_json_end_array(handler->json);
     return end(&table, ok);
 }
 
@@ -160,11 +160,11 @@ static bool read_position(struct table *table, const json_t *params, struct tw_e
 /* Moves to the next line, whose rank is given, and tests it. */
 static bool step(struct table *table, uint64_t rank, bool *matches, struct tw_error *err)
 {
-    if (!tw_go_on(&table->request.call->experiment->cancel, err) ||
+    if (!tw_go_on(&table->request.handler->experiment->cancel, err) ||
         !tw_table_next(table->lines, err))
         return false;
     *matches = table->conditions.count;
-    if (*matches && tw_allowance_is_spent(&table->allowance))
+    if (*matches && tw_cpu_limit_is_spent(&table->cpu_limit))
         return tw_fail(err, TW_ERR_LIMIT,
                        "The search was stopped after %d s, near line %" PRIu64
                        "; search again from there",
@@ -221,7 +221,7 @@ static bool search(struct table *table, uint64_t *rank, struct tw_error *err)
 
 static bool write_line(struct table *table, uint64_t rank, struct tw_error *err)
 {
-    struct tw_json *json = table->request.call->json;
+    struct tw_json *json = table->request.handler->json;
     bool matches = false;
     bool ok = step(table, rank, &matches, err);
 
@@ -243,7 +243,7 @@ static bool write_line(struct table *table, uint64_t rank, struct tw_error *err)
 
 static bool write_lines(struct table *table, uint64_t first, struct tw_error *err)
 {
-    struct tw_json *json = table->request.call->json;
+    struct tw_json *json = table->request.handler->json;
     uint64_t size = tw_table_size(table->lines);
     uint64_t count = first < size ? TW_MIN((uint64_t)table->count, size - first) : 0;
     bool ok = !count || tw_table_seek(table->lines, first, err);
@@ -257,7 +257,7 @@ static bool write_lines(struct table *table, uint64_t first, struct tw_error *er
     tw_json_end_array(json);
     tw_json_begin_array(json, "lines");
     for (uint64_t i = 0; ok && i < count; i++)
-        ok = write_line(table, first + i, err) && tw_call_has_room(table->request.call, err);
+        ok = write_line(table, first + i, err) && tw_handler_has_room(table->request.handler, err);
     tw_json_end_array(json);
     tw_json_end_object(json);
     return ok;
@@ -278,12 +278,12 @@ static bool answer_lines(struct table *table, struct tw_error *err)
            write_lines(table, first, err);
 }
 
-bool tw_post_lines(struct tw_call *call, struct tw_error *err)
+bool tw_post_lines(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct table table;
-    bool ok = begin(&table, call, err) && read_position(&table, call->params, err) &&
-              list_columns(&table, err) && read_wanted_columns(&table, call->params, err) &&
-              read_search(&table, call->params, err) && answer_lines(&table, err);
+    bool ok = begin(&table, handler, err) && read_position(&table, handler->params, err) &&
+              list_columns(&table, err) && read_wanted_columns(&table, handler->params, err) &&
+              read_search(&table, handler->params, err) && answer_lines(&table, err);
 
     return end(&table, ok);
 }

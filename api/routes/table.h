@@ -3,5 +3,5 @@
 
 #include "api/request/handler_context.h"
 
-bool tw_post_columns(struct tw_call *call, struct tw_error *err);
-bool tw_post_lines(struct tw_call *call, struct tw_error *err);
+bool tw_post_columns(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_lines(struct tw_handler_context *handler, struct tw_error *err);

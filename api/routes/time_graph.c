@@ -2,37 +2,37 @@
 
 #include "api/filter/filtered_rows.h"
 
-bool tw_post_states(struct tw_call *call, struct tw_error *err)
+bool tw_post_states(struct tw_handler_context *handler, struct tw_error *err)
 {
-    struct tw_json_sink writer = tw_json_sink_of(call->json);
+    struct tw_json_sink writer = tw_json_sink_of(handler->json);
     struct tw_data_request request;
 
-    tw_json_begin_object(call->json, NULL);
-    tw_json_begin_array(call->json, "rows");
-    bool ok = tw_data_begin(&request, call, TW_TIME_GRAPHS, err) &&
+    tw_json_begin_object(handler->json, NULL);
+    tw_json_begin_array(handler->json, "rows");
+    bool ok = tw_data_begin(&request, handler, TW_TIME_GRAPHS, err) &&
               tw_data_read_window(&request, true, err) && tw_data_read_items(&request, true, err) &&
               tw_data_split(&request, err) && tw_write_filtered_rows(&request, &writer, err);
 
     tw_json_sink_end_row(&writer);
-    tw_json_end_array(call->json);
-    tw_json_end_object(call->json);
+    tw_json_end_array(handler->json);
+    tw_json_end_object(handler->json);
     return tw_data_end(&request, ok);
 }
 
-bool tw_post_arrows(struct tw_call *call, struct tw_error *err)
+bool tw_post_arrows(struct tw_handler_context *handler, struct tw_error *err)
 {
-    struct tw_json_sink writer = tw_json_sink_of(call->json);
+    struct tw_json_sink writer = tw_json_sink_of(handler->json);
     struct tw_data_request request;
-    bool ok = tw_data_begin(&request, call, TW_TIME_GRAPHS, err) &&
+    bool ok = tw_data_begin(&request, handler, TW_TIME_GRAPHS, err) &&
               tw_data_read_window(&request, true, err) && tw_data_split(&request, err);
 
-    tw_json_begin_array(call->json, NULL);
+    tw_json_begin_array(handler->json, NULL);
     for (size_t i = 0; ok && request.output.class->arrows && i < request.parts.count; i++) {
         const struct tw_part *part = writer.part = &request.parts.items[i];
 
         ok = request.output.class->arrows(&part->view, part->window, &writer.sink, err);
     }
-    tw_json_end_array(call->json);
+    tw_json_end_array(handler->json);
     return tw_data_end(&request, ok);
 }
 
@@ -52,18 +52,18 @@ static bool read_element_type(const json_t *params, struct tw_element *element,
     return true;
 }
 
-bool tw_post_tooltip(struct tw_call *call, struct tw_error *err)
+bool tw_post_tooltip(struct tw_handler_context *handler, struct tw_error *err)
 {
-    struct tw_json_sink writer = tw_json_sink_of(call->json);
+    struct tw_json_sink writer = tw_json_sink_of(handler->json);
     struct tw_element element = { TW_ELEMENT_STATE };
     struct tw_data_request request;
-    bool ok = tw_data_begin(&request, call, TW_TIME_GRAPHS, err) &&
+    bool ok = tw_data_begin(&request, handler, TW_TIME_GRAPHS, err) &&
               tw_data_read_times(&request, err) && tw_data_read_items(&request, true, err) &&
-              read_element_type(call->params, &element, err);
+              read_element_type(handler->params, &element, err);
 
     request.items.count = TW_MIN(request.items.count, 1);
     ok = ok && tw_data_split(&request, err);
-    tw_json_begin_object(call->json, NULL);
+    tw_json_begin_object(handler->json, NULL);
     for (size_t i = 0; ok && request.output.class->tooltip && i < request.parts.count; i++) {
         const struct tw_part *part = writer.part = &request.parts.items[i];
 
@@ -77,22 +77,22 @@ bool tw_post_tooltip(struct tw_call *call, struct tw_error *err)
         ok = request.output.class->tooltip(&part->view, element, &writer.sink, err);
         tw_event_cursor_free(&events);
     }
-    tw_json_end_object(call->json);
+    tw_json_end_object(handler->json);
     return tw_data_end(&request, ok);
 }
 
 /* Styles are fixed, so that viewers can have them before the trace is indexed. */
-bool tw_post_style(struct tw_call *call, struct tw_error *err)
+bool tw_post_style(struct tw_handler_context *handler, struct tw_error *err)
 {
-    struct tw_json_sink writer = tw_json_sink_of(call->json);
+    struct tw_json_sink writer = tw_json_sink_of(handler->json);
     struct tw_data_request request;
-    bool ok = tw_data_begin(&request, call, TW_ANY_TYPE, err);
+    bool ok = tw_data_begin(&request, handler, TW_ANY_TYPE, err);
 
-    tw_json_begin_object(call->json, NULL);
-    tw_json_begin_object(call->json, "styles");
+    tw_json_begin_object(handler->json, NULL);
+    tw_json_begin_object(handler->json, "styles");
     if (ok && request.output.class->styles)
         request.output.class->styles(&writer.sink);
-    tw_json_end_object(call->json);
-    tw_json_end_object(call->json);
+    tw_json_end_object(handler->json);
+    tw_json_end_object(handler->json);
     return tw_data_end(&request, ok);
 }

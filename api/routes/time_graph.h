@@ -3,7 +3,7 @@
 
 #include "api/request/handler_context.h"
 
-bool tw_post_states(struct tw_call *call, struct tw_error *err);
-bool tw_post_arrows(struct tw_call *call, struct tw_error *err);
-bool tw_post_tooltip(struct tw_call *call, struct tw_error *err);
-bool tw_post_style(struct tw_call *call, struct tw_error *err);
+bool tw_post_states(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_arrows(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_tooltip(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_style(struct tw_handler_context *handler, struct tw_error *err);

@@ -84,28 +84,28 @@ void tw_write_closed_trace(struct tw_json *json, const char *key, const struct t
     tw_write_trace(json, key, &(struct tw_trace){ trace->uuid, trace->name, trace->path });
 }
 
-bool tw_get_traces(struct tw_call *call, struct tw_error *err)
+bool tw_get_traces(struct tw_handler_context *handler, struct tw_error *err)
 {
     tw_trace_rows traces = { 0 };
-    bool ok = tw_workspace_list_traces(call->api->workspace, &traces, err);
+    bool ok = tw_workspace_list_traces(handler->api->workspace, &traces, err);
 
-    tw_json_begin_array(call->json, NULL);
+    tw_json_begin_array(handler->json, NULL);
     for (size_t i = 0; i < traces.count; i++)
-        tw_write_closed_trace(call->json, NULL, &traces.items[i]);
-    tw_json_end_array(call->json);
+        tw_write_closed_trace(handler->json, NULL, &traces.items[i]);
+    tw_json_end_array(handler->json);
     tw_trace_rows_free(&traces);
     return ok;
 }
 
-bool tw_post_trace(struct tw_call *call, struct tw_error *err)
+bool tw_post_trace(struct tw_handler_context *handler, struct tw_error *err)
 {
     const char *uri = "";
     const char *name = NULL;
     struct tw_path decoded;
 
-    if (!tw_param_require(call->params, "uri", err) ||
-        !tw_param_text(call->params, "uri", &uri, err) ||
-        !tw_param_text(call->params, "name", &name, err))
+    if (!tw_param_require(handler->params, "uri", err) ||
+        !tw_param_text(handler->params, "uri", &uri, err) ||
+        !tw_param_text(handler->params, "name", &name, err))
         return false;
     /* The protocol's "uri" is a plain path, but its name invites real ones. */
     if (strncmp(uri, "file:///", strlen("file:///")) == 0) {
@@ -114,27 +114,27 @@ bool tw_post_trace(struct tw_call *call, struct tw_error *err)
             return tw_param_reject("uri", "a path or a well-formed file URI", err);
         uri = decoded.text;
     }
-    if (!tw_workspace_add_trace(call->api->workspace, uri, name && *name ? name : NULL,
-                                &call->trace, err))
+    if (!tw_workspace_add_trace(handler->api->workspace, uri, name && *name ? name : NULL,
+                                &handler->trace, err))
         return false;
-    tw_write_closed_trace(call->json, NULL, &call->trace);
+    tw_write_closed_trace(handler->json, NULL, &handler->trace);
     return true;
 }
 
-bool tw_get_trace(struct tw_call *call, struct tw_error *err)
+bool tw_get_trace(struct tw_handler_context *handler, struct tw_error *err)
 {
-    if (!tw_workspace_get_trace(call->api->workspace, call->request->captures[0], &call->trace,
-                                err))
+    if (!tw_workspace_get_trace(handler->api->workspace, handler->request->captures[0],
+                                &handler->trace, err))
         return false;
-    tw_write_closed_trace(call->json, NULL, &call->trace);
+    tw_write_closed_trace(handler->json, NULL, &handler->trace);
     return true;
 }
 
-bool tw_delete_trace(struct tw_call *call, struct tw_error *err)
+bool tw_delete_trace(struct tw_handler_context *handler, struct tw_error *err)
 {
-    if (!tw_workspace_remove_trace(call->api->workspace, call->request->captures[0], &call->trace,
-                                   err))
+    if (!tw_workspace_remove_trace(handler->api->workspace, handler->request->captures[0],
+                                   &handler->trace, err))
         return false;
-    tw_write_closed_trace(call->json, NULL, &call->trace);
+    tw_write_closed_trace(handler->json, NULL, &handler->trace);
     return true;
 }

@@ -3,10 +3,10 @@
 
 #include "api/request/handler_context.h"
 
-bool tw_get_traces(struct tw_call *call, struct tw_error *err);
-bool tw_post_trace(struct tw_call *call, struct tw_error *err);
-bool tw_get_trace(struct tw_call *call, struct tw_error *err);
-bool tw_delete_trace(struct tw_call *call, struct tw_error *err);
+bool tw_get_traces(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_trace(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_get_trace(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_delete_trace(struct tw_handler_context *handler, struct tw_error *err);
 
 /* How far a trace or an experiment has been read. Zeroed, it is closed. */
 struct tw_extent {

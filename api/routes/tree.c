@@ -97,13 +97,13 @@ static bool write_entries(const struct tw_data_request *request, struct tw_json_
 static bool write_tree(const struct tw_data_request *request, struct tw_error *err)
 {
     const struct tw_output_class *class = request->output.class;
-    struct tw_json *json = request->call->json;
+    struct tw_json *json = request->handler->json;
     struct tree tree = { .writer = tw_json_sink_of(json) };
 
     tree.write_entry = tree.writer.sink.entry;
     tree.writer.sink.entry = count_entry;
     tree.writer.with_spans = TW_TIME_GRAPHS & TW_TYPE(class->type) ||
-                             strstr(request->call->request->route->pattern, "/timeGraph/");
+                             strstr(request->handler->request->route->pattern, "/timeGraph/");
     tw_json_begin_object(json, NULL);
     write_headers(&tree.writer, class);
     tw_json_begin_array(json, "entries");
@@ -116,16 +116,16 @@ static bool write_tree(const struct tw_data_request *request, struct tw_error *e
     return ok;
 }
 
-bool tw_post_tree(struct tw_call *call, struct tw_error *err)
+bool tw_post_tree(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct tw_data_request request;
-    bool ok = tw_data_begin(&request, call, TW_ANY_TYPE, err) &&
+    bool ok = tw_data_begin(&request, handler, TW_ANY_TYPE, err) &&
               tw_data_read_window(&request, false, err) &&
               (request.times.count != 1 ||
                tw_param_reject("requested_times", "none, or at least two times", err)) &&
-              tw_param_bool(call->params, "isFiltered", &request.is_filtered, err);
+              tw_param_bool(handler->params, "isFiltered", &request.is_filtered, err);
 
     /* Viewers never ask for a selection twice, so it must wait. */
-    call->must_wait = request.is_filtered;
+    handler->must_wait = request.is_filtered;
     return tw_data_end(&request, ok && tw_data_split(&request, err) && write_tree(&request, err));
 }

@@ -14,33 +14,33 @@ static void write_upload(void *json, const char *name, const struct tw_receipt *
     tw_json_end_object(json);
 }
 
-bool tw_get_uploads(struct tw_call *call, struct tw_error *err)
+bool tw_get_uploads(struct tw_handler_context *handler, struct tw_error *err)
 {
-    tw_json_begin_array(call->json, NULL);
-    bool ok = tw_uploads_each(call->api->uploads, write_upload, call->json, err);
+    tw_json_begin_array(handler->json, NULL);
+    bool ok = tw_uploads_each(handler->api->uploads, write_upload, handler->json, err);
 
-    tw_json_end_array(call->json);
+    tw_json_end_array(handler->json);
     return ok;
 }
 
-bool tw_delete_upload(struct tw_call *call, struct tw_error *err)
+bool tw_delete_upload(struct tw_handler_context *handler, struct tw_error *err)
 {
-    const char *name = call->request->captures[0];
+    const char *name = handler->request->captures[0];
     struct tw_receipt receipt;
 
-    if (!tw_uploads_remove(call->api->uploads, name, &receipt, err))
+    if (!tw_uploads_remove(handler->api->uploads, name, &receipt, err))
         return false;
-    write_upload(call->json, name, &receipt);
+    write_upload(handler->json, name, &receipt);
     return true;
 }
 
-bool tw_put_upload(struct tw_call *call, struct tw_error *err)
+bool tw_put_upload(struct tw_handler_context *handler, struct tw_error *err)
 {
-    if (!tw_upload_finish(call->request->upload, &call->trace, err)) {
-        call->status = err->code == TW_ERR_LIMIT ? TOO_LARGE : 0;
+    if (!tw_upload_finish(handler->request->upload, &handler->trace, err)) {
+        handler->status = err->code == TW_ERR_LIMIT ? TOO_LARGE : 0;
         return false;
     }
-    tw_write_closed_trace(call->json, NULL, &call->trace);
+    tw_write_closed_trace(handler->json, NULL, &handler->trace);
     return true;
 }
 

@@ -145,7 +145,7 @@ static bool write_part(struct chart *chart, const struct tw_part *part, struct t
 
 static bool write_chart(struct tw_data_request *request, struct tw_error *err)
 {
-    struct tw_json *json = request->call->json;
+    struct tw_json *json = request->handler->json;
     struct chart chart = {
         { .series = write_series }, json, request->output.class, .instants = &request->times
     };
@@ -169,10 +169,10 @@ static bool write_chart(struct tw_data_request *request, struct tw_error *err)
     return ok;
 }
 
-bool tw_post_xy(struct tw_call *call, struct tw_error *err)
+bool tw_post_xy(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct tw_data_request request;
-    bool ok = tw_data_begin(&request, call,
+    bool ok = tw_data_begin(&request, handler,
                             TW_TYPE(TW_OUTPUT_TIME_XY) | TW_TYPE(TW_OUTPUT_GENERIC_XY), err) &&
               tw_data_read_window(&request, true, err) && tw_data_read_items(&request, true, err) &&
               write_chart(&request, err);

@@ -3,4 +3,4 @@
 
 #include "api/request/handler_context.h"
 
-bool tw_post_xy(struct tw_call *call, struct tw_error *err);
+bool tw_post_xy(struct tw_handler_context *handler, struct tw_error *err);

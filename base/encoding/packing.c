@@ -9,9 +9,9 @@ enum { WORD_BITS = 32, WIDTH_MASK = 0x3f, HAS_LOWEST = 0x40, HAS_UNIT = 0x80, AL
 enum { COARSE = 0x80, COARSE_FACTOR = 125 };
 #define COARSE_INVERSE UINT32_C(0x26e978d5) /* Multiplying by it divides a multiple exactly. */
 
-enum { HEAD_BYTES = 2 + TW_VARINT_MAX_BYTES, MOST_WORDS = TW_PACK_NUMBERS / TW_PACK_LANES };
+enum { HEAD_BYTES = 2 + TW_VARINT_MAX_BYTES, MOST_WORDS = TW_PACK_NUMBERS / TW_PACK_COLUMNS };
 
-typedef uint32_t lanes __attribute__((vector_size(TW_PACK_LANES * 4), aligned(1), may_alias));
+typedef uint32_t columns __attribute__((vector_size(TW_PACK_COLUMNS * 4), aligned(1), may_alias));
 
 struct form {
     uint32_t lowest;
@@ -31,18 +31,18 @@ static inline bool are_coarse(const uint32_t *numbers, size_t count, uint32_t lo
 /* The bits in which any differs from the first. Most columns have none, and are not read again. */
 static inline uint32_t find_differing(const uint32_t *numbers, size_t count)
 {
-    const lanes *at = (const lanes *)numbers;
-    const lanes *end = at + count / TW_PACK_LANES;
+    const columns *at = (const columns *)numbers;
+    const columns *end = at + count / TW_PACK_COLUMNS;
     const uint32_t first = numbers[0]; /* NOLINT(clang-analyzer-core.*): a pack is never empty. */
-    lanes differing = { 0 };
+    columns differing = { 0 };
     uint32_t bits = 0;
 
     for (; end - at >= 4; at += 4)
         differing |= (at[0] ^ first) | (at[1] ^ first) | (at[2] ^ first) | (at[3] ^ first);
     for (; at < end; at++)
         differing |= *at ^ first;
-    for (size_t lane = 0; lane < TW_PACK_LANES; lane++)
-        bits |= differing[lane];
+    for (size_t column = 0; column < TW_PACK_COLUMNS; column++)
+        bits |= differing[column];
     return bits;
 }
 
@@ -91,62 +91,64 @@ static inline struct form take_form(struct tw_decoder *in)
     return (struct form){ lowest, head & WIDTH_MASK, unit % WORD_BITS, unit & COARSE };
 }
 
-/* Appends to each lane, from `bit` on. */
-static inline void put_bits(lanes *words, size_t bit, const lanes *bits)
+/* Appends to each column, from `bit` on. */
+static inline void put_bits(columns *words, size_t bit, const columns *bits)
 {
-    lanes *word = &words[bit / WORD_BITS];
+    columns *word = &words[bit / WORD_BITS];
 
     word[0] |= *bits << bit % WORD_BITS;
     word[1] = *bits >> 1 >> (WORD_BITS - 1 - bit % WORD_BITS);
 }
 
-/* It writes up to two words of each lane past what it returns. */
-static inline uint8_t *put_lanes(uint8_t *to, const lanes *numbers, size_t rounds, struct form form)
+/* It writes up to two words of each column past what it returns. */
+static inline uint8_t *put_columns(uint8_t *to, const columns *numbers, size_t rounds,
+                                   struct form form)
 {
     const uint32_t inverse = form.is_coarse ? COARSE_INVERSE : 1;
-    const lanes *end = numbers + rounds;
-    lanes *words = (lanes *)(void *)to;
+    const columns *end = numbers + rounds;
+    columns *words = (columns *)(void *)to;
     size_t bit = 0;
 
-    words[0] = (lanes){ 0 };
+    words[0] = (columns){ 0 };
     /* Narrow numbers go two at a time. One multiplication still divides both. */
     for (; 2 * form.width <= WORD_BITS && end - numbers >= 2; numbers += 2, bit += 2 * form.width) {
-        lanes pairs = (((numbers[0] - form.lowest) >> form.shift) +
-                       ((numbers[1] - form.lowest) >> form.shift << form.width)) *
-                      inverse;
+        columns pairs = (((numbers[0] - form.lowest) >> form.shift) +
+                         ((numbers[1] - form.lowest) >> form.shift << form.width)) *
+                        inverse;
 
         put_bits(words, bit, &pairs);
     }
     for (; numbers < end; numbers++, bit += form.width) {
-        lanes units = ((*numbers - form.lowest) >> form.shift) * inverse;
+        columns units = ((*numbers - form.lowest) >> form.shift) * inverse;
 
         put_bits(words, bit, &units);
     }
-    const lanes rest = words[bit / WORD_BITS];
+    const columns rest = words[bit / WORD_BITS];
     struct tw_bit_writer writer = { .to = (uint8_t *)&words[bit / WORD_BITS] };
 
-    for (size_t lane = 0; bit % WORD_BITS && lane < TW_PACK_LANES; lane++)
-        tw_bits_put_short(&writer, rest[lane], bit % WORD_BITS);
+    for (size_t column = 0; bit % WORD_BITS && column < TW_PACK_COLUMNS; column++)
+        tw_bits_put_short(&writer, rest[column], bit % WORD_BITS);
     return to + bit;
 }
 
 /* `bytes` may go on past the pack, which spares the last loads a slow path. */
-static inline void take_lanes(struct tw_str bytes, lanes *numbers, size_t rounds, struct form form)
+static inline void take_columns(struct tw_str bytes, columns *numbers, size_t rounds,
+                                struct form form)
 {
     const uint32_t unit = (form.is_coarse ? COARSE_FACTOR : 1U) << form.shift;
     const uint32_t mask = UINT32_MAX >> (WORD_BITS - form.width);
     const size_t whole = rounds * form.width / WORD_BITS;
     const unsigned rest_bits = rounds * form.width % WORD_BITS;
-    const struct tw_str rest = tw_str_skip(bytes, whole * sizeof(lanes));
-    lanes words[MOST_WORDS + 2];
+    const struct tw_str rest = tw_str_skip(bytes, whole * sizeof(columns));
+    columns words[MOST_WORDS + 2];
 
     memcpy(words, bytes.data, whole * sizeof *words);
-    words[whole] = words[whole + 1] = (lanes){ 0 };
-    for (size_t lane = 0; rest_bits && lane < TW_PACK_LANES; lane++)
-        words[whole][lane] = (uint32_t)tw_bits_at(rest, lane, rest_bits);
+    words[whole] = words[whole + 1] = (columns){ 0 };
+    for (size_t column = 0; rest_bits && column < TW_PACK_COLUMNS; column++)
+        words[whole][column] = (uint32_t)tw_bits_at(rest, column, rest_bits);
     for (size_t i = 0, bit = 0; i < rounds; i++, bit += form.width) {
-        lanes units = words[bit / WORD_BITS] >> bit % WORD_BITS |
-                      words[bit / WORD_BITS + 1] << 1 << (WORD_BITS - 1 - bit % WORD_BITS);
+        columns units = words[bit / WORD_BITS] >> bit % WORD_BITS |
+                        words[bit / WORD_BITS + 1] << 1 << (WORD_BITS - 1 - bit % WORD_BITS);
 
         numbers[i] = (units & mask) * unit + form.lowest;
     }
@@ -155,7 +157,7 @@ static inline void take_lanes(struct tw_str bytes, lanes *numbers, size_t rounds
 TW_CLONED void tw_pack(uint32_t *numbers, size_t count, struct tw_buffer *out)
 {
     const size_t room = TW_PACK_ROOM(count);
-    uint8_t *to = tw_buffer_room(out, HEAD_BYTES + room * sizeof *numbers + 2 * sizeof(lanes));
+    uint8_t *to = tw_buffer_room(out, HEAD_BYTES + room * sizeof *numbers + 2 * sizeof(columns));
 
     if (!to)
         return;
@@ -165,26 +167,26 @@ TW_CLONED void tw_pack(uint32_t *numbers, size_t count, struct tw_buffer *out)
 
     to = put_form(to, form);
     if (form.width)
-        to = put_lanes(to, (const lanes *)numbers, room / TW_PACK_LANES, form);
+        to = put_columns(to, (const columns *)numbers, room / TW_PACK_COLUMNS, form);
     tw_buffer_wrote(out, to);
 }
 
 TW_CLONED void tw_unpack(struct tw_decoder *in, uint32_t *numbers, size_t count)
 {
-    const size_t rounds = TW_PACK_ROOM(count) / TW_PACK_LANES;
+    const size_t rounds = TW_PACK_ROOM(count) / TW_PACK_COLUMNS;
     struct form form = take_form(in);
     struct tw_str bytes = tw_decode_bytes(in, rounds * form.width);
 
     if (in->failed)
         form = (struct form){ 0 };
     if (form.width) {
-        take_lanes(tw_str_between(bytes.data, (const char *)in->end), (lanes *)numbers, rounds,
-                   form);
+        take_columns(tw_str_between(bytes.data, (const char *)in->end), (columns *)numbers, rounds,
+                     form);
         return;
     }
 #pragma GCC unroll 4
     for (size_t i = 0; i < rounds; i++)
-        ((lanes *)numbers)[i] = (lanes){ 0 } + form.lowest;
+        ((columns *)numbers)[i] = (columns){ 0 } + form.lowest;
 }
 
 TW_CLONED void tw_pack_wide(const uint64_t *numbers, size_t count, struct tw_buffer *out)

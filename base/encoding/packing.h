@@ -4,16 +4,16 @@
  *   pack = form byte, lowest?, unit byte?, whole words, rest
  *
  * A number is stored as its distance from the lowest, in units. The numbers are dealt in turn to
- * eight lanes of bits. The lanes' whole 32-bit words lie side by side, and then what is left of
- * each lane, end to end. Numbers count as signed. */
+ * eight columns of bits. The columns' whole 32-bit words lie side by side, and then what is left of
+ * each column, end to end. Numbers count as signed. */
 #pragma once
 
 #include "base/buffer.h"
 
-enum { TW_PACK_NUMBERS = 512, TW_PACK_LANES = 8 };
+enum { TW_PACK_NUMBERS = 512, TW_PACK_COLUMNS = 8 };
 
 /* An array of numbers must be this long, for both calls write past its `count`. */
-#define TW_PACK_ROOM(count) (((count) + TW_PACK_LANES - 1) / TW_PACK_LANES * TW_PACK_LANES)
+#define TW_PACK_ROOM(count) (((count) + TW_PACK_COLUMNS - 1) / TW_PACK_COLUMNS * TW_PACK_COLUMNS)
 
 /* Appends 1 to TW_PACK_NUMBERS numbers. */
 void tw_pack(uint32_t *numbers, size_t count, struct tw_buffer *out);

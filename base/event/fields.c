@@ -109,16 +109,16 @@ bool tw_fields_next(struct tw_fields *fields, struct tw_field *field)
 /* One bit for each of the next sixteen places at which a field of this name may begin. */
 static inline unsigned likely_starts(struct tw_str layout, struct tw_str name)
 {
-    if (layout.size < name.size + TW_LANES)
+    if (layout.size < name.size + TW_VECTOR_BYTES)
         return (1U << (layout.size - name.size)) - 1;
-    return tw_lanes_bits((tw_lanes_at(layout.data) == (signed char)name.data[0]) &
-                         (tw_lanes_at(layout.data + name.size) == '='));
+    return tw_bytes16_bits((tw_bytes16_at(layout.data) == (signed char)name.data[0]) &
+                           (tw_bytes16_at(layout.data + name.size) == '='));
 }
 
 /* The layout from the first field of this name on. Searching is much faster than parsing. */
 static struct tw_str layout_from(struct tw_str layout, struct tw_str name)
 {
-    for (size_t at = 0; name.size && at + name.size < layout.size; at += TW_LANES) {
+    for (size_t at = 0; name.size && at + name.size < layout.size; at += TW_VECTOR_BYTES) {
         for (unsigned starts = likely_starts(tw_str_skip(layout, at), name); starts;
              starts &= starts - 1) {
             struct tw_str rest = tw_str_skip(layout, at + (size_t)__builtin_ctz(starts));

@@ -41,7 +41,7 @@ struct tw_child *tw_child_start(const struct tw_child_options *options, struct t
         child->pid = tw_child_spawn(options, ends[1], err);
         close(ends[1]);
     } else {
-        tw_error_set_errno(err, TW_ERR_IO, "cannot start %s", options->role);
+        tw_error_set_errno(err, TW_ERR_IO, "cannot start %s", options->subject);
     }
     if (child->pid >= 0)
         return child;
@@ -88,7 +88,7 @@ static bool stop(struct tw_child *child, enum tw_child_end end)
 static bool stop_at_time_limit(struct tw_child *child, enum tw_child_end end, const char *what,
                                unsigned limit_ms)
 {
-    tw_error_set(&child->error, TW_ERR_LIMIT, "%s was stopped: it %s %g s", child->options.role,
+    tw_error_set(&child->error, TW_ERR_LIMIT, "%s was stopped: it %s %g s", child->options.subject,
                  what, limit_ms / 1000.0);
     return stop(child, end);
 }
@@ -96,7 +96,7 @@ static bool stop_at_time_limit(struct tw_child *child, enum tw_child_end end, co
 static bool stop_at_size_limit(struct tw_child *child, const char *what, size_t limit_bytes)
 {
     tw_error_set(&child->error, TW_ERR_LIMIT, "%s was stopped: it passed the %s limit of %g MiB",
-                 child->options.role, what, (double)limit_bytes / (double)TW_MIB(1));
+                 child->options.subject, what, (double)limit_bytes / (double)TW_MIB(1));
     return stop(child, TW_CHILD_OVER_SIZE);
 }
 
@@ -106,7 +106,7 @@ static bool stop_after_signal(struct tw_child *child, int signal)
                         signal == SIGHUP || signal == SIGXFSZ;
     const char *meaning = sigdescr_np(signal);
 
-    tw_error_set(&child->error, TW_ERR_IO, "%s %s signal %d (%s)", child->options.role,
+    tw_error_set(&child->error, TW_ERR_IO, "%s %s signal %d (%s)", child->options.subject,
                  from_outside ? "was killed by" : "crashed with", signal,
                  meaning ? meaning : "unknown");
     return stop(child, from_outside ? TW_CHILD_STOPPED : TW_CHILD_CRASHED);
@@ -132,15 +132,15 @@ static bool stop_after_exit(struct tw_child *child)
     case TW_EXIT_VERSION:
         tw_error_set(&child->error, TW_ERR_IO,
                      "cannot start %s: '%s' is not of version " TW_VERSION "; restart Tracewell",
-                     options->role, options->program);
+                     options->subject, options->program);
         return stop(child, TW_CHILD_STOPPED);
     case TW_EXIT_NOT_LOADED:
         tw_error_set(&child->error, TW_ERR_IO, "cannot start %s: '%s' lacks a shared library",
-                     options->role, options->program);
+                     options->subject, options->program);
         return stop(child, TW_CHILD_STOPPED);
     default:
         tw_error_set(&child->error, TW_ERR_IO, "%s ended unexpectedly, with exit status %d",
-                     options->role, WEXITSTATUS(status));
+                     options->subject, WEXITSTATUS(status));
         return stop(child, TW_CHILD_CRASHED);
     }
 }
@@ -217,7 +217,7 @@ static bool read_exactly(struct tw_child *child, void *to, size_t size)
 
 static bool stop_after_nonsense(struct tw_child *child)
 {
-    tw_error_set(&child->error, TW_ERR_IO, "%s sent a malformed message", child->options.role);
+    tw_error_set(&child->error, TW_ERR_IO, "%s sent a malformed message", child->options.subject);
     return stop(child, TW_CHILD_CRASHED);
 }
 
@@ -264,7 +264,7 @@ static bool receive(struct tw_child *child, struct tw_buffer *message)
     case TW_FRAME_ERROR:
         return read_error(child, frame.size);
     case TW_FRAME_DONE:
-        tw_error_set(&child->error, TW_ERR_IO, "%s has already ended", child->options.role);
+        tw_error_set(&child->error, TW_ERR_IO, "%s has already ended", child->options.subject);
         return stop(child, TW_CHILD_DONE);
     default:
         return stop_after_nonsense(child);

@@ -22,7 +22,7 @@ enum { TW_CHILD_FIRST_FILE = 4, TW_CHILD_MAX_FILES = 4 };
 
 struct tw_child_options {
     const char *program; /* A file beside this executable, or in TW_CHILD_FOLDER from there. */
-    const char *role;    /* The subject of error messages: "the query", "the CTF reader". */
+    const char *subject; /* The subject of error messages: "the query", "the CTF reader". */
     struct tw_child_limits limits;
     const atomic_bool *cancel; /* Or NULL. Noticed within 10 ms of waiting. */
     /* Open files that the child finds at TW_CHILD_FIRST_FILE onwards. They stay the caller's. */

@@ -17,7 +17,7 @@ static bool find_program(const struct tw_child_options *options, struct tw_path 
 
     if (readlink("/proc/self/exe", self.text, sizeof self.text - 1) <= 0)
         return tw_fail_errno(err, TW_ERR_IO, "cannot start %s: cannot read /proc/self/exe",
-                             options->role);
+                             options->subject);
     self.text[tw_path_base(self.text).data - self.text] = '\0';
     for (size_t i = 0; i < TW_ARRAY_LEN(folders); i++) {
         if (!tw_path_format(path, err, "%s%s/%s", self.text, folders[i], options->program))
@@ -27,7 +27,7 @@ static bool find_program(const struct tw_child_options *options, struct tw_path 
     }
     return tw_fail(err, TW_ERR_UNSUPPORTED,
                    "cannot start %s: the program '%s' is neither in '%.150s' nor in '%.150s%s'",
-                   options->role, options->program, self.text, self.text, TW_CHILD_FOLDER);
+                   options->subject, options->program, self.text, self.text, TW_CHILD_FOLDER);
 }
 
 /* The libraries that the daemon was linked with may be found only through this. */
@@ -150,6 +150,7 @@ int tw_child_spawn(const struct tw_child_options *options, int channel, struct t
     if (!failure)
         return pid;
     errno = failure;
-    tw_error_set_errno(err, TW_ERR_IO, "cannot start %s from '%.300s'", options->role, path.text);
+    tw_error_set_errno(err, TW_ERR_IO, "cannot start %s from '%.300s'", options->subject,
+                       path.text);
     return -1;
 }

@@ -78,7 +78,7 @@ static void warn(struct walk *walk, const char *kind, uint64_t at, const char *w
 {
     walk->found.intact = false;
     if (walk->notes)
-        tw_relay_warn(walk->notes, kind, TW_BYTE(at), "'%s' %s", walk->file->name, what);
+        tw_subprocess_warn(walk->notes, kind, TW_BYTE(at), "'%s' %s", walk->file->name, what);
 }
 
 static bool copy_packet(struct walk *walk, const struct packet *packet, bool is_cut,

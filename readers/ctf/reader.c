@@ -20,16 +20,17 @@ static bool check(const struct tw_probe *probe, struct tw_error *err)
 static void *open_traces(const struct tw_source *source, struct tw_error *err)
 {
     const struct tw_child_options options = { "tracewell-ctf", "the CTF reader" };
-    struct tw_relay *relay = tw_relay_create(source, err);
+    struct tw_subprocess *subprocess = tw_subprocess_create(source, err);
     struct tw_ctf_staged staged = { 0 };
-    bool ok = relay && tw_path_format(&relay->workspace, err, "%s/ctf", source->scratch_folder) &&
-              tw_ctf_stage(source, relay->workspace.text, &staged, &relay->notes, err) &&
-              tw_relay_start(relay, options, staged.stream_bytes, &staged.request, err);
+    bool ok = subprocess &&
+              tw_path_format(&subprocess->workspace, err, "%s/ctf", source->scratch_folder) &&
+              tw_ctf_stage(source, subprocess->workspace.text, &staged, &subprocess->notes, err) &&
+              tw_subprocess_start(subprocess, options, staged.stream_bytes, &staged.request, err);
 
     tw_buffer_free(&staged.request);
     if (ok)
-        return relay;
-    tw_relay_close(relay);
+        return subprocess;
+    tw_subprocess_close(subprocess);
     return NULL;
 }
 
@@ -41,7 +42,7 @@ const struct tw_reader_class tw_ctf_reader = {
     .check = check,
     .missing_packages = TW_HAVE_CTF ? NULL : "libbabeltrace2-dev",
     .open = open_traces,
-    .close = tw_relay_close,
-    .read = tw_relay_read,
-    .parse = tw_relay_parse,
+    .close = tw_subprocess_close,
+    .read = tw_subprocess_read,
+    .parse = tw_subprocess_parse,
 };

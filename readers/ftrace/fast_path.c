@@ -17,7 +17,7 @@
 #include "readers/ftrace/sched.h"
 
 enum {
-    LANES = 32,
+    BYTES = 32,
     MANY_BITS = TW_MOST_CELL_BITS,
     SOME_BITS = 9,
     TID_COLUMN = 17,
@@ -26,7 +26,7 @@ enum {
     LOOKAHEAD_BYTES = 512, /* No attempt reads further from a line's start. */
 };
 
-struct tw_usual_lines {
+struct tw_ftrace_fast_path {
     struct tw_ftrace_bodies *bodies;
     struct tw_batch *batch;
     struct tw_digit_constants digit_constants;
@@ -34,15 +34,15 @@ struct tw_usual_lines {
     struct tw_phrases tasks, words, places, names, states;
 };
 
-/* The distance to the first `byte` among the next LANES, or else LANES. */
+/* The distance to the first `byte` among the next BYTES, or else BYTES. */
 TW_INLINED size_t find(const char *at, char byte)
 {
     return _tzcnt_u32(tw_vector_where(tw_vector_at(at), byte));
 }
 
-TW_INLINED bool take_number(const struct tw_usual_lines *usual, const char **at, int64_t *value)
+TW_INLINED bool take_number(const struct tw_ftrace_fast_path *fast, const char **at, int64_t *value)
 {
-    return tw_take_digits(usual->digit_constants, at, 8, value);
+    return tw_take_digits(fast->digit_constants, at, 8, value);
 }
 
 /* Up to eight bytes of a literal, as a constant. Through memcpy(), GCC 12 builds it on the stack
@@ -85,38 +85,39 @@ TW_RARE static struct tw_phrase *learn_word(struct tw_batch *batch, struct tw_ph
 }
 
 /* Takes a thread's name and the `key` after it, which ends with the first '='. */
-TW_INLINED bool take_comm(struct tw_usual_lines *usual, const char **at, struct tw_str key,
+TW_INLINED bool take_comm(struct tw_ftrace_fast_path *fast, const char **at, struct tw_str key,
                           tw_name *name)
 {
     struct tw_str word = { *at, find(*at, '=') + 1 - key.size };
 
-    if (word.size > LANES - key.size)
+    if (word.size > BYTES - key.size)
         return false;
     size_t cell = tw_word_cell(word, MANY_BITS);
-    const struct tw_phrase *phrase = tw_phrase_in(&usual->words, cell);
+    const struct tw_phrase *phrase = tw_phrase_in(&fast->words, cell);
 
     *at += word.size;
     if (!take_text(at, key))
         return false;
     if (TW_UNLIKELY(!tw_phrase_is(phrase, word)))
-        phrase = learn_word(usual->batch, &usual->words, cell, word);
+        phrase = learn_word(fast->batch, &fast->words, cell, word);
     if (phrase)
         *name = phrase->name;
     return phrase;
 }
 
-TW_INLINED bool take_state(struct tw_usual_lines *usual, const char **at, struct tw_event *event)
+TW_INLINED bool take_state(struct tw_ftrace_fast_path *fast, const char **at,
+                           struct tw_event *event)
 {
     struct tw_str letters = { *at, find(*at, ' ') };
     size_t cell = tw_word_cell(letters, SOME_BITS);
-    struct tw_phrase *phrase = tw_phrase_in(&usual->states, cell);
+    struct tw_phrase *phrase = tw_phrase_in(&fast->states, cell);
 
     if (TW_UNLIKELY(!tw_phrase_is(phrase, letters))) {
         phrase =
-            letters.data[0] < 'A' ? NULL : learn_word(usual->batch, &usual->states, cell, letters);
+            letters.data[0] < 'A' ? NULL : learn_word(fast->batch, &fast->states, cell, letters);
         if (!phrase)
             return false;
-        tw_switch_set_letters(usual->batch, event, letters);
+        tw_switch_set_letters(fast->batch, event, letters);
         phrase->meaning.variant = event->variant;
     }
     event->sched_switch.prev_state = phrase->name;
@@ -125,10 +126,10 @@ TW_INLINED bool take_state(struct tw_usual_lines *usual, const char **at, struct
     return true;
 }
 
-TW_INLINED tw_name layout_named(struct tw_usual_lines *usual, tw_name *known, const char *text)
+TW_INLINED tw_name layout_named(struct tw_ftrace_fast_path *fast, tw_name *known, const char *text)
 {
     if (TW_UNLIKELY(!*known))
-        *known = tw_batch_constant(usual->batch, text);
+        *known = tw_batch_constant(fast->batch, text);
     return *known;
 }
 
@@ -136,9 +137,9 @@ TW_INLINED tw_name layout_named(struct tw_usual_lines *usual, tw_name *known, co
  * each waits for the one before, and the next line need not. */
 TW_INLINED const char *guess_next_line(const char *at)
 {
-    uint64_t further = tw_vector_where(tw_vector_at(at + LANES), '\n');
+    uint64_t further = tw_vector_where(tw_vector_at(at + BYTES), '\n');
 
-    return at + 1 + _tzcnt_u64(further << LANES | tw_vector_where(tw_vector_at(at), '\n'));
+    return at + 1 + _tzcnt_u64(further << BYTES | tw_vector_where(tw_vector_at(at), '\n'));
 }
 
 /* The empty statement keeps the compiler from using `at` in place of the guess afterwards. */
@@ -149,41 +150,41 @@ TW_INLINED bool ends_before(const char *at, const char *next_line)
 }
 
 /* This and the next return the start of the next line, or NULL with the event half filled in. */
-TW_INLINED const char *take_switch(struct tw_usual_lines *usual, const char *at,
+TW_INLINED const char *take_switch(struct tw_ftrace_fast_path *fast, const char *at,
                                    struct tw_event *event)
 {
     const char *next = guess_next_line(at + SHORTEST_SWITCH_BYTES);
 
     if (!take_text(&at, TW_STR("prev_comm=")) ||
-        !take_comm(usual, &at, TW_STR(" prev_pid="), &event->sched_switch.prev_comm) ||
-        !take_number(usual, &at, &event->sched_switch.prev_tid) ||
+        !take_comm(fast, &at, TW_STR(" prev_pid="), &event->sched_switch.prev_comm) ||
+        !take_number(fast, &at, &event->sched_switch.prev_tid) ||
         !take_text(&at, TW_STR(" prev_prio=")) ||
-        !take_number(usual, &at, &event->sched_switch.prev_prio) ||
-        !take_text(&at, TW_STR(" prev_state=")) || !take_state(usual, &at, event) ||
+        !take_number(fast, &at, &event->sched_switch.prev_prio) ||
+        !take_text(&at, TW_STR(" prev_state=")) || !take_state(fast, &at, event) ||
         !take_text(&at, TW_STR(" ==> next_comm=")) ||
-        !take_comm(usual, &at, TW_STR(" next_pid="), &event->sched_switch.next_comm) ||
-        !take_number(usual, &at, &event->sched_switch.next_tid) ||
+        !take_comm(fast, &at, TW_STR(" next_pid="), &event->sched_switch.next_comm) ||
+        !take_number(fast, &at, &event->sched_switch.next_tid) ||
         !take_text(&at, TW_STR(" next_prio=")) ||
-        !take_number(usual, &at, &event->sched_switch.next_prio) || !ends_before(at, next))
+        !take_number(fast, &at, &event->sched_switch.next_prio) || !ends_before(at, next))
         return NULL;
     event->kind = TW_EVENT_SWITCH;
-    event->layout = layout_named(usual, &usual->switch_layout, tw_switch_layout);
+    event->layout = layout_named(fast, &fast->switch_layout, tw_switch_layout);
     return next;
 }
 
-TW_INLINED const char *take_wakeup(struct tw_usual_lines *usual, const char *at,
+TW_INLINED const char *take_wakeup(struct tw_ftrace_fast_path *fast, const char *at,
                                    struct tw_event *event)
 {
     const char *next = guess_next_line(at + SHORTEST_WAKEUP_BYTES);
 
     if (!take_text(&at, TW_STR("comm=")) ||
-        !take_comm(usual, &at, TW_STR(" pid="), &event->task.comm) ||
-        !take_number(usual, &at, &event->task.tid) || !take_text(&at, TW_STR(" prio=")) ||
-        !take_number(usual, &at, &event->task.prio) || !take_text(&at, TW_STR(" target_cpu=")) ||
-        !take_number(usual, &at, &event->task.target_cpu) || !ends_before(at, next))
+        !take_comm(fast, &at, TW_STR(" pid="), &event->task.comm) ||
+        !take_number(fast, &at, &event->task.tid) || !take_text(&at, TW_STR(" prio=")) ||
+        !take_number(fast, &at, &event->task.prio) || !take_text(&at, TW_STR(" target_cpu=")) ||
+        !take_number(fast, &at, &event->task.target_cpu) || !ends_before(at, next))
         return NULL;
     event->kind = TW_EVENT_WAKEUP;
-    event->layout = layout_named(usual, &usual->wakeup_layout, tw_wakeup_layout);
+    event->layout = layout_named(fast, &fast->wakeup_layout, tw_wakeup_layout);
     return next;
 }
 
@@ -210,13 +211,13 @@ TW_INLINED struct ruler measure(const char *line)
     return (struct ruler){ bracket, colon - (line[colon - 7] == '.' ? 6 : 9), colon + 2 };
 }
 
-TW_INLINED bool take_fraction(const struct tw_usual_lines *usual, const char **at, size_t digits,
-                              int64_t *fraction_ns)
+TW_INLINED bool take_fraction(const struct tw_ftrace_fast_path *fast, const char **at,
+                              size_t digits, int64_t *fraction_ns)
 {
     const char *start = *at;
 
     *at += digits == 6 ? 0 : 2; /* Nine are too many at once. */
-    if (!take_number(usual, at, fraction_ns) || *at != start + digits)
+    if (!take_number(fast, at, fraction_ns) || *at != start + digits)
         return false;
     if (digits == 6) {
         *fraction_ns *= 1000;
@@ -226,14 +227,14 @@ TW_INLINED bool take_fraction(const struct tw_usual_lines *usual, const char **a
     return tw_is_digit(start[0]) && tw_is_digit(start[1]);
 }
 
-TW_INLINED bool find_columns(struct tw_usual_lines *usual, const char *line, struct ruler ruler,
+TW_INLINED bool find_columns(struct tw_ftrace_fast_path *fast, const char *line, struct ruler ruler,
                              struct columns *columns)
 {
     const char *name = line + ruler.name;
     const char *at = line + ruler.fraction;
 
     *columns = (struct columns){ line, line + ruler.bracket, at, name, name + find(name, ':') + 1 };
-    return take_fraction(usual, &at, ruler.name - 2 - ruler.fraction, &columns->fraction_ns) &&
+    return take_fraction(fast, &at, ruler.name - 2 - ruler.fraction, &columns->fraction_ns) &&
            has_text(name - 2, TW_STR(": "));
 }
 
@@ -253,38 +254,38 @@ static inline size_t name_cell(const struct columns *at)
     return tw_word_cell(tw_str_between(at->name, at->body - 1), SOME_BITS);
 }
 
-static const struct tw_phrase *keep_task(struct tw_usual_lines *usual, struct tw_str text,
+static const struct tw_phrase *keep_task(struct tw_ftrace_fast_path *fast, struct tw_str text,
                                          const struct tw_ftrace_prefix *prefix)
 {
-    struct tw_phrase *phrase = tw_phrase_learn(&usual->tasks, task_cell(text.data), text);
+    struct tw_phrase *phrase = tw_phrase_learn(&fast->tasks, task_cell(text.data), text);
 
-    phrase->name = tw_batch_intern(usual->batch, prefix->comm);
+    phrase->name = tw_batch_intern(fast->batch, prefix->comm);
     phrase->task.tid = prefix->tid;
     phrase->task.pid = prefix->pid;
     return phrase;
 }
 
-static void keep_place(struct tw_usual_lines *usual, const struct columns *at,
+static void keep_place(struct tw_ftrace_fast_path *fast, const struct columns *at,
                        const struct tw_ftrace_prefix *prefix)
 {
     struct tw_phrase *phrase =
-        tw_phrase_learn(&usual->places, place_cell(at), tw_str_between(at->bracket, at->fraction));
+        tw_phrase_learn(&fast->places, place_cell(at), tw_str_between(at->bracket, at->fraction));
 
     phrase->place.second_ns = prefix->ts_ns - at->fraction_ns;
     phrase->place.cpu = prefix->cpu;
     phrase->place.flags = prefix->flags;
 }
 
-static void keep_name(struct tw_usual_lines *usual, const struct columns *at)
+static void keep_name(struct tw_ftrace_fast_path *fast, const struct columns *at)
 {
     static const char *const wakeups[] = { [TW_WAKEUP_WAKING] = "sched_waking",
                                            [TW_WAKEUP_WOKEN] = "sched_wakeup",
                                            [TW_WAKEUP_NEW] = "sched_wakeup_new" };
     struct tw_str name = tw_str_between(at->name, at->body - 1);
     struct tw_phrase *phrase =
-        tw_phrase_learn(&usual->names, name_cell(at), tw_str_between(at->name, at->body));
+        tw_phrase_learn(&fast->names, name_cell(at), tw_str_between(at->name, at->body));
 
-    phrase->name = tw_batch_intern(usual->batch, name);
+    phrase->name = tw_batch_intern(fast->batch, name);
     phrase->meaning = (struct tw_phrase_meaning){ 0 };
     for (size_t i = 0; i < TW_ARRAY_LEN(wakeups); i++) {
         if (tw_str_equal(name, tw_str_of(wakeups[i])))
@@ -294,18 +295,19 @@ static void keep_name(struct tw_usual_lines *usual, const struct columns *at)
 }
 
 /* For a line whose other phrases are known, as most are where threads are many. May give NULL. */
-TW_RARE static const struct tw_phrase *learn_task(struct tw_usual_lines *usual, struct tw_str text)
+TW_RARE static const struct tw_phrase *learn_task(struct tw_ftrace_fast_path *fast,
+                                                  struct tw_str text)
 {
     struct tw_ftrace_prefix prefix;
 
     if (text.size > TW_PHRASE_BYTES || !tw_str_ends(text, TW_STR(" ")) ||
         memchr(text.data, '\n', text.size) || !tw_ftrace_task_parse(text, &prefix))
         return NULL;
-    return keep_task(usual, text, &prefix);
+    return keep_task(fast, text, &prefix);
 }
 
 /* Learns the line's phrases, if the general parser finds them in the same places. */
-TW_RARE static bool learn_columns(struct tw_usual_lines *usual, struct tw_str text,
+TW_RARE static bool learn_columns(struct tw_ftrace_fast_path *fast, struct tw_str text,
                                   struct columns at)
 {
     struct tw_ftrace_prefix prefix;
@@ -316,35 +318,35 @@ TW_RARE static bool learn_columns(struct tw_usual_lines *usual, struct tw_str te
         prefix.instance.size || prefix.rest.data != at.name || at.body[-1] != ':' ||
         tw_is_digit(*at.name) || at.name + tw_ftrace_name_length(prefix.rest) != at.body - 1)
         return false;
-    keep_task(usual, tw_str_between(at.line, at.bracket), &prefix);
-    keep_place(usual, &at, &prefix);
-    keep_name(usual, &at);
+    keep_task(fast, tw_str_between(at.line, at.bracket), &prefix);
+    keep_place(fast, &at, &prefix);
+    keep_name(fast, &at);
     return true;
 }
 
-TW_INLINED struct meanings look_up(struct tw_usual_lines *usual, const struct columns *at)
+TW_INLINED struct meanings look_up(struct tw_ftrace_fast_path *fast, const struct columns *at)
 {
-    return (struct meanings){ tw_phrase_in(&usual->tasks, task_cell(at->line)),
-                              tw_phrase_in(&usual->places, place_cell(at)),
-                              tw_phrase_in(&usual->names, name_cell(at)) };
+    return (struct meanings){ tw_phrase_in(&fast->tasks, task_cell(at->line)),
+                              tw_phrase_in(&fast->places, place_cell(at)),
+                              tw_phrase_in(&fast->names, name_cell(at)) };
 }
 
-TW_INLINED bool recognise(struct tw_usual_lines *usual, const struct columns *at,
+TW_INLINED bool recognise(struct tw_ftrace_fast_path *fast, const struct columns *at,
                           struct meanings *meanings)
 {
     struct tw_str task = tw_str_between(at->line, at->bracket);
 
-    *meanings = look_up(usual, at);
+    *meanings = look_up(fast, at);
     if (TW_UNLIKELY(!tw_phrase_is(meanings->place, tw_str_between(at->bracket, at->fraction)) ||
                     !tw_phrase_is(meanings->event, tw_str_between(at->name, at->body))))
         return false;
     if (TW_UNLIKELY(!tw_phrase_is(meanings->task, task)))
-        meanings->task = learn_task(usual, task);
+        meanings->task = learn_task(fast, task);
     return meanings->task;
 }
 
 /* Returns the start of the next line. */
-TW_RARE static const char *take_any_body(struct tw_usual_lines *usual, struct tw_str text,
+TW_RARE static const char *take_any_body(struct tw_ftrace_fast_path *fast, struct tw_str text,
                                          struct tw_event *event, enum tw_body_result *result)
 {
     struct tw_str body = tw_take_line(&text);
@@ -352,20 +354,20 @@ TW_RARE static const char *take_any_body(struct tw_usual_lines *usual, struct tw
     memset(&event->slot, 0, sizeof event->slot);
     event->variant = 0;
     tw_str_take_blanks(&body);
-    *result = tw_ftrace_body_parse(usual->bodies, event, body);
+    *result = tw_ftrace_body_parse(fast->bodies, event, body);
     if (*result == TW_BODY_MALFORMED)
-        tw_warn_malformed_event(usual->batch, TW_LINE(usual->batch->lines));
+        tw_warn_malformed_event(fast->batch, TW_LINE(fast->batch->lines));
     return text.data;
 }
 
-TW_INLINED const char *take_event(struct tw_usual_lines *usual, const struct columns *at,
+TW_INLINED const char *take_event(struct tw_ftrace_fast_path *fast, const struct columns *at,
                                   struct meanings is, const char *end, enum tw_body_result *result)
 {
     struct tw_event *event =
-        tw_batch_add(usual->batch, is.place->place.second_ns + at->fraction_ns, is.event->name);
+        tw_batch_add(fast->batch, is.place->place.second_ns + at->fraction_ns, is.event->name);
     const char *next = NULL;
 
-    usual->batch->lines++;
+    fast->batch->lines++;
     event->comm = is.task->name;
     event->tid = is.task->task.tid;
     event->pid = is.task->task.pid;
@@ -375,15 +377,15 @@ TW_INLINED const char *take_event(struct tw_usual_lines *usual, const struct col
     *result = TW_BODY_FIXED;
     /* These branches are often mispredicted, and the text settles them sooner than a lookup. */
     if (has_text(at->name, TW_STR("sched_switch: ")))
-        next = take_switch(usual, at->name + strlen("sched_switch: "), event);
+        next = take_switch(fast, at->name + strlen("sched_switch: "), event);
     else if (has_text(at->name, TW_STR("sched_wa")) && is.event->meaning.is_wakeup &&
              *at->body == ' ')
-        next = take_wakeup(usual, at->body + 1, event);
-    return next ? next : take_any_body(usual, tw_str_between(at->body, end), event, result);
+        next = take_wakeup(fast, at->body + 1, event);
+    return next ? next : take_any_body(fast, tw_str_between(at->body, end), event, result);
 }
 
-TW_VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str *text,
-                                     enum tw_body_result *last)
+TW_VECTORED bool tw_ftrace_fast_path_take(struct tw_ftrace_fast_path *fast, struct tw_str *text,
+                                          enum tw_body_result *last)
 {
     const char *end = tw_str_end(*text);
     const char *line = text->data;
@@ -394,18 +396,18 @@ TW_VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str
         return false;
     struct ruler ruler = measure(line);
 
-    usual->digit_constants = tw_digit_constants();
+    fast->digit_constants = tw_digit_constants();
     while (end - line >= LOOKAHEAD_BYTES) {
-        if (TW_UNLIKELY(!find_columns(usual, line, ruler, &columns) ||
-                        !recognise(usual, &columns, &meanings))) {
+        if (TW_UNLIKELY(!find_columns(fast, line, ruler, &columns) ||
+                        !recognise(fast, &columns, &meanings))) {
             ruler = measure(line);
-            if (!find_columns(usual, line, ruler, &columns) ||
-                (!recognise(usual, &columns, &meanings) &&
-                 !learn_columns(usual, tw_str_between(line, end), columns)))
+            if (!find_columns(fast, line, ruler, &columns) ||
+                (!recognise(fast, &columns, &meanings) &&
+                 !learn_columns(fast, tw_str_between(line, end), columns)))
                 break;
-            meanings = look_up(usual, &columns);
+            meanings = look_up(fast, &columns);
         }
-        line = take_event(usual, &columns, meanings, end, last);
+        line = take_event(fast, &columns, meanings, end, last);
     }
     bool took_any = line != text->data;
 
@@ -413,35 +415,35 @@ TW_VECTORED bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str
     return took_any;
 }
 
-struct tw_usual_lines *tw_usual_lines_create(struct tw_ftrace_bodies *bodies)
+struct tw_ftrace_fast_path *tw_ftrace_fast_path_create(struct tw_ftrace_bodies *bodies)
 {
-    struct tw_usual_lines *usual = tw_can_run_vectored() ? malloc(sizeof *usual) : NULL;
+    struct tw_ftrace_fast_path *fast = tw_can_run_vectored() ? malloc(sizeof *fast) : NULL;
 
-    if (!usual)
+    if (!fast)
         return NULL;
-    usual->bodies = bodies;
-    usual->batch = bodies->batch;
-    usual->switch_layout = usual->wakeup_layout = TW_NO_NAME;
-    tw_phrases_begin(&usual->tasks, MANY_BITS);
-    tw_phrases_begin(&usual->words, MANY_BITS);
-    tw_phrases_begin(&usual->places, SOME_BITS);
-    tw_phrases_begin(&usual->names, SOME_BITS);
-    tw_phrases_begin(&usual->states, SOME_BITS);
-    return usual;
+    fast->bodies = bodies;
+    fast->batch = bodies->batch;
+    fast->switch_layout = fast->wakeup_layout = TW_NO_NAME;
+    tw_phrases_begin(&fast->tasks, MANY_BITS);
+    tw_phrases_begin(&fast->words, MANY_BITS);
+    tw_phrases_begin(&fast->places, SOME_BITS);
+    tw_phrases_begin(&fast->names, SOME_BITS);
+    tw_phrases_begin(&fast->states, SOME_BITS);
+    return fast;
 }
 
 #else
 
-struct tw_usual_lines *tw_usual_lines_create(struct tw_ftrace_bodies *bodies)
+struct tw_ftrace_fast_path *tw_ftrace_fast_path_create(struct tw_ftrace_bodies *bodies)
 {
     (void)bodies;
     return NULL;
 }
 
-bool tw_usual_lines_take(struct tw_usual_lines *usual, struct tw_str *text,
-                         enum tw_body_result *last)
+bool tw_ftrace_fast_path_take(struct tw_ftrace_fast_path *fast, struct tw_str *text,
+                              enum tw_body_result *last)
 {
-    (void)usual;
+    (void)fast;
     (void)text;
     (void)last;
     return false;

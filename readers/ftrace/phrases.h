@@ -1,5 +1,5 @@
-/* Pieces of text that the shortcut has learned, with their meanings. Each has one cell, chosen by a
- * hash, and a newcomer takes the place of what was there.
+/* Pieces of text that the fast path has learned, with their meanings. Each has one cell, chosen by
+ * a hash, and a newcomer takes the place of what was there.
  *
  * The cells are small and the phrases lie close together, with their text in them: a hit then reads
  * one line of the cache, and a new table has little to clear. */

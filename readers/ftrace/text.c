@@ -172,15 +172,16 @@ static void read_other_line(struct parser *parser, struct tw_str line)
     tw_ftrace_read_notice(parser->batch, line);
 }
 
-static void parse(struct tw_str text, struct tw_batch *batch, bool with_shortcut)
+static void parse(struct tw_str text, struct tw_batch *batch, bool with_fast_path)
 {
     struct parser parser = { .bodies.batch = batch, .batch = batch };
-    struct tw_usual_lines *usual = with_shortcut ? tw_usual_lines_create(&parser.bodies) : NULL;
+    struct tw_ftrace_fast_path *fast =
+        with_fast_path ? tw_ftrace_fast_path_create(&parser.bodies) : NULL;
 
     for (struct tw_str rest = text; rest.size;) {
         enum tw_body_result last;
 
-        if (usual && !parser.continuation.size && tw_usual_lines_take(usual, &rest, &last)) {
+        if (fast && !parser.continuation.size && tw_ftrace_fast_path_take(fast, &rest, &last)) {
             parser.may_continue = last == TW_BODY_FREE_TEXT;
             continue;
         }
@@ -198,7 +199,7 @@ static void parse(struct tw_str text, struct tw_batch *batch, bool with_shortcut
     end_event(&parser);
     tw_warn_if_cut(batch, text);
     tw_ftrace_bodies_free(&parser.bodies);
-    free(usual);
+    free(fast);
 }
 
 void tw_ftrace_text_parse(struct tw_str text, struct tw_batch *batch)

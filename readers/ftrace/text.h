@@ -7,7 +7,7 @@
  * A last line with no line end is read, with a warning that it may be cut. */
 void tw_ftrace_text_parse(struct tw_str text, struct tw_batch *batch);
 
-/* The same without the shortcut of fast_path.h, as on a processor that lacks AVX2. */
+/* The same without the fast path of fast_path.h, as on a processor that lacks AVX2. */
 void tw_ftrace_text_parse_portably(struct tw_str text, struct tw_batch *batch);
 
 bool tw_ftrace_is_event_line(struct tw_str line);

@@ -31,17 +31,17 @@ static void pass_damage(struct tw_json_parser *parser, struct tw_scanner *scanne
 }
 
 static void parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *batch,
-                  bool with_shortcut)
+                  bool with_fast_path)
 {
     struct tw_str text = tw_buffer_str(&chunk->bytes);
     struct tw_scanner scanner = tw_scanner_of(text);
     struct tw_json_parser parser = { .batch = batch };
     size_t rescan_bytes = MOST_RESCANS * text.size;
-    struct tw_usual_calls *usual = with_shortcut ? tw_usual_calls_create(&parser) : NULL;
+    struct tw_json_fast_path *fast = with_fast_path ? tw_json_fast_path_create(&parser) : NULL;
 
     for (;;) {
-        if (usual)
-            tw_usual_calls_take(usual, &scanner);
+        if (fast)
+            tw_json_fast_path_take(fast, &scanner);
         const char *separator = scanner.at;
 
         while (tw_scan_next(&scanner) == ',')
@@ -56,15 +56,15 @@ static void parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *b
             continue;
         }
         tw_json_add_record(&parser);
-        if (usual && separator > text.data) /* The first lacks its separator. */
-            tw_usual_calls_learn(usual, tw_str_between(separator, scanner.at));
+        if (fast && separator > text.data) /* The first lacks its separator. */
+            tw_json_fast_path_learn(fast, tw_str_between(separator, scanner.at));
     }
     tw_json_mark_pairs(batch);
     batch->fields.failed |= parser.record.out_of_memory || parser.key.failed || parser.text.failed;
     tw_record_free(&parser.record);
     tw_buffer_free(&parser.key);
     tw_buffer_free(&parser.text);
-    free(usual);
+    free(fast);
 }
 
 void tw_json_events_parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *batch)

@@ -12,15 +12,15 @@ struct known_name {
     tw_name name;
 };
 
-struct tw_usual_calls {
+struct tw_json_fast_path {
     struct tw_json_parser *parser;
     struct tw_forms forms;
     struct known_name names[1 << NAME_BITS], categories[1 << CATEGORY_BITS];
 };
 
-void tw_usual_calls_learn(struct tw_usual_calls *usual, struct tw_str element)
+void tw_json_fast_path_learn(struct tw_json_fast_path *fast, struct tw_str element)
 {
-    tw_forms_learn(&usual->forms, usual->parser, element);
+    tw_forms_learn(&fast->forms, fast->parser, element);
 }
 
 #ifdef __x86_64__
@@ -30,7 +30,7 @@ void tw_usual_calls_learn(struct tw_usual_calls *usual, struct tw_str element)
 #include "readers/json/members.h"
 #include "readers/json/phases.h"
 
-enum { LANES = 32, MOST_DIGITS = 15 };
+enum { BYTES = 32, MOST_DIGITS = 15 };
 
 TW_INLINED bool take_integer(struct tw_digit_constants constants, const char **at, int64_t *value)
 {
@@ -60,7 +60,7 @@ TW_INLINED bool take_micros(struct tw_digit_constants constants, const char **at
 /* The size of the string from `at` on, if it has no escapes; otherwise 0. */
 TW_INLINED size_t measure_string(const char *at)
 {
-    for (size_t size = 0;; size += LANES) {
+    for (size_t size = 0;; size += BYTES) {
         __m256i bytes = tw_vector_at(at + size);
         unsigned stops = tw_vector_where(bytes, '"') | tw_vector_where(bytes, '\\') |
                          tw_vector_where(bytes, '\0');
@@ -80,14 +80,14 @@ TW_INLINED size_t spread(const char *at, size_t size, unsigned bits)
 
 /* For a name that is long, new, or not in the first of its two places. NULL if it is not usual. */
 TW_VECTORED __attribute__((noinline)) static const struct known_name *
-find_name(struct tw_usual_calls *usual, const char *at, bool is_category)
+find_name(struct tw_json_fast_path *fast, const char *at, bool is_category)
 {
     struct tw_str text = { at, measure_string(at) };
 
     if (!text.size ||
         (is_category && (tw_json_is_gpu_category(text) || tw_json_is_label_category(text))))
         return NULL;
-    struct known_name *table = is_category ? usual->categories : usual->names;
+    struct known_name *table = is_category ? fast->categories : fast->names;
     size_t place = spread(at, text.size, is_category ? CATEGORY_BITS : NAME_BITS);
 
     for (size_t turn = 0; turn < 2 && table[place].text; turn++, place ^= 1) {
@@ -95,22 +95,22 @@ find_name(struct tw_usual_calls *usual, const char *at, bool is_category)
             return &table[place];
     }
     table[place] =
-        (struct known_name){ at, (uint32_t)text.size, tw_batch_intern(usual->parser->batch, text) };
+        (struct known_name){ at, (uint32_t)text.size, tw_batch_intern(fast->parser->batch, text) };
     return &table[place];
 }
 
-TW_INLINED bool take_name(struct tw_usual_calls *usual, const char **at, bool is_category,
+TW_INLINED bool take_name(struct tw_json_fast_path *fast, const char **at, bool is_category,
                           tw_name *name)
 {
     __m256i bytes = tw_vector_at(*at);
     unsigned size = _tzcnt_u32(tw_vector_where(bytes, '"'));
     const struct known_name *known = is_category
-                                         ? &usual->categories[spread(*at, size, CATEGORY_BITS)]
-                                         : &usual->names[spread(*at, size, NAME_BITS)];
+                                         ? &fast->categories[spread(*at, size, CATEGORY_BITS)]
+                                         : &fast->names[spread(*at, size, NAME_BITS)];
 
-    if (TW_UNLIKELY(size - 1 >= LANES - 1 || known->size != size ||
+    if (TW_UNLIKELY(size - 1 >= BYTES - 1 || known->size != size ||
                     _bzhi_u32(tw_vector_differences(known->text, *at), size))) {
-        known = find_name(usual, *at, is_category);
+        known = find_name(fast, *at, is_category);
         if (!known)
             return false;
         size = known->size;
@@ -121,11 +121,11 @@ TW_INLINED bool take_name(struct tw_usual_calls *usual, const char **at, bool is
 }
 
 /* Fills the zeroed `event` with the values of an element, and returns its last step; or NULL. */
-TW_INLINED const struct tw_form_step *take_values(struct tw_usual_calls *usual,
+TW_INLINED const struct tw_form_step *take_values(struct tw_json_fast_path *fast,
                                                   struct tw_digit_constants constants,
                                                   const char **at, struct tw_event *event)
 {
-    for (const struct tw_form_step *step = usual->forms.first; step;) {
+    for (const struct tw_form_step *step = fast->forms.first; step;) {
         if (TW_UNLIKELY(tw_vector_differences(step->text, *at) & step->text_bits)) {
             step = step->other;
             continue;
@@ -141,9 +141,9 @@ TW_INLINED const struct tw_form_step *take_values(struct tw_usual_calls *usual,
         else if (step->value == TW_FORM_END)
             return step;
         else if (step->value == TW_FORM_NAME)
-            ok = take_name(usual, at, false, value);
+            ok = take_name(fast, at, false, value);
         else if (step->value == TW_FORM_CATEGORY)
-            ok = take_name(usual, at, true, value);
+            ok = take_name(fast, at, true, value);
         if (TW_UNLIKELY(!ok))
             break;
         step = step->next;
@@ -151,20 +151,20 @@ TW_INLINED const struct tw_form_step *take_values(struct tw_usual_calls *usual,
     return NULL;
 }
 
-TW_VECTORED void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_scanner *scanner)
+TW_VECTORED void tw_json_fast_path_take(struct tw_json_fast_path *fast, struct tw_scanner *scanner)
 {
-    struct tw_batch *batch = usual->parser->batch;
+    struct tw_batch *batch = fast->parser->batch;
     const size_t count_before = batch->events.count;
     const struct tw_digit_constants constants = tw_digit_constants();
     const char *at = scanner->at;
 
-    while (usual->forms.first && tw_array_reserve(&batch->events, batch->events.count + 1)) {
+    while (fast->forms.first && tw_array_reserve(&batch->events, batch->events.count + 1)) {
         struct tw_event *event = &batch->events.items[batch->events.count];
 
         tw_events_read_ahead(event);
-        for (size_t i = 0; i < sizeof *event / LANES; i++)
+        for (size_t i = 0; i < sizeof *event / BYTES; i++)
             _mm256_storeu_si256((__m256i *)event + i, _mm256_setzero_si256());
-        const struct tw_form_step *end = take_values(usual, constants, &at, event);
+        const struct tw_form_step *end = take_values(fast, constants, &at, event);
 
         if (!end)
             break;
@@ -181,29 +181,29 @@ TW_VECTORED void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_sca
         scanner->at = at;
     }
     if (batch->events.count > count_before)
-        usual->parser->ts_ns = tw_array_last(&batch->events)->ts_ns;
+        fast->parser->ts_ns = tw_array_last(&batch->events)->ts_ns;
 }
 
-struct tw_usual_calls *tw_usual_calls_create(struct tw_json_parser *parser)
+struct tw_json_fast_path *tw_json_fast_path_create(struct tw_json_parser *parser)
 {
-    struct tw_usual_calls *usual = tw_can_run_vectored() ? calloc(1, sizeof *usual) : NULL;
+    struct tw_json_fast_path *fast = tw_can_run_vectored() ? calloc(1, sizeof *fast) : NULL;
 
-    if (usual)
-        usual->parser = parser;
-    return usual;
+    if (fast)
+        fast->parser = parser;
+    return fast;
 }
 
 #else
 
-struct tw_usual_calls *tw_usual_calls_create(struct tw_json_parser *parser)
+struct tw_json_fast_path *tw_json_fast_path_create(struct tw_json_parser *parser)
 {
     (void)parser;
     return NULL;
 }
 
-void tw_usual_calls_take(struct tw_usual_calls *usual, struct tw_scanner *scanner)
+void tw_json_fast_path_take(struct tw_json_fast_path *fast, struct tw_scanner *scanner)
 {
-    (void)usual;
+    (void)fast;
     (void)scanner;
 }
 

@@ -32,7 +32,7 @@ static inline bool closes_list(struct place *place, char c)
     return false;
 }
 
-static inline tw_lanes find_stops(tw_lanes bytes)
+static inline tw_bytes16 find_stops(tw_bytes16 bytes)
 {
     return (bytes >= '[') & (bytes <= ']');
 }
@@ -65,10 +65,10 @@ static inline const char *pass_plain(struct place *place, const char *at, const 
 {
     unsigned quotes = 0;
 
-    for (; end - at >= TW_LANES; at += TW_LANES) {
-        tw_lanes bytes = tw_lanes_at(at);
-        unsigned stops = tw_lanes_bits(find_stops(bytes));
-        unsigned here = tw_lanes_bits(bytes == '"');
+    for (; end - at >= TW_VECTOR_BYTES; at += TW_VECTOR_BYTES) {
+        tw_bytes16 bytes = tw_bytes16_at(at);
+        unsigned stops = tw_bytes16_bits(find_stops(bytes));
+        unsigned here = tw_bytes16_bits(bytes == '"');
 
         if (TW_UNLIKELY(stops)) {
             quotes ^= here & (stops ^ (stops - 1));

@@ -66,12 +66,12 @@ static inline bool tw_scan_string(struct tw_scanner *scanner, struct tw_token *t
 
     token->type = TW_TOKEN_STRING;
     for (const char *at = start; at < scanner->end;) {
-        tw_lanes bytes = tw_lanes_at(at);
-        unsigned quotes = tw_lanes_bits(bytes == '"');
-        unsigned stops = quotes | tw_lanes_bits(bytes == '\\');
+        tw_bytes16 bytes = tw_bytes16_at(at);
+        unsigned quotes = tw_bytes16_bits(bytes == '"');
+        unsigned stops = quotes | tw_bytes16_bits(bytes == '\\');
 
         if (!stops) {
-            at += TW_LANES;
+            at += TW_VECTOR_BYTES;
             continue;
         }
         at += __builtin_ctz(stops);
@@ -93,10 +93,10 @@ static inline bool tw_scan_word(struct tw_scanner *scanner, struct tw_token *tok
     const char *start = scanner->at;
     unsigned stops;
 
-    for (;; scanner->at += TW_LANES) {
-        tw_lanes bytes = tw_lanes_at(scanner->at);
+    for (;; scanner->at += TW_VECTOR_BYTES) {
+        tw_bytes16 bytes = tw_bytes16_at(scanner->at);
 
-        stops = tw_lanes_bits((bytes <= '"') | (bytes == ',') | ((bytes | 0x20) == '}'));
+        stops = tw_bytes16_bits((bytes <= '"') | (bytes == ',') | ((bytes | 0x20) == '}'));
         if (stops)
             break;
     }
@@ -171,9 +171,10 @@ static inline struct tw_str tw_token_text(const struct tw_token *token, struct t
 /* tw_str_equal() for padded text that is mostly short. */
 static inline bool tw_same_short_text(struct tw_str a, struct tw_str b)
 {
-    if (a.size != b.size || !a.size || a.size > TW_LANES)
+    if (a.size != b.size || !a.size || a.size > TW_VECTOR_BYTES)
         return tw_str_equal(a, b);
-    return !(tw_lanes_bits(tw_lanes_at(a.data) != tw_lanes_at(b.data)) & ((1U << a.size) - 1));
+    return !(tw_bytes16_bits(tw_bytes16_at(a.data) != tw_bytes16_at(b.data)) &
+             ((1U << a.size) - 1));
 }
 
 static inline bool tw_token_is(const struct tw_token *token, struct tw_str text)

@@ -65,10 +65,10 @@ static void note_machine(const struct tw_dat_layout *layout, struct tw_notes *no
     if (layout->clock[0])
         tw_notes_set(notes, TW_STR("trace_clock"), tw_str_of(layout->clock));
     if (layout->tick_clock && !layout->clock_is_scaled)
-        tw_relay_warn(notes, "clock_unit", TW_BYTE(0),
-                      "the clock '%s' counts ticks, and the file does not tell their length; "
-                      "times are ticks, not nanoseconds",
-                      layout->tick_clock);
+        tw_subprocess_warn(notes, "clock_unit", TW_BYTE(0),
+                           "the clock '%s' counts ticks, and the file does not tell their length; "
+                           "times are ticks, not nanoseconds",
+                           layout->tick_clock);
 }
 
 static bool measure_data(const struct tw_dat_layout *layout, uint64_t *data_bytes,
@@ -89,9 +89,10 @@ static bool measure_data(const struct tw_dat_layout *layout, uint64_t *data_byte
 static bool salvage(int copy, struct tw_dat_layout *layout, struct tw_notes *notes,
                     struct tw_error *err)
 {
-    tw_relay_warn(notes, TW_WARNING_CUT, TW_BYTE(layout->file_size),
-                  "the file ends before the table of its data; events may be missing, and CPUs "
-                  "were numbered by their order in it");
+    tw_subprocess_warn(
+        notes, TW_WARNING_CUT, TW_BYTE(layout->file_size),
+        "the file ends before the table of its data; events may be missing, and CPUs "
+        "were numbered by their order in it");
     if (!tw_dat_salvage(copy, layout, err))
         return false;
     bool had_table = layout->extents.count;
@@ -125,8 +126,8 @@ int tw_dat_prepare(const struct tw_source *source, uint64_t *data_bytes,
     }
     ok = ok && (measure_data(&layout, data_bytes, err) || blame(source, err));
     if (ok && layout.is_cut) {
-        tw_relay_warn(notes, TW_WARNING_CUT, TW_BYTE(layout.file_size),
-                      "the file ends before its data does, so some CPUs' events are missing");
+        tw_subprocess_warn(notes, TW_WARNING_CUT, TW_BYTE(layout.file_size),
+                           "the file ends before its data does, so some CPUs' events are missing");
         ok = (is_copy || make_copy(source, &fd, notes, err)) && rewrite_sizes(fd, &layout, err);
     }
     for (size_t i = 0; i < layout.extents.count; i++) {

@@ -92,7 +92,7 @@ static enum tw_role find_target(struct tw_exchange *exchange, const char *method
     exchange->wants_metrics = strcmp(path, "/metrics") == 0 &&
                               (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0);
     if (exchange->wants_metrics) {
-        work->lane = TW_LANE_CONTROL;
+        work->queue = TW_QUEUE_CONTROL;
         return TW_ROLE_READER;
     }
     if (!tw_api_route(method, path, &work->request, &work->response)) {
@@ -100,7 +100,7 @@ static enum tw_role find_target(struct tw_exchange *exchange, const char *method
         exchange->answered = true;
         return TW_ROLE_READER;
     }
-    work->lane = work->request.route->lane;
+    work->queue = work->request.route->queue;
     return work->request.route->role;
 }
 

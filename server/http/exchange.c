@@ -96,7 +96,7 @@ static enum MHD_Result read_head(struct tw_exchange *exchange, const char *url)
     if (length && !tw_str_to_int(tw_str_of(length), &announced))
         announced = INT64_MAX;
     tw_exchange_admit(exchange, url);
-    if (!exchange->answered && work->lane != TW_LANE_UPLOAD)
+    if (!exchange->answered && work->queue != TW_QUEUE_UPLOAD)
         check_size(exchange, (uint64_t)announced);
     else if (!exchange->answered)
         exchange->answered = !tw_api_begin_upload(exchange->http->options.api, &work->request,
@@ -160,7 +160,7 @@ static enum MHD_Result answer(struct tw_exchange *exchange)
 
     if (exchange->answered)
         return tw_exchange_reply(exchange);
-    if (work->lane == TW_LANE_IMMEDIATE) {
+    if (work->queue == TW_QUEUE_IMMEDIATE) {
         tw_api_answer(exchange->http->options.api, &work->request, tw_buffer_str(&work->body),
                       &work->response);
         return tw_exchange_reply(exchange);

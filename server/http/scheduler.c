@@ -13,7 +13,7 @@ enum { DEPARTURE_GRACE_MS = 500 };
 struct tw_scheduler {
     const struct tw_api *api;
     struct tw_work_limits limits;
-    struct tw_pool *pools[TW_LANE_UPLOAD + 1], *watcher;
+    struct tw_pool *pools[TW_QUEUE_UPLOAD + 1], *watcher;
     struct tw_job watching;
     pthread_mutex_t lock;
     pthread_cond_t idle;
@@ -26,7 +26,7 @@ struct tw_scheduler {
 static void enqueue(struct tw_work *work)
 {
     work->state = TW_WORK_QUEUED;
-    tw_pool_submit(work->scheduler->pools[work->lane], &work->job);
+    tw_pool_submit(work->scheduler->pools[work->queue], &work->job);
 }
 
 static bool has_client_left(const struct tw_work *work)
@@ -47,18 +47,18 @@ static void watch_query(struct tw_work *work, int64_t now_ms)
                      (long long)limit_s);
     }
     if (work->is_overdue || work->is_unwanted)
-        tw_leash_pull(&work->leash, &reason);
+        tw_cancel_token_cancel(&work->cancel_token, &reason);
 }
 
 /* libmicrohttpd does not look at a connection while its request is with us. */
 static void watch_work(struct tw_work *work, int64_t now_ms)
 {
-    if ((work->lane == TW_LANE_QUERY || work->state == TW_WORK_PARKED) && !work->is_unwanted &&
+    if ((work->queue == TW_QUEUE_QUERY || work->state == TW_WORK_PARKED) && !work->is_unwanted &&
         now_ms - work->submitted_ms >= DEPARTURE_GRACE_MS)
         work->is_unwanted = has_client_left(work);
     if (work->state == TW_WORK_PARKED && work->is_unwanted)
         enqueue(work);
-    else if (work->state == TW_WORK_RUNNING && work->request.leash)
+    else if (work->state == TW_WORK_RUNNING && work->request.cancel_token)
         watch_query(work, now_ms);
 }
 
@@ -81,9 +81,9 @@ struct tw_scheduler *tw_scheduler_create(const struct tw_api *api, struct tw_wor
                                          struct tw_error *err)
 {
     const unsigned workers[] = {
-        [TW_LANE_CONTROL] = CONTROL_WORKERS,
-        [TW_LANE_QUERY] = TW_MAX(limits.query_workers, FEWEST_QUERY_WORKERS),
-        [TW_LANE_UPLOAD] = limits.upload_workers,
+        [TW_QUEUE_CONTROL] = CONTROL_WORKERS,
+        [TW_QUEUE_QUERY] = TW_MAX(limits.query_workers, FEWEST_QUERY_WORKERS),
+        [TW_QUEUE_UPLOAD] = limits.upload_workers,
     };
     struct tw_scheduler *scheduler = tw_alloc(1, sizeof *scheduler, err);
 
@@ -97,9 +97,9 @@ struct tw_scheduler *tw_scheduler_create(const struct tw_api *api, struct tw_wor
     scheduler->watcher = tw_pool_create(1, TW_POOL_FOREGROUND, err);
     bool ok = scheduler->watcher;
 
-    for (size_t lane = TW_LANE_CONTROL; ok && lane < TW_ARRAY_LEN(workers); lane++) {
-        scheduler->pools[lane] = tw_pool_create(workers[lane], TW_POOL_FOREGROUND, err);
-        ok = scheduler->pools[lane];
+    for (size_t queue = TW_QUEUE_CONTROL; ok && queue < TW_ARRAY_LEN(workers); queue++) {
+        scheduler->pools[queue] = tw_pool_create(workers[queue], TW_POOL_FOREGROUND, err);
+        ok = scheduler->pools[queue];
     }
     if (ok)
         return scheduler;
@@ -125,7 +125,7 @@ static void finish(struct tw_scheduler *scheduler, struct tw_work *work)
     *work->link = work->next;
     if (work->next)
         work->next->link = work->link;
-    scheduler->counted -= work->lane != TW_LANE_UPLOAD;
+    scheduler->counted -= work->queue != TW_QUEUE_UPLOAD;
     work->done(work);
     if (!scheduler->pending)
         pthread_cond_broadcast(&scheduler->idle);
@@ -157,18 +157,18 @@ static void run(void *context)
 }
 
 /* Queries can fill only three quarters, so that a user can still delete what they wait for. */
-static bool has_room(const struct tw_scheduler *scheduler, enum tw_lane_kind lane)
+static bool has_room(const struct tw_scheduler *scheduler, enum tw_queue_kind queue)
 {
-    size_t limit = (size_t)scheduler->limits.pending * (lane == TW_LANE_QUERY ? 3 : 4) / 4;
+    size_t limit = (size_t)scheduler->limits.pending * (queue == TW_QUEUE_QUERY ? 3 : 4) / 4;
 
-    return !scheduler->stopped && (lane == TW_LANE_UPLOAD || scheduler->counted < limit);
+    return !scheduler->stopped && (queue == TW_QUEUE_UPLOAD || scheduler->counted < limit);
 }
 
 static void add(struct tw_scheduler *scheduler, struct tw_work *work)
 {
     work->scheduler = scheduler;
     work->job = (struct tw_job){ .run = run, .context = work };
-    work->request.leash = work->lane == TW_LANE_QUERY ? &work->leash : NULL;
+    work->request.cancel_token = work->queue == TW_QUEUE_QUERY ? &work->cancel_token : NULL;
     work->state = TW_WORK_QUEUED;
     work->submitted_ms = tw_clock_ms(CLOCK_MONOTONIC);
     work->next = scheduler->pending;
@@ -176,7 +176,7 @@ static void add(struct tw_scheduler *scheduler, struct tw_work *work)
     if (work->next)
         work->next->link = &work->next;
     scheduler->pending = work;
-    scheduler->counted += work->lane != TW_LANE_UPLOAD;
+    scheduler->counted += work->queue != TW_QUEUE_UPLOAD;
     if (!scheduler->is_watched)
         tw_pool_submit(scheduler->watcher, &scheduler->watching);
     scheduler->is_watched = true;
@@ -185,7 +185,7 @@ static void add(struct tw_scheduler *scheduler, struct tw_work *work)
 bool tw_scheduler_submit(struct tw_scheduler *scheduler, struct tw_work *work)
 {
     pthread_mutex_lock(&scheduler->lock);
-    bool accepted = has_room(scheduler, work->lane);
+    bool accepted = has_room(scheduler, work->queue);
 
     if (accepted)
         add(scheduler, work);
@@ -193,7 +193,7 @@ bool tw_scheduler_submit(struct tw_scheduler *scheduler, struct tw_work *work)
     if (!accepted)
         return false;
     work->begin(work);
-    tw_pool_submit(scheduler->pools[work->lane], &work->job);
+    tw_pool_submit(scheduler->pools[work->queue], &work->job);
     return true;
 }
 
@@ -237,8 +237,8 @@ void tw_scheduler_destroy(struct tw_scheduler *scheduler)
 {
     if (!scheduler)
         return;
-    for (size_t lane = 0; lane < TW_ARRAY_LEN(scheduler->pools); lane++)
-        tw_pool_destroy(scheduler->pools[lane]);
+    for (size_t queue = 0; queue < TW_ARRAY_LEN(scheduler->pools); queue++)
+        tw_pool_destroy(scheduler->pools[queue]);
     tw_pool_destroy(scheduler->watcher);
     pthread_cond_destroy(&scheduler->idle);
     pthread_mutex_destroy(&scheduler->lock);

@@ -21,7 +21,7 @@ struct tw_work {
     struct tw_request request;
     struct tw_buffer body;
     struct tw_response response;
-    enum tw_lane_kind lane;
+    enum tw_queue_kind queue;
     int socket;                          /* The client's. */
     void (*task)(struct tw_work *work);  /* If set, it runs in place of the route. */
     void (*begin)(struct tw_work *work); /* Called once it is accepted, before it can run. */
@@ -30,7 +30,7 @@ struct tw_work {
     struct tw_scheduler *scheduler;
     struct tw_job job;
     struct tw_work *next, **link;
-    struct tw_leash leash;
+    struct tw_cancel_token cancel_token;
     enum { TW_WORK_QUEUED, TW_WORK_RUNNING, TW_WORK_PARKED } state;
     int64_t submitted_ms, started_ms;
     bool is_overdue;

@@ -26,9 +26,9 @@ struct run {
 };
 
 struct builder {
-    struct tw_digest digest;
+    struct tw_segment_index segment_index;
     unsigned step_bits;
-    struct run runs[TW_DIGEST_LEVELS + 1]; /* The open one of each level. */
+    struct run runs[TW_SEGMENT_INDEX_LEVELS + 1]; /* The open one of each level. */
     struct tw_range cell_starts;
     struct tw_window_reader reader;
     struct tw_window windows[WINDOWS];
@@ -117,7 +117,7 @@ static tw_block_id write_summary(struct builder *builder, const struct tw_summar
     }
     if (!tw_buffer_check(&builder->sums, err) || !tw_buffer_check(&builder->block, err))
         return TW_NO_BLOCK;
-    return tw_store_append(builder->digest.store, tw_buffer_str(&builder->block), err);
+    return tw_store_append(builder->segment_index.store, tw_buffer_str(&builder->block), err);
 }
 
 static void clear_run(struct run *run)
@@ -142,19 +142,20 @@ static bool close_run(struct builder *builder, size_t level, struct tw_error *er
     }
     merge_run(builder, above, run);
     clear_run(run);
-    if (builder->failed || !tw_array_push(&builder->digest.summaries[level], block))
+    if (builder->failed || !tw_array_push(&builder->segment_index.summaries[level], block))
         return tw_fail_memory(err);
-    return above->children < RUNS_PER_LEVEL || level + 1 == TW_DIGEST_LEVELS ||
+    return above->children < RUNS_PER_LEVEL || level + 1 == TW_SEGMENT_INDEX_LEVELS ||
            close_run(builder, level + 1, err);
 }
 
 static bool close_cell(struct builder *builder, struct tw_error *err)
 {
-    struct tw_digest_cell cell = { builder->cell_starts,
-                                   tw_digest_count(&builder->digest) + builder->runs[0].count };
+    struct tw_segment_index_cell cell = { builder->cell_starts,
+                                          tw_segment_index_count(&builder->segment_index) +
+                                              builder->runs[0].count };
 
     return !builder->runs[0].count ||
-           ((tw_array_push(&builder->digest.cells, cell) || tw_fail_memory(err)) &&
+           ((tw_array_push(&builder->segment_index.cells, cell) || tw_fail_memory(err)) &&
             close_run(builder, 0, err));
 }
 
@@ -189,7 +190,8 @@ static bool add_crowded_instant(struct builder *builder, int64_t ts_ns, struct t
         { ts_ns, ts_ns }, ts_ns, builder->reader.cancel, add_crowd, builder
     };
 
-    return close_cell(builder, err) && tw_lane_set_scan(&builder->digest.lanes, &scan, err) &&
+    return close_cell(builder, err) &&
+           tw_segment_list_set_scan(&builder->segment_index.lists, &scan, err) &&
            close_cell(builder, err);
 }
 
@@ -236,46 +238,48 @@ static bool close_all(struct builder *builder, struct tw_error *err)
 {
     bool ok = close_cell(builder, err);
 
-    for (size_t level = 1;
-         ok && level < TW_DIGEST_LEVELS && builder->digest.summaries[level - 1].count > 1; level++)
+    for (size_t level = 1; ok && level < TW_SEGMENT_INDEX_LEVELS &&
+                           builder->segment_index.summaries[level - 1].count > 1;
+         level++)
         ok = !builder->runs[level].children || close_run(builder, level, err);
     return ok;
 }
 
 static bool save(struct builder *builder, const char *part, struct tw_error *err)
 {
-    const struct tw_digest *digest = &builder->digest;
+    const struct tw_segment_index *segment_index = &builder->segment_index;
     struct tw_buffer *out = &builder->block;
     int64_t last_ns = 0;
 
     tw_buffer_clear(out);
-    tw_buffer_add_varint(out, digest->cells.count);
-    for (size_t i = 0; i < digest->cells.count; i++) {
-        const struct tw_digest_cell *cell = &digest->cells.items[i];
+    tw_buffer_add_varint(out, segment_index->cells.count);
+    for (size_t i = 0; i < segment_index->cells.count; i++) {
+        const struct tw_segment_index_cell *cell = &segment_index->cells.items[i];
 
         tw_buffer_add_signed(out, cell->starts.start_ns - last_ns);
         tw_buffer_add_varint(out, (uint64_t)(cell->starts.end_ns - cell->starts.start_ns));
-        tw_buffer_add_varint(out, cell->end_rank - tw_digest_rank(digest, i));
+        tw_buffer_add_varint(out, cell->end_rank - tw_segment_index_rank(segment_index, i));
         last_ns = cell->starts.end_ns;
     }
-    for (size_t level = 0; level < TW_DIGEST_LEVELS; level++) {
-        tw_buffer_add_varint(out, digest->summaries[level].count);
-        for (size_t i = 0; i < digest->summaries[level].count; i++)
-            tw_buffer_add_varint(out, digest->summaries[level].items[i]);
+    for (size_t level = 0; level < TW_SEGMENT_INDEX_LEVELS; level++) {
+        tw_buffer_add_varint(out, segment_index->summaries[level].count);
+        for (size_t i = 0; i < segment_index->summaries[level].count; i++)
+            tw_buffer_add_varint(out, segment_index->summaries[level].items[i]);
     }
-    return tw_store_put(digest->store, part, out, err);
+    return tw_store_put(segment_index->store, part, out, err);
 }
 
-bool tw_digest_build(const struct tw_lane_set *lanes, struct tw_store *store, const char *part,
-                     unsigned threads, const atomic_bool *cancel, struct tw_error *err)
+bool tw_segment_index_build(const struct tw_segment_list_set *lists, struct tw_store *store,
+                            const char *part, unsigned threads, const atomic_bool *cancel,
+                            struct tw_error *err)
 {
     struct builder *builder = tw_alloc(1, sizeof *builder, err);
 
     if (!builder)
         return false;
-    builder->digest = (struct tw_digest){ .lanes = *lanes, .store = store };
-    builder->step_bits = tw_duration_step_bits(lanes->longest_ns);
-    builder->reader = tw_window_reader_of(lanes, cancel);
+    builder->segment_index = (struct tw_segment_index){ .lists = *lists, .store = store };
+    builder->step_bits = tw_duration_step_bits(lists->longest_ns);
+    builder->reader = tw_window_reader_of(lists, cancel);
     const struct tw_pipeline stages = { builder, read_window, slice_window, cut_window,
                                         .slot_count = WINDOWS };
     bool ok = tw_pipeline_run(&stages, threads, cancel, err) && close_all(builder, err) &&
@@ -285,7 +289,7 @@ bool tw_digest_build(const struct tw_lane_set *lanes, struct tw_store *store, co
         tw_summary_free(&builder->runs[level].summary);
         tw_map_free(&builder->runs[level].duration_places);
     }
-    tw_digest_free(&builder->digest);
+    tw_segment_index_free(&builder->segment_index);
     tw_buffer_free(&builder->sums);
     tw_buffer_free(&builder->block);
     for (size_t i = 0; i < WINDOWS; i++)

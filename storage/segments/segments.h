@@ -1,7 +1,7 @@
 /* Segments: spans of time with a key, such as calls with their call path. They may overlap, and be
  * of zero length.
  *
- * They are stored in lanes. A lane is a tree of blocks that know the time they cover, and the
+ * They are stored in lists. A list is a tree of blocks that know the time they cover, and the
  * blocks above the leaves have a summary, the sums of each key, wherever that is much smaller than
  * what it stands for. A query merges summaries and decodes leaves only at the edges of its range.
  * Any order of adding gives right answers; the nearer it is to time order, the faster. */
@@ -17,38 +17,40 @@ struct tw_segment {
     int64_t value;
 };
 
-/* A lane, or a part of one. Zeroed, it is empty. */
-struct tw_lane {
+/* A list, or a part of one. Zeroed, it is empty. */
+struct tw_segment_list {
     tw_block_id block, summary;
     struct tw_range span; /* From the first start to the last end. */
     uint64_t count;
     int64_t last_start_ns;
 };
 
-void tw_lane_encode(const struct tw_lane *lane, struct tw_buffer *out);
-struct tw_lane tw_lane_decode(struct tw_decoder *in);
+void tw_segment_list_encode(const struct tw_segment_list *list, struct tw_buffer *out);
+struct tw_segment_list tw_segment_list_decode(struct tw_decoder *in);
 
-/* Writes one lane after another. Use from one thread at a time. */
-struct tw_lane_writer;
+/* Writes one list after another. Use from one thread at a time. */
+struct tw_segment_list_writer;
 
 /* Every segment is also added to `totals`, unless that is NULL. */
-struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_sums *totals,
-                                             struct tw_error *err);
+struct tw_segment_list_writer *
+tw_segment_list_writer_create(struct tw_store *store, struct tw_sums *totals, struct tw_error *err);
 
 /* For samples: segments of no length, which are summed by their `value`, from 0 to TW_TIME_MAX. Ask
- * such a lane with TW_EDGES_WEIGHTED. */
-struct tw_lane_writer *tw_lane_writer_create_weighted(struct tw_store *store,
-                                                      struct tw_sums *totals, struct tw_error *err);
+ * such a list with TW_EDGES_WEIGHTED. */
+struct tw_segment_list_writer *tw_segment_list_writer_create_weighted(struct tw_store *store,
+                                                                      struct tw_sums *totals,
+                                                                      struct tw_error *err);
 
-/* Leaves out the summaries, for lanes that are only scanned. */
-struct tw_lane_writer *tw_lane_writer_create_plain(struct tw_store *store, struct tw_error *err);
-void tw_lane_writer_destroy(struct tw_lane_writer *writer); /* Accepts NULL. */
-TW_NODISCARD bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment,
-                              struct tw_error *err);
+/* Leaves out the summaries, for lists that are only scanned. */
+struct tw_segment_list_writer *tw_segment_list_writer_create_plain(struct tw_store *store,
+                                                                   struct tw_error *err);
+void tw_segment_list_writer_destroy(struct tw_segment_list_writer *writer); /* Accepts NULL. */
+TW_NODISCARD bool tw_segment_list_add(struct tw_segment_list_writer *writer,
+                                      const struct tw_segment *segment, struct tw_error *err);
 
-/* Ends the lane. The next segment starts another. */
-TW_NODISCARD bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *lane,
-                                 struct tw_error *err);
+/* Ends the list. The next segment starts another. */
+TW_NODISCARD bool tw_segment_list_finish(struct tw_segment_list_writer *writer,
+                                         struct tw_segment_list *list, struct tw_error *err);
 
 enum tw_edges {
     TW_EDGES_WHOLE,    /* A segment that touches the range counts whole. */
@@ -56,7 +58,7 @@ enum tw_edges {
     TW_EDGES_WEIGHTED, /* One that lies in the range counts with its `value`. */
 };
 
-struct tw_lane_query {
+struct tw_segment_list_query {
     struct tw_store *store;
     struct tw_range range;
     enum tw_edges edges;
@@ -64,20 +66,21 @@ struct tw_lane_query {
     const atomic_bool *cancel;
 };
 
-/* Adds the lane's segments in the range to `sums`. Thread-safe. */
-TW_NODISCARD bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
-                              struct tw_sums *sums, struct tw_error *err);
+/* Adds the list's segments in the range to `sums`. Thread-safe. */
+TW_NODISCARD bool tw_segment_list_sum(const struct tw_segment_list *list,
+                                      const struct tw_segment_list_query *query,
+                                      struct tw_sums *sums, struct tw_error *err);
 
-/* Lanes that are read together, such as the calls of all threads. */
-struct tw_lane_set {
+/* Lists that are read together, such as the calls of all threads. */
+struct tw_segment_list_set {
     struct tw_store *store;
-    size_t lane_count;
+    size_t list_count;
     size_t stored_key_limit, key_limit; /* Above every key, before and after `translate`. */
     int64_t longest_ns;                 /* Of the segments that a density shows. */
     uint64_t cache_serial;              /* Of storage/store/block_cache.h, or 0. */
     const void *context;
-    const struct tw_lane *(*lane)(const void *context, size_t number);
-    /* Optional. Rewrites anything but the times of segments that were read from a lane. */
+    const struct tw_segment_list *(*list)(const void *context, size_t number);
+    /* Optional. Rewrites anything but the times of segments that were read from a list. */
     void (*translate)(const void *context, size_t number, struct tw_segment *segments,
                       size_t count);
 };
@@ -104,6 +107,6 @@ static inline void tw_segment_scan_stop(struct tw_segment_scan *scan)
 bool tw_sums_take_segments(struct tw_segment_scan *scan, const struct tw_segment *segments,
                            size_t count, struct tw_error *err);
 
-/* Goes lane by lane, each in the order written. Thread-safe. */
-TW_NODISCARD bool tw_lane_set_scan(const struct tw_lane_set *set, struct tw_segment_scan *scan,
-                                   struct tw_error *err);
+/* Goes list by list, each in the order written. Thread-safe. */
+TW_NODISCARD bool tw_segment_list_set_scan(const struct tw_segment_list_set *set,
+                                           struct tw_segment_scan *scan, struct tw_error *err);

@@ -1,6 +1,6 @@
-/* What the writer and the reader of a lane share.
+/* What the writer and the reader of a list share.
  *
- *   block = level, (lane... | leaf)
+ *   block = level, (list... | leaf)
  *   leaf  = count, whether its times are ends and not starts, first time, and a pack each of:
  *           time less that of the one before, length, key, owner, value */
 #pragma once
@@ -8,4 +8,4 @@
 #include "base/encoding/packing.h"
 #include "storage/segments/segments.h"
 
-enum { TW_LEAF_SEGMENTS = TW_PACK_NUMBERS, TW_LANE_MAX_LEVELS = 8 };
+enum { TW_LEAF_SEGMENTS = TW_PACK_NUMBERS, TW_SEGMENT_LIST_MAX_LEVELS = 8 };

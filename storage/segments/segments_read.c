@@ -7,9 +7,9 @@ struct walk {
     size_t key_limit;
     struct tw_segment_scan *scan;
     struct tw_sums *sums; /* If set, it takes the summaries that lie within the range. */
-    const struct tw_lane_set *set;
-    size_t lane_number;
-    struct tw_buffer blocks[TW_LANE_MAX_LEVELS]; /* From the root down. */
+    const struct tw_segment_list_set *set;
+    size_t list_number;
+    struct tw_buffer blocks[TW_SEGMENT_LIST_MAX_LEVELS]; /* From the root down. */
     struct tw_segment leaf[TW_LEAF_SEGMENTS];
 };
 
@@ -86,39 +86,40 @@ static bool visit_leaf(struct walk *walk, struct tw_decoder *in, struct tw_error
     size_t count = decode_leaf(walk, in);
 
     if (walk->set && walk->set->translate)
-        walk->set->translate(walk->set->context, walk->lane_number, walk->leaf, count);
+        walk->set->translate(walk->set->context, walk->list_number, walk->leaf, count);
     return !count || walk->scan->take(walk->scan, walk->leaf, count, err);
 }
 
-static bool visit(struct walk *walk, const struct tw_lane *lane, size_t depth, struct tw_error *err)
+static bool visit(struct walk *walk, const struct tw_segment_list *list, size_t depth,
+                  struct tw_error *err)
 {
     const struct tw_range range = walk->scan->range;
     struct tw_buffer *block = &walk->blocks[depth];
 
-    if (!lane->count ||
-        !may_be_wanted(walk->scan, (struct tw_range){ lane->span.start_ns, lane->last_start_ns },
-                       lane->span.end_ns))
+    if (!list->count ||
+        !may_be_wanted(walk->scan, (struct tw_range){ list->span.start_ns, list->last_start_ns },
+                       list->span.end_ns))
         return true;
-    bool summarised = walk->sums && lane->summary && lane->span.start_ns >= range.start_ns &&
-                      lane->span.end_ns <= range.end_ns;
+    bool summarised = walk->sums && list->summary && list->span.start_ns >= range.start_ns &&
+                      list->span.end_ns <= range.end_ns;
     struct tw_cached_store source = { walk->store, walk->set ? walk->set->cache_serial : 0 };
 
     if (!tw_go_on(walk->scan->cancel, err) ||
-        !tw_cached_read(source, summarised ? lane->summary : lane->block, block, err))
+        !tw_cached_read(source, summarised ? list->summary : list->block, block, err))
         return false;
     struct tw_decoder in = tw_buffer_decoder(block);
 
     if (summarised) {
         tw_sums_decode(walk->sums, &in, walk->key_limit);
     } else if (tw_decode_byte(&in) == 0) {
-        walk->scan->read_count += lane->count;
+        walk->scan->read_count += list->count;
         if (!visit_leaf(walk, &in, err))
             return false;
-    } else if (depth + 1 == TW_LANE_MAX_LEVELS) {
+    } else if (depth + 1 == TW_SEGMENT_LIST_MAX_LEVELS) {
         tw_decoder_fail(&in);
     }
     while (tw_decoder_left(&in)) {
-        struct tw_lane child = tw_lane_decode(&in);
+        struct tw_segment_list child = tw_segment_list_decode(&in);
 
         if (!in.failed && !visit(walk, &child, depth + 1, err))
             return false;
@@ -126,7 +127,7 @@ static bool visit(struct walk *walk, const struct tw_lane *lane, size_t depth, s
     return tw_store_check_decoded(walk->store, &in, err);
 }
 
-/* The leaf is left as it is: clearing it would cost more than reading a short lane. */
+/* The leaf is left as it is: clearing it would cost more than reading a short list. */
 static void begin_walk(struct walk *walk, struct tw_store *store, size_t key_limit,
                        struct tw_segment_scan *scan)
 {
@@ -138,20 +139,20 @@ static void begin_walk(struct walk *walk, struct tw_store *store, size_t key_lim
 
 static void end_walk(struct walk *walk)
 {
-    for (size_t i = 0; i < TW_LANE_MAX_LEVELS; i++)
+    for (size_t i = 0; i < TW_SEGMENT_LIST_MAX_LEVELS; i++)
         tw_buffer_free(&walk->blocks[i]);
 }
 
-bool tw_lane_set_scan(const struct tw_lane_set *set, struct tw_segment_scan *scan,
-                      struct tw_error *err)
+bool tw_segment_list_set_scan(const struct tw_segment_list_set *set, struct tw_segment_scan *scan,
+                              struct tw_error *err)
 {
     struct walk walk;
     bool ok = true;
 
     begin_walk(&walk, set->store, set->stored_key_limit, scan);
     walk.set = set;
-    for (; ok && walk.lane_number < set->lane_count; walk.lane_number++)
-        ok = visit(&walk, set->lane(set->context, walk.lane_number), 0, err);
+    for (; ok && walk.list_number < set->list_count; walk.list_number++)
+        ok = visit(&walk, set->list(set->context, walk.list_number), 0, err);
     end_walk(&walk);
     return ok;
 }
@@ -189,8 +190,9 @@ bool tw_sums_take_segments(struct tw_segment_scan *scan, const struct tw_segment
     return true;
 }
 
-bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
-                 struct tw_sums *sums, struct tw_error *err)
+bool tw_segment_list_sum(const struct tw_segment_list *list,
+                         const struct tw_segment_list_query *query, struct tw_sums *sums,
+                         struct tw_error *err)
 {
     struct tw_segment_scan scan = { query->range, INT64_MIN, query->cancel,
                                     query->edges == TW_EDGES_CLIPPED    ? sum_clipped
@@ -201,7 +203,7 @@ bool tw_lane_sum(const struct tw_lane *lane, const struct tw_lane_query *query,
 
     begin_walk(&walk, query->store, query->key_limit, &scan);
     walk.sums = sums;
-    bool ok = visit(&walk, lane, 0, err);
+    bool ok = visit(&walk, list, 0, err);
 
     end_walk(&walk);
     return ok && (!sums->failed || tw_fail_memory(err));

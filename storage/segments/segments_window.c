@@ -1,7 +1,7 @@
 #include "storage/segments/segments_window.h"
 
-/* Each window reads a leaf of every lane, so it grows with their number. */
-enum { SEGMENTS_PER_LANE = 1024, LEAST_SEGMENTS = 1 << 17, MOST_SEGMENTS = 1 << 20 };
+/* Each window reads a leaf of every list, so it grows with their number. */
+enum { SEGMENTS_PER_LIST = 1024, LEAST_SEGMENTS = 1 << 17, MOST_SEGMENTS = 1 << 20 };
 
 enum { MOST_READS_OF_EACH = 2 };
 
@@ -16,24 +16,24 @@ void tw_window_free(struct tw_window *window)
     free(window->order.items);
 }
 
-struct tw_window_reader tw_window_reader_of(const struct tw_lane_set *lanes,
+struct tw_window_reader tw_window_reader_of(const struct tw_segment_list_set *lists,
                                             const atomic_bool *cancel)
 {
     size_t limit =
-        TW_MIN(TW_MAX(lanes->lane_count * SEGMENTS_PER_LANE, LEAST_SEGMENTS), MOST_SEGMENTS);
+        TW_MIN(TW_MAX(lists->list_count * SEGMENTS_PER_LIST, LEAST_SEGMENTS), MOST_SEGMENTS);
     struct tw_range span = { TW_TIME_MAX, TW_TIME_MIN };
     uint64_t count = 0;
 
-    for (size_t i = 0; i < lanes->lane_count; i++) {
-        const struct tw_lane *lane = lanes->lane(lanes->context, i);
+    for (size_t i = 0; i < lists->list_count; i++) {
+        const struct tw_segment_list *list = lists->list(lists->context, i);
 
-        if (!lane->count)
+        if (!list->count)
             continue;
-        span.start_ns = TW_MIN(span.start_ns, lane->span.start_ns);
-        span.end_ns = TW_MAX(span.end_ns, lane->span.end_ns);
-        count += lane->count;
+        span.start_ns = TW_MIN(span.start_ns, list->span.start_ns);
+        span.end_ns = TW_MAX(span.end_ns, list->span.end_ns);
+        count += list->count;
     }
-    return (struct tw_window_reader){ lanes, cancel, limit, span, span, count };
+    return (struct tw_window_reader){ lists, cancel, limit, span, span, count };
 }
 
 static int by_time(const void *left, const void *right)
@@ -107,9 +107,9 @@ enum tw_step tw_window_read(struct tw_window_reader *reader, struct tw_window *w
     struct tw_segment_scan scan = { window->starts, window->starts.start_ns, reader->cancel, hold,
                                     &(struct filling){ window, reader->limit } };
 
-    if (!tw_lane_set_scan(reader->lanes, &scan, err))
+    if (!tw_segment_list_set_scan(reader->lists, &scan, err))
         return TW_STEP_FAILED;
-    /* Long segments in a lane ordered by end make its leaves reach into many windows. */
+    /* Long segments in a list ordered by end make its leaves reach into many windows. */
     if (scan.read_count > MOST_READS_OF_EACH * reader->limit)
         reader->limit = TW_MIN(2 * reader->limit, MOST_SEGMENTS);
     reader->like = window->starts;

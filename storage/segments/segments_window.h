@@ -1,4 +1,5 @@
-/* Lanes are in no common order, so a digest reads them in windows of time that fit in memory. */
+/* Lists are in no common order, so a segment index reads them in windows of time that fit in
+ * memory. */
 #pragma once
 
 #include "storage/segments/segments.h"
@@ -23,7 +24,7 @@ struct tw_window {
 void tw_window_free(struct tw_window *window);
 
 struct tw_window_reader {
-    const struct tw_lane_set *lanes;
+    const struct tw_segment_list_set *lists;
     const atomic_bool *cancel;
     size_t limit; /* Of segments in a window. */
     struct tw_range unread;
@@ -31,7 +32,7 @@ struct tw_window_reader {
     uint64_t like_count;
 };
 
-struct tw_window_reader tw_window_reader_of(const struct tw_lane_set *lanes,
+struct tw_window_reader tw_window_reader_of(const struct tw_segment_list_set *lists,
                                             const atomic_bool *cancel);
 
 /* Replaces the window with the next, but for its `order` and `slice_ends`. */

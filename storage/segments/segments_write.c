@@ -3,8 +3,8 @@
 
 enum {
     FAN_OUT = 32,
-    /* Each edge of a query reads a leaf of every lane, so they are small where lanes are many.
-     * Plain lanes are few, and share a file with series: their leaves about fill a small block. */
+    /* Each edge of a query reads a leaf of every list, so they are small where lists are many.
+     * Plain lists are few, and share a file with series: their leaves about fill a small block. */
     SUMMARISED_LEAF_SEGMENTS = 128,
     SEGMENTS_PER_SUMMED_KEY = 8, /* A sum takes the room of about four segments. */
     MAX_SUMMED_KEYS = 1 << 17,   /* Bounds the writer's memory. */
@@ -12,8 +12,8 @@ enum {
 
 struct level {
     struct tw_buffer bytes;
-    struct tw_lane lane; /* What the open block covers. */
-    struct tw_lane last_child;
+    struct tw_segment_list list; /* What the open block covers. */
+    struct tw_segment_list last_child;
     size_t entries;
     struct tw_sums sums; /* Level 1 gets them from segments, the others from the level below. */
     bool too_many_keys;
@@ -27,42 +27,42 @@ struct pending {
     uint64_t values[TW_LEAF_SEGMENTS];
 };
 
-struct tw_lane_writer {
+struct tw_segment_list_writer {
     struct tw_store *store;
     struct tw_sums *totals;
-    struct level levels[TW_LANE_MAX_LEVELS];
+    struct level levels[TW_SEGMENT_LIST_MAX_LEVELS];
     struct tw_buffer summary;
     struct pending pending;
     bool is_plain, is_weighted;
 };
 
-void tw_lane_encode(const struct tw_lane *lane, struct tw_buffer *out)
+void tw_segment_list_encode(const struct tw_segment_list *list, struct tw_buffer *out)
 {
-    tw_buffer_add_varint(out, lane->block);
-    tw_buffer_add_varint(out, lane->summary);
-    tw_buffer_add_signed(out, lane->span.start_ns);
-    tw_buffer_add_varint(out, (uint64_t)(lane->span.end_ns - lane->span.start_ns));
-    tw_buffer_add_varint(out, lane->count);
-    tw_buffer_add_varint(out, (uint64_t)(lane->span.end_ns - lane->last_start_ns));
+    tw_buffer_add_varint(out, list->block);
+    tw_buffer_add_varint(out, list->summary);
+    tw_buffer_add_signed(out, list->span.start_ns);
+    tw_buffer_add_varint(out, (uint64_t)(list->span.end_ns - list->span.start_ns));
+    tw_buffer_add_varint(out, list->count);
+    tw_buffer_add_varint(out, (uint64_t)(list->span.end_ns - list->last_start_ns));
 }
 
-struct tw_lane tw_lane_decode(struct tw_decoder *in)
+struct tw_segment_list tw_segment_list_decode(struct tw_decoder *in)
 {
-    struct tw_lane lane;
+    struct tw_segment_list list;
 
-    lane.block = tw_decode_below(in, UINT32_MAX);
-    lane.summary = tw_decode_below(in, UINT32_MAX);
-    lane.span.start_ns = tw_decode_signed(in);
-    lane.span.end_ns = tw_advance(lane.span.start_ns, tw_decode_varint(in));
-    lane.count = tw_decode_varint(in);
-    lane.last_start_ns = tw_advance(lane.span.end_ns, 0 - tw_decode_varint(in));
-    return lane;
+    list.block = tw_decode_below(in, UINT32_MAX);
+    list.summary = tw_decode_below(in, UINT32_MAX);
+    list.span.start_ns = tw_decode_signed(in);
+    list.span.end_ns = tw_advance(list.span.start_ns, tw_decode_varint(in));
+    list.count = tw_decode_varint(in);
+    list.last_start_ns = tw_advance(list.span.end_ns, 0 - tw_decode_varint(in));
+    return list;
 }
 
-struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_sums *totals,
-                                             struct tw_error *err)
+struct tw_segment_list_writer *
+tw_segment_list_writer_create(struct tw_store *store, struct tw_sums *totals, struct tw_error *err)
 {
-    struct tw_lane_writer *writer = tw_alloc(1, sizeof *writer, err);
+    struct tw_segment_list_writer *writer = tw_alloc(1, sizeof *writer, err);
 
     if (writer) {
         writer->store = store;
@@ -71,30 +71,32 @@ struct tw_lane_writer *tw_lane_writer_create(struct tw_store *store, struct tw_s
     return writer;
 }
 
-struct tw_lane_writer *tw_lane_writer_create_weighted(struct tw_store *store,
-                                                      struct tw_sums *totals, struct tw_error *err)
+struct tw_segment_list_writer *tw_segment_list_writer_create_weighted(struct tw_store *store,
+                                                                      struct tw_sums *totals,
+                                                                      struct tw_error *err)
 {
-    struct tw_lane_writer *writer = tw_lane_writer_create(store, totals, err);
+    struct tw_segment_list_writer *writer = tw_segment_list_writer_create(store, totals, err);
 
     if (writer)
         writer->is_weighted = true;
     return writer;
 }
 
-struct tw_lane_writer *tw_lane_writer_create_plain(struct tw_store *store, struct tw_error *err)
+struct tw_segment_list_writer *tw_segment_list_writer_create_plain(struct tw_store *store,
+                                                                   struct tw_error *err)
 {
-    struct tw_lane_writer *writer = tw_lane_writer_create(store, NULL, err);
+    struct tw_segment_list_writer *writer = tw_segment_list_writer_create(store, NULL, err);
 
     if (writer)
         writer->is_plain = true;
     return writer;
 }
 
-void tw_lane_writer_destroy(struct tw_lane_writer *writer)
+void tw_segment_list_writer_destroy(struct tw_segment_list_writer *writer)
 {
     if (!writer)
         return;
-    for (size_t i = 0; i < TW_LANE_MAX_LEVELS; i++) {
+    for (size_t i = 0; i < TW_SEGMENT_LIST_MAX_LEVELS; i++) {
         tw_buffer_free(&writer->levels[i].bytes);
         tw_sums_free(&writer->levels[i].sums);
     }
@@ -107,16 +109,17 @@ static inline void begin_entry(struct level *level, size_t height, struct tw_ran
 {
     if (level->entries++ == 0) {
         tw_buffer_add_byte(&level->bytes, (uint8_t)height);
-        level->lane = (struct tw_lane){ .span = span, .last_start_ns = last_start_ns };
+        level->list = (struct tw_segment_list){ .span = span, .last_start_ns = last_start_ns };
     }
-    level->lane.span.start_ns = TW_MIN(level->lane.span.start_ns, span.start_ns);
-    level->lane.span.end_ns = TW_MAX(level->lane.span.end_ns, span.end_ns);
-    level->lane.last_start_ns = TW_MAX(level->lane.last_start_ns, last_start_ns);
-    level->lane.count += count;
+    level->list.span.start_ns = TW_MIN(level->list.span.start_ns, span.start_ns);
+    level->list.span.end_ns = TW_MAX(level->list.span.end_ns, span.end_ns);
+    level->list.last_start_ns = TW_MAX(level->list.last_start_ns, last_start_ns);
+    level->list.count += count;
 }
 
 /* What a level has summed goes to the one above or, where it ends, to the totals. */
-static void hand_sums_on(struct tw_lane_writer *writer, struct level *level, struct level *above)
+static void hand_sums_on(struct tw_segment_list_writer *writer, struct level *level,
+                         struct level *above)
 {
     struct tw_sums *heir = above && !above->too_many_keys ? &above->sums : writer->totals;
 
@@ -132,34 +135,34 @@ static void reset(struct level *level)
     level->too_many_keys = false;
 }
 
-static bool write_summary(struct tw_lane_writer *writer, struct level *level, struct level *above,
-                          struct tw_error *err)
+static bool write_summary(struct tw_segment_list_writer *writer, struct level *level,
+                          struct level *above, struct tw_error *err)
 {
     above->too_many_keys |= level->too_many_keys || above->sums.keys.count > MAX_SUMMED_KEYS;
     hand_sums_on(writer, level, above);
     if (level->too_many_keys ||
-        level->sums.keys.count * SEGMENTS_PER_SUMMED_KEY > level->lane.count)
+        level->sums.keys.count * SEGMENTS_PER_SUMMED_KEY > level->list.count)
         return true;
     tw_buffer_clear(&writer->summary);
     tw_sums_encode(&level->sums, &writer->summary);
     if (!tw_buffer_check(&writer->summary, err))
         return false;
-    level->lane.summary = tw_store_append(writer->store, tw_buffer_str(&writer->summary), err);
-    return level->lane.summary;
+    level->list.summary = tw_store_append(writer->store, tw_buffer_str(&writer->summary), err);
+    return level->list.summary;
 }
 
-static inline struct tw_lane measure(const struct pending *pending)
+static inline struct tw_segment_list measure(const struct pending *pending)
 {
-    struct tw_lane lane = { .span = { INT64_MAX, INT64_MIN },
-                            .count = pending->count,
-                            .last_start_ns = INT64_MIN };
+    struct tw_segment_list list = { .span = { INT64_MAX, INT64_MIN },
+                                    .count = pending->count,
+                                    .last_start_ns = INT64_MIN };
 
     for (size_t i = 0; i < pending->count; i++) {
-        lane.span.start_ns = TW_MIN(lane.span.start_ns, pending->starts[i]);
-        lane.span.end_ns = TW_MAX(lane.span.end_ns, pending->ends[i]);
-        lane.last_start_ns = TW_MAX(lane.last_start_ns, pending->starts[i]);
+        list.span.start_ns = TW_MIN(list.span.start_ns, pending->starts[i]);
+        list.span.end_ns = TW_MAX(list.span.end_ns, pending->ends[i]);
+        list.last_start_ns = TW_MAX(list.last_start_ns, pending->starts[i]);
     }
-    return lane;
+    return list;
 }
 
 static inline bool never_fall(const int64_t *times, size_t count)
@@ -195,7 +198,7 @@ static inline void encode_leaf(struct pending *pending, struct tw_buffer *out)
 }
 
 /* Moves the pending segments into the empty leaf. */
-TW_CLONED static void fill_leaf(struct tw_lane_writer *writer)
+TW_CLONED static void fill_leaf(struct tw_segment_list_writer *writer)
 {
     struct pending *pending = &writer->pending;
     struct tw_sums *sums = &writer->levels[1].sums;
@@ -209,13 +212,14 @@ TW_CLONED static void fill_leaf(struct tw_lane_writer *writer)
             tw_sums_add_one(sums, pending->keys[i],
                             (struct tw_range){ pending->starts[i], pending->ends[i] });
     }
-    writer->levels[0].lane = measure(pending);
+    writer->levels[0].list = measure(pending);
     encode_leaf(pending, &writer->levels[0].bytes);
     pending->count = 0;
 }
 
 /* Writes the open block at `height`, and lists it in the one above. */
-TW_RARE static bool flush(struct tw_lane_writer *writer, size_t height, struct tw_error *err)
+TW_RARE static bool flush(struct tw_segment_list_writer *writer, size_t height,
+                          struct tw_error *err)
 {
     struct level *level = &writer->levels[height];
     struct level *above = level + 1;
@@ -225,18 +229,18 @@ TW_RARE static bool flush(struct tw_lane_writer *writer, size_t height, struct t
     if (!tw_buffer_check(&level->bytes, err) ||
         (height > 0 && !writer->is_plain && !write_summary(writer, level, above, err)))
         return false;
-    level->lane.block = tw_store_append(writer->store, tw_buffer_str(&level->bytes), err);
-    if (!level->lane.block)
+    level->list.block = tw_store_append(writer->store, tw_buffer_str(&level->bytes), err);
+    if (!level->list.block)
         return false;
-    begin_entry(above, height + 1, level->lane.span, level->lane.last_start_ns, level->lane.count);
-    tw_lane_encode(&level->lane, &above->bytes);
-    above->last_child = level->lane;
+    begin_entry(above, height + 1, level->list.span, level->list.last_start_ns, level->list.count);
+    tw_segment_list_encode(&level->list, &above->bytes);
+    above->last_child = level->list;
     reset(level);
     return above->entries < FAN_OUT || flush(writer, height + 1, err);
 }
 
-bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment,
-                 struct tw_error *err)
+bool tw_segment_list_add(struct tw_segment_list_writer *writer, const struct tw_segment *segment,
+                         struct tw_error *err)
 {
     struct pending *pending = &writer->pending;
     size_t at = pending->count++;
@@ -250,25 +254,26 @@ bool tw_lane_add(struct tw_lane_writer *writer, const struct tw_segment *segment
            flush(writer, 0, err);
 }
 
-static bool is_top(const struct tw_lane_writer *writer, size_t height)
+static bool is_top(const struct tw_segment_list_writer *writer, size_t height)
 {
-    for (size_t above = height + 1; above < TW_LANE_MAX_LEVELS; above++) {
+    for (size_t above = height + 1; above < TW_SEGMENT_LIST_MAX_LEVELS; above++) {
         if (writer->levels[above].entries)
             return false;
     }
     return true;
 }
 
-bool tw_lane_finish(struct tw_lane_writer *writer, struct tw_lane *lane, struct tw_error *err)
+bool tw_segment_list_finish(struct tw_segment_list_writer *writer, struct tw_segment_list *list,
+                            struct tw_error *err)
 {
-    *lane = (struct tw_lane){ 0 };
+    *list = (struct tw_segment_list){ 0 };
     if (writer->pending.count && !flush(writer, 0, err))
         return false;
-    for (size_t height = 1; height + 1 < TW_LANE_MAX_LEVELS; height++) {
+    for (size_t height = 1; height + 1 < TW_SEGMENT_LIST_MAX_LEVELS; height++) {
         struct level *level = &writer->levels[height];
 
         if (level->entries == 1 && is_top(writer, height)) {
-            *lane = level->last_child;
+            *list = level->last_child;
             hand_sums_on(writer, level, NULL);
             reset(level);
         } else if (level->entries && !flush(writer, height, err)) {

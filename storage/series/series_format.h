@@ -13,7 +13,7 @@
 
 enum { TW_BLOCK_RECORDS = 256 }; /* The most in a leaf, or among the copies of a block above. */
 
-enum { TW_RECORDS_ROOM = TW_BLOCK_RECORDS + TW_PACK_LANES };
+enum { TW_RECORDS_ROOM = TW_BLOCK_RECORDS + TW_PACK_COLUMNS };
 
 /* Records in columns, of which each has room for a pack at any place. */
 struct tw_records {

@@ -20,7 +20,7 @@ struct interior {
     _Atomic(struct interior *) children[];
 };
 
-struct tw_shortcut {
+struct tw_btree_reader {
     int fd;
     unsigned height; /* Levels above the leaves. */
     uint64_t serial;
@@ -50,7 +50,7 @@ static bool read_part(int fd, uint32_t number, uint8_t *page, size_t from, size_
     return pread(fd, page + from, to - from, start) == (ssize_t)(to - from);
 }
 
-struct tw_shortcut *tw_shortcut_create(int fd)
+struct tw_btree_reader *tw_btree_reader_create(int fd)
 {
     static atomic_uint_fast64_t last_serial;
     uint8_t head[TW_INTERIOR_OFFSETS_AT];
@@ -62,11 +62,11 @@ struct tw_shortcut *tw_shortcut_create(int fd)
             number = (uint32_t)tw_page_number_at(head + TW_LAST_CHILD_AT, 4);
             continue;
         }
-        struct tw_shortcut *shortcut = head[0] == TW_LEAF_PAGE ? malloc(sizeof *shortcut) : NULL;
+        struct tw_btree_reader *reader = head[0] == TW_LEAF_PAGE ? malloc(sizeof *reader) : NULL;
 
-        if (shortcut)
-            *shortcut = (struct tw_shortcut){ fd, height, atomic_fetch_add(&last_serial, 1) + 1 };
-        return shortcut;
+        if (reader)
+            *reader = (struct tw_btree_reader){ fd, height, atomic_fetch_add(&last_serial, 1) + 1 };
+        return reader;
     }
     return NULL;
 }
@@ -78,11 +78,11 @@ static void free_interior(struct interior *interior)
     free(interior);
 }
 
-void tw_shortcut_destroy(struct tw_shortcut *shortcut)
+void tw_btree_reader_destroy(struct tw_btree_reader *reader)
 {
-    if (shortcut)
-        free_interior(shortcut->root);
-    free(shortcut);
+    if (reader)
+        free_interior(reader->root);
+    free(reader);
 }
 
 static struct interior *read_interior(int fd, uint32_t number, bool keeps_children)
@@ -147,13 +147,13 @@ static size_t descend(const struct interior *interior, uint32_t id, struct place
     return low;
 }
 
-static bool find_leaf(struct tw_shortcut *shortcut, uint32_t id, struct place *place)
+static bool find_leaf(struct tw_btree_reader *reader, uint32_t id, struct place *place)
 {
-    _Atomic(struct interior *) *slot = &shortcut->root;
+    _Atomic(struct interior *) *slot = &reader->root;
 
     *place = (struct place){ TW_BLOCKS_ROOT_PAGE, 1 };
-    for (unsigned level = shortcut->height; level; level--) {
-        struct interior *interior = interior_in(slot, shortcut->fd, place->page, level > 1);
+    for (unsigned level = reader->height; level; level--) {
+        struct interior *interior = interior_in(slot, reader->fd, place->page, level > 1);
 
         if (!interior)
             return false;
@@ -219,36 +219,36 @@ static bool read_cell(int fd, size_t cell, bool is_close)
 }
 
 /* A reader that comes straight from a leaf that it needed whole gets the next in one piece. */
-static void turn_to(const struct tw_shortcut *shortcut, uint32_t number, bool is_close)
+static void turn_to(const struct tw_btree_reader *reader, uint32_t number, bool is_close)
 {
     bool is_whole = is_close && leaf.reach >= cell_count() && cell_count() >= CROWDED_CELLS &&
-                    read_part(shortcut->fd, number, leaf.page, 0, TW_PAGE_BYTES);
+                    read_part(reader->fd, number, leaf.page, 0, TW_PAGE_BYTES);
 
-    leaf.serial = shortcut->serial;
+    leaf.serial = reader->serial;
     leaf.number = number;
     leaf.cells_from = 0;
     leaf.head_bytes = leaf.cells_to = is_whole ? TW_PAGE_BYTES : 0;
     leaf.reach = is_whole ? cell_count() : 0;
 }
 
-bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffer *bytes,
-                      int64_t *checksum)
+bool tw_btree_reader_find(struct tw_btree_reader *reader, uint32_t id, struct tw_buffer *bytes,
+                          int64_t *checksum)
 {
     struct place place;
 
-    if (!shortcut || !find_leaf(shortcut, id, &place))
+    if (!reader || !find_leaf(reader, id, &place))
         return false;
     uint64_t cell = id - place.first_id;
-    bool is_close = leaf.serial == shortcut->serial &&
+    bool is_close = leaf.serial == reader->serial &&
                     TW_MAX(id, leaf.last_id) - TW_MIN(id, leaf.last_id) <= CLOSE_CELLS;
 
-    if (leaf.serial != shortcut->serial || leaf.number != place.page)
-        turn_to(shortcut, place.page, is_close);
+    if (leaf.serial != reader->serial || leaf.number != place.page)
+        turn_to(reader, place.page, is_close);
     leaf.last_id = id;
-    if (cell >= TW_PAGE_BYTES || !read_offsets(shortcut->fd, cell) ||
-        !read_cell(shortcut->fd, cell, is_close))
+    if (cell >= TW_PAGE_BYTES || !read_offsets(reader->fd, cell) ||
+        !read_cell(reader->fd, cell, is_close))
         return false;
     struct tw_decoder in = { leaf.page + cell_start(cell), leaf.page + cell_end(cell) };
 
-    return tw_page_read_cell(shortcut->fd, in, id, bytes, checksum);
+    return tw_page_read_cell(reader->fd, in, id, bytes, checksum);
 }

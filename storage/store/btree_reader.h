@@ -7,14 +7,14 @@
 
 #include "base/buffer.h"
 
-struct tw_shortcut;
+struct tw_btree_reader;
 
 /* Borrows `fd`, a database as storage/store/pages.h describes, with ids that count from 1. NULL if
  * the file is of another shape, or memory is short. */
-struct tw_shortcut *tw_shortcut_create(int fd);
-void tw_shortcut_destroy(struct tw_shortcut *shortcut); /* Accepts NULL. */
+struct tw_btree_reader *tw_btree_reader_create(int fd);
+void tw_btree_reader_destroy(struct tw_btree_reader *reader); /* Accepts NULL. */
 
-/* Replaces `bytes`, which must then be checked against `checksum`. False if `shortcut` is NULL, or
+/* Replaces `bytes`, which must then be checked against `checksum`. False if `reader` is NULL, or
  * the block is not found. */
-bool tw_shortcut_find(struct tw_shortcut *shortcut, uint32_t id, struct tw_buffer *bytes,
-                      int64_t *checksum);
+bool tw_btree_reader_find(struct tw_btree_reader *reader, uint32_t id, struct tw_buffer *bytes,
+                          int64_t *checksum);

@@ -30,7 +30,7 @@ struct node {
     uint32_t highest_id;
 };
 
-struct tw_appender {
+struct tw_btree_writer {
     int fd, failure;
     struct node open;
     TW_ARRAY(struct child) children; /* The leaves; while finishing, each level in turn. */
@@ -60,50 +60,50 @@ static uint8_t *put_varint(uint8_t *to, uint64_t value)
     return to;
 }
 
-static void fail(struct tw_appender *appender, int cause)
+static void fail(struct tw_btree_writer *writer, int cause)
 {
-    if (!appender->failure)
-        appender->failure = cause;
+    if (!writer->failure)
+        writer->failure = cause;
 }
 
-static bool check(const struct tw_appender *appender)
+static bool check(const struct tw_btree_writer *writer)
 {
-    if (appender->failure)
-        errno = appender->failure;
-    return !appender->failure;
+    if (writer->failure)
+        errno = writer->failure;
+    return !writer->failure;
 }
 
-static void write_at(struct tw_appender *appender, const uint8_t *bytes, size_t size, off_t start)
+static void write_at(struct tw_btree_writer *writer, const uint8_t *bytes, size_t size, off_t start)
 {
-    if (!appender->failure &&
-        !tw_write_all_at(appender->fd, (struct tw_str){ (const char *)bytes, size }, start))
-        fail(appender, errno);
+    if (!writer->failure &&
+        !tw_write_all_at(writer->fd, (struct tw_str){ (const char *)bytes, size }, start))
+        fail(writer, errno);
 }
 
-static void write_staged(struct tw_appender *appender)
+static void write_staged(struct tw_btree_writer *writer)
 {
-    write_at(appender, appender->staged[appender->written_count % STAGED_PAGES],
-             (size_t)(appender->page_count - appender->written_count) * TW_PAGE_BYTES,
-             tw_page_start(appender->written_count + 1));
-    appender->written_count = appender->page_count;
+    write_at(writer, writer->staged[writer->written_count % STAGED_PAGES],
+             (size_t)(writer->page_count - writer->written_count) * TW_PAGE_BYTES,
+             tw_page_start(writer->written_count + 1));
+    writer->written_count = writer->page_count;
 }
 
-static uint32_t next_page_number(const struct tw_appender *appender)
+static uint32_t next_page_number(const struct tw_btree_writer *writer)
 {
-    return appender->page_count + 1 + (appender->page_count + 1 == LOCK_PAGE);
+    return writer->page_count + 1 + (writer->page_count + 1 == LOCK_PAGE);
 }
 
 /* Returns the page, for the caller to fill whole. */
-static uint8_t *add_page(struct tw_appender *appender)
+static uint8_t *add_page(struct tw_btree_writer *writer)
 {
-    if (appender->page_count % STAGED_PAGES == 0)
-        write_staged(appender);
-    uint8_t *page = appender->staged[appender->page_count++ % STAGED_PAGES];
+    if (writer->page_count % STAGED_PAGES == 0)
+        write_staged(writer);
+    uint8_t *page = writer->staged[writer->page_count++ % STAGED_PAGES];
 
-    if (appender->page_count != LOCK_PAGE)
+    if (writer->page_count != LOCK_PAGE)
         return page;
     memset(page, 0, TW_PAGE_BYTES);
-    return add_page(appender);
+    return add_page(writer);
 }
 
 static void begin_node(struct node *node, uint8_t type)
@@ -135,55 +135,54 @@ static const uint8_t *end_node(struct node *node)
     return node->page;
 }
 
-static struct child write_node(struct tw_appender *appender)
+static struct child write_node(struct tw_btree_writer *writer)
 {
-    memcpy(add_page(appender), end_node(&appender->open), TW_PAGE_BYTES);
-    return (struct child){ appender->page_count, appender->open.highest_id };
+    memcpy(add_page(writer), end_node(&writer->open), TW_PAGE_BYTES);
+    return (struct child){ writer->page_count, writer->open.highest_id };
 }
 
-static void write_leaf(struct tw_appender *appender)
+static void write_leaf(struct tw_btree_writer *writer)
 {
-    if (!tw_array_push(&appender->children, write_node(appender)))
-        fail(appender, ENOMEM);
-    begin_node(&appender->open, TW_LEAF_PAGE);
+    if (!tw_array_push(&writer->children, write_node(writer)))
+        fail(writer, ENOMEM);
+    begin_node(&writer->open, TW_LEAF_PAGE);
 }
 
-struct tw_appender *tw_appender_create(int fd)
+struct tw_btree_writer *tw_btree_writer_create(int fd)
 {
     struct stat status;
-    struct tw_appender *appender = fstat(fd, &status) == 0 ? malloc(sizeof *appender) : NULL;
+    struct tw_btree_writer *writer = fstat(fd, &status) == 0 ? malloc(sizeof *writer) : NULL;
 
-    if (!appender)
+    if (!writer)
         return NULL;
-    memset(appender, 0, offsetof(struct tw_appender, read_page));
-    appender->fd = fd;
-    appender->page_count = appender->written_count = (uint32_t)(status.st_size / TW_PAGE_BYTES);
-    begin_node(&appender->open, TW_LEAF_PAGE);
-    return appender;
+    memset(writer, 0, offsetof(struct tw_btree_writer, read_page));
+    writer->fd = fd;
+    writer->page_count = writer->written_count = (uint32_t)(status.st_size / TW_PAGE_BYTES);
+    begin_node(&writer->open, TW_LEAF_PAGE);
+    return writer;
 }
 
-void tw_appender_destroy(struct tw_appender *appender)
+void tw_btree_writer_destroy(struct tw_btree_writer *writer)
 {
-    if (appender)
-        free(appender->children.items);
-    free(appender);
+    if (writer)
+        free(writer->children.items);
+    free(writer);
 }
 
-static void add_overflow(struct tw_appender *appender, struct tw_str rest)
+static void add_overflow(struct tw_btree_writer *writer, struct tw_str rest)
 {
     while (rest.size) {
         size_t size = TW_MIN(rest.size, TW_OVERFLOW_BYTES);
-        uint8_t *to = add_page(appender);
+        uint8_t *to = add_page(writer);
 
-        to =
-            put_number(to, size < rest.size ? next_page_number(appender) : 0, TW_PAGE_NUMBER_BYTES);
+        to = put_number(to, size < rest.size ? next_page_number(writer) : 0, TW_PAGE_NUMBER_BYTES);
         memset(mempcpy(to, rest.data, size), 0, TW_OVERFLOW_BYTES - size);
         rest = tw_str_skip(rest, size);
     }
 }
 
-bool tw_appender_add(struct tw_appender *appender, uint32_t id, int64_t checksum,
-                     struct tw_str bytes)
+bool tw_btree_writer_add(struct tw_btree_writer *writer, uint32_t id, int64_t checksum,
+                         struct tw_str bytes)
 {
     uint64_t blob_type = TW_EMPTY_BLOB_TYPE + 2 * (uint64_t)bytes.size;
     size_t types_bytes = 3 + varint_size(blob_type);
@@ -194,35 +193,35 @@ bool tw_appender_add(struct tw_appender *appender, uint32_t id, int64_t checksum
                         (spilled_bytes ? TW_PAGE_NUMBER_BYTES : 0);
 
     if (bytes.size > LARGEST_BLOCK_BYTES)
-        fail(appender, EFBIG);
-    if (!check(appender))
+        fail(writer, EFBIG);
+    if (!check(writer))
         return false;
-    if (cell_bytes + 2 > free_bytes(&appender->open))
-        write_leaf(appender);
-    uint8_t *to = put_varint(put_varint(add_cell(&appender->open, cell_bytes), record_bytes), id);
+    if (cell_bytes + 2 > free_bytes(&writer->open))
+        write_leaf(writer);
+    uint8_t *to = put_varint(put_varint(add_cell(&writer->open, cell_bytes), record_bytes), id);
 
-    appender->open.highest_id = id;
+    writer->open.highest_id = id;
     *to++ = (uint8_t)types_bytes;
     *to++ = TW_NULL_TYPE; /* The id is kept only as the key. */
     *to++ = TW_INT64_TYPE;
     to = put_number(put_varint(to, blob_type), (uint64_t)checksum, sizeof checksum);
     to = mempcpy(to, bytes.data, bytes.size - spilled_bytes);
     if (spilled_bytes) {
-        put_number(to, next_page_number(appender), TW_PAGE_NUMBER_BYTES);
-        add_overflow(appender, tw_str_skip(bytes, bytes.size - spilled_bytes));
+        put_number(to, next_page_number(writer), TW_PAGE_NUMBER_BYTES);
+        add_overflow(writer, tw_str_skip(bytes, bytes.size - spilled_bytes));
     }
-    return check(appender);
+    return check(writer);
 }
 
 /* The place among the leaves of the one with `id`; one past the last stands for the open one. */
-static size_t find_leaf(const struct tw_appender *appender, uint32_t id)
+static size_t find_leaf(const struct tw_btree_writer *writer, uint32_t id)
 {
     size_t low = 0;
 
-    for (size_t high = appender->children.count; low < high;) {
+    for (size_t high = writer->children.count; low < high;) {
         size_t middle = low + (high - low) / 2;
 
-        if (appender->children.items[middle].highest_id < id)
+        if (writer->children.items[middle].highest_id < id)
             low = middle + 1;
         else
             high = middle;
@@ -231,38 +230,38 @@ static size_t find_leaf(const struct tw_appender *appender, uint32_t id)
 }
 
 /* NULL if it cannot be read. */
-static const uint8_t *leaf_at(struct tw_appender *appender, size_t place)
+static const uint8_t *leaf_at(struct tw_btree_writer *writer, size_t place)
 {
-    if (place == appender->children.count)
-        return appender->open.page;
-    uint32_t number = appender->children.items[place].page;
+    if (place == writer->children.count)
+        return writer->open.page;
+    uint32_t number = writer->children.items[place].page;
 
-    if (number != appender->read_number && pread(appender->fd, appender->read_page, TW_PAGE_BYTES,
-                                                 tw_page_start(number)) != TW_PAGE_BYTES)
+    if (number != writer->read_number &&
+        pread(writer->fd, writer->read_page, TW_PAGE_BYTES, tw_page_start(number)) != TW_PAGE_BYTES)
         number = 0;
-    appender->read_number = number;
-    return number ? appender->read_page : NULL;
+    writer->read_number = number;
+    return number ? writer->read_page : NULL;
 }
 
-bool tw_appender_read(struct tw_appender *appender, uint32_t id, struct tw_buffer *bytes,
-                      int64_t *checksum)
+bool tw_btree_writer_read(struct tw_btree_writer *writer, uint32_t id, struct tw_buffer *bytes,
+                          int64_t *checksum)
 {
-    write_staged(appender);
-    if (!check(appender))
+    write_staged(writer);
+    if (!check(writer))
         return false;
     errno = EIO; /* Unless a call finds a better cause. */
-    if (!id || id > appender->open.highest_id)
+    if (!id || id > writer->open.highest_id)
         return false;
-    size_t place = find_leaf(appender, id);
-    size_t cell = id - 1 - (place ? appender->children.items[place - 1].highest_id : 0);
-    const uint8_t *page = leaf_at(appender, place);
+    size_t place = find_leaf(writer, id);
+    size_t cell = id - 1 - (place ? writer->children.items[place - 1].highest_id : 0);
+    const uint8_t *page = leaf_at(writer, place);
 
     if (!page)
         return false;
     struct tw_decoder in = { page + tw_page_cell_offset(page + TW_LEAF_OFFSETS_AT, cell),
                              page + TW_PAGE_BYTES };
 
-    return tw_page_read_cell(appender->fd, in, id, bytes, checksum);
+    return tw_page_read_cell(writer->fd, in, id, bytes, checksum);
 }
 
 static void fill_interior(struct node *node, const struct child *children, size_t count)
@@ -278,35 +277,34 @@ static void fill_interior(struct node *node, const struct child *children, size_
 }
 
 /* Replaces the children with their parents, which share them evenly: none may have just one. */
-static void write_level(struct tw_appender *appender)
+static void write_level(struct tw_btree_writer *writer)
 {
-    struct child *children = appender->children.items;
-    size_t count = appender->children.count;
+    struct child *children = writer->children.items;
+    size_t count = writer->children.count;
     size_t parents = (count + MOST_CHILDREN - 1) / MOST_CHILDREN;
 
     for (size_t i = 0; i < parents; i++) {
         size_t first = i * count / parents;
 
-        fill_interior(&appender->open, children + first, (i + 1) * count / parents - first);
-        children[i] = write_node(appender);
+        fill_interior(&writer->open, children + first, (i + 1) * count / parents - first);
+        children[i] = write_node(writer);
     }
-    appender->children.count = parents;
+    writer->children.count = parents;
 }
 
-bool tw_appender_finish(struct tw_appender *appender)
+bool tw_btree_writer_finish(struct tw_btree_writer *writer)
 {
     uint8_t page_count[TW_PAGE_NUMBER_BYTES];
 
-    if (appender->children.count) {
-        write_leaf(appender);
-        while (appender->children.count > MOST_CHILDREN)
-            write_level(appender);
-        fill_interior(&appender->open, appender->children.items, appender->children.count);
+    if (writer->children.count) {
+        write_leaf(writer);
+        while (writer->children.count > MOST_CHILDREN)
+            write_level(writer);
+        fill_interior(&writer->open, writer->children.items, writer->children.count);
     }
-    write_staged(appender);
-    write_at(appender, end_node(&appender->open), TW_PAGE_BYTES,
-             tw_page_start(TW_BLOCKS_ROOT_PAGE));
-    put_number(page_count, appender->page_count, sizeof page_count);
-    write_at(appender, page_count, sizeof page_count, PAGE_COUNT_AT);
-    return check(appender);
+    write_staged(writer);
+    write_at(writer, end_node(&writer->open), TW_PAGE_BYTES, tw_page_start(TW_BLOCKS_ROOT_PAGE));
+    put_number(page_count, writer->page_count, sizeof page_count);
+    write_at(writer, page_count, sizeof page_count, PAGE_COUNT_AT);
+    return check(writer);
 }

@@ -8,19 +8,19 @@
 
 #include "base/buffer.h"
 
-struct tw_appender;
+struct tw_btree_writer;
 
 /* Borrows `fd`, a database as storage/store/pages.h describes. */
-struct tw_appender *tw_appender_create(int fd);
-void tw_appender_destroy(struct tw_appender *appender); /* Accepts NULL. */
+struct tw_btree_writer *tw_btree_writer_create(int fd);
+void tw_btree_writer_destroy(struct tw_btree_writer *writer); /* Accepts NULL. */
 
 /* Ids must count from 1. */
-TW_NODISCARD bool tw_appender_add(struct tw_appender *appender, uint32_t id, int64_t checksum,
-                                  struct tw_str bytes);
+TW_NODISCARD bool tw_btree_writer_add(struct tw_btree_writer *writer, uint32_t id, int64_t checksum,
+                                      struct tw_str bytes);
 
 /* Replaces `bytes` with a block that was added. They must be checked against `checksum`. */
-TW_NODISCARD bool tw_appender_read(struct tw_appender *appender, uint32_t id,
-                                   struct tw_buffer *bytes, int64_t *checksum);
+TW_NODISCARD bool tw_btree_writer_read(struct tw_btree_writer *writer, uint32_t id,
+                                       struct tw_buffer *bytes, int64_t *checksum);
 
 /* Leaves a database that SQLite can open, not yet synced. Only destroying may follow. */
-TW_NODISCARD bool tw_appender_finish(struct tw_appender *appender);
+TW_NODISCARD bool tw_btree_writer_finish(struct tw_btree_writer *writer);

@@ -33,14 +33,15 @@ struct part {
     tw_block_id block;
 };
 
-/* SQLite makes the empty tables, the appender fills that of blocks, and SQLite adds the parts. */
+/* SQLite makes the empty tables, the B-tree writer fills that of blocks, and SQLite adds the parts.
+ */
 struct tw_store {
     pthread_mutex_t lock;
     sqlite3 *db;
     sqlite3_stmt *select;
-    struct tw_appender *appender; /* Until the commit, which also stores `parts`. */
+    struct tw_btree_writer *writer; /* Until the commit, which also stores `parts`. */
     TW_ARRAY(struct part) parts;
-    struct tw_shortcut *shortcut; /* Only into a committed file. */
+    struct tw_btree_reader *reader; /* Only into a committed file. */
     char *path;
     char *temporary_path; /* NULL once committed or abandoned. */
     int fd;
@@ -77,7 +78,7 @@ static bool fail_sqlite(const struct tw_store *store, const char *action, struct
                    sqlite3_errmsg(store->db));
 }
 
-static bool fail_appender(const struct tw_store *store, const char *action, struct tw_error *err)
+static bool fail_writer(const struct tw_store *store, const char *action, struct tw_error *err)
 {
     return errno == ENOMEM
                ? tw_fail_memory(err)
@@ -166,8 +167,8 @@ static bool begin_file(struct tw_store *store, struct tw_error *err)
     if (!connect_to(store, store->temporary_path, SQLITE_OPEN_READWRITE, schema, err))
         return false;
     disconnect(store);
-    store->appender = tw_appender_create(store->fd);
-    return store->appender || fail_appender(store, "create", err);
+    store->writer = tw_btree_writer_create(store->fd);
+    return store->writer || fail_writer(store, "create", err);
 }
 
 struct tw_store *tw_store_create(const char *path, struct tw_error *err)
@@ -213,7 +214,7 @@ struct tw_store *tw_store_adopt(int fd, const char *name, struct tw_error *err)
     }
     store->fd = fd;
     store->is_read_only = true;
-    store->shortcut = tw_shortcut_create(fd);
+    store->reader = tw_btree_reader_create(fd);
     snprintf(number, sizeof number, "%d", fd);
     /* One long transaction spares SQLite a look at the file's header for each block. */
     if (connect_to(store, number, SQLITE_OPEN_READONLY, "PRAGMA cache_size = -1024; BEGIN", err) &&
@@ -241,11 +242,11 @@ void tw_store_close(struct tw_store *store)
     if (!store)
         return;
     disconnect(store);
-    tw_appender_destroy(store->appender);
+    tw_btree_writer_destroy(store->writer);
     for (size_t i = 0; i < store->parts.count; i++)
         free(store->parts.items[i].name);
     free(store->parts.items);
-    tw_shortcut_destroy(store->shortcut);
+    tw_btree_reader_destroy(store->reader);
     tw_syncer_wait(&store->syncer);
     tw_close(store->fd);
     tw_store_abandon(store);
@@ -293,8 +294,8 @@ bool tw_store_commit(struct tw_store *store, struct tw_error *err)
     char sql[64];
     int32_t seal;
 
-    if (!tw_appender_finish(store->appender))
-        return fail_appender(store, "write", err);
+    if (!tw_btree_writer_finish(store->writer))
+        return fail_writer(store, "write", err);
     if (!store_parts(store, err) || !compute_seal(store, &seal, err))
         return false;
     snprintf(sql, sizeof sql, "PRAGMA user_version = %d; COMMIT", (int)seal);
@@ -319,8 +320,8 @@ tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct 
     pthread_mutex_lock(&store->lock);
     tw_block_id id = ++store->last_id;
 
-    if (!tw_appender_add(store->appender, id, checksum(id, bytes), bytes)) {
-        fail_appender(store, "write", err);
+    if (!tw_btree_writer_add(store->writer, id, checksum(id, bytes), bytes)) {
+        fail_writer(store, "write", err);
         id = TW_NO_BLOCK;
     }
     store->unsynced_bytes += bytes.size;
@@ -364,8 +365,8 @@ static bool read_back(struct tw_store *store, tw_block_id id, struct tw_buffer *
     int64_t expected = 0;
 
     pthread_mutex_lock(&store->lock);
-    bool ok = tw_appender_read(store->appender, id, bytes, &expected) ||
-              fail_appender(store, "read", err);
+    bool ok = tw_btree_writer_read(store->writer, id, bytes, &expected) ||
+              fail_writer(store, "read", err);
 
     pthread_mutex_unlock(&store->lock);
     return ok && (checksum(id, tw_buffer_str(bytes)) == expected || fail_damaged(store, err));
@@ -376,14 +377,14 @@ bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *byt
 {
     int64_t expected = 0;
 
-    if (store->appender)
+    if (store->writer)
         return read_back(store, id, bytes, err);
-    return (tw_shortcut_find(store->shortcut, id, bytes, &expected) &&
+    return (tw_btree_reader_find(store->reader, id, bytes, &expected) &&
             checksum(id, tw_buffer_str(bytes)) == expected) ||
            read_by_sqlite(store, id, bytes, err);
 }
 
-/* Not by the shortcut, which can step over damage that stops SQLite. */
+/* Not by the B-tree reader, which can step over damage that stops SQLite. */
 bool tw_store_verify(struct tw_store *store, const atomic_bool *cancel, struct tw_error *err)
 {
     struct tw_buffer bytes = { 0 };
@@ -425,7 +426,7 @@ static bool find_part(struct tw_store *store, const char *part, tw_block_id *id,
                       struct tw_error *err)
 {
     *id = TW_NO_BLOCK;
-    if (!store->appender)
+    if (!store->writer)
         return run_on_part(store, "SELECT block FROM parts WHERE name = ?", part, id, err);
     pthread_mutex_lock(&store->lock);
     for (size_t i = 0; i < store->parts.count; i++) {

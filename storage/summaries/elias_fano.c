@@ -58,7 +58,7 @@ static inline void put_lows(const uint64_t *offsets, size_t count, unsigned bits
 static inline void put_highs(const uint64_t *offsets, size_t count, unsigned low_bits, uint8_t *to,
                              size_t size)
 {
-    char flags[3 * TW_ASCENDING_VALUES + TW_WORD_BYTES];
+    char flags[3 * TW_ELIAS_FANO_VALUES + TW_WORD_BYTES];
 
     memset(flags, 0, size * 8);
 #pragma GCC unroll 4
@@ -68,9 +68,9 @@ static inline void put_highs(const uint64_t *offsets, size_t count, unsigned low
         to[i] = (uint8_t)(tw_load64(flags + i * 8) * UINT64_C(0x0102040810204080) >> 56);
 }
 
-TW_CLONED void tw_ascending_encode(const int64_t *values, size_t count, struct tw_buffer *out)
+TW_CLONED void tw_elias_fano_encode(const int64_t *values, size_t count, struct tw_buffer *out)
 {
-    uint64_t offsets[TW_ASCENDING_VALUES];
+    uint64_t offsets[TW_ELIAS_FANO_VALUES];
     const bool is_coarse = count_coarsely(values, count, offsets);
 
     for (size_t i = 0; !is_coarse && i < count; i++)
@@ -91,24 +91,24 @@ TW_CLONED void tw_ascending_encode(const int64_t *values, size_t count, struct t
     out->size += low_bytes + high_bytes;
 }
 
-void tw_ascending_open(struct tw_ascending *list, struct tw_decoder *in, size_t count)
+void tw_elias_fano_open(struct tw_elias_fano *list, struct tw_decoder *in, size_t count)
 {
     int64_t first = tw_decode_signed(in);
     uint64_t head = tw_decode_varint(in);
     uint64_t span = head >> 1;
 
-    *list = (struct tw_ascending){ .value = first,
-                                   .count = count,
-                                   .first = first,
-                                   .unit = head & 1 ? COARSE_UNIT : 1,
-                                   .low_bits = low_bits_for(span, count) };
+    *list = (struct tw_elias_fano){ .value = first,
+                                    .count = count,
+                                    .first = first,
+                                    .unit = head & 1 ? COARSE_UNIT : 1,
+                                    .low_bits = low_bits_for(span, count) };
     list->lows = tw_decode_bytes(in, tw_bits_size(count, list->low_bits));
     list->highs = tw_decode_bytes(in, high_bytes_for(span, count, list->low_bits));
     list->word = tw_bits_word(list->highs, 0) & ~UINT64_C(1);
 }
 
 /* The index of the last value in the present word. */
-static inline size_t last_in_word(const struct tw_ascending *list)
+static inline size_t last_in_word(const struct tw_elias_fano *list)
 {
     /* The builtin is a call, unless the compiler may assume a recent processor. */
     uint64_t ones = list->word - (list->word >> 1 & UINT64_C(0x5555555555555555));
@@ -119,7 +119,7 @@ static inline size_t last_in_word(const struct tw_ascending *list)
 }
 
 /* Leaves `value` behind. False at the last word. */
-static inline bool pass_word(struct tw_ascending *list, size_t last)
+static inline bool pass_word(struct tw_elias_fano *list, size_t last)
 {
     if ((list->word_at + 1) * TW_WORD_BYTES >= list->highs.size)
         return false;
@@ -128,7 +128,7 @@ static inline bool pass_word(struct tw_ascending *list, size_t last)
     return true;
 }
 
-void tw_ascending_move_to(struct tw_ascending *list, size_t index)
+void tw_elias_fano_move_to(struct tw_elias_fano *list, size_t index)
 {
     size_t last;
 
@@ -138,18 +138,18 @@ void tw_ascending_move_to(struct tw_ascending *list, size_t index)
         continue;
     for (; list->index + 1 < index; list->index++)
         list->word &= list->word - 1;
-    tw_ascending_take(list);
+    tw_elias_fano_take(list);
 }
 
 /* `word` must have a bit left. */
-static inline uint64_t next_high_part(const struct tw_ascending *list)
+static inline uint64_t next_high_part(const struct tw_elias_fano *list)
 {
     return list->word_at * TW_WORD_BITS + (size_t)__builtin_ctzll(list->word) - (list->index + 1);
 }
 
 /* The zeros before a bit are the high part of its value. So a word, or a bit, can be passed if the
  * zeros up to its end are fewer than the limit's high part. */
-void tw_ascending_move_past(struct tw_ascending *list, int64_t limit)
+void tw_elias_fano_move_past(struct tw_elias_fano *list, int64_t limit)
 {
     size_t last;
 
@@ -164,5 +164,5 @@ void tw_ascending_move_past(struct tw_ascending *list, int64_t limit)
          list->index++)
         list->word &= list->word - 1;
     while (list->value <= limit && list->index + 1 < list->count)
-        tw_ascending_step(list);
+        tw_elias_fano_step(list);
 }

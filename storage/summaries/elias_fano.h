@@ -9,14 +9,14 @@
 #include "base/bits.h"
 #include "base/buffer.h"
 
-enum { TW_ASCENDING_VALUES = 1024 };
+enum { TW_ELIAS_FANO_VALUES = 1024 };
 
-/* `count` is 1 to TW_ASCENDING_VALUES, and is not stored. The last value is at most INT64_MAX above
- * the first. */
-void tw_ascending_encode(const int64_t *values, size_t count, struct tw_buffer *out);
+/* `count` is 1 to TW_ELIAS_FANO_VALUES, and is not stored. The last value is at most INT64_MAX
+ * above the first. */
+void tw_elias_fano_encode(const int64_t *values, size_t count, struct tw_buffer *out);
 
 /* Stands on one value of a list, and only moves forward. It borrows the list's bytes. */
-struct tw_ascending {
+struct tw_elias_fano {
     size_t index;
     int64_t value;
     size_t count;
@@ -28,16 +28,16 @@ struct tw_ascending {
 };
 
 /* Takes a list from `in`, and stands on its first value. Damage gives wrong values, safely. */
-void tw_ascending_open(struct tw_ascending *list, struct tw_decoder *in, size_t count);
+void tw_elias_fano_open(struct tw_elias_fano *list, struct tw_decoder *in, size_t count);
 
 /* `index` must be below the count, and not below the present one. */
-void tw_ascending_move_to(struct tw_ascending *list, size_t index);
+void tw_elias_fano_move_to(struct tw_elias_fano *list, size_t index);
 
 /* Moves on to the first value above `limit`, or else to the last. */
-void tw_ascending_move_past(struct tw_ascending *list, int64_t limit);
+void tw_elias_fano_move_past(struct tw_elias_fano *list, int64_t limit);
 
 /* Takes the next value, whose bit must be the first that is left in `word`. */
-static inline void tw_ascending_take(struct tw_ascending *list)
+static inline void tw_elias_fano_take(struct tw_elias_fano *list)
 {
     size_t bit = list->word_at * TW_WORD_BITS +
                  (size_t)__builtin_ctzll(list->word | UINT64_C(1) << (TW_WORD_BITS - 1));
@@ -50,9 +50,9 @@ static inline void tw_ascending_take(struct tw_ascending *list)
 }
 
 /* Moves to the next value, which must exist. */
-static inline void tw_ascending_step(struct tw_ascending *list)
+static inline void tw_elias_fano_step(struct tw_elias_fano *list)
 {
     while (!list->word && list->word_at * TW_WORD_BYTES < list->highs.size)
         list->word = tw_bits_word(list->highs, ++list->word_at * TW_WORD_BYTES);
-    tw_ascending_take(list);
+    tw_elias_fano_take(list);
 }

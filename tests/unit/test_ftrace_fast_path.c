@@ -1,4 +1,4 @@
-/* The vector shortcut through ftrace text, held against the portable parser. */
+/* The vector fast path through ftrace text, held against the portable parser. */
 #include "readers/ftrace/fast_path.h"
 #include "readers/ftrace/text.h"
 #include "tests/unit/batches.h"
@@ -87,7 +87,7 @@ static void both_paths_give_the_same_batch_however_lines_are_damaged(void **unus
     }
 }
 
-static void both_paths_agree_on_more_threads_than_the_shortcut_remembers(void **unused)
+static void both_paths_agree_on_more_threads_than_the_fast_path_remembers(void **unused)
 {
     enum { LINES = 60000, THREADS = 40000 };
     struct tw_buffer text = { 0 };
@@ -107,24 +107,24 @@ static void both_paths_agree_on_more_threads_than_the_shortcut_remembers(void **
     tw_buffer_free(&text);
 }
 
-static void the_shortcut_takes_the_kernels_usual_lines(void **unused)
+static void the_fast_path_takes_the_kernels_usual_lines(void **unused)
 {
     struct tw_batch batch = { 0 };
     struct tw_ftrace_bodies bodies = { .batch = &batch };
-    struct tw_usual_lines *usual = tw_usual_lines_create(&bodies);
+    struct tw_ftrace_fast_path *fast = tw_ftrace_fast_path_create(&bodies);
     struct tw_buffer text = { 0 };
     enum tw_body_result last;
 
     (void)unused;
-    if (!usual)
+    if (!fast)
         skip();
     for (size_t i = 0; i < 100; i++)
         tw_buffer_printf(&text, "%s%s: %s\n", tasks[i % 3], places[i % 4], events[i % 7]);
     struct tw_str rest = tw_buffer_str(&text);
 
-    assert_true(tw_usual_lines_take(usual, &rest, &last));
+    assert_true(tw_ftrace_fast_path_take(fast, &rest, &last));
     assert_in_range(batch.events.count, 95, 100);
-    free(usual);
+    free(fast);
     tw_ftrace_bodies_free(&bodies);
     tw_batch_free(&batch);
     tw_buffer_free(&text);
@@ -134,8 +134,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_paths_give_the_same_batch_however_lines_are_damaged),
-        cmocka_unit_test(both_paths_agree_on_more_threads_than_the_shortcut_remembers),
-        cmocka_unit_test(the_shortcut_takes_the_kernels_usual_lines),
+        cmocka_unit_test(both_paths_agree_on_more_threads_than_the_fast_path_remembers),
+        cmocka_unit_test(the_fast_path_takes_the_kernels_usual_lines),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* The vector shortcut through Trace Event JSON, held against the portable parser. */
+/* The vector fast path through Trace Event JSON, held against the portable parser. */
 #include "readers/json/events.h"
 #include "readers/json/fast_path.h"
 #include "readers/json/phases.h"
@@ -95,16 +95,16 @@ static void both_paths_give_the_same_batch_wherever_the_text_ends(void **unused)
     }
 }
 
-/* Whether, once it has seen the element, the shortcut takes it a second time. */
+/* Whether, once it has seen the element, the fast path takes it a second time. */
 static bool is_learned(const char *element)
 {
     struct tw_batch batch = { 0 };
     struct tw_json_parser parser = { .batch = &batch };
-    struct tw_usual_calls *usual = tw_usual_calls_create(&parser);
+    struct tw_json_fast_path *fast = tw_json_fast_path_create(&parser);
     struct tw_buffer text = { 0 };
     struct tw_error err;
 
-    if (!usual)
+    if (!fast)
         skip();
     tw_buffer_printf(&text, " %s %s", element, element);
     assert_ok(tw_scanner_pad(&text, &err), &err);
@@ -112,12 +112,12 @@ static bool is_learned(const char *element)
 
     assert_true(tw_record_scan(&parser.record, &scanner));
     tw_json_add_record(&parser);
-    tw_usual_calls_learn(usual, tw_str_between((const char *)text.data, scanner.at));
-    tw_usual_calls_take(usual, &scanner);
+    tw_json_fast_path_learn(fast, tw_str_between((const char *)text.data, scanner.at));
+    tw_json_fast_path_take(fast, &scanner);
     bool took_it = scanner.at == scanner.end;
 
     assert_int_equal(batch.events.count, 1 + took_it);
-    free(usual);
+    free(fast);
     tw_record_free(&parser.record);
     tw_buffer_free(&parser.key);
     tw_buffer_free(&parser.text);
@@ -126,7 +126,7 @@ static bool is_learned(const char *element)
     return took_it;
 }
 
-static void the_shortcut_takes_usual_elements_and_no_others(void **unused)
+static void the_fast_path_takes_usual_elements_and_no_others(void **unused)
 {
     (void)unused;
     for (size_t i = 0; i < TW_ARRAY_LEN(elements); i++)
@@ -138,7 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_paths_give_the_same_batch_however_elements_are_damaged),
         cmocka_unit_test(both_paths_give_the_same_batch_wherever_the_text_ends),
-        cmocka_unit_test(the_shortcut_takes_usual_elements_and_no_others),
+        cmocka_unit_test(the_fast_path_takes_usual_elements_and_no_others),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,13 +55,13 @@ static void packs_of_any_width_come_back_and_take_only_that_width(void **unused)
 static void a_pack_has_the_bytes_that_its_format_describes(void **unused)
 {
     static const uint8_t wanted[] = { 0xc3, 0x09, 0x83, 0x88, 0xc6, 0xfa };
-    uint32_t numbers[TW_PACK_LANES];
+    uint32_t numbers[TW_PACK_COLUMNS];
     struct tw_buffer bytes = { 0 };
 
     (void)unused;
-    for (uint32_t i = 0; i < TW_PACK_LANES; i++)
+    for (uint32_t i = 0; i < TW_PACK_COLUMNS; i++)
         numbers[i] = i * 1000 - 5;
-    tw_pack(numbers, TW_PACK_LANES, &bytes);
+    tw_pack(numbers, TW_PACK_COLUMNS, &bytes);
     assert_int_equal(bytes.size, sizeof wanted);
     assert_memory_equal(bytes.data, wanted, sizeof wanted);
     tw_buffer_free(&bytes);

@@ -1,4 +1,4 @@
-/* Tallies and checkpoints, against plain sums of the same items. */
+/* Prefix sums and checkpoints, against plain sums of the same items. */
 #include "storage/summaries/checkpoints.h"
 #include "storage/summaries/prefix_sums.h"
 #include "tests/unit/support.h"
@@ -8,9 +8,9 @@ enum { TALLIES = 3, MOST_ITEMS = 5000, KEYS = 40 };
 struct fixture {
     struct tw_store *store;
     struct tw_budget budget;
-    struct tw_tally_writer writer;
-    struct tw_tally_cursor cursor;
-    struct tw_tally_item items[TALLIES][MOST_ITEMS];
+    struct tw_prefix_sums_writer writer;
+    struct tw_prefix_sums_cursor cursor;
+    struct tw_prefix_sums_item items[TALLIES][MOST_ITEMS];
     int64_t totals[KEYS];
     size_t replayed;
     uint64_t seed;
@@ -25,7 +25,7 @@ static int set_up(void **state)
     f->store = tw_store_create(tw_test_path("tally").text, &f->err);
     assert_ok(f->store, &f->err);
     f->budget.limit_bytes = TW_MIB(1);
-    f->writer = (struct tw_tally_writer){ .store = f->store, .budget = &f->budget };
+    f->writer = (struct tw_prefix_sums_writer){ .store = f->store, .budget = &f->budget };
     f->seed = 1;
     return 0;
 }
@@ -34,8 +34,8 @@ static int tear_down(void **state)
 {
     struct fixture *f = *state;
 
-    tw_tally_cursor_free(&f->cursor);
-    tw_tally_writer_free(&f->writer);
+    tw_prefix_sums_cursor_free(&f->cursor);
+    tw_prefix_sums_writer_free(&f->writer);
     tw_store_close(f->store);
     free(f);
     return 0;
@@ -50,21 +50,21 @@ static int64_t random_distance(struct fixture *f, int64_t unit)
     return unit * (int64_t)tw_test_random(&f->seed, limit);
 }
 
-static void make_items(struct fixture *f, struct tw_tally_item *items, size_t count, int64_t now_ns,
-                       int64_t unit)
+static void make_items(struct fixture *f, struct tw_prefix_sums_item *items, size_t count,
+                       int64_t now_ns, int64_t unit)
 {
     for (size_t i = 0; i < count; i++) {
         int64_t amount = random_distance(f, unit);
 
         now_ns += random_distance(f, unit) + amount;
-        items[i] =
-            (struct tw_tally_item){ now_ns, amount,
-                                    (uint32_t)tw_test_random(&f->seed, UINT32_MAX) >> i / 160 };
+        items[i] = (struct tw_prefix_sums_item){
+            now_ns, amount, (uint32_t)tw_test_random(&f->seed, UINT32_MAX) >> i / 160
+        };
     }
 }
 
-static uint64_t plain_sum(const struct tw_tally_item *items, size_t count, enum tw_tally_kind kind,
-                          int64_t ts_ns)
+static uint64_t plain_sum(const struct tw_prefix_sums_item *items, size_t count,
+                          enum tw_prefix_sums_kind kind, int64_t ts_ns)
 {
     uint64_t sum = 0;
 
@@ -73,38 +73,40 @@ static uint64_t plain_sum(const struct tw_tally_item *items, size_t count, enum 
 
         if (items[i].end_ns <= ts_ns)
             sum += (uint64_t)items[i].amount;
-        else if (kind == TW_TALLY_STRETCHES && start_ns < ts_ns)
+        else if (kind == TW_PREFIX_SUMS_STRETCHES && start_ns < ts_ns)
             sum += (uint64_t)(ts_ns - start_ns);
     }
     return sum;
 }
 
-static void check_seek(struct fixture *f, const struct tw_tally_item *items, size_t count,
-                       enum tw_tally_kind kind, int64_t ts_ns, size_t reads)
+static void check_seek(struct fixture *f, const struct tw_prefix_sums_item *items, size_t count,
+                       enum tw_prefix_sums_kind kind, int64_t ts_ns, size_t reads)
 {
-    struct tw_tally_item item;
+    struct tw_prefix_sums_item item;
     uint64_t sum;
     size_t at = 0;
 
-    assert_ok(tw_tally_seek(&f->cursor, ts_ns, &sum, &f->err), &f->err);
+    assert_ok(tw_prefix_sums_seek(&f->cursor, ts_ns, &sum, &f->err), &f->err);
     assert_int_equal(sum, plain_sum(items, count, kind, ts_ns));
     while (at < count && items[at].end_ns <= ts_ns)
         at++;
     for (; reads && at < count; reads--, at++) {
-        assert_int_equal(tw_tally_next(&f->cursor, &item, &f->err), TW_STEP_ITEM);
+        assert_int_equal(tw_prefix_sums_next(&f->cursor, &item, &f->err), TW_STEP_ITEM);
         assert_int_equal(item.end_ns, items[at].end_ns);
         assert_int_equal(item.amount, items[at].amount);
         assert_int_equal(item.tag, items[at].tag);
     }
     if (reads)
-        assert_int_equal(tw_tally_next(&f->cursor, &item, &f->err), TW_STEP_END);
+        assert_int_equal(tw_prefix_sums_next(&f->cursor, &item, &f->err), TW_STEP_END);
 }
 
-static void check_tally(struct fixture *f, tw_block_id root, const struct tw_tally_item *items,
-                        size_t count, enum tw_tally_kind kind)
+static void check_prefix_sums(struct fixture *f, tw_block_id root,
+                              const struct tw_prefix_sums_item *items, size_t count,
+                              enum tw_prefix_sums_kind kind)
 {
-    assert_ok(tw_tally_writer_check(&f->writer, &f->err), &f->err);
-    assert_ok(tw_tally_open(&f->cursor, tw_cached_store_of(f->store), root, &f->err), &f->err);
+    assert_ok(tw_prefix_sums_writer_check(&f->writer, &f->err), &f->err);
+    assert_ok(tw_prefix_sums_open(&f->cursor, tw_cached_store_of(f->store), root, &f->err),
+              &f->err);
     check_seek(f, items, count, kind, TW_TIME_MIN - 1, SIZE_MAX);
     for (size_t i = 0; i < count; i += 1 + tw_test_random(&f->seed, 150)) {
         check_seek(f, items, count, kind, items[i].end_ns - items[i].amount / 2 - 1, 0);
@@ -116,13 +118,14 @@ static void check_tally(struct fixture *f, tw_block_id root, const struct tw_tal
     check_seek(f, items, count, kind, TW_TIME_MAX, 1);
 }
 
-static void check_items(struct fixture *f, size_t count, enum tw_tally_kind kind)
+static void check_items(struct fixture *f, size_t count, enum tw_prefix_sums_kind kind)
 {
-    struct tw_tally_builder tally = { 0 };
+    struct tw_prefix_sums_builder prefix_sums = { 0 };
 
     for (size_t i = 0; i < count; i++)
-        tw_tally_add(&f->writer, &tally, f->items[0][i]);
-    check_tally(f, tw_tally_finish(&f->writer, &tally, kind), f->items[0], count, kind);
+        tw_prefix_sums_add(&f->writer, &prefix_sums, f->items[0][i]);
+    check_prefix_sums(f, tw_prefix_sums_finish(&f->writer, &prefix_sums, kind), f->items[0], count,
+                      kind);
 }
 
 static void sums_are_exact_on_both_sides_of_every_page_size(void **state)
@@ -133,7 +136,7 @@ static void sums_are_exact_on_both_sides_of_every_page_size(void **state)
     for (size_t i = 0; i < TW_ARRAY_LEN(counts) * 4; i++) {
         make_items(f, f->items[0], counts[i / 4], i % 3 ? -77777 : INT64_C(1) << 60,
                    i & 1 ? 1000 : 1);
-        check_items(f, counts[i / 4], i & 2 ? TW_TALLY_STRETCHES : TW_TALLY_INSTANTS);
+        check_items(f, counts[i / 4], i & 2 ? TW_PREFIX_SUMS_STRETCHES : TW_PREFIX_SUMS_INSTANTS);
     }
 }
 
@@ -141,10 +144,11 @@ static void stretches_may_span_all_time(void **state)
 {
     struct fixture *f = *state;
 
-    f->items[0][0] = (struct tw_tally_item){ TW_TIME_MIN + 1, 1, 0 };
-    f->items[0][1] = (struct tw_tally_item){ TW_TIME_MAX - 7, TW_TIME_MAX + (TW_TIME_MAX - 9), 1 };
-    f->items[0][2] = (struct tw_tally_item){ TW_TIME_MAX, 3, UINT32_MAX };
-    check_items(f, 3, TW_TALLY_STRETCHES);
+    f->items[0][0] = (struct tw_prefix_sums_item){ TW_TIME_MIN + 1, 1, 0 };
+    f->items[0][1] =
+        (struct tw_prefix_sums_item){ TW_TIME_MAX - 7, TW_TIME_MAX + (TW_TIME_MAX - 9), 1 };
+    f->items[0][2] = (struct tw_prefix_sums_item){ TW_TIME_MAX, 3, UINT32_MAX };
+    check_items(f, 3, TW_PREFIX_SUMS_STRETCHES);
 }
 
 static void ticks_count_one_each(void **state)
@@ -153,52 +157,54 @@ static void ticks_count_one_each(void **state)
     int64_t times[MOST_ITEMS];
 
     for (int64_t unit = 0; unit <= 1000; unit = unit * 999 + 1) {
-        struct tw_tally_builder tally = { 0 };
+        struct tw_prefix_sums_builder prefix_sums = { 0 };
 
         make_items(f, f->items[0], MOST_ITEMS, 5, unit);
         for (size_t i = 0; i < MOST_ITEMS; i++) {
             times[i] = f->items[0][i].end_ns;
-            f->items[0][i] = (struct tw_tally_item){ times[i], 1, 0 };
+            f->items[0][i] = (struct tw_prefix_sums_item){ times[i], 1, 0 };
         }
-        for (size_t i = 0; i < MOST_ITEMS; i += TW_TALLY_PAGE_TICKS)
-            tw_tally_add_ticks(&f->writer, &tally, times + i,
-                               TW_MIN(TW_TALLY_PAGE_TICKS, MOST_ITEMS - i));
-        check_tally(f, tw_tally_finish(&f->writer, &tally, TW_TALLY_INSTANTS), f->items[0],
-                    MOST_ITEMS, TW_TALLY_INSTANTS);
+        for (size_t i = 0; i < MOST_ITEMS; i += TW_PREFIX_SUMS_PAGE_TICKS)
+            tw_prefix_sums_add_ticks(&f->writer, &prefix_sums, times + i,
+                                     TW_MIN(TW_PREFIX_SUMS_PAGE_TICKS, MOST_ITEMS - i));
+        check_prefix_sums(f,
+                          tw_prefix_sums_finish(&f->writer, &prefix_sums, TW_PREFIX_SUMS_INSTANTS),
+                          f->items[0], MOST_ITEMS, TW_PREFIX_SUMS_INSTANTS);
     }
 }
 
 static void spilling_bounds_memory_and_changes_no_answer(void **state)
 {
     struct fixture *f = *state;
-    struct tw_tally_builder tallies[TALLIES] = { 0 };
+    struct tw_prefix_sums_builder builders[TALLIES] = { 0 };
 
     f->budget.limit_bytes = 1000;
     for (size_t t = 0; t < TALLIES; t++)
         make_items(f, f->items[t], MOST_ITEMS, 0, 1);
     for (size_t i = 0; i < MOST_ITEMS; i++) {
         for (size_t t = 0; t < TALLIES; t++)
-            tw_tally_add(&f->writer, &tallies[t], f->items[t][i]);
-        tw_tally_spill(&f->writer, tallies, TALLIES);
+            tw_prefix_sums_add(&f->writer, &builders[t], f->items[t][i]);
+        tw_prefix_sums_spill(&f->writer, builders, TALLIES);
         assert_in_range(f->budget.used_bytes, 0, 3000);
     }
     for (size_t t = 0; t < TALLIES; t++)
-        check_tally(f, tw_tally_finish(&f->writer, &tallies[t], TW_TALLY_STRETCHES), f->items[t],
-                    MOST_ITEMS, TW_TALLY_STRETCHES);
+        check_prefix_sums(f,
+                          tw_prefix_sums_finish(&f->writer, &builders[t], TW_PREFIX_SUMS_STRETCHES),
+                          f->items[t], MOST_ITEMS, TW_PREFIX_SUMS_STRETCHES);
     assert_int_equal(f->budget.used_bytes, 0);
 }
 
 static void an_item_out_of_order_is_refused(void **state)
 {
     struct fixture *f = *state;
-    struct tw_tally_builder tally = { 0 };
+    struct tw_prefix_sums_builder prefix_sums = { 0 };
 
-    tw_tally_add(&f->writer, &tally, (struct tw_tally_item){ -5, 1, 0 });
-    assert_true(tw_tally_writer_check(&f->writer, &f->err));
-    tw_tally_add(&f->writer, &tally, (struct tw_tally_item){ -6, 1, 0 });
-    assert_false(tw_tally_writer_check(&f->writer, &f->err));
+    tw_prefix_sums_add(&f->writer, &prefix_sums, (struct tw_prefix_sums_item){ -5, 1, 0 });
+    assert_true(tw_prefix_sums_writer_check(&f->writer, &f->err));
+    tw_prefix_sums_add(&f->writer, &prefix_sums, (struct tw_prefix_sums_item){ -6, 1, 0 });
+    assert_false(tw_prefix_sums_writer_check(&f->writer, &f->err));
     assert_int_equal(f->err.code, TW_ERR_ORDER);
-    tw_tally_free(&f->writer, &tally);
+    tw_prefix_sums_free(&f->writer, &prefix_sums);
 }
 
 static uint32_t key_at(int64_t rank)

@@ -1,12 +1,12 @@
-/* Seeded segments in lanes and their digest, held against a plain array. */
+/* Seeded segments in lists and their segment index, held against a plain array. */
 #include "storage/segments/segment_index.h"
 #include "storage/segments/segments_window.h"
 #include "tests/unit/support.h"
 
-enum { MAX_LANES = 5, BURST = 20011 /* Segments between two long pauses. */ };
+enum { MAX_LISTS = 5, BURST = 20011 /* Segments between two long pauses. */ };
 
 struct shape {
-    size_t count, lanes, keys;
+    size_t count, lists, keys;
     int64_t unit_ns;
     size_t crowd; /* So many segments in the middle start at one instant. */
     size_t phase; /* If set, each second stretch of so many segments has only one key. */
@@ -14,15 +14,15 @@ struct shape {
 
 struct fixture {
     struct tw_store *store;
-    struct tw_lane lanes[MAX_LANES];
-    struct tw_digest digest;
+    struct tw_segment_list lists[MAX_LISTS];
+    struct tw_segment_index segment_index;
     struct tw_segment *plain; /* By start. A segment's value is its place here. */
     size_t count;
 };
 
-static const struct tw_lane *lane_of(const void *fixture, size_t number)
+static const struct tw_segment_list *list_of(const void *fixture, size_t number)
 {
-    return &((const struct fixture *)fixture)->lanes[number];
+    return &((const struct fixture *)fixture)->lists[number];
 }
 
 static int64_t make_segments(struct fixture *fixture, struct shape shape, uint64_t seed)
@@ -38,7 +38,7 @@ static int64_t make_segments(struct fixture *fixture, struct shape shape, uint64
         fixture->plain[i] = (struct tw_segment){
             now * shape.unit_ns, (now + length) * shape.unit_ns,
             (uint32_t)tw_test_random(&seed, shape.phase && i / shape.phase % 2 ? 1 : shape.keys),
-            (uint32_t)tw_test_random(&seed, shape.lanes), (int64_t)i
+            (uint32_t)tw_test_random(&seed, shape.lists), (int64_t)i
         };
         longest_ns = TW_MAX(longest_ns, length * shape.unit_ns);
     }
@@ -53,26 +53,28 @@ static void build(struct fixture *fixture, struct shape shape)
                                  .plain = calloc(shape.count + 1, sizeof *fixture->plain),
                                  .count = shape.count };
     assert_ok(fixture->store && fixture->plain, &err);
-    struct tw_lane_set set = { .store = fixture->store,
-                               .lane_count = shape.lanes,
-                               .stored_key_limit = shape.keys,
-                               .key_limit = shape.keys,
-                               .longest_ns = make_segments(fixture, shape, shape.count),
-                               .context = fixture,
-                               .lane = lane_of };
-    struct tw_lane_writer *writer = tw_lane_writer_create(fixture->store, NULL, &err);
+    struct tw_segment_list_set set = { .store = fixture->store,
+                                       .list_count = shape.lists,
+                                       .stored_key_limit = shape.keys,
+                                       .key_limit = shape.keys,
+                                       .longest_ns = make_segments(fixture, shape, shape.count),
+                                       .context = fixture,
+                                       .list = list_of };
+    struct tw_segment_list_writer *writer =
+        tw_segment_list_writer_create(fixture->store, NULL, &err);
 
     assert_ok(writer, &err);
-    for (size_t lane = 0; lane < shape.lanes; lane++) {
+    for (size_t list = 0; list < shape.lists; list++) {
         for (size_t i = 0; i < shape.count; i++)
-            assert_ok(fixture->plain[i].owner != lane ||
-                          tw_lane_add(writer, &fixture->plain[i], &err),
+            assert_ok(fixture->plain[i].owner != list ||
+                          tw_segment_list_add(writer, &fixture->plain[i], &err),
                       &err);
-        assert_ok(tw_lane_finish(writer, &fixture->lanes[lane], &err), &err);
+        assert_ok(tw_segment_list_finish(writer, &fixture->lists[list], &err), &err);
     }
-    tw_lane_writer_destroy(writer);
-    assert_ok(tw_digest_build(&set, fixture->store, "digest", 2, NULL, &err), &err);
-    assert_ok(tw_digest_open(&fixture->digest, &set, fixture->store, "digest", &err), &err);
+    tw_segment_list_writer_destroy(writer);
+    assert_ok(tw_segment_index_build(&set, fixture->store, "digest", 2, NULL, &err), &err);
+    assert_ok(tw_segment_index_open(&fixture->segment_index, &set, fixture->store, "digest", &err),
+              &err);
 }
 
 static void assert_same_sums(const struct tw_sums *got, const struct tw_sums *expected)
@@ -119,13 +121,14 @@ static bool spread_summary(void *context, const struct tw_summary *summary, stru
 /* Returns how many segments had to be read. */
 static size_t check_range(const struct fixture *fixture, struct tw_range range)
 {
-    const struct tw_lane_set *set = &fixture->digest.lanes;
+    const struct tw_segment_list_set *set = &fixture->segment_index.lists;
     struct spread spreads[2] = { { tw_duration_step_bits(set->longest_ns) },
                                  { tw_duration_step_bits(set->longest_ns) } };
-    struct tw_digest_scan scan = { { range, INT64_MIN, NULL, spread_segments, &spreads[0] },
-                                   spread_summary,
-                                   fixture->count / 10 };
-    struct tw_lane_query query = { fixture->store, range, TW_EDGES_WHOLE, set->key_limit, NULL };
+    struct tw_segment_index_scan scan = { { range, INT64_MIN, NULL, spread_segments, &spreads[0] },
+                                          spread_summary,
+                                          fixture->count / 10 };
+    struct tw_segment_list_query query = { fixture->store, range, TW_EDGES_WHOLE, set->key_limit,
+                                           NULL };
     struct tw_sums sums[3] = { 0 };
     struct tw_error err;
 
@@ -138,12 +141,12 @@ static size_t check_range(const struct fixture *fixture, struct tw_range range)
         tw_sums_add(&sums[0], each->key, &sum);
         spread_segments(&(struct tw_segment_scan){ .context = &spreads[1] }, each, 1, &err);
     }
-    assert_ok(tw_digest_sum(&fixture->digest, range, NULL, &sums[1], &err), &err);
-    for (size_t lane = 0; lane < set->lane_count; lane++)
-        assert_ok(tw_lane_sum(&fixture->lanes[lane], &query, &sums[2], &err), &err);
+    assert_ok(tw_segment_index_sum(&fixture->segment_index, range, NULL, &sums[1], &err), &err);
+    for (size_t list = 0; list < set->list_count; list++)
+        assert_ok(tw_segment_list_sum(&fixture->lists[list], &query, &sums[2], &err), &err);
     assert_same_sums(&sums[1], &sums[0]);
     assert_same_sums(&sums[2], &sums[0]);
-    assert_ok(tw_digest_scan(&fixture->digest, &scan, &err), &err);
+    assert_ok(tw_segment_index_scan(&fixture->segment_index, &scan, &err), &err);
     assert_memory_equal(spreads[0].by_step, spreads[1].by_step, sizeof spreads[0].by_step);
     for (size_t i = 0; i < TW_ARRAY_LEN(sums); i++)
         tw_sums_free(&sums[i]);
@@ -153,8 +156,9 @@ static size_t check_range(const struct fixture *fixture, struct tw_range range)
 /* A time at or beside the start of a segment, and often of a cell's first or last. */
 static int64_t pick_time(const struct fixture *fixture, uint64_t *seed)
 {
-    const struct tw_digest *digest = &fixture->digest;
-    struct tw_range starts = digest->cells.items[tw_test_random(seed, digest->cells.count)].starts;
+    const struct tw_segment_index *segment_index = &fixture->segment_index;
+    struct tw_range starts =
+        segment_index->cells.items[tw_test_random(seed, segment_index->cells.count)].starts;
     const int64_t times[] = { starts.start_ns, starts.end_ns,
                               fixture->plain[tw_test_random(seed, fixture->count)].start_ns };
 
@@ -163,7 +167,7 @@ static int64_t pick_time(const struct fixture *fixture, uint64_t *seed)
 
 static void check_ranks(const struct fixture *fixture, uint64_t *seed)
 {
-    struct tw_digest_cursor cursor = { .digest = &fixture->digest };
+    struct tw_segment_index_cursor cursor = { .segment_index = &fixture->segment_index };
     int64_t *place_of_rank = calloc(fixture->count + 1, sizeof *place_of_rank);
     bool *is_given = calloc(fixture->count + 1, sizeof *is_given);
     const struct tw_segment *segment;
@@ -171,26 +175,26 @@ static void check_ranks(const struct fixture *fixture, uint64_t *seed)
 
     assert_true(place_of_rank && is_given);
     for (size_t rank = 0; rank < fixture->count; rank++) {
-        assert_ok(tw_digest_next(&cursor, &segment, &err) == TW_STEP_ITEM, &err);
+        assert_ok(tw_segment_index_next(&cursor, &segment, &err) == TW_STEP_ITEM, &err);
         assert_memory_equal(segment, &fixture->plain[segment->value], sizeof *segment);
         assert_true(segment->start_ns == fixture->plain[rank].start_ns &&
                     !is_given[segment->value]);
         is_given[segment->value] = true;
         place_of_rank[rank] = segment->value;
     }
-    assert_int_equal(tw_digest_next(&cursor, &segment, &err), TW_STEP_END);
+    assert_int_equal(tw_segment_index_next(&cursor, &segment, &err), TW_STEP_END);
     for (size_t round = 0; fixture->count && round < 20; round++) {
         size_t rank = cursor.rank = tw_test_random(seed, fixture->count);
         int64_t ts_ns = pick_time(fixture, seed);
 
-        assert_ok(tw_digest_next(&cursor, &segment, &err) == TW_STEP_ITEM, &err);
+        assert_ok(tw_segment_index_next(&cursor, &segment, &err) == TW_STEP_ITEM, &err);
         assert_int_equal(segment->value, place_of_rank[rank]);
         for (rank = 0; rank < fixture->count && fixture->plain[rank].start_ns < ts_ns;)
             rank++;
-        assert_ok(tw_digest_seek_time(&cursor, ts_ns, &err), &err);
+        assert_ok(tw_segment_index_seek_time(&cursor, ts_ns, &err), &err);
         assert_int_equal(cursor.rank, rank);
     }
-    tw_digest_cursor_free(&cursor);
+    tw_segment_index_cursor_free(&cursor);
     free(place_of_rank);
     free(is_given);
 }
@@ -202,7 +206,7 @@ static size_t check_shape(struct shape shape)
     uint64_t seed = 7;
 
     build(&fixture, shape);
-    assert_int_equal(tw_digest_count(&fixture.digest), shape.count);
+    assert_int_equal(tw_segment_index_count(&fixture.segment_index), shape.count);
     check_range(&fixture, TW_ALL_TIME);
     for (size_t round = 0; shape.count && round < 20; round++) {
         int64_t a = pick_time(&fixture, &seed);
@@ -215,7 +219,7 @@ static size_t check_shape(struct shape shape)
         check_range(&fixture, (struct tw_range){ fixture.plain[shape.count / 3].start_ns,
                                                  fixture.plain[shape.count * 2 / 3].start_ns });
 
-    tw_digest_free(&fixture.digest);
+    tw_segment_index_free(&fixture.segment_index);
     tw_store_close(fixture.store);
     free(fixture.plain);
     return read;
@@ -232,7 +236,7 @@ static void no_segments_or_few_need_no_summary(void **state)
 static void a_range_reads_only_its_edges(void **state)
 {
     (void)state;
-    assert_in_range(check_shape((struct shape){ 300000, MAX_LANES, 6, 1000, 0 }), 1, 50000);
+    assert_in_range(check_shape((struct shape){ 300000, MAX_LISTS, 6, 1000, 0 }), 1, 50000);
 }
 
 static void many_keys_are_summed_without_summaries(void **state)
@@ -249,26 +253,26 @@ static void stretches_without_summaries_are_read_between_those_with_them(void **
     assert_in_range(check_shape(shape), 2 * BURST, 3 * BURST);
 }
 
-/* As in a lane of wakeups where some threads wait very long. */
+/* As in a list of wakeups where some threads wait very long. */
 static void windows_grow_while_every_leaf_reaches_into_them(void **state)
 {
     enum { COUNT = 600000 };
     struct tw_error err;
     struct fixture fixture = { .store = tw_store_create(tw_test_path("late").text, &err) };
-    struct tw_lane_writer *writer = tw_lane_writer_create_plain(fixture.store, &err);
-    struct tw_lane_set set = {
-        fixture.store, 1, 1, 1, COUNT, .context = &fixture, .lane = lane_of
-    };
+    struct tw_segment_list_writer *writer =
+        tw_segment_list_writer_create_plain(fixture.store, &err);
+    struct tw_segment_list_set set = { fixture.store,  1, 1, 1, COUNT, .context = &fixture,
+                                       .list = list_of };
     struct tw_window window = { 0 };
     size_t windows = 0, taken = 0;
 
     (void)state;
     for (int64_t end_ns = 0; end_ns < COUNT; end_ns++)
-        assert_ok(tw_lane_add(writer,
-                              &(struct tw_segment){ end_ns % 100 ? end_ns : end_ns / 2, end_ns },
-                              &err),
-                  &err);
-    assert_ok(tw_lane_finish(writer, &fixture.lanes[0], &err), &err);
+        assert_ok(
+            tw_segment_list_add(
+                writer, &(struct tw_segment){ end_ns % 100 ? end_ns : end_ns / 2, end_ns }, &err),
+            &err);
+    assert_ok(tw_segment_list_finish(writer, &fixture.lists[0], &err), &err);
     struct tw_window_reader reader = tw_window_reader_of(&set, NULL);
     size_t first_limit = reader.limit;
 
@@ -277,7 +281,7 @@ static void windows_grow_while_every_leaf_reaches_into_them(void **state)
     assert_int_equal(taken, COUNT);
     assert_true(reader.limit > first_limit && windows <= COUNT / first_limit);
     tw_window_free(&window);
-    tw_lane_writer_destroy(writer);
+    tw_segment_list_writer_destroy(writer);
     tw_store_close(fixture.store);
 }
 

@@ -137,7 +137,7 @@ static void gets_the_views(void **state)
                  "|main 10-90 |42 20-25 42 40-45 ");
     check_output(&test, &tw_flame_graph_output, test.calls, test.shape->graph_tree,
                  "|main 0-80 |42 0-10 ");
-    assert_int_equal(tw_digest_count(&test.calls->durations), 3);
+    assert_int_equal(tw_segment_index_count(&test.calls->durations), 3);
 
     tw_call_index_close(test.calls);
     tw_stacks_free(&test.stacks);

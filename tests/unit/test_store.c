@@ -83,10 +83,10 @@ static void check_by_sqlite(const char *path, tw_block_id count, size_t usual_by
 }
 
 /* In order, backwards in strides, and then at random. */
-static void check_by_shortcut(const char *path, tw_block_id count, size_t usual_bytes)
+static void check_by_reader(const char *path, tw_block_id count, size_t usual_bytes)
 {
     int fd = open(path, O_RDONLY);
-    struct tw_shortcut *shortcut = tw_shortcut_create(fd);
+    struct tw_btree_reader *reader = tw_btree_reader_create(fd);
     struct tw_buffer found = { 0 };
     int64_t checksum;
     uint64_t seed = 2;
@@ -96,13 +96,13 @@ static void check_by_shortcut(const char *path, tw_block_id count, size_t usual_
                          : turn <= 2 * count ? count - turn * 19 % count
                                              : 1 + (tw_block_id)tw_test_random(&seed, count);
 
-        assert_true(tw_shortcut_find(shortcut, id, &found, &checksum));
+        assert_true(tw_btree_reader_find(reader, id, &found, &checksum));
         assert_true(tw_str_equal(tw_buffer_str(&found), contents_of(id, usual_bytes)));
     }
-    assert_false(tw_shortcut_find(shortcut, TW_NO_BLOCK, &found, &checksum));
-    assert_false(tw_shortcut_find(shortcut, count + 1, &found, &checksum));
-    assert_false(tw_shortcut_find(shortcut, UINT32_MAX, &found, &checksum));
-    tw_shortcut_destroy(shortcut);
+    assert_false(tw_btree_reader_find(reader, TW_NO_BLOCK, &found, &checksum));
+    assert_false(tw_btree_reader_find(reader, count + 1, &found, &checksum));
+    assert_false(tw_btree_reader_find(reader, UINT32_MAX, &found, &checksum));
+    tw_btree_reader_destroy(reader);
     tw_buffer_free(&found);
     close(fd);
 }
@@ -116,7 +116,7 @@ static void check_blocks(const char *name, tw_block_id count, size_t usual_bytes
     assert_string_equal(sqlite3_column_text(verdict, 0), "ok");
     sqlite3_finalize(verdict);
     check_by_sqlite(path.text, count, usual_bytes);
-    check_by_shortcut(path.text, count, usual_bytes);
+    check_by_reader(path.text, count, usual_bytes);
 }
 
 static void blocks_come_back_from_trees_of_every_height(void **state)
@@ -147,17 +147,17 @@ static void the_page_that_sqlite_keeps_for_locks_is_left_out(void **state)
         int fd = open(path.text, O_RDWR);
 
         assert_int_equal(ftruncate(fd, LOCKS_AT - pages_before * TW_PAGE_BYTES), 0);
-        struct tw_appender *appender = tw_appender_create(fd);
+        struct tw_btree_writer *writer = tw_btree_writer_create(fd);
 
         for (tw_block_id id = 1; id <= COUNT; id++)
-            assert_true(tw_appender_add(appender, id, 0, contents_of(id, LONG_BYTES)));
-        assert_true(tw_appender_finish(appender));
-        tw_appender_destroy(appender);
+            assert_true(tw_btree_writer_add(writer, id, 0, contents_of(id, LONG_BYTES)));
+        assert_true(tw_btree_writer_finish(writer));
+        tw_btree_writer_destroy(writer);
         assert_int_equal(pread(fd, page, sizeof page, LOCKS_AT), sizeof page);
         assert_memory_equal(page, zeros, sizeof page);
         close(fd);
         check_by_sqlite(path.text, COUNT, LONG_BYTES);
-        check_by_shortcut(path.text, COUNT, LONG_BYTES);
+        check_by_reader(path.text, COUNT, LONG_BYTES);
     }
 }
 
@@ -176,16 +176,16 @@ static void damage_to_a_page_never_leads_out_of_the_file(void **state)
 
         assert_int_equal(pread(fd, &before, 1, at), 1);
         assert_int_equal(pwrite(fd, &noise[turn], 1, at), 1);
-        struct tw_shortcut *shortcut = tw_shortcut_create(fd);
+        struct tw_btree_reader *reader = tw_btree_reader_create(fd);
         struct tw_buffer found = { 0 };
         int64_t checksum;
 
         for (tw_block_id id = 1; id <= COUNT; id++) {
-            if (tw_shortcut_find(shortcut, id, &found, &checksum))
+            if (tw_btree_reader_find(reader, id, &found, &checksum))
                 assert_in_range(found.size, 0, (1 + DAMAGED_PAGES) * TW_PAGE_BYTES);
         }
         tw_buffer_free(&found);
-        tw_shortcut_destroy(shortcut);
+        tw_btree_reader_destroy(reader);
         assert_int_equal(pwrite(fd, &before, 1, at), 1);
     }
     close(fd);

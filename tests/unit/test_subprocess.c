@@ -64,22 +64,24 @@ struct outcome {
 };
 
 /* Checks on the way that events come by time, and then by stream. */
-static struct outcome relay_with(enum fault fault)
+static struct outcome subprocess_with(enum fault fault)
 {
     const struct tw_source source = { .path = "trace" };
     const struct tw_child_options options = { "test_relay", "the reader" };
     struct outcome outcome = { 0 };
     struct tw_error *err = &outcome.err;
-    struct tw_relay *relay = tw_relay_create(&source, err);
+    struct tw_subprocess *subprocess = tw_subprocess_create(&source, err);
     struct tw_chunk chunk = { 0 };
     struct tw_batch batch = { 0 };
     uint8_t order = fault;
     int64_t last = -1;
 
-    assert_ok(relay && tw_relay_start(relay, options, 0, &(struct tw_buffer){ &order, 1 }, err),
+    assert_ok(subprocess && tw_subprocess_start(subprocess, options, 0,
+                                                &(struct tw_buffer){ &order, 1 }, err),
               err);
-    for (; tw_relay_read(relay, &chunk, &batch, err) == TW_STEP_ITEM; tw_batch_clear(&batch)) {
-        assert_ok(tw_relay_parse(relay, &chunk, &batch, err), err);
+    for (; tw_subprocess_read(subprocess, &chunk, &batch, err) == TW_STEP_ITEM;
+         tw_batch_clear(&batch)) {
+        assert_ok(tw_subprocess_parse(subprocess, &chunk, &batch, err), err);
         for (size_t i = 0; i < batch.events.count; i++, outcome.events++) {
             int64_t place = batch.events.items[i].ts_ns * STREAMS + batch.events.items[i].cpu;
 
@@ -89,7 +91,7 @@ static struct outcome relay_with(enum fault fault)
         if (batch.notes.warnings.count)
             outcome.warning = batch.notes.warnings.items[0];
     }
-    tw_relay_close(relay);
+    tw_subprocess_close(subprocess);
     tw_batch_free(&batch);
     tw_buffer_free(&chunk.bytes);
     return outcome;
@@ -97,7 +99,7 @@ static struct outcome relay_with(enum fault fault)
 
 static void streams_arrive_merged(void **state)
 {
-    struct outcome outcome = relay_with(NONE);
+    struct outcome outcome = subprocess_with(NONE);
 
     (void)state;
     assert_int_equal(outcome.events, STREAMS * ITEMS);
@@ -108,7 +110,7 @@ static void a_stream_that_fails_or_crashes_ends_alone(void **state)
 {
     (void)state;
     for (enum fault fault = ERROR; fault <= CRASH_IN_ADD; fault++) {
-        struct outcome outcome = relay_with(fault);
+        struct outcome outcome = subprocess_with(fault);
 
         assert_int_equal(outcome.events, (STREAMS - 1) * ITEMS + FAULTY_ITEM - 1);
         assert_string_equal(outcome.warning.kind, "damaged_data");
@@ -122,7 +124,7 @@ static void a_stream_that_fails_or_crashes_ends_alone(void **state)
 
 static void what_a_dead_child_had_sent_is_kept(void **state)
 {
-    struct outcome outcome = relay_with(EXIT);
+    struct outcome outcome = subprocess_with(EXIT);
 
     (void)state;
     assert_int_equal(outcome.err.code, TW_OK);
@@ -134,7 +136,7 @@ static void what_a_dead_child_had_sent_is_kept(void **state)
 static void a_child_killed_from_outside_is_a_failure_and_not_damage(void **state)
 {
     (void)state;
-    struct outcome outcome = relay_with(KILLED);
+    struct outcome outcome = subprocess_with(KILLED);
 
     assert_string_equal(outcome.err.message,
                         "cannot read 'trace': the reader was killed by signal 9 (Killed)");

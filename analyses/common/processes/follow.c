@@ -182,7 +182,7 @@ static tw_thread_number newborn(struct tw_process_tracker *tracker, const struct
 }
 
 static void follow_fork(struct tw_process_tracker *tracker, const struct tw_event *event,
-                        struct tw_roles *roles)
+                        struct tw_actors *actors)
 {
     int64_t tid = event->fork.child_tid;
 
@@ -195,8 +195,8 @@ static void follow_fork(struct tw_process_tracker *tracker, const struct tw_even
 
     if (!child)
         return;
-    roles->subject = child;
-    roles->other = parent;
+    actors->subject = child;
+    actors->other = parent;
     thread_at(tracker, child)->parent = parent;
     set_name(tracker, child, event->fork.child_comm, RANK_FIELD);
     if (leads && thread_at(tracker, child)->life.start_ns == event->ts_ns &&
@@ -275,17 +275,17 @@ static inline tw_thread_number named_thread(struct tw_process_tracker *tracker, 
 }
 
 static inline void follow(struct tw_process_tracker *tracker, const struct tw_event *event,
-                          struct tw_roles *roles)
+                          struct tw_actors *actors)
 {
-    tw_thread_number self = roles->self = running_thread(tracker, event);
+    tw_thread_number self = actors->self = running_thread(tracker, event);
 
     switch (event->kind) {
     case TW_EVENT_SWITCH:
-        roles->subject = named_thread(tracker, event->sched_switch.prev_tid,
-                                      event->sched_switch.prev_comm, event, self);
-        roles->other = named_thread(tracker, event->sched_switch.next_tid,
-                                    event->sched_switch.next_comm, event, self);
-        tracker->tracked.items[roles->other].forks_seen = 0;
+        actors->subject = named_thread(tracker, event->sched_switch.prev_tid,
+                                       event->sched_switch.prev_comm, event, self);
+        actors->other = named_thread(tracker, event->sched_switch.next_tid,
+                                     event->sched_switch.next_comm, event, self);
+        tracker->tracked.items[actors->other].forks_seen = 0;
         break;
     case TW_EVENT_WAKEUP:
     case TW_EVENT_MIGRATE:
@@ -293,15 +293,15 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
     case TW_EVENT_RENAME:
     case TW_EVENT_FREE:
         if (event->task.tid > 0)
-            roles->subject = named_thread(tracker, event->task.tid, event->task.comm, event, self);
+            actors->subject = named_thread(tracker, event->task.tid, event->task.comm, event, self);
         if (event->kind == TW_EVENT_FREE)
-            end_life(tracker, roles->subject, event->ts_ns);
+            end_life(tracker, actors->subject, event->ts_ns);
         break;
     case TW_EVENT_BLOCKED_REASON:
-        roles->subject = tw_map_get(&tracker->living, (uint64_t)event->blocked.tid, KERNEL_TID);
+        actors->subject = tw_map_get(&tracker->living, (uint64_t)event->blocked.tid, KERNEL_TID);
         break;
     case TW_EVENT_FORK:
-        follow_fork(tracker, event, roles);
+        follow_fork(tracker, event, actors);
         break;
     case TW_EVENT_THREAD_INFO:
         follow_thread_info(tracker, event, self);
@@ -320,10 +320,10 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
     case TW_EVENT_ASYNC_END:
     case TW_EVENT_INSTANT:
     case TW_EVENT_COUNTER:
-        roles->owner = owner_of(tracker, event, event->slot.number[0], self);
+        actors->owner = owner_of(tracker, event, event->slot.number[0], self);
         break;
     case TW_EVENT_MAPPING:
-        roles->owner = owner_of(tracker, event, 0, self);
+        actors->owner = owner_of(tracker, event, 0, self);
         break;
     default:
         break;
@@ -338,7 +338,7 @@ static inline bool is_plain_call(const struct tw_event *event)
 }
 
 static inline void follow_plain_call(struct tw_process_tracker *tracker,
-                                     const struct tw_event *event, struct tw_roles *roles)
+                                     const struct tw_event *event, struct tw_actors *actors)
 {
     struct recent *recent = recent_place(tracker, event);
 
@@ -346,7 +346,7 @@ static inline void follow_plain_call(struct tw_process_tracker *tracker,
                     recent->era != tracker->era || !recent->number))
         *recent =
             (struct recent){ event->tid, event->pid, running_thread(tracker, event), tracker->era };
-    roles->self = recent->number;
+    actors->self = recent->number;
 }
 
 /* The place in `seen_threads` of the thread that a switch or a wakeup brings up. For other events
@@ -372,41 +372,41 @@ static void fetch_threads(struct tw_process_tracker *tracker, const struct tw_ev
     }
 }
 
-const struct tw_roles *tw_tracker_follow(struct tw_process_tracker *tracker,
-                                         const struct tw_batch *batch, tw_kinds *kinds,
-                                         struct tw_error *err)
+const struct tw_actors *tw_tracker_follow(struct tw_process_tracker *tracker,
+                                          const struct tw_batch *batch, tw_kinds *kinds,
+                                          struct tw_error *err)
 {
-    if (!tw_array_reserve(&tracker->roles, batch->events.count + 1) ||
+    if (!tw_array_reserve(&tracker->actors, batch->events.count + 1) ||
         !tw_name_map_bind(&tracker->names, &batch->names, &tracker->model.names)) {
         tw_fail_memory(err);
         return NULL;
     }
     const struct tw_event *end = batch->events.items + batch->events.count;
     const struct tw_event *fetched = batch->events.items;
-    struct tw_roles *roles = tracker->roles.items;
+    struct tw_actors *actors = tracker->actors.items;
     int64_t now_ns = tracker->now_ns;
     uint32_t ordinal = tracker->ordinal;
     tw_kinds found = 0;
 
     tw_name_map_find_all(&tracker->names);
-    for (const struct tw_event *event = batch->events.items; event < end; event++, roles++) {
+    for (const struct tw_event *event = batch->events.items; event < end; event++, actors++) {
         tw_events_read_ahead(event);
         ordinal = event->ts_ns == now_ns ? ordinal + 1 : 0;
         now_ns = event->ts_ns;
         found |= TW_KIND(event->kind);
-        *roles = (struct tw_roles){ .ordinal = ordinal };
+        *actors = (struct tw_actors){ .ordinal = ordinal };
         if (is_plain_call(event)) {
-            follow_plain_call(tracker, event, roles);
+            follow_plain_call(tracker, event, actors);
             continue;
         }
         if (TW_UNLIKELY(tracker->tracked.count > TW_CACHED_THREADS && event >= fetched)) {
             fetched = event + TW_MIN(end - event, TW_FETCHED_EVENTS);
             fetch_threads(tracker, event, (size_t)(fetched - event));
         }
-        follow(tracker, event, roles);
+        follow(tracker, event, actors);
     }
     tracker->now_ns = now_ns;
     tracker->ordinal = ordinal;
     *kinds = found;
-    return tw_tracker_check(tracker, err) ? tracker->roles.items : NULL;
+    return tw_tracker_check(tracker, err) ? tracker->actors.items : NULL;
 }

@@ -48,7 +48,7 @@ struct tw_processes {
 };
 
 /* Whom an event concerns. */
-struct tw_roles {
+struct tw_actors {
     tw_thread_number self; /* The thread that was running, if the event tells. */
     union {
         tw_thread_number subject; /* Whom a task event is about; a fork's child; a switch's prev. */

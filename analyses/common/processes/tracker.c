@@ -27,7 +27,7 @@ void tw_tracker_destroy(struct tw_process_tracker *tracker)
         return;
     tw_processes_free(&tracker->model);
     free(tracker->tracked.items);
-    free(tracker->roles.items);
+    free(tracker->actors.items);
     free(tracker->seen_threads);
     tw_map_free(&tracker->living);
     tw_map_free(&tracker->by_pid);

@@ -41,7 +41,7 @@ struct tw_process_tracker {
     tw_thread_number *seen_threads;
     struct tw_marker_pids marker_pids;
     struct tw_name_map names;
-    TW_ARRAY(struct tw_roles) roles;
+    TW_ARRAY(struct tw_actors) actors;
     int64_t now_ns;
     uint32_t ordinal;
     struct tw_error err;

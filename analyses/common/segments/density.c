@@ -68,7 +68,7 @@ static bool find_longest(const struct tw_view *view, int64_t *longest_ns, struct
 
         if (!result)
             return false;
-        *longest_ns = TW_MAX(*longest_ns, class->digest(result)->lanes.longest_ns);
+        *longest_ns = TW_MAX(*longest_ns, class->segment_index(result)->lists.longest_ns);
     }
     return true;
 }
@@ -78,7 +78,7 @@ static bool count_bars(struct density *density, struct tw_window window, struct 
     const struct tw_segment_source *source = &density->chart.kinds.source;
     size_t cell_count = density->chart.kind_of_series.count * window.samples;
     bool is_widened = window.samples <= MOST_WIDENED_BARS;
-    struct tw_digest_scan scan = {
+    struct tw_segment_index_scan scan = {
         { window.range, INT64_MIN, source->view->cancel, count_segments, density },
         is_widened ? count_summary : NULL,
         UINT64_MAX,
@@ -94,9 +94,9 @@ static bool count_bars(struct density *density, struct tw_window window, struct 
 
     density->bar_count = window.samples;
     density->bar_ns = tw_add_saturating(longest_ns / step_ns / window.samples * step_ns, step_ns);
-    density->step_bits = tw_duration_step_bits(source->digest->lanes.longest_ns);
+    density->step_bits = tw_duration_step_bits(source->segment_index->lists.longest_ns);
     density->counts = tw_alloc(cell_count, sizeof *density->counts, err);
-    return density->counts && tw_digest_scan(source->digest, &scan, err);
+    return density->counts && tw_segment_index_scan(source->segment_index, &scan, err);
 }
 
 static bool send_bars(struct density *density, struct tw_sink *sink, struct tw_error *err)

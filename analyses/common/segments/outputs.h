@@ -1,8 +1,8 @@
 /* The four views of any segments: statistics, table, scatter chart and density.
  *
- * An analysis keeps a digest of its lanes (storage/segments/segment_index.h), describes them in a
- * struct tw_segment_class, and declares each output with one of the macros below. Segments whose
- * keys have the same name count as one kind. */
+ * An analysis keeps a segment index of its lists (storage/segments/segment_index.h), describes them
+ * in a struct tw_segment_class, and declares each output with one of the macros below. Segments
+ * whose keys have the same name count as one kind. */
 #pragma once
 
 #include "analyses/engine/output.h"
@@ -12,7 +12,7 @@
 struct tw_segment_source {
     const struct tw_segment_class *class;
     const struct tw_view *view;
-    const struct tw_digest *digest;
+    const struct tw_segment_index *segment_index;
     const void *opened; /* What the class's `open` returned. */
 };
 
@@ -23,13 +23,14 @@ enum tw_segment_trait {
 };
 
 struct tw_segment_class {
-    const struct tw_digest *(*digest)(const void *result); /* Of the output's analysis. */
+    const struct tw_segment_index *(*segment_index)(
+        const void *result); /* Of the output's analysis. */
 
     /* Optional, for what naming needs during one request, such as symbols. */
     const void *(*open)(const struct tw_view *view, struct tw_error *err);
     void (*close)(const void *opened);
 
-    /* Appends the name of any key below the lanes' `key_limit`. */
+    /* Appends the name of any key below the lists' `key_limit`. */
     void (*name)(const struct tw_segment_source *source, uint32_t key, struct tw_buffer *text);
 
     /* Optional. Keys of unfinished segments must have names of their own. */

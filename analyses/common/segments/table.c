@@ -5,7 +5,7 @@ enum { START_COLUMN, END_COLUMN, DURATION_COLUMN, FIRST_OWN_COLUMN };
 
 struct cursor {
     struct tw_segment_source source;
-    struct tw_digest_cursor segments;
+    struct tw_segment_index_cursor segments;
     const struct tw_segment *segment;
 };
 
@@ -13,14 +13,14 @@ static uint64_t size(const struct tw_view *view)
 {
     const struct tw_segment_class *class = view->output->context;
 
-    return tw_digest_count(class->digest(view->result));
+    return tw_segment_index_count(class->segment_index(view->result));
 }
 
 static void close_cursor(void *data)
 {
     struct cursor *cursor = data;
 
-    tw_digest_cursor_free(&cursor->segments);
+    tw_segment_index_cursor_free(&cursor->segments);
     tw_segment_source_close(&cursor->source);
     free(cursor);
 }
@@ -35,7 +35,7 @@ static void *open_cursor(const struct tw_view *view, struct tw_error *err)
         close_cursor(cursor);
         return NULL;
     }
-    cursor->segments.digest = cursor->source.digest;
+    cursor->segments.segment_index = cursor->source.segment_index;
     cursor->segments.cancel = view->cancel;
     return cursor;
 }
@@ -43,7 +43,7 @@ static void *open_cursor(const struct tw_view *view, struct tw_error *err)
 static bool rank_at(void *data, int64_t ts_ns, uint64_t *rank, struct tw_error *err)
 {
     struct cursor *cursor = data;
-    bool ok = tw_digest_seek_time(&cursor->segments, ts_ns, err);
+    bool ok = tw_segment_index_seek_time(&cursor->segments, ts_ns, err);
 
     *rank = cursor->segments.rank;
     return ok;
@@ -59,7 +59,7 @@ static bool seek(void *data, uint64_t rank, struct tw_error *err)
 static enum tw_step next(void *data, int64_t *ts_ns, struct tw_error *err)
 {
     struct cursor *cursor = data;
-    enum tw_step step = tw_digest_next(&cursor->segments, &cursor->segment, err);
+    enum tw_step step = tw_segment_index_next(&cursor->segments, &cursor->segment, err);
 
     if (step == TW_STEP_ITEM)
         *ts_ns = cursor->segment->start_ns;

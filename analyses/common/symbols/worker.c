@@ -3,12 +3,12 @@
 #include "analyses/common/symbols/symbols.h"
 #include "base/os/files.h"
 
-static struct tw_child *start(const char *role, int file, const atomic_bool *cancel,
+static struct tw_child *start(const char *subject, int file, const atomic_bool *cancel,
                               struct tw_error *err)
 {
     struct tw_child_options options = {
         .program = "tracewell-symbols",
-        .role = role,
+        .subject = subject,
         .limits = { .memory_bytes = TW_MIB(2048),
                     .message_bytes = TW_NAMES_MAX_BYTES,
                     .cpu_ms = 30000,

@@ -1,7 +1,7 @@
 /* The contract of a table. A new one is a file in tables/ and a row in tables/registry.c.
  *
  * A table is a list of tracks, such as one depth of one thread's calls, and a track is a series of
- * rows in the order of their starts. Pushdown follows from the roles of the columns: a table only
+ * rows in the order of their starts. Pushdown follows from what each column declares: a table only
  * lists its tracks, names a reader that can seek in one, and gets values. Every table also has the
  * column `trace`. */
 #pragma once
@@ -59,7 +59,7 @@ struct tw_sql_reader {
     size_t cursor_bytes;
 };
 
-enum tw_sql_role {
+enum tw_sql_pushdown {
     TW_SQL_PLAIN, /* Nothing is pushed down. */
     TW_SQL_START, /* These three need no getter. */
     TW_SQL_DURATION,
@@ -71,7 +71,7 @@ enum tw_sql_role {
 
 struct tw_sql_column {
     const char *name, *type;
-    enum tw_sql_role role;
+    enum tw_sql_pushdown pushdown;
     /* Text need only last until the next call. For a key or a group, only `row->track` is set. */
     struct tw_cell (*get)(struct tw_sql_row *row);
 };

@@ -7,13 +7,14 @@ struct straddler {
     size_t place;
 };
 
-/* A digest is read by start, so the segments that began before the window and reach into it are
- * fetched first. There is at most one for each thread, but for those that end at one instant. */
+/* A segment index is read by start, so the segments that began before the window and reach into it
+ * are fetched first. There is at most one for each thread, but for those that end at one instant.
+ */
 struct cursor {
     TW_ARRAY(struct straddler) straddlers;
     size_t given;
     int64_t from_ns;
-    struct tw_digest_cursor rest;
+    struct tw_segment_index_cursor rest;
 };
 
 static bool take_straddlers(struct tw_segment_scan *scan, const struct tw_segment *segments,
@@ -31,7 +32,7 @@ static bool take_straddlers(struct tw_segment_scan *scan, const struct tw_segmen
     return true;
 }
 
-/* As a digest has them. */
+/* As a segment index has them. */
 static int in_order(const void *left, const void *right)
 {
     const struct straddler *a = left;
@@ -46,7 +47,7 @@ static int in_order(const void *left, const void *right)
 
 static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
 {
-    const struct tw_digest *digest = row->track->source;
+    const struct tw_segment_index *segment_index = row->track->source;
     struct cursor *cursor = row->cursor;
     int64_t from_ns = tw_sql_window_from(window);
     struct tw_segment_scan scan = { .range = { from_ns, from_ns },
@@ -54,16 +55,17 @@ static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
                                     .take = take_straddlers,
                                     .context = cursor };
 
-    if (cursor->rest.digest != digest) {
-        tw_digest_cursor_free(&cursor->rest);
-        cursor->rest = (struct tw_digest_cursor){ .digest = digest };
+    if (cursor->rest.segment_index != segment_index) {
+        tw_segment_index_cursor_free(&cursor->rest);
+        cursor->rest = (struct tw_segment_index_cursor){ .segment_index = segment_index };
     }
     cursor->from_ns = from_ns;
     cursor->given = cursor->straddlers.count = 0;
-    if (scan.first_start_ns < from_ns && !tw_lane_set_scan(&digest->lanes, &scan, &row->err))
+    if (scan.first_start_ns < from_ns &&
+        !tw_segment_list_set_scan(&segment_index->lists, &scan, &row->err))
         return false;
     tw_array_sort(&cursor->straddlers, in_order);
-    return tw_digest_seek_time(&cursor->rest, from_ns, &row->err);
+    return tw_segment_index_seek_time(&cursor->rest, from_ns, &row->err);
 }
 
 static enum tw_step next(struct tw_sql_row *row)
@@ -75,7 +77,7 @@ static enum tw_step next(struct tw_sql_row *row)
     if (cursor->given < cursor->straddlers.count)
         segment = &cursor->straddlers.items[cursor->given++].segment;
     else
-        step = tw_digest_next(&cursor->rest, &segment, &row->err);
+        step = tw_segment_index_next(&cursor->rest, &segment, &row->err);
     if (step == TW_STEP_ITEM) {
         row->item = segment;
         row->start_ns = segment->start_ns;

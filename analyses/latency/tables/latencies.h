@@ -1,5 +1,5 @@
 /* What the tables of system calls and wakeups share. Each has one track for each trace, whose
- * `source` is a digest; a row's `item` is a segment. */
+ * `source` is a segment index; a row's `item` is a segment. */
 #pragma once
 
 #include "analyses/common/tables/columns.h"

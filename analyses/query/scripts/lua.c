@@ -43,7 +43,7 @@ static struct tw_child *start(const struct run *run, struct tw_error *err)
     int64_t cpu_ms = 2 * timeout_of(run) + GRACE_MS;
     struct tw_child_options options = {
         .program = "tracewell-lua",
-        .role = "the script",
+        .subject = "the script",
         .limits = { .memory_bytes = 2 * TW_MIB(memory_of(run)) + OTHER_MEMORY_BYTES,
                     .message_bytes = 4 * TW_MIB(4),
                     .cpu_ms = (unsigned)TW_MIN(cpu_ms, INT32_MAX),

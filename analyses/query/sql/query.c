@@ -29,7 +29,7 @@ static bool start_child(struct run *run, const struct tw_sql_request *request, s
         return tw_fail_errno(err, TW_ERR_IO, "cannot start the query");
     const struct tw_child_options options = {
         .program = "tracewell-sql",
-        .role = "the query",
+        .subject = "the query",
         .limits = { .memory_bytes = TW_MIB(request->memory_mib) + OTHER_MEMORY_BYTES,
                     .message_bytes = TW_NAMES_MAX_BYTES,
                     .cpu_ms = timeout_ms,

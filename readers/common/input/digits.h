@@ -1,4 +1,5 @@
-/* Converts runs of digits in vectors, for the shortcuts in AVX2. Sixteen bytes must be readable. */
+/* Converts runs of digits in vectors, for the fast paths in AVX2. Sixteen bytes must be readable.
+ */
 #pragma once
 
 #include "base/macros.h"

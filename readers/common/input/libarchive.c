@@ -16,7 +16,7 @@ struct tw_child *tw_libarchive_start(enum tw_archive_job job, int file, const at
 {
     const struct tw_child_options options = {
         .program = "tracewell-archive",
-        .role = "the archive reader",
+        .subject = "the archive reader",
         .limits = { .memory_bytes = TW_MIB(512),
                     .message_bytes = 1 + TW_ARCHIVE_PIECE_BYTES,
                     .silence_ms = 120000,

@@ -23,7 +23,7 @@ struct merge {
 
 static bool flush(struct tw_sender *sender, struct tw_error *err)
 {
-    struct tw_relay_trailer *trailer = &sender->trailer;
+    struct tw_subprocess_trailer *trailer = &sender->trailer;
     struct tw_batch *batch = &sender->batch;
 
     if (!sender->codec)
@@ -115,10 +115,10 @@ static void give_up_stream(struct merge *merge, const struct tw_error *cause)
 
     batch->events.count = merge->whole_events;
     batch->fields.size = merge->whole_field_bytes;
-    tw_relay_warn(&batch->notes, TW_WARNING_DAMAGED,
-                  turn.ts_ns == NOT_STARTED ? TW_BYTE(0) : TW_TIME(turn.ts_ns),
-                  "the rest of %s cannot be read: %s",
-                  merge->streams->name(merge->streams->context, turn.stream), cause->message);
+    tw_subprocess_warn(&batch->notes, TW_WARNING_DAMAGED,
+                       turn.ts_ns == NOT_STARTED ? TW_BYTE(0) : TW_TIME(turn.ts_ns),
+                       "the rest of %s cannot be read: %s",
+                       merge->streams->name(merge->streams->context, turn.stream), cause->message);
     drop_first(merge);
 }
 

@@ -11,7 +11,7 @@ struct tw_sender {
     struct tw_batch batch;
     uint64_t batches_sent;
     uint64_t done, total; /* Progress, which the format keeps up. */
-    struct tw_relay_trailer trailer;
+    struct tw_subprocess_trailer trailer;
     struct tw_codec *codec;
     struct tw_buffer message;
 };

@@ -7,22 +7,23 @@
 
 enum { SILENCE_CPU_MS = 10000, SILENCE_MS = 600000, INDEXED_BYTES_PER_MS = 256 << 10 };
 
-struct tw_relay *tw_relay_create(const struct tw_source *source, struct tw_error *err)
+struct tw_subprocess *tw_subprocess_create(const struct tw_source *source, struct tw_error *err)
 {
-    struct tw_relay *relay = tw_alloc(1, sizeof *relay, err);
+    struct tw_subprocess *subprocess = tw_alloc(1, sizeof *subprocess, err);
 
-    if (relay)
-        relay->source = source;
-    return relay;
+    if (subprocess)
+        subprocess->source = source;
+    return subprocess;
 }
 
-bool tw_relay_start(struct tw_relay *relay, struct tw_child_options options, uint64_t source_bytes,
-                    const struct tw_buffer *request, struct tw_error *err)
+bool tw_subprocess_start(struct tw_subprocess *subprocess, struct tw_child_options options,
+                         uint64_t source_bytes, const struct tw_buffer *request,
+                         struct tw_error *err)
 {
     /* The libraries list all packets or pages before they give the first event. */
     unsigned listing_ms = (unsigned)TW_MIN(source_bytes / INDEXED_BYTES_PER_MS, INT32_MAX / 16);
 
-    options.cancel = relay->source->cancel;
+    options.cancel = subprocess->source->cancel;
     options.limits = (struct tw_child_limits){
         .memory_bytes = TW_MIB(1024 + source_bytes / 32 / TW_MIB(1)),
         .message_bytes = TW_MIB(256),
@@ -31,25 +32,26 @@ bool tw_relay_start(struct tw_relay *relay, struct tw_child_options options, uin
     };
     if (request && !tw_buffer_check(request, err))
         return false;
-    relay->child = tw_child_start(&options, err);
-    return relay->child && (!request || tw_child_send(relay->child, tw_buffer_str(request), err));
+    subprocess->child = tw_child_start(&options, err);
+    return subprocess->child &&
+           (!request || tw_child_send(subprocess->child, tw_buffer_str(request), err));
 }
 
-void tw_relay_close(void *reader)
+void tw_subprocess_close(void *reader)
 {
-    struct tw_relay *relay = reader;
+    struct tw_subprocess *subprocess = reader;
 
-    if (!relay)
+    if (!subprocess)
         return;
-    tw_child_destroy(relay->child);
-    if (relay->workspace.text[0])
-        tw_remove_tree(relay->workspace.text);
-    tw_notes_free(&relay->notes);
-    free(relay);
+    tw_child_destroy(subprocess->child);
+    if (subprocess->workspace.text[0])
+        tw_remove_tree(subprocess->workspace.text);
+    tw_notes_free(&subprocess->notes);
+    free(subprocess);
 }
 
-void tw_relay_warn(struct tw_notes *notes, const char *kind, struct tw_place place,
-                   const char *format, ...)
+void tw_subprocess_warn(struct tw_notes *notes, const char *kind, struct tw_place place,
+                        const char *format, ...)
 {
     char meaning[sizeof notes->warnings.items->meaning];
     va_list args;
@@ -61,9 +63,10 @@ void tw_relay_warn(struct tw_notes *notes, const char *kind, struct tw_place pla
 }
 
 /* Leaves only the block in `message`. */
-static bool take_message(struct tw_relay *relay, struct tw_buffer *message, struct tw_error *err)
+static bool take_message(struct tw_subprocess *subprocess, struct tw_buffer *message,
+                         struct tw_error *err)
 {
-    struct tw_relay_trailer trailer = { .block_bytes = UINT64_MAX };
+    struct tw_subprocess_trailer trailer = { .block_bytes = UINT64_MAX };
 
     if (message->size >= sizeof trailer) {
         message->size -= sizeof trailer;
@@ -72,18 +75,18 @@ static bool take_message(struct tw_relay *relay, struct tw_buffer *message, stru
     struct tw_decoder in = tw_buffer_decoder(message);
 
     message->size = tw_decode_bytes(&in, trailer.block_bytes).size;
-    tw_notes_decode(&relay->notes, &in);
-    relay->records = trailer.records;
-    relay->last_ns = trailer.last_ns;
-    tw_source_report(relay->source, trailer.done, trailer.total);
+    tw_notes_decode(&subprocess->notes, &in);
+    subprocess->records = trailer.records;
+    subprocess->last_ns = trailer.last_ns;
+    tw_source_report(subprocess->source, trailer.done, trailer.total);
     return !in.failed || tw_fail(err, TW_ERR_IO, "its reader sent a malformed message");
 }
 
 /* With nothing to show, the damage is the reason for a refusal. */
-static bool check_not_all_lost(const struct tw_relay *relay, struct tw_error *err)
+static bool check_not_all_lost(const struct tw_subprocess *subprocess, struct tw_error *err)
 {
-    for (size_t i = 0; !relay->records && i < relay->notes.warnings.count; i++) {
-        const struct tw_warning *warning = &relay->notes.warnings.items[i];
+    for (size_t i = 0; !subprocess->records && i < subprocess->notes.warnings.count; i++) {
+        const struct tw_warning *warning = &subprocess->notes.warnings.items[i];
 
         if (!strcmp(warning->kind, TW_WARNING_DAMAGED) || !strcmp(warning->kind, TW_WARNING_CUT))
             return tw_fail(err, TW_ERR_UNREADABLE, "%s", warning->meaning);
@@ -92,51 +95,53 @@ static bool check_not_all_lost(const struct tw_relay *relay, struct tw_error *er
 }
 
 /* Only what the trace itself caused may be kept as damage, for it would happen again. */
-static bool survive_failure(struct tw_relay *relay, struct tw_error *err)
+static bool survive_failure(struct tw_subprocess *subprocess, struct tw_error *err)
 {
-    enum tw_child_end end = tw_child_end_of(relay->child);
+    enum tw_child_end end = tw_child_end_of(subprocess->child);
 
     if (end == TW_CHILD_STOPPED || end == TW_CHILD_FAILED)
         return false;
-    if (!relay->records)
+    if (!subprocess->records)
         return tw_fail(err, TW_ERR_UNREADABLE, "%s; the trace is probably damaged", err->message);
-    tw_relay_warn(&relay->notes, "reader_stopped", TW_TIME(relay->last_ns),
-                  "later events are missing: %s", err->message);
+    tw_subprocess_warn(&subprocess->notes, "reader_stopped", TW_TIME(subprocess->last_ns),
+                       "later events are missing: %s", err->message);
     *err = (struct tw_error){ 0 };
     return true;
 }
 
-static bool read_next(struct tw_relay *relay, struct tw_chunk *chunk, struct tw_batch *batch,
-                      struct tw_error *err)
+static bool read_next(struct tw_subprocess *subprocess, struct tw_chunk *chunk,
+                      struct tw_batch *batch, struct tw_error *err)
 {
-    enum tw_step step = tw_child_receive(relay->child, &chunk->bytes, err);
+    enum tw_step step = tw_child_receive(subprocess->child, &chunk->bytes, err);
 
     if (step == TW_STEP_ITEM)
-        return take_message(relay, &chunk->bytes, err);
-    if (!(step == TW_STEP_END ? check_not_all_lost(relay, err) : survive_failure(relay, err)))
+        return take_message(subprocess, &chunk->bytes, err);
+    if (!(step == TW_STEP_END ? check_not_all_lost(subprocess, err)
+                              : survive_failure(subprocess, err)))
         return false;
     /* Decoding replaces a batch's notes, so they all come in a last one without events. */
     tw_buffer_clear(&chunk->bytes);
-    tw_notes_merge(&batch->notes, &relay->notes, 0);
-    relay->ended = true;
-    return tw_notes_check(&relay->notes, err);
+    tw_notes_merge(&batch->notes, &subprocess->notes, 0);
+    subprocess->ended = true;
+    return tw_notes_check(&subprocess->notes, err);
 }
 
-enum tw_step tw_relay_read(void *reader, struct tw_chunk *chunk, struct tw_batch *batch,
-                           struct tw_error *err)
+enum tw_step tw_subprocess_read(void *reader, struct tw_chunk *chunk, struct tw_batch *batch,
+                                struct tw_error *err)
 {
-    struct tw_relay *relay = reader;
+    struct tw_subprocess *subprocess = reader;
 
-    if (relay->ended)
+    if (subprocess->ended)
         return TW_STEP_END;
-    if (read_next(relay, chunk, batch, err))
+    if (read_next(subprocess, chunk, batch, err))
         return TW_STEP_ITEM;
-    tw_error_set(err, err->code, "cannot read '%.200s': %s", relay->source->path, err->message);
+    tw_error_set(err, err->code, "cannot read '%.200s': %s", subprocess->source->path,
+                 err->message);
     return TW_STEP_FAILED;
 }
 
-bool tw_relay_parse(const void *reader, const struct tw_chunk *chunk, struct tw_batch *batch,
-                    struct tw_error *err)
+bool tw_subprocess_parse(const void *reader, const struct tw_chunk *chunk, struct tw_batch *batch,
+                         struct tw_error *err)
 {
     (void)reader;
     if (!chunk->bytes.size)

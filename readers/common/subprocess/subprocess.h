@@ -1,14 +1,14 @@
 /* The daemon's side of a reader whose library runs in a child program (see sender.h).
  *
- * A format's `open` returns a relay, and the three functions below are its others. If the child
- * crashes or hangs, the events that it had sent are kept, with a warning. */
+ * A format's `open` returns a subprocess, and the three functions below are its others. If the
+ * child crashes or hangs, the events that it had sent are kept, with a warning. */
 #pragma once
 
 #include "base/os/child.h"
 #include "base/os/files.h"
 #include "readers/common/reader.h"
 
-struct tw_relay {
+struct tw_subprocess {
     const struct tw_source *source;
     struct tw_notes notes;    /* The format's own, found before the child starts. */
     struct tw_path workspace; /* If set, a folder that is removed at the close. */
@@ -18,22 +18,22 @@ struct tw_relay {
     bool ended;
 };
 
-struct tw_relay *tw_relay_create(const struct tw_source *source, struct tw_error *err);
+struct tw_subprocess *tw_subprocess_create(const struct tw_source *source, struct tw_error *err);
 
 /* Starts the program of `options`, with limits that suit a source of this size, and sends it
  * `request` unless that is NULL. */
-TW_NODISCARD bool tw_relay_start(struct tw_relay *relay, struct tw_child_options options,
-                                 uint64_t source_bytes, const struct tw_buffer *request,
-                                 struct tw_error *err);
+TW_NODISCARD bool tw_subprocess_start(struct tw_subprocess *subprocess,
+                                      struct tw_child_options options, uint64_t source_bytes,
+                                      const struct tw_buffer *request, struct tw_error *err);
 
-void tw_relay_close(void *reader);
-enum tw_step tw_relay_read(void *reader, struct tw_chunk *chunk, struct tw_batch *batch,
-                           struct tw_error *err);
-bool tw_relay_parse(const void *reader, const struct tw_chunk *chunk, struct tw_batch *batch,
-                    struct tw_error *err);
+void tw_subprocess_close(void *reader);
+enum tw_step tw_subprocess_read(void *reader, struct tw_chunk *chunk, struct tw_batch *batch,
+                                struct tw_error *err);
+bool tw_subprocess_parse(const void *reader, const struct tw_chunk *chunk, struct tw_batch *batch,
+                         struct tw_error *err);
 
 /* A message is a block of events, the batch's notes, and then this. */
-struct tw_relay_trailer {
+struct tw_subprocess_trailer {
     uint64_t block_bytes;
     uint64_t records; /* So far. */
     int64_t last_ns;
@@ -45,5 +45,5 @@ struct tw_relay_trailer {
 #define TW_WARNING_DAMAGED "damaged_data"
 
 /* Counts one case. Only the first of a kind is described. */
-void tw_relay_warn(struct tw_notes *notes, const char *kind, struct tw_place place,
-                   const char *format, ...) TW_PRINTF(4, 5);
+void tw_subprocess_warn(struct tw_notes *notes, const char *kind, struct tw_place place,
+                        const char *format, ...) TW_PRINTF(4, 5);

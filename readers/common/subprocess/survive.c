@@ -1,5 +1,5 @@
 /* The libraries assert on a file's bytes and read where its offsets point. Such a crash seldom
- * harms the other streams; if it has, and the program dies or hangs, the relay takes over. */
+ * harms the other streams; if it has, and the program dies or hangs, the subprocess takes over. */
 #include <setjmp.h>
 #include <signal.h>
 

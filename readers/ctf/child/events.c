@@ -5,7 +5,7 @@
 #include "readers/ctf/child/ust.h"
 
 enum scope { PAYLOAD, COMMON_CONTEXT, SPECIFIC_CONTEXT, SCOPE_COUNT };
-enum role { ROLE_FIELD, ROLE_TID, ROLE_PID, ROLE_COMM, ROLE_CPU, ROLE_COUNT };
+enum use { USE_FIELD, USE_TID, USE_PID, USE_COMM, USE_CPU, USE_COUNT };
 
 struct member {
     enum scope scope;
@@ -20,7 +20,7 @@ struct tw_ctf_class {
     TW_ARRAY(struct member) members;
     struct tw_field *fields; /* Of the event being added. */
     size_t field_count;
-    struct tw_field thread[ROLE_COUNT]; /* One that the class lacks has no name. */
+    struct tw_field thread[USE_COUNT]; /* One that the class lacks has no name. */
     const struct tw_tracepoint *tracepoint;
     bool has_scope[SCOPE_COUNT], is_planned;
     struct tw_plan plan;
@@ -43,24 +43,24 @@ static uint64_t member_count(const bt_field *scope)
 }
 
 /* In a kernel trace `vtid` is of a container's namespace; in user space it is all there is. */
-static enum role role_of(const char *name, enum scope scope, enum tw_ctf_form form, bool is_kernel)
+static enum use use_of(const char *name, enum scope scope, enum tw_ctf_form form, bool is_kernel)
 {
     bool is_integer = form < TW_CTF_STRING;
 
     if (scope == PAYLOAD && is_integer && is_kernel)
-        return !strcmp(name, "perf_tid")   ? ROLE_TID
-               : !strcmp(name, "perf_pid") ? ROLE_PID
-               : !strcmp(name, "perf_cpu") ? ROLE_CPU
-                                           : ROLE_FIELD;
+        return !strcmp(name, "perf_tid")   ? USE_TID
+               : !strcmp(name, "perf_pid") ? USE_PID
+               : !strcmp(name, "perf_cpu") ? USE_CPU
+                                           : USE_FIELD;
     if (scope == PAYLOAD)
-        return ROLE_FIELD;
+        return USE_FIELD;
     if (is_integer && !strcmp(name, is_kernel ? "tid" : "vtid"))
-        return ROLE_TID;
+        return USE_TID;
     if (is_integer && !strcmp(name, is_kernel ? "pid" : "vpid"))
-        return ROLE_PID;
+        return USE_PID;
     return (form == TW_CTF_STRING || form == TW_CTF_PACKED) && !strcmp(name, "procname")
-               ? ROLE_COMM
-               : ROLE_FIELD;
+               ? USE_COMM
+               : USE_FIELD;
 }
 
 static bool add_member(struct tw_ctf_class *class, const bt_field *structure, struct member member,
@@ -74,9 +74,9 @@ static bool add_member(struct tw_ctf_class *class, const bt_field *structure, st
     /* The rules of tracepoints want numbers, whatever names a tracer gives them. */
     member.form = tw_ctf_form_of(bt_field_class_structure_member_borrow_field_class_const(source),
                                  !class->tracepoint);
-    enum role role = role_of(name, member.scope, member.form, is_kernel);
+    enum use use = use_of(name, member.scope, member.form, is_kernel);
 
-    member.value = role ? &class->thread[role] : &class->fields[class->field_count++];
+    member.value = use ? &class->thread[use] : &class->fields[class->field_count++];
     tw_buffer_printf(&member.name, "%s%s", member.scope == PAYLOAD ? "" : "context.", name);
     member.value->name = tw_buffer_str(&member.name);
     class->has_scope[member.scope] = true;
@@ -155,15 +155,15 @@ static inline bool read_members(struct tw_ctf_class *class, const bt_event *even
 static inline void set_thread(struct tw_batch *batch, struct tw_event *event,
                               const struct tw_field *thread)
 {
-    if (thread[ROLE_TID].name.size)
-        event->tid = thread[ROLE_TID].integer;
-    if (thread[ROLE_PID].name.size)
-        event->pid = thread[ROLE_PID].integer;
+    if (thread[USE_TID].name.size)
+        event->tid = thread[USE_TID].integer;
+    if (thread[USE_PID].name.size)
+        event->pid = thread[USE_PID].integer;
     /* An older `perf data convert` writes all CPUs to one stream. */
-    if (thread[ROLE_CPU].name.size && thread[ROLE_CPU].bits < TW_MAX_CPUS)
-        event->cpu = (int16_t)thread[ROLE_CPU].bits;
-    if (thread[ROLE_COMM].name.size)
-        event->comm = tw_batch_intern(batch, thread[ROLE_COMM].text);
+    if (thread[USE_CPU].name.size && thread[USE_CPU].bits < TW_MAX_CPUS)
+        event->cpu = (int16_t)thread[USE_CPU].bits;
+    if (thread[USE_COMM].name.size)
+        event->comm = tw_batch_intern(batch, thread[USE_COMM].text);
 }
 
 static inline void follow_running(struct tw_ctf_events *events, struct tw_event *event)
@@ -192,9 +192,9 @@ void tw_ctf_events_begin(struct tw_ctf_events *events, const struct tw_ctf_origi
     events->containers.has_user_space |= !origin->is_kernel;
     if (is_of_other_host(events, origin)) {
         events->has_other_hosts = true;
-        tw_relay_warn(&events->sender->batch.notes, "several_hosts", TW_BYTE(0),
-                      "streams of '%s' lie beside those of '%s', each on its own host's clock",
-                      origin->host, events->main->host);
+        tw_subprocess_warn(&events->sender->batch.notes, "several_hosts", TW_BYTE(0),
+                           "streams of '%s' lie beside those of '%s', each on its own host's clock",
+                           origin->host, events->main->host);
     }
     if (*origin->host && (!events->main || (origin->is_kernel && !events->main->is_kernel)))
         events->main = origin;

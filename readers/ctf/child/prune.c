@@ -41,13 +41,13 @@ static bool try_stream(const char *folder, const char *trial, const char *name,
     uint64_t kept = is_intact ? 0 : tw_ctf_salvage(staged.text, link.text, opens, trial);
 
     if (kept && rename(link.text, staged.text) == 0) {
-        tw_relay_warn(notes, TW_WARNING_CUT, TW_BYTE(kept),
-                      "'%s' is cut or damaged after its last whole packet, which ends here",
-                      tw_ctf_below_root(staged.text));
+        tw_subprocess_warn(notes, TW_WARNING_CUT, TW_BYTE(kept),
+                           "'%s' is cut or damaged after its last whole packet, which ends here",
+                           tw_ctf_below_root(staged.text));
     } else if (!is_intact) {
-        tw_relay_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0),
-                      "'%s' is cut, damaged or no stream of this trace, and was left out",
-                      tw_ctf_below_root(staged.text));
+        tw_subprocess_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0),
+                           "'%s' is cut, damaged or no stream of this trace, and was left out",
+                           tw_ctf_below_root(staged.text));
         unlink(staged.text);
     }
     unlink(link.text);
@@ -70,8 +70,9 @@ static bool prune_folder(const char *folder, bool *keep, struct tw_notes *notes,
     *keep =
         tw_ctf_graph_try_aloud(&(struct tw_ctf_trace){ .folders = { &only_metadata, 1 } }, &cause);
     if (!*keep) {
-        tw_relay_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0), "'%smetadata' is not valid CTF: %s",
-                      tw_ctf_below_root(folder), cause.message);
+        tw_subprocess_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0),
+                           "'%smetadata' is not valid CTF: %s", tw_ctf_below_root(folder),
+                           cause.message);
         return true;
     }
     int count = scandir(folder, &entries, tw_ctf_is_stream_name, alphasort);
@@ -105,8 +106,9 @@ bool tw_ctf_prune(struct tw_ctf_trace *trace, struct tw_notes *notes, struct tw_
     }
     trace->folders.count = kept;
     if (kept && !tw_ctf_graph_run(trace, 1, NULL, NULL, &cause)) {
-        tw_relay_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0), "the trace in './%s' was left out: %s",
-                      tw_ctf_below_root(trace->folders.items[0]), cause.message);
+        tw_subprocess_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0),
+                           "the trace in './%s' was left out: %s",
+                           tw_ctf_below_root(trace->folders.items[0]), cause.message);
         trace->folders.count = 0;
     }
     return true;

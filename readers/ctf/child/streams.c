@@ -114,9 +114,9 @@ static void begin_stream(struct reading *reading, struct stream *stream, const b
     note_environment(&reading->sender->batch.notes, trace);
     note_architecture(&reading->sender->batch.notes, release);
     if (!stream->has_clock)
-        tw_relay_warn(&reading->sender->batch.notes, "no_timestamps", TW_BYTE(0),
-                      "streams without a clock, such as %s; their events are put 1 ns apart",
-                      stream->name);
+        tw_subprocess_warn(&reading->sender->batch.notes, "no_timestamps", TW_BYTE(0),
+                           "streams without a clock, such as %s; their events are put 1 ns apart",
+                           stream->name);
 }
 
 static void begin_packet(struct stream *stream, const bt_packet *packet)
@@ -149,10 +149,11 @@ static inline int64_t time_event(struct reading *reading, struct stream *stream)
         return stream->last_ns++;
     if (time_of(bt_message_event_borrow_default_clock_snapshot_const(stream->current), &ts_ns)) {
         if (TW_UNLIKELY(ts_ns < stream->last_ns - MAX_JITTER_NS) && stream->has_events)
-            tw_relay_warn(&reading->sender->batch.notes, "time_goes_back", TW_TIME(ts_ns),
-                          "places where the clock of a stream such as %s goes back; events are "
-                          "ordered by their times, which is not the order in which they happened",
-                          stream->name);
+            tw_subprocess_warn(
+                &reading->sender->batch.notes, "time_goes_back", TW_TIME(ts_ns),
+                "places where the clock of a stream such as %s goes back; events are "
+                "ordered by their times, which is not the order in which they happened",
+                stream->name);
         stream->has_events = true;
         return stream->last_ns = ts_ns;
     }

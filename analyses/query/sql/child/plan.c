@@ -57,33 +57,33 @@ static const struct operation *take(const struct tw_sql_relation *relation,
         (unsigned)constraint->iColumn >= relation->column_count ||
         sqlite3_stricmp(sqlite3_vtab_collation(info, at), "BINARY") != 0)
         return NULL;
-    enum tw_sql_role role = relation->columns[constraint->iColumn].role;
-    bool is_taken = tw_sql_is_of_track(role);
+    enum tw_sql_pushdown pushdown = relation->columns[constraint->iColumn].pushdown;
+    bool is_taken = tw_sql_is_of_track(pushdown);
 
-    if (role == TW_SQL_START || role == TW_SQL_END)
+    if (pushdown == TW_SQL_START || pushdown == TW_SQL_END)
         is_taken = found < COMPARISONS && relation->table->reader;
-    else if (role == TW_SQL_DURATION)
+    else if (pushdown == TW_SQL_DURATION)
         is_taken = found < COMPARISONS && !is_list(info, at);
-    else if (role == TW_SQL_LABEL)
+    else if (pushdown == TW_SQL_LABEL)
         is_taken = constraint->op == SQLITE_INDEX_CONSTRAINT_EQ && !is_list(info, at);
     return is_taken ? &operations[found] : NULL;
 }
 
-static void account(struct estimate *estimate, enum tw_sql_role role, int code)
+static void account(struct estimate *estimate, enum tw_sql_pushdown pushdown, int code)
 {
     bool is_equality = code == SQLITE_INDEX_CONSTRAINT_EQ;
     bool is_lower = code == SQLITE_INDEX_CONSTRAINT_GT || code == SQLITE_INDEX_CONSTRAINT_GE;
 
-    if (role == TW_SQL_START || role == TW_SQL_END) {
+    if (pushdown == TW_SQL_START || pushdown == TW_SQL_END) {
         estimate->has_from |= is_equality || is_lower;
         estimate->has_until |= !is_lower;
-    } else if (role == TW_SQL_KEY && is_equality && !estimate->has_key) {
+    } else if (pushdown == TW_SQL_KEY && is_equality && !estimate->has_key) {
         estimate->has_key = true; /* A second key says much the same. */
         estimate->track_share *= KEY_SHARE;
-    } else if (role == TW_SQL_GROUP && is_equality) {
+    } else if (pushdown == TW_SQL_GROUP && is_equality) {
         estimate->track_share *= GROUP_SHARE;
     } else {
-        estimate->row_share *= role == TW_SQL_LABEL ? LABEL_SHARE : GROUP_SHARE;
+        estimate->row_share *= pushdown == TW_SQL_LABEL ? LABEL_SHARE : GROUP_SHARE;
         estimate->saving *= LABEL_SAVING;
     }
 }
@@ -91,7 +91,7 @@ static void account(struct estimate *estimate, enum tw_sql_role role, int code)
 static bool has_keys(const struct tw_sql_relation *relation)
 {
     for (unsigned i = 0; i + 1 < relation->column_count; i++) {
-        if (tw_sql_is_of_track(relation->columns[i].role))
+        if (tw_sql_is_of_track(relation->columns[i].pushdown))
             return true;
     }
     return false;
@@ -124,7 +124,7 @@ static bool gives_order(const struct tw_sql_relation *relation, const sqlite3_in
     if (info->nOrderBy != 1 || info->aOrderBy->desc || relation->traces->count != 1 ||
         has_keys(relation) || (unsigned)info->aOrderBy->iColumn >= relation->column_count)
         return false;
-    return relation->columns[info->aOrderBy->iColumn].role == TW_SQL_START;
+    return relation->columns[info->aOrderBy->iColumn].pushdown == TW_SQL_START;
 }
 
 int tw_sql_plan(const struct tw_sql_relation *relation, sqlite3_index_info *info)
@@ -142,7 +142,7 @@ int tw_sql_plan(const struct tw_sql_relation *relation, sqlite3_index_info *info
 
         info->aConstraintUsage[i].argvIndex = ++taken;
         sqlite3_str_appendf(plan, "%s%s,", column->name, operation->text);
-        account(&estimate, column->role, operation->code);
+        account(&estimate, column->pushdown, operation->code);
     }
     int result = sqlite3_str_errcode(plan);
 

@@ -14,7 +14,8 @@ void tw_sql_relation_init(struct tw_sql_relation *relation, const struct tw_sql_
         relation->event_count += traces->items[i].event_count;
     for (const struct tw_sql_column *column = table->columns; column->name; column++) {
         relation->columns[relation->column_count++] = *column;
-        if (column->role == TW_SQL_END) /* BLOB: like a sum, it converts nothing that it meets. */
+        if (column->pushdown ==
+            TW_SQL_END) /* BLOB: like a sum, it converts nothing that it meets. */
             relation->columns[relation->column_count++] =
                 (struct tw_sql_column){ TW_SQL_SUM_COLUMN, "BLOB HIDDEN", TW_SQL_END };
     }
@@ -27,7 +28,7 @@ struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
     const struct tw_sql_column *described = &scan->relation->columns[column];
     struct tw_sql_row *row = &scan->row;
 
-    switch (described->role) {
+    switch (described->pushdown) {
     case TW_SQL_START:
         return tw_cell_integer(row->start_ns + row->track->trace->offset_ns);
     case TW_SQL_END:
@@ -39,9 +40,10 @@ struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
     }
 }
 
-static enum tw_sql_role role_of(const struct tw_sql_scan *scan, const struct tw_sql_test *test)
+static enum tw_sql_pushdown pushdown_of(const struct tw_sql_scan *scan,
+                                        const struct tw_sql_test *test)
 {
-    return scan->relation->columns[test->column].role;
+    return scan->relation->columns[test->column].pushdown;
 }
 
 /* Turns the tests on time into bounds in the time of the track in hand. False if no row of the
@@ -56,12 +58,12 @@ static bool bound_times(struct tw_sql_scan *scan, const struct tw_sql_stretch *s
     scan->window.least_ns = 0;
     for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
          test++) {
-        if (role_of(scan, test) == TW_SQL_START)
+        if (pushdown_of(scan, test) == TW_SQL_START)
             tw_sql_narrow(test, offset_ns, &scan->window.starts.start_ns,
                           &scan->window.starts.end_ns);
-        else if (role_of(scan, test) == TW_SQL_END) /* A row starts by its end. */
+        else if (pushdown_of(scan, test) == TW_SQL_END) /* A row starts by its end. */
             tw_sql_narrow(test, offset_ns, &scan->window.least_end_ns, &scan->window.starts.end_ns);
-        else if (role_of(scan, test) == TW_SQL_DURATION)
+        else if (pushdown_of(scan, test) == TW_SQL_DURATION)
             tw_sql_narrow(test, 0, &scan->window.least_ns, &most_ns);
     }
     return scan->window.starts.start_ns <= scan->window.starts.end_ns &&
@@ -73,9 +75,9 @@ static bool passes(struct tw_sql_scan *scan, bool of_track)
 {
     for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
          test++) {
-        enum tw_sql_role role = role_of(scan, test);
+        enum tw_sql_pushdown pushdown = pushdown_of(scan, test);
 
-        if ((of_track ? tw_sql_is_of_track(role) : role == TW_SQL_LABEL) &&
+        if ((of_track ? tw_sql_is_of_track(pushdown) : pushdown == TW_SQL_LABEL) &&
             !tw_sql_may_hold(test, tw_sql_scan_cell(scan, test->column))) {
             struct tw_sql_lookup *lookup = &scan->relation->lookups[test->column];
 
@@ -201,7 +203,7 @@ static void look_through_rows(struct tw_sql_scan *scan, unsigned column)
 static void consider_lookup(struct tw_sql_scan *scan, const struct tw_sql_test *test)
 {
     struct tw_sql_lookup *lookup = &scan->relation->lookups[test->column];
-    bool is_of_track = tw_sql_is_of_track(role_of(scan, test));
+    bool is_of_track = tw_sql_is_of_track(pushdown_of(scan, test));
 
     if (lookup->state != TW_LOOKUP_UNBUILT)
         return;
@@ -226,7 +228,7 @@ static void choose_visits(struct tw_sql_scan *scan)
     for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
          test++) {
         const struct tw_sql_lookup *lookup = &scan->relation->lookups[test->column];
-        bool is_label = role_of(scan, test) == TW_SQL_LABEL;
+        bool is_label = pushdown_of(scan, test) == TW_SQL_LABEL;
         size_t count;
 
         if (!test->has_key || lookup->state != TW_LOOKUP_BUILT)

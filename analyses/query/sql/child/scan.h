@@ -49,7 +49,7 @@ enum tw_step tw_sql_scan_next(struct tw_sql_scan *scan);
 /* Of the row in hand, in the experiment's time. */
 struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column);
 
-static inline bool tw_sql_is_of_track(enum tw_sql_role role)
+static inline bool tw_sql_is_of_track(enum tw_sql_pushdown pushdown)
 {
-    return role == TW_SQL_KEY || role == TW_SQL_GROUP;
+    return pushdown == TW_SQL_KEY || pushdown == TW_SQL_GROUP;
 }
