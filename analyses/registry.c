@@ -1,5 +1,7 @@
+/* Every analysis. Outside its own folder, a new one is named here and nowhere else. */
 #include "analyses/callgraph/analysis.h"
 #include "analyses/callstack/analysis.h"
+#include "analyses/common/processes/model.h"
 #include "analyses/counters/analysis.h"
 #include "analyses/cpu_usage/analysis.h"
 #include "analyses/durations/analysis.h"
@@ -9,27 +11,32 @@
 #include "analyses/explorer/analysis.h"
 #include "analyses/kernel/analysis.h"
 #include "analyses/latency/analysis.h"
-#include "analyses/processes/analysis.h"
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
+#include "analyses/userspace_marks/analysis.h"
 
+/* Entry ids of the State System Explorer follow this order. */
+// clang-format off
 const struct tw_analysis_class *const tw_analyses[] = {
-    &tw_processes_analysis,     &tw_kernel_analysis,          &tw_callstack_analysis,
-    &tw_callgraph_analysis,     &tw_events_analysis,          &tw_cpu_usage_analysis,
-    &tw_counter_peaks_analysis, &tw_frequency_peaks_analysis, &tw_counters_analysis,
-    &tw_explorer_analysis,      &tw_latency_analysis,         &tw_durations_analysis,
-    &tw_explain_analysis,       &tw_scripts_analysis,         &tw_sql_analysis,
+    &tw_processes_analysis,
+    &tw_kernel_analysis,
+    &tw_callstack_analysis,
+    &tw_callgraph_analysis,
+    &tw_events_analysis,
+    &tw_cpu_usage_analysis,
+    &tw_counter_peaks_analysis,
+    &tw_frequency_peaks_analysis,
+    &tw_counters_analysis,
+    &tw_explorer_analysis,
+    &tw_latency_analysis,
+    &tw_durations_analysis,
+    &tw_explain_analysis,
+    &tw_scripts_analysis,
+    &tw_sql_analysis,
+    &tw_userspace_marks_analysis,
 };
+// clang-format on
 
 const size_t tw_analysis_count = TW_ARRAY_LEN(tw_analyses);
 
 _Static_assert(TW_ARRAY_LEN(tw_analyses) <= TW_MAX_ANALYSES, "raise TW_MAX_ANALYSES");
-
-size_t tw_analysis_number(const struct tw_analysis_class *analysis)
-{
-    size_t number = 0;
-
-    while (number + 1 < tw_analysis_count && tw_analyses[number] != analysis)
-        number++;
-    return number;
-}

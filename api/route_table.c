@@ -1,4 +1,8 @@
-/* The route table, which openapi.yaml describes. */
+/* The route table, which openapi.yaml describes: the protocol's routes, and then one for each query
+ * of an analysis. */
+#include <pthread.h>
+#include <stdio.h>
+
 #include "api/routes/access.h"
 #include "api/routes/annotations.h"
 #include "api/routes/bookmarks.h"
@@ -6,7 +10,6 @@
 #include "api/routes/experiments.h"
 #include "api/routes/files.h"
 #include "api/routes/outputs.h"
-#include "api/routes/scripts.h"
 #include "api/routes/service.h"
 #include "api/routes/table.h"
 #include "api/routes/time_graph.h"
@@ -14,22 +17,21 @@
 #include "api/routes/tree.h"
 #include "api/routes/uploads.h"
 #include "api/routes/xy.h"
+#include "base/assert.h"
 
 #define CONFIG_TYPE "/config/types/{typeId}"
 #define CONFIG CONFIG_TYPE "/configs/{configId}"
 #define EXPERIMENT "/experiments/{expUUID}"
 #define BOOKMARK EXPERIMENT "/bookmarks/{bookmarkUUID}"
-#define WRITER EXPERIMENT "/writers/{writerId}"
 #define OUTPUT EXPERIMENT "/outputs/{outputId}"
 #define OUTPUT_AS(kind) EXPERIMENT "/outputs/" kind "/{outputId}"
 
 #define NO_TREE "{\"headers\":[],\"entries\":[]}"
 #define NO_SERIES "{\"title\":\"\",\"series\":[]}"
-#define NO_ROWS "{\"columns\":[],\"rows\":[],\"truncated\":false}"
 #define NO_LINES "{\"size\":0,\"lowIndex\":0,\"columnIds\":[],\"lines\":[]}"
 
 /* The first match wins, so fixed words come before the captures that could stand for them. */
-const struct tw_route tw_routes[] = {
+static const struct tw_route own_routes[] = {
     { "GET", "/health", tw_get_health, TW_ROLE_NONE, TW_QUEUE_IMMEDIATE },
     { "GET", "/identifier", tw_get_identifier, TW_ROLE_READER, TW_QUEUE_IMMEDIATE },
     { "GET", "/access", tw_get_access, TW_ROLE_READER, TW_QUEUE_IMMEDIATE },
@@ -62,20 +64,6 @@ const struct tw_route tw_routes[] = {
     { "POST", "/experiments", tw_post_experiment, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
     { "GET", EXPERIMENT, tw_get_experiment, TW_ROLE_READER, TW_QUEUE_CONTROL },
     { "DELETE", EXPERIMENT, tw_delete_experiment, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
-    { "POST", EXPERIMENT "/callgraph", tw_post_query, TW_ROLE_READER, TW_QUEUE_QUERY,
-      "{\"nodes\":[]}" },
-    { "POST", EXPERIMENT "/explain", tw_post_query, TW_ROLE_READER, TW_QUEUE_QUERY,
-      "{\"path\":[]}" },
-    { "POST", EXPERIMENT "/sql", tw_post_query, TW_ROLE_READER, TW_QUEUE_QUERY, NO_ROWS },
-    { "POST", EXPERIMENT "/events", tw_post_query, TW_ROLE_READER, TW_QUEUE_QUERY,
-      "{\"rows\":[],\"next\":null}" },
-    { "POST", EXPERIMENT "/state", tw_post_query, TW_ROLE_READER, TW_QUEUE_QUERY,
-      "{\"value\":null}" },
-
-    { "POST", EXPERIMENT "/writers", tw_post_writer, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
-    { "POST", WRITER "/changes", tw_post_writer_changes, TW_ROLE_WRITER, TW_QUEUE_QUERY },
-    { "POST", WRITER "/commit", tw_post_writer_commit, TW_ROLE_WRITER, TW_QUEUE_QUERY },
-    { "DELETE", WRITER, tw_delete_writer, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
 
     { "GET", EXPERIMENT "/bookmarks", tw_get_bookmarks, TW_ROLE_READER, TW_QUEUE_CONTROL },
     { "POST", EXPERIMENT "/bookmarks", tw_post_bookmark, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
@@ -90,7 +78,6 @@ const struct tw_route tw_routes[] = {
     { "POST", OUTPUT, tw_post_derived_output, TW_ROLE_WRITER, TW_QUEUE_QUERY },
     { "DELETE", OUTPUT "/{derivedOutputId}", tw_delete_derived_output, TW_ROLE_WRITER,
       TW_QUEUE_CONTROL },
-    { "POST", OUTPUT "/rebuild", tw_post_rebuild, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
     { "GET", OUTPUT "/configTypes", tw_get_output_config_types, TW_ROLE_READER, TW_QUEUE_CONTROL },
     { "GET", OUTPUT "/configTypes/{typeId}", tw_get_output_config_type, TW_ROLE_READER,
       TW_QUEUE_CONTROL },
@@ -122,4 +109,50 @@ const struct tw_route tw_routes[] = {
       NO_LINES },
 };
 
-const size_t tw_route_count = TW_ARRAY_LEN(tw_routes);
+enum { MAX_QUERIES = 64, MAX_PATTERN_BYTES = 96 };
+
+static struct {
+    pthread_once_t once;
+    struct tw_route routes[TW_ARRAY_LEN(own_routes) + MAX_QUERIES];
+    char patterns[MAX_QUERIES][MAX_PATTERN_BYTES];
+    size_t count;
+} table = { PTHREAD_ONCE_INIT };
+
+static void add_query(const struct tw_query_class *query)
+{
+    TW_ASSERT(table.count < TW_ARRAY_LEN(table.routes));
+    char *pattern = table.patterns[table.count - TW_ARRAY_LEN(own_routes)];
+
+    snprintf(pattern, MAX_PATTERN_BYTES, EXPERIMENT "/%s", query->path);
+    table.routes[table.count++] =
+        (struct tw_route){ query->method ? query->method : "POST",
+                           pattern,
+                           tw_answer_query,
+                           query->writes ? TW_ROLE_WRITER : TW_ROLE_READER,
+                           query->is_brief ? TW_QUEUE_CONTROL : TW_QUEUE_QUERY,
+                           query->empty_model,
+                           .query = query };
+}
+
+static void fill_table(void)
+{
+    memcpy(table.routes, own_routes, sizeof own_routes);
+    table.count = TW_ARRAY_LEN(own_routes);
+    for (size_t i = 0; i < tw_analysis_count; i++) {
+        for (const struct tw_query_class *const *query = tw_analyses[i]->queries; query && *query;
+             query++)
+            add_query(*query);
+    }
+}
+
+const struct tw_route *tw_routes(void)
+{
+    pthread_once(&table.once, fill_table);
+    return table.routes;
+}
+
+size_t tw_route_count(void)
+{
+    pthread_once(&table.once, fill_table);
+    return table.count;
+}

@@ -51,12 +51,12 @@ bool tw_api_route(const char *method, const char *path, struct tw_request *reque
     bool path_exists = false;
     struct tw_error refusal;
 
-    for (size_t i = 0; under_prefix && i < tw_route_count; i++) {
-        if (!matches(tw_routes[i].pattern, rest, request))
+    for (size_t i = 0; under_prefix && i < tw_route_count(); i++) {
+        if (!matches(tw_routes()[i].pattern, rest, request))
             continue;
         path_exists = true;
-        request->route = &tw_routes[i];
-        if (strcmp(tw_routes[i].method, served_as) == 0)
+        request->route = &tw_routes()[i];
+        if (strcmp(tw_routes()[i].method, served_as) == 0)
             return true;
     }
     if (path_exists)

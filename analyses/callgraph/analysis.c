@@ -142,14 +142,15 @@ struct tw_segment_list_set tw_call_index_lists(const struct tw_call_index *index
                                          .translate = name_calls };
 }
 
-void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_error *err)
+struct tw_call_index *tw_call_index_open(struct tw_store *store, const struct tw_stacks *stacks,
+                                         struct tw_error *err)
 {
     struct tw_call_index *index = tw_alloc(1, sizeof *index, err);
     struct tw_buffer bytes = { 0 };
 
     if (!index)
         return NULL;
-    index->stacks = source;
+    index->stacks = stacks;
     index->store = store;
     index->selections = tw_flame_selections_create(err);
     index->symbols = tw_symbol_cache_create(&index->names, &index->stacks->mappings, err);
@@ -236,12 +237,22 @@ uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw
     return same;
 }
 
+static bool derive(const struct tw_build *build, const void *const *sources, struct tw_error *err)
+{
+    return tw_call_index_build(build, sources[0], err);
+}
+
+static void *open_result(struct tw_store *store, const void *const *sources, struct tw_error *err)
+{
+    return tw_call_index_open(store, sources[0], err);
+}
+
 const struct tw_analysis_class tw_callgraph_analysis = {
     .id = "callgraph",
     .version = 5,
-    .source = &tw_callstack_analysis,
-    .derive = tw_call_index_build,
-    .open = tw_call_index_open,
+    .sources = { &tw_callstack_analysis },
+    .derive = derive,
+    .open = open_result,
     .close = tw_call_index_close,
     .outputs = (const struct tw_output_class *const[]){ &tw_flame_graph_output, NULL },
     .queries = (const struct tw_query_class *const[]){ &tw_callgraph_query, NULL },

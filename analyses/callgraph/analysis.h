@@ -54,12 +54,13 @@ struct tw_call_index {
 /* Its result is a struct tw_call_index. */
 extern const struct tw_analysis_class tw_callgraph_analysis;
 
-/* Writes the call index of `source`, a struct tw_stacks, to the build's store. */
-TW_NODISCARD bool tw_call_index_build(const struct tw_build *build, const void *source,
+/* Writes the call index of the stacks to the build's store. */
+TW_NODISCARD bool tw_call_index_build(const struct tw_build *build, const struct tw_stacks *stacks,
                                       struct tw_error *err);
 
 /* Both work on any store that was written by that. */
-void *tw_call_index_open(struct tw_store *store, const void *source, struct tw_error *err);
+struct tw_call_index *tw_call_index_open(struct tw_store *store, const struct tw_stacks *stacks,
+                                         struct tw_error *err);
 void tw_call_index_close(void *result);
 
 static inline const struct tw_stack *tw_call_list_stack(const struct tw_call_index *index,

@@ -178,10 +178,11 @@ static bool save(struct builder *builder, struct tw_error *err)
     return tw_store_put(index->store, "paths", out, err);
 }
 
-bool tw_call_index_build(const struct tw_build *build, const void *source, struct tw_error *err)
+bool tw_call_index_build(const struct tw_build *build, const struct tw_stacks *stacks,
+                         struct tw_error *err)
 {
     struct builder builder = { .build = build,
-                               .index = { .stacks = source, .store = build->store } };
+                               .index = { .stacks = stacks, .store = build->store } };
     bool ok = write_sources(&builder, err) && save(&builder, err) &&
               (tw_call_index_give_keys(&builder.index) || tw_fail_memory(err));
 

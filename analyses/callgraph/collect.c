@@ -2,7 +2,7 @@
 
 #include "analyses/callgraph/matching.h"
 #include "analyses/callgraph/measures.h"
-#include "analyses/query/scripts/analysis.h"
+#include "analyses/workspace/outputs.h"
 #include "base/text/units.h"
 
 /* A trace that has call stacks, on one side. */
@@ -168,19 +168,19 @@ static bool find_scripted(const char *name, struct tw_experiment *experiment,
                           const struct tw_trace *trace, const struct tw_call_index **index,
                           struct tw_error *err)
 {
-    const struct tw_config *script = tw_script_named(experiment, tw_str_of(name));
+    const struct tw_config *script = tw_stand_in_named(experiment, tw_str_of(name));
 
     if (!script)
         return tw_fail(err, TW_ERR_NOT_FOUND, "The experiment '%.200s' has no script '%.200s'",
                        experiment->name, name);
     if (!tw_config_covers(script, trace))
         return true;
-    const struct tw_script_result *result =
-        tw_experiment_check(experiment, err) ? tw_script_result_of(experiment, script, trace, err)
-                                             : NULL;
+    const void *built = tw_experiment_check(experiment, err)
+                            ? tw_config_result(experiment, script, trace, err)
+                            : NULL;
 
-    *index = result ? result->calls : NULL;
-    return result;
+    *index = built ? script->type->stand_in(built, &tw_callgraph_analysis) : NULL;
+    return built;
 }
 
 static bool find_source(struct collector *collector, struct source source, struct tw_error *err)

@@ -157,4 +157,4 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
     return ok;
 }
 
-const struct tw_query_class tw_callgraph_query = { "callgraph", answer };
+const struct tw_query_class tw_callgraph_query = { "callgraph", answer, "{\"nodes\":[]}" };

@@ -2,7 +2,8 @@
 
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/callstack/recorder.h"
-#include "analyses/processes/analysis.h"
+#include "analyses/callstack/tables.h"
+#include "analyses/common/processes/model.h"
 
 struct result {
     struct tw_stacks stacks;
@@ -31,12 +32,12 @@ static bool load_mappings(struct tw_mappings *mappings, struct tw_store *store,
     return ok;
 }
 
-static void *open_result(struct tw_store *store, const void *source, struct tw_error *err)
+static void *open_result(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
     static const struct tw_stack_pattern pattern = { "Processes/*", "*", "CallStack" };
     struct result *result = tw_alloc(1, sizeof *result, err);
 
-    (void)source;
+    (void)sources;
     if (!result)
         return NULL;
     result->state = tw_state_open(store, err);
@@ -48,10 +49,15 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
     return NULL;
 }
 
+static const struct tw_state *state_of(const void *result)
+{
+    return ((const struct tw_stacks *)result)->state;
+}
+
 const struct tw_analysis_class tw_callstack_analysis = {
     .id = "callstack",
     .version = 6,
-    .source = &tw_processes_analysis,
+    .sources = { &tw_processes_analysis },
     .begin = tw_recorder_begin,
     .consume = tw_recorder_consume,
     .finish = tw_recorder_finish,
@@ -61,4 +67,9 @@ const struct tw_analysis_class tw_callstack_analysis = {
     .close = close_result,
     .outputs = (const struct tw_output_class *const[]){ &tw_flame_chart_output,
                                                         &tw_older_flame_chart_output, NULL },
+    .state = state_of,
+    .tables = (const struct tw_sql_table *const[]){ &tw_sql_calls_table, &tw_sql_async_spans_table,
+                                                    &tw_sql_counters_table, &tw_sql_instants_table,
+                                                    &tw_sql_samples_table,
+                                                    &tw_sql_all_samples_table, NULL },
 };

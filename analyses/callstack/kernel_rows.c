@@ -1,7 +1,7 @@
 #include "analyses/callstack/kernel_rows.h"
 
 #include "analyses/callstack/analysis.h"
-#include "analyses/processes/analysis.h"
+#include "analyses/common/processes/model.h"
 #include "analyses/workspace/experiment.h"
 
 uint32_t tw_kernel_row_id(const struct tw_stacks *stacks, const struct tw_stack *stack)

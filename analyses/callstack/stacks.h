@@ -20,8 +20,9 @@
 /* A row for each measure, named after it. A frame begins at each sample, with its `stack`. */
 #define TW_STACKS_SAMPLES "Samples"
 
-#define TW_FACT_ID "id"     /* The tid or pid: an integer or a string. */
-#define TW_FACT_NAME "name" /* Without the id. */
+#define TW_FACT_ID "id"       /* The tid or pid: an integer or a string. */
+#define TW_FACT_NAME "name"   /* Without the id. */
+#define TW_FACT_STACK "stack" /* Marks the attributes of a script that are stacks. */
 #define TW_FACT_ORDER "sort_index"
 #define TW_FACT_THREAD "thread" /* These two are numbers in the process model. */
 #define TW_FACT_PROCESS "process"

@@ -1,34 +1,37 @@
 #include "analyses/counters/analysis.h"
 
+#include "analyses/callstack/analysis.h"
 #include "analyses/common/views/rows.h"
 #include "analyses/common/views/state_chart.h"
 #include "analyses/engine/engine.h"
-#include "analyses/explorer/states.h"
+#include "analyses/kernel/analysis.h"
 
 static const char counter_pattern[] = "Processes/*/*/" TW_STACKS_COUNTER;
 static const char frequency_pattern[] = "CPUs/*/Frequency";
 
-static bool derive_counters(const struct tw_build *build, const void *source, struct tw_error *err)
+static bool derive_counters(const struct tw_build *build, const void *const *sources,
+                            struct tw_error *err)
 {
-    return tw_peaks_write(build->store, tw_stacks_state_of(source), counter_pattern, build->cancel,
-                          err);
-}
-
-static bool derive_frequencies(const struct tw_build *build, const void *source,
-                               struct tw_error *err)
-{
-    return tw_peaks_write(build->store, tw_kernel_state_of(source), frequency_pattern,
+    return tw_peaks_write(build->store, tw_callstack_analysis.state(sources[0]), counter_pattern,
                           build->cancel, err);
 }
 
-static void *open_counters(struct tw_store *store, const void *source, struct tw_error *err)
+static bool derive_frequencies(const struct tw_build *build, const void *const *sources,
+                               struct tw_error *err)
 {
-    return tw_peaks_open(store, tw_stacks_state_of(source), err);
+    return tw_peaks_write(build->store, tw_kernel_analysis.state(sources[0]), frequency_pattern,
+                          build->cancel, err);
 }
 
-static void *open_frequencies(struct tw_store *store, const void *source, struct tw_error *err)
+static void *open_counters(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
-    return tw_peaks_open(store, tw_kernel_state_of(source), err);
+    return tw_peaks_open(store, tw_callstack_analysis.state(sources[0]), err);
+}
+
+static void *open_frequencies(struct tw_store *store, const void *const *sources,
+                              struct tw_error *err)
+{
+    return tw_peaks_open(store, tw_kernel_analysis.state(sources[0]), err);
 }
 
 static void close_peaks(void *peaks)
@@ -39,7 +42,7 @@ static void close_peaks(void *peaks)
 const struct tw_analysis_class tw_counter_peaks_analysis = {
     .id = "counter_peaks",
     .version = 1,
-    .source = &tw_callstack_analysis,
+    .sources = { &tw_callstack_analysis },
     .derive = derive_counters,
     .open = open_counters,
     .close = close_peaks,
@@ -48,7 +51,7 @@ const struct tw_analysis_class tw_counter_peaks_analysis = {
 const struct tw_analysis_class tw_frequency_peaks_analysis = {
     .id = "frequency_peaks",
     .version = 1,
-    .source = &tw_kernel_analysis,
+    .sources = { &tw_kernel_analysis },
     .derive = derive_frequencies,
     .open = open_frequencies,
     .close = close_peaks,
@@ -102,8 +105,8 @@ static bool applies(const void *result)
     const void *stacks = tw_index_result(index, &tw_callstack_analysis, &err);
     const void *kernel = tw_index_result(index, &tw_kernel_analysis, &err);
 
-    return (stacks && has_match(tw_stacks_state_of(stacks), counter_pattern)) ||
-           (kernel && has_match(tw_kernel_state_of(kernel), frequency_pattern));
+    return (stacks && has_match(tw_callstack_analysis.state(stacks), counter_pattern)) ||
+           (kernel && has_match(tw_kernel_analysis.state(kernel), frequency_pattern));
 }
 
 struct charts {

@@ -1,7 +1,7 @@
 #include "analyses/cpu_usage/analysis.h"
 
+#include "analyses/common/processes/model.h"
 #include "analyses/cpu_usage/meter.h"
-#include "analyses/processes/analysis.h"
 #include "storage/store/part.h"
 
 static void close_result(void *data)
@@ -76,13 +76,14 @@ static bool decode(void *into, struct tw_decoder *in)
     return rank_threads(result);
 }
 
-static void *open_result(struct tw_store *store, const void *source, struct tw_error *err)
+static void *open_result(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
     struct tw_usage_result *result = tw_alloc(1, sizeof *result, err);
 
     if (!result)
         return NULL;
-    *result = (struct tw_usage_result){ .processes = source, .file = tw_cached_store_of(store) };
+    *result =
+        (struct tw_usage_result){ .processes = sources[0], .file = tw_cached_store_of(store) };
     if (tw_part_load(store, TW_USAGE_PART, decode, result, err))
         return result;
     close_result(result);
@@ -92,7 +93,7 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 const struct tw_analysis_class tw_cpu_usage_analysis = {
     .id = "cpu_usage",
     .version = 3,
-    .source = &tw_processes_analysis,
+    .sources = { &tw_processes_analysis },
     .begin = tw_meter_begin,
     .consume = tw_meter_consume,
     .finish = tw_meter_finish,

@@ -121,7 +121,7 @@ static const struct tw_output_class older_density = {
 
 const struct tw_analysis_class tw_durations_analysis = {
     .id = "durations",
-    .source = &tw_callgraph_analysis,
+    .sources = { &tw_callgraph_analysis },
     .outputs = (const struct tw_output_class *const[]){ &statistics, &table, &scatter, &density,
                                                         &older_statistics, &older_density, NULL },
 };

@@ -1,4 +1,6 @@
-/* The contract of an analysis: how it builds its file of an index, and what it offers from it. */
+/* The descriptor of an analysis: how it builds its file of an index, and all that it offers. It is
+ * listed once, in analyses/registry.c. The engine, the routes, SQL, scripts and the State System
+ * Explorer read that list, and know no analysis by name. */
 #pragma once
 
 #include "analyses/engine/output.h"
@@ -6,7 +8,10 @@
 #include "base/event/batch.h"
 #include "storage/store/store.h"
 
+struct tw_event_index;
 struct tw_processes;
+struct tw_sql_table;
+struct tw_state;
 struct tw_actors;
 
 /* What an analysis builds with. All of it outlives the builder. */
@@ -18,6 +23,9 @@ struct tw_build {
     /* Of a streaming analysis. It is ahead of the event in hand, and final only in `finish`. */
     const struct tw_processes *processes;
     unsigned threads; /* How many a derived analysis may use; 0 stands for one. */
+    /* Of a derived analysis: the trace's event store, and what that says about it. */
+    struct tw_store *events;
+    const struct tw_event_index *event_index;
 };
 
 /* The next events in time order. The time of an UNTIMED one may lie before the trace's start. */
@@ -51,12 +59,25 @@ static inline size_t tw_feed_sift(const struct tw_feed *feed, size_t first, tw_k
     return count;
 }
 
+/* What an analysis adds to an output of another, which need not know of it. All but `to` are
+ * optional. The functions get that output's view, and so use its entry ids. */
+struct tw_attachment {
+    const struct tw_output_class *to;
+    const struct tw_config_type *config_type; /* One more that users can derive from it. */
+    const struct tw_foreign_marks_class *foreign_marks;
+    bool (*arrows)(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
+                   struct tw_error *err);
+};
+
+enum { TW_MAX_SOURCES = 4 };
+
 struct tw_analysis_class {
     const char *id;   /* Names its file. */
     unsigned version; /* Raise it when the file would differ: it is then built again. */
 
-    /* The analysis whose result `derive` and `open` are given, or NULL. */
-    const struct tw_analysis_class *source;
+    /* The analyses whose results `derive` and `open` are given, in this order. If it has a file,
+     * they must stream, and it is built again whenever one of them is. */
+    const struct tw_analysis_class *sources[TW_MAX_SOURCES];
 
     /* A streaming analysis sees every event once, one call at a time. */
     void *(*begin)(const struct tw_build *build, struct tw_error *err);
@@ -67,28 +88,43 @@ struct tw_analysis_class {
      * off. False if there is none. */
     bool (*help)(void *builder);
 
-    /* A derived one is built instead from the result of its source, which must stream. It can fail,
-     * or be deferred, without holding up the rest of the index. */
-    bool (*derive)(const struct tw_build *build, const void *source, struct tw_error *err);
-    /* Its file has a state system. Of a streaming analysis, that is found out by looking. */
-    bool derives_state;
+    /* A derived one is built instead from the results of its sources. It can fail, or be deferred,
+     * without holding up the rest of the index. */
+    bool (*derive)(const struct tw_build *build, const void *const *sources, struct tw_error *err);
 
-    /* The result: what queries use, from many threads at once. It may borrow both arguments.
-     * An analysis that neither streams nor derives has no file and needs neither function: its
-     * result is that of its source, or without one the trace's `struct tw_index`. */
-    void *(*open)(struct tw_store *store, const void *source, struct tw_error *err);
+    /* The result: what queries use, from many threads at once. It may borrow the store and the
+     * sources' results. An analysis that neither streams nor derives has no file and needs neither
+     * function: its result is that of its first source, or without one the `struct tw_index`. */
+    void *(*open)(struct tw_store *store, const void *const *sources, struct tw_error *err);
     void (*close)(void *result);
 
-    /* Lists that end with NULL, or NULL. */
+    /* Optional, for one that streams. The state system in its file, which scripts can then query,
+     * and which the table `intervals` and the State System Explorer show. */
+    const struct tw_state *(*state)(const void *result);
+
+    /* Lists that end with NULL, or NULL. Configuration types hang on outputs and attachments. */
     const struct tw_output_class *const *outputs;
-    const struct tw_query_class *const *queries;
+    const struct tw_query_class *const *queries; /* Each is a route. */
+    const struct tw_sql_table *const *tables;    /* See analyses/common/tables/table.h. */
+    const struct tw_attachment *attachments;     /* Ends with one that has no `to`. */
 };
 
-enum { TW_MAX_ANALYSES = 24 };
+static inline bool tw_analysis_has_file(const struct tw_analysis_class *analysis)
+{
+    return analysis->begin || analysis->derive;
+}
 
-/* Every analysis, each after its source. */
+enum { TW_MAX_ANALYSES = 40 };
+
+/* Every analysis, each after its sources. */
 extern const struct tw_analysis_class *const tw_analyses[];
 extern const size_t tw_analysis_count;
 
 /* Its place in that list. */
 size_t tw_analysis_number(const struct tw_analysis_class *analysis);
+
+/* The one with this id, or NULL. */
+const struct tw_analysis_class *tw_analysis_named(struct tw_str id);
+
+/* The analysis with the state system at this place, from 0, among those that have one; or NULL. */
+const struct tw_analysis_class *tw_analysis_with_state(size_t place);

@@ -45,6 +45,10 @@ struct tw_config_type {
 
     /* Optional. Once a result is built, hides the children that have nothing to show of it. */
     bool (*shows)(const void *built, const struct tw_output_class *child);
+
+    /* Optional. The part of a built result that has the form of this analysis's result, or NULL.
+     * Queries of that analysis can then be asked of the configuration, by its name. */
+    const void *(*stand_in)(const void *built, const struct tw_analysis_class *analysis);
 };
 
 /* It never changes, and lives as long as any experiment that lists it. */

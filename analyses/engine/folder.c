@@ -19,13 +19,21 @@ bool tw_folder_of(struct tw_path *folder, const char *data_folder, const struct 
     return tw_path_format(folder, err, "%s/" TW_INDEX_FOLDER "/%s", data_folder, name->text);
 }
 
+/* "3.1.", for an analysis of version 3 whose source has version 1. */
+static void add_versions(const struct tw_analysis_class *analysis, struct tw_buffer *versions)
+{
+    tw_buffer_printf(versions, "%u.", analysis->version);
+    for (size_t i = 0; i < TW_MAX_SOURCES && analysis->sources[i]; i++)
+        add_versions(analysis->sources[i], versions);
+}
+
 bool tw_folder_file(struct tw_path *file, const char *folder,
                     const struct tw_analysis_class *analysis, struct tw_error *err)
 {
     struct tw_buffer versions = { 0 };
 
-    for (const struct tw_analysis_class *each = analysis; each; each = each->source)
-        tw_buffer_printf(&versions, "%u.", each->version);
+    if (analysis)
+        add_versions(analysis, &versions);
     bool ok = tw_buffer_check(&versions, err) &&
               tw_path_format(file, err, "%s/%s.v%.*s%d.sqlite", folder,
                              analysis ? analysis->id : EVENTS_ID,
@@ -120,23 +128,39 @@ bool tw_folder_is_suspect(const char *folder)
 
 enum age { OTHER, EARLIER, CURRENT, NEWER };
 
+/* Takes the next version from a file's name. The first that differs from ours decides, since an
+ * analysis of another version may have had other sources. */
+static enum age take_version(struct tw_str *rest, int64_t ours)
+{
+    int64_t version;
+
+    if (!tw_str_take_digits(rest, &version) || !tw_str_take_char(rest, '.'))
+        return OTHER;
+    return version == ours ? CURRENT : version < ours ? EARLIER : NEWER;
+}
+
+static enum age take_versions(struct tw_str *rest, const struct tw_analysis_class *analysis)
+{
+    enum age age = take_version(rest, analysis->version);
+
+    for (size_t i = 0; age == CURRENT && i < TW_MAX_SOURCES && analysis->sources[i]; i++)
+        age = take_versions(rest, analysis->sources[i]);
+    return age;
+}
+
 /* How the versions in a file's name, such as "2.1.sqlite", stand to those of this build. */
 static enum age age_of_versions(struct tw_str rest, const struct tw_analysis_class *analysis)
 {
-    enum age age = CURRENT;
+    enum age age = analysis ? take_versions(&rest, analysis) : CURRENT;
 
-    for (const struct tw_analysis_class *each = analysis;; each = each->source) {
-        int64_t ours = each ? each->version : TW_EVENTS_VERSION;
-        int64_t version;
-
-        if (!tw_str_take_digits(&rest, &version) || !tw_str_take_char(&rest, '.'))
-            return OTHER;
-        if (version > ours)
-            return NEWER;
-        age = version < ours ? EARLIER : age;
-        if (!each)
-            return tw_str_equal(rest, TW_STR("sqlite")) ? age : OTHER;
-    }
+    if (age == CURRENT)
+        age = take_version(&rest, TW_EVENTS_VERSION);
+    if (age == NEWER)
+        return age;
+    return (age == CURRENT ? tw_str_equal(rest, TW_STR("sqlite"))
+                           : tw_str_ends(rest, TW_STR("sqlite")))
+               ? age
+               : OTHER;
 }
 
 static enum age age_as(const char *name, const struct tw_analysis_class *analysis)
@@ -154,7 +178,7 @@ static enum age age_of(const char *name)
     enum age age = age_as(name, NULL);
 
     for (size_t i = 0; age == OTHER && i < tw_analysis_count; i++) {
-        if (tw_analyses[i]->begin || tw_analyses[i]->derive)
+        if (tw_analysis_has_file(tw_analyses[i]))
             age = age_as(name, tw_analyses[i]);
     }
     return age;

@@ -58,16 +58,11 @@ void tw_index_notes(struct tw_index *index, struct tw_notes *notes)
     pthread_mutex_unlock(&index->engine->lock);
 }
 
-static bool has_file(const struct tw_analysis_class *analysis)
-{
-    return analysis->begin || analysis->derive;
-}
-
 const void *tw_index_result(struct tw_index *index, const struct tw_analysis_class *analysis,
                             struct tw_error *err)
 {
-    while (!has_file(analysis) && analysis->source)
-        analysis = analysis->source;
+    while (!tw_analysis_has_file(analysis) && analysis->sources[0])
+        analysis = analysis->sources[0];
     size_t number = tw_analysis_number(analysis);
     struct tw_task *task = &index->opening;
     const void *result = NULL;
@@ -78,7 +73,7 @@ const void *tw_index_result(struct tw_index *index, const struct tw_analysis_cla
     if (task->state == TW_TASK_DEFERRED)
         tw_index_start_deriving(index, task);
     if (task->state == TW_TASK_DONE)
-        result = has_file(analysis) ? index->files.results[number].data : index;
+        result = tw_analysis_has_file(analysis) ? index->files.results[number].data : index;
     else if (task->state == TW_TASK_RUNNING)
         tw_error_set(err, TW_ERR_PENDING, "the trace is being indexed");
     else

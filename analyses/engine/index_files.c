@@ -6,6 +6,7 @@
 #include "analyses/engine/folder.h"
 #include "analyses/engine/import.h"
 #include "analyses/engine/upgrade.h"
+#include "base/assert.h"
 
 /* Only what is absent or damaged is built again; any other failure would just recur. */
 static bool can_be_rebuilt(const struct tw_error *err)
@@ -34,10 +35,28 @@ void tw_index_files_close(struct tw_index_files *files)
     files->events_are_lost = false;
 }
 
-static const void *source_data(const struct tw_index_files *files,
-                               const struct tw_analysis_class *analysis)
+static bool find_sources(const struct tw_index_files *files,
+                         const struct tw_analysis_class *analysis,
+                         const void *sources[TW_MAX_SOURCES], struct tw_error *err)
 {
-    return analysis->source ? files->results[tw_analysis_number(analysis->source)].data : NULL;
+    for (size_t i = 0; i < TW_MAX_SOURCES && analysis->sources[i]; i++) {
+        TW_ASSERT(analysis->sources[i]->begin);
+        sources[i] = files->results[tw_analysis_number(analysis->sources[i])].data;
+        if (!sources[i])
+            return tw_fail(err, TW_ERR_NOT_FOUND, "the analysis '%s' is not built",
+                           analysis->sources[i]->id);
+    }
+    return true;
+}
+
+static bool is_built_from(const struct tw_analysis_class *analysis,
+                          const struct tw_analysis_class *source)
+{
+    for (size_t i = 0; i < TW_MAX_SOURCES; i++) {
+        if (analysis->sources[i] == source)
+            return true;
+    }
+    return false;
 }
 
 static bool load_result(struct tw_index_files *files, const char *folder, size_t number,
@@ -45,15 +64,15 @@ static bool load_result(struct tw_index_files *files, const char *folder, size_t
 {
     const struct tw_analysis_class *analysis = tw_analyses[number];
     struct tw_result *result = &files->results[number];
+    const void *sources[TW_MAX_SOURCES] = { NULL };
     struct tw_path file;
 
-    if (analysis->source && !source_data(files, analysis))
-        return tw_fail(err, TW_ERR_NOT_FOUND, "the analysis '%s' is not built",
-                       analysis->source->id);
+    if (!find_sources(files, analysis, sources, err))
+        return false;
     if (tw_folder_file(&file, folder, analysis, err))
         result->store = tw_store_open(file.text, err);
     if (result->store && tw_folder_read_notes(result->store, &result->notes, err))
-        result->data = analysis->open(result->store, source_data(files, analysis), err);
+        result->data = analysis->open(result->store, sources, err);
     if (result->data)
         return true;
     close_result(files, number);
@@ -84,7 +103,7 @@ static bool remove_result(const char *folder, const struct tw_analysis_class *an
     struct tw_path file;
 
     for (size_t i = 0; i < tw_analysis_count; i++) {
-        if (tw_analyses[i]->source == analysis && !remove_result(folder, tw_analyses[i], err))
+        if (is_built_from(tw_analyses[i], analysis) && !remove_result(folder, tw_analyses[i], err))
             return false;
     }
     if (!tw_folder_file(&file, folder, analysis, err))
@@ -236,13 +255,20 @@ static bool build_derived(const struct tw_index_files *files, const struct tw_in
 {
     struct tw_notes notes = { 0 };
     struct tw_build build = {
-        .budget = job->budget, .notes = &notes, .cancel = job->cancel, .threads = job->threads
+        .budget = job->budget,
+        .notes = &notes,
+        .cancel = job->cancel,
+        .threads = job->threads,
+        .events = files->events,
+        .event_index = &files->event_index,
     };
+    const void *sources[TW_MAX_SOURCES] = { NULL };
     struct tw_path file;
 
-    if (tw_folder_file(&file, job->folder, analysis, err))
+    if (find_sources(files, analysis, sources, err) &&
+        tw_folder_file(&file, job->folder, analysis, err))
         build.store = tw_store_create(file.text, err);
-    bool ok = build.store && analysis->derive(&build, source_data(files, analysis), err) &&
+    bool ok = build.store && analysis->derive(&build, sources, err) &&
               tw_folder_commit(build.store, &notes, err);
 
     tw_store_close(build.store);

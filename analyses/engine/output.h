@@ -20,6 +20,7 @@ struct tw_experiment;
 struct tw_index;
 struct tw_output_class;
 struct tw_trace;
+struct tw_workspace;
 
 #define TW_TRACE_COMPASS "org.eclipse.tracecompass."
 
@@ -163,7 +164,7 @@ struct tw_output_class {
     const struct tw_config_type *unlisted_type;
 
     /* Whether a trace has anything to show; NULL if all do. For a derived analysis it is given the
-     * result of the source, so that listing the outputs builds nothing. */
+     * result of the first source, so that listing the outputs builds nothing. */
     bool (*applies)(const void *result);
 
     /* For all but tables and TW_OUTPUT_NONE. The root first, and parents before their children. */
@@ -175,7 +176,6 @@ struct tw_output_class {
                  struct tw_window window, struct tw_sink *sink, struct tw_error *err);
     void (*styles)(struct tw_sink *sink);
     const struct tw_mark_class *annotations; /* Ends with a NULL category. */
-    const struct tw_foreign_marks_class *foreign_marks;
     bool (*arrows)(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
                    struct tw_error *err);
     bool (*tooltip)(const struct tw_view *view, struct tw_element element, struct tw_sink *sink,
@@ -196,10 +196,17 @@ struct tw_question {
     struct tw_experiment *experiment;
     struct tw_experiment *baseline; /* The one named by the parameter "baseline", or NULL. */
     const json_t *params;
+    const char *capture; /* What stood for the {part} in the query's path, if it has one. */
+    struct tw_workspace *workspace; /* For a query that `writes`. */
 };
 
 struct tw_query_class {
-    const char *name; /* The last part of its route. */
+    const char *path; /* Of its route, under the experiment's, as openapi.yaml writes it. */
     /* Writes the model, as one JSON value with no key. */
     bool (*answer)(const struct tw_question *question, struct tw_json *json, struct tw_error *err);
+    /* If set, the model goes in the protocol's envelope, and this is it when there is no answer. */
+    const char *empty_model;
+    const char *method; /* NULL is POST. */
+    bool writes;        /* It changes what users have stored, and so needs the role of a writer. */
+    bool is_brief;      /* It need not queue behind long queries. */
 };

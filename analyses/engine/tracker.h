@@ -1,10 +1,12 @@
-/* Builds the process model from events in time order. Use from one thread at a time. */
+/* What the engine needs of the process model: to have it built from events in time order, ahead of
+ * the analyses. analyses/common/processes/ does so. Use from one thread at a time. */
 #pragma once
 
-#include "analyses/common/processes/model.h"
 #include "base/event/batch.h"
 
+struct tw_actors;
 struct tw_process_tracker;
+struct tw_processes;
 
 struct tw_process_tracker *tw_tracker_create(struct tw_error *err);
 void tw_tracker_destroy(struct tw_process_tracker *tracker); /* Accepts NULL. */

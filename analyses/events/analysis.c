@@ -1,6 +1,7 @@
 #include "analyses/events/analysis.h"
 
 #include "analyses/events/census.h"
+#include "analyses/events/tables.h"
 #include "storage/store/part.h"
 
 static void close_result(void *data)
@@ -37,11 +38,11 @@ static bool decode(void *into, struct tw_decoder *in)
     return true;
 }
 
-static void *open_result(struct tw_store *store, const void *source, struct tw_error *err)
+static void *open_result(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
     struct tw_events_result *result = tw_alloc(1, sizeof *result, err);
 
-    (void)source;
+    (void)sources;
     if (!result)
         return NULL;
     result->file = tw_cached_store_of(store);
@@ -64,4 +65,6 @@ const struct tw_analysis_class tw_events_analysis = {
     .outputs =
         (const struct tw_output_class *const[]){ &tw_histogram_output, &tw_events_table_output,
                                                  &tw_event_counts_output, NULL },
+    .tables =
+        (const struct tw_sql_table *const[]){ &tw_sql_traces_table, &tw_sql_events_table, NULL },
 };

@@ -119,4 +119,4 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
     return ok;
 }
 
-const struct tw_query_class tw_explain_query = { "explain", answer };
+const struct tw_query_class tw_explain_query = { "explain", answer, "{\"path\":[]}" };

@@ -1,7 +1,8 @@
 #include "analyses/kernel/analysis.h"
 
+#include "analyses/common/processes/model.h"
 #include "analyses/kernel/machine.h"
-#include "analyses/processes/analysis.h"
+#include "analyses/kernel/tables.h"
 
 const struct tw_style tw_status_styles[TW_STATUS_COUNT] = {
     [TW_STATUS_UNKNOWN] = { "Unknown", "Process", 0x646464, 0.33, NULL },
@@ -135,13 +136,13 @@ static bool load_letters(struct tw_kernel_result *result, struct tw_store *store
     return ok && tw_store_check_decoded(store, &in, err);
 }
 
-static void *open_result(struct tw_store *store, const void *source, struct tw_error *err)
+static void *open_result(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
     struct tw_kernel_result *result = tw_alloc(1, sizeof *result, err);
 
     if (!result)
         return NULL;
-    result->processes = source;
+    result->processes = sources[0];
     result->state = tw_state_open(store, err);
     if (result->state && tw_arrows_open(&result->arrows, store, TW_CPU_ARROWS, err) &&
         find_threads(result, err) && load_letters(result, store, err) &&
@@ -153,10 +154,15 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
     return NULL;
 }
 
+static const struct tw_state *state_of(const void *result)
+{
+    return ((const struct tw_kernel_result *)result)->state;
+}
+
 const struct tw_analysis_class tw_kernel_analysis = {
     .id = "kernel",
     .version = 5,
-    .source = &tw_processes_analysis,
+    .sources = { &tw_processes_analysis },
     .begin = tw_machine_begin,
     .consume = tw_machine_consume,
     .finish = tw_machine_finish,
@@ -167,4 +173,9 @@ const struct tw_analysis_class tw_kernel_analysis = {
     .outputs =
         (const struct tw_output_class *const[]){ &tw_thread_status_output, &tw_wakeups_output,
                                                  &tw_resources_output, NULL },
+    .state = state_of,
+    .tables =
+        (const struct tw_sql_table *const[]){ &tw_sql_sched_table, &tw_sql_thread_states_table,
+                                              &tw_sql_interrupts_table,
+                                              &tw_sql_cpu_frequencies_table, NULL },
 };

@@ -1,9 +1,7 @@
 /* Thread Status and Thread Wakeups, which differ in their arrows: a row for each thread, under its
  * parent. Entry ids are attributes. */
 #include "analyses/common/views/rows.h"
-#include "analyses/explain/critical_path.h"
 #include "analyses/kernel/syscalls.h"
-#include "analyses/userspace_marks/marks.h"
 #include "base/text/units.h"
 
 static const struct tw_style arrow_style = { "CPU transition", "Arrows", 0x646464, 0.1, NULL };
@@ -304,12 +302,10 @@ const struct tw_output_class tw_thread_status_output = {
     .type = TW_OUTPUT_TIME_GRAPH,
     .analysis = &tw_kernel_analysis,
     .columns = columns,
-    .config_types = (const struct tw_config_type *const[]){ &tw_critical_path_type, NULL },
     .applies = applies,
     .styles = send_styles,
     .tree = send_tree,
     .rows = send_rows,
-    .foreign_marks = &tw_userspace_marks,
     .arrows = send_arrows,
     .tooltip = send_tooltip,
 };
@@ -325,7 +321,6 @@ const struct tw_output_class tw_wakeups_output = {
     .styles = send_wakeup_styles,
     .tree = send_tree,
     .rows = send_rows,
-    .foreign_marks = &tw_userspace_marks,
     .arrows = send_wakeups,
     .tooltip = send_tooltip,
 };

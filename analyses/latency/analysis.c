@@ -1,10 +1,11 @@
 #include "analyses/latency/analysis.h"
 
 #include "analyses/latency/outputs.h"
+#include "analyses/latency/tables.h"
 
-static bool derive(const struct tw_build *build, const void *source, struct tw_error *err)
+static bool derive(const struct tw_build *build, const void *const *sources, struct tw_error *err)
 {
-    const struct tw_kernel_result *kernel = source;
+    const struct tw_kernel_result *kernel = sources[0];
     const struct tw_segment_list_set syscalls = tw_latencies_syscalls(&kernel->latencies);
     const struct tw_segment_list_set wakeups = tw_latencies_wakeups(&kernel->latencies);
 
@@ -23,9 +24,9 @@ static void close_result(void *data)
     free(result);
 }
 
-static void *open_result(struct tw_store *store, const void *source, struct tw_error *err)
+static void *open_result(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
-    const struct tw_kernel_result *kernel = source;
+    const struct tw_kernel_result *kernel = sources[0];
     const struct tw_segment_list_set syscalls = tw_latencies_syscalls(&kernel->latencies);
     const struct tw_segment_list_set wakeups = tw_latencies_wakeups(&kernel->latencies);
     struct tw_latency_result *result = tw_alloc(1, sizeof *result, err);
@@ -43,9 +44,11 @@ static void *open_result(struct tw_store *store, const void *source, struct tw_e
 const struct tw_analysis_class tw_latency_analysis = {
     .id = "latency",
     .version = 3,
-    .source = &tw_kernel_analysis,
+    .sources = { &tw_kernel_analysis },
     .derive = derive,
     .open = open_result,
     .close = close_result,
     .outputs = tw_latency_outputs,
+    .tables =
+        (const struct tw_sql_table *const[]){ &tw_sql_syscalls_table, &tw_sql_wakeups_table, NULL },
 };

@@ -1,5 +1,6 @@
 /* The pass runs the tracker for all analyses, so there is nothing to do here until the end. */
-#include "analyses/processes/analysis.h"
+#include "analyses/common/processes/model.h"
+#include "analyses/processes/tables.h"
 
 static void *begin(const struct tw_build *build, struct tw_error *err)
 {
@@ -35,12 +36,12 @@ static void close_model(void *result)
     free(result);
 }
 
-static void *open_model(struct tw_store *store, const void *source, struct tw_error *err)
+static void *open_model(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
     struct tw_processes *model = tw_alloc(1, sizeof *model, err);
     struct tw_buffer bytes = { 0 };
 
-    (void)source;
+    (void)sources;
     if (!model)
         return NULL;
     bool ok = tw_store_get(store, "processes", &bytes, err);
@@ -64,4 +65,6 @@ const struct tw_analysis_class tw_processes_analysis = {
     .discard = free,
     .open = open_model,
     .close = close_model,
+    .tables = (const struct tw_sql_table *const[]){ &tw_sql_processes_table, &tw_sql_threads_table,
+                                                    NULL },
 };

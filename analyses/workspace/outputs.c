@@ -5,6 +5,7 @@
 #include "analyses/workspace/config_store.h"
 #include "analyses/workspace/marker_sets.h"
 #include "analyses/workspace/time_offset.h"
+#include "base/assert.h"
 
 /* Those that belong to no analysis. */
 static const struct tw_output_class *const own_classes[] = { &tw_marker_sets_output,
@@ -39,7 +40,7 @@ bool tw_output_applies(const struct tw_output_class *class, struct tw_index *ind
          strcmp(class->only_for_calls, tw_index_calls_identity(index)->id) != 0))
         return false;
     const void *result =
-        analysis ? tw_index_result(index, analysis->derive ? analysis->source : analysis, &err)
+        analysis ? tw_index_result(index, analysis->derive ? analysis->sources[0] : analysis, &err)
                  : index;
 
     return result && (!class->applies || class->applies(result));
@@ -222,12 +223,91 @@ bool tw_output_find(const struct tw_experiment *experiment, const char *id,
     return output->class;
 }
 
+struct attachment_cursor {
+    size_t analysis, place;
+};
+
+/* Start with `*at` zeroed. NULL at the end. */
+static const struct tw_attachment *next_attachment(const struct tw_output_class *class,
+                                                   struct attachment_cursor *at)
+{
+    for (; at->analysis < tw_analysis_count; at->analysis++, at->place = 0) {
+        const struct tw_attachment *attachments = tw_analyses[at->analysis]->attachments;
+
+        while (attachments && attachments[at->place].to) {
+            if (attachments[at->place++].to == class)
+                return &attachments[at->place - 1];
+        }
+    }
+    return NULL;
+}
+
+struct tw_config_types tw_output_config_types(const struct tw_output_class *class)
+{
+    struct attachment_cursor at = { 0 };
+    struct tw_config_types types = { 0 };
+    size_t count = 0;
+
+    for (; class->config_types && class->config_types[count]; count++)
+        types.items[count] = class->config_types[count];
+    for (const struct tw_attachment *each; (each = next_attachment(class, &at));) {
+        TW_ASSERT(count < TW_MAX_CONFIG_TYPES);
+        if (each->config_type)
+            types.items[count++] = each->config_type;
+    }
+    return types;
+}
+
+const struct tw_foreign_marks_class *tw_output_foreign_marks(const struct tw_output_class *class)
+{
+    struct attachment_cursor at = { 0 };
+    const struct tw_attachment *each;
+
+    while ((each = next_attachment(class, &at)) && !each->foreign_marks)
+        ;
+    return each ? each->foreign_marks : NULL;
+}
+
+bool tw_output_send_arrows(const struct tw_view *view, struct tw_window window,
+                           struct tw_sink *sink, struct tw_error *err)
+{
+    struct attachment_cursor at = { 0 };
+    bool ok = !view->output->arrows || view->output->arrows(view, window, sink, err);
+
+    for (const struct tw_attachment *each; ok && (each = next_attachment(view->output, &at));)
+        ok = !each->arrows || each->arrows(view, window, sink, err);
+    return ok;
+}
+
+const struct tw_config *tw_stand_in_named(const struct tw_experiment *experiment,
+                                          struct tw_str name)
+{
+    for (size_t i = 0; i < experiment->configs.count; i++) {
+        const struct tw_config *config = experiment->configs.items[i];
+
+        if (config->type->stand_in && tw_str_equal(name, tw_str_of(config->name)))
+            return config;
+    }
+    return NULL;
+}
+
+const void *tw_config_result(struct tw_experiment *experiment, const struct tw_config *config,
+                             const struct tw_trace *trace, struct tw_error *err)
+{
+    struct tw_output output = tw_output_of_config(config);
+    struct tw_view view;
+
+    return tw_output_view(&output, experiment, trace, &view, err) ? view.built : NULL;
+}
+
 const struct tw_config_type *tw_output_config_type(const struct tw_output_class *class,
                                                    const char *id)
 {
-    for (size_t i = 0; class->config_types && class->config_types[i]; i++) {
-        if (strcmp(class->config_types[i]->id, id) == 0)
-            return class->config_types[i];
+    struct tw_config_types types = tw_output_config_types(class);
+
+    for (size_t i = 0; types.items[i]; i++) {
+        if (strcmp(types.items[i]->id, id) == 0)
+            return types.items[i];
     }
     return NULL;
 }
@@ -249,16 +329,4 @@ const struct tw_config_type *tw_config_type_find(const char *id)
     const struct tw_output_class *class = tw_output_class_search(lists_type, (void *)id);
 
     return class ? type_in(class, id) : NULL;
-}
-
-const struct tw_query_class *tw_query_class_find(const char *name)
-{
-    for (size_t i = 0; i < tw_analysis_count; i++) {
-        for (const struct tw_query_class *const *class = tw_analyses[i]->queries; class && *class;
-             class ++) {
-            if (strcmp((*class)->name, name) == 0)
-                return *class;
-        }
-    }
-    return NULL;
 }

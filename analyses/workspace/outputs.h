@@ -1,4 +1,4 @@
-/* Which outputs and queries an experiment has, across all analyses and configurations. */
+/* Which outputs an experiment has, across all analyses and configurations. */
 #pragma once
 
 #include "analyses/workspace/experiment.h"
@@ -40,7 +40,28 @@ tw_output_class_search(bool (*visit)(void *context, const struct tw_output_class
 const struct tw_config_type *tw_config_type_find(const char *id);
 const struct tw_config_type *tw_output_config_type(const struct tw_output_class *class,
                                                    const char *id);
-const struct tw_query_class *tw_query_class_find(const char *name);
+
+enum { TW_MAX_CONFIG_TYPES = 7 };
+
+struct tw_config_types {
+    const struct tw_config_type *items[TW_MAX_CONFIG_TYPES + 1]; /* Ends with NULL. */
+};
+
+/* What an output has with all that analyses have attached to it: the types that users can derive
+ * from it, the marks of other traces (or NULL), and its arrows. */
+struct tw_config_types tw_output_config_types(const struct tw_output_class *class);
+const struct tw_foreign_marks_class *tw_output_foreign_marks(const struct tw_output_class *class);
+TW_NODISCARD bool tw_output_send_arrows(const struct tw_view *view, struct tw_window window,
+                                        struct tw_sink *sink, struct tw_error *err);
+
+/* The configuration of this name whose result can stand in for those of analyses, or NULL. */
+const struct tw_config *tw_stand_in_named(const struct tw_experiment *experiment,
+                                          struct tw_str name);
+
+/* What a configuration has built for a ready trace that it covers. Fails with TW_ERR_PENDING while
+ * that is under way, which this call starts, and with TW_ERR_UNREADABLE if it failed. */
+const void *tw_config_result(struct tw_experiment *experiment, const struct tw_config *config,
+                             const struct tw_trace *trace, struct tw_error *err);
 
 /* Whether an index is ready, and has anything for this class. */
 bool tw_output_applies(const struct tw_output_class *class, struct tw_index *index);

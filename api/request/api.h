@@ -40,10 +40,11 @@ struct tw_route {
      * did not complete; viewers throw on null. */
     const char *empty_model;
     bool is_polled; /* Clients ask again on RUNNING, so it need not wait for the index. */
+    const struct tw_query_class *query; /* If the route is an analysis's. */
 };
 
-extern const struct tw_route tw_routes[];
-extern const size_t tw_route_count;
+const struct tw_route *tw_routes(void);
+size_t tw_route_count(void);
 
 enum { TW_MAX_CAPTURES = 3, TW_MAX_CAPTURE_BYTES = 512 };
 

@@ -1,7 +1,5 @@
 #include "api/request/handler_context.h"
 
-#include <sys/random.h>
-
 #include "api/request/cancel_token.h"
 
 /* Swaps a query's experiment, which may be NULL, for a loan that its cancel token can cancel. */
@@ -54,14 +52,4 @@ bool tw_handler_has_room(const struct tw_handler_context *handler, struct tw_err
     if (handler->overflow.code)
         *err = handler->overflow;
     return !handler->overflow.code && tw_buffer_check(&handler->json->out, err);
-}
-
-bool tw_new_id(struct tw_uuid *id, struct tw_error *err)
-{
-    char bytes[16];
-
-    if (getrandom(bytes, sizeof bytes, 0) != (ssize_t)sizeof bytes)
-        return tw_fail_errno(err, TW_ERR_IO, "cannot make a random id");
-    *id = tw_uuid_from_name((struct tw_str){ bytes, sizeof bytes });
-    return true;
 }

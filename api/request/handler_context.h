@@ -34,8 +34,5 @@ bool tw_handler_argument(const struct tw_handler_context *handler, const char *n
 TW_NODISCARD bool tw_handler_has_room(const struct tw_handler_context *handler,
                                       struct tw_error *err);
 
-/* A random id, for something that a user makes. */
-TW_NODISCARD bool tw_new_id(struct tw_uuid *id, struct tw_error *err);
-
 /* Decodes %XX. False if that is malformed, gives a NUL, or does not fit. */
 bool tw_percent_decode(struct tw_str text, char *out, size_t out_bytes);

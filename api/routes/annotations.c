@@ -3,8 +3,7 @@
 #include "analyses/workspace/marker_sets.h"
 #include "api/response/sink.h"
 
-/* Where some of a category's marks come from: an output's class, another trace, or else the marker
- * set.
+/* Where some of a category's marks come from: an output's class, another trace, or the marker set.
  */
 struct source {
     const char *category;
@@ -109,7 +108,7 @@ static bool begin(struct annotations *annotations, struct tw_handler_context *ha
     bool is_over_time = class->type == TW_OUTPUT_TIME_GRAPH;
 
     if (!add_marks_of(annotations, class, false) ||
-        !add_foreign_marks(annotations, class->foreign_marks) ||
+        !add_foreign_marks(annotations, tw_output_foreign_marks(class)) ||
         (is_over_time && tw_output_class_search(fails_to_add_shared_marks, annotations)))
         return tw_fail_memory(err);
     return !is_over_time || !set_id || add_markers(annotations, set_id, err);
@@ -171,7 +170,8 @@ static bool write_foreign(struct annotations *annotations, const struct tw_trace
                           struct tw_error *err)
 {
     const struct tw_data_request *request = &annotations->request;
-    const struct tw_foreign_marks_class *foreign_marks = request->output.class->foreign_marks;
+    const struct tw_foreign_marks_class *foreign_marks =
+        tw_output_foreign_marks(request->output.class);
     struct tw_json_sink *writer = &annotations->writer;
 
     writer->mark_style = &foreign_marks->style;

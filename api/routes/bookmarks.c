@@ -73,7 +73,7 @@ static bool add(void *handler, struct tw_catalog *catalog, const char *experimen
 {
     struct tw_uuid uuid;
 
-    return tw_new_id(&uuid, err) && store(handler, catalog, experiment, uuid, err);
+    return tw_uuid_random(&uuid, err) && store(handler, catalog, experiment, uuid, err);
 }
 
 static bool show(void *handler, struct tw_catalog *catalog, const char *experiment,

@@ -190,7 +190,7 @@ bool tw_post_config(struct tw_handler_context *handler, struct tw_error *err)
     if (!config.type)
         return false;
     config.name = config.type->name;
-    return tw_new_id(&config.id, err) && store(handler, &config, err);
+    return tw_uuid_random(&config.id, err) && store(handler, &config, err);
 }
 
 static bool with_config(struct tw_handler_context *handler,

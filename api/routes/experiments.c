@@ -1,6 +1,5 @@
 #include "api/routes/experiments.h"
 
-#include "analyses/workspace/outputs.h"
 #include "api/routes/traces.h"
 #include "base/os/confinement.h"
 
@@ -117,14 +116,14 @@ bool tw_delete_experiment(struct tw_handler_context *handler, struct tw_error *e
     return write_result(handler);
 }
 
-bool tw_post_query(struct tw_handler_context *handler, struct tw_error *err)
+bool tw_answer_query(struct tw_handler_context *handler, struct tw_error *err)
 {
-    const struct tw_query_class *query =
-        tw_query_class_find(strrchr(handler->request->route->pattern, '/') + 1);
+    const struct tw_query_class *query = handler->request->route->query;
 
     return tw_handler_open_experiment(handler, err) &&
            tw_handler_open_baseline(handler, handler->params, err) &&
-           query->answer(
-               &(struct tw_question){ handler->experiment, handler->baseline, handler->params },
-               handler->json, err);
+           query->answer(&(struct tw_question){ handler->experiment, handler->baseline,
+                                                handler->params, handler->request->captures[1],
+                                                handler->api->workspace },
+                         handler->json, err);
 }

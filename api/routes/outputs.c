@@ -25,6 +25,7 @@ static void write_descriptor(struct tw_json *json, const struct tw_output *outpu
         [TW_OUTPUT_NONE] = "NONE",
     };
     bool can_delete = output->config && !output->is_child;
+    bool can_create = tw_output_config_types(output->class).items[0];
 
     tw_json_begin_object(json, NULL);
     tw_json_text(json, "id", output->id);
@@ -35,9 +36,9 @@ static void write_descriptor(struct tw_json *json, const struct tw_output *outpu
         tw_json_text(json, "parentId", output->parent);
     if (can_delete)
         tw_write_config(json, "configuration", output->config);
-    if (can_delete || output->class->config_types) {
+    if (can_delete || can_create) {
         tw_json_begin_object(json, "capabilities");
-        tw_json_bool(json, "canCreate", output->class->config_types);
+        tw_json_bool(json, "canCreate", can_create);
         tw_json_bool(json, "canDelete", can_delete);
         tw_json_end_object(json);
     }
@@ -100,7 +101,7 @@ bool tw_get_output_config_types(struct tw_handler_context *handler, struct tw_er
 
     if (!find_listed(handler, &output, err))
         return false;
-    tw_write_config_types(handler->json, output.class->config_types);
+    tw_write_config_types(handler->json, tw_output_config_types(output.class).items);
     return true;
 }
 
@@ -108,11 +109,11 @@ bool tw_get_output_config_types(struct tw_handler_context *handler, struct tw_er
 static const struct tw_config_type *find_type(const struct tw_output *output, const char *id,
                                               struct tw_error *err)
 {
-    const struct tw_config_type *const *types = output->class->config_types;
+    struct tw_config_types types = tw_output_config_types(output->class);
     const struct tw_config_type *type = id ? tw_output_config_type(output->class, id) : NULL;
 
-    if (type || (!id && types && !types[1]))
-        return type ? type : types[0];
+    if (type || (!id && types.items[0] && !types.items[1]))
+        return type ? type : types.items[0];
     if (id)
         tw_error_set(err, TW_ERR_NOT_FOUND, "The output has no configuration type %.300s", id);
     else
@@ -146,7 +147,7 @@ bool tw_post_derived_output(struct tw_handler_context *handler, struct tw_error 
     if (!config.type)
         return false;
     config.name = config.type->name;
-    if (!tw_new_id(&config.id, err) || !tw_read_config(handler, &config, err) ||
+    if (!tw_uuid_random(&config.id, err) || !tw_read_config(handler, &config, err) ||
         !tw_workspace_add_config(handler->api->workspace, handler->experiment->uuid.text, &config,
                                  err))
         return false;

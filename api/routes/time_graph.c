@@ -27,10 +27,10 @@ bool tw_post_arrows(struct tw_handler_context *handler, struct tw_error *err)
               tw_data_read_window(&request, true, err) && tw_data_split(&request, err);
 
     tw_json_begin_array(handler->json, NULL);
-    for (size_t i = 0; ok && request.output.class->arrows && i < request.parts.count; i++) {
+    for (size_t i = 0; ok && i < request.parts.count; i++) {
         const struct tw_part *part = writer.part = &request.parts.items[i];
 
-        ok = request.output.class->arrows(&part->view, part->window, &writer.sink, err);
+        ok = tw_output_send_arrows(&part->view, part->window, &writer.sink, err);
     }
     tw_json_end_array(handler->json);
     return tw_data_end(&request, ok);

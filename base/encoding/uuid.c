@@ -1,6 +1,7 @@
 #include "base/encoding/uuid.h"
 
 #include <nettle/md5.h>
+#include <sys/random.h>
 
 struct tw_uuid tw_uuid_from_name(struct tw_str name)
 {
@@ -22,4 +23,14 @@ struct tw_uuid tw_uuid_from_name(struct tw_str name)
         *to++ = digits[digest[i] & 0x0f];
     }
     return uuid;
+}
+
+bool tw_uuid_random(struct tw_uuid *id, struct tw_error *err)
+{
+    char bytes[16];
+
+    if (getrandom(bytes, sizeof bytes, 0) != (ssize_t)sizeof bytes)
+        return tw_fail_errno(err, TW_ERR_IO, "cannot make a random id");
+    *id = tw_uuid_from_name((struct tw_str){ bytes, sizeof bytes });
+    return true;
 }

@@ -18,7 +18,7 @@ struct tw_child_limits {
     unsigned silence_cpu_ms; /* Spent since its last message: finds a spin even on a busy host. */
 };
 
-enum { TW_CHILD_FIRST_FILE = 4, TW_CHILD_MAX_FILES = 4 };
+enum { TW_CHILD_FIRST_FILE = 4, TW_CHILD_MAX_FILES = 16 };
 
 struct tw_child_options {
     const char *program; /* A file beside this executable, or in TW_CHILD_FOLDER from there. */

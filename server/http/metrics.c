@@ -33,7 +33,7 @@ struct tw_metrics {
 struct tw_metrics *tw_metrics_create(struct tw_metrics_sources sources, struct tw_error *err)
 {
     struct tw_metrics *metrics =
-        tw_alloc(1, sizeof *metrics + (tw_route_count + 1) * sizeof(struct route_counts), err);
+        tw_alloc(1, sizeof *metrics + (tw_route_count() + 1) * sizeof(struct route_counts), err);
 
     if (metrics) {
         metrics->sources = sources;
@@ -46,7 +46,7 @@ void tw_metrics_count(struct tw_metrics *metrics, const struct tw_route *route,
                       const struct tw_access *access)
 {
     struct route_counts *counts =
-        &metrics->routes[route ? (size_t)(route - tw_routes) : tw_route_count];
+        &metrics->routes[route ? (size_t)(route - tw_routes()) : tw_route_count()];
     size_t status = 0;
     size_t bucket = 0;
 
@@ -77,14 +77,14 @@ static void write_one(struct tw_buffer *out, const char *name, const char *help,
 static void begin_series(struct tw_buffer *out, const char *name, size_t route)
 {
     tw_buffer_printf(out, "%s{method=\"%s\",route=\"%s\"", name,
-                     route < tw_route_count ? tw_routes[route].method : "other",
-                     route < tw_route_count ? tw_routes[route].pattern : "other");
+                     route < tw_route_count() ? tw_routes()[route].method : "other",
+                     route < tw_route_count() ? tw_routes()[route].pattern : "other");
 }
 
 static void write_statuses(struct tw_metrics *metrics, struct tw_buffer *out)
 {
     describe(out, "tracewell_requests_total", "counter", "Requests that have ended.");
-    for (size_t route = 0; route <= tw_route_count; route++) {
+    for (size_t route = 0; route <= tw_route_count(); route++) {
         for (size_t i = 0; i < TW_ARRAY_LEN(statuses); i++) {
             uint64_t count = metrics->routes[route].by_status[i];
 
@@ -197,7 +197,7 @@ bool tw_metrics_write(struct tw_metrics *metrics, struct tw_buffer *out, struct 
     tw_buffer_printf(out, "tracewell_build_info{version=\"" TW_VERSION "\"} 1\n");
     write_statuses(metrics, out);
     describe(out, DURATION, "histogram", "From a request's headers to its end.");
-    for (size_t route = 0; route <= tw_route_count; route++)
+    for (size_t route = 0; route <= tw_route_count(); route++)
         write_durations(&metrics->routes[route], route, out);
     write_load(metrics, out);
     write_memory(out);

@@ -109,11 +109,6 @@ void tw_state_destroy(struct tw_state *state)
     free(state);
 }
 
-bool tw_state_is_stored(struct tw_store *store, bool *is_stored, struct tw_error *err)
-{
-    return tw_store_has(store, "state.attributes", is_stored, err);
-}
-
 struct tw_range tw_state_span(const struct tw_state *state)
 {
     return state->span;

@@ -10,9 +10,6 @@ struct tw_state;
 struct tw_state *tw_state_open(struct tw_store *store, struct tw_error *err);
 void tw_state_destroy(struct tw_state *state); /* Accepts NULL. */
 
-/* Finds out whether a store holds a state system. */
-TW_NODISCARD bool tw_state_is_stored(struct tw_store *store, bool *is_stored, struct tw_error *err);
-
 struct tw_range tw_state_span(const struct tw_state *state);
 const struct tw_names *tw_state_names(const struct tw_state *state);
 

@@ -48,7 +48,7 @@ static void the_description_has_exactly_the_routes_served(void **state)
         described++;
     }
     fclose(file);
-    assert_int_equal(described, tw_route_count);
+    assert_int_equal(described, tw_route_count());
 }
 
 int main(void)

@@ -1,7 +1,6 @@
 #include "analyses/callstack/analysis.h"
 #include "analyses/callstack/tables/stacks.h"
 #include "analyses/common/tables/wire.h"
-#include "analyses/query/scripts/result.h"
 
 static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct tw_stack *stack,
                 struct tw_error *err)
@@ -16,7 +15,7 @@ static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct t
 
 static bool add_scripted(tw_sql_tracks *tracks, struct tw_sql_track track, struct tw_error *err)
 {
-    return !tw_state_fact(track.state, track.attr, TW_SCRIPT_STACK_FACT).type ||
+    return !tw_state_fact(track.state, track.attr, TW_FACT_STACK).type ||
            tw_sql_add_frames(tracks, track, track.attr, err);
 }
 

@@ -2,6 +2,7 @@
  * number. A thread is one lifetime of a tid. Numbers start at 1; 0 is none. */
 #pragma once
 
+#include "analyses/engine/analysis.h"
 #include "base/event/event.h"
 
 typedef uint32_t tw_thread_number;
@@ -86,3 +87,6 @@ void tw_processes_label(const struct tw_processes *model, tw_name name, struct t
 void tw_processes_encode(const struct tw_processes *model, struct tw_buffer *out);
 TW_NODISCARD bool tw_processes_decode(struct tw_processes *model,
                                       struct tw_decoder *in); /* False if memory ran out. */
+
+/* Stores the model, which is its result. Analyses that refer to threads have it as a source. */
+extern const struct tw_analysis_class tw_processes_analysis;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyses/common/processes/marker_pids.h"
+#include "analyses/common/processes/model.h"
 #include "analyses/engine/tracker.h"
 #include "base/map.h"
 

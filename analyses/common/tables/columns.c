@@ -1,7 +1,5 @@
 #include "analyses/common/tables/columns.h"
 
-#include "analyses/kernel/analysis.h"
-
 struct tw_cell tw_sql_name(const struct tw_names *names, tw_name name)
 {
     return name ? tw_cell_text(tw_names_text(names, name)) : TW_NULL_CELL;
@@ -123,29 +121,6 @@ const struct tw_sql_reader tw_sql_interval_reader = { seek_interval, next_interv
 bool tw_sql_add_track(tw_sql_tracks *tracks, struct tw_sql_track track, struct tw_error *err)
 {
     return (track.state && !track.attr) || tw_array_push(tracks, track) || tw_fail_memory(err);
-}
-
-bool tw_sql_list_cpus(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
-                      bool (*add)(tw_sql_tracks *tracks, struct tw_sql_track cpu,
-                                  struct tw_error *err),
-                      struct tw_error *err)
-{
-    const struct tw_kernel_result *kernel = tw_sql_result(trace, &tw_kernel_analysis, err);
-
-    if (!kernel || !tw_sql_processes(trace, err))
-        return false;
-    const struct tw_state *state = kernel->state;
-    tw_attr cpus = tw_state_find(state, TW_ROOT_ATTR, "CPUs");
-
-    for (tw_attr cpu = cpus ? tw_state_first_child(state, cpus) : 0; cpu;
-         cpu = tw_state_next_sibling(state, cpu)) {
-        int32_t number = (int32_t)tw_state_fact(state, cpu, "number").integer;
-
-        if (!add(tracks, (struct tw_sql_track){ .state = state, .attr = cpu, .number = number },
-                 err))
-            return false;
-    }
-    return true;
 }
 
 /* What it opens is never freed, like all that a track points to. */

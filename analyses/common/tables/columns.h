@@ -40,12 +40,6 @@ extern const struct tw_sql_reader tw_sql_interval_reader;
 TW_NODISCARD bool tw_sql_add_track(tw_sql_tracks *tracks, struct tw_sql_track track,
                                    struct tw_error *err);
 
-/* Calls `add` with a track for each CPU of the kernel analysis, whose `number` is the CPU's. */
-TW_NODISCARD bool tw_sql_list_cpus(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
-                                   bool (*add)(tw_sql_tracks *tracks, struct tw_sql_track cpu,
-                                               struct tw_error *err),
-                                   struct tw_error *err);
-
 /* Calls `add` with a track for each attribute of the state systems whose names start so. */
 TW_NODISCARD bool tw_sql_list_attributes(
     struct tw_sql_trace *trace, struct tw_str prefix, tw_sql_tracks *tracks,

@@ -1,4 +1,4 @@
-/* The contract of a table. A new one is a file in tables/ and a row in tables/registry.c.
+/* The contract of a table. A new one is a file in its analysis's folder, named in the descriptor.
  *
  * A table is a list of tracks, such as one depth of one thread's calls, and a track is a series of
  * rows in the order of their starts. Pushdown follows from what each column declares: a table only
@@ -87,5 +87,3 @@ struct tw_sql_table {
 #define TW_SQL_SUM_COLUMN "_end"
 
 enum { TW_SQL_MAX_COLUMNS = 24 };
-
-extern const struct tw_sql_table *const tw_sql_tables[]; /* Ends with NULL. */

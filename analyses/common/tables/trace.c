@@ -1,7 +1,7 @@
 #include "analyses/common/tables/trace.h"
 
+#include "analyses/common/processes/model.h"
 #include "analyses/common/tables/wire.h"
-#include "analyses/processes/analysis.h"
 #include "base/os/child_main.h"
 
 /* Replaces `message` with the reply. */
@@ -57,14 +57,18 @@ const void *tw_sql_result(struct tw_sql_trace *trace, const struct tw_analysis_c
                           struct tw_error *err)
 {
     const void **result = &trace->results[tw_analysis_number(analysis)];
+    const void *sources[TW_MAX_SOURCES] = { NULL };
 
     if (*result)
         return *result;
-    const void *source = analysis->source ? tw_sql_result(trace, analysis->source, err) : NULL;
-    struct tw_store *store =
-        source || !analysis->source ? tw_sql_store(trace, tw_str_of(analysis->id), err) : NULL;
+    for (size_t i = 0; i < TW_MAX_SOURCES && analysis->sources[i]; i++) {
+        sources[i] = tw_sql_result(trace, analysis->sources[i], err);
+        if (!sources[i])
+            return NULL;
+    }
+    struct tw_store *store = tw_sql_store(trace, tw_str_of(analysis->id), err);
 
-    *result = store ? analysis->open(store, source, err) : NULL;
+    *result = store ? analysis->open(store, sources, err) : NULL;
     return *result;
 }
 

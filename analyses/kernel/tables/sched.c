@@ -1,4 +1,4 @@
-#include "analyses/common/tables/columns.h"
+#include "analyses/kernel/tables/columns.h"
 
 static bool add(tw_sql_tracks *tracks, struct tw_sql_track cpu, struct tw_error *err)
 {

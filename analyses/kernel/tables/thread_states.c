@@ -1,5 +1,5 @@
 #include "analyses/kernel/syscalls.h"
-#include "analyses/latency/tables/latencies.h"
+#include "analyses/kernel/tables/columns.h"
 
 static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
 {

@@ -1,7 +1,5 @@
 #include "analyses/latency/tables/latencies.h"
 
-#include "analyses/kernel/syscalls.h"
-
 struct straddler {
     struct tw_segment segment;
     size_t place;
@@ -108,17 +106,4 @@ struct tw_cell tw_sql_get_owner_pid(struct tw_sql_row *row)
 struct tw_cell tw_sql_get_owner_utid(struct tw_sql_row *row)
 {
     return tw_sql_utid(row, row->owner);
-}
-
-struct tw_cell tw_sql_syscall_name(struct tw_sql_row *row, const struct tw_kernel_result *kernel,
-                                   struct tw_syscall call)
-{
-    struct tw_sql_trace *trace = row->track->trace;
-
-    if (!tw_sql_events(trace, &row->err))
-        return TW_NULL_CELL;
-    struct tw_syscall_namer namer = tw_syscall_namer_for(
-        kernel, tw_notes_get(&trace->event_index.notes, TW_PROPERTY_ARCHITECTURE));
-
-    return tw_cell_text(tw_syscall_label(&namer, call));
 }

@@ -14,7 +14,3 @@ const struct tw_latency_result *tw_sql_latencies(struct tw_sql_trace *trace, str
 struct tw_cell tw_sql_get_owner_tid(struct tw_sql_row *row);
 struct tw_cell tw_sql_get_owner_pid(struct tw_sql_row *row);
 struct tw_cell tw_sql_get_owner_utid(struct tw_sql_row *row);
-
-/* The name of a system call, even if it was recorded by number. */
-struct tw_cell tw_sql_syscall_name(struct tw_sql_row *row, const struct tw_kernel_result *kernel,
-                                   struct tw_syscall call);

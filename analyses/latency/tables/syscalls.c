@@ -1,3 +1,4 @@
+#include "analyses/kernel/tables/columns.h"
 #include "analyses/latency/tables/latencies.h"
 
 static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)

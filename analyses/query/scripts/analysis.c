@@ -4,6 +4,7 @@
 #include "analyses/query/scripts/lua.h"
 #include "analyses/query/scripts/outputs.h"
 #include "analyses/query/scripts/queries.h"
+#include "analyses/query/scripts/writer_queries.h"
 #include "analyses/workspace/outputs.h"
 
 static struct tw_lua_script script_of(const json_t *params, const atomic_bool *cancel)
@@ -35,6 +36,12 @@ static void *build_lua(const struct tw_view *view, struct tw_error *err)
     return tw_lua_result(&script, view->trace, place, err);
 }
 
+static const void *stand_in(const void *built, const struct tw_analysis_class *analysis)
+{
+    return analysis == &tw_callgraph_analysis ? ((const struct tw_script_result *)built)->calls
+                                              : NULL;
+}
+
 const struct tw_config_type tw_lua_type = {
     .id = "tracewell.lua",
     .name = "Lua script",
@@ -57,6 +64,7 @@ const struct tw_config_type tw_lua_type = {
     .build = build_lua,
     .destroy = tw_script_result_destroy,
     .shows = tw_script_shows,
+    .stand_in = stand_in,
 };
 
 static void *build_written(const struct tw_view *view, struct tw_error *err)
@@ -74,33 +82,12 @@ const struct tw_config_type tw_written_type = {
     .build = build_written,
     .destroy = tw_script_result_destroy,
     .shows = tw_script_shows,
+    .stand_in = stand_in,
 };
 
 bool tw_config_is_script(const struct tw_config *config)
 {
     return config->type->outputs == tw_script_outputs;
-}
-
-const struct tw_config *tw_script_named(const struct tw_experiment *experiment, struct tw_str name)
-{
-    for (size_t i = 0; i < experiment->configs.count; i++) {
-        const struct tw_config *config = experiment->configs.items[i];
-
-        if (tw_config_is_script(config) && tw_str_equal(name, tw_str_of(config->name)))
-            return config;
-    }
-    return NULL;
-}
-
-const struct tw_script_result *tw_script_result_of(struct tw_experiment *experiment,
-                                                   const struct tw_config *script,
-                                                   const struct tw_trace *trace,
-                                                   struct tw_error *err)
-{
-    struct tw_output output = tw_output_of_config(script);
-    struct tw_view view;
-
-    return tw_output_view(&output, experiment, trace, &view, err) ? view.built : NULL;
 }
 
 static const struct tw_output_class scripts_output = {
@@ -115,5 +102,8 @@ static const struct tw_output_class scripts_output = {
 const struct tw_analysis_class tw_scripts_analysis = {
     .id = "scripts",
     .outputs = (const struct tw_output_class *const[]){ &scripts_output, NULL },
-    .queries = (const struct tw_query_class *const[]){ &tw_events_query, &tw_state_query, NULL },
+    .queries = (const struct tw_query_class *const[]){ &tw_events_query, &tw_state_query,
+                                                       &tw_open_writer_query, &tw_add_changes_query,
+                                                       &tw_commit_query, &tw_discard_query,
+                                                       &tw_rebuild_query, NULL },
 };

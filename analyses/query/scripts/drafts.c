@@ -8,6 +8,7 @@
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/scripts/journal.h"
 #include "analyses/query/scripts/writer.h"
+#include "analyses/workspace/outputs.h"
 
 enum {
     MAX_DESCRIPTION_BYTES = 4096,
@@ -98,7 +99,7 @@ static struct draft *choose_place(const struct draft *wanted, struct tw_error *e
 static bool check_name(const struct draft *draft, const struct tw_experiment *experiment,
                        const struct tw_config **earlier, struct tw_error *err)
 {
-    *earlier = tw_script_named(experiment, tw_str_of(draft->name));
+    *earlier = tw_stand_in_named(experiment, tw_str_of(draft->name));
     if (!*earlier || ((*earlier)->type == &tw_written_type && draft->replaces))
         return true;
     return tw_fail(err, TW_ERR_CONFLICT, "The name '%.200s' is taken by %s", draft->name,

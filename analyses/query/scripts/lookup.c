@@ -1,20 +1,24 @@
 #include "analyses/query/scripts/lookup.h"
 
-#include "analyses/callstack/analysis.h"
-#include "analyses/kernel/analysis.h"
-
-const struct tw_analysis_class *const tw_queryable_analyses[TW_QUERYABLE_COUNT] = {
-    &tw_kernel_analysis,
-    &tw_callstack_analysis,
-};
-
 bool tw_queryable_find(struct tw_str id, size_t *place, struct tw_error *err)
 {
-    for (*place = 0; *place < TW_QUERYABLE_COUNT; ++*place) {
-        if (tw_str_equal(id, tw_str_of(tw_queryable_analyses[*place]->id)))
+    const struct tw_analysis_class *analysis;
+    struct tw_buffer known = { 0 };
+
+    for (*place = 0; (analysis = tw_analysis_with_state(*place)); ++*place) {
+        if (tw_str_equal(id, tw_str_of(analysis->id)))
             return true;
     }
-    return tw_fail(err, TW_ERR_INVALID, "the analysis must be 'kernel' or 'callstack'");
+    for (size_t i = 0; i < *place; i++)
+        tw_buffer_printf(&known, "%s'%s'",
+                         !i               ? ""
+                         : i + 1 < *place ? ", "
+                                          : " or ",
+                         tw_analysis_with_state(i)->id);
+    tw_error_set(err, TW_ERR_INVALID, "the analysis must be %.*s",
+                 TW_STR_ARG(tw_buffer_str(&known)));
+    tw_buffer_free(&known);
+    return false;
 }
 
 void tw_state_lookup_free(struct tw_state_lookup *lookup)

@@ -5,12 +5,7 @@
 #include "base/map.h"
 #include "storage/state/state.h"
 
-enum { TW_QUERYABLE_COUNT = 2 };
-
-/* Each has a state system in its file. */
-extern const struct tw_analysis_class *const tw_queryable_analyses[TW_QUERYABLE_COUNT];
-
-/* The place of an analysis in that list, or TW_ERR_INVALID. */
+/* The place of an analysis for tw_analysis_with_state(), or TW_ERR_INVALID. */
 TW_NODISCARD bool tw_queryable_find(struct tw_str id, size_t *place, struct tw_error *err);
 
 struct tw_lookup_node {

@@ -2,6 +2,7 @@
 
 #include "analyses/query/scripts/lookup.h"
 #include "analyses/query/scripts/wire.h"
+#include "base/assert.h"
 #include "base/os/child.h"
 
 enum {
@@ -13,8 +14,6 @@ enum {
 
 /* Beside Lua's: the writer, the built-in analyses' names, and blocks of events. */
 #define OTHER_MEMORY_BYTES TW_MIB(768)
-
-_Static_assert(1 + TW_QUERYABLE_COUNT <= TW_CHILD_MAX_FILES, "the child needs more files");
 
 struct run {
     const struct tw_lua_script *script;
@@ -56,11 +55,13 @@ static struct tw_child *start(const struct run *run, struct tw_error *err)
                      "this build cannot run Lua scripts: install liblua5.4-dev and build again");
         return NULL;
     }
-    for (size_t i = 0; run->trace && i <= TW_QUERYABLE_COUNT; i++) {
-        struct tw_index *index = run->trace->index;
-
-        options.files[options.file_count++] = tw_store_descriptor(
-            i ? tw_index_store(index, tw_queryable_analyses[i - 1]) : tw_index_cursor(index).store);
+    if (run->trace)
+        options.files[options.file_count++] =
+            tw_store_descriptor(tw_index_cursor(run->trace->index).store);
+    for (size_t i = 0; run->trace && tw_analysis_with_state(i); i++) {
+        TW_ASSERT(options.file_count < TW_CHILD_MAX_FILES);
+        options.files[options.file_count++] =
+            tw_store_descriptor(tw_index_store(run->trace->index, tw_analysis_with_state(i)));
     }
     return tw_child_start(&options, err);
 }
@@ -123,8 +124,8 @@ static void complete_key(const struct run *run, uint64_t *key)
     *key = tw_script_key_add(*key, run->script->source);
     *key = tw_script_key_add(*key, tw_str_of(run->arguments ? run->arguments : "{}"));
     *key = tw_script_key_add(*key, tw_str_of(run->trace->name));
-    for (size_t i = 0; i < TW_QUERYABLE_COUNT; i++)
-        *key = tw_hash_pair(*key, tw_queryable_analyses[i]->version, TW_HASH_STABLE);
+    for (size_t i = 0; tw_analysis_with_state(i); i++)
+        *key = tw_hash_pair(*key, tw_analysis_with_state(i)->version, TW_HASH_STABLE);
 }
 
 static bool print_again(const struct tw_lua_script *script, const struct tw_script_result *result,

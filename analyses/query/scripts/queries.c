@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "analyses/explorer/states.h"
 #include "analyses/query/scripts/lookup.h"
 #include "analyses/query/scripts/result.h"
 #include "analyses/query/scripts/vocabulary.h"
@@ -227,13 +226,10 @@ static const struct tw_state *find_state(const json_t *params, const struct tw_t
     if (!tw_param_text(params, "analysis", &id, err) ||
         !tw_queryable_find(tw_str_of(id), &place, err))
         return NULL;
-    const struct tw_analysis_class *analysis = tw_queryable_analyses[place];
+    const struct tw_analysis_class *analysis = tw_analysis_with_state(place);
     const void *result = tw_index_result(trace->index, analysis, err);
 
-    if (!result)
-        return NULL;
-    return analysis == &tw_kernel_analysis ? tw_kernel_state_of(result)
-                                           : tw_stacks_state_of(result);
+    return result ? analysis->state(result) : NULL;
 }
 
 static bool answer_state(const struct tw_question *question, struct tw_json *json,
@@ -264,5 +260,6 @@ static bool answer_state(const struct tw_question *question, struct tw_json *jso
     return true;
 }
 
-const struct tw_query_class tw_events_query = { "events", answer_events };
-const struct tw_query_class tw_state_query = { "state", answer_state };
+const struct tw_query_class tw_events_query = { "events", answer_events,
+                                                "{\"rows\":[],\"next\":null}" };
+const struct tw_query_class tw_state_query = { "state", answer_state, "{\"value\":null}" };

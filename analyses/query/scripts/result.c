@@ -52,7 +52,7 @@ static bool find_stacks(struct tw_stacks *stacks, const struct tw_state *state,
     bool ok = stacks->symbols && tw_array_extend(&stacks->owners, tw_state_attr_count(state));
 
     for (tw_attr attr = 1; ok && attr < tw_state_attr_count(state); attr++) {
-        if (!tw_state_fact(state, attr, TW_SCRIPT_STACK_FACT).type)
+        if (!tw_state_fact(state, attr, TW_FACT_STACK).type)
             continue;
         struct tw_value id = tw_stacks_id(stacks, attr);
 
@@ -180,7 +180,7 @@ static bool name_file(const struct tw_script_recipe *recipe, struct tw_path *pat
     return tw_path_format(path, err, "%s/%s-%016" PRIx64 ".v%d.%u.%u.%u.%d.sqlite", recipe->folder,
                           recipe->prefix, recipe->key, RESULT_VERSION,
                           tw_callgraph_analysis.version, tw_counter_peaks_analysis.version,
-                          tw_callgraph_analysis.source->version, TW_EVENTS_VERSION);
+                          tw_callgraph_analysis.sources[0]->version, TW_EVENTS_VERSION);
 }
 
 /* Without `kept`, only what a failed attempt has left goes. */

@@ -7,7 +7,6 @@
 #include "base/text/cell.h"
 #include "storage/summaries/peaks.h"
 
-#define TW_SCRIPT_STACK_FACT "stack" /* Marks the attributes that are stacks. */
 #define TW_SCRIPT_ARROWS "script.arrows"
 
 struct tw_script_color {
@@ -31,7 +30,7 @@ struct tw_script_result {
 struct tw_script_recipe {
     const char *folder;
     const char *prefix; /* Other files in the folder that start with it are removed. */
-    uint64_t key;       /* A segment index of all that goes into the result. */
+    uint64_t key;       /* A hash of all that goes into the result. */
     bool is_forced;     /* Make it even if it is there. */
     /* Writes the file. The folder is locked meanwhile. */
     bool (*make)(void *context, const char *path, struct tw_error *err);

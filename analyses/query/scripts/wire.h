@@ -4,7 +4,8 @@
  *             result, CPU milliseconds, memory MiB
  *
  * With no path, the source is only compiled. Otherwise the program's files are the event store and
- * then those of tw_queryable_analyses. Its messages start with a byte of enum tw_lua_message. */
+ * then those of the analyses with a state system. Its messages start with a byte of enum
+ * tw_lua_message. */
 #pragma once
 
 #include "base/macros.h"

@@ -292,7 +292,7 @@ static bool push(struct tw_script_writer *writer, struct node *node, int64_t ts_
     if (node->depth == node->deepest && !count_attribute(writer, err))
         return false;
     if (node->use == UNUSED)
-        tw_state_describe(writer->state, node->attr, TW_SCRIPT_STACK_FACT, TW_INTEGER(1));
+        tw_state_describe(writer->state, node->attr, TW_FACT_STACK, TW_INTEGER(1));
     node->use = IS_STACK;
     node->depth++;
     node->deepest = TW_MAX(node->deepest, node->depth);

@@ -111,7 +111,9 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
     return ok;
 }
 
-static const struct tw_query_class sql_query = { "sql", answer };
+static const struct tw_query_class sql_query = {
+    "sql", answer, "{\"columns\":[],\"rows\":[],\"truncated\":false}"
+};
 
 const struct tw_analysis_class tw_sql_analysis = {
     .id = "sql",

@@ -4,6 +4,7 @@
 #include "analyses/callstack/stacks.h"
 #include "analyses/common/symbols/symbols.h"
 #include "analyses/query/scripts/analysis.h"
+#include "analyses/workspace/outputs.h"
 
 static struct tw_store *store_of(struct tw_index *index, const struct tw_analysis_class *analysis,
                                  struct tw_error *err)
@@ -15,39 +16,29 @@ static struct tw_store *find_store(struct tw_experiment *experiment, const struc
                                    struct tw_str name, struct tw_error *err)
 {
     struct tw_index *index = trace->index;
-    const struct tw_config *script =
-        tw_str_take(&name, TW_STR(TW_SQL_SCRIPT_PREFIX)) ? tw_script_named(experiment, name) : NULL;
+    const struct tw_config *script = tw_str_take(&name, TW_STR(TW_SQL_SCRIPT_PREFIX))
+                                         ? tw_stand_in_named(experiment, name)
+                                         : NULL;
 
     if (script) {
-        const struct tw_script_result *result = tw_script_result_of(experiment, script, trace, err);
+        const struct tw_script_result *result = tw_config_result(experiment, script, trace, err);
 
         return result ? result->store : NULL;
     }
     if (!name.size)
         return tw_index_cursor(index).store;
-    for (size_t i = 0; i < tw_analysis_count; i++) {
-        const struct tw_analysis_class *analysis = tw_analyses[i];
+    const struct tw_analysis_class *analysis = tw_analysis_named(name);
 
-        if ((analysis->begin || analysis->derive) && tw_str_equal(name, tw_str_of(analysis->id)))
-            return store_of(index, analysis, err);
-    }
+    if (analysis && tw_analysis_has_file(analysis))
+        return store_of(index, analysis, err);
     tw_error_set(err, TW_ERR_IO, "the query asked for an unknown analysis");
     return NULL;
 }
 
-static bool list_states(struct tw_index *index, struct tw_buffer *reply, struct tw_error *err)
+static void list_states(struct tw_buffer *reply)
 {
-    for (size_t i = 0; i < tw_analysis_count; i++) {
-        const struct tw_analysis_class *analysis = tw_analyses[i];
-        bool has_state = analysis->derives_state;
-
-        if (analysis->begin &&
-            !tw_state_is_stored(tw_index_store(index, analysis), &has_state, err))
-            return false;
-        if (has_state)
-            tw_buffer_add_sized(reply, tw_str_of(analysis->id));
-    }
-    return true;
+    for (size_t i = 0; tw_analysis_with_state(i); i++)
+        tw_buffer_add_sized(reply, tw_str_of(tw_analysis_with_state(i)->id));
 }
 
 /* One that has failed has no rows, and must not fail the query. */
@@ -59,7 +50,7 @@ static bool list_scripts(struct tw_experiment *experiment, const struct tw_trace
 
         if (!tw_config_is_script(config) || !tw_config_covers(config, trace))
             continue;
-        if (tw_script_result_of(experiment, config, trace, err)) {
+        if (tw_config_result(experiment, config, trace, err)) {
             tw_buffer_add_varint(reply, strlen(TW_SQL_SCRIPT_PREFIX) + strlen(config->name));
             tw_buffer_printf(reply, TW_SQL_SCRIPT_PREFIX "%s", config->name);
         } else if (err->code == TW_ERR_PENDING) {
@@ -90,8 +81,10 @@ bool tw_sql_supply(struct tw_experiment *experiment, enum tw_sql_message need,
         &experiment->traces[tw_decode_below(in, experiment->trace_count)];
     struct tw_index *index = trace->index;
 
-    if (need == TW_SQL_NEED_STATES)
-        return list_states(index, reply, err) && list_scripts(experiment, trace, reply, err);
+    if (need == TW_SQL_NEED_STATES) {
+        list_states(reply);
+        return list_scripts(experiment, trace, reply, err);
+    }
     if (need == TW_SQL_NEED_SYMBOLS)
         return list_symbols(experiment, index, reply, err);
     struct tw_store *store = find_store(experiment, trace, tw_decode_sized(in), err);

@@ -12,7 +12,7 @@ enum { FIELDS_KEY = TW_EVENT_PROPERTY_COUNT };
 static struct {
     struct tw_event_index index;
     struct tw_script_events *events;
-    struct tw_state_lookup lookups[TW_QUERYABLE_COUNT];
+    struct tw_state_lookup lookups[TW_MAX_ANALYSES];
     /* Lua keeps one copy of each short string, so a key is known by its address. */
     const char *keys[FIELDS_KEY + 1];
 } trace;
@@ -253,7 +253,7 @@ static struct tw_state_lookup *open_lookup(struct tw_str analysis, struct tw_err
 
     if (!lookup->state) {
         struct tw_store *store = tw_store_adopt(TW_CHILD_FIRST_FILE + 1 + (int)place,
-                                                tw_queryable_analyses[place]->id, err);
+                                                tw_analysis_with_state(place)->id, err);
 
         lookup->state = store ? tw_state_open(store, err) : NULL;
     }

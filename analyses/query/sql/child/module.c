@@ -175,20 +175,28 @@ static int create_table(sqlite3 *db, const char *name)
     return result;
 }
 
+static int add_table(sqlite3 *db, const struct tw_sql_table *described, const tw_sql_traces *traces,
+                     struct tw_error *failure)
+{
+    struct table *table = calloc(1, sizeof *table);
+
+    if (!table)
+        return SQLITE_NOMEM;
+    table->failure = failure;
+    tw_sql_relation_init(&table->relation, described, traces);
+    int result = sqlite3_create_module_v2(db, described->name, &module, table, free);
+
+    return result == SQLITE_OK ? create_table(db, described->name) : result;
+}
+
 int tw_sql_add_tables(sqlite3 *db, const tw_sql_traces *traces, struct tw_error *failure)
 {
     int result = SQLITE_OK;
 
-    for (size_t i = 0; result == SQLITE_OK && tw_sql_tables[i]; i++) {
-        struct table *table = calloc(1, sizeof *table);
-
-        if (!table)
-            return SQLITE_NOMEM;
-        table->failure = failure;
-        tw_sql_relation_init(&table->relation, tw_sql_tables[i], traces);
-        result = sqlite3_create_module_v2(db, tw_sql_tables[i]->name, &module, table, free);
-        if (result == SQLITE_OK)
-            result = create_table(db, tw_sql_tables[i]->name);
+    for (size_t i = 0; i < tw_analysis_count; i++) {
+        for (const struct tw_sql_table *const *table = tw_analyses[i]->tables;
+             result == SQLITE_OK && table && *table; table++)
+            result = add_table(db, *table, traces, failure);
     }
     return result;
 }

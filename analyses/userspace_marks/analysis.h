@@ -2,6 +2,6 @@
  * threads in a view whose entries are the kernel analysis's attributes. */
 #pragma once
 
-#include "analyses/engine/output.h"
+#include "analyses/engine/analysis.h"
 
-extern const struct tw_foreign_marks_class tw_userspace_marks;
+extern const struct tw_analysis_class tw_userspace_marks_analysis;

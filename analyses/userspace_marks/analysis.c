@@ -1,4 +1,4 @@
-#include "analyses/userspace_marks/marks.h"
+#include "analyses/userspace_marks/analysis.h"
 
 #include "analyses/kernel/analysis.h"
 #include "analyses/workspace/experiment.h"
@@ -149,8 +149,16 @@ static bool send_marks(const struct tw_view *view, const struct tw_trace *other,
     return ok;
 }
 
-const struct tw_foreign_marks_class tw_userspace_marks = {
+static const struct tw_foreign_marks_class marks_class = {
     .admits = lacks_kernel_events,
     .send = send_marks,
     .style = { "event", NULL, 0x7d3d31, 0.3, "inverted-triangle" },
+};
+
+const struct tw_analysis_class tw_userspace_marks_analysis = {
+    .id = "userspace_marks",
+    .attachments =
+        (const struct tw_attachment[]){ { &tw_thread_status_output, .foreign_marks = &marks_class },
+                                        { &tw_wakeups_output, .foreign_marks = &marks_class },
+                                        { NULL } },
 };

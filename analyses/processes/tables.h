@@ -1,0 +1,7 @@
+/* The SQL tables in tables/. */
+#pragma once
+
+#include "analyses/common/tables/table.h"
+
+extern const struct tw_sql_table tw_sql_processes_table;
+extern const struct tw_sql_table tw_sql_threads_table;
