@@ -8,7 +8,11 @@
 #include "base/event/batch.h"
 #include "storage/store/store.h"
 
+struct tw_aligner;
+struct tw_cause_source;
 struct tw_event_index;
+struct tw_finder;
+struct tw_link_source;
 struct tw_processes;
 struct tw_sql_table;
 struct tw_state;
@@ -107,6 +111,12 @@ struct tw_analysis_class {
     const struct tw_query_class *const *queries; /* Each is a route. */
     const struct tw_sql_table *const *tables;    /* See analyses/common/tables/table.h. */
     const struct tw_attachment *attachments;     /* Ends with one that has no `to`. */
+
+    /* What it adds to answers that span all analyses. Each is optional. */
+    const struct tw_link_source *links;   /* Causes and their effects. */
+    const struct tw_cause_source *causes; /* Steps of the critical path. */
+    const struct tw_aligner *aligner;     /* Evidence of how two traces' clocks differ. */
+    const struct tw_finder *findings;
 };
 
 static inline bool tw_analysis_has_file(const struct tw_analysis_class *analysis)
