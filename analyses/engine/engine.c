@@ -125,7 +125,7 @@ void tw_index_wait_for_load(struct tw_index *index, int64_t until_ms)
     wait_for(index, true, until_ms);
 }
 
-/* Damage that nobody has seen to is left for whoever opens the folder next. */
+/* If damage was met and not repaired, the folder is marked so that its next user checks it. */
 static void close_index(struct tw_index *index, bool is_suspect)
 {
     struct tw_path folder;

@@ -87,7 +87,8 @@ bool tw_failure_may_pass(const struct tw_error *failure);
  * first call, so that a client always gets to see the failure. */
 bool tw_retry_is_due(int64_t *retry_ms);
 
-/* Reports TW_ERR_CORRUPT from a reader that its stores know nothing of, such as a child process. */
+/* Says that a child program met TW_ERR_CORRUPT. It reads through descriptors of its own, so the
+ * index's stores have not seen the damage. */
 void tw_index_doubt(struct tw_index *index);
 
 /* True if damage has been met that opening it again may mend: every block is then read, and the
@@ -129,7 +130,11 @@ const struct tw_engine_options *tw_index_options(const struct tw_index *index);
 /* What was added to the times in its source, or 0 unless it is ready. */
 int64_t tw_index_time_base_ns(const struct tw_index *index);
 
-/* These need a ready index. The caller frees the cursor. */
+/* The rest need a ready index. */
+
+/* Whether its source has been replaced, and its events were stored before this time of day. */
+bool tw_index_predates(const struct tw_index *index, struct timespec time);
+
 uint64_t tw_index_stamp(const struct tw_index *index); /* Differs if its events do. */
 const struct tw_event_index *tw_index_events(const struct tw_index *index);
-struct tw_event_cursor tw_index_cursor(const struct tw_index *index);
+struct tw_event_cursor tw_index_cursor(const struct tw_index *index); /* The caller frees it. */

@@ -1,4 +1,28 @@
-/* What the files of the engine share. */
+/* What the files of the engine share.
+ *
+ * An index is in one of these states, and only ever moves to the right:
+ *
+ *     loading --> building --> ready or failed --> outdated
+ *        '----------------------^
+ *
+ * Loading opens the files that are on disk. If one is missing, the index joins the builders' queue.
+ * Each derived analysis has a task of its own, so it can still be deferred, running or failed when
+ * the index is ready. A ready index never changes. If its source grows, or a query meets damage, it
+ * is marked as outdated and the next user of the trace gets a new one, while those who hold the old
+ * one finish on it. The last to release it frees it.
+ *
+ * For example, a query fails on a bad block of kernel.sqlite. tw_index_needs_repair() marks the
+ * index `outdated` and `awaits_check`. The workspace opens the experiment again, and so makes a new
+ * index with `checks` 1. That reads every block, rebuilds kernel.sqlite from the event store, and
+ * becomes ready. The query, which was parked meanwhile, runs again on it.
+ *
+ * Locks are taken in this order, and none but the folder's is held across a build:
+ *
+ *     the uploads' -> the workspace's -> the engine's -> a pool's
+ *     an index folder's (flock, also between processes) -> the engine's
+ *
+ * So the workspace may call the engine, but the engine tells of changes only through its `changed`
+ * callback, with no lock held. */
 #pragma once
 
 #include <pthread.h>
@@ -25,9 +49,9 @@ struct tw_index {
     unsigned users, running_tasks;
     bool is_loading;    /* It is not known yet whether anything must be built. */
     bool outdated;      /* The next user of its trace gets a new one. */
-    bool doubted;       /* A reader met damage, though perhaps in another file. */
-    bool awaits_check;  /* It is outdated, and its successor must read every block. */
-    unsigned checks;    /* How many in a row, up to this one, were opened with that check. */
+    bool doubted;       /* A child program met damage, in this index or in another of its query. */
+    bool awaits_check;  /* It is outdated, and the index that replaces it must read every block. */
+    unsigned checks;    /* How many indexes of the trace in a row, with this one, had that check. */
     int64_t settled_ms; /* When its last task ended. */
     int64_t retry_ms;   /* From when a failure that may pass deserves another try, or 0. */
     atomic_bool cancel;

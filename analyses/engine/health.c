@@ -70,7 +70,9 @@ static bool has_damaged_file(const struct tw_index *index)
     return damaged;
 }
 
-/* Mere doubt does not count right after a check, nor when known damage explains it. */
+/* Damage that one of its own stores has met always counts. A child program's report names no file,
+ * so it is ignored if every block has just been checked, or if the event store is known to be
+ * damaged beyond repair: checking again would find nothing new. */
 bool tw_index_is_suspect(const struct tw_index *index)
 {
     return index->opening.state == TW_TASK_DONE &&

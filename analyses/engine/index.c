@@ -1,4 +1,6 @@
 /* What an open index tells its users. */
+#include <sys/stat.h>
+
 #include "analyses/engine/engine_state.h"
 #include "analyses/engine/folder.h"
 
@@ -101,6 +103,17 @@ bool tw_index_folder(const struct tw_index *index, struct tw_path *folder, struc
 int64_t tw_index_time_base_ns(const struct tw_index *index)
 {
     return index->time_base_ns;
+}
+
+bool tw_index_predates(const struct tw_index *index, struct timespec time)
+{
+    struct stat stored;
+
+    if (index->source != TW_SOURCE_REPLACED ||
+        fstat(tw_store_descriptor(index->files.events), &stored) != 0)
+        return false;
+    return stored.st_mtim.tv_sec != time.tv_sec ? stored.st_mtim.tv_sec < time.tv_sec
+                                                : stored.st_mtim.tv_nsec < time.tv_nsec;
 }
 
 uint64_t tw_index_stamp(const struct tw_index *index)

@@ -20,12 +20,13 @@ size_t tw_pass_analysis_count(const struct tw_pass *pass);
 /* Does a little work that the analyses have put off, beside those calls. False if there is none. */
 bool tw_pass_help(struct tw_pass *pass);
 
+/* Work of the caller's, such as committing the event store. */
 struct tw_chore {
     bool (*run)(void *context, struct tw_error *err); /* Or NULL. */
     void *context;
 };
 
-/* Finishes and commits the files. They take unequal times, so it does `chore` beside them. */
+/* Finishes and commits the files. They are finished in parallel, and `chore` runs beside them. */
 TW_NODISCARD bool tw_pass_finish(struct tw_pass *pass, struct tw_range span, struct tw_chore chore,
                                  struct tw_error *err);
 void tw_pass_destroy(struct tw_pass *pass); /* Accepts NULL. Uncommitted files are deleted. */

@@ -2,17 +2,17 @@
 
 #include "api/request/cancel_token.h"
 
-/* Swaps a query's experiment, which may be NULL, for a loan that its cancel token can cancel. */
+/* Swaps a query's experiment, which may be NULL, for a handle that its cancel token can cancel. */
 static struct tw_experiment *cancellable(const struct tw_handler_context *handler,
                                          struct tw_experiment *experiment, struct tw_error *err)
 {
     if (!experiment || !handler->request->cancel_token)
         return experiment;
-    struct tw_experiment *loan =
+    struct tw_experiment *handle =
         tw_cancel_token_attach(handler->request->cancel_token, experiment, err);
 
     tw_experiment_release(experiment);
-    return loan;
+    return handle;
 }
 
 bool tw_handler_open_experiment(struct tw_handler_context *handler, struct tw_error *err)

@@ -61,6 +61,15 @@ def test_a_listing_beside_the_trace_names_addresses_without_a_new_index(daemon, 
     assert {path: path.stat().st_mtime_ns for path in indexes} == indexes
 
 
+def test_the_listing_of_a_later_build_does_not_name_an_earlier_recording(daemon, tmp_path):
+    (tmp_path / "run.nm").write_text(LISTING)
+    monday = daemon.open(calls_named(tmp_path / "run.json", "0x1000"))
+    tuesday = daemon.open(calls_named(tmp_path / "run.json", "0x1000", "0x1200"))
+    assert shown(monday.wait()) == ["first"]
+    (tmp_path / "run.nm").write_text(LISTING.replace("first", "other"))
+    assert (shown(monday), shown(tuesday)) == (["0x1000"], ["other", "last"])
+
+
 def test_addresses_with_one_name_merge_in_every_view(daemon, tmp_path):
     (tmp_path / "run.nm.gz").write_bytes(gzip.compress(LISTING.encode()))
     trace = daemon.open(write(tmp_path / "run", call("0x1000", 0, 5), call("0x1200", 1, 2),

@@ -15,6 +15,12 @@ void tw_symbol_files_free(struct tw_symbol_files *files)
     free(files->list.items);
 }
 
+/* Whoever records to a path again has often built the program again too. */
+static bool is_of_later_build(const struct tw_symbol_files *files, const struct stat *status)
+{
+    return files->index && tw_index_predates(files->index, status->st_mtim);
+}
+
 /* A file that a user named is listed even if it is missing, so that they are told. */
 static void add(struct tw_symbol_files *files, const char *path, bool is_named,
                 struct tw_symbol_file file)
@@ -25,7 +31,7 @@ static void add(struct tw_symbol_files *files, const char *path, bool is_named,
     bool exists = tw_confined_resolve(&resolved, path, &outside) &&
                   stat(resolved.text, &status) == 0 && S_ISREG(status.st_mode);
 
-    if (!exists && !is_named)
+    if (!is_named && (!exists || is_of_later_build(files, &status)))
         return;
     const uint64_t identity[] = { files->digest,
                                   tw_hash(tw_str_of(path), tw_hash_table_seed),
@@ -83,6 +89,7 @@ void tw_symbol_files_of_trace(struct tw_symbol_files *files, const struct tw_ind
 {
     const tw_words *given = &tw_index_options(index)->symbol_files;
 
+    files->index = index;
     for (size_t i = 0; experiment && i < experiment->trace_count; i++) {
         if (experiment->traces[i].index == index)
             add_configured(files, experiment, &experiment->traces[i]);
@@ -127,6 +134,7 @@ void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_in
     struct tw_error too_long;
     struct tw_path path;
 
+    files->index = index;
     tw_symbol_files_of_object_beside(files, tw_index_path(index), mappings, number);
     if (strlen(build_id) > 2 && !build_id[strspn(build_id, "0123456789abcdef")] &&
         tw_path_format(&path, &too_long, "/usr/lib/debug/.build-id/%.2s/%s.debug", build_id,

@@ -14,6 +14,7 @@ struct tw_symbol_file {
 struct tw_symbol_files {
     TW_ARRAY(struct tw_symbol_file) list; /* Those that users named come first. */
     uint64_t digest;                      /* Changes when any of them does. */
+    const struct tw_index *index;         /* Whose they are, or NULL. */
     bool failed;                          /* Memory ran out. */
 };
 
