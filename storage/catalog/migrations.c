@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#define APPLICATION_ID 0x54576374 /* "TWct" in ASCII. */
+
 static const char *const catalog_steps[] = {
     "CREATE TABLE traces (uuid TEXT NOT NULL UNIQUE, name TEXT NOT NULL, path TEXT NOT NULL,"
     "                     position INTEGER PRIMARY KEY);"
@@ -31,6 +33,7 @@ static const char *const catalog_steps[] = {
     /* Earlier traces have no fingerprint, and the folder that their path names. An experiment that
      * stores times keeps the axis that they are on. `given_uuids` outlives what they were given to,
      * so that none comes to stand for other recordings. */
+    "PRAGMA application_id = 0x54576374;" /* APPLICATION_ID */
     "ALTER TABLE traces ADD COLUMN folder TEXT NOT NULL DEFAULT '';"
     "ALTER TABLE traces ADD COLUMN fingerprint TEXT NOT NULL DEFAULT '';"
     "ALTER TABLE experiments ADD COLUMN omits_time_base INTEGER NOT NULL DEFAULT 0;"
@@ -41,7 +44,8 @@ static const char *const catalog_steps[] = {
     "INSERT INTO given_uuids SELECT uuid, '' FROM traces UNION SELECT uuid, '' FROM experiments;",
 };
 
-const struct tw_migrations tw_catalog_migrations = { catalog_steps, TW_ARRAY_LEN(catalog_steps) };
+const struct tw_migrations tw_catalog_migrations = { catalog_steps, TW_ARRAY_LEN(catalog_steps),
+                                                     APPLICATION_ID };
 
 static bool fail_sqlite(sqlite3 *db, struct tw_error *err)
 {
@@ -54,21 +58,35 @@ static bool run(sqlite3 *db, const char *sql, struct tw_error *err)
     return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(db, err);
 }
 
-static bool read_version(sqlite3 *db, int latest, int *version, struct tw_error *err)
+static bool read_pragma(sqlite3 *db, const char *sql, int *value, struct tw_error *err)
 {
     sqlite3_stmt *statement = NULL;
-    bool ok = (sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &statement, NULL) == SQLITE_OK &&
+    bool ok = (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) == SQLITE_OK &&
                sqlite3_step(statement) == SQLITE_ROW) ||
               fail_sqlite(db, err);
 
-    *version = ok ? sqlite3_column_int(statement, 0) : 0;
+    *value = ok ? sqlite3_column_int(statement, 0) : 0;
     sqlite3_finalize(statement);
-    if (*version > latest || *version < 0)
+    return ok;
+}
+
+bool tw_migrations_read_version(sqlite3 *db, const struct tw_migrations *migrations, int *version,
+                                struct tw_error *err)
+{
+    int id;
+
+    if (!read_pragma(db, "PRAGMA application_id", &id, err) ||
+        !read_pragma(db, "PRAGMA user_version", version, err))
+        return false;
+    if (id && id != migrations->application_id)
+        return tw_fail(err, TW_ERR_CORRUPT, "'%s' is a database of another application",
+                       sqlite3_db_filename(db, "main"));
+    if (*version > migrations->count || *version < 0)
         return tw_fail(
             err, TW_ERR_UNSUPPORTED,
             "'%s' has format version %d, from a newer Tracewell; this one reads up to %d",
-            sqlite3_db_filename(db, "main"), *version, latest);
-    return ok;
+            sqlite3_db_filename(db, "main"), *version, migrations->count);
+    return true;
 }
 
 bool tw_migrate(sqlite3 *db, const struct tw_migrations *migrations, struct tw_error *err)
@@ -76,12 +94,13 @@ bool tw_migrate(sqlite3 *db, const struct tw_migrations *migrations, struct tw_e
     char record_version[64];
     int version;
 
-    if (!read_version(db, migrations->count, &version, err))
+    if (!tw_migrations_read_version(db, migrations, &version, err))
         return false;
     if (version == migrations->count)
         return true;
     /* Another process may have migrated it before we got the lock. */
-    bool ok = run(db, "BEGIN IMMEDIATE", err) && read_version(db, migrations->count, &version, err);
+    bool ok = run(db, "BEGIN IMMEDIATE", err) &&
+              tw_migrations_read_version(db, migrations, &version, err);
 
     for (; ok && version < migrations->count; version++)
         ok = run(db, migrations->steps[version], err);

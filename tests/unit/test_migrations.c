@@ -59,6 +59,29 @@ static void a_newer_file_is_refused_untouched(void **state)
     an_older_file_gets_only_the_steps_it_lacks(state);
 }
 
+static void a_file_of_another_application_is_refused_untouched(void **state)
+{
+    struct tw_error err;
+
+    assert_int_equal(sqlite3_exec(*state, "PRAGMA application_id = 7", NULL, NULL, NULL),
+                     SQLITE_OK);
+    assert_false(tw_migrate(*state, &tw_catalog_migrations, &err));
+    assert_int_equal(err.code, TW_ERR_CORRUPT);
+    an_older_file_gets_only_the_steps_it_lacks(state);
+}
+
+static void the_catalog_gets_its_application_id(void **state)
+{
+    struct tw_error err;
+    sqlite3 *db;
+
+    (void)state;
+    assert_int_equal(sqlite3_open(":memory:", &db), SQLITE_OK);
+    assert_ok(tw_migrate(db, &tw_catalog_migrations, &err), &err);
+    assert_int_equal(ask(db, "PRAGMA application_id"), tw_catalog_migrations.application_id);
+    sqlite3_close(db);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_at_version_two, close_database)
 
 int main(void)
@@ -67,6 +90,8 @@ int main(void)
         TEST(an_older_file_gets_only_the_steps_it_lacks),
         TEST(a_step_that_fails_changes_nothing),
         TEST(a_newer_file_is_refused_untouched),
+        TEST(a_file_of_another_application_is_refused_untouched),
+        cmocka_unit_test(the_catalog_gets_its_application_id),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
