@@ -91,12 +91,6 @@ static void close_span(struct tw_recorder *recorder, uint32_t number, int64_t ts
     tw_ages_remove(&recorder->spans.ages, number);
 }
 
-static void warn_unmatched(struct tw_recorder *recorder, int64_t ts_ns)
-{
-    tw_recorder_warn(recorder, "unmatched_async_end", ts_ns,
-                     "ends of async spans whose begins are not in the trace were ignored");
-}
-
 /* Stops waiting for a span's end, or a stray end's begin. One that is open ends at `ts_ns`. */
 static void give_up(struct tw_recorder *recorder, uint32_t number, int64_t ts_ns)
 {
@@ -104,11 +98,9 @@ static void give_up(struct tw_recorder *recorder, uint32_t number, int64_t ts_ns
     bool is_whole = span->list == TW_SPANS_ASIDE && span->has_early_end;
 
     if (span->list == TW_SPANS_STRAY)
-        warn_unmatched(recorder, span->start_ns);
+        tw_recorder_warn(recorder, TW_WARN_UNMATCHED_ASYNC_END, span->start_ns);
     else if (span->list == TW_SPANS_ASIDE && !is_whole)
-        tw_recorder_warn(
-            recorder, "missing_async_end", span->end_ns,
-            "async spans with no end of their own were ended with the span around them");
+        tw_recorder_warn(recorder, TW_WARN_MISSING_ASYNC_END, span->end_ns);
     close_span(recorder, number, span->list == TW_SPANS_ASIDE ? span->end_ns : ts_ns,
                is_whole ? tw_end_detail(span->end_ordinal) : TW_FRAME_UNFINISHED);
 }
@@ -121,8 +113,7 @@ static void make_room(struct tw_recorder *recorder, int64_t ts_ns)
     uint32_t oldest = tw_ages_oldest(&recorder->spans.ages);
 
     if (recorder->spans.all.items[oldest].list == TW_SPANS_OPEN)
-        tw_recorder_warn(recorder, "too_many_open_spans", ts_ns,
-                         "a million async spans were open, so the oldest were ended as unfinished");
+        tw_recorder_warn(recorder, TW_WARN_TOO_MANY_OPEN_SPANS, ts_ns);
     give_up(recorder, oldest, ts_ns);
 }
 
@@ -209,8 +200,7 @@ static void begin_span(struct tw_recorder *recorder, const struct tw_event *even
     tw_name name = tw_name_map_get(&recorder->names, event->async.name);
 
     if (outer && !(event->variant & TW_ASYNC_NESTS)) {
-        tw_recorder_warn(recorder, "repeated_async_begin", event->ts_ns,
-                         "async spans that were begun again while open; the first begin counts");
+        tw_recorder_warn(recorder, TW_WARN_REPEATED_ASYNC_BEGIN, event->ts_ns);
         return;
     }
     if (event->variant & TW_ASYNC_PAIRED) {
@@ -227,9 +217,7 @@ static void begin_span(struct tw_recorder *recorder, const struct tw_event *even
     if (span.attr)
         tw_state_enter(recorder->state, span.attr, event->ts_ns, TW_STRING(name), actors->ordinal);
     else
-        tw_recorder_warn(recorder, "too_many_async_rows", event->ts_ns,
-                         "async spans that needed a new row past two million are only in the "
-                         "events table");
+        tw_recorder_warn(recorder, TW_WARN_TOO_MANY_ASYNC_ROWS, event->ts_ns);
     keep(recorder, &span, span.has_early_end ? TW_SPANS_ASIDE : TW_SPANS_OPEN);
 }
 
@@ -240,7 +228,7 @@ static void keep_stray(struct tw_recorder *recorder, const struct tw_event *even
     struct tw_open_spans *spans = &recorder->spans;
 
     if (!end->name && event->variant & TW_ASYNC_NESTS) {
-        warn_unmatched(recorder, event->ts_ns);
+        tw_recorder_warn(recorder, TW_WARN_UNMATCHED_ASYNC_END, event->ts_ns);
         return;
     }
     make_room(recorder, event->ts_ns);
@@ -339,9 +327,7 @@ void tw_finish_async(struct tw_recorder *recorder, int64_t end_ns)
         const struct tw_open_span *span = &recorder->spans.all.items[oldest];
 
         if (span->list == TW_SPANS_OPEN)
-            tw_recorder_warn(
-                recorder, "unfinished_async_spans", span->start_ns,
-                "async spans that were still open at the end of the trace, and end there");
+            tw_recorder_warn(recorder, TW_WARN_UNFINISHED_ASYNC_SPANS, span->start_ns);
         give_up(recorder, oldest, end_ns);
     }
 }

@@ -27,13 +27,6 @@ static void vacate(struct tw_recorder *recorder, struct tw_recorded_thread *thre
     thread->irregular &= thread->top > 0;
 }
 
-static void warn_too_deep(struct tw_recorder *recorder, int64_t ts_ns)
-{
-    tw_recorder_warn(recorder, "too_deep", ts_ns,
-                     "calls past the greatest depth of a stack are only in the events table; the "
-                     "calls around them may lack their ends");
-}
-
 /* Ends the frames whose limit is `ts_ns` or earlier. */
 static inline void expire(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                           int64_t ts_ns)
@@ -57,9 +50,7 @@ static inline void expire(struct tw_recorder *recorder, struct tw_recorded_threa
         }
         if (frame->occupied && frame->begin) {
             thread->begins.items[frame->begin - 1].has_no_frame = true;
-            tw_recorder_warn(recorder, "cut_call", frame->limit_ns,
-                             "calls with no end of their own were ended with the complete call "
-                             "around them");
+            tw_recorder_warn(recorder, TW_WARN_CUT_CALL, frame->limit_ns);
         }
         if (frame->occupied)
             vacate(recorder, thread, depth, frame->limit_ns,
@@ -98,8 +89,7 @@ static void note_overlap(struct tw_recorder *recorder, struct tw_recorded_thread
 {
     make_irregular(thread);
     if (!thread->holds_labels)
-        tw_recorder_warn(recorder, "overlapping_calls", ts_ns,
-                         "calls that overlap another without nesting; both are kept whole");
+        tw_recorder_warn(recorder, TW_WARN_OVERLAPPING_CALLS, ts_ns);
 }
 
 static uint32_t depth_for_complete(const struct tw_recorded_thread *thread, int64_t end_ns)
@@ -170,7 +160,7 @@ static void settle(struct tw_recorder *recorder, struct tw_recorded_thread *thre
 static void leave_out(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                       const struct tw_call_event *call)
 {
-    warn_too_deep(recorder, call->ts_ns);
+    tw_recorder_warn(recorder, TW_WARN_TOO_DEEP, call->ts_ns);
     if (call->kind == TW_EVENT_CALL_COMPLETE)
         return;
     if (thread->begins.count >= MOST_LISTED_BEGINS)
@@ -293,7 +283,7 @@ static void end_innermost_begin(struct tw_recorder *recorder, struct tw_recorded
         if (frames[depth].occupied && frames[depth].limit_ns <= ts_ns) {
             vacate(recorder, thread, depth, frames[depth].limit_ns, frames[depth].end_detail);
         } else if (frames[depth].occupied && depth >= TW_MAX_OVERLAP_DEPTH) {
-            warn_too_deep(recorder, ts_ns);
+            tw_recorder_warn(recorder, TW_WARN_TOO_DEEP, ts_ns);
             vacate(recorder, thread, depth, ts_ns, TW_FRAME_UNFINISHED);
         }
     }
@@ -330,13 +320,11 @@ static void leave(struct tw_recorder *recorder, struct tw_recorded_thread *threa
            thread->begins.items[count - 1 - inside].name != name)
         inside++;
     if (inside == TW_MIN(count, TW_END_SEARCH_DEPTH)) {
-        tw_recorder_warn(recorder, "unmatched_end", end->ts_ns,
-                         "ends of calls whose begins are not in the trace were ignored");
+        tw_recorder_warn(recorder, TW_WARN_UNMATCHED_END, end->ts_ns);
         return;
     }
     for (; inside > 0; inside--) {
-        tw_recorder_warn(recorder, "missing_end", end->ts_ns,
-                         "calls with no end of their own were ended with their caller");
+        tw_recorder_warn(recorder, TW_WARN_MISSING_END, end->ts_ns);
         end_innermost_begin(recorder, thread, end->ts_ns, TW_FRAME_UNFINISHED);
     }
     end_innermost_begin(recorder, thread, end->ts_ns, tw_end_detail(end->ordinal));
@@ -467,8 +455,8 @@ void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *th
     tw_stop_waiting(recorder, thread, true);
     expire(recorder, thread, end_ns);
     if (thread->top)
-        tw_notes_warn(recorder->build.notes, "unfinished_calls", thread->top, TW_TIME(end_ns),
-                      "calls that were still open at the end of the trace, and end there");
+        tw_notes_warn(recorder->build.notes, TW_WARN_UNFINISHED_CALLS, thread->top,
+                      TW_TIME(end_ns));
 }
 
 const struct tw_frame *tw_innermost_frame(const struct tw_recorded_thread *thread, int64_t ts_ns)

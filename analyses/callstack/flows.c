@@ -15,8 +15,7 @@ static void remember(struct tw_recorder *recorder, struct tw_open_flow step)
     struct tw_open_flows *flows = &recorder->flows;
 
     if (flows->ages.count == TW_MAX_OPEN_SPANS) {
-        tw_recorder_warn(recorder, "too_many_open_flows", step.ts_ns,
-                         "a million flows were open, so the oldest have no further arrows");
+        tw_recorder_warn(recorder, TW_WARN_TOO_MANY_OPEN_FLOWS, step.ts_ns);
         forget(flows, tw_ages_oldest(&flows->ages));
     }
     uint32_t number = tw_ages_add(&flows->ages);
@@ -45,8 +44,7 @@ void tw_record_flow(struct tw_recorder *recorder, struct tw_recorded_thread *thr
                           (struct tw_arrow){ last->ts_ns, step.ts_ns, last->attr, step.attr });
         forget(flows, open);
     } else if (event->variant == TW_FLOW_END) {
-        tw_recorder_warn(recorder, "unmatched_flow", event->ts_ns,
-                         "ends of flows whose starts are not in the trace have no arrow");
+        tw_recorder_warn(recorder, TW_WARN_UNMATCHED_FLOW, event->ts_ns);
     }
     if (event->variant != TW_FLOW_END)
         remember(recorder, step);

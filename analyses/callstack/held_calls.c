@@ -21,16 +21,15 @@ bool tw_held_calls_reserve(struct tw_held_calls *held, size_t calls, size_t thre
            tw_array_reserve(&held->threads, calls + 1) && tw_array_extend(&held->places, threads);
 }
 
-void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
-                      const char *meaning)
+void tw_recorder_warn(struct tw_recorder *recorder, enum tw_warning_kind kind, int64_t ts_ns)
 {
     struct tw_held_calls *held = &recorder->held;
 
     if (!held->in_hand)
-        tw_notes_warn(recorder->build.notes, kind, 1, TW_TIME(ts_ns), meaning);
-    else if (!tw_array_push(&held->warnings,
-                            (struct tw_held_warning){ held->in_hand, held->warnings.count, kind,
-                                                      meaning, ts_ns }))
+        tw_notes_warn(recorder->build.notes, kind, 1, TW_TIME(ts_ns));
+    else if (!tw_array_push(
+                 &held->warnings,
+                 (struct tw_held_warning){ held->in_hand, held->warnings.count, kind, ts_ns }))
         tw_state_fail_memory(recorder->state);
 }
 
@@ -51,7 +50,7 @@ static void release_warnings(struct tw_recorder *recorder)
     for (size_t i = 0; i < held->warnings.count; i++) {
         const struct tw_held_warning *warning = &held->warnings.items[i];
 
-        tw_recorder_warn(recorder, warning->kind, warning->ts_ns, warning->meaning);
+        tw_recorder_warn(recorder, warning->kind, warning->ts_ns);
     }
     held->warnings.count = 0;
 }

@@ -138,8 +138,7 @@ static void record_on_thread(struct tw_recorder *recorder, const struct tw_batch
     tw_name name = tw_name_map_get(&recorder->names, event->slot.name[0]);
 
     if (!actors->self) {
-        tw_recorder_warn(recorder, "no_thread", event->ts_ns,
-                         "calls or marks that name no thread were left out of the views");
+        tw_recorder_warn(recorder, TW_WARN_NO_THREAD, event->ts_ns);
     } else if (event->kind == TW_EVENT_INSTANT) {
         tw_state_enter(
             recorder->state,

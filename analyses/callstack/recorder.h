@@ -134,7 +134,7 @@ struct tw_open_flows {
 struct tw_held_warning {
     const struct tw_call_event *cause;
     size_t serial;
-    const char *kind, *meaning;
+    enum tw_warning_kind kind;
     int64_t ts_ns;
 };
 
@@ -195,8 +195,7 @@ static inline struct tw_call_event *tw_hold_call(struct tw_held_calls *held,
 /* Nests them. That must come before anything else looks at a thread's stack. */
 void tw_release_calls(struct tw_recorder *recorder);
 
-void tw_recorder_warn(struct tw_recorder *recorder, const char *kind, int64_t ts_ns,
-                      const char *meaning);
+void tw_recorder_warn(struct tw_recorder *recorder, enum tw_warning_kind kind, int64_t ts_ns);
 
 /* pairing.c */
 

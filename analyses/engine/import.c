@@ -302,8 +302,7 @@ static bool check_unreplaced(struct import *import, struct tw_error *err)
                                     TW_LIKE_THROUGHOUT, &continues, err))
             return false;
     }
-    tw_notes_warn(&import->notes, "source_changed", 1, TW_TIME(import->index.span.end_ns),
-                  "the source changed while it was read; it is indexed again once it is at rest");
+    tw_notes_warn(&import->notes, TW_WARN_SOURCE_CHANGED, 1, TW_TIME(import->index.span.end_ns));
     return continues ||
            tw_fail(err, TW_ERR_CONFLICT, "'%.300s' was replaced while it was read; open it again",
                    source->path);

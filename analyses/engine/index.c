@@ -40,13 +40,10 @@ void tw_index_notes(struct tw_index *index, struct tw_notes *notes)
 
     tw_notes_merge(notes, &events->notes, 0);
     if (index->source == TW_SOURCE_REPLACED)
-        tw_notes_warn(notes, "source_replaced", 1, TW_TIME(events->span.start_ns),
-                      "the file has been replaced, and this is the earlier recording, from its "
-                      "index; open the path again for the new one");
+        tw_notes_warn(notes, TW_WARN_SOURCE_REPLACED, 1, TW_TIME(events->span.start_ns));
     if (index->files.events_are_lost)
-        tw_notes_warn(notes, "index_damaged", 1, TW_TIME(events->span.start_ns),
-                      "some stored events are damaged, and the source is gone; put it back to "
-                      "have it indexed again");
+        tw_notes_warn_with(notes, TW_WARN_INDEX_DAMAGED, 1, TW_TIME(events->span.start_ns),
+                           "put it back to have it indexed again");
     pthread_mutex_lock(&index->engine->lock);
     for (size_t i = 0; i < tw_analysis_count; i++) {
         const struct tw_task *task = tw_analyses[i]->derive ? &index->deriving[i] : &index->opening;
@@ -54,8 +51,8 @@ void tw_index_notes(struct tw_index *index, struct tw_notes *notes)
         if (task->state == TW_TASK_DONE)
             tw_notes_merge(notes, &index->files.results[i].notes, 0);
         else if (task->state == TW_TASK_FAILED)
-            tw_notes_warn(notes, "analysis_failed", 1, TW_TIME(events->span.start_ns),
-                          task->failure.message);
+            tw_notes_warn_with(notes, TW_WARN_ANALYSIS_FAILED, 1, TW_TIME(events->span.start_ns),
+                               "%s", task->failure.message);
     }
     pthread_mutex_unlock(&index->engine->lock);
 }

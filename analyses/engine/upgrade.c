@@ -81,8 +81,7 @@ static bool read_block(struct old_store *old, const struct tw_event_block *block
 {
     if (!tw_store_read(old->store, block->id, bytes, err) ||
         !tw_codec_decode(old->codec, tw_buffer_str(bytes), &old->block, err)) {
-        tw_notes_warn(&batch->notes, "index_damaged", 1, TW_TIME(block->times.start_ns),
-                      "some stored events were damaged, and the source is gone");
+        tw_notes_warn(&batch->notes, TW_WARN_INDEX_DAMAGED, 1, TW_TIME(block->times.start_ns));
         return err->code == TW_ERR_CORRUPT;
     }
     if (!tw_name_map_bind(&old->names, &old->block.names, &batch->names))

@@ -28,8 +28,7 @@ void tw_fields_add(struct tw_batch *batch, const struct tw_field *field)
     struct tw_event *event = tw_array_last(&batch->events);
 
     if (event->fields_size + most > MAX_FIELD_BYTES) {
-        tw_notes_warn(&batch->notes, "oversized_fields", 1, TW_TIME(event->ts_ns),
-                      "fields beyond 16 MiB in one event were left out");
+        tw_notes_warn(&batch->notes, TW_WARN_OVERSIZED_FIELDS, 1, TW_TIME(event->ts_ns));
         return;
     }
     uint8_t *to = tw_buffer_room(&batch->fields, most);

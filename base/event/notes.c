@@ -1,8 +1,10 @@
 #include "base/event/notes.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 
+#include "base/assert.h"
 #include "base/range.h"
 
 void tw_notes_free(struct tw_notes *notes)
@@ -21,22 +23,60 @@ bool tw_notes_check(const struct tw_notes *notes, struct tw_error *err)
     return !notes->failed || tw_fail_memory(err);
 }
 
-void tw_notes_warn(struct tw_notes *notes, const char *kind, uint64_t count, struct tw_place place,
-                   const char *meaning)
+/* Returns the warning if this is its first case, and otherwise NULL. */
+static struct tw_warning *count_warning(struct tw_notes *notes, const char *key, uint64_t count,
+                                        struct tw_place place, const char *meaning)
 {
+    if (!count)
+        return NULL;
     for (size_t i = 0; i < notes->warnings.count; i++) {
         struct tw_warning *known = &notes->warnings.items[i];
 
-        if (strcmp(known->kind, kind) == 0) {
+        if (strcmp(known->kind, key) == 0) {
             known->count += TW_MIN(count, UINT64_MAX - known->count);
-            return;
+            return NULL;
         }
     }
     struct tw_warning warning = { .count = count, .first = place };
 
-    snprintf(warning.kind, sizeof warning.kind, "%s", kind);
+    snprintf(warning.kind, sizeof warning.kind, "%s", key);
     snprintf(warning.meaning, sizeof warning.meaning, "%s", meaning);
-    notes->failed |= !tw_array_push(&notes->warnings, warning);
+    if (tw_array_push(&notes->warnings, warning))
+        return &notes->warnings.items[notes->warnings.count - 1];
+    notes->failed = true;
+    return NULL;
+}
+
+static struct tw_warning *count_kind(struct tw_notes *notes, enum tw_warning_kind kind,
+                                     uint64_t count, struct tw_place place)
+{
+    TW_ASSERT(kind > TW_WARN_NONE && kind < TW_WARNING_KINDS);
+    return count_warning(notes, tw_warning_table[kind].key, count, place,
+                         tw_warning_table[kind].meaning);
+}
+
+void tw_notes_warn(struct tw_notes *notes, enum tw_warning_kind kind, uint64_t count,
+                   struct tw_place place)
+{
+    count_kind(notes, kind, count, place);
+}
+
+void tw_notes_warn_with(struct tw_notes *notes, enum tw_warning_kind kind, uint64_t count,
+                        struct tw_place place, const char *format, ...)
+{
+    struct tw_warning *first = count_kind(notes, kind, count, place);
+    char particulars[sizeof first->meaning];
+    va_list args;
+
+    if (!first)
+        return;
+    va_start(args, format);
+    vsnprintf(particulars, sizeof particulars, format, args);
+    va_end(args);
+    size_t used = strlen(first->meaning);
+
+    snprintf(first->meaning + used, sizeof first->meaning - used, ": %.*s",
+             (int)(sizeof first->meaning - used), particulars);
 }
 
 const char *tw_notes_get(const struct tw_notes *notes, const char *key)
@@ -84,7 +124,7 @@ void tw_notes_merge(struct tw_notes *notes, const struct tw_notes *later, uint64
 
         if (place.unit == TW_AT_LINE)
             place.at = tw_advance(place.at, lines_before);
-        tw_notes_warn(notes, warning->kind, warning->count, place, warning->meaning);
+        count_warning(notes, warning->kind, warning->count, place, warning->meaning);
     }
     for (size_t i = 0; i < later->properties.count; i++) {
         const struct tw_property *property = &later->properties.items[i];
@@ -135,7 +175,7 @@ void tw_notes_decode(struct tw_notes *notes, struct tw_decoder *in)
         warning.count = tw_decode_varint(in);
         warning.first.unit = tw_decode_below(in, TW_AT_TIME + 1);
         warning.first.at = tw_decode_signed(in);
-        tw_notes_warn(notes, warning.kind, warning.count, warning.first, warning.meaning);
+        count_warning(notes, warning.kind, warning.count, warning.first, warning.meaning);
     }
     for (uint32_t left = tw_decode_count(in); left > 0 && !in->failed; left--) {
         struct tw_str key = tw_decode_sized(in);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/event/warnings.h"
 
 enum tw_place_unit { TW_AT_LINE, TW_AT_BYTE, TW_AT_TIME };
 
@@ -16,9 +17,10 @@ struct tw_place {
 #define TW_BYTE(offset) ((struct tw_place){ TW_AT_BYTE, (int64_t)(offset) })
 #define TW_TIME(ts_ns) ((struct tw_place){ TW_AT_TIME, (ts_ns) })
 
+/* Held as text, so that the warnings in a store of another release still show. */
 struct tw_warning {
-    char kind[40]; /* Users see "warning.KIND", so a released kind keeps its name. */
-    char meaning[216];
+    char kind[40];     /* Its key. */
+    char meaning[344]; /* With the particulars of the first case. */
     uint64_t count;
     struct tw_place first;
 };
@@ -45,9 +47,14 @@ enum { TW_MAX_PROPERTIES = 256, TW_MAX_PROPERTY_BYTES = 4096 };
 void tw_notes_free(struct tw_notes *notes);
 TW_NODISCARD bool tw_notes_check(const struct tw_notes *notes, struct tw_error *err);
 
-/* Counts `count` cases of `kind`. The first call for a kind gives its place and meaning. */
-void tw_notes_warn(struct tw_notes *notes, const char *kind, uint64_t count, struct tw_place place,
-                   const char *meaning);
+/* Counts `count` cases of `kind`, which may be none. The first case gives the place. */
+void tw_notes_warn(struct tw_notes *notes, enum tw_warning_kind kind, uint64_t count,
+                   struct tw_place place);
+
+/* The same, with particulars to show after the kind's meaning: a file's name, or advice for one
+ * format. Only those of the first case are kept. */
+void tw_notes_warn_with(struct tw_notes *notes, enum tw_warning_kind kind, uint64_t count,
+                        struct tw_place place, const char *format, ...) TW_PRINTF(5, 6);
 
 /* The first value of a key stays. Long text is cut, and keys past the limit are left out. */
 void tw_notes_set(struct tw_notes *notes, struct tw_str key, struct tw_str value);

@@ -74,11 +74,11 @@ static bool search(struct walk *walk, struct packet *packet, struct tw_error *er
     return true;
 }
 
-static void warn(struct walk *walk, const char *kind, uint64_t at, const char *what)
+static void warn(struct walk *walk, enum tw_warning_kind kind, uint64_t at, const char *what)
 {
     walk->found.intact = false;
     if (walk->notes)
-        tw_subprocess_warn(walk->notes, kind, TW_BYTE(at), "'%s' %s", walk->file->name, what);
+        tw_notes_warn_with(walk->notes, kind, 1, TW_BYTE(at), "'%s' %s", walk->file->name, what);
 }
 
 static bool copy_packet(struct walk *walk, const struct packet *packet, bool is_cut,
@@ -113,7 +113,7 @@ static bool take_packet(struct walk *walk, struct packet *packet, struct tw_erro
     if (!walk->found.count)
         memcpy(walk->identity, read_at(walk, packet->at, IDENTITY_BYTES).data, IDENTITY_BYTES);
     if (is_cut) {
-        warn(walk, TW_WARNING_CUT, walk->file->size, "ends within a packet");
+        warn(walk, TW_WARN_CUT_SHORT, walk->file->size, "ends within a packet");
         packet->bytes = left;
         packet->content_bytes = TW_MIN(packet->content_bytes, left);
     }
@@ -133,11 +133,11 @@ static bool skip_damage(struct walk *walk, struct packet *packet, struct tw_erro
     if (!search(walk, packet, err))
         return false;
     if (!from && packet->at == walk->file->size)
-        warn(walk, "ignored_file", 0, "holds no CTF packet, and was left out");
+        warn(walk, TW_WARN_IGNORED_FILE, 0, "holds no CTF packet");
     else if (walk->file->size - from < MAX_HEADER_BYTES)
-        warn(walk, TW_WARNING_CUT, walk->file->size, "ends within a packet");
+        warn(walk, TW_WARN_CUT_SHORT, walk->file->size, "ends within a packet");
     else
-        warn(walk, TW_WARNING_DAMAGED, from, "has bytes that are no packet; they were skipped");
+        warn(walk, TW_WARN_DAMAGED_DATA, from, "has bytes that are no packet; they were skipped");
     return true;
 }
 

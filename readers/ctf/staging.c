@@ -133,11 +133,10 @@ static bool stage_metadata(struct staging *staging, struct tw_error *err)
 
     ok = ok && check_version(metadata.is_version_2, staging->source->path, err);
     if (metadata.lost_epoch)
-        tw_subprocess_warn(staging->notes, "bad_timestamp", TW_BYTE(0),
-                           "a clock's offset in '%smetadata' is out of range, and was left out",
-                           staging->folder);
+        tw_notes_warn_with(staging->notes, TW_WARN_BAD_TIMESTAMP, 1, TW_BYTE(0),
+                           "a clock's offset in '%smetadata'", staging->folder);
     if (metadata.is_cut)
-        tw_subprocess_warn(staging->notes, TW_WARNING_CUT, TW_BYTE(metadata.intact_bytes),
+        tw_notes_warn_with(staging->notes, TW_WARN_CUT_SHORT, 1, TW_BYTE(metadata.intact_bytes),
                            "'%smetadata' is cut short or damaged", staging->folder);
     ok = ok && tw_buffer_check(&metadata.text, err) && write_metadata(staging, &metadata, err);
     staging->sizes_at = metadata.sizes_at;

@@ -356,7 +356,7 @@ TW_RARE static const char *take_any_body(struct tw_ftrace_fast_path *fast, struc
     tw_str_take_blanks(&body);
     *result = tw_ftrace_body_parse(fast->bodies, event, body);
     if (*result == TW_BODY_MALFORMED)
-        tw_warn_malformed_event(fast->batch, TW_LINE(fast->batch->lines));
+        tw_notes_warn(&fast->batch->notes, TW_WARN_MALFORMED_EVENT, 1, TW_LINE(fast->batch->lines));
     return text.data;
 }
 

@@ -13,11 +13,6 @@ struct parser {
     bool may_continue;
 };
 
-static void warn(struct tw_batch *batch, const char *kind, uint64_t count, const char *meaning)
-{
-    tw_notes_warn(&batch->notes, kind, count, TW_LINE(batch->lines), meaning);
-}
-
 static void end_event(struct parser *parser)
 {
     if (parser->continuation.size)
@@ -42,10 +37,10 @@ static void add_event(struct parser *parser, const struct tw_ftrace_prefix *pref
         tw_fields_add_text(batch, TW_STR("instance"), prefix->instance);
     parser->may_continue = result == TW_BODY_FREE_TEXT;
     if (result == TW_BODY_MALFORMED)
-        tw_warn_malformed_event(batch, TW_LINE(batch->lines));
+        tw_notes_warn(&batch->notes, TW_WARN_MALFORMED_EVENT, 1, TW_LINE(batch->lines));
     if (prefix->in_ticks)
-        warn(batch, "unknown_clock", 1,
-             "times that count ticks of unknown length; they are not nanoseconds");
+        tw_notes_warn_with(&batch->notes, TW_WARN_UNKNOWN_CLOCK, 1, TW_LINE(batch->lines),
+                           "they count ticks of unknown length, not nanoseconds");
 }
 
 /* "CPU:1 [LOST 418 EVENTS]", "CPU:3 [311 EVENTS DROPPED]", and both without the number. */
@@ -72,7 +67,7 @@ static void read_late_start(struct tw_batch *batch, struct tw_str text)
 
     if (tw_str_take_digits(&text, &cpu) && cpu < TW_MAX_CPUS)
         tw_batch_add_untimed(batch, TW_EVENT_LOST)->cpu = (int16_t)cpu;
-    warn(batch, "late_cpu", 1, "CPUs whose earlier events were overwritten; their rows begin late");
+    tw_notes_warn(&batch->notes, TW_WARN_LATE_CPU, 1, TW_LINE(batch->lines));
 }
 
 /* The header tells how many events were kept of those written, as "140/250". */
@@ -91,8 +86,8 @@ static void read_comment(struct tw_batch *batch, struct tw_str line)
 
     if (take_counts_label(&line) && tw_str_take_digits(&line, &kept) &&
         tw_str_take_char(&line, '/') && tw_str_take_digits(&line, &written) && written > kept)
-        warn(batch, "overwritten_events", (uint64_t)(written - kept),
-             "older events that the ring buffer overwrote");
+        tw_notes_warn(&batch->notes, TW_WARN_OVERWRITTEN_EVENTS, (uint64_t)(written - kept),
+                      TW_LINE(batch->lines));
     else if (tw_str_take(&line, TW_STR("##### CPU ")))
         read_late_start(batch, line);
 }
@@ -140,18 +135,13 @@ void tw_ftrace_read_notice(struct tw_batch *batch, struct tw_str line)
     else if (tw_str_starts(line, TW_STR("#")))
         read_comment(batch, line);
     else if (line.size && !is_preamble(line))
-        tw_warn_unparsed_line(batch);
-}
-
-void tw_warn_unparsed_line(struct tw_batch *batch)
-{
-    warn(batch, "unparsed_line", 1, "lines that are neither events nor comments were left out");
+        tw_notes_warn(&batch->notes, TW_WARN_UNPARSED_LINE, 1, TW_LINE(batch->lines));
 }
 
 void tw_warn_if_cut(struct tw_batch *batch, struct tw_str text)
 {
     if (text.size && !tw_str_ends(text, TW_STR("\n")))
-        warn(batch, "cut_last_line", 1, "the last line has no line end, and may be cut short");
+        tw_notes_warn(&batch->notes, TW_WARN_CUT_LAST_LINE, 1, TW_LINE(batch->lines));
 }
 
 static void read_other_line(struct parser *parser, struct tw_str line)

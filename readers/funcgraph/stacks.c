@@ -97,8 +97,7 @@ static void unwind_to(const struct fitting *fit, int64_t depth)
     }
     if (!count)
         return;
-    tw_notes_warn(&fit->batch->notes, "missing_end", count, TW_TIME(thread->reached_ns),
-                  "calls with no end of their own were ended at their thread's last line");
+    tw_notes_warn(&fit->batch->notes, TW_WARN_MISSING_END, count, TW_TIME(thread->reached_ns));
     /* These ends come last in the batch, so only an earlier time puts them first. */
     thread->reached_ns = tw_time_clamp(thread->reached_ns + 1);
 }
@@ -145,8 +144,7 @@ static void end_alone(const struct fitting *fit)
     event->kind = TW_EVENT_OTHER;
     event->ts_ns = earliest_time(fit);
     if (fit->stacks->has_begins || !name || !duration_ns) {
-        tw_notes_warn(&fit->batch->notes, "unmatched_end", 1, TW_TIME(event->ts_ns),
-                      "ends of calls whose begins are not in the trace were ignored");
+        tw_notes_warn(&fit->batch->notes, TW_WARN_UNMATCHED_END, 1, TW_TIME(event->ts_ns));
         return;
     }
     if (fit->stacks->invents_times)

@@ -31,9 +31,7 @@ static void name_after_cpu(struct tw_batch *batch, struct tw_event *event)
     event->pid = tw_batch_constant(batch, "unknown");
     event->tid =
         event->cpu == TW_NO_CPU ? event->pid : tw_names_printf(&batch->names, "CPU %d", event->cpu);
-    tw_notes_warn(&batch->notes, "unknown_thread", 1, TW_LINE(batch->lines),
-                  "lines that name no thread are shown under their CPU; record with the option "
-                  "funcgraph-proc");
+    tw_notes_warn(&batch->notes, TW_WARN_UNKNOWN_THREAD, 1, TW_LINE(batch->lines));
 }
 
 static void give_thread(const struct tw_graph_text *graph, struct tw_batch *batch,
@@ -85,7 +83,7 @@ static void read_comment(struct tw_ftrace_bodies *bodies, struct tw_event *event
         result = tw_ftrace_body_parse(bodies, event, text);
     }
     if (result == TW_BODY_MALFORMED)
-        tw_warn_malformed_event(batch, TW_LINE(batch->lines));
+        tw_notes_warn(&batch->notes, TW_WARN_MALFORMED_EVENT, 1, TW_LINE(batch->lines));
 }
 
 static bool add_event(struct tw_graph_text *graph, struct tw_ftrace_bodies *bodies,
@@ -111,9 +109,9 @@ static bool add_event(struct tw_graph_text *graph, struct tw_ftrace_bodies *bodi
         event->name = tw_batch_constant(
             batch, event->kind == TW_EVENT_CALL_END ? "funcgraph_exit" : "funcgraph_entry");
     if (!graph->has_times)
-        tw_notes_warn(&batch->notes, "invented_times", 1, TW_LINE(batch->lines),
-                      "lines with no time were placed by their durations, which are exact; record "
-                      "with the option funcgraph-abstime");
+        tw_notes_warn_with(&batch->notes, TW_WARN_INVENTED_TIMES, 1, TW_LINE(batch->lines),
+                           "lines are placed by their durations, which are exact; record with the "
+                           "option funcgraph-abstime");
     return true;
 }
 

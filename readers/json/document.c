@@ -86,8 +86,8 @@ static bool end(struct tw_document *document, bool is_whole, struct tw_notes *no
     end_document(document, notes);
     tw_input_warn(document->input, notes);
     if (!is_whole && !damage)
-        tw_notes_warn(notes, "cut_short", 1, here(document),
-                      "the file ends before its JSON object is closed");
+        tw_notes_warn_with(notes, TW_WARN_CUT_SHORT, 1, here(document),
+                           "its JSON object is not closed");
     return true;
 }
 
@@ -97,7 +97,7 @@ static bool stumble(struct tw_document *document, int next, struct tw_notes *not
 {
     if (next == TW_STREAM_END)
         return end(document, false, notes, err);
-    tw_warn_damaged_json(notes, here(document));
+    tw_notes_warn(notes, TW_WARN_DAMAGED_JSON, 1, here(document));
     document->stage = LOST;
     return true;
 }
@@ -220,8 +220,7 @@ static bool read_list(struct tw_document *document, struct tw_chunk *chunk, stru
     if (how == TW_LIST_HOLE) /* The parser warns, since it meets the zeros. */
         document->stage = LOST;
     if (how == TW_LIST_OVERSIZED) {
-        tw_notes_warn(notes, "oversized_event", 1, here(document),
-                      "events longer than 16 MiB were left out");
+        tw_notes_warn(notes, TW_WARN_OVERSIZED_EVENT, 1, here(document));
         document->stage = LOST;
     }
     return true;

@@ -7,12 +7,6 @@
 /* How many times over a chunk may be scanned in search of the events that damage has swallowed. */
 enum { MOST_RESCANS = 8 };
 
-void tw_warn_damaged_json(struct tw_notes *notes, struct tw_place place)
-{
-    tw_notes_warn(notes, "damaged_json", 1, place,
-                  "places where the JSON is broken; all up to the next event was left out");
-}
-
 /* Moves the scanner, which met a fault in the element at `start`, to the next event. */
 static void pass_damage(struct tw_json_parser *parser, struct tw_scanner *scanner,
                         const char *start, bool is_last, size_t *rescan_bytes)
@@ -24,9 +18,9 @@ static void pass_damage(struct tw_json_parser *parser, struct tw_scanner *scanne
 
     *rescan_bytes -= rescans ? scanned : 0;
     if (is_last && !next && scanner->at == scanner->end)
-        tw_json_warn(parser, "cut_event", "the file ends inside an event, which was left out");
+        tw_json_warn(parser, TW_WARN_CUT_EVENT);
     else
-        tw_warn_damaged_json(&parser->batch->notes, TW_BYTE(parser->offset));
+        tw_json_warn(parser, TW_WARN_DAMAGED_JSON);
     scanner->at = next ? next : scanner->end;
 }
 

@@ -10,5 +10,3 @@ void tw_json_events_parse(const struct tw_chunk *chunk, bool is_last, struct tw_
 /* The same without the fast path of fast_path.h, for tests to compare with. */
 void tw_json_events_parse_portably(const struct tw_chunk *chunk, bool is_last,
                                    struct tw_batch *batch);
-
-void tw_warn_damaged_json(struct tw_notes *notes, struct tw_place place);

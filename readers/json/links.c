@@ -63,8 +63,7 @@ static bool require_id(struct tw_json_parser *parser, int64_t *number, bool *is_
     if (id.type)
         *number = id_number(parser, &id);
     else
-        tw_json_warn(parser, "missing_id",
-                     "async and flow events with no id are only in the events table");
+        tw_json_warn(parser, TW_WARN_MISSING_ID);
     return id.type;
 }
 
@@ -147,8 +146,7 @@ void tw_json_make_counters(struct tw_json_parser *parser, struct tw_event *event
 
         if (!is_integer && !tw_short_real(series->value.text, &real) &&
             !tw_str_to_real(series->value.text, &real)) {
-            tw_json_warn(parser, "bad_counter_value",
-                         "counter values that are not finite numbers are only in the events table");
+            tw_json_warn(parser, TW_WARN_BAD_COUNTER_VALUE);
             continue;
         }
         if (event->kind == TW_EVENT_COUNTER)

@@ -149,6 +149,5 @@ void tw_json_add_fields(struct tw_json_parser *parser, struct tw_event *event)
         add_field(parser, tw_token_text(&other->key, &parser->key), &other->value);
     }
     if (record->too_many_members)
-        tw_json_warn(parser, "too_many_fields",
-                     "events with more than 65,536 arguments; the rest were left out");
+        tw_json_warn(parser, TW_WARN_TOO_MANY_FIELDS);
 }

@@ -32,10 +32,9 @@ struct tw_json_parser {
     struct tw_json_layout layouts[TW_KNOWN_LAYOUTS]; /* A cache. */
 };
 
-static inline void tw_json_warn(struct tw_json_parser *parser, const char *kind,
-                                const char *meaning)
+static inline void tw_json_warn(struct tw_json_parser *parser, enum tw_warning_kind kind)
 {
-    tw_notes_warn(&parser->batch->notes, kind, 1, TW_BYTE(parser->offset), meaning);
+    tw_notes_warn(&parser->batch->notes, kind, 1, TW_BYTE(parser->offset));
 }
 
 static inline tw_name tw_json_intern(struct tw_json_parser *parser, const struct tw_token *token)

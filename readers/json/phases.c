@@ -45,8 +45,7 @@ static void add_metadata(struct tw_json_parser *parser)
     struct tw_str what = tw_token_text(&parser->record.name, &parser->key);
 
     if (tw_str_equal(what, TW_STR("trace_buffer_overflowed")))
-        tw_json_warn(parser, "buffer_overflowed",
-                     "the tracer's buffer was full, so it dropped events");
+        tw_json_warn(parser, TW_WARN_BUFFER_OVERFLOWED);
     bool of_thread = tw_str_take(&what, TW_STR("thread_"));
 
     if (!of_thread && !tw_str_take(&what, TW_STR("process_")))
@@ -129,8 +128,7 @@ static inline void make_call(struct tw_json_parser *parser, struct tw_event *eve
     int64_t duration_ns = 0;
 
     if (kind == TW_EVENT_CALL_COMPLETE && !read_duration(parser, &duration_ns)) {
-        tw_json_warn(parser, "missing_duration",
-                     "complete events with no usable \"dur\" are only in the events table");
+        tw_json_warn(parser, TW_WARN_MISSING_DURATION);
         return;
     }
     event->kind = kind;
@@ -159,12 +157,6 @@ static bool holds_profile(const struct tw_json_parser *parser)
            tw_json_arg(parser, "data")->type == TW_TOKEN_NESTED;
 }
 
-static void warn_unread_profile(struct tw_json_parser *parser)
-{
-    tw_json_warn(parser, "unread_profile",
-                 "events that hold a profiler's samples are only in the events table");
-}
-
 static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *event, char phase)
 {
     switch (phase) {
@@ -188,10 +180,10 @@ static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *
     case 'R':
         make_instant(parser, event, false);
         if (holds_profile(parser))
-            warn_unread_profile(parser);
+            tw_json_warn(parser, TW_WARN_UNREAD_PROFILE);
         break;
     case 'P':
-        warn_unread_profile(parser);
+        tw_json_warn(parser, TW_WARN_UNREAD_PROFILE);
         break;
     case 'n':
     case 'T':
@@ -208,8 +200,7 @@ static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *
     default:
         /* Counters come later. Objects, dumps, clocks and contexts have no view. */
         if (!phase || !strchr("CNODVvc()=", phase))
-            tw_json_warn(parser, "unknown_phase",
-                         "events of a phase that the format lacks are only in the events table");
+            tw_json_warn(parser, TW_WARN_UNKNOWN_PHASE);
     }
 }
 
@@ -217,9 +208,7 @@ static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *
 static inline bool follow_time(struct tw_json_parser *parser)
 {
     if (!parser->record.ts.type || !tw_read_micros(parser->record.ts.text, &parser->start)) {
-        tw_json_warn(parser, "missing_time",
-                     "events with no usable \"ts\" are only in the events table, at the time of a "
-                     "neighbour");
+        tw_json_warn(parser, TW_WARN_MISSING_TIME);
         return false;
     }
     int64_t ts_ns = tw_whole_ns(parser->start);
@@ -261,7 +250,7 @@ void tw_json_add_record(struct tw_json_parser *parser)
     if (TW_UNLIKELY(!record->ph.type)) {
         /* Many writers close the list with "{}", to be rid of the last comma. */
         if (record->name.type || record->ts.type || record->args.count || record->others.count)
-            tw_json_warn(parser, "missing_phase", "elements with no \"ph\" were left out");
+            tw_json_warn(parser, TW_WARN_MISSING_PHASE);
     } else if (tw_token_is(&record->ph, TW_STR("M"))) {
         add_metadata(parser);
     } else {

@@ -20,8 +20,7 @@ static void note_time_base(struct tw_notes *notes, struct tw_time_bases *bases,
 {
     if (!tw_whole_number(value->text, &bases->present_ns)) {
         bases->present_ns = 0;
-        tw_notes_warn(notes, "bad_time_base", 1, place,
-                      "\"baseTimeNanoseconds\" is no usable number, so times count from 0");
+        tw_notes_warn(notes, TW_WARN_BAD_TIME_BASE, 1, place);
     } else if (!bases->is_set) {
         tw_notes_set(notes, TW_STR(TW_PROPERTY_TIME_BASE),
                      tw_str_of(tw_label_integer(bases->present_ns).text));
@@ -55,17 +54,13 @@ static void note_plain(struct tw_notes *notes, struct tw_time_bases *bases, stru
 
 static void warn_unread(struct tw_notes *notes, struct tw_str key, struct tw_place place)
 {
-    char meaning[sizeof notes->warnings.items->meaning];
     size_t size = 0;
 
     while (size < TW_MIN(key.size, MAX_SHOWN_KEY_BYTES) && key.data[size] >= ' ' &&
            key.data[size] <= '~')
         size++;
-    snprintf(meaning, sizeof meaning,
-             "parts of the file that hold neither trace events nor ftrace text, such as \"%.*s\", "
-             "were left out",
-             (int)size, key.data);
-    tw_notes_warn(notes, "unread_section", 1, place, meaning);
+    tw_notes_warn_with(notes, TW_WARN_UNREAD_SECTION, 1, place,
+                       "\"%.*s\" holds neither trace events nor ftrace text", (int)size, key.data);
 }
 
 /* Whether it is an object or array with something in it. */
@@ -113,9 +108,7 @@ void tw_note_document_end(struct tw_notes *notes, struct tw_time_bases *bases,
                           struct tw_place place)
 {
     if (bases->has_first && bases->present_ns != bases->first_ns)
-        tw_notes_warn(notes, "mixed_time_bases", 1, place,
-                      "documents differ in \"baseTimeNanoseconds\", and all times count from the "
-                      "first that is given; open them as separate files");
+        tw_notes_warn(notes, TW_WARN_MIXED_TIME_BASES, 1, place);
     if (!bases->has_first)
         bases->first_ns = bases->present_ns;
     bases->has_first = true;

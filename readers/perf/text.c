@@ -184,7 +184,7 @@ static void begin_record(struct parser *parser)
     struct tw_str body = without_place(parser, tw_str_trim(record->text));
 
     if (tw_ftrace_body_parse(&parser->bodies, event, body) == TW_BODY_MALFORMED)
-        tw_warn_malformed_event(batch, TW_LINE(batch->lines));
+        tw_notes_warn(&batch->notes, TW_WARN_MALFORMED_EVENT, 1, TW_LINE(batch->lines));
     if (record->subsystem.size)
         tw_fields_add_text(batch, TW_STR("subsystem"), record->subsystem);
     if (event->kind == TW_EVENT_SWITCH && event->tid == TW_NO_ID)
@@ -216,8 +216,9 @@ static void start(struct parser *parser, struct tw_str line, struct tw_perf_reco
     end_record(parser);
     if (!parser->columns.has_time) {
         record.ts_ns = (int64_t)chunk->offset + (line.data - tw_buffer_str(&chunk->bytes).data);
-        tw_notes_warn(&parser->batch->notes, "invented_times", 1, TW_LINE(parser->batch->lines),
-                      "records with no time were placed in the file's order; record with -T");
+        tw_notes_warn_with(&parser->batch->notes, TW_WARN_INVENTED_TIMES, 1,
+                           TW_LINE(parser->batch->lines),
+                           "records are placed in the file's order; record with -T");
     }
     parser->record = record;
     if (record.is_side_band)
@@ -275,7 +276,8 @@ static void read_line(struct parser *parser, struct tw_str line)
         start(parser, line, record);
     } else if (!read_frame(parser, line) && !read_continuation(parser, line)) {
         end_record(parser);
-        tw_warn_unparsed_line(parser->batch);
+        tw_notes_warn(&parser->batch->notes, TW_WARN_UNPARSED_LINE, 1,
+                      TW_LINE(parser->batch->lines));
     }
 }
 

@@ -86,8 +86,7 @@ static bool has_room(struct tw_perfetto *in, unsigned depth)
 {
     if (depth < MAX_DEPTH && in->json.out.size < MAX_JSON_BYTES)
         return true;
-    tw_perfetto_warn(in, "oversized_annotation",
-                     "parts of arguments beyond 32 levels or 8 MiB were left out");
+    tw_perfetto_warn(in, TW_WARN_OVERSIZED_ANNOTATION);
     return false;
 }
 

@@ -84,7 +84,7 @@ static void make_counter(const struct tw_track_event *read, struct tw_event *eve
     bool is_real = value.type == TW_FIELD_REAL;
 
     if (is_real && !isfinite(value.real)) {
-        tw_warn_malformed_event(read->in->batch, TW_BYTE(read->in->offset));
+        tw_perfetto_warn(read->in, TW_WARN_MALFORMED_EVENT);
         return;
     }
     event->kind = TW_EVENT_COUNTER;

@@ -3,9 +3,9 @@
 enum { MAX_BATCH_EVENTS = 1 << 19, MAX_BATCH_TEXT_BYTES = 1 << 27 };
 enum { FREE_RECALLED_BYTES = 1 << 28, MAX_RECALL_RATIO = 5000 };
 
-void tw_perfetto_warn(struct tw_perfetto *in, const char *kind, const char *meaning)
+void tw_perfetto_warn(struct tw_perfetto *in, enum tw_warning_kind kind)
 {
-    tw_notes_warn(&in->batch->notes, kind, 1, TW_BYTE(in->offset), meaning);
+    tw_notes_warn(&in->batch->notes, kind, 1, TW_BYTE(in->offset));
 }
 
 bool tw_perfetto_has_room(struct tw_perfetto *in)
@@ -13,8 +13,7 @@ bool tw_perfetto_has_room(struct tw_perfetto *in)
     if (in->batch->events.count < MAX_BATCH_EVENTS &&
         tw_batch_text_bytes(in->batch) < MAX_BATCH_TEXT_BYTES)
         return true;
-    tw_perfetto_warn(in, "oversized_packet",
-                     "packets with over 500,000 events or 128 MiB of fields were read in part");
+    tw_perfetto_warn(in, TW_WARN_OVERSIZED_PACKET);
     return false;
 }
 
@@ -36,14 +35,11 @@ int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading)
     if (TW_UNLIKELY(!in->clocks.trace_clock || !tw_clocks_convert(&in->clocks, reading, &ts_ns))) {
         tw_survey(in);
         if (!tw_clocks_convert(&in->clocks, reading, &ts_ns))
-            tw_perfetto_warn(in, "unknown_clock",
-                             "times on a clock that no snapshot relates to the trace's own are "
-                             "shown as they are");
+            tw_perfetto_warn(in, TW_WARN_UNKNOWN_CLOCK);
     }
     if (tw_time_is_valid(ts_ns) && ts_ns != TW_TIME_LOST)
         return ts_ns;
-    tw_perfetto_warn(in, "bad_time",
-                     "events with no time, or an impossible one, are kept at a neighbour's");
+    tw_perfetto_warn(in, TW_WARN_BAD_TIME);
     return TW_TIME_LOST;
 }
 
@@ -52,8 +48,7 @@ static struct tw_interned *find(struct tw_perfetto *in, enum tw_interned_kind ki
     struct tw_interned *interned = tw_sequence_find(in->sequence, kind, id);
 
     if (!interned && !in->lacks_state)
-        tw_perfetto_warn(in, "missing_interned_data",
-                         "names and values whose definitions are not in the trace are empty");
+        tw_perfetto_warn(in, TW_WARN_MISSING_INTERNED_DATA);
     return interned;
 }
 

@@ -66,7 +66,7 @@ struct tw_perfetto {
 };
 
 /* Counts one case, at the packet being read. */
-void tw_perfetto_warn(struct tw_perfetto *in, const char *kind, const char *meaning);
+void tw_perfetto_warn(struct tw_perfetto *in, enum tw_warning_kind kind);
 
 /* False, with a warning, once a packet has made so much that the rest must be left out. */
 bool tw_perfetto_has_room(struct tw_perfetto *in);

@@ -239,7 +239,7 @@ static void read_event(const struct bundle *bundle, struct tw_str bytes)
     size_t count = in->batch->events.count; /* The body may add more, which moves `event`. */
 
     if (!read_body(bundle, event, &body))
-        tw_warn_malformed_event(in->batch, TW_BYTE(in->offset));
+        tw_perfetto_warn(in, TW_WARN_MALFORMED_EVENT);
     if (count)
         mark_task_context(&in->batch->events.items[count - 1], flags);
 }
@@ -374,7 +374,7 @@ void tw_read_ftrace_bundle(struct tw_perfetto *in, struct tw_str bytes)
         bundle.cpu->is_known = false;
     }
     if (tw_has(&message, BUNDLE_ERROR))
-        tw_perfetto_warn(in, "recorder_error", "pages of kernel events that the recorder rejected");
+        tw_perfetto_warn(in, TW_WARN_RECORDER_ERROR);
     for (struct tw_wire walk = tw_message_walk(&message, BUNDLE_EVENT);
          tw_wire_find(&walk, BUNDLE_EVENT) && tw_perfetto_has_room(in);)
         read_event(&bundle, walk.bytes);

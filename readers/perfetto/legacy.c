@@ -59,7 +59,7 @@ static void make_complete(const struct tw_track_event *read)
 
     if (!tw_has(&read->legacy, DURATION_US) ||
         micros > (uint64_t)(TW_TIME_MAX - TW_MAX(event->ts_ns, 0)) / NS_PER_US) {
-        tw_warn_malformed_event(read->in->batch, TW_BYTE(read->in->offset));
+        tw_perfetto_warn(read->in, TW_WARN_MALFORMED_EVENT);
         return;
     }
     event->kind = TW_EVENT_CALL_COMPLETE;

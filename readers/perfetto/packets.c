@@ -110,12 +110,9 @@ static bool skip_damage(struct tw_packets *packets, bool passes_end, struct tw_n
     if (!skip_to_marker(packets, &found, err))
         return false;
     if (passes_end && !found)
-        tw_notes_warn(notes, "cut_packet", 1, TW_BYTE(packets->offset),
-                      "the file ends inside a packet, which was left out");
+        tw_notes_warn(notes, TW_WARN_CUT_PACKET, 1, TW_BYTE(packets->offset));
     else
-        tw_notes_warn(notes, "damaged_framing", 1, TW_BYTE(packets->offset),
-                      "places with no packet, or one over 64 MiB; all up to the next "
-                      "synchronisation marker, or else the end, was left out");
+        tw_notes_warn(notes, TW_WARN_DAMAGED_FRAMING, 1, TW_BYTE(packets->offset));
     return true;
 }
 
@@ -193,8 +190,7 @@ static void warn_of_compressed(struct tw_packets *packets, struct tw_notes *note
 {
     packets->gaps++;
     packets->inner_is_cut = false;
-    tw_notes_warn(notes, "damaged_compressed_packet", 1, TW_BYTE(packets->offset),
-                  "compressed packets that are damaged, or hold over 64 MiB, were read in part");
+    tw_notes_warn(notes, TW_WARN_DAMAGED_COMPRESSED_PACKET, 1, TW_BYTE(packets->offset));
 }
 
 static bool find_compressed(struct tw_str packet, struct tw_wire *field, bool *malformed)

@@ -50,7 +50,7 @@ static void follow_state(struct tw_perfetto *in, const struct tw_envelope *packe
 
         if (!sequence->is_ftrace)
             loss->variant = TW_LOST_OTHER;
-        tw_perfetto_warn(in, "lost_packets", "places where the recorder lost a writer's packets");
+        tw_perfetto_warn(in, TW_WARN_LOST_PACKETS);
     }
     if (was_dropped || gaps != sequence->gaps) {
         sequence->has_state = false;
@@ -112,7 +112,7 @@ static void read_packet(struct reader *reader, const struct tw_packet *source)
     const struct tw_envelope *packet = &in->packet;
 
     if (packet->machine) {
-        tw_perfetto_warn(in, "other_machine", "packets from further machines were left out");
+        tw_perfetto_warn(in, TW_WARN_OTHER_MACHINE);
         return;
     }
     in->sequence = tw_sequence_for(&in->sequences, packet->sequence, &in->err);
@@ -126,7 +126,7 @@ static void read_packet(struct reader *reader, const struct tw_packet *source)
             tw_unread_count(&in->unread, packet, in->offset);
     }
     if (in->malformed)
-        tw_perfetto_warn(in, "malformed_packet", "malformed packets were read only in part");
+        tw_perfetto_warn(in, TW_WARN_MALFORMED_PACKET);
 }
 
 /* Gives each event that lost its time that of the next timed one, or else the last. */

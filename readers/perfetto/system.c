@@ -130,22 +130,16 @@ void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes)
     in->lost_chunks = tw_lost_chunks_of(&stats);
 }
 
-static void warn_of(struct tw_perfetto *in, const char *kind, uint64_t count, const char *meaning)
-{
-    if (count)
-        tw_notes_warn(&in->batch->notes, kind, count, TW_BYTE(in->offset), meaning);
-}
-
 void tw_warn_of_stats(struct tw_perfetto *in)
 {
     for (size_t i = 0; i < in->cpus.count; i++) {
         const struct tw_traced_cpu *cpu = &in->cpus.items[i];
 
-        warn_of(in, "lost_events", cpu->lost - TW_MIN(cpu->lost, cpu->lost_at_start),
-                "events that the tracer lost");
+        tw_notes_warn(&in->batch->notes, TW_WARN_LOST_EVENTS,
+                      cpu->lost - TW_MIN(cpu->lost, cpu->lost_at_start), TW_BYTE(in->offset));
     }
-    warn_of(in, "overwritten_chunks", in->lost_chunks.overwritten,
-            "chunks of older packets that the recorder's ring buffer overwrote");
-    warn_of(in, "discarded_chunks", in->lost_chunks.discarded,
-            "chunks of packets that did not fit in the recorder's buffer");
+    tw_notes_warn(&in->batch->notes, TW_WARN_OVERWRITTEN_CHUNKS, in->lost_chunks.overwritten,
+                  TW_BYTE(in->offset));
+    tw_notes_warn(&in->batch->notes, TW_WARN_DISCARDED_CHUNKS, in->lost_chunks.discarded,
+                  TW_BYTE(in->offset));
 }

@@ -290,9 +290,7 @@ void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes)
     add_arguments(&read);
     add_flow_fields(&read);
     if (in->lacks_state)
-        tw_perfetto_warn(in, "lost_state",
-                         "events that depend on lost packets are kept at a neighbour's time, but "
-                         "not analysed");
+        tw_perfetto_warn(in, TW_WARN_LOST_STATE);
     if (tw_event_of(&read)->ts_ns == TW_TIME_LOST)
         return;
     find_place(&read);

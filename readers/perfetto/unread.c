@@ -128,14 +128,14 @@ void tw_unread_note(const struct tw_unread *unread, bool has_events, struct tw_n
     if (list(unread->packets, &text))
         tw_notes_set(notes, TW_STR("unread_packets"), tw_buffer_str(&text));
     text.size = 0;
-    tw_buffer_add_str(&text, TW_STR("packets of kinds that are not read: "));
     uint64_t count =
         list(has_events || unread->first_offset ? unread->with_data : unread->packets, &text);
 
     tw_buffer_add_byte(&text, '\0');
     if (count && !text.failed)
-        tw_notes_warn(notes, "unread_packets", count, TW_BYTE(TW_MAX(unread->first_offset, 1) - 1),
-                      tw_buffer_str(&text).data);
+        tw_notes_warn_with(notes, TW_WARN_UNREAD_PACKETS, count,
+                           TW_BYTE(TW_MAX(unread->first_offset, 1) - 1), "%s",
+                           tw_buffer_str(&text).data);
     notes->failed |= text.failed;
     tw_buffer_free(&text);
 }

@@ -59,7 +59,6 @@ void tw_process_dump_parse(struct tw_str text, struct tw_batch *batch)
         batch->lines++;
         if (line.size && !read_row(line, batch) && !tw_str_starts(line, TW_STR("USER ")) &&
             !tw_str_equal(line, TW_STR("PROCESS DUMP")))
-            tw_notes_warn(&batch->notes, "unparsed_process", 1, TW_LINE(batch->lines),
-                          "lines of the process dump that were not understood were left out");
+            tw_notes_warn(&batch->notes, TW_WARN_UNPARSED_PROCESS, 1, TW_LINE(batch->lines));
     }
 }

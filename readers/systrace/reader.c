@@ -108,8 +108,8 @@ static bool pass_block(struct page *page, bool is_json, struct tw_buffer *scratc
     } while (scratch->size == SKIPPED_PIECE_BYTES);
     scratch->size = 0;
     if (is_json && !is_own)
-        tw_notes_warn(&batch->notes, "unread_section", 1, place,
-                      "blocks of JSON in the page were left out; save one as a file to open it");
+        tw_notes_warn_with(&batch->notes, TW_WARN_UNREAD_SECTION, 1, place,
+                           "blocks of JSON in the page; save one as a file to open it");
     return true;
 }
 
@@ -133,8 +133,7 @@ static bool begin_block(struct page *page, struct tw_chunk *chunk, struct tw_bat
     bool is_cgroups = tw_str_starts(start, TW_STR("CGROUP DUMP"));
 
     if (is_cgroups)
-        tw_notes_warn(&batch->notes, "unread_cgroups", 1, TW_LINE(batch->lines + 1),
-                      "the page's dump of control groups was left out");
+        tw_notes_warn(&batch->notes, TW_WARN_UNREAD_CGROUPS, 1, TW_LINE(batch->lines + 1));
     if (is_json || is_cgroups || tw_str_starts(start, TW_STR("</script>")))
         return pass_block(page, is_json, &chunk->bytes, batch, err);
     page->form = tw_str_starts(start, TW_STR("PROCESS DUMP")) ? PROCESS_DUMP : FTRACE;
@@ -155,8 +154,9 @@ static bool end_block(struct page *page, struct tw_chunk *chunk, struct tw_batch
         return false;
     if (!lead.size) {
         if (!tw_input_damage(page->input))
-            tw_notes_warn(&batch->notes, "cut_short", 1, TW_BYTE(tw_input_offset(page->input)),
-                          "the page ends inside its data");
+            tw_notes_warn_with(&batch->notes, TW_WARN_CUT_SHORT, 1,
+                               TW_BYTE(tw_input_offset(page->input)),
+                               "the page ends inside its data");
         return true;
     }
     /* The closing tag makes the last line whole. */

@@ -65,9 +65,7 @@ static void note_machine(const struct tw_dat_layout *layout, struct tw_notes *no
     if (layout->clock[0])
         tw_notes_set(notes, TW_STR("trace_clock"), tw_str_of(layout->clock));
     if (layout->tick_clock && !layout->clock_is_scaled)
-        tw_subprocess_warn(notes, "clock_unit", TW_BYTE(0),
-                           "the clock '%s' counts ticks, and the file does not tell their length; "
-                           "times are ticks, not nanoseconds",
+        tw_notes_warn_with(notes, TW_WARN_CLOCK_UNIT, 1, TW_BYTE(0), "the clock is '%s'",
                            layout->tick_clock);
 }
 
@@ -89,8 +87,8 @@ static bool measure_data(const struct tw_dat_layout *layout, uint64_t *data_byte
 static bool salvage(int copy, struct tw_dat_layout *layout, struct tw_notes *notes,
                     struct tw_error *err)
 {
-    tw_subprocess_warn(
-        notes, TW_WARNING_CUT, TW_BYTE(layout->file_size),
+    tw_notes_warn_with(
+        notes, TW_WARN_CUT_SHORT, 1, TW_BYTE(layout->file_size),
         "the file ends before the table of its data; events may be missing, and CPUs "
         "were numbered by their order in it");
     if (!tw_dat_salvage(copy, layout, err))
@@ -126,7 +124,7 @@ int tw_dat_prepare(const struct tw_source *source, uint64_t *data_bytes,
     }
     ok = ok && (measure_data(&layout, data_bytes, err) || blame(source, err));
     if (ok && layout.is_cut) {
-        tw_subprocess_warn(notes, TW_WARNING_CUT, TW_BYTE(layout.file_size),
+        tw_notes_warn_with(notes, TW_WARN_CUT_SHORT, 1, TW_BYTE(layout.file_size),
                            "the file ends before its data does, so some CPUs' events are missing");
         ok = (is_copy || make_copy(source, &fd, notes, err)) && rewrite_sizes(fd, &layout, err);
     }

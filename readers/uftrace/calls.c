@@ -124,12 +124,11 @@ static bool follow_stack(struct tw_uftrace *in, const struct record *record, int
     else
         missing += unwind_to(in, depth - 1);
     if (missing)
-        tw_notes_warn(&in->batch->notes, "missing_end", missing, TW_TIME(in->task->records.end_ns),
-                      "calls with no end of their own were ended at their thread's last record");
+        tw_notes_warn(&in->batch->notes, TW_WARN_MISSING_END, missing,
+                      TW_TIME(in->task->records.end_ns));
     /* A forked child returns from calls that its parent made. */
     if (record->type == EXIT && !returns && (in->stack.count || !in->task->fork_ns))
-        tw_notes_warn(&in->batch->notes, "unmatched_end", 1, TW_TIME(record->ts_ns),
-                      "ends of calls whose begins are not in the trace were ignored");
+        tw_notes_warn(&in->batch->notes, TW_WARN_UNMATCHED_END, 1, TW_TIME(record->ts_ns));
     return returns || record->type == ENTRY;
 }
 
@@ -141,8 +140,7 @@ static void name_call(struct tw_uftrace *in, struct tw_event *event,
         event->layout = tw_batch_constant(in->batch, "depth=n3");
         tw_fields_add(in->batch, &(struct tw_field){ TW_STR("addr"), TW_FIELD_HEX,
                                                      .integer = event->call.address });
-        tw_notes_warn(&in->batch->notes, "unknown_address", 1, TW_TIME(event->ts_ns),
-                      "records whose function is in no symbol file are named by their address");
+        tw_notes_warn(&in->batch->notes, TW_WARN_UNKNOWN_ADDRESS, 1, TW_TIME(event->ts_ns));
         return;
     }
     if (function->batch != in->batch_number) {
@@ -276,8 +274,7 @@ static bool skip_damage(struct tw_uftrace *in, struct tw_error *err)
 {
     struct tw_str bytes = TW_STR("");
 
-    tw_uftrace_warn(&in->stream, in->batch, "damaged_record",
-                    "places with no record were skipped, up to the next");
+    tw_uftrace_warn(&in->stream, in->batch, TW_WARN_DAMAGED_RECORD);
     do {
         tw_uftrace_consume(&in->stream, ALIGNMENT);
         if (!tw_go_on(in->cancel, err) || !tw_uftrace_peek(&in->stream, RECORD_BYTES, &bytes, err))

@@ -144,10 +144,7 @@ bool tw_uftrace_peek(struct tw_uftrace_stream *stream, size_t size, struct tw_st
 }
 
 void tw_uftrace_warn(const struct tw_uftrace_stream *stream, struct tw_batch *batch,
-                     const char *kind, const char *meaning)
+                     enum tw_warning_kind kind)
 {
-    char text[sizeof batch->notes.warnings.items->meaning];
-
-    snprintf(text, sizeof text, "in %s; %s", stream->name, meaning);
-    tw_notes_warn(&batch->notes, kind, 1, TW_BYTE(stream->offset), text);
+    tw_notes_warn_with(&batch->notes, kind, 1, TW_BYTE(stream->offset), "in %s", stream->name);
 }

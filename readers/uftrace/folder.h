@@ -67,4 +67,4 @@ static inline void tw_uftrace_consume(struct tw_uftrace_stream *stream, size_t s
 
 /* Counts damage at the stream's place, and names its file. */
 void tw_uftrace_warn(const struct tw_uftrace_stream *stream, struct tw_batch *batch,
-                     const char *kind, const char *meaning);
+                     enum tw_warning_kind kind);

@@ -137,11 +137,9 @@ static void describe(const struct reader *reader)
             tw_notes_set(&in->batch->notes, tw_str_of(known[i].property), value);
     }
     if (in->folder.has_kernel_records)
-        tw_notes_warn(&in->batch->notes, "kernel_records", 1, TW_BYTE(0),
-                      "the kernel's functions and events, in kernel-cpuN.dat, are not read");
+        tw_notes_warn(&in->batch->notes, TW_WARN_KERNEL_RECORDS, 1, TW_BYTE(0));
     if (reader->has_extern_file)
-        tw_notes_warn(&in->batch->notes, "external_records", 1, TW_BYTE(0),
-                      "the messages in extern.dat are not read");
+        tw_notes_warn(&in->batch->notes, TW_WARN_EXTERNAL_RECORDS, 1, TW_BYTE(0));
 }
 
 static bool open_next_file(struct reader *reader, struct tw_error *err)

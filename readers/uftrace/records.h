@@ -31,7 +31,6 @@ enum tw_step tw_uftrace_read_scheduling(struct tw_uftrace *in, struct tw_error *
 static inline enum tw_step tw_uftrace_end_file(struct tw_uftrace *in, size_t left)
 {
     if (left)
-        tw_uftrace_warn(&in->stream, in->batch, "cut_record",
-                        "files that end inside a record, which was left out");
+        tw_uftrace_warn(&in->stream, in->batch, TW_WARN_CUT_RECORD);
     return TW_STEP_END;
 }

@@ -131,8 +131,7 @@ enum tw_step tw_uftrace_read_scheduling(struct tw_uftrace *in, struct tw_error *
         if (size > bytes.size)
             return tw_uftrace_end_file(in, bytes.size);
         if (!add_record(in, (struct tw_str){ bytes.data, size })) {
-            tw_uftrace_warn(&in->stream, in->batch, "damaged_scheduling",
-                            "files of the scheduler's records were read only up to their damage");
+            tw_uftrace_warn(&in->stream, in->batch, TW_WARN_DAMAGED_SCHEDULING);
             return TW_STEP_END;
         }
         tw_uftrace_consume(&in->stream, size);

@@ -241,7 +241,7 @@ def test_a_cut_stream_gives_every_whole_event(daemon, tmp_path, left, events):
                                   b"".join(tick_packets(ctf, 1))))
     assert trace.info["nbEvents"] == 50 + events
     assert trace.warnings["cut_short"].startswith(
-        f"1, first at byte {2 * PAGE + left}: 'channel_0'")
+        f"1, first at byte {2 * PAGE + left}: the end of the trace is missing: 'channel_0'")
 
 
 @pytest.mark.parametrize("junk", [bytes(PAGE), b"\xc1\x1f\xfc\xc1" * 999], ids=["zeros", "magic"])
@@ -260,7 +260,8 @@ def test_an_event_that_cannot_be_decoded_ends_only_its_stream(daemon, tmp_path):
     trace = daemon.open(ctf.write(tmp_path, stream, b"".join(tick_packets(ctf, 1))))
     assert trace.info["nbEvents"] == 14 + 30
     assert trace.warnings["damaged_data"].startswith(
-        f"1, first at time {EPOCH_NS + 1030}: the rest of 'channel_0' cannot be read")
+        f"1, first at time {EPOCH_NS + 1030}:")
+    assert "the rest of 'channel_0' cannot be read" in trace.warnings["damaged_data"]
 
 
 def test_stray_files_and_damaged_indexes_do_no_harm(daemon, tmp_path):
@@ -280,7 +281,8 @@ def test_another_tracers_cut_stream_gives_its_whole_packets(daemon, tmp_path, le
     stream = b"".join(tick_packets(ctf, 0))[:2 * PAGE + left]
     trace = daemon.open(ctf.write(tmp_path, stream, b"".join(tick_packets(ctf, 1))))
     assert trace.info["nbEvents"] == 50
-    assert trace.warnings["cut_short"].startswith(f"1, first at byte {2 * PAGE}: 'channel_0'")
+    assert trace.warnings["cut_short"].startswith(f"1, first at byte {2 * PAGE}:")
+    assert "'channel_0'" in trace.warnings["cut_short"]
     assert (tmp_path / "channel_0").read_bytes() == stream
 
 

@@ -189,7 +189,8 @@ def test_a_damaged_page_ends_only_its_cpu(open_text):
     pages[1] = dat.pack("QQ", 0, 1 << 20).ljust(PAGE, b"\0")
     trace = open_text(dat.file(pages, three_pages(dat, 15)))
     assert trace.info["nbEvents"] == 4
-    assert trace.warnings["damaged_data"].startswith("1, first at time 10: the rest of CPU 0")
+    assert trace.warnings["damaged_data"].startswith("1, first at time 10:")
+    assert "the rest of CPU 0" in trace.warnings["damaged_data"]
 
 
 def test_a_damaged_chunk_ends_only_its_cpu(open_text):

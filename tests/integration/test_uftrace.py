@@ -142,8 +142,10 @@ def test_damage_is_skipped_and_placed(daemon, folder):
         "7.dat": call(WORK, 10, 20) + b"\xff" * 24 + call(LEAF, 30, 40) + b"\x01" * 5,
         "perf-cpu0.dat": bytes(64)}))
     assert totals(trace) == {("work",): 10, ("leaf",): 10}
-    assert "byte 32: in 7.dat" in trace.warnings["damaged_record"]
-    assert "byte 88: in 7.dat" in trace.warnings["cut_record"]
+    assert "byte 32:" in trace.warnings["damaged_record"]
+    assert trace.warnings["damaged_record"].endswith(": in 7.dat")
+    assert "byte 88:" in trace.warnings["cut_record"]
+    assert trace.warnings["cut_record"].endswith(": in 7.dat")
     assert "perf-cpu0.dat" in trace.warnings["damaged_scheduling"]
 
 

@@ -114,11 +114,11 @@ static void a_stream_that_fails_or_crashes_ends_alone(void **state)
 
         assert_int_equal(outcome.events, (STREAMS - 1) * ITEMS + FAULTY_ITEM - 1);
         assert_string_equal(outcome.warning.kind, "damaged_data");
-        assert_string_equal(
-            outcome.warning.meaning,
-            fault == ERROR
-                ? "the rest of the middle one cannot be read: bad bytes"
-                : "the rest of the middle one cannot be read: the library crashed on it");
+        assert_string_equal(outcome.warning.meaning,
+                            fault == ERROR ? "part of the trace is damaged: the rest of the middle "
+                                             "one cannot be read: bad bytes"
+                                           : "part of the trace is damaged: the rest of the middle "
+                                             "one cannot be read: the library crashed on it");
     }
 }
 

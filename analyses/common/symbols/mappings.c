@@ -170,8 +170,7 @@ bool tw_loader_add(struct tw_loader *loader, const struct tw_batch *batch,
     }
     if (mappings->all.count == TW_MAX_MAPPINGS || loader->loads.count == MAX_LOADS ||
         loader->by_process.count == MAX_LOADS) {
-        tw_notes_warn(notes, "too_many_mappings", 1, TW_TIME(event->ts_ns),
-                      "objects that were loaded past the limit; calls in them may be misnamed");
+        tw_notes_warn(notes, TW_WARN_TOO_MANY_MAPPINGS, 1, TW_TIME(event->ts_ns));
         return true;
     }
     mapping.path = tw_names_intern(&mappings->names, tw_batch_text(batch, event->mapping.path));

@@ -128,7 +128,7 @@ static void note_damage(struct tw_damage *damage, struct tw_str message)
 
     if (damage->kind)
         return;
-    damage->kind = is_cut ? "cut_short" : "damaged_archive";
+    damage->kind = is_cut ? TW_WARN_CUT_SHORT : TW_WARN_DAMAGED_ARCHIVE;
     snprintf(damage->meaning, sizeof damage->meaning, "the archive is %s (%.*s)",
              is_cut ? "cut short" : "damaged", TW_STR_ARG(tw_str_skip(message, 1)));
 }

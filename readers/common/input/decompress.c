@@ -69,7 +69,7 @@ static bool find_next_stream(struct tw_layer *layer, bool (*starts)(struct tw_st
     else if (starts && starts(bytes))
         layer->damage->has_padding |= is_padded;
     else
-        tw_layer_end_early(layer, "damaged_compression",
+        tw_layer_end_early(layer, TW_WARN_DAMAGED_COMPRESSION,
                            "bytes after the compressed data were not read");
     return true;
 }
@@ -105,9 +105,10 @@ static ssize_t fill_by_inflating(struct tw_layer *layer, uint8_t *to, size_t siz
             return -1;
         }
         if (result == Z_BUF_ERROR)
-            tw_layer_end_early(layer, "cut_short", "the compressed data is cut short");
+            tw_layer_end_early(layer, TW_WARN_CUT_SHORT, "the compressed data is cut short");
         else if (result != Z_OK && result != Z_STREAM_END)
-            tw_layer_end_early(layer, "damaged_compression", "the compressed data is damaged (%s)",
+            tw_layer_end_early(layer, TW_WARN_DAMAGED_COMPRESSION,
+                               "the compressed data is damaged (%s)",
                                stream->msg ? stream->msg : "it needs a dictionary");
     }
     return stream->next_out - to;
@@ -173,10 +174,10 @@ static ssize_t fill_from_zstd(struct tw_layer *layer, uint8_t *to, size_t size,
             return -1;
         }
         if (ZSTD_isError(result))
-            tw_layer_end_early(layer, "damaged_compression", "the compressed data is damaged (%s)",
-                               ZSTD_getErrorName(result));
+            tw_layer_end_early(layer, TW_WARN_DAMAGED_COMPRESSION,
+                               "the compressed data is damaged (%s)", ZSTD_getErrorName(result));
         else if (!bytes.size && out.pos == 0 && self->inside_frame)
-            tw_layer_end_early(layer, "cut_short", "the compressed data is cut short");
+            tw_layer_end_early(layer, TW_WARN_CUT_SHORT, "the compressed data is cut short");
     }
     self->decoded_bytes += out.pos;
     return charge_window(self, err) ? (ssize_t)out.pos : -1;

@@ -36,7 +36,7 @@ static ssize_t fill_from_file(struct tw_layer *layer, uint8_t *to, size_t size,
         return -1;
     }
     if (got == 0 && wanted > 0)
-        tw_layer_end_early(layer, "cut_short", "the file shrank while it was read");
+        tw_layer_end_early(layer, TW_WARN_CUT_SHORT, "the file shrank while it was read");
     input->file_offset += (uint64_t)got;
     tw_source_report(input->source, input->file_offset, input->file_bytes);
     return got;

@@ -31,7 +31,7 @@ bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_str *bytes, st
     return true;
 }
 
-void tw_layer_end_early(struct tw_layer *layer, const char *kind, const char *format, ...)
+void tw_layer_end_early(struct tw_layer *layer, enum tw_warning_kind kind, const char *format, ...)
 {
     va_list args;
 
@@ -47,9 +47,8 @@ void tw_layer_end_early(struct tw_layer *layer, const char *kind, const char *fo
 void tw_damage_warn(const struct tw_damage *damage, uint64_t offset, struct tw_notes *notes)
 {
     if (damage->kind)
-        tw_notes_warn(notes, damage->kind, 1, TW_BYTE(offset), damage->meaning);
+        tw_notes_warn_with(notes, damage->kind, 1, TW_BYTE(offset), "%s", damage->meaning);
     else if (damage->has_padding)
-        tw_notes_warn(notes, "damaged_compression", 1, TW_BYTE(0),
-                      "zeros or blanks lie between compressed streams, where one may be missing; "
-                      "all the others were read");
+        tw_notes_warn_with(notes, TW_WARN_DAMAGED_COMPRESSION, 1, TW_BYTE(0),
+                           "zeros or blanks lie between its streams, which were all read");
 }

@@ -8,7 +8,7 @@
 
 /* The first damage that any layer of a stack met. */
 struct tw_damage {
-    const char *kind; /* NULL if none. */
+    enum tw_warning_kind kind; /* TW_WARN_NONE if there is none. */
     char meaning[200];
     bool has_padding; /* Between compressed streams, which were all read. */
     uint64_t padding_bytes;
@@ -47,7 +47,7 @@ static inline void tw_layer_consume(struct tw_layer *layer, size_t size)
 }
 
 /* Ends the layer after what it has decoded so far. */
-void tw_layer_end_early(struct tw_layer *layer, const char *kind, const char *format, ...)
+void tw_layer_end_early(struct tw_layer *layer, enum tw_warning_kind kind, const char *format, ...)
     TW_PRINTF(3, 4);
 
 bool tw_starts_gzip(struct tw_str head);

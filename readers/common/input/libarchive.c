@@ -80,9 +80,9 @@ static ssize_t fill_from_child(struct tw_layer *layer, uint8_t *to, size_t size,
         else if (tw_str_take_char(&message, TW_ARCHIVE_PADDING))
             layer->damage->has_padding = true;
         else if (tw_str_take_char(&message, TW_ARCHIVE_CUT))
-            tw_layer_end_early(layer, "cut_short", "the compressed data is cut short");
+            tw_layer_end_early(layer, TW_WARN_CUT_SHORT, "the compressed data is cut short");
         else
-            tw_layer_end_early(layer, "damaged_compression",
+            tw_layer_end_early(layer, TW_WARN_DAMAGED_COMPRESSION,
                                "the compressed data is damaged (%.*s)",
                                TW_STR_ARG(tw_str_skip(message, 1)));
     }

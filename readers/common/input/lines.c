@@ -77,9 +77,8 @@ static bool skip_long_line(struct tw_lines *lines, struct tw_buffer *bytes, stru
     size_t start = line_start(bytes, bytes->size);
     const uint8_t *newline = NULL;
 
-    tw_notes_warn(notes, "long_line", 1,
-                  TW_BYTE(tw_input_offset(lines->input) - (bytes->size - start)),
-                  "lines longer than 1 MiB were left out");
+    tw_notes_warn(notes, TW_WARN_LONG_LINE, 1,
+                  TW_BYTE(tw_input_offset(lines->input) - (bytes->size - start)));
     do {
         bytes->size = start;
         if (!lines->take(lines->input, TW_MAX_LINE_BYTES, bytes, err))

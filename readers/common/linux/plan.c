@@ -93,5 +93,5 @@ void tw_plan_apply(const struct tw_plan *plan, struct tw_batch *batch,
         return;
     event->layout = TW_NO_NAME;
     add_fields(batch, fields, TW_MIN(count, MAX_POSITIONS), ~plan->in_slots);
-    tw_warn_malformed_event(batch, TW_TIME(event->ts_ns));
+    tw_notes_warn(&batch->notes, TW_WARN_MALFORMED_EVENT, 1, TW_TIME(event->ts_ns));
 }

@@ -324,13 +324,6 @@ bool tw_tracepoint_interpret(const struct tw_tracepoint *tracepoint, struct tw_b
                &(struct reading){ tracepoint, batch, tw_array_last(&batch->events), kernel });
 }
 
-void tw_warn_malformed_event(struct tw_batch *batch, struct tw_place place)
-{
-    tw_notes_warn(
-        &batch->notes, "malformed_event", 1, place,
-        "events of known types whose fields make no sense; they are kept, but not analysed");
-}
-
 struct tw_event *tw_add_lost_events(struct tw_batch *batch, int64_t cpu, int64_t count,
                                     struct tw_place place)
 {
@@ -339,10 +332,8 @@ struct tw_event *tw_add_lost_events(struct tw_batch *batch, int64_t cpu, int64_t
     event->cpu = (int16_t)(cpu >= 0 && cpu < TW_MAX_CPUS ? cpu : TW_NO_CPU);
     event->lost.count = TW_MAX(count, 0);
     if (count > 0)
-        tw_notes_warn(&batch->notes, "lost_events", (uint64_t)count, place,
-                      "events that the tracer lost");
+        tw_notes_warn(&batch->notes, TW_WARN_LOST_EVENTS, (uint64_t)count, place);
     else
-        tw_notes_warn(&batch->notes, "lost_events_uncounted", 1, place,
-                      "places where the tracer lost events without counting them");
+        tw_notes_warn(&batch->notes, TW_WARN_LOST_EVENTS_UNCOUNTED, 1, place);
     return event;
 }

@@ -22,7 +22,6 @@ bool tw_tracepoint_interpret(const struct tw_tracepoint *tracepoint, struct tw_b
                              struct tw_kernel kernel);
 
 /* Counts such an event in the batch's notes. */
-void tw_warn_malformed_event(struct tw_batch *batch, struct tw_place place);
 
 /* Adds a notice that `count` events (0 if not known) were lost on `cpu`, and counts it. */
 struct tw_event *tw_add_lost_events(struct tw_batch *batch, int64_t cpu, int64_t count,

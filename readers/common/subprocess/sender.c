@@ -115,7 +115,7 @@ static void give_up_stream(struct merge *merge, const struct tw_error *cause)
 
     batch->events.count = merge->whole_events;
     batch->fields.size = merge->whole_field_bytes;
-    tw_subprocess_warn(&batch->notes, TW_WARNING_DAMAGED,
+    tw_notes_warn_with(&batch->notes, TW_WARN_DAMAGED_DATA, 1,
                        turn.ts_ns == NOT_STARTED ? TW_BYTE(0) : TW_TIME(turn.ts_ns),
                        "the rest of %s cannot be read: %s",
                        merge->streams->name(merge->streams->context, turn.stream), cause->message);

@@ -1,6 +1,5 @@
 #include "readers/common/subprocess/subprocess.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/event/batch_codec.h"
@@ -50,18 +49,6 @@ void tw_subprocess_close(void *reader)
     free(subprocess);
 }
 
-void tw_subprocess_warn(struct tw_notes *notes, const char *kind, struct tw_place place,
-                        const char *format, ...)
-{
-    char meaning[sizeof notes->warnings.items->meaning];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(meaning, sizeof meaning, format, args);
-    va_end(args);
-    tw_notes_warn(notes, kind, 1, place, meaning);
-}
-
 /* Leaves only the block in `message`. */
 static bool take_message(struct tw_subprocess *subprocess, struct tw_buffer *message,
                          struct tw_error *err)
@@ -87,8 +74,9 @@ static bool check_not_all_lost(const struct tw_subprocess *subprocess, struct tw
 {
     for (size_t i = 0; !subprocess->records && i < subprocess->notes.warnings.count; i++) {
         const struct tw_warning *warning = &subprocess->notes.warnings.items[i];
+        enum tw_warning_kind kind = tw_warning_kind_of(warning->kind);
 
-        if (!strcmp(warning->kind, TW_WARNING_DAMAGED) || !strcmp(warning->kind, TW_WARNING_CUT))
+        if (kind == TW_WARN_DAMAGED_DATA || kind == TW_WARN_CUT_SHORT)
             return tw_fail(err, TW_ERR_UNREADABLE, "%s", warning->meaning);
     }
     return true;
@@ -103,8 +91,8 @@ static bool survive_failure(struct tw_subprocess *subprocess, struct tw_error *e
         return false;
     if (!subprocess->records)
         return tw_fail(err, TW_ERR_UNREADABLE, "%s; the trace is probably damaged", err->message);
-    tw_subprocess_warn(&subprocess->notes, "reader_stopped", TW_TIME(subprocess->last_ns),
-                       "later events are missing: %s", err->message);
+    tw_notes_warn_with(&subprocess->notes, TW_WARN_READER_STOPPED, 1, TW_TIME(subprocess->last_ns),
+                       "%s", err->message);
     *err = (struct tw_error){ 0 };
     return true;
 }

@@ -39,11 +39,3 @@ struct tw_subprocess_trailer {
     int64_t last_ns;
     uint64_t done, total; /* Progress, in any unit. */
 };
-
-/* Kinds of warning that such readers share. */
-#define TW_WARNING_CUT "cut_short"
-#define TW_WARNING_DAMAGED "damaged_data"
-
-/* Counts one case. Only the first of a kind is described. */
-void tw_subprocess_warn(struct tw_notes *notes, const char *kind, struct tw_place place,
-                        const char *format, ...) TW_PRINTF(4, 5);

@@ -192,9 +192,8 @@ void tw_ctf_events_begin(struct tw_ctf_events *events, const struct tw_ctf_origi
     events->containers.has_user_space |= !origin->is_kernel;
     if (is_of_other_host(events, origin)) {
         events->has_other_hosts = true;
-        tw_subprocess_warn(&events->sender->batch.notes, "several_hosts", TW_BYTE(0),
-                           "streams of '%s' lie beside those of '%s', each on its own host's clock",
-                           origin->host, events->main->host);
+        tw_notes_warn_with(&events->sender->batch.notes, TW_WARN_SEVERAL_HOSTS, 1, TW_BYTE(0),
+                           "'%s' and '%s'", origin->host, events->main->host);
     }
     if (*origin->host && (!events->main || (origin->is_kernel && !events->main->is_kernel)))
         events->main = origin;

@@ -41,11 +41,11 @@ static bool try_stream(const char *folder, const char *trial, const char *name,
     uint64_t kept = is_intact ? 0 : tw_ctf_salvage(staged.text, link.text, opens, trial);
 
     if (kept && rename(link.text, staged.text) == 0) {
-        tw_subprocess_warn(notes, TW_WARNING_CUT, TW_BYTE(kept),
+        tw_notes_warn_with(notes, TW_WARN_CUT_SHORT, 1, TW_BYTE(kept),
                            "'%s' is cut or damaged after its last whole packet, which ends here",
                            tw_ctf_below_root(staged.text));
     } else if (!is_intact) {
-        tw_subprocess_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0),
+        tw_notes_warn_with(notes, TW_WARN_DAMAGED_DATA, 1, TW_BYTE(0),
                            "'%s' is cut, damaged or no stream of this trace, and was left out",
                            tw_ctf_below_root(staged.text));
         unlink(staged.text);
@@ -70,7 +70,7 @@ static bool prune_folder(const char *folder, bool *keep, struct tw_notes *notes,
     *keep =
         tw_ctf_graph_try_aloud(&(struct tw_ctf_trace){ .folders = { &only_metadata, 1 } }, &cause);
     if (!*keep) {
-        tw_subprocess_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0),
+        tw_notes_warn_with(notes, TW_WARN_DAMAGED_DATA, 1, TW_BYTE(0),
                            "'%smetadata' is not valid CTF: %s", tw_ctf_below_root(folder),
                            cause.message);
         return true;
@@ -106,7 +106,7 @@ bool tw_ctf_prune(struct tw_ctf_trace *trace, struct tw_notes *notes, struct tw_
     }
     trace->folders.count = kept;
     if (kept && !tw_ctf_graph_run(trace, 1, NULL, NULL, &cause)) {
-        tw_subprocess_warn(notes, TW_WARNING_DAMAGED, TW_BYTE(0),
+        tw_notes_warn_with(notes, TW_WARN_DAMAGED_DATA, 1, TW_BYTE(0),
                            "the trace in './%s' was left out: %s",
                            tw_ctf_below_root(trace->folders.items[0]), cause.message);
         trace->folders.count = 0;

@@ -114,9 +114,8 @@ static void begin_stream(struct reading *reading, struct stream *stream, const b
     note_environment(&reading->sender->batch.notes, trace);
     note_architecture(&reading->sender->batch.notes, release);
     if (!stream->has_clock)
-        tw_subprocess_warn(&reading->sender->batch.notes, "no_timestamps", TW_BYTE(0),
-                           "streams without a clock, such as %s; their events are put 1 ns apart",
-                           stream->name);
+        tw_notes_warn_with(&reading->sender->batch.notes, TW_WARN_NO_TIMESTAMPS, 1, TW_BYTE(0),
+                           "in %s", stream->name);
 }
 
 static void begin_packet(struct stream *stream, const bt_packet *packet)
@@ -149,16 +148,13 @@ static inline int64_t time_event(struct reading *reading, struct stream *stream)
         return stream->last_ns++;
     if (time_of(bt_message_event_borrow_default_clock_snapshot_const(stream->current), &ts_ns)) {
         if (TW_UNLIKELY(ts_ns < stream->last_ns - MAX_JITTER_NS) && stream->has_events)
-            tw_subprocess_warn(
-                &reading->sender->batch.notes, "time_goes_back", TW_TIME(ts_ns),
-                "places where the clock of a stream such as %s goes back; events are "
-                "ordered by their times, which is not the order in which they happened",
-                stream->name);
+            tw_notes_warn_with(&reading->sender->batch.notes, TW_WARN_TIME_GOES_BACK, 1,
+                               TW_TIME(ts_ns), "in %s", stream->name);
         stream->has_events = true;
         return stream->last_ns = ts_ns;
     }
-    tw_notes_warn(&reading->sender->batch.notes, "bad_timestamp", 1, TW_TIME(stream->last_ns),
-                  "events whose time is out of range; each has that of the event before it");
+    tw_notes_warn(&reading->sender->batch.notes, TW_WARN_BAD_TIMESTAMP, 1,
+                  TW_TIME(stream->last_ns));
     return stream->last_ns;
 }
 

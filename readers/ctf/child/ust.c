@@ -106,9 +106,7 @@ void tw_ust_apply(const struct tw_ust_plan *plan, struct tw_batch *batch, struct
     case TW_EVENT_CALL_BEGIN:
     case TW_EVENT_CALL_END:
         if (event->tid == TW_NO_ID) {
-            tw_notes_warn(&batch->notes, "calls_without_thread", 1, TW_TIME(event->ts_ns),
-                          "function events that name no thread, and so are in no call stack; "
-                          "record with `lttng add-context -u -t vpid -t vtid -t procname`");
+            tw_notes_warn(&batch->notes, TW_WARN_CALLS_WITHOUT_THREAD, 1, TW_TIME(event->ts_ns));
             return;
         }
         /* The fast variant's exit has no address. */

@@ -90,7 +90,7 @@ static struct stream open_buffer(struct tracecmd_input *top, const struct tw_dat
                              tw_str_of(name ? name : "?") };
 
     if (!stream.buffer)
-        tw_subprocess_warn(&sender.batch.notes, TW_WARNING_DAMAGED, TW_BYTE(extent->offset),
+        tw_notes_warn_with(&sender.batch.notes, TW_WARN_DAMAGED_DATA, 1, TW_BYTE(extent->offset),
                            "the %s%.*s is damaged, and was left out: %s",
                            stream.instance.size ? "instance " : "top buffer",
                            TW_STR_ARG(stream.instance), cause.message);

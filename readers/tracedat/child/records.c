@@ -221,10 +221,8 @@ bool tw_dat_records_add(struct tw_dat_records *records, struct tep_record *recor
     }
     tw_plan_apply(&(struct tw_plan){ 0 }, batch, type->fields, count);
     if (type->is_known)
-        tw_warn_malformed_event(batch, TW_TIME(ts_ns));
+        tw_notes_warn(&batch->notes, TW_WARN_MALFORMED_EVENT, 1, TW_TIME(ts_ns));
     else
-        tw_notes_warn(
-            &batch->notes, "unknown_event", 1, TW_TIME(ts_ns),
-            "records of a type that the file does not describe; they are kept without fields");
+        tw_notes_warn(&batch->notes, TW_WARN_UNKNOWN_EVENT, 1, TW_TIME(ts_ns));
     return true;
 }
