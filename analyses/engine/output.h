@@ -4,11 +4,12 @@
  * The caller joins the traces of an experiment and keeps their ids apart. Ids must depend only on
  * the trace, so that they survive restarts.
  *
- * An output works in its trace's own time. If the user has given the trace an offset, the caller
- * shifts every time that goes in or out, except those inside text and `params`. */
+ * An output works in its trace's own time. The caller takes every time that goes in or out through
+ * the trace's clock map, except those inside text and `params`. */
 #pragma once
 
 #include "analyses/engine/sink.h"
+#include "base/clock_map.h"
 #include "base/text/json.h"
 #include "base/text/params.h"
 
@@ -40,7 +41,8 @@ struct tw_view {
 
     struct tw_experiment *experiment; /* Has the other traces, and every configuration. */
     const struct tw_trace *trace;
-    int64_t offset_ns; /* The experiment's time is the trace's plus this. */
+    struct tw_clock_map clock; /* From the trace's time to the experiment's. */
+    int64_t offset_ns;         /* The same without the drift. */
 
     /* Of a derived output: see config.h. */
     const struct tw_config *config;
@@ -190,8 +192,7 @@ struct tw_output_class {
     const struct tw_table_class *table;
 };
 
-/* A question about a whole experiment. Its times are the experiment's: see tw_trace_offset_ns() in
- * struct tw_trace. */
+/* A question about a whole experiment. Its times are the experiment's: see tw_trace_clock(). */
 struct tw_question {
     struct tw_experiment *experiment;
     struct tw_experiment *baseline; /* The one named by the parameter "baseline", or NULL. */

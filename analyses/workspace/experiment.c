@@ -2,7 +2,7 @@
 
 #include "analyses/workspace/config_store.h"
 
-static pthread_mutex_t kin_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void tw_configs_free(tw_configs *configs)
 {
@@ -45,7 +45,7 @@ struct tw_experiment *tw_experiment_create(const struct tw_experiment_row *row,
     experiment->name = strdup(row->name);
     experiment->is_open = engine;
     experiment->references = 1;
-    experiment->next_kin = experiment;
+    experiment->next_live = experiment;
     experiment->used_ms = tw_engine_now_ms();
     experiment->trace_count = count;
     bool ok = experiment->name || tw_fail_memory(err);
@@ -94,22 +94,22 @@ struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experim
 
 void tw_experiment_succeed(struct tw_experiment *experiment, struct tw_experiment *previous)
 {
-    pthread_mutex_lock(&kin_lock);
+    pthread_mutex_lock(&ring_lock);
     atomic_store(&experiment->cancel, atomic_load(&previous->cancel));
-    experiment->next_kin = previous->next_kin;
-    previous->next_kin = experiment;
-    pthread_mutex_unlock(&kin_lock);
+    experiment->next_live = previous->next_live;
+    previous->next_live = experiment;
+    pthread_mutex_unlock(&ring_lock);
 }
 
-static void leave_kin(struct tw_experiment *experiment)
+static void leave_ring(struct tw_experiment *experiment)
 {
     struct tw_experiment *before = experiment;
 
-    pthread_mutex_lock(&kin_lock);
-    while (before->next_kin != experiment)
-        before = before->next_kin;
-    before->next_kin = experiment->next_kin;
-    pthread_mutex_unlock(&kin_lock);
+    pthread_mutex_lock(&ring_lock);
+    while (before->next_live != experiment)
+        before = before->next_live;
+    before->next_live = experiment->next_live;
+    pthread_mutex_unlock(&ring_lock);
 }
 
 struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment)
@@ -121,21 +121,21 @@ struct tw_experiment *tw_experiment_retain(struct tw_experiment *experiment)
 struct tw_experiment *tw_experiment_lend(struct tw_experiment *experiment, struct tw_error *err)
 {
     size_t trace_bytes = experiment->trace_count * sizeof(struct tw_trace);
-    struct tw_experiment *loan = tw_alloc(1, sizeof *loan + trace_bytes, err);
+    struct tw_experiment *handle = tw_alloc(1, sizeof *handle + trace_bytes, err);
 
-    if (!loan)
+    if (!handle)
         return NULL;
-    loan->uuid = experiment->uuid;
-    loan->name = experiment->name;
-    loan->is_open = experiment->is_open;
-    loan->references = 1;
-    loan->original = tw_experiment_retain(experiment);
-    loan->configs = experiment->configs;
-    loan->builders = experiment->builders;
-    loan->trace_count = experiment->trace_count;
-    memcpy(loan->traces, experiment->traces, trace_bytes);
-    tw_experiment_succeed(loan, experiment);
-    return loan;
+    handle->uuid = experiment->uuid;
+    handle->name = experiment->name;
+    handle->is_open = experiment->is_open;
+    handle->references = 1;
+    handle->original = tw_experiment_retain(experiment);
+    handle->configs = experiment->configs;
+    handle->builders = experiment->builders;
+    handle->trace_count = experiment->trace_count;
+    memcpy(handle->traces, experiment->traces, trace_bytes);
+    tw_experiment_succeed(handle, experiment);
+    return handle;
 }
 
 /* Gives up a reference, and returns the experiment that nobody needs any more, if there is one. */
@@ -147,7 +147,7 @@ static struct tw_experiment *let_go(struct tw_experiment *experiment)
         atomic_store(&experiment->used_ms, tw_engine_now_ms());
         if (atomic_fetch_sub(&experiment->references, 1) > 1)
             break;
-        leave_kin(experiment);
+        leave_ring(experiment);
         if (!original)
             return experiment;
         free(experiment);
@@ -187,14 +187,14 @@ bool tw_experiment_list_configs(const struct tw_experiment *experiment,
 
 void tw_experiment_cancel(struct tw_experiment *experiment, bool deleted)
 {
-    struct tw_experiment *kin = experiment;
+    struct tw_experiment *live = experiment;
 
-    pthread_mutex_lock(&kin_lock);
+    pthread_mutex_lock(&ring_lock);
     do {
-        atomic_store(&kin->cancel, true);
-        kin = kin->next_kin;
-    } while (kin != experiment);
-    pthread_mutex_unlock(&kin_lock);
+        atomic_store(&live->cancel, true);
+        live = live->next_live;
+    } while (live != experiment);
+    pthread_mutex_unlock(&ring_lock);
     for (size_t i = 0; i < experiment->configs.count; i++)
         tw_config_retire(experiment->configs.items[i], deleted);
 }
@@ -210,10 +210,10 @@ bool tw_experiment_has_trace(const struct tw_experiment *experiment, const char 
 
 int64_t tw_experiment_idle_since_ms(struct tw_experiment *experiment)
 {
-    pthread_mutex_lock(&kin_lock);
-    bool is_held = experiment->next_kin != experiment || atomic_load(&experiment->references) > 1;
+    pthread_mutex_lock(&ring_lock);
+    bool is_held = experiment->next_live != experiment || atomic_load(&experiment->references) > 1;
 
-    pthread_mutex_unlock(&kin_lock);
+    pthread_mutex_unlock(&ring_lock);
     int64_t since_ms = is_held ? INT64_MAX : atomic_load(&experiment->used_ms);
 
     for (size_t i = 0; i < experiment->trace_count; i++) {
@@ -246,20 +246,24 @@ bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err)
     return true;
 }
 
-int64_t tw_trace_offset_ns(const struct tw_trace *trace)
+struct tw_clock_map tw_trace_clock(const struct tw_trace *trace)
 {
     int64_t omitted_ns =
         trace->omits_time_base && trace->index ? tw_index_time_base_ns(trace->index) : 0;
 
-    return tw_time_clamp(trace->user_offset_ns - omitted_ns);
+    return (struct tw_clock_map){ tw_time_clamp(trace->user_offset_ns - omitted_ns) };
+}
+
+int64_t tw_trace_offset_ns(const struct tw_trace *trace)
+{
+    return tw_trace_clock(trace).offset_ns;
 }
 
 struct tw_range tw_trace_span(const struct tw_trace *trace)
 {
-    struct tw_range span = tw_index_events(trace->index)->span;
+    struct tw_clock_map clock = tw_trace_clock(trace);
 
-    return (struct tw_range){ tw_time_clamp(span.start_ns + tw_trace_offset_ns(trace)),
-                              tw_time_clamp(span.end_ns + tw_trace_offset_ns(trace)) };
+    return tw_clock_range_to_axis(&clock, tw_index_events(trace->index)->span);
 }
 
 struct tw_range tw_experiment_span(struct tw_experiment *experiment)

@@ -1,10 +1,17 @@
-/* An experiment: traces that are looked at together, on one time axis. It never changes: when one
- * of its traces is indexed again, or a configuration comes or goes, a new one takes its place.
- * Thread-safe. */
+/* An experiment: traces that are looked at together, on one time axis. Thread-safe.
+ *
+ * It is immutable. When a trace is indexed again, or a configuration comes or goes, a new version
+ * replaces it, and queries that hold the old one run on undisturbed. Each query holds a handle: a
+ * shallow copy with its own `cancel` flag, so that it can be ended alone.
+ *
+ * All live versions and handles are linked in a ring, so that deleting the experiment cancels them
+ * all. Say query Q starts on version 1, a user adds an offset, and query R starts on version 2: the
+ * ring is 1, Q's handle, 2, R's handle. Version 1 is freed when Q ends. */
 #pragma once
 
 #include "analyses/engine/config.h"
 #include "analyses/engine/engine.h"
+#include "base/clock_map.h"
 #include "storage/catalog/catalog.h"
 
 enum { TW_MAX_EXPERIMENT_TRACES = 256 };
@@ -30,8 +37,8 @@ struct tw_experiment {
     bool is_open;
     atomic_bool cancel; /* Set when it is deleted, to end its queries. */
     atomic_uint references;
-    struct tw_experiment *original; /* Of a loan, which shares all with it but `cancel`. */
-    struct tw_experiment *next_kin; /* A ring of its forms and loans that are still held. */
+    struct tw_experiment *original;  /* Of a handle: the version that it copies. */
+    struct tw_experiment *next_live; /* In the ring of versions and handles. */
     _Atomic int64_t used_ms;
     tw_configs configs;           /* Oldest first. */
     struct tw_builders *builders; /* For those. */
@@ -55,10 +62,10 @@ struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experimen
 struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experiment,
                                              struct tw_error *err);
 
-/* Makes a new one the next form of `previous`, so that they are cancelled together. */
+/* Makes a new one the next version of `previous`, so that they are cancelled together. */
 void tw_experiment_succeed(struct tw_experiment *experiment, struct tw_experiment *previous);
 
-/* A reference with a `cancel` of its own, so that one query can be ended alone. */
+/* Returns a handle, which is released like any reference. */
 struct tw_experiment *tw_experiment_lend(struct tw_experiment *experiment, struct tw_error *err);
 
 bool tw_experiment_has_trace(const struct tw_experiment *experiment, const char *uuid);
@@ -68,13 +75,13 @@ TW_NODISCARD bool tw_experiment_list_configs(const struct tw_experiment *experim
                                              const struct tw_config_type *type, tw_configs *configs,
                                              struct tw_error *err);
 
-/* Ends its builds, and the queries of all its forms and loans. If it is `deleted`, the files of its
- * configurations go too. */
+/* Ends its builds, and the queries of all its versions and handles. If it is `deleted`, the files
+ * of its configurations go too. */
 void tw_experiment_cancel(struct tw_experiment *experiment, bool deleted);
 
 /* The rest need an open experiment. */
 
-/* When it was last used or worked on, or INT64_MAX if anyone but the caller holds it in any form,
+/* When it was last used or worked on, or INT64_MAX if anyone but the caller holds a version of it,
  * or it is being indexed. */
 int64_t tw_experiment_idle_since_ms(struct tw_experiment *experiment);
 
@@ -84,7 +91,10 @@ TW_NODISCARD bool tw_experiment_settle(struct tw_experiment *experiment, struct 
 /* That, and also fails, with the reason, if the indexing of any trace failed. */
 TW_NODISCARD bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err);
 
-/* Add it to a time of a ready trace to get the experiment's. */
+/* From a ready trace's own times to its experiment's axis. Ask once, and keep it for the query. */
+struct tw_clock_map tw_trace_clock(const struct tw_trace *trace);
+
+/* The same without the drift. */
 int64_t tw_trace_offset_ns(const struct tw_trace *trace);
 
 /* The span of a ready trace, on its experiment's time axis. */
