@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/text/json_scanner.h"
 #include "base/text/units.h"
 #include "readers/json/numbers.h"
-#include "readers/json/scanner.h"
 
 enum { MAX_KEY_BYTES = 128, MAX_SHOWN_KEY_BYTES = 48 };
 

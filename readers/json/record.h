@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "readers/json/scanner.h"
+#include "base/text/json_scanner.h"
 
 /* Further members of an event, or of its `args`, are left out. */
 enum { TW_MAX_MEMBERS = 65536 };

@@ -1,4 +1,4 @@
-#include "readers/json/scanner.h"
+#include "base/text/json_scanner.h"
 
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_BITS = 10, REPLACEMENT = 0xfffd };
 
