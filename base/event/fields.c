@@ -7,11 +7,6 @@
 
 enum { MAX_FIELD_BYTES = (1 << 24) - 1, FRAMING_BYTES = 1 + 2 * TW_VARINT_MAX_BYTES };
 
-static bool holds_text(enum tw_field_type type)
-{
-    return type == TW_FIELD_TEXT || type == TW_FIELD_JSON;
-}
-
 static uint8_t *put_sized(uint8_t *to, struct tw_str text)
 {
     to = tw_varint_put(to, text.size);
@@ -20,8 +15,8 @@ static uint8_t *put_sized(uint8_t *to, struct tw_str text)
 
 void tw_fields_add(struct tw_batch *batch, const struct tw_field *field)
 {
-    size_t most =
-        FRAMING_BYTES + field->name.size + (holds_text(field->type) ? field->text.size : 0);
+    size_t most = FRAMING_BYTES + field->name.size +
+                  (tw_field_holds_text(field->type) ? field->text.size : 0);
 
     if (batch->fields.failed || !batch->events.count)
         return;
@@ -37,7 +32,7 @@ void tw_fields_add(struct tw_batch *batch, const struct tw_field *field)
         return;
     *to++ = field->type;
     to = put_sized(to, field->name);
-    if (holds_text(field->type))
+    if (tw_field_holds_text(field->type))
         to = put_sized(to, field->text);
     else
         to = tw_varint_put(to, field->type == TW_FIELD_INTEGER ? tw_zigzag(field->integer)
@@ -96,7 +91,7 @@ bool tw_fields_next(struct tw_fields *fields, struct tw_field *field)
         return false;
     field->type = tw_decode_below(in, TW_FIELD_JSON + 1);
     field->name = tw_decode_sized(in);
-    if (holds_text(field->type))
+    if (tw_field_holds_text(field->type))
         field->text = tw_decode_sized(in);
     else if (field->type == TW_FIELD_INTEGER)
         field->integer = tw_decode_signed(in);
@@ -141,6 +136,81 @@ bool tw_fields_find(const struct tw_batch *batch, const struct tw_event *event,
             return true;
     }
     return false;
+}
+
+int tw_layout_name_slot(struct tw_str layout, struct tw_str wanted)
+{
+    struct tw_str source = layout_from(layout, wanted);
+    int64_t slot;
+
+    tw_str_take_until(&source, '=');
+    return tw_str_take_char(&source, 's') && tw_str_take_digits(&source, &slot)
+               ? (int)(slot % TW_EVENT_NAME_SLOTS)
+               : -1;
+}
+
+static bool parse_unsigned(struct tw_str word, uint64_t *bits)
+{
+    if (tw_str_starts(word, TW_STR("0x")))
+        return tw_str_take_hex(&word, bits) && !word.size;
+    *bits = 0;
+    for (size_t i = 0; i < word.size; i++) {
+        if (!tw_is_digit(word.data[i]) || __builtin_mul_overflow(*bits, 10, bits) ||
+            __builtin_add_overflow(*bits, word.data[i] - '0', bits))
+            return false;
+    }
+    return word.size;
+}
+
+/* The field with its text read as a number. It stays text if it is none. */
+static struct tw_field as_number(struct tw_field field)
+{
+    if (!tw_field_holds_text(field.type))
+        return field;
+    struct tw_str rest = tw_str_trim(field.text);
+    struct tw_str word = tw_str_take_until(&rest, ' ');
+    struct tw_field number = { field.name, TW_FIELD_INTEGER, .integer = 0 };
+
+    if (tw_str_to_int(word, &number.integer))
+        return number;
+    number.integer = tw_str_equal(word, TW_STR("true"));
+    if (number.integer || tw_str_equal(word, TW_STR("false")))
+        return number;
+    number.type = TW_FIELD_UNSIGNED;
+    if (parse_unsigned(word, &number.bits))
+        return number;
+    number.type = TW_FIELD_REAL;
+    return tw_str_to_real(word, &number.real) ? number : field;
+}
+
+bool tw_field_to_integer(const struct tw_field *field, int64_t *value)
+{
+    const double exact = 0x1p53; /* Past it, a real may have been rounded. */
+    struct tw_field number = as_number(*field);
+
+    if (tw_field_holds_text(number.type))
+        return false;
+    if (number.type != TW_FIELD_REAL)
+        *value = number.integer;
+    else if (number.real >= -exact && number.real <= exact &&
+             number.real == (double)(int64_t)number.real)
+        *value = (int64_t)number.real;
+    else
+        return false;
+    return true;
+}
+
+bool tw_field_to_real(const struct tw_field *field, double *value)
+{
+    struct tw_field number = as_number(*field);
+
+    if (tw_field_holds_text(number.type))
+        return false;
+    if (number.type == TW_FIELD_REAL)
+        *value = number.real;
+    else
+        *value = number.type == TW_FIELD_INTEGER ? (double)number.integer : (double)number.bits;
+    return true;
 }
 
 void tw_field_format(const struct tw_field *field, struct tw_buffer *out)

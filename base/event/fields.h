@@ -28,6 +28,11 @@ struct tw_field {
     };
 };
 
+static inline bool tw_field_holds_text(enum tw_field_type type)
+{
+    return type == TW_FIELD_TEXT || type == TW_FIELD_JSON;
+}
+
 /* These add to the batch's last event. Past 16 MiB for one event, they warn and add nothing. */
 void tw_fields_add(struct tw_batch *batch, const struct tw_field *field);
 void tw_fields_add_text(struct tw_batch *batch, struct tw_str name, struct tw_str text);
@@ -47,6 +52,15 @@ bool tw_fields_next(struct tw_fields *fields, struct tw_field *field);
 /* Finds the event's first field of this name. */
 bool tw_fields_find(const struct tw_batch *batch, const struct tw_event *event,
                     struct tw_str wanted, struct tw_field *field);
+
+/* The name slot in which a layout keeps this field, or -1. */
+int tw_layout_name_slot(struct tw_str layout, struct tw_str wanted);
+
+/* The value as a number: also from true and false, and from text whose first word is one, in
+ * decimal or after "0x". A real is an integer only if it is whole, and an unsigned number past
+ * INT64_MAX keeps its bits. On failure, `*value` is left as it was. */
+bool tw_field_to_integer(const struct tw_field *field, int64_t *value);
+bool tw_field_to_real(const struct tw_field *field, double *value);
 
 /* Appends the value as a person would read it. */
 void tw_field_format(const struct tw_field *field, struct tw_buffer *out);
