@@ -356,6 +356,23 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/tables:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    get:
+      operationId: listTables
+      tags: [Queries]
+      summary: List the SQL tables and their columns
+      description: The list is the same for every experiment, and does not wait for an index.
+      responses:
+        "200":
+          description: The tables.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/SqlTable"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/events:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -2055,6 +2072,27 @@ components:
             value: {type: [string, number, "null"]}
             start: {$ref: "#/components/schemas/Time"}
             end: {$ref: "#/components/schemas/Time"}
+    SqlTable:
+      type: object
+      required: [name, description, columns]
+      properties:
+        name: {type: string}
+        description: {type: string}
+        columns:
+          type: array
+          items:
+            type: object
+            required: [name, type, key, hidden, description]
+            properties:
+              name: {type: string}
+              type:
+                description: A `number` is an integer or a real, and an `id` an integer or text.
+                enum: [integer, real, number, text, json, id, any]
+              unit: {type: string}
+              key: {type: boolean, description: A constraint on it spares reading other rows.}
+              hidden: {type: boolean, description: "`select *` leaves it out."}
+              description: {type: string}
+
     SqlAnswer:
       $ref: "#/components/schemas/Envelope"
       properties:

@@ -1,8 +1,9 @@
 #include "server/commands/commands.h"
 
 const struct tw_command *const tw_commands[] = {
-    &tw_serve_command, &tw_index_command,  &tw_callgraph_command, &tw_explain_command,
-    &tw_sql_command,   &tw_script_command, &tw_token_command,     NULL,
+    &tw_serve_command,   &tw_index_command, &tw_callgraph_command,
+    &tw_explain_command, &tw_sql_command,   &tw_tables_command,
+    &tw_script_command,  &tw_token_command, NULL,
 };
 
 const struct tw_command *const tw_default_command = &tw_serve_command;

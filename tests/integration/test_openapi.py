@@ -126,6 +126,7 @@ def use_bookmarks(check):
 
 
 def use_queries(check):
+    check.send("get", EXPERIMENT + "/tables")
     for form in ("nodes", "folded"):
         assert check.model(EXPERIMENT + "/callgraph", format=form, max_nodes=9,
                            baseline=check.names["expUUID"])[form]

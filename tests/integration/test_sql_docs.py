@@ -1,4 +1,4 @@
-"""docs/sql.md is true: its recipes print what it shows, and it lists every table and column."""
+"""docs/sql.md is true: its recipes print what it shows, and it describes every table and column."""
 import re
 
 import pytest
@@ -21,13 +21,26 @@ def test_a_recipe_prints_what_the_page_shows(tmp_path_factory, query, shown):
     assert shown.count("\n") > 1
 
 
-def test_the_page_lists_every_table_with_its_columns(sample):
-    listed = {table: re.findall(r"`(\w+)`", columns)
-              for table, columns in re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|$",
-                                               PAGE.split("## Tables")[1].split("\n## ")[0], re.M)}
-    found = {}
-    for table, column in sample.model("/sql", query="""
-            select t.name, c.name from sqlite_schema t, pragma_table_xinfo(t.name) c
-            where c.name not in ('trace', '_row', '_end')""")["rows"]:
-        found.setdefault(table, []).append(column)
-    assert listed == found
+def rows_of(columns):
+    return "".join(f"| `{column['name']}` | {column['type']}"
+                   f"{', ' + column['unit'] if 'unit' in column else ''}"
+                   f"{', hidden' if column['hidden'] else ''} | {column['description']} |\n"
+                   for column in columns)
+
+
+def block_of(table):
+    """A table's part of the page. Columns described under "Shared columns" are only named."""
+    shared = PAGE.split("### Shared columns")[1].split("\n#")[0]
+    names = ", ".join(f"**`{column['name']}`**" if column["key"] else f"`{column['name']}`"
+                      for column in table["columns"] if column["name"] != "trace")
+    own = rows_of(column for column in table["columns"] if rows_of([column]) not in shared)
+    return (f"### `{table['name']}`\n\n{table['description']}\n\n{names}\n\n"
+            + (f"| Column | Type | Meaning |\n|---|---|---|\n{own}\n" if own else ""))
+
+
+def test_the_page_describes_the_tables_as_the_server_does(sample):
+    tables = sample.daemon.call("GET", sample.route + "/tables")
+    outdated = [block_of(table) for table in tables if block_of(table) + "#" not in PAGE]
+    if outdated:
+        pytest.fail("docs/sql.md should have:\n\n" + "".join(outdated), pytrace=False)
+    assert sorted(re.findall(r"^### `(\w+)`$", PAGE, re.M)) == sorted(t["name"] for t in tables)

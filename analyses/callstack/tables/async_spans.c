@@ -13,17 +13,18 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_PID,
-    { "track", "TEXT", TW_SQL_KEY, tw_sql_get_track_name },
-    { "lane", "INTEGER", TW_SQL_GROUP, tw_sql_get_number },
-    { "name", "TEXT", TW_SQL_LABEL, tw_sql_get_symbol },
+    { "track", TW_SQL_TEXT, TW_SQL_KEY, tw_sql_get_track_name, "The name of its track." },
+    { "lane", TW_SQL_INTEGER, TW_SQL_GROUP, tw_sql_get_number, "Its row in the track, from 0." },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_symbol, "The span's name." },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
-    { "unfinished", "INTEGER", TW_SQL_PLAIN, tw_sql_get_unfinished },
-    { "fields", "TEXT HIDDEN", TW_SQL_PLAIN, tw_sql_get_frame_fields },
+    TW_SQL_UNFINISHED_BY(tw_sql_get_unfinished),
+    TW_SQL_FIELDS_BY(tw_sql_get_frame_fields),
     TW_SQL_UPID,
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_async_spans_table = { "async_spans", columns, list,
-                                                       &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_async_spans_table = { "async_spans",
+                                                       "One row for each async span.", columns,
+                                                       list, &tw_sql_interval_reader };

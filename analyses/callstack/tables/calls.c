@@ -79,21 +79,29 @@ static struct tw_cell get_analysis(struct tw_sql_row *row)
 }
 
 static const struct tw_sql_column columns[] = {
-    { "tid", "INTEGER", TW_SQL_KEY, get_tid },
-    { "depth", "INTEGER", TW_SQL_GROUP, tw_sql_get_number },
-    { "name", "TEXT", TW_SQL_LABEL, get_name },
+    TW_SQL_TID_BY(TW_SQL_KEY, get_tid),
+    { "depth", TW_SQL_INTEGER, TW_SQL_GROUP, tw_sql_get_number, "From 0, the outermost." },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name,
+      "As the flame chart shows it: with addresses looked up and names demangled." },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
-    { "unfinished", "INTEGER", TW_SQL_PLAIN, tw_sql_get_unfinished },
-    { "fields", "TEXT HIDDEN", TW_SQL_PLAIN, get_fields },
-    { "pid", "INTEGER", TW_SQL_KEY, get_pid },
+    TW_SQL_UNFINISHED_BY(tw_sql_get_unfinished),
+    TW_SQL_FIELDS_BY(get_fields),
+    TW_SQL_PID_BY(TW_SQL_KEY, get_pid),
     TW_SQL_UTID,
     TW_SQL_UPID,
-    { "analysis", "TEXT", TW_SQL_GROUP, get_analysis },
-    { "label", "INTEGER", TW_SQL_GROUP, get_label },
-    { "overlaps", "INTEGER", TW_SQL_PLAIN, get_overlaps },
+    { "analysis", TW_SQL_TEXT, TW_SQL_GROUP, get_analysis,
+      "`callstack` for the trace's own calls, or `script:NAME` for a script's." },
+    { "label", TW_SQL_INTEGER, TW_SQL_GROUP, get_label,
+      "1 for a slice that names or sums up other calls, such as clang's `Total Frontend`. Labels "
+      "have depths of their own. Leave them out of sums with `where not label`." },
+    { "overlaps", TW_SQL_INTEGER, TW_SQL_PLAIN, get_overlaps,
+      "1 if the call outlasts one that was open when it began, and so is not its callee." },
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_calls_table = { "calls", columns, list, &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_calls_table = {
+    "calls", "One row for each call, async span with a null thread, or frame of a script's stack.",
+    columns, list, &tw_sql_interval_reader
+};

@@ -14,8 +14,8 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_PID,
-    { "name", "TEXT", TW_SQL_KEY, tw_sql_get_track_name },
-    { "value", "NUMERIC", TW_SQL_PLAIN, tw_sql_get_value },
+    { "name", TW_SQL_TEXT, TW_SQL_KEY, tw_sql_get_track_name, "The counter's name." },
+    { "value", TW_SQL_NUMBER, TW_SQL_PLAIN, tw_sql_get_value, "Its value." },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
@@ -23,5 +23,7 @@ static const struct tw_sql_column columns[] = {
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_counters_table = { "counters", columns, list,
-                                                    &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_counters_table = {
+    "counters", "One row for each value of a counter, until the next.", columns, list,
+    &tw_sql_interval_reader
+};

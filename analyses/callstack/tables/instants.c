@@ -13,11 +13,11 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
 }
 
 static const struct tw_sql_column columns[] = {
-    TW_SQL_TID,  { "name", "TEXT", TW_SQL_LABEL, tw_sql_get_value },
-    TW_SQL_TS,   { "fields", "TEXT HIDDEN", TW_SQL_PLAIN, tw_sql_get_frame_fields },
+    TW_SQL_TID,  { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value, "The event's name." },
+    TW_SQL_TS,   TW_SQL_FIELDS_BY(tw_sql_get_frame_fields),
     TW_SQL_PID,  TW_SQL_UTID,
     TW_SQL_UPID, { NULL },
 };
 
-const struct tw_sql_table tw_sql_instants_table = { "instants", columns, list,
-                                                    &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_instants_table = { "instants", "One row for each instant event.",
+                                                    columns, list, &tw_sql_interval_reader };

@@ -41,18 +41,24 @@ static struct tw_cell get_unit(struct tw_sql_row *row)
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_TID,
-    { "stack", "TEXT", TW_SQL_LABEL, tw_sql_get_symbol },
-    { "weight", "INTEGER", TW_SQL_PLAIN, get_weight },
+    { "stack", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_symbol,
+      "Frames from the outermost, one on each line." },
+    { "weight", TW_SQL_INTEGER, TW_SQL_PLAIN, get_weight, "The sample's period, in its `unit`." },
     TW_SQL_TS,
     TW_SQL_PID,
     TW_SQL_UTID,
     TW_SQL_UPID,
-    { "measure", "TEXT", TW_SQL_GROUP, get_measure },
-    { "unit", "TEXT", TW_SQL_GROUP, get_unit },
+    { "measure", TW_SQL_TEXT, TW_SQL_GROUP, get_measure,
+      "What was sampled, such as `cpu-clock` or `cycles`. Group by it before summing weights." },
+    { "unit", TW_SQL_TEXT, TW_SQL_GROUP, get_unit, "`ns`, `count` or `bytes`." },
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_samples_table = { "samples", columns, list_default,
-                                                   &tw_sql_interval_reader };
-const struct tw_sql_table tw_sql_all_samples_table = { "all_samples", columns, list_all,
-                                                       &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_samples_table = {
+    "samples", "One row for each profiler sample of the trace's default measure.", columns,
+    list_default, &tw_sql_interval_reader
+};
+const struct tw_sql_table tw_sql_all_samples_table = {
+    "all_samples", "One row for each profiler sample of any measure.", columns, list_all,
+    &tw_sql_interval_reader
+};

@@ -115,8 +115,8 @@ static enum tw_step next_interval(struct tw_sql_row *row)
     return step;
 }
 
-const struct tw_sql_reader tw_sql_interval_reader = { seek_interval, next_interval,
-                                                      .seek_rows = 50 };
+const struct tw_sql_reader tw_sql_interval_reader = { seek_interval, next_interval, .seek_rows = 50,
+                                                      .skips_short = true };
 
 bool tw_sql_add_track(tw_sql_tracks *tracks, struct tw_sql_track track, struct tw_error *err)
 {

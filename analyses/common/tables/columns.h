@@ -4,15 +4,35 @@
 #include "analyses/common/tables/table.h"
 
 // clang-format off
-#define TW_SQL_TS { "ts", "INTEGER", TW_SQL_START }
-#define TW_SQL_DUR { "dur", "INTEGER", TW_SQL_DURATION }
-#define TW_SQL_END_TS { "end_ts", "INTEGER", TW_SQL_END }
+#define TW_SQL_TS { "ts", TW_SQL_INTEGER, TW_SQL_START, NULL, \
+    "When the row starts, on the experiment's time axis.", .unit = "ns" }
+#define TW_SQL_DUR { "dur", TW_SQL_INTEGER, TW_SQL_DURATION, NULL, \
+    "How long it lasts.", .unit = "ns" }
+#define TW_SQL_END_TS { "end_ts", TW_SQL_INTEGER, TW_SQL_END, NULL, \
+    "`ts + dur`, the first instant after the row.", .unit = "ns" }
+
+/* The row's thread and process, for a table that has its own way to get them. */
+#define TW_SQL_TID_BY(pushdown, get) { "tid", TW_SQL_ID, pushdown, get, \
+    "The thread's id, as the trace gives it." }
+#define TW_SQL_PID_BY(pushdown, get) { "pid", TW_SQL_ID, pushdown, get, \
+    "The process's id, as the trace gives it." }
+#define TW_SQL_UTID_BY(pushdown, get) { "utid", TW_SQL_INTEGER, pushdown, get, \
+    "The thread's number, unique in the experiment." }
 
 /* Of the track's `thread` and `process`. The trace's processes must have been loaded. */
-#define TW_SQL_TID { "tid", "INTEGER", TW_SQL_KEY, tw_sql_get_tid }
-#define TW_SQL_PID { "pid", "INTEGER", TW_SQL_KEY, tw_sql_get_pid }
-#define TW_SQL_UTID { "utid", "INTEGER", TW_SQL_KEY, tw_sql_get_utid }
-#define TW_SQL_UPID { "upid", "INTEGER", TW_SQL_KEY, tw_sql_get_upid }
+#define TW_SQL_TID TW_SQL_TID_BY(TW_SQL_KEY, tw_sql_get_tid)
+#define TW_SQL_PID TW_SQL_PID_BY(TW_SQL_KEY, tw_sql_get_pid)
+#define TW_SQL_UTID TW_SQL_UTID_BY(TW_SQL_KEY, tw_sql_get_utid)
+#define TW_SQL_UPID { "upid", TW_SQL_INTEGER, TW_SQL_KEY, tw_sql_get_upid, \
+    "The process's number, unique in the experiment." }
+
+/* The fields of the events that opened and closed the row. */
+#define TW_SQL_FIELDS_BY(get) { "fields", TW_SQL_JSON, TW_SQL_PLAIN, get, \
+    "The fields of the opening event and of the closing one, whose arguments win.", \
+    .is_hidden = true }
+#define TW_SQL_UNFINISHED_BY(get) { "unfinished", TW_SQL_INTEGER, TW_SQL_PLAIN, get, \
+    "1 if its end is not in the trace. It then ends with its caller, or with the trace." }
+#define TW_SQL_CPU_BY(pushdown, get) { "cpu", TW_SQL_INTEGER, pushdown, get, "The CPU's number." }
 // clang-format on
 
 struct tw_cell tw_sql_get_tid(struct tw_sql_row *row);

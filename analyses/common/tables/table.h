@@ -1,16 +1,36 @@
-/* The contract of a table. A new one is a file in its analysis's folder, named in the descriptor.
+/* The contract of an SQL table. A new table is one file in its analysis's tables/ folder, a name in
+ * the descriptor's `tables`, and a block in docs/sql.md, which test_sql_docs.py prints for you.
  *
- * A table is a list of tracks, such as one depth of one thread's calls, and a track is a series of
- * rows in the order of their starts. Pushdown follows from what each column declares: a table only
- * lists its tracks, names a reader that can seek in one, and gets values. Every table also has the
- * column `trace`. */
+ * A table's rows are divided into tracks. A track is a series of rows in the order of their starts,
+ * such as the frequencies of one CPU, or one depth of one thread's calls. A table supplies:
+ *
+ *   list     which gives the tracks of one trace;
+ *   reader   which seeks to a time in a track, and steps through its rows;
+ *   columns  each with a type, a description, and a getter for its value in the current row.
+ *
+ * It never sees the query. The scanner uses what the columns declare to skip tracks and to seek:
+ *
+ *   static const struct tw_sql_column columns[] = {
+ *       { "cpu", TW_SQL_INTEGER, TW_SQL_GROUP, tw_sql_get_number, "The CPU." },
+ *       { "khz", TW_SQL_INTEGER, TW_SQL_PLAIN, tw_sql_get_value, "Its frequency.", .unit = "kHz" },
+ *       TW_SQL_TS, TW_SQL_DUR, TW_SQL_END_TS,
+ *       { NULL },
+ *   };
+ *   const struct tw_sql_table tw_sql_cpu_frequencies_table = {
+ *       "cpu_frequencies", "One row for each stretch at one frequency.", columns, list,
+ *       &tw_sql_interval_reader
+ *   };
+ *
+ * For `where cpu = 2 and ts > 1000`, the scanner asks each track for its `cpu`, and seeks to 1000
+ * in the one that matches. Every table is given the column `trace`. Shared columns and readers are
+ * in columns.h. */
 #pragma once
 
 #include "analyses/common/tables/trace.h"
 #include "base/text/cell.h"
 #include "storage/state/state.h"
 
-/* Beyond `trace`, a table fills in what its reader and its columns use. */
+/* The scanner sets `trace`. A table fills in whatever else its reader and its getters use. */
 struct tw_sql_track {
     struct tw_sql_trace *trace;
     const void *source;
@@ -25,7 +45,7 @@ struct tw_sql_track {
 
 typedef TW_ARRAY(struct tw_sql_track) tw_sql_tracks;
 
-/* Where a scan stands. Zeroed, it is ready, and it can be used again for any track. */
+/* The current row of a scan. It starts zeroed, and is reused from track to track. */
 struct tw_sql_row {
     const struct tw_sql_track *track;
     int64_t start_ns, end_ns;
@@ -57,11 +77,26 @@ struct tw_sql_reader {
     enum tw_step (*next)(struct tw_sql_row *row);
     unsigned seek_rows; /* A seek costs about as much as giving SQLite this many rows. */
     size_t cursor_bytes;
+    bool skips_short; /* It uses the window's `least_ns`, so users are told that `dur` is a key. */
 };
 
+/* What a column's values are. Any may also be null. Exports rely on it, so it must hold for every
+ * trace. */
+enum tw_sql_type {
+    TW_SQL_INTEGER,
+    TW_SQL_REAL,
+    TW_SQL_NUMBER, /* An integer or a real, row by row. */
+    TW_SQL_TEXT,
+    TW_SQL_JSON, /* Text that is valid JSON. */
+    TW_SQL_ID,   /* An integer, or text in traces that name their threads and processes so. */
+    TW_SQL_ANY,
+    TW_SQL_TYPE_COUNT
+};
+
+/* How the scanner can use a constraint on the column to read less. */
 enum tw_sql_pushdown {
-    TW_SQL_PLAIN, /* Nothing is pushed down. */
-    TW_SQL_START, /* These three need no getter. */
+    TW_SQL_PLAIN, /* It cannot. */
+    TW_SQL_START, /* The row's times. These three need no getter. */
     TW_SQL_DURATION,
     TW_SQL_END,
     TW_SQL_KEY,   /* The same all along a track, and a value picks few tracks: a thread. */
@@ -70,20 +105,26 @@ enum tw_sql_pushdown {
 };
 
 struct tw_sql_column {
-    const char *name, *type;
+    const char *name;
+    enum tw_sql_type type;
     enum tw_sql_pushdown pushdown;
     /* Text need only last until the next call. For a key or a group, only `row->track` is set. */
     struct tw_cell (*get)(struct tw_sql_row *row);
+    const char *description; /* Sentences for users, with `backticks` around names and values. */
+    const char *unit;        /* Such as "ns" or "bytes", or NULL. */
+    bool is_hidden;          /* `select *` leaves it out: for what is costly to get. */
 };
 
 struct tw_sql_table {
     const char *name;
+    const char *description;             /* "One row for each ..." */
     const struct tw_sql_column *columns; /* Ends with one that has no name. */
     bool (*list)(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err);
     const struct tw_sql_reader *reader; /* Without one, each track is one row. */
 };
 
-/* The hidden twin of an end, which stands in for "ts + dur". No longer than "ts+dur". */
+/* A hidden copy of `end_ts`. "ts + dur" in a query is overwritten with this name, so that the sum
+ * can be pushed down; it must be no longer than "ts+dur". */
 #define TW_SQL_SUM_COLUMN "_end"
 
-enum { TW_SQL_MAX_COLUMNS = 24 };
+enum { TW_SQL_MAX_COLUMNS = 32 };

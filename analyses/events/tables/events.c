@@ -79,16 +79,20 @@ static struct tw_cell get_rank(struct tw_sql_row *row)
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_TS,
-    { "name", "TEXT", TW_SQL_LABEL, get_name },
-    { "cpu", "INTEGER", TW_SQL_LABEL, get_cpu },
-    { "tid", "INTEGER", TW_SQL_LABEL, get_tid },
-    { "fields", "TEXT", TW_SQL_PLAIN, get_fields },
-    { "pid", "INTEGER", TW_SQL_LABEL, get_pid },
-    { "comm", "TEXT", TW_SQL_LABEL, get_comm },
-    { "rank", "INTEGER", TW_SQL_PLAIN, get_rank },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The event's name." },
+    TW_SQL_CPU_BY(TW_SQL_LABEL, get_cpu),
+    { "tid", TW_SQL_ID, TW_SQL_LABEL, get_tid, "The thread's id, if the record itself tells." },
+    { "fields", TW_SQL_JSON, TW_SQL_PLAIN, get_fields, "The record's own fields." },
+    { "pid", TW_SQL_ID, TW_SQL_LABEL, get_pid, "The process's id, if the record itself tells." },
+    { "comm", TW_SQL_TEXT, TW_SQL_LABEL, get_comm,
+      "The thread's name, if the record itself tells." },
+    { "rank", TW_SQL_INTEGER, TW_SQL_PLAIN, get_rank,
+      "The event's line in the events table of its trace, from 0." },
     { NULL },
 };
 
 static const struct tw_sql_reader reader = { seek, next, .seek_rows = 200 };
 
-const struct tw_sql_table tw_sql_events_table = { "events", columns, list, &reader };
+const struct tw_sql_table tw_sql_events_table = { "events",
+                                                  "One row for each record of the source.", columns,
+                                                  list, &reader };

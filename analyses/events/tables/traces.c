@@ -21,13 +21,16 @@ static struct tw_cell get_offset(struct tw_sql_row *row)
 }
 
 static const struct tw_sql_column columns[] = {
-    { "name", "TEXT", TW_SQL_PLAIN, get_name },
+    { "name", TW_SQL_TEXT, TW_SQL_PLAIN, get_name, "The trace's name." },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
-    { "events", "INTEGER", TW_SQL_PLAIN, get_events },
-    { "time_offset", "INTEGER", TW_SQL_PLAIN, get_offset },
+    { "events", TW_SQL_INTEGER, TW_SQL_PLAIN, get_events, "How many events it has." },
+    { "time_offset", TW_SQL_INTEGER, TW_SQL_PLAIN, get_offset,
+      "What is added to the trace's own times.", .unit = "ns" },
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_traces_table = { "traces", columns, list };
+const struct tw_sql_table tw_sql_traces_table = { "traces",
+                                                  "One row for each trace of the experiment.",
+                                                  columns, list };

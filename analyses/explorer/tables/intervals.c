@@ -31,14 +31,18 @@ static struct tw_cell get_attribute(struct tw_sql_row *row)
 }
 
 static const struct tw_sql_column columns[] = {
-    { "analysis", "TEXT", TW_SQL_GROUP, get_analysis },
-    { "attribute", "TEXT", TW_SQL_KEY, get_attribute },
+    { "analysis", TW_SQL_TEXT, TW_SQL_GROUP, get_analysis,
+      "The analysis's id, or `script:NAME` for a script." },
+    { "attribute", TW_SQL_TEXT, TW_SQL_KEY, get_attribute,
+      "A path such as `CPUs/0/Current_thread`." },
     TW_SQL_TS,
     TW_SQL_DUR,
-    { "value", "", TW_SQL_LABEL, tw_sql_get_value },
+    { "value", TW_SQL_ANY, TW_SQL_LABEL, tw_sql_get_value, "The attribute's value." },
     TW_SQL_END_TS,
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_intervals_table = { "intervals", columns, list,
-                                                     &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_intervals_table = {
+    "intervals", "One row for each value other than null in any analysis's state system.", columns,
+    list, &tw_sql_interval_reader
+};

@@ -12,13 +12,15 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
 }
 
 static const struct tw_sql_column columns[] = {
-    { "cpu", "INTEGER", TW_SQL_GROUP, tw_sql_get_number },
-    { "khz", "INTEGER", TW_SQL_PLAIN, tw_sql_get_value },
+    TW_SQL_CPU_BY(TW_SQL_GROUP, tw_sql_get_number),
+    { "khz", TW_SQL_INTEGER, TW_SQL_PLAIN, tw_sql_get_value, "The frequency.", .unit = "kHz" },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_cpu_frequencies_table = { "cpu_frequencies", columns, list,
-                                                           &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_cpu_frequencies_table = {
+    "cpu_frequencies", "One row for each stretch at one frequency.", columns, list,
+    &tw_sql_interval_reader
+};

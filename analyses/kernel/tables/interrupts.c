@@ -54,16 +54,20 @@ static struct tw_cell get_state(struct tw_sql_row *row)
 }
 
 static const struct tw_sql_column columns[] = {
-    { "cpu", "INTEGER", TW_SQL_GROUP, tw_sql_get_number },
-    { "kind", "TEXT", TW_SQL_GROUP, get_kind },
-    { "vector", "INTEGER", TW_SQL_GROUP, get_vector },
-    { "name", "TEXT", TW_SQL_GROUP, get_name },
-    { "state", "TEXT", TW_SQL_LABEL, get_state },
+    TW_SQL_CPU_BY(TW_SQL_GROUP, tw_sql_get_number),
+    { "kind", TW_SQL_TEXT, TW_SQL_GROUP, get_kind,
+      "`irq` (a device's), `vector` (a CPU's own) or `softirq`." },
+    { "vector", TW_SQL_INTEGER, TW_SQL_GROUP, get_vector,
+      "Its number within that kind; -1 for an Arm IPI." },
+    { "name", TW_SQL_TEXT, TW_SQL_GROUP, get_name, "The handler's or softirq's name." },
+    { "state", TW_SQL_TEXT, TW_SQL_LABEL, get_state, "`running` or `raised`." },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_interrupts_table = { "interrupts", columns, list,
-                                                      &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_interrupts_table = {
+    "interrupts", "One row for each run of a handler, or wait of a raised softirq.", columns, list,
+    &tw_sql_interval_reader
+};

@@ -22,14 +22,17 @@ static struct tw_cell get_utid(struct tw_sql_row *row)
 }
 
 static const struct tw_sql_column columns[] = {
-    { "cpu", "INTEGER", TW_SQL_GROUP, tw_sql_get_number },
-    { "tid", "INTEGER", TW_SQL_LABEL, tw_sql_get_value },
+    TW_SQL_CPU_BY(TW_SQL_GROUP, tw_sql_get_number),
+    TW_SQL_TID_BY(TW_SQL_LABEL, tw_sql_get_value),
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
-    { "pid", "INTEGER", TW_SQL_LABEL, get_pid },
-    { "utid", "INTEGER", TW_SQL_LABEL, get_utid },
+    TW_SQL_PID_BY(TW_SQL_LABEL, get_pid),
+    TW_SQL_UTID_BY(TW_SQL_LABEL, get_utid),
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_sched_table = { "sched", columns, list, &tw_sql_interval_reader };
+const struct tw_sql_table tw_sql_sched_table = {
+    "sched", "One row for each run of a thread on a CPU; idle time has none.", columns, list,
+    &tw_sql_interval_reader
+};

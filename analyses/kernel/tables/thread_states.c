@@ -121,24 +121,33 @@ static struct tw_cell get_io_wait(struct tw_sql_row *row)
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_TID,
-    { "state", "TEXT", TW_SQL_LABEL, tw_sql_get_value },
+    { "state", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value,
+      "The view's state, such as `Usermode` or `Wait for CPU`." },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
-    { "kind", "TEXT", TW_SQL_LABEL, get_kind },
-    { "cpu", "INTEGER", TW_SQL_LABEL, get_cpu },
-    { "syscall", "TEXT", TW_SQL_LABEL, get_syscall },
-    { "kernel_state", "TEXT", TW_SQL_LABEL, get_letters },
-    { "blocked_reason", "TEXT", TW_SQL_PLAIN, get_reason },
-    { "io_wait", "INTEGER", TW_SQL_PLAIN, get_io_wait },
-    { "woken_by", "TEXT", TW_SQL_LABEL, get_cause },
-    { "waker_tid", "INTEGER", TW_SQL_LABEL, get_waker },
+    { "kind", TW_SQL_TEXT, TW_SQL_LABEL, get_kind,
+      "`running`, `runnable`, `blocked` or `unknown`." },
+    TW_SQL_CPU_BY(TW_SQL_LABEL, get_cpu),
+    { "syscall", TW_SQL_TEXT, TW_SQL_LABEL, get_syscall, "The system call that it is running." },
+    { "kernel_state", TW_SQL_TEXT, TW_SQL_LABEL, get_letters,
+      "The scheduler's letters for how the thread left its CPU, such as `D`." },
+    { "blocked_reason", TW_SQL_TEXT, TW_SQL_PLAIN, get_reason,
+      "The kernel function in which it slept, from `sched_blocked_reason`." },
+    { "io_wait", TW_SQL_INTEGER, TW_SQL_PLAIN, get_io_wait,
+      "1 if that event says that it waited for I/O." },
+    { "woken_by", TW_SQL_TEXT, TW_SQL_LABEL, get_cause,
+      "What ended a sleep: `thread`, `timer`, `block_device`, `network` and so on." },
+    { "waker_tid", TW_SQL_ID, TW_SQL_LABEL, get_waker, "The thread that ended it." },
     TW_SQL_PID,
     TW_SQL_UTID,
-    { "inferred", "INTEGER", TW_SQL_PLAIN, get_inferred },
+    { "inferred", TW_SQL_INTEGER, TW_SQL_PLAIN, get_inferred,
+      "1 where the waker is a guess, or events were lost during the wait." },
     { NULL },
 };
 
-static const struct tw_sql_reader reader = { seek, next, .seek_rows = 50 };
+static const struct tw_sql_reader reader = { seek, next, .seek_rows = 50, .skips_short = true };
 
-const struct tw_sql_table tw_sql_thread_states_table = { "thread_states", columns, list, &reader };
+const struct tw_sql_table tw_sql_thread_states_table = {
+    "thread_states", "One row for each state in the Thread Status view.", columns, list, &reader
+};

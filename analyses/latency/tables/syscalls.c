@@ -26,16 +26,18 @@ static struct tw_cell get_result(struct tw_sql_row *row)
 }
 
 static const struct tw_sql_column columns[] = {
-    { "tid", "INTEGER", TW_SQL_LABEL, tw_sql_get_owner_tid },
-    { "name", "TEXT", TW_SQL_LABEL, get_name },
+    TW_SQL_TID_BY(TW_SQL_LABEL, tw_sql_get_owner_tid),
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The call's name." },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
-    { "result", "INTEGER", TW_SQL_PLAIN, get_result },
-    { "pid", "INTEGER", TW_SQL_LABEL, tw_sql_get_owner_pid },
-    { "utid", "INTEGER", TW_SQL_LABEL, tw_sql_get_owner_utid },
+    { "result", TW_SQL_INTEGER, TW_SQL_PLAIN, get_result, "What it returned." },
+    TW_SQL_PID_BY(TW_SQL_LABEL, tw_sql_get_owner_pid),
+    TW_SQL_UTID_BY(TW_SQL_LABEL, tw_sql_get_owner_utid),
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_syscalls_table = { "syscalls", columns, list,
-                                                    &tw_sql_segment_reader };
+const struct tw_sql_table tw_sql_syscalls_table = {
+    "syscalls", "One row for each system call whose entry and exit were both traced.", columns,
+    list, &tw_sql_segment_reader
+};

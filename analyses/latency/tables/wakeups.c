@@ -37,18 +37,21 @@ static struct tw_cell get_inferred(struct tw_sql_row *row)
 }
 
 static const struct tw_sql_column columns[] = {
-    { "tid", "INTEGER", TW_SQL_LABEL, tw_sql_get_owner_tid },
-    { "waker_tid", "INTEGER", TW_SQL_LABEL, get_waker_tid },
+    TW_SQL_TID_BY(TW_SQL_LABEL, tw_sql_get_owner_tid),
+    { "waker_tid", TW_SQL_ID, TW_SQL_LABEL, get_waker_tid, "The thread that woke it." },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
-    { "priority", "INTEGER", TW_SQL_PLAIN, get_priority },
-    { "pid", "INTEGER", TW_SQL_LABEL, tw_sql_get_owner_pid },
-    { "utid", "INTEGER", TW_SQL_LABEL, tw_sql_get_owner_utid },
-    { "waker_utid", "INTEGER", TW_SQL_LABEL, get_waker_utid },
-    { "inferred", "INTEGER", TW_SQL_PLAIN, get_inferred },
+    { "priority", TW_SQL_INTEGER, TW_SQL_PLAIN, get_priority, "The woken thread's priority." },
+    TW_SQL_PID_BY(TW_SQL_LABEL, tw_sql_get_owner_pid),
+    TW_SQL_UTID_BY(TW_SQL_LABEL, tw_sql_get_owner_utid),
+    { "waker_utid", TW_SQL_INTEGER, TW_SQL_LABEL, get_waker_utid, "That thread's `utid`." },
+    { "inferred", TW_SQL_INTEGER, TW_SQL_PLAIN, get_inferred,
+      "1 where the waker is a guess, or events were lost during the wait." },
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_wakeups_table = { "wakeups", columns, list,
-                                                   &tw_sql_segment_reader };
+const struct tw_sql_table tw_sql_wakeups_table = {
+    "wakeups", "One row for each wait from a wakeup until the thread ran.", columns, list,
+    &tw_sql_segment_reader
+};

@@ -37,10 +37,12 @@ static struct tw_cell get_assumed(struct tw_sql_row *row)
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_PID,
-    { "name", "TEXT", TW_SQL_GROUP, get_name },
-    { "pid_is_assumed", "INTEGER", TW_SQL_PLAIN, get_assumed },
+    { "name", TW_SQL_TEXT, TW_SQL_GROUP, get_name, "Its name." },
+    { "pid_is_assumed", TW_SQL_INTEGER, TW_SQL_PLAIN, get_assumed,
+      "1 if the trace never gave the pid, so that it is the tid of the first thread." },
     TW_SQL_UPID,
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_processes_table = { "processes", columns, list };
+const struct tw_sql_table tw_sql_processes_table = { "processes", "One row for each process.",
+                                                     columns, list };

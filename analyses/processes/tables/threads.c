@@ -37,10 +37,18 @@ static struct tw_cell get_parent(struct tw_sql_row *row)
 }
 
 static const struct tw_sql_column columns[] = {
-    TW_SQL_TID,  TW_SQL_PID,  { "name", "TEXT", TW_SQL_GROUP, get_name },
-    TW_SQL_TS,   TW_SQL_DUR,  TW_SQL_END_TS,
-    TW_SQL_UTID, TW_SQL_UPID, { "parent_utid", "INTEGER", TW_SQL_KEY, get_parent },
+    TW_SQL_TID,
+    TW_SQL_PID,
+    { "name", TW_SQL_TEXT, TW_SQL_GROUP, get_name, "Its last name." },
+    TW_SQL_TS,
+    TW_SQL_DUR,
+    TW_SQL_END_TS,
+    TW_SQL_UTID,
+    TW_SQL_UPID,
+    { "parent_utid", TW_SQL_INTEGER, TW_SQL_KEY, get_parent, "The thread that created it." },
     { NULL },
 };
 
-const struct tw_sql_table tw_sql_threads_table = { "threads", columns, list };
+const struct tw_sql_table tw_sql_threads_table = { "threads",
+                                                   "One row for each lifetime of a thread.",
+                                                   columns, list };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
+#include "analyses/common/tables/schema.h"
 #include "analyses/query/sql/query.h"
 
 enum {
@@ -115,7 +116,47 @@ static const struct tw_query_class sql_query = {
     "sql", answer, "{\"columns\":[],\"rows\":[],\"truncated\":false}"
 };
 
+static void describe_columns(const struct tw_sql_table *table, struct tw_json *json)
+{
+    const struct tw_sql_column *column;
+
+    tw_json_begin_array(json, "columns");
+    for (size_t i = 0; (column = tw_sql_column_at(table, i)); i++) {
+        tw_json_begin_object(json, NULL);
+        tw_json_text(json, "name", column->name);
+        tw_json_text(json, "type", tw_sql_type_name(column->type));
+        if (column->unit)
+            tw_json_text(json, "unit", column->unit);
+        tw_json_bool(json, "key", tw_sql_is_key(table, column));
+        tw_json_bool(json, "hidden", column->is_hidden);
+        tw_json_text(json, "description", column->description);
+        tw_json_end_object(json);
+    }
+    tw_json_end_array(json);
+}
+
+static bool describe_tables(const struct tw_question *question, struct tw_json *json,
+                            struct tw_error *err)
+{
+    const struct tw_sql_table *table;
+
+    (void)question, (void)err;
+    tw_json_begin_array(json, NULL);
+    for (size_t i = 0; (table = tw_sql_table_at(i)); i++) {
+        tw_json_begin_object(json, NULL);
+        tw_json_text(json, "name", table->name);
+        tw_json_text(json, "description", table->description);
+        describe_columns(table, json);
+        tw_json_end_object(json);
+    }
+    tw_json_end_array(json);
+    return true;
+}
+
+static const struct tw_query_class tables_query = { "tables", describe_tables, .method = "GET",
+                                                    .is_brief = true };
+
 const struct tw_analysis_class tw_sql_analysis = {
     .id = "sql",
-    .queries = (const struct tw_query_class *const[]){ &sql_query, NULL },
+    .queries = (const struct tw_query_class *const[]){ &sql_query, &tables_query, NULL },
 };

@@ -1,6 +1,7 @@
 /* The program ends with its one statement, so tables and cursors are never freed. */
 #include "analyses/query/sql/child/module.h"
 
+#include "analyses/common/tables/schema.h"
 #include "analyses/query/sql/child/plan.h"
 
 struct cursor {
@@ -19,6 +20,24 @@ struct table {
     struct cursor *idle; /* A subquery opens a cursor for each row, and these keep their blocks. */
 };
 
+static const char *declared_type(const struct tw_sql_column *column)
+{
+    switch (column->type) {
+    case TW_SQL_INTEGER:
+    case TW_SQL_ID: /* So that `tid = '7'` finds thread 7. SQLite leaves other text as it is. */
+        return "INTEGER";
+    case TW_SQL_REAL:
+        return "REAL";
+    case TW_SQL_NUMBER:
+        return "NUMERIC";
+    case TW_SQL_TEXT:
+    case TW_SQL_JSON:
+        return "TEXT";
+    default: /* SQLite would take the word HIDDEN alone for a numeric type. */
+        return column->is_hidden ? "BLOB" : "";
+    }
+}
+
 /* The key lets SQLite join the rows of several scans, as it does for OR. */
 static int connect_table(sqlite3 *db, void *context, int count, const char *const *arguments,
                          sqlite3_vtab **made, char **message)
@@ -28,9 +47,12 @@ static int connect_table(sqlite3 *db, void *context, int count, const char *cons
 
     (void)count, (void)arguments, (void)message;
     sqlite3_str_appendall(schema, "CREATE TABLE x (");
-    for (unsigned i = 0; i < table->relation.column_count; i++)
-        sqlite3_str_appendf(schema, "%s %s, ", table->relation.columns[i].name,
-                            table->relation.columns[i].type);
+    for (unsigned i = 0; i < table->relation.column_count; i++) {
+        const struct tw_sql_column *column = &table->relation.columns[i];
+
+        sqlite3_str_appendf(schema, "\"%w\" %s%s, ", column->name, declared_type(column),
+                            column->is_hidden ? " HIDDEN" : "");
+    }
     sqlite3_str_appendall(schema, "_row BLOB HIDDEN PRIMARY KEY) WITHOUT ROWID");
     char *text = sqlite3_str_finish(schema);
     int result = text ? sqlite3_declare_vtab(db, text) : SQLITE_NOMEM;
@@ -193,10 +215,7 @@ int tw_sql_add_tables(sqlite3 *db, const tw_sql_traces *traces, struct tw_error 
 {
     int result = SQLITE_OK;
 
-    for (size_t i = 0; i < tw_analysis_count; i++) {
-        for (const struct tw_sql_table *const *table = tw_analyses[i]->tables;
-             result == SQLITE_OK && table && *table; table++)
-            result = add_table(db, *table, traces, failure);
-    }
+    for (size_t i = 0; result == SQLITE_OK && tw_sql_table_at(i); i++)
+        result = add_table(db, tw_sql_table_at(i), traces, failure);
     return result;
 }

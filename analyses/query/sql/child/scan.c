@@ -1,26 +1,26 @@
 #include "analyses/query/sql/child/scan.h"
 
-static struct tw_cell get_trace(struct tw_sql_row *row)
-{
-    return tw_cell_integer(row->track->trace->number);
-}
+#include "analyses/common/tables/schema.h"
+#include "base/assert.h"
 
 void tw_sql_relation_init(struct tw_sql_relation *relation, const struct tw_sql_table *table,
                           const tw_sql_traces *traces)
 {
+    /* It has no type because a sum has no affinity: neither converts what it is compared with. */
+    const struct tw_sql_column sum = { TW_SQL_SUM_COLUMN, TW_SQL_ANY, TW_SQL_END,
+                                       .is_hidden = true };
+    const struct tw_sql_column *column;
+
     relation->table = table;
     relation->traces = traces;
     for (size_t i = 0; i < traces->count; i++)
         relation->event_count += traces->items[i].event_count;
-    for (const struct tw_sql_column *column = table->columns; column->name; column++) {
+    for (size_t i = 0; (column = tw_sql_column_at(table, i)); i++) {
+        TW_ASSERT(relation->column_count + 2 <= TW_SQL_MAX_COLUMNS);
         relation->columns[relation->column_count++] = *column;
-        if (column->pushdown ==
-            TW_SQL_END) /* BLOB: like a sum, it converts nothing that it meets. */
-            relation->columns[relation->column_count++] =
-                (struct tw_sql_column){ TW_SQL_SUM_COLUMN, "BLOB HIDDEN", TW_SQL_END };
+        if (column->pushdown == TW_SQL_END)
+            relation->columns[relation->column_count++] = sum;
     }
-    relation->columns[relation->column_count++] =
-        (struct tw_sql_column){ "trace", "INTEGER", TW_SQL_GROUP, get_trace };
 }
 
 struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
