@@ -248,7 +248,9 @@ static bool begin_files(struct import *import, struct tw_error *err)
 
     if (!tw_folder_file(&file, import->job->folder, NULL, err))
         return false;
-    import->store = tw_store_create(file.text, err);
+    import->store = tw_store_create(
+        file.text,
+        &(struct tw_store_about){ "events", TW_EVENTS_VERSION, import->job->trace->path }, err);
     import->pass = import->store ? tw_pass_begin(import->job, NULL, err) : NULL;
     return import->pass;
 }

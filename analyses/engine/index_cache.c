@@ -94,7 +94,7 @@ static bool remove_events(const char *folder, const struct tw_trace_row *trace,
     const char *latest = recording->stored.fingerprint;
 
     if (recording->holding && (!latest || strcmp(latest, trace->fingerprint) != 0))
-        return tw_provenance_leave_tombstone(folder, &recording->stored, err) &&
+        return tw_provenance_leave_tombstone(folder, trace->path, &recording->stored, err) &&
                tw_folder_bury(folder, err);
     tw_remove_tree(folder);
     return true;

@@ -263,11 +263,13 @@ static bool build_derived(const struct tw_index_files *files, const struct tw_in
         .event_index = &files->event_index,
     };
     const void *sources[TW_MAX_SOURCES] = { NULL };
+    const struct tw_store_about about = { "analysis", analysis->version, job->trace->path,
+                                          analysis->id };
     struct tw_path file;
 
     if (find_sources(files, analysis, sources, err) &&
         tw_folder_file(&file, job->folder, analysis, err))
-        build.store = tw_store_create(file.text, err);
+        build.store = tw_store_create(file.text, &about, err);
     bool ok = build.store && analysis->derive(&build, sources, err) &&
               tw_folder_commit(build.store, &notes, err);
 

@@ -25,13 +25,16 @@ static bool begin_member(struct tw_pass *pass, const struct tw_index_job *job,
                          const struct tw_analysis_class *analysis, struct tw_error *err)
 {
     struct member *member = &pass->members[pass->count++];
+    const struct tw_store_about about = { "analysis", analysis->version, job->trace->path,
+                                          analysis->id };
     struct tw_path file;
 
     if (!tw_folder_file(&file, job->folder, analysis, err))
         return false;
     member->analysis = analysis;
-    member->build = (struct tw_build){ tw_store_create(file.text, err), job->budget, &member->notes,
-                                       job->cancel, tw_tracker_processes(pass->tracker) };
+    member->build =
+        (struct tw_build){ tw_store_create(file.text, &about, err), job->budget, &member->notes,
+                           job->cancel, tw_tracker_processes(pass->tracker) };
     if (member->build.store)
         member->builder = analysis->begin(&member->build, err);
     return member->builder;

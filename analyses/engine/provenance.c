@@ -78,12 +78,14 @@ bool tw_provenance_find(const char *folder, enum tw_holding *holding,
     return true;
 }
 
-bool tw_provenance_leave_tombstone(const char *folder, const struct tw_provenance *provenance,
-                                   struct tw_error *err)
+bool tw_provenance_leave_tombstone(const char *folder, const char *source,
+                                   const struct tw_provenance *provenance, struct tw_error *err)
 {
+    const struct tw_store_about about = { "tombstone", TW_EVENTS_VERSION, source };
     struct tw_path file;
-    struct tw_store *store =
-        name_file(&file, folder, TW_HOLDS_TOMBSTONE, err) ? tw_store_create(file.text, err) : NULL;
+    struct tw_store *store = name_file(&file, folder, TW_HOLDS_TOMBSTONE, err)
+                                 ? tw_store_create(file.text, &about, err)
+                                 : NULL;
     bool ok = store && tw_provenance_put(store, provenance, err) && tw_store_commit(store, err);
 
     tw_store_close(store);

@@ -29,6 +29,6 @@ TW_NODISCARD bool tw_provenance_find(const char *folder, enum tw_holding *holdin
                                      struct tw_provenance *provenance, struct tw_error *err);
 
 /* Needs the folder's lock. */
-TW_NODISCARD bool tw_provenance_leave_tombstone(const char *folder,
+TW_NODISCARD bool tw_provenance_leave_tombstone(const char *folder, const char *source,
                                                 const struct tw_provenance *provenance,
                                                 struct tw_error *err);

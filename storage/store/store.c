@@ -18,30 +18,34 @@
 
 #define UNSYNCED_BYTES TW_MIB(8)
 
+enum { APPLICATION_ID = 0x54577374 }; /* "TWst" in ASCII. */
+
 /* No journal and no locks: one writer, and a file that only gets its name once it is whole. */
 static const char lockless_vfs[] = "unix-none";
 #define BEGIN_WRITING "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
-/* What storage/store/pages.h relies on, whatever defaults SQLite was built with. With auto_vacuum,
- * pages of pointers would lie among ours, the first of them where the table's root must be. */
+/* The layout that storage/store/pages.h relies on, whatever defaults SQLite was built with.
+ * auto_vacuum would add pointer-map pages, the first on page 2, where the root of `blocks` must be.
+ */
 #define PAGE_LAYOUT "PRAGMA page_size = 16384; PRAGMA auto_vacuum = NONE;"
 static const char schema[] = PAGE_LAYOUT BEGIN_WRITING
     "CREATE TABLE blocks (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, bytes BLOB NOT NULL);"
-    "CREATE TABLE parts (name TEXT PRIMARY KEY, block INTEGER NOT NULL) WITHOUT ROWID; COMMIT";
+    "CREATE TABLE parts (name TEXT PRIMARY KEY, block INTEGER NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE about (key TEXT NOT NULL, value NOT NULL);"; /* No index, so it takes one page. */
 
 struct part {
     char *name;
     tw_block_id block;
 };
 
-/* SQLite makes the empty tables, the B-tree writer fills that of blocks, and SQLite adds the parts.
- */
+/* A file is written in three steps: SQLite creates the tables, the B-tree writer fills `blocks`,
+ * and at the commit SQLite fills `parts`. */
 struct tw_store {
     pthread_mutex_t lock;
     sqlite3 *db;
     sqlite3_stmt *select;
     struct tw_btree_writer *writer; /* Until the commit, which also stores `parts`. */
     TW_ARRAY(struct part) parts;
-    struct tw_btree_reader *reader; /* Only into a committed file. */
+    struct tw_btree_reader *reader; /* Only for a file that was opened for reading. */
     char *path;
     char *temporary_path; /* NULL once committed or abandoned. */
     int fd;
@@ -122,14 +126,14 @@ static void disconnect(struct tw_store *store)
     store->db = NULL;
 }
 
-/* The seal covers what the blocks' checksums do not: which parts there are, and where, and how many
- * blocks. It is kept as the file's `user_version`. */
+/* The seal is a hash of what the blocks' checksums do not cover: the table `parts`, and the number
+ * of blocks. It is kept as the file's `user_version`. This also sets `last_id`. */
 static bool compute_seal(struct tw_store *store, int32_t *seal, struct tw_error *err)
 {
     static const char sql[] =
         "SELECT name, block FROM parts UNION ALL SELECT '', max(id) FROM blocks";
     sqlite3_stmt *rows = NULL;
-    uint64_t digest = 0;
+    uint64_t hash = 0;
     int result = sqlite3_prepare_v2(store->db, sql, -1, &rows, NULL);
 
     while (rows && (result = sqlite3_step(rows)) == SQLITE_ROW) {
@@ -137,41 +141,71 @@ static bool compute_seal(struct tw_store *store, int32_t *seal, struct tw_error 
         struct tw_str text = { name ? name : "", name ? (size_t)sqlite3_column_bytes(rows, 0) : 0 };
 
         store->last_id = (tw_block_id)sqlite3_column_int64(rows, 1);
-        digest =
-            tw_hash_pair(digest + store->last_id, tw_hash(text, TW_HASH_STABLE), TW_HASH_STABLE);
+        hash = tw_hash_pair(hash + store->last_id, tw_hash(text, TW_HASH_STABLE), TW_HASH_STABLE);
     }
-    *seal = (int32_t)(digest & INT32_MAX);
+    *seal = (int32_t)(hash & INT32_MAX);
     bool ok = result == SQLITE_DONE || fail_sqlite(store, "use", err);
 
     sqlite3_finalize(rows);
     return ok;
 }
 
-static bool check_seal(struct tw_store *store, struct tw_error *err)
+static bool read_pragma(struct tw_store *store, const char *sql, int32_t *value,
+                        struct tw_error *err)
 {
-    sqlite3_stmt *stored = NULL;
-    int32_t seal;
-    bool ok =
-        compute_seal(store, &seal, err) &&
-        ((sqlite3_prepare_v2(store->db, "PRAGMA user_version", -1, &stored, NULL) == SQLITE_OK &&
-          sqlite3_step(stored) == SQLITE_ROW) ||
-         fail_sqlite(store, "open", err)) &&
-        (sqlite3_column_int(stored, 0) == seal || fail_damaged(store, err));
+    sqlite3_stmt *row = NULL;
+    bool ok = (sqlite3_prepare_v2(store->db, sql, -1, &row, NULL) == SQLITE_OK &&
+               sqlite3_step(row) == SQLITE_ROW) ||
+              fail_sqlite(store, "open", err);
 
-    sqlite3_finalize(stored);
+    *value = ok ? sqlite3_column_int(row, 0) : 0;
+    sqlite3_finalize(row);
     return ok;
 }
 
-static bool begin_file(struct tw_store *store, struct tw_error *err)
+/* The files of Tracewell 0.1 have the id 0. The seal tells those from other databases. */
+static bool check_application(struct tw_store *store, struct tw_error *err)
 {
-    if (!connect_to(store, store->temporary_path, SQLITE_OPEN_READWRITE, schema, err))
+    int32_t id;
+
+    return read_pragma(store, "PRAGMA application_id", &id, err) &&
+           (id == APPLICATION_ID || id == 0 ||
+            tw_fail(err, TW_ERR_CORRUPT, "'%s' is a database of another application", store->path));
+}
+
+static bool check_seal(struct tw_store *store, struct tw_error *err)
+{
+    int32_t seal, stored;
+
+    return compute_seal(store, &seal, err) &&
+           read_pragma(store, "PRAGMA user_version", &stored, err) &&
+           (stored == seal || fail_damaged(store, err));
+}
+
+static bool begin_file(struct tw_store *store, const struct tw_store_about *about,
+                       struct tw_error *err)
+{
+    char *setup = sqlite3_mprintf(
+        "%s PRAGMA application_id = %d;"
+        "INSERT INTO about SELECT * FROM (VALUES"
+        "    ('product', 'Tracewell'), ('product_version', '" TW_VERSION "'),"
+        "    ('holds', %Q), ('analysis', %Q), ('version', nullif(%u, 0)), ('source', %Q),"
+        "    ('format', 'docs/storage-format.md, in the documentation of Tracewell')"
+        ") WHERE column2 NOT NULL; COMMIT",
+        schema, APPLICATION_ID, about->holds, about->analysis, about->version, about->source);
+    bool ok = setup ? connect_to(store, store->temporary_path, SQLITE_OPEN_READWRITE, setup, err)
+                    : tw_fail_memory(err);
+
+    sqlite3_free(setup);
+    if (!ok)
         return false;
     disconnect(store);
     store->writer = tw_btree_writer_create(store->fd);
     return store->writer || fail_writer(store, "create", err);
 }
 
-struct tw_store *tw_store_create(const char *path, struct tw_error *err)
+struct tw_store *tw_store_create(const char *path, const struct tw_store_about *about,
+                                 struct tw_error *err)
 {
     struct tw_store *store = allocate(path, err);
 
@@ -185,7 +219,7 @@ struct tw_store *tw_store_create(const char *path, struct tw_error *err)
         store->fd = open(store->temporary_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (store->fd < 0)
             tw_error_set_errno(err, TW_ERR_IO, "cannot create the index '%s'", path);
-        else if (begin_file(store, err))
+        else if (begin_file(store, about ? about : &(struct tw_store_about){ 0 }, err))
             return store;
     }
     tw_store_close(store);
@@ -218,7 +252,7 @@ struct tw_store *tw_store_adopt(int fd, const char *name, struct tw_error *err)
     snprintf(number, sizeof number, "%d", fd);
     /* One long transaction spares SQLite a look at the file's header for each block. */
     if (connect_to(store, number, SQLITE_OPEN_READONLY, "PRAGMA cache_size = -1024; BEGIN", err) &&
-        check_seal(store, err))
+        check_application(store, err) && check_seal(store, err))
         return store;
     tw_store_close(store);
     return NULL;
@@ -309,7 +343,7 @@ bool tw_store_commit(struct tw_store *store, struct tw_error *err)
     return tw_sync_parent(store->path, err);
 }
 
-/* The id is part of it, so that a block found in another's place is noticed too. */
+/* The id is added in, so that a block that is stored under the wrong id fails its check too. */
 static int64_t checksum(tw_block_id id, struct tw_str bytes)
 {
     return (int64_t)(tw_checksum(bytes) + id);
@@ -384,7 +418,8 @@ bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *byt
            read_by_sqlite(store, id, bytes, err);
 }
 
-/* Not by the B-tree reader, which can step over damage that stops SQLite. */
+/* It reads through SQLite, because the B-tree reader skips parts of a page whose damage would
+ * stop SQLite. */
 bool tw_store_verify(struct tw_store *store, const atomic_bool *cancel, struct tw_error *err)
 {
     struct tw_buffer bytes = { 0 };
@@ -443,15 +478,6 @@ bool tw_store_get(struct tw_store *store, const char *part, struct tw_buffer *by
     tw_block_id id;
 
     return find_part(store, part, &id, err) && tw_store_read(store, id, bytes, err);
-}
-
-bool tw_store_has(struct tw_store *store, const char *part, bool *has, struct tw_error *err)
-{
-    tw_block_id id;
-    bool ok = find_part(store, part, &id, err);
-
-    *has = id != TW_NO_BLOCK;
-    return ok;
 }
 
 bool tw_store_check_decoded(const struct tw_store *store, const struct tw_decoder *in,

@@ -1,4 +1,6 @@
-/* One SQLite file of an index: numbered blocks and a few named parts, each with a checksum.
+/* One SQLite file of an index: numbered blocks, each with a checksum, and a few named parts, which
+ * are the blocks where a reader starts. docs/storage-format.md describes the file.
+ *
  * It is written once, under a temporary name, and never changes after tw_store_commit().
  * Thread-safe. It can be read back while it is being written. */
 #pragma once
@@ -8,15 +10,27 @@
 typedef uint32_t tw_block_id;
 enum { TW_NO_BLOCK = 0 };
 
-/* Four blocks of this size fill a page. Larger ones are best many times larger. */
+/* Four blocks of this size fill a page. A block that is only a little larger wastes much of its
+ * page, so make blocks either this small or many pages long. */
 enum { TW_SMALL_BLOCK_BYTES = 4000 };
 
 struct tw_store;
 
-/* Starts the file that will be `path`. The caller makes sure that nobody else is building it. */
-struct tw_store *tw_store_create(const char *path, struct tw_error *err);
+/* Goes into the file's table `about`, for people who open it with sqlite3. We never read it. */
+struct tw_store_about {
+    const char *holds;    /* "events", "analysis", "script result" or "tombstone". */
+    unsigned version;     /* Of the format of what it holds. */
+    const char *source;   /* What it was made from, usually the path of a trace. */
+    const char *analysis; /* The id of the analysis that it holds, or NULL. */
+};
 
-/* Opens a committed file. Fails with TW_ERR_NOT_FOUND or TW_ERR_CORRUPT. */
+/* Starts the file that will be `path`. The caller makes sure that nobody else is building it.
+ * `about` may be NULL for a temporary file. */
+struct tw_store *tw_store_create(const char *path, const struct tw_store_about *about,
+                                 struct tw_error *err);
+
+/* Opens a committed file. Fails with TW_ERR_NOT_FOUND, or with TW_ERR_CORRUPT if it is damaged or
+ * is the database of another application. */
 struct tw_store *tw_store_open(const char *path, struct tw_error *err);
 
 /* The same for a descriptor, which it takes over whatever the result. `name` is for messages. */
@@ -37,7 +51,7 @@ TW_NODISCARD bool tw_store_commit(struct tw_store *store, struct tw_error *err);
 /* Returns the new block's id, which is above all earlier ones, or TW_NO_BLOCK. */
 tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct tw_error *err);
 
-/* Stores `bytes`, or fails if that buffer has. */
+/* Appends `bytes` as a block named `part`. Fails if that buffer has run out of memory. */
 TW_NODISCARD bool tw_store_put(struct tw_store *store, const char *part,
                                const struct tw_buffer *bytes, struct tw_error *err);
 
@@ -45,9 +59,6 @@ TW_NODISCARD bool tw_store_put(struct tw_store *store, const char *part,
 TW_NODISCARD bool tw_store_read(struct tw_store *store, tw_block_id id, struct tw_buffer *bytes,
                                 struct tw_error *err);
 TW_NODISCARD bool tw_store_get(struct tw_store *store, const char *part, struct tw_buffer *bytes,
-                               struct tw_error *err);
-
-TW_NODISCARD bool tw_store_has(struct tw_store *store, const char *part, bool *has,
                                struct tw_error *err);
 
 /* Reads every block of an opened store, and fails with TW_ERR_CORRUPT if any is damaged. */

@@ -61,7 +61,7 @@ static void check_seed(uint64_t seed, bool regular)
     tw_arrow_list found = { 0 };
     struct tw_arrows arrows;
     struct tw_error err;
-    struct tw_store *store = tw_store_create(tw_test_path("arrows").text, &err);
+    struct tw_store *store = tw_store_create(tw_test_path("arrows").text, NULL, &err);
 
     assert_ok(store, &err);
     store_arrows(store, plain, seed, regular);

@@ -57,7 +57,7 @@ static void any_state_system_charts_the_attributes_that_hold_numbers(void **unus
     struct record record = { { .entry = note_entry, .series = note_series } };
     struct tw_view view = { .trace_name = "t", .id_limit = 100 };
     struct tw_error err;
-    struct tw_store *store = tw_store_create(tw_test_path("state").text, &err);
+    struct tw_store *store = tw_store_create(tw_test_path("state").text, NULL, &err);
 
     (void)unused;
     assert_ok(store, &err);
@@ -87,7 +87,7 @@ static tw_arrow_list store_losses(int count, int64_t (*length_of)(int), struct t
     const struct tw_analysis_class *analysis = &tw_events_analysis;
     struct tw_budget budget = { .limit_bytes = TW_MIB(1) };
     struct tw_error err;
-    struct tw_build build = { tw_store_create(tw_test_path("losses").text, &err), &budget };
+    struct tw_build build = { tw_store_create(tw_test_path("losses").text, NULL, &err), &budget };
     struct tw_batch batch = { 0 };
     tw_arrow_list found = { 0 };
 

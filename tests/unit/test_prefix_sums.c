@@ -22,7 +22,7 @@ static int set_up(void **state)
     struct fixture *f = *state = calloc(1, sizeof *f);
 
     assert_non_null(f);
-    f->store = tw_store_create(tw_test_path("tally").text, &f->err);
+    f->store = tw_store_create(tw_test_path("tally").text, NULL, &f->err);
     assert_ok(f->store, &f->err);
     f->budget.limit_bytes = TW_MIB(1);
     f->writer = (struct tw_prefix_sums_writer){ .store = f->store, .budget = &f->budget };
@@ -260,7 +260,7 @@ static void the_cache_never_gives_a_block_that_was_overwritten(void **state)
 {
     enum { BLOCKS = 1400, WORDS = 1500 };
     struct fixture *f = *state;
-    struct tw_store *other = tw_store_create(tw_test_path("other").text, &f->err);
+    struct tw_store *other = tw_store_create(tw_test_path("other").text, NULL, &f->err);
     struct tw_cached_store files[] = { tw_cached_store_of(f->store), tw_cached_store_of(other) };
     struct tw_buffer bytes = { 0 };
     uint64_t words[WORDS];

@@ -49,7 +49,7 @@ static void build(struct fixture *fixture, struct shape shape)
 {
     struct tw_error err;
 
-    *fixture = (struct fixture){ .store = tw_store_create(tw_test_path("lanes").text, &err),
+    *fixture = (struct fixture){ .store = tw_store_create(tw_test_path("lanes").text, NULL, &err),
                                  .plain = calloc(shape.count + 1, sizeof *fixture->plain),
                                  .count = shape.count };
     assert_ok(fixture->store && fixture->plain, &err);
@@ -258,7 +258,7 @@ static void windows_grow_while_every_leaf_reaches_into_them(void **state)
 {
     enum { COUNT = 600000 };
     struct tw_error err;
-    struct fixture fixture = { .store = tw_store_create(tw_test_path("late").text, &err) };
+    struct fixture fixture = { .store = tw_store_create(tw_test_path("late").text, NULL, &err) };
     struct tw_segment_list_writer *writer =
         tw_segment_list_writer_create_plain(fixture.store, &err);
     struct tw_segment_list_set set = { fixture.store,  1, 1, 1, COUNT, .context = &fixture,

@@ -67,7 +67,7 @@ static void write_all(struct fixture *test, size_t budget_bytes, size_t helper_c
 
     test->budget.limit_bytes = budget_bytes;
     test->writer = (struct tw_series_writer){ .budget = &test->budget };
-    assert_ok(test->writer.store = tw_store_create(tw_test_path("series").text, &err), &err);
+    assert_ok(test->writer.store = tw_store_create(tw_test_path("series").text, NULL, &err), &err);
     assert_ok(tw_series_writer_defer(&test->writer, &err), &err);
     for (size_t i = 0; i < helper_count; i++)
         assert_int_equal(pthread_create(&helpers[i], NULL, help, test), 0);

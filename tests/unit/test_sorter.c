@@ -49,7 +49,7 @@ static void check_sorting(uint64_t disorder_ns, struct tw_sorter_limits limits)
     struct tw_error err;
     size_t count = 0;
     enum tw_step step;
-    struct tw_store *scratch = tw_store_create(tw_test_path("runs").text, &err);
+    struct tw_store *scratch = tw_store_create(tw_test_path("runs").text, NULL, &err);
     struct tw_sorter *sorter =
         tw_sorter_create(scratch, &(struct tw_event_index){ 0 }, limits, NULL, &err);
 

@@ -124,7 +124,7 @@ static void gets_the_views(void **state)
     struct tw_error *err = &test.err;
 
     open_any_trace(&test);
-    assert_ok(test.store = tw_store_create(tw_test_path("stacks").text, err), err);
+    assert_ok(test.store = tw_store_create(tw_test_path("stacks").text, NULL, err), err);
     write_calls(&test);
     assert_ok(test.state = tw_state_open(test.store, err), err);
     assert_ok(tw_stacks_find(&test.stacks, test.state, &test.shape->pattern, err), err);

@@ -73,7 +73,7 @@ static struct history make_history(uint64_t seed, size_t budget_bytes)
     struct tw_budget budget = { .limit_bytes = budget_bytes };
     struct tw_path path = tw_test_path("state");
     struct tw_error err;
-    struct tw_store *store = tw_store_create(path.text, &err);
+    struct tw_store *store = tw_store_create(path.text, NULL, &err);
     struct tw_state_builder *builder = store ? tw_state_builder_create(store, &budget, &err) : NULL;
 
     assert_ok(builder, &err);

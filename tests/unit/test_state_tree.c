@@ -20,7 +20,7 @@ static int begin(void **state)
 
     test->path = tw_test_path("state");
     test->budget.limit_bytes = TW_MIB(1);
-    test->store = tw_store_create(test->path.text, &test->err);
+    test->store = tw_store_create(test->path.text, NULL, &test->err);
     test->builder = tw_state_builder_create(test->store, &test->budget, &test->err);
     return !test->builder;
 }

@@ -32,7 +32,7 @@ static struct tw_path write_store(const char *name, tw_block_id count, size_t us
 {
     struct tw_path path = tw_test_path(name);
     struct tw_error err;
-    struct tw_store *store = tw_store_create(path.text, &err);
+    struct tw_store *store = tw_store_create(path.text, NULL, &err);
     struct tw_buffer copy = { 0 };
     uint64_t seed = 1;
 
@@ -213,6 +213,30 @@ static void the_defaults_of_sqlite_do_not_change_the_file(void **state)
     sqlite3_reset_auto_extension();
 }
 
+static bool opens_with_id(const char *name, const char *pragma, struct tw_error *err)
+{
+    struct tw_path path = write_store(name, 3, 50);
+    sqlite3_stmt *change = query(path.text, pragma);
+
+    assert_int_equal(sqlite3_step(change), SQLITE_DONE);
+    sqlite3_finalize(change);
+    struct tw_store *store = tw_store_open(path.text, err);
+    bool is_open = store;
+
+    tw_store_close(store);
+    return is_open;
+}
+
+static void a_file_of_another_application_is_corrupt_and_one_of_none_opens(void **state)
+{
+    struct tw_error err;
+
+    (void)state;
+    assert_ok(opens_with_id("no id", "PRAGMA application_id = 0", &err), &err);
+    assert_false(opens_with_id("another id", "PRAGMA application_id = 7", &err));
+    assert_int_equal(err.code, TW_ERR_CORRUPT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +245,7 @@ int main(void)
         cmocka_unit_test(the_page_that_sqlite_keeps_for_locks_is_left_out),
         cmocka_unit_test(damage_to_a_page_never_leads_out_of_the_file),
         cmocka_unit_test(the_defaults_of_sqlite_do_not_change_the_file),
+        cmocka_unit_test(a_file_of_another_application_is_corrupt_and_one_of_none_opens),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -179,7 +179,8 @@ static bool make_views(void *context, const char *path, struct tw_error *err)
 {
     struct replay *replay = context;
     struct tw_script_writer *writer =
-        tw_script_writer_create(path, replay->span, replay->most_changes, err);
+        tw_script_writer_create(path, "the journal '" FILE_NAME "' in this folder", replay->span,
+                                replay->most_changes, err);
     bool ok = writer;
 
     while (ok && (ok = read_frame(replay, err)) && replay->frame.size)

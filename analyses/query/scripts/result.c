@@ -12,9 +12,6 @@
 #include "analyses/engine/folder.h"
 #include "storage/store/part.h"
 
-/* Raise it when the same script or journal would give another file. */
-enum { RESULT_VERSION = 1 };
-
 struct ranked_stack {
     struct tw_stack stack;
     int64_t id;
@@ -178,7 +175,7 @@ static bool name_file(const struct tw_script_recipe *recipe, struct tw_path *pat
                       struct tw_error *err)
 {
     return tw_path_format(path, err, "%s/%s-%016" PRIx64 ".v%d.%u.%u.%u.%d.sqlite", recipe->folder,
-                          recipe->prefix, recipe->key, RESULT_VERSION,
+                          recipe->prefix, recipe->key, TW_SCRIPT_RESULT_VERSION,
                           tw_callgraph_analysis.version, tw_counter_peaks_analysis.version,
                           tw_callgraph_analysis.sources[0]->version, TW_EVENTS_VERSION);
 }

@@ -9,6 +9,9 @@
 
 #define TW_SCRIPT_ARROWS "script.arrows"
 
+/* Raise it when the same script or journal would give another file. */
+enum { TW_SCRIPT_RESULT_VERSION = 1 };
+
 struct tw_script_color {
     struct tw_value value;
     uint32_t color;

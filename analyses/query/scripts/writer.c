@@ -35,8 +35,9 @@ struct tw_script_writer {
     uint64_t changes, most_changes;
 };
 
-struct tw_script_writer *tw_script_writer_create(const char *path, struct tw_range span,
-                                                 uint64_t most_changes, struct tw_error *err)
+struct tw_script_writer *tw_script_writer_create(const char *path, const char *source,
+                                                 struct tw_range span, uint64_t most_changes,
+                                                 struct tw_error *err)
 {
     struct tw_script_writer *writer = tw_alloc(1, sizeof *writer, err);
 
@@ -46,7 +47,8 @@ struct tw_script_writer *tw_script_writer_create(const char *path, struct tw_ran
     writer->span = span;
     writer->most_changes = most_changes;
     writer->last_arrow_ns = INT64_MIN;
-    writer->store = writer->arrows.writer.store = tw_store_create(path, err);
+    writer->store = writer->arrows.writer.store = tw_store_create(
+        path, &(struct tw_store_about){ "script result", TW_SCRIPT_RESULT_VERSION, source }, err);
     writer->arrows.writer.budget = &writer->budget;
     if (writer->store)
         writer->state = tw_state_builder_create(writer->store, &writer->budget, err);

@@ -26,8 +26,10 @@ static inline uint64_t tw_script_change_limit(uint64_t events)
 
 struct tw_script_writer;
 
-struct tw_script_writer *tw_script_writer_create(const char *path, struct tw_range span,
-                                                 uint64_t most_changes, struct tw_error *err);
+/* `source` tells people what the file was made from. */
+struct tw_script_writer *tw_script_writer_create(const char *path, const char *source,
+                                                 struct tw_range span, uint64_t most_changes,
+                                                 struct tw_error *err);
 void tw_script_writer_destroy(struct tw_script_writer *writer); /* Accepts NULL. */
 
 /* After TW_ERR_INVALID or TW_ERR_ORDER nothing has changed. Any other failure is final. */

@@ -1,4 +1,6 @@
 /* The program that runs one Lua script on one trace, and writes its result. See wire.h. */
+#include <stdio.h>
+
 #include "analyses/query/scripts/child/sandbox.h"
 #include "analyses/query/scripts/child/state.h"
 #include "analyses/query/scripts/child/trace.h"
@@ -29,9 +31,11 @@ static bool open_writer(struct tw_str result, struct tw_error *err)
 {
     const struct tw_event_index *index = tw_lua_trace_open(err);
     struct tw_path path;
+    char source[PATH_MAX];
 
+    snprintf(source, sizeof source, "a Lua script on the trace '%.*s'", TW_STR_ARG(job.trace_name));
     if (index && tw_path_format(&path, err, "%.*s", TW_STR_ARG(result)))
-        job.writer = tw_script_writer_create(path.text, index->span,
+        job.writer = tw_script_writer_create(path.text, source, index->span,
                                              tw_script_change_limit(index->count), err);
     return job.writer;
 }
