@@ -16,9 +16,9 @@ struct row {
 
 struct marker {
     TW_ARRAY(struct row) rows;
-    struct tw_map first_rows; /* By tid: a place in `rows` plus one. */
-    struct tw_range range;    /* In the other trace's time. */
-    int64_t shift_ns;         /* Add it to a time of the other trace to get the kernel's. */
+    struct tw_map first_rows;    /* By tid: a place in `rows` plus one. */
+    struct tw_range range;       /* In the other trace's time. */
+    struct tw_clock_pair clocks; /* From the other trace's time to the kernel's. */
     int64_t step_ns;
     struct tw_event_cursor events;
     struct tw_sink *sink;
@@ -68,7 +68,7 @@ static void mark(struct marker *marker, const struct tw_event *event)
     if (event->flags & (TW_EVENT_DERIVED | TW_EVENT_TEXT_TID) ||
         event->ts_ns < marker->range.start_ns || event->ts_ns > marker->range.end_ns)
         return;
-    int64_t ts_ns = tw_time_clamp(event->ts_ns + marker->shift_ns);
+    int64_t ts_ns = tw_clock_convert(&marker->clocks, event->ts_ns);
     struct row *row = row_at(marker, event->tid, ts_ns);
 
     if (!row || event->ts_ns < row->free_ns)
@@ -130,11 +130,10 @@ static bool send_marks(const struct tw_view *view, const struct tw_trace *other,
 {
     if (!could_share_host(view->index, other->index))
         return true;
-    int64_t shift_ns = tw_time_clamp(tw_trace_offset_ns(other) - view->offset_ns);
-    struct tw_range range = { tw_time_clamp(window.range.start_ns - shift_ns),
-                              tw_time_clamp(window.range.end_ns - shift_ns) };
+    const struct tw_clock_pair clocks = { tw_trace_clock(other), tw_trace_clock(view->trace) };
+    struct tw_range range = tw_clock_convert_range_back(&clocks, window.range);
     struct marker marker = { .range = range,
-                             .shift_ns = shift_ns,
+                             .clocks = clocks,
                              .step_ns = TW_MAX((range.end_ns - range.start_ns) / window.samples, 1),
                              .events = tw_index_cursor(other->index),
                              .sink = sink };

@@ -108,13 +108,12 @@ static bool make_part(const struct tw_data_request *request, const struct tw_out
 
     if (!tw_output_view(output, experiment, trace, &part->view, err))
         return false;
-    part->shift_ns = output->class->type == TW_OUTPUT_GANTT_CHART ? 0 : tw_trace_offset_ns(trace);
+    if (output->class->type != TW_OUTPUT_GANTT_CHART)
+        part->clock = tw_trace_clock(trace);
     part->window = request->window;
-    part->window.range =
-        request->has_range
-            ? (struct tw_range){ tw_part_own_time(part, request->window.range.start_ns),
-                                 tw_part_own_time(part, request->window.range.end_ns) }
-            : part->view.span;
+    part->window.range = request->has_range
+                             ? tw_clock_range_to_own(&part->clock, request->window.range)
+                             : part->view.span;
     part->view.range = part->window.range;
     part->view.is_filtered = request->is_filtered;
     part->view.params = request->handler->params;

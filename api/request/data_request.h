@@ -10,8 +10,8 @@ enum { TW_MAX_SAMPLES = 65536 };
 /* One trace's part in an answer. */
 struct tw_part {
     struct tw_view view;
-    uint32_t number, count; /* The trace's place in the experiment, and how many that has. */
-    int64_t shift_ns;       /* From the output's axis to the one that clients see. */
+    uint32_t number, count;    /* The trace's place in the experiment, and how many that has. */
+    struct tw_clock_map clock; /* From the output's axis to the one that clients see. */
     struct tw_window window;
     const uint32_t *entries; /* Its share of the requested items, rising. */
     size_t entry_count;
@@ -25,15 +25,17 @@ static inline int64_t tw_part_public_id(const struct tw_part *part, int64_t entr
     return entry < 0 ? entry : entry * part->count + part->number;
 }
 
-/* An exclusive end may lie one past the last valid time, so only a true shift clamps. */
+/* An exclusive end may lie one past the last valid time, so the identity must not clamp. */
 static inline int64_t tw_part_public_time(const struct tw_part *part, int64_t ts_ns)
 {
-    return part->shift_ns ? tw_time_clamp(tw_time_clamp(ts_ns) + part->shift_ns) : ts_ns;
+    return tw_clock_is_identity(&part->clock)
+               ? ts_ns
+               : tw_clock_to_axis(&part->clock, tw_time_clamp(ts_ns));
 }
 
 static inline int64_t tw_part_own_time(const struct tw_part *part, int64_t ts_ns)
 {
-    return tw_time_clamp(ts_ns - part->shift_ns);
+    return tw_clock_to_own(&part->clock, ts_ns);
 }
 
 struct tw_data_request {

@@ -173,10 +173,11 @@ static void write_mark(struct tw_sink *sink, int32_t entry, struct tw_range time
                        const struct tw_look *look)
 {
     struct tw_json *json = own(sink)->json;
+    int64_t start_ns = tw_part_public_time(own(sink)->part, times.start_ns);
 
     tw_json_begin_object(json, NULL);
-    tw_json_int(json, "time", tw_part_public_time(own(sink)->part, times.start_ns));
-    tw_json_int(json, "duration", times.end_ns - times.start_ns);
+    tw_json_int(json, "time", start_ns);
+    tw_json_int(json, "duration", tw_part_public_time(own(sink)->part, times.end_ns) - start_ns);
     tw_json_int(json, "entryId", tw_part_public_id(own(sink)->part, entry));
     tw_json_text(json, "type", "CHART");
     if (own(sink)->mark_style) {

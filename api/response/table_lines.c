@@ -85,11 +85,11 @@ uint64_t tw_table_size(const struct tw_table_lines *lines)
     return lines->size;
 }
 
-/* `ts_ns` may be one past the last valid time. A shift clamps times, so the ends need care. */
+/* `ts_ns` may be one past the last valid time. A clock map clamps times, so the ends need care. */
 static bool count_before(const struct tw_table_lines *lines, const struct strand *strand,
                          int64_t ts_ns, uint64_t *count, struct tw_error *err)
 {
-    int64_t own_ns = ts_ns - strand->part->shift_ns;
+    int64_t own_ns = tw_clock_first_from(&strand->part->clock, ts_ns);
 
     if (ts_ns <= TW_TIME_MIN || ts_ns > TW_TIME_MAX)
         own_ns = ts_ns;

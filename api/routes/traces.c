@@ -59,8 +59,10 @@ static struct tw_extent write_properties(struct tw_json *json, const struct tw_t
         extent.span = tw_trace_span(trace);
         write_notes(json, index);
     }
-    if (tw_trace_offset_ns(trace))
-        tw_json_text(json, "time_offset", tw_label_integer(tw_trace_offset_ns(trace)).text);
+    int64_t offset_ns = tw_trace_clock(trace).offset_ns;
+
+    if (offset_ns)
+        tw_json_text(json, "time_offset", tw_label_integer(offset_ns).text);
     return extent;
 }
 
