@@ -2,8 +2,9 @@
 
 enum { CALLS_RELEASED_AT = 1 << 15 };
 
-#define CALL_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_CALL_COMPLETE)
-#define RECORDED_KINDS TW_KINDS(TW_EVENT_CALL_BEGIN, TW_EVENT_LOST)
+#define RECORDED_KINDS                                                                             \
+    (TW_CALL_KINDS | TW_TRACK_KINDS | TW_KIND(TW_EVENT_FLOW) | TW_KIND(TW_EVENT_SAMPLE) |          \
+     TW_KIND(TW_EVENT_MAPPING) | TW_KIND(TW_EVENT_LOST))
 
 void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
 {
@@ -205,7 +206,7 @@ static bool record_some(struct tw_recorder *recorder, const struct tw_feed *feed
         const struct tw_event *event = &events[places[i]];
         const struct tw_actors *actors = &feed->actors[places[i]];
 
-        if (TW_KIND(event->kind) & CALL_KINDS && actors->self &&
+        if (tw_event_is(event, TW_CALL_KINDS) && actors->self &&
             !(event->flags & TW_EVENT_UNTIMED) &&
             !(event->variant & (TW_CALL_BY_ADDRESS | TW_CALL_LABEL))) {
             tw_name name = tw_name_map_get(&recorder->names, event->call.name);

@@ -66,7 +66,7 @@ const char *tw_cause_name(enum tw_cause cause)
 struct tw_str tw_kernel_device(const struct tw_kernel_result *kernel, struct tw_waker waker)
 {
     bool is_vector =
-        waker.cause > TW_CAUSE_THREAD && waker.who < tw_state_attr_count(kernel->state);
+        tw_cause_is_interrupt(waker.cause) && waker.who < tw_state_attr_count(kernel->state);
 
     return tw_names_text(tw_state_names(kernel->state),
                          is_vector ? tw_state_fact(kernel->state, waker.who, "name").string : 0);
@@ -161,7 +161,7 @@ static const struct tw_state *state_of(const void *result)
 
 const struct tw_analysis_class tw_kernel_analysis = {
     .id = "kernel",
-    .version = 5,
+    .version = 6,
     .sources = { &tw_processes_analysis },
     .begin = tw_machine_begin,
     .consume = tw_machine_consume,

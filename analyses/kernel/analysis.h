@@ -70,6 +70,12 @@ enum tw_cause {
     TW_CAUSE_COUNT
 };
 
+/* Whether it is an interrupt or a softirq of any sort. */
+static inline bool tw_cause_is_interrupt(enum tw_cause cause)
+{
+    return cause != TW_CAUSE_NONE && cause != TW_CAUSE_THREAD;
+}
+
 struct tw_waker {
     uint8_t cause;  /* enum tw_cause */
     uint8_t doubts; /* enum tw_doubt; tw_kernel_is_inferred() judges them. */
@@ -79,8 +85,8 @@ struct tw_waker {
 /* The parts of a second detail off a CPU, from the lowest bit: the letters' place, the cause, the
  * doubts and who. */
 enum {
-    TW_LETTERS_BITS = 6,
-    TW_CAUSE_BITS = 3,
+    TW_LETTERS_BITS = 5,
+    TW_CAUSE_BITS = 4,
     TW_WHO_BITS = 32 - TW_LETTERS_BITS - TW_CAUSE_BITS - TW_DOUBT_BITS,
     TW_MAX_LETTERS = 1 << TW_LETTERS_BITS,
 };
@@ -141,8 +147,9 @@ static inline struct tw_waker tw_waker_of(const struct tw_interval *interval)
     uint32_t bits = tw_status_is_on_cpu(tw_status_of(interval))
                         ? 0
                         : interval->detail.second >> TW_LETTERS_BITS;
+    uint8_t cause = bits % (1 << TW_CAUSE_BITS);
 
-    return (struct tw_waker){ .cause = bits % (1 << TW_CAUSE_BITS),
+    return (struct tw_waker){ .cause = cause < TW_CAUSE_COUNT ? cause : TW_CAUSE_NONE,
                               .doubts = (bits >> TW_CAUSE_BITS) % (1 << TW_DOUBT_BITS),
                               .who = bits >> (TW_CAUSE_BITS + TW_DOUBT_BITS) };
 }

@@ -18,7 +18,7 @@ bool tw_cpu_record_believes(struct tw_cpu_record *record, const struct tw_event 
      * on older Arm kernels so does a whole interrupt. */
     bool is_in_switch =
         stranger == record->previous && event->ts_ns - record->switched_ns < LONGEST_SWITCH_NS &&
-        !(TW_KIND(event->kind) & TW_KINDS(TW_EVENT_SYSCALL_ENTRY, TW_EVENT_SYSCALL_EXIT));
+        !tw_event_is(event, TW_KIND(TW_EVENT_SYSCALL_ENTRY) | TW_KIND(TW_EVENT_SYSCALL_EXIT));
     /* Converters also write 0 for a thread that they do not know. */
     bool may_be_nobody =
         !event->tid && event->kind == TW_EVENT_OTHER && record->current && record->has_switched;

@@ -7,9 +7,6 @@
 
 #include "analyses/common/processes/model.h"
 #include "analyses/engine/analysis.h"
-#include "readers/common/linux/tracepoints.h"
-
-#define TW_KERNEL_KINDS TW_KINDS(TW_EVENT_SWITCH, TW_EVENT_CPU_FREQUENCY)
 
 struct tw_cpu_record {
     int64_t seen_ns;           /* The time of its latest event, or TW_TIME_MIN. */

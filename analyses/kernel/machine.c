@@ -173,7 +173,7 @@ static void on_frequency(struct tw_machine *machine, const struct tw_event *even
 
 static bool is_kernel_event(const struct tw_event *event)
 {
-    return TW_KIND(event->kind) & TW_KERNEL_KINDS ||
+    return tw_event_is(event, TW_KERNEL_KINDS) ||
            (event->kind == TW_EVENT_THREAD_INFO && event->variant != TW_DUMPED_NOTHING);
 }
 

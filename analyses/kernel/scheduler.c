@@ -222,7 +222,8 @@ static struct tw_waker waker_without_waking(const struct tw_machine *machine,
         context.doubts = 0;
         return context;
     }
-    if (context.cause > TW_CAUSE_THREAD && context.cause < TW_CAUSE_IPI)
+    if (tw_cause_is_interrupt(context.cause) && context.cause != TW_CAUSE_IPI &&
+        context.cause != TW_CAUSE_INTERRUPT)
         return context;
     if (thread->mover && machine->now_ns - thread->woken_ns < LONGEST_WAKEUP_NS)
         context = (struct tw_waker){ .cause = TW_CAUSE_THREAD, .who = thread->mover };

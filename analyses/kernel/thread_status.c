@@ -214,7 +214,7 @@ static void send_waker(const struct tw_kernel_result *kernel, struct tw_waker wa
         const struct tw_thread *thread = tw_thread_at(kernel->processes, waker.who);
 
         tw_processes_label(kernel->processes, thread->name, thread->tid, &text);
-    } else if (waker.cause > TW_CAUSE_THREAD) {
+    } else if (tw_cause_is_interrupt(waker.cause)) {
         tw_buffer_printf(&text, device.size ? "%s (%s)" : "%s", tw_cause_name(waker.cause),
                          device.data);
     }

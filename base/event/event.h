@@ -8,54 +8,13 @@
 
 #include <stdint.h>
 
+#include "base/event/kinds.h"
 #include "base/names.h"
 #include "base/range.h"
 #include "base/text/units.h"
 
 #define TW_NO_ID INT64_MIN /* For `tid` and `pid`. */
 enum { TW_NO_CPU = -1, TW_MAX_CPUS = 8192 };
-
-/* Each kind, with its member of the union and its `variant`. */
-enum tw_event_kind {
-    TW_EVENT_OTHER,          /* Only its fields are known. */
-    TW_EVENT_SWITCH,         /* sched_switch; enum tw_leave */
-    TW_EVENT_WAKEUP,         /* task; enum tw_wakeup */
-    TW_EVENT_MIGRATE,        /* task */
-    TW_EVENT_FORK,           /* fork; enum tw_fork_kind */
-    TW_EVENT_EXIT,           /* task: it begins to exit, and may still run */
-    TW_EVENT_FREE,           /* task: it is gone, and its tid may be used again */
-    TW_EVENT_RENAME,         /* task */
-    TW_EVENT_BLOCKED_REASON, /* blocked: why the task's latest sleep began */
-    TW_EVENT_SYSCALL_ENTRY,  /* syscall */
-    TW_EVENT_SYSCALL_EXIT,   /* syscall */
-    TW_EVENT_IRQ_ENTRY,      /* irq; enum tw_irq_kind */
-    TW_EVENT_IRQ_EXIT,       /* irq; enum tw_irq_kind */
-    TW_EVENT_SOFTIRQ_RAISE,  /* irq */
-    TW_EVENT_SOFTIRQ_ENTRY,  /* irq */
-    TW_EVENT_SOFTIRQ_EXIT,   /* irq */
-    TW_EVENT_TIMER_ENTRY,    /* An hrtimer handler begins. */
-    TW_EVENT_TIMER_EXIT,
-    TW_EVENT_CPU_FREQUENCY, /* frequency */
-    TW_EVENT_THREAD_INFO,   /* info, about the event's own `tid` and `pid`; enum tw_dumped */
-    TW_EVENT_PROCESS_INFO,  /* info, about the event's own `pid` */
-    TW_EVENT_CALL_BEGIN,    /* call; enum tw_call_bits */
-    TW_EVENT_CALL_END,      /* call: the innermost begin of that name or address, if it has one */
-    TW_EVENT_CALL_COMPLETE, /* call; enum tw_call_bits */
-    TW_EVENT_ASYNC_BEGIN,   /* async; enum tw_async_bits */
-    TW_EVENT_ASYNC_END,     /* async; enum tw_async_bits */
-    TW_EVENT_INSTANT,       /* instant; enum tw_instant_scope */
-    TW_EVENT_COUNTER,       /* counter; enum tw_counter_type */
-    TW_EVENT_FLOW,          /* flow; enum tw_flow_step */
-    TW_EVENT_SAMPLE,        /* sample; enum tw_unit */
-    TW_EVENT_MAPPING,       /* mapping, in the event's process; enum tw_mapping_kind */
-    TW_EVENT_LOST,          /* lost: the tracer dropped events, on `cpu` if that is known */
-    TW_EVENT_KIND_COUNT
-};
-
-/* A set of kinds. */
-typedef uint64_t tw_kinds;
-#define TW_KINDS(first, last) (((tw_kinds)2 << (last)) - ((tw_kinds)1 << (first)))
-#define TW_KIND(kind) ((tw_kinds)1 << (kind))
 
 enum tw_event_flags {
     /* Not a record of the source: a notice, metadata, or a further meaning of the record before.
@@ -82,6 +41,8 @@ enum tw_leave {
 
 enum tw_wakeup { TW_WAKEUP_WAKING, TW_WAKEUP_WOKEN, TW_WAKEUP_NEW };
 enum tw_fork_kind { TW_FORK_UNKNOWN, TW_FORK_THREAD, TW_FORK_PROCESS };
+enum tw_syscall_kind { TW_SYSCALL_ANY, TW_SYSCALL_COMPAT /* The record says: of a 32-bit task. */ };
+enum tw_lost_kind { TW_LOST_ANY, TW_LOST_OTHER /* No kernel tracepoint was among them. */ };
 enum tw_irq_kind { TW_IRQ_DEVICE, TW_IRQ_IPI };
 enum tw_instant_scope { TW_INSTANT_THREAD, TW_INSTANT_PROCESS, TW_INSTANT_GLOBAL };
 enum tw_counter_type { TW_COUNTER_INTEGER, TW_COUNTER_REAL };
@@ -230,6 +191,11 @@ struct tw_event {
     int16_t cpu; /* TW_NO_CPU, or below TW_MAX_CPUS. */
     uint8_t kind, variant;
 };
+
+static inline bool tw_event_is(const struct tw_event *event, tw_kinds kinds)
+{
+    return kinds >> event->kind & 1;
+}
 
 /* It masks, since a branch on the kind would be mispredicted. */
 static inline int64_t tw_event_end_ns(const struct tw_event *event)

@@ -22,70 +22,66 @@ struct word {
 #define CALL WORD("name", TEXT, call.name), WORD("address", UNLESS_ZERO, call.address)
 #define ASYNC WORD("name", TEXT, async.name), WORD("id", NUMBER, async.id)
 
-static const struct {
-    const char *name;
-    const struct word *words; /* Or NULL. */
-} kinds[TW_EVENT_KIND_COUNT] = {
-    [TW_EVENT_OTHER] = { "other" },
-    [TW_EVENT_SWITCH] = { "switch", WORDS(WORD("next_tid", NUMBER, sched_switch.next_tid),
-                                          WORD("prev_tid", NUMBER, sched_switch.prev_tid),
-                                          WORD("next_pid", NUMBER, sched_switch.next_tid),
-                                          WORD("prev_pid", NUMBER, sched_switch.prev_tid),
-                                          WORD("next_comm", TEXT, sched_switch.next_comm),
-                                          WORD("prev_comm", TEXT, sched_switch.prev_comm),
-                                          WORD("prev_letters", TEXT, sched_switch.prev_state)) },
-    [TW_EVENT_WAKEUP] = { "wakeup", WORDS(TASK, TARGET_CPU) },
-    [TW_EVENT_MIGRATE] = { "migrate", WORDS(TASK, TARGET_CPU) },
-    [TW_EVENT_FORK] = { "fork", WORDS(WORD("child_tid", NUMBER, fork.child_tid),
-                                      WORD("parent_tid", UNLESS_ZERO, fork.parent_tid),
-                                      WORD("child_comm", TEXT, fork.child_comm)) },
-    [TW_EVENT_EXIT] = { "exit", WORDS(TASK) },
-    [TW_EVENT_FREE] = { "free", WORDS(TASK) },
-    [TW_EVENT_RENAME] = { "rename", WORDS(TASK) },
-    [TW_EVENT_BLOCKED_REASON] = { "blocked_reason", WORDS(WORD("tid", NUMBER, blocked.tid),
-                                                          WORD("caller", TEXT, blocked.caller)) },
-    [TW_EVENT_SYSCALL_ENTRY] = { "syscall_entry", WORDS(WORD("syscall", TEXT, syscall.name)) },
-    [TW_EVENT_SYSCALL_EXIT] = { "syscall_exit", WORDS(WORD("syscall", TEXT, syscall.name),
-                                                      WORD("ret", NUMBER, syscall.result)) },
-    [TW_EVENT_IRQ_ENTRY] = { "irq_entry", WORDS(VECTOR, WORD("name", TEXT, irq.handler)) },
-    [TW_EVENT_IRQ_EXIT] = { "irq_exit", WORDS(VECTOR) },
-    [TW_EVENT_SOFTIRQ_RAISE] = { "softirq_raise", WORDS(VECTOR) },
-    [TW_EVENT_SOFTIRQ_ENTRY] = { "softirq_entry", WORDS(VECTOR) },
-    [TW_EVENT_SOFTIRQ_EXIT] = { "softirq_exit", WORDS(VECTOR) },
-    [TW_EVENT_TIMER_ENTRY] = { "timer_entry" },
-    [TW_EVENT_TIMER_EXIT] = { "timer_exit" },
-    [TW_EVENT_CPU_FREQUENCY] = { "cpu_frequency", WORDS(WORD("cpu_id", NUMBER, frequency.cpu),
-                                                        WORD("khz", NUMBER, frequency.khz)) },
-    [TW_EVENT_THREAD_INFO] = { "thread_info", WORDS(WORD("name", TEXT, info.name)) },
-    [TW_EVENT_PROCESS_INFO] = { "process_info", WORDS(WORD("name", TEXT, info.name)) },
-    [TW_EVENT_CALL_BEGIN] = { "call_begin", WORDS(CALL) },
-    [TW_EVENT_CALL_END] = { "call_end", WORDS(CALL) },
-    [TW_EVENT_CALL_COMPLETE] = { "call_complete",
-                                 WORDS(CALL, WORD("duration_ns", NUMBER, call.duration_ns)) },
-    [TW_EVENT_ASYNC_BEGIN] = { "async_begin", WORDS(ASYNC) },
-    [TW_EVENT_ASYNC_END] = { "async_end", WORDS(ASYNC) },
-    [TW_EVENT_INSTANT] = { "instant", WORDS(WORD("name", TEXT, instant.name)) },
-    [TW_EVENT_COUNTER] = { "counter", WORDS(WORD("name", TEXT, counter.name),
-                                            WORD("value", COUNTER_VALUE, counter.integer)) },
-    [TW_EVENT_FLOW] = { "flow", WORDS(WORD("name", TEXT, flow.name), WORD("id", NUMBER, flow.id)) },
-    [TW_EVENT_SAMPLE] = { "sample", WORDS(WORD("stack", TEXT, sample.stack),
-                                          WORD("weight", NUMBER, sample.weight)) },
-    [TW_EVENT_MAPPING] = { "mapping", WORDS(WORD("path", TEXT, mapping.path)) },
-    [TW_EVENT_LOST] = { "lost", WORDS(WORD("count", UNLESS_ZERO, lost.count)) },
+/* What a script can read of a kind, beside the event's own fields. A kind need have none. */
+static const struct word *const words_of[TW_EVENT_KIND_COUNT] = {
+    [TW_EVENT_SWITCH] = WORDS(WORD("next_tid", NUMBER, sched_switch.next_tid),
+                              WORD("prev_tid", NUMBER, sched_switch.prev_tid),
+                              WORD("next_pid", NUMBER, sched_switch.next_tid),
+                              WORD("prev_pid", NUMBER, sched_switch.prev_tid),
+                              WORD("next_comm", TEXT, sched_switch.next_comm),
+                              WORD("prev_comm", TEXT, sched_switch.prev_comm),
+                              WORD("prev_letters", TEXT, sched_switch.prev_state)),
+    [TW_EVENT_WAKEUP] = WORDS(TASK, TARGET_CPU),
+    [TW_EVENT_MIGRATE] = WORDS(TASK, TARGET_CPU),
+    [TW_EVENT_FORK] = WORDS(WORD("child_tid", NUMBER, fork.child_tid),
+                            WORD("parent_tid", UNLESS_ZERO, fork.parent_tid),
+                            WORD("child_comm", TEXT, fork.child_comm)),
+    [TW_EVENT_EXIT] = WORDS(TASK),
+    [TW_EVENT_FREE] = WORDS(TASK),
+    [TW_EVENT_RENAME] = WORDS(TASK),
+    [TW_EVENT_BLOCKED_REASON] =
+        WORDS(WORD("tid", NUMBER, blocked.tid), WORD("caller", TEXT, blocked.caller)),
+    [TW_EVENT_SYSCALL_ENTRY] = WORDS(WORD("syscall", TEXT, syscall.name)),
+    [TW_EVENT_SYSCALL_EXIT] =
+        WORDS(WORD("syscall", TEXT, syscall.name), WORD("ret", NUMBER, syscall.result)),
+    [TW_EVENT_IRQ_ENTRY] = WORDS(VECTOR, WORD("name", TEXT, irq.handler)),
+    [TW_EVENT_IRQ_EXIT] = WORDS(VECTOR),
+    [TW_EVENT_SOFTIRQ_RAISE] = WORDS(VECTOR),
+    [TW_EVENT_SOFTIRQ_ENTRY] = WORDS(VECTOR),
+    [TW_EVENT_SOFTIRQ_EXIT] = WORDS(VECTOR),
+    [TW_EVENT_CPU_FREQUENCY] =
+        WORDS(WORD("cpu_id", NUMBER, frequency.cpu), WORD("khz", NUMBER, frequency.khz)),
+    [TW_EVENT_THREAD_INFO] = WORDS(WORD("name", TEXT, info.name)),
+    [TW_EVENT_PROCESS_INFO] = WORDS(WORD("name", TEXT, info.name)),
+    [TW_EVENT_CALL_BEGIN] = WORDS(CALL),
+    [TW_EVENT_CALL_END] = WORDS(CALL),
+    [TW_EVENT_CALL_COMPLETE] = WORDS(CALL, WORD("duration_ns", NUMBER, call.duration_ns)),
+    [TW_EVENT_ASYNC_BEGIN] = WORDS(ASYNC),
+    [TW_EVENT_ASYNC_END] = WORDS(ASYNC),
+    [TW_EVENT_INSTANT] = WORDS(WORD("name", TEXT, instant.name)),
+    [TW_EVENT_COUNTER] =
+        WORDS(WORD("name", TEXT, counter.name), WORD("value", COUNTER_VALUE, counter.integer)),
+    [TW_EVENT_FLOW] = WORDS(WORD("name", TEXT, flow.name), WORD("id", NUMBER, flow.id)),
+    [TW_EVENT_SAMPLE] =
+        WORDS(WORD("stack", TEXT, sample.stack), WORD("weight", NUMBER, sample.weight)),
+    [TW_EVENT_MAPPING] = WORDS(WORD("path", TEXT, mapping.path)),
+    [TW_EVENT_LOST] = WORDS(WORD("count", UNLESS_ZERO, lost.count)),
 };
-
-_Static_assert(TW_EVENT_LOST + 1 == TW_EVENT_KIND_COUNT, "name the new kind of event for scripts");
 
 const char *tw_kind_name(enum tw_event_kind kind)
 {
-    return kinds[kind].name;
+#define NAME(kind, name, group, unused) [kind] = (name),
+    static const char *const names[] = { TW_EACH_KIND(NAME, 0) };
+#undef NAME
+
+    return names[kind];
 }
 
 bool tw_filter_add_kind(struct tw_event_filter *filter, struct tw_str name, struct tw_error *err)
 {
     for (enum tw_event_kind kind = 0; kind < TW_EVENT_KIND_COUNT; kind++) {
-        if (tw_str_equal(name, tw_str_of(kinds[kind].name))) {
-            filter->kinds |= UINT64_C(1) << kind;
+        if (tw_str_equal(name, tw_str_of(tw_kind_name(kind)))) {
+            filter->kinds |= TW_KIND(kind);
             return true;
         }
     }
@@ -157,7 +153,7 @@ bool tw_script_field(const struct tw_script_event *event, struct tw_str name,
 {
     if (tw_fields_find(event->batch, event->record, name, field))
         return true;
-    for (const struct word *word = kinds[event->meaning->kind].words; word && word->name.data;
+    for (const struct word *word = words_of[event->meaning->kind]; word && word->name.data;
          word++) {
         if (tw_str_equal(word->name, name))
             return read_word(event, word, field);
@@ -172,7 +168,7 @@ struct tw_script_fields tw_script_fields_of(const struct tw_script_event *event)
 
 bool tw_script_fields_next(struct tw_script_fields *fields, struct tw_field *field)
 {
-    const struct word *words = kinds[fields->event->meaning->kind].words;
+    const struct word *words = words_of[fields->event->meaning->kind];
 
     if (tw_fields_next(&fields->own, field))
         return true;

@@ -6,10 +6,6 @@
 
 struct tw_tracepoint;
 
-/* Variants of TW_EVENT_LOST, and of a system call's events. They are stored in indexes. */
-enum tw_lost_kind { TW_LOST_ANY, TW_LOST_OTHER /* No kernel tracepoint was among them. */ };
-enum tw_syscall_kind { TW_SYSCALL_ANY, TW_SYSCALL_COMPAT /* The record says: of a 32-bit task. */ };
-
 /* NULL for an event that has no meaning in the vocabulary. Look each name up once and keep it. */
 const struct tw_tracepoint *tw_tracepoint_find(struct tw_str name);
 
