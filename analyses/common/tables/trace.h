@@ -15,7 +15,8 @@ struct tw_sql_file {
 struct tw_sql_trace {
     uint32_t number; /* Its place in the experiment. */
     struct tw_str name;
-    int64_t offset_ns;
+    struct tw_clock_map clock;
+    int64_t offset_ns;    /* What users added: a part of `clock`. */
     struct tw_range span; /* In its own time, as are all times below the level of columns. */
     uint64_t event_count;
     const struct tw_processes *processes; /* Set by tw_sql_processes(). */
@@ -28,6 +29,14 @@ struct tw_sql_trace {
 };
 
 typedef TW_ARRAY(struct tw_sql_trace) tw_sql_traces;
+
+/* An own time as a column shows it. Without a drift it is not clamped, so that a row at the end of
+ * time keeps its duration. */
+static inline int64_t tw_sql_time(const struct tw_sql_trace *trace, int64_t own_ns)
+{
+    return trace->clock.drift ? tw_clock_to_axis(&trace->clock, own_ns)
+                              : own_ns + trace->clock.offset_ns;
+}
 
 /* The file of the analysis or state system of this name. */
 struct tw_store *tw_sql_store(struct tw_sql_trace *trace, struct tw_str name, struct tw_error *err);

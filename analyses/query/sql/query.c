@@ -66,9 +66,11 @@ static bool send_request(struct run *run, const struct tw_sql_request *request,
     tw_buffer_add_varint(out, (uint64_t)request->scratch_mib);
     for (size_t i = 0; i < run->experiment->trace_count; i++) {
         const struct tw_event_index *events = tw_index_events(traces[i].index);
+        struct tw_clock_map clock = tw_trace_clock(&traces[i]);
 
         tw_buffer_add_sized(out, tw_str_of(traces[i].name));
-        tw_buffer_add_signed(out, tw_trace_offset_ns(&traces[i]));
+        tw_clock_encode(out, &clock);
+        tw_buffer_add_signed(out, clock.offset_ns);
         tw_buffer_add_signed(out, events->span.start_ns);
         tw_buffer_add_signed(out, events->span.end_ns);
         tw_buffer_add_varint(out, events->count);

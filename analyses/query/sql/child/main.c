@@ -42,6 +42,7 @@ static bool read_request(struct session *session, struct tw_error *err)
         struct tw_sql_trace trace = { .number = (uint32_t)session->traces.count,
                                       .name = tw_decode_sized(&in) };
 
+        trace.clock = tw_clock_decode(&in);
         trace.offset_ns = tw_decode_signed(&in);
         trace.span.start_ns = tw_decode_signed(&in);
         trace.span.end_ns = tw_decode_signed(&in);

@@ -30,11 +30,12 @@ struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
 
     switch (described->pushdown) {
     case TW_SQL_START:
-        return tw_cell_integer(row->start_ns + row->track->trace->offset_ns);
+        return tw_cell_integer(tw_sql_time(row->track->trace, row->start_ns));
     case TW_SQL_END:
-        return tw_cell_integer(row->end_ns + row->track->trace->offset_ns);
+        return tw_cell_integer(tw_sql_time(row->track->trace, row->end_ns));
     case TW_SQL_DURATION:
-        return tw_cell_integer(row->end_ns - row->start_ns);
+        return tw_cell_integer(tw_sql_time(row->track->trace, row->end_ns) -
+                               tw_sql_time(row->track->trace, row->start_ns));
     default:
         return described->get(row);
     }
@@ -46,11 +47,32 @@ static enum tw_sql_pushdown pushdown_of(const struct tw_sql_scan *scan,
     return scan->relation->columns[test->column].pushdown;
 }
 
+/* Narrows bounds on own times to those that may pass a test on the axis. */
+static void narrow_times(const struct tw_sql_test *test, const struct tw_clock_map *clock,
+                         int64_t *least_ns, int64_t *most_ns)
+{
+    struct tw_range axis = TW_ALL_TIME;
+
+    if (!clock->drift) {
+        tw_sql_narrow(test, clock->offset_ns, least_ns, most_ns);
+        return;
+    }
+    tw_sql_narrow(test, 0, &axis.start_ns, &axis.end_ns);
+    int64_t first_ns = tw_clock_first_from(clock, tw_time_clamp(axis.start_ns));
+    int64_t last_ns = tw_clock_last_until(clock, tw_time_clamp(axis.end_ns));
+
+    /* Times that the map takes beyond the bounds of time are shown at them. */
+    if (axis.start_ns > TW_TIME_MIN)
+        *least_ns = TW_MAX(*least_ns, first_ns);
+    if (axis.end_ns < TW_TIME_MAX)
+        *most_ns = TW_MIN(*most_ns, last_ns);
+}
+
 /* Turns the tests on time into bounds in the time of the track in hand. False if no row of the
  * stretch can be within them. */
 static bool bound_times(struct tw_sql_scan *scan, const struct tw_sql_stretch *stretch)
 {
-    int64_t offset_ns = scan->row.track->trace->offset_ns;
+    const struct tw_clock_map *clock = &scan->row.track->trace->clock;
     int64_t most_ns = INT64_MAX;
 
     scan->window.starts = stretch->starts;
@@ -59,13 +81,13 @@ static bool bound_times(struct tw_sql_scan *scan, const struct tw_sql_stretch *s
     for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
          test++) {
         if (pushdown_of(scan, test) == TW_SQL_START)
-            tw_sql_narrow(test, offset_ns, &scan->window.starts.start_ns,
-                          &scan->window.starts.end_ns);
+            narrow_times(test, clock, &scan->window.starts.start_ns, &scan->window.starts.end_ns);
         else if (pushdown_of(scan, test) == TW_SQL_END) /* A row starts by its end. */
-            tw_sql_narrow(test, offset_ns, &scan->window.least_end_ns, &scan->window.starts.end_ns);
+            narrow_times(test, clock, &scan->window.least_end_ns, &scan->window.starts.end_ns);
         else if (pushdown_of(scan, test) == TW_SQL_DURATION)
             tw_sql_narrow(test, 0, &scan->window.least_ns, &most_ns);
     }
+    scan->window.least_ns = tw_clock_least_own_duration(clock, scan->window.least_ns);
     return scan->window.starts.start_ns <= scan->window.starts.end_ns &&
            scan->window.least_end_ns <= stretch->end_ns;
 }
