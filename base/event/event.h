@@ -47,7 +47,12 @@ enum tw_irq_kind { TW_IRQ_DEVICE, TW_IRQ_IPI };
 enum tw_instant_scope { TW_INSTANT_THREAD, TW_INSTANT_PROCESS, TW_INSTANT_GLOBAL };
 enum tw_counter_type { TW_COUNTER_INTEGER, TW_COUNTER_REAL };
 enum tw_flow_step { TW_FLOW_START, TW_FLOW_STEP, TW_FLOW_END };
-enum tw_mapping_kind { TW_MAPPING_FIXED, TW_MAPPING_RELOCATED /* Position-independent. */ };
+
+enum tw_mapping_kind {
+    TW_MAPPING_FIXED,
+    TW_MAPPING_RELOCATED, /* Position-independent. */
+    TW_MAPPING_UNLOADED,  /* The object at `base` is gone. */
+};
 
 /* What a dump of the kernel's task list says that a thread is doing. */
 enum tw_dumped {

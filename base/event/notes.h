@@ -40,6 +40,7 @@ struct tw_notes {
 #define TW_PROPERTY_HOST "hostname"
 #define TW_PROPERTY_KERNEL "kernel_release"
 #define TW_PROPERTY_ARCHITECTURE "architecture" /* As `uname -m` prints it. */
+#define TW_PROPERTY_CLOCK "clock_uuid"          /* Traces with the same one share a clock. */
 #define TW_PROPERTY_TIME_BASE "time_base" /* In decimal ns. The engine adds it to every time. */
 
 enum { TW_MAX_PROPERTIES = 256, TW_MAX_PROPERTY_BYTES = 4096 };

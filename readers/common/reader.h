@@ -32,7 +32,9 @@ struct tw_probe {
 struct tw_chunk {
     struct tw_buffer bytes;
     uint64_t offset; /* Of its first byte in the decompressed source. */
-    unsigned form;   /* The reader's own note from `read` to `parse`. */
+    /* The reader's own notes from `read` to `parse`. */
+    unsigned form;
+    int64_t shift_ns;
 };
 
 /* The name under which Trace Compass shows the call stacks of a kind of trace. */

@@ -34,7 +34,14 @@ static int in_byte_order(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-/* Opens the folder in hand. One that cannot be read is passed over. */
+static void pass_over(const struct tw_ctf_finder *finder, const char *reason)
+{
+    if (finder->notes)
+        tw_notes_warn_with(finder->notes, TW_WARN_UNSEARCHED_FOLDER, 1, TW_BYTE(0), "'%s' %s",
+                           finder->path.text + finder->levels[0].path_length, reason);
+}
+
+/* Opens the folder that `path` names. */
 static void finder_enter(struct tw_ctf_finder *finder)
 {
     struct tw_ctf_level *level = &finder->levels[finder->depth];
@@ -43,6 +50,7 @@ static void finder_enter(struct tw_ctf_finder *finder)
     level->count = scandir(finder->path.text, &level->entries, is_visible, in_byte_order);
     if (level->count < 0) {
         finder->lacks_memory |= errno == ENOMEM;
+        pass_over(finder, "cannot be read");
         return;
     }
     level->taken = 0;
@@ -76,11 +84,19 @@ bool tw_ctf_finder_open(struct tw_ctf_finder *finder, const char *path, struct t
     return true;
 }
 
-static bool is_real_folder(const char *path)
+static void enter_if_folder(struct tw_ctf_finder *finder)
 {
+    const char *path = finder->path.text;
     struct stat status;
 
-    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (lstat(path, &status) != 0 || (finder->avoided && !strcmp(path, finder->avoided)))
+        return;
+    if (S_ISDIR(status.st_mode) && finder->depth <= TW_CTF_MAX_DEPTH)
+        finder_enter(finder);
+    else if (S_ISDIR(status.st_mode))
+        pass_over(finder, "lies too deep");
+    else if (S_ISLNK(status.st_mode) && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        pass_over(finder, "is a link");
 }
 
 bool tw_ctf_finder_next(struct tw_ctf_finder *finder)
@@ -106,9 +122,7 @@ bool tw_ctf_finder_next(struct tw_ctf_finder *finder)
         if (!strcmp(name, "metadata") && is_metadata_file(path))
             return tw_path_format(&finder->folder, &too_long, "%.*s",
                                   (int)(level->path_length - root_length), path + root_length);
-        if (finder->depth <= TW_CTF_MAX_DEPTH && is_real_folder(path) &&
-            !(finder->avoided && !strcmp(path, finder->avoided)))
-            finder_enter(finder);
+        enter_if_folder(finder);
     }
     return false;
 }

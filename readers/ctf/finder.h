@@ -19,6 +19,8 @@ struct tw_ctf_finder {
     struct tw_path path; /* Of the entry in hand. */
     bool lacks_memory;
     const char *avoided; /* The staged tree, since the data folder may be below the root. */
+    struct tw_notes
+        *notes; /* Or NULL. For the folders that could hold traces, but are not searched. */
     size_t entries;
     struct tw_path folder; /* Of the trace last found, below the root: "" or "kernel/". */
 };

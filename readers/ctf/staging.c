@@ -249,6 +249,7 @@ bool tw_ctf_stage(const struct tw_source *source, const char *root, struct tw_ct
     bool ok = true;
 
     finder.avoided = staging.to.text;
+    finder.notes = notes;
     while (ok && tw_ctf_finder_next(&finder))
         ok = stage_trace(&staging, err);
     tw_ctf_finder_close(&finder);

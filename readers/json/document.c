@@ -1,5 +1,7 @@
 #include "readers/json/document.h"
 
+#include "base/assert.h"
+#include "base/text/units.h"
 #include "readers/common/input/lines.h"
 #include "readers/ftrace/text.h"
 #include "readers/json/events.h"
@@ -21,8 +23,15 @@ struct tw_document {
     unsigned parts;
     bool is_object; /* The list is a member of an object, not the document itself. */
     bool has_trace;
-    bool has_events; /* The present document has. */
-    struct tw_time_bases bases;
+    bool has_events; /* In the present document. One without them lends its base to the next. */
+
+    /* The engine adds the first document's time base to all times, so those of later documents
+     * are shifted by the difference. A base may follow its events, and is then found by a survey.
+     */
+    struct tw_time_base base;    /* Of the present document. */
+    TW_ARRAY(int64_t) bases_ns;  /* Of those that have ended. */
+    struct tw_document *survey;  /* A second walk through the file, which runs ahead. Or NULL. */
+    struct tw_source unreported; /* The survey's source. */
 };
 
 struct tw_document *tw_document_open(const struct tw_source *source, struct tw_error *err)
@@ -43,6 +52,8 @@ void tw_document_close(struct tw_document *document)
 {
     if (!document)
         return;
+    tw_document_close(document->survey);
+    free(document->bases_ns.items);
     tw_lines_close(document->lines);
     tw_input_close(document->input);
     tw_buffer_free(&document->key);
@@ -67,8 +78,10 @@ static bool begin_part(struct tw_document *document, enum stage stage, struct tw
 
 static void end_document(struct tw_document *document, struct tw_notes *notes)
 {
-    if (document->has_events)
-        tw_note_document_end(notes, &document->bases, here(document));
+    if (!document->has_events)
+        return;
+    notes->failed |= !tw_array_push(&document->bases_ns, document->base.ns);
+    document->base = (struct tw_time_base){ 0 };
     document->has_events = false;
 }
 
@@ -175,7 +188,10 @@ static bool read_value(struct tw_document *document, struct tw_str key, struct t
     }
     if (!tw_stream_pass_value(document->input, &document->value, err))
         return false;
-    tw_note_document_member(notes, &document->bases, key, tw_buffer_str(&document->value), place);
+    tw_note_document_member(notes, &document->base, key, tw_buffer_str(&document->value), place);
+    if (document->base.is_given && !document->bases_ns.count)
+        tw_notes_set(notes, TW_STR(TW_PROPERTY_TIME_BASE),
+                     tw_str_of(tw_label_integer(document->base.ns).text));
     return true;
 }
 
@@ -261,8 +277,52 @@ static bool advance(struct tw_document *document, struct tw_chunk *chunk, struct
     case IN_TEXT:
         return read_text(document, chunk, batch, err);
     default:
+        TW_ASSERT(document->stage == LOST);
         return recover(document, &batch->notes, err);
     }
+}
+
+/* Runs the survey until the document of this number has ended. */
+static bool survey_through(struct tw_document *document, size_t number, struct tw_error *err)
+{
+    struct tw_chunk chunk = { 0 };
+    struct tw_batch batch = { 0 };
+
+    if (!document->survey) {
+        document->unreported = *document->source;
+        document->unreported.read_permille = NULL;
+        document->survey = tw_document_open(&document->unreported, err);
+    }
+    struct tw_document *survey = document->survey;
+    bool ok = survey;
+
+    while (ok && survey->bases_ns.count <= number && survey->stage != ENDED) {
+        tw_buffer_clear(&chunk.bytes);
+        tw_batch_clear(&batch);
+        ok = tw_go_on(document->source->cancel, err) && advance(survey, &chunk, &batch, err) &&
+             tw_notes_check(&batch.notes, err);
+    }
+    tw_buffer_free(&chunk.bytes);
+    tw_batch_free(&batch);
+    return ok;
+}
+
+/* For a chunk that was just read from the document of this number. */
+static bool find_shift(struct tw_document *document, size_t number, int64_t *shift_ns,
+                       struct tw_error *err)
+{
+    int64_t base_ns = document->base.ns;
+
+    if (number < document->bases_ns.count) {
+        base_ns = document->bases_ns.items[number];
+    } else if (document->is_object && !document->base.is_given) {
+        if (!survey_through(document, number, err))
+            return false;
+        if (number < document->survey->bases_ns.count) /* Unless the file has changed. */
+            base_ns = document->survey->bases_ns.items[number];
+    }
+    *shift_ns = base_ns - document->bases_ns.items[0];
+    return true;
 }
 
 enum tw_step tw_document_read(struct tw_document *document, struct tw_chunk *chunk,
@@ -270,10 +330,17 @@ enum tw_step tw_document_read(struct tw_document *document, struct tw_chunk *chu
 {
     if (document->stage == ENDED)
         return TW_STEP_END;
+    size_t number = 0;
+
     chunk->form = TW_FORM_NOTHING;
+    chunk->shift_ns = 0;
     while (chunk->form == TW_FORM_NOTHING && document->stage != ENDED) {
+        number = document->bases_ns.count;
         if (!advance(document, chunk, batch, err))
             return TW_STEP_FAILED;
     }
+    if (number && chunk->form != TW_FORM_NOTHING &&
+        !find_shift(document, number, &chunk->shift_ns, err))
+        return TW_STEP_FAILED;
     return TW_STEP_ITEM;
 }

@@ -14,6 +14,6 @@ struct tw_document;
 struct tw_document *tw_document_open(const struct tw_source *source, struct tw_error *err);
 void tw_document_close(struct tw_document *document); /* Accepts NULL. */
 
-/* A reader's `read`. */
+/* A reader's `read`. The chunk's `shift_ns` is to be added to the times in it. */
 enum tw_step tw_document_read(struct tw_document *document, struct tw_chunk *chunk,
                               struct tw_batch *batch, struct tw_error *err);

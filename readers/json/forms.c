@@ -122,8 +122,8 @@ static const struct tw_event *plain_call(const struct tw_json_parser *parser)
         return NULL;
     const struct tw_event *event = tw_array_last(&parser->batch->events);
 
-    return event->kind != TW_EVENT_OTHER && !event->fields_size &&
-                   (record->name.type || *phase == 'E')
+    return event->kind != TW_EVENT_OTHER && event->kind != TW_EVENT_INSTANT &&
+                   !event->fields_size && (record->name.type || *phase == 'E')
                ? event
                : NULL;
 }

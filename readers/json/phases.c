@@ -128,7 +128,9 @@ static inline void make_call(struct tw_json_parser *parser, struct tw_event *eve
     int64_t duration_ns = 0;
 
     if (kind == TW_EVENT_CALL_COMPLETE && !read_duration(parser, &duration_ns)) {
+        /* Some writers omit a duration of 0, and others that of an unfinished call. */
         tw_json_warn(parser, TW_WARN_MISSING_DURATION);
+        event->kind = TW_EVENT_INSTANT;
         return;
     }
     event->kind = kind;

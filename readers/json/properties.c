@@ -1,9 +1,6 @@
 #include "readers/json/properties.h"
 
-#include <stdio.h>
-
 #include "base/text/json_scanner.h"
-#include "base/text/units.h"
 #include "readers/json/numbers.h"
 
 enum { MAX_KEY_BYTES = 128, MAX_SHOWN_KEY_BYTES = 48 };
@@ -15,21 +12,20 @@ static bool is_among(struct tw_str key, const char *const *keys)
     return *keys;
 }
 
-static void note_time_base(struct tw_notes *notes, struct tw_time_bases *bases,
+static void note_time_base(struct tw_notes *notes, struct tw_time_base *base,
                            const struct tw_token *value, struct tw_place place)
 {
-    if (!tw_whole_number(value->text, &bases->present_ns)) {
-        bases->present_ns = 0;
+    if (base->is_given)
+        return;
+    base->is_given = tw_whole_number(value->text, &base->ns);
+    if (!base->is_given) {
+        base->ns = 0;
         tw_notes_warn(notes, TW_WARN_BAD_TIME_BASE, 1, place);
-    } else if (!bases->is_set) {
-        tw_notes_set(notes, TW_STR(TW_PROPERTY_TIME_BASE),
-                     tw_str_of(tw_label_integer(bases->present_ns).text));
-        bases->is_set = true;
     }
 }
 
 /* `group` is empty, or the object that holds the member. */
-static void note_plain(struct tw_notes *notes, struct tw_time_bases *bases, struct tw_str group,
+static void note_plain(struct tw_notes *notes, struct tw_time_base *base, struct tw_str group,
                        const struct tw_member *member, struct tw_place place)
 {
     struct tw_str key = member->key.text;
@@ -40,7 +36,7 @@ static void note_plain(struct tw_notes *notes, struct tw_time_bases *bases, stru
         key.size > MAX_KEY_BYTES)
         return;
     if (!group.size && tw_str_equal(key, TW_STR("baseTimeNanoseconds")))
-        note_time_base(notes, bases, &member->value, place);
+        note_time_base(notes, base, &member->value, place);
     if (tw_str_equal(key, TW_STR("host_name")) || tw_str_equal(key, TW_STR("hostname")))
         tw_buffer_add_str(&name, TW_STR(TW_PROPERTY_HOST));
     else
@@ -72,7 +68,7 @@ static bool has_content(struct tw_str value)
            (tw_scan_char(&scanner, '{') && !tw_scan_char(&scanner, '}'));
 }
 
-void tw_note_document_member(struct tw_notes *notes, struct tw_time_bases *bases, struct tw_str key,
+void tw_note_document_member(struct tw_notes *notes, struct tw_time_base *base, struct tw_str key,
                              struct tw_str value, struct tw_place place)
 {
     static const char *const metadata[] = { "metadata", "otherData", NULL };
@@ -95,22 +91,11 @@ void tw_note_document_member(struct tw_notes *notes, struct tw_time_bases *bases
              tw_token_is_set(&member.value)))
             warn_unread(notes, key, place);
         else if (is_whole)
-            note_plain(notes, bases, TW_STR(""), &member, place);
+            note_plain(notes, base, TW_STR(""), &member, place);
     } else if (!is_metadata && !is_among(key, descriptions)) {
         warn_unread(notes, key, place);
     } else if (tw_scan_char(&scanner, '{')) {
         while (tw_scan_member(&scanner, &member))
-            note_plain(notes, bases, is_metadata ? TW_STR("") : key, &member, place);
+            note_plain(notes, base, is_metadata ? TW_STR("") : key, &member, place);
     }
-}
-
-void tw_note_document_end(struct tw_notes *notes, struct tw_time_bases *bases,
-                          struct tw_place place)
-{
-    if (bases->has_first && bases->present_ns != bases->first_ns)
-        tw_notes_warn(notes, TW_WARN_MIXED_TIME_BASES, 1, place);
-    if (!bases->has_first)
-        bases->first_ns = bases->present_ns;
-    bases->has_first = true;
-    bases->present_ns = 0;
 }

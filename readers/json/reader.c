@@ -69,6 +69,22 @@ static enum tw_step read_json(void *reader, struct tw_chunk *chunk, struct tw_ba
     return tw_document_read(reader, chunk, batch, err);
 }
 
+static bool shift_times(struct tw_batch *batch, int64_t shift_ns, struct tw_error *err)
+{
+    for (size_t i = 0; i < batch->events.count; i++) {
+        struct tw_event *event = &batch->events.items[i];
+
+        if (event->flags & TW_EVENT_UNTIMED)
+            continue;
+        if (__builtin_add_overflow(event->ts_ns, shift_ns, &event->ts_ns) ||
+            !tw_time_is_valid(event->ts_ns) || !tw_time_is_valid(tw_event_end_ns(event)))
+            return tw_fail(
+                err, TW_ERR_LIMIT,
+                "with their time bases, the times of the file's documents are over 2^62 ns");
+    }
+    return true;
+}
+
 static bool parse_json(const void *reader, const struct tw_chunk *chunk, struct tw_batch *batch,
                        struct tw_error *err)
 {
@@ -77,7 +93,8 @@ static bool parse_json(const void *reader, const struct tw_chunk *chunk, struct 
         tw_ftrace_text_parse(tw_buffer_str(&chunk->bytes), batch);
     else if (chunk->form != TW_FORM_NOTHING)
         tw_json_events_parse(chunk, chunk->form == TW_FORM_LAST_EVENTS, batch);
-    return tw_batch_check(batch, err);
+    return tw_batch_check(batch, err) &&
+           (!chunk->shift_ns || shift_times(batch, chunk->shift_ns, err));
 }
 
 const struct tw_reader_class tw_trace_event_reader = {

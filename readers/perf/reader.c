@@ -1,5 +1,7 @@
 #include "readers/perf/reader.h"
 
+#include <stdio.h>
+
 #include "readers/common/input/lines.h"
 #include "readers/ftrace/text.h"
 #include "readers/perf/frames.h"
@@ -9,6 +11,7 @@
 struct reader {
     struct tw_lines *lines;
     struct tw_perf_columns columns;
+    char counter[256]; /* The only one that was recorded, if the header tells. */
 };
 
 static bool starts_timed_record(struct tw_str line)
@@ -106,6 +109,29 @@ static struct tw_perf_columns find_columns(struct tw_str head)
     return (struct tw_perf_columns){ has_time, with_tid > without };
 }
 
+/* `--header` prints "# event : name = cycles:P, , id = { 7 }, type = 0, ..." for each event that
+ * was recorded. "dummy" takes no samples, and type 2 is a tracepoint. Empty unless one counter is
+ * all. */
+static struct tw_str sole_counter(struct tw_str head)
+{
+    struct tw_str counter = TW_STR("");
+
+    while (tw_str_starts(head, TW_STR("#"))) {
+        struct tw_str line = tw_take_line(&head);
+
+        if (!tw_str_take(&line, TW_STR("# event : name = ")) ||
+            tw_str_starts(line, TW_STR("dummy")))
+            continue;
+        const char *end = tw_str_find(line, TW_STR(", "));
+
+        if (counter.size || !end || tw_str_find(line, TW_STR(" type = 2,")) ||
+            tw_str_find(line, TW_STR(" type = 2 ")))
+            return TW_STR("");
+        counter = tw_str_between(line.data, end);
+    }
+    return counter;
+}
+
 static void close_script(void *state)
 {
     struct reader *reader = state;
@@ -124,6 +150,9 @@ static void *open_script(const struct tw_source *source, struct tw_error *err)
     struct tw_input *input = tw_input_open(source, err);
 
     if (input && tw_input_peek(input, TW_PROBE_BYTES, &head, err)) {
+        struct tw_str counter = sole_counter(head);
+
+        snprintf(reader->counter, sizeof reader->counter, "%.*s", TW_STR_ARG(counter));
         reader->columns = find_columns(head);
         reader->lines = tw_lines_open(
             source, reader->columns.has_time ? starts_timed_record : starts_untimed_record, err);
@@ -146,7 +175,7 @@ static bool parse_script(const void *state, const struct tw_chunk *chunk, struct
 {
     const struct reader *reader = state;
 
-    tw_perf_text_parse(chunk, reader->columns, batch);
+    tw_perf_text_parse(chunk, reader->columns, tw_str_of(reader->counter), batch);
     return tw_batch_check(batch, err);
 }
 

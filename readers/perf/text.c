@@ -13,6 +13,7 @@ struct parser {
     struct tw_batch *batch;
     const struct tw_chunk *chunk;
     struct tw_perf_columns columns;
+    struct tw_str counter;
     struct tw_perf_record record;
     bool in_record;                        /* The batch's last event may still get frames. */
     bool has_tabs;                         /* Its frames are indented with tabs, as perf does. */
@@ -100,7 +101,8 @@ static void end_sample(struct parser *parser)
         tw_fields_add(batch, &(struct tw_field){ TW_STR("ip"), TW_FIELD_HEX, .bits = top.address });
     if (top.file.size)
         tw_fields_add_text(batch, TW_STR("dso"), top.file);
-    tw_perf_weigh_sample(batch, event, record->name, record->period);
+    tw_perf_weigh_sample(batch, event, record->name.size ? record->name : parser->counter,
+                         record->period);
     give_thread(parser, event);
 }
 
@@ -179,6 +181,8 @@ static void begin_record(struct parser *parser)
     struct tw_event *event = add_event(parser);
 
     parser->in_record = true;
+    if (!record->name.size && !parser->counter.size)
+        tw_notes_warn(&batch->notes, TW_WARN_UNNAMED_COUNTER, 1, TW_LINE(batch->lines));
     if (!record->is_tracepoint)
         return;
     struct tw_str body = without_place(parser, tw_str_trim(record->text));
@@ -282,11 +286,13 @@ static void read_line(struct parser *parser, struct tw_str line)
 }
 
 void tw_perf_text_parse(const struct tw_chunk *chunk, struct tw_perf_columns columns,
-                        struct tw_batch *batch)
+                        struct tw_str counter, struct tw_batch *batch)
 {
-    struct parser parser = {
-        .bodies.batch = batch, .batch = batch, .chunk = chunk, .columns = columns
-    };
+    struct parser parser = { .bodies.batch = batch,
+                             .batch = batch,
+                             .chunk = chunk,
+                             .columns = columns,
+                             .counter = counter };
     struct tw_str text = tw_buffer_str(&chunk->bytes);
 
     for (struct tw_str rest = text; rest.size;) {

@@ -92,6 +92,7 @@ event { name = "lttng_ust_statedump:bin_info"; id = 2;
         fields := struct { u64 _baddr; u64 _memsz; string _path; u8 _is_pic; }; };
 event { name = "lttng_ust_statedump:build_id"; id = 3;
         fields := struct { u64 _baddr; u8 _length; u8 _build_id[_length]; }; };
+event { name = "lttng_ust_lib:unload"; id = 4; fields := struct { u64 _baddr; }; };
 """
 
 
@@ -122,6 +123,9 @@ class Ust:
         if build_id:
             self.add(3, us, struct.pack("<QB", base, len(build_id)) + build_id, **ids)
         return self
+
+    def unload(self, us, base, **ids):
+        return self.add(4, us, struct.pack("<Q", base), **ids)
 
     def write(self, folder):
         folder.mkdir()

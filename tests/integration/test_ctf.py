@@ -8,6 +8,7 @@ import tarfile
 import pytest
 
 from chart_client import Table
+from call_traces import Ust
 from ctf_writer import EPOCH_NS, HEADER_BYTES, PAGE, UST_CONTEXT, Trace
 from harness import BINARY, DATA, FLAME_CHART, THREAD_STATUS, Daemon, metadata, style_key
 from reading import select
@@ -216,6 +217,26 @@ def test_traces_of_several_hosts_in_one_folder_are_warned_of(daemon, tmp_path):
         ctf = ticks(hostname=host, error="from the trace")
         ctf.write(tmp_path / host, *tick_packets(ctf, 0, 1))
     assert "'b'" in daemon.open(tmp_path).warnings["several_hosts"]
+
+
+@pytest.mark.parametrize("digits, is_noted", [("aa", True), ("ab", False), ("00", False)])
+def test_a_clock_that_all_streams_share_is_a_property(daemon, tmp_path, digits, is_noted):
+    for number, digit in enumerate(digits):
+        uuid = "-".join(digit * count for count in (8, 4, 4, 4, 12))
+        metadata = Ust().call(number, 1).write(tmp_path / str(number)) / "metadata"
+        metadata.write_text(metadata.read_text().replace("freq =", f'uuid = "{uuid}"; freq ='))
+    properties = daemon.open(tmp_path).info["traces"][0]["properties"]
+    assert properties.get("clock_uuid") == (uuid if is_noted else None)
+
+
+def test_a_linked_folder_is_not_left_out_silently(daemon, tmp_path):
+    ctf = ticks()
+    for name in "session/kernel", "elsewhere":
+        ctf.write(tmp_path / name, *tick_packets(ctf, 0, 1))
+    (tmp_path / "session/ust").symlink_to(tmp_path / "elsewhere")
+    trace = daemon.open(tmp_path / "session")
+    assert trace.info["nbEvents"] == 10
+    assert trace.warnings["unsearched_folder"].endswith("'ust' is a link")
 
 
 def test_threads_of_another_host_stay_apart(daemon, tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 import ftrace_text
 from harness import FLAME_CHART, metadata
+from reading import select
 from trace_events import complete, document, event
 
 
@@ -215,11 +216,29 @@ def test_times_count_from_the_base_wherever_it_stands(open_text, text):
     assert (trace.whole["start"], trace.warnings) == (1700000000000002001, {})
 
 
-@pytest.mark.parametrize("second, warnings", [(5, []), (6, ["mixed_time_bases"])])
-def test_documents_with_different_bases_are_a_warning(open_text, second, warnings):
-    trace = open_text("".join(document(complete("f", at, 1), baseTimeNanoseconds=base)
-                              for at, base in enumerate((5, second))))
-    assert list(trace.warnings) == warnings
+@pytest.mark.parametrize("form", ['{"baseTimeNanoseconds":%(base)d,"traceEvents":[%(events)s]}',
+                                  '{"traceEvents":[%(events)s],"baseTimeNanoseconds":%(base)d}'])
+@pytest.mark.parametrize("bases", [(5, 5, 5), (17 * 10**17, 18 * 10**17, 16 * 10**17),
+                                   (None, 9000, None), (9000, None, 70000)])
+def test_each_document_counts_from_its_own_base(open_text, form, bases):
+    filler = "," + json.dumps(event("O", "x" * 1000, 0, id=1))  # Spreads a list over chunks.
+    text = ""
+    for number, base in enumerate(bases):
+        events = json.dumps(complete(f"f{number}", number, 1)) + filler * 3000
+        text += ('{"traceEvents":[%(events)s]}' if base is None else form) % locals()
+    trace = open_text(text)
+    assert {name: start for _, _, name, start, _ in trace.calls()} == {
+        f"f{number}": (base or 0) + 1000 * number for number, base in enumerate(bases)}
+    assert not trace.warnings
+
+
+def test_a_complete_event_without_a_duration_is_a_mark(open_text):
+    trace = open_text(document(*(event("X", "open", at) for at in range(11, 15)),
+                               complete("f", 10, 5)))
+    assert [call[2] for call in trace.calls()] == ["f"]
+    assert select(trace, "select name, ts from instants") == [
+        ("open", 1000 * at) for at in range(11, 15)]
+    assert trace.warnings["missing_duration"].startswith("4,")
 
 
 def test_digits_below_a_nanosecond_do_not_break_nesting(open_text):

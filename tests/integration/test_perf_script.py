@@ -83,6 +83,19 @@ def test_samples_without_a_period_are_no_time(open_text):
     assert measures(trace) == [("cpu-clock samples", "count", 1)]
 
 
+@pytest.mark.parametrize("recorded, measure", [
+    ({"cpu-clock": 1, "dummy:HG": 1}, ("cpu-clock", "ns", 700)),
+    ({"cpu/cycles,period=700/P": 4}, ("cycles", "count", 700)),
+    ({"cycles": 0, "page-faults": 1}, ("period", "count", 700)),
+    ({"sched:sched_switch": 2}, ("period", "count", 700))])
+def test_the_header_names_a_sole_counter_that_samples_omit(open_text, recorded, measure):
+    header = "".join(f"# event : name = {name}, , id = {{ 7, 8 }}, type = {kind}, size = 136\n"
+                     for name, kind in recorded.items())
+    trace = open_text(f"# ========\n{header}#\napp 9 1.000001: 700\n\t10 f (a)\n\n")
+    assert measures(trace) == [measure]
+    assert list(trace.warnings) == (["unnamed_counter"] if measure[0] == "period" else [])
+
+
 COLUMNS = {"comm": "{comm:>16} ", "tid": "{tid:5} ", "cpu": "[001] ", "misc": "U     ",
            "tod": "2024-05-06 09:10:11.250000 ", "time": "   75.25000{number}: ",
            "period": "       700 ", "event": "cycles:u: "}
@@ -104,7 +117,8 @@ def test_any_choice_of_fields_gives_the_same_profile(open_text, fields, has_stac
     trace = open_text(record(1, "pool 1", 4100) + record(2, "tmux: server", 4101)
                       + record(3, "cc1", 4102))
     assert totals(trace) == {("add",): 2100 if "period" in fields else 3}
-    assert list(trace.warnings) == ([] if "time" in fields else ["invented_times"])
+    assert set(trace.warnings) == {kind for field, kind in [
+        ("time", "invented_times"), ("event", "unnamed_counter")] if field not in fields}
     if "comm tid" in fields:
         assert thread_names(trace) == {4100: "pool 1", 4101: "tmux: server", 4102: "cc1"}
 

@@ -129,6 +129,17 @@ def test_one_address_may_mean_other_objects_in_other_processes_and_later(daemon,
     assert not trace.warnings
 
 
+def test_an_unloaded_library_names_nothing(daemon, objects, tmp_path):
+    """The next library's constructors run before the tracer reports it."""
+    app, library = objects
+    address = BASE + app.at["serve"]
+    trace = daemon.open(
+        Ust().load(0, app.path, BASE).call(1, address).unload(3, BASE).call(4, address)
+        .call(6, address, pid=8).load(8, library.path, BASE).call(9, address).unload(11, BASE)
+        .load(12, app.path, BASE).call(13, address).write(tmp_path / "ust"))
+    assert shown(trace) == ["serve", hex(address), "serve", "x_one", "serve"]
+
+
 @pytest.fixture
 def moved(objects, tmp_path):
     """A trace from another machine."""

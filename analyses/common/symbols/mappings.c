@@ -94,11 +94,11 @@ bool tw_mappings_locate(const struct tw_mappings *mappings, struct tw_str name, 
         *mapping = first_holding(mappings, *address);
         return true;
     }
-    if (!tw_str_take_char(&name, '#') || !tw_str_to_int(name, &number) || number < 1 ||
+    if (!tw_str_take_char(&name, '#') || !tw_str_to_int(name, &number) || number < 0 ||
         (uint64_t)number > mappings->all.count)
         return false;
     *mapping = (uint32_t)number;
-    return holds(tw_mapping_at(mappings, *mapping), *address);
+    return !number || holds(tw_mapping_at(mappings, *mapping), *address);
 }
 
 void tw_loader_free(struct tw_loader *loader)
@@ -131,19 +131,29 @@ static uint32_t add_mapping(struct tw_mappings *mappings, struct tw_mapping mapp
     return number;
 }
 
-static bool note_load(struct tw_loader *loader, uint32_t process, uint32_t mapping)
+static bool note_load(struct tw_loader *loader, uint32_t process, uint32_t mapping, bool is_unload)
 {
     uint32_t latest = tw_loader_context(loader, process);
+    const struct tw_load *last = latest ? &loader->loads.items[latest] : NULL;
 
-    if (latest ? loader->loads.items[latest].mapping == mapping
-               : tw_mapping_at(&loader->mappings, mapping)->is_first)
+    if (last ? last->mapping == mapping && last->is_unload == is_unload
+             : !is_unload && tw_mapping_at(&loader->mappings, mapping)->is_first)
         return true;
     if (!tw_array_extend(&loader->loads, 1) ||
-        !tw_array_push(&loader->loads, (struct tw_load){ mapping, latest }) ||
+        !tw_array_push(&loader->loads, (struct tw_load){ mapping, latest, is_unload }) ||
         !tw_array_extend(&loader->latest_loads, (size_t)process + 1))
         return false;
     loader->latest_loads.items[process] = (uint32_t)loader->loads.count - 1;
     return true;
+}
+
+static bool note_unload(struct tw_loader *loader, uint32_t process, uint64_t base)
+{
+    uint32_t number = tw_map_get(&loader->by_process, base, process);
+
+    if (!number) /* A forked child has its parent's objects. */
+        number = first_holding(&loader->mappings, base);
+    return !number || note_load(loader, process, number, true);
 }
 
 /* Tracers give the build id in an event of its own, after the object's. */
@@ -163,8 +173,9 @@ bool tw_loader_add(struct tw_loader *loader, const struct tw_batch *batch,
     struct tw_mapping mapping = { .base = (uint64_t)event->mapping.base,
                                   .size = (uint64_t)event->mapping.size,
                                   .is_relocated = event->variant == TW_MAPPING_RELOCATED };
+    bool is_unload = event->variant == TW_MAPPING_UNLOADED;
 
-    if (!event->mapping.path || !mapping.size) {
+    if (!is_unload && (!event->mapping.path || !mapping.size)) {
         note_build_id(loader, tw_map_get(&loader->by_process, mapping.base, process), build_id);
         return true;
     }
@@ -173,6 +184,8 @@ bool tw_loader_add(struct tw_loader *loader, const struct tw_batch *batch,
         tw_notes_warn(notes, TW_WARN_TOO_MANY_MAPPINGS, 1, TW_TIME(event->ts_ns));
         return true;
     }
+    if (is_unload)
+        return note_unload(loader, process, mapping.base);
     mapping.path = tw_names_intern(&mappings->names, tw_batch_text(batch, event->mapping.path));
     uint32_t number = tw_map_get(&loader->by_path, mapping.base, mapping.path);
 
@@ -181,7 +194,7 @@ bool tw_loader_add(struct tw_loader *loader, const struct tw_batch *batch,
     note_build_id(loader, number, build_id);
     return number && tw_map_put(&loader->by_path, mapping.base, mapping.path, number) &&
            tw_map_put(&loader->by_process, mapping.base, process, number) &&
-           note_load(loader, process, number);
+           note_load(loader, process, number, false);
 }
 
 tw_name tw_loader_name(const struct tw_loader *loader, uint64_t address, uint32_t context,
@@ -191,8 +204,9 @@ tw_name tw_loader_name(const struct tw_loader *loader, uint64_t address, uint32_
         const struct tw_load *load = &loader->loads.items[context];
         const struct tw_mapping *mapping = tw_mapping_at(&loader->mappings, load->mapping);
 
-        if (holds(mapping, address) && !mapping->is_first)
-            return tw_names_printf(names, "0x%" PRIx64 "#%" PRIu32, address, load->mapping);
+        if (holds(mapping, address) && (load->is_unload || !mapping->is_first))
+            return tw_names_printf(names, "0x%" PRIx64 "#%" PRIu32, address,
+                                   load->is_unload ? 0 : load->mapping);
         context = holds(mapping, address) ? 0 : load->earlier;
     }
     return tw_names_printf(names, "0x%" PRIx64, address);

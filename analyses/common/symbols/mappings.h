@@ -3,7 +3,9 @@
  * A call by address is recorded as "0xADDRESS", which means that address in the first object that
  * the trace maps there, in whichever process and at whatever time. So it also covers calls made
  * before the tracer listed the objects, and in forked children. Where the process had another
- * object there, the name is "0xADDRESS#N", with that mapping's number. */
+ * object there, the name is "0xADDRESS#N", with that mapping's number; N is 0 after
+ * the object was unloaded, since a tracer reports the next one only when its constructors have run.
+ */
 #pragma once
 
 #include "base/event/batch.h"
@@ -42,6 +44,7 @@ bool tw_mappings_locate(const struct tw_mappings *mappings, struct tw_str name, 
 
 struct tw_load {
     uint32_t mapping, earlier;
+    bool is_unload;
 };
 
 /* Follows a trace's mapping events. Zeroed, it is ready. */

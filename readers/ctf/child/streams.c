@@ -8,6 +8,8 @@
 /* An event that interrupts the writing of another may be written first. */
 enum { MAX_JITTER_NS = 1000 };
 
+enum { UUID_BYTES = 16 };
+
 struct loss {
     bool is_pending, has_times;
     uint64_t count; /* 0 if it is not known. */
@@ -30,6 +32,8 @@ struct stream {
 struct reading {
     struct tw_sender *sender;
     struct stream *streams;
+    size_t count, begun;
+    const uint8_t *clock_uuid; /* NULL unless all the streams that have begun share it. */
     struct tw_ctf_events events;
 };
 
@@ -48,6 +52,8 @@ static const char *property_key(const char *key)
         { "release", TW_PROPERTY_KERNEL },
         { "machine", TW_PROPERTY_ARCHITECTURE },
         { TW_PROPERTY_FORMAT, "env.format" },
+        { TW_PROPERTY_TIME_BASE, "env.time_base" },
+        { TW_PROPERTY_CLOCK, "env.clock_uuid" },
         { "error", "env.error" },
         { "progress", "env.progress" },
     };
@@ -90,9 +96,28 @@ static void note_architecture(struct tw_notes *notes, const char *release)
     }
 }
 
+/* Called for each stream, with its clock or NULL. The last call notes a UUID that all share. */
+static void note_clock(struct reading *reading, const bt_clock_class *clock)
+{
+    static const uint8_t nil[UUID_BYTES];
+    const uint8_t *uuid = clock ? bt_clock_class_get_uuid(clock) : NULL;
+    const uint8_t *shared = reading->begun++ ? reading->clock_uuid : uuid;
+    char text[2 * UUID_BYTES + 5];
+    size_t size = 0;
+
+    reading->clock_uuid = uuid && shared && !memcmp(uuid, shared, UUID_BYTES) ? shared : NULL;
+    if (reading->begun < reading->count || !reading->clock_uuid || !memcmp(uuid, nil, UUID_BYTES))
+        return;
+    for (size_t i = 0; i < UUID_BYTES; i++)
+        size += (size_t)snprintf(text + size, sizeof text - size, "%s%02x",
+                                 i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", uuid[i]);
+    tw_notes_set(&reading->sender->batch.notes, TW_STR(TW_PROPERTY_CLOCK), tw_str_of(text));
+}
+
 static void begin_stream(struct reading *reading, struct stream *stream, const bt_stream *source)
 {
     const bt_stream_class *class = bt_stream_borrow_class_const(source);
+    const bt_clock_class *clock = bt_stream_class_borrow_default_clock_class_const(class);
     const bt_trace *trace = bt_stream_borrow_trace_const(source);
     const char *name = bt_stream_get_name(source);
     const char *release = environment_text(trace, "kernel_release");
@@ -100,7 +125,8 @@ static void begin_stream(struct reading *reading, struct stream *stream, const b
 
     if (name)
         snprintf(stream->name, sizeof stream->name, "'%s'", tw_ctf_below_root(name));
-    stream->has_clock = bt_stream_class_borrow_default_clock_class_const(class);
+    stream->has_clock = clock;
+    note_clock(reading, clock);
     stream->losses_have_times =
         bt_stream_class_discarded_events_have_default_clock_snapshots(class);
     stream->lost_packets_have_times =
@@ -309,6 +335,7 @@ bool tw_ctf_send_streams(struct tw_sender *sender, bt_message_iterator **iterato
     static struct reading reading;
 
     reading.sender = reading.events.sender = sender;
+    reading.count = count;
     reading.streams = tw_alloc(count, sizeof *reading.streams, err);
     if (!reading.streams)
         return false;

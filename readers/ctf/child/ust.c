@@ -15,6 +15,7 @@ static const struct {
     { "lttng_ust_statedump:soinfo", TW_EVENT_MAPPING },
     { "lttng_ust_statedump:build_id", TW_EVENT_MAPPING },
     { "lttng_ust_lib:load", TW_EVENT_MAPPING },
+    { "lttng_ust_lib:unload", TW_EVENT_MAPPING },
     { "lttng_ust_lib:build_id", TW_EVENT_MAPPING },
     { "lttng_ust_dl:dlopen", TW_EVENT_MAPPING },
     { "lttng_ust_dl:dlmopen", TW_EVENT_MAPPING },
@@ -48,6 +49,8 @@ void tw_ust_compile(struct tw_ust_plan *plan, struct tw_str name, const struct t
         if (tw_str_equal(name, tw_str_of(meanings[i].name)))
             plan->kind = meanings[i].kind;
     }
+    /* Not lttng_ust_dl:dlclose, which only drops one of the library's references. */
+    plan->is_unload = tw_str_equal(name, TW_STR("lttng_ust_lib:unload"));
     for (size_t i = 0; plan->kind && i < count; i++) {
         for (size_t k = 0; k < TW_ARRAY_LEN(keys); k++) {
             if (tw_str_equal(fields[i].name, tw_str_of(keys[k].name)) &&
@@ -93,6 +96,8 @@ static void read_mapping(const struct tw_ust_plan *plan, struct tw_batch *batch,
     /* Only the dump can list a program that is not position-independent. */
     event->variant =
         integer_or(plan, fields, TW_UST_IS_PIC, 1) ? TW_MAPPING_RELOCATED : TW_MAPPING_FIXED;
+    if (plan->is_unload)
+        event->variant = TW_MAPPING_UNLOADED;
     event->mapping.path = tw_batch_intern(batch, text_of(plan, fields, TW_UST_PATH));
     event->mapping.build_id = intern_build_id(batch, text_of(plan, fields, TW_UST_BUILD_ID));
     event->mapping.base = integer_or(plan, fields, TW_UST_BASE, 0);

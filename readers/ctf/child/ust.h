@@ -16,6 +16,7 @@ enum tw_ust_key {
 
 struct tw_ust_plan {
     enum tw_event_kind kind;
+    bool is_unload;
     size_t positions[TW_UST_KEY_COUNT]; /* From 1; 0 for a field that this type lacks. */
 };
 
