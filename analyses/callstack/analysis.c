@@ -56,7 +56,7 @@ static const struct tw_state *state_of(const void *result)
 
 const struct tw_analysis_class tw_callstack_analysis = {
     .id = "callstack",
-    .version = 6,
+    .version = 7,
     .sources = { &tw_processes_analysis },
     .begin = tw_recorder_begin,
     .consume = tw_recorder_consume,

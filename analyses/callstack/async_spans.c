@@ -1,7 +1,7 @@
 /* Pairs the begins and ends of async spans.
  *
- * Spans of one name share a track. Each takes the first free lane in it, below the span that it
- * nests in, so a track has as many rows as it had spans open at once.
+ * Spans that name no track share one by their name. Each takes its track's first free lane below
+ * the span that it nests in, so a track has as many rows as it had spans open at once.
  *
  * A span is set aside when the one around it ends first. It keeps its lane, since its own end may
  * still come; if none does, it ends where it was set aside. */
@@ -162,15 +162,15 @@ static uint32_t find(const struct tw_recorder *recorder, const struct tw_open_sp
 
 /* Gives the span a lane, unless that would take the rows that calls need. */
 static void place(struct tw_recorder *recorder, struct tw_open_span *span, uint32_t outer,
-                  tw_process_number process, tw_name track_name)
+                  struct tw_track_key key)
 {
     const struct tw_open_span *around = outer ? &recorder->spans.all.items[outer] : NULL;
     bool is_full = recorder->spans.rows >= MOST_ROWS;
 
     if (around && around->attr)
         span->track = around->track;
-    else if (!is_full || tw_map_get(&recorder->track_numbers, process, track_name))
-        span->track = tw_track_for(recorder, process, track_name);
+    else if (!is_full || tw_track_known(recorder, key))
+        span->track = tw_track_for(recorder, key);
     if (!span->track)
         return;
     struct tw_track *track = &recorder->tracks.items[span->track];
@@ -212,8 +212,12 @@ static void begin_span(struct tw_recorder *recorder, const struct tw_event *even
         span.end_ordinal = recorder->spans.all.items[stray].end_ordinal;
         close_span(recorder, stray, event->ts_ns, 0);
     }
-    place(recorder, &span, outer, actors->owner,
-          event->async.track ? tw_name_map_get(&recorder->names, event->async.track) : name);
+    tw_name track =
+        event->async.track ? tw_name_map_get(&recorder->names, event->async.track) : name;
+
+    place(recorder, &span, outer,
+          (struct tw_track_key){ actors->owner, track, tw_event_track_id(event),
+                                 TW_TRACK_OF_EVENTS });
     if (span.attr)
         tw_state_enter(recorder->state, span.attr, event->ts_ns, TW_STRING(name), actors->ordinal);
     else

@@ -61,7 +61,8 @@ void tw_recorder_discard(void *builder)
     tw_map_free(&recorder->flows.numbers);
     free(recorder->sample_rows.items);
     tw_map_free(&recorder->sample_attrs);
-    tw_map_free(&recorder->track_numbers);
+    tw_map_free(&recorder->tracks_by_key);
+    tw_map_free(&recorder->tracks_by_name);
     tw_map_free(&recorder->address_names);
     tw_held_calls_free(&recorder->held);
     tw_loader_free(&recorder->loader);

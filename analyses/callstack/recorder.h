@@ -77,10 +77,23 @@ struct tw_sample_row {
     struct tw_str text; /* The measure's name, while the rows are sorted. */
 };
 
-/* Something of a process that has a name: a group of async spans, a counter, or its instants. */
-struct tw_track {
+/* What a source's track holds. One of each sort can share a row, and so a name. */
+enum tw_track_sort { TW_TRACK_OF_VALUES, TW_TRACK_OF_EVENTS, TW_TRACK_SORTS };
+
+/* A track as the source knows it. */
+struct tw_track_key {
     tw_process_number process;
     tw_name name;
+    uint64_t id;
+    enum tw_track_sort sort;
+};
+
+/* A named row of a process, with a counter, async spans or instants. */
+struct tw_track {
+    tw_process_number process;
+    tw_name name;                    /* No other of its process has it. */
+    tw_name unit;                    /* Of its counter. */
+    uint32_t claims[TW_TRACK_SORTS]; /* How many of the source's tracks have asked for its name. */
     tw_attr attr, async, counter, instants;
     TW_ARRAY(uint64_t) busy_lanes; /* One bit each. */
     size_t first_open_word;        /* No word before it has a free lane. */
@@ -163,7 +176,7 @@ struct tw_recorder {
     struct tw_loader loader;
     TW_ARRAY(struct tw_sample_row) sample_rows;
     struct tw_map sample_attrs; /* By thread and measure. */
-    struct tw_map track_numbers, address_names;
+    struct tw_map tracks_by_key, tracks_by_name, address_names;
 };
 
 void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err);
@@ -249,8 +262,13 @@ void tw_record_flow(struct tw_recorder *recorder, struct tw_recorded_thread *thr
                     const struct tw_event *event);
 
 /* tracks.c */
-uint32_t tw_track_for(struct tw_recorder *recorder, tw_process_number process,
-                      tw_name name); /* 0 on failure. */
+
+/* The number of a track, or 0 if it has none yet. */
+uint32_t tw_track_known(const struct tw_recorder *recorder, struct tw_track_key key);
+
+/* The same, but a new track is added; 0 on failure. A namesake is called "NAME (2)", and so on. */
+uint32_t tw_track_for(struct tw_recorder *recorder, struct tw_track_key key);
+
 void tw_record_counter(struct tw_recorder *recorder, const struct tw_event *event,
                        const struct tw_actors *actors);
 void tw_record_process_instant(struct tw_recorder *recorder, const struct tw_event *event,

@@ -85,6 +85,14 @@ enum tw_unit tw_stacks_row_unit(const struct tw_state *state, tw_attr sample_row
     return unit <= TW_UNIT_BYTES ? (enum tw_unit)unit : TW_UNIT_COUNT;
 }
 
+struct tw_str tw_stacks_counter_unit(const struct tw_state *state, tw_attr counter)
+{
+    struct tw_value unit = tw_state_fact(state, counter, TW_FACT_UNIT);
+
+    return tw_names_text(tw_state_names(state),
+                         unit.type == TW_VALUE_STRING ? unit.string : TW_NO_NAME);
+}
+
 static bool add_measures(struct tw_stacks *stacks, struct tw_stack *stack)
 {
     const struct tw_state *state = stacks->state;

@@ -27,7 +27,7 @@
 #define TW_FACT_THREAD "thread" /* These two are numbers in the process model. */
 #define TW_FACT_PROCESS "process"
 #define TW_FACT_MEASURE "measure" /* Of a row of samples: its place in `measures`. */
-#define TW_FACT_UNIT "unit"
+#define TW_FACT_UNIT "unit"       /* Of such a row, an enum tw_unit; of a counter, text. */
 
 #define TW_FLOW_ARROWS "flow_arrows" /* Between frames' attributes. */
 
@@ -98,6 +98,9 @@ static inline bool tw_has_end_event(const struct tw_interval *frame, const struc
 }
 
 enum tw_unit tw_stacks_row_unit(const struct tw_state *state, tw_attr sample_row);
+
+/* Empty if the source gives none. */
+struct tw_str tw_stacks_counter_unit(const struct tw_state *state, tw_attr counter);
 
 /* A sample's weight, 1 or more, is kept in the details of its frame. */
 static inline struct tw_detail tw_sample_detail(int64_t weight)

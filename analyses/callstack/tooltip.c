@@ -195,7 +195,11 @@ static bool send_counter(struct tooltip *tooltip, const struct tw_stack *stack, 
 
     if (!tw_state_at(tooltip->stacks->state, stack->counter, ts_ns, &interval, err))
         return false;
+    struct tw_str unit = tw_stacks_counter_unit(tooltip->stacks->state, stack->counter);
+
     send_value(tooltip, "Value", interval.value);
+    if (interval.value.type && unit.size)
+        tw_details_add(&tooltip->details, TW_STR("Unit"), unit);
     return true;
 }
 

@@ -122,7 +122,8 @@ static bool find_charts(const struct tw_view *view, struct charts *charts, struc
 
     if (!frequencies)
         return false;
-    charts->counters = (struct tw_state_chart){ counters, 0, label_counter, NULL };
+    charts->counters =
+        (struct tw_state_chart){ counters, 0, label_counter, NULL, tw_stacks_counter_unit };
     charts->frequencies =
         (struct tw_state_chart){ frequencies, (uint32_t)tw_state_attr_count(counters->state),
                                  label_frequency, &frequency_axis };

@@ -45,7 +45,6 @@ enum tw_syscall_kind { TW_SYSCALL_ANY, TW_SYSCALL_COMPAT /* The record says: of 
 enum tw_lost_kind { TW_LOST_ANY, TW_LOST_OTHER /* No kernel tracepoint was among them. */ };
 enum tw_irq_kind { TW_IRQ_DEVICE, TW_IRQ_IPI };
 enum tw_instant_scope { TW_INSTANT_THREAD, TW_INSTANT_PROCESS, TW_INSTANT_GLOBAL };
-enum tw_counter_type { TW_COUNTER_INTEGER, TW_COUNTER_REAL };
 enum tw_flow_step { TW_FLOW_START, TW_FLOW_STEP, TW_FLOW_END };
 
 enum tw_mapping_kind {
@@ -77,6 +76,14 @@ enum tw_async_bits {
     TW_ASYNC_GLOBAL = 1 << 1, /* The id is shared by all processes. */
     TW_ASYNC_PAIRED = 1 << 3, /* As TW_CALL_PAIRED. */
 };
+
+enum tw_counter_bits { TW_COUNTER_INTEGER = 0, TW_COUNTER_REAL = 1 << 0 };
+
+/* Counters, async spans and a process's instants sit on tracks. A track is known by its process,
+ * its name and its id, so a source may have two that are called the same; analyses tell them apart.
+ * The id is 0 unless this bit is in the variant: see tw_event_set_track_id(). A sample's track is
+ * its thread's, for its measure and unit. */
+enum { TW_HAS_TRACK_ID = 1 << 7 };
 
 /* A measure's name may end in ':' and some of these, in this order, if only they were counted:
  * user, kernel, hypervisor, guest and host. */
@@ -144,23 +151,31 @@ struct tw_event {
         struct {
             tw_name name;
             tw_name scope; /* With `id` and the process, it pairs a begin with its end. */
-            tw_name track; /* The rows to show it in; if none, those of its outermost name. */
+            tw_name track; /* Its name; if none, that of the outermost span. */
             TW_NUMBERS int64_t owner_pid;
             int64_t id;
             int64_t unused, duration_ns;
         } async;
         struct {
-            tw_name name;
+            tw_name name, unused;
+            tw_name track; /* Its name; if none, the instant is among the others of its scope. */
             TW_NUMBERS int64_t owner_pid;
         } instant;
         struct {
-            tw_name name;
+            tw_name name, unused; /* The name is also its track's. */
+            tw_name unit;         /* As tw_unit_name() gives, or in the source's words; or none. */
             TW_NUMBERS int64_t owner_pid;
             union {
                 int64_t integer;
                 double real; /* Finite. */
             };
         } counter;
+        struct {
+            tw_name unused;
+            TW_NUMBERS int64_t owner_pid;
+            int64_t taken;
+            uint64_t id;
+        } track; /* What all of TW_TRACK_KINDS share. */
         struct {
             tw_name name;
             tw_name scope; /* With `id`, it joins the steps of a flow. */
@@ -200,6 +215,18 @@ struct tw_event {
 static inline bool tw_event_is(const struct tw_event *event, tw_kinds kinds)
 {
     return kinds >> event->kind & 1;
+}
+
+/* For an event of TW_TRACK_KINDS, once its variant is set. */
+static inline void tw_event_set_track_id(struct tw_event *event, uint64_t id)
+{
+    event->variant |= id ? TW_HAS_TRACK_ID : 0;
+    event->track.id = id;
+}
+
+static inline uint64_t tw_event_track_id(const struct tw_event *event)
+{
+    return event->variant & TW_HAS_TRACK_ID ? event->track.id : 0;
 }
 
 /* It masks, since a branch on the kind would be mispredicted. */

@@ -71,7 +71,7 @@ enum tw_kind_group {
     ROW(TW_EVENT_ASYNC_END, "async_end", TW_GROUP_TRACK, with) \
     /* instant; enum tw_instant_scope */ \
     ROW(TW_EVENT_INSTANT, "instant", TW_GROUP_TRACK, with) \
-    /* counter; enum tw_counter_type */ \
+    /* counter; enum tw_counter_bits */ \
     ROW(TW_EVENT_COUNTER, "counter", TW_GROUP_TRACK, with) \
     /* flow; enum tw_flow_step */ \
     ROW(TW_EVENT_FLOW, "flow", TW_GROUP_NONE, with) \

@@ -4,7 +4,7 @@
 #include "base/event/fields.h"
 #include "readers/perfetto/track_event.h"
 
-enum { VALUE = 30, REAL_VALUE = 44, MAX_SUFFIXES = 4 };
+enum { VALUE = 30, REAL_VALUE = 44 };
 enum { EXTRA_VALUES = 12, EXTRA_TRACKS = 31, EXTRA_REAL_TRACKS = 45, EXTRA_REAL_VALUES = 46 };
 
 /* Applies the track's multiplier, and sums the steps of an incremental one. */
@@ -26,38 +26,7 @@ static struct tw_field value_on(struct tw_perfetto *in, uint64_t uuid,
     return (struct tw_field){ TW_STR("value"), TW_FIELD_INTEGER, .bits = sum->whole };
 }
 
-/* A hash stands for the name, so that nothing of the text is kept. */
-static uint32_t ordinal_of(struct tw_perfetto *in, int64_t pid, uint64_t source)
-{
-    uint64_t name = tw_hash_pair(tw_hash(tw_buffer_str(&in->text), TW_HASH_STABLE), (uint64_t)pid,
-                                 TW_HASH_STABLE);
-    uint32_t ordinal = tw_map_get(&in->counter_ordinals, name, source);
-
-    if (ordinal)
-        return ordinal;
-    ordinal = tw_map_get(&in->counter_namesakes, name, 0) + 1;
-    if (in->counter_ordinals.count >= TW_MAX_TRACKS)
-        tw_error_set(&in->err, TW_ERR_LIMIT, "the trace has more than %d counters", TW_MAX_TRACKS);
-    else if (!tw_map_put(&in->counter_namesakes, name, 0, ordinal) ||
-             !tw_map_put(&in->counter_ordinals, name, source, ordinal))
-        tw_fail_memory(&in->err);
-    return ordinal;
-}
-
-tw_name tw_name_counter(struct tw_perfetto *in, int64_t pid, uint64_t source)
-{
-    /* The name with its suffix may be taken too. */
-    for (size_t tries = 0; tries < MAX_SUFFIXES; tries++) {
-        uint32_t ordinal = ordinal_of(in, pid, source);
-
-        if (ordinal == 1)
-            break;
-        tw_buffer_printf(&in->text, " (%" PRIu32 ")", ordinal);
-    }
-    return tw_batch_intern(in->batch, tw_buffer_str(&in->text));
-}
-
-/* A process has one series for each name, so the name says where in it the track is. */
+/* Counters are listed by process, so the name says where in it the track is. */
 static tw_name series_name(const struct tw_track_event *read, uint64_t uuid,
                            struct tw_perfetto_track track)
 {
@@ -75,7 +44,7 @@ static tw_name series_name(const struct tw_track_event *read, uint64_t uuid,
 
     if (owner.tid != TW_NO_ID)
         tw_buffer_printf(&in->text, " (thread %" PRId64 ")", owner.tid);
-    return tw_name_counter(in, owner.pid, uuid);
+    return tw_batch_intern(in->batch, tw_buffer_str(&in->text));
 }
 
 static void make_counter(const struct tw_track_event *read, struct tw_event *event, uint64_t uuid,
@@ -90,7 +59,9 @@ static void make_counter(const struct tw_track_event *read, struct tw_event *eve
     event->kind = TW_EVENT_COUNTER;
     event->variant = is_real ? TW_COUNTER_REAL : TW_COUNTER_INTEGER;
     event->counter.name = series_name(read, uuid, track);
+    event->counter.unit = tw_batch_intern(read->in->batch, tw_track_unit(read->in, &track));
     event->counter.integer = value.integer;
+    tw_event_set_track_id(event, uuid);
 }
 
 static void read_own_value(const struct tw_track_event *read)
@@ -111,12 +82,17 @@ static void read_own_value(const struct tw_track_event *read)
 }
 
 /* A thread's time and instructions come with each of its events, and become fields of them. */
+static bool is_per_event(const struct tw_perfetto_track *track)
+{
+    return track->kind == TW_TRACK_THREAD_TIME || track->kind == TW_TRACK_INSTRUCTIONS;
+}
+
 static void read_extra_value(const struct tw_track_event *read, uint64_t uuid, uint64_t bits,
                              bool is_real, bool as_field)
 {
     struct tw_perfetto_track *track = tw_track_find(read->in, uuid);
 
-    if (!track || (track->kind > TW_TRACK_COUNTER) != as_field)
+    if (!track || is_per_event(track) != as_field)
         return;
     struct tw_field value = value_on(read->in, uuid, track, bits, is_real);
     struct tw_perfetto_track copy = *track;

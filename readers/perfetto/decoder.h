@@ -37,8 +37,6 @@ struct tw_perfetto {
     struct tw_survey survey;
     struct tw_containers containers;
     struct tw_sampled_counts counts;
-    struct tw_map counter_namesakes; /* Of a name in a process: how many sources use it. */
-    struct tw_map counter_ordinals;  /* Of such a name and a source: which of them it is. */
     struct tw_unread unread;
     TW_ARRAY(struct tw_traced_cpu) cpus;
     struct tw_kernel kernel;
@@ -91,9 +89,6 @@ void tw_look_ahead(struct tw_perfetto *in,
 bool tw_read_marker(struct tw_perfetto *in, struct tw_event *event, struct tw_str text);
 bool tw_read_typed_marker(struct tw_perfetto *in, struct tw_event *event);
 bool tw_is_typed_marker(struct tw_str name);
-
-/* The name in the scratch text, with a suffix if another `source` in the process had it first. */
-tw_name tw_name_counter(struct tw_perfetto *in, int64_t pid, uint64_t source);
 
 /* Each reads one kind of packet. */
 void tw_read_ftrace_bundle(struct tw_perfetto *in, struct tw_str bytes);

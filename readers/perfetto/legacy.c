@@ -100,8 +100,9 @@ static void derive_counter(const struct tw_track_event *read, const struct tw_fi
     struct tw_event *event = tw_derive(read, TW_EVENT_COUNTER, read->owner);
 
     event->variant = argument->type == TW_FIELD_REAL ? TW_COUNTER_REAL : TW_COUNTER_INTEGER;
-    event->counter.name = tw_name_counter(in, read->owner.pid, id_of(&read->legacy));
+    event->counter.name = tw_batch_intern(in->batch, tw_buffer_str(&in->text));
     event->counter.integer = argument->integer;
+    tw_event_set_track_id(event, id_of(&read->legacy));
 }
 
 static void derive_name(const struct tw_track_event *read, struct tw_str name)

@@ -20,11 +20,6 @@ bool tw_read_marker(struct tw_perfetto *in, struct tw_event *event, struct tw_st
 
     if (!is_plain)
         *owner_pid = tw_host_marker_pid(in, event->tid, *owner_pid);
-    if (event->kind == TW_EVENT_COUNTER && in->tracks.all.count) {
-        in->text.size = 0;
-        tw_buffer_add_str(&in->text, tw_batch_text(in->batch, event->counter.name));
-        event->counter.name = tw_name_counter(in, *owner_pid, 0);
-    }
     if (in->has_function_graph || (!is_plain && tw_thread_keeps_apart(in, event->tid)))
         tw_move_marker_aside(in->batch, event);
     return true;

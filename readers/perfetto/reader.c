@@ -219,8 +219,6 @@ static void close_trace(void *state)
     tw_buffer_free(&in->text);
     tw_buffer_free(&in->json.out);
     tw_map_free(&in->containers.facts);
-    tw_map_free(&in->counter_ordinals);
-    tw_map_free(&in->counter_namesakes);
     free(in->counts.all.items);
     free(in->cpus.items);
     free(in->comms.items);

@@ -142,10 +142,24 @@ static void find_place(struct tw_track_event *read)
     }
 }
 
-static void make_span(const struct tw_track_event *read, enum type type)
+/* Gives the event the id of its track, and returns its name; unless that has no name of its own. */
+static tw_name put_on_track(const struct tw_track_event *read)
 {
     struct tw_perfetto *in = read->in;
     const struct tw_perfetto_track *track = tw_track_find(in, read->track);
+
+    if (!track || track->kind != TW_TRACK_PLAIN || !track->name)
+        return TW_NO_NAME;
+    tw_name name = tw_batch_intern(in->batch, tw_track_name(in, track));
+    uint64_t id = tw_track_id(in, read->track);
+
+    tw_event_set_track_id(tw_event_of(read), id);
+    return name;
+}
+
+static void make_span(const struct tw_track_event *read, enum type type)
+{
+    struct tw_perfetto *in = read->in;
     struct tw_event *event = tw_event_of(read);
 
     event->kind = type == BEGIN ? TW_EVENT_ASYNC_BEGIN : TW_EVENT_ASYNC_END;
@@ -153,8 +167,8 @@ static void make_span(const struct tw_track_event *read, enum type type)
     event->async.name = type == BEGIN ? read->name : TW_NO_NAME;
     event->async.scope = tw_batch_constant(in->batch, "track");
     event->async.id = (int64_t)read->track;
-    if (track && track->kind == TW_TRACK_PLAIN)
-        event->async.track = tw_batch_intern(in->batch, tw_track_name(in, track));
+    if (type == BEGIN)
+        event->async.track = put_on_track(read);
 }
 
 static void make_instant(const struct tw_track_event *read)
@@ -169,6 +183,8 @@ static void make_instant(const struct tw_track_event *read)
         event->variant = TW_INSTANT_GLOBAL;
     else if (scope == PROCESS || read->owner.tid == TW_NO_ID)
         event->variant = TW_INSTANT_PROCESS;
+    if (!scope && event->variant != TW_INSTANT_THREAD)
+        event->instant.track = put_on_track(read);
 }
 
 /* An end closes its track's innermost slice, whatever name it has. */

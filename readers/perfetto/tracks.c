@@ -13,11 +13,20 @@ enum {
     TRACK_KEEPS_APART = 9,
     TRACK_STATIC_NAME = 10,
     TRACK_ATRACE_NAME = 13,
+    TRACK_MERGING = 15,
+    TRACK_MERGE_TEXT = 16,
+    TRACK_MERGE_NUMBER = 17,
 };
 enum { PID = 1, SORT_INDEX = 3, CHROME_TYPE = 4 }; /* Of a process and of a thread. */
 enum { PROCESS_COMMAND_LINE = 2, PROCESS_NAME = 6 };
 enum { THREAD_TID = 2, THREAD_NAME = 5, THREAD_REFERENCE_US = 6 };
-enum { COUNTER_TYPE = 1, COUNTER_MULTIPLIER = 4, COUNTER_IS_INCREMENTAL = 5 };
+enum {
+    COUNTER_TYPE = 1,
+    COUNTER_UNIT = 3,
+    COUNTER_MULTIPLIER = 4,
+    COUNTER_IS_INCREMENTAL = 5,
+    COUNTER_UNIT_NAME = 6,
+};
 
 void tw_tracks_free(struct tw_tracks *tracks)
 {
@@ -55,6 +64,32 @@ static struct tw_str name_of(const struct tw_message *descriptor)
                                                                         : TRACK_ATRACE_NAME);
 }
 
+static struct tw_str unit_of(const struct tw_message *counter, enum tw_track_kind kind)
+{
+    enum { NS = 1, COUNT = 2, BYTES = 3 };
+    uint64_t unit = tw_uint(counter, COUNTER_UNIT);
+
+    if (unit == NS || kind == TW_TRACK_THREAD_TIME)
+        return tw_str_of(tw_unit_name(TW_UNIT_NS));
+    if (unit == COUNT || kind == TW_TRACK_INSTRUCTIONS)
+        return tw_str_of(tw_unit_name(TW_UNIT_COUNT));
+    return unit == BYTES ? tw_str_of(tw_unit_name(TW_UNIT_BYTES))
+                         : tw_bytes(counter, COUNTER_UNIT_NAME);
+}
+
+static uint64_t merge_key_of(const struct tw_message *descriptor)
+{
+    enum { NEVER = 2, BY_KEY = 3 };
+    uint64_t merging = tw_uint(descriptor, TRACK_MERGING);
+
+    if (merging == NEVER)
+        return tw_hash_pair(tw_uint(descriptor, TRACK_UUID), NEVER, TW_HASH_STABLE);
+    if (merging != BY_KEY)
+        return 0;
+    return tw_hash_pair(tw_hash(tw_bytes(descriptor, TRACK_MERGE_TEXT), TW_HASH_STABLE),
+                        tw_uint(descriptor, TRACK_MERGE_NUMBER), TW_HASH_STABLE);
+}
+
 /* A later descriptor of a track changes only what it mentions. */
 static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track, int32_t trusted_pid,
                      const struct tw_message *descriptor)
@@ -65,6 +100,8 @@ static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track, in
         track->parent = tw_uint(descriptor, TRACK_PARENT);
     if (name_of(descriptor).size)
         track->name = tw_names_intern(&in->tracks.names, name_of(descriptor));
+    if (tw_has(descriptor, TRACK_MERGING))
+        track->merge_key = merge_key_of(descriptor);
     if (tw_has(descriptor, TRACK_THREAD) || tw_has(descriptor, TRACK_PROCESS)) {
         bool is_thread = tw_has(descriptor, TRACK_THREAD);
 
@@ -83,6 +120,8 @@ static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track, in
                                   : TW_TRACK_COUNTER;
         track->multiplier = tw_int(&inner, COUNTER_MULTIPLIER);
         track->is_incremental = tw_uint(&inner, COUNTER_IS_INCREMENTAL);
+        if (unit_of(&inner, track->kind).size)
+            track->unit = tw_names_intern(&in->tracks.names, unit_of(&inner, track->kind));
     }
 }
 
@@ -114,6 +153,31 @@ struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid)
 struct tw_str tw_track_name(struct tw_perfetto *in, const struct tw_perfetto_track *track)
 {
     return tw_perfetto_recall(in, tw_names_text(&in->tracks.names, track->name));
+}
+
+struct tw_str tw_track_unit(struct tw_perfetto *in, const struct tw_perfetto_track *track)
+{
+    return tw_perfetto_recall(in, tw_names_text(&in->tracks.names, track->unit));
+}
+
+uint64_t tw_track_id(struct tw_perfetto *in, uint64_t uuid)
+{
+    uint64_t id = 0;
+
+    for (size_t steps = 0; uuid && steps < MAX_ANCESTORS; steps++) {
+        const struct tw_perfetto_track *track = tw_track_find(in, uuid);
+
+        if (!track || track->kind == TW_TRACK_PROCESS)
+            break;
+        if (track->kind == TW_TRACK_THREAD)
+            return tw_hash_pair(id, (uint64_t)track->tid, TW_HASH_STABLE);
+        if (track->merge_key)
+            id = tw_hash_pair(id, track->merge_key, TW_HASH_STABLE);
+        if (steps && track->name)
+            id = tw_hash_pair(track->name, id, TW_HASH_STABLE);
+        uuid = track->parent;
+    }
+    return id;
 }
 
 static struct tw_task task_of_track(struct tw_perfetto *in, const struct tw_perfetto_track *track)

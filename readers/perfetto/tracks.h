@@ -21,7 +21,8 @@ struct tw_perfetto_track {
     int64_t tid;         /* Of a thread. */
     int32_t pid;         /* Of a thread or a process. */
     int32_t trusted_pid; /* Of the writer of those ids. */
-    tw_name name;        /* In the set's `names`. */
+    tw_name name, unit;  /* In the set's `names`. */
+    uint64_t merge_key;  /* Siblings of one name and one key are shown as one track. */
     uint8_t kind;
     bool is_incremental, keeps_apart;
     int64_t multiplier;
@@ -43,6 +44,12 @@ void tw_tracks_free(struct tw_tracks *tracks);
 struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid);
 
 struct tw_str tw_track_name(struct tw_perfetto *in, const struct tw_perfetto_track *track);
+struct tw_str tw_track_unit(struct tw_perfetto *in, const struct tw_perfetto_track *track);
+
+/* The id by which slices and instants tell their track from its namesakes. Tracks share one where
+ * Perfetto merges them: by default, if they and their ancestors have the same names. It is 0 for
+ * such a track right under its process. */
+uint64_t tw_track_id(struct tw_perfetto *in, uint64_t uuid);
 
 /* The nearest thread or process among a track and its ancestors, by the host's ids. */
 struct tw_task tw_track_owner(struct tw_perfetto *in, uint64_t uuid);

@@ -121,6 +121,48 @@ def test_counters_of_one_name_differ_only_within_a_process(open_text):
         (10, "queue", 1), (20, "queue", 2), (10, "queue (2)", 3)]
 
 
+def test_a_suffix_never_joins_a_counter_that_already_has_that_name(open_text):
+    names = ["queue (2)", "queue", "queue", "queue (3)"]
+    opened = open_text(trace(
+        *({60: {1: uuid, 2: name, 8: {}}} for uuid, name in enumerate(names, 1)),
+        *(track_event(uuid, COUNTER, uuid, more={30: uuid}) for uuid in range(1, 5))))
+    assert select(opened, "select distinct name, value from counters order by value") == [
+        ("queue (2)", 1), ("queue", 2), ("queue (3)", 3), ("queue (3) (2)", 4)]
+
+
+def test_a_counters_unit_shows_in_its_table_chart_and_tooltip(open_text):
+    units = {"heap": {3: 3, 4: 1024}, "lag": {3: 1}, "power": {6: "mW"}, "plain": {}}
+    opened = open_text(trace(
+        *({60: {1: uuid, 2: name, 8: units[name]}} for uuid, name in enumerate(units, 1)),
+        *(track_event(ts, COUNTER, uuid, more={30: 2}) for ts in (10, 90) for uuid in range(1, 5))))
+    assert select(opened, "select name, value, unit from counters where ts = 10 order by name") == [
+        ("heap", 2048, "bytes"), ("lag", 2, "ns"), ("plain", 2, None), ("power", 2, "mW")]
+    ids = {entry["labels"][0]: entry["id"] for entry in opened.entries("CounterData", "XY")}
+    chart = opened.ask("XY", "CounterData", "xy", requested_items=[ids["power"], ids["plain"]],
+                       requested_timerange={"start": 10, "end": 90, "nbTimes": 2})
+    assert [series["yValuesDescription"]["unit"] for series in chart["series"]] == ["mW", ""]
+    heap, = (entry["id"] for entry in opened.entries(FLAME_CHART) if entry["labels"] == ["heap"])
+    assert opened.tooltip(FLAME_CHART, heap, 50) == {"Value": "2048", "Unit": "bytes"}
+
+
+@pytest.mark.parametrize("first, second, tracks", [
+    ({5: 1}, {5: 1}, ["load", "load"]),
+    ({5: 1, 15: 2}, {5: 1, 15: 2}, ["load", "load (2)"]),
+    ({5: 1, 15: 3, 16: "a"}, {5: 1, 15: 3, 16: "a"}, ["load", "load"]),
+    ({5: 1, 15: 3, 17: 1}, {5: 1, 15: 3, 17: 2}, ["load", "load (2)"]),
+    ({5: 2}, {5: 3}, ["load", "load (2)"]),
+    ({5: 2}, {5: 4}, ["load", "load"])])
+def test_tracks_of_one_name_merge_only_where_perfetto_merges_them(open_text, first, second, tracks):
+    opened = open_text(trace(
+        {60: {1: 1, 3: {1: 10}}}, {60: {1: 2, 5: 1, 2: "disk"}}, {60: {1: 3, 5: 1, 2: "network"}},
+        {60: {1: 4, 5: 1, 2: "disk"}},
+        {60: {1: 7, 2: "load", **first}}, {60: {1: 8, 2: "load", **second}},
+        *slice_on(7, "a", 100, 200), *slice_on(8, "b", 300, 400),
+        track_event(500, INSTANT, 8, "c")))
+    assert select(opened, "select track from async_spans order by ts") == [(t,) for t in tracks]
+    assert select(opened, "select track from instants") == [(tracks[1],)]
+
+
 def test_a_writers_own_snapshot_does_not_choose_the_traces_clock(open_text):
     opened = open_text(trace(
         snapshot((MONOTONIC, 1000), (64, 0)), WORKER,

@@ -13,10 +13,16 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
 }
 
 static const struct tw_sql_column columns[] = {
-    TW_SQL_TID,  { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value, "The event's name." },
-    TW_SQL_TS,   TW_SQL_FIELDS_BY(tw_sql_get_frame_fields),
-    TW_SQL_PID,  TW_SQL_UTID,
-    TW_SQL_UPID, { NULL },
+    TW_SQL_TID,
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value, "The event's name." },
+    TW_SQL_TS,
+    TW_SQL_FIELDS_BY(tw_sql_get_frame_fields),
+    TW_SQL_PID,
+    TW_SQL_UTID,
+    TW_SQL_UPID,
+    { "track", TW_SQL_TEXT, TW_SQL_KEY, tw_sql_get_track_name,
+      "The name of its track; null if it is on a thread." },
+    { NULL },
 };
 
 const struct tw_sql_table tw_sql_instants_table = { "instants", "One row for each instant event.",

@@ -104,13 +104,17 @@ bool tw_state_chart_series(const struct tw_state_chart *source, const struct tw_
     struct tw_chart chart;
     bool ok = tw_chart_begin(&chart, sampling, err) && swings;
 
-    chart.y_axis = source->y_axis;
     for (size_t i = 0; ok && i < count; i++) {
         const struct tw_numeric_attr *numeric =
             tw_peaks_find(source->peaks, entries[i] - source->id_base);
 
         if (!numeric)
             continue;
+        struct tw_str unit =
+            source->unit ? source->unit(source->peaks->state, numeric->attr) : TW_STR("");
+        struct tw_axis own_axis = { "Value", unit.data, TW_DATA_NUMBER };
+
+        chart.y_axis = unit.size ? &own_axis : source->y_axis;
         ok = tw_go_on(view->cancel, err) &&
              tw_peaks_sample(source->peaks, numeric, chart.edges, chart.count, swings, err);
         choose_points(swings, chart.count, chart.y);

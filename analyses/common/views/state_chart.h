@@ -15,6 +15,8 @@ struct tw_state_chart {
      * level out of the tree. If NULL, labels are the attributes' names. */
     bool (*label)(const struct tw_state *state, tw_attr attr, struct tw_buffer *text);
     const struct tw_axis *y_axis; /* NULL for the output's own. */
+    /* Optional. An attribute's unit, ending in a NUL, in place of that of the axis; or empty. */
+    struct tw_str (*unit)(const struct tw_state *state, tw_attr attr);
 };
 
 /* Sends the entries that go under the trace's root, but not that root. */

@@ -142,7 +142,7 @@ static bool read_word(const struct tw_script_event *event, const struct word *wo
         return name;
     }
     memcpy(&field->integer, slot, sizeof field->integer);
-    field->type = word->reading == COUNTER_VALUE && event->meaning->variant == TW_COUNTER_REAL
+    field->type = word->reading == COUNTER_VALUE && event->meaning->variant & TW_COUNTER_REAL
                       ? TW_FIELD_REAL
                       : TW_FIELD_INTEGER;
     return field->integer || word->reading != UNLESS_ZERO;

@@ -100,7 +100,7 @@ static bool read_after_pid(struct tw_batch *batch, struct tw_event *event, char 
     case 'I':
     case 'N':
         if (letter == 'N')
-            tw_str_take_until(&text, '|');
+            event->instant.track = tw_batch_intern(batch, tw_str_take_until(&text, '|'));
         event->kind = TW_EVENT_INSTANT;
         event->variant = letter == 'N' ? TW_INSTANT_PROCESS : TW_INSTANT_THREAD;
         event->instant.name = tw_batch_intern(batch, text);
