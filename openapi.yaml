@@ -326,7 +326,7 @@ paths:
     post:
       operationId: explain
       tags: [Queries]
-      summary: Tell where the time of a thread went, and what it waited for
+      summary: Tell where the time of a thread, call or span went, and what it waited for
       requestBody: {$ref: "#/components/requestBodies/Explain"}
       responses:
         "200":
@@ -334,6 +334,24 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/ExplainAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/findings:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: listFindings
+      tags: [Queries]
+      summary: List what cost the most time, and why
+      requestBody: {$ref: "#/components/requestBodies/Findings"}
+      responses:
+        "200":
+          description: The findings. A healthy trace has none.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FindingsAnswer"}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
@@ -1416,14 +1434,31 @@ components:
             properties:
               parameters:
                 type: object
-                required: [tid]
+                description: With no thread, call or span, it is the longest outermost call or root span.
                 properties:
                   tid: {type: integer}
+                  thread: {type: string, description: A name that only one thread has, or an id.}
+                  call: {type: string, description: A name; its longest call is taken.}
+                  call_id: {type: integer, description: As in the table `calls`.}
+                  span: {type: string}
+                  trace_id: {type: string, description: The request that the span belongs to.}
                   requested_timerange:
-                    description: By default, the life of the thread.
+                    description: For a thread, by default its life. A call or span must touch it.
                     $ref: "#/components/schemas/RangeOrPair"
                   trace: {type: string, description: The name or UUID of the trace that has the thread.}
                   max_steps: {type: integer, minimum: 1, maximum: 1000000, default: 100000}
+    Findings:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                properties:
+                  requested_timerange: {$ref: "#/components/schemas/RangeOrPair"}
     Events:
       required: true
       content:
@@ -1830,16 +1865,21 @@ components:
     Step:
       description: In a path it has `start` and `end`; in a summary, `total` and `steps`.
       type: object
-      required: [tid, name, state, inferred, calls]
+      required: [trace, name, state, inferred, calls]
       properties:
-        tid: {type: integer}
-        name: {type: string}
-        state: {enum: [running, runnable, blocked, unknown]}
-        cause: {enum: [timer, block_device, network, scheduler, ipi, interrupt]}
+        trace: {type: string}
+        tid: {type: [integer, string], description: Only on a thread.}
+        name: {type: string, description: "Of the thread, stream or service."}
+        state: {enum: [running, runnable, blocked, unknown, active, idle, queued, transfer]}
+        link: {type: string, description: The kind of link that led here.}
+        cause: {type: string, description: "What ended a wait, such as `timer`, or its kind."}
+        correlation: {type: integer}
+        span: {type: string}
+        service: {type: string}
         device: {type: string}
         syscall: {type: string}
         inferred:
-          description: It rests on a waker that the trace does not prove, or on a wait during which events were lost.
+          description: It rests on a link that the trace does not prove, or on a wait during which events were lost.
           type: boolean
         calls: {$ref: "#/components/schemas/Strings", description: The thread's call stack.}
         start: {$ref: "#/components/schemas/Time"}
@@ -2011,8 +2051,12 @@ components:
           type: object
           required: [path]
           properties:
-            tid: {type: integer}
+            trace: {type: string}
+            tid: {type: [integer, string]}
             name: {type: string}
+            call: {type: string, description: The name of the call or span that was chosen.}
+            span: {type: string}
+            notes: {$ref: "#/components/schemas/Strings", description: What the path could not follow.}
             start: {$ref: "#/components/schemas/Time"}
             end: {$ref: "#/components/schemas/Time"}
             running: {$ref: "#/components/schemas/Time"}
@@ -2028,6 +2072,33 @@ components:
               description: The path, added up by what it waits on, longest first.
               type: array
               items: {$ref: "#/components/schemas/Step"}
+    FindingsAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [findings]
+          properties:
+            truncated: {type: boolean, description: Cheaper ones were left out.}
+            findings:
+              description: The costliest first.
+              type: array
+              items:
+                type: object
+                required: [kind, title, cost, count, inferred, trace, start, end]
+                properties:
+                  kind: {type: string}
+                  title: {type: string}
+                  cost: {$ref: "#/components/schemas/Time"}
+                  count: {type: integer, description: How many were merged. The rest describes the costliest.}
+                  inferred: {type: boolean}
+                  trace: {type: string}
+                  start: {$ref: "#/components/schemas/Time"}
+                  end: {$ref: "#/components/schemas/Time"}
+                  tid: {type: [integer, string]}
+                  rank: {type: integer}
+                  call: {type: string}
+                  service: {type: string}
     Handle:
       type: object
       required: [id]

@@ -31,6 +31,7 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_latency_analysis,
     &tw_durations_analysis,
     &tw_explain_analysis,
+    &tw_wakeups_analysis,
     &tw_scripts_analysis,
     &tw_sql_analysis,
     &tw_userspace_marks_analysis,

@@ -1,13 +1,27 @@
 #include "analyses/explain/analysis.h"
 
-#include "analyses/explain/critical_path.h"
+#include "analyses/callstack/analysis.h"
+#include "analyses/callstack/flame_chart.h"
+#include "analyses/explain/calls.h"
+#include "analyses/explain/findings_query.h"
+#include "analyses/explain/graph.h"
 #include "analyses/explain/query.h"
+#include "analyses/explain/wakeups.h"
 
 const struct tw_analysis_class tw_explain_analysis = {
     .id = "explain",
-    .sources = { &tw_kernel_analysis },
-    .queries = (const struct tw_query_class *const[]){ &tw_explain_query, NULL },
+    .sources = { &tw_callstack_analysis },
+    .queries =
+        (const struct tw_query_class *const[]){ &tw_explain_query, &tw_findings_query, NULL },
     .attachments =
         (const struct tw_attachment[]){ { &tw_thread_status_output, &tw_critical_path_type },
+                                        { &tw_flame_chart_output, &tw_critical_path_type },
                                         { NULL } },
+    .causes = &tw_call_causes,
+};
+
+const struct tw_analysis_class tw_wakeups_analysis = {
+    .id = "wakeups",
+    .sources = { &tw_kernel_analysis },
+    .causes = &tw_wakeup_causes,
 };

@@ -1,205 +1,306 @@
 #include "analyses/explain/calls.h"
 
-#include "analyses/callstack/analysis.h"
-#include "analyses/explain/readers.h"
-#include "analyses/kernel/user_threads.h"
-#include "base/map.h"
+#include <stdio.h>
 
-/* The second word of a key, which says what the first is. */
-enum { BY_THREAD_NUMBER, BY_TID };
+#include "analyses/common/causes/readers.h"
+#include "analyses/explain/thread_calls.h"
+#include "analyses/explain/wakeups.h"
 
-struct source {
-    const struct tw_stacks *stacks;
-    const struct tw_symbols *symbols;
-    const struct tw_processes *processes;
-    int64_t offset_ns;
+enum {
+    MAX_OPEN_CALLS = 256,
+    /* A nested call that is shorter than this part of the range counts as its caller's time. */
+    FINEST_SHARE = 4096,
+    MOST_SKIPPED = 32, /* Of those, for one answer. */
 };
 
-struct place {
-    const struct source *source;
-    tw_attr calls;
+struct kernel_calls {
+    const struct tw_trace *trace;
+    struct tw_thread_calls *calls;
 };
 
-struct tw_thread_calls {
-    const struct tw_processes *processes;
-    struct tw_user_threads *user_threads;
-    int64_t offset_ns;
-    struct source sources[TW_MAX_EXPERIMENT_TRACES];
-    TW_ARRAY(struct place) places;
-    struct tw_map place_numbers;
+struct calls {
+    const struct tw_trace *trace;
+    const struct tw_kernel_result *kernel;
+    const atomic_bool *cancel;
+    struct tw_thread_calls *own;
+    /* If it has no scheduler events: those of the traces that may have its threads' states. */
+    TW_ARRAY(struct kernel_calls) kernels;
     struct tw_buffer scratch;
     struct tw_state_readers readers;
 };
 
-static bool may_share_host(const struct tw_trace *a, const struct tw_trace *b)
+static void close_calls(void *state)
 {
-    const char *a_host = tw_notes_get(&tw_index_events(a->index)->notes, TW_PROPERTY_HOST);
-    const char *b_host = tw_notes_get(&tw_index_events(b->index)->notes, TW_PROPERTY_HOST);
+    struct calls *calls = state;
 
-    return !a_host || !b_host || strcmp(a_host, b_host) == 0;
-}
-
-static bool add_places(struct tw_thread_calls *calls, const struct source *source, bool is_own)
-{
-    const struct tw_stacks *stacks = source->stacks;
-
-    for (size_t i = 0; i < stacks->stacks.count; i++) {
-        const struct tw_stack *stack = &stacks->stacks.items[i];
-        struct tw_value id = tw_state_fact(stacks->state, stack->thread, TW_FACT_THREAD);
-        bool has_inner_ids =
-            !is_own && id.type == TW_VALUE_INTEGER &&
-            (uint64_t)id.integer < source->processes->threads.count &&
-            tw_thread_has_inner_ids(source->processes, (tw_thread_number)id.integer);
-
-        if (has_inner_ids)
-            id.integer = tw_user_threads_find(calls->user_threads, source->processes,
-                                              (tw_thread_number)id.integer,
-                                              tw_time_clamp(source->offset_ns - calls->offset_ns));
-        else if (!is_own)
-            id = tw_stacks_id(stacks, stack->thread);
-        if (stack->calls && id.type == TW_VALUE_INTEGER && (id.integer || !has_inner_ids) &&
-            (!tw_array_push(&calls->places, (struct place){ source, stack->calls }) ||
-             !tw_map_put(&calls->place_numbers, (uint64_t)id.integer,
-                         is_own || has_inner_ids ? BY_THREAD_NUMBER : BY_TID,
-                         (uint32_t)calls->places.count)))
-            return false;
-    }
-    return true;
-}
-
-static bool add_trace(struct tw_thread_calls *calls, struct tw_experiment *experiment,
-                      size_t number, const struct tw_trace *own, struct tw_error *err)
-{
-    const struct tw_trace *trace = &experiment->traces[number];
-    struct source *source = &calls->sources[number];
-
-    if (tw_index_status(trace->index).state != TW_INDEX_READY || !may_share_host(trace, own))
-        return true;
-    const struct tw_kernel_result *kernel = tw_index_result(trace->index, &tw_kernel_analysis, err);
-
-    if (!kernel)
-        return false;
-    if (trace != own && kernel->thread_attrs.count)
-        return true; /* Its calls are those of its own threads. */
-    source->processes = kernel->processes;
-    source->offset_ns = tw_trace_offset_ns(trace);
-    source->stacks = tw_index_result(trace->index, &tw_callstack_analysis, err);
-    if (!source->stacks)
-        return false;
-    source->symbols = tw_symbols_get(source->stacks->symbols, trace->index, experiment, err);
-    return source->symbols && (add_places(calls, source, trace == own) || tw_fail_memory(err));
-}
-
-struct tw_thread_calls *tw_thread_calls_create(struct tw_experiment *experiment,
-                                               const struct tw_trace *trace, struct tw_error *err)
-{
-    struct tw_thread_calls *calls = tw_alloc(1, sizeof *calls, err);
-
-    if (!calls)
-        return NULL;
-    const struct tw_kernel_result *kernel = tw_index_result(trace->index, &tw_kernel_analysis, err);
-
-    calls->processes = kernel ? kernel->processes : NULL;
-    calls->user_threads = kernel ? tw_user_threads_create(kernel, err) : NULL;
-    calls->offset_ns = tw_trace_offset_ns(trace);
-    bool ok = calls->user_threads;
-
-    for (size_t i = 0; ok && i < experiment->trace_count; i++)
-        ok = add_trace(calls, experiment, i, trace, err);
-    if (ok)
-        return calls;
-    tw_thread_calls_destroy(calls);
-    return NULL;
-}
-
-void tw_thread_calls_destroy(struct tw_thread_calls *calls)
-{
-    if (!calls)
-        return;
-    for (size_t i = 0; i < TW_MAX_EXPERIMENT_TRACES; i++)
-        tw_symbols_release(calls->sources[i].symbols);
-    tw_user_threads_destroy(calls->user_threads);
-    tw_state_readers_free(&calls->readers);
-    tw_map_free(&calls->place_numbers);
+    for (size_t i = 0; i < calls->kernels.count; i++)
+        tw_thread_calls_destroy(calls->kernels.items[i].calls);
+    free(calls->kernels.items);
+    tw_thread_calls_destroy(calls->own);
     tw_buffer_free(&calls->scratch);
-    free(calls->places.items);
+    tw_state_readers_free(&calls->readers);
     free(calls);
 }
 
-static const struct place *find_place(const struct tw_thread_calls *calls, tw_thread_number thread)
+static bool add_if_kernel(struct calls *calls, struct tw_experiment *experiment,
+                          const struct tw_trace *trace, struct tw_error *err)
 {
-    uint32_t number = tw_map_get(&calls->place_numbers, thread, BY_THREAD_NUMBER);
+    if (tw_index_status(trace->index).state != TW_INDEX_READY ||
+        !tw_traces_may_share_host(trace, calls->trace))
+        return true;
+    const struct tw_kernel_result *kernel = tw_index_result(trace->index, &tw_kernel_analysis, err);
 
-    if (!number)
-        number = tw_map_get(&calls->place_numbers,
-                            (uint64_t)tw_thread_at(calls->processes, thread)->tid.number, BY_TID);
-    return number ? &calls->places.items[number - 1] : NULL;
+    if (!kernel || !kernel->thread_attrs.count)
+        return kernel;
+    if (!tw_array_push(&calls->kernels, (struct kernel_calls){ trace }))
+        return tw_fail_memory(err);
+    tw_array_last(&calls->kernels)->calls = tw_thread_calls_create(experiment, trace, err);
+    return tw_array_last(&calls->kernels)->calls;
 }
 
-static struct tw_range shifted(struct tw_range range, int64_t by_ns)
+static void *open_calls(struct tw_experiment *experiment, const struct tw_trace *trace,
+                        const void *stacks, struct tw_error *err)
 {
-    return (struct tw_range){ tw_time_clamp(range.start_ns + by_ns),
-                              tw_time_clamp(range.end_ns + by_ns) };
+    struct calls *calls = tw_alloc(1, sizeof *calls, err);
+
+    (void)stacks;
+    if (!calls)
+        return NULL;
+    calls->trace = trace;
+    calls->cancel = &experiment->cancel;
+    calls->kernel = tw_index_result(trace->index, &tw_kernel_analysis, err);
+    calls->own = calls->kernel ? tw_thread_calls_create(experiment, trace, err) : NULL;
+    bool ok = calls->own;
+
+    for (size_t i = 0; ok && !calls->kernel->thread_attrs.count && i < experiment->trace_count; i++)
+        ok = add_if_kernel(calls, experiment, &experiment->traces[i], err);
+    if (ok)
+        return calls;
+    close_calls(calls);
+    return NULL;
 }
 
-static struct tw_str name_of(struct tw_thread_calls *calls, const struct source *source,
+static bool pair(void *state, struct tw_path_place thread, struct tw_path_place *in_kernel,
+                 struct tw_path_place *in_user_space)
+{
+    const struct calls *calls = state;
+    const struct tw_thread_stack *stack =
+        tw_thread_calls_find(calls->own, (tw_thread_number)thread.id);
+
+    if (stack && stack->origin->trace != calls->trace) {
+        *in_kernel = thread;
+        *in_user_space = tw_thread_place(stack->origin->trace, stack->thread);
+        return true;
+    }
+    for (size_t i = 0; i < calls->kernels.count; i++) {
+        tw_thread_number owner = tw_thread_calls_owner(calls->kernels.items[i].calls, thread);
+
+        if (owner) {
+            *in_kernel = tw_thread_place(calls->kernels.items[i].trace, owner);
+            *in_user_space = thread;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct tw_str name_of(struct calls *calls, const struct tw_thread_stack *stack,
                              const struct tw_interval *call)
 {
-    return tw_stacks_call_name(source->stacks, source->symbols, call->value, &calls->scratch);
+    return tw_stacks_call_name(stack->origin->stacks, stack->origin->symbols, call->value,
+                               &calls->scratch);
 }
 
-bool tw_thread_calls_open(struct tw_thread_calls *calls, tw_thread_number thread,
-                          struct tw_range range, struct tw_buffer *names, struct tw_error *err)
+static bool list_open(void *state, struct tw_path_place place, struct tw_range range,
+                      struct tw_buffer *names, struct tw_error *err)
 {
-    const struct place *place = find_place(calls, thread);
+    struct calls *calls = state;
+    const struct tw_thread_stack *stack =
+        tw_thread_calls_find(calls->own, (tw_thread_number)place.id);
 
-    if (!place)
+    if (!stack)
         return true;
-    const struct tw_state *state = place->source->stacks->state;
-    tw_attr frame = tw_state_first_child(state, place->calls);
+    const struct tw_state *history = stack->origin->stacks->state;
+    tw_attr frame = tw_state_first_child(history, stack->calls);
     struct tw_interval call;
 
-    range = shifted(range, -place->source->offset_ns);
-    for (size_t depth = 0; frame && depth < TW_MAX_OPEN_CALLS; depth++) {
-        if (!tw_state_readers_at(&calls->readers, state, frame, range.start_ns, &call, err))
+    if (stack->origin->trace != calls->trace)
+        range = tw_own_range(stack->origin->trace, tw_axis_range(calls->trace, range));
+    for (size_t depth = 0; frame && depth < MAX_OPEN_CALLS; depth++) {
+        if (!tw_state_readers_at(&calls->readers, history, frame, range.start_ns, &call, err))
             return false;
         if (!call.value.type || call.end_ns < range.end_ns)
             break;
-        tw_buffer_add_sized(names, name_of(calls, place->source, &call));
-        frame = tw_state_next_sibling(state, frame);
+        tw_buffer_add_sized(names, name_of(calls, stack, &call));
+        frame = tw_state_next_sibling(history, frame);
     }
     return tw_buffer_check(&calls->scratch, err);
 }
 
-bool tw_thread_calls_longest(struct tw_thread_calls *calls, tw_thread_number thread,
-                             struct tw_str function, bool unfinished, struct tw_range range,
-                             struct tw_range *longest, bool *found, struct tw_error *err)
-{
-    const struct place *place = find_place(calls, thread);
+/* Explaining a thread that has only calls. */
 
-    if (!place)
+/* The call at one depth just before the end of `within`. If there is none of at least `least_ns`,
+ * it is null, and starts at a time since which there has been none. */
+static bool find_call(struct calls *calls, const struct tw_state *history, tw_attr frame,
+                      struct tw_range within, int64_t least_ns, struct tw_interval *call,
+                      struct tw_error *err)
+{
+    int64_t ts_ns = within.end_ns;
+
+    for (size_t skipped = 0; skipped < MOST_SKIPPED && ts_ns > within.start_ns; skipped++) {
+        if (!tw_state_readers_at(&calls->readers, history, frame, ts_ns - 1, call, err))
+            return false;
+        if (call->value.type && call->end_ns - call->start_ns >= least_ns) {
+            if (!skipped)
+                return true;
+            break;
+        }
+        ts_ns = call->start_ns;
+    }
+    *call = (struct tw_interval){ .start_ns = ts_ns };
+    return true;
+}
+
+static bool explain(void *state, struct tw_cause_query *query, struct tw_error *err)
+{
+    struct calls *calls = state;
+    const struct tw_thread_stack *stack =
+        tw_is_scheduled(calls->kernel, query->place.id)
+            ? NULL
+            : tw_thread_calls_find(calls->own, (tw_thread_number)query->place.id);
+
+    if (!stack || stack->origin->trace != calls->trace)
         return true;
-    const struct tw_state *state = place->source->stacks->state;
-    struct tw_intervals cursor = { 0 };
-    enum tw_step step = TW_STEP_END;
+    const struct tw_state *history = stack->origin->stacks->state;
+    const struct tw_range span = tw_state_span(history);
+    struct tw_range times = { TW_MAX(query->floor_ns, span.start_ns), query->at_ns };
+    struct tw_cause_step step = { TW_STATE_IDLE };
+    tw_attr frame = tw_state_first_child(history, stack->calls);
     struct tw_interval call;
 
-    range = shifted(range, -place->source->offset_ns);
-    for (tw_attr frame = tw_state_first_child(state, place->calls); frame && step != TW_STEP_FAILED;
-         frame = tw_state_next_sibling(state, frame)) {
-        tw_intervals_seek(&cursor, state, frame, range.start_ns);
-        while ((step = tw_intervals_next(&cursor, &call, err)) == TW_STEP_ITEM &&
-               call.start_ns <= range.end_ns) {
-            if (!call.value.type ||
-                unfinished != (bool)(call.detail.second & TW_FRAME_UNFINISHED) ||
-                call.end_ns - call.start_ns <= longest->end_ns - longest->start_ns ||
-                !tw_str_equal(name_of(calls, place->source, &call), function))
-                continue;
-            *longest =
-                shifted((struct tw_range){ call.start_ns, call.end_ns }, place->source->offset_ns);
-            *found = true;
-        }
+    if (query->at_ns > span.end_ns || query->at_ns <= span.start_ns) {
+        tw_cause_cut(query, span.end_ns);
+        return true;
+    }
+    for (size_t depth = 0; frame && depth < MAX_OPEN_CALLS; depth++) {
+        if (!find_call(calls, history, frame, times, depth ? query->range_ns / FINEST_SHARE : 0,
+                       &call, err))
+            return false;
+        times.start_ns = TW_MAX(times.start_ns, call.start_ns);
+        if (!call.value.type)
+            break;
+        step = (struct tw_cause_step){ TW_STATE_ACTIVE, .whole = { call.start_ns, call.end_ns } };
+        frame = tw_state_next_sibling(history, frame);
+    }
+    tw_cause_stay(query, times.start_ns, &step);
+    return true;
+}
+
+/* Choosing a subject. */
+
+bool tw_thread_is_called(const struct tw_processes *model, tw_thread_number number,
+                         const char *wanted)
+{
+    const struct tw_thread *thread = tw_thread_at(model, number);
+    int64_t tid;
+
+    if (thread->idle_cpu != TW_NO_CPU)
+        return false;
+    if (tw_str_to_int(tw_str_of(wanted), &tid))
+        return thread->tid.number == tid;
+    return *wanted &&
+           (tw_str_equal(tw_names_text(&model->names, thread->name), tw_str_of(wanted)) ||
+            tw_str_equal(tw_names_text(&model->names, thread->tid.text), tw_str_of(wanted)));
+}
+
+/* A call whose end was lost would outlast all others, so any other is better. */
+static bool beats(const struct tw_interval *call, const struct tw_subject *best)
+{
+    bool is_unfinished = call->detail.second & TW_FRAME_UNFINISHED;
+
+    if (!best->place.trace || is_unfinished != best->is_unfinished)
+        return !best->place.trace || best->is_unfinished;
+    return call->end_ns - call->start_ns > best->range.end_ns - best->range.start_ns;
+}
+
+static bool choose_at_depth(struct calls *calls, const struct tw_thread_stack *stack, tw_attr frame,
+                            const struct tw_subject_request *request, struct tw_subject *best,
+                            struct tw_error *err)
+{
+    const struct tw_range range = request->range;
+    struct tw_intervals cursor = { 0 };
+    struct tw_interval call;
+    enum tw_step step;
+
+    tw_intervals_seek_long(&cursor, stack->origin->stacks->state, frame, range.start_ns,
+                           best->is_unfinished ? 0 : best->range.end_ns - best->range.start_ns);
+    while ((step = tw_intervals_next(&cursor, &call, err)) == TW_STEP_ITEM &&
+           call.start_ns <= range.end_ns) {
+        if (!call.value.type || !beats(&call, best))
+            continue;
+        struct tw_str name = name_of(calls, stack, &call);
+
+        if (request->call && !tw_str_equal(name, tw_str_of(request->call)))
+            continue;
+        best->place = tw_thread_place(stack->origin->trace, stack->thread);
+        best->range = (struct tw_range){ call.start_ns, call.end_ns };
+        best->is_unfinished = call.detail.second & TW_FRAME_UNFINISHED;
+        snprintf(best->work, sizeof best->work, "%.*s", TW_STR_ARG(name));
     }
     tw_intervals_free(&cursor);
-    return step != TW_STEP_FAILED;
+    return step != TW_STEP_FAILED && tw_go_on(calls->cancel, err);
 }
+
+/* Whether it is called so in its own trace, or in a kernel trace that has it too. */
+static bool is_wanted(struct calls *calls, tw_thread_number thread, const char *wanted,
+                      bool *is_wanted_thread, struct tw_error *err)
+{
+    struct tw_path_place in_kernel;
+    struct tw_path_place in_user_space;
+
+    *is_wanted_thread = !wanted || tw_thread_is_called(calls->kernel->processes, thread, wanted);
+    if (*is_wanted_thread ||
+        !pair(calls, tw_thread_place(calls->trace, thread), &in_kernel, &in_user_space))
+        return true;
+    const struct tw_processes *model =
+        tw_index_result(in_kernel.trace->index, &tw_processes_analysis, err);
+
+    *is_wanted_thread = model && tw_thread_is_called(model, (tw_thread_number)in_kernel.id, wanted);
+    return model;
+}
+
+static bool choose(void *state, const struct tw_subject_request *request,
+                   struct tw_subject *subject, struct tw_error *err)
+{
+    struct calls *calls = state;
+
+    if (request->span || request->trace_id || request->has_call_id)
+        return true;
+    for (tw_thread_number thread = 1; thread < calls->kernel->processes->threads.count; thread++) {
+        const struct tw_thread_stack *stack = tw_thread_calls_find(calls->own, thread);
+        bool is_wanted_thread = false;
+
+        if (!stack || stack->origin->trace != calls->trace)
+            continue;
+        if (!is_wanted(calls, thread, request->thread, &is_wanted_thread, err))
+            return false;
+        const struct tw_state *history = stack->origin->stacks->state;
+
+        for (tw_attr frame = tw_state_first_child(history, stack->calls); frame && is_wanted_thread;
+             frame = request->call ? tw_state_next_sibling(history, frame) : TW_ROOT_ATTR) {
+            if (!choose_at_depth(calls, stack, frame, request, subject, err))
+                return false;
+        }
+    }
+    return tw_buffer_check(&calls->scratch, err);
+}
+
+const struct tw_cause_source tw_call_causes = {
+    .rank = TW_RANK_CALLS,
+    .open = open_calls,
+    .close = close_calls,
+    .explain = explain,
+    .choose = choose,
+    .calls = list_open,
+    .pair = pair,
+};

@@ -1,128 +1,38 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analyses/explain/calls.h"
+#include "analyses/common/causes/main_cause.h"
 #include "analyses/explain/query.h"
 #include "base/text/units.h"
 #include "server/cli/offline.h"
 #include "server/cli/report.h"
 #include "server/commands/commands.h"
 
-enum { DEFAULT_TABLE_ROWS = 10, MOST_LISTED_TIDS = 8, COMMON_COLUMNS = 8 };
+enum { DEFAULT_TABLE_ROWS = 10, COMMON_COLUMNS = 11 };
+
+#define NO_CALL_ID (-1)
 
 struct settings {
-    const char *thread, *call;
-    struct tw_range range;
+    struct tw_subject_choice choice;
     int64_t top, max_steps;
     bool path;
     struct tw_report_form form;
 };
 
-/* Choosing the subject. */
-
-static bool is_wanted(const struct tw_kernel_result *kernel, tw_thread_number number,
-                      const char *wanted)
-{
-    const struct tw_thread *thread = tw_thread_at(kernel->processes, number);
-    int64_t tid;
-
-    if (!kernel->thread_attrs.items[number] || thread->idle_cpu != TW_NO_CPU)
-        return false;
-    if (!wanted)
-        return true;
-    return tw_str_to_int(tw_str_of(wanted), &tid)
-               ? thread->tid.number == tid
-               : tw_str_equal(tw_names_text(&kernel->processes->names, thread->name),
-                              tw_str_of(wanted));
-}
-
-static bool find_longest(struct tw_subject *subject, struct tw_thread_calls *calls,
-                         const struct settings *options, bool unfinished, struct tw_error *err)
-{
-    bool ok = true;
-
-    subject->range = (struct tw_range){ 1, 0 };
-    for (tw_thread_number number = 1; ok && number < subject->kernel->thread_attrs.count;
-         number++) {
-        bool found = false;
-
-        ok = !is_wanted(subject->kernel, number, options->thread) ||
-             tw_thread_calls_longest(calls, number, tw_str_of(options->call), unfinished,
-                                     options->range, &subject->range, &found, err);
-        subject->thread = found ? number : subject->thread;
-    }
-    return ok;
-}
-
-/* A call whose end was lost would outlast all others. */
-static bool choose_by_call(struct tw_subject *subject, struct tw_experiment *experiment,
-                           const struct settings *options, struct tw_error *err)
-{
-    struct tw_thread_calls *calls = tw_thread_calls_create(experiment, subject->trace, err);
-    bool ok = calls && find_longest(subject, calls, options, false, err) &&
-              (subject->thread || find_longest(subject, calls, options, true, err));
-
-    tw_thread_calls_destroy(calls);
-    return ok &&
-           (subject->thread || tw_fail(err, TW_ERR_NOT_FOUND, "there is no call of '%.200s'%s",
-                                       options->call, options->thread ? " on that thread" : ""));
-}
-
-static bool choose_by_thread(struct tw_subject *subject, struct tw_experiment *experiment,
-                             const struct settings *options, struct tw_error *err)
-{
-    struct tw_buffer listed = { 0 };
-    size_t count = 0;
-    int64_t tid = 0;
-
-    for (tw_thread_number number = 1; number < subject->kernel->thread_attrs.count; number++) {
-        int64_t each = tw_thread_at(subject->kernel->processes, number)->tid.number;
-
-        if (each == tid || !is_wanted(subject->kernel, number, options->thread))
-            continue;
-        tid = each;
-        if (count++ < MOST_LISTED_TIDS)
-            tw_buffer_printf(&listed, " %" PRId64, tid);
-    }
-    if (!count)
-        tw_error_set(err, TW_ERR_NOT_FOUND, "there is no thread '%.200s'", options->thread);
-    else if (count > 1)
-        tw_error_set(err, TW_ERR_INVALID, "%zu threads are named '%.200s'; give a tid:%s%s", count,
-                     options->thread, tw_buffer_str(&listed).data,
-                     count > MOST_LISTED_TIDS ? " ..." : "");
-    tw_buffer_free(&listed);
-    return count == 1 && tw_subject_find(subject, experiment, NULL, tid, options->range, err);
-}
-
-static bool choose_subject(struct tw_subject *subject, struct tw_experiment *experiment,
-                           const struct settings *options, struct tw_error *err)
-{
-    *subject = (struct tw_subject){ .trace = &experiment->traces[0] };
-    subject->kernel = tw_index_result(subject->trace->index, &tw_kernel_analysis, err);
-    if (!subject->kernel)
-        return false;
-    if (!subject->kernel->thread_attrs.count)
-        return tw_fail(err, TW_ERR_NOT_FOUND, TW_NO_SCHEDULER_EVENTS);
-    return (options->call ? choose_by_call : choose_by_thread)(subject, experiment, options, err);
-}
-
-/* Printing. */
-
-static void print_heading(const struct tw_explanation *explanation, const char *call)
+static void print_heading(const struct tw_explanation *explanation)
 {
     const struct tw_subject *subject = &explanation->subject;
-    const struct tw_processes *model = subject->kernel->processes;
-    const struct tw_thread *thread = tw_thread_at(model, subject->thread);
+    struct tw_buffer place = { 0 };
 
-    if (call) {
-        tw_print_plain(stdout, tw_str_of(call), "");
-        fputs(" on ", stdout);
-    }
-    tw_print_plain(stdout, tw_names_text(&model->names, thread->name), "");
-    printf(" (%" PRId64 "), %" PRId64 ":%" PRId64 "\n%s", thread->tid.number,
-           subject->range.start_ns, subject->range.end_ns,
+    if (*subject->work)
+        tw_buffer_printf(&place, "%s on ", subject->work);
+    tw_add_place_name(&place, explanation->name, explanation->tid);
+    tw_print_plain(stdout, tw_buffer_str(&place), "");
+    tw_buffer_free(&place);
+    printf(", %" PRId64 ":%" PRId64 "\n%s", subject->range.start_ns, subject->range.end_ns,
            tw_label_duration((double)(subject->range.end_ns - subject->range.start_ns)).text);
-    for (size_t activity = 0; activity < TW_ACTIVITY_COUNT; activity++) {
+    for (size_t activity = 0; explanation->is_scheduled && activity < TW_ACTIVITY_COUNT;
+         activity++) {
         if (activity != TW_ACTIVITY_UNKNOWN || explanation->split.ns[activity])
             printf("%s %s %s", activity ? "," : ":", tw_activity_names[activity],
                    tw_label_duration((double)explanation->split.ns[activity]).text);
@@ -133,7 +43,8 @@ static void print_heading(const struct tw_explanation *explanation, const char *
 // clang-format off
 #define COMMON_COLUMN_LIST                                                                         \
     { "tid", "TID" }, { "name", "Thread" }, { "state", "State" }, { "syscall", "In" },             \
-    { "cause", "Until" }, { "device", NULL }, { "calls", "Calls" }, { "inferred", NULL }
+    { "cause", "Until" }, { "device", NULL }, { "calls", "Calls" }, { "inferred", NULL },        \
+    { "link", NULL }, { "trace", NULL }, { "fields", NULL }
 // clang-format on
 
 static const struct tw_report_column summary_columns[] = {
@@ -150,7 +61,7 @@ static uint32_t begin_row(const struct tw_explanation *explanation, bool of_path
                           struct tw_cell *cells)
 {
     if (of_path) {
-        const struct tw_explained_step *step = &explanation->steps.items[row];
+        const struct tw_path_step *step = &explanation->path.steps.items[row];
 
         cells[0] = tw_cell_integer(step->times.start_ns);
         cells[1] = tw_cell_integer(step->times.end_ns);
@@ -158,8 +69,8 @@ static uint32_t begin_row(const struct tw_explanation *explanation, bool of_path
         return step->kind;
     }
     const struct tw_range range = explanation->subject.range;
-    uint32_t number = explanation->longest_kinds.items[row];
-    const struct tw_step_kind *kind = &explanation->kinds.items[number];
+    uint32_t number = explanation->path.longest_kinds.items[row];
+    const struct tw_step_kind *kind = &explanation->path.kinds.items[number];
 
     cells[0] = tw_cell_duration(kind->total_ns);
     cells[1] = tw_cell_integer(
@@ -168,49 +79,82 @@ static uint32_t begin_row(const struct tw_explanation *explanation, bool of_path
     return number;
 }
 
+/* Appends "key=value" for those that have no column of their own. */
+static void join_fields(struct tw_decoder fields, struct tw_buffer *out)
+{
+    for (struct tw_step_field field; tw_step_field_next(&fields, &field);) {
+        if (strcmp(field.key, "syscall") == 0 || strcmp(field.key, "device") == 0)
+            continue;
+        tw_buffer_printf(out, "%s%s=", out->size ? " " : "", field.key);
+        tw_cell_format(field.value, out);
+    }
+}
+
+static struct tw_cell text_field(const struct tw_step_text *text, const char *key)
+{
+    struct tw_cell value = tw_step_field_find(text->fields, key);
+
+    return value.type ? value : tw_cell_text(TW_STR(""));
+}
+
 static bool print_row(struct tw_report *report, const struct tw_explanation *explanation,
                       const struct settings *options, size_t row, struct tw_error *err)
 {
+    const struct tw_critical_path *path = &explanation->path;
     struct tw_cell cells[COLUMNS];
-    struct tw_step_text text =
-        tw_explanation_text(explanation, begin_row(explanation, options->path, row, cells));
-    struct tw_buffer calls = { 0 };
-    struct tw_buffer cause = { 0 };
-    struct tw_buffer state = { 0 };
+    const uint32_t number = begin_row(explanation, options->path, row, cells);
+    const struct tw_step_kind *kind = &path->kinds.items[number];
+    const struct tw_step_text text = tw_step_text_of(path, number);
+    const struct tw_cell device = text_field(&text, "device");
+    enum { NAME, STATE, CAUSE, CALLS, FIELDS, TEXTS };
+    struct tw_buffer texts[TEXTS] = { 0 };
+    bool ok = true;
 
-    tw_step_text_join_calls(&text, &calls);
-    tw_buffer_add_str(&cause, text.cause);
-    if (text.device.size && !options->form.csv)
-        tw_buffer_printf(&cause, " (%s)", text.device.data);
-    tw_buffer_add_str(&state, text.state);
-    if (text.is_inferred && !options->form.csv)
-        tw_buffer_add_str(&state, TW_STR(" (inferred)"));
+    tw_buffer_add_str(&texts[NAME], text.name);
+    tw_buffer_printf(&texts[STATE], "%s", tw_step_state_names[kind->state]);
+    tw_buffer_add_str(&texts[CAUSE], text.cause);
+    tw_step_text_join_calls(&text, &texts[CALLS]);
+    join_fields(text.fields, &texts[FIELDS]);
+    if (options->path)
+        join_fields(tw_step_ids_of(path, &path->steps.items[row]), &texts[FIELDS]);
+    if (!options->form.csv && kind->trace != explanation->subject.place.trace)
+        tw_buffer_printf(&texts[NAME], " in %s", basename(kind->trace->name));
+    if (!options->form.csv && kind->is_inferred)
+        tw_buffer_add_str(&texts[STATE], TW_STR(" (inferred)"));
+    if (!options->form.csv && device.type == TW_CELL_TEXT && device.text.size)
+        tw_buffer_printf(&texts[CAUSE], " (%.*s)", TW_STR_ARG(device.text));
     const struct tw_cell common[COMMON_COLUMNS] = {
-        tw_cell_integer(text.tid),           tw_cell_text(text.name),
-        tw_cell_text(tw_buffer_str(&state)), tw_cell_text(text.syscall),
-        tw_cell_text(tw_buffer_str(&cause)), tw_cell_text(text.device),
-        tw_cell_text(tw_buffer_str(&calls)), tw_cell_integer(text.is_inferred),
+        text.tid.type ? text.tid : tw_cell_text(TW_STR("")),
+        tw_cell_text(tw_buffer_str(&texts[NAME])),
+        tw_cell_text(tw_buffer_str(&texts[STATE])),
+        text_field(&text, "syscall"),
+        tw_cell_text(tw_buffer_str(&texts[CAUSE])),
+        device,
+        tw_cell_text(tw_buffer_str(&texts[CALLS])),
+        tw_cell_integer(kind->is_inferred),
+        tw_cell_text(tw_str_of(kind->link ? kind->link : "")),
+        tw_cell_text(tw_str_of(kind->trace->name)),
+        tw_cell_text(tw_buffer_str(&texts[FIELDS])),
     };
 
     memcpy(cells + COLUMNS - COMMON_COLUMNS, common, sizeof common);
-    bool ok = tw_buffer_check(&calls, err) && tw_buffer_check(&cause, err) &&
-              tw_buffer_check(&state, err) && tw_report_row(report, cells, err);
-
-    tw_buffer_free(&calls);
-    tw_buffer_free(&cause);
-    tw_buffer_free(&state);
+    for (size_t i = 0; i < TEXTS; i++)
+        ok = ok && tw_buffer_check(&texts[i], err);
+    ok = ok && tw_report_row(report, cells, err);
+    for (size_t i = 0; i < TEXTS; i++)
+        tw_buffer_free(&texts[i]);
     return ok;
 }
 
 static bool print_rows(const struct tw_explanation *explanation, const struct settings *options,
                        struct tw_error *err)
 {
-    size_t all = options->path ? explanation->steps.count : explanation->kinds.count;
+    size_t all = options->path ? explanation->path.steps.count : explanation->path.kinds.count;
     size_t usual = options->path || options->form.csv ? all : DEFAULT_TABLE_ROWS;
     size_t shown = TW_MIN(all, options->top ? (size_t)options->top : usual);
 
     if (!options->form.csv)
-        print_heading(explanation, options->call);
+        print_heading(explanation);
     struct tw_report *report = tw_report_create(
         stdout, options->form, options->path ? path_columns : summary_columns, COLUMNS, err);
     bool ok = report;
@@ -238,28 +182,37 @@ static bool print_json(const struct tw_explanation *explanation, struct tw_error
     return ok;
 }
 
+static void print_notes(const struct tw_critical_path *path)
+{
+    for (tw_name note = 1; note < tw_names_limit(&path->notes); note++) {
+        fputs("tracewell: ", stderr);
+        tw_print_plain(stderr, tw_names_text(&path->notes, note), "");
+        fputc('\n', stderr);
+    }
+    if (path->is_truncated)
+        fprintf(stderr, "tracewell: the path is cut after %zu steps; narrow it with --range\n",
+                path->steps.count - 1);
+}
+
 static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 {
     const struct settings *options = invocation->settings;
+    struct tw_subject_choice choice = options->choice;
     struct tw_explanation explanation = { 0 };
-    struct tw_subject subject;
 
     if (!tw_report_form_check(options->form, err))
         return false;
-    if (!options->thread && !options->call)
-        return tw_fail(err, TW_ERR_INVALID, "say what to explain, with --thread or --call");
+    choice.request.has_call_id = choice.request.call_id != NO_CALL_ID;
     struct tw_engine *engine = tw_engine_create(&invocation->engine, err);
     struct tw_experiment *experiment =
-        engine ? tw_offline_open(engine, invocation->operands.items[0], err) : NULL;
-    bool ok =
-        experiment && choose_subject(&subject, experiment, options, err) &&
-        tw_explain(&explanation, experiment, &subject, (size_t)options->max_steps, NULL, err) &&
-        (options->form.json ? print_json(&explanation, err)
-                            : print_rows(&explanation, options, err));
+        engine ? tw_offline_open_all(engine, &invocation->operands, err) : NULL;
+    bool ok = experiment &&
+              tw_explain(&explanation, experiment, &choice, (size_t)options->max_steps, err) &&
+              (options->form.json ? print_json(&explanation, err)
+                                  : print_rows(&explanation, options, err));
 
-    if (ok && explanation.is_truncated)
-        fprintf(stderr, "tracewell: the path is cut after %zu steps; narrow it with --range\n",
-                explanation.steps.count - 1);
+    if (ok)
+        print_notes(&explanation.path);
     tw_explanation_free(&explanation);
     tw_experiment_release(experiment);
     tw_engine_destroy(engine);
@@ -269,10 +222,19 @@ static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 #define AT(member) offsetof(struct settings, member)
 
 static const struct tw_option options[] = {
-    { "--thread", "THREAD", "the thread, by tid or by name", TW_OPTION_TEXT, AT(thread) },
-    { "--call", "FUNCTION", "explain the longest call of this function", TW_OPTION_TEXT, AT(call) },
+    { "--thread", "THREAD", "the thread, by tid or by name", TW_OPTION_TEXT,
+      AT(choice.request.thread) },
+    { "--call", "FUNCTION", "explain the longest call of this function", TW_OPTION_TEXT,
+      AT(choice.request.call) },
+    { "--call-id", "ID", "explain the call with this id in the table calls", TW_OPTION_NUMBER,
+      AT(choice.request.call_id), 0, INT64_MAX },
+    { "--span", "ID", "explain the span with this id", TW_OPTION_TEXT, AT(choice.request.span) },
+    { "--trace-id", "ID", "the request that the span is of; alone, its root span", TW_OPTION_TEXT,
+      AT(choice.request.trace_id) },
+    { "--trace", "TRACE", "look for the thread, call or span only in this trace", TW_OPTION_TEXT,
+      AT(choice.trace) },
     { "--range", "START:END", "the times to explain, or to find the call in, in nanoseconds",
-      TW_OPTION_RANGE, AT(range) },
+      TW_OPTION_RANGE, AT(choice.request.range) },
     { "--path", NULL, "list each step in order, not their totals", TW_OPTION_SWITCH, AT(path) },
     { "--top", "N", "print only N rows (default: 10 in a table of totals)", TW_OPTION_NUMBER,
       AT(top), 1, INT64_MAX },
@@ -282,15 +244,16 @@ static const struct tw_option options[] = {
     { NULL },
 };
 
-static const struct settings defaults = { .range = { TW_TIME_MIN, TW_TIME_MAX },
+static const struct settings defaults = { .choice.request = { .range = { TW_TIME_MIN, TW_TIME_MAX },
+                                                              .call_id = NO_CALL_ID },
                                           .max_steps = TW_MAX_PATH_STEPS };
 
 const struct tw_command tw_explain_command = {
     .name = "explain",
-    .operands = "TRACE",
-    .summary = "show what a thread or a call waited for",
+    .operands = "TRACE...",
+    .summary = "show what a thread, a call or a span waited for",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = TW_MAX_EXPERIMENT_TRACES,
     .options = options,
     .default_settings = &defaults,
     .settings_bytes = sizeof defaults,

@@ -52,7 +52,8 @@ def test_the_path_follows_wakers_down_to_the_device(open_text):
         (30, 2, "runnable"), (33, 2, "running"), (40, 1, "runnable"), (44, 1, "running")]
     assert model["summary"][1] == {
         "tid": 3, "name": "t3", "state": "blocked", "cause": "block_device", "device": "BLOCK",
-        "syscall": "read", "calls": ["load"], "inferred": False, "total": 10000, "steps": 1}
+        "syscall": "read", "calls": ["load"], "inferred": False, "total": 10000, "steps": 1,
+        "trace": "trace", "link": "wakeup"}
     assert model["summary"][0].items() >= {"tid": 1, "calls": ["request"], "steps": 2}.items()
 
 
@@ -137,7 +138,7 @@ def test_a_path_of_too_many_steps_is_cut_and_says_so(open_text):
     assert not explain(trace, 1, 2, 50, max_steps=8)["truncated"]
     cut = explain(trace, 1, 2, 50, max_steps=3)
     assert cut["truncated"] and cut["blocked"] == 30000
-    assert [step["state"] for step in cut["path"]] == ["running", "blocked", "unknown"]
+    assert [step["state"] for step in cut["path"]] == ["unknown", "runnable", "running"]
 
 
 def test_calls_may_come_from_another_trace_with_an_offset(daemon, tmp_path):
@@ -157,7 +158,9 @@ def test_a_tid_that_was_used_again_means_the_thread_of_that_time(open_text):
 
 
 @pytest.mark.parametrize("parameters, status, word", [
-    ({}, 400, "tid"), ({"tid": "x"}, 400, "tid"), ({"tid": 99999}, 404, "99999"),
+    ({"tid": 1, "thread": "a"}, 400, "tid"), ({"call": "f", "span": "a"}, 400, "one of"),
+    ({"call": "absent"}, 404, "absent"), ({"span": "ab12"}, 404, "ab12"),
+    ({"tid": "x"}, 400, "tid"), ({"tid": 99999}, 404, "99999"),
     ({"tid": 0}, 404, "thread"), ({"tid": 183, "max_steps": 0}, 400, "max_steps"),
     ({"tid": 183, "trace": "other"}, 404, "other"),
     ({"tid": 183, "requested_timerange": {"start": 2, "end": 1}}, 400, "requested_timerange"),
@@ -225,7 +228,8 @@ def test_the_command_gives_the_model_of_the_route_or_its_rows(run, sample):
     model = sample.model("/explain", tid=183, requested_timerange=SLOW_REQUEST)
     span = "{start}:{end}".format(**SLOW_REQUEST)
     printed = run(SAMPLE, "--thread", "worker-1", "--range", span, "--json").stdout
-    assert json.loads(printed) == model
+    assert printed.replace(str(SAMPLE.resolve()), model["trace"]) == json.dumps(
+        model, separators=(",", ":")) + "\n"
     rows = csv.DictReader(
         run(SAMPLE, "--thread", 183, "--range", span, "--path", "--csv").stdout.splitlines())
     assert [(int(row["start"]), row["name"], row["calls"]) for row in rows] == [
@@ -233,13 +237,12 @@ def test_the_command_gives_the_model_of_the_route_or_its_rows(run, sample):
 
 
 def test_the_command_says_why_it_has_no_subject(run, tmp_path):
-    twins, markers = tmp_path / "twins", tmp_path / "markers"
+    twins = tmp_path / "twins"
     twins.write_text(switch(0, 1, 2).replace("t2", "t1") + tick(5))
-    markers.write_text(begin(0, 1, "f") + end(1, 1))
-    for arguments, cause in (((SAMPLE,), "--thread"), ((SAMPLE, "--thread", "nobody"), "nobody"),
+    for arguments, cause in (((twins,), "name a thread"),
+                             ((SAMPLE, "--thread", "nobody"), "nobody"),
                              ((SAMPLE, "--call", "handle_request", "--thread", 187), "no call"),
-                             ((twins, "--thread", "t1"), "give a tid: 1 2"),
-                             ((markers, "--call", "f"), "sched_switch")):
+                             ((twins, "--thread", "t1"), "give a tid: 1 2")):
         assert cause in run(*arguments, status=1).stderr
 
 

@@ -32,6 +32,12 @@ def _distinct(names: Iterable[str]) -> list[str]:
     return found
 
 
+def _with_same_keys(rows: list[Row], *always: str) -> list[Row]:
+    """Gives each row every key that any has, with None for what it lacks."""
+    blank = dict.fromkeys([*(key for row in rows for key in row), *always])
+    return [{**blank, **row} for row in rows]
+
+
 class Experiment:
     """Its queries give lists of flat dicts, which `pandas.DataFrame` takes as they are."""
 
@@ -86,23 +92,35 @@ class Experiment:
             nodes[node["id"]] = node
         return list(nodes.values())
 
-    def explain(self, tid: int, *, start_time: int | None = None, end_time: int | None = None,
-                part: str = "path", max_steps: int | None = None,
+    def explain(self, tid: int | None = None, *, thread: str | None = None,
+                call: str | None = None, call_id: int | None = None, span: str | None = None,
+                trace_id: str | None = None, start_time: int | None = None,
+                end_time: int | None = None, part: str = "path", max_steps: int | None = None,
                 trace: str | None = None) -> list[Row]:
-        """`part` is "path", the critical path; "summary", that path added up by what it waits on;
-        or "split", the thread's own time in each state."""
+        """Explains a thread, a call or a span; by default the longest outermost call or root span.
+        `part` is "path", the critical path; "summary", that path added up by what it waits on; or
+        "split", the thread's own time in each state. Warns of what the path could not follow."""
         if part not in ("path", "summary", "split"):
             raise ValueError('part must be "path", "summary" or "split"')
-        model = self._connection.model(self.route + "/explain", tid=tid, max_steps=max_steps,
-                                       requested_timerange=time_range(start_time, end_time),
-                                       trace=trace)
+        model = self._connection.model(
+            self.route + "/explain", tid=tid, thread=thread, call=call, call_id=call_id, span=span,
+            trace_id=trace_id, max_steps=max_steps, trace=trace,
+            requested_timerange=time_range(start_time, end_time))
         if part == "split":
             return [{"state": state, "total": model[state]}
                     for state in ("running", "runnable", "blocked", "unknown")]
         if model["truncated"]:
             warnings.warn("the critical path was truncated; raise max_steps", stacklevel=2)
-        return [{"cause": None, "device": None, "syscall": None, **step,
-                 "calls": ";".join(step["calls"])} for step in model[part]]
+        for note in model["notes"]:
+            warnings.warn(note, stacklevel=2)
+        return _with_same_keys([{**step, "calls": ";".join(step["calls"])} for step in model[part]],
+                               "tid", "link", "cause", "device", "syscall")
+
+    def findings(self, *, start_time: int | None = None, end_time: int | None = None) -> list[Row]:
+        """What cost the most time, costliest first."""
+        model = self._connection.model(self.route + "/findings",
+                                       requested_timerange=time_range(start_time, end_time))
+        return _with_same_keys(model["findings"], "tid", "rank")
 
     def results(self) -> list[Result]:
         """Of every script, in either language, oldest first."""

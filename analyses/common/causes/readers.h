@@ -1,4 +1,5 @@
-/* Looks up many attributes at times that never fall, keeping a cursor open on those used lately. */
+/* Looks up many attributes of state systems, each at times that are near one another. It keeps a
+ * window of intervals for those used lately, so that going backwards is as cheap as going on. */
 #pragma once
 
 #include "storage/state/state.h"
@@ -7,12 +8,13 @@ enum { TW_STATE_READER_SLOTS = 1024 };
 
 /* Zeroed, it is ready. Use from one thread at a time. */
 struct tw_state_readers {
-    struct tw_state_reader {
+    struct tw_intervals cursor;
+    struct tw_state_window {
         const struct tw_state *state;
         tw_attr attr;
-        struct tw_intervals cursor;
-        struct tw_interval next;   /* The first stored interval that ends after the last time. */
-        struct tw_interval before; /* The one before it, if that was read. */
+        tw_interval_list intervals; /* Without gaps. */
+        size_t last_used;
+        int64_t reach_ns; /* How far back the next window starts; 0 until one is needed. */
     } slots[TW_STATE_READER_SLOTS];
 };
 
@@ -23,9 +25,3 @@ void tw_state_readers_free(struct tw_state_readers *readers);
 TW_NODISCARD bool tw_state_readers_at(struct tw_state_readers *readers,
                                       const struct tw_state *state, tw_attr attr, int64_t ts_ns,
                                       struct tw_interval *interval, struct tw_error *err);
-
-/* Gives the interval before `later`, which the call above has just given for this attribute. */
-TW_NODISCARD bool tw_state_readers_before(struct tw_state_readers *readers,
-                                          const struct tw_state *state, tw_attr attr,
-                                          const struct tw_interval *later,
-                                          struct tw_interval *interval, struct tw_error *err);
