@@ -28,12 +28,6 @@ void tw_kernel_rows_free(struct tw_kernel_rows *rows)
     tw_map_free(&rows->first_lifetimes);
 }
 
-static struct tw_range shifted(struct tw_range range, int64_t by_ns)
-{
-    return (struct tw_range){ tw_time_clamp(range.start_ns + by_ns),
-                              tw_time_clamp(range.end_ns + by_ns) };
-}
-
 /* A trace that does not name its host may be from any. */
 static bool could_share_threads(const struct tw_view *view, const struct tw_kernel_source *source)
 {
@@ -41,7 +35,7 @@ static bool could_share_threads(const struct tw_view *view, const struct tw_kern
     const struct tw_event_index *theirs = tw_index_events(source->view.index);
     const char *our_host = tw_notes_get(&ours->notes, TW_PROPERTY_HOST);
     const char *their_host = tw_notes_get(&theirs->notes, TW_PROPERTY_HOST);
-    struct tw_range span = shifted(ours->span, source->shift_ns);
+    struct tw_range span = tw_clock_convert_range(&source->clocks, ours->span);
 
     return (!our_host || !their_host || strcmp(our_host, their_host) == 0) &&
            span.start_ns <= theirs->span.end_ns && span.end_ns >= theirs->span.start_ns;
@@ -79,8 +73,9 @@ static bool add_source(struct tw_kernel_rows *rows, const struct tw_trace *trace
         source.view.trace = trace;
         source.view.trace_name = trace->name;
         source.view.index = trace->index;
-        source.view.offset_ns = tw_trace_offset_ns(trace);
-        source.shift_ns = tw_time_clamp(rows->view->offset_ns - tw_trace_offset_ns(trace));
+        source.view.clock = tw_trace_clock(trace);
+        source.clocks =
+            (struct tw_clock_pair){ tw_trace_clock(rows->view->trace), source.view.clock };
     }
     const struct tw_kernel_result *kernel = source.view.result =
         tw_index_result(source.view.index, &tw_kernel_analysis, &failed);
@@ -121,7 +116,7 @@ static tw_thread_number lifetime_at(const struct tw_kernel_rows *rows, size_t pl
     tw_thread_number number = tw_map_get(&rows->first_lifetimes, (uint64_t)tid, place);
 
     while (number && tw_thread_at(kernel->processes, number)->life.end_ns <
-                         tw_time_clamp(seen_ns + source->shift_ns))
+                         tw_clock_convert(&source->clocks, seen_ns))
         number = source->same_tid[number];
     return number;
 }
@@ -146,8 +141,9 @@ bool tw_kernel_thread_find(const struct tw_kernel_rows *rows, const struct tw_st
         if (own && source->view.index == rows->view->index)
             number = (tw_thread_number)own;
         else if (tw_thread_has_inner_ids(rows->processes, (tw_thread_number)own))
-            number = tw_user_threads_find(source->user_threads, rows->processes,
-                                          (tw_thread_number)own, source->shift_ns);
+            number =
+                tw_user_threads_find(source->user_threads, rows->processes, (tw_thread_number)own,
+                                     tw_clock_convert(&source->clocks, seen_ns) - seen_ns);
         else if (tid.type == TW_VALUE_INTEGER)
             number = lifetime_at(rows, i, tid.integer, seen_ns);
         if (number && number < kernel->thread_attrs.count && kernel->thread_attrs.items[number]) {
@@ -164,13 +160,13 @@ struct relay {
     struct tw_sink sink;
     struct tw_sink *to;
     uint32_t entry;
-    int64_t shift_ns;
+    const struct tw_clock_pair *clocks;
 };
 
 static void follow_search(struct relay *relay)
 {
     relay->sink.skip_until_ns =
-        tw_time_clamp(tw_time_clamp(relay->to->skip_until_ns) + relay->shift_ns);
+        tw_clock_convert(relay->clocks, tw_time_clamp(relay->to->skip_until_ns));
 }
 
 static void relay_row(struct tw_sink *sink, uint32_t entry)
@@ -186,7 +182,8 @@ static void relay_state(struct tw_sink *sink, int64_t start_ns, int64_t end_ns,
                         const struct tw_look *look)
 {
     struct relay *relay = (struct relay *)sink;
-    struct tw_range times = shifted((struct tw_range){ start_ns, end_ns }, -relay->shift_ns);
+    struct tw_range times =
+        tw_clock_convert_range_back(relay->clocks, (struct tw_range){ start_ns, end_ns });
 
     relay->to->state(relay->to, times.start_ns, times.end_ns, look);
     follow_search(relay);
@@ -202,9 +199,9 @@ bool tw_kernel_row_send(const struct tw_kernel_rows *rows, const struct tw_stack
     struct relay relay = { { .row = relay_row, .state = relay_state },
                            sink,
                            tw_kernel_row_id(rows->stacks, stack),
-                           thread.source->shift_ns };
+                           &thread.source->clocks };
 
-    window.range = shifted(window.range, relay.shift_ns);
+    window.range = tw_clock_convert_range(relay.clocks, window.range);
     return tw_thread_status_output.rows(&thread.source->view, &thread.attr, 1, window, &relay.sink,
                                         err);
 }
@@ -217,7 +214,7 @@ bool tw_kernel_row_describe(const struct tw_kernel_rows *rows, const struct tw_s
     if (!tw_kernel_thread_find(rows, stack, &thread))
         return true;
     struct tw_element element = { TW_ELEMENT_STATE, thread.attr,
-                                  tw_time_clamp(ts_ns + thread.source->shift_ns) };
+                                  tw_clock_convert(&thread.source->clocks, ts_ns) };
 
     return tw_thread_status_output.tooltip(&thread.source->view, element, sink, err);
 }

@@ -6,9 +6,9 @@
 #include "analyses/kernel/user_threads.h"
 
 struct tw_kernel_source {
-    struct tw_view view; /* As Thread Status sees that trace. */
-    int64_t shift_ns;    /* Add it to a time of the calls to get that trace's. */
-    uint32_t *same_tid;  /* By thread number: the next lifetime of its tid, or 0. */
+    struct tw_view view;         /* As Thread Status sees that trace. */
+    struct tw_clock_pair clocks; /* From the time of the calls to that trace's. */
+    uint32_t *same_tid;          /* By thread number: the next lifetime of its tid, or 0. */
     struct tw_user_threads *user_threads;
 };
 

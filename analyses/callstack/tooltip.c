@@ -138,8 +138,8 @@ static bool send_split(struct tooltip *tooltip, const struct tw_stack *stack,
         return false;
     if (!tw_kernel_thread_find(&tooltip->kernel, stack, &thread))
         return true;
-    struct tw_range range = { tw_time_clamp(call->start_ns + thread.source->shift_ns),
-                              tw_time_clamp(call->end_ns + thread.source->shift_ns) };
+    struct tw_range range = tw_clock_convert_range(
+        &thread.source->clocks, (struct tw_range){ call->start_ns, call->end_ns });
 
     if (!tw_split_time(thread.source->view.result, thread.number, range, tooltip->view->cancel,
                        &split, err))
