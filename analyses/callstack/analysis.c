@@ -5,16 +5,13 @@
 #include "analyses/callstack/tables.h"
 #include "analyses/common/processes/model.h"
 
-struct result {
-    struct tw_stacks stacks;
-    struct tw_state *state;
-};
-
 static void close_result(void *data)
 {
-    struct result *result = data;
+    struct tw_recorded_stacks *result = data;
 
     tw_stacks_free(&result->stacks);
+    free(result->periods.list.items);
+    tw_map_free(&result->by_thread);
     tw_state_destroy(result->state);
     free(result);
 }
@@ -32,10 +29,22 @@ static bool load_mappings(struct tw_mappings *mappings, struct tw_store *store,
     return ok;
 }
 
+static bool map_threads(struct tw_recorded_stacks *result, struct tw_error *err)
+{
+    for (size_t i = 0; i < result->stacks.stacks.count; i++) {
+        const struct tw_stack *stack = &result->stacks.stacks.items[i];
+        tw_thread_number thread = tw_thread_of_stack(&result->stacks, stack);
+
+        if (thread && !tw_map_put(&result->by_thread, thread, 0, stack->thread))
+            return tw_fail_memory(err);
+    }
+    return true;
+}
+
 static void *open_result(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
     static const struct tw_stack_pattern pattern = { "Processes/*", "*", "CallStack" };
-    struct result *result = tw_alloc(1, sizeof *result, err);
+    struct tw_recorded_stacks *result = tw_alloc(1, sizeof *result, err);
 
     (void)sources;
     if (!result)
@@ -43,6 +52,7 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
     result->state = tw_state_open(store, err);
     if (result->state && tw_stacks_find(&result->stacks, result->state, &pattern, err) &&
         tw_arrows_open(&result->stacks.arrows, store, TW_FLOW_ARROWS, err) &&
+        tw_periods_load(&result->periods, store, err) && map_threads(result, err) &&
         load_mappings(&result->stacks.mappings, store, err))
         return result;
     close_result(result);

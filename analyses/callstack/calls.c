@@ -85,8 +85,14 @@ static void make_irregular(struct tw_recorded_thread *thread)
 }
 
 static void note_overlap(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                         int64_t ts_ns)
+                         struct tw_frame *frame, int64_t ts_ns)
 {
+    struct tw_range call = { tw_state_since(recorder->state, frame->attr), frame->limit_ns };
+    struct tw_range known = thread->has_overlaps ? thread->overlaps : call;
+
+    thread->overlaps = (struct tw_range){ TW_MIN(known.start_ns, call.start_ns),
+                                          TW_MAX(known.end_ns, call.end_ns) };
+    thread->has_overlaps = frame->overlaps = true;
     make_irregular(thread);
     if (!thread->holds_labels)
         tw_recorder_warn(recorder, TW_WARN_OVERLAPPING_CALLS, ts_ns);
@@ -150,10 +156,8 @@ static void settle(struct tw_recorder *recorder, struct tw_recorded_thread *thre
 
     if (lifted < depth)
         overlaps = lifted && frame[-1].occupied && frame[-1].limit_ns < frame->limit_ns;
-    if (overlaps && !frame->overlaps) {
-        frame->overlaps = true;
-        note_overlap(recorder, thread, ts_ns);
-    }
+    if (overlaps && !frame->overlaps)
+        note_overlap(recorder, thread, frame, ts_ns);
 }
 
 /* A begin is still listed, so that its end closes no other. */
@@ -457,6 +461,12 @@ void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *th
     if (thread->top)
         tw_notes_warn(recorder->build.notes, TW_WARN_UNFINISHED_CALLS, thread->top,
                       TW_TIME(end_ns));
+    if (thread->has_overlaps) {
+        tw_state_describe(recorder->state, thread->calls, TW_FACT_OVERLAPS_FROM,
+                          TW_INTEGER(thread->overlaps.start_ns));
+        tw_state_describe(recorder->state, thread->calls, TW_FACT_OVERLAPS_UNTIL,
+                          TW_INTEGER(thread->overlaps.end_ns));
+    }
 }
 
 const struct tw_frame *tw_innermost_frame(const struct tw_recorded_thread *thread, int64_t ts_ns)

@@ -60,6 +60,7 @@ void tw_recorder_discard(void *builder)
     free(recorder->flows.steps.items);
     tw_map_free(&recorder->flows.numbers);
     free(recorder->sample_rows.items);
+    free(recorder->periods.list.items);
     tw_map_free(&recorder->sample_attrs);
     tw_map_free(&recorder->tracks_by_key);
     tw_map_free(&recorder->tracks_by_name);
@@ -237,6 +238,7 @@ bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_er
 
     if (!tw_array_extend(&recorder->threads, recorder->build.processes->threads.count) ||
         !tw_held_calls_reserve(&recorder->held, batch->events.count, recorder->threads.count) ||
+        !tw_periods_follow(&recorder->periods, batch) ||
         !tw_name_map_bind(&recorder->names, &batch->names, tw_state_builder_names(recorder->state)))
         return tw_fail_memory(err);
     tw_name_map_find_all(&recorder->names);
@@ -356,6 +358,7 @@ bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *er
     tw_finish_async(recorder, span.end_ns);
     tw_finish_tracks(recorder, span.end_ns);
     return arrange(recorder, err) && save_mappings(recorder, err) &&
+           tw_periods_save(&recorder->periods, recorder->build.store, err) &&
            tw_arrows_finish(&recorder->arrows, TW_FLOW_ARROWS, err) &&
            tw_state_close(recorder->state, span, err);
 }

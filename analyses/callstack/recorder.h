@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analyses/callstack/ages.h"
-#include "analyses/callstack/stacks.h"
+#include "analyses/callstack/analysis.h"
 #include "analyses/common/processes/model.h"
 #include "analyses/engine/analysis.h"
 #include "base/map.h"
@@ -61,9 +61,10 @@ struct tw_recorded_thread {
     TW_ARRAY(struct tw_call_event) waiting; /* For pairing.c. */
     int64_t quiet_until_ns;   /* While it is irregular: no frame has an earlier limit. */
     uint64_t unlisted_begins; /* Open ones past the most that `begins` takes. */
+    struct tw_range overlaps; /* Holds the calls that do not nest, if it `has_overlaps`. */
     uint32_t top;             /* Above the deepest occupied frame. */
     bool irregular;           /* Some occupied frame may not lie inside the one above it. */
-    bool holds_labels, has_waited;
+    bool holds_labels, has_waited, has_overlaps;
     /* Labels nest in a stack of their own, so that they neither move nor cut a call. */
     struct tw_recorded_thread *labels;
 };
@@ -173,6 +174,7 @@ struct tw_recorder {
     TW_ARRAY(tw_thread_number) waiting_threads; /* Those that have `has_waited`. */
     size_t waiting_count, deep_rows;            /* Of all threads. */
     struct tw_held_calls held;
+    struct tw_periods periods;
     struct tw_loader loader;
     TW_ARRAY(struct tw_sample_row) sample_rows;
     struct tw_map sample_attrs; /* By thread and measure. */
