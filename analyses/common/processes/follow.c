@@ -1,10 +1,12 @@
 /* What each event tells about threads and processes. */
 #include "analyses/common/processes/tracker_state.h"
 
-/* How far a name or a pid is trusted. The line's prefix is looked up when the trace is printed, so
- * it may be stale; a marker's pid may be from another namespace. */
+/* How far a name or a pid is trusted. The name and pid that start a line of ftrace text are looked
+ * up when the trace is printed, so they may be stale; a marker's pid may be from another namespace.
+ */
 enum rank { RANK_NONE, RANK_MARKER, RANK_PREFIX, RANK_FIELD, RANK_METADATA };
 
+/* Starts the thread's life at its first timed event. Returns `number`. */
 static inline tw_thread_number seen(struct tw_process_tracker *tracker, tw_thread_number number,
                                     const struct tw_event *event)
 {
@@ -51,12 +53,14 @@ static inline tw_thread_number kernel_thread(struct tw_process_tracker *tracker,
 {
     if (TW_UNLIKELY((uint64_t)tid >= KERNEL_TIDS || event->flags & TW_EVENT_UNTIMED))
         return look_up_kernel_thread(tracker, tid, event);
-    /* It masks, since a branch on the idle thread would be mispredicted. */
+    /* For tid 0, this leads to the CPU's idle thread. It is a mask, since a branch would often be
+     * mispredicted. */
     int64_t idle_place = (event->cpu - TW_NO_CPU - IDLE_PLACES) & -(int64_t)(tid == 0);
     tw_thread_number *known = &tracker->seen_threads[IDLE_PLACES + tid + idle_place];
 
     if (TW_UNLIKELY(!*known))
         *known = look_up_kernel_thread(tracker, tid, event);
+    TW_ASSERT(!*known || thread_at(tracker, *known)->tid.number == tid);
     return *known;
 }
 
@@ -115,6 +119,20 @@ static tw_thread_number add_local_thread(struct tw_process_tracker *tracker, str
     return number;
 }
 
+/* Whether the thread has ended, and the kernel has given its tid to another that may be in the same
+ * process. */
+static bool is_replaced(struct tw_process_tracker *tracker, tw_thread_number number)
+{
+    const struct tw_thread *thread = thread_at(tracker, number);
+
+    if (thread->life.end_ns == TW_TIME_MAX)
+        return false;
+    tw_thread_number heir = tw_map_get(&tracker->living, (uint64_t)thread->tid.number, KERNEL_TID);
+    tw_process_number process = thread_at(tracker, heir)->process;
+
+    return heir && (!process || process == thread->process);
+}
+
 static tw_thread_number local_thread(struct tw_process_tracker *tracker,
                                      const struct tw_event *event)
 {
@@ -124,8 +142,9 @@ static tw_thread_number local_thread(struct tw_process_tracker *tracker,
     uint64_t scope = process | (tid.text ? TEXT_BIT : 0);
     tw_thread_number number = tw_map_get(&tracker->living, key, scope);
 
-    return seen(tracker, number ? number : add_local_thread(tracker, tid, process, key, scope),
-                event);
+    if (!number || is_replaced(tracker, number))
+        number = add_local_thread(tracker, tid, process, key, scope);
+    return seen(tracker, number, event);
 }
 
 static inline struct recent *recent_place(struct tw_process_tracker *tracker,
@@ -195,18 +214,23 @@ static void follow_fork(struct tw_process_tracker *tracker, const struct tw_even
 
     if (!child)
         return;
+    TW_ASSERT(child != parent);
     actors->subject = child;
     actors->other = parent;
     thread_at(tracker, child)->parent = parent;
     set_name(tracker, child, event->fork.child_comm, RANK_FIELD);
-    if (leads && thread_at(tracker, child)->life.start_ns == event->ts_ns &&
-        !thread_at(tracker, child)->process) { /* The pid is being used again. */
+    bool starts_process = leads && thread_at(tracker, child)->life.start_ns == event->ts_ns &&
+                          !thread_at(tracker, child)->process;
+
+    if (starts_process) /* Any earlier process with this pid is another one. */
         tw_map_remove(&tracker->by_pid, (uint64_t)tid, TW_NO_NAME);
-        tracker->era++;
-    }
     set_pid(tracker, child, leads ? tid : event->fork.child_pid, RANK_FIELD);
+    if (starts_process &&
+        !tw_map_put(&tracker->leaders, thread_at(tracker, child)->process, 0, child))
+        tw_fail_memory(&tracker->err);
+    tracker->era++;
     if (event->variant == TW_FORK_THREAD && parent)
-        tracker->tracked.items[child].kin = eldest_kin(tracker, parent);
+        tracker->tracked.items[child].first_of_group = first_of_group(tracker, parent);
 }
 
 static void follow_thread_info(struct tw_process_tracker *tracker, const struct tw_event *event,
@@ -245,11 +269,11 @@ static void follow_process_info(struct tw_process_tracker *tracker, const struct
         process->sort_index = event->info.sort_index;
 }
 
-/* The thread's process, if more than a marker has told it. */
+/* The thread's process, or 0 if it is unknown or known only from a marker. */
 static tw_process_number known_process(struct tw_process_tracker *tracker, tw_thread_number number)
 {
     if (tracker->tracked.items[number].pid_rank <= RANK_MARKER)
-        number = eldest_kin(tracker, number);
+        number = first_of_group(tracker, number);
     return tracker->tracked.items[number].pid_rank > RANK_MARKER
                ? thread_at(tracker, number)->process
                : 0;
@@ -277,8 +301,9 @@ static inline tw_thread_number named_thread(struct tw_process_tracker *tracker, 
 static inline void follow(struct tw_process_tracker *tracker, const struct tw_event *event,
                           struct tw_actors *actors)
 {
-    tw_thread_number self = actors->self = running_thread(tracker, event);
+    tw_thread_number self = running_thread(tracker, event);
 
+    actors->self = self;
     switch (event->kind) {
     case TW_EVENT_SWITCH:
         actors->subject = named_thread(tracker, event->sched_switch.prev_tid,
@@ -349,8 +374,8 @@ static inline void follow_plain_call(struct tw_process_tracker *tracker,
     actors->self = recent->number;
 }
 
-/* The place in `seen_threads` of the thread that a switch or a wakeup brings up. For other events
- * it is any valid one. */
+/* For prefetching: the entry of `seen_threads` for a switch's next thread, or a wakeup's target.
+ * For other events it is an arbitrary entry, which does no harm. */
 static inline const tw_thread_number *likely_newcomer(const struct tw_process_tracker *tracker,
                                                       const struct tw_event *event)
 {
@@ -405,6 +430,7 @@ const struct tw_actors *tw_tracker_follow(struct tw_process_tracker *tracker,
         }
         follow(tracker, event, actors);
     }
+    TW_ASSERT(tracker->tracked.count >= tracker->model.threads.count);
     tracker->now_ns = now_ns;
     tracker->ordinal = ordinal;
     *kinds = found;

@@ -2,7 +2,8 @@
 
 #include "analyses/common/processes/tracker_state.h"
 
-/* Past this many, all are forgotten: an end then goes by its own writer. */
+/* A map that reaches this size is emptied. An async end whose begin was forgotten then gets its
+ * owner as a counter does. */
 enum { MAX_REMEMBERED = 1 << 18 };
 
 void tw_marker_pids_free(struct tw_marker_pids *pids)
@@ -37,8 +38,8 @@ static void note_use(struct tw_process_tracker *tracker, tw_process_number proce
         remember(tracker, &tracker->marker_pids.used, process, (uint64_t)pid, 1);
 }
 
-/* For a writer whose process is not known. Every container has a pid 1, and no thread but the
- * host's own init is likely to be of the host's. */
+/* Whether `pid` can be the host's pid for a writer whose process is not known. Every container has
+ * a pid 1, so that one is believed only from the host's own init, whose tid is 1 too. */
 static bool may_be_host_pid(struct tw_process_tracker *tracker, tw_thread_number writer,
                             int64_t pid)
 {
@@ -56,6 +57,7 @@ static bool may_be_host_pid(struct tw_process_tracker *tracker, tw_thread_number
 bool tw_marker_names_process(struct tw_process_tracker *tracker, const struct tw_event *event,
                              tw_thread_number writer, tw_process_number process)
 {
+    TW_ASSERT(event->call.owner_pid > 0);
     note_use(tracker, process, event->call.owner_pid);
     return !process && (thread_at(tracker, writer)->process ||
                         may_be_host_pid(tracker, writer, event->call.owner_pid));
@@ -88,9 +90,9 @@ static tw_process_number owner_by_writer(struct tw_process_tracker *tracker,
     if (!process) {
         if (may_be_host_pid(tracker, writer, pid))
             return tw_tracker_process_for(tracker, written);
-        /* This is the process that such a thread is given in the end. */
+        /* tw_tracker_finish() will put the writer in this process. */
         return tw_tracker_process_for(tracker,
-                                      thread_at(tracker, eldest_kin(tracker, writer))->tid);
+                                      thread_at(tracker, first_of_group(tracker, writer))->tid);
     }
     tw_process_number named = tw_map_get(&tracker->by_pid, (uint64_t)pid, TW_NO_NAME);
     bool writer_is_on_host = has_used(tracker, process, pid_of(tracker, process));
@@ -105,6 +107,7 @@ static tw_process_number owner_by_writer(struct tw_process_tracker *tracker,
 tw_process_number tw_marker_owner(struct tw_process_tracker *tracker, const struct tw_event *event,
                                   tw_thread_number writer, tw_process_number process)
 {
+    TW_ASSERT(event->slot.number[0] > 0);
     tw_process_number owner = owner_by_writer(tracker, event, writer, process);
     struct tw_map *begins = &tracker->marker_pids.begins;
     bool is_begin = event->kind == TW_EVENT_ASYNC_BEGIN;

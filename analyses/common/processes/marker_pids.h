@@ -13,16 +13,16 @@ struct tw_process_tracker;
 
 /* A zeroed one is empty. */
 struct tw_marker_pids {
-    struct tw_map used;   /* A process and a pid that it has called itself by. */
-    struct tw_map begins; /* Open async spans that were given to their writers. */
+    struct tw_map used;   /* The pairs of a process and a pid that it has written as its own. */
+    struct tw_map begins; /* The owners of open async spans; under owner 0, the latest. */
 };
 
 void tw_marker_pids_free(struct tw_marker_pids *pids);
 
 /* Both take an event whose `owner_pid` is above 0, and its `writer`, which may be 0. `process` is
- * the writer's, or 0 unless more than a marker has told it. */
+ * the writer's; it is 0 if it is unknown, or known only from a marker. */
 
-/* For a call's begin or end. False if its pid cannot be taken for the writer's on the host. */
+/* For a call's begin or end: whether its pid should become that of the writer's process. */
 bool tw_marker_names_process(struct tw_process_tracker *tracker, const struct tw_event *event,
                              tw_thread_number writer, tw_process_number process);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyses/engine/analysis.h"
+#include "base/assert.h"
 #include "base/event/event.h"
 
 typedef uint32_t tw_thread_number;
@@ -10,9 +11,9 @@ typedef uint32_t tw_process_number;
 
 enum { TW_MAX_THREADS = 1 << 21 };
 
-/* Beyond this many threads, what is kept for each is not in the processor's cache when an event
- * needs it. It is then fetched for a group of events at once, with a loop for each pointer on the
- * way: only in so tight a loop do the waits overlap. */
+/* With more than TW_CACHED_THREADS threads, their state no longer fits in the processor's cache, so
+ * it is prefetched for TW_FETCHED_EVENTS events at a time. Each level of pointers gets a short loop
+ * of its own, so that the cache misses overlap. */
 enum { TW_CACHED_THREADS = 4096, TW_FETCHED_EVENTS = 128 };
 
 /* A tid or pid, which some formats give as text. */
@@ -23,10 +24,10 @@ struct tw_id {
 
 struct tw_thread {
     struct tw_id tid;
-    struct tw_range
-        life; /* From its first mention until it is freed, replaced, or the trace ends. */
+    /* From its first mention until it is freed, its tid is used again, or the trace ends. */
+    struct tw_range life;
     int64_t sort_index;
-    uint32_t inner_tid, pid_ns; /* Its id in its own pid namespace, and its inode; or 0. */
+    uint32_t inner_tid, pid_ns; /* Its tid inside a pid namespace, and that one's inode; or 0. */
     tw_name name;               /* The last one. */
     tw_process_number process;
     tw_thread_number parent; /* Parents form no cycle. */
@@ -48,11 +49,11 @@ struct tw_processes {
     struct tw_names names;
 };
 
-/* Whom an event concerns. */
+/* An event's actors: the threads, or the process, that it involves. Each is 0 if there is none. */
 struct tw_actors {
     tw_thread_number self; /* The thread that was running, if the event tells. */
     union {
-        tw_thread_number subject; /* Whom a task event is about; a fork's child; a switch's prev. */
+        tw_thread_number subject; /* A task event's target; a fork's child; a switch's prev. */
         tw_process_number owner;  /* Of a counter, an async span, an instant or a mapping. */
     };
     tw_thread_number other; /* A switch's next; a fork's parent. */
@@ -62,20 +63,21 @@ struct tw_actors {
 static inline const struct tw_thread *tw_thread_at(const struct tw_processes *model,
                                                    tw_thread_number number)
 {
+    TW_ASSERT(number < model->threads.count);
     return &model->threads.items[number];
 }
 
 static inline const struct tw_process *tw_process_of(const struct tw_processes *model,
                                                      tw_thread_number number)
 {
-    return &model->processes.items[model->threads.items[number].process];
+    return &model->processes.items[tw_thread_at(model, number)->process];
 }
 
 /* In a trace of user space alone: whether its tid may be a container's, and not the host's. */
 static inline bool tw_thread_has_inner_ids(const struct tw_processes *model,
                                            tw_thread_number number)
 {
-    return model->threads.items[number].inner_tid;
+    return tw_thread_at(model, number)->inner_tid;
 }
 
 void tw_processes_free(struct tw_processes *model);
@@ -85,8 +87,9 @@ void tw_processes_label(const struct tw_processes *model, tw_name name, struct t
                         struct tw_buffer *out);
 
 void tw_processes_encode(const struct tw_processes *model, struct tw_buffer *out);
-TW_NODISCARD bool tw_processes_decode(struct tw_processes *model,
-                                      struct tw_decoder *in); /* False if memory ran out. */
+
+/* False if memory ran out. Damage shows in the decoder. */
+TW_NODISCARD bool tw_processes_decode(struct tw_processes *model, struct tw_decoder *in);
 
 /* Stores the model, which is its result. Analyses that refer to threads have it as a source. */
 extern const struct tw_analysis_class tw_processes_analysis;

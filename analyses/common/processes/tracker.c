@@ -31,6 +31,7 @@ void tw_tracker_destroy(struct tw_process_tracker *tracker)
     free(tracker->seen_threads);
     tw_map_free(&tracker->living);
     tw_map_free(&tracker->by_pid);
+    tw_map_free(&tracker->leaders);
     tw_marker_pids_free(&tracker->marker_pids);
     tw_name_map_free(&tracker->names);
     free(tracker);
@@ -58,8 +59,7 @@ static tw_process_number add_process(struct tw_process_tracker *tracker, struct 
 
     if (!has_room(tracker, number, "processes"))
         return 0;
-    if (tw_array_push(&tracker->model.processes, (struct tw_process){ .pid = pid }) &&
-        tw_map_put(&tracker->by_pid, (uint64_t)pid.number, pid.text, number))
+    if (tw_array_push(&tracker->model.processes, (struct tw_process){ .pid = pid }))
         return number;
     tw_fail_memory(&tracker->err);
     return 0;
@@ -69,7 +69,13 @@ tw_process_number tw_tracker_process_for(struct tw_process_tracker *tracker, str
 {
     tw_process_number number = tw_map_get(&tracker->by_pid, (uint64_t)pid.number, pid.text);
 
-    return number ? number : add_process(tracker, pid);
+    if (number)
+        return number;
+    number = add_process(tracker, pid);
+    if (!number || tw_map_put(&tracker->by_pid, (uint64_t)pid.number, pid.text, number))
+        return number;
+    tw_fail_memory(&tracker->err);
+    return 0;
 }
 
 tw_thread_number tw_tracker_add_thread(struct tw_process_tracker *tracker, struct tw_id tid,
@@ -98,40 +104,52 @@ bool tw_tracker_check(const struct tw_process_tracker *tracker, struct tw_error 
     return false;
 }
 
-/* A thread without a pid takes that of its kin; failing that, it leads a process of its own. */
+/* The process whose pid is the thread's tid, unless that was forked only after the thread's life.
+ */
+static tw_process_number process_led_by(struct tw_process_tracker *tracker, tw_thread_number number)
+{
+    struct tw_id tid = thread_at(tracker, number)->tid;
+    tw_process_number process = tw_tracker_process_for(tracker, tid);
+
+    return tw_map_get(&tracker->leaders, process, 0) > number ? add_process(tracker, tid) : process;
+}
+
+/* A thread without a pid takes that of its group; failing that, it leads a process of its own. */
 static void settle_processes(struct tw_process_tracker *tracker)
 {
     size_t count = tracker->model.threads.count;
 
     for (tw_thread_number number = 1; number < count; number++) {
-        struct tw_thread *eldest = thread_at(tracker, eldest_kin(tracker, number));
+        struct tw_thread *first = thread_at(tracker, first_of_group(tracker, number));
 
-        if (!eldest->process)
-            eldest->process = thread_at(tracker, number)->process;
+        if (!first->process)
+            first->process = thread_at(tracker, number)->process;
     }
     for (tw_thread_number number = 1; number < count; number++) {
-        struct tw_thread *eldest = thread_at(tracker, eldest_kin(tracker, number));
+        struct tw_thread *first = thread_at(tracker, first_of_group(tracker, number));
         size_t known = tracker->model.processes.count;
 
-        if (!eldest->process)
-            eldest->process = tw_tracker_process_for(tracker, eldest->tid);
-        if (eldest->process == known)
+        if (!first->process)
+            first->process = process_led_by(tracker, first_of_group(tracker, number));
+        if (first->process == known)
             tracker->model.processes.items[known].assumed = true;
         if (!thread_at(tracker, number)->process)
-            thread_at(tracker, number)->process = eldest->process;
+            thread_at(tracker, number)->process = first->process;
     }
 }
 
-/* Dumps can name any parent, so a damaged one can close a loop. */
+/* Dumps can name any parent, so a damaged one can close a loop. This walks up from each thread and
+ * marks the way with that thread's number: meeting the same mark again shows a loop. The marks take
+ * the place of `first_of_group`, which is no longer needed. */
 static void break_parent_loops(struct tw_process_tracker *tracker)
 {
     for (tw_thread_number number = 1; number < tracker->model.threads.count; number++)
-        tracker->tracked.items[number].kin = 0; /* From here on: the walk that first came by. */
+        tracker->tracked.items[number].first_of_group = 0;
     for (tw_thread_number start = 1; start < tracker->model.threads.count; start++) {
-        for (tw_thread_number at = start; at && !tracker->tracked.items[at].kin;
+        for (tw_thread_number at = start; at && !tracker->tracked.items[at].first_of_group;
              at = thread_at(tracker, at)->parent) {
-            tracker->tracked.items[at].kin = start;
-            if (tracker->tracked.items[thread_at(tracker, at)->parent].kin == start)
+            tracker->tracked.items[at].first_of_group = start;
+            if (tracker->tracked.items[thread_at(tracker, at)->parent].first_of_group == start)
                 thread_at(tracker, at)->parent = 0;
         }
     }
@@ -146,6 +164,7 @@ bool tw_tracker_finish(struct tw_process_tracker *tracker, struct tw_range span,
         struct tw_process *process = &tracker->model.processes.items[thread->process];
         int64_t dumped_parent_tid = tracker->tracked.items[number].dumped_parent_tid;
 
+        TW_ASSERT(thread->process || tracker->err.code);
         if (thread->life.start_ns == NOT_SEEN)
             thread->life.start_ns = span.start_ns;
         thread->life.end_ns = TW_MIN(thread->life.end_ns, span.end_ns);
