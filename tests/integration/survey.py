@@ -42,8 +42,9 @@ def questions_for(experiment, output):
 
 def questions(experiment):
     """As (path, parameters), for an experiment of a `varied` trace."""
-    return [*(each for output in experiment.outputs()
-              for each in questions_for(experiment, output)),
+    outputs = experiment.outputs()
+    assert outputs
+    return [*(each for output in outputs for each in questions_for(experiment, output)),
             ("/callgraph", {}), ("/explain", {"tid": 1001}),
             ("/events", {"names": ["sys_exit"]}),
             ("/sql", {"query": "SELECT count(*), sum(length(fields)) FROM events"})]

@@ -46,7 +46,7 @@ def test_each_point_is_the_larger_swing_and_the_extremes_always_show(noisy):
             given = values[first:last] or [before]
             choices.append((min(given), max(given)))
             plain.append(max(reversed(choices[-1]), key=lambda value: abs(value - before)))
-        assert all(point in pair for point, pair in zip(y, choices))
+        assert all(point in pair for point, pair in zip(y, choices, strict=True))
         extremes = min(low for low, _ in choices), max(high for _, high in choices)
         assert all(point in extremes for point, simple in zip(y, plain) if point != simple)
         assert max(y) == extremes[1]

@@ -35,6 +35,7 @@ def options_in(text):
 
 def test_the_manual_has_every_line_of_the_help_in_order(usage, manual):
     rest = " ".join(manual.split())
+    assert len(usage.splitlines()) > 20
     for line in usage.splitlines()[1:]:
         words = " ".join(line.removesuffix(":").split())
         assert words in rest

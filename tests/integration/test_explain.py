@@ -203,6 +203,7 @@ def test_the_time_graph_keeps_long_states_when_zoomed_out(open_text):
     assert sum(len(painted(states)) for states in exact.values()) == len(
         trace.model("/explain", tid=1000)["path"])
     assert max(map(len, exact.values())) > 404 >= max(map(len, coarse.values()))
+    assert any(coarse.values())
     for row in ids:
         assert all(state in exact[row] for state in coarse[row])
         assert all(state in coarse[row] for state in exact[row]

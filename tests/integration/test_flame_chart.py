@@ -82,7 +82,7 @@ def test_lttng_rows_are_labelled_as_in_trace_compass(daemon, tmp_path, with_pids
 
 def lanes(trace, *path):
     rows = outline(trace.entries(FLAME_CHART))[path + path[-1:]]
-    assert not any(metadata(row, "TID") for row in rows)
+    assert rows and not any(metadata(row, "TID") for row in rows)
     return [drawn(trace, row) for row in rows]
 
 

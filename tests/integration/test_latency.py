@@ -181,7 +181,9 @@ def test_a_long_table_is_reached_at_any_rank(many):
 def test_the_density_counts_exactly(many, bars):
     calls, trace = many
     span = {"start": calls[9000][0], "end": calls[-9000][0]}
-    for name, series in chart(trace, "genericXY", DENSITY + SYSCALLS, span, nbSamples=bars).items():
+    found = chart(trace, "genericXY", DENSITY + SYSCALLS, span, nbSamples=bars)
+    assert sorted(found) == ["poll", "read", "write"]
+    for name, series in found.items():
         starts = [each["start"] for each in series["xRanges"]]
         assert starts == [0] + [each["end"] + 1 for each in series["xRanges"][:-1]]
         assert 1 <= series["xRanges"][-1]["end"] / max(call[1] for call in calls) < 1.5
@@ -194,7 +196,9 @@ def test_the_density_counts_exactly(many, bars):
 def test_a_thinned_scatter_chart_has_only_real_points_and_keeps_the_longest(many, first, last):
     calls, trace = many
     span = {"start": calls[first][0], "end": calls[last][0]}
-    for name, series in chart(trace, "XY", SCATTER + SYSCALLS, span, nbTimes=100).items():
+    found = chart(trace, "XY", SCATTER + SYSCALLS, span, nbTimes=100)
+    assert sorted(found) == ["poll", "read", "write"]
+    for name, series in found.items():
         points = set(zip(series["xValues"], series["yValues"]))
         real = {(start, length) for start, length, each in calls
                 if each == name and span["start"] <= start <= span["end"]}

@@ -86,6 +86,7 @@ def test_in_listings(faulty, tmp_path):
                  route + "/outputs", route + "/bookmarks"):
         with faulty.fault(NO_MEMORY):
             expected = faulty.call("GET", path)
+        assert faulty.plan.calls, path
         for nth in spread(faulty.plan.calls, 20):
             with faulty.fault(NO_MEMORY, nth), contextlib.suppress(*DROPPED):
                 reply = faulty.send("GET", path)

@@ -137,6 +137,7 @@ def test_queries_give_flat_records(daemon, open_text):
         "running": 6000, "runnable": 1000, "blocked": 2000, "unknown": 0}
     path = trace.explain(7)
     assert 8 in {row["tid"] for row in path} and len({tuple(row) for row in path}) == 1
+    assert path
     assert not any(isinstance(value, (list, dict)) for row in path for value in row.values())
     with pytest.raises(tracewell.Error, match="syntax") as refusal:
         trace.sql("selec")

@@ -68,7 +68,9 @@ def test_damage_anywhere_in_any_file_changes_no_answer(tmp_path, source):
         experiment = daemon.open(source)
         asked = [each for each in questions(experiment) if not each[0].endswith("annotations")]
         expected = answers(experiment, asked)
-        for number, file in enumerate(sorted(index_folder(daemon.data).iterdir())):
+        files = sorted(index_folder(daemon.data).iterdir())
+        assert len(files) > 3
+        for number, file in enumerate(files):
             whole = file.read_bytes()
             used = [offset for offset, byte in enumerate(whole) if byte]
             is_also_cut = number % 4 == 0 or DENSITY > 1
@@ -115,7 +117,8 @@ def test_a_script_gets_past_damage(own_daemon, source, pattern):
     output = add_lua(experiment, example("active_thread.lua"))
     expected = runs(experiment, output)
     with stopped(own_daemon):
-        assert all(map(damage_data_blocks, own_daemon.data.glob(pattern)))
+        files = list(own_daemon.data.glob(pattern))
+        assert files and all(map(damage_data_blocks, files))
         if "events" in pattern:
             next(own_daemon.data.glob("configurations/*/*/*.sqlite")).unlink()
     assert runs(experiment, output) == expected != []

@@ -44,7 +44,9 @@ def test_instants_stand_in_for_a_range_which_wins_over_them(sample):
 
 
 def test_every_output_answers_every_kind_of_tree(sample):
-    for output in sample.outputs():
+    outputs = sample.outputs()
+    assert len(outputs) > 10
+    for output in outputs:
         trees = [sample.entries(output["id"], kind)
                  for kind in ("timeGraph", "XY", "genericXY", "data")]
         labels = [[entry["labels"] for entry in tree] for tree in trees]
@@ -79,7 +81,9 @@ def test_lost_events_are_marked_on_every_time_graph(open_text):
     def annotations(output, **parameters):
         return trace.model(f"/outputs/{trace.output(output)}/annotations",
                            requested_timerange=trace.whole, **parameters)["annotations"]
-    for output in (each["id"] for each in trace.outputs() if each["type"] == "TIME_GRAPH"):
+    graphs = [each["id"] for each in trace.outputs() if each["type"] == "TIME_GRAPH"]
+    assert len(graphs) >= 3
+    for output in graphs:
         listed = trace.daemon.call("GET", f"{trace.route}/outputs/{output}/annotations")["model"]
         assert list(annotations(output)) == listed["annotationCategories"]
         [mark] = annotations(output)["Lost Events"]
