@@ -27,10 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct tw_str cut = TW_STR("\n--8<--\n");
     struct tw_str rest = { (const char *)data, size };
-    char folder[] = "/tmp/tracewell-fuzz-XXXXXX";
+    const struct tw_path made = tw_fuzz_folder();
+    const char *folder = made.text;
 
-    if (!mkdtemp(folder))
-        abort();
     for (size_t i = 0; i < TW_ARRAY_LEN(files) && rest.size; i++) {
         const char *found = tw_str_find(rest, cut);
 
