@@ -13,6 +13,7 @@ TEST_PACKAGES=(
 )
 BROWSER_PACKAGES=(chromium fonts-dejavu-core)
 CHECK_PACKAGES=(clang clang-format clang-tidy flake8 mypy shellcheck dpkg-dev file curl git)
+FUZZ_PACKAGES=(clang libclang-rt-dev)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi

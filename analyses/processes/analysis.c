@@ -58,7 +58,7 @@ static void *open_model(struct tw_store *store, const void *const *sources, stru
 
 const struct tw_analysis_class tw_processes_analysis = {
     .id = "processes",
-    .version = 2,
+    .version = 3,
     .begin = begin,
     .consume = consume,
     .finish = finish,
