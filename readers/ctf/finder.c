@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/assert.h"
 #include "readers/ctf/metadata.h"
 
 struct tw_str tw_ctf_read_head(const char *path, char head[TW_CTF_HEAD_BYTES])
@@ -44,6 +45,7 @@ static void pass_over(const struct tw_ctf_finder *finder, const char *reason)
 /* Opens the folder that `path` names. */
 static void finder_enter(struct tw_ctf_finder *finder)
 {
+    TW_ASSERT(finder->depth < TW_ARRAY_LEN(finder->levels));
     struct tw_ctf_level *level = &finder->levels[finder->depth];
     size_t length = strlen(finder->path.text);
 
@@ -61,6 +63,7 @@ static void finder_enter(struct tw_ctf_finder *finder)
 
 static void finder_leave(struct tw_ctf_finder *finder)
 {
+    TW_ASSERT(finder->depth > 0);
     struct tw_ctf_level *level = &finder->levels[--finder->depth];
 
     for (int i = 0; i < level->count; i++)

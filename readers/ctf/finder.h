@@ -16,7 +16,7 @@ struct tw_ctf_finder {
         size_t path_length; /* With its last '/'. */
     } levels[TW_CTF_MAX_DEPTH + 1];
     size_t depth;
-    struct tw_path path; /* Of the entry in hand. */
+    struct tw_path path; /* Of the current entry. */
     bool lacks_memory;
     const char *avoided; /* The staged tree, since the data folder may be below the root. */
     struct tw_notes

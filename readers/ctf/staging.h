@@ -11,8 +11,8 @@ enum { TW_CTF_MAX_DEPTH = 10, TW_CTF_MAX_ENTRIES = 100000 };
 
 struct tw_ctf_staged {
     uint64_t stream_bytes;
-    /* For the child: the tree's root, sized and with its NUL; the number of packets, or 0; and to
-     * the end, for each trace, its UUID and its folder below the root, in the same form. */
+    /* For the child: the tree's root; the number of packets, or 0; then each trace's UUID and its
+     * folder below the root. Each text has its size before it, and includes its NUL. */
     struct tw_buffer request;
 };
 

@@ -17,11 +17,11 @@
 #include "readers/ftrace/sched.h"
 
 enum {
-    BYTES = 32,
+    LANES = 32,
     MANY_BITS = TW_MOST_CELL_BITS,
     SOME_BITS = 9,
     TID_COLUMN = 17,
-    SHORTEST_SWITCH_BYTES = 84, /* Of their bodies. */
+    SHORTEST_SWITCH_BYTES = 84, /* Of the text after the event's name. */
     SHORTEST_WAKEUP_BYTES = 31,
     LOOKAHEAD_BYTES = 512, /* No attempt reads further from a line's start. */
 };
@@ -34,7 +34,7 @@ struct tw_ftrace_fast_path {
     struct tw_phrases tasks, words, places, names, states;
 };
 
-/* The distance to the first `byte` among the next BYTES, or else BYTES. */
+/* The distance to the first `byte` among the next LANES, or else LANES. */
 TW_INLINED size_t find(const char *at, char byte)
 {
     return _tzcnt_u32(tw_vector_where(tw_vector_at(at), byte));
@@ -57,7 +57,8 @@ TW_INLINED uint64_t word_of(const char *text, size_t size)
     return word;
 }
 
-/* Up to 16 bytes. Not by memcmp(), which the compiler calls wherever it takes a branch for rare. */
+/* Compares up to 16 bytes. memcmp() would become a real call on any branch that the compiler thinks
+ * is rare. */
 TW_INLINED bool has_text(const char *at, struct tw_str text)
 {
     if (text.size <= 8)
@@ -90,7 +91,7 @@ TW_INLINED bool take_comm(struct tw_ftrace_fast_path *fast, const char **at, str
 {
     struct tw_str word = { *at, find(*at, '=') + 1 - key.size };
 
-    if (word.size > BYTES - key.size)
+    if (word.size > LANES - key.size)
         return false;
     size_t cell = tw_word_cell(word, MANY_BITS);
     const struct tw_phrase *phrase = tw_phrase_in(&fast->words, cell);
@@ -133,23 +134,26 @@ TW_INLINED tw_name layout_named(struct tw_ftrace_fast_path *fast, tw_name *known
     return *known;
 }
 
-/* What follows the first line end within two vectors from `at`. A body's fields lead there too, but
- * each waits for the one before, and the next line need not. */
+/* Guesses that the next line starts after the first '\n' within two vectors of `at`. Parsing the
+ * fields finds the same place, but only one field after another; the guess lets the processor start
+ * on the next line meanwhile. */
 TW_INLINED const char *guess_next_line(const char *at)
 {
-    uint64_t further = tw_vector_where(tw_vector_at(at + BYTES), '\n');
+    uint64_t further = tw_vector_where(tw_vector_at(at + LANES), '\n');
 
-    return at + 1 + _tzcnt_u64(further << BYTES | tw_vector_where(tw_vector_at(at), '\n'));
+    return at + 1 + _tzcnt_u64(further << LANES | tw_vector_where(tw_vector_at(at), '\n'));
 }
 
-/* The empty statement keeps the compiler from using `at` in place of the guess afterwards. */
+/* Checks the guess. Without the empty asm, the compiler would see that the two are equal and go on
+ * from `at`, which would bring the wait back. */
 TW_INLINED bool ends_before(const char *at, const char *next_line)
 {
     __asm__("" : "+r"(next_line));
     return *at == '\n' && at + 1 == next_line;
 }
 
-/* This and the next return the start of the next line, or NULL with the event half filled in. */
+/* take_switch() and take_wakeup() return the start of the next line, or NULL with the event half
+ * filled in. */
 TW_INLINED const char *take_switch(struct tw_ftrace_fast_path *fast, const char *at,
                                    struct tw_event *event)
 {
@@ -216,7 +220,8 @@ TW_INLINED bool take_fraction(const struct tw_ftrace_fast_path *fast, const char
 {
     const char *start = *at;
 
-    *at += digits == 6 ? 0 : 2; /* Nine are too many at once. */
+    /* take_number() converts at most 8 digits, so the first 2 of 9 are added below. */
+    *at += digits == 6 ? 0 : 2;
     if (!take_number(fast, at, fraction_ns) || *at != start + digits)
         return false;
     if (digits == 6) {

@@ -5,6 +5,7 @@
  * one line of the cache, and a new table has little to clear. */
 #pragma once
 
+#include "base/assert.h"
 #include "base/event/event.h"
 #include "base/hash.h"
 #include "base/vectors.h"
@@ -36,27 +37,29 @@ struct tw_phrase {
 struct tw_phrases {
     uint16_t cells[1 << TW_MOST_CELL_BITS];
     size_t count;
-    struct tw_phrase *known; /* Within `room`, one to a line. The first matches no text. */
+    struct tw_phrase *known; /* Within `room`, one in each cache line. The first matches no text. */
     char room[(2 + (1 << TW_MOST_CELL_BITS)) * sizeof(struct tw_phrase)];
 };
 
 /* Empties a table of which 2^`bits` cells are used. It need not have been zeroed. */
 static inline void tw_phrases_begin(struct tw_phrases *phrases, unsigned bits)
 {
+    TW_ASSERT(bits <= TW_MOST_CELL_BITS);
     memset(phrases->cells, 0, sizeof *phrases->cells << bits);
-    /* By hand: repeated calls of glibc's aligned_alloc() do not use the same memory again. */
+    /* Aligned by hand, because glibc's aligned_alloc() does not reuse freed blocks. */
     phrases->known = (void *)(phrases->room + -(uintptr_t)phrases->room % TW_CACHE_LINE_BYTES);
     phrases->known[0] = (struct tw_phrase){ .size = UINT32_MAX };
     phrases->count = 1;
 }
 
-/* Chooses a phrase's cell by two words of it that tell it from others. */
+/* Hashes two 8-byte pieces of a phrase, which tell it from others, to its cell. */
 static inline size_t tw_phrase_cell(uint64_t one, uint64_t other, unsigned bits)
 {
     return (one * TW_HASH_STABLE + other) * TW_HASH_STABLE >> (64 - bits);
 }
 
-/* The same by the end of a word. It may look at the eight bytes before a short one. */
+/* The cell of a word, by its last 8 bytes. For a shorter word, the bytes before it must be
+ * readable. */
 static inline size_t tw_word_cell(struct tw_str word, unsigned bits)
 {
     uint64_t last = tw_load64(tw_str_end(word) - 8);
@@ -85,6 +88,7 @@ TW_INLINED bool tw_phrase_is(const struct tw_phrase *phrase, struct tw_str text)
 static inline struct tw_phrase *tw_phrase_learn(struct tw_phrases *phrases, size_t cell,
                                                 struct tw_str text)
 {
+    TW_ASSERT(text.size <= TW_PHRASE_BYTES && cell < TW_ARRAY_LEN(phrases->cells));
     if (!phrases->cells[cell])
         phrases->cells[cell] = (uint16_t)phrases->count++;
     struct tw_phrase *phrase = tw_phrase_in(phrases, cell);

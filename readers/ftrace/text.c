@@ -105,7 +105,8 @@ static bool is_preamble(struct tw_str line)
            (tw_str_starts(line, TW_STR("CPU ")) && tw_str_ends(line, TW_STR(" is empty")));
 }
 
-/* Control bytes, or a timestamp: more likely the ruin of an event line than a message. */
+/* A line with control bytes or a timestamp is more likely a damaged event than part of a
+ * message. */
 static bool looks_damaged(struct tw_str line)
 {
     enum { FRACTION_DIGITS = 6 };

@@ -29,7 +29,8 @@ static bool is_call(struct tw_str text)
            tw_str_find(text, TW_STR(");"));
 }
 
-/* The first call decides. With no header, it must have two columns, lest source code pass. */
+/* The first call in the text decides. With no header it must have two columns, or source code would
+ * be taken for a trace. */
 static struct dialect find_dialect(struct tw_str head)
 {
     bool has_header = false;

@@ -98,7 +98,8 @@ static void unwind_to(const struct fitting *fit, int64_t depth)
     if (!count)
         return;
     tw_notes_warn(&fit->batch->notes, TW_WARN_MISSING_END, count, TW_TIME(thread->reached_ns));
-    /* These ends come last in the batch, so only an earlier time puts them first. */
+    /* These ends are appended to the batch, so the next call must begin later for them to sort
+     * before it. */
     thread->reached_ns = tw_time_clamp(thread->reached_ns + 1);
 }
 

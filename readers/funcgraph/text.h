@@ -17,7 +17,8 @@ struct tw_graph_text {
     struct tw_graph_cpu cpus[TW_MAX_CPUS];
 };
 
-/* A CPU's first switch also tells who ran before it. Give this all the text ahead of parsing it. */
+/* Finds the task that ran on each CPU before its first switch. Pass it all the text, before parsing
+ * any. */
 void tw_graph_text_foresee(struct tw_graph_text *graph, struct tw_str text);
 
 void tw_graph_text_parse(struct tw_graph_text *graph, struct tw_str text, struct tw_batch *batch);

@@ -105,8 +105,8 @@ static bool end(struct tw_document *document, bool is_whole, struct tw_notes *no
 }
 
 /* `next` is not what the syntax calls for. */
-static bool stumble(struct tw_document *document, int next, struct tw_notes *notes,
-                    struct tw_error *err)
+static bool note_syntax_error(struct tw_document *document, int next, struct tw_notes *notes,
+                              struct tw_error *err)
 {
     if (next == TW_STREAM_END)
         return end(document, false, notes, err);
@@ -156,7 +156,7 @@ static bool begin_document(struct tw_document *document, struct tw_notes *notes,
     if (next == TW_STREAM_END)
         return end(document, true, notes, err);
     if (next != '[' && next != '{')
-        return stumble(document, next, notes, err);
+        return note_syntax_error(document, next, notes, err);
     end_document(document, notes);
     if (next == '{' && !stands_at_event(document, &is_event, err))
         return false;
@@ -208,11 +208,11 @@ static bool read_member(struct tw_document *document, struct tw_notes *notes, st
         return true;
     }
     if (next != '"')
-        return stumble(document, next, notes, err);
+        return note_syntax_error(document, next, notes, err);
     if (!tw_stream_pass_value(input, &document->key, err) || !tw_stream_next(input, &next, err))
         return false;
     if (next != ':')
-        return stumble(document, next, notes, err);
+        return note_syntax_error(document, next, notes, err);
     tw_input_skip(input, 1);
     struct tw_str quoted = tw_buffer_str(&document->key);
 
@@ -311,6 +311,7 @@ static bool survey_through(struct tw_document *document, size_t number, struct t
 static bool find_shift(struct tw_document *document, size_t number, int64_t *shift_ns,
                        struct tw_error *err)
 {
+    TW_ASSERT(number > 0 && number <= document->bases_ns.count);
     int64_t base_ns = document->base.ns;
 
     if (number < document->bases_ns.count) {

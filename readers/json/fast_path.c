@@ -30,7 +30,7 @@ void tw_json_fast_path_learn(struct tw_json_fast_path *fast, struct tw_str eleme
 #include "readers/json/members.h"
 #include "readers/json/phases.h"
 
-enum { BYTES = 32, MOST_DIGITS = 15 };
+enum { LANES = 32, MOST_DIGITS = 15 };
 
 TW_INLINED bool take_integer(struct tw_digit_constants constants, const char **at, int64_t *value)
 {
@@ -54,13 +54,14 @@ TW_INLINED bool take_micros(struct tw_digit_constants constants, const char **at
     *ns += (int64_t)((digits * (10 << 8 | 1) >> 8 & 0xff) * 10 + (digits >> 16));
     for (*at += bits / 8; TW_UNLIKELY(**at == '0');)
         ++*at;
-    return !tw_is_digit(**at); /* Parts of a nanosecond can carry into the end. */
+    /* Digits below a nanosecond could change the call's end, so they need the general parser. */
+    return !tw_is_digit(**at);
 }
 
 /* The size of the string from `at` on, if it has no escapes; otherwise 0. */
 TW_INLINED size_t measure_string(const char *at)
 {
-    for (size_t size = 0;; size += BYTES) {
+    for (size_t size = 0;; size += LANES) {
         __m256i bytes = tw_vector_at(at + size);
         unsigned stops = tw_vector_where(bytes, '"') | tw_vector_where(bytes, '\\') |
                          tw_vector_where(bytes, '\0');
@@ -70,8 +71,9 @@ TW_INLINED size_t measure_string(const char *at)
     }
 }
 
-/* It may look at the eight bytes before a short name, where its key is. */
-TW_INLINED size_t spread(const char *at, size_t size, unsigned bits)
+/* Hashes a name to its place in a table. For a short name it reads the 8 bytes before, which hold
+ * its key. */
+TW_INLINED size_t hash_name(const char *at, size_t size, unsigned bits)
 {
     uint64_t first = _bzhi_u64(tw_load64(at), 8 * (unsigned)TW_MIN(size, 8));
 
@@ -88,7 +90,7 @@ find_name(struct tw_json_fast_path *fast, const char *at, bool is_category)
         (is_category && (tw_json_is_gpu_category(text) || tw_json_is_label_category(text))))
         return NULL;
     struct known_name *table = is_category ? fast->categories : fast->names;
-    size_t place = spread(at, text.size, is_category ? CATEGORY_BITS : NAME_BITS);
+    size_t place = hash_name(at, text.size, is_category ? CATEGORY_BITS : NAME_BITS);
 
     for (size_t turn = 0; turn < 2 && table[place].text; turn++, place ^= 1) {
         if (tw_str_equal((struct tw_str){ table[place].text, table[place].size }, text))
@@ -105,10 +107,10 @@ TW_INLINED bool take_name(struct tw_json_fast_path *fast, const char **at, bool 
     __m256i bytes = tw_vector_at(*at);
     unsigned size = _tzcnt_u32(tw_vector_where(bytes, '"'));
     const struct known_name *known = is_category
-                                         ? &fast->categories[spread(*at, size, CATEGORY_BITS)]
-                                         : &fast->names[spread(*at, size, NAME_BITS)];
+                                         ? &fast->categories[hash_name(*at, size, CATEGORY_BITS)]
+                                         : &fast->names[hash_name(*at, size, NAME_BITS)];
 
-    if (TW_UNLIKELY(size - 1 >= BYTES - 1 || known->size != size ||
+    if (TW_UNLIKELY(size - 1 >= LANES - 1 || known->size != size ||
                     _bzhi_u32(tw_vector_differences(known->text, *at), size))) {
         known = find_name(fast, *at, is_category);
         if (!known)
@@ -162,7 +164,7 @@ TW_VECTORED void tw_json_fast_path_take(struct tw_json_fast_path *fast, struct t
         struct tw_event *event = &batch->events.items[batch->events.count];
 
         tw_events_read_ahead(event);
-        for (size_t i = 0; i < sizeof *event / BYTES; i++)
+        for (size_t i = 0; i < sizeof *event / LANES; i++)
             _mm256_storeu_si256((__m256i *)event + i, _mm256_setzero_si256());
         const struct tw_form_step *end = take_values(fast, constants, &at, event);
 

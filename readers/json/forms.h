@@ -12,11 +12,11 @@
 enum { TW_STEP_TEXT_BYTES = 32, TW_FORM_STEPS = 160 };
 
 enum tw_form_value {
-    TW_FORM_INTEGER,  /* Digits that print the same again. */
+    TW_FORM_INTEGER,  /* Digits with no leading zero. */
     TW_FORM_MICROS,   /* Digits, perhaps with a fraction of whole nanoseconds. */
     TW_FORM_NAME,     /* A string with something in it and no escapes, without its quotes. */
     TW_FORM_CATEGORY, /* The same, but not a GPU's or a label's. */
-    TW_FORM_MORE,     /* None: the text goes on. */
+    TW_FORM_MORE,     /* No value: the text goes on in the next step. */
     TW_FORM_END,
 };
 
@@ -24,20 +24,21 @@ struct tw_form_step {
     char text[TW_STEP_TEXT_BYTES];     /* It has no zero byte before `size`. */
     struct tw_form_step *next, *other; /* The first that may follow it; one to try in its place. */
     uint32_t size;
-    uint32_t text_bits; /* One for each of its bytes. */
+    uint32_t text_bits; /* A mask with a bit for each byte of `text`. */
     uint8_t value;
     uint8_t place; /* Where in a struct tw_event the value goes. */
-    /* Of an end: what the form's events have in common. */
+    /* Only in a TW_FORM_END step: what the form's events have in common. */
     uint8_t kind;
     bool has_tid;
     tw_name layout;
-    tw_name name, category; /* Each is none if it is among the values. */
+    tw_name name, category; /* TW_NO_NAME if a step reads it as a value. */
 };
 
 /* Zeroed, it has none. */
 struct tw_forms {
     struct tw_form_step *first;
-    tw_name first_category; /* Many traces have no other, so it counts as text. */
+    /* Most traces have only one category, so this one is matched as fixed text. */
+    tw_name first_category;
     size_t count;
     struct tw_form_step steps[TW_FORM_STEPS];
 };

@@ -3,6 +3,7 @@
  * strings and inner arrays, ",{" can only begin an element. */
 #include "readers/json/list.h"
 
+#include "base/assert.h"
 #include "base/vectors.h"
 #include "readers/json/record.h"
 
@@ -130,8 +131,8 @@ static const char *find_hole(struct tw_str text)
     return zero ? zero + HOLE_BYTES : NULL;
 }
 
-/* The brace of the element after the one in which `text` begins, or as find_cut() gives. An end is
- * not parted from the element before it, which may be its begin: see pairs.h. */
+/* As find_cut(), but for the element that `text` begins in, and never just before an end event,
+ * which must stay in one chunk with its begin: see pairs.h. */
 static const char *find_cut_before_no_end(struct place place, struct tw_str text)
 {
     const char *cut = find_cut(place, text);
@@ -187,6 +188,7 @@ static bool finish_element(struct tw_input *input, struct place place, struct tw
 bool tw_list_read(struct tw_input *input, struct tw_buffer *bytes, enum tw_list_end *end,
                   struct tw_error *err)
 {
+    TW_ASSERT(bytes->size == 0);
     struct place place = { 0 };
 
     while (bytes->size < TW_LIST_CHUNK_BYTES) {

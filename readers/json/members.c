@@ -74,7 +74,8 @@ static void spell_layout(struct tw_json_parser *parser, struct tw_json_layout *l
     layout->name = tw_batch_intern(parser->batch, tw_buffer_str(text));
 }
 
-/* The named layout that is like `wanted`, but perhaps for its last arguments. */
+/* Finds or makes the layout for `wanted`. It may lack the last arguments, if their keys cannot be
+ * spelled in one. */
 static inline const struct tw_json_layout *find_layout(struct tw_json_parser *parser,
                                                        const struct tw_json_layout *wanted)
 {

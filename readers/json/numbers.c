@@ -68,7 +68,7 @@ static bool read_exponent(struct tw_str text, int64_t *exponent)
            *exponent < LARGEST_EXPONENT;
 }
 
-/* Counted from the first that is written, with zeros on either side. */
+/* The digit at this position, counted from the first that is written; 0 outside them. */
 static int digit_at(struct decimal number, int64_t at)
 {
     if (at < 0 || (size_t)at >= number.whole.size + number.fraction.size)

@@ -13,7 +13,7 @@ static inline unsigned read_id(struct tw_json_parser *parser, const struct tw_to
 
     if (tw_plain_integer(token->text, id))
         return 0;
-    /* Data frames turn 12 into 12.0. */
+    /* Tools that pass a trace through a data frame, such as pandas, write 12 as 12.0. */
     if (token->type == TW_TOKEN_WORD && tw_read_micros(token->text, &thousandths) &&
         thousandths.ns % 1000 == 0) {
         *id = thousandths.ns / 1000;

@@ -86,7 +86,7 @@ static bool read_task(struct tw_str text, bool has_tid, struct tw_perf_record *r
     return has_tid || record->comm.size <= MAX_COMM_BYTES;
 }
 
-/* Only 'p' may be repeated. */
+/* Whether it is an event's modifiers, such as "upp". Only 'p' may be repeated. */
 static bool is_modifiers(struct tw_str text)
 {
     for (size_t i = 1; i < text.size; i++) {
@@ -222,7 +222,7 @@ static bool parse_untimed(struct tw_str line, bool has_tid, struct tw_perf_recor
 {
     struct tw_str rest = line;
 
-    /* These follow a stack, and end with what could be a tid. */
+    /* These lines follow a stack, and their last number could be taken for a tid. */
     if (tw_str_starts(line, TW_STR(" ilen: ")) || tw_str_starts(line, TW_STR(" insn: ")))
         return false;
     while (rest.size && line.size - rest.size < MAX_PREFIX_BYTES) {

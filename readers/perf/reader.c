@@ -33,7 +33,8 @@ static bool starts_untimed_record(struct tw_str line)
             record.text.size);
 }
 
-/* With no time, a record says so little that it must come first, and show a place. */
+/* Whether this is perf's text without times. Much other text looks like such a record, so it must
+ * be the first line, and show an address or a frame. */
 static bool is_untimed(struct tw_str head)
 {
     struct tw_perf_record record;

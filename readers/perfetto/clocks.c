@@ -8,7 +8,7 @@ enum { MAX_OWN_CLOCKS = 16, MAX_SHARED_CLOCKS = 256, MAX_SYNCS = 1 << 16 };
 
 struct tw_own_clock {
     uint64_t id, unit_ns, now;
-    struct tw_reading zero; /* When it read 0. */
+    struct tw_reading zero; /* The time on another clock at which this one read 0. */
     bool is_incremental;
 };
 

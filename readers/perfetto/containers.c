@@ -81,8 +81,8 @@ void tw_survey_described_pid(struct tw_perfetto *in, int32_t trusted_pid, int64_
         learn(in, trusted_pid, DESCRIBES_SEVERAL, true);
 }
 
-/* A writer may also speak for other processes. Where no process tree tells, one that describes
- * only one process is taken to describe itself. */
+/* A writer may describe other processes than its own. With no process tree to tell, one that
+ * describes only one process is taken to describe itself. */
 int64_t tw_inner_pid(const struct tw_perfetto *in, int32_t trusted_pid)
 {
     int64_t pid = recall(in, trusted_pid, INNER_PID);

@@ -69,8 +69,8 @@ void tw_perfetto_warn(struct tw_perfetto *in, enum tw_warning_kind kind);
 /* False, with a warning, once a packet has made so much that the rest must be left out. */
 bool tw_perfetto_has_room(struct tw_perfetto *in);
 
-/* Counts bytes that a packet only refers to, since a small file could make work of them without
- * end. Past the limit it fails, and gives nothing. */
+/* Counts interned bytes each time that a packet refers to them, since a small file could otherwise
+ * expand without end. Returns them; past the limit it fails, and returns nothing. */
 struct tw_str tw_perfetto_recall(struct tw_perfetto *in, struct tw_str bytes);
 
 /* On the trace's clock; or TW_TIME_LOST, with a warning. */
@@ -103,7 +103,8 @@ void tw_read_system_info(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_ftrace_stats(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes);
 
-/* Warns of what those last two told, which counts only as the trace ends. */
+/* Warns of the losses in the kernel's and the recorder's statistics. They are running totals, so
+ * call it once, at the end. */
 void tw_warn_of_stats(struct tw_perfetto *in);
 
 /* What a TraceStats tells. */

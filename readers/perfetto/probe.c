@@ -18,7 +18,8 @@ static const struct shape packet_shape = {
     BIT(1) | BIT(2) | BIT(4) | BIT(5) | BIT(6) | BIT(7) | BIT(9) | BIT(11) | BIT(12),
 };
 
-/* The kinds of packet whose numbers any other schema uses too. */
+/* The kinds of packet with low field numbers. Any other protobuf schema uses those numbers too, so
+ * their contents are checked. */
 static const struct shape data_shapes[] = {
     [TW_PACKET_FTRACE] = { BIT(1) | BIT(3) | BIT(5), BIT(2) | BIT(4), BIT(2) },
     [TW_PACKET_PROCESS_TREE] = { BIT(3), BIT(1) | BIT(2), BIT(1) | BIT(2) },
@@ -83,7 +84,8 @@ static void weigh_packet(struct tw_str bytes, struct evidence *evidence)
     for (struct tw_wire field = tw_wire_of(bytes, &malformed); next_field(&field, evidence);) {
         bool is_common = field.number < FIRST_RARE_NUMBER;
 
-        /* Such a number is in the shape or in no packet, and none of its messages repeats. */
+        /* A real packet has no low field number outside `packet_shape`, and repeats none of its
+         * messages. */
         evidence->is_against |=
             misfits(&field, &packet_shape) || seen & packet_shape.bytes & bit_of(&field) ||
             (is_common && !((packet_shape.numbers | packet_shape.bytes) & bit_of(&field)));

@@ -25,7 +25,7 @@ enum tw_interned_kind {
     TW_INTERNED_ANNOTATION_TEXT = 29,
 };
 
-/* Of an incremental counter's steps. Each writer has its own, even of one track. */
+/* The running total of an incremental counter. Each writer has its own, even for one track. */
 struct tw_counter_sum {
     double real;
     uint64_t whole;
@@ -38,7 +38,7 @@ struct tw_sequence {
     uint64_t default_clock, default_track;
     struct tw_task task; /* From a thread descriptor of the old kind, if any. */
     uint64_t now_us;     /* The old kind of incremental time. */
-    uint64_t gaps;       /* As the last packet had them. */
+    uint64_t gaps;       /* The count of skipped damage at its last packet. */
     bool is_seen, is_ftrace, has_state;
     struct tw_map places; /* Of a kind and an id: the place in `interned`, plus one. */
     TW_ARRAY(struct tw_interned) interned;
@@ -76,7 +76,7 @@ struct tw_counter_sum *tw_sequence_sum(struct tw_sequences *sequences, struct tw
 /* A string, or else the whole message of a location, frame, call stack or mapping. */
 struct tw_interned {
     uint32_t at, size;
-    tw_name name; /* The user's, to remember it by in batch number `batch`. */
+    tw_name name; /* A cache for callers: its name in the batch numbered `batch`. */
     uint32_t batch;
 };
 

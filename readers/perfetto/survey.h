@@ -13,5 +13,5 @@ struct tw_survey {
     struct tw_buffer snapshots; /* Each is sized. */
 };
 
-/* Does nothing after the first call. It moves the tracks. */
+/* Does nothing after the first call. Pointers to tracks are invalid after it. */
 void tw_survey(struct tw_perfetto *in);

@@ -13,5 +13,5 @@ struct tw_unread {
 
 void tw_unread_count(struct tw_unread *unread, const struct tw_envelope *packet, uint64_t offset);
 
-/* In a trace that has nothing else, bookkeeping is warned of too. */
+/* Packets that only describe the setup give a warning only if the trace has nothing else. */
 void tw_unread_note(const struct tw_unread *unread, bool has_events, struct tw_notes *notes);

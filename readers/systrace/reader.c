@@ -33,8 +33,8 @@ static bool is_html(struct tw_str text)
     return false;
 }
 
-/* The data follows megabytes of viewer, so a page that fills the probe gets the benefit of doubt.
- */
+/* The data comes after megabytes of viewer code, so any page that is longer than the probe is
+ * accepted. */
 static bool probe_page(const struct tw_probe *probe)
 {
     if (!is_html(probe->head))

@@ -140,7 +140,7 @@ static bool take_extent(struct parser *in, int instance, uint64_t cpu, uint32_t 
     return tw_array_push(&layout->extents, extent) || tw_fail_memory(in->err);
 }
 
-/* `first_extent` is where the buffer's own begin: the clock of an empty one does not matter. */
+/* The buffer's extents begin at `first_extent`. The clock of a buffer that has none is ignored. */
 static void note_clock(struct parser *in, struct tw_str clock, size_t first_extent)
 {
     static const char *const tick_clocks[] = { "counter", "uptime", "x86-tsc", "ppc-tb",

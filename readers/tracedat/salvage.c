@@ -17,7 +17,7 @@ struct salvage {
     uint64_t end; /* Of what is kept. */
     struct tw_buffer table;
     uint32_t cpus;
-    bool failed; /* A write did. */
+    bool failed; /* A write has failed. */
 };
 
 /* 0 past the end. */

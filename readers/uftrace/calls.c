@@ -173,8 +173,9 @@ static bool add_call(struct tw_uftrace *in, const struct record *record,
            tw_fail_memory(err);
 }
 
-/* The specs are believed if a record comes where they end. They cannot be matched to a C++ name,
- * for one; the values then run up to the next thing that looks like a record. */
+/* The specs are trusted if a valid record follows where they say that the values end. Otherwise, as
+ * for a C++ name that no spec matches, the values run up to the next thing that looks like a
+ * record. */
 static size_t add_values(struct tw_uftrace *in, struct tw_str specs, struct tw_str bytes,
                          struct tw_error *err)
 {

@@ -9,7 +9,7 @@ struct tw_uftrace_function {
     struct tw_str name;
     struct tw_str debug_specs[2]; /* Of the arguments and the result, by the debug information. */
 
-    /* The rest is for others to remember things by. */
+    /* The rest are caches for callers. */
     tw_name batch_name; /* In batch number `batch`. */
     uint32_t batch;
     tw_name specs[2];

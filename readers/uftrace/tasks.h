@@ -12,7 +12,7 @@ struct tw_uftrace_task {
     size_t open_calls;       /* After the last. */
 };
 
-/* A process's addresses for a while. */
+/* What a process had mapped during a stretch of time. */
 struct tw_uftrace_view {
     uint32_t session; /* Or 0. */
     uint32_t library; /* The last that the session had opened by then, or 0. */

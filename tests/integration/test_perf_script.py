@@ -200,5 +200,6 @@ def test_stacks_stay_whole_when_many_workers_parse_them(tmp_path):
 
 def test_an_instruction_below_a_stack_is_no_record(open_text):
     trace = open_text("app  4100 \n\t            1136 add\n ilen: 2 insn: 48 89\n" * 2)
-    assert (totals(trace), list(trace.warnings)) == ({("add",): 2}, ["invented_times"])
+    assert totals(trace) == {("add",): 2}
+    assert list(trace.warnings) == ["invented_times", "unnamed_counter"]
     assert events(trace)[0][1]["continued"] == "ilen: 2 insn: 48 89"

@@ -57,7 +57,8 @@ void tw_unpacked_remove(const struct tw_unpacked *unpacked)
         tw_remove_tree(unpacked->folder.text);
 }
 
-/* Users know the archive, and nothing of the folder. Always false. */
+/* Rewrites an error to name the archive, since users never see the folder that it was unpacked to.
+ * Returns false. */
 static bool name_archive(const struct reader *reader, struct tw_error *err)
 {
     const char *folder = reader->unpacked.folder.text;

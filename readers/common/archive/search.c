@@ -18,7 +18,7 @@ struct search {
 
 static int is_content(const struct dirent *entry)
 {
-    /* Archivers and file managers add the rest of their own. */
+    /* Leaves out hidden files and those that archivers and file managers add. */
     return entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0;
 }
 

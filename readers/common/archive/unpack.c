@@ -24,7 +24,7 @@ struct writer {
     int file;
 };
 
-/* Only the header's checksum marks the oldest kind. */
+/* The oldest tar format has no magic number, so it is recognised by its header's checksum. */
 static bool starts_tar(struct tw_str head)
 {
     enum { HEADER_BYTES = 512, SUM_AT = 148, SUM_BYTES = 8 };

@@ -21,7 +21,7 @@ struct tw_contents {
     struct tw_path trace; /* The folder, or something in it. */
     const struct tw_reader_class *format;
     size_t other_files;
-    uint64_t bytes; /* Of the disk. */
+    uint64_t bytes; /* Taken on disk. */
     struct tw_damage damage;
     uint64_t damage_offset; /* In the archive's plain bytes. */
 };

@@ -15,7 +15,8 @@ enum { ZSTD_LONGEST_WINDOW_BITS = sizeof(size_t) > 4 ? 31 : 30 }; /* Of `zstd --
 #define MOST_PADDING_BYTES TW_MIB(256)
 #define ZSTD_FREE_BYTES TW_MIB(130) /* For the largest window that zstd picks unasked. */
 
-/* What all zstd windows hold beyond that. It has room for one of the longest to be read twice. */
+/* The memory that all zstd windows together may take beyond ZSTD_FREE_BYTES each. It lets two
+ * readers have the longest window at once. */
 static struct tw_budget long_windows = { (size_t)4000 << 20 };
 
 struct inflate_layer {

@@ -2,12 +2,13 @@
  */
 #pragma once
 
+#include "base/assert.h"
 #include "base/macros.h"
 #include "base/vectors.h"
 
 #ifdef __x86_64__
 
-/* A loop makes these once. GCC 12 would build plain constants anew for each number. */
+/* Make these once, outside the loop: GCC 12 would rebuild plain constants for each number. */
 struct tw_digit_constants {
     __m128i zeros, above_nine;
 };
@@ -24,11 +25,13 @@ TW_INLINED struct tw_digit_constants tw_digit_constants(void)
 TW_INLINED size_t tw_take_digits(struct tw_digit_constants constants, const char **at, size_t most,
                                  int64_t *value)
 {
-    /* From any place on, the shuffle that moves so many bytes to the end of a vector of zeros. */
+    TW_ASSERT(most >= 1 && most <= 15);
+    /* The 16 entries from to_end[n] on are a shuffle that moves the first n lanes to the end of the
+     * vector, and zeroes the others. */
     static const int8_t to_end[32] = { -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
                                        -1, -1, -1, -1, -1, 0,  1,  2,  3,  4,  5,
                                        6,  7,  8,  9,  10, 11, 12, 13, 14, 15 };
-    const bool is_short = most <= 8; /* It then fills only the first half. */
+    const bool is_short = most <= 8; /* Such a number needs only the first 8 lanes. */
     __m128i digits = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)*at), constants.zeros);
     size_t count =
         _tzcnt_u64((unsigned)_mm_movemask_epi8(_mm_adds_epu8(digits, constants.above_nine)));

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/assert.h"
 #include "base/os/files.h"
 #include "readers/common/input/layer.h"
 
@@ -239,6 +240,7 @@ void tw_input_skip(struct tw_input *input, size_t size)
 
 bool tw_input_unread(struct tw_input *input, struct tw_str bytes, struct tw_error *err)
 {
+    TW_ASSERT(bytes.size <= input->offset);
     struct tw_layer *top = input->top;
 
     if (!bytes.size)

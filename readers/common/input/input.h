@@ -36,7 +36,8 @@ uint64_t tw_input_offset(const struct tw_input *input);
 /* Why the stream ended early, or NULL. */
 const char *tw_input_damage(const struct tw_input *input);
 
-const struct tw_damage *tw_input_flaws(const struct tw_input *input); /* The same, in full. */
+/* All that is known of the damage. */
+const struct tw_damage *tw_input_flaws(const struct tw_input *input);
 
-/* Adds the warning for that, if any. A reader calls it once, when it meets the end. */
+/* Warns of any damage. A reader calls it once, when it meets the end. */
 void tw_input_warn(const struct tw_input *input, struct tw_notes *notes);

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/assert.h"
+
 #define SMALLEST_FILL_BYTES TW_KIB(64)
 
 bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_str *bytes, struct tw_error *err)
@@ -24,6 +26,7 @@ bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_str *bytes, st
 
         if (got < 0)
             return false;
+        TW_ASSERT((size_t)got <= wanted);
         ahead->size += (size_t)got;
         layer->ended |= got == 0;
     }
@@ -33,6 +36,7 @@ bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_str *bytes, st
 
 void tw_layer_end_early(struct tw_layer *layer, enum tw_warning_kind kind, const char *format, ...)
 {
+    TW_ASSERT(kind != TW_WARN_NONE);
     va_list args;
 
     layer->ended = true;

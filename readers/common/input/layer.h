@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/assert.h"
 #include "base/buffer.h"
 #include "base/event/notes.h"
 
@@ -21,7 +22,8 @@ static inline size_t tw_padding_bytes(struct tw_str bytes)
 {
     size_t count = 0;
 
-    while (count < bytes.size && strchr(" \t\r\n", bytes.data[count])) /* Which finds '\0' too. */
+    /* strchr() also matches '\0'. */
+    while (count < bytes.size && strchr(" \t\r\n", bytes.data[count]))
         count++;
     return count;
 }
@@ -43,6 +45,7 @@ TW_NODISCARD bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_s
 
 static inline void tw_layer_consume(struct tw_layer *layer, size_t size)
 {
+    TW_ASSERT(size <= layer->ahead.size - layer->ahead_at);
     layer->ahead_at += size;
 }
 

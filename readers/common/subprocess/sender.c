@@ -1,5 +1,6 @@
 #include "readers/common/subprocess/sender.h"
 
+#include "base/assert.h"
 #include "base/os/child_main.h"
 
 /* Before every real time, so that each stream's first turn only finds its first item. */
@@ -17,7 +18,8 @@ struct merge {
     const struct tw_streams *streams;
     struct turn *heap;
     size_t count;
-    size_t whole_events, whole_field_bytes; /* The batch without an item that is half added. */
+    /* The batch's size after its last whole item, to go back to after a crash. */
+    size_t whole_events, whole_field_bytes;
     bool is_fatal;
 };
 
@@ -71,6 +73,7 @@ static inline void replace_first(struct merge *merge, struct turn turn)
 
 static void drop_first(struct merge *merge)
 {
+    TW_ASSERT(merge->count > 0);
     replace_first(merge, merge->heap[--merge->count]);
 }
 

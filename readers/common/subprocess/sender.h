@@ -10,7 +10,7 @@
 struct tw_sender {
     struct tw_batch batch;
     uint64_t batches_sent;
-    uint64_t done, total; /* Progress, which the format keeps up. */
+    uint64_t done, total; /* Progress, which the format updates. */
     struct tw_subprocess_trailer trailer;
     struct tw_codec *codec;
     struct tw_buffer message;

@@ -69,7 +69,7 @@ static bool take_message(struct tw_subprocess *subprocess, struct tw_buffer *mes
     return !in.failed || tw_fail(err, TW_ERR_IO, "its reader sent a malformed message");
 }
 
-/* With nothing to show, the damage is the reason for a refusal. */
+/* If no event was read, fails with the first damage as the reason. */
 static bool check_not_all_lost(const struct tw_subprocess *subprocess, struct tw_error *err)
 {
     for (size_t i = 0; !subprocess->records && i < subprocess->notes.warnings.count; i++) {
@@ -82,7 +82,8 @@ static bool check_not_all_lost(const struct tw_subprocess *subprocess, struct tw
     return true;
 }
 
-/* Only what the trace itself caused may be kept as damage, for it would happen again. */
+/* Keeps the events so far if the child crashed or hung on the trace, as it would again. Any other
+ * failure may pass, so it must not be stored as damage. */
 static bool survive_failure(struct tw_subprocess *subprocess, struct tw_error *err)
 {
     enum tw_child_end end = tw_child_end_of(subprocess->child);
@@ -107,7 +108,8 @@ static bool read_next(struct tw_subprocess *subprocess, struct tw_chunk *chunk,
     if (!(step == TW_STEP_END ? check_not_all_lost(subprocess, err)
                               : survive_failure(subprocess, err)))
         return false;
-    /* Decoding replaces a batch's notes, so they all come in a last one without events. */
+    /* Decoding a block overwrites its batch's notes, so all notes are held back for a last batch
+     * that has no events. */
     tw_buffer_clear(&chunk->bytes);
     tw_notes_merge(&batch->notes, &subprocess->notes, 0);
     subprocess->ended = true;

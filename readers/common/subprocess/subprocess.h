@@ -1,7 +1,6 @@
-/* The daemon's side of a reader whose library runs in a child program (see sender.h).
- *
- * A format's `open` returns a subprocess, and the three functions below are its others. If the
- * child crashes or hangs, the events that it had sent are kept, with a warning. */
+/* The daemon's side of a reader whose library runs in a child program (see sender.h). A format's
+ * `open` returns a subprocess, and the functions below serve as its `close`, `read` and `parse`. If
+ * the child crashes or hangs, the events that it had sent are kept, with a warning. */
 #pragma once
 
 #include "base/os/child.h"

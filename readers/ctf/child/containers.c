@@ -6,8 +6,9 @@
 
 struct tw_user_thread {
     int64_t pid_ns;
-    int64_t running_tid; /* On its CPU, when it was last placed. */
-    size_t link_count;   /* Of the hosts, at that time. */
+    /* The thread that ran on its CPU when it was last matched to a host thread. */
+    int64_t running_tid;
+    size_t link_count; /* The host threads' count of links then; a change calls for a new match. */
     uint32_t host;
     bool is_apart; /* With no `host`: its ids are not the host's. */
 };
@@ -43,7 +44,8 @@ void tw_ns_compile(struct tw_ns_plan *plan, struct tw_str name, const struct tw_
     }
 }
 
-/* Or 0. Of a list, which goes from the host's namespace inwards, the last. */
+/* The id in the field `key`, or 0. A list goes from the host's namespace inwards, and gives its
+ * last id. */
 static int64_t id_of(const struct tw_ns_plan *plan, const struct tw_field *fields,
                      enum tw_ns_key key)
 {
@@ -129,7 +131,8 @@ static bool learn_inner(struct tw_host_threads *hosts, struct tw_batch *batch, i
         return false;
     const struct tw_host_thread *known = tw_host_thread_at(hosts, number);
 
-    /* A dump goes through a thread's namespaces from its own outwards. */
+    /* The statedump lists a thread's namespaces from the innermost outwards, so the first id
+     * stays. */
     if (known->inner_tid && inner_tid && known->inner_tid != inner_tid && known->inner_tid != tid)
         return true;
     inner_tid = inner_tid ? inner_tid : known->inner_tid;
@@ -166,7 +169,8 @@ bool tw_containers_learn(struct tw_ctf_containers *containers, const struct tw_n
                         id_of(plan, fields, TW_NS_CONTEXT_INODE)));
 }
 
-/* Threads of one id in several containers differ at least in their namespace or their name. */
+/* Finds or adds the user-space thread. Several containers may use one id, so its namespace and its
+ * name are part of the key. */
 static uint32_t user_for(struct tw_ctf_containers *containers, const struct tw_sighting *seen)
 {
     uint64_t ids = (uint64_t)seen->inner_pid << 32 ^ (uint64_t)seen->inner_tid;
@@ -195,7 +199,7 @@ static bool claim_pid(struct tw_ctf_containers *containers, uint32_t number, int
     return owner || tw_map_put(&containers->pid_owners, (uint64_t)pid, 0, number);
 }
 
-/* Where nothing fits, what was found before stands. */
+/* Matches `user` to a host thread. If none fits, its earlier match stays. */
 static void find_host(const struct tw_host_threads *hosts, struct tw_user_thread *user,
                       struct tw_sighting *seen, struct tw_ctf_cpu cpu)
 {

@@ -26,7 +26,7 @@ void tw_ns_compile(struct tw_ns_plan *plan, struct tw_str name, const struct tw_
 /* What the switches tell of a CPU. */
 struct tw_ctf_cpu {
     bool is_known;
-    bool has_ended; /* A stream of its kernel events has, so `tid` may have left since. */
+    bool has_ended; /* One of its kernel streams has ended, so `tid` may be out of date. */
     int64_t tid;
 };
 

@@ -5,7 +5,9 @@
 #include "readers/ctf/child/ust.h"
 
 enum scope { PAYLOAD, COMMON_CONTEXT, SPECIFIC_CONTEXT, SCOPE_COUNT };
-enum use { USE_FIELD, USE_TID, USE_PID, USE_COMM, USE_CPU, USE_COUNT };
+
+/* What a member of an event is taken for: a plain field, or a part of its thread's identity. */
+enum role { ROLE_FIELD, ROLE_TID, ROLE_PID, ROLE_COMM, ROLE_CPU, ROLE_COUNT };
 
 struct member {
     enum scope scope;
@@ -20,7 +22,7 @@ struct tw_ctf_class {
     TW_ARRAY(struct member) members;
     struct tw_field *fields; /* Of the event being added. */
     size_t field_count;
-    struct tw_field thread[USE_COUNT]; /* One that the class lacks has no name. */
+    struct tw_field thread[ROLE_COUNT]; /* By role. One that the class lacks has no name. */
     const struct tw_tracepoint *tracepoint;
     bool has_scope[SCOPE_COUNT], is_planned;
     struct tw_plan plan;
@@ -42,25 +44,26 @@ static uint64_t member_count(const bt_field *scope)
                  : 0;
 }
 
-/* In a kernel trace `vtid` is of a container's namespace; in user space it is all there is. */
-static enum use use_of(const char *name, enum scope scope, enum tw_ctf_form form, bool is_kernel)
+/* A kernel event's thread is `tid`, since `vtid` is only its id in a container. User-space events
+ * have nothing but `vtid`. */
+static enum role role_of(const char *name, enum scope scope, enum tw_ctf_form form, bool is_kernel)
 {
     bool is_integer = form < TW_CTF_STRING;
 
     if (scope == PAYLOAD && is_integer && is_kernel)
-        return !strcmp(name, "perf_tid")   ? USE_TID
-               : !strcmp(name, "perf_pid") ? USE_PID
-               : !strcmp(name, "perf_cpu") ? USE_CPU
-                                           : USE_FIELD;
+        return !strcmp(name, "perf_tid")   ? ROLE_TID
+               : !strcmp(name, "perf_pid") ? ROLE_PID
+               : !strcmp(name, "perf_cpu") ? ROLE_CPU
+                                           : ROLE_FIELD;
     if (scope == PAYLOAD)
-        return USE_FIELD;
+        return ROLE_FIELD;
     if (is_integer && !strcmp(name, is_kernel ? "tid" : "vtid"))
-        return USE_TID;
+        return ROLE_TID;
     if (is_integer && !strcmp(name, is_kernel ? "pid" : "vpid"))
-        return USE_PID;
+        return ROLE_PID;
     return (form == TW_CTF_STRING || form == TW_CTF_PACKED) && !strcmp(name, "procname")
-               ? USE_COMM
-               : USE_FIELD;
+               ? ROLE_COMM
+               : ROLE_FIELD;
 }
 
 static bool add_member(struct tw_ctf_class *class, const bt_field *structure, struct member member,
@@ -71,12 +74,12 @@ static bool add_member(struct tw_ctf_class *class, const bt_field *structure, st
             bt_field_borrow_class_const(structure), member.index);
     const char *name = bt_field_class_structure_member_get_name(source);
 
-    /* The rules of tracepoints want numbers, whatever names a tracer gives them. */
+    /* A known tracepoint needs an enumeration's number, not its label. */
     member.form = tw_ctf_form_of(bt_field_class_structure_member_borrow_field_class_const(source),
                                  !class->tracepoint);
-    enum use use = use_of(name, member.scope, member.form, is_kernel);
+    enum role role = role_of(name, member.scope, member.form, is_kernel);
 
-    member.value = use ? &class->thread[use] : &class->fields[class->field_count++];
+    member.value = role ? &class->thread[role] : &class->fields[class->field_count++];
     tw_buffer_printf(&member.name, "%s%s", member.scope == PAYLOAD ? "" : "context.", name);
     member.value->name = tw_buffer_str(&member.name);
     class->has_scope[member.scope] = true;
@@ -155,15 +158,15 @@ static inline bool read_members(struct tw_ctf_class *class, const bt_event *even
 static inline void set_thread(struct tw_batch *batch, struct tw_event *event,
                               const struct tw_field *thread)
 {
-    if (thread[USE_TID].name.size)
-        event->tid = thread[USE_TID].integer;
-    if (thread[USE_PID].name.size)
-        event->pid = thread[USE_PID].integer;
+    if (thread[ROLE_TID].name.size)
+        event->tid = thread[ROLE_TID].integer;
+    if (thread[ROLE_PID].name.size)
+        event->pid = thread[ROLE_PID].integer;
     /* An older `perf data convert` writes all CPUs to one stream. */
-    if (thread[USE_CPU].name.size && thread[USE_CPU].bits < TW_MAX_CPUS)
-        event->cpu = (int16_t)thread[USE_CPU].bits;
-    if (thread[USE_COMM].name.size)
-        event->comm = tw_batch_intern(batch, thread[USE_COMM].text);
+    if (thread[ROLE_CPU].name.size && thread[ROLE_CPU].bits < TW_MAX_CPUS)
+        event->cpu = (int16_t)thread[ROLE_CPU].bits;
+    if (thread[ROLE_COMM].name.size)
+        event->comm = tw_batch_intern(batch, thread[ROLE_COMM].text);
 }
 
 static inline void follow_running(struct tw_ctf_events *events, struct tw_event *event)

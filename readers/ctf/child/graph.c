@@ -38,7 +38,7 @@ const char *tw_ctf_below_root(const char *path)
     return rest.data;
 }
 
-/* Details follow ": name=", and are mostly addresses. */
+/* Drops the details that follow ": name=", which are mostly addresses. */
 static void fail_with_cause(struct tw_str cause, struct tw_error *err)
 {
     struct tw_buffer text = { 0 };

@@ -17,7 +17,7 @@ struct tw_ctf_trace {
 typedef bool tw_ctf_consumer(void *context, bt_message_iterator **iterators, size_t count,
                              struct tw_error *err);
 
-/* Comes first. `root` is left out of the paths in the library's messages. */
+/* Call it before the others. `root` is left out of the paths in the library's messages. */
 TW_NODISCARD bool tw_ctf_graph_prepare(const char *root, struct tw_error *err);
 
 /* Opens the traces, or fails with TW_ERR_UNREADABLE before any call of `consume`. With no
@@ -25,7 +25,8 @@ TW_NODISCARD bool tw_ctf_graph_prepare(const char *root, struct tw_error *err);
 TW_NODISCARD bool tw_ctf_graph_run(const struct tw_ctf_trace *traces, size_t count,
                                    tw_ctf_consumer *consume, void *context, struct tw_error *err);
 
-/* Such a try, for metadata: what is wrong with that, the library says only in its log. */
+/* Only tries to open the trace, and takes the reason for a failure from the library's log, the only
+ * place where it says what is wrong with metadata. */
 TW_NODISCARD bool tw_ctf_graph_try_aloud(const struct tw_ctf_trace *trace, struct tw_error *err);
 
 /* Takes the library's pending error, without which its next call would abort. Always false. */

@@ -3,7 +3,7 @@
 
 #include "base/os/files.h"
 
-/* Writes to `copy` the longest start of the stream `original` that is found to be one that
- * `opens`, and gives its size, or else 0. `opens` reads `copy`. */
+/* Cuts the stream `original` at likely packet boundaries, writing each try to `copy`, until `opens`
+ * accepts one. Returns its size, or 0. */
 uint64_t tw_ctf_salvage(const char *original, const char *copy, bool (*opens)(const char *folder),
                         const char *folder);

@@ -23,7 +23,7 @@ struct stream {
     const bt_message *current;
     struct tw_ctf_origin origin;
     bool has_clock, has_events, losses_have_times, lost_packets_have_times;
-    struct loss discarded; /* Told of before its packet, and added after it. */
+    struct loss discarded; /* The library reports it before its packet, but it happened after it. */
     struct loss due;
     int64_t last_ns;
     char name[96];
@@ -44,7 +44,8 @@ static const char *environment_text(const bt_trace *trace, const char *key)
     return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
 }
 
-/* Our names for what `perf data convert` calls otherwise. A trace cannot speak for the engine. */
+/* Renames the keys that `perf data convert` writes to ours, and moves aside those that only the
+ * engine or this reader may set. */
 static const char *property_key(const char *key)
 {
     static const char *const renamed[][2] = {
@@ -214,7 +215,7 @@ static struct loss discarded_packets(const struct stream *stream)
     return loss;
 }
 
-/* A tracer discards when a packet is full and cannot be closed yet: after its last event. */
+/* A tracer discards events once a packet is full, so the loss begins at the packet's last event. */
 static void end_packet(struct stream *stream)
 {
     stream->due = stream->discarded;

@@ -286,7 +286,7 @@ bool tw_dat_column_read(struct tw_dat_column *column, struct tep_record *record,
     case TW_DAT_TEXT:
         value->type = TW_FIELD_TEXT;
         value->text = (struct tw_str){ bytes.data, strnlen(bytes.data, bytes.size) };
-        /* The kernel ends each marker with one. */
+        /* Drops the line end that the kernel adds to each marker. */
         value->text.size -= !column->size && tw_str_ends(value->text, TW_STR("\n"));
         break;
     default:

@@ -114,7 +114,8 @@ static bool open_streams(struct tracecmd_input *top, struct tw_error *err)
     return true;
 }
 
-/* The file does not name its tracer, but function_graph floods any CPU that it runs on. */
+/* Finds whether function_graph was on. The file does not say, but its records would be among the
+ * first of any CPU. */
 static bool survey(void *context, struct tw_error *err)
 {
     const struct stream *stream = context;

@@ -57,7 +57,8 @@ static la_ssize_t read_input(struct archive *archive, void *context, const void 
     return (la_ssize_t)next.size;
 }
 
-/* Always false. libarchive has no code for a cut, and words it in many ways. */
+/* Tells the parent whether the archive is cut or damaged, and returns false. libarchive has no
+ * error code for a cut, so this goes by the wording of its message. */
 static bool send_damage(struct archive *archive)
 {
     const char *cause = archive_error_string(archive);
@@ -113,7 +114,7 @@ static bool send_entry(struct archive *archive, struct archive_entry *entry)
     return !is_file || send_data(archive);
 }
 
-/* False, like decompress(), when there is no more to do. */
+/* Returns false when there is no more to do, as decompress() does. */
 static bool unpack(struct archive *archive)
 {
     struct archive_entry *entry;
@@ -140,8 +141,8 @@ static bool unpack(struct archive *archive)
     return false;
 }
 
-/* libarchive ends, without a word, at the first bytes that start no stream. True if more than
- * padding follows them. */
+/* libarchive stops silently at the first bytes that begin no stream. Skips any padding there, and
+ * returns whether other bytes follow it. */
 static bool skip_padding(uint64_t end_at)
 {
     input.next_at = TW_MAX(end_at, input.window_at);
