@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/macros.h"
 
 #define TW_ARRAY(type)                                                                             \
@@ -35,7 +36,8 @@
 #define tw_array_remove(array, at)                                                                 \
     tw_array_close_gap((array)->items, &(array)->count, (at), sizeof(__typeof__(*(array)->items)))
 
-#define tw_array_last(array) (&(array)->items[(array)->count - 1])
+/* The array must not be empty. */
+#define tw_array_last(array) (TW_ASSERT((array)->count > 0), &(array)->items[(array)->count - 1])
 
 #define tw_array_sort(array, compare)                                                              \
     ((array)->count > 1                                                                            \

@@ -27,9 +27,10 @@ static inline bool tw_budget_is_exceeded(struct tw_budget *budget)
     return atomic_load_explicit(&budget->used_bytes, memory_order_relaxed) > budget->limit_bytes;
 }
 
-/* For an owner of many buffers, each of which it writes out when it is full. Past the budget they
- * stop growing, and so are written in shorter pieces. Their first bytes are not charged: a piece
- * any shorter would cost more to list than to keep. */
+/* The rest is for a writer with many buffers, such as one for each thread of a trace, which writes
+ * each out as a block when it is full. While the budget is exceeded the buffers are "cramped": they
+ * stop growing, and so make shorter blocks. The first bytes of each are not charged, since listing
+ * a still shorter block would take more memory than keeping its contents. */
 
 enum { TW_UNCHARGED_BYTES = 256 };
 
@@ -46,8 +47,9 @@ static inline bool tw_budget_cramps(struct tw_budget *budget, size_t buffer_byte
     return buffer_bytes >= TW_UNCHARGED_BYTES && tw_budget_is_exceeded(budget);
 }
 
-/* Buffers that grew early may be idle by now. So once it has written this much in short pieces, the
- * owner spills them all: it writes and frees them, and the busy ones grow again. */
+/* Buffers that grew early may be idle by now, while busy ones are cramped. So once cramped buffers
+ * have written twice the budget, the writer spills: it writes out and frees all of its buffers, and
+ * only the busy ones grow again. */
 static inline bool tw_budget_calls_for_spill(const struct tw_budget *budget, size_t cramped_bytes)
 {
     return cramped_bytes / 2 > budget->limit_bytes;

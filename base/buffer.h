@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+#include "base/assert.h"
 #include "base/error.h"
 #include "base/str.h"
 #include "base/varint.h"
@@ -41,6 +42,7 @@ static inline uint8_t *tw_buffer_room(struct tw_buffer *buffer, size_t extra_byt
 /* Ends a write into tw_buffer_room() at `end`. */
 static inline void tw_buffer_wrote(struct tw_buffer *buffer, const uint8_t *end)
 {
+    TW_ASSERT(end >= buffer->data && (size_t)(end - buffer->data) <= buffer->capacity);
     buffer->size = (size_t)(end - buffer->data);
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/assert.h"
+
 void tw_map_free(struct tw_map *map)
 {
     free(map->slots);
@@ -38,11 +40,13 @@ static bool grow(struct tw_map *map)
 
 bool tw_map_put(struct tw_map *map, uint64_t a, uint64_t b, uint32_t value)
 {
+    TW_ASSERT(value != 0);
     if (tw_table_is_crowded(map->count, map->mask) && !grow(map))
         return false;
     struct tw_map_slot *slot = tw_map_probe(map, a, b);
 
     map->count += !slot->value;
+    TW_ASSERT(map->count <= map->mask); /* A probe ends only at a free slot. */
     *slot = (struct tw_map_slot){ a, b, value };
     return true;
 }

@@ -81,7 +81,8 @@ tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
     if (!text.size ||
         (tw_table_is_crowded(names->ends.count, names->slot_mask) && !grow_slots(names)))
         return TW_NO_NAME;
-    /* Here and not in tw_names_clear(), so that they are still in the cache when they are used. */
+    /* The slots are cleared here and not in tw_names_clear(), so that they are in the cache when
+     * they are used. */
     if (TW_UNLIKELY(!names->ends.count))
         memset(names->slots, 0, (names->slot_mask + 1) * sizeof *names->slots);
     uint32_t hash = (uint32_t)tw_hash(text, tw_hash_table_seed);
@@ -158,7 +159,7 @@ static tw_name first_with_hash(const struct tw_names *names, uint32_t hash)
     }
 }
 
-/* Each loop starts the loads that the next one needs. */
+/* Looks up `count` names from `first` on. Each loop prefetches what the next one reads. */
 static void find_some(struct tw_name_map *map, tw_name first, size_t count)
 {
     const struct tw_names *to = map->to;

@@ -57,7 +57,7 @@ static inline void tw_decoder_fail(struct tw_decoder *in)
     in->at = in->end;
 }
 
-/* Closes up the low seven bits of each byte. */
+/* Joins the low seven bits of each byte of `word` into one number. */
 static inline uint64_t tw_varint_join(uint64_t word)
 {
     word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;

@@ -1,4 +1,4 @@
-/* For code in AVX2, which is chosen at run time and always has a portable twin. */
+/* For AVX2 code, which is chosen at run time and always has a portable equivalent. */
 #pragma once
 
 #include <stdint.h> /* For __GLIBC__. */

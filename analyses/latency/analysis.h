@@ -1,5 +1,5 @@
-/* System-call latency and wakeup latency: segment indexs of the kernel analysis's segments, and
- * their outputs. */
+/* System-call latency and wakeup latency: a segment index over each of those two kinds of segments,
+ * which the kernel analysis records, and their outputs. */
 #pragma once
 
 #include "analyses/engine/analysis.h"

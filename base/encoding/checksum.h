@@ -1,4 +1,5 @@
-/* For blocks of many bytes. Its results are stored, and so must never change. */
+/* The checksum of a stored block: like tw_hash(), but faster on long input. Its results are stored,
+ * and so must never change. */
 #pragma once
 
 #include "base/hash.h"

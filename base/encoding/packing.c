@@ -1,5 +1,6 @@
 #include "base/encoding/packing.h"
 
+#include "base/assert.h"
 #include "base/bits.h"
 #include "base/vectors.h"
 
@@ -159,6 +160,7 @@ TW_CLONED void tw_pack(uint32_t *numbers, size_t count, struct tw_buffer *out)
     const size_t room = TW_PACK_ROOM(count);
     uint8_t *to = tw_buffer_room(out, HEAD_BYTES + room * sizeof *numbers + 2 * sizeof(columns));
 
+    TW_ASSERT(count > 0 && count <= TW_PACK_NUMBERS);
     if (!to)
         return;
     for (size_t i = count; i < room; i++)

@@ -1,11 +1,8 @@
-/* A few hundred numbers, each in as many bits as their range needs. Unlike varints, that takes no
- * branch for each number, and is done for eight at a time.
+/* Bit packing: a few hundred numbers, each stored as its distance from the lowest, in as many bits
+ * as the largest distance needs. Unlike varints, that takes no branch for each number.
  *
- *   pack = form byte, lowest?, unit byte?, whole words, rest
- *
- * A number is stored as its distance from the lowest, in units. The numbers are dealt in turn to
- * eight columns of bits. The columns' whole 32-bit words lie side by side, and then what is left of
- * each column, end to end. Numbers count as signed. */
+ * Number i goes to column i % 8, so that vector instructions handle eight at a time. Numbers count
+ * as signed when the lowest is chosen. docs/storage-format.md has the bytes, under "Packs". */
 #pragma once
 
 #include "base/buffer.h"

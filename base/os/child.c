@@ -112,7 +112,7 @@ static bool stop_after_signal(struct tw_child *child, int signal)
     return stop(child, from_outside ? TW_CHILD_STOPPED : TW_CHILD_CRASHED);
 }
 
-/* The channel closed with no last word. */
+/* The channel closed before the child sent its result. Finds the cause from its exit status. */
 static bool stop_after_exit(struct tw_child *child)
 {
     const struct tw_child_options *options = &child->options;
@@ -150,11 +150,13 @@ static bool may_go_on(struct tw_child *child)
     return tw_go_on(child->options.cancel, &child->error) || stop(child, TW_CHILD_STOPPED);
 }
 
-/* Whether its working thread runs, waits for a processor, or has run since `*cpu_ticks`, which it
- * updates. The whole process would not do, since the thread that watches its limits never rests. */
+/* Whether the child's working thread is running, is waiting for a processor, or has run since
+ * `*cpu_ticks`, which this updates. The whole process would always look busy, because of the thread
+ * that watches its limits. */
 static bool is_at_work(const struct tw_child *child, int64_t *cpu_ticks)
 {
-    enum { USER_TIME_FIELD = 11, SYSTEM_TIME_FIELD }; /* From the state on; see proc(5). */
+    /* Fields of /proc/PID/stat, counted from the state; see proc(5). */
+    enum { USER_TIME_FIELD = 11, SYSTEM_TIME_FIELD };
     char text[512];
 
     snprintf(text, sizeof text, "/proc/%d/task/%d/stat", child->pid, child->pid);
@@ -180,7 +182,8 @@ static bool is_at_work(const struct tw_child *child, int64_t *cpu_ticks)
     return is_runnable || *cpu_ticks != before;
 }
 
-/* Silence is counted in ticks, so that time for which this process stood still is not in it. */
+/* The child's silence is counted in ticks of this loop and not by the clock, so that time for which
+ * this process was suspended does not count against the child. */
 static bool wait_for(struct tw_child *child, short events)
 {
     struct pollfd channel = { child->channel, events, 0 };
@@ -282,7 +285,7 @@ enum tw_step tw_child_receive(struct tw_child *child, struct tw_buffer *message,
     return TW_STEP_FAILED;
 }
 
-/* The child takes nothing more; its last words say why. Always false. */
+/* After a failed send: reads the child's remaining messages to learn why it ended. Always false. */
 static bool learn_end(struct tw_child *child)
 {
     struct tw_buffer unread = { 0 };

@@ -8,8 +8,9 @@
 
 #include "base/buffer.h"
 
-/* 0 means no limit, except where a default is named. A child that is only slowed by a busy machine
- * passes none. `silence_ms` ends one that is stuck, and only a limit on CPU time one that spins. */
+/* 0 means no limit, except where a default is named. A busy machine alone never makes a child
+ * exceed one. `silence_ms` ends a child that is blocked; only a limit on CPU time ends one that
+ * spins. */
 struct tw_child_limits {
     size_t memory_bytes;     /* Heap and stack. Mapped files do not count. */
     size_t message_bytes;    /* Of one message, either way. By default, and at most, 1 GiB. */

@@ -90,9 +90,10 @@ static bool start_watching(struct tw_error *err)
     pthread_attr_t attributes;
     pthread_t thread;
 
-    /* One byte, unlike none, also stops a core that would be piped to a program. */
+    /* A limit of 1 byte, unlike 0, also stops a core dump that would be piped to a program. */
     lower_limit(RLIMIT_CORE, 1);
-    /* For what is taken faster than it is watched. Reserved memory counts here, used or not. */
+    /* A backstop, for memory that is allocated faster than the watching thread polls. Reserved
+     * memory counts here, used or not. */
     if (watch.limits.memory_bytes && !TW_SANITIZED)
         lower_limit(RLIMIT_DATA, 2 * (rlim_t)watch.limits.memory_bytes + TW_MIB(16));
     watch.statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);

@@ -75,7 +75,7 @@ static int arrange_descriptors(posix_spawn_file_actions_t *actions, const struct
     return failure ? failure : posix_spawn_file_actions_addclosefrom_np(actions, end);
 }
 
-/* In a group of its own, Ctrl-C reaches only the daemon, which then stops it in good order. */
+/* The child gets its own process group, so Ctrl-C reaches only the daemon, which then stops it. */
 static void arrange_signals(posix_spawnattr_t *attributes)
 {
     sigset_t signals;

@@ -12,7 +12,7 @@ enum { MAX_LINKS = 40, MAX_CHECKED_ENTRIES = 200000 };
 
 typedef TW_ARRAY(char *) paths;
 
-/* The ways are the folders and links that lead to the roots, as those were named. */
+/* `ways` are the folders and links that a path passes through to reach a root, as it was named. */
 static paths roots, ways;
 static _Thread_local const char *lent;
 
@@ -169,7 +169,7 @@ static bool check_entry(void *context, const char *path, const struct stat *stat
            err->code != TW_ERR_FORBIDDEN;
 }
 
-/* This gives the clear refusal. What it misses, tw_confined_open() still does not open. */
+/* This check only gives an early, clear error. tw_confined_open() enforces the confinement. */
 bool tw_confinement_check(const char *path, struct tw_error *err)
 {
     struct tw_path top;

@@ -13,8 +13,8 @@ TW_NODISCARD bool tw_confine_to(const char *path, struct tw_path *resolved, stru
 
 bool tw_is_confined(void);
 
-/* Lets the calling thread alone read one more folder, of files that it made itself, until it lends
- * NULL. The path is canonical, and is not copied. */
+/* Lets the calling thread alone read one more folder, of files that it made itself, until it calls
+ * this with NULL. The path must be canonical, and is not copied. */
 void tw_confinement_lend(const char *folder);
 
 /* Like tw_path_resolve(), but a path that leads outside fails with TW_ERR_FORBIDDEN. */

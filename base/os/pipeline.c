@@ -1,9 +1,12 @@
-/* No thread owns a stage. Each takes whichever can run, the last stage first, so all stay busy
- * wherever the cost lies, and an item is usually transformed in the cache that produced it. But all
- * except the caller's prefer the first stage, so that what the last builds stays in one cache. */
+/* No thread owns a stage. Each takes whichever stage can run, so all stay busy wherever the cost
+ * lies, and an item is usually transformed on the processor that produced it. The calling thread
+ * prefers consuming and the others prefer producing, so that the consumer's data tends to stay in
+ * one processor's cache. */
 #include "base/os/pipeline.h"
 
 #include <pthread.h>
+
+#include "base/assert.h"
 
 struct run {
     const struct tw_pipeline *stages;
@@ -31,6 +34,7 @@ static void end_consuming_if_done(struct run *run)
 {
     if (run->parts_unfinished)
         return;
+    TW_ASSERT(run->consuming && !run->parts_waiting);
     run->ready[run->consumed++ % run->slot_count] = false;
     run->consuming = false;
 }
@@ -40,6 +44,7 @@ static void consume_one(struct run *run)
     size_t slot = run->consumed % run->slot_count;
     struct tw_error err;
 
+    TW_ASSERT(!run->consuming && run->consumed < run->produced && run->ready[slot]);
     run->consuming = true;
     pthread_mutex_unlock(&run->lock);
     bool ok = run->stages->consume(run->stages->context, slot, &err);
@@ -63,6 +68,7 @@ static void consume_one_part(struct run *run)
     pthread_mutex_lock(&run->lock);
     if (!ok)
         record_failure(run, &err);
+    TW_ASSERT(run->consuming && run->parts_unfinished > run->parts_waiting);
     run->parts_unfinished--;
     end_consuming_if_done(run);
 }
@@ -73,6 +79,8 @@ static void produce_one(struct run *run)
     enum tw_step step = TW_STEP_FAILED;
     struct tw_error err;
 
+    TW_ASSERT(!run->producing && run->produced - run->consumed < run->slot_count &&
+              !run->ready[slot]);
     run->producing = true;
     pthread_mutex_unlock(&run->lock);
     if (tw_go_on(run->cancel, &err))
@@ -159,6 +167,7 @@ bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
     take_turns(&run);
     while (started > 0)
         pthread_join(helpers[--started], NULL);
+    TW_ASSERT(run.failed || (run.ended && run.consumed == run.produced));
     pthread_cond_destroy(&run.changed);
     pthread_mutex_destroy(&run.lock);
     return !run.failed;

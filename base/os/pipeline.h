@@ -31,8 +31,8 @@ struct tw_pipeline {
 TW_NODISCARD bool tw_pipeline_run(const struct tw_pipeline *pipeline, unsigned threads,
                                   const atomic_bool *cancel, struct tw_error *err);
 
-/* Calls `work` for each number below `count`, in rising order but many at a time, in the same way.
- */
+/* Calls `work` for each number below `count`, on up to `threads` threads. The calls start in rising
+ * order, and stop at the first failure. */
 TW_NODISCARD bool tw_run_each(size_t count, unsigned threads,
                               bool (*work)(void *context, size_t number, struct tw_error *err),
                               void *context, struct tw_error *err);

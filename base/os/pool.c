@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/assert.h"
+
 enum { BACKGROUND_NICENESS = 5 };
 
 struct tw_pool {
@@ -78,6 +80,7 @@ void tw_pool_destroy(struct tw_pool *pool)
     pthread_mutex_unlock(&pool->lock);
     for (unsigned i = 0; i < pool->thread_count; i++)
         pthread_join(pool->threads[i], NULL);
+    TW_ASSERT(!pool->first); /* Or a job was submitted after the threads had ended. */
     pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
@@ -85,8 +88,10 @@ void tw_pool_destroy(struct tw_pool *pool)
 
 void tw_pool_submit(struct tw_pool *pool, struct tw_job *job)
 {
+    TW_ASSERT(job->run && pool->thread_count > 0);
     job->next = NULL;
     pthread_mutex_lock(&pool->lock);
+    TW_ASSERT(!pool->first || (pool->last != job && !pool->last->next));
     if (pool->first)
         pool->last->next = job;
     else

@@ -21,7 +21,7 @@ struct tw_pool *tw_pool_create(unsigned threads, enum tw_pool_priority priority,
 /* Runs every job still queued, and then ends the threads. Accepts NULL. */
 void tw_pool_destroy(struct tw_pool *pool);
 
-/* `job` must live until its `run` begins. */
+/* `job` must live until its `run` begins, and must not be submitted again before that. */
 void tw_pool_submit(struct tw_pool *pool, struct tw_job *job);
 
 /* How many processors this process may use. */

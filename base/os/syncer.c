@@ -23,7 +23,7 @@ bool tw_syncer_wait(struct tw_syncer *syncer)
     return !syncer->failure;
 }
 
-/* A thread that cannot be started only leaves more for the last sync. */
+/* If no thread can be started, the final sync just has more to do. */
 bool tw_syncer_start(struct tw_syncer *syncer, int fd)
 {
     if (atomic_load(&syncer->is_busy))

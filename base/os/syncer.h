@@ -1,6 +1,6 @@
-/* Syncs a growing file in the background, so that its last sync has little to wait for. Starting
- * the writes would not be enough: a disk's own cache takes as long to flush as it has been filled.
- * A zeroed one is idle. Use from one thread at a time. */
+/* Syncs a growing file in the background, so that the final fsync() has little to wait for. Only
+ * starting the writeback would not do: the data would pile up in the disk's own cache, and the last
+ * flush would take as long. A zeroed one is idle. Use from one thread at a time. */
 #pragma once
 
 #include <pthread.h>

@@ -32,7 +32,8 @@ static inline bool is_plain(uint64_t word)
 {
     const uint64_t ones = UINT64_MAX / 0xff;
 
-    /* Only a byte of those kinds has or gets its high bit, or borrows from its neighbour. */
+    /* Each term sets the high bit of some byte if one is non-ASCII, a control character, a quote or
+     * a backslash, and of none otherwise. */
     return !((word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
               ((word ^ ones * '\\') - ones)) &
              ones * 0x80);

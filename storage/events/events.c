@@ -140,7 +140,7 @@ static const struct tw_event *pass_event(struct tw_event_cursor *cursor)
     return event;
 }
 
-/* The first block that reaches both the time and the rank. */
+/* The first block that ends at or after `ts_ns`, and whose ranks end at or after `rank_end`. */
 static size_t find_block(const struct tw_event_index *index, int64_t ts_ns, uint64_t rank_end)
 {
     size_t low = 0;
@@ -162,8 +162,9 @@ size_t tw_event_index_block_at(const struct tw_event_index *index, int64_t ts_ns
     return find_block(index, ts_ns, 0);
 }
 
-/* Moves on by `count` events at once, if none in the block is derived and so needs looking at. */
-static void leap(struct tw_event_cursor *cursor, size_t count)
+/* Skips `count` events at once if the block has no derived events. Otherwise it does nothing, and
+ * the caller steps through them to count the ranks. */
+static void skip_if_all_ranked(struct tw_event_cursor *cursor, size_t count)
 {
     size_t size = cursor->batch.events.count;
 
@@ -187,7 +188,7 @@ bool tw_events_seek_time(struct tw_event_cursor *cursor, int64_t ts_ns, struct t
         else
             high = middle;
     }
-    leap(cursor, low);
+    skip_if_all_ranked(cursor, low);
     while (cursor->at < low)
         pass_event(cursor);
     return true;
@@ -199,7 +200,7 @@ bool tw_events_seek_rank(struct tw_event_cursor *cursor, uint64_t rank, struct t
                      find_block(cursor->index, INT64_MIN, TW_MIN(rank, cursor->index->count) + 1),
                      err))
         return false;
-    leap(cursor, rank - cursor->rank);
+    skip_if_all_ranked(cursor, rank - cursor->rank);
     while (cursor->at < cursor->batch.events.count &&
            (cursor->rank < rank || cursor->batch.events.items[cursor->at].flags & TW_EVENT_DERIVED))
         pass_event(cursor);

@@ -1,6 +1,6 @@
-/*   part    = cell count, (first start less the last before, last less first, count)...,
- *             and for each level: run count, summary block...
- *   summary = sized sums, (key and step, count)... */
+/* Reads the lists in windows of time, cuts each window into cells, and merges the summaries of the
+ * cells upwards. docs/storage-format.md has the bytes, under "Segment indexes". */
+#include "base/assert.h"
 #include "base/map.h"
 #include "base/os/pipeline.h"
 #include "storage/segments/segment_index.h"
@@ -8,8 +8,7 @@
 
 enum {
     CELL_SEGMENTS = 2048,
-    RUNS_PER_LEVEL = 4,
-    /* A summary must stand for this many segments for each thing in it. */
+    /* A summary is stored only if its run has this many segments for each entry in it. */
     SEGMENTS_PER_SUM = 12,
     SEGMENTS_PER_DURATION_COUNT = 3,
     MAX_SUMMARY_ITEMS = 1 << 17,
@@ -26,7 +25,7 @@ struct run {
 };
 
 struct builder {
-    struct tw_segment_index segment_index;
+    struct tw_segment_index index;
     unsigned step_bits;
     struct run runs[TW_SEGMENT_INDEX_LEVELS + 1]; /* The open one of each level. */
     struct tw_range cell_starts;
@@ -48,7 +47,7 @@ static void count_durations(struct builder *builder, struct run *run, struct tw_
         builder->failed = true;
 }
 
-/* The caller counts it, with count_in_cell(). */
+/* Adds a segment to the open cell's summary. The caller also calls count_in_cell() for it. */
 static inline void add_to_cell(struct builder *builder, struct tw_held_segment segment)
 {
     struct run *cell = &builder->runs[0];
@@ -69,6 +68,7 @@ static void count_in_cell(struct builder *builder, size_t count, struct tw_range
     if (!builder->runs[0].count)
         builder->cell_starts.start_ns = starts.start_ns;
     builder->cell_starts.end_ns = starts.end_ns;
+    TW_ASSERT(count > 0);
     builder->runs[0].count += count;
 }
 
@@ -117,7 +117,7 @@ static tw_block_id write_summary(struct builder *builder, const struct tw_summar
     }
     if (!tw_buffer_check(&builder->sums, err) || !tw_buffer_check(&builder->block, err))
         return TW_NO_BLOCK;
-    return tw_store_append(builder->segment_index.store, tw_buffer_str(&builder->block), err);
+    return tw_store_append(builder->index.store, tw_buffer_str(&builder->block), err);
 }
 
 static void clear_run(struct run *run)
@@ -135,6 +135,7 @@ static bool close_run(struct builder *builder, size_t level, struct tw_error *er
     struct run *above = run + 1;
     tw_block_id block = TW_NO_BLOCK;
 
+    TW_ASSERT(level < TW_SEGMENT_INDEX_LEVELS && run->children <= TW_SEGMENT_INDEX_FAN_OUT);
     if (run->children != 1 && is_worth_a_summary(run)) {
         block = write_summary(builder, &run->summary, err);
         if (!block)
@@ -142,20 +143,20 @@ static bool close_run(struct builder *builder, size_t level, struct tw_error *er
     }
     merge_run(builder, above, run);
     clear_run(run);
-    if (builder->failed || !tw_array_push(&builder->segment_index.summaries[level], block))
+    if (builder->failed || !tw_array_push(&builder->index.summaries[level], block))
         return tw_fail_memory(err);
-    return above->children < RUNS_PER_LEVEL || level + 1 == TW_SEGMENT_INDEX_LEVELS ||
+    return above->children < TW_SEGMENT_INDEX_FAN_OUT || level + 1 == TW_SEGMENT_INDEX_LEVELS ||
            close_run(builder, level + 1, err);
 }
 
 static bool close_cell(struct builder *builder, struct tw_error *err)
 {
-    struct tw_segment_index_cell cell = { builder->cell_starts,
-                                          tw_segment_index_count(&builder->segment_index) +
-                                              builder->runs[0].count };
+    struct tw_segment_index_cell cell = {
+        builder->cell_starts, tw_segment_index_count(&builder->index) + builder->runs[0].count
+    };
 
     return !builder->runs[0].count ||
-           ((tw_array_push(&builder->segment_index.cells, cell) || tw_fail_memory(err)) &&
+           ((tw_array_push(&builder->index.cells, cell) || tw_fail_memory(err)) &&
             close_run(builder, 0, err));
 }
 
@@ -183,7 +184,7 @@ static bool add_crowd(struct tw_segment_scan *scan, const struct tw_segment *seg
     return true;
 }
 
-/* An instant that overflows a window becomes a cell of its own. */
+/* An instant at which more segments start than a window can hold becomes a cell of its own. */
 static bool add_crowded_instant(struct builder *builder, int64_t ts_ns, struct tw_error *err)
 {
     struct tw_segment_scan scan = {
@@ -191,8 +192,7 @@ static bool add_crowded_instant(struct builder *builder, int64_t ts_ns, struct t
     };
 
     return close_cell(builder, err) &&
-           tw_segment_list_set_scan(&builder->segment_index.lists, &scan, err) &&
-           close_cell(builder, err);
+           tw_segment_list_set_scan(&builder->index.lists, &scan, err) && close_cell(builder, err);
 }
 
 /* Adds the segments from `at` to before `end` in the window's order. */
@@ -238,8 +238,8 @@ static bool close_all(struct builder *builder, struct tw_error *err)
 {
     bool ok = close_cell(builder, err);
 
-    for (size_t level = 1; ok && level < TW_SEGMENT_INDEX_LEVELS &&
-                           builder->segment_index.summaries[level - 1].count > 1;
+    for (size_t level = 1;
+         ok && level < TW_SEGMENT_INDEX_LEVELS && builder->index.summaries[level - 1].count > 1;
          level++)
         ok = !builder->runs[level].children || close_run(builder, level, err);
     return ok;
@@ -247,26 +247,26 @@ static bool close_all(struct builder *builder, struct tw_error *err)
 
 static bool save(struct builder *builder, const char *part, struct tw_error *err)
 {
-    const struct tw_segment_index *segment_index = &builder->segment_index;
+    const struct tw_segment_index *index = &builder->index;
     struct tw_buffer *out = &builder->block;
     int64_t last_ns = 0;
 
     tw_buffer_clear(out);
-    tw_buffer_add_varint(out, segment_index->cells.count);
-    for (size_t i = 0; i < segment_index->cells.count; i++) {
-        const struct tw_segment_index_cell *cell = &segment_index->cells.items[i];
+    tw_buffer_add_varint(out, index->cells.count);
+    for (size_t i = 0; i < index->cells.count; i++) {
+        const struct tw_segment_index_cell *cell = &index->cells.items[i];
 
         tw_buffer_add_signed(out, cell->starts.start_ns - last_ns);
         tw_buffer_add_varint(out, (uint64_t)(cell->starts.end_ns - cell->starts.start_ns));
-        tw_buffer_add_varint(out, cell->end_rank - tw_segment_index_rank(segment_index, i));
+        tw_buffer_add_varint(out, cell->end_rank - tw_segment_index_rank(index, i));
         last_ns = cell->starts.end_ns;
     }
     for (size_t level = 0; level < TW_SEGMENT_INDEX_LEVELS; level++) {
-        tw_buffer_add_varint(out, segment_index->summaries[level].count);
-        for (size_t i = 0; i < segment_index->summaries[level].count; i++)
-            tw_buffer_add_varint(out, segment_index->summaries[level].items[i]);
+        tw_buffer_add_varint(out, index->summaries[level].count);
+        for (size_t i = 0; i < index->summaries[level].count; i++)
+            tw_buffer_add_varint(out, index->summaries[level].items[i]);
     }
-    return tw_store_put(segment_index->store, part, out, err);
+    return tw_store_put(index->store, part, out, err);
 }
 
 bool tw_segment_index_build(const struct tw_segment_list_set *lists, struct tw_store *store,
@@ -277,7 +277,7 @@ bool tw_segment_index_build(const struct tw_segment_list_set *lists, struct tw_s
 
     if (!builder)
         return false;
-    builder->segment_index = (struct tw_segment_index){ .lists = *lists, .store = store };
+    builder->index = (struct tw_segment_index){ .lists = *lists, .store = store };
     builder->step_bits = tw_duration_step_bits(lists->longest_ns);
     builder->reader = tw_window_reader_of(lists, cancel);
     const struct tw_pipeline stages = { builder, read_window, slice_window, cut_window,
@@ -289,7 +289,7 @@ bool tw_segment_index_build(const struct tw_segment_list_set *lists, struct tw_s
         tw_summary_free(&builder->runs[level].summary);
         tw_map_free(&builder->runs[level].duration_places);
     }
-    tw_segment_index_free(&builder->segment_index);
+    tw_segment_index_free(&builder->index);
     tw_buffer_free(&builder->sums);
     tw_buffer_free(&builder->block);
     for (size_t i = 0; i < WINDOWS; i++)

@@ -1,10 +1,11 @@
 /* Segments: spans of time with a key, such as calls with their call path. They may overlap, and be
  * of zero length.
  *
- * They are stored in lists. A list is a tree of blocks that know the time they cover, and the
- * blocks above the leaves have a summary, the sums of each key, wherever that is much smaller than
- * what it stands for. A query merges summaries and decodes leaves only at the edges of its range.
- * Any order of adding gives right answers; the nearer it is to time order, the faster. */
+ * They are stored in lists, such as one for each thread. A list is a tree of blocks, each of which
+ * records the time that it covers. A block above the leaves may also have a summary, the statistics
+ * of each key under it, if that is much smaller than its segments. A query merges summaries, and
+ * decodes leaves only at the edges of its range. Segments may be added in any order, but the nearer
+ * that is to time order, the faster queries are. */
 #pragma once
 
 #include "storage/segments/sums.h"
@@ -13,11 +14,11 @@
 struct tw_segment {
     int64_t start_ns, end_ns;
     uint32_t key;
-    uint32_t owner; /* These two mean what their writer likes. Zeros take no space. */
+    uint32_t owner; /* The writer gives `owner` and `value` their meaning. Zeros take no space. */
     int64_t value;
 };
 
-/* A list, or a part of one. Zeroed, it is empty. */
+/* Refers to a stored list, or to a subtree of one. Zeroed, it is empty. */
 struct tw_segment_list {
     tw_block_id block, summary;
     struct tw_range span; /* From the first start to the last end. */
@@ -85,7 +86,8 @@ struct tw_segment_list_set {
                       size_t count);
 };
 
-/* Takes the segments that touch `range` and start from `first_start_ns`. `take` may narrow both. */
+/* Passes to `take` the segments that touch `range` and start at `first_start_ns` or later. `take`
+ * may narrow both as it goes. */
 struct tw_segment_scan {
     struct tw_range range;
     int64_t first_start_ns;
@@ -93,7 +95,8 @@ struct tw_segment_scan {
     bool (*take)(struct tw_segment_scan *scan, const struct tw_segment *segments, size_t count,
                  struct tw_error *err);
     void *context;
-    /* Leaves out the segments that start from the one to before the other. */
+    /* The gap: segments that start at `gap_start_ns` or later, but before `gap_end_ns`, are
+     * skipped. */
     int64_t gap_start_ns, gap_end_ns;
     uint64_t read_count; /* Counts the segments that are read, wanted or not. */
 };

@@ -1,8 +1,5 @@
-/* What the writer and the reader of a list share.
- *
- *   block = level, (list... | leaf)
- *   leaf  = count, whether its times are ends and not starts, first time, and a pack each of:
- *           time less that of the one before, length, key, owner, value */
+/* What the writer and the reader of a segment list share. docs/storage-format.md has the bytes,
+ * under "Segment lists". */
 #pragma once
 
 #include "base/encoding/packing.h"

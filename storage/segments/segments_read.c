@@ -27,8 +27,8 @@ static inline bool may_be_wanted(const struct tw_segment_scan *scan, struct tw_r
            !is_in_gap(scan, starts);
 }
 
-/* Gives the walk's leaf the times of the segments that the scan wants, and `places` where they are
- * among all. Returns how many they are. */
+/* Decodes the times of the segments that the scan wants into `walk->leaf`, and their indexes in the
+ * block into `places`. Returns how many there are. */
 static size_t decode_times(struct walk *walk, struct tw_decoder *in, size_t count, uint16_t *places)
 {
     const struct tw_segment_scan wanted = *walk->scan;
@@ -127,7 +127,7 @@ static bool visit(struct walk *walk, const struct tw_segment_list *list, size_t 
     return tw_store_check_decoded(walk->store, &in, err);
 }
 
-/* The leaf is left as it is: clearing it would cost more than reading a short list. */
+/* It does not clear `walk->leaf`, which would cost more than reading a short list. */
 static void begin_walk(struct walk *walk, struct tw_store *store, size_t key_limit,
                        struct tw_segment_scan *scan)
 {

@@ -1,5 +1,6 @@
-/* Lists are in no common order, so a segment index reads them in windows of time that fit in
- * memory. */
+/* To build a segment index, the segments of all lists must be visited by start, but the lists are
+ * not sorted that way. So they are read in windows of time that fit in memory, and each window is
+ * bucket-sorted into equal slices of time. */
 #pragma once
 
 #include "storage/segments/segments.h"
@@ -14,9 +15,10 @@ struct tw_held_segment {
 /* The segments that start within `starts`. Zeroed, it is ready to be read into. */
 struct tw_window {
     struct tw_range starts;
-    bool is_crowded; /* It is a single instant with too many to hold, and so holds none. */
+    bool
+        is_crowded; /* A single instant with too many segments to hold. `segments` is then empty. */
     TW_ARRAY(struct tw_held_segment) segments;
-    /* Their places by slice of time, and TW_WINDOW_LOOKAHEAD more that are safe to prefetch. */
+    /* Indexes into `segments`, slice by slice, and TW_WINDOW_LOOKAHEAD more for prefetching. */
     TW_ARRAY(uint32_t) order;
     uint32_t slice_ends[TW_WINDOW_SLICES + 1]; /* In `order`. */
 };
@@ -28,16 +30,17 @@ struct tw_window_reader {
     const atomic_bool *cancel;
     size_t limit; /* Of segments in a window. */
     struct tw_range unread;
-    struct tw_range like; /* The next window is planned by the density of `like_count` in this. */
+    struct tw_range
+        like; /* The next window is sized for a density of `like_count` in this range. */
     uint64_t like_count;
 };
 
 struct tw_window_reader tw_window_reader_of(const struct tw_segment_list_set *lists,
                                             const atomic_bool *cancel);
 
-/* Replaces the window with the next, but for its `order` and `slice_ends`. */
+/* Reads the next window. Its `order` and `slice_ends` are left for tw_window_slice(). */
 enum tw_step tw_window_read(struct tw_window_reader *reader, struct tw_window *window,
                             struct tw_error *err);
 
-/* Fills those two. It touches nothing but the window. */
+/* Fills `order` and `slice_ends`. It touches nothing but the window, so any thread may call it. */
 TW_NODISCARD bool tw_window_slice(struct tw_window *window, struct tw_error *err);

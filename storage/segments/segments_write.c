@@ -1,10 +1,11 @@
+#include "base/assert.h"
 #include "base/vectors.h"
 #include "storage/segments/segments_format.h"
 
 enum {
     FAN_OUT = 32,
-    /* Each edge of a query reads a leaf of every list, so they are small where lists are many.
-     * Plain lists are few, and share a file with series: their leaves about fill a small block. */
+    /* A query reads a leaf of every list at each edge of its range. Lists with summaries are many,
+     * so their leaves are small. Plain lists are few, and their leaves about fill a small block. */
     SUMMARISED_LEAF_SEGMENTS = 128,
     SEGMENTS_PER_SUMMED_KEY = 8, /* A sum takes the room of about four segments. */
     MAX_SUMMED_KEYS = 1 << 17,   /* Bounds the writer's memory. */
@@ -117,14 +118,15 @@ static inline void begin_entry(struct level *level, size_t height, struct tw_ran
     level->list.count += count;
 }
 
-/* What a level has summed goes to the one above or, where it ends, to the totals. */
+/* Merges a level's sums into those of the level above. If there is none, or it has stopped summing,
+ * they go straight to the totals. */
 static void hand_sums_on(struct tw_segment_list_writer *writer, struct level *level,
                          struct level *above)
 {
-    struct tw_sums *heir = above && !above->too_many_keys ? &above->sums : writer->totals;
+    struct tw_sums *target = above && !above->too_many_keys ? &above->sums : writer->totals;
 
-    if (heir)
-        tw_sums_merge(heir, &level->sums);
+    if (target)
+        tw_sums_merge(target, &level->sums);
 }
 
 static void reset(struct level *level)
@@ -224,6 +226,8 @@ TW_RARE static bool flush(struct tw_segment_list_writer *writer, size_t height,
     struct level *level = &writer->levels[height];
     struct level *above = level + 1;
 
+    TW_ASSERT(height + 1 < TW_SEGMENT_LIST_MAX_LEVELS);
+    TW_ASSERT(height == 0 ? writer->pending.count > 0 : level->entries > 0);
     if (height == 0)
         fill_leaf(writer);
     if (!tw_buffer_check(&level->bytes, err) ||
@@ -245,6 +249,7 @@ bool tw_segment_list_add(struct tw_segment_list_writer *writer, const struct tw_
     struct pending *pending = &writer->pending;
     size_t at = pending->count++;
 
+    TW_ASSERT(at < TW_LEAF_SEGMENTS);
     pending->starts[at] = segment->start_ns;
     pending->ends[at] = segment->end_ns;
     pending->keys[at] = segment->key;

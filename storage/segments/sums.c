@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/assert.h"
+
 double tw_sum_mean(const struct tw_sum *sum)
 {
     return sum->count ? (double)sum->total_ns / (double)sum->count : NAN;
@@ -39,6 +41,7 @@ void tw_sums_clear(struct tw_sums *sums)
 
 void tw_sums_insert(struct tw_sums *sums, uint32_t key, const struct tw_sum *first)
 {
+    TW_ASSERT(sums->keys.count == sums->sums.count && !tw_sums_find(sums, key));
     if (!tw_array_extend(&sums->places, (size_t)key + 1) ||
         !tw_array_reserve(&sums->sums, sums->sums.count + 1) || !tw_array_push(&sums->keys, key)) {
         sums->failed = true;
@@ -70,7 +73,7 @@ void tw_sums_merge(struct tw_sums *sums, const struct tw_sums *more)
     sums->failed |= more->failed;
 }
 
-/* The sum of a single duration follows from its shortest. */
+/* For a key with a single segment only the shortest is stored, since the rest follows from it. */
 void tw_sums_encode(const struct tw_sums *sums, struct tw_buffer *out)
 {
     int64_t last_ns = 0;

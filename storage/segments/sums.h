@@ -11,8 +11,8 @@ struct tw_sum {
     tw_u128 squares;
     int64_t count, total_ns;
     int64_t min_ns, max_ns;
-    int64_t min_start_ns,
-        max_start_ns; /* Of the shortest and the longest: the earliest on a tie. */
+    /* Where the shortest and the longest start: the earliest on a tie. */
+    int64_t min_start_ns, max_start_ns;
 };
 
 static inline void tw_sum_merge(struct tw_sum *sum, const struct tw_sum *more)

@@ -1,23 +1,41 @@
-/* A series: records that follow one another in time without gaps, stored so that reading at any
- * zoom costs what the zoom shows. State rows and arrows are both built on it.
+/* A series: records that follow one another in time without gaps, such as the states of a thread,
+ * stored so that a view reads about as many records as it has pixels, at any zoom. State systems
+ * and arrows are built on it.
  *
- * A record's tier is the coarsest time grid that it crosses: tier k > 0 crosses a multiple of
- * 2^(k-1) ns, and tier 0 has no length. So the records of tier k and above include every one that
- * lasts 2^(k-1) ns, and a range holds at most one of them for each 2^(k-1) ns.
+ * Tiers. Picture grids over the time axis, with lines every 1, 2, 4, 8... ns. A record's tier names
+ * the coarsest grid that has a line after its start and by its end: tier k for lines 2^(k-1) ns
+ * apart, and tier 0 for a record of no length. The records of tier k and above are what a view
+ * needs if its pixels are that wide: they include every record as long as a pixel, and there is at
+ * most one for each pixel.
  *
- * Leaves hold all records in order. A block above lists its children, and with each a copy of that
- * child's records from some tier up (its floor), at most a sixth of them. A reader that wants no
- * tier below a child's floor does not read the child. series_format.h has the bytes. */
+ * The tree. Leaves hold all records, in order. A block above them lists its children, and with each
+ * a copy of the child's records from some tier up. That tier, the child's floor, is chosen so that
+ * at most a sixth are copied. A reader that wants no tier below the floor takes the copies, and
+ * does not read the child.
+ *
+ * For example, a leaf holds these six records:
+ *
+ *     record   A     B     C     D      E       F
+ *     time     0-3   3-4   4-5   5-13   13-14   14-15
+ *     line     2     4     5     8      14      15       the coarsest that it reaches
+ *     tier     2     3     1     4      2       1
+ *
+ * Its parent may copy one of the six, so the floor is 4 and the copy is D. A view with pixels of
+ * 8 ns wants tier 4 and above, and gets D from the parent. One with pixels of 4 ns wants tier 3
+ * too, so it reads the leaf, and gets B and D.
+ *
+ * docs/storage-format.md has the bytes. */
 #pragma once
 
 #include "base/array.h"
+#include "base/assert.h"
 #include "base/budget.h"
 #include "base/range.h"
 #include "storage/store/store.h"
 
 enum { TW_TIER_COUNT = 65, TW_SERIES_MAX_LEVELS = 40, TW_RECORD_TAGS = 4 };
 
-/* What a record holds. The meaning is the owner's business. */
+/* What a record holds. The series' user decides what it means. */
 struct tw_payload {
     uint64_t value;
     uint32_t first, second;
@@ -53,19 +71,20 @@ struct tw_series_writer {
 
 void tw_series_writer_free(struct tw_series_writer *writer); /* After its series. */
 
-/* From now on, a few hundred full leaves may wait for tw_series_writer_help(). A failure to write
- * them shows in `err` later, and at the latest when a series is finished. */
+/* Lets other threads share the work: from now on, up to a few hundred full leaves are queued for
+ * tw_series_writer_help(). A failure to write one shows in `err` later, at the latest when a series
+ * is finished. */
 TW_NODISCARD bool tw_series_writer_defer(struct tw_series_writer *writer, struct tw_error *err);
 
 /* Writes a few of those leaves, and returns false if there are none. Unlike the other calls, any
  * thread may make it at any time. */
 bool tw_series_writer_help(struct tw_series_writer *writer);
 
-/* A record that waits for its leaf. If its length or value does not fit, it is marked as wide, and
- * the next slot has both whole. */
+/* A record in memory, until its leaf is written. If its length or value is too large for a slot, it
+ * takes two: the first has TW_WIDE_SLOT_MARK, and the second holds both numbers in `wide`. */
 union tw_series_slot {
     struct {
-        uint32_t head; /* The length, the tag above it, and the mark. */
+        uint32_t head; /* From the lowest bit: the length, the tag, TW_WIDE_SLOT_MARK. */
         uint32_t value, first, second;
     };
     struct {
@@ -75,7 +94,8 @@ union tw_series_slot {
 
 enum { TW_SLOT_LENGTH_BITS = 29 };
 
-/* The open end of one series. Zeroed, with both times set to where it begins, it is empty. */
+/* A series that is being written: the records and blocks that are still in memory. To start one,
+ * zero it and set both times to where it begins. */
 struct tw_series {
     union tw_series_slot *slots;
     struct tw_series_level *above;
@@ -87,7 +107,8 @@ struct tw_series {
 TW_RARE void tw_series_add(struct tw_series_writer *writer, struct tw_series *series,
                            int64_t end_ns, const struct tw_payload *payload);
 
-/* Does the same in the usual case, and otherwise nothing. Any `end_ns` is safe. */
+/* The fast path of tw_series_add(). It returns false, and adds nothing, if the leaf is full, the
+ * record needs a wide slot, or `end_ns` is too early. */
 static inline bool tw_series_try_add(struct tw_series *series, int64_t end_ns,
                                      const struct tw_payload *payload)
 {
@@ -96,6 +117,7 @@ static inline bool tw_series_try_add(struct tw_series *series, int64_t end_ns,
     if (TW_UNLIKELY(length >> TW_SLOT_LENGTH_BITS | payload->value >> 32 ||
                     series->count == series->capacity))
         return false;
+    TW_ASSERT(series->count < series->capacity && payload->tag < TW_RECORD_TAGS);
     tw_prefetch_beyond(&series->slots[series->count], TW_CACHE_LINE_BYTES);
     series->slots[series->count++] =
         (union tw_series_slot){ { (uint32_t)length | payload->tag << TW_SLOT_LENGTH_BITS,
@@ -104,13 +126,14 @@ static inline bool tw_series_try_add(struct tw_series *series, int64_t end_ns,
     return true;
 }
 
-/* Writes and frees what the budget is charged for. */
+/* Gives memory back to the budget, by writing out and freeing all but the smallest buffers. */
 void tw_series_spill(struct tw_series_writer *writer, struct tw_series *series);
 
 /* Writes what is left and returns the root block, or TW_NO_BLOCK if there was no record. */
 tw_block_id tw_series_finish(struct tw_series_writer *writer, struct tw_series *series);
 
-/* Frees a series. Unless it was finished, all others of its writer must then be freed too. */
+/* Frees a series. Freeing one that is unfinished drops the queued leaves of all series of its
+ * writer, so those must then be freed too. */
 void tw_series_free(struct tw_series_writer *writer, struct tw_series *series);
 
 /* Reading. */

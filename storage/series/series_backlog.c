@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "base/assert.h"
 #include "storage/series/series_blocks.h"
 #include "storage/series/series_format.h"
 
@@ -39,7 +40,8 @@ void tw_backlog_destroy(struct tw_series_backlog *backlog)
     free(backlog);
 }
 
-/* It was filled long ago, or on another processor. */
+/* Prefetches a leaf, which was filled long ago or on another processor, and so is not in the cache.
+ */
 static void fetch_leaf(const struct tw_series *leaf)
 {
     tw_prefetch_all(leaf->slots, leaf->count * sizeof *leaf->slots);
@@ -87,8 +89,9 @@ static void catch_up(struct tw_series_writer *writer)
     pthread_mutex_unlock(&backlog->lock);
 }
 
-/* A helper frees a place every few microseconds, far sooner than a sleeping thread would wake. Only
- * one that is itself held up is waited for on the lock. */
+/* Waits for a free place in the ring. A helper frees one every few microseconds, far sooner than a
+ * sleeping thread would wake, so this spins. It blocks on the lock only if the helper is held up.
+ */
 static void free_a_place(struct tw_series_writer *writer)
 {
     const struct tw_series_backlog *backlog = writer->backlog;
@@ -118,6 +121,7 @@ void tw_backlog_add(struct tw_series_writer *writer, struct tw_series *series)
         tw_fail_memory(&writer->err);
         return;
     }
+    TW_ASSERT(series->above && added - atomic_load(&backlog->done) < LEAVES);
     *place = *series;
     if (series->capacity == TW_BLOCK_RECORDS)
         series->slots = spare;

@@ -4,12 +4,12 @@
 
 #include "storage/series/series.h"
 
-/* Takes what is in the slots of a series that has `above`, and leaves it as many. If there is no
- * room, it first writes the oldest. */
+/* Queues the records of a series that has a level `above`. The series keeps its capacity. If the
+ * queue is full, the oldest leaves are written first. */
 void tw_backlog_add(struct tw_series_writer *writer, struct tw_series *series);
 
-/* Once this returns no leaf is waiting or being written, so the levels above are the caller's. With
- * `writes` false, those that were waiting are dropped. The writer may have no backlog. */
+/* Empties the queue, by writing the leaves or, with `writes` false, dropping them. No other thread
+ * then touches the levels above the leaves. Does nothing if the writer has no backlog. */
 void tw_backlog_settle(struct tw_series_writer *writer, bool writes);
 
 void tw_backlog_destroy(struct tw_series_backlog *backlog); /* Accepts NULL. */

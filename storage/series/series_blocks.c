@@ -1,5 +1,6 @@
 #include "storage/series/series_blocks.h"
 
+#include "base/assert.h"
 #include "base/vectors.h"
 #include "storage/series/series_format.h"
 
@@ -43,6 +44,7 @@ static void list_leaf(struct listing *listing, const struct tw_series *series)
         records->starts[count] = at_ns;
         records->ends[count] = at_ns = tw_advance(at_ns, length);
     }
+    TW_ASSERT(count <= TW_BLOCK_RECORDS && at_ns == series->end_ns);
     records->count = count;
     listing->times = (struct tw_range){ series->start_ns, series->end_ns };
     listing->level = 0;
@@ -66,7 +68,8 @@ static void list_copies(struct listing *listing, const struct tw_series_level *o
     }
 }
 
-/* The lowest tier from `floor` up whose records, with all above, are no more than their share. */
+/* The lowest tier, from `floor` up, that leaves at most 1 in COPIED_SHARE records at or above it.
+ */
 static inline unsigned choose_floor(const uint8_t *tiers, size_t count, unsigned floor)
 {
     for (unsigned enough = TW_TIER_COUNT; floor < enough;) {
@@ -109,11 +112,13 @@ TW_CLONED static void keep_coarsest(struct listing *listing)
         records->seconds[i] = records->seconds[chosen[i]];
         records->tags[i] = records->tags[chosen[i]];
     }
+    TW_ASSERT(kept <= count / COPIED_SHARE);
     records->count = kept;
 }
 
 static void begin_block(struct tw_series_writer *writer, unsigned level, int64_t start_ns)
 {
+    TW_ASSERT(level < TW_SERIES_MAX_LEVELS);
     tw_buffer_clear(&writer->block);
     tw_buffer_add_byte(&writer->block, (uint8_t)level);
     tw_buffer_add_signed(&writer->block, start_ns);
@@ -171,6 +176,7 @@ static void add_child(struct tw_series_writer *writer, struct tw_series_level *o
     to = tw_varint_put(to, writer->copies.size);
     tw_buffer_wrote(&open->children, mempcpy(to, writer->copies.data, writer->copies.size));
     open->copy_count += listing->records.count;
+    TW_ASSERT(open->copy_count <= TW_BLOCK_RECORDS || writer->err.code);
     open->times.end_ns = listing->times.end_ns;
 }
 

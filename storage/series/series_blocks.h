@@ -9,8 +9,8 @@
 TW_NODISCARD bool tw_series_make_level(struct tw_series_writer *writer,
                                        struct tw_series_level **level, int64_t start_ns);
 
-/* Writes the series' slots, and lists the leaf in `above` if it has that level. Of `series`, it
- * changes nothing but what `above` leads to. */
+/* Writes the series' slots as a leaf and, if the series has a level above, lists the leaf there.
+ * It changes those levels, but not `series` itself. */
 tw_block_id tw_series_write_leaf(struct tw_series_writer *writer, const struct tw_series *series);
 
 /* These take a series' `above`, and all the levels from there up. */

@@ -1,11 +1,5 @@
-/* What the writer and the reader of a series share.
- *
- *   block   = level, start, (records | child...)
- *   child   = block id, duration, floor byte, sized records
- *   records = count, then for a few: (gap before?, length, tag and second, value, first)...
- *                    and for more: a pack of each, with the tags apart
- *
- * Only copies have gaps. */
+/* What the writer and the reader of a series share. docs/storage-format.md has the bytes, under
+ * "Series". */
 #pragma once
 
 #include "base/encoding/packing.h"
@@ -15,7 +9,8 @@ enum { TW_BLOCK_RECORDS = 256 }; /* The most in a leaf, or among the copies of a
 
 enum { TW_RECORDS_ROOM = TW_BLOCK_RECORDS + TW_PACK_COLUMNS };
 
-/* Records in columns, of which each has room for a pack at any place. */
+/* Records in columns. Each column has spare room at its end, since unpacking writes past the count.
+ */
 struct tw_records {
     size_t count;
     int64_t starts[TW_RECORDS_ROOM], ends[TW_RECORDS_ROOM];
@@ -23,7 +18,7 @@ struct tw_records {
     uint32_t firsts[TW_RECORDS_ROOM], seconds[TW_RECORDS_ROOM], tags[TW_RECORDS_ROOM];
 };
 
-/* `start_ns` is that of their block. */
+/* `start_ns` is where their block starts. Copies may have gaps between them; a leaf has none. */
 void tw_records_encode(struct tw_records *records, bool are_copies, int64_t start_ns,
                        struct tw_buffer *out);
 

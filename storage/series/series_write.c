@@ -1,4 +1,5 @@
 /* The open leaf of a series. */
+#include "base/assert.h"
 #include "storage/series/series_backlog.h"
 #include "storage/series/series_blocks.h"
 #include "storage/series/series_format.h"
@@ -43,7 +44,7 @@ static bool grow(struct tw_series_writer *writer, struct tw_series *series)
     return true;
 }
 
-/* Makes two slots free. */
+/* Makes sure that two slots are free, which is what a wide record takes. */
 static bool make_room(struct tw_series_writer *writer, struct tw_series *series)
 {
     if (writer->err.code || series->count + 2 <= series->capacity)
@@ -60,9 +61,11 @@ static bool make_room(struct tw_series_writer *writer, struct tw_series *series)
 void tw_series_add(struct tw_series_writer *writer, struct tw_series *series, int64_t end_ns,
                    const struct tw_payload *payload)
 {
+    TW_ASSERT(end_ns >= series->end_ns && payload->tag < TW_RECORD_TAGS);
     if (tw_series_try_add(series, end_ns, payload) || !make_room(writer, series) ||
         tw_series_try_add(series, end_ns, payload))
         return;
+    TW_ASSERT(series->count + 2 <= series->capacity);
     series->slots[series->count++] =
         (union tw_series_slot){ { TW_WIDE_SLOT_MARK | payload->tag << TW_SLOT_LENGTH_BITS, 0,
                                   payload->first, payload->second } };

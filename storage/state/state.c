@@ -325,7 +325,8 @@ bool tw_state_starts(const struct tw_state *state, tw_attr attr, struct tw_range
     bool ok = collect(&cursor, range.end_ns, most, row, err);
 
     if (ok && row->count > most) {
-        row->count = 2; /* Keeps a burst that crosses no line of the grid from vanishing. */
+        /* A burst of short intervals may cross no line of the grid, and must still show. */
+        row->count = 2;
         seek(&cursor, state, attr, row->items[1].end_ns + 1, tw_tier_for_samples(range, samples));
         ok = collect(&cursor, range.end_ns, SIZE_MAX, row, err);
     }

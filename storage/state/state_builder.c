@@ -1,14 +1,12 @@
-/* The store's parts:
- *   state.names       the names
- *   state.attributes  the span, then for each attribute its parent, name and series root
- *   state.facts       for each fact its attribute, key, type and value
- * An interval's payload is its value and details, with the type as its tag. */
+/* Each attribute is a series, with a record for each interval. docs/storage-format.md has the
+ * bytes, under "State systems". */
 #include "storage/state/state_builder.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/assert.h"
 #include "base/map.h"
 #include "storage/series/series.h"
 
@@ -29,6 +27,12 @@ struct tw_state_builder {
     TW_ARRAY(tw_name) depth_names;
     struct tw_buffer facts;
 };
+
+static inline struct attribute *attribute_of(const struct tw_state_builder *state, tw_attr attr)
+{
+    TW_ASSERT(attr < state->attrs.count);
+    return &state->attrs.items[attr];
+}
 
 struct tw_state_builder *tw_state_builder_create(struct tw_store *store, struct tw_budget *budget,
                                                  struct tw_error *err)
@@ -94,6 +98,7 @@ tw_attr tw_state_add(struct tw_state_builder *state, tw_attr parent, tw_name nam
 {
     if (state->writer.err.code)
         return TW_ROOT_ATTR;
+    TW_ASSERT(parent < state->attrs.count);
     if (state->attrs.count == TW_MAX_ATTRS) {
         tw_error_set(&state->writer.err, TW_ERR_LIMIT,
                      "the trace needs more than %d rows (threads, stack depths and tracks)",
@@ -141,6 +146,7 @@ void tw_state_move(struct tw_state_builder *state, tw_attr attr, tw_attr parent,
 {
     if (attr == TW_ROOT_ATTR)
         return;
+    TW_ASSERT(attr < state->attrs.count && parent < state->attrs.count && parent != attr);
     state->attrs.items[attr].parent = parent;
     state->attrs.items[attr].name = name;
 }
@@ -148,6 +154,7 @@ void tw_state_move(struct tw_state_builder *state, tw_attr attr, tw_attr parent,
 TW_RARE void tw_state_describe(struct tw_state_builder *state, tw_attr attr, const char *key,
                                struct tw_value value)
 {
+    TW_ASSERT(attr < state->attrs.count);
     tw_buffer_add_varint(&state->facts, attr);
     tw_buffer_add_varint(&state->facts, tw_names_intern(&state->names, tw_str_of(key)));
     tw_buffer_add_varint(&state->facts, value.type);
@@ -176,6 +183,7 @@ TW_RARE static bool end_unusual_interval(struct tw_state_builder *state,
     if (state->writer.err.code)
         return false;
     if (!attribute->started) {
+        TW_ASSERT(!attribute->series.count && !attribute->series.above);
         attribute->series.start_ns = attribute->series.end_ns = ts_ns;
         attribute->started = true;
         return true;
@@ -213,7 +221,7 @@ static inline void set(struct tw_state_builder *state, struct attribute *attribu
 void tw_state_set(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns,
                   struct tw_value value, struct tw_detail detail)
 {
-    set(state, &state->attrs.items[attr], ts_ns, value, detail, false);
+    set(state, attribute_of(state, attr), ts_ns, value, detail, false);
 }
 
 void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
@@ -232,7 +240,9 @@ void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
 
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr)
 {
-    return tw_value_unpack(state->attrs.items[attr].open.tag, state->attrs.items[attr].open.value);
+    const struct tw_payload *open = &attribute_of(state, attr)->open;
+
+    return tw_value_unpack(open->tag, open->value);
 }
 
 void tw_state_prefetch(const struct tw_state_builder *state, tw_attr attr)
@@ -274,29 +284,29 @@ tw_attr tw_state_add_frame(struct tw_state_builder *state, tw_attr stack, uint32
 void tw_state_mark(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns,
                    struct tw_value value, struct tw_detail detail)
 {
-    set(state, &state->attrs.items[attr], ts_ns, value, detail, true);
+    set(state, attribute_of(state, attr), ts_ns, value, detail, true);
 }
 
 void tw_state_enter(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns,
                     struct tw_value value, uint32_t ordinal)
 {
-    set(state, &state->attrs.items[frame], ts_ns, value, (struct tw_detail){ ordinal, 0 }, true);
+    set(state, attribute_of(state, frame), ts_ns, value, (struct tw_detail){ ordinal, 0 }, true);
 }
 
 void tw_state_leave(struct tw_state_builder *state, tw_attr frame, int64_t ts_ns, uint32_t bits)
 {
-    state->attrs.items[frame].open.second |= bits;
-    set(state, &state->attrs.items[frame], ts_ns, TW_NULL, TW_NO_DETAIL, false);
+    attribute_of(state, frame)->open.second |= bits;
+    set(state, attribute_of(state, frame), ts_ns, TW_NULL, TW_NO_DETAIL, false);
 }
 
 int64_t tw_state_since(const struct tw_state_builder *state, tw_attr attr)
 {
-    return state->attrs.items[attr].series.end_ns;
+    return attribute_of(state, attr)->series.end_ns;
 }
 
 struct tw_interval tw_state_withdraw(struct tw_state_builder *state, tw_attr frame)
 {
-    struct attribute *attribute = &state->attrs.items[frame];
+    struct attribute *attribute = attribute_of(state, frame);
     struct tw_interval open = { attribute->series.end_ns,
                                 attribute->series.end_ns,
                                 tw_state_current(state, frame),
@@ -310,14 +320,15 @@ struct tw_interval tw_state_withdraw(struct tw_state_builder *state, tw_attr fra
 void tw_state_push(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns,
                    struct tw_value value, uint32_t ordinal)
 {
-    tw_attr frame = tw_state_frame(state, stack, state->attrs.items[stack].stack_depth++);
+    tw_attr frame = tw_state_frame(state, stack, attribute_of(state, stack)->stack_depth++);
 
+    TW_ASSERT(value.type != TW_VALUE_NULL);
     tw_state_enter(state, frame, ts_ns, value, ordinal);
 }
 
 bool tw_state_pop(struct tw_state_builder *state, tw_attr stack, int64_t ts_ns)
 {
-    if (!state->attrs.items[stack].stack_depth)
+    if (!attribute_of(state, stack)->stack_depth)
         return false;
     tw_state_leave(state, tw_state_frame(state, stack, --state->attrs.items[stack].stack_depth),
                    ts_ns, 0);
@@ -342,13 +353,14 @@ static tw_block_id finish_attribute(struct tw_state_builder *state, struct attri
     return root;
 }
 
-/* Returns the roots of their series, or NULL. Siblings are read together, as the depths of a stack
- * are, so they are written together. */
+/* Finishes the series of all attributes, and returns their root blocks, or NULL. Siblings, such as
+ * the depths of a stack, are read together, so they are written next to each other. */
 static tw_block_id *finish_attributes(struct tw_state_builder *state, int64_t end_ns)
 {
     const size_t count = state->attrs.count;
     tw_attr *first_child = calloc(count, sizeof *first_child);
-    uint32_t *links = calloc(count, sizeof *links); /* To the next sibling, until it is finished. */
+    uint32_t *links =
+        calloc(count, sizeof *links); /* Each one's next sibling, and later its root. */
 
     if (!first_child || !links) {
         free(first_child);

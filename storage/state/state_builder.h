@@ -27,8 +27,8 @@ void tw_state_fail_memory(struct tw_state_builder *state);
 TW_NODISCARD bool tw_state_close(struct tw_state_builder *state, struct tw_range span,
                                  struct tw_error *err);
 
-/* Does a little of the writing, and returns false if there is none to do. This alone may be called
- * from other threads, at any time, and need never be. */
+/* Writes a few queued leaves, and returns false if there are none. This is the only call that other
+ * threads may make, at any time. It only shares the work, and is never required. */
 bool tw_state_help(struct tw_state_builder *state);
 
 /* The table of attribute names and string values. */
@@ -43,7 +43,8 @@ tw_attr tw_state_child(struct tw_state_builder *state, tw_attr parent, tw_name n
 tw_attr tw_state_path(struct tw_state_builder *state, tw_attr parent, const char *format, ...)
     TW_PRINTF(3, 4);
 
-/* Always a new child, which the two calls above never find: one lifetime of a thread, say. */
+/* Makes a new child even if one has this name: for each lifetime of a thread, say. The two calls
+ * above never find it. */
 tw_attr tw_state_add(struct tw_state_builder *state, tw_attr parent, tw_name name);
 
 /* Gives an attribute from tw_state_add() another name and parent, which must not lie under it. */
@@ -65,7 +66,8 @@ void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
 
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr);
 
-/* These start loading what a change will need. The second should come a while after the first. */
+/* Prefetch what a change of `attr` will touch: the attribute, and the end of its series. The second
+ * reads the attribute, so it should come a while after the first. */
 void tw_state_prefetch(const struct tw_state_builder *state, tw_attr attr);
 void tw_state_prefetch_end(const struct tw_state_builder *state, tw_attr attr);
 

@@ -1,5 +1,5 @@
-/* Blocks follow one another round a ring, so the oldest are overwritten. A table says where each
- * lies; a block that takes another's slot in it just makes that one a miss. */
+/* Blocks are copied into a ring buffer, so the oldest are overwritten. A direct-mapped table says
+ * where each lies; when two blocks share a slot of it, the earlier one becomes a miss. */
 #include "storage/store/block_cache.h"
 
 #include <pthread.h>
@@ -48,7 +48,8 @@ static bool find(uint64_t serial, tw_block_id id, struct tw_buffer *bytes)
     return found;
 }
 
-/* With small pages, touching it for the first time costs more than reading what goes in it. */
+/* Aligns the ring for huge pages. With small ones, the page faults of first touching it cost more
+ * than reading the blocks that go in it. */
 static void place_ring(void)
 {
     cache.ring = cache.room + -(uintptr_t)cache.room % TW_HUGE_PAGE_BYTES;

@@ -9,7 +9,8 @@
 
 struct tw_cached_store {
     struct tw_store *store;
-    uint64_t serial; /* Never used twice, so nothing need be dropped when a store is closed. */
+    /* Identifies it in the cache. Never reused, so closing a store need not remove its blocks. */
+    uint64_t serial;
 };
 
 struct tw_cached_store tw_cached_store_of(struct tw_store *store);

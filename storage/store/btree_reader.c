@@ -6,12 +6,13 @@
 
 #include "storage/store/pages.h"
 
-enum { MAX_HEIGHT = 8 };
+enum { MAX_HEIGHT = 8 }; /* Far above any real tree. It ends a loop in a damaged one. */
 
-/* A leaf's offsets are read this far past the one wanted, which is usually all of them. */
+/* A leaf's cell pointers are read this far past the one wanted, which usually gets them all. */
 enum { HEAD_BYTES = 256 };
-/* If a leaf has this many blocks, one that is read close to the one before brings its neighbours,
- * and each further one brings more. */
+/* Read-ahead in a leaf of at least CROWDED_CELLS blocks. A block within CLOSE_CELLS of the last one
+ * read is fetched with FIRST_REACH neighbours on either side, and each further miss multiplies
+ * that reach by REACH_GROWTH. */
 enum { CROWDED_CELLS = 12, CLOSE_CELLS = 3, FIRST_REACH = 16, REACH_GROWTH = 8 };
 
 struct interior {
@@ -27,7 +28,7 @@ struct tw_btree_reader {
     _Atomic(struct interior *) root;
 };
 
-/* Where a search stands. */
+/* The page that a search has reached, and the lowest id under it. */
 struct place {
     uint32_t page;
     uint64_t first_id;
@@ -58,11 +59,12 @@ struct tw_btree_reader *tw_btree_reader_create(int fd)
 
     for (unsigned height = 0; height < MAX_HEIGHT && read_part(fd, number, head, 0, sizeof head);
          height++) {
-        if (head[0] == TW_INTERIOR_PAGE) {
-            number = (uint32_t)tw_page_number_at(head + TW_LAST_CHILD_AT, 4);
+        if (head[TW_PAGE_TYPE_AT] == TW_INTERIOR_PAGE) {
+            number = (uint32_t)tw_page_number_at(head + TW_LAST_CHILD_AT, TW_PAGE_NUMBER_BYTES);
             continue;
         }
-        struct tw_btree_reader *reader = head[0] == TW_LEAF_PAGE ? malloc(sizeof *reader) : NULL;
+        struct tw_btree_reader *reader =
+            head[TW_PAGE_TYPE_AT] == TW_LEAF_PAGE ? malloc(sizeof *reader) : NULL;
 
         if (reader)
             *reader = (struct tw_btree_reader){ fd, height, atomic_fetch_add(&last_serial, 1) + 1 };
@@ -89,14 +91,14 @@ static struct interior *read_interior(int fd, uint32_t number, bool keeps_childr
 {
     uint8_t head[TW_INTERIOR_OFFSETS_AT];
 
-    if (!read_part(fd, number, head, 0, sizeof head) || head[0] != TW_INTERIOR_PAGE)
+    if (!read_part(fd, number, head, 0, sizeof head) || head[TW_PAGE_TYPE_AT] != TW_INTERIOR_PAGE)
         return NULL;
-    size_t cell_count = tw_page_number_at(head + TW_CELL_COUNT_AT, 2);
+    size_t cell_count = tw_page_number_at(head + TW_CELL_COUNT_AT, TW_HEADER_FIELD_BYTES);
     size_t child_count = keeps_children ? cell_count + 1 : 0;
     struct interior *interior =
         calloc(1, sizeof *interior + child_count * sizeof *interior->children);
 
-    if (!interior || TW_INTERIOR_OFFSETS_AT + 2 * cell_count > TW_PAGE_BYTES ||
+    if (!interior || TW_INTERIOR_OFFSETS_AT + TW_CELL_POINTER_BYTES * cell_count > TW_PAGE_BYTES ||
         !read_part(fd, number, interior->page, 0, TW_PAGE_BYTES)) {
         free(interior);
         return NULL;
@@ -106,7 +108,8 @@ static struct interior *read_interior(int fd, uint32_t number, bool keeps_childr
     return interior;
 }
 
-/* Of two threads that read it at once, the second gives up its copy. */
+/* The cached page in `slot`, read if it is not there yet. If two threads read it at once, the
+ * second frees its copy. */
 static struct interior *interior_in(_Atomic(struct interior *) *slot, int fd, uint32_t number,
                                     bool keeps_children)
 {
@@ -128,12 +131,12 @@ static size_t descend(const struct interior *interior, uint32_t id, struct place
     const uint8_t *page = interior->page;
     size_t low = 0;
 
-    place->page = (uint32_t)tw_page_number_at(page + TW_LAST_CHILD_AT, 4);
+    place->page = (uint32_t)tw_page_number_at(page + TW_LAST_CHILD_AT, TW_PAGE_NUMBER_BYTES);
     for (size_t high = interior->cell_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        size_t at =
-            TW_MIN(tw_page_cell_offset(page + TW_INTERIOR_OFFSETS_AT, middle), TW_PAGE_BYTES - 4);
-        struct tw_decoder key = { page + at + 4, page + TW_PAGE_BYTES };
+        size_t at = TW_MIN(tw_page_cell_offset(page + TW_INTERIOR_OFFSETS_AT, middle),
+                           TW_PAGE_BYTES - TW_PAGE_NUMBER_BYTES);
+        struct tw_decoder key = { page + at + TW_PAGE_NUMBER_BYTES, page + TW_PAGE_BYTES };
         uint64_t highest_id = tw_page_take_varint(&key);
 
         if (highest_id < id) {
@@ -141,7 +144,7 @@ static size_t descend(const struct interior *interior, uint32_t id, struct place
             place->first_id = highest_id + 1;
         } else {
             high = middle;
-            place->page = (uint32_t)tw_page_number_at(page + at, 4);
+            place->page = (uint32_t)tw_page_number_at(page + at, TW_PAGE_NUMBER_BYTES);
         }
     }
     return low;
@@ -167,14 +170,14 @@ static bool find_leaf(struct tw_btree_reader *reader, uint32_t id, struct place 
 
 static size_t cell_count(void)
 {
-    return TW_MIN(tw_page_number_at(leaf.page + TW_CELL_COUNT_AT, 2),
-                  (TW_PAGE_BYTES - TW_LEAF_OFFSETS_AT) / 2);
+    return TW_MIN(tw_page_number_at(leaf.page + TW_CELL_COUNT_AT, TW_HEADER_FIELD_BYTES),
+                  (TW_PAGE_BYTES - TW_LEAF_OFFSETS_AT) / TW_CELL_POINTER_BYTES);
 }
 
 /* Leaves in `leaf` at least the offsets up to that of `cell`, if it has that many. */
 static bool read_offsets(int fd, uint64_t cell)
 {
-    size_t needed = TW_MIN(TW_LEAF_OFFSETS_AT + 2 * (cell + 1), TW_PAGE_BYTES);
+    size_t needed = TW_MIN(TW_LEAF_OFFSETS_AT + TW_CELL_POINTER_BYTES * (cell + 1), TW_PAGE_BYTES);
     size_t size = TW_MIN(needed + HEAD_BYTES, TW_PAGE_BYTES);
 
     if (needed > leaf.head_bytes) {
@@ -182,7 +185,7 @@ static bool read_offsets(int fd, uint64_t cell)
             return false;
         leaf.head_bytes = size;
     }
-    return leaf.page[0] == TW_LEAF_PAGE && cell < cell_count();
+    return leaf.page[TW_PAGE_TYPE_AT] == TW_LEAF_PAGE && cell < cell_count();
 }
 
 static size_t cell_start(size_t cell)
@@ -218,7 +221,8 @@ static bool read_cell(int fd, size_t cell, bool is_close)
     return true;
 }
 
-/* A reader that comes straight from a leaf that it needed whole gets the next in one piece. */
+/* Makes `number` this thread's leaf. If read-ahead had grown to the whole of the leaf before, and
+ * reading goes on in sequence, the new one is read in one piece. */
 static void turn_to(const struct tw_btree_reader *reader, uint32_t number, bool is_close)
 {
     bool is_whole = is_close && leaf.reach >= cell_count() && cell_count() >= CROWDED_CELLS &&

@@ -1,6 +1,6 @@
 /* Finds blocks in a committed store by walking SQLite's B-tree directly. SQLite would copy a
  * whole page for each, under the connection's lock; this reads the block's own bytes, and takes no
- * lock. It is no authority: whatever it cannot find or gets wrong, SQLite is asked for.
+ * lock. It is only a fast path: if it fails, or the checksum is wrong, the store asks SQLite.
  *
  * It keeps the interior pages that it has used, about 1/2000 of the file. Thread-safe. */
 #pragma once

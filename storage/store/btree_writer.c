@@ -5,18 +5,30 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/assert.h"
 #include "base/os/files.h"
 #include "storage/store/pages.h"
 
+/* Pages that are written at once. Larger writes need larger blocks of the kernel's memory, which a
+ * virtual machine must often fault in. */
+enum { STAGED_PAGES = 2 };
+
+/* Titles in quotes are sections of SQLite's file format document: see pages.h. */
 enum {
-    /* Larger writes take larger blocks of memory, which a virtual machine must often fault in. */
-    STAGED_PAGES = 2,
-    PAGE_COUNT_AT = 28,                            /* In the file's header. */
-    LOCK_PAGE = (1 << 30) / TW_PAGE_BYTES + 1,     /* SQLite keeps it unused. */
-    LARGEST_BLOCK_BYTES = 1000 * 1000 * 1000 - 64, /* It reads no larger record. */
-    VARINT_BYTES = 5,
-    MOST_CHILDREN =
-        (TW_PAGE_BYTES - TW_INTERIOR_OFFSETS_AT) / (2 + TW_PAGE_NUMBER_BYTES + VARINT_BYTES),
+    PAGE_COUNT_AT = 28,      /* "The Database Header": the in-header database size. */
+    LOCK_BYTES_AT = 1 << 30, /* "The Lock-Byte Page": the page at this offset must stay unused. */
+    LOCK_PAGE = LOCK_BYTES_AT / TW_PAGE_BYTES + 1,
+    /* "Record Format": the header's own size, and the types of `id` and `checksum`, a byte each. */
+    FIXED_HEADER_BYTES = 3,
+    ID_VARINT_BYTES = 5, /* Enough for 32 bits. */
+    MOST_CHILDREN = (TW_PAGE_BYTES - TW_INTERIOR_OFFSETS_AT) /
+                    (TW_CELL_POINTER_BYTES + TW_PAGE_NUMBER_BYTES + ID_VARINT_BYTES),
+};
+
+enum {
+    MAX_RECORD_BYTES = 1000 * 1000 * 1000, /* The default of SQLITE_MAX_LENGTH. */
+    RECORD_OVERHEAD_BYTES = 64,            /* More than a record's header and checksum. */
+    LARGEST_BLOCK_BYTES = MAX_RECORD_BYTES - RECORD_OVERHEAD_BYTES,
 };
 
 struct child {
@@ -37,26 +49,29 @@ struct tw_btree_writer {
     uint32_t page_count, written_count;
     uint32_t read_number; /* Of `read_page`. */
     uint8_t read_page[TW_PAGE_BYTES];
-    uint8_t staged[STAGED_PAGES][TW_PAGE_BYTES]; /* By number, so that writes are aligned. */
+    uint8_t staged[STAGED_PAGES]
+                  [TW_PAGE_BYTES]; /* Indexed by page number, so that writes are aligned. */
 };
 
 static uint8_t *put_number(uint8_t *to, uint64_t value, size_t size)
 {
-    for (size_t i = size; i-- > 0; value >>= 8)
+    for (size_t i = size; i-- > 0; value >>= CHAR_BIT)
         to[i] = (uint8_t)value;
     return to + size;
 }
 
 static size_t varint_size(uint64_t value)
 {
-    return (63 - (size_t)__builtin_clzll(value | 1)) / 7 + 1;
+    size_t highest_bit = sizeof value * CHAR_BIT - 1 - (size_t)__builtin_clzll(value | 1);
+
+    return highest_bit / TW_PAGE_VARINT_BITS + 1;
 }
 
 static uint8_t *put_varint(uint8_t *to, uint64_t value)
 {
     for (size_t further = varint_size(value) - 1; further; further--)
-        *to++ = (uint8_t)(value >> 7 * further | 0x80);
-    *to++ = value & 0x7f;
+        *to++ = (uint8_t)(value >> TW_PAGE_VARINT_BITS * further | TW_PAGE_VARINT_MORE);
+    *to++ = value & TW_PAGE_VARINT_MASK;
     return to;
 }
 
@@ -82,6 +97,8 @@ static void write_at(struct tw_btree_writer *writer, const uint8_t *bytes, size_
 
 static void write_staged(struct tw_btree_writer *writer)
 {
+    TW_ASSERT(writer->written_count % STAGED_PAGES + (writer->page_count - writer->written_count) <=
+              STAGED_PAGES);
     write_at(writer, writer->staged[writer->written_count % STAGED_PAGES],
              (size_t)(writer->page_count - writer->written_count) * TW_PAGE_BYTES,
              tw_page_start(writer->written_count + 1));
@@ -112,25 +129,27 @@ static void begin_node(struct node *node, uint8_t type)
     node->cell_count = 0;
     node->cells_at = TW_PAGE_BYTES;
     memset(node->page, 0, node->offsets_at);
-    node->page[0] = type;
+    node->page[TW_PAGE_TYPE_AT] = type;
 }
 
 static size_t free_bytes(const struct node *node)
 {
-    return node->cells_at - node->offsets_at - 2 * node->cell_count;
+    return node->cells_at - node->offsets_at - TW_CELL_POINTER_BYTES * node->cell_count;
 }
 
 static uint8_t *add_cell(struct node *node, size_t size)
 {
+    TW_ASSERT(size + TW_CELL_POINTER_BYTES <= free_bytes(node));
     node->cells_at -= size;
-    put_number(node->page + node->offsets_at + 2 * node->cell_count++, node->cells_at, 2);
+    put_number(node->page + node->offsets_at + TW_CELL_POINTER_BYTES * node->cell_count++,
+               node->cells_at, TW_CELL_POINTER_BYTES);
     return node->page + node->cells_at;
 }
 
 static const uint8_t *end_node(struct node *node)
 {
-    put_number(node->page + TW_CELL_COUNT_AT, node->cell_count, 2);
-    put_number(node->page + TW_CELLS_START_AT, node->cells_at, 2);
+    put_number(node->page + TW_CELL_COUNT_AT, node->cell_count, TW_HEADER_FIELD_BYTES);
+    put_number(node->page + TW_CELLS_START_AT, node->cells_at, TW_HEADER_FIELD_BYTES);
     memset(node->page + node->cells_at - free_bytes(node), 0, free_bytes(node));
     return node->page;
 }
@@ -184,9 +203,9 @@ static void add_overflow(struct tw_btree_writer *writer, struct tw_str rest)
 bool tw_btree_writer_add(struct tw_btree_writer *writer, uint32_t id, int64_t checksum,
                          struct tw_str bytes)
 {
-    uint64_t blob_type = TW_EMPTY_BLOB_TYPE + 2 * (uint64_t)bytes.size;
-    size_t types_bytes = 3 + varint_size(blob_type);
-    size_t record_bytes = types_bytes + sizeof checksum + bytes.size;
+    uint64_t blob_type = TW_EMPTY_BLOB_TYPE + TW_TYPES_PER_BLOB_BYTE * (uint64_t)bytes.size;
+    size_t header_bytes = FIXED_HEADER_BYTES + varint_size(blob_type);
+    size_t record_bytes = header_bytes + sizeof checksum + bytes.size;
     size_t local_bytes = tw_page_local_bytes(record_bytes);
     size_t spilled_bytes = record_bytes - local_bytes;
     size_t cell_bytes = varint_size(record_bytes) + varint_size(id) + local_bytes +
@@ -196,12 +215,13 @@ bool tw_btree_writer_add(struct tw_btree_writer *writer, uint32_t id, int64_t ch
         fail(writer, EFBIG);
     if (!check(writer))
         return false;
-    if (cell_bytes + 2 > free_bytes(&writer->open))
+    TW_ASSERT(id == writer->open.highest_id + 1);
+    if (cell_bytes + TW_CELL_POINTER_BYTES > free_bytes(&writer->open))
         write_leaf(writer);
     uint8_t *to = put_varint(put_varint(add_cell(&writer->open, cell_bytes), record_bytes), id);
 
     writer->open.highest_id = id;
-    *to++ = (uint8_t)types_bytes;
+    *to++ = (uint8_t)header_bytes;
     *to++ = TW_NULL_TYPE; /* The id is kept only as the key. */
     *to++ = TW_INT64_TYPE;
     to = put_number(put_varint(to, blob_type), (uint64_t)checksum, sizeof checksum);
@@ -213,7 +233,8 @@ bool tw_btree_writer_add(struct tw_btree_writer *writer, uint32_t id, int64_t ch
     return check(writer);
 }
 
-/* The place among the leaves of the one with `id`; one past the last stands for the open one. */
+/* The index in `children` of the leaf that holds `id`. One past the last stands for the open leaf.
+ */
 static size_t find_leaf(const struct tw_btree_writer *writer, uint32_t id)
 {
     size_t low = 0;
@@ -266,6 +287,7 @@ bool tw_btree_writer_read(struct tw_btree_writer *writer, uint32_t id, struct tw
 
 static void fill_interior(struct node *node, const struct child *children, size_t count)
 {
+    TW_ASSERT(count > 0 && count <= MOST_CHILDREN);
     begin_node(node, TW_INTERIOR_PAGE);
     for (const struct child *child = children; child + 1 < children + count; child++) {
         uint8_t *to = add_cell(node, TW_PAGE_NUMBER_BYTES + varint_size(child->highest_id));
@@ -276,7 +298,8 @@ static void fill_interior(struct node *node, const struct child *children, size_
     node->highest_id = children[count - 1].highest_id;
 }
 
-/* Replaces the children with their parents, which share them evenly: none may have just one. */
+/* Writes one level of interior pages, and replaces `children` with them. They share the children
+ * evenly, because SQLite allows no interior page with only one. */
 static void write_level(struct tw_btree_writer *writer)
 {
     struct child *children = writer->children.items;

@@ -14,7 +14,7 @@ struct tw_btree_writer;
 struct tw_btree_writer *tw_btree_writer_create(int fd);
 void tw_btree_writer_destroy(struct tw_btree_writer *writer); /* Accepts NULL. */
 
-/* Ids must count from 1. */
+/* Ids must count from 1, without gaps. */
 TW_NODISCARD bool tw_btree_writer_add(struct tw_btree_writer *writer, uint32_t id, int64_t checksum,
                                       struct tw_str bytes);
 

@@ -180,8 +180,9 @@ static int keep_name(sqlite3_vfs *vfs, const char *name, int size, char *full_na
     return snprintf(full_name, (size_t)size, "%s", name) < size ? SQLITE_OK : SQLITE_CANTOPEN;
 }
 
-/* Clocks and randomness stay the system's. If SQLite cannot start, opening will say so. */
-static void enrol(sqlite3_vfs *vfs)
+/* Registers a VFS, with the default one's clocks and randomness. If SQLite cannot start, opening a
+ * database will report it. */
+static void register_vfs(sqlite3_vfs *vfs)
 {
     const sqlite3_vfs *system = sqlite3_vfs_find(NULL);
 
@@ -205,7 +206,7 @@ static sqlite3_vfs numbered = { .zName = "tracewell-descriptor", .xOpen = open_n
 
 static void enrol_numbered(void)
 {
-    enrol(&numbered);
+    register_vfs(&numbered);
 }
 
 const char *tw_descriptor_vfs(void)
@@ -222,6 +223,6 @@ const char *tw_scratch_vfs(const char *folder, int64_t limit_bytes)
 
     scratch_folder = folder;
     scratch_left_bytes = limit_bytes;
-    enrol(&scratch);
+    register_vfs(&scratch);
     return scratch.zName;
 }

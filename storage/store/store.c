@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/assert.h"
 #include "base/encoding/checksum.h"
 #include "base/os/files.h"
 #include "base/os/syncer.h"
@@ -328,6 +329,7 @@ bool tw_store_commit(struct tw_store *store, struct tw_error *err)
     char sql[64];
     int32_t seal;
 
+    TW_ASSERT(store->writer && store->temporary_path);
     if (!tw_btree_writer_finish(store->writer))
         return fail_writer(store, "write", err);
     if (!store_parts(store, err) || !compute_seal(store, &seal, err))
@@ -351,6 +353,7 @@ static int64_t checksum(tw_block_id id, struct tw_str bytes)
 
 tw_block_id tw_store_append(struct tw_store *store, struct tw_str bytes, struct tw_error *err)
 {
+    TW_ASSERT(store->writer);
     pthread_mutex_lock(&store->lock);
     tw_block_id id = ++store->last_id;
 

@@ -110,7 +110,7 @@ void tw_elias_fano_open(struct tw_elias_fano *list, struct tw_decoder *in, size_
 /* The index of the last value in the present word. */
 static inline size_t last_in_word(const struct tw_elias_fano *list)
 {
-    /* The builtin is a call, unless the compiler may assume a recent processor. */
+    /* Counts the bits by hand: __builtin_popcountll() is a library call on baseline x86-64. */
     uint64_t ones = list->word - (list->word >> 1 & UINT64_C(0x5555555555555555));
 
     ones = (ones & UINT64_C(0x3333333333333333)) + (ones >> 2 & UINT64_C(0x3333333333333333));
@@ -118,7 +118,7 @@ static inline size_t last_in_word(const struct tw_elias_fano *list)
     return list->index + (ones * UINT64_C(0x0101010101010101) >> 56);
 }
 
-/* Leaves `value` behind. False at the last word. */
+/* Skips to the next word of `highs`, without updating `value`. False at the last word. */
 static inline bool pass_word(struct tw_elias_fano *list, size_t last)
 {
     if ((list->word_at + 1) * TW_WORD_BYTES >= list->highs.size)

@@ -15,7 +15,7 @@ enum { TW_ELIAS_FANO_VALUES = 1024 };
  * above the first. */
 void tw_elias_fano_encode(const int64_t *values, size_t count, struct tw_buffer *out);
 
-/* Stands on one value of a list, and only moves forward. It borrows the list's bytes. */
+/* A cursor at one value of a list. It only moves forward, and borrows the list's bytes. */
 struct tw_elias_fano {
     size_t index;
     int64_t value;
@@ -27,7 +27,8 @@ struct tw_elias_fano {
     unsigned unit, low_bits;
 };
 
-/* Takes a list from `in`, and stands on its first value. Damage gives wrong values, safely. */
+/* Reads a list from `in`, and moves to its first value. Damaged bytes give wrong values, but are
+ * never read out of bounds. */
 void tw_elias_fano_open(struct tw_elias_fano *list, struct tw_decoder *in, size_t count);
 
 /* `index` must be below the count, and not below the present one. */

@@ -37,9 +37,9 @@ struct tw_swing {
     double lowest, highest; /* Of the values that it was given, or with none both `before`. */
 };
 
-/* Fills in a swing for the time after each of the rising `edges`, up to and including the next.
- * There are `count` swings, and one more edge. The last value holds up to and including the end of
- * the state system's span. */
+/* Sets `swings[i]` for the time after `edges[i]`, up to and including `edges[i + 1]`. There are
+ * `count` swings, and one more edge; the edges must rise. The last value holds up to and including
+ * the end of the state system's span. */
 TW_NODISCARD bool tw_peaks_sample(const struct tw_peaks *peaks,
                                   const struct tw_numeric_attr *numeric, const int64_t *edges,
                                   size_t count, struct tw_swing *swings, struct tw_error *err);

@@ -1,11 +1,9 @@
-/* A list of prefix sums: amounts along the time axis, stored so that their exact sum up to any
- * instant costs one small block, however many came before. A chart is the differences between such
- * sums.
+/* Prefix sums: a list of amounts along the time axis, stored so that their exact sum up to any
+ * instant costs one small block, however many came before. A chart's bars are the differences
+ * between such sums.
  *
- *   root = kind, page count, (block id, distance to its last time, its sum)..., last page
- *   page = count, form, times, running sums unless all amounts are 1, tags
- *
- * Times and sums are lists of elias_fano.h. */
+ * The items are cut into pages. The root has each page's last time and sum, and a page has its
+ * items' times and running sums (elias_fano.h). docs/storage-format.md has the bytes. */
 #pragma once
 
 #include "base/array.h"
@@ -15,20 +13,21 @@
 #include "storage/summaries/elias_fano.h"
 
 enum tw_prefix_sums_kind {
-    TW_PREFIX_SUMS_INSTANTS,  /* An amount counts from `end_ns` on. */
-    TW_PREFIX_SUMS_STRETCHES, /* It is the length of a stretch that ends then. They must not
-                                 overlap. */
+    /* An amount counts from `end_ns` on. */
+    TW_PREFIX_SUMS_INSTANTS,
+    /* An amount is the length of a stretch of time that ends at `end_ns`. None may overlap. */
+    TW_PREFIX_SUMS_STRETCHES,
 };
 
 struct tw_prefix_sums_item {
     int64_t end_ns;
     int64_t amount; /* 0 or more. Those of 512 items in a row must add up within INT64_MAX. */
-    uint32_t tag;   /* The owner's. */
+    uint32_t tag;   /* Stored for the caller. */
 };
 
 enum { TW_PREFIX_SUMS_PAGE_ITEMS = 512, TW_PREFIX_SUMS_PAGE_TICKS = TW_ELIAS_FANO_VALUES };
 
-/* Writing. Use one writer, and its prefix sums, from one thread at a time. */
+/* Writing. Use one writer, and its builders, from one thread at a time. */
 
 /* Start with only `store` and `budget` set. The first failure is kept in `err`. */
 struct tw_prefix_sums_writer {
@@ -40,17 +39,17 @@ struct tw_prefix_sums_writer {
     struct tw_error err;
 };
 
-/* The open end of one list of prefix sums. Zeroed, it is empty. */
+/* One list that is being written. Zeroed, it is empty. */
 struct tw_prefix_sums_builder {
     uint8_t *bytes;
     int64_t first_ns, end_ns; /* Of the first item in `bytes`, and of the last one added. */
-    uint32_t last_page;       /* In the writer's, plus one. */
+    uint32_t last_page;       /* Its index in the writer's `pages`, plus one. */
     uint16_t size, capacity, count;
 };
 
 /* For tw_prefix_sums_add(). */
 bool tw_prefix_sums_make_room(struct tw_prefix_sums_writer *writer,
-                              struct tw_prefix_sums_builder *prefix_sums, int64_t end_ns);
+                              struct tw_prefix_sums_builder *builder, int64_t end_ns);
 enum { TW_PREFIX_SUMS_ITEM_ROOM = 1 + 3 * TW_WORD_BYTES };
 
 /* How many bytes a number has beyond its first. */
@@ -59,53 +58,56 @@ static inline unsigned tw_further_bytes(uint64_t value)
     return (63 - (unsigned)__builtin_clzll(value | 1)) / 8;
 }
 
-/* The item must not end before the one added before it. Until they fill a page, items wait as a
- * byte of three sizes, and then distance, amount and tag; the branches of varints cost more. */
+/* The item must not end before the one added before it.
+ *
+ * Until its page is full, an item is kept in `bytes` as a byte with three sizes, and then its
+ * distance, amount and tag in those sizes. Varints would need more branches. */
 static inline void tw_prefix_sums_add(struct tw_prefix_sums_writer *writer,
-                                      struct tw_prefix_sums_builder *prefix_sums,
+                                      struct tw_prefix_sums_builder *builder,
                                       struct tw_prefix_sums_item item)
 {
-    if (TW_UNLIKELY(prefix_sums->count % TW_PREFIX_SUMS_PAGE_ITEMS == 0 ||
-                    item.end_ns < prefix_sums->end_ns ||
-                    prefix_sums->capacity - prefix_sums->size < TW_PREFIX_SUMS_ITEM_ROOM) &&
-        !tw_prefix_sums_make_room(writer, prefix_sums, item.end_ns))
+    if (TW_UNLIKELY(builder->count % TW_PREFIX_SUMS_PAGE_ITEMS == 0 ||
+                    item.end_ns < builder->end_ns ||
+                    builder->capacity - builder->size < TW_PREFIX_SUMS_ITEM_ROOM) &&
+        !tw_prefix_sums_make_room(writer, builder, item.end_ns))
         return;
-    uint64_t distance = (uint64_t)(item.end_ns - prefix_sums->end_ns);
+    uint64_t distance = (uint64_t)(item.end_ns - builder->end_ns);
     unsigned sizes[] = { tw_further_bytes(distance), tw_further_bytes((uint64_t)item.amount),
                          tw_further_bytes(item.tag) };
-    uint8_t *to = prefix_sums->bytes + prefix_sums->size;
+    uint8_t *to = builder->bytes + builder->size;
 
     tw_prefetch_beyond(to, TW_CACHE_LINE_BYTES);
-    prefix_sums->size += (uint16_t)(4 + sizes[0] + sizes[1] + sizes[2]);
-    prefix_sums->count++;
-    prefix_sums->end_ns = item.end_ns;
+    builder->size += (uint16_t)(4 + sizes[0] + sizes[1] + sizes[2]);
+    builder->count++;
+    builder->end_ns = item.end_ns;
     to[0] = (uint8_t)(sizes[0] | sizes[1] << 3 | sizes[2] << 6);
     tw_store64(to + 1, distance);
     tw_store64(to + 2 + sizes[0], (uint64_t)item.amount);
     tw_store64(to + 3 + sizes[0] + sizes[1], item.tag);
 }
 
-/* The fast way to add amounts of 1, for a list of prefix sums that gets no others: a page of 1 to
+/* The fast way to fill a list whose amounts are all 1: adds a whole page, of 1 to
  * TW_PREFIX_SUMS_PAGE_TICKS times in order. */
 void tw_prefix_sums_add_ticks(struct tw_prefix_sums_writer *writer,
-                              struct tw_prefix_sums_builder *prefix_sums, const int64_t *times,
+                              struct tw_prefix_sums_builder *builder, const int64_t *times,
                               size_t count);
 
-/* Spills, if the budget calls for it. `builders` should be nearly all of the writer's. */
+/* If the budget calls for it, writes out and frees the builders' buffers. `builders` should be
+ * nearly all of the writer's. */
 void tw_prefix_sums_spill(struct tw_prefix_sums_writer *writer,
                           struct tw_prefix_sums_builder *builders, size_t count);
 
-/* Writes what is left, frees the list of prefix sums, and returns its root, or TW_NO_BLOCK if it is
- * empty. */
+/* Writes what is left, frees the builder, and returns the root, or TW_NO_BLOCK for an empty list.
+ */
 tw_block_id tw_prefix_sums_finish(struct tw_prefix_sums_writer *writer,
-                                  struct tw_prefix_sums_builder *prefix_sums,
+                                  struct tw_prefix_sums_builder *builder,
                                   enum tw_prefix_sums_kind kind);
 
 TW_NODISCARD bool tw_prefix_sums_writer_check(const struct tw_prefix_sums_writer *writer,
                                               struct tw_error *err);
 
 void tw_prefix_sums_free(struct tw_prefix_sums_writer *writer,
-                         struct tw_prefix_sums_builder *prefix_sums);
+                         struct tw_prefix_sums_builder *builder);
 void tw_prefix_sums_writer_free(struct tw_prefix_sums_writer *writer);
 
 /* Reading. */
@@ -126,7 +128,7 @@ struct tw_prefix_sums_cursor {
     unsigned form;
 };
 
-/* TW_NO_BLOCK is an empty list of prefix sums. */
+/* A root of TW_NO_BLOCK is an empty list. */
 TW_NODISCARD bool tw_prefix_sums_open(struct tw_prefix_sums_cursor *cursor,
                                       struct tw_cached_store source, tw_block_id root,
                                       struct tw_error *err);
@@ -141,8 +143,8 @@ TW_NODISCARD bool tw_prefix_sums_seek(struct tw_prefix_sums_cursor *cursor, int6
 enum tw_step tw_prefix_sums_next(struct tw_prefix_sums_cursor *cursor,
                                  struct tw_prefix_sums_item *item, struct tw_error *err);
 
-/* Adds to each of `amounts` the sum after one of the rising `edges`, up to and including the next.
- * There are `count` amounts, and one more edge. */
+/* Adds to `amounts[i]` the sum after `edges[i]`, up to and including `edges[i + 1]`. There are
+ * `count` amounts, and one more edge. The edges must rise. */
 TW_NODISCARD bool tw_prefix_sums_between(struct tw_prefix_sums_cursor *cursor, const int64_t *edges,
                                          size_t count, double *amounts, struct tw_error *err);
 

@@ -1,40 +1,40 @@
 #include "storage/summaries/prefix_sums.h"
 
+#include "base/assert.h"
 #include "base/vectors.h"
 
 struct tw_written_page {
     int64_t end_ns;
     uint64_t sum;
     tw_block_id block;
-    uint32_t link; /* To the page before it in its list of prefix sums; while the root is written,
-                      after it. */
+    uint32_t link; /* To the list's previous page. Writing the root reverses the links. */
 };
 
-static void free_bytes(struct tw_prefix_sums_writer *writer,
-                       struct tw_prefix_sums_builder *prefix_sums)
+static void free_bytes(struct tw_prefix_sums_writer *writer, struct tw_prefix_sums_builder *builder)
 {
-    tw_budget_resize(writer->budget, prefix_sums->capacity, 0);
-    free(prefix_sums->bytes);
-    prefix_sums->bytes = NULL;
-    prefix_sums->size = prefix_sums->capacity = prefix_sums->count = 0;
+    tw_budget_resize(writer->budget, builder->capacity, 0);
+    free(builder->bytes);
+    builder->bytes = NULL;
+    builder->size = builder->capacity = builder->count = 0;
 }
 
-static bool grow(struct tw_prefix_sums_writer *writer, struct tw_prefix_sums_builder *prefix_sums)
+static bool grow(struct tw_prefix_sums_writer *writer, struct tw_prefix_sums_builder *builder)
 {
-    size_t more = TW_MAX(prefix_sums->capacity / 2U, TW_PREFIX_SUMS_ITEM_ROOM + 15U);
-    uint8_t *bytes = realloc(prefix_sums->bytes, prefix_sums->capacity + more);
+    size_t more = TW_MAX(builder->capacity / 2U, TW_PREFIX_SUMS_ITEM_ROOM + 15U);
+    uint8_t *bytes = realloc(builder->bytes, builder->capacity + more);
 
     if (!bytes)
         return tw_fail_memory(&writer->err);
-    tw_budget_resize(writer->budget, prefix_sums->capacity, prefix_sums->capacity + more);
-    prefix_sums->bytes = bytes;
-    prefix_sums->capacity += (uint16_t)more;
+    tw_budget_resize(writer->budget, builder->capacity, builder->capacity + more);
+    builder->bytes = bytes;
+    builder->capacity += (uint16_t)more;
     return true;
 }
 
 static void begin_page(struct tw_prefix_sums_writer *writer, const int64_t *times, size_t count,
                        unsigned form)
 {
+    TW_ASSERT(count > 0 && count <= TW_ELIAS_FANO_VALUES);
     tw_buffer_clear(&writer->page);
     tw_buffer_add_varint(&writer->page, count);
     tw_buffer_add_varint(&writer->page, form);
@@ -63,14 +63,14 @@ static void add_tags(struct tw_buffer *page, const uint32_t *tags, size_t count,
 
 /* Turns the waiting items into the writer's page, and returns their sum. */
 TW_CLONED static uint64_t encode_items(struct tw_prefix_sums_writer *writer,
-                                       struct tw_prefix_sums_builder *prefix_sums)
+                                       struct tw_prefix_sums_builder *builder)
 {
     int64_t times[TW_PREFIX_SUMS_PAGE_ITEMS];
     int64_t sums[TW_PREFIX_SUMS_PAGE_ITEMS + 1];
     uint32_t tags[TW_PREFIX_SUMS_PAGE_ITEMS];
-    const uint8_t *from = prefix_sums->bytes;
-    size_t count = prefix_sums->count;
-    int64_t end_ns = prefix_sums->first_ns;
+    const uint8_t *from = builder->bytes;
+    size_t count = builder->count;
+    int64_t end_ns = builder->first_ns;
     uint64_t any_tag = 0;
 
     sums[0] = 0;
@@ -86,16 +86,16 @@ TW_CLONED static uint64_t encode_items(struct tw_prefix_sums_writer *writer,
     begin_page(writer, times, count, tag_bits << 1 | TW_PREFIX_SUMS_HAS_SUMS);
     tw_elias_fano_encode(sums, count + 1, &writer->page);
     add_tags(&writer->page, tags, count, tag_bits);
-    prefix_sums->size = prefix_sums->count = 0;
+    builder->size = builder->count = 0;
     return (uint64_t)sums[count];
 }
 
-static void list_page(struct tw_prefix_sums_writer *writer,
-                      struct tw_prefix_sums_builder *prefix_sums, tw_block_id block, uint64_t sum)
+static void list_page(struct tw_prefix_sums_writer *writer, struct tw_prefix_sums_builder *builder,
+                      tw_block_id block, uint64_t sum)
 {
-    if (tw_array_push(&writer->pages, (struct tw_written_page){ prefix_sums->end_ns, sum, block,
-                                                                prefix_sums->last_page }))
-        prefix_sums->last_page = (uint32_t)writer->pages.count;
+    if (tw_array_push(&writer->pages,
+                      (struct tw_written_page){ builder->end_ns, sum, block, builder->last_page }))
+        builder->last_page = (uint32_t)writer->pages.count;
     else
         tw_fail_memory(&writer->err);
 }
@@ -107,39 +107,38 @@ static tw_block_id store(struct tw_prefix_sums_writer *writer, const struct tw_b
     return tw_store_append(writer->store, tw_buffer_str(bytes), &writer->err);
 }
 
-static void flush(struct tw_prefix_sums_writer *writer, struct tw_prefix_sums_builder *prefix_sums)
+static void flush(struct tw_prefix_sums_writer *writer, struct tw_prefix_sums_builder *builder)
 {
-    uint64_t sum = encode_items(writer, prefix_sums);
+    uint64_t sum = encode_items(writer, builder);
 
-    list_page(writer, prefix_sums, store(writer, &writer->page), sum);
+    list_page(writer, builder, store(writer, &writer->page), sum);
 }
 
 bool tw_prefix_sums_make_room(struct tw_prefix_sums_writer *writer,
-                              struct tw_prefix_sums_builder *prefix_sums, int64_t end_ns)
+                              struct tw_prefix_sums_builder *builder, int64_t end_ns)
 {
-    if (end_ns < prefix_sums->end_ns && (prefix_sums->count || prefix_sums->last_page))
+    if (end_ns < builder->end_ns && (builder->count || builder->last_page))
         return tw_fail(&writer->err, TW_ERR_ORDER, "time ran backwards in prefix sums");
-    bool is_cramped = prefix_sums->capacity - prefix_sums->size < TW_PREFIX_SUMS_ITEM_ROOM &&
-                      tw_budget_cramps(writer->budget, prefix_sums->capacity);
+    bool is_cramped = builder->capacity - builder->size < TW_PREFIX_SUMS_ITEM_ROOM &&
+                      tw_budget_cramps(writer->budget, builder->capacity);
 
-    writer->cramped_bytes += is_cramped ? prefix_sums->size : 0;
-    if (is_cramped || prefix_sums->count == TW_PREFIX_SUMS_PAGE_ITEMS)
-        flush(writer, prefix_sums);
-    if (prefix_sums->capacity - prefix_sums->size < TW_PREFIX_SUMS_ITEM_ROOM &&
-        !grow(writer, prefix_sums))
+    writer->cramped_bytes += is_cramped ? builder->size : 0;
+    if (is_cramped || builder->count == TW_PREFIX_SUMS_PAGE_ITEMS)
+        flush(writer, builder);
+    if (builder->capacity - builder->size < TW_PREFIX_SUMS_ITEM_ROOM && !grow(writer, builder))
         return false;
-    if (!prefix_sums->count)
-        prefix_sums->first_ns = prefix_sums->end_ns = end_ns;
+    if (!builder->count)
+        builder->first_ns = builder->end_ns = end_ns;
     return true;
 }
 
 void tw_prefix_sums_add_ticks(struct tw_prefix_sums_writer *writer,
-                              struct tw_prefix_sums_builder *prefix_sums, const int64_t *times,
+                              struct tw_prefix_sums_builder *builder, const int64_t *times,
                               size_t count)
 {
     begin_page(writer, times, count, 0);
-    prefix_sums->end_ns = times[count - 1];
-    list_page(writer, prefix_sums, store(writer, &writer->page), count);
+    builder->end_ns = times[count - 1];
+    list_page(writer, builder, store(writer, &writer->page), count);
 }
 
 void tw_prefix_sums_spill(struct tw_prefix_sums_writer *writer,
@@ -147,13 +146,12 @@ void tw_prefix_sums_spill(struct tw_prefix_sums_writer *writer,
 {
     if (!tw_budget_calls_for_spill(writer->budget, writer->cramped_bytes))
         return;
-    for (struct tw_prefix_sums_builder *prefix_sums = builders; prefix_sums < builders + count;
-         prefix_sums++) {
-        if (prefix_sums->capacity <= TW_UNCHARGED_BYTES)
+    for (struct tw_prefix_sums_builder *builder = builders; builder < builders + count; builder++) {
+        if (builder->capacity <= TW_UNCHARGED_BYTES)
             continue;
-        if (prefix_sums->count)
-            flush(writer, prefix_sums);
-        free_bytes(writer, prefix_sums);
+        if (builder->count)
+            flush(writer, builder);
+        free_bytes(writer, builder);
     }
     writer->cramped_bytes = 0;
 }
@@ -181,25 +179,25 @@ static void encode_pages(struct tw_prefix_sums_writer *writer, uint32_t last_pag
     }
 }
 
-/* The last items go in the root itself, so that a short list of prefix sums is a single block. */
+/* The last items go in the root itself, so that a short list is a single block. */
 tw_block_id tw_prefix_sums_finish(struct tw_prefix_sums_writer *writer,
-                                  struct tw_prefix_sums_builder *prefix_sums,
+                                  struct tw_prefix_sums_builder *builder,
                                   enum tw_prefix_sums_kind kind)
 {
     tw_block_id root = TW_NO_BLOCK;
 
     tw_buffer_clear(&writer->page);
-    if (prefix_sums->count)
-        list_page(writer, prefix_sums, TW_NO_BLOCK, encode_items(writer, prefix_sums));
-    if (prefix_sums->last_page) {
+    if (builder->count)
+        list_page(writer, builder, TW_NO_BLOCK, encode_items(writer, builder));
+    if (builder->last_page) {
         tw_buffer_clear(&writer->root);
         tw_buffer_add_byte(&writer->root, kind);
-        encode_pages(writer, prefix_sums->last_page);
+        encode_pages(writer, builder->last_page);
         tw_buffer_add_str(&writer->root, tw_buffer_str(&writer->page));
         writer->root.failed |= writer->page.failed;
         root = store(writer, &writer->root);
     }
-    tw_prefix_sums_free(writer, prefix_sums);
+    tw_prefix_sums_free(writer, builder);
     return root;
 }
 
@@ -211,10 +209,10 @@ bool tw_prefix_sums_writer_check(const struct tw_prefix_sums_writer *writer, str
 }
 
 void tw_prefix_sums_free(struct tw_prefix_sums_writer *writer,
-                         struct tw_prefix_sums_builder *prefix_sums)
+                         struct tw_prefix_sums_builder *builder)
 {
-    free_bytes(writer, prefix_sums);
-    prefix_sums->last_page = 0;
+    free_bytes(writer, builder);
+    builder->last_page = 0;
 }
 
 void tw_prefix_sums_writer_free(struct tw_prefix_sums_writer *writer)

@@ -3,14 +3,14 @@
 #include "storage/summaries/prefix_sums.h"
 #include "tests/unit/support.h"
 
-enum { TALLIES = 3, MOST_ITEMS = 5000, KEYS = 40 };
+enum { LISTS = 3, MOST_ITEMS = 5000, KEYS = 40 };
 
 struct fixture {
     struct tw_store *store;
     struct tw_budget budget;
     struct tw_prefix_sums_writer writer;
     struct tw_prefix_sums_cursor cursor;
-    struct tw_prefix_sums_item items[TALLIES][MOST_ITEMS];
+    struct tw_prefix_sums_item items[LISTS][MOST_ITEMS];
     int64_t totals[KEYS];
     size_t replayed;
     uint64_t seed;
@@ -22,7 +22,7 @@ static int set_up(void **state)
     struct fixture *f = *state = calloc(1, sizeof *f);
 
     assert_non_null(f);
-    f->store = tw_store_create(tw_test_path("tally").text, NULL, &f->err);
+    f->store = tw_store_create(tw_test_path("prefix sums").text, NULL, &f->err);
     assert_ok(f->store, &f->err);
     f->budget.limit_bytes = TW_MIB(1);
     f->writer = (struct tw_prefix_sums_writer){ .store = f->store, .budget = &f->budget };
@@ -120,11 +120,11 @@ static void check_prefix_sums(struct fixture *f, tw_block_id root,
 
 static void check_items(struct fixture *f, size_t count, enum tw_prefix_sums_kind kind)
 {
-    struct tw_prefix_sums_builder prefix_sums = { 0 };
+    struct tw_prefix_sums_builder builder = { 0 };
 
     for (size_t i = 0; i < count; i++)
-        tw_prefix_sums_add(&f->writer, &prefix_sums, f->items[0][i]);
-    check_prefix_sums(f, tw_prefix_sums_finish(&f->writer, &prefix_sums, kind), f->items[0], count,
+        tw_prefix_sums_add(&f->writer, &builder, f->items[0][i]);
+    check_prefix_sums(f, tw_prefix_sums_finish(&f->writer, &builder, kind), f->items[0], count,
                       kind);
 }
 
@@ -157,7 +157,7 @@ static void ticks_count_one_each(void **state)
     int64_t times[MOST_ITEMS];
 
     for (int64_t unit = 0; unit <= 1000; unit = unit * 999 + 1) {
-        struct tw_prefix_sums_builder prefix_sums = { 0 };
+        struct tw_prefix_sums_builder builder = { 0 };
 
         make_items(f, f->items[0], MOST_ITEMS, 5, unit);
         for (size_t i = 0; i < MOST_ITEMS; i++) {
@@ -165,10 +165,9 @@ static void ticks_count_one_each(void **state)
             f->items[0][i] = (struct tw_prefix_sums_item){ times[i], 1, 0 };
         }
         for (size_t i = 0; i < MOST_ITEMS; i += TW_PREFIX_SUMS_PAGE_TICKS)
-            tw_prefix_sums_add_ticks(&f->writer, &prefix_sums, times + i,
+            tw_prefix_sums_add_ticks(&f->writer, &builder, times + i,
                                      TW_MIN(TW_PREFIX_SUMS_PAGE_TICKS, MOST_ITEMS - i));
-        check_prefix_sums(f,
-                          tw_prefix_sums_finish(&f->writer, &prefix_sums, TW_PREFIX_SUMS_INSTANTS),
+        check_prefix_sums(f, tw_prefix_sums_finish(&f->writer, &builder, TW_PREFIX_SUMS_INSTANTS),
                           f->items[0], MOST_ITEMS, TW_PREFIX_SUMS_INSTANTS);
     }
 }
@@ -176,18 +175,18 @@ static void ticks_count_one_each(void **state)
 static void spilling_bounds_memory_and_changes_no_answer(void **state)
 {
     struct fixture *f = *state;
-    struct tw_prefix_sums_builder builders[TALLIES] = { 0 };
+    struct tw_prefix_sums_builder builders[LISTS] = { 0 };
 
     f->budget.limit_bytes = 1000;
-    for (size_t t = 0; t < TALLIES; t++)
+    for (size_t t = 0; t < LISTS; t++)
         make_items(f, f->items[t], MOST_ITEMS, 0, 1);
     for (size_t i = 0; i < MOST_ITEMS; i++) {
-        for (size_t t = 0; t < TALLIES; t++)
+        for (size_t t = 0; t < LISTS; t++)
             tw_prefix_sums_add(&f->writer, &builders[t], f->items[t][i]);
-        tw_prefix_sums_spill(&f->writer, builders, TALLIES);
+        tw_prefix_sums_spill(&f->writer, builders, LISTS);
         assert_in_range(f->budget.used_bytes, 0, 3000);
     }
-    for (size_t t = 0; t < TALLIES; t++)
+    for (size_t t = 0; t < LISTS; t++)
         check_prefix_sums(f,
                           tw_prefix_sums_finish(&f->writer, &builders[t], TW_PREFIX_SUMS_STRETCHES),
                           f->items[t], MOST_ITEMS, TW_PREFIX_SUMS_STRETCHES);
@@ -197,14 +196,14 @@ static void spilling_bounds_memory_and_changes_no_answer(void **state)
 static void an_item_out_of_order_is_refused(void **state)
 {
     struct fixture *f = *state;
-    struct tw_prefix_sums_builder prefix_sums = { 0 };
+    struct tw_prefix_sums_builder builder = { 0 };
 
-    tw_prefix_sums_add(&f->writer, &prefix_sums, (struct tw_prefix_sums_item){ -5, 1, 0 });
+    tw_prefix_sums_add(&f->writer, &builder, (struct tw_prefix_sums_item){ -5, 1, 0 });
     assert_true(tw_prefix_sums_writer_check(&f->writer, &f->err));
-    tw_prefix_sums_add(&f->writer, &prefix_sums, (struct tw_prefix_sums_item){ -6, 1, 0 });
+    tw_prefix_sums_add(&f->writer, &builder, (struct tw_prefix_sums_item){ -6, 1, 0 });
     assert_false(tw_prefix_sums_writer_check(&f->writer, &f->err));
     assert_int_equal(f->err.code, TW_ERR_ORDER);
-    tw_prefix_sums_free(&f->writer, &prefix_sums);
+    tw_prefix_sums_free(&f->writer, &builder);
 }
 
 static uint32_t key_at(int64_t rank)

@@ -15,7 +15,7 @@ struct shape {
 struct fixture {
     struct tw_store *store;
     struct tw_segment_list lists[MAX_LISTS];
-    struct tw_segment_index segment_index;
+    struct tw_segment_index index;
     struct tw_segment *plain; /* By start. A segment's value is its place here. */
     size_t count;
 };
@@ -49,7 +49,7 @@ static void build(struct fixture *fixture, struct shape shape)
 {
     struct tw_error err;
 
-    *fixture = (struct fixture){ .store = tw_store_create(tw_test_path("lanes").text, NULL, &err),
+    *fixture = (struct fixture){ .store = tw_store_create(tw_test_path("lists").text, NULL, &err),
                                  .plain = calloc(shape.count + 1, sizeof *fixture->plain),
                                  .count = shape.count };
     assert_ok(fixture->store && fixture->plain, &err);
@@ -72,9 +72,8 @@ static void build(struct fixture *fixture, struct shape shape)
         assert_ok(tw_segment_list_finish(writer, &fixture->lists[list], &err), &err);
     }
     tw_segment_list_writer_destroy(writer);
-    assert_ok(tw_segment_index_build(&set, fixture->store, "digest", 2, NULL, &err), &err);
-    assert_ok(tw_segment_index_open(&fixture->segment_index, &set, fixture->store, "digest", &err),
-              &err);
+    assert_ok(tw_segment_index_build(&set, fixture->store, "index", 2, NULL, &err), &err);
+    assert_ok(tw_segment_index_open(&fixture->index, &set, fixture->store, "index", &err), &err);
 }
 
 static void assert_same_sums(const struct tw_sums *got, const struct tw_sums *expected)
@@ -121,7 +120,7 @@ static bool spread_summary(void *context, const struct tw_summary *summary, stru
 /* Returns how many segments had to be read. */
 static size_t check_range(const struct fixture *fixture, struct tw_range range)
 {
-    const struct tw_segment_list_set *set = &fixture->segment_index.lists;
+    const struct tw_segment_list_set *set = &fixture->index.lists;
     struct spread spreads[2] = { { tw_duration_step_bits(set->longest_ns) },
                                  { tw_duration_step_bits(set->longest_ns) } };
     struct tw_segment_index_scan scan = { { range, INT64_MIN, NULL, spread_segments, &spreads[0] },
@@ -141,12 +140,12 @@ static size_t check_range(const struct fixture *fixture, struct tw_range range)
         tw_sums_add(&sums[0], each->key, &sum);
         spread_segments(&(struct tw_segment_scan){ .context = &spreads[1] }, each, 1, &err);
     }
-    assert_ok(tw_segment_index_sum(&fixture->segment_index, range, NULL, &sums[1], &err), &err);
+    assert_ok(tw_segment_index_sum(&fixture->index, range, NULL, &sums[1], &err), &err);
     for (size_t list = 0; list < set->list_count; list++)
         assert_ok(tw_segment_list_sum(&fixture->lists[list], &query, &sums[2], &err), &err);
     assert_same_sums(&sums[1], &sums[0]);
     assert_same_sums(&sums[2], &sums[0]);
-    assert_ok(tw_segment_index_scan(&fixture->segment_index, &scan, &err), &err);
+    assert_ok(tw_segment_index_scan(&fixture->index, &scan, &err), &err);
     assert_memory_equal(spreads[0].by_step, spreads[1].by_step, sizeof spreads[0].by_step);
     for (size_t i = 0; i < TW_ARRAY_LEN(sums); i++)
         tw_sums_free(&sums[i]);
@@ -156,9 +155,8 @@ static size_t check_range(const struct fixture *fixture, struct tw_range range)
 /* A time at or beside the start of a segment, and often of a cell's first or last. */
 static int64_t pick_time(const struct fixture *fixture, uint64_t *seed)
 {
-    const struct tw_segment_index *segment_index = &fixture->segment_index;
-    struct tw_range starts =
-        segment_index->cells.items[tw_test_random(seed, segment_index->cells.count)].starts;
+    const struct tw_segment_index *index = &fixture->index;
+    struct tw_range starts = index->cells.items[tw_test_random(seed, index->cells.count)].starts;
     const int64_t times[] = { starts.start_ns, starts.end_ns,
                               fixture->plain[tw_test_random(seed, fixture->count)].start_ns };
 
@@ -167,7 +165,7 @@ static int64_t pick_time(const struct fixture *fixture, uint64_t *seed)
 
 static void check_ranks(const struct fixture *fixture, uint64_t *seed)
 {
-    struct tw_segment_index_cursor cursor = { .segment_index = &fixture->segment_index };
+    struct tw_segment_index_cursor cursor = { .index = &fixture->index };
     int64_t *place_of_rank = calloc(fixture->count + 1, sizeof *place_of_rank);
     bool *is_given = calloc(fixture->count + 1, sizeof *is_given);
     const struct tw_segment *segment;
@@ -206,7 +204,7 @@ static size_t check_shape(struct shape shape)
     uint64_t seed = 7;
 
     build(&fixture, shape);
-    assert_int_equal(tw_segment_index_count(&fixture.segment_index), shape.count);
+    assert_int_equal(tw_segment_index_count(&fixture.index), shape.count);
     check_range(&fixture, TW_ALL_TIME);
     for (size_t round = 0; shape.count && round < 20; round++) {
         int64_t a = pick_time(&fixture, &seed);
@@ -219,7 +217,7 @@ static size_t check_shape(struct shape shape)
         check_range(&fixture, (struct tw_range){ fixture.plain[shape.count / 3].start_ns,
                                                  fixture.plain[shape.count * 2 / 3].start_ns });
 
-    tw_segment_index_free(&fixture.segment_index);
+    tw_segment_index_free(&fixture.index);
     tw_store_close(fixture.store);
     free(fixture.plain);
     return read;

@@ -94,9 +94,9 @@ static bool count_bars(struct density *density, struct tw_window window, struct 
 
     density->bar_count = window.samples;
     density->bar_ns = tw_add_saturating(longest_ns / step_ns / window.samples * step_ns, step_ns);
-    density->step_bits = tw_duration_step_bits(source->segment_index->lists.longest_ns);
+    density->step_bits = tw_duration_step_bits(source->index->lists.longest_ns);
     density->counts = tw_alloc(cell_count, sizeof *density->counts, err);
-    return density->counts && tw_segment_index_scan(source->segment_index, &scan, err);
+    return density->counts && tw_segment_index_scan(source->index, &scan, err);
 }
 
 static bool send_bars(struct density *density, struct tw_sink *sink, struct tw_error *err)

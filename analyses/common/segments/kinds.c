@@ -42,7 +42,7 @@ bool tw_segment_kinds_open(struct tw_segment_kinds *kinds, const struct tw_view 
 
     if (!tw_segment_source_open(&kinds->source, view, err))
         return false;
-    size_t key_limit = kinds->source.segment_index->lists.key_limit;
+    size_t key_limit = kinds->source.index->lists.key_limit;
 
     if (IDS_PER_KEY * key_limit + FIXED_IDS > view->id_limit)
         return tw_fail(err, TW_ERR_LIMIT, "'%s' has too many names for an experiment of this size",
@@ -91,9 +91,8 @@ bool tw_segment_kinds_sum(const struct tw_segment_kinds *kinds, struct tw_range 
 {
     const struct tw_segment_source *source = &kinds->source;
     struct tw_sums sums = { 0 };
-    bool ok =
-        tw_segment_index_sum(source->segment_index, range, source->view->cancel, &sums, err) &&
-        (tw_array_reserve(list, sums.keys.count) || tw_fail_memory(err));
+    bool ok = tw_segment_index_sum(source->index, range, source->view->cancel, &sums, err) &&
+              (tw_array_reserve(list, sums.keys.count) || tw_fail_memory(err));
 
     for (size_t i = 0; ok && i < sums.keys.count; i++) {
         uint32_t kind = tw_segment_kind(kinds, sums.keys.items[i]);

@@ -1,8 +1,8 @@
 /* The four views of any segments: statistics, table, scatter chart and density.
  *
- * An analysis keeps a segment index of its lists (storage/segments/segment_index.h), describes them
- * in a struct tw_segment_class, and declares each output with one of the macros below. Segments
- * whose keys have the same name count as one kind. */
+ * An analysis builds a segment index (storage/segments/segment_index.h), describes its segments in
+ * a struct tw_segment_class, and declares each output with one of the macros below. Segments whose
+ * keys have the same name count as one kind. */
 #pragma once
 
 #include "analyses/engine/output.h"
@@ -12,7 +12,7 @@
 struct tw_segment_source {
     const struct tw_segment_class *class;
     const struct tw_view *view;
-    const struct tw_segment_index *segment_index;
+    const struct tw_segment_index *index;
     const void *opened; /* What the class's `open` returned. */
 };
 

@@ -78,7 +78,7 @@ static bool plot_summary(void *plot, const struct tw_summary *summary, struct tw
 static bool collect(struct plot *plot, struct tw_window window, struct tw_error *err)
 {
     const struct tw_segment_source *source = &plot->chart.kinds.source;
-    uint64_t count = tw_segment_index_estimate(source->segment_index, window.range);
+    uint64_t count = tw_segment_index_estimate(source->index, window.range);
     size_t columns = TW_MIN(window.samples, MOST_COLUMNS_IN_ALL / plot->chart.kind_of_series.count);
     struct tw_segment_index_scan scan = {
         { window.range, window.range.start_ns, source->view->cancel, plot_segments, plot },
@@ -90,7 +90,7 @@ static bool collect(struct plot *plot, struct tw_window window, struct tw_error 
     if (count > MOST_UNTHINNED)
         plot->column_ns =
             (window.range.end_ns - window.range.start_ns) / (int64_t)TW_MAX(columns, 1) + 1;
-    return tw_segment_index_scan(source->segment_index, &scan, err);
+    return tw_segment_index_scan(source->index, &scan, err);
 }
 
 static int by_series_and_start(const void *left, const void *right)

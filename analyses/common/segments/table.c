@@ -35,7 +35,7 @@ static void *open_cursor(const struct tw_view *view, struct tw_error *err)
         close_cursor(cursor);
         return NULL;
     }
-    cursor->segments.segment_index = cursor->source.segment_index;
+    cursor->segments.index = cursor->source.index;
     cursor->segments.cancel = view->cancel;
     return cursor;
 }

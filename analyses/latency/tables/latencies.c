@@ -30,7 +30,7 @@ static bool take_straddlers(struct tw_segment_scan *scan, const struct tw_segmen
     return true;
 }
 
-/* As a segment index has them. */
+/* The order of a segment index: by start, and the longer first. */
 static int in_order(const void *left, const void *right)
 {
     const struct straddler *a = left;
@@ -45,7 +45,7 @@ static int in_order(const void *left, const void *right)
 
 static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
 {
-    const struct tw_segment_index *segment_index = row->track->source;
+    const struct tw_segment_index *index = row->track->source;
     struct cursor *cursor = row->cursor;
     int64_t from_ns = tw_sql_window_from(window);
     struct tw_segment_scan scan = { .range = { from_ns, from_ns },
@@ -53,14 +53,13 @@ static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
                                     .take = take_straddlers,
                                     .context = cursor };
 
-    if (cursor->rest.segment_index != segment_index) {
+    if (cursor->rest.index != index) {
         tw_segment_index_cursor_free(&cursor->rest);
-        cursor->rest = (struct tw_segment_index_cursor){ .segment_index = segment_index };
+        cursor->rest = (struct tw_segment_index_cursor){ .index = index };
     }
     cursor->from_ns = from_ns;
     cursor->given = cursor->straddlers.count = 0;
-    if (scan.first_start_ns < from_ns &&
-        !tw_segment_list_set_scan(&segment_index->lists, &scan, &row->err))
+    if (scan.first_start_ns < from_ns && !tw_segment_list_set_scan(&index->lists, &scan, &row->err))
         return false;
     tw_array_sort(&cursor->straddlers, in_order);
     return tw_segment_index_seek_time(&cursor->rest, from_ns, &row->err);
