@@ -40,7 +40,10 @@ static bool grow(struct tw_map *map)
 
 bool tw_map_put(struct tw_map *map, uint64_t a, uint64_t b, uint32_t value)
 {
-    TW_ASSERT(value != 0);
+    if (TW_UNLIKELY(!value)) {
+        tw_map_remove(map, a, b);
+        return true;
+    }
     if (tw_table_is_crowded(map->count, map->mask) && !grow(map))
         return false;
     struct tw_map_slot *slot = tw_map_probe(map, a, b);

@@ -18,7 +18,7 @@ struct tw_map {
 void tw_map_free(struct tw_map *map);
 void tw_map_clear(struct tw_map *map); /* Keeps the memory, unless it was mostly unused. */
 
-/* Adds or replaces. `value` must not be 0. False if memory ran out. */
+/* Adds or replaces. A `value` of 0 removes the key. False if memory ran out. */
 TW_NODISCARD bool tw_map_put(struct tw_map *map, uint64_t a, uint64_t b, uint32_t value);
 void tw_map_remove(struct tw_map *map, uint64_t a, uint64_t b);
 

@@ -200,9 +200,13 @@ def read_series(store, root):
     level, at = block.byte(), block.signed()
     if level:
         while block.left():
-            child, _duration, _floor, _copies = (block.varint(), block.varint(), block.byte(),
-                                                 block.sized())
-            yield from read_series(store, child)
+            records = list(read_series(store, block.varint()))
+            duration, floor, copies = block.varint(), block.byte(), Bytes(block.sized())
+            assert (records[0].start, records[-1].end) == (at, at + duration)
+            assert copies.varint() == sum((each.start ^ each.end).bit_length() >= floor
+                                          for each in records)
+            yield from records
+            at += duration
         return
     count = block.varint()
     if count < 12:
@@ -220,7 +224,7 @@ def read_series(store, root):
 def read_intervals(store):
     """Gives the path, start, end and value of each interval that holds an integer or a text."""
     names, part = store.part("state.names").names(), store.part("state.attributes")
-    _span = part.signed(), part.signed()
+    part.signed(), part.signed()  # The span.
     attributes = [(part.varint(), part.varint(), part.varint()) for _ in range(part.varint())]
 
     def path(number):
