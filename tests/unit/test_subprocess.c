@@ -67,7 +67,7 @@ struct outcome {
 static struct outcome subprocess_with(enum fault fault)
 {
     const struct tw_source source = { .path = "trace" };
-    const struct tw_child_options options = { "test_relay", "the reader" };
+    const struct tw_child_options options = { "test_subprocess", "the reader" };
     struct outcome outcome = { 0 };
     struct tw_error *err = &outcome.err;
     struct tw_subprocess *subprocess = tw_subprocess_create(&source, err);
