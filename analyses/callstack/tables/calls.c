@@ -1,4 +1,5 @@
 #include "analyses/callstack/analysis.h"
+#include "analyses/callstack/tables/call_tree.h"
 #include "analyses/callstack/tables/stacks.h"
 #include "analyses/common/tables/wire.h"
 
@@ -21,7 +22,10 @@ static bool add_scripted(tw_sql_tracks *tracks, struct tw_sql_track track, struc
 
 static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
 {
+    size_t first = tracks->count;
+
     return tw_sql_list_stacks(trace, tracks, add, err) &&
+           tw_sql_index_calls(trace, tracks, first, err) &&
            tw_sql_list_attributes(trace, TW_STR(TW_SQL_SCRIPT_PREFIX), tracks, add_scripted, err);
 }
 
@@ -56,6 +60,11 @@ static struct tw_cell get_name(struct tw_sql_row *row)
 static struct tw_cell get_fields(struct tw_sql_row *row)
 {
     return row->track->system ? TW_NULL_CELL : tw_sql_get_frame_fields(row);
+}
+
+static struct tw_cell get_category(struct tw_sql_row *row)
+{
+    return row->track->system ? TW_NULL_CELL : tw_sql_get_category(row);
 }
 
 static struct tw_cell get_label(struct tw_sql_row *row)
@@ -98,10 +107,24 @@ static const struct tw_sql_column columns[] = {
       "have depths of their own. Leave them out of sums with `where not label`." },
     { "overlaps", TW_SQL_INTEGER, TW_SQL_PLAIN, get_overlaps,
       "1 if the call outlasts one that was open when it began, and so is not its callee." },
+    { "id", TW_SQL_INTEGER, TW_SQL_LOCATED, tw_sql_get_call_id,
+      "Unique in the experiment, and the same each time it is opened. Null for a script's frame.",
+      .is_hidden = true, .locate = tw_sql_locate_call },
+    { "parent_id", TW_SQL_INTEGER, TW_SQL_LOCATED, tw_sql_get_parent_id,
+      "The `id` of its caller in the call graph: the last to begin of the calls that hold it "
+      "whole. "
+      "Null for an outermost call, a label or an async span.",
+      .is_hidden = true, .locate = tw_sql_locate_callees },
+    { "self_dur", TW_SQL_INTEGER, TW_SQL_PLAIN, tw_sql_get_self_dur,
+      "The part of `dur` that none of its callees cover. Null for a label or an async span, which "
+      "are not in the call graph.",
+      .unit = "ns", .is_hidden = true },
+    { "category", TW_SQL_TEXT, TW_SQL_PLAIN, get_category, "The `cat` of its opening event.",
+      .is_hidden = true },
     { NULL },
 };
 
 const struct tw_sql_table tw_sql_calls_table = {
     "calls", "One row for each call, async span with a null thread, or frame of a script's stack.",
-    columns, list, &tw_sql_interval_reader
+    columns, list, &tw_sql_call_reader
 };

@@ -3,6 +3,7 @@
 #include "analyses/callstack/analysis.h"
 #include "analyses/common/tables/blocks.h"
 #include "analyses/common/tables/fields.h"
+#include "base/event/fields.h"
 
 bool tw_sql_list_stacks(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
                         bool (*add)(tw_sql_tracks *tracks, struct tw_sql_track track,
@@ -17,7 +18,7 @@ bool tw_sql_list_stacks(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
         struct tw_sql_track track = {
             .source = stack,
             .state = stacks->state,
-            .thread = (uint32_t)tw_state_fact(stacks->state, stack->thread, TW_FACT_THREAD).integer,
+            .thread = tw_thread_of_stack(stacks, stack),
             .process =
                 (uint32_t)tw_state_fact(stacks->state, stack->process, TW_FACT_PROCESS).integer,
         };
@@ -36,6 +37,33 @@ bool tw_sql_add_frames(tw_sql_tracks *tracks, struct tw_sql_track track, tw_attr
             return false;
     }
     return true;
+}
+
+static struct tw_call_finder finders[TW_CALL_ID_TRACES];
+
+struct tw_call_finder *tw_sql_call_finder(struct tw_sql_trace *trace, struct tw_error *err)
+{
+    struct tw_call_finder *finder = &finders[trace->number];
+
+    if (!finder->state) {
+        const struct tw_recorded_stacks *recorded =
+            tw_sql_result(trace, &tw_callstack_analysis, err);
+
+        if (!recorded)
+            return NULL;
+        *finder = tw_call_finder_of(recorded, trace->number);
+    }
+    return finder;
+}
+
+struct tw_found_call tw_sql_call_with_id(tw_call_id id, struct tw_error *err)
+{
+    struct tw_call_finder *finder = &finders[tw_call_id_trace(id)];
+    struct tw_found_call call = { 0 };
+
+    if (finder->state)
+        call = tw_call_with_id(finder, id);
+    return tw_call_finder_check(finder, err) ? call : (struct tw_found_call){ 0 };
 }
 
 struct tw_cell tw_sql_get_symbol(struct tw_sql_row *row)
@@ -70,6 +98,18 @@ static const struct tw_event *find_event(struct tw_sql_row *row, int64_t ts_ns, 
                    tw_events_find(&row->events, ts_ns, ordinal, &event, &row->err)
                ? event
                : NULL;
+}
+
+struct tw_cell tw_sql_get_category(struct tw_sql_row *row)
+{
+    const struct tw_event *event =
+        find_event(row, row->interval.start_ns, row->interval.detail.first);
+    struct tw_field field;
+
+    if (!event || !tw_fields_find(&row->events.batch, event, TW_STR("cat"), &field))
+        return TW_NULL_CELL;
+    tw_field_format(&field, &row->text.out);
+    return tw_sql_written(row);
 }
 
 /* An end's argument replaces the begin's. These are no arguments, but tell of the record itself. */

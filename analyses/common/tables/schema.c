@@ -44,6 +44,7 @@ bool tw_sql_is_key(const struct tw_sql_table *table, const struct tw_sql_column 
     switch (column->pushdown) {
     case TW_SQL_KEY:
     case TW_SQL_GROUP:
+    case TW_SQL_LOCATED:
         return true;
     case TW_SQL_START:
     case TW_SQL_END:

@@ -64,6 +64,7 @@ struct tw_sql_row {
 struct tw_sql_window {
     struct tw_range starts;
     int64_t least_end_ns, least_ns;
+    bool is_located; /* A column's `locate` has just given `starts`. */
 };
 
 /* No wanted row ends before this. */
@@ -99,9 +100,16 @@ enum tw_sql_pushdown {
     TW_SQL_START, /* The row's times. These three need no getter. */
     TW_SQL_DURATION,
     TW_SQL_END,
-    TW_SQL_KEY,   /* The same all along a track, and a value picks few tracks: a thread. */
-    TW_SQL_GROUP, /* The same all along a track, but a value picks many: a depth. */
-    TW_SQL_LABEL, /* Differs from row to row, and is often looked for: a name. */
+    TW_SQL_KEY,     /* The same all along a track, and a value picks few tracks: a thread. */
+    TW_SQL_GROUP,   /* The same all along a track, but a value picks many: a depth. */
+    TW_SQL_LABEL,   /* Differs from row to row, and is often looked for: a name. */
+    TW_SQL_LOCATED, /* An integer that tells where its rows are, through `locate`: an id. */
+};
+
+/* Where the rows with one value can be: they start within `starts`, in some adjacent tracks. */
+struct tw_sql_place {
+    size_t first_track, track_count;
+    struct tw_range starts;
 };
 
 struct tw_sql_column {
@@ -113,6 +121,9 @@ struct tw_sql_column {
     const char *description; /* Sentences for users, with `backticks` around names and values. */
     const char *unit;        /* Such as "ns" or "bytes", or NULL. */
     bool is_hidden;          /* `select *` leaves it out: for what is costly to get. */
+    /* Fills in the zeroed `place`, or leaves it if no row has the value. */
+    bool (*locate)(const tw_sql_tracks *tracks, int64_t value, struct tw_sql_place *place,
+                   struct tw_error *err);
 };
 
 struct tw_sql_table {

@@ -60,6 +60,21 @@ uint64_t tw_sql_key(struct tw_cell cell)
     return bits;
 }
 
+bool tw_sql_whole_number(struct tw_cell cell, int64_t *number)
+{
+    double real = cell.real;
+
+    *number = cell.integer;
+    if (cell.type == TW_CELL_INTEGER ||
+        (cell.type == TW_CELL_TEXT && tw_str_to_int(cell.text, number)))
+        return true;
+    if ((cell.type == TW_CELL_TEXT ? !read_number(cell.text, &real) : cell.type != TW_CELL_REAL) ||
+        real != floor(real) || fabs(real) >= BEYOND_INT64)
+        return false;
+    *number = (int64_t)real;
+    return true;
+}
+
 struct tw_sql_test tw_sql_test_of(unsigned column, int operation, struct tw_cell value)
 {
     struct tw_sql_test test = { column, operation, value };

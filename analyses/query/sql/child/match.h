@@ -23,6 +23,9 @@ struct tw_sql_test tw_sql_test_of(unsigned column, int operation, struct tw_cell
 /* Equal for the cells of a table that may be equal. */
 uint64_t tw_sql_key(struct tw_cell cell);
 
+/* The integer that SQLite would find equal to the cell. False if there is none. */
+bool tw_sql_whole_number(struct tw_cell cell, int64_t *number);
+
 bool tw_sql_may_hold(const struct tw_sql_test *test, struct tw_cell cell);
 
 /* Narrows the bounds to the integers that may pass the test, less `offset`. */

@@ -30,7 +30,7 @@ enum { COMPARISONS = 5 }; /* The first operations. */
 
 struct estimate {
     double track_share, row_share, saving;
-    bool has_key, has_from, has_until;
+    bool is_located, has_key, has_from, has_until;
 };
 
 /* SQLite would scan once for each value in the list. */
@@ -66,6 +66,8 @@ static const struct operation *take(const struct tw_sql_relation *relation,
         is_taken = found < COMPARISONS && !is_list(info, at);
     else if (pushdown == TW_SQL_LABEL)
         is_taken = constraint->op == SQLITE_INDEX_CONSTRAINT_EQ && !is_list(info, at);
+    else if (pushdown == TW_SQL_LOCATED)
+        is_taken = constraint->op == SQLITE_INDEX_CONSTRAINT_EQ;
     return is_taken ? &operations[found] : NULL;
 }
 
@@ -74,7 +76,9 @@ static void account(struct estimate *estimate, enum tw_sql_pushdown pushdown, in
     bool is_equality = code == SQLITE_INDEX_CONSTRAINT_EQ;
     bool is_lower = code == SQLITE_INDEX_CONSTRAINT_GT || code == SQLITE_INDEX_CONSTRAINT_GE;
 
-    if (pushdown == TW_SQL_START || pushdown == TW_SQL_END) {
+    if (pushdown == TW_SQL_LOCATED) {
+        estimate->is_located = true;
+    } else if (pushdown == TW_SQL_START || pushdown == TW_SQL_END) {
         estimate->has_from |= is_equality || is_lower;
         estimate->has_until |= !is_lower;
     } else if (pushdown == TW_SQL_KEY && is_equality && !estimate->has_key) {
@@ -114,6 +118,8 @@ static void set_cost(const struct tw_sql_relation *relation, const struct estima
 
     if (!reader && estimate->has_key)
         rows = 1;
+    if (estimate->is_located)
+        tracks = rows = 1;
     info->estimatedCost = (reader ? tracks * reader->seek_rows + rows : rows) * estimate->saving;
     info->estimatedRows = (sqlite3_int64)ceil(rows * estimate->row_share);
 }

@@ -126,6 +126,8 @@ static enum tw_step enter_next_track(struct tw_sql_scan *scan)
         size_t at = scan->visited++;
         struct tw_sql_stretch stretch = scan->stretches ? scan->stretches[at] : whole_track(at);
 
+        if (scan->window.is_located)
+            stretch.starts = scan->located_starts;
         row->track = &scan->relation->tracks.items[stretch.track];
         if (!bound_times(scan, &stretch) || !passes(scan, true))
             continue;
@@ -184,7 +186,7 @@ static void visit_all_tracks(struct tw_sql_scan *scan)
     scan->stretches = NULL;
     scan->visited = 0;
     scan->visit_count = scan->relation->tracks.count;
-    scan->is_in_track = false;
+    scan->is_in_track = scan->window.is_located = false;
 }
 
 static void look_through_tracks(struct tw_sql_scan *scan, unsigned column)
@@ -266,6 +268,29 @@ static void choose_visits(struct tw_sql_scan *scan)
     }
 }
 
+/* Visits only the place of an id, if a test gives one. False if none does. */
+static bool locate(struct tw_sql_scan *scan)
+{
+    for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
+         test++) {
+        struct tw_sql_place place = { 0 };
+        int64_t value;
+
+        if (pushdown_of(scan, test) != TW_SQL_LOCATED)
+            continue;
+        visit_all_tracks(scan);
+        if (tw_sql_whole_number(test->value, &value))
+            scan->relation->columns[test->column].locate(&scan->relation->tracks, value, &place,
+                                                         &scan->row.err);
+        scan->visited = place.first_track;
+        scan->visit_count = place.first_track + place.track_count;
+        scan->located_starts = place.starts;
+        scan->window.is_located = true;
+        return true;
+    }
+    return false;
+}
+
 static bool list_tracks(struct tw_sql_relation *relation, struct tw_error *err)
 {
     for (size_t i = 0; i < relation->traces->count; i++) {
@@ -291,6 +316,8 @@ bool tw_sql_scan_start(struct tw_sql_scan *scan)
         return false;
     if (reader && reader->cursor_bytes && !row->cursor)
         row->cursor = tw_alloc(1, reader->cursor_bytes, &row->err);
+    if (!row->err.code && locate(scan))
+        return !row->err.code;
     for (const struct tw_sql_test *test = scan->tests;
          !row->err.code && test < scan->tests + scan->test_count; test++) {
         is_hopeless |= test->value.type == TW_CELL_NULL &&

@@ -39,6 +39,7 @@ struct tw_sql_scan {
 
     const struct tw_sql_stretch *stretches; /* To visit; if NULL, whole tracks are. */
     size_t visited, visit_count;
+    struct tw_range located_starts;
     bool is_in_track;
     struct tw_sql_window window; /* On the track in hand. */
 };
