@@ -1265,7 +1265,9 @@ components:
               description: {type: string}
               sourceTypeId:
                 type: string
-                description: For a derived output; needed unless the parent offers just one type.
+                description: >-
+                  For a derived output; needed unless the parent offers just one type. For Time
+                  Offsets the default is `tracewell.time_offset`.
               parameters: {type: object, description: As the schema of the type says.}
     Tree:
       description: Any output answers on any of the four routes for trees. A table gives its columns.
@@ -1691,6 +1693,7 @@ components:
           description: >-
             What the trace says of itself, and `warning.KIND` for each kind of damage or loss. Also
             `progress` while it is indexed, `error` if that failed, and `time_offset` if it has one.
+            Those that begin with `clock_` tell how its clock was aligned.
           $ref: "#/components/schemas/StringMap"
     Experiment:
       description: While it is RUNNING, `start` equals `end`.

@@ -70,22 +70,6 @@ int64_t tw_clock_convert_back(const struct tw_clock_pair *pair, int64_t to_ns)
     return convert(&pair->to, &pair->from, to_ns);
 }
 
-struct tw_clock_map tw_clock_compose(const struct tw_clock_map *first,
-                                     const struct tw_clock_map *second)
-{
-    if (!second->drift)
-        return (struct tw_clock_map){ tw_time_clamp(first->offset_ns + second->offset_ns),
-                                      first->drift, first->origin_ns };
-    int64_t origin_ns =
-        first->drift ? first->origin_ns : tw_time_clamp(second->origin_ns - first->offset_ns);
-    int64_t there_ns = tw_clock_to_axis(second, tw_clock_to_axis(first, origin_ns));
-
-    return (struct tw_clock_map){
-        tw_time_clamp(there_ns - origin_ns),
-        within(drifted(first->drift, second->drift) + second->drift, TW_DRIFT_MAX), origin_ns
-    };
-}
-
 void tw_clock_encode(struct tw_buffer *out, const struct tw_clock_map *map)
 {
     tw_buffer_add_signed(out, map->offset_ns);

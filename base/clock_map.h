@@ -32,6 +32,12 @@ static inline bool tw_clock_is_identity(const struct tw_clock_map *map)
     return !(map->offset_ns | map->drift);
 }
 
+/* For people to read. */
+static inline double tw_clock_drift_ppm(const struct tw_clock_map *map)
+{
+    return (double)map->drift * 1e6 / (double)TW_DRIFT_ONE;
+}
+
 /* The rare halves of the functions below. */
 int64_t tw_clock_drifting_to_axis(const struct tw_clock_map *map, int64_t own_ns);
 int64_t tw_clock_drifting_first_from(const struct tw_clock_map *map, int64_t axis_ns);
@@ -99,11 +105,6 @@ static inline struct tw_range tw_clock_convert_range_back(const struct tw_clock_
     return (struct tw_range){ tw_clock_convert_back(pair, to.start_ns),
                               tw_clock_convert_back(pair, to.end_ns) };
 }
-
-/* The map that applies `first` and then `second`. With two drifts it rounds: by a few nanoseconds
- * within a day of the origin of `first`. */
-struct tw_clock_map tw_clock_compose(const struct tw_clock_map *first,
-                                     const struct tw_clock_map *second);
 
 /* For a child process. Decoding makes a valid map of any bytes. */
 void tw_clock_encode(struct tw_buffer *out, const struct tw_clock_map *map);

@@ -201,6 +201,7 @@ static bool collect_source(struct collector *collector, const struct source *sou
                            struct tw_error *err)
 {
     const struct tw_trace *trace = source->trace;
+    const struct tw_clock_map clock = tw_trace_clock(trace);
     struct tw_range range =
         source->side == TW_SIDE_CURRENT ? collector->request->range : TW_ALL_TIME;
     const struct tw_symbols *symbols =
@@ -208,8 +209,7 @@ static bool collect_source(struct collector *collector, const struct source *sou
     struct part part = {
         { collector->graph, source->index, symbols, source->side },
         tw_graph_measure_in(collector->graph, source->index),
-        { tw_time_clamp(range.start_ns - tw_trace_offset_ns(trace)),
-          tw_time_clamp(range.end_ns - tw_trace_offset_ns(trace)) },
+        tw_clock_range_to_own(&clock, range),
         &source->experiment->cancel,
         symbols && symbols->merges ? tw_call_index_merge(source->index, symbols, err) : NULL,
     };

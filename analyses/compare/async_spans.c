@@ -82,10 +82,8 @@ bool tw_graph_add_async_spans(struct tw_graph *graph, struct tw_experiment *expe
     bool ok = true;
 
     for (size_t i = 0; ok && i < experiment->trace_count; i++) {
-        int64_t offset_ns = tw_trace_offset_ns(&experiment->traces[i]);
-        struct reader reader = { .graph = graph,
-                                 .range = { tw_time_clamp(range.start_ns - offset_ns),
-                                            tw_time_clamp(range.end_ns - offset_ns) } };
+        const struct tw_clock_map clock = tw_trace_clock(&experiment->traces[i]);
+        struct reader reader = { .graph = graph, .range = tw_clock_range_to_own(&clock, range) };
 
         ok = add_trace(&reader, experiment, &experiment->traces[i], err);
         tw_symbols_release(reader.symbols);

@@ -18,6 +18,7 @@ struct tw_engine_options {
     int64_t index_cache_mib; /* What DATA/index may hold; 0 is no limit. */
     bool defer_derived;      /* Build derived analyses at their first use, not with the index. */
     tw_words symbol_files;   /* For all traces. They must outlive the engine. */
+    const char *alignment;   /* The default mode of experiments, or NULL: see time_offset.h. */
     /* Optional. Called on a worker, with no lock held, whenever something pending has ended. */
     void (*changed)(void *context);
     void *context;

@@ -53,14 +53,13 @@ struct tw_view {
 /* A time of the trace as the user sees it, for a label, a cell or a tooltip. */
 static inline int64_t tw_view_shown_time(const struct tw_view *view, int64_t ts_ns)
 {
-    return tw_time_clamp(ts_ns + view->offset_ns);
+    return tw_clock_to_axis(&view->clock, ts_ns);
 }
 
 /* A range that the user gave, in `params` or a configuration, in the trace's own time. */
 static inline struct tw_range tw_view_own_range(const struct tw_view *view, struct tw_range shown)
 {
-    return (struct tw_range){ tw_time_clamp(shown.start_ns - view->offset_ns),
-                              tw_time_clamp(shown.end_ns - view->offset_ns) };
+    return tw_clock_range_to_own(&view->clock, shown);
 }
 
 /* A stretch of time on a screen. */

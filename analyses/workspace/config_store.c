@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "base/os/files.h"
-#include "base/os/pool.h"
 
 enum { BUILDS_AT_ONCE = 2 };
 
@@ -112,6 +111,17 @@ struct tw_builders *tw_builders_create(struct tw_error *err)
         return builders;
     tw_builders_destroy(builders);
     return NULL;
+}
+
+bool tw_builders_submit(struct tw_builders *builders, struct tw_job *job)
+{
+    pthread_mutex_lock(&builders->lock);
+    bool can_run = builders->pool;
+
+    if (can_run)
+        tw_pool_submit(builders->pool, job);
+    pthread_mutex_unlock(&builders->lock);
+    return can_run;
 }
 
 void tw_builders_stop(struct tw_builders *builders)

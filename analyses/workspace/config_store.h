@@ -1,8 +1,9 @@
-/* The life of a configuration: loading it, sharing it between the successive forms of its
+/* The life of a configuration: loading it, sharing it between the versions of its
  * experiment, and building its results in the background. Thread-safe. */
 #pragma once
 
 #include "analyses/workspace/experiment.h"
+#include "base/os/pool.h"
 
 /* Copies the row, and has one reference. `trace_count` is that of its experiment, and
  * `parent_folder` will hold its own folder. */
@@ -19,6 +20,9 @@ void tw_config_retire(struct tw_config *config, bool deleted);
 struct tw_builders;
 
 struct tw_builders *tw_builders_create(struct tw_error *err);
+
+/* Runs another job on them. False if they have stopped. */
+TW_NODISCARD bool tw_builders_submit(struct tw_builders *builders, struct tw_job *job);
 
 /* Waits for the builds, whose configurations should have been retired. Later ones fail. */
 void tw_builders_stop(struct tw_builders *builders);

@@ -1,6 +1,8 @@
 #include "analyses/workspace/experiment.h"
 
+#include "analyses/workspace/alignment.h"
 #include "analyses/workspace/config_store.h"
+#include "analyses/workspace/time_offset.h"
 
 static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -48,11 +50,18 @@ struct tw_experiment *tw_experiment_create(const struct tw_experiment_row *row,
     experiment->next_live = experiment;
     experiment->used_ms = tw_engine_now_ms();
     experiment->trace_count = count;
+    experiment->omits_time_base = row->omits_time_base;
     bool ok = experiment->name || tw_fail_memory(err);
 
+    if (ok && engine) {
+        experiment->alignment_mode = tw_default_alignment_mode(experiment, engine);
+        experiment->alignment = tw_alignment_create(count, err);
+        ok = experiment->alignment;
+    }
     for (size_t i = 0; ok && i < count; i++) {
         ok = fill_trace(&experiment->traces[i], &traces[i], engine, err);
-        experiment->traces[i].omits_time_base = row->omits_time_base;
+        experiment->traces[i].experiment = experiment;
+        experiment->traces[i].number = i;
     }
     if (ok)
         return experiment;
@@ -64,8 +73,7 @@ struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experimen
                                            struct tw_engine *engine, struct tw_error *err)
 {
     const struct tw_experiment_row row = { experiment->uuid, experiment->name,
-                                           .omits_time_base =
-                                               experiment->traces[0].omits_time_base };
+                                           .omits_time_base = experiment->omits_time_base };
     struct tw_trace_row rows[TW_MAX_EXPERIMENT_TRACES];
 
     for (size_t i = 0; i < experiment->trace_count; i++) {
@@ -77,14 +85,16 @@ struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experimen
     return tw_experiment_create(&row, rows, experiment->trace_count, engine, err);
 }
 
-struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experiment,
-                                             struct tw_error *err)
+struct tw_experiment *tw_experiment_snapshot(struct tw_experiment *experiment, struct tw_error *err)
 {
     struct tw_experiment *copy = tw_experiment_remake(experiment, NULL, err);
 
     if (!copy || !experiment->is_open)
         return copy;
+    tw_alignment_start(experiment);
     copy->is_open = true;
+    copy->alignment_mode = experiment->alignment_mode;
+    copy->alignment = tw_alignment_retain(experiment->alignment);
     for (size_t i = 0; i < copy->trace_count; i++) {
         copy->traces[i].index = tw_index_retain(experiment->traces[i].index);
         copy->traces[i].user_offset_ns = experiment->traces[i].user_offset_ns;
@@ -132,6 +142,9 @@ struct tw_experiment *tw_experiment_lend(struct tw_experiment *experiment, struc
     handle->original = tw_experiment_retain(experiment);
     handle->configs = experiment->configs;
     handle->builders = experiment->builders;
+    handle->omits_time_base = experiment->omits_time_base;
+    handle->alignment_mode = experiment->alignment_mode;
+    handle->alignment = experiment->alignment;
     handle->trace_count = experiment->trace_count;
     memcpy(handle->traces, experiment->traces, trace_bytes);
     tw_experiment_succeed(handle, experiment);
@@ -162,6 +175,7 @@ void tw_experiment_release(struct tw_experiment *experiment)
     if (!experiment)
         return;
     tw_configs_free(&experiment->configs); /* First, since their results borrow from the indexes. */
+    tw_alignment_release(experiment->alignment);
     for (size_t i = 0; i < experiment->trace_count; i++) {
         tw_index_release(experiment->traces[i].index);
         free(experiment->traces[i].name);
@@ -230,7 +244,7 @@ bool tw_experiment_settle(struct tw_experiment *experiment, struct tw_error *err
         if (tw_index_status(experiment->traces[i].index).state == TW_INDEX_RUNNING)
             return tw_fail(err, TW_ERR_PENDING, "the trace is being indexed");
     }
-    return true;
+    return tw_alignment_settle(experiment, err);
 }
 
 bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err)
@@ -248,10 +262,15 @@ bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err)
 
 struct tw_clock_map tw_trace_clock(const struct tw_trace *trace)
 {
-    int64_t omitted_ns =
-        trace->omits_time_base && trace->index ? tw_index_time_base_ns(trace->index) : 0;
+    struct tw_clock_map map = tw_trace_aligned_clock(trace);
 
-    return (struct tw_clock_map){ tw_time_clamp(trace->user_offset_ns - omitted_ns) };
+    map.offset_ns = tw_time_clamp(map.offset_ns + tw_trace_time_offset_ns(trace));
+    return map;
+}
+
+int64_t tw_trace_time_offset_ns(const struct tw_trace *trace)
+{
+    return tw_time_clamp(trace->user_offset_ns - tw_trace_omitted_ns(trace));
 }
 
 int64_t tw_trace_offset_ns(const struct tw_trace *trace)

@@ -16,14 +16,22 @@
 
 enum { TW_MAX_EXPERIMENT_TRACES = 256 };
 
+/* What moves traces along the time axis, besides the offsets of users. */
+enum tw_alignment_mode {
+    TW_ALIGN_AUTO,   /* Evidence that their clocks differ. */
+    TW_ALIGN_STARTS, /* That; and traces that nothing ties to the first start when it does. */
+    TW_ALIGN_OFF,
+};
+
 struct tw_trace {
     struct tw_uuid uuid;
     char *name, *path;
     struct tw_uuid folder; /* These two are as in its row of the catalog. */
     char *fingerprint;
-    struct tw_index *index; /* NULL unless it is in an open experiment. */
-    int64_t user_offset_ns; /* The sum of its configured offsets. */
-    bool omits_time_base;   /* As its experiment does. */
+    struct tw_index *index;           /* NULL unless it is in an open experiment. */
+    int64_t user_offset_ns;           /* The sum of its configured offsets. */
+    struct tw_experiment *experiment; /* The version that it is of; never a handle. */
+    size_t number;                    /* Its place there. */
 };
 
 typedef TW_ARRAY(struct tw_config *) tw_configs;
@@ -42,6 +50,9 @@ struct tw_experiment {
     _Atomic int64_t used_ms;
     tw_configs configs;           /* Oldest first. */
     struct tw_builders *builders; /* For those. */
+    bool omits_time_base;         /* As in its row of the catalog. */
+    enum tw_alignment_mode alignment_mode;
+    struct tw_alignment *alignment; /* NULL unless it is open. */
     size_t trace_count;
     struct tw_trace traces[];
 };
@@ -59,7 +70,7 @@ struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experimen
                                            struct tw_engine *engine, struct tw_error *err);
 
 /* Its traces as they are, for describing it. Holding this is no use of the experiment. */
-struct tw_experiment *tw_experiment_snapshot(const struct tw_experiment *experiment,
+struct tw_experiment *tw_experiment_snapshot(struct tw_experiment *experiment,
                                              struct tw_error *err);
 
 /* Makes a new one the next version of `previous`, so that they are cancelled together. */
@@ -85,16 +96,20 @@ void tw_experiment_cancel(struct tw_experiment *experiment, bool deleted);
  * or it is being indexed. */
 int64_t tw_experiment_idle_since_ms(struct tw_experiment *experiment);
 
-/* Fails with TW_ERR_PENDING while any trace is being indexed. */
+/* Fails with TW_ERR_PENDING while any trace is being indexed, or the clocks are being aligned. */
 TW_NODISCARD bool tw_experiment_settle(struct tw_experiment *experiment, struct tw_error *err);
 
 /* That, and also fails, with the reason, if the indexing of any trace failed. */
 TW_NODISCARD bool tw_experiment_check(struct tw_experiment *experiment, struct tw_error *err);
 
-/* From a ready trace's own times to its experiment's axis. Ask once, and keep it for the query. */
+/* From a trace's own times to the axis of its settled experiment. Ask once, and keep it for the
+ * query. */
 struct tw_clock_map tw_trace_clock(const struct tw_trace *trace);
 
-/* The same without the drift. */
+/* The part of that which is no alignment: the offsets of users, less an omitted time base. */
+int64_t tw_trace_time_offset_ns(const struct tw_trace *trace);
+
+/* The map without its drift. */
 int64_t tw_trace_offset_ns(const struct tw_trace *trace);
 
 /* The span of a ready trace, on its experiment's time axis. */

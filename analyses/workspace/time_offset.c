@@ -19,12 +19,24 @@ static const struct tw_config_type time_offset_type = {
     .check = check,
 };
 
+static const struct tw_config_type alignment_type = {
+    .id = "tracewell.clock_alignment",
+    .name = "Clock alignment",
+    .description = "Chooses how the traces of the experiment are put on one time axis",
+    .schema =
+        "{\"type\":\"object\",\"required\":[\"mode\"],\"properties\":{\"mode\":{"
+        "\"type\":\"string\",\"enum\":[\"auto\",\"starts\",\"off\"],\"description\":\"auto: by "
+        "packets, collectives or spans; starts: the other traces by their starts too; off: "
+        "as recorded\"}},\"additionalProperties\":false}",
+};
+
 const struct tw_output_class tw_time_offsets_output = {
     .id = "tracewell.time_offsets",
     .name = "Time Offsets",
     .description = "Line up traces whose clocks differ",
     .type = TW_OUTPUT_NONE,
-    .config_types = (const struct tw_config_type *const[]){ &time_offset_type, NULL },
+    .config_types =
+        (const struct tw_config_type *const[]){ &time_offset_type, &alignment_type, NULL },
 };
 
 int64_t tw_time_offset_of(const struct tw_experiment *experiment, const struct tw_trace *trace)
@@ -40,4 +52,44 @@ int64_t tw_time_offset_of(const struct tw_experiment *experiment, const struct t
             sum_ns = tw_time_clamp(sum_ns + offset_ns);
     }
     return sum_ns;
+}
+
+bool tw_alignment_mode_parse(const char *word, enum tw_alignment_mode *mode)
+{
+    static const char *const words[] = {
+        [TW_ALIGN_AUTO] = "auto", [TW_ALIGN_STARTS] = "starts", [TW_ALIGN_OFF] = "off"
+    };
+
+    for (size_t i = 0; word && i < TW_ARRAY_LEN(words); i++) {
+        if (strcmp(word, words[i]) == 0) {
+            *mode = (enum tw_alignment_mode)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+enum tw_alignment_mode tw_default_alignment_mode(const struct tw_experiment *experiment,
+                                                 const struct tw_engine *engine)
+{
+    enum tw_alignment_mode mode = TW_ALIGN_AUTO;
+
+    /* Its bookmarks and offsets were stored for an axis that nothing had aligned. */
+    if (experiment->omits_time_base)
+        return TW_ALIGN_OFF;
+    tw_alignment_mode_parse(tw_engine_options(engine)->alignment, &mode);
+    return mode;
+}
+
+enum tw_alignment_mode tw_alignment_mode_of(const struct tw_experiment *experiment)
+{
+    enum tw_alignment_mode mode = experiment->alignment_mode;
+
+    for (size_t i = 0; i < experiment->configs.count; i++) {
+        const struct tw_config *config = experiment->configs.items[i];
+
+        if (config->type == &alignment_type)
+            tw_alignment_mode_parse(json_string_value(tw_param(config->parameters, "mode")), &mode);
+    }
+    return mode;
 }

@@ -1,5 +1,6 @@
 /* Configurations and bookmarks. The catalog is their only list; an open experiment has a copy of
  * its configurations, and is made anew whenever they change. */
+#include "analyses/workspace/alignment.h"
 #include "analyses/workspace/outputs.h"
 #include "analyses/workspace/time_offset.h"
 #include "analyses/workspace/workspace_state.h"
@@ -28,11 +29,31 @@ static bool load_config(void *context, const struct tw_config_row *row, struct t
     return tw_fail_memory(err);
 }
 
+/* True if the traces, and their places on the axis, are those of `previous`. */
+static bool set_axis(struct tw_experiment *experiment, const struct tw_experiment *previous)
+{
+    bool same_indexes = true;
+    bool same_offsets = true;
+
+    experiment->alignment_mode = tw_alignment_mode_of(experiment);
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        struct tw_trace *trace = &experiment->traces[i];
+
+        trace->user_offset_ns = tw_time_offset_of(experiment, trace);
+        same_indexes &= trace->index == previous->traces[i].index;
+        same_offsets &= trace->user_offset_ns == previous->traces[i].user_offset_ns;
+    }
+    if (same_indexes) {
+        tw_alignment_release(experiment->alignment);
+        experiment->alignment = tw_alignment_retain(previous->alignment);
+    }
+    return same_indexes && same_offsets && experiment->alignment_mode == previous->alignment_mode;
+}
+
 bool tw_workspace_configure(struct tw_workspace *workspace, struct tw_experiment *experiment,
                             const struct tw_experiment *previous, struct tw_error *err)
 {
     struct loader loader = { &experiment->configs, NULL, experiment->trace_count, { "" } };
-    bool same_traces = true;
 
     if (!tw_path_format(&loader.folder, err, "%s/%s", workspace->configs_folder.text,
                         experiment->uuid.text) ||
@@ -40,13 +61,8 @@ bool tw_workspace_configure(struct tw_workspace *workspace, struct tw_experiment
                                 err))
         return false;
     experiment->builders = workspace->builders;
-    for (size_t i = 0; i < experiment->trace_count; i++) {
-        struct tw_trace *trace = &experiment->traces[i];
+    bool same_traces = set_axis(experiment, previous);
 
-        trace->user_offset_ns = tw_time_offset_of(experiment, trace);
-        same_traces &= trace->index == previous->traces[i].index &&
-                       trace->user_offset_ns == previous->traces[i].user_offset_ns;
-    }
     for (size_t i = 0; i < previous->configs.count; i++) {
         struct tw_config *old = previous->configs.items[i];
         struct tw_config **same = tw_configs_find(&experiment->configs, old->id.text);

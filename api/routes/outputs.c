@@ -105,14 +105,16 @@ bool tw_get_output_config_types(struct tw_handler_context *handler, struct tw_er
     return true;
 }
 
-/* Without an id, it is the only type that the output has. */
+/* Without an id, it is the only type that the output has; or the first, of an output that is only
+ * there to be configured. */
 static const struct tw_config_type *find_type(const struct tw_output *output, const char *id,
                                               struct tw_error *err)
 {
     struct tw_config_types types = tw_output_config_types(output->class);
     const struct tw_config_type *type = id ? tw_output_config_type(output->class, id) : NULL;
 
-    if (type || (!id && types.items[0] && !types.items[1]))
+    if (type ||
+        (!id && types.items[0] && (!types.items[1] || output->class->type == TW_OUTPUT_NONE)))
         return type ? type : types.items[0];
     if (id)
         tw_error_set(err, TW_ERR_NOT_FOUND, "The output has no configuration type %.300s", id);

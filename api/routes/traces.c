@@ -1,5 +1,6 @@
 #include "api/routes/traces.h"
 
+#include "analyses/workspace/alignment.h"
 #include "base/os/files.h"
 #include "base/text/units.h"
 
@@ -18,12 +19,12 @@ void tw_write_extent(struct tw_json *json, const char *name, const struct tw_uui
     tw_json_text(json, "indexingStatus", statuses[extent.status]);
 }
 
-static void write_notes(struct tw_json *json, struct tw_index *index)
+static void write_notes(struct tw_json *json, const struct tw_trace *trace)
 {
     struct tw_notes notes = { 0 };
     struct tw_buffer text = { 0 };
 
-    tw_index_notes(index, &notes);
+    tw_trace_notes(trace, &notes);
     for (size_t i = 0; i < notes.properties.count; i++) {
         tw_json_foreign_key(json, tw_str_of(notes.properties.items[i].key));
         tw_json_text(json, NULL, notes.properties.items[i].value);
@@ -43,8 +44,7 @@ static void write_notes(struct tw_json *json, struct tw_index *index)
 
 static struct tw_extent write_properties(struct tw_json *json, const struct tw_trace *trace)
 {
-    struct tw_index *index = trace->index;
-    struct tw_index_status status = tw_index_status(index);
+    struct tw_index_status status = tw_index_status(trace->index);
     struct tw_extent extent = { status.state == TW_INDEX_RUNNING ? TW_RUNNING : TW_COMPLETED,
                                 status.events,
                                 { 0, 0 } };
@@ -56,10 +56,12 @@ static struct tw_extent write_properties(struct tw_json *json, const struct tw_t
     } else if (status.state == TW_INDEX_FAILED) {
         tw_json_text(json, "error", status.failure);
     } else {
+        if (!tw_trace_await_alignment(trace))
+            extent.status = TW_RUNNING; /* It may yet move. */
         extent.span = tw_trace_span(trace);
-        write_notes(json, index);
+        write_notes(json, trace);
     }
-    int64_t offset_ns = tw_trace_clock(trace).offset_ns;
+    int64_t offset_ns = tw_trace_time_offset_ns(trace);
 
     if (offset_ns)
         tw_json_text(json, "time_offset", tw_label_integer(offset_ns).text);

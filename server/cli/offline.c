@@ -7,6 +7,7 @@
 #include "analyses/engine/folder.h"
 #include "analyses/engine/index_cache.h"
 #include "analyses/engine/recording.h"
+#include "analyses/workspace/alignment.h"
 #include "readers/common/reader.h"
 #include "server/cli/pipes.h"
 #include "storage/catalog/version.h"
@@ -55,12 +56,19 @@ static void wait_with_bar(struct tw_index *index)
         fputs("\r\033[K", stderr);
 }
 
-static void print_warnings(const char *path, struct tw_index *index)
+static void print_notes(const char *path, const struct tw_trace *trace)
 {
     struct tw_notes notes = { 0 };
     struct tw_buffer text = { 0 };
 
-    tw_index_notes(index, &notes);
+    tw_trace_describe_alignment(trace, &text);
+    if (text.size) {
+        tw_print_plain(stderr, tw_str_of(path), "");
+        fputs(": ", stderr);
+        tw_print_plain(stderr, tw_buffer_str(&text), "");
+        fputc('\n', stderr);
+    }
+    tw_trace_notes(trace, &notes);
     for (size_t i = 0; i < notes.warnings.count; i++) {
         tw_buffer_clear(&text);
         tw_buffer_printf(&text, "%s: warning.%s: ", path, notes.warnings.items[i].kind);
@@ -135,7 +143,7 @@ static bool settle(struct tw_experiment *experiment, const tw_words *paths, stru
 
     for (size_t i = 0; i < paths->count; i++) {
         if (ok)
-            print_warnings(paths->items[i], experiment->traces[i].index);
+            print_notes(paths->items[i], &experiment->traces[i]);
         else
             tw_pipe_reword(paths->items[i], experiment->traces[i].path, err);
     }

@@ -1,4 +1,5 @@
 #include "analyses/common/symbols/symbols.h"
+#include "analyses/workspace/time_offset.h"
 #include "base/os/pool.h"
 #include "server/cli/command.h"
 #include "server/cli/config_file.h"
@@ -23,6 +24,8 @@ const struct tw_option tw_common_options[] = {
       TW_OPTION_SWITCH, AT(engine.defer_derived) },
     { "--symbols", "FILE", "an ELF file or nm listing that names addresses; may be repeated",
       TW_OPTION_WORDS, AT(engine.symbol_files) },
+    { "--align", "MODE", "align the clocks of several traces: auto (default), starts or off",
+      TW_OPTION_TEXT, AT(engine.alignment) },
     { "--help", NULL, "print this text", TW_OPTION_SWITCH, AT(wants_help) },
     { "-h", NULL, NULL, TW_OPTION_SWITCH, AT(wants_help) },
     { "--version", NULL, "print the version", TW_OPTION_SWITCH, AT(wants_version) },
@@ -190,6 +193,11 @@ static bool complete(struct tw_invocation *invocation, struct tw_error *err)
         if (!tw_symbol_file_check(invocation->engine.symbol_files.items[i], err))
             return false;
     }
+    enum tw_alignment_mode mode;
+
+    if (invocation->engine.alignment &&
+        !tw_alignment_mode_parse(invocation->engine.alignment, &mode))
+        return tw_fail(err, TW_ERR_INVALID, "--align must be auto, starts or off");
     invocation->engine.data_folder = invocation->data_folder.text;
     invocation->engine.workers = (unsigned)invocation->workers;
     invocation->engine.budget_bytes = TW_MIB(invocation->budget_mib);

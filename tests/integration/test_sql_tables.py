@@ -76,7 +76,8 @@ def test_a_small_kernel_trace_gives_exactly_these_rows(open_text):
         switch(30, 7, 0, "S"),
         line(40, 0, "cpu_frequency", "state=800000 cpu_id=1"),
     ]))
-    assert rows(trace, "select * from traces") == [("trace", ns(0), 40000, ns(40), 15, 0, 0)]
+    assert rows(trace, "select * from traces") == [
+        ("trace", ns(0), 40000, ns(40), 15, 0, None, 0, 0, None, None, 0)]
     assert rows(trace, "select cpu, khz, ts, end_ts from cpu_frequencies") == [
         (0, 800000, ns(1), ns(40))]
     assert rows(trace, "select pid, name, value, ts, dur from counters") == [

@@ -1,7 +1,4 @@
 #include "base/clock_map.h"
-
-#include <stdlib.h>
-
 #include "tests/unit/support.h"
 
 #define EPOCH_NS INT64_C(1700000000123456789)
@@ -123,24 +120,6 @@ static void traces_on_one_clock_keep_each_others_times(void **unused)
     for_all(check_same_clock);
 }
 
-static void a_composed_map_does_what_its_two_parts_do(void **unused)
-{
-    const int64_t day_ns = INT64_C(86400000000000);
-
-    (void)unused;
-    for (size_t i = 0; i < 25; i++) {
-        const struct tw_clock_map first = { EPOCH_NS - 5, drifts[i % 5], 1000 };
-        const struct tw_clock_map second = { -80000000, drifts[i / 5], EPOCH_NS + 12345678 };
-        struct tw_clock_map both = tw_clock_compose(&first, &second);
-
-        for (int64_t ts_ns = -day_ns; ts_ns <= day_ns; ts_ns += day_ns / 7) {
-            int64_t wanted_ns = tw_clock_to_axis(&second, tw_clock_to_axis(&first, ts_ns));
-
-            assert_in_range(llabs(tw_clock_to_axis(&both, ts_ns) - wanted_ns), 0, 3);
-        }
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,7 +129,6 @@ int main(void)
         cmocka_unit_test(a_bound_on_durations_loses_no_interval),
         cmocka_unit_test(a_drift_is_exact_at_epoch_times),
         cmocka_unit_test(traces_on_one_clock_keep_each_others_times),
-        cmocka_unit_test(a_composed_map_does_what_its_two_parts_do),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

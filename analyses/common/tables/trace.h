@@ -16,7 +16,11 @@ struct tw_sql_trace {
     uint32_t number; /* Its place in the experiment. */
     struct tw_str name;
     struct tw_clock_map clock;
-    int64_t offset_ns;    /* What users added: a part of `clock`. */
+    int64_t offset_ns; /* What users added: a part of `clock`. */
+    struct {           /* The other part, as in struct tw_clock_report. */
+        struct tw_str source;
+        int64_t offset_ns, error_ns, worst_error_ns;
+    } alignment;
     struct tw_range span; /* In its own time, as are all times below the level of columns. */
     uint64_t event_count;
     const struct tw_processes *processes; /* Set by tw_sql_processes(). */

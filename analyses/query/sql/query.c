@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "analyses/query/sql/supply.h"
+#include "analyses/workspace/alignment.h"
 #include "base/os/child.h"
 #include "base/os/files.h"
 
@@ -67,10 +68,15 @@ static bool send_request(struct run *run, const struct tw_sql_request *request,
     for (size_t i = 0; i < run->experiment->trace_count; i++) {
         const struct tw_event_index *events = tw_index_events(traces[i].index);
         struct tw_clock_map clock = tw_trace_clock(&traces[i]);
+        struct tw_clock_report report = tw_trace_clock_report(&traces[i]);
 
         tw_buffer_add_sized(out, tw_str_of(traces[i].name));
         tw_clock_encode(out, &clock);
-        tw_buffer_add_signed(out, clock.offset_ns);
+        tw_buffer_add_signed(out, tw_trace_time_offset_ns(&traces[i]));
+        tw_buffer_add_sized(out, tw_str_of(report.source ? report.source : ""));
+        tw_buffer_add_signed(out, report.offset_ns);
+        tw_buffer_add_signed(out, report.error_ns);
+        tw_buffer_add_signed(out, report.worst_error_ns);
         tw_buffer_add_signed(out, events->span.start_ns);
         tw_buffer_add_signed(out, events->span.end_ns);
         tw_buffer_add_varint(out, events->count);

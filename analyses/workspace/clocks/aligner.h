@@ -3,7 +3,7 @@
  * maps, decides what to move, and tells the user. docs/clocks.md has the rules.
  *
  *   static bool gather(struct tw_experiment *experiment, const void *const *results,
- *                      struct tw_evidence *evidence, struct tw_error *err)
+ *                      struct tw_clock_evidence *evidence, struct tw_error *err)
  *   {
  *       for (each request that one trace sent and another served)
  *           tw_evidence_precedes(evidence, (struct tw_moment){ client, sent_ns },
@@ -16,7 +16,7 @@
 #include "base/error.h"
 #include "base/range.h"
 
-struct tw_evidence;
+struct tw_clock_evidence;
 struct tw_experiment;
 
 struct tw_moment {
@@ -28,11 +28,11 @@ struct tw_moment {
  * is ignored. If memory runs out, the alignment fails after `gather` returns. */
 
 /* `cause` certainly did not happen after `effect`: a send and its receive. */
-void tw_evidence_precedes(struct tw_evidence *evidence, struct tw_moment cause,
+void tw_evidence_precedes(struct tw_clock_evidence *evidence, struct tw_moment cause,
                           struct tw_moment effect);
 
 /* The two usually happen together: the ends of a collective. The median difference counts. */
-void tw_evidence_coincides(struct tw_evidence *evidence, struct tw_moment one,
+void tw_evidence_coincides(struct tw_clock_evidence *evidence, struct tw_moment one,
                            struct tw_moment other);
 
 struct tw_aligner {
@@ -51,5 +51,5 @@ struct tw_aligner {
      * order each time, watch the experiment's `cancel`, and use no clock map. Linking each trace to
      * one other is enough. */
     bool (*gather)(struct tw_experiment *experiment, const void *const *results,
-                   struct tw_evidence *evidence, struct tw_error *err);
+                   struct tw_clock_evidence *evidence, struct tw_error *err);
 };

@@ -82,8 +82,8 @@ static enum tw_relation mirrored(enum tw_relation relation)
                                       : TW_OWN_FIRST;
 }
 
-static bool record(struct tw_evidence *evidence, enum tw_relation relation, struct tw_moment own,
-                   struct tw_moment other)
+static bool record(struct tw_clock_evidence *evidence, enum tw_relation relation,
+                   struct tw_moment own, struct tw_moment other)
 {
     uint64_t traces = (uint64_t)own.trace << 32 | other.trace;
     uint32_t place = tw_map_get(&evidence->places, (uintptr_t)evidence->aligner, traces);
@@ -100,7 +100,7 @@ static bool record(struct tw_evidence *evidence, enum tw_relation relation, stru
         (struct tw_clock_point){ tw_time_clamp(own.ts_ns), tw_time_clamp(other.ts_ns) });
 }
 
-static void add(struct tw_evidence *evidence, enum tw_relation relation, struct tw_moment one,
+static void add(struct tw_clock_evidence *evidence, enum tw_relation relation, struct tw_moment one,
                 struct tw_moment other)
 {
     if (one.trace > other.trace)
@@ -109,13 +109,13 @@ static void add(struct tw_evidence *evidence, enum tw_relation relation, struct 
         evidence->failed |= !record(evidence, mirrored(relation), other, one);
 }
 
-void tw_evidence_precedes(struct tw_evidence *evidence, struct tw_moment cause,
+void tw_evidence_precedes(struct tw_clock_evidence *evidence, struct tw_moment cause,
                           struct tw_moment effect)
 {
     add(evidence, TW_OWN_FIRST, cause, effect);
 }
 
-void tw_evidence_coincides(struct tw_evidence *evidence, struct tw_moment one,
+void tw_evidence_coincides(struct tw_clock_evidence *evidence, struct tw_moment one,
                            struct tw_moment other)
 {
     add(evidence, TW_TOGETHER, one, other);
@@ -129,7 +129,7 @@ void tw_pair_evidence_free(struct tw_pair_evidence *pair)
     }
 }
 
-void tw_evidence_free(struct tw_evidence *evidence)
+void tw_clock_evidence_free(struct tw_clock_evidence *evidence)
 {
     for (size_t i = 0; i < evidence->pairs.count; i++)
         tw_pair_evidence_free(&evidence->pairs.items[i]);

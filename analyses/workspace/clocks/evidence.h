@@ -32,14 +32,14 @@ struct tw_pair_evidence {
 };
 
 /* A zeroed one is empty. Set `aligner` before each `gather`. */
-struct tw_evidence {
+struct tw_clock_evidence {
     const struct tw_aligner *aligner;
     TW_ARRAY(struct tw_pair_evidence) pairs;
     struct tw_map places; /* By aligner and traces: a place in `pairs` plus one. */
     bool failed;          /* Memory ran out. */
 };
 
-void tw_evidence_free(struct tw_evidence *evidence);
+void tw_clock_evidence_free(struct tw_clock_evidence *evidence);
 void tw_pair_evidence_free(struct tw_pair_evidence *pair);
 
 /* Drops the points that are on no hull. Call it when all are added. */

@@ -44,6 +44,10 @@ static bool read_request(struct session *session, struct tw_error *err)
 
         trace.clock = tw_clock_decode(&in);
         trace.offset_ns = tw_decode_signed(&in);
+        trace.alignment.source = tw_decode_sized(&in);
+        trace.alignment.offset_ns = tw_decode_signed(&in);
+        trace.alignment.error_ns = tw_decode_signed(&in);
+        trace.alignment.worst_error_ns = tw_decode_signed(&in);
         trace.span.start_ns = tw_decode_signed(&in);
         trace.span.end_ns = tw_decode_signed(&in);
         trace.event_count = tw_decode_varint(&in);
