@@ -1,4 +1,4 @@
-#include "analyses/latency/tables/latencies.h"
+#include "analyses/common/tables/segments.h"
 
 struct straddler {
     struct tw_segment segment;
@@ -6,8 +6,7 @@ struct straddler {
 };
 
 /* A segment index is read by start, so the segments that began before the window and reach into it
- * are fetched first. There is at most one for each thread, but for those that end at one instant.
- */
+ * are fetched first. They are few: as many as were open at once. */
 struct cursor {
     TW_ARRAY(struct straddler) straddlers;
     size_t given;
@@ -86,11 +85,6 @@ static enum tw_step next(struct tw_sql_row *row)
 
 const struct tw_sql_reader tw_sql_segment_reader = { seek, next, .seek_rows = 2000,
                                                      .cursor_bytes = sizeof(struct cursor) };
-
-const struct tw_latency_result *tw_sql_latencies(struct tw_sql_trace *trace, struct tw_error *err)
-{
-    return tw_sql_processes(trace, err) ? tw_sql_result(trace, &tw_latency_analysis, err) : NULL;
-}
 
 struct tw_cell tw_sql_get_owner_tid(struct tw_sql_row *row)
 {
