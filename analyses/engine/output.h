@@ -42,7 +42,6 @@ struct tw_view {
     struct tw_experiment *experiment; /* Has the other traces, and every configuration. */
     const struct tw_trace *trace;
     struct tw_clock_map clock; /* From the trace's time to the experiment's. */
-    int64_t offset_ns;         /* The same without the drift. */
 
     /* Of a derived output: see config.h. */
     const struct tw_config *config;

@@ -273,11 +273,6 @@ int64_t tw_trace_time_offset_ns(const struct tw_trace *trace)
     return tw_time_clamp(trace->user_offset_ns - tw_trace_omitted_ns(trace));
 }
 
-int64_t tw_trace_offset_ns(const struct tw_trace *trace)
-{
-    return tw_trace_clock(trace).offset_ns;
-}
-
 struct tw_range tw_trace_span(const struct tw_trace *trace)
 {
     struct tw_clock_map clock = tw_trace_clock(trace);

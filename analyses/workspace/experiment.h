@@ -109,9 +109,6 @@ struct tw_clock_map tw_trace_clock(const struct tw_trace *trace);
 /* The part of that which is no alignment: the offsets of users, less an omitted time base. */
 int64_t tw_trace_time_offset_ns(const struct tw_trace *trace);
 
-/* The map without its drift. */
-int64_t tw_trace_offset_ns(const struct tw_trace *trace);
-
 /* The span of a ready trace, on its experiment's time axis. */
 struct tw_range tw_trace_span(const struct tw_trace *trace);
 

@@ -73,7 +73,6 @@ bool tw_output_view(const struct tw_output *output, struct tw_experiment *experi
                               .experiment = experiment,
                               .trace = trace,
                               .clock = tw_trace_clock(trace),
-                              .offset_ns = tw_trace_offset_ns(trace),
                               .config = config };
     view->span = view->range = tw_view_own_range(view, tw_experiment_span(experiment));
     if (config && config->type->build) {
