@@ -168,7 +168,7 @@ static bool are_valid(const struct decoding *decoding, struct tw_codec_group gro
 {
     const struct tw_event *events = decoding->batch->events.items;
     const struct tw_event *first = &events[group.rows[0]];
-    const bool is_complete = first->kind == TW_EVENT_CALL_COMPLETE;
+    const bool is_complete = tw_event_has_duration(first);
     const bool is_real = first->kind == TW_EVENT_COUNTER && first->variant & TW_COUNTER_REAL;
     const unsigned texts = first->flags & (TW_EVENT_TEXT_TID | TW_EVENT_TEXT_PID);
 

@@ -204,8 +204,7 @@ struct tw_batch_extent tw_codec_extent(const struct tw_codec *codec, const struc
         if (first->flags & TW_EVENT_UNTIMED)
             continue;
         extent.span.start_ns = TW_MIN(extent.span.start_ns, first->ts_ns);
-        for (size_t i = first->kind == TW_EVENT_CALL_COMPLETE ? 0 : group.count - 1;
-             i < group.count; i++)
+        for (size_t i = tw_event_has_duration(first) ? 0 : group.count - 1; i < group.count; i++)
             extent.span.end_ns =
                 TW_MAX(extent.span.end_ns, tw_event_end_ns(&events[group.rows[i]]));
     }

@@ -85,6 +85,23 @@ enum tw_counter_bits { TW_COUNTER_INTEGER = 0, TW_COUNTER_REAL = 1 << 0 };
  * its thread's, for its measure and unit. */
 enum { TW_HAS_TRACK_ID = 1 << 7 };
 
+enum tw_span_role {
+    TW_SPAN_UNSPECIFIED, /* These are OTLP's numbers. */
+    TW_SPAN_INTERNAL,
+    TW_SPAN_SERVER,
+    TW_SPAN_CLIENT,
+    TW_SPAN_PRODUCER,
+    TW_SPAN_CONSUMER,
+    TW_SPAN_ROLE_MASK = 7
+};
+
+enum tw_span_bits {
+    TW_SPAN_FOLLOWS = 1 << 3, /* Its parent did not wait for it. */
+    TW_SPAN_SHARED = 1 << 4,  /* A server's span that has the id of its client's. */
+    TW_SPAN_FAILED = 1 << 5,
+    TW_SPAN_NO_END = 1 << 6,
+};
+
 /* A measure's name may end in ':' and some of these, in this order, if only they were counted:
  * user, kernel, hypervisor, guest and host. */
 #define TW_PRIVILEGE_LEVELS "ukhGH"
@@ -199,6 +216,12 @@ struct tw_event {
             TW_NUMBERS int64_t count;
             int64_t duration_ns; /* From `ts_ns`, if the source tells. */
         } lost;
+        struct { /* Its first two added fields are the texts "span_id" and "parent_id". */
+            tw_name trace_id, service;
+            tw_name resource; /* What describes its process, as a JSON object. */
+            TW_NUMBERS int64_t unused;
+            int64_t duration_ns; /* As that of a call. */
+        } span;
     };
     int64_t ts_ns;
     int64_t tid, pid; /* Of the thread that was running. In a kernel trace, tid 0 is idle. */
@@ -229,11 +252,15 @@ static inline uint64_t tw_event_track_id(const struct tw_event *event)
     return event->variant & TW_HAS_TRACK_ID ? event->track.id : 0;
 }
 
+static inline bool tw_event_has_duration(const struct tw_event *event)
+{
+    return (event->kind == TW_EVENT_CALL_COMPLETE) | (event->kind == TW_EVENT_SPAN);
+}
+
 /* It masks, since a branch on the kind would be mispredicted. */
 static inline int64_t tw_event_end_ns(const struct tw_event *event)
 {
-    return event->ts_ns +
-           (event->call.duration_ns & -(int64_t)(event->kind == TW_EVENT_CALL_COMPLETE));
+    return event->ts_ns + (event->call.duration_ns & -(int64_t)tw_event_has_duration(event));
 }
 
 /* For a loop through a batch that has left the cache, or is in that of another processor. */

@@ -80,7 +80,9 @@ enum tw_kind_group {
     /* mapping, in the event's process; enum tw_mapping_kind */ \
     ROW(TW_EVENT_MAPPING, "mapping", TW_GROUP_NONE, with) \
     /* lost: the tracer dropped events, on `cpu` if that is known; enum tw_lost_kind */ \
-    ROW(TW_EVENT_LOST, "lost", TW_GROUP_NONE, with)
+    ROW(TW_EVENT_LOST, "lost", TW_GROUP_NONE, with) \
+    /* span: one of a distributed trace; enum tw_span_role and enum tw_span_bits */ \
+    ROW(TW_EVENT_SPAN, "span", TW_GROUP_NONE, with)
 // clang-format on
 
 #define TW_KIND_ENUMERATOR(kind, name, group, unused) kind,
