@@ -30,6 +30,7 @@ struct tw_build {
     /* Of a derived analysis: the trace's event store, and what that says about it. */
     struct tw_store *events;
     const struct tw_event_index *event_index;
+    const char *scratch_folder; /* Of a streaming analysis, for tw_open_scratch(). */
 };
 
 /* The next events in time order. The time of an UNTIMED one may lie before the trace's start. */

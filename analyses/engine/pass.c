@@ -32,9 +32,12 @@ static bool begin_member(struct tw_pass *pass, const struct tw_index_job *job,
     if (!tw_folder_file(&file, job->folder, analysis, err))
         return false;
     member->analysis = analysis;
-    member->build =
-        (struct tw_build){ tw_store_create(file.text, &about, err), job->budget, &member->notes,
-                           job->cancel, tw_tracker_processes(pass->tracker) };
+    member->build = (struct tw_build){ tw_store_create(file.text, &about, err),
+                                       job->budget,
+                                       &member->notes,
+                                       job->cancel,
+                                       tw_tracker_processes(pass->tracker),
+                                       .scratch_folder = job->folder };
     if (member->build.store)
         member->builder = analysis->begin(&member->build, err);
     return member->builder;
