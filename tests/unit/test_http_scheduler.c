@@ -64,7 +64,9 @@ static int begin_test(void **state)
     struct tw_error err;
 
     (void)state;
-    rig.submitted = rig.begun = rig.done = 0;
+    rig.submitted = 0;
+    rig.begun = 0;
+    rig.done = 0;
     sem_init(&rig.gate, 0, 0);
     sem_init(&rig.finished, 0, 0);
     rig.scheduler = tw_scheduler_create(&rig.api, limits, &err);

@@ -340,26 +340,20 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
             tw_marker_names_process(tracker, event, self, known_process(tracker, self)))
             set_pid(tracker, self, event->call.owner_pid, RANK_MARKER);
         break;
-    /* These markers say nothing about their writer: the kernel puts unrelated pids in them. */
-    case TW_EVENT_ASYNC_BEGIN:
-    case TW_EVENT_ASYNC_END:
-    case TW_EVENT_INSTANT:
-    case TW_EVENT_COUNTER:
-        actors->owner = owner_of(tracker, event, event->slot.number[0], self);
-        break;
     case TW_EVENT_MAPPING:
         actors->owner = owner_of(tracker, event, 0, self);
         break;
     default:
-        break;
+        /* These markers say nothing about their writer: the kernel puts unrelated pids in them. */
+        if (tw_event_is(event, TW_TRACK_KINDS))
+            actors->owner = owner_of(tracker, event, event->slot.number[0], self);
     }
 }
 
 /* Most events of a trace of calls tell nothing new about their thread. */
 static inline bool is_plain_call(const struct tw_event *event)
 {
-    return event->flags == TW_EVENT_LOCAL_TID && event->kind >= TW_EVENT_CALL_BEGIN &&
-           event->kind <= TW_EVENT_CALL_COMPLETE && !event->comm;
+    return event->flags == TW_EVENT_LOCAL_TID && tw_event_is(event, TW_CALL_KINDS) && !event->comm;
 }
 
 static inline void follow_plain_call(struct tw_process_tracker *tracker,
