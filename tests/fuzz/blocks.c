@@ -12,7 +12,7 @@ static uint64_t hashes[MOST_BLOCKS];
 static size_t block_count;
 static bool is_listing;
 
-static struct tw_str edits;
+static struct tw_str edits = { "", 0 };
 
 uint32_t tw_fuzz_random(uint32_t limit)
 {
@@ -45,15 +45,18 @@ static bool edit(struct tw_buffer *bytes)
         block++;
     if (is_listing && block == block_count && block < MOST_BLOCKS)
         hashes[block_count++] = hash;
+    if (block == block_count || !bytes->data)
+        return true;
     for (size_t done = 0; done < MOST_EDITS && tw_decoder_left(&in) >= EDIT_HEAD_BYTES; done++) {
         const uint8_t *head = (const uint8_t *)tw_decode_bytes(&in, EDIT_HEAD_BYTES).data;
         struct tw_str inserted = tw_decode_bytes(&in, TW_MIN(head[3] >> 4, tw_decoder_left(&in)));
         /* Half of all edits go near the start, where the counts and sizes are. */
-        size_t offset =
-            (head[2] & 1 ? head[1] | (head[2] >> 1) << 8 : head[1] % 32) % (bytes->size + 1);
+        size_t offset = head[2] & 1 ? head[1] | (head[2] >> 1) << 8 : head[1] % 32;
         size_t removed = head[3] % 16 == REMOVE_THE_REST ? SIZE_MAX : head[3] % 16;
 
-        if (head[0] % block_count == block && bytes->data)
+        if (offset > bytes->size)
+            offset %= TW_MAX(bytes->size, 1);
+        if (head[0] % TW_MAX(block_count, 1) == block)
             splice(bytes, offset, TW_MIN(removed, bytes->size - offset), inserted);
     }
     return true;
