@@ -1,6 +1,5 @@
 #include "analyses/callgraph/query.h"
 
-#include "analyses/callgraph/collect.h"
 #include "analyses/callgraph/folded.h"
 
 #define MAX_FOLDED_BYTES TW_MIB(256)
@@ -89,7 +88,7 @@ static bool write_folded(const struct tw_graph *graph, const tw_graph_nodes *ord
     return ok;
 }
 
-static void write_warnings(const struct tw_graph *graph, struct tw_json *json)
+void tw_graph_write_warnings(const struct tw_graph *graph, struct tw_json *json)
 {
     if (tw_names_limit(&graph->warnings) == 1)
         return;
@@ -110,8 +109,8 @@ static bool read_format(const json_t *params, bool *folded, struct tw_error *err
            tw_param_reject("format", "nodes or folded", err);
 }
 
-static bool read_request(const json_t *params, struct tw_graph_request *request, int64_t *max_nodes,
-                         struct tw_error *err)
+bool tw_graph_request_read(const json_t *params, struct tw_graph_request *request,
+                           int64_t *max_nodes, struct tw_error *err)
 {
     *request = (struct tw_graph_request){ .range = TW_ALL_TIME, .tids = tw_param(params, "tids") };
     if (!tw_param_range(params, "requested_timerange", &request->range, err) ||
@@ -140,7 +139,7 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
     tw_graph_nodes order = { 0 };
     int64_t max_nodes = INT64_MAX;
     bool folded = false;
-    bool ok = read_request(question->params, &request, &max_nodes, err) &&
+    bool ok = tw_graph_request_read(question->params, &request, &max_nodes, err) &&
               read_format(question->params, &folded, err) &&
               tw_graph_collect(&graph, question->experiment, question->baseline, &request, err) &&
               tw_graph_order(&graph, (size_t)max_nodes, &order, err);
@@ -149,7 +148,7 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
         tw_json_begin_object(json, NULL);
         write_measures(&graph, json);
         ok = (folded ? write_folded : write_nodes)(&graph, &order, question->baseline, json, err);
-        write_warnings(&graph, json);
+        tw_graph_write_warnings(&graph, json);
         tw_json_end_object(json);
     }
     free(order.items);

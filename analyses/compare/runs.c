@@ -22,6 +22,15 @@ bool tw_runs_refuse(struct tw_runs *runs, const char *name, const char *cause, s
     return tw_fail(err, TW_ERR_INVALID, "cannot judge '%.180s': %.300s", name, cause);
 }
 
+bool tw_runs_fail(struct tw_runs *runs, const char *name, const struct tw_error *cause,
+                  struct tw_error *err)
+{
+    if (cause->code == TW_ERR_UNREADABLE || cause->code == TW_ERR_UNSUPPORTED)
+        return tw_runs_refuse(runs, name, cause->message, err);
+    *err = *cause;
+    return false;
+}
+
 static void encode(struct tw_buffer *figures, uint32_t path, const struct tw_graph_times *times)
 {
     const int64_t numbers[] = { path,

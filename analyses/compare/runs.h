@@ -39,6 +39,10 @@ TW_NODISCARD bool tw_runs_add(struct tw_runs *runs, const char *name, enum tw_gr
 bool tw_runs_refuse(struct tw_runs *runs, const char *name, const char *cause,
                     struct tw_error *err);
 
+/* Fails for a run that could not be opened; as that does if the trace is to blame. */
+bool tw_runs_fail(struct tw_runs *runs, const char *name, const struct tw_error *cause,
+                  struct tw_error *err);
+
 static inline struct tw_str tw_runs_measure(const struct tw_runs *runs)
 {
     return tw_graph_measure_name(&runs->paths, runs->paths.measure);

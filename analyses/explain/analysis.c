@@ -3,6 +3,7 @@
 #include "analyses/callstack/analysis.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/explain/calls.h"
+#include "analyses/explain/findings_output.h"
 #include "analyses/explain/findings_query.h"
 #include "analyses/explain/graph.h"
 #include "analyses/explain/query.h"
@@ -11,6 +12,7 @@
 const struct tw_analysis_class tw_explain_analysis = {
     .id = "explain",
     .sources = { &tw_callstack_analysis },
+    .outputs = (const struct tw_output_class *const[]){ &tw_findings_output, NULL },
     .queries =
         (const struct tw_query_class *const[]){ &tw_explain_query, &tw_findings_query, NULL },
     .attachments =

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analyses/callstack/call_finder.h"
 #include "analyses/common/causes/readers.h"
 #include "analyses/explain/thread_calls.h"
 #include "analyses/explain/wakeups.h"
@@ -21,6 +22,8 @@ struct kernel_calls {
 struct calls {
     const struct tw_trace *trace;
     const struct tw_kernel_result *kernel;
+    const struct tw_recorded_stacks *recorded;
+    uint32_t trace_number;
     const atomic_bool *cancel;
     struct tw_thread_calls *own;
     /* If it has no scheduler events: those of the traces that may have its threads' states. */
@@ -63,10 +66,11 @@ static void *open_calls(struct tw_experiment *experiment, const struct tw_trace 
 {
     struct calls *calls = tw_alloc(1, sizeof *calls, err);
 
-    (void)stacks;
     if (!calls)
         return NULL;
     calls->trace = trace;
+    calls->recorded = stacks;
+    calls->trace_number = (uint32_t)(trace - experiment->traces);
     calls->cancel = &experiment->cancel;
     calls->kernel = tw_index_result(trace->index, &tw_kernel_analysis, err);
     calls->own = calls->kernel ? tw_thread_calls_create(experiment, trace, err) : NULL;
@@ -223,6 +227,39 @@ static bool beats(const struct tw_interval *call, const struct tw_subject *best)
     return call->end_ns - call->start_ns > best->range.end_ns - best->range.start_ns;
 }
 
+static void take_call(struct tw_subject *subject, const struct tw_thread_stack *stack,
+                      const struct tw_interval *call, struct tw_str name)
+{
+    subject->place = tw_thread_place(stack->origin->trace, stack->thread);
+    subject->range = (struct tw_range){ call->start_ns, call->end_ns };
+    subject->is_unfinished = call->detail.second & TW_FRAME_UNFINISHED;
+    snprintf(subject->work, sizeof subject->work, "%.*s", TW_STR_ARG(name));
+}
+
+static bool choose_by_id(struct calls *calls, tw_call_id id, struct tw_subject *subject,
+                         struct tw_error *err)
+{
+    if (id <= 0 || tw_call_id_trace(id) != calls->trace_number)
+        return true;
+    const struct tw_stacks *stacks = &calls->recorded->stacks;
+    struct tw_call_finder finder = tw_call_finder_of(calls->recorded, calls->trace_number);
+    const struct tw_found_call call = tw_call_with_id(&finder, id);
+    const tw_thread_number thread =
+        call.row && tw_stacks_is_frame(stacks, call.row)
+            ? tw_thread_of_stack(stacks, tw_stacks_owner(stacks, call.row))
+            : 0;
+    bool ok = tw_call_finder_check(&finder, err);
+
+    tw_call_finder_free(&finder);
+    if (ok && thread && thread < calls->kernel->processes->threads.count) {
+        const struct tw_thread_stack stack = { tw_thread_calls_origin(calls->own),
+                                               .thread = thread };
+
+        take_call(subject, &stack, &call.frame, name_of(calls, &stack, &call.frame));
+    }
+    return ok;
+}
+
 static bool choose_at_depth(struct calls *calls, const struct tw_thread_stack *stack, tw_attr frame,
                             const struct tw_subject_request *request, struct tw_subject *best,
                             struct tw_error *err)
@@ -242,10 +279,7 @@ static bool choose_at_depth(struct calls *calls, const struct tw_thread_stack *s
 
         if (request->call && !tw_str_equal(name, tw_str_of(request->call)))
             continue;
-        best->place = tw_thread_place(stack->origin->trace, stack->thread);
-        best->range = (struct tw_range){ call.start_ns, call.end_ns };
-        best->is_unfinished = call.detail.second & TW_FRAME_UNFINISHED;
-        snprintf(best->work, sizeof best->work, "%.*s", TW_STR_ARG(name));
+        take_call(best, stack, &call, name);
     }
     tw_intervals_free(&cursor);
     return step != TW_STEP_FAILED && tw_go_on(calls->cancel, err);
@@ -274,8 +308,10 @@ static bool choose(void *state, const struct tw_subject_request *request,
 {
     struct calls *calls = state;
 
-    if (request->span || request->trace_id || request->has_call_id)
+    if (request->span || request->trace_id)
         return true;
+    if (request->has_call_id)
+        return choose_by_id(calls, request->call_id, subject, err);
     for (tw_thread_number thread = 1; thread < calls->kernel->processes->threads.count; thread++) {
         const struct tw_thread_stack *stack = tw_thread_calls_find(calls->own, thread);
         bool is_wanted_thread = false;

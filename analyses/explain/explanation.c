@@ -2,6 +2,25 @@
 
 #include "analyses/explain/wakeups.h"
 
+/* Makes the parts add up to the range on the axis, whose clock may run at another rate. */
+static void fit_split(struct tw_time_split *split, int64_t range_ns, const struct tw_trace *trace)
+{
+    int64_t own_ns = 0;
+    int64_t left_ns = range_ns;
+    size_t rest = TW_ACTIVITY_UNKNOWN; /* The part that takes what is left. */
+
+    for (size_t activity = 0; activity < TW_ACTIVITY_COUNT; activity++)
+        own_ns += split->ns[activity];
+    for (size_t activity = 0; own_ns && activity < TW_ACTIVITY_COUNT; activity++) {
+        if (tw_trace_clock(trace).drift) {
+            split->ns[activity] = (int64_t)((tw_i128)split->ns[activity] * range_ns / own_ns);
+            rest = split->ns[activity] > split->ns[rest] ? activity : rest;
+        }
+        left_ns -= split->ns[activity];
+    }
+    split->ns[rest] += left_ns;
+}
+
 bool tw_explain_subject(struct tw_explanation *explanation, struct tw_cause_sources *sources,
                         size_t max_steps, struct tw_error *err)
 {
@@ -9,7 +28,6 @@ bool tw_explain_subject(struct tw_explanation *explanation, struct tw_cause_sour
     const struct tw_trace *trace = subject->place.trace;
     const struct tw_kernel_result *kernel = tw_index_result(trace->index, &tw_kernel_analysis, err);
     const tw_thread_number thread = subject->place.owner ? 0 : (tw_thread_number)subject->place.id;
-    int64_t *spent_ns = explanation->split.ns;
 
     if (!kernel)
         return false;
@@ -24,14 +42,7 @@ bool tw_explain_subject(struct tw_explanation *explanation, struct tw_cause_sour
         !tw_split_time(kernel, thread, tw_own_range(trace, subject->range), sources->cancel,
                        &explanation->split, err))
         return false;
-    /* The parts must add up to the range on the axis, whose clock may run at another rate. */
-    int64_t left_ns = subject->range.end_ns - subject->range.start_ns;
-
-    for (size_t activity = 0; activity < TW_ACTIVITY_UNKNOWN; activity++) {
-        spent_ns[activity] = TW_MIN(spent_ns[activity], left_ns);
-        left_ns -= spent_ns[activity];
-    }
-    spent_ns[TW_ACTIVITY_UNKNOWN] = left_ns;
+    fit_split(&explanation->split, subject->range.end_ns - subject->range.start_ns, trace);
     return tw_walk_path(sources, subject, max_steps, &explanation->path, err);
 }
 

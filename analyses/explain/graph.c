@@ -4,12 +4,15 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "analyses/common/views/rows.h"
 #include "analyses/explain/explanation.h"
 #include "base/map.h"
 
 #define NO_STEP UINT32_MAX
+
+enum { PENDING_POLL_US = 20000 };
 
 enum look {
     RUNNING,
@@ -243,12 +246,25 @@ static bool fill(struct built *built, const struct tw_view *view, struct tw_caus
            (lay_out(built, view) || tw_fail_memory(err));
 }
 
+/* A build is not tried again, so it waits here for any source whose analysis is deferred. */
+static bool open_sources(struct tw_cause_sources *sources, struct tw_error *err)
+{
+    for (size_t i = 0; i < sources->experiment->trace_count; i++) {
+        while (!tw_cause_sources_of(sources, &sources->experiment->traces[i], err)) {
+            if (err->code != TW_ERR_PENDING || !tw_go_on(sources->cancel, err))
+                return false;
+            usleep(PENDING_POLL_US);
+        }
+    }
+    return true;
+}
+
 static void *build(const struct tw_view *view, struct tw_error *err)
 {
     struct tw_cause_sources sources = { view->experiment, view->cancel };
     struct built *built = tw_alloc(1, sizeof *built, err);
 
-    if (built && !fill(built, view, &sources, err)) {
+    if (built && !(open_sources(&sources, err) && fill(built, view, &sources, err))) {
         destroy(built);
         built = NULL;
     }

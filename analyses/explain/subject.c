@@ -48,6 +48,7 @@ struct tw_range tw_subject_life(const struct tw_cause_sources *sources,
                          tw_thread_at(model, (tw_thread_number)subject->place.id)->life);
 }
 
+/* A command names its traces by their paths, so the last part of a name will do. */
 static bool find_trace(const struct tw_experiment *experiment, const char *wanted,
                        const struct tw_trace **trace, struct tw_error *err)
 {
@@ -57,6 +58,10 @@ static bool find_trace(const struct tw_experiment *experiment, const char *wante
 
         if (strcmp(wanted, each->name) == 0 || strcasecmp(wanted, each->uuid.text) == 0)
             *trace = each;
+    }
+    for (size_t i = 0; wanted && !*trace && i < experiment->trace_count; i++) {
+        if (strcmp(wanted, basename(experiment->traces[i].name)) == 0)
+            *trace = &experiment->traces[i];
     }
     return !wanted || *trace ||
            tw_fail(err, TW_ERR_NOT_FOUND, "No such trace in the experiment: %.300s", wanted);
@@ -152,7 +157,8 @@ static bool refuse(const struct tw_subject_choice *choice, const struct tw_subje
     if (tw_subject_choice_is_thread(choice))
         return tw_fail(err, TW_ERR_NOT_FOUND, "No such thread: %.200s", request->thread);
     if (request->has_call_id)
-        return tw_fail(err, TW_ERR_NOT_FOUND, "No call has the id %" PRId64, request->call_id);
+        return tw_fail(err, TW_ERR_NOT_FOUND, "No call on a thread has the id %" PRId64,
+                       request->call_id);
     if (request->span || request->trace_id)
         return tw_fail(err, TW_ERR_NOT_FOUND, "No such %s: %.200s",
                        request->span ? "span" : "trace_id",

@@ -13,6 +13,7 @@ struct tw_thread_calls {
     struct tw_user_threads *user_threads;
     TW_ARRAY(struct tw_thread_stack) stacks;
     struct tw_map stack_numbers;
+    const struct tw_call_origin *own_origin;
     size_t origin_count;
     struct tw_call_origin origins[]; /* By trace. */
 };
@@ -23,16 +24,6 @@ bool tw_traces_may_share_host(const struct tw_trace *a, const struct tw_trace *b
     const char *b_host = tw_notes_get(&tw_index_events(b->index)->notes, TW_PROPERTY_HOST);
 
     return !a_host || !b_host || strcmp(a_host, b_host) == 0;
-}
-
-tw_thread_number tw_stack_thread(const struct tw_stacks *stacks, const struct tw_stack *stack,
-                                 const struct tw_processes *model)
-{
-    struct tw_value number = tw_state_fact(stacks->state, stack->thread, TW_FACT_THREAD);
-
-    return number.type == TW_VALUE_INTEGER && (uint64_t)number.integer < model->threads.count
-               ? (tw_thread_number)number.integer
-               : 0;
 }
 
 static bool add_stack(struct tw_thread_calls *calls, struct tw_thread_stack stack)
@@ -85,9 +76,9 @@ static bool add_trace(struct tw_thread_calls *calls, struct tw_experiment *exper
                                  kernel->processes };
     for (size_t i = 0; origin->symbols && i < stacks->stacks.count; i++) {
         const struct tw_stack *stack = &stacks->stacks.items[i];
-        tw_thread_number thread = tw_stack_thread(stacks, stack, kernel->processes);
+        tw_thread_number thread = tw_thread_of_stack(stacks, stack);
 
-        if (stack->calls && thread &&
+        if (stack->calls && thread && thread < kernel->processes->threads.count &&
             !add_stack(calls, (struct tw_thread_stack){ origin, stack->calls, thread }))
             return tw_fail_memory(err);
     }
@@ -103,6 +94,7 @@ struct tw_thread_calls *tw_thread_calls_create(struct tw_experiment *experiment,
     if (!calls)
         return NULL;
     calls->trace = trace;
+    calls->own_origin = &calls->origins[trace - experiment->traces];
     calls->origin_count = experiment->trace_count;
     calls->kernel = tw_index_result(trace->index, &tw_kernel_analysis, err);
     calls->user_threads = calls->kernel ? tw_user_threads_create(calls->kernel, err) : NULL;
@@ -126,6 +118,11 @@ void tw_thread_calls_destroy(struct tw_thread_calls *calls)
     tw_map_free(&calls->stack_numbers);
     free(calls->stacks.items);
     free(calls);
+}
+
+const struct tw_call_origin *tw_thread_calls_origin(const struct tw_thread_calls *calls)
+{
+    return calls->own_origin;
 }
 
 const struct tw_thread_stack *tw_thread_calls_find(const struct tw_thread_calls *calls,

@@ -28,6 +28,9 @@ struct tw_thread_calls *tw_thread_calls_create(struct tw_experiment *experiment,
                                                const struct tw_trace *trace, struct tw_error *err);
 void tw_thread_calls_destroy(struct tw_thread_calls *calls); /* Accepts NULL. */
 
+/* That of its own trace. */
+const struct tw_call_origin *tw_thread_calls_origin(const struct tw_thread_calls *calls);
+
 /* NULL if the thread has no calls. */
 const struct tw_thread_stack *tw_thread_calls_find(const struct tw_thread_calls *calls,
                                                    tw_thread_number thread);
@@ -37,7 +40,3 @@ tw_thread_number tw_thread_calls_owner(const struct tw_thread_calls *calls,
                                        struct tw_path_place other);
 
 bool tw_traces_may_share_host(const struct tw_trace *a, const struct tw_trace *b);
-
-/* The thread whose stack it is, or 0. */
-tw_thread_number tw_stack_thread(const struct tw_stacks *stacks, const struct tw_stack *stack,
-                                 const struct tw_processes *model);

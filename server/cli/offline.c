@@ -9,6 +9,7 @@
 #include "analyses/engine/recording.h"
 #include "analyses/workspace/alignment.h"
 #include "readers/common/reader.h"
+#include "server/cli/folders.h"
 #include "server/cli/pipes.h"
 #include "storage/catalog/version.h"
 
@@ -150,8 +151,8 @@ static bool settle(struct tw_experiment *experiment, const tw_words *paths, stru
     return ok;
 }
 
-struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
-                                          struct tw_error *err)
+static struct tw_experiment *open_traces(struct tw_engine *engine, const tw_words *paths,
+                                         struct tw_error *err)
 {
     const struct tw_engine_options *options = tw_engine_options(engine);
     const struct tw_experiment_row row = { .name = (char *)paths->items[0] };
@@ -179,10 +180,41 @@ struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_wor
     return NULL;
 }
 
+static bool expand_folders(const tw_words *paths, tw_owned_paths *found, tw_words *traces,
+                           struct tw_error *err)
+{
+    bool has_room = true;
+
+    for (size_t i = 0; has_room && i < paths->count; i++) {
+        size_t first = found->count;
+
+        if (!tw_is_folder_of_traces(paths->items[i]))
+            has_room = tw_array_push(traces, paths->items[i]);
+        else if (!tw_list_folder(paths->items[i], found, err))
+            return false;
+        while (has_room && first < found->count)
+            has_room = tw_array_push(traces, found->items[first++]);
+    }
+    return has_room || tw_fail_memory(err);
+}
+
+struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
+                                          struct tw_error *err)
+{
+    tw_owned_paths found = { 0 };
+    tw_words traces = { 0 };
+    struct tw_experiment *experiment =
+        expand_folders(paths, &found, &traces, err) ? open_traces(engine, &traces, err) : NULL;
+
+    free(traces.items);
+    tw_owned_paths_free(&found);
+    return experiment;
+}
+
 struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
                                       struct tw_error *err)
 {
-    return tw_offline_open_all(engine, &(tw_words){ &path, 1, 1 }, err);
+    return open_traces(engine, &(tw_words){ &path, 1, 1 }, err);
 }
 
 void tw_offline_finish(const struct tw_engine_options *options)
@@ -197,6 +229,17 @@ void tw_offline_finish(const struct tw_engine_options *options)
     free(command.pipe_folders.items);
     if (command.has_opened)
         trim_cache(options);
+}
+
+bool tw_print_json(struct tw_json *json, struct tw_error *err)
+{
+    tw_buffer_add_byte(&json->out, '\n');
+    bool ok = tw_buffer_check(&json->out, err);
+
+    if (ok)
+        fwrite(json->out.data, 1, json->out.size, stdout);
+    tw_buffer_free(&json->out);
+    return ok;
 }
 
 void tw_print_error(const struct tw_error *err)

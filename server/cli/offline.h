@@ -7,9 +7,12 @@
 #include "analyses/workspace/experiment.h"
 
 /* Returns an indexed experiment of the traces, after printing their warnings to standard error.
- * A path may be a pipe, or "-" for standard input. */
+ * A path may be a pipe, or "-" for standard input. A folder that is no trace itself stands for the
+ * traces in it. */
 struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
                                           struct tw_error *err);
+
+/* The same for exactly one trace. */
 struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
                                       struct tw_error *err);
 
@@ -19,5 +22,8 @@ void tw_offline_finish(const struct tw_engine_options *options);
 
 /* Prints text from a trace with control characters, and any of `reserved`, replaced. */
 void tw_print_plain(FILE *out, struct tw_str text, const char *reserved);
+
+/* Prints what was written as one line, and frees it. */
+TW_NODISCARD bool tw_print_json(struct tw_json *json, struct tw_error *err);
 
 void tw_print_error(const struct tw_error *err);

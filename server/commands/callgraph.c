@@ -46,48 +46,35 @@ static bool add_runs(struct tw_runs *runs, struct tw_engine *engine, const tw_wo
 
     for (size_t i = 0; ok && i < paths->count; i++) {
         struct tw_error cause;
-        struct tw_experiment *experiment = tw_offline_open(engine, paths->items[i], &cause);
+        struct tw_experiment *experiment =
+            tw_offline_open_all(engine, &(tw_words){ &paths->items[i], 1, 1 }, &cause);
 
-        if (!experiment && (cause.code == TW_ERR_UNREADABLE || cause.code == TW_ERR_UNSUPPORTED))
-            return tw_runs_refuse(runs, paths->items[i], cause.message, err);
-        if (!experiment)
-            *err = cause;
-        ok = experiment && tw_runs_add(runs, paths->items[i], side, experiment, err);
+        ok = experiment ? tw_runs_add(runs, paths->items[i], side, experiment, err)
+                        : tw_runs_fail(runs, paths->items[i], &cause, err);
         tw_experiment_release(experiment);
     }
     return ok;
 }
 
-/* A bare number is a count, so against time it is a duration whose unit was forgotten. */
-static bool lacks_unit(const struct tw_threshold *threshold, const struct tw_runs *runs)
-{
-    return threshold->units == 1u << TW_UNIT_COUNT && runs->paths.measure.unit == TW_UNIT_NS;
-}
-
 /* Returns the exit status. `err` is set unless that is success or TW_EXIT_SLOWER. */
-static int judge(const struct settings *options, struct tw_runs *runs, struct tw_error *err)
+static int judge(const struct settings *options, struct tw_runs *runs,
+                 struct tw_judgement *judgement, struct tw_error *err)
 {
-    bool judges = options->threshold.is_set;
-    struct tw_comparison comparison;
-    enum tw_verdict *verdicts = NULL;
-
-    if (lacks_unit(&options->threshold, runs)) {
+    if (tw_threshold_lacks_unit(&options->threshold, runs)) {
         tw_error_set(err, TW_ERR_INVALID, "--fail-above: a time needs a unit, as in 5ms");
         return TW_EXIT_USAGE;
     }
-    bool ok = tw_compare(&comparison, runs, &options->selection, err);
+    bool ok = tw_judge(judgement, runs, &options->selection, &options->threshold, err);
 
     tw_print_graph_warnings(&runs->paths);
-    if (ok && judges)
-        verdicts = tw_find_regressions(&comparison, &options->threshold, err);
-    ok = ok && (verdicts || !judges) &&
-         tw_print_comparison(&comparison, verdicts, options->form, err) &&
-         (fflush(stdout) == 0 || tw_fail_errno(err, TW_ERR_IO, "cannot write the output"));
-    bool is_slower = ok && judges && tw_print_verdicts(&comparison, verdicts);
-
-    free(verdicts);
-    tw_comparison_free(&comparison);
-    return !ok ? EXIT_FAILURE : is_slower ? TW_EXIT_SLOWER : EXIT_SUCCESS;
+    if (!ok ||
+        !tw_print_comparison(&judgement->comparison, judgement->verdicts, options->form, err) ||
+        (fflush(stdout) != 0 && !tw_fail_errno(err, TW_ERR_IO, "cannot write the output")))
+        return EXIT_FAILURE;
+    if (judgement->verdicts)
+        tw_print_verdicts(judgement);
+    return tw_outcome_of(judgement, runs, &options->threshold) == TW_OUTCOME_SLOWER ? TW_EXIT_SLOWER
+                                                                                    : EXIT_SUCCESS;
 }
 
 static int compare(const struct tw_invocation *invocation, struct tw_engine *engine,
@@ -98,13 +85,15 @@ static int compare(const struct tw_invocation *invocation, struct tw_engine *eng
     struct tw_runs runs = { .request = *request,
                             .with_async_spans =
                                 !options->form.folded || options->threshold.is_set };
+    struct tw_judgement judgement = { 0 };
     int status = add_runs(&runs, engine, &invocation->operands, TW_SIDE_CURRENT, err) &&
                          add_runs(&runs, engine, &options->baselines, TW_SIDE_BASELINE, err)
-                     ? judge(options, &runs, err)
+                     ? judge(options, &runs, &judgement, err)
                      : EXIT_FAILURE;
 
-    if (runs.is_unfit && options->threshold.is_set)
+    if (tw_outcome_of(&judgement, &runs, &options->threshold) == TW_OUTCOME_UNFIT)
         status = TW_EXIT_UNUSABLE;
+    tw_judgement_free(&judgement);
     tw_runs_free(&runs);
     return status;
 }

@@ -270,14 +270,15 @@ static void print_slower(const struct tw_graph *graph, uint32_t node)
     tw_buffer_free(&path);
 }
 
-size_t tw_print_verdicts(const struct tw_comparison *comparison, const enum tw_verdict *verdicts)
+void tw_print_verdicts(const struct tw_judgement *judgement)
 {
-    size_t counts[TW_VERDICT_SLOWER + 1] = { 0 };
+    const struct tw_comparison *comparison = &judgement->comparison;
+    const size_t *counts = judgement->counts;
 
-    for (size_t i = 0; i < comparison->worst_first.count; i++) {
+    for (size_t i = 0, named = 0; i < comparison->worst_first.count; i++) {
         uint32_t node = comparison->worst_first.items[i];
 
-        if (counts[verdicts[node]]++ < MAX_NAMED_REGRESSIONS && verdicts[node] == TW_VERDICT_SLOWER)
+        if (judgement->verdicts[node] == TW_VERDICT_SLOWER && named++ < MAX_NAMED_REGRESSIONS)
             print_slower(&comparison->graph, node);
     }
     if (counts[TW_VERDICT_SLOWER])
@@ -293,5 +294,4 @@ size_t tw_print_verdicts(const struct tw_comparison *comparison, const enum tw_v
     if (counts[TW_VERDICT_SLOWER] && !tw_comparison_is_ranked(comparison))
         fprintf(stderr, "tracewell: to rule out noise, give %d runs a side or more\n",
                 TW_LEAST_RUNS_TO_RANK);
-    return counts[TW_VERDICT_SLOWER];
 }

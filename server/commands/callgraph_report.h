@@ -1,7 +1,7 @@
 /* What the command `callgraph` prints. */
 #pragma once
 
-#include "analyses/compare/regressions.h"
+#include "analyses/compare/judgement.h"
 #include "server/cli/report.h"
 
 struct tw_graph_form {
@@ -20,5 +20,5 @@ TW_NODISCARD bool tw_print_comparison(const struct tw_comparison *comparison,
                                       const enum tw_verdict *verdicts, struct tw_graph_form form,
                                       struct tw_error *err);
 
-/* Sums the verdicts up on standard error, and returns how many paths are slower. */
-size_t tw_print_verdicts(const struct tw_comparison *comparison, const enum tw_verdict *verdicts);
+/* Sums the verdicts up on standard error. */
+void tw_print_verdicts(const struct tw_judgement *judgement);

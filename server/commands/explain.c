@@ -173,13 +173,7 @@ static bool print_json(const struct tw_explanation *explanation, struct tw_error
     struct tw_json json = { 0 };
 
     tw_explanation_write(explanation, &json);
-    tw_buffer_add_byte(&json.out, '\n');
-    bool ok = tw_buffer_check(&json.out, err);
-
-    if (ok)
-        fwrite(json.out.data, 1, json.out.size, stdout);
-    tw_buffer_free(&json.out);
-    return ok;
+    return tw_print_json(&json, err);
 }
 
 static void print_notes(const struct tw_critical_path *path)
@@ -197,13 +191,15 @@ static void print_notes(const struct tw_critical_path *path)
 static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 {
     const struct settings *options = invocation->settings;
+    struct tw_engine_options settings = invocation->engine;
     struct tw_subject_choice choice = options->choice;
     struct tw_explanation explanation = { 0 };
 
     if (!tw_report_form_check(options->form, err))
         return false;
     choice.request.has_call_id = choice.request.call_id != NO_CALL_ID;
-    struct tw_engine *engine = tw_engine_create(&invocation->engine, err);
+    settings.defer_derived = false;
+    struct tw_engine *engine = tw_engine_create(&settings, err);
     struct tw_experiment *experiment =
         engine ? tw_offline_open_all(engine, &invocation->operands, err) : NULL;
     bool ok = experiment &&

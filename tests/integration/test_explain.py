@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from call_traces import call, meta
 from ftrace_text import begin, busy, end, line, ns, switch, wake
-from harness import SAMPLE, THREAD_STATUS, command
+from harness import FLAME_CHART, SAMPLE, THREAD_STATUS, command, metadata
 from kernel_text import (arrows, enter, fork, irq, migrate, painted, softirq, thread_entry, tick,
                          us)
 
@@ -254,3 +255,59 @@ def test_an_unfinished_call_is_explained_only_if_there_is_no_other(tmp_path, fin
     model = json.loads(command("explain", tmp_path / "trace", "--call", "f", "--json",
                                data=tmp_path / "data").stdout)
     assert (us(model["start"]), us(model["end"])) == expected
+
+
+CALLS = [call("main", 0, 100), call("parse", 10, 40), call("lex", 20, 30), call("exit", 120, 130),
+         call("parse", 0, 50, tid=2), meta("thread_name", "helper", tid=2)]
+
+
+def test_a_thread_with_no_scheduler_events_is_explained_by_its_calls(open_text):
+    model = open_text(json.dumps(CALLS)).model("/explain", tid=1, requested_timerange={
+        "start": -5000, "end": 140000})
+    assert model["unknown"] == 145000
+    assert [(step["start"] // 1000, step["state"], *step["calls"]) for step in model["path"]] == [
+        (-5, "unknown"), (0, "active", "main"), (10, "active", "main", "parse"),
+        (20, "active", "main", "parse", "lex"), (30, "active", "main", "parse"),
+        (40, "active", "main"), (100, "idle"), (120, "active", "exit"), (130, "unknown")]
+
+
+def test_tiny_callees_count_as_their_caller(open_text):
+    model = open_text(json.dumps([
+        call("main", 0, 100000), *(call("tiny", at, at + 1) for at in range(0, 50000, 10)),
+        call("big", 60000, 70000)])).model("/explain")
+    assert [step["calls"] for step in model["path"]] == [["main"], ["main", "big"], ["main"]]
+
+
+@pytest.mark.parametrize("parameters, expected", [
+    ({}, (1, "main", 0, 100)), ({"call": "parse"}, (2, "parse", 0, 50)),
+    ({"call": "parse", "tid": 1}, (1, "parse", 10, 40)), ({"thread": "helper"}, (2, None, 0, 130)),
+    ({"requested_timerange": {"start": 110000, "end": 125000}}, (1, "exit", 120, 130)),
+])
+def test_the_route_and_the_time_graph_choose_the_subject(open_text, parameters, expected):
+    trace = open_text(json.dumps(CALLS))
+    model = trace.model("/explain", **parameters)
+    assert (model["tid"], model.get("call"), model["start"] // 1000, model["end"] // 1000
+            ) == expected
+    given = {**parameters, **parameters.get("requested_timerange", {})}
+    given.pop("requested_timerange", None)
+    output = trace.daemon.call("POST", f"{trace.route}/outputs/{trace.output(FLAME_CHART)}", {
+        "name": "why", "sourceTypeId": "tracewell.critical_path", "parameters": given})["id"]
+    [row] = trace.entries(output)[1:]
+    assert (metadata(row, "TID"), row["start"]) == (model["tid"], model["start"])
+
+
+def test_a_call_is_chosen_by_its_id(open_text):
+    trace = open_text(json.dumps(CALLS))
+    for number, *expected in trace.model("/sql", query="select id, name, ts from calls")["rows"]:
+        model = trace.model("/explain", call_id=number)
+        assert [model["call"], model["start"]] == expected
+    assert trace.daemon.send("POST", trace.route + "/explain",
+                             {"parameters": {"call_id": -7}}).status == 404
+
+
+def test_a_call_in_one_trace_has_the_scheduler_events_of_another(daemon, tmp_path):
+    (tmp_path / "kernel").write_text(switch(0, 1, 2) + wake(5, 2, 1) + tick(9))
+    (tmp_path / "calls").write_text(begin(1, 1, "work") + end(8, 1))
+    model = daemon.open(tmp_path / "calls", tmp_path / "kernel").model("/explain")
+    assert [(step["trace"], step["tid"], step["calls"]) for step in model["path"]] == [
+        ("kernel", 2, []), ("kernel", 1, ["work"])]

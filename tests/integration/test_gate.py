@@ -1,4 +1,4 @@
-"""The regression gate: `tracewell callgraph --baseline --fail-above`."""
+"""The regression gate: `tracewell callgraph --baseline --fail-above`, and its route."""
 import itertools
 import json
 import random
@@ -289,3 +289,34 @@ def test_without_a_baseline_traces_are_one_experiment(gate):
 def test_a_piped_run_is_judged_and_leaves_no_index(gate, tmp_path):
     gate(work(200), [], "--baseline", "-", input=json.dumps(work(100)[0]), status=SLOWER)
     assert sum(path.is_dir() for path in (tmp_path / "data/index").iterdir()) == 1
+
+
+@pytest.mark.parametrize("new, old, status, verdict", [
+    (work(100, 101, 102), work(99, 100, 103), 0, "pass"),
+    ([row(("a", 150 + at), ("b", 20)) for at in range(4)],
+     [row(("a", 100 + at), ("b", 20)) for at in range(4)], SLOWER, "slower"),
+    ([[took("other", 1)]], [row(*[("work", 5)] * 50)], UNUSABLE, "unfit"),
+])
+def test_the_route_judges_experiments_as_the_command_does_traces(gate, open_text, new, old, status,
+                                                                 verdict):
+    rows, complaint = gate(new, old, status=status)
+    first, *others = [open_text(json.dumps(run), f"run{at}") for at, run in enumerate(new + old)]
+    uuids = [each.info["UUID"] for each in others]
+    model = first.model("/compare", runs=uuids[:len(new) - 1], baselines=uuids[len(new) - 1:],
+                        fail_above=["10%", "5ms"])
+    assert model["verdict"] == verdict and model.get("reason", "").partition(": ")[2] in complaint
+    assert [each["path"] for each in model["changes"]] == list(rows)
+    for each in model["changes"]:
+        assert {key: each[key] for key in rows[each["path"]]} == pytest.approx(rows[each["path"]])
+
+
+@pytest.mark.parametrize("parameters, status, word", [
+    ({"baselines": []}, 400, "baselines"), ({"runs": [1]}, 400, "runs"),
+    ({"runs": ["absent"]}, 404, "absent"), ({"fail_above": ["5"]}, 400, "unit"),
+    ({"fail_above": ["much"]}, 400, "much"), ({"only": ["("]}, 400, "regular"),
+])
+def test_the_route_refuses_a_bad_comparison(open_text, parameters, status, word):
+    run = open_text(json.dumps([took("work", 1)]))
+    reply = run.daemon.send("POST", run.route + "/compare",
+                            {"parameters": {"baselines": [run.info["UUID"]], **parameters}})
+    assert reply.status == status and word in reply.json["title"]

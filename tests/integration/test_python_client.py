@@ -137,7 +137,10 @@ def test_queries_give_flat_records(daemon, open_text):
         "running": 6000, "runnable": 1000, "blocked": 2000, "unknown": 0}
     path = trace.explain(7)
     assert 8 in {row["tid"] for row in path} and len({tuple(row) for row in path}) == 1
-    assert path
+    assert trace.explain(call="g") == trace.explain(7, start_time=ns(2), end_time=ns(7))
+    assert trace.findings() == []
+    assert [(row["path"], row["verdict"]) for row in trace.compare([trace], fail_above=["1%"])] == [
+        ("f", "within"), ("f;g", "within")]
     assert not any(isinstance(value, (list, dict)) for row in path for value in row.values())
     with pytest.raises(tracewell.Error, match="syntax") as refusal:
         trace.sql("selec")

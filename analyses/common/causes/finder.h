@@ -38,6 +38,7 @@ struct tw_finding {
     struct tw_str group;
     /* The title goes on with what took the most of the critical path of `place` over `range`. */
     bool wants_cause;
+    bool names_place; /* The title does, so the cause can call that thread "it". */
     bool is_inferred;
     struct tw_step_field fields[TW_MAX_STEP_FIELDS]; /* More members, such as `service`. */
 };

@@ -83,6 +83,7 @@ void tw_findings_add(const struct tw_finding_search *search, const struct tw_fin
         .range = tw_axis_range(trace, finding->range),
         .has_rank = finding->has_rank,
         .wants_cause = finding->wants_cause,
+        .names_place = finding->names_place,
         .is_inferred = finding->is_inferred,
         .rank = finding->rank,
         .fields = intern_scratch(findings, &findings->texts),
@@ -131,13 +132,19 @@ static int by_falling_cost(const void *left, const void *right)
 static bool add_cause(struct tw_findings *findings, struct tw_listed_finding *finding,
                       struct tw_error *err)
 {
-    const struct tw_subject subject = { .place = finding->place, .range = finding->range };
+    struct tw_subject subject = { .place = finding->place, .range = finding->range };
     struct tw_critical_path path = { 0 };
+    struct tw_path_place twin;
     struct tw_main_cause cause;
-    bool ok = tw_walk_path(&findings->sources, &subject, TW_MAIN_CAUSE_STEPS, &path, err);
+    bool ok = tw_cause_sources_pair(&findings->sources, &subject.place, &twin, err) &&
+              tw_walk_path(&findings->sources, &subject, TW_MAIN_CAUSE_STEPS, &path, err);
 
     if (ok && tw_main_cause_find(&path, &cause)) {
-        tw_main_cause_describe(&path, &cause, &findings->scratch);
+        const struct tw_step_kind *kind = &path.kinds.items[cause.kind];
+        bool is_named = finding->names_place &&
+                        tw_place_equal(subject.place, tw_thread_place(kind->trace, kind->thread));
+
+        tw_main_cause_describe(&path, &cause, is_named, &findings->scratch);
         finding->is_inferred |= cause.is_inferred;
     }
     tw_critical_path_free(&path);

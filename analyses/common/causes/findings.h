@@ -15,7 +15,7 @@ struct tw_listed_finding {
     struct tw_path_place place;
     struct tw_cell tid;
     struct tw_range range;
-    bool has_rank, wants_cause, is_inferred;
+    bool has_rank, wants_cause, names_place, is_inferred;
     int64_t rank;
     tw_name title, fields;
 };

@@ -77,10 +77,19 @@ void tw_add_short_name(struct tw_buffer *out, struct tw_str name)
         tw_buffer_add_str(out, TW_STR("..."));
 }
 
+/* As in PyTorch's "thread 4711 (python)", or uftrace's "[4711] worker". */
+static bool starts_with_id(struct tw_str name, int64_t tid)
+{
+    int64_t number;
+
+    return (tw_str_take(&name, TW_STR("thread ")) || tw_str_take_char(&name, '[')) &&
+           tw_str_take_int(&name, &number) && number == tid;
+}
+
 void tw_add_place_name(struct tw_buffer *out, struct tw_str name, struct tw_cell tid)
 {
     tw_add_short_name(out, name);
-    if (!tid.type)
+    if (!tid.type || (tid.type == TW_CELL_INTEGER && starts_with_id(name, tid.integer)))
         return;
     tw_buffer_add_str(out, name.size ? TW_STR(" (") : TW_STR("thread "));
     tw_cell_format(tid, out);
@@ -102,7 +111,7 @@ static void add_innermost(struct tw_buffer *out, struct tw_str calls)
 }
 
 void tw_main_cause_describe(const struct tw_critical_path *path, const struct tw_main_cause *cause,
-                            struct tw_buffer *out)
+                            bool is_named, struct tw_buffer *out)
 {
     static const char *const verbs[TW_STATE_COUNT] = {
         [TW_STATE_RUNNING] = "was running",
@@ -121,7 +130,10 @@ void tw_main_cause_describe(const struct tw_critical_path *path, const struct tw
     else
         tw_buffer_printf(out, ", %.0f%% of it while ",
                          100 * (double)cause->total_ns / (double)length_of(path));
-    tw_add_place_name(out, text.name.size || text.tid.type ? text.name : TW_STR("it"), text.tid);
+    if (is_named || !(text.name.size || text.tid.type))
+        tw_buffer_add_str(out, TW_STR("it"));
+    else
+        tw_add_place_name(out, text.name, text.tid);
     tw_buffer_printf(out, " %s%s",
                      kind->state == TW_STATE_ACTIVE && cause->calls.size ? "was"
                                                                          : verbs[kind->state],

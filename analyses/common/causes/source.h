@@ -48,7 +48,7 @@
 #include "base/text/cell.h"
 
 struct tw_cause_source;
-struct tw_walker;
+struct tw_path_walker;
 
 /* Where a path can be, in any trace of the experiment: a thread, or something that one source
  * makes up, such as a GPU activity, a span or a packet. Only its owner is asked about that. */
@@ -126,7 +126,7 @@ struct tw_cause_query {
     int64_t due_ns;
     int64_t range_ns;              /* The length of all that is being explained. */
     struct tw_cause_answer answer; /* So far. At first it is unknown, back to the floor. */
-    struct tw_walker *walker;
+    struct tw_path_walker *walker;
 };
 
 /* These replace the answer. They are false, and do nothing, unless `start_ns` is before the query's

@@ -35,7 +35,7 @@ struct open_step {
 };
 
 /* Its times are on the experiment's axis. */
-struct tw_walker {
+struct tw_path_walker {
     struct tw_cause_sources *sources;
     const struct tw_subject *subject;
     struct tw_critical_path *path;
@@ -50,7 +50,7 @@ struct tw_walker {
 
 /* Places. */
 
-static uint64_t key_of(const struct tw_walker *walker, struct tw_path_place place)
+static uint64_t key_of(const struct tw_path_walker *walker, struct tw_path_place place)
 {
     uint64_t owner = 0;
 
@@ -60,7 +60,7 @@ static uint64_t key_of(const struct tw_walker *walker, struct tw_path_place plac
            place.part;
 }
 
-static bool add_place(struct tw_walker *walker, struct tw_path_place place, uint32_t *number,
+static bool add_place(struct tw_path_walker *walker, struct tw_path_place place, uint32_t *number,
                       struct tw_error *err)
 {
     struct known_place known = { .place = place, .asked_ns = INT64_MAX };
@@ -83,7 +83,7 @@ static bool add_place(struct tw_walker *walker, struct tw_path_place place, uint
 }
 
 /* Valid until the next call. NULL, with the walker's `failure` set, if it cannot be added. */
-static struct known_place *find_place(struct tw_walker *walker, struct tw_path_place place)
+static struct known_place *find_place(struct tw_path_walker *walker, struct tw_path_place place)
 {
     uint32_t number = tw_map_get(&walker->place_numbers, key_of(walker, place), place.id);
 
@@ -92,7 +92,7 @@ static struct known_place *find_place(struct tw_walker *walker, struct tw_path_p
                : NULL;
 }
 
-static bool exists(struct tw_walker *walker, struct tw_path_place place)
+static bool exists(struct tw_path_walker *walker, struct tw_path_place place)
 {
     const struct tw_trace_sources *sources =
         place.trace ? tw_cause_sources_of(walker->sources, place.trace, &walker->failure) : NULL;
@@ -128,7 +128,7 @@ bool tw_cause_stay(struct tw_cause_query *query, int64_t start_ns, const struct 
 /* Time never rises, so a circle can close only within one instant. */
 static bool follow_link(struct tw_cause_query *query, const struct tw_cause_answer *answer)
 {
-    struct tw_walker *walker = query->walker;
+    struct tw_path_walker *walker = query->walker;
     const struct known_place *other =
         exists(walker, answer->other) ? find_place(walker, answer->other) : NULL;
     bool is_at_once = answer->verb == TW_VERB_VISIT || answer->start_ns == query->at_ns;
@@ -170,7 +170,7 @@ void tw_cause_cut(struct tw_cause_query *query, int64_t ts_ns)
 
 bool tw_cause_is_waiting(const struct tw_cause_query *query, struct tw_path_place place)
 {
-    const struct tw_walker *walker = query->walker;
+    const struct tw_path_walker *walker = query->walker;
     uint32_t number = tw_map_get(&walker->place_numbers, key_of(walker, place), place.id);
 
     return number && walker->places.items[number - 1].frames;
@@ -194,7 +194,7 @@ static bool is_given(struct tw_range whole)
 /* Puts a query whose answer is on the axis into the time of the place's trace. */
 static void enter(struct tw_cause_query *query, struct tw_path_place place)
 {
-    const struct tw_walker *walker = query->walker;
+    const struct tw_path_walker *walker = query->walker;
     const struct frame *top = tw_array_last(&walker->stack);
     struct tw_cause_answer *answer = &query->answer;
 
@@ -212,7 +212,7 @@ static void enter(struct tw_cause_query *query, struct tw_path_place place)
 /* The reverse. However the clocks round, an answer that had some length keeps some. */
 static void leave(struct tw_cause_query *query)
 {
-    const struct tw_walker *walker = query->walker;
+    const struct tw_path_walker *walker = query->walker;
     const int64_t floor_ns = tw_array_last(&walker->stack)->floor_ns;
     struct tw_cause_answer *answer = &query->answer;
 
@@ -249,7 +249,7 @@ static bool ask_rank(struct tw_cause_query *query, const struct tw_trace_sources
 }
 
 /* Leaves the query's answer on the axis. */
-static bool ask(struct tw_walker *walker, struct tw_cause_query *query, struct tw_error *err)
+static bool ask(struct tw_path_walker *walker, struct tw_cause_query *query, struct tw_error *err)
 {
     const struct frame *top = tw_array_last(&walker->stack);
     const struct known_place known = walker->places.items[top->place];
@@ -269,7 +269,7 @@ static bool ask(struct tw_walker *walker, struct tw_cause_query *query, struct t
 
 /* Steps. */
 
-static void describe(const struct tw_walker *walker, const struct frame *frame,
+static void describe(const struct tw_path_walker *walker, const struct frame *frame,
                      struct tw_range times, const struct tw_cause_step *step, struct open_step *out)
 {
     const struct known_place *known = &walker->places.items[frame->place];
@@ -318,7 +318,7 @@ static bool add_calls(const struct known_place *known, struct open_step *step, s
 }
 
 /* Adds the open step to the path; or, if that is full, one that stands for all the rest. */
-static bool close_step(struct tw_walker *walker, struct tw_error *err)
+static bool close_step(struct tw_path_walker *walker, struct tw_error *err)
 {
     struct tw_critical_path *path = walker->path;
     const struct tw_subject *subject = walker->subject;
@@ -343,7 +343,7 @@ static bool close_step(struct tw_walker *walker, struct tw_error *err)
                                 tw_buffer_str(&step->ids), err);
 }
 
-static bool take_step(struct tw_walker *walker, const struct tw_cause_answer *answer,
+static bool take_step(struct tw_path_walker *walker, const struct tw_cause_answer *answer,
                       struct tw_error *err)
 {
     const struct tw_range times = { answer->start_ns, walker->at_ns };
@@ -366,7 +366,7 @@ static bool take_step(struct tw_walker *walker, const struct tw_cause_answer *an
 
 /* Walking. */
 
-static bool push(struct tw_walker *walker, struct tw_path_place place, struct frame frame,
+static bool push(struct tw_path_walker *walker, struct tw_path_place place, struct frame frame,
                  struct tw_error *err)
 {
     struct known_place *known = find_place(walker, place);
@@ -380,13 +380,13 @@ static bool push(struct tw_walker *walker, struct tw_path_place place, struct fr
     return tw_array_push(&walker->stack, frame) || tw_fail_memory(err);
 }
 
-static void pop(struct tw_walker *walker)
+static void pop(struct tw_path_walker *walker)
 {
     walker->places.items[tw_array_last(&walker->stack)->place].frames--;
     walker->stack.count--;
 }
 
-static bool follow(struct tw_walker *walker, const struct tw_cause_answer *answer,
+static bool follow(struct tw_path_walker *walker, const struct tw_cause_answer *answer,
                    struct tw_error *err)
 {
     const struct frame top = *tw_array_last(&walker->stack);
@@ -409,7 +409,7 @@ static bool follow(struct tw_walker *walker, const struct tw_cause_answer *answe
     return push(walker, answer->other, next, err);
 }
 
-static bool walk(struct tw_walker *walker, struct tw_error *err)
+static bool walk(struct tw_path_walker *walker, struct tw_error *err)
 {
     const struct tw_range range = walker->subject->range;
     struct tw_cause_query query = { .range_ns = range.end_ns - range.start_ns, .walker = walker };
@@ -444,7 +444,8 @@ static void free_step(struct open_step *step)
 bool tw_walk_path(struct tw_cause_sources *sources, const struct tw_subject *subject,
                   size_t max_steps, struct tw_critical_path *path, struct tw_error *err)
 {
-    struct tw_walker walker = { sources, subject, path, max_steps, .at_ns = subject->range.end_ns };
+    struct tw_path_walker walker = { sources, subject, path, max_steps,
+                                     .at_ns = subject->range.end_ns };
     bool ok = walk(&walker, err) && tw_critical_path_finish(path, err);
 
     free(walker.stack.items);

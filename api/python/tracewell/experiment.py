@@ -92,6 +92,26 @@ class Experiment:
             nodes[node["id"]] = node
         return list(nodes.values())
 
+    def compare(self, baselines: Iterable[Experiment], *, runs: Iterable[Experiment] = (),
+                fail_above: Iterable[str] = (), only: Iterable[str] = (),
+                ignore: Iterable[str] = (), measure: str | None = None,
+                group_by: str | None = None, inverted: bool = False,
+                max_nodes: int | None = None) -> list[Row]:
+        """A row for each call path, the worst change first. This experiment and `runs` are the new
+        runs. With `fail_above`, such as ["10%", "5ms"], each row has a `verdict`, and runs that
+        cannot be judged raise an error."""
+        model = self._connection.model(
+            self.route + "/compare", baselines=[each.uuid for each in baselines],
+            runs=[each.uuid for each in runs], fail_above=list(fail_above), only=list(only),
+            ignore=list(ignore), measure=measure, group_by=group_by, inverted=inverted,
+            max_nodes=max_nodes)
+        for warning in model.get("warnings", []):
+            warnings.warn(warning, stacklevel=2)
+        if "reason" in model:
+            raise Error(model["reason"])
+        return [{**row, "measure": model["measure"], "unit": model["unit"]}
+                for row in model["changes"]]
+
     def explain(self, tid: int | None = None, *, thread: str | None = None,
                 call: str | None = None, call_id: int | None = None, span: str | None = None,
                 trace_id: str | None = None, start_time: int | None = None,

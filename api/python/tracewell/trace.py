@@ -112,9 +112,22 @@ class Trace:
 
     def callgraph(self, *, baseline: Trace | Experiment | None = None, **options: Any) -> list[Row]:
         """See `Experiment.callgraph`."""
-        return self.experiment.callgraph(
-            baseline=baseline.experiment if isinstance(baseline, Trace) else baseline, **options)
+        return self.experiment.callgraph(baseline=baseline and _experiment_of(baseline), **options)
 
-    def explain(self, tid: int, **options: Any) -> list[Row]:
+    def compare(self, baselines: Iterable[Trace | Experiment], *,
+                runs: Iterable[Trace | Experiment] = (), **options: Any) -> list[Row]:
+        """See `Experiment.compare`."""
+        return self.experiment.compare(map(_experiment_of, baselines),
+                                       runs=map(_experiment_of, runs), **options)
+
+    def explain(self, tid: int | None = None, **options: Any) -> list[Row]:
         """See `Experiment.explain`."""
         return self.experiment.explain(tid, trace=self.uuid, **options)
+
+    def findings(self, **options: Any) -> list[Row]:
+        """See `Experiment.findings`."""
+        return self.experiment.findings(**options)
+
+
+def _experiment_of(run: Trace | Experiment) -> Experiment:
+    return run.experiment if isinstance(run, Trace) else run

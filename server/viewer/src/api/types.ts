@@ -163,10 +163,18 @@ export interface CallGraph {
 export const ACTIVITIES = ["running", "runnable", "blocked", "unknown"] as const;
 export type Activity = (typeof ACTIVITIES)[number];
 
-export interface Step {
-  tid: number;
+export type StepState = Activity | "active" | "idle" | "queued" | "transfer";
+
+/** Where a path is: on a thread, or with no tid on something else, such as a GPU stream. */
+export interface Place {
+  trace: string;
+  tid?: number | string;
   name: string;
-  state: Activity;
+}
+
+export interface Step extends Place {
+  state: StepState;
+  link?: string;
   cause?: string;
   device?: string;
   syscall?: string;
@@ -174,9 +182,8 @@ export interface Step {
   calls: string[];
 }
 
-export interface Explanation extends Range, Record<Activity, bigint> {
-  tid: number;
-  name: string;
+export interface Explanation extends Place, Range, Record<Activity, bigint> {
+  notes: string[];
   truncated: boolean;
   path: (Step & Range)[];
   summary: (Step & { total: bigint })[];

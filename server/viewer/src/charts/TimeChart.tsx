@@ -72,7 +72,7 @@ export function TimeChart({ output, heading }: { output: Output; heading: Headin
           {series.length > 0 && width > 0 && (
             <Chart
               width={width} height={size.height} data={data} xRange={[Number(range.start - origin), Number(range.end - origin)]}
-              series={series.map((each) => ({ kind: kindOf(each), color: choice.colorOf(each.seriesId) }))} yAxis={series[0]?.yValuesDescription}
+              series={series.map((each) => ({ kind: kindOf(each), color: choice.colorOf(each.seriesId) }))} yAxis={series.every((each) => each.yValuesDescription.unit === series[0]?.yValuesDescription.unit) ? series[0]?.yValuesDescription : undefined}
             />
           )}
           <Plot viewport={viewport} width={width} onSelect={onSelect} onHover={setPointer}>

@@ -1,11 +1,20 @@
-// The critical path as a time graph: a row for each thread on it.
-import type { Activity, Arrow, Explanation, Step } from "../api/types";
+// The critical path as a time graph: a row for each place on it.
+import type { Arrow, Explanation, Place, Step, StepState } from "../api/types";
 import { heldSource, type HeldRow } from "./heldSource";
 import type { Source, Styles } from "./source";
 
-export const ACTIVITY_NAMES: Record<Activity, string> = {
-  running: "Running", runnable: "Waiting for a CPU", blocked: "Blocked", unknown: "Unknown",
+export const STATE_LOOKS: Record<StepState, { name: string; color: string }> = {
+  running: { name: "Running", color: "running" },
+  runnable: { name: "Waiting for a CPU", color: "runnable" },
+  blocked: { name: "Blocked", color: "blocked" },
+  unknown: { name: "Unknown", color: "unknown" },
+  active: { name: "Active", color: "running" },
+  idle: { name: "Idle", color: "asleep" },
+  queued: { name: "Queued", color: "runnable" },
+  transfer: { name: "In transfer", color: "blocked" },
 };
+
+export const placeName = ({ tid, name }: Place) => (tid === undefined ? name : name ? `${name} (${tid})` : `Thread ${tid}`);
 
 const CAUSES: Record<string, string> = {
   timer: "a timer", block_device: "the disk", network: "the network", scheduler: "the scheduler",
@@ -15,25 +24,27 @@ const CAUSES: Record<string, string> = {
 const style = (name: string, color: string, height = 1) => ({ values: { "style-name": name, "style-group": "Path", "theme-color": color, height } });
 
 const STYLES: Styles = {
-  ...Object.fromEntries(Object.entries(ACTIVITY_NAMES).map(([activity, name]) => [activity, style(name, activity)])),
+  ...Object.fromEntries(Object.entries(STATE_LOOKS).map(([state, { name, color }]) => [state, style(name, color)])),
   waiting: style("Waiting for another thread", "asleep", 0.3),
 };
 
 /** Such as "blocked in read, woken by the disk". */
 export function describeStep({ state, syscall, cause, device, inferred }: Step): string {
-  const waker = cause && `, woken by ${CAUSES[cause] ?? cause}${device ? ` (${device})` : ""}`;
-  const activity = ACTIVITY_NAMES[state].replace(/^./, (first) => first.toLowerCase());
+  const waker = cause && `, ${state === "blocked" ? "woken by " : ""}${CAUSES[cause] ?? cause.replace(/_/g, " ")}${device ? ` (${device})` : ""}`;
+  const activity = STATE_LOOKS[state].name.replace(/^./, (first) => first.toLowerCase());
   return activity + (syscall ? ` in ${syscall}` : "") + (waker ?? "") + (inferred ? " (inferred)" : "");
 }
 
 export function pathSource(explanation: Explanation): Source {
-  const rows = new Map<number, HeldRow>();
+  const rows = new Map<string, HeldRow>();
   const arrows: Arrow[] = [];
 
-  function rowOf({ tid, name }: { tid: number; name: string }): HeldRow {
-    const entry = { id: rows.size, parentId: -1, labels: [`${name} (${tid})`], hasData: true, metadata: { TID: [tid] } };
-    const row = rows.get(tid) ?? { entry, states: [] };
-    rows.set(tid, row);
+  function rowOf(place: Place): HeldRow {
+    const key = JSON.stringify([place.trace, place.tid, place.name]);
+    const metadata = place.tid === undefined ? undefined : { TID: [place.tid] };
+    const entry = { id: rows.size, parentId: -1, labels: [placeName(place)], hasData: true, metadata };
+    const row = rows.get(key) ?? { entry, states: [] };
+    rows.set(key, row);
     return row;
   }
 

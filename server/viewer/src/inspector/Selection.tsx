@@ -18,7 +18,7 @@ export function Selection() {
   const tid = isTime && picked ? (metadataOf(picked.entry, "TID") ?? details.data?.TID) : undefined;
   const question = questionFor(tid, range, picked?.trace);
   const asked = session.question.value;
-  const canAsk = question && session.canExplain && !(asked?.tid === question.tid && rangeText(asked) === rangeText(question));
+  const canAsk = question && !(asked?.tid === question.tid && rangeText(asked) === rangeText(question));
 
   useEffect(() => {
     const onKey = (event: KeyboardEvent) => event.key === "y" && isShortcut(event) && canAsk && session.ask(question);
@@ -48,7 +48,6 @@ export function Selection() {
       )}
       <Facts facts={[...facts, ...more]} />
       <Problem text={details.error} />
-      {question && !session.canExplain && <p class="muted">To ask why it took so long, record the scheduler's events too.</p>}
     </section>
   );
 }

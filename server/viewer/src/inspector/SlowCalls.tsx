@@ -10,7 +10,7 @@ export function SlowCalls() {
   const loaded = useLoad((signal) => findOutliers(session, signal), [session]);
   if (loaded.data?.length === 0) return null;
   const longest = Math.max(...(loaded.data ?? []).map((outlier) => Number(length(outlier))));
-  const questionOf = (outlier: Outlier) => (session.canExplain ? questionFor(outlier.tid, outlier, outlier.trace) : undefined);
+  const questionOf = (outlier: Outlier) => questionFor(outlier.tid, outlier, outlier.trace);
 
   function visit(outlier: Outlier) {
     const { tid, depth, start } = outlier;

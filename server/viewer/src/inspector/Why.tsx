@@ -1,6 +1,6 @@
 // The answer to "why did it take so long?"
 import { ACTIVITIES, type Explanation, type Step } from "../api/types";
-import { ACTIVITY_NAMES, describeStep } from "../graph/pathSource";
+import { describeStep, placeName, STATE_LOOKS } from "../graph/pathSource";
 import { formatDuration, formatPercent } from "../lib/format";
 import { length } from "../lib/range";
 import { Check, IconButton, Pending, Swatch } from "../lib/widgets";
@@ -8,7 +8,7 @@ import { useSession, type Session } from "../state/session";
 
 const MAX_CAUSES = 5;
 
-const kindOf = (step: Step) => JSON.stringify([step.tid, step.state, step.cause, step.device, step.syscall, step.calls, step.inferred]);
+const kindOf = (step: Step) => JSON.stringify([step.trace, step.tid, step.name, step.link, step.state, step.cause, step.device, step.syscall, step.calls, step.inferred]);
 
 /** Selects the longest step of this kind, and the call that its thread was in. */
 function visit(session: Session, { path }: Explanation, kind: Step) {
@@ -16,31 +16,34 @@ function visit(session: Session, { path }: Explanation, kind: Step) {
   const longest = steps.reduce((best, step) => (best && length(best) >= length(step) ? best : step), steps[0]);
   if (!longest) return;
   const { tid, calls, start } = longest;
-  session.visit(longest, { tid: String(tid), depth: calls.length ? calls.length - 1 : undefined, at: start });
+  session.visit(longest, tid === undefined ? undefined : { tid: String(tid), depth: calls.length ? calls.length - 1 : undefined, at: start });
 }
 
 function Answer({ explanation }: { explanation: Explanation }) {
   const session = useSession();
   const whole = length(explanation);
   const share = (part: bigint) => Number(part) / Number(whole || 1n);
-  const activities = ACTIVITIES.filter((activity) => explanation[activity] > 0n);
+  // Without scheduler events, the thread's own time cannot be split.
+  const activities = explanation.unknown === whole ? [] : ACTIVITIES.filter((activity) => explanation[activity] > 0n);
   const others = explanation.summary.slice(MAX_CAUSES).reduce((sum, step) => sum + step.total, 0n);
   return (
     <>
-      <h3>{explanation.name} ({explanation.tid}) spent {formatDuration(whole, 1)}</h3>
-      <span class="meter split">
-        {activities.map((activity) => <i key={activity} style={{ width: `${100 * share(explanation[activity])}%`, background: `var(--${activity})` }} />)}
-      </span>
+      <h3>{placeName(explanation)} spent {formatDuration(whole, 1)}</h3>
+      {activities.length > 0 && (
+        <span class="meter split">
+          {activities.map((activity) => <i key={activity} style={{ width: `${100 * share(explanation[activity])}%`, background: `var(--${activity})` }} />)}
+        </span>
+      )}
       {activities.map((activity) => (
         <p key={activity} class="line">
-          <span><Swatch color={`var(--${activity})`} />{ACTIVITY_NAMES[activity]}</span><span>{formatDuration(explanation[activity], 1)}</span>
+          <span><Swatch color={`var(--${activity})`} />{STATE_LOOKS[activity].name}</span><span>{formatDuration(explanation[activity], 1)}</span>
         </p>
       ))}
       <h2>Its critical path</h2>
       {explanation.summary.slice(0, MAX_CAUSES).map((step, i) => (
         <button key={i} type="button" class={`item ${i ? "" : "chief"}`} onClick={() => visit(session, explanation, step)}>
           <span class="line">
-            <b><Swatch color={`var(--${step.state})`} />{step.name}</b>
+            <b><Swatch color={`var(--${STATE_LOOKS[step.state].color})`} />{step.name || placeName(step)}</b>
             <span>{formatDuration(step.total, 1)} <span class="muted">{formatPercent(share(step.total))}</span></span>
           </span>
           <span class={i ? "muted clipped" : ""}>{describeStep(step)}{i > 0 && step.calls.length > 0 && ` · ${step.calls.at(-1)}`}</span>
@@ -48,7 +51,8 @@ function Answer({ explanation }: { explanation: Explanation }) {
         </button>
       ))}
       {others > 0n && <p class="line muted"><span>Other steps</span><span>{formatDuration(others, 1)}</span></p>}
-      {explanation.truncated && <p class="muted">The path has too many steps, and its end is left out. Select a shorter range.</p>}
+      {explanation.truncated && <p class="muted">The path has too many steps, and its start is left out. Select a shorter range.</p>}
+      {explanation.notes.map((note) => <p key={note} class="muted">{note}</p>)}
       <Check label="Show only the threads on the path" checked={session.showsOnlyPath.value} onChange={(isOn) => (session.showsOnlyPath.value = isOn)} />
     </>
   );

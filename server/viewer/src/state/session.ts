@@ -6,7 +6,7 @@ import type { ExperimentApi } from "../api/experiment";
 import type { Entry, Experiment, Explanation, Measure, Output, Range, State } from "../api/types";
 import type { Loaded } from "../lib/load";
 import { rangeOf } from "../lib/range";
-import { defaultTab, defaultViews, findKnown, isOnTimeline } from "./outputs";
+import { defaultTab, defaultViews, isOnTimeline } from "./outputs";
 import { Viewport } from "./viewport";
 
 /** A state that was clicked, or the row on which a range was dragged. */
@@ -75,10 +75,6 @@ export class Session {
 
   get openOutputs(): Output[] {
     return this.views.value.flatMap((id) => this.outputs.value.find((output) => output.id === id) ?? []);
-  }
-
-  get canExplain(): boolean {
-    return !!findKnown(this.outputs.value, "threads");
   }
 
   open(output: Output): void {
