@@ -183,18 +183,31 @@ static bool find_scripted(const char *name, struct tw_experiment *experiment,
     return built;
 }
 
+static bool add_source(struct collector *collector, struct source source, struct tw_error *err)
+{
+    return !source.index || !source.index->measures.count ||
+           tw_array_push(&collector->sources, source) || tw_fail_memory(err);
+}
+
 static bool find_source(struct collector *collector, struct source source, struct tw_error *err)
 {
     const char *script = collector->request->script;
 
-    if (!script)
-        source.index = tw_index_result(source.trace->index, &tw_callgraph_analysis, err);
-    else if (!find_scripted(script, source.experiment, source.trace, &source.index, err))
-        return false;
-    if (!source.index)
-        return script;
-    return !source.index->measures.count || tw_array_push(&collector->sources, source) ||
-           tw_fail_memory(err);
+    if (script)
+        return find_scripted(script, source.experiment, source.trace, &source.index, err) &&
+               add_source(collector, source, err);
+    source.index = tw_index_result(source.trace->index, &tw_callgraph_analysis, err);
+    bool ok = source.index && add_source(collector, source, err);
+
+    for (size_t i = 0; ok && i < tw_analysis_count; i++) {
+        if (!tw_analyses[i]->calls)
+            continue;
+        const void *result = tw_index_result(source.trace->index, tw_analyses[i], err);
+
+        source.index = result ? tw_analyses[i]->calls(result) : NULL;
+        ok = result && add_source(collector, source, err);
+    }
+    return ok;
 }
 
 static bool collect_source(struct collector *collector, const struct source *source,

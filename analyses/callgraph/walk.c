@@ -1,6 +1,7 @@
 /* While calls nest, a call's caller is in the row above it, and the rows are walked depth first.
  * From a stack's first overlap on, rows tell nothing of callers: they are merged by start,
- * and each caller is looked up among the calls that are open. */
+ * and each caller is looked up among the calls that are open. A stack whose frames name their
+ * callers is merged throughout, and keeps the last call of each row in `callers`. */
 #include "analyses/callgraph/walk.h"
 
 static const struct tw_record no_call = { .start_ns = INT64_MAX };
@@ -30,6 +31,7 @@ struct tw_walker {
     struct row *rows; /* The root, each depth, and one with no calls. */
     uint32_t row_count, depth;
     enum method method;
+    bool names_callers;
     struct tw_walk_totals totals;
     struct tw_path_table table;
     struct tw_name_map state_names;
@@ -103,12 +105,6 @@ static bool open_rows(struct tw_walker *walker, tw_attr attr, uint32_t count, st
     return true;
 }
 
-bool tw_walk_calls(struct tw_walker *walker, const struct tw_stack *stack, struct tw_error *err)
-{
-    walker->method = WALK_NESTED;
-    return open_rows(walker, tw_state_first_child(walker->state, stack->calls), stack->depth, err);
-}
-
 bool tw_walk_samples(struct tw_walker *walker, tw_attr samples, struct tw_error *err)
 {
     walker->method = WALK_SAMPLES;
@@ -168,6 +164,10 @@ static bool goes_first(const struct tw_walker *walker, size_t place, size_t othe
     const struct row *a = &walker->rows[walker->heap.items[place]];
     const struct row *b = &walker->rows[walker->heap.items[other]];
 
+    if (walker->names_callers)
+        return a->next->start_ns == b->next->start_ns
+                   ? a->next->payload.first < b->next->payload.first
+                   : a->next->start_ns < b->next->start_ns;
     return a > b ? comes_before(a->next, b->next) : !comes_before(b->next, a->next);
 }
 
@@ -206,6 +206,17 @@ TW_RARE static bool begin_merging(struct tw_walker *walker, struct tw_error *err
     return true;
 }
 
+bool tw_walk_calls(struct tw_walker *walker, const struct tw_stack *stack, struct tw_error *err)
+{
+    walker->method = WALK_NESTED;
+    walker->names_callers = tw_state_fact(walker->state, stack->calls, TW_FACT_NAMES_CALLERS).type;
+    return open_rows(walker, tw_state_first_child(walker->state, stack->calls), stack->depth,
+                     err) &&
+           (!walker->names_callers ||
+            (begin_merging(walker, err) &&
+             (tw_array_extend(&walker->callers, walker->row_count) || tw_fail_memory(err))));
+}
+
 /* For a call of no length at the other's end, only the rows can tell. */
 static bool contains(const struct caller *caller, const struct tw_record *call, uint32_t row)
 {
@@ -220,6 +231,8 @@ static struct caller *find_caller(struct tw_walker *walker, const struct tw_reco
     struct caller *callers = walker->callers.items;
     size_t found = walker->callers.count - 1;
 
+    if (walker->names_callers)
+        return &callers[TW_MIN(call->payload.second >> TW_FRAME_BIT_COUNT, row - 1)];
     while (found && !contains(&callers[found], call, row))
         found--;
     size_t kept = found + 1;
@@ -247,8 +260,11 @@ static bool take_merged(struct tw_walker *walker, const struct tw_record *call, 
         if (!hand_over(taken, overlap, err))
             return false;
     }
-    return take_call(walker, call, &caller->call, caller->depth, &callee.call, taken, err) &&
-           (tw_array_push(&walker->callers, callee) || tw_fail_memory(err));
+    if (!take_call(walker, call, &caller->call, caller->depth, &callee.call, taken, err))
+        return false;
+    if (walker->names_callers)
+        walker->callers.items[row] = callee;
+    return walker->names_callers || tw_array_push(&walker->callers, callee) || tw_fail_memory(err);
 }
 
 static enum tw_step walk_merged(struct tw_walker *walker, tw_walked *taken, size_t enough,

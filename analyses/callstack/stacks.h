@@ -23,6 +23,10 @@
 #define TW_FACT_ID "id"       /* The tid or pid: an integer or a string. */
 #define TW_FACT_NAME "name"   /* Without the id. */
 #define TW_FACT_STACK "stack" /* Marks the attributes of a script that are stacks. */
+/* Marks a stack whose calls may run side by side, so that rows do not tell who called whom. Above
+ * its frame bits, each frame has its caller's depth plus one. The `first` details of frames that
+ * begin together rise from caller to callee. */
+#define TW_FACT_NAMES_CALLERS "names_callers"
 #define TW_FACT_ORDER "sort_index"
 #define TW_FACT_THREAD "thread" /* These two are numbers in the process model. */
 #define TW_FACT_PROCESS "process"

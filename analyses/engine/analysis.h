@@ -9,6 +9,7 @@
 #include "storage/store/store.h"
 
 struct tw_aligner;
+struct tw_call_index;
 struct tw_cause_source;
 struct tw_event_index;
 struct tw_finder;
@@ -118,6 +119,8 @@ struct tw_analysis_class {
     const struct tw_cause_source *causes; /* Steps of the critical path. */
     const struct tw_aligner *aligner;     /* Evidence of how two traces' clocks differ. */
     const struct tw_finder *findings;
+    /* Calls that are on no thread's stack, or NULL. The call graph and comparisons add them. */
+    const struct tw_call_index *(*calls)(const void *result);
 };
 
 static inline bool tw_analysis_has_file(const struct tw_analysis_class *analysis)
