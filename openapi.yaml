@@ -338,6 +338,25 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/compare:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: compareRuns
+      tags: [Queries]
+      summary: Rank the regressions of runs against a baseline's, and judge them
+      description: Each run is an experiment, and this one is the first new run.
+      requestBody: {$ref: "#/components/requestBodies/Compare"}
+      responses:
+        "200":
+          description: The call paths, the worst change first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CompareAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/findings:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -1449,6 +1468,29 @@ components:
                     $ref: "#/components/schemas/RangeOrPair"
                   trace: {type: string, description: The name or UUID of the trace that has the thread.}
                   max_steps: {type: integer, minimum: 1, maximum: 1000000, default: 100000}
+    Compare:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [baselines]
+                properties:
+                  baselines: {$ref: "#/components/schemas/Strings", description: UUIDs or names of experiments.}
+                  runs: {$ref: "#/components/schemas/Strings", description: Further new runs.}
+                  fail_above: {$ref: "#/components/schemas/Strings", description: Limits such as 10% and 5ms.}
+                  only: {$ref: "#/components/schemas/Strings", description: Regular expressions.}
+                  ignore: {$ref: "#/components/schemas/Strings", description: Regular expressions.}
+                  requested_timerange: {$ref: "#/components/schemas/RangeOrPair"}
+                  tids: {type: array, items: {type: [integer, string]}}
+                  group_by: {$ref: "#/components/schemas/Grouping"}
+                  measure: {type: string}
+                  inverted: {type: boolean}
+                  max_nodes: {type: integer, minimum: 1, description: Keep only the worst changes.}
     Findings:
       required: true
       content:
@@ -2075,6 +2117,43 @@ components:
               description: The path, added up by what it waits on, longest first.
               type: array
               items: {$ref: "#/components/schemas/Step"}
+    CompareAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [changes]
+          properties:
+            verdict: {enum: [pass, slower, unfit], description: Only with `fail_above`.}
+            reason: {type: string, description: Why the runs are unfit.}
+            measure: {type: string}
+            unit: {enum: [ns, bytes, count]}
+            warnings: {$ref: "#/components/schemas/Strings"}
+            counts:
+              description: The number of paths with each verdict.
+              type: object
+              additionalProperties: {type: integer}
+            changes:
+              description: Figures are the medians of their side.
+              type: array
+              items:
+                type: object
+                required: [name, path, selfChange, totalChange]
+                properties:
+                  name: {type: string}
+                  path: {type: string}
+                  selfChange: {type: integer}
+                  totalChange: {type: integer}
+                  total: {type: integer}
+                  baselineTotal: {type: integer}
+                  self: {type: integer}
+                  baselineSelf: {type: integer}
+                  calls: {type: integer}
+                  baselineCalls: {type: integer}
+                  unfinished: {type: integer}
+                  baselineUnfinished: {type: integer}
+                  p: {type: number, description: With three runs a side or more.}
+                  verdict: {enum: [within, moved, noise, slower]}
     FindingsAnswer:
       $ref: "#/components/schemas/Envelope"
       properties:

@@ -2,6 +2,7 @@
 #include "analyses/callgraph/analysis.h"
 #include "analyses/callstack/analysis.h"
 #include "analyses/common/processes/model.h"
+#include "analyses/compare/analysis.h"
 #include "analyses/counters/analysis.h"
 #include "analyses/cpu_usage/analysis.h"
 #include "analyses/durations/analysis.h"
@@ -13,6 +14,7 @@
 #include "analyses/latency/analysis.h"
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
+#include "analyses/slow_calls/analysis.h"
 #include "analyses/userspace_marks/analysis.h"
 
 /* Entry ids of the State System Explorer follow this order. */
@@ -32,6 +34,8 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_durations_analysis,
     &tw_explain_analysis,
     &tw_wakeups_analysis,
+    &tw_slow_calls_analysis,
+    &tw_compare_analysis,
     &tw_scripts_analysis,
     &tw_sql_analysis,
     &tw_userspace_marks_analysis,

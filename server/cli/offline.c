@@ -204,7 +204,10 @@ struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_wor
     tw_owned_paths found = { 0 };
     tw_words traces = { 0 };
     struct tw_experiment *experiment =
-        expand_folders(paths, &found, &traces, err) ? open_traces(engine, &traces, err) : NULL;
+        expand_folders(paths, &found, &traces, err) &&
+                (traces.count || tw_fail(err, TW_ERR_INVALID, "no trace was given"))
+            ? open_traces(engine, &traces, err)
+            : NULL;
 
     free(traces.items);
     tw_owned_paths_free(&found);

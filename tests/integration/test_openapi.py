@@ -131,8 +131,9 @@ def use_queries(check):
         assert check.model(EXPERIMENT + "/callgraph", format=form, max_nodes=9,
                            baseline=check.names["expUUID"])[form]
     assert check.model(EXPERIMENT + "/explain", tid=1001)["path"]
+    assert check.model(EXPERIMENT + "/compare", baselines=[check.names["expUUID"]])["changes"]
     assert check.model(EXPERIMENT + "/compare", baselines=[check.names["expUUID"]],
-                       fail_above=["10%"])["changes"]
+                       fail_above=["10%"])["verdict"]
     assert "findings" in check.model(EXPERIMENT + "/findings")
     assert check.model(EXPERIMENT + "/sql", query="SELECT *, 0.5, NULL FROM threads")["rows"]
 
