@@ -1,18 +1,10 @@
-/* A row for each place on the path. The entry id of a thread of the subject's trace is its number,
- * and other places follow those in the order in which they join the path. */
 #include "analyses/explain/graph.h"
 
 #include <ctype.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "analyses/common/views/rows.h"
-#include "analyses/explain/explanation.h"
-#include "base/map.h"
-
-#define NO_STEP UINT32_MAX
-
-enum { PENDING_POLL_US = 20000 };
+#include "analyses/explain/layout.h"
 
 enum look {
     RUNNING,
@@ -47,256 +39,32 @@ static const struct tw_style styles[LOOKS] = {
     [INFERRED_WAKEUP] = { "INFERRED", "Arrows", 0xa0a0a0, 0.1 },
 };
 
-/* From this time on, until the next change, a row shows this step. Times are the trace's own. */
-struct change {
-    int64_t ts_ns;
-    uint32_t step;
-};
-
-typedef TW_ARRAY(struct change) change_list;
-
-struct row {
-    uint32_t entry;
-    size_t trace; /* Its place in the experiment. */
-    struct tw_cell tid;
-    struct tw_str name;
-    change_list changes; /* The last only ends the row. */
-};
-
-struct built {
-    struct tw_explanation explanation;
-    TW_ARRAY(struct row) rows;    /* The subject's, and the rest as they join the path. */
-    TW_ARRAY(uint32_t) kind_rows; /* By kind of step: its row, plus one. */
-    struct tw_map entry_rows;     /* The same by entry id. */
-    change_list moves;            /* The steps that are on another row than the last. */
-};
-
-static bool read_choice(const json_t *params, struct tw_subject_choice *choice,
-                        struct tw_error *err)
-{
-    struct tw_range *range = &choice->request.range;
-
-    *choice = (struct tw_subject_choice){ .request.range = TW_ALL_TIME };
-    return tw_subject_choice_read(choice, params, err) &&
-           tw_param_time(params, "start", &range->start_ns, err) &&
-           tw_param_time(params, "end", &range->end_ns, err) &&
-           (range->start_ns <= range->end_ns || tw_param_reject("end", "after the start", err));
-}
-
-static bool check(const struct tw_question *question, struct tw_error *err)
-{
-    struct tw_cause_sources sources = { question->experiment, &question->experiment->cancel };
-    struct tw_subject_choice choice;
-    struct tw_subject subject;
-    bool ok = read_choice(question->params, &choice, err) &&
-              tw_subject_find(&sources, &choice, &subject, err);
-
-    tw_cause_sources_free(&sources);
-    return ok;
-}
-
-static void destroy(void *data)
-{
-    struct built *built = data;
-
-    for (size_t i = 0; i < built->rows.count; i++)
-        free(built->rows.items[i].changes.items);
-    free(built->rows.items);
-    free(built->kind_rows.items);
-    free(built->moves.items);
-    tw_map_free(&built->entry_rows);
-    tw_explanation_free(&built->explanation);
-    free(built);
-}
-
-static uint32_t kind_number(const struct built *built, uint32_t step)
-{
-    return built->explanation.path.steps.items[step].kind;
-}
-
-static const struct tw_step_kind *kind_of(const struct built *built, uint32_t step)
-{
-    return &built->explanation.path.kinds.items[kind_number(built, step)];
-}
-
-static struct tw_step_text text_of(const struct built *built, uint32_t step)
-{
-    return tw_step_text_of(&built->explanation.path, kind_number(built, step));
-}
-
-static struct row *row_of(const struct built *built, uint32_t step)
-{
-    return &built->rows.items[built->kind_rows.items[kind_number(built, step)] - 1];
-}
-
-/* A change at the time of the last one replaces it. */
-static bool add_change(change_list *row, struct change change)
-{
-    row->count -= row->count && tw_array_last(row)->ts_ns == change.ts_ns;
-    return tw_array_push(row, change);
-}
-
-static size_t number_of(const struct tw_view *view, const struct tw_trace *trace)
-{
-    return (size_t)(trace - view->experiment->traces);
-}
-
-struct layout {
-    struct built *built;
-    const struct tw_view *view;
-    struct tw_range all;
-    struct tw_names places; /* A key for each row. */
-    struct tw_buffer key;
-};
-
-/* The row of a place plus one, or 0 if memory ran out. `thread` is 0 at any other place. */
-static uint32_t add_row(struct layout *layout, struct row row, tw_thread_number thread)
-{
-    const struct tw_processes *model = layout->view->result;
-    struct built *built = layout->built;
-
-    layout->key.size = 0;
-    tw_buffer_add_varint(&layout->key, row.trace);
-    tw_buffer_add_varint(&layout->key, thread);
-    tw_buffer_add_str(&layout->key, row.name);
-    tw_name number = tw_names_intern(&layout->places, tw_buffer_str(&layout->key));
-
-    if (layout->key.failed || number <= built->rows.count)
-        return layout->key.failed ? 0 : number;
-    row.entry = thread && row.trace == number_of(layout->view, layout->view->trace)
-                    ? thread
-                    : (uint32_t)model->threads.count + number;
-    return tw_array_push(&built->rows, row) &&
-                   tw_map_put(&built->entry_rows, row.entry, 0, number) &&
-                   add_change(&tw_array_last(&built->rows)->changes,
-                              (struct change){ layout->all.start_ns, NO_STEP })
-               ? number
-               : 0;
-}
-
-static bool add_step(struct layout *layout, uint32_t step)
-{
-    struct built *built = layout->built;
-    const struct tw_range times =
-        tw_view_own_range(layout->view, built->explanation.path.steps.items[step].times);
-    uint32_t *number = &built->kind_rows.items[kind_number(built, step)];
-
-    if (!*number) {
-        const struct tw_step_kind *kind = kind_of(built, step);
-        const struct tw_step_text text = text_of(built, step);
-
-        *number = add_row(
-            layout, (struct row){ 0, number_of(layout->view, kind->trace), text.tid, text.name },
-            kind->thread);
-    }
-    return *number &&
-           add_change(&row_of(built, step)->changes, (struct change){ times.start_ns, step }) &&
-           add_change(&row_of(built, step)->changes, (struct change){ times.end_ns, NO_STEP }) &&
-           (!step || row_of(built, step - 1) == row_of(built, step) ||
-            tw_array_push(&built->moves, (struct change){ times.start_ns, step }));
-}
-
-static bool lay_out(struct built *built, const struct tw_view *view)
-{
-    const struct tw_explanation *explanation = &built->explanation;
-    const struct tw_path_place subject = explanation->subject.place;
-    struct layout layout = { built, view, tw_view_own_range(view, explanation->subject.range) };
-    bool ok = tw_array_extend(&built->kind_rows, explanation->path.kinds.count) &&
-              add_row(&layout,
-                      (struct row){ 0, number_of(view, subject.trace), explanation->tid,
-                                    explanation->name },
-                      subject.owner ? 0 : (tw_thread_number)subject.id);
-
-    for (uint32_t step = 0; ok && step < explanation->path.steps.count; step++)
-        ok = add_step(&layout, step);
-    for (size_t i = 0; ok && i < built->rows.count; i++)
-        ok = add_change(&built->rows.items[i].changes,
-                        (struct change){ layout.all.end_ns, NO_STEP });
-    tw_names_free(&layout.places);
-    tw_buffer_free(&layout.key);
-    return ok;
-}
-
-/* A path is shown under its subject's trace, or under the one that the parameters name. A thread
- * is looked for in each trace. */
-static bool fill(struct built *built, const struct tw_view *view, struct tw_cause_sources *sources,
-                 struct tw_error *err)
-{
-    struct tw_subject *subject = &built->explanation.subject;
-    struct tw_subject_choice choice;
-
-    if (!read_choice(view->params, &choice, err))
-        return false;
-    const bool is_thread = tw_subject_choice_is_thread(&choice);
-    const bool is_confined = choice.trace;
-
-    if (is_thread)
-        choice.trace = view->trace->uuid.text;
-    if (!tw_subject_find(sources, &choice, subject, err))
-        return err->code == TW_ERR_NOT_FOUND;
-    if (subject->place.trace != view->trace && !is_confined)
-        return true;
-    if (is_thread && choice.request.range.start_ns == TW_TIME_MIN)
-        subject->range.start_ns =
-            TW_MIN(tw_subject_life(sources, subject).start_ns, subject->range.end_ns);
-    if (is_thread && choice.request.range.end_ns == TW_TIME_MAX)
-        subject->range.end_ns =
-            TW_MAX(tw_subject_life(sources, subject).end_ns, subject->range.start_ns);
-    return tw_explain_subject(&built->explanation, sources, TW_MAX_PATH_STEPS, err) &&
-           (lay_out(built, view) || tw_fail_memory(err));
-}
-
-/* A build is not tried again, so it waits here for any source whose analysis is deferred. */
-static bool open_sources(struct tw_cause_sources *sources, struct tw_error *err)
-{
-    for (size_t i = 0; i < sources->experiment->trace_count; i++) {
-        while (!tw_cause_sources_of(sources, &sources->experiment->traces[i], err)) {
-            if (err->code != TW_ERR_PENDING || !tw_go_on(sources->cancel, err))
-                return false;
-            usleep(PENDING_POLL_US);
-        }
-    }
-    return true;
-}
-
-static void *build(const struct tw_view *view, struct tw_error *err)
-{
-    struct tw_cause_sources sources = { view->experiment, view->cancel };
-    struct built *built = tw_alloc(1, sizeof *built, err);
-
-    if (built && !(open_sources(&sources, err) && fill(built, view, &sources, err))) {
-        destroy(built);
-        built = NULL;
-    }
-    tw_cause_sources_free(&sources);
-    return built;
-}
-
 static void send_styles(struct tw_sink *sink)
 {
     for (size_t i = 0; i < LOOKS; i++)
         sink->style(sink, &styles[i]);
 }
 
-static void label_row(const struct tw_view *view, const struct row *row, struct tw_buffer *label)
+static void label_row(const struct tw_view *view, const struct tw_path_row *row,
+                      struct tw_buffer *label)
 {
     tw_buffer_clear(label);
     tw_buffer_printf(label, "[%.*s%s", TW_STR_ARG(row->name), row->tid.type ? "," : "");
     tw_cell_format(row->tid, label);
     tw_buffer_add_byte(label, ']');
-    if (row->trace != number_of(view, view->trace))
+    if (row->trace != tw_view_trace_number(view, view->trace))
         tw_buffer_printf(label, " in %s", view->experiment->traces[row->trace].name);
 }
 
 static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)
 {
-    const struct built *built = view->built;
+    const struct tw_path_layout *built = view->built;
     struct tw_entry root = tw_root_entry(view);
     struct tw_buffer label = { 0 };
 
     sink->entry(sink, &root);
     for (size_t i = 0; i < built->rows.count && !label.failed; i++) {
-        const struct row *row = &built->rows.items[i];
+        const struct tw_path_row *row = &built->rows.items[i];
 
         label_row(view, row, &label);
         struct tw_entry entry = {
@@ -319,7 +87,7 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
 }
 
 /* How many changes happen by `ts_ns`. */
-static size_t count_by(const change_list *changes, int64_t ts_ns)
+static size_t count_by(const tw_row_changes *changes, int64_t ts_ns)
 {
     size_t low = 0;
 
@@ -363,21 +131,22 @@ static const char *style_of(enum tw_step_state state, struct tw_str cause)
 
 /* A step is labelled with its innermost call, or else with its system call. One that is inferred
  * says so, in `label`, and is half as high. */
-static struct tw_look look_of(const struct built *built, uint32_t step, struct tw_buffer *label)
+static struct tw_look look_of(const struct tw_path_layout *built, uint32_t step,
+                              struct tw_buffer *label)
 {
     struct tw_look look = { 0 };
 
-    if (step == NO_STEP)
+    if (step == TW_NO_STEP)
         return look;
-    struct tw_step_text text = text_of(built, step);
+    struct tw_step_text text = tw_layout_text(built, step);
     struct tw_cell syscall = tw_step_field_find(text.fields, "syscall");
 
-    look.style = style_of(kind_of(built, step)->state, text.cause);
+    look.style = style_of(tw_layout_kind(built, step)->state, text.cause);
     if (syscall.type)
         look.label = syscall.text;
     while (tw_decoder_left(&text.calls))
         look.label = tw_decode_sized(&text.calls);
-    if (kind_of(built, step)->is_inferred) {
+    if (tw_layout_kind(built, step)->is_inferred) {
         tw_buffer_clear(label);
         tw_buffer_add_str(label, look.label);
         tw_buffer_add_str(label, look.label.size ? TW_STR(" (inferred)") : TW_STR("(inferred)"));
@@ -387,8 +156,8 @@ static struct tw_look look_of(const struct built *built, uint32_t step, struct t
     return look;
 }
 
-static void send_row(const struct built *built, const change_list *row, struct tw_window window,
-                     struct tw_sink *sink)
+static void send_row(const struct tw_path_layout *built, const tw_row_changes *row,
+                     struct tw_window window, struct tw_sink *sink)
 {
     size_t first = TW_MAX(count_by(row, window.range.start_ns), 1) - 1;
     size_t end = TW_MIN(count_by(row, window.range.end_ns), row->count - 1);
@@ -405,7 +174,7 @@ static void send_row(const struct built *built, const change_list *row, struct t
     tw_buffer_free(&label);
 }
 
-static const change_list *find_row(const struct built *built, uint32_t entry)
+static const tw_row_changes *find_row(const struct tw_path_layout *built, uint32_t entry)
 {
     uint32_t number = tw_map_get(&built->entry_rows, entry, 0);
 
@@ -416,7 +185,7 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
                       struct tw_window window, struct tw_sink *sink, struct tw_error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        const change_list *row = find_row(view->built, entries[i]);
+        const tw_row_changes *row = find_row(view->built, entries[i]);
 
         if (!row)
             continue;
@@ -431,17 +200,18 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
 static bool send_arrows(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
                         struct tw_error *err)
 {
-    const struct built *built = view->built;
+    const struct tw_path_layout *built = view->built;
     size_t first = count_by(&built->moves, window.range.start_ns - 1);
     size_t end = count_by(&built->moves, window.range.end_ns);
 
     (void)err;
     for (size_t at = first; at < end;) {
-        const struct change move = built->moves.items[at];
-        const struct tw_step_kind *from = kind_of(built, move.step - 1);
-        const struct tw_step_kind *to = kind_of(built, move.step);
+        const struct tw_row_change move = built->moves.items[at];
+        const struct tw_step_kind *from = tw_layout_kind(built, move.step - 1);
+        const struct tw_step_kind *to = tw_layout_kind(built, move.step);
 
-        sink->arrow(sink, row_of(built, move.step - 1)->entry, row_of(built, move.step)->entry,
+        sink->arrow(sink, tw_layout_row(built, move.step - 1)->entry,
+                    tw_layout_row(built, move.step)->entry,
                     (struct tw_range){ move.ts_ns, move.ts_ns },
                     styles[from->is_inferred || to->is_inferred ? INFERRED_WAKEUP : WAKEUP].key);
         at = end <= first + window.samples
@@ -475,16 +245,16 @@ static void send_fields(struct tw_sink *sink, struct tw_decoder fields, struct t
 static bool send_tooltip(const struct tw_view *view, struct tw_element element,
                          struct tw_sink *sink, struct tw_error *err)
 {
-    const struct built *built = view->built;
-    const change_list *row = find_row(built, element.entry);
+    const struct tw_path_layout *built = view->built;
+    const tw_row_changes *row = find_row(built, element.entry);
     size_t count = row && element.type == TW_ELEMENT_STATE ? count_by(row, element.ts_ns) : 0;
-    uint32_t step = count ? row->items[count - 1].step : NO_STEP;
+    uint32_t step = count ? row->items[count - 1].step : TW_NO_STEP;
 
-    if (step == NO_STEP)
+    if (step == TW_NO_STEP)
         return true;
-    struct tw_step_text text = text_of(built, step);
+    struct tw_step_text text = tw_layout_text(built, step);
     const struct tw_critical_path *path = &built->explanation.path;
-    const struct tw_step_kind *kind = kind_of(built, step);
+    const struct tw_step_kind *kind = tw_layout_kind(built, step);
     struct tw_buffer calls = { 0 };
 
     send_if_any(sink, "State", tw_str_of(tw_step_state_names[kind->state]));
@@ -493,7 +263,7 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
     send_fields(sink, tw_step_ids_of(path, &path->steps.items[step]), &calls);
     tw_step_text_join_calls(&text, &calls);
     send_if_any(sink, "Calls", tw_buffer_str(&calls));
-    if (kind_of(built, step)->is_inferred)
+    if (tw_layout_kind(built, step)->is_inferred)
         tw_sink_detail(sink, "Inferred", "yes");
     if (path->is_truncated && step == 0)
         tw_sink_detail(sink, "Truncated", "the path is too long: give it an earlier end");
@@ -538,8 +308,8 @@ const struct tw_config_type tw_critical_path_type = {
     .name = "Critical Path",
     .description = "Follow a thread, a call or a span through everything that it waited for",
     .schema = schema,
-    .check = check,
+    .check = tw_path_layout_check,
     .outputs = (const struct tw_output_class *const[]){ &output, NULL },
-    .build = build,
-    .destroy = destroy,
+    .build = tw_path_layout_build,
+    .destroy = tw_path_layout_destroy,
 };

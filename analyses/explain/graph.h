@@ -1,4 +1,4 @@
-/* A thread's critical path as a time graph, which users derive from Thread Status. */
+/* A critical path as a time graph, which users derive from Thread Status or the Flame Chart. */
 #pragma once
 
 #include "analyses/engine/config.h"

@@ -220,6 +220,24 @@ struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path
     return open_traces(engine, &(tw_words){ &path, 1, 1 }, err);
 }
 
+bool tw_offline_answer(const struct tw_invocation *invocation,
+                       bool (*answer)(const void *settings, struct tw_experiment *experiment,
+                                      struct tw_error *err),
+                       struct tw_error *err)
+{
+    struct tw_engine_options options = invocation->engine;
+
+    options.defer_derived = false;
+    struct tw_engine *engine = tw_engine_create(&options, err);
+    struct tw_experiment *experiment =
+        engine ? tw_offline_open_all(engine, &invocation->operands, err) : NULL;
+    bool ok = experiment && answer(invocation->settings, experiment, err);
+
+    tw_experiment_release(experiment);
+    tw_engine_destroy(engine);
+    return ok;
+}
+
 void tw_offline_finish(const struct tw_engine_options *options)
 {
     for (size_t i = 0; i < command.pipe_folders.count; i++) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analyses/workspace/experiment.h"
+#include "server/cli/command.h"
 
 /* Returns an indexed experiment of the traces, after printing their warnings to standard error.
  * A path may be a pipe, or "-" for standard input. A folder that is no trace itself stands for the
@@ -15,6 +16,14 @@ struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_wor
 /* The same for exactly one trace. */
 struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
                                       struct tw_error *err);
+
+/* Opens a command's operands as one experiment with all its analyses, and calls `answer` with the
+ * command's settings. */
+TW_NODISCARD bool tw_offline_answer(const struct tw_invocation *invocation,
+                                    bool (*answer)(const void *settings,
+                                                   struct tw_experiment *experiment,
+                                                   struct tw_error *err),
+                                    struct tw_error *err);
 
 /* For when the command has ended. If it opened any trace, this removes the indexes of pipes, and
  * brings the index cache within its limit. */

@@ -77,26 +77,24 @@ static bool print_json(const struct tw_findings *findings, struct tw_error *err)
     return tw_print_json(&json, err);
 }
 
-static bool run(const struct tw_invocation *invocation, struct tw_error *err)
+static bool answer(const void *settings, struct tw_experiment *experiment, struct tw_error *err)
 {
-    const struct settings *options = invocation->settings;
-    struct tw_engine_options settings = invocation->engine;
+    const struct settings *options = settings;
     struct tw_findings findings = { 0 };
-
-    settings.defer_derived = false;
-    struct tw_engine *engine =
-        tw_report_form_check(options->form, err) ? tw_engine_create(&settings, err) : NULL;
-    struct tw_experiment *experiment =
-        engine ? tw_offline_open_all(engine, &invocation->operands, err) : NULL;
-    bool ok = experiment && tw_findings_list(&findings, experiment, options->range, NULL, err) &&
+    bool ok = tw_findings_list(&findings, experiment, options->range, NULL, err) &&
               (options->form.json
                    ? print_json(&findings, err)
                    : print_rows(&findings, experiment->trace_count > 1, options->form, err));
 
     tw_findings_free(&findings);
-    tw_experiment_release(experiment);
-    tw_engine_destroy(engine);
     return ok;
+}
+
+static bool run(const struct tw_invocation *invocation, struct tw_error *err)
+{
+    const struct settings *options = invocation->settings;
+
+    return tw_report_form_check(options->form, err) && tw_offline_answer(invocation, answer, err);
 }
 
 #define AT(member) offsetof(struct settings, member)

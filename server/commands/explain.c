@@ -188,31 +188,28 @@ static void print_notes(const struct tw_critical_path *path)
                 path->steps.count - 1);
 }
 
-static bool run(const struct tw_invocation *invocation, struct tw_error *err)
+static bool answer(const void *settings, struct tw_experiment *experiment, struct tw_error *err)
 {
-    const struct settings *options = invocation->settings;
-    struct tw_engine_options settings = invocation->engine;
+    const struct settings *options = settings;
     struct tw_subject_choice choice = options->choice;
     struct tw_explanation explanation = { 0 };
 
-    if (!tw_report_form_check(options->form, err))
-        return false;
     choice.request.has_call_id = choice.request.call_id != NO_CALL_ID;
-    settings.defer_derived = false;
-    struct tw_engine *engine = tw_engine_create(&settings, err);
-    struct tw_experiment *experiment =
-        engine ? tw_offline_open_all(engine, &invocation->operands, err) : NULL;
-    bool ok = experiment &&
-              tw_explain(&explanation, experiment, &choice, (size_t)options->max_steps, err) &&
+    bool ok = tw_explain(&explanation, experiment, &choice, (size_t)options->max_steps, err) &&
               (options->form.json ? print_json(&explanation, err)
                                   : print_rows(&explanation, options, err));
 
     if (ok)
         print_notes(&explanation.path);
     tw_explanation_free(&explanation);
-    tw_experiment_release(experiment);
-    tw_engine_destroy(engine);
     return ok;
+}
+
+static bool run(const struct tw_invocation *invocation, struct tw_error *err)
+{
+    const struct settings *options = invocation->settings;
+
+    return tw_report_form_check(options->form, err) && tw_offline_answer(invocation, answer, err);
 }
 
 #define AT(member) offsetof(struct settings, member)
