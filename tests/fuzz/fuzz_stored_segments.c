@@ -60,7 +60,7 @@ static bool read_segments(struct tw_store *store, struct tw_error *err)
     struct tw_segment_list list;
     const struct tw_segment_list_set set = set_of(store, &list);
     struct tw_segment_index index = { 0 };
-    struct tw_segment_index_cursor cursor = { .segment_index = &index };
+    struct tw_segment_index_cursor cursor = { .index = &index };
     const struct tw_segment *segment;
     struct tw_sums sums = { 0 };
     bool ok = tw_part_load(store, "list", decode_list, &list, err) &&
