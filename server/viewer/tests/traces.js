@@ -71,6 +71,13 @@ export default function () {
     assert.equal(await page.locator("img[src=x]").count(), 0);
   }));
 
+  it("says why a call was slow in a trace without scheduler events", () => withPage(address, async (page) => {
+    await open(page, "calls.json", jsonTrace(threadName(2, "plain"), call(2, "work", 0, 100), call(2, "decode", 10, 80)));
+    await button(view(page, "Slow calls"), /^work/).click();
+    await sees(view(page, "Why it took so long"), "plain (2) spent");
+    await sees(view(page, "Why it took so long").locator(".item").first(), "work › decode");
+  }));
+
   it("shows instants on a thread that makes no calls", () => withPage(address, async (page) => {
     await open(page, "marks.json", jsonTrace(call(2, "work", 0, 100), threadName(3, "marker"), { ph: "i", s: "t", pid: 1, tid: 3, name: "flush", ts: 50 }));
     await sees(view(page, "Flame Chart"), "marker (3)");
