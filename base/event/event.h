@@ -45,7 +45,15 @@ enum tw_syscall_kind { TW_SYSCALL_ANY, TW_SYSCALL_COMPAT /* The record says: of 
 enum tw_lost_kind { TW_LOST_ANY, TW_LOST_OTHER /* No kernel tracepoint was among them. */ };
 enum tw_irq_kind { TW_IRQ_DEVICE, TW_IRQ_IPI };
 enum tw_instant_scope { TW_INSTANT_THREAD, TW_INSTANT_PROCESS, TW_INSTANT_GLOBAL };
-enum tw_flow_step { TW_FLOW_START, TW_FLOW_STEP, TW_FLOW_END };
+
+/* A DERIVED flow event belongs to the call, span or instant of the record before it. Any other
+ * belongs to the innermost call around it, except for the last kind. */
+enum tw_flow_step {
+    TW_FLOW_START,
+    TW_FLOW_STEP,
+    TW_FLOW_END,
+    TW_FLOW_END_AT_NEXT, /* It belongs to the next call that begins on its thread. */
+};
 
 enum tw_mapping_kind {
     TW_MAPPING_FIXED,
@@ -197,6 +205,7 @@ struct tw_event {
             tw_name name;
             tw_name scope; /* With `id`, it joins the steps of a flow. */
             TW_NUMBERS int64_t id;
+            int64_t call_duration_ns; /* Of the complete call that a derived one belongs to. */
         } flow;
         struct {
             tw_name stack;             /* Frames, outermost first, with '\n' between them. */

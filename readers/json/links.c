@@ -92,11 +92,13 @@ void tw_json_make_flow(struct tw_json_parser *parser, struct tw_event *event,
         return;
     event->kind = TW_EVENT_FLOW;
     event->variant = step;
+    if (step == TW_FLOW_END && !tw_token_is(tw_json_other(parser, "bp"), TW_STR("e")))
+        event->variant = TW_FLOW_END_AT_NEXT;
     event->flow.scope = scope_of(parser, is_local ? parser->record.pid : TW_NO_TOKEN);
 }
 
-/* A call may carry its flow itself, in `bind_id`, `flow_in` and `flow_out`. */
-void tw_json_add_bound_flow(struct tw_json_parser *parser)
+/* A call or an instant may carry its flow itself, in `bind_id`, `flow_in` and `flow_out`. */
+void tw_json_add_bound_flow(struct tw_json_parser *parser, int64_t duration_ns)
 {
     const struct tw_token *id = tw_json_other(parser, "bind_id");
 
@@ -113,6 +115,7 @@ void tw_json_add_bound_flow(struct tw_json_parser *parser)
     event->flow.name = event->name;
     event->flow.scope = tw_batch_constant(parser->batch, "\nbind_id");
     event->flow.id = id_number(parser, id);
+    event->flow.call_duration_ns = duration_ns;
 }
 
 /* Leaves "NAME " or "NAME id: ID " in the parser's `key`. */

@@ -11,5 +11,5 @@ void tw_json_make_flow(struct tw_json_parser *parser, struct tw_event *event,
                        enum tw_flow_step step);
 
 /* These may add derived events, so they come after the event's fields. */
-void tw_json_add_bound_flow(struct tw_json_parser *parser);
+void tw_json_add_bound_flow(struct tw_json_parser *parser, int64_t duration_ns);
 void tw_json_make_counters(struct tw_json_parser *parser, struct tw_event *event);

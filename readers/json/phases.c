@@ -240,9 +240,8 @@ static inline void add_event(struct tw_json_parser *parser, char phase)
     tw_json_add_fields(parser, event);
     if (is_timed && phase == 'C')
         tw_json_make_counters(parser, event);
-    else if (record->others.count &&
-             (event->kind == TW_EVENT_CALL_BEGIN || event->kind == TW_EVENT_CALL_COMPLETE))
-        tw_json_add_bound_flow(parser);
+    else if (record->others.count && tw_event_is(event, TW_CALL_KINDS | TW_KIND(TW_EVENT_INSTANT)))
+        tw_json_add_bound_flow(parser, tw_event_end_ns(event) - event->ts_ns);
 }
 
 void tw_json_add_record(struct tw_json_parser *parser)

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "base/event/fields.h"
 #include "readers/perfetto/annotations.h"
 #include "readers/perfetto/track_event.h"
@@ -9,6 +11,7 @@ enum {
     BIND_ID = 8,
     LOCAL_ID = 10,
     GLOBAL_ID = 11,
+    BIND_TO_ENCLOSING = 12,
     FLOW_DIRECTION = 13,
 };
 enum { FLOW_IN = 1, FLOW_OUT = 2, NS_PER_US = 1000 };
@@ -67,6 +70,22 @@ static void make_complete(const struct tw_track_event *read)
     event->call.duration_ns = (int64_t)micros * NS_PER_US;
 }
 
+static void make_flow(const struct tw_track_event *read, char phase)
+{
+    struct tw_event *event = tw_event_of(read);
+    enum tw_flow_step end =
+        tw_uint(&read->legacy, BIND_TO_ENCLOSING) ? TW_FLOW_END : TW_FLOW_END_AT_NEXT;
+    tw_name process = tw_has(&read->legacy, LOCAL_ID)
+                          ? tw_names_printf(&read->in->batch->names, "%" PRId64, read->owner.pid)
+                          : TW_NO_NAME;
+
+    event->kind = TW_EVENT_FLOW;
+    event->variant = phase == 's' ? TW_FLOW_START : phase == 't' ? TW_FLOW_STEP : end;
+    event->flow.name = read->name;
+    event->flow.scope = scope_of(read, process);
+    event->flow.id = take_id(read);
+}
+
 void tw_read_legacy_phase(const struct tw_track_event *read, char phase)
 {
     struct tw_event *event = tw_event_of(read);
@@ -81,11 +100,7 @@ void tw_read_legacy_phase(const struct tw_track_event *read, char phase)
         event->instant.name = read->name;
         take_id(read);
     } else if (strchr("stf", phase)) {
-        event->kind = TW_EVENT_FLOW;
-        event->variant = phase == 's' ? TW_FLOW_START : phase == 't' ? TW_FLOW_STEP : TW_FLOW_END;
-        event->flow.name = read->name;
-        event->flow.scope = scope_of(read, TW_NO_NAME);
-        event->flow.id = take_id(read);
+        make_flow(read, phase);
     }
 }
 
@@ -139,13 +154,11 @@ void tw_derive_legacy(const struct tw_track_event *read, char phase)
 
     if (phase == 'C' || phase == 'M')
         derive_from_arguments(read, phase);
-    if (!direction || read->writer.tid == TW_NO_ID)
-        return;
-    struct tw_event *event = tw_derive(read, TW_EVENT_FLOW, read->writer);
-
-    event->variant = direction == FLOW_OUT  ? TW_FLOW_START
-                     : direction == FLOW_IN ? TW_FLOW_END
-                                            : TW_FLOW_STEP;
-    event->flow.name = read->name;
-    event->flow.id = tw_int(&read->legacy, BIND_ID);
+    if (direction)
+        tw_derive_flow(read,
+                       direction == FLOW_OUT  ? TW_FLOW_START
+                       : direction == FLOW_IN ? TW_FLOW_END
+                                              : TW_FLOW_STEP,
+                       tw_batch_constant(read->in->batch, "bind_id"),
+                       tw_uint(&read->legacy, BIND_ID));
 }

@@ -239,6 +239,19 @@ static void add_flow_fields(const struct tw_track_event *read)
     }
 }
 
+void tw_derive_flow(const struct tw_track_event *read, enum tw_flow_step step, tw_name scope,
+                    uint64_t id)
+{
+    struct tw_event *event = tw_derive(read, TW_EVENT_FLOW, read->writer);
+    const struct tw_event *carrier = tw_event_of(read);
+
+    event->variant = step;
+    event->flow.name = read->name;
+    event->flow.scope = scope;
+    event->flow.id = (int64_t)id;
+    event->flow.call_duration_ns = tw_event_end_ns(carrier) - carrier->ts_ns;
+}
+
 static void derive_flows(const struct tw_track_event *read)
 {
     for (size_t i = 0; i < TW_ARRAY_LEN(flow_lists); i++) {
@@ -247,13 +260,8 @@ static void derive_flows(const struct tw_track_event *read)
         struct tw_numbers ids =
             tw_numbers_of(&read->message, flow_lists[i].number, flow_lists[i].is_fixed);
 
-        for (uint64_t id; tw_numbers_next(&ids, &id) && tw_perfetto_has_room(read->in);) {
-            struct tw_event *event = tw_derive(read, TW_EVENT_FLOW, read->writer);
-
-            event->variant = flow_lists[i].step;
-            event->flow.name = read->name;
-            event->flow.id = (int64_t)id;
-        }
+        for (uint64_t id; tw_numbers_next(&ids, &id) && tw_perfetto_has_room(read->in);)
+            tw_derive_flow(read, flow_lists[i].step, TW_NO_NAME, id);
     }
 }
 
@@ -312,8 +320,7 @@ void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes)
     find_place(&read);
     give_meaning(&read, type, phase);
     tw_read_counters(&read, type == COUNTER);
-    if (read.writer.tid != TW_NO_ID)
-        derive_flows(&read);
+    derive_flows(&read);
     if (read.legacy.present)
         tw_derive_legacy(&read, type ? '\0' : phase);
 }

@@ -29,6 +29,10 @@ static inline struct tw_event *tw_derive(const struct tw_track_event *read, enum
     return event;
 }
 
+/* Adds a step of a flow that the event carries. */
+void tw_derive_flow(const struct tw_track_event *read, enum tw_flow_step step, tw_name scope,
+                    uint64_t id);
+
 /* counters.c: the event's own value and those that come with it. It adds the last of the event's
  * fields, and then further events. */
 void tw_read_counters(const struct tw_track_event *read, bool is_counter);

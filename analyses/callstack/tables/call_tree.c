@@ -132,7 +132,7 @@ static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
     struct cursor *cursor = row->cursor;
 
     cursor->count = SIZE_MAX;
-    if (window->is_located && window->starts.start_ns == window->starts.end_ns) {
+    if (window->located_by && window->starts.start_ns == window->starts.end_ns) {
         cursor->count = cursor->at = 0;
         tw_calls_visit(finder_of(row), row->track->attr, window->starts, keep_located, cursor);
     }

@@ -64,7 +64,9 @@ struct tw_sql_row {
 struct tw_sql_window {
     struct tw_range starts;
     int64_t least_end_ns, least_ns;
-    bool is_located; /* A column's `locate` has just given `starts`. */
+    /* If a column's `locate` has chosen the track: that column, and the value asked for. */
+    const struct tw_sql_column *located_by;
+    int64_t located;
 };
 
 /* No wanted row ends before this. */

@@ -153,7 +153,7 @@ int tw_sql_plan(const struct tw_sql_relation *relation, sqlite3_index_info *info
     int result = sqlite3_str_errcode(plan);
 
     set_cost(relation, &estimate, info);
-    info->orderByConsumed = gives_order(relation, info);
+    info->orderByConsumed = !estimate.is_located && gives_order(relation, info);
     info->idxStr = sqlite3_str_finish(plan);
     info->needToFreeIdxStr = 1;
     return result;

@@ -126,7 +126,7 @@ static enum tw_step enter_next_track(struct tw_sql_scan *scan)
         size_t at = scan->visited++;
         struct tw_sql_stretch stretch = scan->stretches ? scan->stretches[at] : whole_track(at);
 
-        if (scan->window.is_located)
+        if (scan->window.located_by)
             stretch.starts = scan->located_starts;
         row->track = &scan->relation->tracks.items[stretch.track];
         if (!bound_times(scan, &stretch) || !passes(scan, true))
@@ -186,7 +186,8 @@ static void visit_all_tracks(struct tw_sql_scan *scan)
     scan->stretches = NULL;
     scan->visited = 0;
     scan->visit_count = scan->relation->tracks.count;
-    scan->is_in_track = scan->window.is_located = false;
+    scan->is_in_track = false;
+    scan->window.located_by = NULL;
 }
 
 static void look_through_tracks(struct tw_sql_scan *scan, unsigned column)
@@ -285,7 +286,8 @@ static bool locate(struct tw_sql_scan *scan)
         scan->visited = place.first_track;
         scan->visit_count = place.first_track + place.track_count;
         scan->located_starts = place.starts;
-        scan->window.is_located = true;
+        scan->window.located_by = &scan->relation->columns[test->column];
+        scan->window.located = value;
         return true;
     }
     return false;
