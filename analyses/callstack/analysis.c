@@ -51,7 +51,6 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
         return NULL;
     result->state = tw_state_open(store, err);
     if (result->state && tw_stacks_find(&result->stacks, result->state, &pattern, err) &&
-        tw_arrows_open(&result->stacks.arrows, store, TW_FLOW_ARROWS, err) &&
         tw_periods_load(&result->periods, store, err) && map_threads(result, err) &&
         load_mappings(&result->stacks.mappings, store, err))
         return result;
@@ -66,7 +65,7 @@ static const struct tw_state *state_of(const void *result)
 
 const struct tw_analysis_class tw_callstack_analysis = {
     .id = "callstack",
-    .version = 7,
+    .version = 8,
     .sources = { &tw_processes_analysis },
     .begin = tw_recorder_begin,
     .consume = tw_recorder_consume,

@@ -480,15 +480,7 @@ const struct tw_frame *tw_innermost_frame(const struct tw_recorded_thread *threa
     return NULL;
 }
 
-tw_attr tw_innermost_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                         int64_t ts_ns)
+void tw_add_outermost_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread)
 {
-    /* A begin whose limit has passed may yet turn out to have an end. */
-    if (!tw_call_is_in_doubt(thread,
-                             &(struct tw_call_event){ .ts_ns = ts_ns, .kind = TW_EVENT_CALL_END }))
-        expire(recorder, thread, ts_ns - 1);
-    const struct tw_frame *frame =
-        thread->top ? &thread->frames.items[thread->top - 1] : frame_at(recorder, thread, 0);
-
-    return frame ? frame->attr : TW_ROOT_ATTR;
+    frame_at(recorder, thread, 0);
 }

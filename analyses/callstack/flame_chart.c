@@ -14,7 +14,7 @@ enum { HUES = 360 };
 
 static const struct tw_style counter_style = { "counter", "Counters", 0x7fa8d8, 1, NULL };
 static const struct tw_style marker_style = { "marker", "Markers", 0x7d3d31, 0.5, "diamond" };
-static const struct tw_style flow_style = { "flow", "Arrows", 0x303030, 0.1, NULL };
+static const struct tw_style arrow_style = { TW_FLAME_ARROW_STYLE, "Arrows", 0x303030, 0.1, NULL };
 
 static char hue_keys[HUES][sizeof "359"];
 
@@ -48,7 +48,7 @@ static void send_styles(struct tw_sink *sink)
     tw_flame_send_styles(sink);
     sink->style(sink, &counter_style);
     sink->style(sink, &marker_style);
-    sink->style(sink, &flow_style);
+    sink->style(sink, &arrow_style);
     tw_thread_status_output.styles(sink);
 }
 
@@ -310,13 +310,6 @@ static bool send_marks(const struct tw_view *view, const uint32_t *entries, size
     return ok;
 }
 
-static bool send_arrows(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
-                        struct tw_error *err)
-{
-    return tw_send_arrows(&((const struct tw_stacks *)view->result)->arrows, flow_style.key, window,
-                          sink, err);
-}
-
 static const struct tw_mark_class annotations[] = { { "Markers", send_marks }, { NULL } };
 
 #define FLAME_CHART                                                                                \
@@ -324,7 +317,7 @@ static const struct tw_mark_class annotations[] = { { "Markers", send_marks }, {
     .description = "The call stack of each thread over time, with async spans and counters",       \
     .type = TW_OUTPUT_TIME_GRAPH, .analysis = &tw_callstack_analysis, .annotations = annotations,  \
     .applies = applies, .styles = send_styles, .tree = send_tree, .rows = send_rows,               \
-    .arrows = send_arrows, .tooltip = tw_flame_chart_tooltip
+    .tooltip = tw_flame_chart_tooltip
 
 const struct tw_output_class tw_flame_chart_output = {
     .id = TW_TRACE_COMPASS "analysis.profiling.core.flamechart",

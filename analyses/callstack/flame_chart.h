@@ -12,6 +12,9 @@ extern const struct tw_output_class tw_flame_chart_output;
 #define TW_UST_CALLS "org.eclipse.linuxtools.lttng2.ust.analysis.callstack"
 extern const struct tw_output_class tw_older_flame_chart_output;
 
+/* The style of the arrows that other analyses attach to it. */
+#define TW_FLAME_ARROW_STYLE "flow"
+
 /* One style for each of 360 hues. A function has the same in every view of every trace. */
 void tw_flame_send_styles(struct tw_sink *sink);
 const char *tw_flame_style(struct tw_str function);

@@ -13,8 +13,6 @@ void *tw_recorder_begin(const struct tw_build *build, struct tw_error *err)
     if (!recorder)
         return NULL;
     recorder->build = *build;
-    recorder->arrows.writer =
-        (struct tw_series_writer){ .store = build->store, .budget = build->budget };
     recorder->state = tw_state_builder_create(build->store, build->budget, err);
     if (recorder->state && (tw_array_extend(&recorder->tracks, 1) || tw_fail_memory(err)))
         return recorder;
@@ -56,9 +54,6 @@ void tw_recorder_discard(void *builder)
     free(recorder->spans.strays.items);
     for (size_t i = 0; i < TW_SPAN_LISTS; i++)
         tw_map_free(&recorder->spans.innermost[i]);
-    free(recorder->flows.ages.links.items);
-    free(recorder->flows.steps.items);
-    tw_map_free(&recorder->flows.numbers);
     free(recorder->sample_rows.items);
     free(recorder->periods.list.items);
     tw_map_free(&recorder->sample_attrs);
@@ -68,7 +63,6 @@ void tw_recorder_discard(void *builder)
     tw_held_calls_free(&recorder->held);
     tw_loader_free(&recorder->loader);
     tw_name_map_free(&recorder->names);
-    tw_arrows_builder_free(&recorder->arrows);
     tw_state_builder_destroy(recorder->state);
     free(recorder);
 }
@@ -149,10 +143,6 @@ static void record_on_thread(struct tw_recorder *recorder, const struct tw_batch
             event->ts_ns, TW_STRING(name), actors->ordinal);
     } else if (event->kind == TW_EVENT_SAMPLE) {
         tw_record_sample(recorder, batch, event, actors);
-    } else if (event->kind == TW_EVENT_FLOW) {
-        tw_release_calls(recorder);
-        tw_stop_waiting(recorder, thread, false);
-        tw_record_flow(recorder, thread, event);
     } else {
         struct tw_call_names names = { name, { name } };
 
@@ -182,8 +172,12 @@ static void record(struct tw_recorder *recorder, const struct tw_batch *batch,
     case TW_EVENT_CALL_END:
     case TW_EVENT_CALL_COMPLETE:
     case TW_EVENT_SAMPLE:
-    case TW_EVENT_FLOW:
         record_on_thread(recorder, batch, event, actors);
+        break;
+    case TW_EVENT_FLOW:
+        /* Its arrow needs a row, even on a thread that makes no calls. */
+        if (actors->self && !(event->flags & TW_EVENT_DERIVED))
+            tw_add_outermost_row(recorder, &recorder->threads.items[actors->self]);
         break;
     case TW_EVENT_ASYNC_BEGIN:
     case TW_EVENT_ASYNC_END:
@@ -359,6 +353,5 @@ bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *er
     tw_finish_tracks(recorder, span.end_ns);
     return arrange(recorder, err) && save_mappings(recorder, err) &&
            tw_periods_save(&recorder->periods, recorder->build.store, err) &&
-           tw_arrows_finish(&recorder->arrows, TW_FLOW_ARROWS, err) &&
            tw_state_close(recorder->state, span, err);
 }

@@ -16,7 +16,7 @@ enum {
     TW_MAX_CALL_DEPTH = 100000,
     TW_MAX_OVERLAP_DEPTH = 8192, /* Of a stack in which calls overlap without nesting. */
     TW_END_SEARCH_DEPTH = 4096,  /* How far outwards a named end looks for its begin. */
-    TW_MAX_OPEN_SPANS = 1 << 20, /* Async spans open at once; and, apart from them, flows. */
+    TW_MAX_OPEN_SPANS = 1 << 20, /* Async spans open at once. */
 };
 
 /* They differ for an address, whose object may become known between a begin and its end. */
@@ -132,19 +132,6 @@ struct tw_open_spans {
     size_t rows; /* The attributes that spans have taken. */
 };
 
-/* The latest step of a flow. */
-struct tw_open_flow {
-    int64_t ts_ns, id;
-    tw_name scope;
-    tw_attr attr;
-};
-
-struct tw_open_flows {
-    struct tw_ages ages;
-    TW_ARRAY(struct tw_open_flow) steps; /* By their numbers in `ages`. */
-    struct tw_map numbers;
-};
-
 struct tw_held_warning {
     const struct tw_call_event *cause;
     size_t serial;
@@ -165,12 +152,10 @@ struct tw_held_calls {
 struct tw_recorder {
     struct tw_build build;
     struct tw_state_builder *state;
-    struct tw_arrows_builder arrows;
     struct tw_name_map names;
     TW_ARRAY(struct tw_recorded_thread) threads; /* By thread number. */
     TW_ARRAY(struct tw_track) tracks;            /* From 1. */
     struct tw_open_spans spans;
-    struct tw_open_flows flows;
     TW_ARRAY(tw_thread_number) waiting_threads; /* Those that have `has_waited`. */
     size_t waiting_count, deep_rows;            /* Of all threads. */
     struct tw_held_calls held;
@@ -245,9 +230,8 @@ void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *th
 /* The innermost frame that may last until `ts_ns`, or NULL. */
 const struct tw_frame *tw_innermost_frame(const struct tw_recorded_thread *thread, int64_t ts_ns);
 
-/* The row of the innermost call open at `ts_ns`, or else of the outermost depth. */
-tw_attr tw_innermost_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                         int64_t ts_ns);
+/* Gives the thread a row for its calls, if it has none yet. */
+void tw_add_outermost_row(struct tw_recorder *recorder, struct tw_recorded_thread *thread);
 
 /* samples.c */
 void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch,
@@ -258,10 +242,6 @@ void tw_finish_samples(struct tw_recorder *recorder);
 void tw_record_async(struct tw_recorder *recorder, const struct tw_event *event,
                      const struct tw_actors *actors);
 void tw_finish_async(struct tw_recorder *recorder, int64_t end_ns);
-
-/* flows.c */
-void tw_record_flow(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
-                    const struct tw_event *event);
 
 /* tracks.c */
 

@@ -10,7 +10,6 @@
 #include "base/event/event.h"
 #include "base/map.h"
 #include "base/text/units.h"
-#include "storage/series/arrows.h"
 #include "storage/state/state.h"
 
 #define TW_STACKS_ASYNC "Async"       /* Like a stack, but its frames are no calls of the thread. */
@@ -32,8 +31,6 @@
 #define TW_FACT_PROCESS "process"
 #define TW_FACT_MEASURE "measure" /* Of a row of samples: its place in `measures`. */
 #define TW_FACT_UNIT "unit"       /* Of such a row, an enum tw_unit; of a counter, text. */
-
-#define TW_FLOW_ARROWS "flow_arrows" /* Between frames' attributes. */
 
 /* Each level is a pattern for tw_state_match() under the level before, or NULL if it is absent. */
 struct tw_stack_pattern {
@@ -57,8 +54,7 @@ struct tw_measure {
 
 struct tw_stacks {
     const struct tw_state *state;
-    struct tw_arrows arrows; /* These two are for the owner to fill, if it has any. */
-    struct tw_mappings mappings;
+    struct tw_mappings mappings;      /* For the owner to fill, if it has any. */
     struct tw_symbol_cache *symbols;  /* For the state's names. */
     TW_ARRAY(struct tw_stack) stacks; /* By process, in the order shown: threads, then tracks. */
     /* By attribute: the index, plus one, of the stack that it is or belongs to. */

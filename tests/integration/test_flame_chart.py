@@ -122,21 +122,6 @@ def test_each_key_of_a_json_counter_has_a_row(open_events):
     assert sorted(rows.values()) == [[("1.5", 0, 4)], [("2", 0, 4)]]
 
 
-def test_a_flow_has_an_arrow_between_the_innermost_calls_of_each_step(open_events):
-    flow = {"id": 7, "cat": "c"}
-    trace = open_events(
-        call("outer", 0, 9), call("send", 1, 3), event("s", 2, "m", **flow),
-        call("relay", 4, 6, tid=2), event("t", 5, "m", tid=2, **flow),
-        call("take", 7, 9, tid=3), event("f", 8, "m", tid=3, bp="e", **flow),
-        event("f", 8, "m", tid=3, bp="e", id=8, cat="c"))
-    rows = {entry["id"]: (metadata(entry, "TID"), metadata(entry, "DEPTH"))
-            for entry in trace.entries(FLAME_CHART)}
-    assert [(arrow["start"], arrow["end"], rows[arrow["sourceId"]], rows[arrow["targetId"]])
-            for arrow in trace.arrows(FLAME_CHART)] == [
-        (2000, 5000, (1, 1), (2, 0)), (5000, 8000, (2, 0), (3, 0))]
-    assert list(trace.warnings) == ["unmatched_flow"]
-
-
 def test_instants_are_marks_on_their_thread_or_process(open_events):
     trace = open_events(call("f", 0, 9), event("i", 1, "tick", args={"n": 1}),
                         event("i", 2, "gc", s="p"), event("i", 9, "last"))

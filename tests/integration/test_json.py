@@ -150,16 +150,6 @@ def test_node_timers_may_overlap(open_text):
     assert spans(trace) == [("time::a", 0, 2), ("time::b", 1, 3)]
 
 
-def test_flows_of_both_forms_become_arrows(open_text):
-    trace = open_text(document(
-        *(event(ph, "hop", ts, tid=ts, cat="c", id=1) for ts, ph in zip((1, 2, 3), "stf")),
-        complete("send", 10, 1, bind_id="0x1", flow_out=True),
-        complete("relay", 20, 1, tid=3, bind_id="0x1", flow_in=True, flow_out=True),
-        complete("take", 30, 1, tid=4, bind_id="0x1", flow_in=True)))
-    assert arrows(trace) == [(1, 2), (2, 3), (10, 20), (20, 30)]
-    assert trace.info["nbEvents"] == 6
-
-
 def test_a_counter_has_a_series_for_each_argument(open_text):
     trace = open_text(document(event("C", "heap", 0, args={"used": 5, "share": "0.5"}),
                                event("C", "heap", 1, id="b", args={"used": 7}),

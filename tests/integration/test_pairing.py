@@ -5,7 +5,6 @@ import random
 import pytest
 
 from call_traces import call, event, random_calls, write
-from harness import FLAME_CHART
 
 
 @pytest.fixture
@@ -157,15 +156,11 @@ def test_a_thread_past_the_overlap_limit_keeps_what_fits(open_events):
     assert trace.warnings["too_deep"].startswith("8,")
 
 
-@pytest.mark.parametrize("phases, kind", [("sf", "flows"), ("be", "spans")])
-def test_past_a_million_open_ones_the_oldest_give_way(open_text, phases, kind):
+def test_past_a_million_open_spans_the_oldest_give_way(open_text):
     count = (1 << 20) + 1
     line = '{"ph":"%s","name":"n","ts":%d,"id":%d}\n'
-    trace = open_text("".join(line % (phases[0], number, number) for number in range(count))
-                      + line % (phases[1], count + 5, count - 1))
-    assert trace.warnings[f"too_many_open_{kind}"].startswith("1,")
-    if kind == "flows":
-        assert [arrow["start"] for arrow in trace.arrows(FLAME_CHART)] == [(count - 1) * 1000]
-    else:
-        assert rows(trace, "select ts / 1000, dur / 1000, unfinished from async_spans "
-                           "where lane = 0") == [(0, count - 1, 1), (count - 1, 6, 0)]
+    trace = open_text("".join(line % ("b", number, number) for number in range(count))
+                      + line % ("e", count + 5, count - 1))
+    assert trace.warnings["too_many_open_spans"].startswith("1,")
+    assert rows(trace, "select ts / 1000, dur / 1000, unfinished from async_spans "
+                       "where lane = 0") == [(0, count - 1, 1), (count - 1, 6, 0)]

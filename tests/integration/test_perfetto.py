@@ -1,6 +1,5 @@
 """Perfetto's protobuf traces."""
 import gzip
-import struct
 import zlib
 
 import pytest
@@ -275,16 +274,6 @@ def test_each_writer_sums_an_incremental_counter_until_its_state_is_cleared(open
         {60: {1: 3, 2: "bytes", 8: {5: 1}}}, step(1, 1, 100, CLEARED), step(2, 2, 50, CLEARED),
         step(3, 1, 10), step(4, 2, 5), step(5, 1, 7, CLEARED), step(6, 2, 1)))
     assert [fields["value"] for _, fields in events(opened)] == [100, 50, 110, 55, 7, 56]
-
-
-def test_flows_become_arrows(open_text):
-    flow = struct.pack("<Q", 77)
-    opened = open_text(trace(
-        WORKER, thread_track(2, 10, 12), track_event(10, BEGIN, 1, "post", {47: flow}),
-        track_event(20, END), track_event(30, BEGIN, 2, "run", {48: flow}),
-        track_event(40, END, 2)))
-    assert [(arrow["start"], arrow["end"]) for arrow in opened.arrows(FLAME_CHART)] == [(10, 30)]
-    assert opened.info["nbEvents"] == 4
 
 
 def test_annotations_become_fields(open_text):

@@ -5,6 +5,7 @@
 #include "analyses/callgraph/analysis.h"
 #include "base/map.h"
 #include "base/text/cell.h"
+#include "storage/series/arrows.h"
 #include "storage/summaries/peaks.h"
 
 #define TW_SCRIPT_ARROWS "script.arrows"
