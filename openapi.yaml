@@ -375,6 +375,24 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/links:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: listLinks
+      tags: [Queries]
+      summary: List the links into and out of one call
+      requestBody: {$ref: "#/components/requestBodies/Links"}
+      responses:
+        "200":
+          description: What caused the call, and what it caused.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LinksAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/sql:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -1491,6 +1509,20 @@ components:
                   measure: {type: string}
                   inverted: {type: boolean}
                   max_nodes: {type: integer, minimum: 1, description: Keep only the worst changes.}
+    Links:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [call_id]
+                properties:
+                  call_id: {type: integer, description: The `id` of a row of the table `calls`.}
+                  max_links: {type: integer, minimum: 1, maximum: 100000, default: 1000}
     Findings:
       required: true
       content:
@@ -2154,6 +2186,34 @@ components:
                   baselineUnfinished: {type: integer}
                   p: {type: number, description: With three runs a side or more.}
                   verdict: {enum: [within, moved, noise, slower]}
+    LinksAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [incoming, outgoing, truncated]
+          properties:
+            incoming: {type: array, items: {$ref: "#/components/schemas/Link"}}
+            outgoing: {type: array, items: {$ref: "#/components/schemas/Link"}}
+            truncated: {type: boolean, description: A list was cut at `max_links`.}
+    Link:
+      type: object
+      required: [kind, from, to]
+      properties:
+        kind: {type: string, description: "`flow`, `launch`, `binder` or `packet`."}
+        name: {type: string}
+        from: {$ref: "#/components/schemas/LinkEnd"}
+        to: {$ref: "#/components/schemas/LinkEnd"}
+    LinkEnd:
+      type: object
+      required: [trace, ts]
+      properties:
+        trace: {type: string}
+        pid: {type: [integer, string]}
+        tid: {type: [integer, string]}
+        ts: {$ref: "#/components/schemas/Time"}
+        call: {type: integer, description: The id of the call or span there.}
+        name: {type: string, description: "Its name, or that of the instant that carries the link."}
     FindingsAnswer:
       $ref: "#/components/schemas/Envelope"
       properties:

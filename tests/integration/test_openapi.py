@@ -135,6 +135,8 @@ def use_queries(check):
     assert check.model(EXPERIMENT + "/compare", baselines=[check.names["expUUID"]],
                        fail_above=["10%"])["verdict"]
     assert "findings" in check.model(EXPERIMENT + "/findings")
+    (call_id,), = check.model(EXPERIMENT + "/sql", query="SELECT min(id) FROM calls")["rows"]
+    assert not check.model(EXPERIMENT + "/links", call_id=call_id)["truncated"]
     assert check.model(EXPERIMENT + "/sql", query="SELECT *, 0.5, NULL FROM threads")["rows"]
 
 
