@@ -12,6 +12,7 @@
 #include "analyses/explorer/analysis.h"
 #include "analyses/kernel/analysis.h"
 #include "analyses/latency/analysis.h"
+#include "analyses/latency/waits.h"
 #include "analyses/links/analysis.h"
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
@@ -32,6 +33,7 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_counters_analysis,
     &tw_explorer_analysis,
     &tw_latency_analysis,
+    &tw_waits_analysis,
     &tw_durations_analysis,
     &tw_flows_analysis,
     &tw_links_analysis,

@@ -23,24 +23,13 @@ static enum tw_width width_of_value(uint64_t value)
                : TW_WIDTH_UNKNOWN;
 }
 
-/* "(3, 7ffd5a10, 0)" is hexadecimal, as is a lone word; "[3, 2147310096, 0]" is decimal. */
 static enum tw_width width_of_text(struct tw_str text)
 {
-    bool is_decimal = tw_str_take_char(&text, '[');
+    uint64_t values[TW_SYSCALL_ARGUMENTS];
     enum tw_width width = TW_WIDTH_UNKNOWN;
 
-    tw_str_take_char(&text, '(');
-    do {
-        uint64_t value = 0;
-        int64_t integer = 0;
-
-        tw_str_take_blanks(&text);
-        if (tw_str_take(&text, TW_STR("0x")) || !is_decimal)
-            tw_str_take_hex(&text, &value);
-        else if (tw_str_take_int(&text, &integer))
-            value = (uint64_t)TW_MAX(integer, 0);
-        width = TW_MAX(width, width_of_value(value));
-    } while (tw_str_take_char(&text, ','));
+    for (size_t i = tw_syscall_arguments(text, values, TW_SYSCALL_ARGUMENTS); i-- > 0;)
+        width = TW_MAX(width, width_of_value(values[i]));
     return width;
 }
 

@@ -216,3 +216,23 @@ struct tw_str tw_syscall_label(const struct tw_syscall_namer *namer, struct tw_s
 
     return name ? tw_str_of(name) : text;
 }
+
+size_t tw_syscall_arguments(struct tw_str text, uint64_t *values, size_t most)
+{
+    bool is_decimal = tw_str_take_char(&text, '[');
+    size_t count = 0;
+
+    tw_str_take_char(&text, '(');
+    do {
+        uint64_t value = 0;
+        int64_t integer = 0;
+
+        tw_str_take_blanks(&text);
+        if (tw_str_take(&text, TW_STR("0x")) || !is_decimal)
+            tw_str_take_hex(&text, &value);
+        else if (tw_str_take_int(&text, &integer))
+            value = (uint64_t)TW_MAX(integer, 0);
+        values[count++] = value;
+    } while (count < most && tw_str_take_char(&text, ','));
+    return count;
+}

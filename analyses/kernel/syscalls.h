@@ -23,6 +23,13 @@ bool tw_syscall_is_32_bit(enum tw_milestone milestone, int64_t number);
 /* A bit for each table that gives the number this name, unless all do. */
 unsigned tw_syscall_tables_with(int64_t number, struct tw_str name);
 
+enum { TW_SYSCALL_ARGUMENTS = 6 };
+
+/* Reads up to `most` arguments from a raw event's text, and returns how many there were.
+ * "(3, 7ffd5a10, 0)" is hexadecimal, as is a lone word; "[3, 2147310096, 0]" is decimal. One that
+ * is negative, or no number, is 0. */
+size_t tw_syscall_arguments(struct tw_str text, uint64_t *values, size_t most);
+
 /* execve and execveat: on x86-64, in the generic table, on i386, and on 32-bit Arm. */
 static inline bool tw_syscall_may_exec(int64_t number)
 {
