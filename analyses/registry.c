@@ -1,4 +1,5 @@
 /* Every analysis. Outside its own folder, a new one is named here and nowhere else. */
+#include "analyses/binder/analysis.h"
 #include "analyses/callgraph/analysis.h"
 #include "analyses/callstack/analysis.h"
 #include "analyses/common/processes/model.h"
@@ -34,6 +35,7 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_explorer_analysis,
     &tw_latency_analysis,
     &tw_waits_analysis,
+    &tw_binder_analysis,
     &tw_durations_analysis,
     &tw_flows_analysis,
     &tw_links_analysis,

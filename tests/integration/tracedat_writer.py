@@ -33,6 +33,10 @@ EVENTS = {
                              '"pid=%d iowait=%d caller=%pS", REC->pid, REC->io_wait, REC->caller'),
     "probe": ("s16 low/h; unsigned int mask/I; __u8 address[4]/4s",
               '"100%% low=%*d mask=%08x", 4, REC->low, REC->mask'),
+    "binder_transaction": (
+        "int debug_id/i; int target_node/i; int to_proc/i; int to_thread/i; int reply/i; "
+        "unsigned int code/I; unsigned int flags/I", '"transaction=%d", REC->debug_id'),
+    "binder_transaction_received": ("int debug_id/i", '"transaction=%d", REC->debug_id'),
 }
 FTRACE_EVENTS = list(EVENTS)[:5]
 
