@@ -80,7 +80,7 @@ tw_thread_number tw_kernel_find_thread(const struct tw_kernel_result *kernel, in
 
     for (tw_thread_number number = 1; number < kernel->thread_attrs.count; number++) {
         const struct tw_thread *thread = tw_thread_at(kernel->processes, number);
-        /* Below zero, it is the distance between them. */
+        /* If they do not overlap, this is minus the gap between them. */
         int64_t shared_ns = TW_MIN(thread->life.end_ns, range.end_ns) -
                             TW_MAX(thread->life.start_ns, range.start_ns);
 

@@ -82,8 +82,8 @@ struct tw_waker {
     uint32_t who;   /* A thread's number, or else the attribute of a vector over all CPUs, or 0. */
 };
 
-/* The parts of a second detail off a CPU, from the lowest bit: the letters' place, the cause, the
- * doubts and who. */
+/* While a thread is off a CPU, its second detail packs four numbers. From the lowest bit: an index
+ * into the result's `letters`, and the waker's `cause`, `doubts` and `who`. */
 enum {
     TW_LETTERS_BITS = 5,
     TW_CAUSE_BITS = 4,
@@ -133,8 +133,8 @@ static inline bool tw_status_is_on_cpu(enum tw_status status)
 
 /* These four take any interval of a thread. */
 
-/* Makes it unknown if it is a wait for a CPU that turned out to be losing events meanwhile. Do this
- * first, to each that is read. */
+/* Turns a wait for a CPU into an unknown state if that CPU lost events meanwhile. Call it on every
+ * interval before looking at its status. */
 void tw_kernel_revise(const struct tw_kernel_result *kernel, struct tw_interval *interval);
 
 /* The scheduler's letters for how the thread left its CPU, such as "D|K"; or empty. */

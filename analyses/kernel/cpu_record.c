@@ -2,7 +2,7 @@
 
 enum {
     LONGEST_SWITCH_NS = 1000 * 1000,
-    CLOSE_NS = 100 * 1000, /* Also more than two CPUs' clocks differ by. */
+    CLOSE_NS = 100 * 1000, /* More than the usual skew between two CPUs' clocks. */
     MOST_EVENTS_AHEAD = 64,
 };
 

@@ -33,12 +33,12 @@ static inline tw_thread_number tw_cpu_record_stranger(const struct tw_cpu_record
     return shown != record->current ? shown : 0;
 }
 
-/* Whether that is so. If not, the event says nothing of who runs, and does not move `seen_ns`.
- * If so, `seen_ns` is then where the run of `current` ends. */
+/* Whether to believe that `stranger` is running. If so, the run of `current` ends at `seen_ns`. If
+ * not, the caller must ignore the event's thread, and leave `seen_ns` alone. */
 bool tw_cpu_record_believes(struct tw_cpu_record *record, const struct tw_event *event,
                             tw_thread_number stranger);
 
-/* It leaves `current` to the caller. */
+/* Notes a switch. The caller then sets `current`. */
 static inline void tw_cpu_record_switch(struct tw_cpu_record *record, const struct tw_event *event,
                                         const struct tw_actors *actors)
 {

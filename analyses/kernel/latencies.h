@@ -130,7 +130,8 @@ void tw_latencies_add_wakeup(struct tw_latencies_builder *builder,
 TW_NODISCARD bool tw_latencies_check(const struct tw_latencies_builder *builder,
                                      struct tw_error *err);
 
-/* With `evidence`, it takes out what has one of its gaps, and `has_left_cpu` or `has_moved`. */
+/* With `evidence`, it drops the segments that overlap a loss of events and are marked
+ * `has_left_cpu` or `has_moved`, since their end may belong to a later start. */
 TW_NODISCARD bool tw_latencies_finish(struct tw_latencies_builder *builder,
                                       const struct tw_evidence *evidence, const atomic_bool *cancel,
                                       struct tw_error *err);

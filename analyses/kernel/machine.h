@@ -13,7 +13,7 @@ enum { TW_MAX_NESTED_VECTORS = 8 };
 
 #define TW_KERNEL_LETTERS "letters" /* The part with `letters`. */
 
-/* Of the program that a thread runs. The stronger evidence is the greater. */
+/* Whether a thread runs a 32-bit or a 64-bit program. Higher values rest on stronger evidence. */
 enum tw_width { TW_WIDTH_UNKNOWN, TW_WIDTH_SEEMS_32, TW_WIDTH_32, TW_WIDTH_64 };
 
 struct tw_machine_thread {
@@ -53,7 +53,7 @@ struct tw_machine_cpu {
     struct tw_cpu_record record;
     int64_t changed_ns; /* When its thread or its status was last set. */
     int16_t number;
-    bool is_idle;             /* Or it is not known to run any thread. */
+    bool is_idle;             /* Also true while its thread is unknown. */
     bool is_listed;           /* In `seen_cpus`. */
     bool may_be_in_handler;   /* From a loss until the next switch. */
     uint16_t raised_softirqs; /* A bit for each of the first vectors that may be raised. */
@@ -169,7 +169,8 @@ void tw_on_gap_end(struct tw_machine *machine, int64_t ts_ns);
 void tw_on_stranger(struct tw_machine *machine, struct tw_machine_cpu *cpu,
                     const struct tw_event *event, tw_thread_number number);
 
-/* `event` shows a thread on its CPU that no switch took off another. This does. */
+/* `event` shows a thread on its CPU while it still seems to run on another. This takes it off the
+ * other. */
 void tw_on_moved_unseen(struct tw_machine *machine, const struct tw_event *event,
                         tw_thread_number number);
 

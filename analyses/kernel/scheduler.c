@@ -79,7 +79,7 @@ static enum tw_status status_after_leaving(const struct tw_machine *machine,
         return TW_STATUS_BLOCKED;
     case TW_LEAVE_DEAD:
         return TW_STATUS_NONE;
-    case TW_LEAVE_DEAD_OR_PARKED: /* Without exits to go by, dead is right on more kernels. */
+    case TW_LEAVE_DEAD_OR_PARKED: /* If exits are not traced, guess dead: most kernels mean that. */
         return thread->exiting || !machine->has_exits ? TW_STATUS_NONE : TW_STATUS_BLOCKED;
     case TW_LEAVE_DEAD_OR_IDLE:
         return thread->exiting ? TW_STATUS_NONE : TW_STATUS_BLOCKED;
@@ -112,7 +112,7 @@ static void take_off_cpu(struct tw_machine *machine, const struct tw_machine_cpu
     tw_machine_set_thread(machine, prev, status, detail);
 }
 
-/* A thread seldom changes its name, and a search among many thousands waits for memory. */
+/* Reuses the thread's last name if it is unchanged, which spares a cache miss in the name table. */
 static tw_name name_for_wakeup(struct tw_machine *machine, struct tw_machine_thread *thread,
                                tw_name in_batch)
 {
@@ -168,7 +168,8 @@ TW_HOT void tw_on_switch(struct tw_machine *machine, struct tw_machine_cpu *cpu,
     tw_put_on_cpu(machine, cpu, actors->other);
 }
 
-/* The runs that began at the instant now past have some length, so arrows can point at them. */
+/* Adds the arrows of the previous instant. Only now is it known which runs have a length to point
+ * at. */
 void tw_on_time_passed(struct tw_machine *machine)
 {
     for (size_t i = 0; i < machine->awaiting_arrows.count; i++) {

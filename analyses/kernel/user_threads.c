@@ -72,7 +72,8 @@ static void ask_cpu(const struct tw_kernel_result *kernel, int cpu, struct tw_si
     }
 }
 
-/* With no word of the CPU, it still counts that the host's thread of that id was on one. */
+/* If the user trace names no CPU, it is still evidence that the host's thread of that id was
+ * running. */
 static void ask_namesake(const struct tw_kernel_result *kernel, struct tw_sighting *seen)
 {
     tw_thread_number number = tw_kernel_find_thread(kernel, seen->inner_tid,

@@ -1,4 +1,5 @@
-/* Analyses index tables by what is decoded here, and subtract its times, without looking twice. */
+/* Analyses use decoded values as array indexes, and subtract times, unchecked; so check them here.
+ */
 #include <math.h>
 
 #include "base/event/batch_codec_format.h"

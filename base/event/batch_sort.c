@@ -65,7 +65,8 @@ static struct key *sort_keys(struct key *keys, struct key *spare, size_t count)
     return keys;
 }
 
-/* Punctual events only ever move towards the end, so a merge from there needs no second array. */
+/* Events that were in order only move towards the end, so merging backwards needs no second array.
+ */
 static void merge_back(struct tw_event *events, const struct key *punctual, size_t punctual_count,
                        const struct tw_event *held, const struct key *late, size_t late_count)
 {
