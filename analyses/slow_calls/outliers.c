@@ -1,23 +1,8 @@
-/* The longest few calls of a name are outliers if the others are alike, and a wide gap parts the
- * two. A name under which all sorts of work runs, such as a task runner's, has a long tail instead,
- * and so has none. */
+/* Applies the rule of analyses/common/causes/outliers.h to the calls of each name. */
 #include "analyses/slow_calls/outliers.h"
 
+#include "analyses/common/causes/outliers.h"
 #include "analyses/slow_calls/waits.h"
-
-enum {
-    LEAST_USUAL_CALLS = 7,
-    RARITY = 10,          /* At most one call in so many is an outlier. */
-    FACTOR = 10,          /* An outlier lasts this many times the mean of the others, */
-    GAP = 3,              /* and this many times the longest of them. */
-    MOST_SPREAD = 2,      /* Of the others: their standard deviation over their mean. */
-    MOST_OUTLIERS = 1000, /* Of one name. */
-};
-
-/* An outlier matters if it lasts the first, or both the second and this part of the trace. */
-#define ALWAYS_MATTERS_NS INT64_C(50000000)
-#define NEVER_MATTERS_NS INT64_C(1000000)
-enum { MATTERING_SHARE = 20 };
 
 struct function {
     struct tw_sum sum;
@@ -86,28 +71,18 @@ static bool mark_suspects(struct search *search)
         const struct tw_sum *sum = &function->sum;
 
         /* Calls that often hold one another are not alike. */
-        function->is_suspect = sum->count > LEAST_USUAL_CALLS && sum->max_ns >= search->least_ns &&
-                               sum->max_ns / FACTOR >= sum->min_ns &&
-                               function->recursive_count <= sum->count / RARITY &&
+        function->is_suspect = tw_may_have_outliers(sum, search->least_ns) &&
+                               function->recursive_count <= sum->count / TW_OUTLIER_RARITY &&
                                !tw_name_waits(tw_names_text(&search->outliers->names, name));
         has_any |= function->is_suspect;
     }
     return has_any;
 }
 
-static int by_falling_length(const void *left, const void *right)
-{
-    const struct tw_outlier *a = left;
-    const struct tw_outlier *b = right;
-    int order = TW_COMPARE(tw_outlier_length(b), tw_outlier_length(a));
-
-    return order ? order : TW_COMPARE(a->times.start_ns, b->times.start_ns);
-}
-
 static void keep_longest(struct function *function)
 {
-    tw_array_sort(&function->longest, by_falling_length);
-    function->longest.count = TW_MIN(function->longest.count, MOST_OUTLIERS + 1);
+    tw_array_sort(&function->longest, tw_by_falling_length);
+    function->longest.count = TW_MIN(function->longest.count, TW_MOST_OUTLIERS + 1);
 }
 
 static bool take_call(struct search *search, struct tw_outlier call, struct tw_value value)
@@ -118,7 +93,7 @@ static bool take_call(struct search *search, struct tw_outlier call, struct tw_v
 
     if (!function || !function->is_suspect)
         return function;
-    if (function->longest.count > 4 * MOST_OUTLIERS)
+    if (function->longest.count > 4 * TW_MOST_OUTLIERS)
         keep_longest(function);
     call.name = (tw_name)(function - search->functions.items);
     return tw_array_push(&function->longest, call);
@@ -156,35 +131,6 @@ static bool read_long_calls(struct search *search, const struct tw_stack *stack,
     return step == TW_STEP_END;
 }
 
-/* How many of its longest calls are outliers: the most for which all rules hold. */
-static size_t count_outliers(const struct search *search, const struct function *function,
-                             int64_t *usual_ns)
-{
-    const size_t most = TW_MIN(TW_MAX((size_t)function->sum.count / RARITY, 1), MOST_OUTLIERS);
-    struct tw_sum rest = function->sum;
-    size_t found = 0;
-
-    for (size_t count = 1; count <= TW_MIN(most, function->longest.count); count++) {
-        const int64_t length_ns = tw_outlier_length(&function->longest.items[count - 1]);
-        const int64_t next_ns = count < function->longest.count
-                                    ? tw_outlier_length(&function->longest.items[count])
-                                    : 0;
-
-        rest.count--;
-        rest.total_ns -= length_ns;
-        rest.squares -= (tw_u128)length_ns * (uint64_t)length_ns;
-        const double mean_ns = tw_sum_mean(&rest);
-
-        if (length_ns >= search->least_ns && length_ns / GAP >= next_ns && mean_ns > 0 &&
-            (double)length_ns >= FACTOR * mean_ns &&
-            tw_sum_deviation(&rest) <= MOST_SPREAD * mean_ns) {
-            found = count;
-            *usual_ns = (int64_t)mean_ns;
-        }
-    }
-    return found;
-}
-
 static int by_place(const void *left, const void *right)
 {
     const struct tw_outlier *a = left;
@@ -207,7 +153,11 @@ static bool list_outermost(struct search *search, struct tw_error *err)
         int64_t usual_ns = 0;
 
         keep_longest(function);
-        for (size_t i = count_outliers(search, function, &usual_ns); i--;) {
+        const struct tw_longest longest = { function->longest.items, function->longest.count,
+                                            sizeof *function->longest.items };
+
+        for (size_t i = tw_count_outliers(&function->sum, longest, search->least_ns, &usual_ns);
+             i--;) {
             function->longest.items[i].usual_ns = usual_ns;
             if (!tw_array_push(&outliers->list, function->longest.items[i]))
                 return tw_fail_memory(err);
@@ -222,7 +172,7 @@ static bool list_outermost(struct search *search, struct tw_error *err)
             outliers->list.items[kept++] = *each;
     }
     outliers->list.count = kept;
-    tw_array_sort(&outliers->list, by_falling_length);
+    tw_array_sort(&outliers->list, tw_by_falling_length);
     return true;
 }
 
@@ -231,17 +181,15 @@ bool tw_outliers_find(struct tw_outliers *outliers, const struct tw_call_index *
                       const atomic_bool *cancel, struct tw_error *err)
 {
     const struct tw_stacks *stacks = index->stacks;
-    const struct tw_range span = tw_state_span(stacks->state);
-    const int64_t share_ns = (span.end_ns - span.start_ns) / MATTERING_SHARE;
     struct search search = { index, call_symbols, outliers,
-                             TW_MAX(TW_MIN(share_ns, ALWAYS_MATTERS_NS), NEVER_MATTERS_NS) };
+                             tw_outlier_least_ns(tw_state_span(stacks->state)) };
     bool ok = sum_by_name(&search, symbols, cancel, err);
     const bool has_suspects = mark_suspects(&search);
 
     for (size_t i = 0; ok && has_suspects && i < stacks->stacks.count; i++)
         ok = !stacks->stacks.items[i].calls ||
-             (tw_go_on(cancel, err) &&
-              read_long_calls(&search, &stacks->stacks.items[i], search.least_ns / GAP, err));
+             (tw_go_on(cancel, err) && read_long_calls(&search, &stacks->stacks.items[i],
+                                                       search.least_ns / TW_OUTLIER_GAP, err));
     ok = ok && list_outermost(&search, err) && tw_names_check(&outliers->names, err) &&
          tw_buffer_check(&search.scratch, err);
     for (size_t name = 0; name < search.functions.count; name++)
