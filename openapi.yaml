@@ -2238,6 +2238,7 @@ components:
                   start: {$ref: "#/components/schemas/Time"}
                   end: {$ref: "#/components/schemas/Time"}
                   tid: {type: [integer, string]}
+                  part: {type: string, description: The kind of a wait that is most of it and is not listed itself.}
                   rank: {type: integer}
                   call: {type: string}
                   service: {type: string}

@@ -63,6 +63,7 @@ static void report(struct finder *finder, const struct tw_segment *call, int64_t
                                             tw_thread_place(finder->search->trace, call->owner),
                                         .range = times,
                                         .group = tw_buffer_str(&finder->method),
+                                        .as_part = TW_STR("in a binder call"),
                                         .wants_cause = true };
 
     tw_findings_add(finder->search, &finding,

@@ -22,6 +22,8 @@ void tw_findings_write(const struct tw_findings *findings, struct tw_json *json)
             tw_json_key(json, "tid");
             tw_cell_write(finding->tid, json);
         }
+        if (finding->part_kind)
+            tw_json_text(json, "part", finding->part_kind);
         if (finding->has_rank)
             tw_json_int(json, "rank", finding->rank);
         tw_step_fields_write(tw_decoder_of(tw_names_text(&findings->texts, finding->fields)), json);

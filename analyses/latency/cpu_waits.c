@@ -13,6 +13,8 @@
 
 enum { USUAL_PRIORITY = 120, LTTNG_PRIORITY_BASE = 100, CPU_SAMPLES = 64, MOST_REPORTED = 256 };
 
+#define WAITING "waiting" /* Begins the clause whose rest is also the title's. */
+
 struct finder {
     const struct tw_finding_search *search;
     const struct tw_kernel_result *kernel;
@@ -133,9 +135,7 @@ static bool report(struct finder *finder, const struct tw_wait *wait, struct tw_
     if (!finder->runs.count || (has_majority && (!rival || rival >= model->threads.count)))
         return true;
     finder->text.size = 0;
-    tw_add_thread_name(&finder->text, model, wait->thread);
-    tw_buffer_printf(&finder->text, " waited %s for CPU %s",
-                     tw_label_duration((double)length_ns).text, number.text);
+    tw_buffer_printf(&finder->text, WAITING " for CPU %s", number.text);
     if (has_majority) {
         tw_buffer_add_str(&finder->text, TW_STR(", mostly while "));
         tw_add_thread_name(&finder->text, model, rival);
@@ -146,15 +146,27 @@ static bool report(struct finder *finder, const struct tw_wait *wait, struct tw_
     /* All that one thread held up have one cause, and so have all that met a crowd. */
     const struct tw_label group = tw_label_integer(has_majority ? rival : 0);
 
+    if (!tw_buffer_check(&finder->text, err))
+        return false;
+    const struct tw_str clause = tw_buffer_str(&finder->text);
+    struct tw_buffer name = { 0 };
+
+    tw_add_thread_name(&name, model, wait->thread);
     tw_findings_add(
         finder->search,
         &(struct tw_finding){ .kind = "cpu_wait",
                               .cost_ns = length_ns,
                               .place = tw_thread_place(finder->search->trace, wait->thread),
                               .range = wait->times,
-                              .group = tw_str_of(group.text) },
-        "%.*s", TW_STR_ARG(tw_buffer_str(&finder->text)));
-    return tw_buffer_check(&finder->text, err);
+                              .group = tw_str_of(group.text),
+                              .as_part = clause },
+        "%.*s waited %s%.*s", TW_STR_ARG(tw_buffer_str(&name)),
+        tw_label_duration((double)length_ns).text,
+        TW_STR_ARG(tw_str_skip(clause, strlen(WAITING))));
+    bool ok = tw_buffer_check(&name, err);
+
+    tw_buffer_free(&name);
+    return ok;
 }
 
 bool tw_find_cpu_waits(const struct tw_finding_search *search, struct tw_error *err)

@@ -219,6 +219,7 @@ static bool report(struct finder *finder, const struct tw_wait *wait, bool is_in
                               .place = tw_thread_place(finder->search->trace, wait->thread),
                               .range = { sleep.start_ns, sleep.end_ns },
                               .group = tw_str_of(lock),
+                              .as_part = TW_STR("waiting for a lock"),
                               .wants_cause = has_holder,
                               .is_inferred = is_inferred },
         "%.*s", TW_STR_ARG(tw_buffer_str(&finder->text)));

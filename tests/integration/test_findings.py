@@ -33,10 +33,12 @@ def found(open_text):
 
 
 def test_the_sample_has_one_slow_request_with_its_cause(sample):
-    [finding] = slow_calls(sample)
+    [finding] = sample.model("/findings")["findings"]
+    assert (finding["kind"], finding["part"]) == ("slow_call", "lock_wait")
     assert finding["title"] == (
-        "handle_request on worker-1 (183) took 208.637 ms instead of the usual 3.259 ms, mostly "
-        "while stock sync (187) was blocked in reload_supplier_prices > download_price_list.")
+        "handle_request on worker-1 (183) took 208.637 ms instead of the usual 3.259 ms, waiting "
+        "for a lock, mostly while stock sync (187) was blocked in reload_supplier_prices > "
+        "download_price_list.")
     assert (finding["tid"], finding["start"], finding["end"], finding["call"]) == (
         183, 26_996_822_000, 27_205_459_000, "handle_request")
 

@@ -1,7 +1,7 @@
 """The kernel's findings: long waits for a CPU, and for a lock."""
 import pytest
 
-from ftrace_text import line, ns, switch, wake
+from ftrace_text import begin, end, line, ns, switch, wake
 from kernel_text import leave, lost, tick
 
 MS = 1000
@@ -80,9 +80,15 @@ def test_other_futex_calls_are_no_finding(open_text, text):
 
 
 def test_the_sample_waits_for_one_lock_and_never_long_for_a_cpu(sample):
-    [finding] = findings(sample, "lock_wait")
-    assert finding["title"] == (
-        "worker-1 (183) waited 204.818 ms for the lock at 0x55ff5815b1a0 until stock sync (187) "
-        "released it, mostly while stock sync (187) was blocked in reload_supplier_prices > "
-        "download_price_list.")
-    assert (finding["inferred"], findings(sample, "cpu_wait")) == (False, [])
+    [finding] = sample.model("/findings")["findings"]
+    assert (finding["part"], finding["inferred"]) == ("lock_wait", False)
+
+
+def test_a_wait_that_is_most_of_a_slow_call_is_told_with_it(open_text):
+    usual = "".join(begin(at, WAITER, "serve") + end(at + 10, WAITER) for at in range(20, 900, 20))
+    [finding] = open_text(
+        switch(0, 0, WAITER) + usual + begin(MS, WAITER, "serve") + switch(MS, WAITER, OTHER, "R")
+        + switch(121 * MS, OTHER, WAITER) + end(121 * MS, WAITER) + tick(500 * MS, 1)
+    ).model("/findings")["findings"]
+    assert finding["title"] == ("serve on t5 (5) took 120 ms instead of the usual 10 µs, waiting "
+                                "for CPU 0, mostly while t6 (6) ran there.")

@@ -36,6 +36,9 @@ struct tw_finding {
     /* Optional. Findings of one kind, trace and group become one: the costliest, with the sum of
      * their costs. */
     struct tw_str group;
+    /* Optional, for a wait of a thread: a clause such as "waiting for a lock". If it is most of
+     * another finding on that thread, it is told there in these words, and not listed itself. */
+    struct tw_str as_part;
     /* The title goes on with what took the most of the critical path of `place` over `range`. */
     bool wants_cause;
     bool names_place; /* The title does, so the cause can call that thread "it". */

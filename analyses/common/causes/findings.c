@@ -90,6 +90,8 @@ void tw_findings_add(const struct tw_finding_search *search, const struct tw_fin
     };
     entry->place.trace = trace;
     entry->title = tw_names_intern(&findings->texts, tw_str_of(title));
+    if (finding->as_part.size)
+        entry->as_part = tw_names_intern(&findings->texts, finding->as_part);
 }
 
 static bool run_finder(struct tw_findings *findings, const struct tw_analysis_class *analysis,
@@ -127,6 +129,50 @@ static int by_falling_cost(const void *left, const void *right)
         return TW_COMPARE(b->cost_ns, a->cost_ns);
     return a->range.start_ns != b->range.start_ns ? TW_COMPARE(a->range.start_ns, b->range.start_ns)
                                                   : TW_COMPARE(a->title, b->title);
+}
+
+static bool is_most_of(const struct tw_listed_finding *part, const struct tw_listed_finding *whole)
+{
+    const struct tw_range outer = whole->range;
+
+    return part->as_part && part->count == 1 && whole->kind && !whole->as_part &&
+           !whole->part_kind && whole->names_place && tw_place_equal(part->place, whole->place) &&
+           outer.start_ns <= part->range.start_ns && part->range.end_ns <= outer.end_ns &&
+           part->range.end_ns - part->range.start_ns > (outer.end_ns - outer.start_ns) / 2;
+}
+
+static void add_part(struct tw_findings *findings, struct tw_listed_finding *whole,
+                     const struct tw_listed_finding *part)
+{
+    tw_buffer_printf(&findings->scratch, "%s, %s",
+                     tw_names_text(&findings->texts, whole->title).data,
+                     tw_names_text(&findings->texts, part->as_part).data);
+    whole->title = intern_scratch(findings, &findings->texts);
+    whole->part_kind = part->kind;
+    whole->wants_cause = part->wants_cause;
+    whole->is_inferred |= part->is_inferred;
+}
+
+/* Only among those that could be listed. A part that has been merged has no kind. */
+static void merge_parts(struct tw_findings *findings)
+{
+    struct tw_listed_finding *list = findings->list.items;
+    const size_t count = TW_MIN(findings->list.count, 4 * TW_MAX_FINDINGS);
+    size_t kept = 0;
+
+    for (size_t part = 0; part < count; part++) {
+        for (size_t whole = 0; whole < count && list[part].kind; whole++) {
+            if (is_most_of(&list[part], &list[whole])) {
+                add_part(findings, &list[whole], &list[part]);
+                list[part].kind = NULL;
+            }
+        }
+    }
+    for (size_t i = 0; i < findings->list.count; i++) {
+        if (list[i].kind)
+            list[kept++] = list[i];
+    }
+    findings->list.count = kept;
 }
 
 static bool add_cause(struct tw_findings *findings, struct tw_listed_finding *finding,
@@ -185,6 +231,7 @@ bool tw_findings_list(struct tw_findings *findings, struct tw_experiment *experi
             return false;
     }
     tw_array_sort(&findings->list, by_falling_cost);
+    merge_parts(findings);
     findings->left_out = TW_MAX(findings->list.count, TW_MAX_FINDINGS) - TW_MAX_FINDINGS;
     findings->list.count -= findings->left_out;
     for (size_t i = 0; i < findings->list.count; i++) {

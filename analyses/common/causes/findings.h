@@ -17,7 +17,8 @@ struct tw_listed_finding {
     struct tw_range range;
     bool has_rank, wants_cause, names_place, is_inferred;
     int64_t rank;
-    tw_name title, fields;
+    const char *part_kind; /* Of the finding that was made a part of it, or NULL. */
+    tw_name title, fields, as_part;
 };
 
 /* Zeroed, it is empty. It borrows from the experiment. */
