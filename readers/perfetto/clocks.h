@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "readers/perfetto/wire.h"
+#include "readers/common/protobuf.h"
 
 enum { TW_CLOCK_MONOTONIC = 3, TW_CLOCK_MONOTONIC_RAW = 5, TW_CLOCK_BOOTTIME = 6 };
 

@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/event/event.h"
 #include "base/map.h"
-#include "readers/perfetto/wire.h"
+#include "readers/common/protobuf.h"
 
 struct tw_perfetto;
 

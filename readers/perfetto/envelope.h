@@ -1,7 +1,7 @@
 /* A TracePacket: the fields that all have, around one of many kinds of data. */
 #pragma once
 
-#include "readers/perfetto/wire.h"
+#include "readers/common/protobuf.h"
 
 /* A kind is the number of the data's field. Higher numbers are taken together, as 0. */
 enum {

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/event/event.h"
-#include "readers/perfetto/wire.h"
+#include "readers/common/protobuf.h"
 
 enum { TW_MAX_SAMPLED_COUNTERS = 32, TW_MAX_SAMPLED_COUNTS = 1 << 23 };
 

@@ -4,7 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "readers/perfetto/wire.h"
+#include "readers/common/protobuf.h"
 
 enum {
     DEFLATED_PACKETS = 50,

@@ -13,7 +13,7 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "base/text/json.h"
-#include "readers/perfetto/wire.h"
+#include "readers/common/protobuf.h"
 
 struct tw_perfetto;
 

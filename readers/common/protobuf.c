@@ -1,4 +1,4 @@
-#include "readers/perfetto/wire.h"
+#include "readers/common/protobuf.h"
 
 void tw_message_read(struct tw_message *message, struct tw_str bytes, bool *malformed)
 {
