@@ -437,8 +437,15 @@ struct tw_found_call tw_caller_of(struct tw_call_finder *finder, const struct tw
 
     if (!own)
         return none;
-    if (!touch(own->overlaps, frame->start_ns, frame->end_ns))
-        return own->depth ? *holder_in(finder, own - 1, frame) : none;
+    if (!touch(own->overlaps, frame->start_ns, frame->end_ns)) {
+        /* Only a call of no length can miss: its caller may be written later, or be further up. */
+        for (struct tw_row_window *above = own; !found.row && above->depth;) {
+            found = *holder_in(finder, --above, frame);
+            if (!found.row)
+                found = *last_touching(finder, above, frame->start_ns);
+        }
+        return found;
+    }
     struct tw_row_window *outermost = own - own->depth;
 
     for (struct tw_row_window *window = outermost; window < outermost + own->stack_depth;

@@ -22,6 +22,7 @@ struct joiner {
     struct tw_link_writer *writer;
     struct tw_error *err;
     struct tw_open_flows flows;
+    struct tw_map colliding; /* The scopes and names that have had a contested flow. */
     int64_t now_ns;
     /* Steps and ends of this instant that found no open flow. Their start may be written later. */
     TW_ARRAY(struct step) postponed;
@@ -77,7 +78,9 @@ static enum tw_flow_kind kind_of(const struct tw_names *names, const struct tw_f
 #define IS(text) (tw_str_equal(category, TW_STR(text)) || tw_str_equal(name, TW_STR(text)))
     if (IS("ac2g") || IS("async_cpu_to_gpu") || IS("async_gpu") || (IS("async") && IS("launch")))
         return TW_FLOW_LAUNCHES;
-    return IS("fwdbwd") || IS("forward_backward") ? TW_FLOW_RELATES : TW_FLOW_CAUSES;
+    if (IS("fwdbwd") || IS("forward_backward"))
+        return TW_FLOW_RELATES;
+    return flow->is_contested ? TW_FLOW_MAY_CAUSE : TW_FLOW_CAUSES;
 #undef IS
 }
 
@@ -110,11 +113,33 @@ static bool keep(struct joiner *joiner, struct tw_flow flow)
     return ok;
 }
 
+static bool start(struct joiner *joiner, struct tw_flow flow)
+{
+    const struct tw_flow *open = flow.name ? tw_flow_find(&joiner->flows, &flow, false) : NULL;
+
+    flow.is_contested = open && !open->has_ended;
+    if (flow.is_contested && !tw_map_put(&joiner->colliding, flow.scope, flow.name, 1))
+        return tw_fail_memory(joiner->err);
+    return keep(joiner, flow);
+}
+
+/* A named flow that has ended can only have more ends. Old versions of Chrome give many tasks one
+ * id, and write no "bp": a further end there is another task's, whose start was displaced. */
+static bool is_over_for(const struct joiner *joiner, const struct tw_flow *flow,
+                        enum tw_flow_step step)
+{
+    return flow->has_ended && flow->name &&
+           (step == TW_FLOW_STEP || (step == TW_FLOW_END_AT_NEXT &&
+                                     tw_map_get(&joiner->colliding, flow->scope, flow->name)));
+}
+
 /* Takes a step or an end of `found`. A step of no flow starts one. */
 static bool go_on(struct joiner *joiner, const struct step *step, const struct tw_flow *found)
 {
     if (!found)
         return step->kind != TW_FLOW_STEP || keep(joiner, step->flow);
+    if (is_over_for(joiner, found, step->kind))
+        return true;
     struct tw_flow flow = *found;
 
     if (!add_link(joiner, &flow, step->flow.place))
@@ -154,7 +179,7 @@ static bool take_step(struct joiner *joiner, const struct step *step)
         return false;
     joiner->now_ns = step->ts_ns;
     if (step->kind == TW_FLOW_START)
-        return keep(joiner, step->flow);
+        return start(joiner, step->flow);
     const struct tw_flow *found = tw_flow_find(&joiner->flows, &step->flow, false);
     bool may_start = step->kind == TW_FLOW_STEP && !step->flow.scope && !step->flow.name;
 
@@ -202,6 +227,7 @@ bool tw_derive_flows(const struct tw_build *build, const void *const *sources, s
 
     tw_link_writer_destroy(joiner.writer);
     tw_open_flows_free(&joiner.flows);
+    tw_map_free(&joiner.colliding);
     free(joiner.postponed.items);
     free(joiner.waiting.items);
     return ok;

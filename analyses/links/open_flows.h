@@ -13,7 +13,8 @@ struct tw_flow {
     int64_t id;
     tw_name scope, name;
     struct tw_link_place place;
-    bool has_ended; /* It may still have more ends. */
+    bool has_ended;    /* It may still have more ends. */
+    bool is_contested; /* It started while another with its id was open. */
 };
 
 struct tw_open_flows {

@@ -48,6 +48,16 @@ STORIES = {
     "but an open flow ends before its id starts again": (
         step("s", 0, "a", 1) + step("f", 5, "b", 2) + step("s", 5, "c", 3) + step("f", 8, "d", 1),
         "a>b c>d"),
+    "an ended flow takes no more steps": (
+        step("s", 0, "a", 1) + step("f", 2, "b", 2) + step("t", 4, "c", 3), "a>b"),
+    "a flow may have started before the trace": (
+        step("t", 0, "a", 1) + step("f", 2, "b", 2), "a>b"),
+    "ends without bp may be several": (
+        step("s", 0, "a", 1) + step("f", 2, "b", 2, bp="") + step("f", 4, "c", 2, bp=""),
+        "a>b a>c"),
+    "but not where ids collide": (
+        step("s", 0, "a", 1) + step("s", 2, "b", 1) + step("f", 4, "c", 2, bp="")
+        + step("f", 6, "d", 2, bp=""), "b>c"),
     "no link runs backwards": (step("f", 0, "b", 2) + step("s", 5, "a", 1), ""),
     "names tell flows apart": (
         step("s", 0, "a", 1, "x") + step("s", 2, "b", 1, "y") + step("f", 4, "c", 2, "x")
