@@ -106,7 +106,14 @@ static const void *result_in(const struct tw_link_scope *scope, uint32_t trace,
     return tw_index_result(experiment->traces[trace].index, analysis, err);
 }
 
+static struct tw_clock_map clock_in(const struct tw_link_scope *scope, uint32_t trace)
+{
+    const struct tw_experiment *experiment = scope->context;
+
+    return tw_trace_clock(&experiment->traces[trace]);
+}
+
 struct tw_link_scope tw_link_scope_of(struct tw_experiment *experiment)
 {
-    return (struct tw_link_scope){ experiment->trace_count, result_in, experiment };
+    return (struct tw_link_scope){ experiment->trace_count, result_in, clock_in, experiment };
 }

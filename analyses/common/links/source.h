@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analyses/common/processes/model.h"
+#include "base/clock_map.h"
 #include "storage/links/link_store.h"
 #include "storage/state/state_types.h"
 
@@ -34,6 +35,7 @@ struct tw_link_scope {
     /* As tw_index_result(). */
     const void *(*result)(const struct tw_link_scope *scope, uint32_t trace,
                           const struct tw_analysis_class *analysis, struct tw_error *err);
+    struct tw_clock_map (*clock)(const struct tw_link_scope *scope, uint32_t trace);
     void *context;
 };
 

@@ -13,8 +13,14 @@ static const void *result_in(const struct tw_link_scope *scope, uint32_t trace,
     return tw_sql_result(traces[trace], analysis, err);
 }
 
+static struct tw_clock_map clock_in(const struct tw_link_scope *scope, uint32_t trace)
+{
+    (void)scope;
+    return traces[trace]->clock;
+}
+
 /* It is whole before any row is read, since all traces are listed first. */
-static struct tw_link_scope scope = { .result = result_in };
+static struct tw_link_scope scope = { .result = result_in, .clock = clock_in };
 
 static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
 {
