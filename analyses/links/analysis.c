@@ -3,6 +3,7 @@
 #include "analyses/callstack/analysis.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/common/links/source.h"
+#include "analyses/links/causes.h"
 #include "analyses/links/flow_log.h"
 #include "analyses/links/flows.h"
 #include "analyses/links/views.h"
@@ -17,6 +18,7 @@ const struct tw_analysis_class tw_flows_analysis = {
     .discard = tw_flow_log_discard,
     .open = tw_flow_log_open,
     .close = tw_flow_log_close,
+    .causes = &tw_flow_causes,
 };
 
 static void close_links(void *result)
@@ -45,7 +47,7 @@ static const struct tw_stored_links *stored_links(const void *result)
 
 const struct tw_analysis_class tw_links_analysis = {
     .id = "links",
-    .version = 1,
+    .version = 2,
     .sources = { &tw_flows_analysis, &tw_callstack_analysis },
     .derive = tw_derive_flows,
     .open = open_links,

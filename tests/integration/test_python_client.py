@@ -338,3 +338,11 @@ def test_a_folder_is_sent_as_a_tar_with_the_token(tmp_path):
     assert (seen["path"], seen["token"]) == ("/tsp/api/uploads/a%20b.tar", "Bearer secret")
     with tarfile.open(fileobj=io.BytesIO(seen["body"])) as archive:
         assert {each.name: archive.extractfile(each).read() for each in archive} == files
+
+
+def test_the_links_of_a_call_are_flat_rows(daemon):
+    trace = server_of(daemon).open(DATA / "reported/flow-path.json")
+    (decode,) = trace.sql("select id from calls where name = 'decode'")
+    assert [(row["direction"], row["from_name"], row["to_name"], row["to_ts"])
+            for row in trace.links(decode["id"])] == [
+        ("incoming", "request", "decode", 20_000), ("outgoing", "decode", "show", 90_000)]

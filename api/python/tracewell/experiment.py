@@ -136,6 +136,17 @@ class Experiment:
         return _with_same_keys([{**step, "calls": ";".join(step["calls"])} for step in model[part]],
                                "tid", "link", "cause", "device", "syscall")
 
+    def links(self, call_id: int, *, max_links: int | None = None) -> list[Row]:
+        """The links into the call with this `id` in the table `calls`, and then those out of it.
+        Each has its `direction`, "incoming" or "outgoing", and keys as in the table `links`."""
+        model = self._connection.model(self.route + "/links", call_id=call_id, max_links=max_links)
+        if model["truncated"]:
+            warnings.warn("the links were truncated; raise max_links", stacklevel=2)
+        return [{"direction": direction, "kind": link["kind"], "name": link.get("name"),
+                 **{f"{end}_{key}": link[end].get(key) for end in ("from", "to")
+                    for key in ("trace", "pid", "tid", "ts", "call", "name")}}
+                for direction in ("incoming", "outgoing") for link in model[direction]]
+
     def findings(self, *, start_time: int | None = None, end_time: int | None = None) -> list[Row]:
         """What cost the most time, costliest first."""
         model = self._connection.model(self.route + "/findings",
