@@ -98,3 +98,13 @@ def test_labels_and_spans_are_in_no_tree_but_unfinished_calls_are(daemon, tmp_pa
                        "left join calls p on p.id = c.parent_id order by c.ts") == [
         ("main", None, 7000, "app"), ("step", None, None, "gpu_user_annotation"),
         ("work", "main", 3000, None), ("load", None, None, "net")]
+
+
+def test_a_category_is_that_of_each_call_even_among_namesakes(daemon, tmp_path):
+    categories = {"f0": ["a"], "f1": [None], "f2": ["a", "b", None], "f3": ["c,d"]}
+    calls = [(tid, path[-1], start, end, random.Random(start).choice(categories[path[-1]]))
+             for tid, path, start, end in random_calls(3, length=20_000)]
+    trace = daemon.open(write(tmp_path / "trace", *(
+        call(name, start, end, tid=tid, cat=cat) for tid, name, start, end, cat in calls)))
+    assert Counter(rows(trace, "select tid, name, ts / 1000, end_ts / 1000, category "
+                               "from calls")) == Counter(calls)

@@ -1,5 +1,6 @@
 #include "analyses/callstack/analysis.h"
 #include "analyses/callstack/tables/call_tree.h"
+#include "analyses/callstack/tables/categories.h"
 #include "analyses/callstack/tables/stacks.h"
 #include "analyses/common/tables/wire.h"
 

@@ -3,7 +3,6 @@
 #include "analyses/callstack/analysis.h"
 #include "analyses/common/tables/blocks.h"
 #include "analyses/common/tables/fields.h"
-#include "base/event/fields.h"
 
 bool tw_sql_list_stacks(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
                         bool (*add)(tw_sql_tracks *tracks, struct tw_sql_track track,
@@ -100,16 +99,9 @@ static const struct tw_event *find_event(struct tw_sql_row *row, int64_t ts_ns, 
                : NULL;
 }
 
-struct tw_cell tw_sql_get_category(struct tw_sql_row *row)
+const struct tw_event *tw_sql_opening_event(struct tw_sql_row *row)
 {
-    const struct tw_event *event =
-        find_event(row, row->interval.start_ns, row->interval.detail.first);
-    struct tw_field field;
-
-    if (!event || !tw_fields_find(&row->events.batch, event, TW_STR("cat"), &field))
-        return TW_NULL_CELL;
-    tw_field_format(&field, &row->text.out);
-    return tw_sql_written(row);
+    return find_event(row, row->interval.start_ns, row->interval.detail.first);
 }
 
 /* An end's argument replaces the begin's. These are no arguments, but tell of the record itself. */
@@ -140,7 +132,7 @@ static bool is_new_argument(void *taken, struct tw_str name)
 struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
 {
     const struct tw_interval *frame = &row->interval;
-    const struct tw_event *event = find_event(row, frame->start_ns, frame->detail.first);
+    const struct tw_event *event = tw_sql_opening_event(row);
     struct tw_names taken = { 0 };
 
     if (!event || !tw_has_end_event(frame, event))
@@ -148,7 +140,7 @@ struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
     tw_json_begin_object(&row->text, NULL);
     if ((event = find_event(row, frame->end_ns, tw_end_ordinal(frame))))
         tw_sql_add_fields(row, event, is_new_argument, &taken);
-    if ((event = find_event(row, frame->start_ns, frame->detail.first)))
+    if ((event = tw_sql_opening_event(row)))
         tw_sql_add_fields(row, event, is_new, &taken);
     tw_json_end_object(&row->text);
     row->text.out.failed |= !tw_names_check(&taken, &row->err);
