@@ -15,6 +15,7 @@
 #include "analyses/latency/analysis.h"
 #include "analyses/latency/waits.h"
 #include "analyses/links/analysis.h"
+#include "analyses/packets/analysis.h"
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
 #include "analyses/slow_calls/analysis.h"
@@ -46,6 +47,7 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_scripts_analysis,
     &tw_sql_analysis,
     &tw_userspace_marks_analysis,
+    &tw_packets_analysis,
 };
 // clang-format on
 

@@ -214,13 +214,6 @@ const struct tw_alignment *tw_trace_alignment(const struct tw_trace *trace)
     return alignment && alignment->state == TW_ALIGNMENT_ENDED ? alignment : NULL;
 }
 
-struct tw_clock_map tw_trace_fitted_clock(const struct tw_trace *trace)
-{
-    const struct tw_alignment *alignment = tw_trace_alignment(trace);
-
-    return alignment ? alignment->traces[trace->number].fit.map : (struct tw_clock_map){ 0 };
-}
-
 /* NULL if the trace is left where it is. */
 static const struct tw_placement *placement_in_force(const struct tw_trace *trace)
 {

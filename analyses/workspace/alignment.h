@@ -29,9 +29,6 @@ struct tw_clock_map tw_trace_aligned_clock(const struct tw_trace *trace);
  */
 int64_t tw_trace_omitted_ns(const struct tw_trace *trace);
 
-/* The best guess of true time, whatever users have configured: for deciding what came first. */
-struct tw_clock_map tw_trace_fitted_clock(const struct tw_trace *trace);
-
 /* What alignment did to a trace. */
 struct tw_clock_report {
     const char *source; /* An aligner's, "starts", or NULL if nothing was known of the clock. */
