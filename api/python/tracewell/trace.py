@@ -124,6 +124,10 @@ class Trace:
         """See `Experiment.explain`."""
         return self.experiment.explain(tid, trace=self.uuid, **options)
 
+    def links(self, call_id: int, **options: Any) -> list[Row]:
+        """See `Experiment.links`."""
+        return self.experiment.links(call_id, **options)
+
     def findings(self, **options: Any) -> list[Row]:
         """See `Experiment.findings`."""
         return self.experiment.findings(**options)
