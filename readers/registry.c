@@ -7,8 +7,10 @@
 #include "readers/ftrace/reader.h"
 #include "readers/funcgraph/reader.h"
 #include "readers/json/reader.h"
+#include "readers/ninja/reader.h"
 #include "readers/perf/reader.h"
 #include "readers/perfetto/reader.h"
+#include "readers/strace/reader.h"
 #include "readers/systrace/reader.h"
 #include "readers/tracedat/reader.h"
 #include "readers/uftrace/reader.h"
@@ -19,9 +21,9 @@ const struct tw_calls_identity tw_trace_event_calls = {
 
 /* The first match wins, so formats with a magic number come before guessed ones. */
 static const struct tw_reader_class *const readers[] = {
-    &tw_archive_reader,  &tw_ctf_reader,         &tw_uftrace_reader,  &tw_tracedat_reader,
-    &tw_perfetto_reader, &tw_trace_event_reader, &tw_systrace_reader, &tw_funcgraph_reader,
-    &tw_perf_reader,     &tw_ftrace_reader,
+    &tw_archive_reader, &tw_ctf_reader,       &tw_uftrace_reader,     &tw_tracedat_reader,
+    &tw_ninja_reader,   &tw_perfetto_reader,  &tw_trace_event_reader, &tw_systrace_reader,
+    &tw_strace_reader,  &tw_funcgraph_reader, &tw_perf_reader,        &tw_ftrace_reader,
 };
 
 /* What users often take for a trace, and what to do about it. */

@@ -139,12 +139,6 @@ void tw_ftrace_read_notice(struct tw_batch *batch, struct tw_str line)
         tw_notes_warn(&batch->notes, TW_WARN_UNPARSED_LINE, 1, TW_LINE(batch->lines));
 }
 
-void tw_warn_if_cut(struct tw_batch *batch, struct tw_str text)
-{
-    if (text.size && !tw_str_ends(text, TW_STR("\n")))
-        tw_notes_warn(&batch->notes, TW_WARN_CUT_LAST_LINE, 1, TW_LINE(batch->lines));
-}
-
 static void read_other_line(struct parser *parser, struct tw_str line)
 {
     int64_t cpu;

@@ -16,4 +16,3 @@ bool tw_ftrace_is_event_line(struct tw_str line);
 
 /* Reads a line that holds no event: a notice of loss, a comment, or else something to warn of. */
 void tw_ftrace_read_notice(struct tw_batch *batch, struct tw_str line);
-void tw_warn_if_cut(struct tw_batch *batch, struct tw_str text); /* If it has no last line end. */

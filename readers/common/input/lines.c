@@ -60,7 +60,7 @@ static size_t find_cut(const struct tw_lines *lines, const struct tw_buffer *byt
 {
     size_t whole_lines_end = line_start(bytes, bytes->size);
 
-    for (size_t end = whole_lines_end, start; end > 0; end = start) {
+    for (size_t end = whole_lines_end, start; lines->starts_record && end > 0; end = start) {
         start = line_start(bytes, end - 1);
         struct tw_str text = { (const char *)bytes->data + start, end - start };
 
@@ -121,4 +121,10 @@ enum tw_step tw_lines_read(struct tw_lines *lines, struct tw_chunk *chunk, struc
     tw_buffer_add(&lines->carried, bytes->data + cut, bytes->size - cut);
     bytes->size = cut;
     return tw_buffer_check(&lines->carried, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
+}
+
+void tw_warn_if_cut(struct tw_batch *batch, struct tw_str text)
+{
+    if (text.size && !tw_str_ends(text, TW_STR("\n")))
+        tw_notes_warn(&batch->notes, TW_WARN_CUT_LAST_LINE, 1, TW_LINE(batch->lines));
 }

@@ -8,7 +8,8 @@
 
 struct tw_lines;
 
-/* `starts_record` tells a record's first line from the lines that continue one. */
+/* `starts_record` tells a record's first line from the lines that continue one. It is NULL
+ * if each line is a record. */
 struct tw_lines *tw_lines_open(const struct tw_source *source,
                                bool (*starts_record)(struct tw_str line), struct tw_error *err);
 
@@ -29,6 +30,9 @@ enum tw_step tw_lines_read(struct tw_lines *lines, struct tw_chunk *chunk, struc
 
 /* Whether the last chunk has been read. */
 bool tw_lines_ended(const struct tw_lines *lines);
+
+/* Warns if `text`, whose lines the batch has counted, has no last line end. */
+void tw_warn_if_cut(struct tw_batch *batch, struct tw_str text);
 
 /* Takes one line from `*text`, without its "\n", "\r\n" or "\r\r\n". */
 static inline struct tw_str tw_take_line(struct tw_str *text)
