@@ -10,7 +10,7 @@
 
 const struct tw_analysis_class tw_flows_analysis = {
     .id = "flows",
-    .version = 1,
+    .version = 2,
     .sources = { &tw_processes_analysis },
     .begin = tw_flow_log_begin,
     .consume = tw_flow_log_consume,

@@ -15,8 +15,10 @@
 #include "analyses/links/flows.h"
 
 enum {
-    FIRST_SEARCH_LINKS = 256, /* With more than that, the search starts again with less time, */
-    FIRST_SHARE = 4096,       /* this part of it, and widens. */
+    /* A search that meets this many links gives up. It then goes backwards in windows that double,
+     * the first of which is one part in FIRST_SHARE of its time. */
+    FIRST_SEARCH_LINKS = 256,
+    FIRST_SHARE = 4096,
 };
 
 /* A link that the path follows from the start of a call. */

@@ -1,14 +1,13 @@
-/* A block is a run of events, each as varints in the order of put(). */
+/* A block is a count, a time, and a pack for each column. Each time counts from the one before. */
 #include "analyses/links/flow_log.h"
 
+#include "base/encoding/packing.h"
 #include "storage/store/part.h"
 
 #define PART "flows"
 
-enum {
-    BLOCK_BYTES = 1 << 16,
-    MOST_SEARCHED = 256, /* Events of one instant, around a flow event. */
-};
+enum { MOST_SEARCHED = 256 }; /* Events of one instant, around a flow event. */
+enum { TIME, ID, SCOPE, NAME, THREAD, ORDINAL, CARRIER, STEP, BITS, COLUMNS };
 
 /* The record that a derived flow event follows. */
 struct carrier {
@@ -21,7 +20,9 @@ struct logger {
     struct tw_names names;
     struct tw_name_map batch_names;
     struct tw_buffer block, block_ids;
-    int64_t last_ns; /* In `block`. */
+    uint64_t columns[COLUMNS][TW_PACK_NUMBERS]; /* Of the next block. */
+    size_t count;
+    int64_t first_ns, last_ns;
     struct carrier carrier;
     bool ends_on_gpu;
     size_t seen; /* `carrier` is the last record before this place in the batch. */
@@ -49,49 +50,39 @@ void tw_flow_log_discard(void *builder)
 
 static void put(struct logger *logger, const struct tw_flow_event *flow)
 {
-    const uint64_t values[] = {
-        (uint64_t)flow->ts_ns - (uint64_t)logger->last_ns,
-        (uint64_t)flow->id,
-        flow->scope,
-        flow->name,
-        flow->thread,
-        flow->ordinal,
-        flow->carrier,
-        flow->step,
-        flow->bits,
+    if (!logger->count)
+        logger->first_ns = logger->last_ns = flow->ts_ns;
+    const uint64_t values[COLUMNS] = {
+        [TIME] = (uint64_t)(flow->ts_ns - logger->last_ns),
+        [ID] = (uint64_t)flow->id,
+        [SCOPE] = flow->scope,
+        [NAME] = flow->name,
+        [THREAD] = flow->thread,
+        [ORDINAL] = flow->ordinal,
+        [CARRIER] = flow->carrier,
+        [STEP] = flow->step,
+        [BITS] = flow->bits,
     };
 
-    for (size_t i = 0; i < TW_ARRAY_LEN(values); i++)
-        tw_buffer_add_varint(&logger->block, values[i]);
+    for (size_t i = 0; i < COLUMNS; i++)
+        logger->columns[i][logger->count] = values[i];
+    logger->count++;
     logger->last_ns = flow->ts_ns;
-}
-
-static struct tw_flow_event take(const struct tw_flow_log *log, struct tw_decoder *in,
-                                 int64_t last_ns)
-{
-    struct tw_flow_event flow;
-
-    flow.ts_ns = tw_time_clamp((int64_t)((uint64_t)last_ns + tw_decode_varint(in)));
-    flow.id = (int64_t)tw_decode_varint(in);
-    flow.scope = tw_decode_below(in, tw_names_limit(&log->names));
-    flow.name = tw_decode_below(in, tw_names_limit(&log->names));
-    flow.thread = tw_decode_below(in, TW_MAX_THREADS + 1);
-    flow.ordinal = (uint32_t)tw_decode_varint(in);
-    flow.carrier = (uint32_t)tw_decode_varint(in);
-    flow.step = (uint8_t)tw_decode_below(in, TW_FLOW_END_AT_NEXT + 1);
-    flow.bits = (uint8_t)tw_decode_varint(in);
-    return flow;
 }
 
 static bool write_block(struct logger *logger, struct tw_error *err)
 {
+    tw_buffer_clear(&logger->block);
+    tw_buffer_add_varint(&logger->block, logger->count - 1);
+    tw_buffer_add_signed(&logger->block, logger->first_ns);
+    for (size_t i = 0; i < COLUMNS; i++)
+        tw_pack_wide(logger->columns[i], logger->count, &logger->block);
     tw_block_id id = tw_buffer_check(&logger->block, err)
                          ? tw_store_append(logger->store, tw_buffer_str(&logger->block), err)
                          : TW_NO_BLOCK;
 
     tw_buffer_add_varint(&logger->block_ids, id);
-    logger->block.size = 0;
-    logger->last_ns = 0;
+    logger->count = 0;
     return id;
 }
 
@@ -197,13 +188,14 @@ bool tw_flow_log_consume(void *builder, const struct tw_feed *feed, struct tw_er
         uint32_t places[TW_SIFTED_EVENTS];
         size_t count = tw_feed_sift(feed, first, TW_KIND(TW_EVENT_FLOW), places);
 
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             log_flow(logger, feed, places[i]);
-        if (logger->block.size >= BLOCK_BYTES && !write_block(logger, err))
-            return false;
+            if (logger->count == TW_PACK_NUMBERS && !write_block(logger, err))
+                return false;
+        }
     }
     follow_records(logger, feed, batch->events.count);
-    return tw_buffer_check(&logger->block, err) && tw_names_check(&logger->names, err);
+    return tw_names_check(&logger->names, err);
 }
 
 bool tw_flow_log_finish(void *builder, struct tw_range span, struct tw_error *err)
@@ -211,7 +203,7 @@ bool tw_flow_log_finish(void *builder, struct tw_range span, struct tw_error *er
     struct logger *logger = builder;
 
     (void)span;
-    if (logger->block.size && !write_block(logger, err))
+    if (logger->count && !write_block(logger, err))
         return false;
     tw_buffer_add_varint(&logger->block_ids, TW_NO_BLOCK);
     tw_buffer_add_byte(&logger->block_ids, logger->ends_on_gpu);
@@ -255,6 +247,27 @@ void *tw_flow_log_open(struct tw_store *store, const void *const *sources, struc
     return NULL;
 }
 
+/* False if memory ran out. */
+static bool decode_block(struct tw_decoder *in, tw_flow_events *events)
+{
+    uint64_t columns[COLUMNS][TW_PACK_NUMBERS];
+    size_t count = (size_t)tw_decode_below(in, TW_PACK_NUMBERS) + 1;
+    int64_t ts_ns = tw_time_clamp(tw_decode_signed(in));
+
+    for (size_t i = 0; i < COLUMNS; i++)
+        tw_unpack_wide(in, columns[i], count);
+    for (size_t i = 0; i < count; i++) {
+        ts_ns += (int64_t)TW_MIN(columns[TIME][i], (uint64_t)(TW_TIME_MAX - ts_ns));
+        if (!tw_array_push(events, (struct tw_flow_event){
+                                       ts_ns, (int64_t)columns[ID][i], (tw_name)columns[SCOPE][i],
+                                       (tw_name)columns[NAME][i], (uint32_t)columns[THREAD][i],
+                                       (uint32_t)columns[ORDINAL][i], (uint32_t)columns[CARRIER][i],
+                                       (uint8_t)columns[STEP][i], (uint8_t)columns[BITS][i] }))
+            return false;
+    }
+    return true;
+}
+
 bool tw_flow_log_read(const struct tw_flow_log *log, size_t block, tw_flow_events *events,
                       struct tw_error *err)
 {
@@ -262,11 +275,8 @@ bool tw_flow_log_read(const struct tw_flow_log *log, size_t block, tw_flow_event
     bool ok = tw_store_read(log->store, log->blocks.items[block], &bytes, err);
     struct tw_decoder in = tw_buffer_decoder(&bytes);
 
-    for (struct tw_flow_event flow = { 0 }; ok && tw_decoder_left(&in);) {
-        flow = take(log, &in, flow.ts_ns);
-        ok = tw_array_push(events, flow) || tw_fail_memory(err);
-    }
-    ok = ok && tw_store_check_decoded(log->store, &in, err);
+    ok = ok && (decode_block(&in, events) || tw_fail_memory(err)) &&
+         tw_store_check_decoded(log->store, &in, err);
     tw_buffer_free(&bytes);
     return ok;
 }

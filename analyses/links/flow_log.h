@@ -5,9 +5,9 @@
 #include "analyses/common/processes/model.h"
 
 enum tw_flow_bits {
-    TW_FLOW_CARRIED = 1 << 0,   /* It belongs to the event at `carrier`, */
-    TW_FLOW_BY_END = 1 << 1,    /* which ends a call or a span, */
-    TW_FLOW_ON_TRACK = 1 << 2,  /* or is on a track that has no thread. */
+    TW_FLOW_CARRIED = 1 << 0,   /* It is part of the event at `carrier`, as `bind_id` is. */
+    TW_FLOW_BY_END = 1 << 1,    /* That event ends a call or a span. */
+    TW_FLOW_ON_TRACK = 1 << 2,  /* That event is on a track that has no thread. */
     TW_FLOW_AFTER_END = 1 << 3, /* A call of its thread has ended earlier in the same instant. */
 };
 
@@ -26,7 +26,7 @@ struct tw_flow_log {
     struct tw_store *store;
     struct tw_names names;
     TW_ARRAY(tw_block_id) blocks; /* In the order of time. */
-    bool ends_on_gpu;             /* Some flow does. */
+    bool ends_on_gpu;             /* Some flow event follows a GPU activity, as PyTorch's do. */
 };
 
 /* Appends the events of `blocks.items[block]`. */

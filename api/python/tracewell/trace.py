@@ -112,7 +112,8 @@ class Trace:
 
     def callgraph(self, *, baseline: Trace | Experiment | None = None, **options: Any) -> list[Row]:
         """See `Experiment.callgraph`."""
-        return self.experiment.callgraph(baseline=baseline and _experiment_of(baseline), **options)
+        return self.experiment.callgraph(baseline=_experiment_of(baseline) if baseline else None,
+                                         **options)
 
     def compare(self, baselines: Iterable[Trace | Experiment], *,
                 runs: Iterable[Trace | Experiment] = (), **options: Any) -> list[Row]:
