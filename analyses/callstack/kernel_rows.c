@@ -143,7 +143,7 @@ bool tw_kernel_thread_find(const struct tw_kernel_rows *rows, const struct tw_st
         else if (tw_thread_has_inner_ids(rows->processes, (tw_thread_number)own))
             number =
                 tw_user_threads_find(source->user_threads, rows->processes, (tw_thread_number)own,
-                                     tw_clock_convert(&source->clocks, seen_ns) - seen_ns);
+                                     tw_clock_convert(&source->clocks, seen_ns));
         else if (tid.type == TW_VALUE_INTEGER)
             number = lifetime_at(rows, i, tid.integer, seen_ns);
         if (number && number < kernel->thread_attrs.count && kernel->thread_attrs.items[number]) {

@@ -35,11 +35,10 @@ static bool add_stack(struct tw_thread_calls *calls, struct tw_thread_stack stac
         stack.kernel_thread = stack.thread;
     } else if (tw_thread_has_inner_ids(origin->processes, stack.thread)) {
         int64_t born_ns = tw_thread_at(origin->processes, stack.thread)->life.start_ns;
-        int64_t shift_ns =
-            tw_own_time(calls->trace, tw_axis_time(origin->trace, born_ns)) - born_ns;
 
-        stack.kernel_thread = tw_user_threads_find(calls->user_threads, origin->processes,
-                                                   stack.thread, tw_time_clamp(shift_ns));
+        stack.kernel_thread =
+            tw_user_threads_find(calls->user_threads, origin->processes, stack.thread,
+                                 tw_own_time(calls->trace, tw_axis_time(origin->trace, born_ns)));
         if (!stack.kernel_thread)
             return true;
     } else if (tid == TW_NO_ID) {

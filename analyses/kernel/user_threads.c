@@ -90,12 +90,11 @@ static void ask_namesake(const struct tw_kernel_result *kernel, struct tw_sighti
 
 tw_thread_number tw_user_threads_find(struct tw_user_threads *threads,
                                       const struct tw_processes *user, tw_thread_number number,
-                                      int64_t shift_ns)
+                                      int64_t born_ns)
 {
     const struct tw_kernel_result *kernel = threads->kernel;
     const struct tw_thread *thread = tw_thread_at(user, number);
-    struct tw_sighting seen = { tw_time_clamp(thread->life.start_ns + shift_ns), thread->inner_tid,
-                                known_pid(user, number), thread->pid_ns,
+    struct tw_sighting seen = { born_ns, thread->inner_tid, known_pid(user, number), thread->pid_ns,
                                 tw_names_text(&user->names, thread->name) };
 
     if (!threads->is_filled) {

@@ -11,8 +11,8 @@ struct tw_user_threads *tw_user_threads_create(const struct tw_kernel_result *ke
                                                struct tw_error *err);
 void tw_user_threads_destroy(struct tw_user_threads *threads); /* Accepts NULL. */
 
-/* The kernel's thread, or 0 if the traces do not tell or cannot be read. `shift_ns` leads from a
- * time of the `user` trace to the kernel's. */
+/* The kernel's thread, or 0 if the traces do not tell or cannot be read. `born_ns` is the start of
+ * the `user` thread's life, in the kernel trace's time. */
 tw_thread_number tw_user_threads_find(struct tw_user_threads *threads,
                                       const struct tw_processes *user, tw_thread_number number,
-                                      int64_t shift_ns);
+                                      int64_t born_ns);

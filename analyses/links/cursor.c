@@ -115,5 +115,6 @@ static struct tw_clock_map clock_in(const struct tw_link_scope *scope, uint32_t 
 
 struct tw_link_scope tw_link_scope_of(struct tw_experiment *experiment)
 {
-    return (struct tw_link_scope){ experiment->trace_count, result_in, clock_in, experiment };
+    return (struct tw_link_scope){ experiment->trace_count, result_in, clock_in, experiment,
+                                   &experiment->cancel };
 }

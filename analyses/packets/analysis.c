@@ -129,7 +129,7 @@ static bool add_links(const struct tw_matcher *matcher, const struct tw_seen_pac
 }
 
 static bool list_links(const struct tw_matcher *matcher, const struct tw_link_query *query,
-                       tw_link_list *found, struct tw_error *err)
+                       const atomic_bool *cancel, tw_link_list *found, struct tw_error *err)
 {
     struct tw_packet_host *host = tw_matcher_host(matcher, query->trace);
     struct tw_packet_cursor *log = &host->cursors[TW_PACKET_LOG];
@@ -146,7 +146,8 @@ static bool list_links(const struct tw_matcher *matcher, const struct tw_link_qu
             break;
         if (seen.packet.type == type &&
             (query->track == TW_ANY_TRACK || query->track == seen.packet.thread))
-            ok = add_links(matcher, &seen, &others, found) || tw_fail_memory(err);
+            ok = tw_go_on(cancel, err) &&
+                 (add_links(matcher, &seen, &others, found) || tw_fail_memory(err));
     }
     free(others.items);
     return ok && tw_matcher_check(matcher, err);
@@ -172,7 +173,7 @@ static bool match(const struct tw_link_scope *scope, const struct tw_link_query 
         if (ok && !packets)
             *err = (struct tw_error){ 0 };
     }
-    ok = ok && list_links(&matcher, query, found, err);
+    ok = ok && list_links(&matcher, query, scope->cancel, found, err);
     tw_matcher_free(&matcher);
     return ok;
 }

@@ -37,6 +37,7 @@ struct tw_link_scope {
                           const struct tw_analysis_class *analysis, struct tw_error *err);
     struct tw_clock_map (*clock)(const struct tw_link_scope *scope, uint32_t trace);
     void *context;
+    const atomic_bool *cancel; /* Or NULL. */
 };
 
 /* Asks for the links whose end on `side` is in `trace`, within `range` of its own time. */
