@@ -30,8 +30,8 @@
  *       else if (query->at_ns > call.replied_ns)
  *           tw_cause_stay(query, call.replied_ns, &queued);
  *       else if (query->at_ns > call.received_ns)
- *           tw_cause_visit(query, call.received_ns, tw_thread_place(query->place.trace,
- * call.server),
+ *           tw_cause_visit(query, call.received_ns,
+ *                          tw_thread_place(query->place.trace, call.server),
  *                          &(struct tw_cause_step){ .link = "rpc" });
  *       else
  *           tw_cause_stay(query, call.sent_ns, &queued);
