@@ -11,6 +11,7 @@
 #include "analyses/events/analysis.h"
 #include "analyses/explain/analysis.h"
 #include "analyses/explorer/analysis.h"
+#include "analyses/gpu/analysis.h"
 #include "analyses/kernel/analysis.h"
 #include "analyses/latency/analysis.h"
 #include "analyses/latency/waits.h"
@@ -37,6 +38,7 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_latency_analysis,
     &tw_waits_analysis,
     &tw_binder_analysis,
+    &tw_gpu_analysis,
     &tw_durations_analysis,
     &tw_flows_analysis,
     &tw_links_analysis,

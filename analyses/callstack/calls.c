@@ -94,8 +94,8 @@ static void note_overlap(struct tw_recorder *recorder, struct tw_recorded_thread
                                           TW_MAX(known.end_ns, call.end_ns) };
     thread->has_overlaps = frame->overlaps = true;
     make_irregular(thread);
-    if (!thread->holds_labels)
-        tw_recorder_warn(recorder, TW_WARN_OVERLAPPING_CALLS, ts_ns);
+    if (!thread->holds_labels && (!recorder->overlap_count++ || ts_ns < recorder->first_overlap_ns))
+        recorder->first_overlap_ns = ts_ns;
 }
 
 static uint32_t depth_for_complete(const struct tw_recorded_thread *thread, int64_t end_ns)

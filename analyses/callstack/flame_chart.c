@@ -184,6 +184,19 @@ static void send_stack(const struct tw_view *view, const struct tw_kernel_rows *
     send_depths(stacks->state, &entry, stack->labels, "LABEL_DEPTH", sink);
 }
 
+/* The trace of one process among several of a job is shown as "rank 3 (NAME)". */
+static void name_rank(const struct tw_view *view, struct tw_entry *root, struct tw_buffer *label)
+{
+    const struct tw_notes *notes = &tw_index_events(view->index)->notes;
+    const char *rank = tw_notes_get(notes, TW_PROPERTY_RANK);
+    const char *world_size = tw_notes_get(notes, TW_PROPERTY_WORLD_SIZE);
+
+    if (!rank || (strcmp(rank, "0") == 0 && (!world_size || strcmp(world_size, "1") == 0)))
+        return;
+    tw_buffer_printf(label, "rank %s (%s)", rank, view->trace_name);
+    root->labels[0] = tw_buffer_str(label);
+}
+
 static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)
 {
     const struct tw_stacks *stacks = view->result;
@@ -193,6 +206,7 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
     struct tw_kernel_rows kernel = { .view = view, .stacks = stacks };
     bool ok = tw_kernel_rows_prepare(&kernel, err);
 
+    name_rank(view, &entry, &label);
     sink->entry(sink, &entry);
     for (size_t i = 0; ok && i < stacks->stacks.count; i++) {
         const struct tw_stack *stack = &stacks->stacks.items[i];

@@ -146,6 +146,7 @@ static void record_on_thread(struct tw_recorder *recorder, const struct tw_batch
     } else {
         struct tw_call_names names = { name, { name } };
 
+        recorder->has_gpu_calls |= (event->variant & TW_CALL_ON_GPU) != 0;
         if (event->variant & TW_CALL_BY_ADDRESS)
             names = names_of_address(recorder, (uint64_t)event->call.address, actors->self);
         if (event->variant & TW_CALL_LABEL) {
@@ -204,7 +205,7 @@ static bool record_some(struct tw_recorder *recorder, const struct tw_feed *feed
 
         if (tw_event_is(event, TW_CALL_KINDS) && actors->self &&
             !(event->flags & TW_EVENT_UNTIMED) &&
-            !(event->variant & (TW_CALL_BY_ADDRESS | TW_CALL_LABEL))) {
+            !(event->variant & (TW_CALL_BY_ADDRESS | TW_CALL_LABEL | TW_CALL_ON_GPU))) {
             tw_name name = tw_name_map_get(&recorder->names, event->call.name);
 
             *tw_hold_call(&recorder->held, actors->self) =
@@ -348,6 +349,10 @@ bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *er
         if (thread->labels)
             tw_finish_calls(recorder, thread->labels, span.end_ns);
     }
+    /* The kernels of a stream may overlap, and PyTorch times a thread's calls by several clocks. */
+    if (!recorder->has_gpu_calls)
+        tw_notes_warn(recorder->build.notes, TW_WARN_OVERLAPPING_CALLS, recorder->overlap_count,
+                      TW_TIME(recorder->first_overlap_ns));
     tw_finish_samples(recorder);
     tw_finish_async(recorder, span.end_ns);
     tw_finish_tracks(recorder, span.end_ns);

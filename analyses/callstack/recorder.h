@@ -160,6 +160,9 @@ struct tw_recorder {
     size_t waiting_count, deep_rows;            /* Of all threads. */
     struct tw_held_calls held;
     struct tw_periods periods;
+    uint64_t overlap_count; /* Of calls that do not nest. */
+    int64_t first_overlap_ns;
+    bool has_gpu_calls;
     struct tw_loader loader;
     TW_ARRAY(struct tw_sample_row) sample_rows;
     struct tw_map sample_attrs; /* By thread and measure. */

@@ -44,6 +44,7 @@ enum tw_fork_kind { TW_FORK_UNKNOWN, TW_FORK_THREAD, TW_FORK_PROCESS };
 enum tw_syscall_kind { TW_SYSCALL_ANY, TW_SYSCALL_COMPAT /* The record says: of a 32-bit task. */ };
 enum tw_lost_kind { TW_LOST_ANY, TW_LOST_OTHER /* No kernel tracepoint was among them. */ };
 enum tw_irq_kind { TW_IRQ_DEVICE, TW_IRQ_IPI };
+enum tw_info_kind { TW_INFO_PLAIN, TW_INFO_OVERRIDES /* Plain names do not replace its name. */ };
 enum tw_instant_scope { TW_INSTANT_THREAD, TW_INSTANT_PROCESS, TW_INSTANT_GLOBAL };
 
 /* A DERIVED flow event belongs to the call, span or instant of the record before it. Any other

@@ -57,7 +57,7 @@ enum tw_kind_group {
     ROW(TW_EVENT_CPU_FREQUENCY, "cpu_frequency", TW_GROUP_KERNEL, with) \
     /* info, about the event's own `tid` and `pid`; enum tw_dumped */ \
     ROW(TW_EVENT_THREAD_INFO, "thread_info", TW_GROUP_NONE, with) \
-    /* info, about the event's own `pid` */ \
+    /* info, about the event's own `pid`; enum tw_info_kind */ \
     ROW(TW_EVENT_PROCESS_INFO, "process_info", TW_GROUP_NONE, with) \
     /* call; enum tw_call_bits */ \
     ROW(TW_EVENT_CALL_BEGIN, "call_begin", TW_GROUP_CALL, with) \

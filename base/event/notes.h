@@ -42,6 +42,10 @@ struct tw_notes {
 #define TW_PROPERTY_ARCHITECTURE "architecture" /* As `uname -m` prints it. */
 #define TW_PROPERTY_CLOCK "clock_uuid"          /* Traces with the same one share a clock. */
 #define TW_PROPERTY_TIME_BASE "time_base" /* In decimal ns. The engine adds it to every time. */
+/* Of a process of a distributed PyTorch job. A group's members follow its name and a dot. */
+#define TW_PROPERTY_RANK "metadata.distributedInfo.rank"
+#define TW_PROPERTY_WORLD_SIZE "metadata.distributedInfo.world_size"
+#define TW_PROPERTY_GROUP "metadata.distributedInfo.pg_config."
 
 enum { TW_MAX_PROPERTIES = 256, TW_MAX_PROPERTY_BYTES = 4096 };
 

@@ -22,6 +22,7 @@ struct tw_document {
     enum stage stage;
     unsigned parts;
     bool is_object; /* The list is a member of an object, not the document itself. */
+    bool is_in_job; /* The members are those of "distributedInfo", which can be of any size. */
     bool has_trace;
     bool has_events; /* In the present document. One without them lends its base to the next. */
 
@@ -69,6 +70,7 @@ static struct tw_place here(const struct tw_document *document)
 static bool begin_part(struct tw_document *document, enum stage stage, struct tw_error *err)
 {
     document->stage = stage;
+    document->is_in_job = false;
     document->has_trace |= stage != AMONG_MEMBERS;
     document->has_events |= stage != AMONG_MEMBERS;
     return ++document->parts <= TW_MAX_DOCUMENT_PARTS ||
@@ -186,8 +188,17 @@ static bool read_value(struct tw_document *document, struct tw_str key, struct t
             tw_lines_within(document->input, tw_stream_take_string, tw_ftrace_is_event_line, err);
         return document->lines && begin_part(document, IN_TEXT, err);
     }
+    if (next == '{' && !document->is_in_job && tw_str_equal(key, TW_STR("distributedInfo"))) {
+        tw_input_skip(document->input, 1);
+        document->is_in_job = true;
+        return true;
+    }
     if (!tw_stream_pass_value(document->input, &document->value, err))
         return false;
+    if (document->is_in_job) {
+        tw_note_job_member(notes, key, tw_buffer_str(&document->value));
+        return true;
+    }
     tw_note_document_member(notes, &document->base, key, tw_buffer_str(&document->value), place);
     if (document->base.is_given && !document->bases_ns.count)
         tw_notes_set(notes, TW_STR(TW_PROPERTY_TIME_BASE),
@@ -204,7 +215,8 @@ static bool read_member(struct tw_document *document, struct tw_notes *notes, st
         return false;
     if (next == ',' || next == '}') {
         tw_input_skip(input, 1);
-        document->stage = next == '}' ? OUTSIDE : AMONG_MEMBERS;
+        document->stage = next == '}' && !document->is_in_job ? OUTSIDE : AMONG_MEMBERS;
+        document->is_in_job &= next == ',';
         return true;
     }
     if (next != '"')

@@ -28,7 +28,8 @@ struct tw_json_parser {
         struct tw_str spelling;
         tw_name name;
         bool may_be_gpu, is_label;
-    } category; /* The latest, which the next event mostly repeats. */
+    } category;         /* The latest, which the next event mostly repeats. */
+    uint64_t named_gpu; /* The last whose process was given a name, plus one. */
     struct tw_json_layout layouts[TW_KNOWN_LAYOUTS]; /* A cache. */
 };
 

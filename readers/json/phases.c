@@ -1,5 +1,7 @@
 #include "readers/json/phases.h"
 
+#include <inttypes.h>
+
 #include "readers/json/labels.h"
 #include "readers/json/links.h"
 #include "readers/json/members.h"
@@ -38,6 +40,27 @@ static inline void set_thread(struct tw_json_parser *parser, struct tw_event *ev
     else if (flags & TW_EVENT_TEXT_PID)
         flags |= TW_EVENT_TEXT_TID;
     event->flags |= flags;
+}
+
+/* PyTorch gives each GPU a process, with the GPU's number as its pid, but names it after the
+ * program. This gives that number for the first of a run of calls on a GPU, and otherwise -1. */
+static int64_t gpu_to_name(struct tw_json_parser *parser, const struct tw_event *event)
+{
+    if (event->kind != TW_EVENT_CALL_COMPLETE || !(event->variant & TW_CALL_ON_GPU) ||
+        event->flags & TW_EVENT_TEXT_PID || event->pid != event->call.gpu ||
+        parser->named_gpu == (uint64_t)event->pid + 1)
+        return -1;
+    parser->named_gpu = (uint64_t)event->pid + 1;
+    return event->pid;
+}
+
+static void name_gpu(struct tw_json_parser *parser, int64_t gpu)
+{
+    struct tw_event *event = tw_batch_add_untimed(parser->batch, TW_EVENT_PROCESS_INFO);
+
+    set_thread(parser, event);
+    event->variant = TW_INFO_OVERRIDES;
+    event->info.name = tw_names_printf(&parser->batch->names, "GPU %" PRId64, gpu);
 }
 
 static void add_metadata(struct tw_json_parser *parser)
@@ -238,10 +261,14 @@ static inline void add_event(struct tw_json_parser *parser, char phase)
     if (is_timed)
         give_meaning(parser, event, phase);
     tw_json_add_fields(parser, event);
+    const int64_t unnamed_gpu = parser->category.may_be_gpu ? gpu_to_name(parser, event) : -1;
+
     if (is_timed && phase == 'C')
         tw_json_make_counters(parser, event);
     else if (record->others.count && tw_event_is(event, TW_CALL_KINDS | TW_KIND(TW_EVENT_INSTANT)))
         tw_json_add_bound_flow(parser, tw_event_end_ns(event) - event->ts_ns);
+    if (TW_UNLIKELY(unnamed_gpu >= 0))
+        name_gpu(parser, unnamed_gpu);
 }
 
 void tw_json_add_record(struct tw_json_parser *parser)

@@ -3,7 +3,7 @@
 #include "base/text/json_scanner.h"
 #include "readers/json/numbers.h"
 
-enum { MAX_KEY_BYTES = 128, MAX_SHOWN_KEY_BYTES = 48 };
+enum { MAX_KEY_BYTES = 128, MAX_SHOWN_KEY_BYTES = 48, MAX_GROUPS = 32 };
 
 static bool is_among(struct tw_str key, const char *const *keys)
 {
@@ -97,5 +97,48 @@ void tw_note_document_member(struct tw_notes *notes, struct tw_time_base *base, 
     } else if (tw_scan_char(&scanner, '{')) {
         while (tw_scan_member(&scanner, &member))
             note_plain(notes, base, is_metadata ? TW_STR("") : key, &member, place);
+    }
+}
+
+static bool note_group(struct tw_notes *notes, struct tw_scanner *scanner)
+{
+    struct tw_str name = { 0 };
+    struct tw_str size = { 0 };
+    struct tw_str ranks = { 0 };
+    struct tw_member member;
+    struct tw_buffer key = { 0 };
+
+    if (!tw_scan_char(scanner, '{'))
+        return false;
+    while (tw_scan_member(scanner, &member)) {
+        name = tw_token_is(&member.key, TW_STR("pg_name")) ? member.value.text : name;
+        size = tw_token_is(&member.key, TW_STR("pg_size")) ? member.value.text : size;
+        ranks = tw_token_is(&member.key, TW_STR("ranks")) ? member.value.text : ranks;
+    }
+    if (name.size && name.size <= MAX_KEY_BYTES && size.size) {
+        tw_buffer_printf(&key, TW_PROPERTY_GROUP "%.*s.pg_size", TW_STR_ARG(name));
+        tw_notes_set(notes, tw_buffer_str(&key), size);
+    }
+    if (name.size && name.size <= MAX_KEY_BYTES && ranks.size) {
+        key.size = 0;
+        tw_buffer_printf(&key, TW_PROPERTY_GROUP "%.*s.ranks", TW_STR_ARG(name));
+        tw_notes_set(notes, tw_buffer_str(&key), ranks);
+    }
+    notes->failed |= key.failed;
+    tw_buffer_free(&key);
+    return tw_scan_char(scanner, '}') && tw_scan_char(scanner, ',');
+}
+
+void tw_note_job_member(struct tw_notes *notes, struct tw_str key, struct tw_str value)
+{
+    struct tw_scanner scanner = tw_scanner_of(value);
+    struct tw_member member = { { key, TW_TOKEN_STRING } };
+
+    if (tw_str_equal(key, TW_STR("pg_config")) && tw_scan_char(&scanner, '[')) {
+        for (size_t count = 0; count < MAX_GROUPS && note_group(notes, &scanner);)
+            count++;
+    } else if (tw_scan_value(&scanner, &member.value)) {
+        note_plain(notes, &(struct tw_time_base){ 0 }, TW_STR("distributedInfo"), &member,
+                   TW_BYTE(0));
     }
 }

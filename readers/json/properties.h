@@ -13,3 +13,6 @@ struct tw_time_base {
  * `value` is its start, padded for a scanner. */
 void tw_note_document_member(struct tw_notes *notes, struct tw_time_base *base, struct tw_str key,
                              struct tw_str value, struct tw_place place);
+
+/* The same for a member of PyTorch's "distributedInfo": the rank, the world's size, the groups. */
+void tw_note_job_member(struct tw_notes *notes, struct tw_str key, struct tw_str value);

@@ -263,8 +263,9 @@ static void follow_process_info(struct tw_process_tracker *tracker, const struct
     tw_process_number number = process_of_event(tracker, event);
     struct tw_process *process = &tracker->model.processes.items[number];
 
-    if (event->info.name)
+    if (event->info.name && (event->variant == TW_INFO_OVERRIDES || !process->keeps_name))
         process->name = tw_name_map_get(&tracker->names, event->info.name);
+    process->keeps_name |= event->variant == TW_INFO_OVERRIDES;
     if (event->info.sort_index)
         process->sort_index = event->info.sort_index;
 }

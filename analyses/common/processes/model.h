@@ -39,7 +39,8 @@ struct tw_process {
     struct tw_id pid;
     int64_t sort_index;
     tw_name name;
-    bool assumed; /* The trace never gave the pid: it is the tid of its first thread. */
+    bool assumed;    /* The trace never gave the pid: it is the tid of its first thread. */
+    bool keeps_name; /* While events are read: see TW_INFO_OVERRIDES. */
 };
 
 /* While events are still being read, names, lives, parents and processes can change. */

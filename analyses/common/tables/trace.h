@@ -14,6 +14,7 @@ struct tw_sql_file {
 
 struct tw_sql_trace {
     uint32_t number; /* Its place in the experiment. */
+    uint32_t trace_count;
     struct tw_str name;
     struct tw_clock_map clock;
     int64_t offset_ns; /* What users added: a part of `clock`. */
@@ -33,6 +34,13 @@ struct tw_sql_trace {
 };
 
 typedef TW_ARRAY(struct tw_sql_trace) tw_sql_traces;
+
+/* Another trace of the same experiment, for a table whose rows depend on several. */
+static inline struct tw_sql_trace *tw_sql_sibling(struct tw_sql_trace *trace, uint32_t number)
+{
+    TW_ASSERT(number < trace->trace_count);
+    return trace - trace->number + number;
+}
 
 /* An own time as a column shows it. Without a drift it is not clamped, so that a row at the end of
  * time keeps its duration. */

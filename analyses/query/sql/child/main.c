@@ -54,6 +54,8 @@ static bool read_request(struct session *session, struct tw_error *err)
         if (!tw_array_push(&session->traces, trace))
             return tw_fail_memory(err);
     }
+    for (size_t i = 0; i < session->traces.count; i++)
+        session->traces.items[i].trace_count = (uint32_t)session->traces.count;
     return !in.failed || tw_fail(err, TW_ERR_IO, "the query got a malformed request");
 }
 
