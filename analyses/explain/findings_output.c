@@ -4,6 +4,10 @@
 #include <stdio.h>
 
 #include "analyses/common/causes/findings.h"
+#include "base/hash.h"
+
+/* The API multiplies ids by the number of traces. */
+enum { ID_COUNT = INT32_MAX / TW_MAX_EXPERIMENT_TRACES - 1 };
 
 static const struct tw_column columns[] = {
     { "Finding", TW_DATA_STRING, NULL },
@@ -14,7 +18,25 @@ static const struct tw_column columns[] = {
     { NULL },
 };
 
-static void send_finding(const struct tw_findings *findings, size_t place, struct tw_sink *sink)
+/* Clients keep their selection by id, and a range has other findings than the whole, so the id
+ * comes from the title. `taken` has the ids of the findings before. */
+static int32_t id_of(const struct tw_findings *findings, size_t place, const int32_t *taken)
+{
+    const struct tw_str title = tw_names_text(&findings->texts, findings->list.items[place].title);
+
+    for (uint64_t seed = 0;; seed++) {
+        const int32_t id = 1 + (int32_t)(tw_hash(title, seed) % ID_COUNT);
+        size_t before = 0;
+
+        while (before < place && taken[before] != id)
+            before++;
+        if (before == place)
+            return id;
+    }
+}
+
+static void send_finding(const struct tw_findings *findings, size_t place, int32_t id,
+                         struct tw_sink *sink)
 {
     const struct tw_listed_finding *finding = &findings->list.items[place];
     const struct tw_label cost = tw_label_duration((double)finding->cost_ns);
@@ -23,7 +45,7 @@ static void send_finding(const struct tw_findings *findings, size_t place, struc
     snprintf(range, sizeof range, "[%" PRId64 ",%" PRId64 "]", finding->range.start_ns,
              finding->range.end_ns);
     const struct tw_entry entry = {
-        .id = (int32_t)place + 1,
+        .id = id,
         .parent = TW_ROOT_ENTRY,
         .has_data = true,
         .labels = { tw_names_text(&findings->texts, finding->title), tw_str_of(cost.text),
@@ -40,6 +62,7 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
     const struct tw_range range =
         view->is_filtered ? tw_axis_range(view->trace, view->range) : TW_ALL_TIME;
     struct tw_findings findings = { 0 };
+    int32_t ids[TW_MAX_FINDINGS];
 
     if (!tw_experiment_check(view->experiment, err))
         return false;
@@ -49,14 +72,17 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
     const struct tw_entry root = {
         .id = TW_ROOT_ENTRY,
         .parent = TW_NO_ENTRY,
-        .labels = { findings.list.count ? TW_STR("Findings") : TW_STR("Nothing stands out"),
-                    TW_STR(""), TW_STR(""), TW_STR(""), TW_STR("") },
+        .labels = { TW_STR("Findings"),
+                    findings.list.count ? TW_STR("") : TW_STR("Nothing stands out"), TW_STR(""),
+                    TW_STR(""), TW_STR("") },
     };
 
     if (ok)
         sink->entry(sink, &root);
-    for (size_t i = 0; ok && i < findings.list.count; i++)
-        send_finding(&findings, i, sink);
+    for (size_t i = 0; ok && i < findings.list.count; i++) {
+        ids[i] = id_of(&findings, i, ids);
+        send_finding(&findings, i, ids[i], sink);
+    }
     tw_findings_free(&findings);
     return ok;
 }

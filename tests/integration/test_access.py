@@ -12,8 +12,7 @@ import yaml
 from harness import FLAME_CHART, ROOT, SAMPLE, Daemon, bearer, command, reply_on
 
 READING = re.compile(r".*/(callgraph|explain|sql|events|state|style|annotations|tree|states|arrows"
-                     r"|links"
-                     r"|tooltip|xy|columns|lines)")
+                     r"|links|compare|findings|tooltip|xy|columns|lines)")
 
 
 @pytest.fixture(scope="module")

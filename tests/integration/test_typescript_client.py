@@ -86,7 +86,8 @@ def calls(daemon, calls_trace):
 @pytest.fixture(scope="module")
 def both(daemon, calls_trace):
     return walk(daemon.port, SAMPLE, calls_trace, time_offset={
-        "trace": calls_trace.name, "offset": str(SAMPLE_START_NS - EPOCH_NS)})
+        "trace": calls_trace.name, "offset": str(SAMPLE_START_NS - EPOCH_NS)},
+        clock_alignment={"mode": "off"})
 
 
 def view(views, *parts):

@@ -96,8 +96,13 @@ static enum tw_errc view_of(const char *id, struct tw_view *view, struct tw_erro
 
 static void finish_build(void)
 {
+    struct tw_view view;
+    struct tw_error err;
+
     sem_post(&may_finish);
-    sem_wait(&changed);
+    /* The index and the clocks also report changes. */
+    while (view_of("test.first:id", &view, &err) == TW_ERR_PENDING)
+        sem_wait(&changed);
 }
 
 static void expect_last_listed(const char *id, const char *name)
