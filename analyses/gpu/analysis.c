@@ -1,6 +1,10 @@
 #include "analyses/gpu/analysis.h"
 
+#include "analyses/gpu/aligner.h"
 #include "analyses/gpu/builder.h"
+#include "analyses/gpu/causes.h"
+#include "analyses/gpu/findings.h"
+#include "analyses/gpu/outputs.h"
 #include "analyses/gpu/result.h"
 #include "analyses/gpu/tables.h"
 
@@ -19,8 +23,13 @@ const struct tw_analysis_class tw_gpu_analysis = {
     .discard = tw_gpu_discard,
     .open = tw_gpu_open,
     .close = tw_gpu_close,
+    .outputs = (const struct tw_output_class *const[]){ &tw_gpu_activity_output,
+                                                        &tw_gpu_time_output, NULL },
     .tables =
         (const struct tw_sql_table *const[]){ &tw_sql_gpu_activities_table, &tw_sql_gpu_time_table,
                                               &tw_sql_collectives_table, NULL },
     .links = &(const struct tw_link_source){ .kind = "launch", .stored = launches_of },
+    .causes = &tw_gpu_causes,
+    .aligner = &tw_collectives_aligner,
+    .findings = &tw_gpu_finder,
 };

@@ -1,8 +1,5 @@
 /* The statistics: under the trace, "Total" and perhaps "Selection", each with a row for each kind.
  */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "analyses/common/segments/kinds.h"
 #include "analyses/common/views/rows.h"
 #include "base/text/units.h"
@@ -24,20 +21,6 @@ const struct tw_column tw_segment_statistics_columns[] = {
     { NULL },
 };
 
-struct range_text {
-    char text[48];
-};
-
-static struct range_text write_range(const struct tw_view *view, int64_t start_ns,
-                                     int64_t length_ns)
-{
-    struct range_text range;
-
-    snprintf(range.text, sizeof range.text, "[%" PRId64 ",%" PRId64 "]",
-             tw_view_shown_time(view, start_ns), tw_view_shown_time(view, start_ns + length_ns));
-    return range;
-}
-
 static void send_row(const struct tw_view *view, struct tw_entry entry,
                      const struct tw_kind_sum *row, struct tw_sink *sink)
 {
@@ -47,8 +30,12 @@ static void send_row(const struct tw_view *view, struct tw_entry entry,
         tw_label_duration(tw_sum_mean(sum)),    tw_label_duration(tw_sum_deviation(sum)),
         tw_label_integer(sum->count),           tw_label_duration((double)row->spent_ns),
     };
-    const struct range_text ranges[RANGES] = { write_range(view, sum->min_start_ns, sum->min_ns),
-                                               write_range(view, sum->max_start_ns, sum->max_ns) };
+    const struct tw_range_label ranges[RANGES] = {
+        tw_view_range_label(
+            view, (struct tw_range){ sum->min_start_ns, sum->min_start_ns + sum->min_ns }),
+        tw_view_range_label(
+            view, (struct tw_range){ sum->max_start_ns, sum->max_start_ns + sum->max_ns }),
+    };
 
     for (size_t i = 0; i < FIGURES + RANGES; i++) {
         const char *text = i < FIGURES ? figures[i].text : ranges[i - FIGURES].text;

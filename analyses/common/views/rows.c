@@ -1,6 +1,8 @@
 #include "analyses/common/views/rows.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "analyses/engine/engine.h"
 
@@ -93,6 +95,15 @@ struct tw_entry tw_root_entry(const struct tw_view *view)
                               .span = view->span,
                               .labels = { tw_str_of(view->trace_name) },
                               .metadata = { { "hostId", tw_str_of(tw_view_host(view)), 0 } } };
+}
+
+struct tw_range_label tw_view_range_label(const struct tw_view *view, struct tw_range own)
+{
+    struct tw_range_label label;
+
+    snprintf(label.text, sizeof label.text, "[%" PRId64 ",%" PRId64 "]",
+             tw_view_shown_time(view, own.start_ns), tw_view_shown_time(view, own.end_ns));
+    return label;
 }
 
 /* Hues 137 degrees apart, light enough for black labels and dark enough for a white page. */

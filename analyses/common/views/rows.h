@@ -30,6 +30,13 @@ TW_NODISCARD bool tw_send_arrows(const struct tw_arrows *arrows, const char *sty
 /* The root entry of a trace. It spans the experiment, as viewers need of the first entry. */
 struct tw_entry tw_root_entry(const struct tw_view *view);
 
+/* A range of the trace as a cell of the type TW_DATA_TIME_RANGE. */
+struct tw_range_label {
+    char text[48];
+};
+
+struct tw_range_label tw_view_range_label(const struct tw_view *view, struct tw_range own);
+
 /* A colour that is always the same for one number, and differs between neighbours. */
 uint32_t tw_palette_color(uint64_t number);
 
