@@ -1952,6 +1952,8 @@ components:
         cause: {type: string, description: "What ended a wait, such as `timer`, or its kind."}
         correlation: {type: integer}
         span: {type: string}
+        trace_id: {type: string, description: Of a span's request.}
+        skew: {type: integer, description: What was added to a span's times to correct its clock.}
         service: {type: string}
         device: {type: string}
         syscall: {type: string}
@@ -2242,6 +2244,8 @@ components:
                   rank: {type: integer}
                   call: {type: string}
                   service: {type: string}
+                  span: {type: string}
+                  trace_id: {type: string}
     Handle:
       type: object
       required: [id]

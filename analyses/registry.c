@@ -20,6 +20,7 @@
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
 #include "analyses/slow_calls/analysis.h"
+#include "analyses/spans/analysis.h"
 #include "analyses/userspace_marks/analysis.h"
 
 /* Entry ids of the State System Explorer follow this order. */
@@ -42,6 +43,7 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_durations_analysis,
     &tw_flows_analysis,
     &tw_links_analysis,
+    &tw_spans_analysis,
     &tw_explain_analysis,
     &tw_wakeups_analysis,
     &tw_slow_calls_analysis,

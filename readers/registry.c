@@ -10,6 +10,7 @@
 #include "readers/ninja/reader.h"
 #include "readers/perf/reader.h"
 #include "readers/perfetto/reader.h"
+#include "readers/spans/reader.h"
 #include "readers/strace/reader.h"
 #include "readers/systrace/reader.h"
 #include "readers/tracedat/reader.h"
@@ -21,9 +22,10 @@ const struct tw_calls_identity tw_trace_event_calls = {
 
 /* The first match wins, so formats with a magic number come before guessed ones. */
 static const struct tw_reader_class *const readers[] = {
-    &tw_archive_reader, &tw_ctf_reader,       &tw_uftrace_reader,     &tw_tracedat_reader,
-    &tw_ninja_reader,   &tw_perfetto_reader,  &tw_trace_event_reader, &tw_systrace_reader,
-    &tw_strace_reader,  &tw_funcgraph_reader, &tw_perf_reader,        &tw_ftrace_reader,
+    &tw_archive_reader, &tw_ctf_reader,           &tw_uftrace_reader,     &tw_tracedat_reader,
+    &tw_ninja_reader,   &tw_otlp_protobuf_reader, &tw_perfetto_reader,    &tw_otlp_json_reader,
+    &tw_jaeger_reader,  &tw_zipkin_reader,        &tw_trace_event_reader, &tw_systrace_reader,
+    &tw_strace_reader,  &tw_funcgraph_reader,     &tw_perf_reader,        &tw_ftrace_reader,
 };
 
 /* What users often take for a trace, and what to do about it. */

@@ -104,6 +104,16 @@ enum tw_span_role {
     TW_SPAN_ROLE_MASK = 7
 };
 
+/* Such as "server". It is empty for a role that is not specified. */
+static inline struct tw_str tw_span_role_name(enum tw_span_role role)
+{
+    static const char *const names[] = {
+        "", "internal", "server", "client", "producer", "consumer"
+    };
+
+    return tw_str_of(names[role <= TW_SPAN_CONSUMER ? role : 0]);
+}
+
 enum tw_span_bits {
     TW_SPAN_FOLLOWS = 1 << 3, /* Its parent did not wait for it. */
     TW_SPAN_SHARED = 1 << 4,  /* A server's span that has the id of its client's. */

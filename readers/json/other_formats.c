@@ -8,13 +8,9 @@ const char *tw_json_other_format(struct tw_str head)
         const char *keys[2]; /* Both occur early in it. */
         const char *what;
     } known[] = {
-        { { "\"resourceSpans\"", "" }, "an OpenTelemetry (OTLP) trace" },
-        { { "\"resource_spans\"", "" }, "an OpenTelemetry (OTLP) trace" },
-        { { "\"batches\"", "\"spanId\"" }, "an OpenTelemetry (OTLP) trace" },
+        { { "\"resourceSpans\"", "" }, "an OpenTelemetry (OTLP) export with no spans" },
         { { "\"resourceMetrics\"", "" }, "OpenTelemetry (OTLP) metrics" },
         { { "\"resourceLogs\"", "" }, "OpenTelemetry (OTLP) logs" },
-        { { "\"traceID\"", "\"spanID\"" }, "a Jaeger trace" },
-        { { "\"traceId\"", "\"localEndpoint\"" }, "a Zipkin trace" },
         { { "\"nodes\"", "\"callFrame\"" }, "a V8 CPU profile" },
         { { "\"$schema\"", "speedscope.app" }, "a speedscope profile" },
         { { "\"meta\"", "\"stackwalk\"" }, "a Firefox profile" },

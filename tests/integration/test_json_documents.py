@@ -114,7 +114,7 @@ def test_only_an_event_past_the_size_limit_is_left_out(open_text, mebibytes, kep
     ('{"name":"package","version":"1.0"}', "is JSON, but has no"),
     ('[{"a":1}]', "is JSON, but has no"), ("[1,2]", "no known trace format"),
     ('{"resourceSpans":[%s]}' % ("{}," * 100000), "OpenTelemetry"),
-    ('{"data":[{"traceID":"1","spans":[{"spanID":"2"}]}]}', "Jaeger")], ids=range(5))
+    ('{"resourceLogs":[{"scopeLogs":[]}]}', "(OTLP) logs")], ids=range(5))
 def test_other_json_is_refused_with_the_cause(daemon, tmp_path, text, cause):
     (tmp_path / "other").write_text(text)
     reply = daemon.send("POST", "/traces", {"parameters": {"uri": str(tmp_path / "other")}})

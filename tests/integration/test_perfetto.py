@@ -384,16 +384,10 @@ def test_names_last_from_one_batch_to_the_next(open_text):
     assert (opened.info["nbEvents"], totals(opened)) == (60_000, {("step",): 60_000})
 
 
-def otlp(count):
-    span = {1: bytes(16), 2: bytes(8), 5: "GET /", 7: 1.0, 8: 2.0}
-    return field(1, {1: {1: {1: "service.name", 2: {1: "shop"}}},
-                     2: {1: {1: "http"}, 2: [span] * count}})
-
-
 @pytest.mark.parametrize("contents", [
-    b"\n\n\nplain text\n", field(1, {1: 1, 2: 2}) * 3, otlp(1), otlp(20_000),
+    b"\n\n\nplain text\n", field(1, {1: 1, 2: 2}) * 3,
     field(1, {2: {2: {1: bytes(16)}}}), field(1, {1: "name", 3: 7}) * 3, field(1, {4: {1: 2}}),
-], ids=["text", "pprof", "otlp", "long otlp", "otlp with no resource", "records", "nested"])
+], ids=["text", "pprof", "otlp with no span", "records", "nested"])
 def test_other_files_with_the_same_first_byte_are_refused(daemon, tmp_path, contents):
     (tmp_path / "file").write_bytes(contents)
     assert daemon.send("POST", "/traces", {"parameters": {"uri": str(tmp_path / "file")}}

@@ -6,7 +6,8 @@ import pytest
 from harness import ROOT, SAMPLE, command
 
 DATA = ROOT / "tests/data"
-TRACES = [SAMPLE, DATA / "shop.dat.gz", *sorted(DATA.glob("reported/*.json")),
+TRACES = [SAMPLE, ROOT / "examples/checkout.otlp.jsonl.gz",
+          DATA / "shop.dat.gz", *sorted(DATA.glob("reported/*.json")),
           *sorted(DATA.glob("reported/*.pftrace")), DATA / "reported/perf-two-events.txt"]
 STORAGE_CLASSES = {"integer": "'integer'", "real": "'real'", "number": "'integer', 'real'",
                    "text": "'text'", "json": "'text'", "id": "'integer', 'text'",

@@ -117,16 +117,9 @@ static bool is_argument(struct tw_str name)
     return true;
 }
 
-static bool is_new(void *taken, struct tw_str name)
-{
-    size_t next = tw_names_limit(taken);
-
-    return tw_names_intern(taken, name) == next || !name.size;
-}
-
 static bool is_new_argument(void *taken, struct tw_str name)
 {
-    return is_argument(name) && is_new(taken, name);
+    return is_argument(name) && tw_sql_is_new_field(taken, name);
 }
 
 struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
@@ -139,9 +132,10 @@ struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
         return event ? tw_sql_fields(row, event) : TW_NULL_CELL;
     tw_json_begin_object(&row->text, NULL);
     if ((event = find_event(row, frame->end_ns, tw_end_ordinal(frame))))
-        tw_sql_add_fields(row, event, is_new_argument, &taken);
+        tw_sql_add_fields(row, tw_fields_of(&row->events.batch, event), is_new_argument, &taken);
     if ((event = tw_sql_opening_event(row)))
-        tw_sql_add_fields(row, event, is_new, &taken);
+        tw_sql_add_fields(row, tw_fields_of(&row->events.batch, event), tw_sql_is_new_field,
+                          &taken);
     tw_json_end_object(&row->text);
     row->text.out.failed |= !tw_names_check(&taken, &row->err);
     tw_names_free(&taken);

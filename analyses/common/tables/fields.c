@@ -6,7 +6,7 @@
 #include "base/event/fields.h"
 
 /* Tracers write NaN, bad escapes and bad bytes, and SQLite refuses a whole document for one. */
-static bool is_valid_json(struct tw_str text)
+bool tw_sql_is_valid_json(struct tw_str text)
 {
     json_t *parsed = json_loadb(text.data, text.size,
                                 JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
@@ -21,7 +21,7 @@ static void write_field(const struct tw_field *field, struct tw_json *json,
 {
     struct tw_cell cell;
 
-    if (field->type == TW_FIELD_JSON && is_valid_json(field->text)) {
+    if (field->type == TW_FIELD_JSON && tw_sql_is_valid_json(field->text)) {
         tw_cell_write_key(field->name, json);
         tw_json_raw(json, NULL, field->text);
         return;
@@ -43,10 +43,16 @@ static void write_field(const struct tw_field *field, struct tw_json *json,
     tw_cell_write(cell, json);
 }
 
-void tw_sql_add_fields(struct tw_sql_row *row, const struct tw_event *event,
+bool tw_sql_is_new_field(void *taken, struct tw_str name)
+{
+    size_t next = tw_names_limit(taken);
+
+    return tw_names_intern(taken, name) == next || !name.size;
+}
+
+void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields fields,
                        bool (*wanted)(void *context, struct tw_str name), void *context)
 {
-    struct tw_fields fields = tw_fields_of(&row->events.batch, event);
     struct tw_buffer scratch = { 0 };
 
     for (struct tw_field field; tw_fields_next(&fields, &field);) {
@@ -59,7 +65,7 @@ void tw_sql_add_fields(struct tw_sql_row *row, const struct tw_event *event,
 struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *event)
 {
     tw_json_begin_object(&row->text, NULL);
-    tw_sql_add_fields(row, event, NULL, NULL);
+    tw_sql_add_fields(row, tw_fields_of(&row->events.batch, event), NULL, NULL);
     tw_json_end_object(&row->text);
     return tw_sql_written(row);
 }

@@ -1,10 +1,16 @@
 #pragma once
 
 #include "analyses/common/tables/table.h"
+#include "base/event/fields.h"
 
 /* The original fields of an event in `row->events`, as the text of a JSON object. */
 struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *event);
 
-/* Adds those of them that `wanted` accepts, or all if it is NULL, to the object in `row->text`. */
-void tw_sql_add_fields(struct tw_sql_row *row, const struct tw_event *event,
+/* Adds the fields that `wanted` accepts, or all if it is NULL, to the object in `row->text`. */
+void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields fields,
                        bool (*wanted)(void *context, struct tw_str name), void *context);
+
+/* A `wanted` that accepts each name once. Its context is a struct tw_names of those taken. */
+bool tw_sql_is_new_field(void *taken, struct tw_str name);
+
+bool tw_sql_is_valid_json(struct tw_str text);

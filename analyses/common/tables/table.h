@@ -134,6 +134,8 @@ struct tw_sql_table {
     const struct tw_sql_column *columns; /* Ends with one that has no name. */
     bool (*list)(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err);
     const struct tw_sql_reader *reader; /* Without one, each track is one row. */
+    bool
+        has_many_tracks; /* Set it if a trace has several tracks, but no column tells them apart. */
 };
 
 /* A hidden copy of `end_ts`. "ts + dur" in a query is overwritten with this name, so that the sum

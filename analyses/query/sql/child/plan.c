@@ -98,7 +98,7 @@ static bool has_keys(const struct tw_sql_relation *relation)
         if (tw_sql_is_of_track(relation->columns[i].pushdown))
             return true;
     }
-    return false;
+    return relation->table->has_many_tracks;
 }
 
 static void set_cost(const struct tw_sql_relation *relation, const struct estimate *estimate,
