@@ -58,7 +58,8 @@ static bool find_parent(struct gathering *gathering, size_t trace, struct tw_str
         if (!tw_request_find(&gathering->page, &result->spans, trace_id, &request, err))
             return false;
         for (uint32_t i = 0; request && i < request->count; i++, gathering->comparisons++) {
-            if (tw_str_equal(request->spans[i].id, parent_id))
+            if (tw_str_equal(request->spans[i].id, parent_id) &&
+                !(request->spans[i].flags & child->flags & TW_SPAN_SHARED))
                 report(gathering->evidence, other, &request->spans[i], trace, child);
         }
     }
