@@ -21,6 +21,6 @@ void tw_backward_free(struct tw_backward *backward);
 enum tw_host_call { TW_HOST_OTHER, TW_HOST_LAUNCH, TW_HOST_GRADIENT };
 
 /* Takes the operators and runtime calls of all threads, in the order of their starts. */
-void tw_backward_follow(struct tw_backward *backward, tw_thread_number thread, struct tw_range call,
+void tw_backward_follow(struct tw_backward *backward, tw_thread_number number, struct tw_range call,
                         enum tw_host_call kind);
 void tw_backward_finish(struct tw_backward *backward);

@@ -4,6 +4,6 @@
 #include "analyses/engine/analysis.h"
 
 void *tw_gpu_begin(const struct tw_build *build, struct tw_error *err);
-bool tw_gpu_consume(void *builder, const struct tw_feed *feed, struct tw_error *err);
-bool tw_gpu_finish(void *builder, struct tw_range span, struct tw_error *err);
-void tw_gpu_discard(void *builder);
+bool tw_gpu_consume(void *data, const struct tw_feed *feed, struct tw_error *err);
+bool tw_gpu_finish(void *data, struct tw_range span, struct tw_error *err);
+void tw_gpu_discard(void *data);

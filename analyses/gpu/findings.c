@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analyses/gpu/causes.h"
 #include "analyses/gpu/host.h"
 #include "analyses/gpu/ranks.h"
 
@@ -29,6 +28,7 @@ struct job {
     uint32_t number;
     struct tw_range range; /* On the experiment's axis. */
     struct measured idlest, least_exposed;
+    struct measured *by_trace; /* The device of each that communicates the most. */
     size_t device_count, idle_count;
     int64_t longest_ns; /* Of the devices' times. */
     struct tw_buffer title;
@@ -62,6 +62,10 @@ static int64_t exposed_ns(const struct measured *measured)
 
 static void consider(struct job *job, const struct measured *each)
 {
+    struct measured *of_trace = &job->by_trace[each->trace];
+
+    if (!of_trace->device || each->device->communication_ns > of_trace->device->communication_ns)
+        *of_trace = *each;
     job->device_count++;
     job->longest_ns = TW_MAX(job->longest_ns, each->time.total_ns);
     if (matters(each->time.idle_ns, each->time.total_ns, IDLE_PERCENT)) {
@@ -77,6 +81,9 @@ static void consider(struct job *job, const struct measured *each)
 
 static bool measure(struct job *job, struct tw_error *err)
 {
+    job->by_trace = tw_alloc(job->ranks->count, sizeof *job->by_trace, err);
+    if (!job->by_trace)
+        return false;
     for (size_t trace = 0; trace < job->ranks->count; trace++) {
         const struct tw_gpu *gpu = job->ranks->items[trace].gpu;
 
@@ -92,16 +99,11 @@ static bool measure(struct job *job, struct tw_error *err)
     return true;
 }
 
-/* Adds the job's `title` as a finding. Its place is the launcher of `where`, or if it wants a
- * cause, the activity. */
+/* Adds the job's `title` as a finding, which is at `where` in the trace. */
 static bool report(struct job *job, size_t trace, struct tw_finding finding,
                    const struct tw_stretch *where, struct tw_error *err)
 {
-    const struct tw_trace *in = &job->search->experiment->traces[trace];
-
-    finding.place = finding.wants_cause
-                        ? (struct tw_path_place){ in, &tw_gpu_causes, where->activity }
-                        : tw_thread_place(in, where->launcher);
+    finding.place = tw_thread_place(&job->search->experiment->traces[trace], where->launcher);
     finding.range = where->range;
     finding.has_rank = job->ranks->items[trace].is_given || tw_rank_has_peers(job->ranks, trace);
     finding.rank = job->ranks->items[trace].number;
@@ -120,6 +122,39 @@ static void name_device(struct job *job, const struct measured *measured)
                          job->ranks->items[measured->trace].number);
 }
 
+/* What the host did in a device's longer gaps. */
+struct gaps {
+    struct tw_host *host;
+    tw_host_shares shares;
+};
+
+/* `gaps` must be zeroed. Free it whatever the result. */
+static bool find_gaps(const struct job *job, const struct measured *measured, struct gaps *gaps,
+                      struct tw_error *err)
+{
+    gaps->host = tw_host_create(job->search->experiment->traces[measured->trace].index, err);
+    return gaps->host &&
+           tw_host_shares_of(gaps->host, measured->device, own_range(job, measured->trace),
+                             measured->time.idle_ns / MOST_GAPS, job->search->cancel, &gaps->shares,
+                             err);
+}
+
+static void free_gaps(struct gaps *gaps)
+{
+    free(gaps->shares.items);
+    tw_host_destroy(gaps->host);
+}
+
+/* The calls that took the most, or NULL. */
+static const struct tw_host_share *top_calls(const struct gaps *gaps)
+{
+    for (size_t i = 0; i < gaps->shares.count; i++) {
+        if (gaps->shares.items[i].calls.inner)
+            return &gaps->shares.items[i];
+    }
+    return NULL;
+}
+
 /* Idle time. */
 
 /* Goes on with the host's calls in the gaps, and points `where` at the longest of those named. */
@@ -128,15 +163,9 @@ static bool blame_host(struct job *job, struct tw_stretch *where, struct tw_erro
     const struct measured *idlest = &job->idlest;
     const int64_t idle_ns = idlest->time.idle_ns;
     const int64_t gap_count = idlest->time.phases[TW_PHASE_BEFORE_LAUNCH].count;
-    struct tw_host *host =
-        tw_host_create(job->search->experiment->traces[idlest->trace].index, err);
-    const struct tw_host_share *top = NULL;
-    tw_host_shares shares = { 0 };
-    bool ok = host && tw_host_shares_of(host, idlest->device, own_range(job, idlest->trace),
-                                        idle_ns / MOST_GAPS, job->search->cancel, &shares, err);
-
-    for (size_t i = 0; ok && !top && i < shares.count; i++)
-        top = shares.items[i].calls.inner ? &shares.items[i] : NULL;
+    struct gaps gaps = { 0 };
+    bool ok = find_gaps(job, idlest, &gaps, err);
+    const struct tw_host_share *top = top_calls(&gaps);
     const double share = top ? percent(top->gaps.total_ns, idle_ns) : 0;
 
     if (share > 50)
@@ -147,11 +176,10 @@ static bool blame_host(struct job *job, struct tw_stretch *where, struct tw_erro
         tw_buffer_printf(&job->title, ", waiting %s time%s for the host to launch work",
                          tw_label_grouped(gap_count).text, gap_count == 1 ? "" : "s");
     if (top && share >= NAMED_CALL_PERCENT) {
-        tw_host_calls_describe(host, top->calls, &job->title);
+        tw_host_calls_describe(gaps.host, top->calls, &job->title);
         *where = top->gaps.longest;
     }
-    free(shares.items);
-    tw_host_destroy(host);
+    free_gaps(&gaps);
     return ok;
 }
 
@@ -236,8 +264,7 @@ static void count_meeting(const struct job *job, const struct tw_meeting *meetin
 
     tw_stretch_sum_add(
         &late->waits,
-        &(struct tw_stretch){ .range = { tw_time_clamp(arrival_ns - mean_ns), arrival_ns },
-                              .activity = last->collective->activity });
+        &(struct tw_stretch){ .range = { tw_time_clamp(arrival_ns - mean_ns), arrival_ns } });
     late->missing_ranks = TW_MAX(late->missing_ranks, size - TW_MIN(size, meeting->count));
 }
 
@@ -273,6 +300,51 @@ static bool count_lateness(const struct job *job, struct lateness *ranks, struct
     return true;
 }
 
+/* Names the host's calls if they alone took `least_ns` longer on the late rank. */
+static bool compare_hosts(struct job *job, const struct measured *late,
+                          const struct measured *early, int64_t least_ns, struct tw_error *err)
+{
+    struct gaps own = { 0 };
+    struct gaps others = { 0 };
+    bool ok = find_gaps(job, late, &own, err) && find_gaps(job, early, &others, err);
+    const struct tw_host_share *top = ok ? top_calls(&own) : NULL;
+    int64_t extra_ns = top ? top->gaps.total_ns : 0;
+
+    for (size_t i = 0; top && i < others.shares.count; i++) {
+        if (tw_host_calls_equal(own.host, top->calls, others.host, others.shares.items[i].calls))
+            extra_ns -= others.shares.items[i].gaps.total_ns;
+    }
+    if (top && extra_ns >= least_ns) {
+        tw_buffer_printf(&job->title, ", mostly while the host was in ");
+        tw_host_calls_describe(own.host, top->calls, &job->title);
+    }
+    free_gaps(&own);
+    free_gaps(&others);
+    return ok;
+}
+
+/* All ranks do much the same, so the cause is where the late one differs from the one that waited
+ * the most. Its own path would mostly show the work that they all have. */
+static bool add_difference(struct job *job, size_t trace, int64_t cost_ns, struct tw_error *err)
+{
+    const struct measured *late = &job->by_trace[trace];
+    const struct measured *early = late;
+
+    for (size_t i = 0; i < job->ranks->count; i++)
+        early = exposed_ns(&job->by_trace[i]) > exposed_ns(early) ? &job->by_trace[i] : early;
+    const int64_t idle_ns = late->time.idle_ns - early->time.idle_ns;
+    const int64_t compute_ns = late->time.phases[TW_PHASE_COMPUTE].total_ns -
+                               early->time.phases[TW_PHASE_COMPUTE].total_ns;
+
+    if (TW_MAX(idle_ns, compute_ns) < cost_ns / 2)
+        return true;
+    tw_buffer_printf(&job->title, ": its GPU %s for %s longer than rank %" PRId32 "'s",
+                     idle_ns > compute_ns ? "was idle" : "computed",
+                     tw_label_duration((double)TW_MAX(idle_ns, compute_ns)).text,
+                     job->ranks->items[early->trace].number);
+    return idle_ns <= compute_ns || compare_hosts(job, late, early, idle_ns / 2, err);
+}
+
 static bool report_straggler(struct job *job, const struct lateness *ranks, struct tw_error *err)
 {
     size_t worst = 0;
@@ -299,8 +371,8 @@ static bool report_straggler(struct job *job, const struct lateness *ranks, stru
                      " collectives and kept the others waiting for about %s each",
                      job->ranks->items[worst].number, late->waits.count, late->barriers,
                      tw_label_duration((double)late->waits.total_ns).text);
-    return report(job, worst,
-                  (struct tw_finding){ "straggler", late->waits.total_ns, .wants_cause = true },
+    return add_difference(job, worst, late->waits.total_ns, err) &&
+           report(job, worst, (struct tw_finding){ "straggler", late->waits.total_ns },
                   &late->waits.longest, err);
 }
 
@@ -327,6 +399,7 @@ static bool find(const struct tw_finding_search *search, struct tw_error *err)
         ok = !is_member(&job, first) || (measure(&job, err) && report_idle(&job, err) &&
                                          report_exposed(&job, err) && find_straggler(&job, err));
         tw_buffer_free(&job.title);
+        free(job.by_trace);
     }
     return ok;
 }

@@ -76,6 +76,13 @@ bool tw_host_calls_in(struct tw_host *host, const struct tw_device *device,
     return true;
 }
 
+bool tw_host_calls_equal(const struct tw_host *host_a, struct tw_host_calls a,
+                         const struct tw_host *host_b, struct tw_host_calls b)
+{
+    return tw_str_equal(text_of(host_a, a.inner), text_of(host_b, b.inner)) &&
+           tw_str_equal(text_of(host_a, a.outer), text_of(host_b, b.outer));
+}
+
 void tw_host_calls_describe(const struct tw_host *host, struct tw_host_calls calls,
                             struct tw_buffer *out)
 {

@@ -25,6 +25,10 @@ TW_NODISCARD bool tw_host_calls_in(struct tw_host *host, const struct tw_device 
                                    const struct tw_stretch *gap, struct tw_host_calls *calls,
                                    struct tw_error *err);
 
+/* Whether calls of two traces have the same names. */
+bool tw_host_calls_equal(const struct tw_host *host_a, struct tw_host_calls a,
+                         const struct tw_host *host_b, struct tw_host_calls b);
+
 /* Appends "aten::conv2d > cudaMalloc", or nothing if there is no call. */
 void tw_host_calls_describe(const struct tw_host *host, struct tw_host_calls calls,
                             struct tw_buffer *out);

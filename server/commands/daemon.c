@@ -10,6 +10,7 @@
 
 #include "base/os/confinement.h"
 #include "server/cli/config_file.h"
+#include "server/cli/folders.h"
 #include "server/cli/pipes.h"
 
 /* Theia's launcher allows one second. Everything on disk is safe at any moment, so whatever is
@@ -58,28 +59,58 @@ static bool add_piped_trace(struct server *server, const char *operand, struct t
 }
 
 /* Like the viewers, it answers a name that is taken with "name(1)", "name(2)" and so on. */
-static bool open_trace(struct server *server, const char *path, struct tw_error *err)
+static bool open_experiment(struct server *server, const char *path, struct tw_str wanted_name,
+                            const tw_uuids *traces, struct tw_error *err)
 {
-    struct tw_trace_row trace = { 0 };
     struct tw_experiment *experiment = NULL;
-    bool ok = tw_names_pipe(path)
-                  ? add_piped_trace(server, path, &trace, err)
-                  : tw_workspace_add_trace(server->api.workspace, path, NULL, &trace, err);
+    bool ok = true;
 
     for (unsigned tries = 0; ok; tries++) {
         char name[TW_MAX_NAME_BYTES + 16];
 
-        snprintf(name, sizeof name, tries ? "%s(%u)" : "%s", trace.name, tries);
+        snprintf(name, sizeof name, tries ? "%.*s(%u)" : "%.*s", TW_STR_ARG(wanted_name), tries);
         tw_experiment_release(experiment);
-        if (tw_workspace_add_experiment(server->api.workspace, name,
-                                        &(tw_uuids){ &trace.uuid, 1, 1 }, &experiment, err))
+        if (tw_workspace_add_experiment(server->api.workspace, name, traces, &experiment, err))
             break;
         ok = err->code == TW_ERR_CONFLICT && tries < NAME_TRIES;
     }
     if (ok)
         printf("Opened %s as %s/experiments/%s\n", path, server->address, experiment->uuid.text);
     tw_experiment_release(experiment);
+    return ok;
+}
+
+static bool open_trace(struct server *server, const char *path, struct tw_error *err)
+{
+    struct tw_trace_row trace = { 0 };
+    bool ok = tw_names_pipe(path)
+                  ? add_piped_trace(server, path, &trace, err)
+                  : tw_workspace_add_trace(server->api.workspace, path, NULL, &trace, err);
+
+    ok = ok && open_experiment(server, path, tw_str_of(trace.name),
+                               &(tw_uuids){ &trace.uuid, 1, 1 }, err);
     tw_trace_row_free(&trace);
+    return ok;
+}
+
+/* The traces in it, such as the ranks of a job, become one experiment. */
+static bool open_folder(struct server *server, const char *folder, struct tw_error *err)
+{
+    tw_owned_paths paths = { 0 };
+    tw_uuids traces = { 0 };
+    struct tw_path resolved;
+    bool ok = tw_path_resolve(&resolved, folder, err) && tw_list_folder(folder, &paths, err);
+
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        struct tw_trace_row trace = { 0 };
+
+        ok = tw_workspace_add_trace(server->api.workspace, paths.items[i], NULL, &trace, err) &&
+             (tw_array_push(&traces, trace.uuid) || tw_fail_memory(err));
+        tw_trace_row_free(&trace);
+    }
+    ok = ok && open_experiment(server, folder, tw_path_base(resolved.text), &traces, err);
+    free(traces.items);
+    tw_owned_paths_free(&paths);
     return ok;
 }
 
@@ -209,8 +240,12 @@ static bool start(struct server *server, const struct tw_invocation *invocation,
     bool ok = confine(server, invocation, err);
 
     /* Before the first request is answered, so that whoever sees the server up sees the traces. */
-    for (size_t i = 0; ok && i < invocation->operands.count; i++)
-        ok = open_trace(server, invocation->operands.items[i], err);
+    for (size_t i = 0; ok && i < invocation->operands.count; i++) {
+        const char *path = invocation->operands.items[i];
+
+        ok = tw_is_folder_of_traces(path) ? open_folder(server, path, err)
+                                          : open_trace(server, path, err);
+    }
     ok = ok && tw_workspace_start_upkeep(server->api.workspace, &options->workspace, err);
     const struct tw_http_options http = { &server->guard,
                                           &server->api,
