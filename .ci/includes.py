@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 # What each layer may include, besides itself.
-LAYERS = {
+LAYERS: dict[str, set[str]] = {
     "base": set(),
     "storage": {"base"},
     "readers": {"base"},
