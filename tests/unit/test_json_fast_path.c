@@ -8,6 +8,7 @@
 enum { USUAL_ELEMENTS = 7 };
 
 /* The usual ones come first. */
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 static const char *const elements[] = {
     "{\"ph\":\"B\",\"cat\":\"app\",\"name\":\"Service::step\",\"pid\":1064,\"tid\":1065,"
     "\"ts\":5000000006.415,\"args\":{\"item\":42453}}",
@@ -28,6 +29,7 @@ static const char *const elements[] = {
     "{\"ph\":\"X\",\"cat\":\"critical path component\",\"name\":\"f\",\"ts\":1,\"dur\":2}",
     "{\"ph\":\"i\",\"name\":\"untimed\"}",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static void add_element(struct tw_buffer *text, uint64_t *seed, bool may_damage)
 {
