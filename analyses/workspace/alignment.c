@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "analyses/workspace/alignment_state.h"
+#include "analyses/workspace/clocks/origins.h"
 #include "analyses/workspace/config_store.h"
 
 /* Aligning most experiments takes less, and their clients then never see it running. */
@@ -117,6 +118,7 @@ static void reset_placements(const struct tw_experiment *experiment)
         placement->host = tw_notes_get(&events->notes, TW_PROPERTY_HOST);
         placement->has_times = events->has_times;
         placement->span = events->span;
+        placement->origin_ns = tw_notes_origin_ns(&events->notes);
     }
 }
 
@@ -124,9 +126,11 @@ static void work_out(struct tw_experiment *experiment)
 {
     struct tw_alignment *alignment = experiment->alignment;
     struct tw_error err;
-    bool ok = true;
 
     reset_placements(experiment);
+    tw_gather_origins(alignment->traces, experiment->trace_count, &alignment->evidence);
+    bool ok = !alignment->evidence.failed || tw_fail_memory(&err);
+
     for (size_t i = 0; ok && i < tw_analysis_count; i++)
         ok = !may_have_evidence(experiment, tw_analyses[i]) ||
              gather(experiment, tw_analyses[i], &err);

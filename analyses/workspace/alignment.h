@@ -33,6 +33,7 @@ int64_t tw_trace_omitted_ns(const struct tw_trace *trace);
 struct tw_clock_report {
     const char *source; /* An aligner's, "starts", or NULL if nothing was known of the clock. */
     const struct tw_trace *against;
+    bool is_stated; /* As in struct tw_aligner. */
     uint64_t evidence_count;
     int64_t offset_ns; /* At the trace's start. */
     double drift_ppm;
@@ -41,7 +42,8 @@ struct tw_clock_report {
 
 struct tw_clock_report tw_trace_clock_report(const struct tw_trace *trace);
 
-/* Appends a sentence about the correction, or nothing if the trace was not moved. */
+/* Appends a sentence about the correction, or nothing if the trace was not moved, or only to
+ * where it says that it belongs. */
 void tw_trace_describe_alignment(const struct tw_trace *trace, struct tw_buffer *text);
 
 /* Adds the properties and warnings of a ready trace: those of its clock, and of its index. */

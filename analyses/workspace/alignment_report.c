@@ -23,6 +23,7 @@ struct tw_clock_report tw_trace_clock_report(const struct tw_trace *trace)
     } else if (placement->aligner) {
         report.source = placement->aligner->source;
         report.against = &trace->experiment->traces[placement->against];
+        report.is_stated = placement->aligner->is_stated;
         report.evidence_count = placement->evidence_count;
         report.error_ns = placement->error_ns;
         report.worst_error_ns = placement->worst_error_ns;
@@ -39,7 +40,7 @@ void tw_trace_describe_alignment(const struct tw_trace *trace, struct tw_buffer 
 {
     struct tw_clock_report report = tw_trace_clock_report(trace);
 
-    if (!report.source || (!report.offset_ns && report.drift_ppm == 0))
+    if (!report.source || report.is_stated || (!report.offset_ns && report.drift_ppm == 0))
         return;
     tw_buffer_printf(text, "aligned with '%s' by %s: moved %s %s", report.against->name,
                      report.source, length_of(report.offset_ns).text,
@@ -139,6 +140,9 @@ static void warn_of_gap(const struct tw_trace *trace, const struct tw_alignment 
     struct tw_range others = main_span(trace->experiment, alignment);
     struct tw_range own = tw_trace_span(trace);
 
+    /* The steps of a build follow one another, on a clock that they share. */
+    if (alignment->traces[trace->number].origin_ns && alignment->traces[0].origin_ns)
+        return;
     if (own.start_ns > others.end_ns)
         tw_notes_warn_with(notes, TW_WARN_NO_OVERLAP, 1, TW_TIME(own.start_ns), "it is %s later",
                            length_of(own.start_ns - others.end_ns).text);

@@ -108,12 +108,24 @@ void tw_notes_set(struct tw_notes *notes, struct tw_str key, struct tw_str value
     free(property.value);
 }
 
+static int64_t time_of(const struct tw_notes *notes, const char *key)
+{
+    const char *text = tw_notes_get(notes, key);
+    int64_t ts_ns = text ? strtoll(text, NULL, 10) : 0;
+
+    return tw_time_is_valid(ts_ns) ? ts_ns : 0;
+}
+
 int64_t tw_notes_time_base_ns(const struct tw_notes *notes)
 {
-    const char *text = tw_notes_get(notes, TW_PROPERTY_TIME_BASE);
-    int64_t base_ns = text ? strtoll(text, NULL, 10) : 0;
+    return time_of(notes, TW_PROPERTY_TIME_BASE);
+}
 
-    return tw_time_is_valid(base_ns) ? base_ns : 0;
+int64_t tw_notes_origin_ns(const struct tw_notes *notes)
+{
+    int64_t origin_ns = time_of(notes, TW_PROPERTY_ORIGIN);
+
+    return TW_MAX(origin_ns, 0);
 }
 
 void tw_notes_merge(struct tw_notes *notes, const struct tw_notes *later, uint64_t lines_before)

@@ -46,6 +46,8 @@ struct tw_notes {
 #define TW_PROPERTY_RANK "metadata.distributedInfo.rank"
 #define TW_PROPERTY_WORLD_SIZE "metadata.distributedInfo.world_size"
 #define TW_PROPERTY_GROUP "metadata.distributedInfo.pg_config."
+/* When the trace's time 0 was, in decimal ns since 1970. It places the trace among others. */
+#define TW_PROPERTY_ORIGIN "time_origin"
 
 enum { TW_MAX_PROPERTIES = 256, TW_MAX_PROPERTY_BYTES = 4096 };
 
@@ -67,6 +69,9 @@ const char *tw_notes_get(const struct tw_notes *notes, const char *key); /* Or N
 
 /* TW_PROPERTY_TIME_BASE as a valid time, or 0. */
 int64_t tw_notes_time_base_ns(const struct tw_notes *notes);
+
+/* The same for TW_PROPERTY_ORIGIN, which is never negative. */
+int64_t tw_notes_origin_ns(const struct tw_notes *notes);
 
 /* Adds `later` to `notes`; its line numbers start after `lines_before`. */
 void tw_notes_merge(struct tw_notes *notes, const struct tw_notes *later, uint64_t lines_before);

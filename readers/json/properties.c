@@ -1,6 +1,8 @@
 #include "readers/json/properties.h"
 
+#include "base/range.h"
 #include "base/text/json_scanner.h"
+#include "base/text/units.h"
 #include "readers/json/numbers.h"
 
 enum { MAX_KEY_BYTES = 128, MAX_SHOWN_KEY_BYTES = 48, MAX_GROUPS = 32 };
@@ -24,6 +26,17 @@ static void note_time_base(struct tw_notes *notes, struct tw_time_base *base,
     }
 }
 
+/* LLVM gives it in microseconds. */
+static void note_origin(struct tw_notes *notes, const struct tw_token *value)
+{
+    int64_t origin_us;
+
+    if (tw_whole_number(value->text, &origin_us) && origin_us > 0 &&
+        origin_us <= TW_TIME_MAX / 1000)
+        tw_notes_set(notes, TW_STR(TW_PROPERTY_ORIGIN),
+                     tw_str_of(tw_label_integer(origin_us * 1000).text));
+}
+
 /* `group` is empty, or the object that holds the member. */
 static void note_plain(struct tw_notes *notes, struct tw_time_base *base, struct tw_str group,
                        const struct tw_member *member, struct tw_place place)
@@ -37,6 +50,8 @@ static void note_plain(struct tw_notes *notes, struct tw_time_base *base, struct
         return;
     if (!group.size && tw_str_equal(key, TW_STR("baseTimeNanoseconds")))
         note_time_base(notes, base, &member->value, place);
+    if (!group.size && tw_str_equal(key, TW_STR("beginningOfTime")))
+        note_origin(notes, &member->value);
     if (tw_str_equal(key, TW_STR("host_name")) || tw_str_equal(key, TW_STR("hostname")))
         tw_buffer_add_str(&name, TW_STR(TW_PROPERTY_HOST));
     else

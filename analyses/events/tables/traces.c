@@ -61,7 +61,8 @@ static const struct tw_sql_column columns[] = {
     { "time_offset", TW_SQL_INTEGER, TW_SQL_PLAIN, get_offset,
       "What users have added to its times, on top of any alignment.", .unit = "ns" },
     { "clock_source", TW_SQL_TEXT, TW_SQL_PLAIN, get_clock_source,
-      "What its clock was aligned by: `packets`, `collectives`, `spans`, `starts`, or null." },
+      "What its clock was aligned by: `packets`, `collectives`, `spans`, `origins`, `starts`, or "
+      "null." },
     { "clock_offset", TW_SQL_INTEGER, TW_SQL_PLAIN, get_clock_offset,
       "How far alignment moved its start.", .unit = "ns" },
     { "clock_drift_ppm", TW_SQL_REAL, TW_SQL_PLAIN, get_clock_drift,

@@ -38,6 +38,9 @@ void tw_evidence_coincides(struct tw_clock_evidence *evidence, struct tw_moment 
 struct tw_aligner {
     const char *source; /* For users, in the plural: "packets". */
     bool fits_drift;    /* Its evidence is sharp enough to show a difference of rates. */
+    /* The traces state it themselves. It is then exact and needs no remark, but does not show that
+     * they belong to one run. */
+    bool is_stated;
     /* How far its evidence may be off on one clock. Less than that moves nothing, and is no cause
      * for a warning. */
     int64_t tolerance_ns;

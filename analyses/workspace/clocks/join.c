@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyses/workspace/clocks/origins.h"
+
 /* A set of traces goes by the number of its first. */
 struct member {
     size_t set;
@@ -171,9 +173,10 @@ static void place_group(struct join *join, size_t group, const struct tw_placeme
         if (join->members[i].set != group)
             continue;
         join->members[i].is_placed = true;
-        *trace = (struct tw_placement){ trace->clock_uuid,    trace->host,   trace->has_times,
-                                        trace->span,          like->fit,     like->aligner,
-                                        like->evidence_count, like->against, like->root };
+        *trace = (struct tw_placement){ trace->clock_uuid, trace->host,          trace->has_times,
+                                        trace->span,       trace->origin_ns,     like->fit,
+                                        like->aligner,     like->evidence_count, like->against,
+                                        like->root };
         trace->error_ns = error_over(join, trace, trace->fit.covered);
         trace->worst_error_ns = error_over(join, trace, trace->span);
     }
@@ -195,10 +198,14 @@ static bool place_by(struct join *join, const struct tw_pair_evidence *pair, str
 
 static bool place_all(struct join *join, const atomic_bool *cancel, struct tw_error *err)
 {
-    for (size_t root = 0; root < join->count; root++) {
-        if (join->members[root].is_placed)
+    for (size_t first = 0; first < join->count; first++) {
+        if (join->members[first].is_placed)
             continue;
-        place_group(join, root, &(struct tw_placement){ .root = root });
+        /* So that no time of a build comes before 0. */
+        size_t root =
+            join->traces[first].origin_ns ? tw_earliest_origin(join->traces, join->count) : first;
+
+        place_group(join, join->members[root].set, &(struct tw_placement){ .root = root });
         for (const struct tw_pair_evidence *pair; (pair = tightest_pair(join));) {
             if (!tw_go_on(cancel, err) || !place_by(join, pair, err))
                 return false;
@@ -236,8 +243,12 @@ static void measure_starts(struct join *join)
                 unite(join, i, j);
         }
     }
-    for (size_t i = 0; i < join->evidence->pairs.count; i++)
-        unite(join, join->evidence->pairs.items[i].own, join->evidence->pairs.items[i].other);
+    for (size_t i = 0; i < join->evidence->pairs.count; i++) {
+        const struct tw_pair_evidence *pair = &join->evidence->pairs.items[i];
+
+        if (!pair->aligner->is_stated)
+            unite(join, pair->own, pair->other);
+    }
     while (first < join->count && !traces[first].has_times)
         first++;
     for (size_t i = first; i < join->count; i++) {

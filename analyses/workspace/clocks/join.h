@@ -7,11 +7,12 @@
 
 #include "analyses/workspace/clocks/fit.h"
 
-/* One trace. The caller sets the first four members, and zeroes the rest. */
+/* One trace. The caller sets the first five members, and zeroes the rest. */
 struct tw_placement {
     const char *clock_uuid, *host; /* Or NULL. */
     bool has_times;
     struct tw_range span; /* In its own time. */
+    int64_t origin_ns;    /* TW_PROPERTY_ORIGIN, or 0. */
 
     struct tw_clock_fit fit;
     const struct tw_aligner *aligner; /* Whose evidence placed it, or NULL. */
