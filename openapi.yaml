@@ -1458,6 +1458,7 @@ components:
                   tids: {type: array, items: {type: [integer, string]}}
                   group_by: {$ref: "#/components/schemas/Grouping"}
                   measure: {type: string, description: One of the answer's `measures`; by default the first.}
+                  split_by: {$ref: "#/components/schemas/SplitRules"}
                   inverted: {type: boolean, description: The roots are the functions that spent the time.}
                   baseline: {type: string, description: The UUID or name of an experiment to compare with.}
                   script: {type: string, description: The name of one whose stacks stand for the calls.}
@@ -1507,6 +1508,7 @@ components:
                   tids: {type: array, items: {type: [integer, string]}}
                   group_by: {$ref: "#/components/schemas/Grouping"}
                   measure: {type: string}
+                  split_by: {$ref: "#/components/schemas/SplitRules"}
                   inverted: {type: boolean}
                   max_nodes: {type: integer, minimum: 1, description: Keep only the worst changes.}
     Links:
@@ -1640,6 +1642,11 @@ components:
     Strings: {type: array, items: {type: string}}
     StringMap: {type: object, additionalProperties: {type: string}}
     Grouping: {enum: [all, process, thread]}
+    SplitRules:
+      description: FIELD or NAME=FIELD. A call that has the field gets its value added to its name.
+      type: [string, array]
+      items: {type: string}
+      maxItems: 16
     DataType: {enum: [STRING, NUMBER, BINARY_NUMBER, TIMESTAMP, DURATION, TIME_RANGE]}
     IndexingStatus: {enum: [RUNNING, COMPLETED, CLOSED]}
     Range:

@@ -1,5 +1,6 @@
 #include <malloc.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "server/cli/command.h"
 #include "server/cli/offline.h"
@@ -35,6 +36,17 @@ static void map_large_arrays(void)
 #endif
 }
 
+/* Each open trace holds a few descriptors, and so does each connection. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 int main(int count, char **arguments)
 {
     struct tw_invocation invocation;
@@ -42,6 +54,7 @@ int main(int count, char **arguments)
     int status = EXIT_SUCCESS;
 
     map_large_arrays();
+    raise_descriptor_limit();
     json_object_seed(0);
     signal(SIGXFSZ, SIG_IGN); /* A file size limit then fails one write, not the process. */
     if (!tw_invocation_parse(&invocation, count, arguments, &err)) {

@@ -11,6 +11,7 @@ struct source {
     const struct tw_trace *trace;
     const struct tw_call_index *index;
     enum tw_graph_side side;
+    bool may_split; /* Its frames lead to events, and `split_by` was given. */
 };
 
 struct part {
@@ -18,7 +19,8 @@ struct part {
     const struct tw_call_measure *measure;
     struct tw_range range; /* In the trace's own time. */
     const atomic_bool *cancel;
-    uint32_t *same_path; /* If symbols merge names. */
+    uint32_t *same_path;                /* If symbols merge names. */
+    const struct tw_split_calls *split; /* If names are split. The grafter then has its index. */
 };
 
 struct collector {
@@ -31,6 +33,7 @@ struct collector {
     TW_ARRAY(struct source) sources;
     struct tw_path_weights weights;
     struct tw_buffer text;
+    bool has_split;
 };
 
 bool tw_grouping_parse(const char *word, enum tw_grouping *grouping)
@@ -55,6 +58,21 @@ bool tw_param_grouping(const json_t *params, enum tw_grouping *grouping, struct 
     return tw_param_text(params, "group_by", &word, err) &&
            (!word || tw_grouping_parse(word, grouping) ||
             tw_param_reject("group_by", "all, process or thread", err));
+}
+
+bool tw_param_split_rules(const json_t *params, struct tw_split_rules *rules, struct tw_error *err)
+{
+    const json_t *given = tw_param(params, "split_by");
+    size_t count = json_is_array(given) ? json_array_size(given) : given != NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *text =
+            json_string_value(json_is_array(given) ? json_array_get(given, i) : given);
+
+        if (!text || !tw_split_rules_add(rules, tw_str_of(text)))
+            return tw_param_reject("split_by", "FIELD or NAME=FIELD, or a list of up to 16", err);
+    }
+    return true;
 }
 
 static void want(struct collector *collector, struct tw_str word, enum tw_graph_side side)
@@ -126,18 +144,26 @@ static bool graft_group(struct collector *collector, struct part *part, tw_attr 
     return ok;
 }
 
+static bool sum_lists(struct collector *collector, const struct part *part, size_t first,
+                      size_t end, struct tw_error *err)
+{
+    struct tw_sums *sums = &collector->weights.sums;
+
+    return part->split ? tw_split_calls_sum(part->split, first, end, sums, err)
+                       : tw_call_index_sum(part->grafter.index, part->measure, first, end,
+                                           part->range, part->cancel, sums, err);
+}
+
 static bool sum_group(struct collector *collector, const struct part *part, size_t first,
                       size_t end, struct tw_error *err)
 {
     const struct tw_call_index *index = part->grafter.index;
 
     if (!collector->request->tids && !collector->request->thread_names)
-        return tw_call_index_sum(index, part->measure, first, end, part->range, part->cancel,
-                                 &collector->weights.sums, err);
+        return sum_lists(collector, part, first, end, err);
     for (size_t i = first; i < end; i++) {
         if (is_wanted(collector, part, tw_call_list_stack(index, i)) &&
-            !tw_call_index_sum(index, part->measure, i, i + 1, part->range, part->cancel,
-                               &collector->weights.sums, err))
+            !sum_lists(collector, part, i, i + 1, err))
             return false;
     }
     return true;
@@ -183,9 +209,19 @@ static bool find_scripted(const char *name, struct tw_experiment *experiment,
     return built;
 }
 
+/* With names split, async spans alone make a graph. */
+static bool has_spans_to_split(const struct source *source)
+{
+    for (size_t i = 0; source->may_split && i < source->index->stacks->stacks.count; i++) {
+        if (source->index->stacks->stacks.items[i].async)
+            return true;
+    }
+    return false;
+}
+
 static bool add_source(struct collector *collector, struct source source, struct tw_error *err)
 {
-    return !source.index || !source.index->measures.count ||
+    return !source.index || !(source.index->measures.count || has_spans_to_split(&source)) ||
            tw_array_push(&collector->sources, source) || tw_fail_memory(err);
 }
 
@@ -197,8 +233,10 @@ static bool find_source(struct collector *collector, struct source source, struc
         return find_scripted(script, source.experiment, source.trace, &source.index, err) &&
                add_source(collector, source, err);
     source.index = tw_index_result(source.trace->index, &tw_callgraph_analysis, err);
+    source.may_split = collector->request->split_by.count;
     bool ok = source.index && add_source(collector, source, err);
 
+    source.may_split = false;
     for (size_t i = 0; ok && i < tw_analysis_count; i++) {
         if (!tw_analyses[i]->calls)
             continue;
@@ -210,19 +248,57 @@ static bool find_source(struct collector *collector, struct source source, struc
     return ok;
 }
 
+static struct tw_range own_range(const struct collector *collector, const struct source *source)
+{
+    const struct tw_clock_map clock = tw_trace_clock(source->trace);
+
+    return tw_clock_range_to_own(&clock, source->side == TW_SIDE_CURRENT ? collector->request->range
+                                                                         : TW_ALL_TIME);
+}
+
+static bool collect_split(struct collector *collector, const struct source *source,
+                          struct tw_error *err)
+{
+    const struct tw_graph_request *request = collector->request;
+    const struct tw_stacks *stacks = source->index->stacks;
+    const struct tw_split_request wanted = {
+        .rules = &request->split_by,
+        .spans = request->tids || request->thread_names ? TW_NO_SPANS
+                 : request->splits_all_spans            ? TW_ALL_SPANS
+                                                        : TW_SPANS_WITH_FIELD,
+        .trace = source->trace->index,
+        .stacks = stacks,
+        .symbols = tw_symbols_get(stacks->symbols, source->trace->index, source->experiment, err),
+        .range = own_range(collector, source),
+        .cancel = &source->experiment->cancel,
+    };
+
+    if (!wanted.symbols)
+        return false;
+    struct tw_split_calls split = { 0 };
+    const struct tw_symbols shown = { &split.index.names, .problems = wanted.symbols->problems };
+    struct part part = { { collector->graph, &split.index, &shown, source->side },
+                         &split.measure,
+                         .split = &split };
+    bool ok = tw_split_calls(&split, &wanted, err) && collect_part(collector, &part, err);
+
+    collector->has_split |= split.has_split;
+    tw_grafter_free(&part.grafter);
+    tw_split_calls_free(&split);
+    tw_symbols_release(wanted.symbols);
+    return ok;
+}
+
 static bool collect_source(struct collector *collector, const struct source *source,
                            struct tw_error *err)
 {
     const struct tw_trace *trace = source->trace;
-    const struct tw_clock_map clock = tw_trace_clock(trace);
-    struct tw_range range =
-        source->side == TW_SIDE_CURRENT ? collector->request->range : TW_ALL_TIME;
     const struct tw_symbols *symbols =
         tw_symbols_get(source->index->symbols, trace->index, source->experiment, err);
     struct part part = {
         { collector->graph, source->index, symbols, source->side },
         tw_graph_measure_in(collector->graph, source->index),
-        tw_clock_range_to_own(&clock, range),
+        own_range(collector, source),
         &source->experiment->cancel,
         symbols && symbols->merges ? tw_call_index_merge(source->index, symbols, err) : NULL,
     };
@@ -291,16 +367,27 @@ static bool collect_sources(struct collector *collector, struct tw_error *err)
     bool has_measure[TW_SIDE_COUNT] = { false };
 
     for (size_t i = 0; i < collector->sources.count; i++) {
-        last = &collector->sources.items[i];
-        if (!tw_graph_measure_in(graph, last->index)) {
+        const struct source *source = &collector->sources.items[i];
+        bool has_it = tw_graph_measure_in(graph, source->index);
+        bool splits = source->may_split && !graph->measure.is_sampled &&
+                      (has_it || has_spans_to_split(source));
+
+        if (!splits && !source->index->measures.count)
+            continue;
+        last = source;
+        if (!splits && !has_it) {
             lack = describe_lack(collector, last);
             tw_names_printf(&graph->warnings, "%.*s: it is left out", TW_STR_ARG(lack));
             continue;
         }
         has_measure[last->side] = true;
-        if (!collect_source(collector, last, err))
+        if (!(splits ? collect_split : collect_source)(collector, last, err))
             return false;
     }
+    if (collector->request->split_by.count && !collector->has_split)
+        tw_names_printf(&graph->warnings, "no name is split: %s",
+                        graph->measure.is_sampled ? "samples have no fields"
+                                                  : "no recorded call has such a name and field");
     graph->lacks_measure = last && !has_measure[last->side];
     return !graph->lacks_measure ||
            tw_fail(err, TW_ERR_INVALID, "cannot compare different measures: the baseline %.*s",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyses/callgraph/graph.h"
+#include "analyses/callgraph/split.h"
 #include "analyses/workspace/experiment.h"
 
 struct tw_graph_request {
@@ -15,6 +16,8 @@ struct tw_graph_request {
     /* Optional. With `tids` it takes the names of those threads; without, only threads whose names
      * it has count. */
     struct tw_names *thread_names;
+    struct tw_split_rules split_by;
+    bool splits_all_spans; /* With `split_by`, async spans count even if they lack the field. */
     enum tw_grouping grouping;
     bool by_name; /* Groups are named without their ids, as they are with a baseline. */
     bool inverted;
@@ -26,6 +29,10 @@ bool tw_grouping_parse(const char *word, enum tw_grouping *grouping);
 /* Reads "group_by", like the getters of base/text/params.h. */
 TW_NODISCARD bool tw_param_grouping(const json_t *params, enum tw_grouping *grouping,
                                     struct tw_error *err);
+
+/* The same for "split_by", a string or a list of them. `rules` borrows from `params`. */
+TW_NODISCARD bool tw_param_split_rules(const json_t *params, struct tw_split_rules *rules,
+                                       struct tw_error *err);
 
 /* Fills the empty `graph`, which the caller frees whatever the result. `baseline` may be NULL.
  * A trace that has only other measures is left out, with a warning.

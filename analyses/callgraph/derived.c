@@ -71,6 +71,7 @@ static bool read_request(const struct tw_view *view, struct tw_graph_request *re
                                           .grouping = TW_GROUP_THREAD,
                                           .inverted = view->config->type == &tw_inverted_config };
     return tw_param_grouping(parameters, &request->grouping, err) &&
+           tw_param_split_rules(parameters, &request->split_by, err) &&
            tw_param_text(parameters, "measure", &request->measure, err) &&
            tw_param_bool(parameters, "inverted", &request->inverted, err);
 }
@@ -368,6 +369,8 @@ static void send_change_styles(struct tw_sink *sink)
     "\"description\":\"Start from the functions that time was spent in\"},"                        \
     "\"measure\":{\"type\":\"string\",\"description\":\"What to weigh: calls, or a sampled "       \
     "event such as cycles\"},"                                                                     \
+    "\"split_by\":{\"type\":\"string\",\"description\":\"A field whose value joins the "           \
+    "names of calls: FIELD or NAME=FIELD\"},"                                                      \
     "\"group_by\":{\"description\":\"What gets a graph of its own; by default each thread\","      \
     "\"enum\":[\"thread\",\"process\",\"all\"]}"
 

@@ -79,6 +79,28 @@ void tw_graph_node_add(struct tw_graph_node *node, const struct tw_graph_node *m
         add_calls(node, side, &more->side[side], more->min_ns, more->max_ns);
 }
 
+bool tw_graph_add(struct tw_graph *graph, const struct tw_graph *more, struct tw_error *err)
+{
+    uint32_t *targets = tw_alloc(more->nodes.count, sizeof *targets, err); /* By node of `more`. */
+    bool ok = targets;
+
+    for (uint32_t i = 1; ok && i < more->nodes.count; i++) {
+        const struct tw_graph_node *node = &more->nodes.items[i];
+
+        targets[i] = tw_graph_child(graph, targets[node->parent],
+                                    tw_names_intern(&graph->names, tw_graph_name(more, i)), err);
+        ok = targets[i];
+        if (!ok)
+            break;
+        graph->nodes.items[targets[i]].is_group |= node->is_group;
+        tw_graph_node_add(&graph->nodes.items[targets[i]], node);
+    }
+    for (tw_name line = 1; line < tw_names_limit(&more->warnings); line++)
+        tw_names_intern(&graph->warnings, tw_names_text(&more->warnings, line));
+    free(targets);
+    return ok && tw_names_check(&graph->names, err);
+}
+
 /* Makes the nodes for a path and for those of its ancestors that have none yet. */
 static uint32_t node_for_path(struct tw_grafter *grafter, uint32_t path, uint32_t under,
                               struct tw_error *err)

@@ -60,6 +60,10 @@ uint32_t tw_graph_child(struct tw_graph *graph, uint32_t parent, tw_name name,
 /* Adds the figures of `more`, on both sides, to those of `node`. */
 void tw_graph_node_add(struct tw_graph_node *node, const struct tw_graph_node *more);
 
+/* Adds the nodes and warnings of `more`, which must have the same measure. */
+TW_NODISCARD bool tw_graph_add(struct tw_graph *graph, const struct tw_graph *more,
+                               struct tw_error *err);
+
 /* Carries the weights of one call index into a graph. Start with the first four members set. */
 struct tw_grafter {
     struct tw_graph *graph;

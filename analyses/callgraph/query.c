@@ -115,6 +115,7 @@ bool tw_graph_request_read(const json_t *params, struct tw_graph_request *reques
     *request = (struct tw_graph_request){ .range = TW_ALL_TIME, .tids = tw_param(params, "tids") };
     if (!tw_param_range(params, "requested_timerange", &request->range, err) ||
         !tw_param_grouping(params, &request->grouping, err) ||
+        !tw_param_split_rules(params, &request->split_by, err) ||
         !tw_param_text(params, "script", &request->script, err) ||
         !tw_param_text(params, "measure", &request->measure, err) ||
         !tw_param_bool(params, "inverted", &request->inverted, err) ||

@@ -4,6 +4,8 @@
  * callers is merged throughout, and keeps the last call of each row in `callers`. */
 #include "analyses/callgraph/walk.h"
 
+enum { MOST_OPEN_SPANS = 8192 }; /* Finding a caller may look at each. */
+
 static const struct tw_record no_call = { .start_ns = INT64_MAX };
 
 struct open_call {
@@ -36,6 +38,8 @@ struct tw_walker {
     struct tw_path_table table;
     struct tw_name_map state_names;
     const struct tw_state *state;
+    tw_name (*name)(void *context, const struct tw_record *call); /* Optional. */
+    void *name_context;
     struct tw_buffer scratch;
     TW_ARRAY(uint32_t) heap;         /* For merging: the rows, by their next call. */
     TW_ARRAY(struct caller) callers; /* The root, and then by start. Some may have ended. */
@@ -111,8 +115,20 @@ bool tw_walk_samples(struct tw_walker *walker, tw_attr samples, struct tw_error 
     return open_rows(walker, samples, 1, err);
 }
 
-static inline tw_name name_of(struct tw_walker *walker, const struct tw_payload *call)
+void tw_walker_name_with(struct tw_walker *walker,
+                         tw_name (*name)(void *context, const struct tw_record *call),
+                         void *context)
 {
+    walker->name = name;
+    walker->name_context = context;
+}
+
+static inline tw_name name_of(struct tw_walker *walker, const struct tw_record *record)
+{
+    const struct tw_payload *call = &record->payload;
+
+    if (TW_UNLIKELY(walker->name))
+        return walker->name(walker->name_context, record);
     if (call->tag == TW_VALUE_STRING && call->value < walker->state_names.known.count)
         return tw_name_map_get(&walker->state_names, (tw_name)call->value);
     tw_buffer_clear(&walker->scratch);
@@ -133,7 +149,7 @@ static inline bool take_call(struct tw_walker *walker, const struct tw_record *c
 {
     struct tw_walk_totals *totals = &walker->totals;
     bool is_unfinished = call->payload.second & TW_FRAME_UNFINISHED;
-    uint32_t path = tw_path_for(&walker->table, caller->path, name_of(walker, &call->payload),
+    uint32_t path = tw_path_for(&walker->table, caller->path, name_of(walker, call),
                                 is_unfinished ? TW_PATH_UNFINISHED : TW_PATH_CALL, err);
 
     if (caller->is_unfinished_to_root) {
@@ -265,6 +281,21 @@ static bool take_merged(struct tw_walker *walker, const struct tw_record *call, 
     if (walker->names_callers)
         walker->callers.items[row] = callee;
     return walker->names_callers || tw_array_push(&walker->callers, callee) || tw_fail_memory(err);
+}
+
+bool tw_walk_span(struct tw_walker *walker, const struct tw_record *span, bool is_first,
+                  tw_walked *taken, struct tw_error *err)
+{
+    if (is_first) {
+        walker->names_callers = false;
+        walker->callers.count = 0;
+        if (!tw_array_push(&walker->callers, (struct caller){ { INT64_MAX, 0, true }, INT64_MIN }))
+            return tw_fail_memory(err);
+    }
+    if (walker->callers.count > MOST_OPEN_SPANS)
+        return tw_fail(err, TW_ERR_LIMIT, "over %d async spans of one id are open at once",
+                       MOST_OPEN_SPANS);
+    return take_merged(walker, span, 1, taken, err);
 }
 
 static enum tw_step walk_merged(struct tw_walker *walker, tw_walked *taken, size_t enough,

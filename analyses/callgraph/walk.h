@@ -23,6 +23,11 @@ struct tw_walker *tw_walker_create(const struct tw_state *state, tw_call_paths *
                                    struct tw_names *names, struct tw_error *err);
 void tw_walker_destroy(struct tw_walker *walker); /* Accepts NULL. */
 
+/* From now on calls get their names, among `names`, from `name`, not from their frames' values. */
+void tw_walker_name_with(struct tw_walker *walker,
+                         tw_name (*name)(void *context, const struct tw_record *call),
+                         void *context);
+
 /* Each leaves the walk before it. */
 TW_NODISCARD bool tw_walk_calls(struct tw_walker *walker, const struct tw_stack *stack,
                                 struct tw_error *err);
@@ -31,5 +36,10 @@ TW_NODISCARD bool tw_walk_samples(struct tw_walker *walker, tw_attr samples, str
 /* Appends to `taken` until that has `enough`, or until TW_STEP_END. */
 enum tw_step tw_walk_on(struct tw_walker *walker, tw_walked *taken, size_t enough,
                         struct tw_error *err);
+
+/* Walks async spans like calls, one at a time. Those that may nest must come together, by start and
+ * the longer first; the first of them leaves the walk before it. */
+TW_NODISCARD bool tw_walk_span(struct tw_walker *walker, const struct tw_record *span,
+                               bool is_first, tw_walked *taken, struct tw_error *err);
 
 struct tw_walk_totals tw_walk_totals(const struct tw_walker *walker);

@@ -21,7 +21,7 @@ static bool add_span(struct reader *reader, const struct tw_interval *span, stru
     reader->name.size = 0;
     tw_buffer_add_str(&reader->name, tw_stacks_call_name(reader->stacks, reader->symbols,
                                                          span->value, &reader->scratch));
-    tw_buffer_add_str(&reader->name, TW_STR(" (async)"));
+    tw_buffer_add_str(&reader->name, TW_ASYNC_SUFFIX);
     tw_name name = tw_names_intern(&reader->graph->names, tw_buffer_str(&reader->name));
     uint32_t node = tw_graph_child(reader->graph, 0, name, err);
     struct tw_graph_node one = { .min_ns = length_ns, .max_ns = length_ns };

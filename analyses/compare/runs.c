@@ -147,6 +147,7 @@ static bool collect(struct tw_runs *runs, const struct tw_run *run,
     bool is_first = runs->runs.count == 1;
 
     request.by_name = true;
+    request.splits_all_spans = runs->with_async_spans;
     request.thread_names = request.tids ? &runs->thread_names : NULL;
     if (!is_first) {
         request.tids = NULL;
@@ -163,7 +164,8 @@ static bool collect(struct tw_runs *runs, const struct tw_run *run,
         return false;
     if (run->side == TW_SIDE_BASELINE && !runs->granularity_ns)
         runs->granularity_ns = find_granularity(graph);
-    return !runs->with_async_spans || runs->request.tids || graph->measure.is_sampled ||
+    return !runs->with_async_spans || (request.split_by.count && !request.script) ||
+           runs->request.tids || graph->measure.is_sampled ||
            tw_graph_add_async_spans(graph, experiment, request.range, err);
 }
 

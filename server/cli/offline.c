@@ -195,7 +195,8 @@ static bool expand_folders(const tw_words *paths, tw_owned_paths *found, tw_word
         while (has_room && first < found->count)
             has_room = tw_array_push(traces, found->items[first++]);
     }
-    return has_room || tw_fail_memory(err);
+    return (has_room || tw_fail_memory(err)) &&
+           (traces->count || tw_fail(err, TW_ERR_INVALID, "no trace was given"));
 }
 
 struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
@@ -204,14 +205,33 @@ struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_wor
     tw_owned_paths found = { 0 };
     tw_words traces = { 0 };
     struct tw_experiment *experiment =
-        expand_folders(paths, &found, &traces, err) &&
-                (traces.count || tw_fail(err, TW_ERR_INVALID, "no trace was given"))
-            ? open_traces(engine, &traces, err)
-            : NULL;
+        expand_folders(paths, &found, &traces, err) ? open_traces(engine, &traces, err) : NULL;
 
     free(traces.items);
     tw_owned_paths_free(&found);
     return experiment;
+}
+
+bool tw_offline_open_in_turn(struct tw_engine *engine, const tw_words *paths,
+                             bool (*take)(void *context, struct tw_experiment *experiment,
+                                          struct tw_error *err),
+                             void *context, struct tw_error *err)
+{
+    tw_owned_paths found = { 0 };
+    tw_words traces = { 0 };
+    bool ok = expand_folders(paths, &found, &traces, err);
+
+    for (size_t first = 0; ok && first < traces.count; first += TW_MAX_EXPERIMENT_TRACES) {
+        size_t count = TW_MIN(traces.count - first, TW_MAX_EXPERIMENT_TRACES);
+        struct tw_experiment *experiment =
+            open_traces(engine, &(tw_words){ traces.items + first, count, count }, err);
+
+        ok = experiment && take(context, experiment, err);
+        tw_experiment_release(experiment);
+    }
+    free(traces.items);
+    tw_owned_paths_free(&found);
+    return ok;
 }
 
 struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,

@@ -13,7 +13,15 @@
 struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
                                           struct tw_error *err);
 
-/* The same for exactly one trace. */
+/* The same for work that needs no common time axis, and so takes any number of traces: it calls
+ * `take` for one experiment after another, each with as many as it can hold. */
+TW_NODISCARD bool tw_offline_open_in_turn(struct tw_engine *engine, const tw_words *paths,
+                                          bool (*take)(void *context,
+                                                       struct tw_experiment *experiment,
+                                                       struct tw_error *err),
+                                          void *context, struct tw_error *err);
+
+/* Like tw_offline_open_all(), for exactly one trace. */
 struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
                                       struct tw_error *err);
 

@@ -24,18 +24,53 @@ static bool check_options(const struct settings *options, struct tw_error *err)
     return tw_report_form_check(report, err) && tw_selection_check(&options->selection, err);
 }
 
+struct summed_graph {
+    struct tw_graph_request request;
+    struct tw_graph graph;
+};
+
+/* The first experiment settles the measure. */
+static bool add_experiment(void *context, struct tw_experiment *experiment, struct tw_error *err)
+{
+    struct summed_graph *sum = context;
+    struct tw_graph more = { 0 };
+
+    if (!sum->graph.measures.count)
+        return tw_graph_collect(&sum->graph, experiment, NULL, &sum->request, err);
+    sum->request.measure = tw_graph_measure_name(&sum->graph, sum->graph.measure).data;
+    bool ok = tw_graph_collect(&more, experiment, NULL, &sum->request, err) &&
+              (more.measure.unit == sum->graph.measure.unit ||
+               tw_fail(err, TW_ERR_INVALID, "the traces measure '%.100s' in different units",
+                       sum->request.measure)) &&
+              tw_graph_add(&sum->graph, &more, err);
+
+    tw_graph_free(&more);
+    return ok;
+}
+
+/* Only a range needs all the traces on one axis. */
+static bool collect(struct summed_graph *sum, struct tw_engine *engine, const tw_words *paths,
+                    struct tw_error *err)
+{
+    if (sum->request.range.start_ns == TW_TIME_MIN && sum->request.range.end_ns == TW_TIME_MAX)
+        return tw_offline_open_in_turn(engine, paths, add_experiment, sum, err);
+    struct tw_experiment *experiment = tw_offline_open_all(engine, paths, err);
+    bool ok = experiment && add_experiment(sum, experiment, err);
+
+    tw_experiment_release(experiment);
+    return ok;
+}
+
 static bool show(const struct tw_invocation *invocation, struct tw_engine *engine,
                  const struct tw_graph_request *request, struct tw_error *err)
 {
     const struct settings *options = invocation->settings;
-    struct tw_experiment *experiment = tw_offline_open_all(engine, &invocation->operands, err);
-    struct tw_graph graph = { 0 };
-    bool ok = experiment && tw_graph_collect(&graph, experiment, NULL, request, err);
+    struct summed_graph sum = { *request };
+    bool ok = collect(&sum, engine, &invocation->operands, err);
 
-    tw_experiment_release(experiment);
-    tw_print_graph_warnings(&graph);
-    ok = ok && tw_print_graph(&graph, options->form, err);
-    tw_graph_free(&graph);
+    tw_print_graph_warnings(&sum.graph);
+    ok = ok && tw_print_graph(&sum.graph, options->form, err);
+    tw_graph_free(&sum.graph);
     return ok;
 }
 
@@ -130,6 +165,13 @@ static bool set_grouping(void *settings, const char *value, struct tw_error *err
            tw_fail(err, TW_ERR_INVALID, "'%.100s' is not all, process or thread", value);
 }
 
+static bool add_split_rule(void *settings, const char *value, struct tw_error *err)
+{
+    return tw_split_rules_add(&((struct settings *)settings)->graph.split_by, tw_str_of(value)) ||
+           tw_fail(err, TW_ERR_INVALID, "give FIELD or NAME=FIELD, at most %d times",
+                   TW_MAX_SPLIT_RULES);
+}
+
 static bool set_threshold(void *settings, const char *value, struct tw_error *err)
 {
     return tw_threshold_parse(&((struct settings *)settings)->threshold, value, err);
@@ -152,6 +194,8 @@ static const struct tw_option options[] = {
     TW_REPORT_OPTIONS(AT(form.report)),
     { "--group-by", "LEVEL", "all (default), process or thread", TW_OPTION_CUSTOM,
       .set = set_grouping },
+    { "--split-by", "[NAME=]FIELD", "add a field's value to the names of calls; may be repeated",
+      TW_OPTION_CUSTOM, .set = add_split_rule },
     { "--inverted", NULL, "start from the functions that time was spent in", TW_OPTION_SWITCH,
       AT(graph.inverted) },
     { "--tid", "TID", "only this thread; may be repeated", TW_OPTION_WORDS, AT(tids) },

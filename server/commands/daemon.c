@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <time.h>
@@ -114,17 +113,6 @@ static bool open_folder(struct server *server, const char *folder, struct tw_err
     return ok;
 }
 
-/* Each open trace holds a few descriptors, and so does each connection. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static bool add_trace_root(struct server *server, const char *named, struct tw_error *err)
 {
     tw_words *roots = &server->api.trace_roots;
@@ -227,7 +215,6 @@ static bool start(struct server *server, const struct tw_invocation *invocation,
     const struct tw_serve_settings *options = invocation->settings;
     struct tw_listeners listeners;
 
-    raise_descriptor_limit();
     if (!set_up_guard(&server->guard, options, err) || !open_named_files(server, options, err) ||
         !open_data(server, invocation, err) ||
         !tw_listen(&listeners, options->host, (unsigned)options->port,

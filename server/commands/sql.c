@@ -99,7 +99,8 @@ static bool run(const struct tw_invocation *invocation, struct tw_error *err)
     settings.defer_derived = false;
     struct tw_engine *engine = ok ? tw_engine_create(&settings, err) : NULL;
     struct tw_experiment *experiment =
-        engine ? tw_offline_open(engine, invocation->operands.items[0], err) : NULL;
+        engine ? tw_offline_open_all(engine, &(tw_words){ invocation->operands.items, 1, 1 }, err)
+               : NULL;
 
     ok = experiment && print_result(experiment, &request, options->form, err);
     tw_experiment_release(experiment);

@@ -59,6 +59,20 @@ enum tw_edges {
     TW_EDGES_WEIGHTED, /* One that lies in the range counts with its `value`. */
 };
 
+/* Adds one segment by the rule of TW_EDGES_CLIPPED. */
+static inline void tw_sums_add_clipped(struct tw_sums *sums, const struct tw_segment *segment,
+                                       struct tw_range range)
+{
+    int64_t start_ns = TW_MAX(segment->start_ns, range.start_ns);
+    int64_t end_ns = TW_MIN(segment->end_ns, range.end_ns);
+
+    if (start_ns < end_ns || (start_ns == end_ns && segment->start_ns == segment->end_ns)) {
+        struct tw_sum sum = tw_sum_of(start_ns, end_ns);
+
+        tw_sums_add(sums, segment->key, &sum);
+    }
+}
+
 struct tw_segment_list_query {
     struct tw_store *store;
     struct tw_range range;

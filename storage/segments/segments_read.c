@@ -161,13 +161,8 @@ static bool sum_clipped(struct tw_segment_scan *scan, const struct tw_segment *s
                         size_t count, struct tw_error *err)
 {
     (void)err;
-    for (const struct tw_segment *segment = segments; segment < segments + count; segment++) {
-        struct tw_sum sum = tw_sum_of(TW_MAX(segment->start_ns, scan->range.start_ns),
-                                      TW_MIN(segment->end_ns, scan->range.end_ns));
-
-        if (sum.total_ns > 0 || segment->end_ns == segment->start_ns)
-            tw_sums_add(scan->context, segment->key, &sum);
-    }
+    for (const struct tw_segment *segment = segments; segment < segments + count; segment++)
+        tw_sums_add_clipped(scan->context, segment, scan->range);
     return true;
 }
 

@@ -73,14 +73,16 @@ class Experiment:
                   tids: Iterable[int | str] | None = None, group_by: str | None = None,
                   inverted: bool = False, baseline: Experiment | None = None,
                   max_nodes: int | None = None, script: str | None = None,
-                  measure: str | None = None) -> list[Row]:
+                  measure: str | None = None,
+                  split_by: str | list[str] | None = None) -> list[Row]:
         """A row for each node, parents first, with its `path` ("main;run") and `depth` added, and
-        the `measure` and `unit` of its weights."""
+        the `measure` and `unit` of its weights. `split_by`, such as "detail" or "Source=detail",
+        adds a field's value to the names of calls."""
         model = self._connection.model(
             self.route + "/callgraph", requested_timerange=time_range(start_time, end_time),
             tids=None if tids is None else list(tids), group_by=group_by, inverted=inverted,
             baseline=baseline and baseline.uuid, max_nodes=max_nodes, script=script,
-            measure=measure)
+            measure=measure, split_by=split_by)
         for warning in model.get("warnings", []):
             warnings.warn(warning, stacklevel=2)
         nodes: dict[int, Row] = {}
@@ -96,7 +98,8 @@ class Experiment:
                 fail_above: Iterable[str] = (), only: Iterable[str] = (),
                 ignore: Iterable[str] = (), measure: str | None = None,
                 group_by: str | None = None, inverted: bool = False,
-                max_nodes: int | None = None) -> list[Row]:
+                max_nodes: int | None = None,
+                split_by: str | list[str] | None = None) -> list[Row]:
         """A row for each call path, the worst change first. This experiment and `runs` are the new
         runs. With `fail_above`, such as ["10%", "5ms"], each row has a `verdict`, and runs that
         cannot be judged raise an error."""
@@ -104,7 +107,7 @@ class Experiment:
             self.route + "/compare", baselines=[each.uuid for each in baselines],
             runs=[each.uuid for each in runs], fail_above=list(fail_above), only=list(only),
             ignore=list(ignore), measure=measure, group_by=group_by, inverted=inverted,
-            max_nodes=max_nodes)
+            max_nodes=max_nodes, split_by=split_by)
         for warning in model.get("warnings", []):
             warnings.warn(warning, stacklevel=2)
         if "reason" in model:
