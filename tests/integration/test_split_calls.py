@@ -6,6 +6,7 @@ import pytest
 
 from call_traces import call, event, random_calls, write
 from harness import FLAME_GRAPH, command
+from script_client import server_of
 
 SAME_START = Path(__file__).parents[1] / "data/reported/async-pairs-same-start.json"
 EPOCH_US = 1_700_000_000_000_000
@@ -139,6 +140,12 @@ def test_a_baseline_is_split_too(daemon, compiled, tmp_path):
     newer = daemon.open(write(tmp_path / "newer", call("Frontend", 0, 100), source("a.h", 0, 70)))
     assert "Frontend;Source: a.h 30000 70000" in newer.model(
         "/callgraph", split_by="detail", baseline=compiled.uuid, format="folded")["folded"]
+
+
+def test_python_splits_graphs_and_comparisons(compiled):
+    trace = server_of(compiled.daemon).trace(compiled.uuid)
+    for rows in (trace.callgraph(split_by="detail"), trace.compare([trace], split_by=["detail"])):
+        assert "Frontend;Parse: Map" in [row["path"] for row in rows]
 
 
 def test_a_derived_flame_graph_may_be_split(compiled):
