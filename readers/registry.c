@@ -9,6 +9,7 @@
 #include "readers/json/reader.h"
 #include "readers/ninja/reader.h"
 #include "readers/perf/reader.h"
+#include "readers/perf_data/reader.h"
 #include "readers/perfetto/reader.h"
 #include "readers/spans/reader.h"
 #include "readers/strace/reader.h"
@@ -22,10 +23,11 @@ const struct tw_calls_identity tw_trace_event_calls = {
 
 /* The first match wins, so formats with a magic number come before guessed ones. */
 static const struct tw_reader_class *const readers[] = {
-    &tw_archive_reader, &tw_ctf_reader,           &tw_uftrace_reader,     &tw_tracedat_reader,
-    &tw_ninja_reader,   &tw_otlp_protobuf_reader, &tw_perfetto_reader,    &tw_otlp_json_reader,
-    &tw_jaeger_reader,  &tw_zipkin_reader,        &tw_trace_event_reader, &tw_systrace_reader,
-    &tw_strace_reader,  &tw_funcgraph_reader,     &tw_perf_reader,        &tw_ftrace_reader,
+    &tw_archive_reader,   &tw_ctf_reader,    &tw_uftrace_reader,       &tw_tracedat_reader,
+    &tw_perf_data_reader, &tw_ninja_reader,  &tw_otlp_protobuf_reader, &tw_perfetto_reader,
+    &tw_otlp_json_reader, &tw_jaeger_reader, &tw_zipkin_reader,        &tw_trace_event_reader,
+    &tw_systrace_reader,  &tw_strace_reader, &tw_funcgraph_reader,     &tw_perf_reader,
+    &tw_ftrace_reader,
 };
 
 /* What users often take for a trace, and what to do about it. */
@@ -35,7 +37,6 @@ static const char *advice_on(struct tw_str head)
         struct tw_str magic;
         const char *advice;
     } known[] = {
-        { TW_STR_INIT("PERFILE2"), "is perf's binary data; open the output of `perf script`" },
         { TW_STR_INIT("\xc1\x1f\xfc\xc1"), "is one stream of a CTF trace; open its folder" },
         { TW_STR_INIT("\xc1\xfc\x1f\xc1"), "is one stream of a CTF trace; open its folder" },
         { TW_STR_INIT("\x57\x1d\xd1\x75"), "is the metadata of a CTF trace; open its folder" },

@@ -60,7 +60,14 @@ enum tw_mapping_kind {
     TW_MAPPING_FIXED,
     TW_MAPPING_RELOCATED, /* Position-independent. */
     TW_MAPPING_UNLOADED,  /* The object at `base` is gone. */
+    /* From here on, the event only describes the object that frames name as "0xOFFSET@OBJECT". */
+    TW_MAPPING_FILE,   /* The offsets are in the file. */
+    TW_MAPPING_KERNEL, /* They count from `base`, which is the symbol _text or _stext. */
+    TW_MAPPING_MODULE, /* Other code in the kernel. They count from `base`. */
+    TW_MAPPING_JIT,    /* They are addresses, and `path` is the process's perf-PID.map. */
 };
+
+enum { TW_MAX_MAPPINGS = 1 << 17 }; /* Of one trace. */
 
 /* What a dump of the kernel's task list says that a thread is doing. */
 enum tw_dumped {
@@ -230,6 +237,7 @@ struct tw_event {
             tw_name path, build_id;
             TW_NUMBERS int64_t base;
             int64_t size;
+            int64_t object, inode; /* See TW_MAPPING_FILE. Objects are numbered from 1. */
         } mapping;
         struct {
             tw_name unused;

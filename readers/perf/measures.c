@@ -108,3 +108,19 @@ void tw_perf_weigh_tracepoint(struct tw_batch *batch, struct tw_event *event,
           tw_names_printf(&batch->names, "%.*s:%.*s", TW_STR_ARG(subsystem), TW_STR_ARG(name)),
           TW_UNIT_COUNT, period);
 }
+
+void tw_perf_give_thread(struct tw_batch *batch, struct tw_event *sample, bool has_exited)
+{
+    bool is_some_idle_thread = sample->tid == 0 && sample->cpu == TW_NO_CPU;
+
+    if (sample->tid != TW_NO_ID && !is_some_idle_thread)
+        return;
+    sample->flags |= TW_EVENT_LOCAL_TID | TW_EVENT_TEXT_TID;
+    sample->tid =
+        sample->comm ? sample->comm : tw_batch_constant(batch, has_exited ? "exited" : "unknown");
+    sample->comm = TW_NO_NAME;
+    if (sample->pid == TW_NO_ID) {
+        sample->flags |= TW_EVENT_TEXT_PID;
+        sample->pid = sample->tid;
+    }
+}

@@ -1,4 +1,4 @@
-/* What perf's events are called, and what their samples measure. */
+/* What perf's events are called, what their samples measure, and whose they are. */
 #pragma once
 
 #include "base/event/batch.h"
@@ -19,3 +19,6 @@ void tw_perf_weigh_sample(struct tw_batch *batch, struct tw_event *event, struct
 /* The same for a tracepoint's stack. Its measure is "subsystem:name". */
 void tw_perf_weigh_tracepoint(struct tw_batch *batch, struct tw_event *event,
                               struct tw_str subsystem, struct tw_str name, int64_t period);
+
+/* A sample counts even if its thread cannot be told, so it gets one that is known by a name. */
+void tw_perf_give_thread(struct tw_batch *batch, struct tw_event *sample, bool has_exited);

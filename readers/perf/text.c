@@ -39,26 +39,6 @@ static struct tw_str join_stack(struct parser *parser)
     return tw_buffer_str(&parser->stack);
 }
 
-/* A sample counts even if its thread cannot be told, so it gets one that is known by a name. */
-static void give_thread(const struct parser *parser, struct tw_event *sample)
-{
-    const struct tw_perf_record *record = &parser->record;
-    struct tw_batch *batch = parser->batch;
-    bool is_some_idle_thread = sample->tid == 0 && sample->cpu == TW_NO_CPU;
-
-    if (sample->tid != TW_NO_ID && !is_some_idle_thread)
-        return;
-    sample->flags |= TW_EVENT_LOCAL_TID | TW_EVENT_TEXT_TID;
-    sample->tid = sample->comm
-                      ? sample->comm
-                      : tw_batch_constant(batch, record->has_exited ? "exited" : "unknown");
-    sample->comm = TW_NO_NAME;
-    if (sample->pid == TW_NO_ID) {
-        sample->flags |= TW_EVENT_TEXT_PID;
-        sample->pid = sample->tid;
-    }
-}
-
 static void end_tracepoint(struct parser *parser)
 {
     const struct tw_perf_record *record = &parser->record;
@@ -73,7 +53,7 @@ static void end_tracepoint(struct parser *parser)
 
     sample->sample.stack = tw_batch_intern(batch, stack);
     tw_perf_weigh_tracepoint(batch, sample, record->subsystem, record->name, record->period);
-    give_thread(parser, sample);
+    tw_perf_give_thread(batch, sample, record->has_exited);
 }
 
 static void end_sample(struct parser *parser)
@@ -103,7 +83,7 @@ static void end_sample(struct parser *parser)
         tw_fields_add_text(batch, TW_STR("dso"), top.file);
     tw_perf_weigh_sample(batch, event, record->name.size ? record->name : parser->counter,
                          record->period);
-    give_thread(parser, event);
+    tw_perf_give_thread(batch, event, record->has_exited);
 }
 
 static void end_record(struct parser *parser)

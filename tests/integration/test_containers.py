@@ -138,7 +138,7 @@ REFUSED = {
     "holds no known trace": lambda: zipped({"a": b"Hello\n", "b": b"there\n"}),
     "the archive holds no known": lambda: zipped({}),
     "such as 'a/run' and 'b/c/run'": lambda: zipped({"a/run": SMALL, "b/c/run": SMALL}),
-    "file/perf.data' is perf's": lambda: tar(member("perf.data", b"PERFILE2" + bytes(96))),
+    "file/run' is one stream": lambda: tar(member("run", b"\xc1\x1f\xfc\xc1" + bytes(96))),
     "leaves the archive's folder": lambda: tar(member("../run")),
     "is a link": lambda: tar(member("run", type=tarfile.SYMTYPE, linkname="other")),
     "over 200 times": lambda: zipped({"a.zip": zipped({"run": bytes(80 << 20)})}),

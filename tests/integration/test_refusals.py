@@ -2,7 +2,6 @@
 import pytest
 
 ADVICE = {
-    "`perf script`": b"PERFILE2" + bytes(96),
     "stream of a CTF trace": b"\xc1\x1f\xfc\xc1" + bytes(96),
     "metadata of a CTF trace": b"/* CTF 1.8 */\ntrace {};\n",
     "no known trace format": b"Chapter 1 begins:\nadd\n",

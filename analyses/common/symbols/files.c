@@ -21,6 +21,17 @@ static bool is_of_later_build(const struct tw_symbol_files *files, const struct 
     return files->index && tw_index_predates(files->index, status->st_mtim);
 }
 
+/* With no build id, nothing else tells the file that ran from a later build, or from its namesake
+ * on another machine. A new file may get the inode of the one that it replaces. */
+static bool is_as_recorded(const struct tw_symbol_files *files, const struct stat *status,
+                           uint64_t inode)
+{
+    struct stat trace;
+
+    return status->st_ino == inode &&
+           (stat(tw_index_path(files->index), &trace) != 0 || status->st_mtime <= trace.st_mtime);
+}
+
 /* A file that a user named is listed even if it is missing, so that they are told. */
 static void add(struct tw_symbol_files *files, const char *path, bool is_named,
                 struct tw_symbol_file file)
@@ -31,7 +42,8 @@ static void add(struct tw_symbol_files *files, const char *path, bool is_named,
     bool exists = tw_confined_resolve(&resolved, path, &outside) &&
                   stat(resolved.text, &status) == 0 && S_ISREG(status.st_mode);
 
-    if (!is_named && (!exists || is_of_later_build(files, &status)))
+    if (!is_named && (!exists || is_of_later_build(files, &status) ||
+                      (file.inode && !is_as_recorded(files, &status, file.inode))))
         return;
     const uint64_t identity[] = { files->digest,
                                   tw_hash(tw_str_of(path), tw_hash_table_seed),
@@ -128,7 +140,7 @@ void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_in
                                const struct tw_mappings *mappings, uint32_t number)
 {
     const struct tw_mapping *mapping = tw_mapping_at(mappings, number);
-    const struct tw_symbol_file guess = { .object = mapping->path, .is_optional = true };
+    struct tw_symbol_file guess = { .object = mapping->path, .is_optional = true };
     const char *recorded = tw_names_text(&mappings->names, mapping->path).data;
     const char *build_id = tw_names_text(&mappings->names, mapping->build_id).data;
     struct tw_error too_long;
@@ -140,6 +152,7 @@ void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_in
         tw_path_format(&path, &too_long, "/usr/lib/debug/.build-id/%.2s/%s.debug", build_id,
                        build_id + 2))
         add(files, path.text, false, guess);
+    guess.inode = mapping->build_id ? 0 : mapping->inode;
     if (recorded[0] == '/')
         add(files, recorded, false, guess);
 }
@@ -161,7 +174,8 @@ static bool check_config(const struct tw_question *question, struct tw_error *er
 const struct tw_config_type tw_symbols_config = {
     .id = "tracewell.symbols",
     .name = "Symbol files",
-    .description = "Names the addresses of calls, from ELF files or nm listings on the server",
+    .description =
+        "Names the addresses of calls and samples, from ELF files or nm listings on the server",
     .schema = "{\"type\":\"object\",\"required\":[\"paths\"],\"additionalProperties\":false,"
               "\"properties\":{\"paths\":{\"description\":\"Absolute paths on the server\","
               "\"type\":\"array\",\"minItems\":1,\"maxItems\":256,"

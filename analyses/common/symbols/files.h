@@ -7,6 +7,7 @@
 struct tw_symbol_file {
     char *path;
     tw_name object;   /* The path of the mappings that it was found through, if any. */
+    uint64_t inode;   /* If not 0, it describes only the mappings of this inode. */
     bool is_optional; /* Nobody put it there for this trace, so its faults go unreported. */
 };
 

@@ -1,4 +1,5 @@
-/* A line is ADDRESS [SIZE] TYPE NAME, and after a tab perhaps a module or a source line. */
+/* A line is ADDRESS [SIZE] TYPE NAME, and after a tab perhaps a module or a source line. In a
+ * perf-PID.map it is ADDRESS SIZE NAME. */
 #include "analyses/common/symbols/table.h"
 
 enum { PIECE_BYTES = 1 << 20 }; /* Also bounds a line. */
@@ -32,6 +33,11 @@ static bool read_line(struct tw_str line, struct tw_symbol_table *table, struct 
     line = tw_str_trim(line);
     if (!tw_str_take_hex(&line, &symbol.address) || !tw_str_take_blanks(&line))
         return true;
+    if (table->is_jit_map) {
+        symbol.rank = TW_SYMBOL_GLOBAL;
+        return !tw_str_take_hex(&line, &symbol.size) || !tw_str_take_blanks(&line) ||
+               tw_symbol_table_add(table, symbol, line, err);
+    }
     if (!starts_with_type(line) && !(tw_str_take_hex(&line, &symbol.size) &&
                                      tw_str_take_blanks(&line) && starts_with_type(line)))
         return true;

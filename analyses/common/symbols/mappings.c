@@ -8,6 +8,7 @@ void tw_mappings_free(struct tw_mappings *mappings)
 {
     free(mappings->all.items);
     free(mappings->firsts.items);
+    tw_map_free(&mappings->by_object);
     tw_names_free(&mappings->names);
 }
 
@@ -22,7 +23,11 @@ void tw_mappings_encode(const struct tw_mappings *mappings, struct tw_buffer *ou
         tw_buffer_add_varint(out, mapping->size);
         tw_buffer_add_varint(out, mapping->path);
         tw_buffer_add_varint(out, mapping->build_id);
-        tw_buffer_add_byte(out, mapping->is_relocated);
+        tw_buffer_add_byte(out, (uint8_t)mapping->kind);
+        if (mapping->kind >= TW_MAPPING_FILE) {
+            tw_buffer_add_varint(out, mapping->object);
+            tw_buffer_add_varint(out, mapping->inode);
+        }
     }
     for (size_t i = 0; i < mappings->firsts.count; i++)
         tw_buffer_add_varint(out, mappings->firsts.items[i] - 1);
@@ -42,7 +47,13 @@ bool tw_mappings_decode(struct tw_mappings *mappings, struct tw_decoder *in)
         mapping->size = tw_decode_varint(in);
         mapping->path = tw_decode_below(in, tw_names_limit(&mappings->names));
         mapping->build_id = tw_decode_below(in, tw_names_limit(&mappings->names));
-        mapping->is_relocated = tw_decode_byte(in);
+        mapping->kind = tw_decode_below(in, TW_MAPPING_JIT + 1);
+        if (mapping->kind < TW_MAPPING_FILE)
+            continue;
+        mapping->object = tw_decode_below(in, UINT32_MAX);
+        mapping->inode = tw_decode_varint(in);
+        if (!tw_map_put(&mappings->by_object, mapping->object, 0, (uint32_t)i + 1))
+            return false;
     }
     while (count && tw_decoder_left(in)) {
         uint32_t number = tw_decode_below(in, count) + 1;
@@ -93,6 +104,12 @@ bool tw_mappings_locate(const struct tw_mappings *mappings, struct tw_str name, 
     if (!name.size) {
         *mapping = first_holding(mappings, *address);
         return true;
+    }
+    if (tw_str_take_char(&name, '@')) {
+        *mapping = tw_str_to_int(name, &number)
+                       ? tw_map_get(&mappings->by_object, (uint64_t)number, 0)
+                       : 0;
+        return *mapping;
     }
     if (!tw_str_take_char(&name, '#') || !tw_str_to_int(name, &number) || number < 0 ||
         (uint64_t)number > mappings->all.count)
@@ -165,6 +182,20 @@ static void note_build_id(struct tw_loader *loader, uint32_t number, struct tw_s
         mappings->all.items[number - 1].build_id = tw_names_intern(&mappings->names, build_id);
 }
 
+static bool add_object(struct tw_mappings *mappings, const struct tw_batch *batch,
+                       const struct tw_event *event)
+{
+    struct tw_mapping mapping = { .base = (uint64_t)event->mapping.base,
+                                  .inode = (uint64_t)event->mapping.inode,
+                                  .kind = event->variant,
+                                  .object = (uint32_t)event->mapping.object };
+
+    mapping.path = tw_names_intern(&mappings->names, tw_batch_text(batch, event->mapping.path));
+    mapping.build_id =
+        tw_names_intern(&mappings->names, tw_batch_text(batch, event->mapping.build_id));
+    return tw_array_push(&mappings->all, mapping);
+}
+
 bool tw_loader_add(struct tw_loader *loader, const struct tw_batch *batch,
                    const struct tw_event *event, uint32_t process, struct tw_notes *notes)
 {
@@ -172,9 +203,11 @@ bool tw_loader_add(struct tw_loader *loader, const struct tw_batch *batch,
     struct tw_str build_id = tw_batch_text(batch, event->mapping.build_id);
     struct tw_mapping mapping = { .base = (uint64_t)event->mapping.base,
                                   .size = (uint64_t)event->mapping.size,
-                                  .is_relocated = event->variant == TW_MAPPING_RELOCATED };
+                                  .kind = event->variant };
     bool is_unload = event->variant == TW_MAPPING_UNLOADED;
 
+    if (mapping.kind >= TW_MAPPING_FILE)
+        return mappings->all.count == TW_MAX_MAPPINGS || add_object(mappings, batch, event);
     if (!is_unload && (!event->mapping.path || !mapping.size)) {
         note_build_id(loader, tw_map_get(&loader->by_process, mapping.base, process), build_id);
         return true;

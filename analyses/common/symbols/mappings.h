@@ -5,25 +5,29 @@
  * before the tracer listed the objects, and in forked children. Where the process had another
  * object there, the name is "0xADDRESS#N", with that mapping's number; N is 0 after
  * the object was unloaded, since a tracer reports the next one only when its constructors have run.
+ *
+ * A profile's reader knows each frame's object itself. It records "0xOFFSET@N", where N is the
+ * `object` of a mapping event.
  */
 #pragma once
 
 #include "base/event/batch.h"
 #include "base/map.h"
 
-enum { TW_MAX_MAPPINGS = 1 << 17 };
-
 struct tw_mapping {
     uint64_t base, size;
+    uint64_t inode; /* Of a numbered object, or 0. */
     tw_name path, build_id;
-    bool is_relocated; /* Its symbols count from `base`. */
-    bool is_first;     /* It overlaps no earlier one. */
+    enum tw_mapping_kind kind;
+    uint32_t object; /* Its number in frames, or 0. */
+    bool is_first;   /* It overlaps no earlier one. */
 };
 
 /* Zeroed, it is empty. Mappings are numbered from 1. */
 struct tw_mappings {
     TW_ARRAY(struct tw_mapping) all;
     TW_ARRAY(uint32_t) firsts; /* By base. */
+    struct tw_map by_object;   /* Made by tw_mappings_decode(). */
     struct tw_names names;
 };
 
@@ -38,7 +42,8 @@ static inline const struct tw_mapping *tw_mapping_at(const struct tw_mappings *m
     return &mappings->all.items[number - 1];
 }
 
-/* False unless a recorded name stands for an address. `*mapping` is 0 if none holds it. */
+/* False unless a recorded name stands for an address, or for an offset in a numbered object.
+ * `*mapping` is 0 if none holds it. */
 bool tw_mappings_locate(const struct tw_mappings *mappings, struct tw_str name, uint64_t *address,
                         uint32_t *mapping);
 

@@ -2,11 +2,12 @@
 
 #include "analyses/common/symbols/worker.h"
 #include "base/os/files.h"
+#include "readers/perf/frames.h"
 
-enum { MAX_OBJECTS = 1024, DEMANGLE_BATCH = 4096, MAX_MANGLED_BYTES = 1 << 14 };
+enum { MAX_OBJECTS = 4096, DEMANGLE_BATCH = 4096, MAX_MANGLED_BYTES = 1 << 14 };
 
 /* Why a file is believed to describe an address; the better reason wins. */
-enum fit { FIT_NONE, FIT_FOR_LACK_OF_OTHERS, FIT_NAME, FIT_BUILD_ID };
+enum fit { FIT_NONE, FIT_FOR_LACK_OF_OTHERS, FIT_KERNEL, FIT_NAME, FIT_BUILD_ID };
 
 struct finding {
     tw_name function;
@@ -21,8 +22,9 @@ struct match {
     size_t addresses, starts; /* In the object, and how many of them begin a function. */
 };
 
-struct mangled {
-    tw_name recorded;
+/* A recorded name, or else a frame of the survey. */
+struct renaming {
+    tw_name recorded, frame;
     struct tw_str text;
 };
 
@@ -34,35 +36,46 @@ struct resolver {
     struct tw_names functions;
     struct finding *findings; /* One for each address. */
     struct match *matches;    /* By mapping. */
-    TW_ARRAY(struct mangled) mangled;
+    TW_ARRAY(struct renaming) mangled;
 };
+
+static bool survey_frame(struct tw_survey *survey, struct tw_str text, struct tw_map *seen_objects)
+{
+    struct tw_address found;
+
+    if (!tw_mappings_locate(survey->mappings, text, &found.address, &found.mapping))
+        return true;
+    found.frame = tw_names_intern(&survey->frames, text);
+    if (found.frame <= survey->addresses.count)
+        return true;
+    if (!tw_array_push(&survey->addresses, found))
+        return false;
+    if (!found.mapping || survey->objects.count == MAX_OBJECTS)
+        return true;
+    const struct tw_mapping *mapping = tw_mapping_at(survey->mappings, found.mapping);
+    uint64_t key = (uint64_t)mapping->path << 32 | mapping->build_id;
+
+    return tw_map_get(seen_objects, key, mapping->inode) ||
+           (tw_map_put(seen_objects, key, mapping->inode, 1) &&
+            tw_array_push(&survey->objects, found.mapping));
+}
 
 bool tw_survey_take(struct tw_survey *survey, struct tw_error *err)
 {
-    struct tw_map seen = { 0 };
+    struct tw_map seen_objects = { 0 };
     bool ok = true;
 
     for (tw_name name = 1; ok && name < tw_names_limit(survey->recorded); name++) {
-        struct tw_address found = { .recorded = name };
-
-        if (!tw_mappings_locate(survey->mappings, tw_names_text(survey->recorded, name),
-                                &found.address, &found.mapping))
-            continue;
-        ok = tw_array_push(&survey->addresses, found);
-        if (!ok || !found.mapping || survey->objects.count == MAX_OBJECTS)
-            continue;
-        const struct tw_mapping *mapping = tw_mapping_at(survey->mappings, found.mapping);
-
-        if (!tw_map_get(&seen, mapping->path, mapping->build_id))
-            ok = tw_map_put(&seen, mapping->path, mapping->build_id, 1) &&
-                 tw_array_push(&survey->objects, found.mapping);
+        for (struct tw_str rest = tw_names_text(survey->recorded, name); ok && rest.size;)
+            ok = survey_frame(survey, tw_str_take_until(&rest, '\n'), &seen_objects);
     }
-    tw_map_free(&seen);
-    return ok || tw_fail_memory(err);
+    tw_map_free(&seen_objects);
+    return (ok || tw_fail_memory(err)) && tw_names_check(&survey->frames, err);
 }
 
 void tw_survey_free(struct tw_survey *survey)
 {
+    tw_names_free(&survey->frames);
     free(survey->addresses.items);
     free(survey->objects.items);
     *survey = (struct tw_survey){ .recorded = survey->recorded, .mappings = survey->mappings };
@@ -90,13 +103,31 @@ static bool is_named_after(struct tw_str name, struct tw_str object)
     return tw_str_take(&name, object) && (!name.size || name.data[0] == '.');
 }
 
+static const struct tw_mapping *mapping_of(const struct tw_survey *survey,
+                                           const struct tw_address *found)
+{
+    return found->mapping ? tw_mapping_at(survey->mappings, found->mapping) : NULL;
+}
+
+static bool is_in_kernel(const struct tw_mapping *mapping)
+{
+    return mapping->kind == TW_MAPPING_KERNEL || mapping->kind == TW_MAPPING_MODULE;
+}
+
+/* A file that was found for one object says nothing of another at the same path. */
+static bool was_found_for(const struct tw_symbol_file *file, const struct tw_mapping *mapping)
+{
+    return file->object == mapping->path && (!file->inode || file->inode == mapping->inode);
+}
+
 /* A file that belongs to no mapped object is taken to describe the programs, not the libraries. */
 static void fit_file(struct resolver *resolver, const struct tw_symbol_file *file,
-                     struct tw_str build_id)
+                     struct tw_str build_id, bool is_plain_listing)
 {
     const struct tw_mappings *mappings = resolver->survey->mappings;
     struct tw_str name = tw_path_base(file->path);
     const char *other_build_of = NULL;
+    const char *unplaced = NULL;
     bool is_claimed = file->object || is_library(name);
     bool fits_any = false;
 
@@ -104,7 +135,7 @@ static void fit_file(struct resolver *resolver, const struct tw_symbol_file *fil
         const struct tw_mapping *mapping = tw_mapping_at(mappings, number);
         const char *path = tw_names_text(&mappings->names, mapping->path).data;
         bool by_name =
-            file->object ? file->object == mapping->path : is_named_after(name, tw_path_base(path));
+            file->object ? was_found_for(file, mapping) : is_named_after(name, tw_path_base(path));
         enum fit *fit = &resolver->matches[number].fit;
 
         if (build_id.size && mapping->build_id)
@@ -113,8 +144,13 @@ static void fit_file(struct resolver *resolver, const struct tw_symbol_file *fil
                        : FIT_NONE;
         else if (by_name)
             *fit = FIT_NAME;
-        else
-            *fit = is_library(tw_path_base(path)) ? FIT_NONE : FIT_FOR_LACK_OF_OTHERS;
+        else if (is_in_kernel(mapping)) /* The child checks that it is of this kernel. */
+            *fit = mapping->kind == TW_MAPPING_KERNEL || !build_id.size ? FIT_KERNEL : FIT_NONE;
+        else /* Samples fall anywhere in a function, so nothing would show a chance fit. */
+            *fit = mapping->object || is_library(tw_path_base(path)) ? FIT_NONE
+                                                                     : FIT_FOR_LACK_OF_OTHERS;
+        if (by_name && is_plain_listing && mapping->kind == TW_MAPPING_FILE)
+            unplaced = path;
         other_build_of = by_name && !*fit ? path : other_build_of;
         is_claimed |= by_name || *fit == FIT_BUILD_ID;
         fits_any |= *fit >= FIT_NAME;
@@ -129,6 +165,11 @@ static void fit_file(struct resolver *resolver, const struct tw_symbol_file *fil
             resolver->problems,
             "'%s' is not the build of '%.300s' that was traced: its build id differs\n", file->path,
             other_build_of);
+    if (unplaced && !file->is_optional)
+        tw_buffer_printf(
+            resolver->problems,
+            "'%s' is a listing, which cannot name the samples in '%.300s'; give the ELF file\n",
+            file->path, unplaced);
 }
 
 static bool looks_mangled(struct tw_str name)
@@ -182,17 +223,60 @@ static void weigh(struct resolver *resolver, struct finding *best, struct tw_str
     }
 }
 
+static void add_place(struct tw_buffer *request, const struct tw_symbol_file *file,
+                      const struct tw_mapping *mapping, uint64_t address)
+{
+    enum tw_place_kind kind = TW_PLACE_ADDRESS;
+
+    if (mapping && mapping->object && file->object && !was_found_for(file, mapping)) {
+        tw_buffer_add_byte(request, TW_PLACE_NONE);
+        return;
+    }
+    if (mapping && mapping->kind == TW_MAPPING_RELOCATED) {
+        address -= mapping->base;
+    } else if (mapping && mapping->kind == TW_MAPPING_FILE) {
+        kind = TW_PLACE_FILE_OFFSET;
+    } else if (mapping && is_in_kernel(mapping)) {
+        kind = TW_PLACE_KERNEL_ADDRESS;
+        address += mapping->base;
+    }
+    tw_buffer_add_byte(request, (uint8_t)kind);
+    tw_buffer_add_varint(request, address);
+}
+
+static void write_request(struct tw_buffer *request, const struct tw_survey *survey,
+                          const struct tw_symbol_file *file)
+{
+    uint64_t kernel_start = 0;
+
+    for (size_t i = 0; i < survey->mappings->all.count; i++) {
+        if (survey->mappings->all.items[i].kind == TW_MAPPING_KERNEL)
+            kernel_start = survey->mappings->all.items[i].base;
+    }
+    tw_buffer_clear(request);
+    tw_buffer_add_byte(request, TW_SYMBOLS_LOOK_UP);
+    tw_buffer_add_byte(request, tw_is_jit_map(file->path));
+    tw_buffer_add_varint(request, kernel_start);
+    for (size_t i = 0; i < survey->addresses.count; i++) {
+        const struct tw_address *found = &survey->addresses.items[i];
+
+        add_place(request, file, mapping_of(survey, found), found->address);
+    }
+}
+
 static bool consult(struct resolver *resolver, const struct tw_symbol_file *file,
                     struct tw_error *err)
 {
     const struct tw_survey *survey = resolver->survey;
 
+    write_request(&resolver->request, survey, file);
     if (!tw_symbol_file_ask(file->path, &resolver->request, &resolver->answer, resolver->cancel,
                             err))
         return put_up_with(resolver, err, !file->is_optional);
     struct tw_decoder in = tw_buffer_decoder(&resolver->answer);
+    struct tw_str build_id = tw_decode_sized(&in);
 
-    fit_file(resolver, file, tw_decode_sized(&in));
+    fit_file(resolver, file, build_id, tw_decode_byte(&in));
     drop_chance_fits(resolver, in);
     for (size_t i = 0; i < survey->addresses.count; i++) {
         enum fit fit = resolver->matches[survey->addresses.items[i].mapping].fit;
@@ -208,18 +292,6 @@ static bool consult(struct resolver *resolver, const struct tw_symbol_file *file
 static bool look_up(struct resolver *resolver, const struct tw_symbol_files *files,
                     struct tw_error *err)
 {
-    const struct tw_survey *survey = resolver->survey;
-
-    tw_buffer_add_byte(&resolver->request, TW_SYMBOLS_LOOK_UP);
-    for (size_t i = 0; i < survey->addresses.count; i++) {
-        const struct tw_address *found = &survey->addresses.items[i];
-        const struct tw_mapping *mapping =
-            found->mapping ? tw_mapping_at(survey->mappings, found->mapping) : NULL;
-
-        tw_buffer_add_varint(&resolver->request,
-                             found->address -
-                                 (mapping && mapping->is_relocated ? mapping->base : 0));
-    }
     for (size_t i = 0; i < files->list.count; i++) {
         if (!consult(resolver, &files->list.items[i], err))
             return false;
@@ -227,41 +299,64 @@ static bool look_up(struct resolver *resolver, const struct tw_symbol_files *fil
     return true;
 }
 
-static void change(struct resolver *resolver, tw_name recorded, struct tw_str text)
+static void change(struct resolver *resolver, struct renaming name, struct tw_str text)
 {
-    tw_buffer_add_varint(resolver->changes, recorded);
+    tw_buffer_add_varint(resolver->changes, name.recorded);
+    if (!name.recorded)
+        tw_buffer_add_sized(resolver->changes,
+                            tw_names_text(&resolver->survey->frames, name.frame));
     tw_buffer_add_sized(resolver->changes, text);
+}
+
+static bool note_if_mangled(struct resolver *resolver, struct renaming name)
+{
+    return !TW_HAVE_DEMANGLE || !looks_mangled(name.text) ||
+           tw_array_push(&resolver->mangled, name);
+}
+
+/* A frame with no name is shown as its object, so that its samples add up; a call as its address.
+ */
+static struct tw_str fallback_name(struct resolver *resolver, const struct tw_address *found)
+{
+    const struct tw_survey *survey = resolver->survey;
+    const struct tw_mapping *mapping = mapping_of(survey, found);
+    struct tw_str recorded = tw_names_text(&survey->frames, found->frame);
+
+    if (!mapping || !mapping->object)
+        return tw_str_take_until(&recorded, '#');
+    resolver->request.size = 0;
+    tw_perf_frame_name(
+        &(struct tw_perf_frame){ .file = tw_names_text(&survey->mappings->names, mapping->path) },
+        &resolver->request);
+    return tw_buffer_str(&resolver->request);
 }
 
 /* Names the addresses, and lists all that is mangled. Of two changes to a name, the later stays. */
 static bool apply_findings(struct resolver *resolver)
 {
     const struct tw_survey *survey = resolver->survey;
-    size_t at = 0;
+    bool ok = true;
 
-    for (tw_name name = 1; name < tw_names_limit(survey->recorded); name++) {
-        struct tw_str recorded = tw_names_text(survey->recorded, name);
-        struct tw_str text = recorded;
+    for (size_t i = 0; ok && i < survey->addresses.count; i++) {
+        const struct finding *found = &resolver->findings[i];
+        tw_name function = found->is_disputed ? TW_NO_NAME : found->function;
+        struct renaming name = { .frame = survey->addresses.items[i].frame,
+                                 .text = function ? tw_names_text(&resolver->functions, function)
+                                                  : fallback_name(resolver,
+                                                                  &survey->addresses.items[i]) };
 
-        if (at < survey->addresses.count && survey->addresses.items[at].recorded == name) {
-            const struct finding *found = &resolver->findings[at++];
-            tw_name function = found->is_disputed ? TW_NO_NAME : found->function;
-            struct tw_str rest = recorded;
-
-            text = function ? tw_names_text(&resolver->functions, function)
-                            : tw_str_take_until(&rest, '#');
-        }
-        if (!tw_str_equal(text, recorded))
-            change(resolver, name, text);
-        if (TW_HAVE_DEMANGLE && looks_mangled(text) &&
-            !tw_array_push(&resolver->mangled, (struct mangled){ name, text }))
-            return false;
+        if (!tw_str_equal(name.text, tw_names_text(&survey->frames, name.frame)))
+            change(resolver, name, name.text);
+        ok = !resolver->request.failed && note_if_mangled(resolver, name);
     }
-    return true;
+    for (tw_name name = 1; ok && name < tw_names_limit(survey->recorded); name++)
+        ok = note_if_mangled(
+            resolver, (struct renaming){ name, .text = tw_names_text(survey->recorded, name) });
+    return ok;
 }
 
 static bool demangle_batch(struct resolver *resolver, struct tw_child *child,
-                           const struct mangled *names, size_t count, struct tw_error *err)
+                           const struct renaming *names, size_t count, struct tw_error *err)
 {
     tw_buffer_clear(&resolver->request);
     tw_buffer_add_byte(&resolver->request, TW_SYMBOLS_DEMANGLE);
@@ -277,7 +372,7 @@ static bool demangle_batch(struct resolver *resolver, struct tw_child *child,
         struct tw_str text = tw_decode_sized(&in);
 
         if (text.size)
-            change(resolver, names[i].recorded, text);
+            change(resolver, names[i], text);
     }
     return true;
 }

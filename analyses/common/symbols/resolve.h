@@ -4,7 +4,7 @@
 #include "analyses/common/symbols/files.h"
 
 struct tw_address {
-    tw_name recorded;
+    tw_name frame;    /* In the survey's `frames`. */
     uint32_t mapping; /* Or 0. */
     uint64_t address;
 };
@@ -13,6 +13,7 @@ struct tw_address {
 struct tw_survey {
     const struct tw_names *recorded;
     const struct tw_mappings *mappings;
+    struct tw_names frames; /* The names, and the frames of stacks, that stand for addresses. */
     TW_ARRAY(struct tw_address) addresses;
     TW_ARRAY(uint32_t) objects; /* A mapping for each object that has any of them. */
 };

@@ -52,29 +52,78 @@ static struct shared *create(const struct tw_names *recorded, struct tw_error *e
     return shared;
 }
 
+/* The changes, decoded. */
+struct renamer {
+    struct tw_str *texts; /* By recorded name. */
+    struct tw_names frames;
+    TW_ARRAY(struct tw_str) frame_texts; /* By frame. */
+    struct tw_buffer joined;
+};
+
+static bool read_changes(struct renamer *renamer, struct tw_decoder in, size_t recorded_limit)
+{
+    while (tw_decoder_left(&in)) {
+        tw_name name = tw_decode_below(&in, recorded_limit);
+
+        if (name) {
+            renamer->texts[name] = tw_decode_sized(&in);
+            continue;
+        }
+        tw_name frame = tw_names_intern(&renamer->frames, tw_decode_sized(&in));
+
+        if (!tw_array_extend(&renamer->frame_texts, (size_t)frame + 1))
+            return false;
+        renamer->frame_texts.items[frame] = tw_decode_sized(&in);
+    }
+    return true;
+}
+
+/* Valid until the next call. */
+static struct tw_str rename_frames(struct renamer *renamer, struct tw_str stack)
+{
+    if (!renamer->frame_texts.count)
+        return stack;
+    renamer->joined.size = 0;
+    for (struct tw_str rest = stack; rest.size;) {
+        struct tw_str text = tw_str_take_until(&rest, '\n');
+        tw_name frame = tw_str_starts(text, TW_STR("0x")) ? tw_names_intern(&renamer->frames, text)
+                                                          : TW_NO_NAME;
+
+        tw_buffer_add_str(&renamer->joined, frame && frame < renamer->frame_texts.count
+                                                ? renamer->frame_texts.items[frame]
+                                                : text);
+        if (tw_str_end(text) < tw_str_end(stack))
+            tw_buffer_add_byte(&renamer->joined, '\n');
+    }
+    return tw_buffer_str(&renamer->joined);
+}
+
 static bool apply_changes(struct shared *shared, struct tw_error *err)
 {
     struct tw_symbols *symbols = &shared->symbols;
-    struct tw_decoder in = tw_buffer_decoder(&shared->changes);
 
     symbols->changes = tw_buffer_str(&shared->changes);
     symbols->problems = tw_buffer_str(&shared->problems);
     if (!symbols->changes.size)
         return true;
-    struct tw_str *texts = tw_alloc(symbols->recorded_limit, sizeof *texts, err);
+    struct renamer renamer = { tw_alloc(symbols->recorded_limit, sizeof *renamer.texts, err) };
 
     shared->shown = tw_alloc(symbols->recorded_limit, sizeof *shared->shown, err);
-    bool ok = texts && shared->shown;
+    bool ok =
+        renamer.texts && shared->shown &&
+        (read_changes(&renamer, tw_buffer_decoder(&shared->changes), symbols->recorded_limit) ||
+         tw_fail_memory(err));
 
-    while (ok && tw_decoder_left(&in)) {
-        tw_name name = tw_decode_below(&in, symbols->recorded_limit);
-
-        texts[name] = tw_decode_sized(&in);
-    }
     for (tw_name name = 1; ok && name < symbols->recorded_limit; name++)
         shared->shown[name] = tw_names_intern(
-            &shared->names, texts[name].size ? texts[name] : tw_names_text(symbols->names, name));
-    free(texts);
+            &shared->names, renamer.texts[name].size
+                                ? renamer.texts[name]
+                                : rename_frames(&renamer, tw_names_text(symbols->names, name)));
+    ok = ok && tw_names_check(&renamer.frames, err) && tw_buffer_check(&renamer.joined, err);
+    free(renamer.texts);
+    tw_names_free(&renamer.frames);
+    free(renamer.frame_texts.items);
+    tw_buffer_free(&renamer.joined);
     symbols->names = &shared->names;
     symbols->shown = shared->shown;
     symbols->merges = tw_names_limit(&shared->names) < symbols->recorded_limit;

@@ -1,5 +1,6 @@
-/* The names under which calls are shown: addresses looked up in symbol files, and C++ and Rust
- * names demangled. It happens at query time, so new symbol files need no new index.
+/* The names under which calls and the stacks of samples are shown: addresses looked up in symbol
+ * files, and C++ and Rust names demangled. It happens at query time, so new symbol files need no
+ * new index.
  *
  * Symbol files and mangled names are read in a child process, so a bad one cannot harm the caller:
  * it only adds a problem, and leaves names as they were recorded. */
@@ -17,7 +18,9 @@ struct tw_symbols {
     size_t recorded_limit;
     bool merges;            /* Some recorded names are shown as the same. */
     struct tw_str problems; /* A line for each symbol file that could not be used. */
-    struct tw_str changes;  /* For each name that differs: its number, and then sized text. */
+    /* For each name that differs, its number and then sized text. In place of the number, 0 and a
+     * sized frame stand for that frame wherever it is a name, or a line of one. */
+    struct tw_str changes;
 };
 
 /* Makes symbols from `changes`, in any process. It copies the texts, and borrows `recorded`. */

@@ -6,6 +6,7 @@
 void tw_symbol_table_free(struct tw_symbol_table *table)
 {
     free(table->symbols.items);
+    free(table->segments.items);
     tw_names_free(&table->names);
     tw_buffer_free(&table->build_id);
 }
@@ -19,16 +20,27 @@ static bool is_end_mark(struct tw_str name)
                : tw_str_equal(name, TW_STR("etext"));
 }
 
+void tw_symbol_table_note_start(struct tw_symbol_table *table, struct tw_str name, uint64_t address)
+{
+    if (tw_str_equal(name, TW_STR("_text")))
+        table->text = address;
+    else if (tw_str_equal(name, TW_STR("_stext")))
+        table->stext = address;
+}
+
 bool tw_symbol_table_add(struct tw_symbol_table *table, struct tw_symbol symbol, struct tw_str name,
                          struct tw_error *err)
 {
     /* ARM marks its kinds of code with "$x" and the like; "@GLIBC_2.2.5" is a version. */
-    if (!name.size || name.data[0] == '$')
+    if (!name.size || (name.data[0] == '$' && !table->is_jit_map))
         return true;
+    if (!table->is_jit_map)
+        name = tw_str_take_until(&name, '@');
+    tw_symbol_table_note_start(table, name, symbol.address);
     if (!symbol.size && is_end_mark(name))
         symbol.rank = TW_SYMBOL_DATA;
     if (symbol.rank != TW_SYMBOL_DATA) {
-        symbol.name = tw_names_intern(&table->names, tw_str_take_until(&name, '@'));
+        symbol.name = tw_names_intern(&table->names, name);
         table->function_count++;
         table->sized_count += symbol.size > 0;
     }
@@ -76,4 +88,31 @@ const struct tw_symbol *tw_symbol_table_find(const struct tw_symbol_table *table
                               : address == symbol->address || reaches_next;
 
     return holds && symbol->name ? symbol : NULL;
+}
+
+const struct tw_symbol *tw_symbol_table_find_offset(const struct tw_symbol_table *table,
+                                                    uint64_t *place)
+{
+    for (size_t i = 0; i < table->segments.count; i++) {
+        const struct tw_code_segment *segment = &table->segments.items[i];
+
+        if (*place - segment->offset < segment->size) {
+            *place += segment->address - segment->offset;
+            return tw_symbol_table_find(table, *place);
+        }
+    }
+    return NULL;
+}
+
+const struct tw_symbol *tw_symbol_table_find_in_kernel(const struct tw_symbol_table *table,
+                                                       uint64_t start, uint64_t *address)
+{
+    if (!start)
+        return NULL;
+    if (start != table->text && start != table->stext) {
+        if (!table->is_elf || !table->text)
+            return NULL;
+        *address += table->text - start;
+    }
+    return tw_symbol_table_find(table, *address);
 }

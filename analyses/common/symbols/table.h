@@ -13,11 +13,20 @@ struct tw_symbol {
     enum tw_symbol_rank rank;
 };
 
+/* A part of an ELF file that is loaded as code. */
+struct tw_code_segment {
+    uint64_t offset, address, size;
+};
+
 struct tw_symbol_table {
     TW_ARRAY(struct tw_symbol) symbols;
     size_t function_count, sized_count;
     struct tw_names names;
     struct tw_buffer build_id; /* In hexadecimal. */
+    TW_ARRAY(struct tw_code_segment) segments;
+    uint64_t text, stext; /* The symbols with which a kernel's code begins, or 0. */
+    bool is_elf;
+    bool is_jit_map; /* Set it before a listing is read. */
 };
 
 void tw_symbol_table_free(struct tw_symbol_table *table);
@@ -31,6 +40,20 @@ void tw_symbol_table_sort(struct tw_symbol_table *table);
  * its own address; but in a table that mostly lacks sizes, it reaches to a next symbol nearby. */
 const struct tw_symbol *tw_symbol_table_find(const struct tw_symbol_table *table, uint64_t address);
 
-/* listing.c: the output of `nm`, with or without sizes, or /proc/kallsyms. */
+/* The same for an offset in the file, which only an ELF file can place. Changes it to an address.
+ */
+const struct tw_symbol *tw_symbol_table_find_offset(const struct tw_symbol_table *table,
+                                                    uint64_t *place);
+
+/* The same for an address in a kernel whose code began at `start`. A kernel is put elsewhere at
+ * each boot: an ELF file is moved to match, and a listing must be of the same boot. */
+const struct tw_symbol *tw_symbol_table_find_in_kernel(const struct tw_symbol_table *table,
+                                                       uint64_t start, uint64_t *address);
+
+/* Notes the symbol if a kernel's code begins with it. */
+void tw_symbol_table_note_start(struct tw_symbol_table *table, struct tw_str name,
+                                uint64_t address);
+
+/* listing.c: the output of `nm`, with or without sizes, /proc/kallsyms, or a perf-PID.map. */
 TW_NODISCARD bool tw_read_listing(struct tw_input *input, struct tw_symbol_table *table,
                                   struct tw_error *err);

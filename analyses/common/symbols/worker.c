@@ -53,12 +53,22 @@ bool tw_symbol_file_ask(const char *path, const struct tw_buffer *request, struc
     return ok || tw_fail(err, cause.code, "cannot read symbols from '%s': %s", path, cause.message);
 }
 
+bool tw_is_jit_map(const char *path)
+{
+    struct tw_str name = tw_path_base(path);
+    int64_t pid;
+
+    return tw_str_take(&name, TW_STR("perf-")) && tw_str_take_digits(&name, &pid) &&
+           tw_str_starts(name, TW_STR(".map"));
+}
+
 bool tw_symbol_file_check(const char *path, struct tw_error *err)
 {
     struct tw_buffer request = { 0 };
     struct tw_buffer answer = { 0 };
 
     tw_buffer_add_byte(&request, TW_SYMBOLS_LOOK_UP);
+    tw_buffer_add_byte(&request, tw_is_jit_map(path));
     bool ok = tw_symbol_file_ask(path, &request, &answer, NULL, err);
 
     tw_buffer_free(&request);

@@ -9,6 +9,9 @@ TW_NODISCARD bool tw_symbol_file_ask(const char *path, const struct tw_buffer *r
                                      struct tw_buffer *answer, const atomic_bool *cancel,
                                      struct tw_error *err);
 
+/* Whether it is named perf-PID.map. Its lines alone could pass for those of `nm`. */
+bool tw_is_jit_map(const char *path);
+
 /* A child for DEMANGLE requests. */
 struct tw_child *tw_demangler_start(const atomic_bool *cancel, struct tw_error *err);
 

@@ -41,3 +41,7 @@ const struct tw_damage *tw_input_flaws(const struct tw_input *input);
 
 /* Warns of any damage. A reader calls it once, when it meets the end. */
 void tw_input_warn(const struct tw_input *input, struct tw_notes *notes);
+
+/* For a reader that seeks: a scratch file with all the source's plain bytes, or -1. Any damage goes
+ * to `notes`. */
+int tw_input_copy(const struct tw_source *source, struct tw_notes *notes, struct tw_error *err);

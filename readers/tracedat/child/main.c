@@ -73,12 +73,14 @@ static enum tw_step advance(void *context, size_t number, int64_t *ts_ns, struct
 static bool add(void *context, size_t number, int64_t ts_ns, struct tw_error *err)
 {
     const struct stream *stream = &streams.items[number];
+    const struct tw_field instance = { TW_STR_INIT("instance"), TW_FIELD_TEXT,
+                                       .text = stream->instance };
 
     (void)context;
     if (TW_UNLIKELY(stream->record->missed_events))
         tw_add_lost_events(&sender.batch, stream->extent->cpu, stream->record->missed_events,
                            TW_TIME(ts_ns));
-    return tw_dat_records_add(&records, stream->record, stream->instance, err);
+    return tw_dat_records_add(&records, stream->record, &instance, stream->instance.size > 0, err);
 }
 
 static struct stream open_buffer(struct tracecmd_input *top, const struct tw_dat_extent *extent)

@@ -11,9 +11,10 @@ enum { FLAGS_AT = 2, TID_AT = 4, COMMON_BYTES = 8 };
 
 struct tw_dat_type {
     struct tw_shared_name name;
+    struct tw_str subsystem;
     bool is_known, is_planned;
     TW_ARRAY(struct tw_dat_column) columns;
-    struct tw_field *fields;      /* Of the record being added, and room for its instance. */
+    struct tw_field *fields;      /* Of the record being added, and room for the extra ones. */
     struct tw_field *prev_state;  /* Of sched_switch. */
     struct tw_field *function;    /* Of function_graph's two types, */
     enum tw_event_kind call_kind; /* which are these. */
@@ -60,13 +61,14 @@ static struct tw_field *field_named(struct tw_dat_type *type, const char *event,
 static bool describe_type(struct tw_dat_type *type, struct tep_event *format)
 {
     type->is_known = format;
+    type->subsystem = tw_str_of(format && format->system ? format->system : "");
     type->name.text = tw_str_of(format ? format->name : "unknown");
     for (struct tep_format_field *field = format ? format->format.fields : NULL; field;
          field = field->next) {
         if (!tw_array_push(&type->columns, tw_dat_column_of(field)))
             return false;
     }
-    type->fields = calloc(type->columns.count + 1, sizeof *type->fields);
+    type->fields = calloc(type->columns.count + TW_DAT_MAX_EXTRA_FIELDS, sizeof *type->fields);
     if (!type->fields)
         return false;
     for (size_t i = 0; i < type->columns.count; i++) {
@@ -75,7 +77,6 @@ static bool describe_type(struct tw_dat_type *type, struct tep_event *format)
         type->fields[i].name =
             tw_str_of(column->form == TW_DAT_MESSAGE ? "buf" : column->format->name);
     }
-    type->fields[type->columns.count] = (struct tw_field){ TW_STR("instance"), TW_FIELD_TEXT };
     type->prev_state = field_named(type, "sched_switch", "prev_state");
     type->function = field_named(type, "funcgraph_entry", "func");
     type->call_kind = type->function ? TW_EVENT_CALL_BEGIN : TW_EVENT_CALL_END;
@@ -96,6 +97,13 @@ static inline struct tw_dat_type *type_of(struct tw_dat_records *records, int id
         free(type);
     }
     return records->types[id];
+}
+
+struct tw_str tw_dat_subsystem(struct tw_dat_records *records, const struct tep_record *record)
+{
+    const struct tw_dat_type *type = type_of(records, id_of(records, record));
+
+    return type ? type->subsystem : TW_STR("");
 }
 
 /* The bits moved between kernels, but the file has its own table, in the format for printing. */
@@ -194,7 +202,7 @@ static inline void interpret(struct tw_dat_records *records, struct tw_dat_type 
 }
 
 bool tw_dat_records_add(struct tw_dat_records *records, struct tep_record *record,
-                        struct tw_str instance, struct tw_error *err)
+                        const struct tw_field *extra, size_t extra_count, struct tw_error *err)
 {
     struct tw_batch *batch = &records->sender->batch;
     struct tw_dat_type *type = type_of(records, id_of(records, record));
@@ -209,8 +217,9 @@ bool tw_dat_records_add(struct tw_dat_records *records, struct tep_record *recor
         is_whole &= tw_dat_column_read(&type->columns.items[i], record, &type->fields[i]);
     if (type->prev_state && is_whole && type->prev_state->type != TW_FIELD_TEXT)
         spell_state(records, record, type->prev_state);
-    if (instance.size)
-        type->fields[count++].text = instance;
+    TW_ASSERT(extra_count <= TW_DAT_MAX_EXTRA_FIELDS);
+    for (size_t i = 0; i < extra_count; i++)
+        type->fields[count++] = extra[i];
     set_context(records, record,
                 tw_batch_add(batch, ts_ns, tw_sender_name(records->sender, &type->name)));
     if (batch->fields.failed)

@@ -7,6 +7,7 @@
 #include "readers/tracedat/layout.h"
 
 enum { TW_DAT_TYPES = 1 << 16, TW_DAT_KNOWN_THREADS = 1024, TW_DAT_KNOWN_STATES = 32 };
+enum { TW_DAT_MAX_EXTRA_FIELDS = 2 };
 
 struct tw_dat_type;
 
@@ -36,6 +37,10 @@ void tw_dat_records_begin(struct tw_dat_records *records, struct tep_handle *tep
 bool tw_dat_is_function_graph(const struct tw_dat_records *records,
                               const struct tep_record *record);
 
-/* `instance` is the name of the record's buffer, or empty. Its time must be valid. */
+/* Such as "sched". Empty if the record's type is not known. */
+struct tw_str tw_dat_subsystem(struct tw_dat_records *records, const struct tep_record *record);
+
+/* Its time must be valid. Up to TW_DAT_MAX_EXTRA_FIELDS of `extra` follow its own fields. */
 TW_NODISCARD bool tw_dat_records_add(struct tw_dat_records *records, struct tep_record *record,
-                                     struct tw_str instance, struct tw_error *err);
+                                     const struct tw_field *extra, size_t extra_count,
+                                     struct tw_error *err);

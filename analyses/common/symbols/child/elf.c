@@ -26,6 +26,8 @@ static bool read_symbols(Elf *elf, Elf_Data *data, size_t strings, struct tw_sym
         const char *name = elf_strptr(elf, strings, found.st_name);
         struct tw_symbol symbol = { found.st_value & mask, found.st_size, .rank = rank_of(&found) };
 
+        if (type == STT_NOTYPE && name)
+            tw_symbol_table_note_start(table, tw_str_of(name), found.st_value);
         if ((type == STT_FUNC || type == STT_GNU_IFUNC) && found.st_shndx != SHN_UNDEF && name &&
             !tw_symbol_table_add(table, symbol, tw_str_of(name), err))
             return false;
@@ -50,6 +52,28 @@ static void read_build_id(Elf_Data *data, struct tw_buffer *build_id)
     }
 }
 
+/* A separate debug file keeps the addresses of the segments, but not their bytes or offsets. A
+ * linker puts each at the first offset, after the one before, that is aligned like its address. */
+static bool read_segments(Elf *elf, struct tw_symbol_table *table)
+{
+    enum { MAX_SEGMENTS = 256 };
+    GElf_Phdr header;
+    uint64_t end = 0;
+
+    for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &header); i++) {
+        struct tw_code_segment segment = { header.p_offset, header.p_vaddr, header.p_memsz };
+
+        if (header.p_type != PT_LOAD)
+            continue;
+        if (header.p_filesz < header.p_memsz && !(header.p_flags & PF_W))
+            segment.offset = end + (header.p_vaddr - end) % TW_MAX(header.p_align, 1);
+        end = segment.offset + segment.size;
+        if (header.p_flags & PF_X && !tw_array_push(&table->segments, segment))
+            return false;
+    }
+    return true;
+}
+
 bool tw_read_elf(int fd, struct tw_symbol_table *table, struct tw_error *err)
 {
     elf_version(EV_CURRENT);
@@ -57,6 +81,8 @@ bool tw_read_elf(int fd, struct tw_symbol_table *table, struct tw_error *err)
     bool ok = (elf && elf_kind(elf) == ELF_K_ELF) ||
               tw_fail(err, TW_ERR_UNREADABLE, "it is a damaged ELF file");
 
+    table->is_elf = true;
+    ok = ok && (read_segments(elf, table) || tw_fail_memory(err));
     for (Elf_Scn *section = NULL; ok && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
 

@@ -62,15 +62,24 @@ static bool read_table(struct tw_symbol_table *table, struct tw_error *err)
 
 static bool look_up(struct tw_decoder *in, struct tw_buffer *answer, struct tw_error *err)
 {
-    struct tw_symbol_table table = { 0 };
+    struct tw_symbol_table table = { .is_jit_map = tw_decode_byte(in) };
+    uint64_t kernel_start = tw_decode_varint(in);
     bool ok = read_table(&table, err);
 
     tw_symbol_table_sort(&table);
     tw_buffer_add_sized(answer, tw_buffer_str(&table.build_id));
+    tw_buffer_add_byte(answer, !table.is_elf && !table.text && !table.stext);
     while (ok && tw_decoder_left(in)) {
-        uint64_t address = tw_decode_varint(in);
-        const struct tw_symbol *symbol = tw_symbol_table_find(&table, address);
+        enum tw_place_kind kind = tw_decode_byte(in);
+        uint64_t address = kind == TW_PLACE_NONE ? 0 : tw_decode_varint(in);
+        const struct tw_symbol *symbol = NULL;
 
+        if (kind == TW_PLACE_ADDRESS)
+            symbol = tw_symbol_table_find(&table, address);
+        else if (kind == TW_PLACE_FILE_OFFSET)
+            symbol = tw_symbol_table_find_offset(&table, &address);
+        else if (kind == TW_PLACE_KERNEL_ADDRESS)
+            symbol = tw_symbol_table_find_in_kernel(&table, kernel_start, &address);
         tw_buffer_add_sized(answer, tw_names_text(&table.names, symbol ? symbol->name : 0));
         tw_buffer_add_varint(answer, symbol ? address - symbol->address : 0);
     }
