@@ -1463,7 +1463,7 @@ components:
                   baseline: {type: string, description: The UUID or name of an experiment to compare with.}
                   script: {type: string, description: The name of one whose stacks stand for the calls.}
                   max_nodes: {type: integer, minimum: 1, description: Keep only the heaviest.}
-                  format: {enum: [nodes, folded], default: nodes}
+                  format: {enum: [nodes, folded, pprof], default: nodes}
     Explain:
       required: true
       content:
@@ -2104,7 +2104,7 @@ components:
       $ref: "#/components/schemas/Envelope"
       properties:
         model:
-          description: It has `nodes` or `folded`, as `format` says.
+          description: It has `nodes`, `folded` or `pprof`, as `format` says.
           type: object
           required: [measure, unit, measures]
           properties:
@@ -2126,6 +2126,9 @@ components:
             folded:
               type: string
               description: Lines of `a;b;c SELF`, or with a baseline `a;b;c BASELINE_SELF SELF`.
+            pprof:
+              type: string
+              description: A gzipped pprof profile, in base64.
             warnings:
               description: About symbol files that could not be used, and traces that lack the measure.
               $ref: "#/components/schemas/Strings"

@@ -4,18 +4,23 @@
 #include "readers/common/input/input.h"
 #include "readers/common/reader.h"
 #include "readers/ctf/reader.h"
+#include "readers/folded/reader.h"
 #include "readers/ftrace/reader.h"
 #include "readers/funcgraph/reader.h"
+#include "readers/gecko/reader.h"
 #include "readers/json/reader.h"
 #include "readers/ninja/reader.h"
 #include "readers/perf/reader.h"
 #include "readers/perf_data/reader.h"
 #include "readers/perfetto/reader.h"
+#include "readers/pprof/reader.h"
 #include "readers/spans/reader.h"
+#include "readers/speedscope/reader.h"
 #include "readers/strace/reader.h"
 #include "readers/systrace/reader.h"
 #include "readers/tracedat/reader.h"
 #include "readers/uftrace/reader.h"
+#include "readers/v8/reader.h"
 
 const struct tw_calls_identity tw_trace_event_calls = {
     "org.eclipse.tracecompass.incubator.traceevent.analysis.callstack", "Trace Event Callstack"
@@ -23,11 +28,14 @@ const struct tw_calls_identity tw_trace_event_calls = {
 
 /* The first match wins, so formats with a magic number come before guessed ones. */
 static const struct tw_reader_class *const readers[] = {
-    &tw_archive_reader,   &tw_ctf_reader,    &tw_uftrace_reader,       &tw_tracedat_reader,
-    &tw_perf_data_reader, &tw_ninja_reader,  &tw_otlp_protobuf_reader, &tw_perfetto_reader,
-    &tw_otlp_json_reader, &tw_jaeger_reader, &tw_zipkin_reader,        &tw_trace_event_reader,
-    &tw_systrace_reader,  &tw_strace_reader, &tw_funcgraph_reader,     &tw_perf_reader,
-    &tw_ftrace_reader,
+    &tw_archive_reader,       &tw_ctf_reader,       &tw_uftrace_reader,
+    &tw_tracedat_reader,      &tw_perf_data_reader, &tw_ninja_reader,
+    &tw_otlp_protobuf_reader, &tw_perfetto_reader,  &tw_otlp_json_reader,
+    &tw_jaeger_reader,        &tw_zipkin_reader,    &tw_pprof_reader,
+    &tw_speedscope_reader,    &tw_gecko_reader,     &tw_v8_reader,
+    &tw_trace_event_reader,   &tw_systrace_reader,  &tw_strace_reader,
+    &tw_funcgraph_reader,     &tw_perf_reader,      &tw_ftrace_reader,
+    &tw_folded_reader,
 };
 
 /* What users often take for a trace, and what to do about it. */

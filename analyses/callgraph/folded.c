@@ -39,19 +39,10 @@ void tw_graph_format_path(const struct tw_graph *graph, uint32_t node, struct tw
 bool tw_graph_fold(const struct tw_graph *graph, const tw_graph_nodes *order, bool has_baseline,
                    tw_line_taker *take, void *context, struct tw_error *err)
 {
-    int64_t(*own_ns)[TW_SIDE_COUNT] = tw_alloc(graph->nodes.count, sizeof *own_ns, err);
+    tw_own_weight *own_ns = tw_graph_own_weights(graph, order, err);
     struct tw_buffer line = { 0 };
     bool ok = own_ns;
 
-    for (size_t i = 0; ok && i < order->count; i++) {
-        const struct tw_graph_node *node = &graph->nodes.items[order->items[i]];
-
-        for (size_t side = 0; side < TW_SIDE_COUNT; side++) {
-            own_ns[order->items[i]][side] = node->side[side].total_ns;
-            own_ns[node->parent][side] =
-                TW_MAX(own_ns[node->parent][side] - node->side[side].total_ns, 0);
-        }
-    }
     for (size_t i = 0; ok && i < order->count; i++) {
         const int64_t *own = own_ns[order->items[i]];
 

@@ -321,3 +321,20 @@ bool tw_graph_order(const struct tw_graph *graph, size_t most, tw_graph_nodes *o
     free(links);
     return ok;
 }
+
+tw_own_weight *tw_graph_own_weights(const struct tw_graph *graph, const tw_graph_nodes *order,
+                                    struct tw_error *err)
+{
+    tw_own_weight *own = tw_alloc(graph->nodes.count, sizeof *own, err);
+
+    for (size_t i = 0; own && i < order->count; i++) {
+        const struct tw_graph_node *node = &graph->nodes.items[order->items[i]];
+
+        for (size_t side = 0; side < TW_SIDE_COUNT; side++) {
+            own[order->items[i]][side] = node->side[side].total_ns;
+            own[node->parent][side] =
+                TW_MAX(own[node->parent][side] - node->side[side].total_ns, 0);
+        }
+    }
+    return own;
+}

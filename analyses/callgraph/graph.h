@@ -91,3 +91,10 @@ TW_NODISCARD bool tw_graph_invert(const struct tw_graph *graph, struct tw_graph 
  * heaviest sibling first. */
 TW_NODISCARD bool tw_graph_order(const struct tw_graph *graph, size_t most, tw_graph_nodes *order,
                                  struct tw_error *err);
+
+typedef int64_t tw_own_weight[TW_SIDE_COUNT];
+
+/* By node: the weight of its finished calls, less that of its callees that are in `order`. The
+ * caller frees it. */
+tw_own_weight *tw_graph_own_weights(const struct tw_graph *graph, const tw_graph_nodes *order,
+                                    struct tw_error *err);

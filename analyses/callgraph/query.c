@@ -1,6 +1,9 @@
 #include "analyses/callgraph/query.h"
 
+#include <nettle/base64.h>
+
 #include "analyses/callgraph/folded.h"
+#include "analyses/callgraph/pprof.h"
 
 #define MAX_FOLDED_BYTES TW_MIB(256)
 
@@ -88,6 +91,24 @@ static bool write_folded(const struct tw_graph *graph, const tw_graph_nodes *ord
     return ok;
 }
 
+static bool write_pprof(const struct tw_graph *graph, const tw_graph_nodes *order,
+                        bool has_baseline, struct tw_json *json, struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+    bool ok = tw_graph_write_pprof(graph, order, has_baseline, &bytes, err);
+    size_t size = BASE64_ENCODE_RAW_LENGTH(bytes.size);
+    char *text = ok ? tw_alloc(size, 1, err) : NULL;
+
+    ok = text;
+    if (ok) {
+        base64_encode_raw(text, bytes.size, bytes.data);
+        tw_json_str(json, "pprof", (struct tw_str){ text, size });
+    }
+    free(text);
+    tw_buffer_free(&bytes);
+    return ok;
+}
+
 void tw_graph_write_warnings(const struct tw_graph *graph, struct tw_json *json)
 {
     if (tw_names_limit(&graph->warnings) == 1)
@@ -98,15 +119,20 @@ void tw_graph_write_warnings(const struct tw_graph *graph, struct tw_json *json)
     tw_json_end_array(json);
 }
 
-static bool read_format(const json_t *params, bool *folded, struct tw_error *err)
+typedef bool graph_writer(const struct tw_graph *graph, const tw_graph_nodes *order,
+                          bool has_baseline, struct tw_json *json, struct tw_error *err);
+
+static bool read_format(const json_t *params, graph_writer **write, struct tw_error *err)
 {
     const char *format = "nodes";
 
     if (!tw_param_text(params, "format", &format, err))
         return false;
-    *folded = strcmp(format, "folded") == 0;
-    return *folded || strcmp(format, "nodes") == 0 ||
-           tw_param_reject("format", "nodes or folded", err);
+    *write = strcmp(format, "folded") == 0  ? write_folded
+             : strcmp(format, "pprof") == 0 ? write_pprof
+                                            : write_nodes;
+    return *write != write_nodes || strcmp(format, "nodes") == 0 ||
+           tw_param_reject("format", "nodes, folded or pprof", err);
 }
 
 bool tw_graph_request_read(const json_t *params, struct tw_graph_request *request,
@@ -139,16 +165,16 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
     struct tw_graph graph = { 0 };
     tw_graph_nodes order = { 0 };
     int64_t max_nodes = INT64_MAX;
-    bool folded = false;
+    graph_writer *write = write_nodes;
     bool ok = tw_graph_request_read(question->params, &request, &max_nodes, err) &&
-              read_format(question->params, &folded, err) &&
+              read_format(question->params, &write, err) &&
               tw_graph_collect(&graph, question->experiment, question->baseline, &request, err) &&
               tw_graph_order(&graph, (size_t)max_nodes, &order, err);
 
     if (ok) {
         tw_json_begin_object(json, NULL);
         write_measures(&graph, json);
-        ok = (folded ? write_folded : write_nodes)(&graph, &order, question->baseline, json, err);
+        ok = write(&graph, &order, question->baseline, json, err);
         tw_graph_write_warnings(&graph, json);
         tw_json_end_object(json);
     }

@@ -54,7 +54,8 @@ static void send_styles(struct tw_sink *sink)
 
 static bool has_rows(const struct tw_stack *stack)
 {
-    return stack->calls || stack->labels || stack->async || stack->counter || stack->instants;
+    return stack->calls || stack->labels || stack->async || stack->counter || stack->instants ||
+           stack->sampled;
 }
 
 static bool applies(const void *result)
@@ -182,6 +183,8 @@ static void send_stack(const struct tw_view *view, const struct tw_kernel_rows *
     send_depths(stacks->state, &entry, stack->async, "DEPTH", sink);
     entry.labels[0] = TW_STR(TW_STACKS_LABELS);
     send_depths(stacks->state, &entry, stack->labels, "LABEL_DEPTH", sink);
+    entry.labels[0] = TW_STR("Inferred from samples");
+    send_depths(stacks->state, &entry, stack->sampled, "SAMPLE_DEPTH", sink);
 }
 
 /* The trace of one process among several of a job is shown as "rank 3 (NAME)". */

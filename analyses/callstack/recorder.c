@@ -30,6 +30,7 @@ static void free_stack(struct tw_recorded_thread *thread)
     free(thread->frames.items);
     free(thread->begins.items);
     free(thread->waiting.items);
+    free(thread->sampled.rows.items);
 }
 
 void tw_recorder_discard(void *builder)
@@ -348,6 +349,7 @@ bool tw_recorder_finish(void *builder, struct tw_range span, struct tw_error *er
         tw_finish_calls(recorder, thread, span.end_ns);
         if (thread->labels)
             tw_finish_calls(recorder, thread->labels, span.end_ns);
+        tw_finish_sampled_frames(recorder, &thread->sampled, span.end_ns);
     }
     /* The kernels of a stream may overlap, and PyTorch times a thread's calls by several clocks. */
     if (!recorder->has_gpu_calls)

@@ -54,6 +54,19 @@ struct tw_begin {
     bool has_no_frame; /* It was too deep, or a complete call around it has ended. */
 };
 
+struct tw_sampled_row {
+    tw_attr attr;
+    tw_name name; /* Of its open frame. */
+};
+
+/* The flame chart of a thread's samples. */
+struct tw_sampled_frames {
+    tw_attr attr;
+    TW_ARRAY(struct tw_sampled_row) rows;
+    int64_t until_ns; /* When the latest sample ends. */
+    uint32_t depth;   /* How many frames are open. */
+};
+
 struct tw_recorded_thread {
     tw_attr attr, calls, instants, samples;
     TW_ARRAY(struct tw_frame) frames;
@@ -67,6 +80,7 @@ struct tw_recorded_thread {
     bool holds_labels, has_waited, has_overlaps;
     /* Labels nest in a stack of their own, so that they neither move nor cut a call. */
     struct tw_recorded_thread *labels;
+    struct tw_sampled_frames sampled;
 };
 
 struct tw_sample_row {
@@ -240,6 +254,12 @@ void tw_add_outermost_row(struct tw_recorder *recorder, struct tw_recorded_threa
 void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch,
                       const struct tw_event *event, const struct tw_actors *actors);
 void tw_finish_samples(struct tw_recorder *recorder);
+
+/* sampled_frames.c */
+void tw_show_sample(struct tw_recorder *recorder, const struct tw_batch *batch,
+                    const struct tw_event *event, const struct tw_actors *actors);
+void tw_finish_sampled_frames(struct tw_recorder *recorder, struct tw_sampled_frames *frames,
+                              int64_t end_ns);
 
 /* async_spans.c */
 void tw_record_async(struct tw_recorder *recorder, const struct tw_event *event,

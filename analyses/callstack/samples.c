@@ -62,6 +62,8 @@ void tw_record_sample(struct tw_recorder *recorder, const struct tw_batch *batch
     tw_state_mark(recorder->state, row, event->ts_ns,
                   TW_STRING(tw_name_map_get(&recorder->names, event->sample.stack)),
                   tw_sample_detail(event->sample.weight));
+    if (event->sample.shown_ns > 0)
+        tw_show_sample(recorder, batch, event, actors);
 }
 
 /* A counter that was sampled in one way only goes by its bare name. */

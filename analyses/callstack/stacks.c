@@ -129,6 +129,7 @@ static bool add_stack(struct tw_stacks *stacks, const struct tw_stack_pattern *p
         stack.counter = tw_state_find(state, base, TW_STACKS_COUNTER);
         stack.instants = tw_state_find(state, base, TW_STACKS_INSTANTS);
         stack.labels = tw_state_find(state, base, TW_STACKS_LABELS);
+        stack.sampled = tw_state_find(state, base, TW_STACKS_SAMPLED);
         stack.sample_rows = tw_state_find(state, base, TW_STACKS_SAMPLES);
     }
     if (!ok || !(stack.calls || stack.async || stack.counter || stack.instants || stack.labels ||
@@ -142,6 +143,8 @@ static bool add_stack(struct tw_stacks *stacks, const struct tw_stack_pattern *p
         claim(stacks, stack.async);
     if (stack.labels)
         claim(stacks, stack.labels);
+    if (stack.sampled)
+        claim(stacks, stack.sampled);
     if (stack.calls)
         tw_array_last(&stacks->stacks)->depth = claim(stacks, stack.calls);
     return true;
@@ -191,7 +194,8 @@ bool tw_stacks_is_frame(const struct tw_stacks *stacks, uint32_t attr)
     const struct tw_stack *stack = tw_stacks_owner(stacks, attr);
     tw_attr parent = stack ? tw_state_parent(stacks->state, attr) : TW_ROOT_ATTR;
 
-    return parent && (parent == stack->calls || parent == stack->async || parent == stack->labels);
+    return parent && (parent == stack->calls || parent == stack->async || parent == stack->labels ||
+                      parent == stack->sampled);
 }
 
 struct tw_str tw_stacks_call_name(const struct tw_stacks *stacks, const struct tw_symbols *symbols,

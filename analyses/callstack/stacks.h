@@ -16,6 +16,7 @@
 #define TW_STACKS_COUNTER "Counter"   /* A number, with the facts "lowest" and "highest". */
 #define TW_STACKS_INSTANTS "Instants" /* A frame begins at each instant, with its name. */
 #define TW_STACKS_LABELS "Labels"     /* Like a stack, of the calls that are no work. */
+#define TW_STACKS_SAMPLED "Sampled"   /* Like a stack, of frames inferred from samples. */
 /* A row for each measure, named after it. A frame begins at each sample, with its `stack`. */
 #define TW_STACKS_SAMPLES "Samples"
 
@@ -40,7 +41,7 @@ struct tw_stack_pattern {
 /* A thread or a track. What it lacks is TW_ROOT_ATTR. */
 struct tw_stack {
     tw_attr process, thread;
-    tw_attr calls, async, counter, instants, labels;
+    tw_attr calls, async, counter, instants, labels, sampled;
     tw_attr sample_rows; /* Their parent. */
     tw_attr samples;     /* The row of the default measure. */
     uint32_t depth;      /* The number of frames under `calls`. */
@@ -114,7 +115,8 @@ static inline int64_t tw_sample_weight(struct tw_detail detail)
     return (int64_t)(detail.second >> TW_FRAME_BIT_COUNT) << 32 | detail.first;
 }
 
-/* Whether it is one depth of calls or labels, or one lane of async spans; any number is safe. */
+/* Whether it is one depth of a stack of any sort, or one lane of async spans; any number is safe.
+ */
 bool tw_stacks_is_frame(const struct tw_stacks *stacks, uint32_t attr);
 
 /* The id or plain name of a process or thread. Without the fact, it is the attribute's name. */

@@ -167,6 +167,10 @@ static bool send_call(struct tooltip *tooltip, const struct tw_stack *stack,
         send_text(tooltip, "Overlaps", "this call outlasts one that was open when it began");
     tw_attr rows = tw_state_parent(tooltip->stacks->state, element.entry);
 
+    if (rows == stack->sampled) {
+        send_text(tooltip, "Inferred", "from samples; it may stand for several calls");
+        return true;
+    }
     if (rows == stack->labels)
         send_text(tooltip, "Label", "it names or sums up other calls, and is in no total");
     return (rows != stack->calls || send_split(tooltip, stack, &call, err)) &&

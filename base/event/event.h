@@ -232,6 +232,9 @@ struct tw_event {
             /* The measure's place among those that the file declares, from 1; 0 if it does not
              * tell; -1 for the file's own choice of a default. */
             int64_t declared;
+            /* How long its stack is drawn in the flame chart, or 0. Of a thread's measures, only
+             * one should have it. */
+            int64_t shown_ns;
         } sample;
         struct {
             tw_name path, build_id;

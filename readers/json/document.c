@@ -3,6 +3,7 @@
 #include "base/assert.h"
 #include "base/text/units.h"
 #include "readers/common/input/lines.h"
+#include "readers/common/profile/profile.h"
 #include "readers/ftrace/text.h"
 #include "readers/json/events.h"
 #include "readers/json/list.h"
@@ -11,6 +12,7 @@
 #include "readers/json/stream.h"
 
 #define FIRST_EVENT_BYTES TW_KIB(64)
+#define KEPT_BYTES TW_KIB(64) /* Of a member that only describes the trace. */
 
 enum stage { OUTSIDE, AMONG_MEMBERS, IN_LIST, IN_TEXT, LOST, ENDED };
 
@@ -167,8 +169,8 @@ static bool begin_document(struct tw_document *document, struct tw_notes *notes,
     return begin_part(document, document->is_object ? AMONG_MEMBERS : IN_LIST, err);
 }
 
-static bool read_value(struct tw_document *document, struct tw_str key, struct tw_notes *notes,
-                       struct tw_error *err)
+static bool read_value(struct tw_document *document, struct tw_str key, struct tw_chunk *chunk,
+                       struct tw_notes *notes, struct tw_error *err)
 {
     bool is_list = tw_str_equal(key, TW_STR("traceEvents"));
     bool is_text = tw_str_equal(key, TW_STR("systemTraceEvents"));
@@ -193,7 +195,14 @@ static bool read_value(struct tw_document *document, struct tw_str key, struct t
         document->is_in_job = true;
         return true;
     }
-    if (!tw_stream_pass_value(document->input, &document->value, err))
+    if (next == '{' && tw_str_equal(key, TW_STR("stackFrames")))
+        chunk->form = TW_FORM_STACK_FRAMES;
+    if (next == '[' && tw_str_equal(key, TW_STR("samples")))
+        chunk->form = TW_FORM_SAMPLES;
+    if (chunk->form != TW_FORM_NOTHING)
+        return begin_part(document, AMONG_MEMBERS, err) &&
+               tw_stream_pass_value(document->input, TW_MAX_PROFILE_BYTES, &chunk->bytes, err);
+    if (!tw_stream_pass_value(document->input, KEPT_BYTES, &document->value, err))
         return false;
     if (document->is_in_job) {
         tw_note_job_member(notes, key, tw_buffer_str(&document->value));
@@ -206,7 +215,8 @@ static bool read_value(struct tw_document *document, struct tw_str key, struct t
     return true;
 }
 
-static bool read_member(struct tw_document *document, struct tw_notes *notes, struct tw_error *err)
+static bool read_member(struct tw_document *document, struct tw_chunk *chunk,
+                        struct tw_notes *notes, struct tw_error *err)
 {
     struct tw_input *input = document->input;
     int next;
@@ -221,14 +231,16 @@ static bool read_member(struct tw_document *document, struct tw_notes *notes, st
     }
     if (next != '"')
         return note_syntax_error(document, next, notes, err);
-    if (!tw_stream_pass_value(input, &document->key, err) || !tw_stream_next(input, &next, err))
+    if (!tw_stream_pass_value(input, KEPT_BYTES, &document->key, err) ||
+        !tw_stream_next(input, &next, err))
         return false;
     if (next != ':')
         return note_syntax_error(document, next, notes, err);
     tw_input_skip(input, 1);
     struct tw_str quoted = tw_buffer_str(&document->key);
 
-    return read_value(document, (struct tw_str){ quoted.data + 1, quoted.size - 2 }, notes, err);
+    return read_value(document, (struct tw_str){ quoted.data + 1, quoted.size - 2 }, chunk, notes,
+                      err);
 }
 
 static bool read_list(struct tw_document *document, struct tw_chunk *chunk, struct tw_notes *notes,
@@ -283,7 +295,7 @@ static bool advance(struct tw_document *document, struct tw_chunk *chunk, struct
     case OUTSIDE:
         return begin_document(document, &batch->notes, err);
     case AMONG_MEMBERS:
-        return read_member(document, &batch->notes, err);
+        return read_member(document, chunk, &batch->notes, err);
     case IN_LIST:
         return read_list(document, chunk, &batch->notes, err);
     case IN_TEXT:
@@ -311,6 +323,7 @@ static bool survey_through(struct tw_document *document, size_t number, struct t
     while (ok && survey->bases_ns.count <= number && survey->stage != ENDED) {
         tw_buffer_clear(&chunk.bytes);
         tw_batch_clear(&batch);
+        chunk.form = TW_FORM_NOTHING;
         ok = tw_go_on(document->source->cancel, err) && advance(survey, &chunk, &batch, err) &&
              tw_notes_check(&batch.notes, err);
     }

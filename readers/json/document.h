@@ -6,8 +6,16 @@
 /* A file may hold this many documents, lists and texts, counting each restart after damage. */
 enum { TW_MAX_DOCUMENT_PARTS = 10000 };
 
-/* A chunk's `form`. Events are elements of the list, padded for a scanner. */
-enum tw_json_form { TW_FORM_NOTHING, TW_FORM_EVENTS, TW_FORM_LAST_EVENTS, TW_FORM_FTRACE };
+/* A chunk's `form`. Events are elements of the list, and the last two forms are the values of
+ * those members. Both are padded for a scanner. */
+enum tw_json_form {
+    TW_FORM_NOTHING,
+    TW_FORM_EVENTS,
+    TW_FORM_LAST_EVENTS,
+    TW_FORM_FTRACE,
+    TW_FORM_STACK_FRAMES,
+    TW_FORM_SAMPLES,
+};
 
 struct tw_document;
 

@@ -11,9 +11,6 @@ const char *tw_json_other_format(struct tw_str head)
         { { "\"resourceSpans\"", "" }, "an OpenTelemetry (OTLP) export with no spans" },
         { { "\"resourceMetrics\"", "" }, "OpenTelemetry (OTLP) metrics" },
         { { "\"resourceLogs\"", "" }, "OpenTelemetry (OTLP) logs" },
-        { { "\"nodes\"", "\"callFrame\"" }, "a V8 CPU profile" },
-        { { "\"$schema\"", "speedscope.app" }, "a speedscope profile" },
-        { { "\"meta\"", "\"stackwalk\"" }, "a Firefox profile" },
     };
 
     for (size_t i = 0; i < TW_ARRAY_LEN(known); i++) {

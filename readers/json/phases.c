@@ -175,11 +175,11 @@ static void make_instant(struct tw_json_parser *parser, struct tw_event *event, 
         event->variant = TW_INSTANT_PROCESS;
 }
 
-/* Older versions of Chrome put V8's whole profile in one instant. */
-static bool holds_profile(const struct tw_json_parser *parser)
+/* profiles.c reads these. */
+static bool is_part_of_profile(const struct tw_json_parser *parser)
 {
-    return tw_token_is(&parser->record.name, TW_STR("CpuProfile")) &&
-           tw_json_arg(parser, "data")->type == TW_TOKEN_NESTED;
+    return tw_token_is(&parser->record.name, TW_STR("Profile")) ||
+           tw_token_is(&parser->record.name, TW_STR("ProfileChunk"));
 }
 
 static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *event, char phase)
@@ -204,11 +204,10 @@ static inline void give_meaning(struct tw_json_parser *parser, struct tw_event *
     case 'I':
     case 'R':
         make_instant(parser, event, false);
-        if (holds_profile(parser))
-            tw_json_warn(parser, TW_WARN_UNREAD_PROFILE);
         break;
     case 'P':
-        tw_json_warn(parser, TW_WARN_UNREAD_PROFILE);
+        if (!is_part_of_profile(parser))
+            tw_json_warn(parser, TW_WARN_UNREAD_PROFILE);
         break;
     case 'n':
     case 'T':

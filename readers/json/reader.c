@@ -4,6 +4,7 @@
 #include "readers/json/document.h"
 #include "readers/json/events.h"
 #include "readers/json/other_formats.h"
+#include "readers/json/profiles.h"
 
 static bool take_mark(struct tw_str *text, char mark)
 {
@@ -53,20 +54,48 @@ static bool check_json(const struct tw_probe *probe, struct tw_error *err)
                    probe->path);
 }
 
+struct reader {
+    struct tw_document *document;
+    struct tw_json_profiles *profiles;
+};
+
+static void close_json(void *state)
+{
+    struct reader *reader = state;
+
+    tw_document_close(reader->document);
+    tw_json_profiles_destroy(reader->profiles);
+    free(reader);
+}
+
 static void *open_json(const struct tw_source *source, struct tw_error *err)
 {
-    return tw_document_open(source, err);
+    struct reader *reader = tw_alloc(1, sizeof *reader, err);
+
+    if (!reader)
+        return NULL;
+    reader->document = tw_document_open(source, err);
+    reader->profiles = reader->document ? tw_json_profiles_create(source, err) : NULL;
+    if (reader->profiles)
+        return reader;
+    close_json(reader);
+    return NULL;
 }
 
-static void close_json(void *reader)
-{
-    tw_document_close(reader);
-}
-
-static enum tw_step read_json(void *reader, struct tw_chunk *chunk, struct tw_batch *batch,
+static enum tw_step read_json(void *state, struct tw_chunk *chunk, struct tw_batch *batch,
                               struct tw_error *err)
 {
-    return tw_document_read(reader, chunk, batch, err);
+    struct reader *reader = state;
+    enum tw_step step = tw_document_read(reader->document, chunk, batch, err);
+
+    if (step == TW_STEP_END) {
+        chunk->form = TW_FORM_NOTHING;
+        chunk->shift_ns = 0;
+        return tw_json_profiles_read(reader->profiles, batch, err);
+    }
+    return step == TW_STEP_ITEM && tw_json_profiles_take(reader->profiles, chunk, err)
+               ? TW_STEP_ITEM
+               : TW_STEP_FAILED;
 }
 
 static bool shift_times(struct tw_batch *batch, int64_t shift_ns, struct tw_error *err)
@@ -91,7 +120,7 @@ static bool parse_json(const void *reader, const struct tw_chunk *chunk, struct 
     (void)reader;
     if (chunk->form == TW_FORM_FTRACE)
         tw_ftrace_text_parse(tw_buffer_str(&chunk->bytes), batch);
-    else if (chunk->form != TW_FORM_NOTHING)
+    else if (chunk->form == TW_FORM_EVENTS || chunk->form == TW_FORM_LAST_EVENTS)
         tw_json_events_parse(chunk, chunk->form == TW_FORM_LAST_EVENTS, batch);
     return tw_batch_check(batch, err) &&
            (!chunk->shift_ns || shift_times(batch, chunk->shift_ns, err));

@@ -3,7 +3,6 @@
 #include "readers/json/record.h"
 
 #define WINDOW_BYTES TW_KIB(4)
-#define KEPT_BYTES TW_KIB(64)
 #define SEARCH_BYTES TW_KIB(64)
 
 bool tw_stream_next(struct tw_input *input, int *next, struct tw_error *err)
@@ -54,7 +53,8 @@ static size_t follow(struct value *value, struct tw_str text)
     return at;
 }
 
-bool tw_stream_pass_value(struct tw_input *input, struct tw_buffer *start, struct tw_error *err)
+bool tw_stream_pass_value(struct tw_input *input, size_t kept_bytes, struct tw_buffer *start,
+                          struct tw_error *err)
 {
     struct value value = { 0 };
     struct tw_str ahead;
@@ -65,7 +65,7 @@ bool tw_stream_pass_value(struct tw_input *input, struct tw_buffer *start, struc
             return false;
         size_t size = follow(&value, ahead);
 
-        tw_buffer_add(start, ahead.data, TW_MIN(size, KEPT_BYTES - start->size));
+        tw_buffer_add(start, ahead.data, TW_MIN(size, kept_bytes - start->size));
         tw_input_skip(input, size);
     } while (ahead.size && !value.ended);
     return tw_scanner_pad(start, err);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "server/cli/offline.h"
 #include "server/commands/callgraph_report.h"
 #include "server/commands/commands.h"
@@ -21,6 +23,12 @@ static bool check_options(const struct settings *options, struct tw_error *err)
         return tw_fail(err, TW_ERR_INVALID, "--only and --ignore need --baseline");
     if (options->form.folded && (report.json || report.csv))
         return tw_fail(err, TW_ERR_INVALID, "--folded goes with neither --json nor --csv");
+    if (options->form.pprof &&
+        (options->form.folded || report.json || report.csv || options->baselines.count))
+        return tw_fail(err, TW_ERR_INVALID,
+                       "--pprof goes with none of --folded, --json, --csv and --baseline");
+    if (options->form.pprof && isatty(STDOUT_FILENO))
+        return tw_fail(err, TW_ERR_INVALID, "--pprof writes binary data; redirect it to a file");
     return tw_report_form_check(report, err) && tw_selection_check(&options->selection, err);
 }
 
@@ -191,6 +199,8 @@ static const struct tw_option options[] = {
     { "--measure", "NAME", "what to weigh by, such as calls or cycles", TW_OPTION_TEXT,
       AT(graph.measure) },
     { "--folded", NULL, "print folded stacks, not a table", TW_OPTION_SWITCH, AT(form.folded) },
+    { "--pprof", NULL, "write a gzipped pprof profile, not a table", TW_OPTION_SWITCH,
+      AT(form.pprof) },
     TW_REPORT_OPTIONS(AT(form.report)),
     { "--group-by", "LEVEL", "all (default), process or thread", TW_OPTION_CUSTOM,
       .set = set_grouping },

@@ -2,6 +2,7 @@
 
 #include "analyses/callgraph/folded.h"
 #include "analyses/callgraph/measures.h"
+#include "analyses/callgraph/pprof.h"
 #include "server/cli/offline.h"
 
 enum { MAX_NAMED_REGRESSIONS = 10, MAX_COLUMNS = 20 };
@@ -192,6 +193,17 @@ static bool print_line(void *out, struct tw_str line, struct tw_error *err)
            tw_fail_errno(err, TW_ERR_IO, "cannot write the output");
 }
 
+static bool print_pprof(const struct tw_graph *graph, const tw_graph_nodes *order,
+                        struct tw_error *err)
+{
+    struct tw_buffer bytes = { 0 };
+    bool ok = tw_graph_write_pprof(graph, order, false, &bytes, err) &&
+              print_line(stdout, tw_buffer_str(&bytes), err);
+
+    tw_buffer_free(&bytes);
+    return ok;
+}
+
 void tw_print_graph_warnings(const struct tw_graph *graph)
 {
     for (tw_name line = 1; line < tw_names_limit(&graph->warnings); line++) {
@@ -205,8 +217,9 @@ bool tw_print_graph(const struct tw_graph *graph, struct tw_graph_form form, str
 {
     tw_graph_nodes order = { 0 };
     bool ok = tw_graph_order(graph, (size_t)form.max_nodes, &order, err) &&
-              (form.folded ? tw_graph_fold(graph, &order, false, print_line, stdout, err)
-                           : print_tree(graph, &order, form.report, err));
+              (form.pprof    ? print_pprof(graph, &order, err)
+               : form.folded ? tw_graph_fold(graph, &order, false, print_line, stdout, err)
+                             : print_tree(graph, &order, form.report, err));
 
     free(order.items);
     return ok;

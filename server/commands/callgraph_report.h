@@ -6,7 +6,7 @@
 
 struct tw_graph_form {
     struct tw_report_form report;
-    bool folded;
+    bool folded, pprof;
     int64_t max_nodes;
 };
 

@@ -176,7 +176,7 @@ def test_system_trace_events_read_like_a_text_file(open_text):
 def test_members_around_the_list_become_properties(open_text):
     trace = open_text(document(complete("f", 0, 1), host_name="kiln", error="none",
                                otherData={"skipped": {"a": 1}, "version": "v\u00e9"},
-                               samples=[{"ts": 1, "sf": 2}]))
+                               snapshots=[{"ts": 1}]))
     assert trace.properties.items() >= {"hostname": "kiln", "metadata.error": "none",
                                         "metadata.version": "vé"}.items()
     assert list(trace.warnings) == ["unread_section"]
@@ -190,7 +190,7 @@ def query(trace, text):
     ({"stackFrames": {"1": {"name": "f"}}}, [], ["unread_section"]),
     ({"systemTraceEvents": {"name": "ETW", "content": [1]}}, [], ["unread_section"]),
     ({"powerTraceAsString": "0 1.5"}, [], ["unread_section"]),
-    ({}, [event("P", "ProfileChunk", 1)], ["unread_profile"]),
+    ({}, [event("P", "sample", 1)], ["unread_profile"]),
     ({}, [event("M", "trace_buffer_overflowed", 0)], ["buffer_overflowed"]),
     ({"samples": [], "stackFrames": {}, "deviceProperties": [{"id": 0}],
       "distributedInfo": {"rank": 1}}, [event("M", "num_cpus", 0)], [])])
