@@ -74,7 +74,8 @@ static const struct tw_reader_class *match(const struct tw_probe *probe, struct 
         return NULL;
     }
     tw_error_set(err, TW_ERR_UNSUPPORTED, "Trace type not supported: '%s' %s", probe->path,
-                 probe->is_folder ? "is a folder that holds no known trace"
+                 probe->is_folder ? "is a folder, but no CTF or uftrace recording; if it holds "
+                                    "separate traces, open each and put them in one experiment"
                                   : advice_on(probe->head));
     return NULL;
 }
