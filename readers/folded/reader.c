@@ -52,20 +52,28 @@ static bool has_form(struct tw_str text, struct tw_str form)
     return false;
 }
 
+static bool is_number(struct tw_str text)
+{
+    struct tw_amount number;
+
+    return tw_amount_read(text, 1, &number);
+}
+
 /* A log's line begins with a time, and its prose has a space after a semicolon. A row of a table
- * has numbers between its semicolons. */
+ * has numbers between its semicolons, where a stack has at most a thread's id at its root. */
 static bool reads_like_a_stack(struct tw_str stack)
 {
     struct tw_str rest = stack;
     struct tw_str root = tw_str_take_until(&rest, ';');
-    struct tw_str first_word = root;
-    struct tw_amount number;
+    struct tw_str words = root;
+    bool is_nested = rest.size;
 
-    first_word = tw_str_take_until(&first_word, ' ');
+    if (is_number(tw_str_take_until(&words, ' ')) &&
+        (words.size || !is_nested || is_number(tw_str_take_until(&rest, ';'))))
+        return false;
     return !has_form(root, TW_STR("00:00:00")) && !has_form(root, TW_STR("0000-00-00")) &&
-           !tw_amount_read(first_word, 1, &number) && !tw_str_find(stack, TW_STR("; ")) &&
-           !tw_str_ends(stack, TW_STR("=")) && !tw_str_ends(stack, TW_STR(",")) &&
-           (rest.size || !tw_str_ends(stack, TW_STR(":")));
+           !tw_str_find(stack, TW_STR("; ")) && !tw_str_ends(stack, TW_STR("=")) &&
+           !tw_str_ends(stack, TW_STR(",")) && (is_nested || !tw_str_ends(stack, TW_STR(":")));
 }
 
 struct evidence {
@@ -116,7 +124,7 @@ static bool probe_folded(const struct tw_probe *probe)
         return false;
     if (seen.nested * 2 >= seen.stacks || seen.continues || (seen.nested && !seen.with_spaces))
         return true;
-    return seen.stacks == seen.lines && !seen.rises &&
+    return seen.stacks == seen.lines && text.data[0] != '#' && !seen.rises &&
            (!seen.with_spaces || seen.stacks >= ENOUGH_TO_SHOW_AN_ORDER);
 }
 

@@ -67,12 +67,6 @@ static void check_version(struct tw_profile *profile, struct tw_token meta)
     }
 }
 
-static void warn_unread(struct tw_profile *profile, struct tw_token list, const char *what)
-{
-    if (tw_element_of(list, 0).type)
-        tw_notes_warn_with(&profile->notes, TW_WARN_UNREAD_SECTION, 1, TW_BYTE(0), "%s", what);
-}
-
 /* `recording` is the old DevTools recording around it, if there is one. */
 static void read_process(struct tw_profile *profile, struct tw_token object,
                          struct tw_token recording, int depth)
@@ -97,11 +91,15 @@ static void read_process(struct tw_profile *profile, struct tw_token object,
     }
     tw_profile_check_items(profile, &threads);
     tw_gecko_tables_free(&process.shared);
-    if (thread != UINT32_MAX)
-        tw_gecko_read_recorded_allocations(&process, thread,
-                                           tw_member_of(recording, "allocations"));
-    warn_unread(profile, tw_member_of(recording, "markers"), "the recording's own markers");
-    warn_unread(profile, of[COUNTERS], "the profile's counters");
+    if (thread == UINT32_MAX)
+        thread = tw_profile_sole_thread(profile);
+    tw_gecko_read_recorded_allocations(&process, thread, tw_member_of(recording, "allocations"));
+    if (tw_element_of(tw_member_of(recording, "markers"), 0).type)
+        tw_notes_warn_with(&profile->notes, TW_WARN_UNREAD_SECTION, 1, TW_BYTE(0),
+                           "the markers that the recording has outside its profile");
+    for (struct tw_items counters = tw_elements_of(of[COUNTERS]);
+         tw_profile_goes_on(profile) && tw_items_next(&counters);)
+        tw_gecko_read_counter(&process, thread, counters.value);
     for (struct tw_items children = tw_elements_of(of[PROCESSES]);
          tw_profile_goes_on(profile) && tw_items_next(&children);) {
         if (depth == MAX_NESTED_PROCESSES)

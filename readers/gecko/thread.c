@@ -23,6 +23,16 @@ static bool read_time(struct tw_token milliseconds, int64_t from_ns, int64_t *ts
     return true;
 }
 
+/* A table has times, or the delta of each from the one before. */
+static bool follow_time(const struct tw_gecko_process *process, struct tw_token time,
+                        struct tw_token delta, int64_t *ts_ns)
+{
+    if (read_time(time, process->start_ns, ts_ns) || read_time(delta, *ts_ns, ts_ns))
+        return true;
+    tw_profile_warn(process->profile, TW_WARN_BAD_TIME);
+    return false;
+}
+
 static uint32_t series_of(const struct thread *thread, const char *measure, enum tw_unit unit,
                           int64_t declared, unsigned bits)
 {
@@ -74,9 +84,7 @@ static void read_samples(const struct thread *thread, struct tw_token table, con
     for (bool is_first = true; tw_gecko_rows_next(&rows, thread->profile); is_first = false) {
         int64_t stack;
 
-        if (!read_time(rows.cells[AT], process->start_ns, &sample.ts_ns) &&
-            !read_time(rows.cells[DELTA], sample.ts_ns, &sample.ts_ns))
-            tw_profile_warn(thread->profile, TW_WARN_BAD_TIME);
+        follow_time(process, rows.cells[AT], rows.cells[DELTA], &sample.ts_ns);
         sample.stack = tw_token_to_int(rows.cells[STACK], &stack)
                            ? tw_stack_table_resolve(thread->stacks, stack)
                            : TW_NO_STACK;
@@ -191,6 +199,46 @@ uint32_t tw_gecko_read_thread(struct tw_gecko_process *process, struct tw_token 
     read_markers(&thread, of[MARKERS]);
     tw_gecko_tables_free(&own);
     return thread.number;
+}
+
+/* A row has the change since the row before, unless the counter says that it is not `relative`. */
+void tw_gecko_read_counter(const struct tw_gecko_process *process, uint32_t number,
+                           struct tw_token counter)
+{
+    enum { NAME, PID, RELATIVE, TABLE, RAW_GROUPS, GROUPS, COUNT };
+    enum { CHANGE, AT, DELTA };
+    static const char *const keys[] = { "name",          "pid",          "relative", "samples",
+                                        "sample_groups", "sampleGroups", NULL };
+    struct tw_profile *profile = process->profile;
+    struct tw_profile_mark mark = { process->start_ns, .thread = number, .kind = TW_EVENT_COUNTER };
+    struct tw_token of[COUNT];
+    struct tw_gecko_rows rows;
+    int64_t change;
+
+    tw_pick_members(counter, keys, of);
+    /* Older versions have the table in a group, which may be the only one of a list. */
+    struct tw_token group = of[of[GROUPS].type ? GROUPS : RAW_GROUPS];
+
+    if (tw_element_of(group, 1).type)
+        tw_notes_warn_with(&profile->notes, TW_WARN_UNREAD_SECTION, 1, TW_BYTE(0),
+                           "a counter's further groups of samples");
+    if (tw_element_of(group, 0).type)
+        group = tw_element_of(group, 0);
+    if (tw_token_is_set(&of[PID]))
+        mark.thread =
+            tw_profile_thread(profile, tw_profile_json_thread(profile, of[PID], TW_NO_TOKEN));
+    mark.name = tw_profile_json_name(profile, of[NAME], "counter");
+    tw_gecko_rows_begin(&rows, of[TABLE].type ? of[TABLE] : tw_member_of(group, "samples"),
+                        (const char *const[]){ "count", "time", "timeDeltas", NULL });
+    while (tw_gecko_rows_next(&rows, profile)) {
+        if (!follow_time(process, rows.cells[AT], rows.cells[DELTA], &mark.ts_ns) ||
+            !tw_token_to_int(rows.cells[CHANGE], &change))
+            continue;
+        mark.value = tw_token_is(&of[RELATIVE], TW_STR("false"))
+                         ? change
+                         : tw_add_saturating(mark.value, change);
+        tw_profile_add_mark(profile, mark);
+    }
 }
 
 void tw_gecko_read_recorded_allocations(const struct tw_gecko_process *process, uint32_t number,

@@ -17,6 +17,10 @@ struct tw_gecko_process {
 /* Returns the thread's number in the profile. */
 uint32_t tw_gecko_read_thread(struct tw_gecko_process *process, struct tw_token object);
 
+/* A counter belongs to the process that it names, or else to that of the thread of this number. */
+void tw_gecko_read_counter(const struct tw_gecko_process *process, uint32_t number,
+                           struct tw_token counter);
+
 /* The member `allocations` of an old DevTools recording, for the thread of this number. */
 void tw_gecko_read_recorded_allocations(const struct tw_gecko_process *process, uint32_t number,
                                         struct tw_token allocations);

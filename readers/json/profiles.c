@@ -260,10 +260,14 @@ static uint32_t thread_of(struct tw_json_profiles *profiles, struct tw_token pid
     return known ? known - 1 : tw_profile_thread(&profiles->profile, thread);
 }
 
-/* An id may be a number or any text. */
+/* An id may be a number or any text. Texts are given the negative ids. */
 static int64_t frame_id(struct tw_profile *profile, struct tw_token id)
 {
-    return tw_profile_json_name(profile, id, "");
+    int64_t number;
+
+    return tw_token_is_id(id, &number) && number >= 0
+               ? number
+               : -1 - (int64_t)tw_profile_json_name(profile, id, "");
 }
 
 static void add_frames(struct tw_stack_table *table, struct tw_token object)

@@ -123,9 +123,12 @@ static void read_evented(struct parser *parser)
         struct tw_amount weight = difference(at, before);
 
         if (parser->unit == TW_UNIT_NS) {
-            tw_profile_add_mark(profile, (struct tw_profile_mark){
-                                             at.whole, 0, parser->thread, name,
-                                             opens ? TW_EVENT_CALL_BEGIN : TW_EVENT_CALL_END });
+            tw_profile_add_mark(profile, (struct tw_profile_mark){ at.whole,
+                                                                   { 0 },
+                                                                   parser->thread,
+                                                                   name,
+                                                                   opens ? TW_EVENT_CALL_BEGIN
+                                                                         : TW_EVENT_CALL_END });
             continue;
         }
         if (stack)

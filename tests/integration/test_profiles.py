@@ -126,6 +126,15 @@ def test_folded_stacks_add_up_however_they_are_saved(open_text, contents):
     assert (trace.warnings, has_timeline(trace)) == ({}, False)
 
 
+def test_a_profile_without_times_has_a_flame_graph(open_text):
+    trace = open_text("7;b 3\n7;c 1\n")
+    ids = [entry["id"] for entry in trace.entries("core.flamegraph") if entry.get("hasData")]
+    rows = trace.rows("core.flamegraph", ids, span={"start": 0, "end": 4})
+    assert sorted((state["label"].split()[0], state["end"] - state["start"])
+                  for states in rows.values() for state in states if "style" in state) == [
+                      ("7", 4), ("b", 3), ("c", 1)]
+
+
 def test_fractions_are_kept_exactly(open_text):
     trace = open_text("a;b 0.25\na;c 2\n")
     assert measures(trace) == [("samples (millionths)", "count")]
@@ -260,7 +269,7 @@ def test_stack_frames_and_samples_join_their_thread(open_text):
         "samples": [{"name": "cycles", "ts": str(ts), "tid": 8, "sf": "b", "weight": "5"}
                     for ts in times],
         "traceEvents": [CALL],
-        "stackFrames": {"b": {"name": "f", "parent": 1}, "1": {"name": "main"}}}))
+        "stackFrames": {"b": {"name": "f", "parent": 1.0}, "1": {"name": "main"}}}))
     assert (weights(trace, "cycles"), trace.warnings) == ({"main;f": 20}, {})
     assert trace.model("/sql", query="select distinct pid, tid from samples")["rows"] == [[7, 8]]
     assert chart(trace)[0] == (0, "main", 1000 * US, 1060 * US)
@@ -310,6 +319,24 @@ def test_each_form_of_a_firefox_profile_gives_the_same(open_text, profile):
                             (1, "paint", start + 3 * MS, start + 5 * MS)]
     assert trace.model("/sql",
                        query="select name, dur from async_spans")["rows"] == [["Load", 3 * MS]]
+
+
+@pytest.mark.parametrize("counter", [
+    {"sample_groups": [{"samples": table("time count", [1, 50], [3, -20])}]},
+    {"pid": "1", "samples": {"timeDeltas": [1, 2], "count": [50, -20]}}])
+def test_a_firefox_counter_sums_its_changes(open_text, counter):
+    trace = open_text(json.dumps({"meta": META, "threads": [RAW_THREAD],
+                                  "counters": [{"name": "malloc", **counter}]}))
+    rows = trace.model("/sql", query="select pid, name, value from counters order by ts")["rows"]
+    assert (rows, trace.warnings) == ([[1, "malloc", 50], [1, "malloc", 30]], {})
+
+
+def test_a_devtools_recording_gives_its_allocations(open_text):
+    profile = {"meta": META, "threads": [RAW_THREAD]}
+    trace = open_text(json.dumps({"profile": profile, "allocations": {
+        "sites": [1, 1], "timestamps": [1, 2], "sizes": [64, 32],
+        "frames": [None, {"functionDisplayName": "f", "parent": 0}]}}))
+    assert weights(trace, "js-allocations") == {"(root);f": 96}
 
 
 def test_a_newer_firefox_profile_is_refused_by_its_version(tmp_path):

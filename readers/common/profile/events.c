@@ -170,6 +170,9 @@ static void add_mark(const struct tw_profile *profile, struct tw_batch *batch,
         event->async.scope = event->name;
         event->async.id = mark->id;
         event->variant = TW_ASYNC_NESTS;
+    } else if (mark->kind == TW_EVENT_COUNTER) {
+        event->counter.integer = mark->value;
+        event->layout = tw_batch_constant(batch, "value=n1");
     }
     add_labels(batch, tw_names_text(&profile->names, mark->labels));
 }

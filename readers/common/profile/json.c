@@ -142,6 +142,13 @@ tw_name tw_profile_json_name(struct tw_profile *profile, struct tw_token token,
     return name;
 }
 
+bool tw_token_is_id(struct tw_token token, int64_t *id)
+{
+    if (token.type == TW_TOKEN_WORD && tw_str_ends(token.text, TW_STR(".0")))
+        token.text.size -= 2;
+    return tw_str_to_int(token.text, id);
+}
+
 struct tw_profile_thread tw_profile_json_thread(struct tw_profile *profile, struct tw_token pid,
                                                 struct tw_token tid)
 {
@@ -149,11 +156,11 @@ struct tw_profile_thread tw_profile_json_thread(struct tw_profile *profile, stru
 
     if (!tw_token_is_set(&tid))
         tid = pid;
-    if (tw_token_is_set(&pid) && !tw_str_to_int(pid.text, &thread.pid)) {
+    if (tw_token_is_set(&pid) && !tw_token_is_id(pid, &thread.pid)) {
         thread.pid = tw_profile_json_name(profile, pid, "");
         thread.flags |= TW_EVENT_TEXT_PID;
     }
-    if (tw_token_is_set(&tid) && !tw_str_to_int(tid.text, &thread.tid)) {
+    if (tw_token_is_set(&tid) && !tw_token_is_id(tid, &thread.tid)) {
         thread.tid = tw_profile_json_name(profile, tid, "");
         thread.flags |= TW_EVENT_TEXT_TID;
     }

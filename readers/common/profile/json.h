@@ -53,6 +53,9 @@ bool tw_profile_json_probe(const struct tw_probe *probe,
 tw_name tw_profile_json_name(struct tw_profile *profile, struct tw_token token,
                              const char *otherwise);
 
+/* Whether it is an integer: also as a string, or as "12.0", which a data frame makes of one. */
+bool tw_token_is_id(struct tw_token token, int64_t *id);
+
 /* The thread of ids that may be numbers or text. An absent pid is 0, and an absent tid the pid. */
 struct tw_profile_thread tw_profile_json_thread(struct tw_profile *profile, struct tw_token pid,
                                                 struct tw_token tid);

@@ -53,9 +53,13 @@ struct tw_profile_sample {
     tw_name labels;    /* From tw_profile_labels(), or none. */
 };
 
-/* A begin, an end or an instant that the file measured, not sampled. */
+/* A begin, an end, an instant or a counter's value that the file measured, not sampled. */
 struct tw_profile_mark {
-    int64_t ts_ns, id; /* The id pairs the ends of an async span. */
+    int64_t ts_ns;
+    union {
+        int64_t id; /* It pairs the ends of an async span. */
+        int64_t value;
+    };
     uint32_t thread;
     tw_name name;
     enum tw_event_kind kind;
