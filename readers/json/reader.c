@@ -44,9 +44,8 @@ static bool check_json(const struct tw_probe *probe, struct tw_error *err)
 
     if (other)
         return tw_fail(err, TW_ERR_UNSUPPORTED,
-                       "Trace type not supported: '%s' is %s; of JSON, only the Trace Event "
-                       "format is read",
-                       probe->path, other);
+                       "Trace type not supported: '%s' is %s, which is not read", probe->path,
+                       other);
     return (!is_list && probe->head.size >= TW_PROBE_BYTES) ||
            tw_fail(err, TW_ERR_UNSUPPORTED,
                    "Trace type not supported: '%s' is JSON, but has no \"traceEvents\" list and no "
