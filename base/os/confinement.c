@@ -231,3 +231,46 @@ int tw_confined_open(const char *path, unsigned type, struct tw_error *err)
         tw_close(fd);
     return ok ? fd : -1;
 }
+
+static void encode_paths(const paths *list, struct tw_buffer *out)
+{
+    tw_buffer_add_varint(out, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        tw_buffer_add_sized(out, tw_str_of(list->items[i]));
+}
+
+void tw_confinement_encode(struct tw_buffer *out)
+{
+    encode_paths(&roots, out);
+    encode_paths(&ways, out);
+    tw_buffer_add_sized(out, tw_str_of(lent ? lent : ""));
+}
+
+static bool decode_path(struct tw_decoder *in, struct tw_path *path, struct tw_error *err)
+{
+    struct tw_str text = tw_decode_sized(in);
+
+    return tw_path_format(path, err, "%.*s", TW_STR_ARG(text));
+}
+
+static bool decode_paths(paths *list, struct tw_decoder *in, struct tw_error *err)
+{
+    struct tw_path path;
+
+    for (uint32_t left = tw_decode_count(in); left; left--) {
+        if (!decode_path(in, &path, err) || !remember(list, path.text, err))
+            return false;
+    }
+    return true;
+}
+
+bool tw_confinement_adopt(struct tw_decoder *in, struct tw_error *err)
+{
+    static struct tw_path folder;
+
+    if (!decode_paths(&roots, in, err) || !decode_paths(&ways, in, err) ||
+        !decode_path(in, &folder, err))
+        return false;
+    lent = folder.text[0] ? folder.text : NULL;
+    return !in->failed || tw_fail(err, TW_ERR_IO, "the list of trace roots is malformed");
+}

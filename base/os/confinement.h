@@ -6,12 +6,17 @@
  * before anything is opened; the rest is thread-safe. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/os/files.h"
 
 /* Confines the process, and lets it read `path`: a file, or a folder with all in it. */
 TW_NODISCARD bool tw_confine_to(const char *path, struct tw_path *resolved, struct tw_error *err);
 
 bool tw_is_confined(void);
+
+/* With these two, a child program confines itself to what the calling thread may read. */
+void tw_confinement_encode(struct tw_buffer *out);
+TW_NODISCARD bool tw_confinement_adopt(struct tw_decoder *in, struct tw_error *err);
 
 /* Lets the calling thread alone read one more folder, of files that it made itself, until it calls
  * this with NULL. The path must be canonical, and is not copied. */

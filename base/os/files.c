@@ -160,3 +160,11 @@ void tw_close(int fd)
     if (fd >= 0)
         close(fd);
 }
+
+bool tw_file_was_mapped(const struct stat *status, uint64_t inode, const char *trace_path)
+{
+    struct stat trace;
+
+    return status->st_ino == inode &&
+           (stat(trace_path, &trace) != 0 || status->st_mtime <= trace.st_mtime);
+}

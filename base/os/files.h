@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -36,6 +37,11 @@ int tw_open_scratch(const char *folder, struct tw_error *err);
 /* Opens a regular file for reading, or gives -1. A pipe or device is refused without waiting.
  * It is for what users name, and so obeys base/os/confinement.h. */
 int tw_open_regular(const char *path, struct tw_error *err);
+
+/* Whether a file is the one that a trace knows only by its inode, and not a later build or a
+ * namesake on another machine. A new file may get the inode of the one that it replaces, so it must
+ * also be no newer than the trace, if that still exists. */
+bool tw_file_was_mapped(const struct stat *status, uint64_t inode, const char *trace_path);
 
 /* False with `errno` set. */
 TW_NODISCARD bool tw_write_all(int fd, struct tw_str bytes);

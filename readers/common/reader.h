@@ -5,10 +5,12 @@
 
 /* What a reader is opened on. It outlives the reader. */
 struct tw_source {
-    const char *path;           /* A file or a folder. */
-    const char *scratch_folder; /* For tw_open_scratch(). */
-    const atomic_bool *cancel;  /* Or NULL. Any long loop or wait checks it with tw_go_on(). */
-    atomic_uint *read_permille; /* Or NULL. How much of the source has been read. */
+    const char *path;                /* A file or a folder. */
+    const char *scratch_folder;      /* For tw_open_scratch(). */
+    const atomic_bool *cancel;       /* Or NULL. Any long loop or wait checks it with tw_go_on(). */
+    atomic_uint *read_permille;      /* Or NULL. How much of the source has been read. */
+    const char *const *symbol_files; /* Those that were given for all traces. */
+    size_t symbol_file_count;
 };
 
 static inline void tw_source_report(const struct tw_source *source, uint64_t done, uint64_t total)

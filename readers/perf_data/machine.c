@@ -1,5 +1,7 @@
 #include "readers/perf_data/machine.h"
 
+#include <stdio.h>
+
 #define KERNEL_NAME TW_STR("[kernel.kallsyms]")
 
 enum { KSYMBOL_UNREGISTER = 1 };
@@ -161,6 +163,22 @@ static bool is_anonymous(struct tw_str path)
     return false;
 }
 
+/* "[snd_pcm]" for /lib/modules/6.1/snd-pcm.ko.xz, as the kernel and perf call it. */
+static tw_name name_module(struct tw_names *texts, struct tw_str path)
+{
+    const char *slash = memrchr(path.data, '/', path.size);
+    char name[80];
+
+    if (!slash)
+        return tw_names_intern(texts, path);
+    path = tw_str_between(slash + 1, tw_str_end(path));
+    path = tw_str_take_until(&path, '.');
+    snprintf(name, sizeof name, "[%.*s]", TW_STR_ARG(path));
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return tw_names_intern(texts, tw_str_of(name));
+}
+
 /* The part that only MMAP2 has. Returns whether the memory is executable. */
 static bool read_identity(struct tw_pd_cursor *in, uint16_t misc, struct tw_pd_object *object,
                           struct tw_names *texts)
@@ -221,6 +239,8 @@ static void follow_mmap(struct tw_pd_machine *machine, struct tw_pd_cursor *in,
         object = (struct tw_pd_object){ tw_names_printf(texts, "/tmp/perf-%d.map", pid),
                                         .kind = TW_MAPPING_JIT };
         region.origin = 0;
+    } else if (object.kind == TW_MAPPING_MODULE) {
+        object.path = name_module(texts, path);
     } else {
         object.path = tw_names_intern(texts, path);
     }

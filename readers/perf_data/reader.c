@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/os/confinement.h"
 #include "readers/common/input/input.h"
 #include "readers/common/subprocess/subprocess.h"
 #include "readers/perf_data/format.h"
@@ -29,6 +30,22 @@ static int open_plain(const struct tw_source *source, struct tw_notes *notes, st
     return tw_input_copy(source, notes, err);
 }
 
+static void add_path(struct tw_buffer *request, const char *path)
+{
+    tw_buffer_add_sized(request, (struct tw_str){ path, strlen(path) + 1 });
+}
+
+/* What the child needs to find the files to unwind with: the trace roots, the source's path, the
+ * scratch folder, and the symbol files. */
+static void write_request(const struct tw_source *source, struct tw_buffer *request)
+{
+    tw_confinement_encode(request);
+    add_path(request, source->path);
+    add_path(request, source->scratch_folder);
+    for (size_t i = 0; i < source->symbol_file_count; i++)
+        add_path(request, source->symbol_files[i]);
+}
+
 static void *open_file(const struct tw_source *source, struct tw_error *err)
 {
     struct tw_subprocess *subprocess = tw_subprocess_create(source, err);
@@ -36,9 +53,13 @@ static void *open_file(const struct tw_source *source, struct tw_error *err)
     const struct tw_child_options options = { "tracewell-perfdata", "the perf.data reader",
                                               .files = { fd }, .file_count = 1 };
     off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
-    bool ok =
-        fd >= 0 && tw_subprocess_start(subprocess, options, (uint64_t)TW_MAX(size, 0), NULL, err);
+    struct tw_buffer request = { 0 };
 
+    write_request(source, &request);
+    bool ok = fd >= 0 &&
+              tw_subprocess_start(subprocess, options, (uint64_t)TW_MAX(size, 0), &request, err);
+
+    tw_buffer_free(&request);
     tw_close(fd);
     if (ok)
         return subprocess;

@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 source deploy/packages.sh
-install_missing "${BUILD_PACKAGES[@]}" python3 babeltrace2 trace-cmd lttng-tools liblttng-ust-dev >&2
+install_missing "${BUILD_PACKAGES[@]}" python3 babeltrace2 trace-cmd lttng-tools liblttng-ust-dev \
+    linux-perf >&2
 
 if [[ -z ${TRACEWELL:-} ]]; then
     cmake -B build-bench -DCMAKE_BUILD_TYPE=Release -DTRACEWELL_VIEWER=OFF >&2

@@ -194,6 +194,21 @@ def test_a_program_outside_the_trace_roots_is_read_only_if_it_is_given(tmp_path)
             assert stacks(confined.open(path)) == expected
 
 
+def test_of_two_names_for_one_function_that_of_perf_is_shown(daemon, tmp_path):
+    program = build(tmp_path / "bin/app", names=("__libc_serve", "_ZN4shop3addEi"))
+    subprocess.run(["objcopy", "--strip-symbol=__libc_serve", *(
+        f"--add-symbol={name}=.text:2,global,function" for name in ("__serve", "srv", "serve")),
+        program.path], check=True)
+    assert stacks(daemon.open(profile_of(program, tmp_path / "perf.data"))) == NAMED
+
+
+def test_a_module_is_shown_as_the_kernel_calls_it(open_text):
+    perf = Recording().declare("cycles")
+    assert stacks(open_text(perf.file(
+        perf.mmap(0, -1, KERNEL_TEXT, 64, "/lib/modules/snd-pcm.ko.xz", mode=KERNEL),
+        perf.sample(1, 7, KERNEL_TEXT, mode=KERNEL)))) == [["[snd_pcm]"]]
+
+
 def test_code_made_at_run_time_is_named_by_the_map_of_its_process(daemon, tmp_path):
     perf = Recording().declare("cycles")
     (tmp_path / "perf.data").write_bytes(perf.file(*(

@@ -21,17 +21,6 @@ static bool is_of_later_build(const struct tw_symbol_files *files, const struct 
     return files->index && tw_index_predates(files->index, status->st_mtim);
 }
 
-/* With no build id, nothing else tells the file that ran from a later build, or from its namesake
- * on another machine. A new file may get the inode of the one that it replaces. */
-static bool is_as_recorded(const struct tw_symbol_files *files, const struct stat *status,
-                           uint64_t inode)
-{
-    struct stat trace;
-
-    return status->st_ino == inode &&
-           (stat(tw_index_path(files->index), &trace) != 0 || status->st_mtime <= trace.st_mtime);
-}
-
 /* A file that a user named is listed even if it is missing, so that they are told. */
 static void add(struct tw_symbol_files *files, const char *path, bool is_named,
                 struct tw_symbol_file file)
@@ -42,8 +31,9 @@ static void add(struct tw_symbol_files *files, const char *path, bool is_named,
     bool exists = tw_confined_resolve(&resolved, path, &outside) &&
                   stat(resolved.text, &status) == 0 && S_ISREG(status.st_mode);
 
-    if (!is_named && (!exists || is_of_later_build(files, &status) ||
-                      (file.inode && !is_as_recorded(files, &status, file.inode))))
+    if (!is_named &&
+        (!exists || is_of_later_build(files, &status) ||
+         (file.inode && !tw_file_was_mapped(&status, file.inode, tw_index_path(files->index)))))
         return;
     const uint64_t identity[] = { files->digest,
                                   tw_hash(tw_str_of(path), tw_hash_table_seed),
@@ -136,21 +126,30 @@ void tw_symbol_files_of_object_beside(struct tw_symbol_files *files, const char 
         add(files, path.text, false, (struct tw_symbol_file){ .object = object });
 }
 
+bool tw_debug_file_path(struct tw_path *path, struct tw_str build_id)
+{
+    struct tw_error too_long;
+
+    for (size_t i = 0; i < build_id.size; i++) {
+        if (!tw_is_digit(build_id.data[i]) && (build_id.data[i] < 'a' || build_id.data[i] > 'f'))
+            return false;
+    }
+    return build_id.size > 2 &&
+           tw_path_format(path, &too_long, "/usr/lib/debug/.build-id/%.2s/%.*s.debug",
+                          build_id.data, (int)build_id.size - 2, build_id.data + 2);
+}
+
 void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_index *index,
                                const struct tw_mappings *mappings, uint32_t number)
 {
     const struct tw_mapping *mapping = tw_mapping_at(mappings, number);
     struct tw_symbol_file guess = { .object = mapping->path, .is_optional = true };
     const char *recorded = tw_names_text(&mappings->names, mapping->path).data;
-    const char *build_id = tw_names_text(&mappings->names, mapping->build_id).data;
-    struct tw_error too_long;
     struct tw_path path;
 
     files->index = index;
     tw_symbol_files_of_object_beside(files, tw_index_path(index), mappings, number);
-    if (strlen(build_id) > 2 && !build_id[strspn(build_id, "0123456789abcdef")] &&
-        tw_path_format(&path, &too_long, "/usr/lib/debug/.build-id/%.2s/%s.debug", build_id,
-                       build_id + 2))
+    if (tw_debug_file_path(&path, tw_names_text(&mappings->names, mapping->build_id)))
         add(files, path.text, false, guess);
     guess.inode = mapping->build_id ? 0 : mapping->inode;
     if (recorded[0] == '/')

@@ -3,6 +3,7 @@
 
 #include "analyses/common/symbols/mappings.h"
 #include "analyses/workspace/experiment.h"
+#include "base/os/files.h"
 
 struct tw_symbol_file {
     char *path;
@@ -29,6 +30,9 @@ void tw_symbol_files_of_trace(struct tw_symbol_files *files, const struct tw_ind
 /* Adds those for one mapped object: beside the trace, by its build id, and at its own path. */
 void tw_symbol_files_of_object(struct tw_symbol_files *files, const struct tw_index *index,
                                const struct tw_mappings *mappings, uint32_t number);
+
+/* Where a distribution puts the debug file of a build. False unless the id is hexadecimal. */
+bool tw_debug_file_path(struct tw_path *path, struct tw_str build_id);
 
 /* The parts of those two that look beside a trace, for one at another path. */
 void tw_symbol_files_beside(struct tw_symbol_files *files, const char *path);

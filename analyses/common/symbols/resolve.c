@@ -256,6 +256,7 @@ static void write_request(struct tw_buffer *request, const struct tw_survey *sur
     tw_buffer_clear(request);
     tw_buffer_add_byte(request, TW_SYMBOLS_LOOK_UP);
     tw_buffer_add_byte(request, tw_is_jit_map(file->path));
+    tw_buffer_add_byte(request, survey->mappings->by_object.count > 0);
     tw_buffer_add_varint(request, kernel_start);
     for (size_t i = 0; i < survey->addresses.count; i++) {
         const struct tw_address *found = &survey->addresses.items[i];
@@ -289,11 +290,26 @@ static bool consult(struct resolver *resolver, const struct tw_symbol_file *file
     return tw_names_check(&resolver->functions, err);
 }
 
+/* A trace with no build ids leaves it to the file that ran to tell which debug file is its own. */
+static bool consult_debug_file(struct resolver *resolver, struct tw_symbol_file file,
+                               struct tw_error *err)
+{
+    struct tw_decoder answer = tw_buffer_decoder(&resolver->answer);
+    struct tw_path path;
+
+    file.path = path.text;
+    return !tw_debug_file_path(&path, tw_decode_sized(&answer)) || consult(resolver, &file, err);
+}
+
 static bool look_up(struct resolver *resolver, const struct tw_symbol_files *files,
                     struct tw_error *err)
 {
     for (size_t i = 0; i < files->list.count; i++) {
-        if (!consult(resolver, &files->list.items[i], err))
+        const struct tw_symbol_file *file = &files->list.items[i];
+
+        tw_buffer_clear(&resolver->answer);
+        if (!consult(resolver, file, err) ||
+            (file->inode && !consult_debug_file(resolver, *file, err)))
             return false;
     }
     return true;

@@ -28,6 +28,16 @@ void tw_symbol_table_note_start(struct tw_symbol_table *table, struct tw_str nam
         table->stext = address;
 }
 
+/* perf takes the name that begins with fewer underscores, and then the longer. */
+static uint32_t plainness_of(struct tw_str name)
+{
+    uint32_t underscores = 0;
+
+    while (underscores < UINT8_MAX && tw_str_take_char(&name, '_'))
+        underscores++;
+    return (UINT8_MAX - underscores) << 16 | (uint32_t)TW_MIN(name.size, UINT16_MAX);
+}
+
 bool tw_symbol_table_add(struct tw_symbol_table *table, struct tw_symbol symbol, struct tw_str name,
                          struct tw_error *err)
 {
@@ -41,6 +51,7 @@ bool tw_symbol_table_add(struct tw_symbol_table *table, struct tw_symbol symbol,
         symbol.rank = TW_SYMBOL_DATA;
     if (symbol.rank != TW_SYMBOL_DATA) {
         symbol.name = tw_names_intern(&table->names, name);
+        symbol.plainness = table->chooses_as_perf ? plainness_of(name) : 0;
         table->function_count++;
         table->sized_count += symbol.size > 0;
     }
@@ -58,7 +69,10 @@ static int by_address(const void *left, const void *right)
         return TW_COMPARE(a->address, b->address);
     if (!a->size != !b->size && a->name && b->name)
         return TW_COMPARE(a->size, b->size);
-    return a->rank != b->rank ? TW_COMPARE(a->rank, b->rank) : TW_COMPARE(b->name, a->name);
+    if (a->rank != b->rank)
+        return TW_COMPARE(a->rank, b->rank);
+    return a->plainness != b->plainness ? TW_COMPARE(a->plainness, b->plainness)
+                                        : TW_COMPARE(b->name, a->name);
 }
 
 void tw_symbol_table_sort(struct tw_symbol_table *table)

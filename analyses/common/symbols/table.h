@@ -11,6 +11,7 @@ struct tw_symbol {
     uint64_t address, size; /* The size is 0 if it is not known. */
     tw_name name;
     enum tw_symbol_rank rank;
+    uint32_t plainness; /* Of aliases with one rank, the highest names it. */
 };
 
 /* A part of an ELF file that is loaded as code. */
@@ -26,7 +27,9 @@ struct tw_symbol_table {
     TW_ARRAY(struct tw_code_segment) segments;
     uint64_t text, stext; /* The symbols with which a kernel's code begins, or 0. */
     bool is_elf;
-    bool is_jit_map; /* Set it before a listing is read. */
+    /* Set these before a file is read. */
+    bool is_jit_map;
+    bool chooses_as_perf; /* Among aliases: `malloc`, and not `__libc_malloc`. */
 };
 
 void tw_symbol_table_free(struct tw_symbol_table *table);

@@ -1,10 +1,10 @@
 /* The messages of the program tracewell-symbols. Each request begins with its kind.
  *
- *   LOOK_UP   for the symbol file that the child was given: whether it is a perf-PID.map; where
- *             the kernel's code began; and places, each with its kind and, unless that is
- *             TW_PLACE_NONE, a number
+ *   LOOK_UP   for the symbol file that the child was given: whether it is a perf-PID.map; whether
+ *             the trace is perf's; where the kernel's code began; and places, each with its kind
+ *             and, unless that is TW_PLACE_NONE, a number
  *   answer    the sized build id; whether it is a listing that is no kernel's; then for each place
- * a sized name, which is empty if there is none, and how far past that function's start it lies
+ *             a sized name, which is empty if there is none, and how far into that function it lies
  *   DEMANGLE  sized names; further requests may follow
  *   answer    a sized name for each, which is empty if it stays as it is */
 #pragma once

@@ -2,7 +2,9 @@
  * need, where a crash in them harms nothing. */
 #include "base/os/child_main.h"
 #include "readers/perf_data/child/tracepoints.h"
+#include "readers/perf_data/child/unwind.h"
 
+static struct tw_buffer request;
 static struct tw_sender sender;
 static struct tw_pd_decoder decoder = { &sender.batch };
 
@@ -34,7 +36,8 @@ static const char *name_of(void *context, size_t stream)
 static bool read_file(struct tw_error *err)
 {
     decoder.add_tracepoint = tw_pd_tracepoints_begin(&sender);
-    if (!tw_pd_decoder_open(&decoder, TW_CHILD_FIRST_FILE, err))
+    if (!tw_parent_receive(&request, err) || !tw_pd_unwind_begin(&decoder.stack, &request, err) ||
+        !tw_pd_decoder_open(&decoder, TW_CHILD_FIRST_FILE, err))
         return false;
     sender.total = decoder.header.data_end;
     return tw_sender_merge(&sender, &(struct tw_streams){ &decoder, 1, advance, add, name_of },

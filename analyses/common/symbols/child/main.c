@@ -63,6 +63,8 @@ static bool read_table(struct tw_symbol_table *table, struct tw_error *err)
 static bool look_up(struct tw_decoder *in, struct tw_buffer *answer, struct tw_error *err)
 {
     struct tw_symbol_table table = { .is_jit_map = tw_decode_byte(in) };
+
+    table.chooses_as_perf = tw_decode_byte(in);
     uint64_t kernel_start = tw_decode_varint(in);
     bool ok = read_table(&table, err);
 
