@@ -13,7 +13,8 @@ const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 const BINARY = process.env.TRACEWELL ?? join(ROOT, "build/tracewell");
 const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 
-export const SAMPLE = join(ROOT, "examples/shop.tgid.txt.gz");
+export const EXAMPLES = join(ROOT, "examples");
+export const SAMPLE = join(EXAMPLES, "shop.tgid.txt.gz");
 
 const scratch = mkdtempSync(join(tmpdir(), "tracewell-viewer-"));
 const daemons = [];

@@ -1,4 +1,5 @@
 // What a user does on the page.
+import { basename } from "node:path";
 import { until } from "./harness.js";
 
 export const view = (page, name) => page.getByRole("region", { name, exact: true });
@@ -10,6 +11,13 @@ export const sees = (scope, text) => scope.getByText(text).first().waitFor();
 /** The address follows the page after a short while. */
 export const linkField = (page, name) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(name);
 export const linkSays = (page, name, value) => until(() => linkField(page, name) === value);
+
+export async function openPath(page, path) {
+  await button(page, "Open trace").click();
+  await page.getByRole("dialog").getByLabel("Path on the server").fill(path);
+  await page.keyboard.press("Enter");
+  await button(page.getByRole("banner"), basename(path)).waitFor();
+}
 
 export async function addView(page, name) {
   await button(page, "Add view").click();

@@ -4,7 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { before, it } from "node:test";
 import { SAMPLE, command, newFolder, serve, until, withPage, writeTrace } from "./harness.js";
-import { button, linkField, linkSays, painted, rowNames, sees, spot, tab, view } from "./page.js";
+import { button, linkField, linkSays, openPath, painted, rowNames, sees, spot, tab, view } from "./page.js";
 
 const TAG = "<img src=x onerror=alert(1)>";
 
@@ -17,12 +17,7 @@ export default function () {
   let address;
   before(async () => (address = await serve(["--trace-root", root])));
 
-  async function open(page, name, text) {
-    await button(page, "Open trace").click();
-    await page.getByRole("dialog").getByLabel("Path on the server").fill(writeTrace(name, text, root));
-    await page.keyboard.press("Enter");
-    await button(page.getByRole("banner"), name).waitFor();
-  }
+  const open = (page, name, text) => openPath(page, writeTrace(name, text, root));
 
   it("invites a trace when there is none, and says why a file cannot be opened", () => withPage(address, async (page) => {
     await page.getByLabel("Path on the server").fill(writeTrace("notes.txt", "not a trace\n", root));

@@ -1,7 +1,7 @@
 // The routes under /experiments/{uuid}.
 import { query, request } from "./http";
 import type {
-  Annotation, Arrow, CallGraph, Column, ConfigurationType, Experiment, Explanation, Lines, Output, Series,
+  Annotation, Arrow, CallGraph, Column, ConfigurationType, Experiment, Explanation, Finding, Lines, Output, Series,
   SqlResult, StateRow, Style, Tree,
 } from "./types";
 
@@ -50,6 +50,7 @@ export function experimentApi(uuid: string) {
     output: (output: Output) => outputApi(path, output),
     callGraph: route<CallGraph>(`${path}/callgraph`),
     explain: route<Explanation>(`${path}/explain`),
+    findings: route<{ findings: Finding[]; truncated: boolean }>(`${path}/findings`),
     sql: route<SqlResult>(`${path}/sql`),
   };
 }

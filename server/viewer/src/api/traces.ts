@@ -9,7 +9,7 @@ const NAME_TRIES = 100;
 export const listExperiments = (signal?: AbortSignal) => request<Experiment[]>("GET", "/experiments", undefined, signal);
 
 /** Without a folder, the trace roots. */
-export const listFiles = (folder: string | undefined, signal: AbortSignal) =>
+export const listFiles = (folder: string | undefined, signal?: AbortSignal) =>
   request<FileListing>("GET", folder ? `/files?path=${encodeURIComponent(folder)}` : "/files", undefined, signal);
 
 export const addTrace = (uri: string) => request<Trace>("POST", "/traces", { parameters: { uri } });
@@ -25,9 +25,8 @@ async function underFreeName<T>(name: string, make: (name: string) => Promise<T>
   }
 }
 
-export function addExperiment(traces: Trace[]): Promise<Experiment> {
-  const wanted = traces.map((trace) => trace.name).join(" + ").slice(0, 200);
-  return underFreeName(wanted, (name) =>
+export function addExperiment(traces: Trace[], wanted = traces.map((trace) => trace.name).join(" + ")): Promise<Experiment> {
+  return underFreeName(wanted.slice(0, 200), (name) =>
     request<Experiment>("POST", "/experiments", { parameters: { name, traces: traces.map((trace) => trace.UUID) } }));
 }
 

@@ -165,8 +165,14 @@ export type Activity = (typeof ACTIVITIES)[number];
 
 export type StepState = Activity | "active" | "idle" | "queued" | "transfer";
 
+/** A distributed span, and its request. */
+export interface SpanIds {
+  span?: string;
+  trace_id?: string;
+}
+
 /** Where a path is: on a thread, or with no tid on something else, such as a GPU stream. */
-export interface Place {
+export interface Place extends SpanIds {
   trace: string;
   tid?: number | string;
   name: string;
@@ -183,10 +189,18 @@ export interface Step extends Place {
 }
 
 export interface Explanation extends Place, Range, Record<Activity, bigint> {
+  call?: string;
   notes: string[];
   truncated: boolean;
   path: (Step & Range)[];
   summary: (Step & { total: bigint })[];
+}
+
+export interface Finding extends Omit<Place, "name">, Range {
+  title: string;
+  cost: number | bigint;
+  count: number;
+  inferred: boolean;
 }
 
 export type SqlValue = string | number | bigint | null;

@@ -1,10 +1,11 @@
 // The ways to a trace: a file of this computer, a path on the server, or an experiment that it has.
 import { useRef, useState } from "preact/hooks";
-import { addExperiment, addTrace, listExperiments, listFiles } from "../api/traces";
+import { listExperiments, listFiles } from "../api/traces";
 import { formatBytes } from "../lib/format";
 import { useAction, useLoad } from "../lib/load";
 import { Icon, Pending, Problem, submitting } from "../lib/widgets";
 import { openExperiment, openFiles } from "../state/page";
+import { addPath } from "./openPath";
 
 const MAX_LISTED = 500;
 
@@ -39,13 +40,16 @@ export function OpenTrace() {
   const chooser = useRef<HTMLInputElement>(null);
   const experiments = useLoad(listExperiments, []).data ?? [];
   const action = useAction();
-  const open = (uri: string) => action.run(async () => openExperiment((await addExperiment([await addTrace(uri)])).UUID));
+  const open = (uri: string) => action.run(async () => {
+    const experiment = await addPath(uri);
+    if (experiment) openExperiment(experiment.UUID);
+  });
 
   return (
     <div class="open-trace">
       <button type="button" class="drop" onClick={() => chooser.current?.click()}>
-        <b>Drop a trace here, or choose a file</b>
-        <span class="muted">ftrace, trace.dat, Perfetto, Chrome JSON, perf, or an archive of a CTF or uftrace folder</span>
+        <b>Drop traces here, or choose files</b>
+        <span class="muted">ftrace, trace.dat, Perfetto, Chrome JSON, PyTorch, perf, profiles, spans, or an archive of a CTF or uftrace folder</span>
       </button>
       <h2>A path on the server</h2>
       <form class="actions" onSubmit={submitting(() => open(path.trim()))}>

@@ -17,6 +17,7 @@ import { HitTooltip } from "./HitTooltip";
 import { handleRowKey } from "./keyboard";
 import { useModel } from "./model";
 import { paintScene, type Scene } from "./paint";
+import { PATH_VIEW } from "./pathSource";
 import { usePicking } from "./picking";
 import { RowNames } from "./RowNames";
 import { bottomOf, rowIndexAt, type Row } from "./rows";
@@ -62,7 +63,7 @@ export function TimeGraph({ source, viewport, heading, tools, isBusy = false }: 
   const [wantsArrows, setWantsArrows] = useState(true);
   const [pointer, setPointer] = useState<Point>();
 
-  const model = useModel(source, nameFilter, viewport.isTime ? session.pathThreads.value : undefined);
+  const model = useModel(source, nameFilter, viewport.isTime && source.id !== PATH_VIEW ? session.pathThreads.value : undefined);
   const { rows, rowsById, looks, loaded } = model;
   const picking = usePicking(source, viewport, model);
   const { cursor, picked } = picking;

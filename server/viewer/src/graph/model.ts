@@ -1,14 +1,15 @@
 // The tree of a time graph: loaded, narrowed, folded and laid out.
 import { useCallback, useMemo } from "preact/hooks";
 import { useLoad } from "../lib/load";
-import { buildTree, isOpenAtLevel, metadataOf, useFolding, withoutLoneRoot, type Node } from "../lib/tree";
+import { buildTree, isOpenAtLevel, useFolding, withoutLoneRoot, type Node } from "../lib/tree";
+import type { Subject } from "../state/places";
 import { palette } from "../state/theme";
 import { makeLooks } from "./looks";
-import { idsOf, layOut, matching, nameOf } from "./rows";
+import { idsOf, layOut, matching, nameOf, nodesOfThreads } from "./rows";
 import type { Source } from "./source";
 
 /** A graph that has none of `threads` is not narrowed to them. */
-export function useModel(source: Source, nameFilter: string, threads: Set<string> | undefined) {
+export function useModel(source: Source, nameFilter: string, threads: Subject[] | undefined) {
   const loaded = useLoad((signal) => source.load(signal), [source]);
   const { tree, styles } = loaded.data ?? {};
   const { roots, nodes } = useMemo(() => buildTree(tree?.entries ?? []), [tree]);
@@ -16,8 +17,8 @@ export function useModel(source: Source, nameFilter: string, threads: Set<string
   const kept = useMemo(() => {
     const wanted = nameFilter.toLowerCase();
     if (wanted) return matching(nodes.values(), (node) => nameOf(node).toLowerCase().includes(wanted));
-    const onPath = threads && matching(nodes.values(), (node) => threads.has(metadataOf(node.entry, "TID") ?? ""));
-    return onPath?.size ? onPath : undefined;
+    const onPath = new Set(threads && nodesOfThreads(nodes.values(), threads));
+    return onPath.size ? matching(nodes.values(), (node) => onPath.has(node)) : undefined;
   }, [nodes, nameFilter, threads]);
 
   const folding = useFolding(useCallback((node: Node) => !!kept || isOpenAtLevel(node, tree?.autoExpandLevel), [tree, kept]));

@@ -1,11 +1,12 @@
 import type { ExperimentApi } from "../api/experiment";
 import type { Output, Tree } from "../api/types";
 import { isKnown } from "../state/outputs";
-import { idleThreadsLast, regroupByCpu } from "./regroup";
+import { idleThreadsLast, oneRowPerGpu, regroupByCpu } from "./regroup";
 import { DIMMED, type Source } from "./source";
 
 function arrange(tree: Tree, output: Output): Tree {
   if (isKnown(output, "cpus")) return regroupByCpu(tree);
+  if (isKnown(output, "gpus")) return oneRowPerGpu(tree);
   return isKnown(output, "threads") || isKnown(output, "wakeups") ? idleThreadsLast(tree) : tree;
 }
 

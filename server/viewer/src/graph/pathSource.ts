@@ -14,7 +14,13 @@ export const STATE_LOOKS: Record<StepState, { name: string; color: string }> = {
   transfer: { name: "In transfer", color: "blocked" },
 };
 
-export const placeName = ({ tid, name }: Place) => (tid === undefined ? name : name ? `${name} (${tid})` : `Thread ${tid}`);
+export const PATH_VIEW = "path";
+
+/** Names the places of a path. If it crosses traces, as ranks, a thread's name and id may not tell which. */
+export function placeNamer({ trace: first, summary }: Explanation): (place: Place) => string {
+  const crosses = summary.some(({ trace }) => trace !== first);
+  return ({ tid, name, trace }) => (tid === undefined ? name : (name ? `${name} (${tid})` : `Thread ${tid}`) + (crosses ? ` in ${trace}` : ""));
+}
 
 const CAUSES: Record<string, string> = {
   timer: "a timer", block_device: "the disk", network: "the network", scheduler: "the scheduler",
@@ -25,7 +31,7 @@ const style = (name: string, color: string, height = 1) => ({ values: { "style-n
 
 const STYLES: Styles = {
   ...Object.fromEntries(Object.entries(STATE_LOOKS).map(([state, { name, color }]) => [state, style(name, color)])),
-  waiting: style("Waiting for another thread", "asleep", 0.3),
+  waiting: style("Waiting for another", "asleep", 0.3),
 };
 
 /** Such as "blocked in read, woken by the disk". */
@@ -38,10 +44,11 @@ export function describeStep({ state, syscall, cause, device, inferred }: Step):
 export function pathSource(explanation: Explanation): Source {
   const rows = new Map<string, HeldRow>();
   const arrows: Arrow[] = [];
+  const placeName = placeNamer(explanation);
 
   function rowOf(place: Place): HeldRow {
     const key = JSON.stringify([place.trace, place.tid, place.name]);
-    const metadata = place.tid === undefined ? undefined : { TID: [place.tid] };
+    const metadata = { trace: [place.trace], TID: place.tid === undefined ? [] : [place.tid] };
     const entry = { id: rows.size, parentId: -1, labels: [placeName(place)], hasData: true, metadata };
     const row = rows.get(key) ?? { entry, states: [] };
     rows.set(key, row);
@@ -64,5 +71,5 @@ export function pathSource(explanation: Explanation): Source {
     }
     last = row;
   }
-  return heldSource("path", [...rows.values()], STYLES, arrows);
+  return heldSource(PATH_VIEW, [...rows.values()], STYLES, arrows);
 }

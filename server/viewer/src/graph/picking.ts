@@ -3,16 +3,25 @@ import { useEffect, useState } from "preact/hooks";
 import type { Range, State } from "../api/types";
 import { rangeOf } from "../lib/range";
 import { ancestorsOf, metadataOf, type Node } from "../lib/tree";
-import { useSession, type Picked, type Target } from "../state/session";
+import type { Target } from "../state/places";
+import { useSession, type Picked } from "../state/session";
 import type { Viewport } from "../state/viewport";
 import { stateAt } from "./find";
 import type { Model } from "./model";
-import { nameOf, traceOf } from "./rows";
+import { isInTrace, nameOf, nodesOfThreads, traceOf } from "./rows";
 import type { Source } from "./source";
 
 function findTarget(target: Target, source: Source, nodes: Model["nodes"]): { node?: Node; isExact: boolean } {
   if (target.view) return { node: target.view === source.id ? nodes.get(target.entry ?? -1) : undefined, isExact: true };
-  const ofThread = [...nodes.values()].filter(({ entry }) => entry.hasData && metadataOf(entry, "TID") === target.tid);
+  const rows = [...nodes.values()].filter(({ entry }) => entry.hasData);
+  if (target.span) {
+    return { node: rows.find(({ entry }) => metadataOf(entry, "span_id") === target.span && metadataOf(entry, "trace_id") === target.trace_id), isExact: true };
+  }
+  const ofThread = nodesOfThreads(rows, [target]);
+  if (!ofThread.length) {
+    const ofTrace = rows.filter((node) => isInTrace(node, target.trace));
+    return { node: ofTrace.length < rows.length ? ofTrace[0] : undefined, isExact: false };
+  }
   const exact = ofThread.find(({ entry }) => target.depth !== undefined && metadataOf(entry, "DEPTH") === String(target.depth));
   return { node: exact ?? ofThread[0], isExact: !!exact };
 }
@@ -26,7 +35,7 @@ export function usePicking(source: Source, viewport: Viewport, { nodes, rowsById
     const { entry } = node;
     return {
       view: source.id, isTime: viewport.isTime, measure: viewport.measure, entry, state, rowName: nameOf(node),
-      trace: session.experiment.traces.length > 1 ? session.experiment.traces.find(({ name }) => name === traceOf(node))?.name : undefined,
+      trace: traceOf(node, session.experiment.traces),
       title: state?.label ?? (state?.style && looks(state.style).name),
       details: state && ((signal) => source.details(entry.id, state, signal)),
     };

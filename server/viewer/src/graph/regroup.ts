@@ -1,6 +1,6 @@
-// Two trees whose shape is set by Trace Compass, rearranged so that the rows that matter come first.
+// Trees that are rearranged so that the rows that matter come first.
 import type { Entry, Tree } from "../api/types";
-import { labelOf, metadataOf } from "../lib/tree";
+import { ancestorsOf, buildTree, labelOf, metadataOf } from "../lib/tree";
 
 /**
  * Resources Status with one row for each CPU, the threads that it ran. Its other rows are folded
@@ -39,4 +39,13 @@ export function idleThreadsLast(tree: Tree): Tree {
   const parents = new Set(tree.entries.map(({ parentId }) => parentId));
   const isIdle = (entry: Entry) => Number(metadataOf(entry, "TID") === "0" && !parents.has(entry.id));
   return { ...tree, entries: [...tree.entries].sort((a, b) => isIdle(a) - isIdle(b)) };
+}
+
+/** GPU Activity with no headings, so that the ranks of a job can be compared at a glance. */
+export function oneRowPerGpu(tree: Tree): Tree {
+  const entries = [...buildTree(tree.entries).nodes.values()].filter(({ entry }) => entry.hasData).map((node) => {
+    const [trace = "", ...names] = [node, ...ancestorsOf(node)].map(({ entry }) => labelOf(entry)).reverse();
+    return { ...node.entry, parentId: -1, labels: [names.join(" ")], metadata: { ...node.entry.metadata, trace: [trace] } };
+  });
+  return { ...tree, entries };
 }

@@ -1,7 +1,8 @@
 // From a tree of entries to the rows on screen.
-import type { Entry } from "../api/types";
+import type { Entry, Trace } from "../api/types";
 import { bisect } from "../lib/range";
 import { ancestorsOf, labelOf, metadataOf, walk, type Node } from "../lib/tree";
+import type { Subject } from "../state/places";
 
 const ROW_HEIGHT = 18;
 const STRIP_HEIGHT = 10;
@@ -27,12 +28,17 @@ const repeatsParent = (node: Node): boolean =>
 /** A thread or a track whose children are its depths. It needs no row of its own. */
 const isStack = (node: Node | undefined): boolean => !!node?.children[0] && !node.entry.hasData && repeatsParent(node.children[0]);
 
+const sampleDepthOf = (entry: Entry) => metadataOf(entry, "SAMPLE_DEPTH");
+
+/** Of the rows that are inferred from a thread's samples, only the first says so. */
+const isLowerFrame = (entry: Entry): boolean => Number(sampleDepthOf(entry)) > 0;
+
 /** A row's name in full, for where it stands alone. */
 export function nameOf(node: Node): string {
   const owner = node.parent && isStack(node.parent) ? node.parent : node;
   const tid = metadataOf(owner.entry, "TID");
   const label = labelOf(owner.entry);
-  return !tid || tid === "0" || label === tid || label.endsWith(`(${tid})`) || label.endsWith(`-${tid}`) ? label : `${label} (${tid})`;
+  return !tid || tid === "0" || label === tid || label.includes(`(${tid})`) || label.startsWith(`Thread ${tid}`) || label.endsWith(`-${tid}`) ? label : `${label} (${tid})`;
 }
 
 /** The nodes that pass the test, with their ancestors, and all under those that are mere headings. */
@@ -56,9 +62,10 @@ export function layOut(roots: Node[], isOpen: (node: Node) => boolean, isKept: (
     const children = node.children.filter(isKept);
     const entry = (isStack(node) && children.shift()?.entry) || node.entry;
     const isStrip = inStack && labelOf(entry) === "Kernel statuses";
-    const label = !inStack ? nameOf(node) : isStrip || repeatsParent(node) ? "" : labelOf(entry);
-    const height = isStrip ? STRIP_HEIGHT : label || inStack || children.length ? ROW_HEIGHT : SPACER_HEIGHT;
-    rows.push({ node, entry, label, indent, canFold: children.length > 0, isSequel: inStack, top, height });
+    const isSequel = inStack || isLowerFrame(entry);
+    const label = isStrip || isLowerFrame(entry) || (inStack && repeatsParent(node)) ? "" : inStack || sampleDepthOf(entry) ? labelOf(entry) : nameOf(node);
+    const height = isStrip ? STRIP_HEIGHT : label || isSequel || children.length ? ROW_HEIGHT : SPACER_HEIGHT;
+    rows.push({ node, entry, label, indent, canFold: children.length > 0, isSequel, top, height });
     top += height;
     return isOpen(node) ? children : [];
   });
@@ -72,5 +79,24 @@ export const isSpacer = (row: Row): boolean => row.height === SPACER_HEIGHT;
 export const bottomOf = (row: Row | undefined): number => (row ? row.top + row.height : 0);
 export const rowIndexAt = (rows: Row[], y: number): number => bisect(rows, (row) => bottomOf(row) > y);
 
-/** The name of the trace that a node belongs to. */
-export const traceOf = (node: Node): string => labelOf((ancestorsOf(node).at(-1) ?? node).entry);
+/** Whether a node belongs to the trace of this name, whose root may be labelled "rank 3 (NAME)". */
+export function isInTrace(node: Node, trace: string | undefined): boolean {
+  const { entry } = ancestorsOf(node).at(-1) ?? node;
+  const label = metadataOf(entry, "trace") ?? labelOf(entry);
+  return label === trace || label.endsWith(` (${trace})`);
+}
+
+/** The name of a node's trace, if there are several. */
+export const traceOf = (node: Node, traces: Trace[]): string | undefined =>
+  traces.length > 1 ? traces.find(({ name }) => isInTrace(node, name))?.name : undefined;
+
+/** The nodes of these threads. A thread that its own trace lacks may be in another, as with LTTng's two. */
+export function nodesOfThreads(nodes: Iterable<Node>, threads: Subject[]): Node[] {
+  const byTid = new Map(threads.map(({ tid }): [string | undefined, Node[]] => [tid, []]));
+  for (const node of nodes) byTid.get(metadataOf(node.entry, "TID") ?? "")?.push(node);
+  return threads.flatMap(({ tid, trace }) => {
+    const all = byTid.get(tid) ?? [];
+    const own = all.filter((node) => isInTrace(node, trace));
+    return own.length ? own : all;
+  });
+}

@@ -1,5 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
 import { useSession } from "../state/session";
+import { Findings } from "./Findings";
 import { Selection } from "./Selection";
 import { SlowCalls } from "./SlowCalls";
 import { Why } from "./Why";
@@ -12,6 +13,7 @@ export function Inspector() {
     <aside class="inspector" ref={aside}>
       <Why />
       <Selection />
+      <Findings />
       <SlowCalls />
       <section class="muted hints" aria-label="Hints">
         <p>Click a state to inspect it, or drag to select a range.</p>

@@ -5,8 +5,12 @@ import { useLoad } from "../lib/load";
 import { length, rangeText } from "../lib/range";
 import { metadataOf } from "../lib/tree";
 import { Facts, IconButton, Problem } from "../lib/widgets";
-import { questionFor, useSession } from "../state/session";
+import { questionFor, type Question } from "../state/places";
+import { useSession } from "../state/session";
 import { isShortcut } from "../timeline/keys";
+
+const isSame = (a: Question, b: Question) =>
+  a.tid === b.tid && a.span === b.span && (!a.trace || !b.trace || a.trace === b.trace) && rangeText(a) === rangeText(b);
 
 export function Selection() {
   const session = useSession();
@@ -16,9 +20,9 @@ export function Selection() {
   const details = useLoad(picked?.details, [picked]);
   // A CPU's row belongs to no thread, but each of its states does.
   const tid = isTime && picked ? (metadataOf(picked.entry, "TID") ?? details.data?.TID) : undefined;
-  const question = questionFor(tid, range, picked?.trace);
+  const question = questionFor({ tid, trace: picked?.trace, span: details.data?.["Span ID"], trace_id: details.data?.["Trace ID"] }, isTime ? range : undefined);
   const asked = session.question.value;
-  const canAsk = question && !(asked?.tid === question.tid && rangeText(asked) === rangeText(question));
+  const canAsk = question && !(asked && isSame(asked, question));
 
   useEffect(() => {
     const onKey = (event: KeyboardEvent) => event.key === "y" && isShortcut(event) && canAsk && session.ask(question);

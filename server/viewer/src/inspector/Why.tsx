@@ -1,9 +1,10 @@
 // The answer to "why did it take so long?"
 import { ACTIVITIES, type Explanation, type Step } from "../api/types";
-import { describeStep, placeName, STATE_LOOKS } from "../graph/pathSource";
+import { describeStep, placeNamer, STATE_LOOKS } from "../graph/pathSource";
 import { formatDuration, formatPercent } from "../lib/format";
 import { length } from "../lib/range";
 import { Check, IconButton, Pending, Swatch } from "../lib/widgets";
+import { subjectOf } from "../state/places";
 import { useSession, type Session } from "../state/session";
 
 const MAX_CAUSES = 5;
@@ -16,11 +17,14 @@ function visit(session: Session, { path }: Explanation, kind: Step) {
   const longest = steps.reduce((best, step) => (best && length(best) >= length(step) ? best : step), steps[0]);
   if (!longest) return;
   const { tid, calls, start } = longest;
-  session.visit(longest, tid === undefined ? undefined : { tid: String(tid), depth: calls.length ? calls.length - 1 : undefined, at: start });
+  // On a GPU's stream, the calls are an operator of the host and the one kernel.
+  const depth = tid === undefined ? 0 : calls.length - 1;
+  session.visit(longest, { ...subjectOf(longest), depth: calls.length ? depth : undefined, at: start });
 }
 
 function Answer({ explanation }: { explanation: Explanation }) {
   const session = useSession();
+  const placeName = placeNamer(explanation);
   const whole = length(explanation);
   const share = (part: bigint) => Number(part) / Number(whole || 1n);
   // Without scheduler events, the thread's own time cannot be split.
@@ -28,7 +32,7 @@ function Answer({ explanation }: { explanation: Explanation }) {
   const others = explanation.summary.slice(MAX_CAUSES).reduce((sum, step) => sum + step.total, 0n);
   return (
     <>
-      <h3>{placeName(explanation)} spent {formatDuration(whole, 1)}</h3>
+      <h3>{explanation.span && `${explanation.call} on `}{placeName(explanation)} spent {formatDuration(whole, 1)}</h3>
       {activities.length > 0 && (
         <span class="meter split">
           {activities.map((activity) => <i key={activity} style={{ width: `${100 * share(explanation[activity])}%`, background: `var(--${activity})` }} />)}
@@ -43,7 +47,7 @@ function Answer({ explanation }: { explanation: Explanation }) {
       {explanation.summary.slice(0, MAX_CAUSES).map((step, i) => (
         <button key={i} type="button" class={`item ${i ? "" : "chief"}`} onClick={() => visit(session, explanation, step)}>
           <span class="line">
-            <b><Swatch color={`var(--${STATE_LOOKS[step.state].color})`} />{step.name || placeName(step)}</b>
+            <b title={placeName(step)}><Swatch color={`var(--${STATE_LOOKS[step.state].color})`} />{(step.trace === explanation.trace && step.name) || placeName(step)}</b>
             <span>{formatDuration(step.total, 1)} <span class="muted">{formatPercent(share(step.total))}</span></span>
           </span>
           <span class={i ? "muted clipped" : ""}>{describeStep(step)}{i > 0 && step.calls.length > 0 && ` · ${step.calls.at(-1)}`}</span>
@@ -53,7 +57,10 @@ function Answer({ explanation }: { explanation: Explanation }) {
       {others > 0n && <p class="line muted"><span>Other steps</span><span>{formatDuration(others, 1)}</span></p>}
       {explanation.truncated && <p class="muted">The path has too many steps, and its start is left out. Select a shorter range.</p>}
       {explanation.notes.map((note) => <p key={note} class="muted">{note}</p>)}
-      <Check label="Show only the threads on the path" checked={session.showsOnlyPath.value} onChange={(isOn) => (session.showsOnlyPath.value = isOn)} />
+      <Check
+        label={explanation.span ? "Show only this request's spans" : "Show only the threads on the path"}
+        checked={session.showsOnlyPath.value} onChange={(isOn) => (session.showsOnlyPath.value = isOn)}
+      />
     </>
   );
 }

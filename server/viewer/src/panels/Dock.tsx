@@ -37,10 +37,12 @@ function tabsOf(session: Session): Tab[] {
   const outputs = session.outputs.value;
   const events = findKnown(outputs, "events");
   const statistics = findKnown(outputs, "callStatistics") ?? findKnown(outputs, "eventCounts");
+  const gpuTime = findKnown(outputs, "gpuTime");
   const builtIn = [
     events && { id: "events", name: "Events", content: panelOf(events) },
     findKnown(outputs, "flameGraph") && { id: "flame", name: "Flame Graph", content: <FlameGraph /> },
     statistics && { id: "statistics", name: "Statistics", content: panelOf(statistics) },
+    gpuTime && { id: "gpu", name: gpuTime.name, content: panelOf(gpuTime) },
     { id: "sql", name: "SQL", content: <Sql /> },
     { id: "script", name: "Script", content: <Script /> },
   ];
@@ -65,8 +67,8 @@ export function Dock() {
   }
 
   return (
-    <div class="dock">
-      {active && <Splitter label="Height of the panel" onMove={(pixels) => setHeight((old) => clamp(old - pixels, LEAST_HEIGHT, innerHeight - 200))} />}
+    <div class={session.showsTimeline ? "dock" : "dock alone"}>
+      {active && session.showsTimeline && <Splitter label="Height of the panel" onMove={(pixels) => setHeight((old) => clamp(old - pixels, LEAST_HEIGHT, innerHeight - 200))} />}
       <div class="tabs">
         <div role="tablist" aria-label="Panels" onKeyDown={onKeyDown}>
           {tabs.map((tab) => (

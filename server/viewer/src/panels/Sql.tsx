@@ -3,21 +3,13 @@ import type { SqlResult, SqlValue } from "../api/types";
 import { plural } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { Choice, Empty, Pending, Problem } from "../lib/widgets";
-import { findKnown } from "../state/outputs";
 import { useSession } from "../state/session";
 import { Grid } from "../tables/Grid";
 import { LINE_HEIGHT, useLineScroll } from "../tables/scroll";
 import { Editor } from "./Editor";
+import { findExamples } from "./sqlExamples";
 
 const MAX_ROWS = 10_000;
-
-const EXAMPLES = {
-  "Longest calls": "select name, tid, depth, ts, dur\nfrom calls\norder by dur desc\nlimit 100",
-  "CPU time by thread": "select name, tid, sum(sched.dur) as cpu_ns\nfrom sched join threads using (utid, tid)\ngroup by utid\norder by cpu_ns desc",
-  "Longest waits for a CPU": "select tid, waker_tid, ts, dur\nfrom wakeups\norder by dur desc\nlimit 100",
-  "Events by type": "select name, count(*) as count\nfrom events\ngroup by name\norder by count desc",
-  "Tables and columns": "select t.name, group_concat(c.name, ', ') as columns\nfrom sqlite_schema t, pragma_table_info(t.name) c\ngroup by t.name",
-};
 
 const integerOf = (value: SqlValue | undefined) => (typeof value === "bigint" || Number.isInteger(value) ? BigInt(value ?? 0) : undefined);
 
@@ -30,11 +22,12 @@ function Result({ columns, rows }: SqlResult) {
     const value = (name: string) => rows[index]?.[columns.indexOf(name)];
     const start = integerOf(value("ts"));
     const depth = integerOf(value("depth"));
-    const tid = value("tid")?.toString();
+    const [tid, span, trace_id] = ["tid", "span_id", "trace_id"].map((name) => value(name)?.toString());
+    const trace = session.experiment.traces[Number(value("trace") ?? NaN)]?.name;
     setCursor(index);
     if (start === undefined) return;
     const end = start + (integerOf(value("dur")) ?? 0n);
-    session.visit({ start, end }, tid ? { tid, depth: depth === undefined ? undefined : Number(depth), at: start } : undefined);
+    session.visit({ start, end }, { tid, trace, span, trace_id, depth: depth === undefined ? undefined : Number(depth), at: start });
   }
 
   if (!rows.length) return <Empty>The query gave no rows.</Empty>;
@@ -48,11 +41,12 @@ function Result({ columns, rows }: SqlResult) {
 
 export function Sql() {
   const session = useSession();
-  const hasCalls = findKnown(session.outputs.value, "flameChart");
-  const text = session.sql.value ?? EXAMPLES[hasCalls ? "Longest calls" : "Events by type"];
+  const offered = useLoad((signal) => findExamples(session.api, signal), [session]);
+  const text = session.sql.value ?? offered.data?.[0]?.query;
   const [asked, setAsked] = useState<{ query: string }>();
   const result = useLoad(asked && ((signal) => session.api.sql({ ...asked, max_rows: MAX_ROWS }, signal)), [asked]);
-  const examples = Object.entries(EXAMPLES).map(([name, query]): [string, string] => [query, name]);
+  const examples = (offered.data ?? []).map(({ name, query }): [string, string] => [query, name]);
+  if (text === undefined) return <Pending of={offered} />;
 
   function run(query: string) {
     session.sql.value = query;

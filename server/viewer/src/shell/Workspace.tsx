@@ -54,7 +54,7 @@ export function Workspace({ session }: { session: Session }) {
     <SessionContext.Provider value={session}>
       <Warnings experiment={session.experiment} />
       <div class="workspace">
-        <main><Timeline /><Dock /></main>
+        <main>{session.showsTimeline && <Timeline />}<Dock /></main>
         {showsInspector.value && <Inspector />}
       </div>
       {dialog.value === "views" && <Views />}

@@ -3,12 +3,14 @@ import { hasStatus } from "../api/http";
 import { messageOf } from "../lib/format";
 import { retries } from "../lib/load";
 import { rangeOf } from "../lib/range";
-import type { Question, Session } from "./session";
+import type { Question } from "./places";
+import type { Session } from "./session";
 
 const MAX_STEPS = 20_000;
 
 async function explain({ api }: Session, question: Question, signal: AbortSignal) {
-  const parameters = { tid: question.tid, requested_timerange: rangeOf(question), max_steps: MAX_STEPS };
+  const { tid, span, trace_id } = question;
+  const parameters = { tid: tid ? Number(tid) : undefined, span, trace_id, requested_timerange: rangeOf(question), max_steps: MAX_STEPS };
   try {
     return await api.explain({ ...parameters, trace: question.trace }, signal);
   } catch (error) {

@@ -1,6 +1,7 @@
 // The session as the fragment of the page's address. Links are kept by their readers, so these
 // names must go on working. docs/viewer.md lists them.
 import { length, parseRange, rangeText } from "../lib/range";
+import { questionFor } from "./places";
 import type { Session } from "./session";
 
 const PREFIX = "org.eclipse.tracecompass.";
@@ -18,7 +19,8 @@ export function writeLink(session: Session): string {
 
   put("range", length(viewport.range.value) < length(viewport.bounds) && rangeText(viewport.range.value));
   put("select", viewport.selection.value && rangeText(viewport.selection.value));
-  put("why", question.value && `${question.value.tid}@${rangeText(question.value)}`);
+  put("why", question.value && `${question.value.tid ?? question.value.span}@${rangeText(question.value)}`);
+  put("why-request", question.value?.trace_id);
   put("why-trace", question.value?.trace);
   put("threads", question.value && !session.showsOnlyPath.value && "all");
   link.append("tab", shorten(tab.value ?? ""));
@@ -49,9 +51,10 @@ export function readLink(session: Session, link: URLSearchParams): void {
   session.markerSet.value = link.get("markers") ?? "";
   session.sql.value = link.get("sql") ?? undefined;
 
-  const [tid, times] = numbered("why");
-  const asked = parseRange(times);
-  session.question.value = asked && { ...asked, tid: Number(tid), trace: link.get("why-trace") ?? undefined };
+  const [, id, times] = /^(.+)@(.+)$/.exec(link.get("why") ?? "") ?? [];
+  const request = link.get("why-request");
+  const subject = request ? { span: id, trace_id: request } : { tid: id };
+  session.question.value = questionFor({ ...subject, trace: link.get("why-trace") ?? undefined }, parseRange(times));
   session.showsOnlyPath.value = link.get("threads") !== "all";
 
   const [entry, view] = numbered(link.has("state") ? "state" : "row");

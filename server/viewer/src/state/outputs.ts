@@ -7,10 +7,15 @@ const KNOWN = {
   threads: /\.ThreadStatusDataProvider$/,
   wakeups: /^tracewell\.kernel\.wakeups$/,
   cpus: /\.ResourcesStatusDataProvider$/,
+  waterfall: /\.spanlife\.dataprovider$/,
+  gpus: /^tracewell\.gpu\.activity$/,
+  gpuTime: /^tracewell\.gpu\.time$/,
+  counters: /\.CounterDataProvider$/,
   histogram: /\.HistogramDataProvider$/,
   events: /\.TmfEventTableDataProvider$/,
   eventCounts: /^tracewell\.events\.counts$/,
   callStatistics: /\.SegmentStoreStatisticsDataProvider:(?!.*\.os\.linux\.(latency|core\.swslatency))/,
+  spanStatistics: /\.SegmentStoreStatisticsDataProvider:tracewell\.spans$/,
   syscallStatistics: /\.SegmentStoreStatisticsDataProvider:.*\.syscall$/,
   scripts: /^tracewell\.scripts$/,
 };
@@ -29,15 +34,18 @@ export function splitName(output: Output): { group?: string; name: string } {
   return { group, name: name ?? output.name };
 }
 
-/** What a trace opens with: the CPUs, above the calls or else the threads. */
+/** What a trace opens with: the CPUs and GPUs, above the calls or else the threads, above the requests. Failing those, a chart. */
 export function defaultViews(outputs: Output[]): string[] {
-  const main = findKnown(outputs, "flameChart") ?? findKnown(outputs, "threads");
-  const wanted = main ? [findKnown(outputs, "cpus"), main] : [findKnown(outputs, "histogram")];
-  return wanted.flatMap((output) => (output ? [output.id] : []));
+  const charts = outputs.filter((output) => isKnown(output, "flameChart"));
+  const main = charts.length ? charts : [findKnown(outputs, "threads")];
+  const wanted = [main[0] && findKnown(outputs, "cpus"), findKnown(outputs, "gpus"), ...main, findKnown(outputs, "waterfall")].filter((output) => !!output);
+  const fallback = findKnown(outputs, "counters") ?? findKnown(outputs, "histogram");
+  return (wanted.length || !fallback ? wanted : [fallback]).map(({ id }) => id);
 }
 
 /** The open tab that a trace starts with, if its timeline has little to show. */
 export function defaultTab(outputs: Output[]): string | undefined {
-  if (findKnown(outputs, "flameChart") ?? findKnown(outputs, "threads")) return undefined;
-  return findKnown(outputs, "flameGraph") ? "flame" : "events";
+  if (findKnown(outputs, "callStatistics") ?? findKnown(outputs, "threads")) return undefined;
+  if (findKnown(outputs, "flameGraph")) return "flame";
+  return findKnown(outputs, "flameChart") ? undefined : "events";
 }

@@ -7,6 +7,7 @@ import type { Entry, Experiment, Explanation, Measure, Output, Range, State } fr
 import type { Loaded } from "../lib/load";
 import { rangeOf } from "../lib/range";
 import { defaultTab, defaultViews, isOnTimeline } from "./outputs";
+import { questionFor, threadsOn, type Question, type Subject, type Target } from "./places";
 import { Viewport } from "./viewport";
 
 /** A state that was clicked, or the row on which a range was dragged. */
@@ -20,26 +21,6 @@ export interface Picked {
   state?: State;
   title?: string;
   details?: (signal: AbortSignal) => Promise<Record<string, string>>;
-}
-
-/** A row for time graphs to scroll to: an entry of one view, or a thread in any. */
-export interface Target {
-  view?: string;
-  entry?: number;
-  tid?: string;
-  depth?: number;
-  /** The state at this time is picked, if the row is that very entry or depth. */
-  at?: bigint;
-}
-
-export interface Question extends Range {
-  tid: number;
-  trace?: string;
-}
-
-/** Undefined unless the thread is one that a scheduler could know, and the range has some length. */
-export function questionFor(tid: string | undefined, range: Range | undefined, trace?: string): Question | undefined {
-  return range && range.end > range.start && /^[1-9]\d{0,9}$/.test(tid ?? "") ? { ...rangeOf(range), tid: Number(tid), trace } : undefined;
 }
 
 export class Session {
@@ -59,8 +40,10 @@ export class Session {
   /** The threads that time graphs are narrowed to, if they are. */
   readonly pathThreads = computed(() => {
     const { data } = this.explanation.value;
-    return data && this.showsOnlyPath.value ? new Set([data, ...data.path].map((step) => String(step.tid))) : undefined;
+    return data && this.showsOnlyPath.value ? threadsOn(data) : undefined;
   });
+  /** The request that the waterfall is narrowed to, if it is. */
+  readonly pathRequest = computed(() => (this.showsOnlyPath.value ? this.question.value?.trace_id : undefined));
 
   readonly flame = signal({ baseline: "", groupBy: "all", inverted: false, measure: "" });
   readonly sql = signal<string | undefined>(undefined);
@@ -69,8 +52,17 @@ export class Session {
   constructor(readonly api: ExperimentApi, readonly experiment: Experiment, outputs: Output[]) {
     this.viewport = new Viewport(experiment, true);
     this.outputs = signal(outputs);
-    this.views = signal(defaultViews(outputs));
-    this.tab = signal(defaultTab(outputs));
+    this.views = signal(this.hasTimes ? defaultViews(outputs) : []);
+    this.tab = signal(defaultTab(outputs) ?? (this.hasTimes ? undefined : "events"));
+  }
+
+  /** A profile may have all its samples at one instant. */
+  get hasTimes(): boolean {
+    return this.experiment.end > this.experiment.start;
+  }
+
+  get showsTimeline(): boolean {
+    return this.hasTimes || !this.tab.value || this.openOutputs.some(isOnTimeline);
   }
 
   get openOutputs(): Output[] {
@@ -113,7 +105,9 @@ export class Session {
   }
 
   reveal(target: Target | undefined): void {
-    if (target?.tid && this.pathThreads.value?.has(target.tid) === false) this.showsOnlyPath.value = false;
+    const [threads, request] = [this.pathThreads.value, this.pathRequest.value];
+    const isOffPath = target?.tid ? threads?.every(({ tid }) => tid !== target.tid) : request && target?.trace_id && target.trace_id !== request;
+    if (isOffPath) this.showsOnlyPath.value = false;
     this.target.value = target;
   }
 
@@ -122,6 +116,15 @@ export class Session {
       this.question.value = question;
       this.showsOnlyPath.value = true;
       this.viewport.frame(question);
+    });
+  }
+
+  /** Visits a subject, and asks why it took so long if that can be asked. */
+  investigate(subject: Subject, range: Range, depth?: number): void {
+    batch(() => {
+      this.question.value = questionFor(subject, range);
+      this.visit(range, { ...subject, depth, at: range.start });
+      this.showsOnlyPath.value = true;
     });
   }
 }

@@ -14,8 +14,10 @@ import { Overview } from "./Overview";
 function OutputView({ output }: { output: Output }) {
   const session = useSession();
   const markerSet = session.markerSet.value;
-  const source = useMemo(() => outputSource(session.api, output, {}, markerSet), [output.id, markerSet]);
-  const title = isKnown(output, "flameChart") ? splitName(output).name : output.name;
+  const request = isKnown(output, "waterfall") ? session.pathRequest.value : undefined;
+  const source = useMemo(() => outputSource(session.api, output, { trace_id: request }, markerSet), [output.id, request, markerSet]);
+  const charts = session.outputs.value.filter((each) => isKnown(each, "flameChart"));
+  const title = charts.length === 1 && isKnown(output, "flameChart") ? splitName(output).name : output.name;
   const heading = { title, description: output.description, onClose: () => session.close(output.id) };
   if (output.type === "TREE_TIME_XY") return <TimeChart output={output} heading={heading} />;
   return <TimeGraph source={source} viewport={session.viewport} heading={heading} />;
@@ -27,7 +29,7 @@ function CriticalPath() {
   const source = useMemo(() => data && pathSource(data), [data]);
   const heading = {
     title: "Critical Path",
-    description: "At each moment, the thread whose progress was being waited for",
+    description: "At each moment, whose progress was being waited for",
     onClose: () => (session.question.value = undefined),
   };
   return source ? <TimeGraph source={source} viewport={session.viewport} heading={heading} /> : null;

@@ -1,0 +1,73 @@
+// Distributed spans, the ranks of a job, and profiles.
+import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { before, it } from "node:test";
+import { EXAMPLES, newFolder, serve, until, withPage, writeTrace } from "./harness.js";
+import { button, linkField, linkSays, openPath, painted, rowNames, sees, tab, view } from "./page.js";
+
+const SLOW_REQUEST = "ab000000000000000000000000000029";
+
+export default function () {
+  const root = newFolder();
+  let address;
+  before(async () => {
+    cpSync(EXAMPLES, root, { recursive: true });
+    address = await serve(["--trace-root", root, join(root, "checkout.otlp.jsonl.gz")]);
+  });
+
+  it("leads from a finding to its request, and from a step to its span", () => withPage(address, async (page) => {
+    const why = view(page, "Why it took so long");
+    await button(view(page, "Findings"), /POST \/checkout took 864/).click();
+    await sees(why, "POST /checkout on frontend spent 864.8 ms");
+    await until(async () => (await rowNames(view(page, "Span Life")))[0] === SLOW_REQUEST);
+    await button(why, /^payment/).click();
+    await sees(view(page, "Selection"), "payment: Charge");
+    await button(view(page, "Selection"), "Why did it take so long?").click();
+    await until(() => linkField(page, "why")?.startsWith("0000000000000007@"));
+    await page.reload();
+    await sees(why, "Charge on payment spent 859.7 ms");
+  }));
+
+  it("explains a slow span", () => withPage(address, async (page) => {
+    await button(view(page, "Slow calls"), /^frontend: POST/).click();
+    await linkSays(page, "why-request", SLOW_REQUEST);
+    await sees(view(page, "Critical Path"), "payment");
+  }));
+
+  it("offers only the queries that a trace has rows for", () => withPage(address, async (page) => {
+    await tab(page, "SQL");
+    await button(page, "Run").click();
+    await page.getByRole("grid").getByText("864752000").click();
+    await sees(view(page, "Selection"), SLOW_REQUEST);
+    const offered = await page.getByLabel("Example").getByRole("option").allTextContents();
+    assert.deepEqual(offered, ["Slowest requests", "Self time by operation", "Events by type", "Tables and columns"]);
+  }));
+
+  it("opens a folder of ranks, and tells their threads of one id apart", () => withPage(address, async (page) => {
+    const why = view(page, "Why it took so long");
+    const asked = [];
+    writeTrace("notes.txt", "not a trace\n", join(root, "training"));
+    page.on("dialog", (dialog) => asked.push(dialog.message()) && dialog.accept());
+    await openPath(page, join(root, "training"));
+    assert.match(asked.join(), /Open 2 traces, and leave out 1 file.*notes\.txt/s);
+    await painted(view(page, "GPU Activity"), "rank 1 GPU 1", 0.15);
+
+    await button(view(page, "Slow calls"), /^ProfilerStep#0.*rank0/).click();
+    await sees(why, "python (100) in rank0.json.gz spent");
+    await sees(view(page, "Critical Path"), "rank 1 GPU 1 stream 7");
+    await button(why, /sgemm_backward/).click();
+    await sees(view(page, "Selection"), "sgemm_backward");
+    await button(why, /DataLoader/).click();
+    await sees(view(page, "Selection"), "DataLoader.__next__");
+    await button(view(page, "Selection"), "Why did it take so long?").click();
+    await linkSays(page, "why-trace", "rank1.json.gz");
+  }));
+
+  it("gives the whole page to the flame graph of a profile without times", () => withPage(address, async (page) => {
+    await openPath(page, writeTrace("app.folded", "main;parse 30\nmain;print 10\n", root));
+    await page.mouse.click(...(await painted(page.getByRole("tabpanel"), "Depth 1", 0.5)));
+    await sees(view(page, "Selection"), "parse");
+    assert.equal(await page.locator(".timeline").count(), 0);
+  }));
+}
