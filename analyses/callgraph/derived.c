@@ -11,6 +11,7 @@
 #include "analyses/callgraph/measures.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/common/views/rows.h"
+#include "analyses/workspace/outputs.h"
 #include "base/text/units.h"
 
 enum { SAME = 4, NEW = 2 * SAME + 1, GONE };
@@ -81,17 +82,45 @@ static struct tw_str measure_name(const struct derived *derived)
     return tw_graph_measure_name(&derived->offer, derived->offer.measure);
 }
 
+/* Whether a trace has calls that are on no thread's stack, as distributed spans are. */
+static bool has_other_calls(struct tw_index *index)
+{
+    struct tw_error err;
+
+    for (size_t i = 0; i < tw_analysis_count; i++) {
+        const struct tw_analysis_class *analysis = tw_analyses[i];
+        const void *result = analysis->calls ? tw_index_result(index, analysis, &err) : NULL;
+        const struct tw_call_index *calls = result ? analysis->calls(result) : NULL;
+
+        if (calls && calls->measures.count)
+            return true;
+    }
+    return false;
+}
+
+static bool applies(const void *result)
+{
+    struct tw_index *index = (struct tw_index *)result;
+
+    return tw_output_applies(&tw_flame_graph_output, index) || has_other_calls(index);
+}
+
 /* A trace that lacks the experiment's measure has an empty graph. */
 static bool collect(struct derived *derived, struct tw_error *err)
 {
     const struct tw_view *view = derived->view;
+    struct tw_view of_calls = *view;
     struct tw_graph_request request;
 
-    if (!read_request(view, &request, err) ||
-        !tw_graph_choose_for_view(&derived->offer, view, request.measure, err))
+    of_calls.result = tw_index_result(view->index, &tw_callgraph_analysis, err);
+    if (!of_calls.result || !read_request(view, &request, err) ||
+        !tw_graph_choose_for_view(&derived->offer, &of_calls, request.measure, err))
         return false;
     request.measure = measure_name(derived).data;
-    return !tw_graph_measure_in(&derived->offer, view->result) ||
+    bool has_measure = tw_graph_measure_in(&derived->offer, of_calls.result) ||
+                       (!derived->offer.measure.is_sampled && has_other_calls(view->index));
+
+    return !has_measure ||
            tw_graph_collect(&derived->graph, view->experiment, view->baseline, &request, err);
 }
 
@@ -360,9 +389,8 @@ static void send_change_styles(struct tw_sink *sink)
 }
 
 #define DERIVED_FLAME_GRAPH                                                                        \
-    .type = TW_OUTPUT_GANTT_CHART, .analysis = &tw_callgraph_analysis,                             \
-    .columns = tw_flame_graph_columns, .applies = tw_flame_graph_applies, .tree = send_tree,       \
-    .rows = send_rows, .tooltip = send_tooltip
+    .type = TW_OUTPUT_GANTT_CHART, .columns = tw_flame_graph_columns, .applies = applies,          \
+    .tree = send_tree, .rows = send_rows, .tooltip = send_tooltip
 
 #define SHARED_SCHEMA                                                                              \
     "\"inverted\":{\"type\":\"boolean\","                                                          \

@@ -1,6 +1,7 @@
 /* The views that spans share with calls: the flame chart, the flame graph, and those of durations.
  */
 #include "analyses/common/segments/outputs.h"
+#include "analyses/callgraph/derived.h"
 #include "analyses/callgraph/flame_graph.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/spans/analysis.h"
@@ -99,6 +100,8 @@ const struct tw_output_class tw_span_flame_graph_output = {
     .analysis = &tw_spans_analysis,
     .columns = tw_flame_graph_columns,
     .context = &tw_flame_graph_output,
+    .config_types = (const struct tw_config_type *const[]){ &tw_differential_config,
+                                                            &tw_inverted_config, NULL },
     .applies = has_graph,
     .styles = tw_flame_send_styles,
     .tree = send_tree,

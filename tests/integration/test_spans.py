@@ -5,6 +5,7 @@ import random
 import pytest
 
 import span_files as files
+from call_traces import derive, drawn
 from harness import ROOT
 from span_files import Span, ns, span_id, trace_id
 
@@ -206,6 +207,23 @@ def test_the_call_graph_follows_parents_and_not_containment(open_spans):
         ("web: root", "web: b"): (200, 100),
         ("web: root", "web: b", "db: query"): (100, 100), ("web: root", "web: c"): (400, 400),
         ("web: background",): (4050, 4050)}
+
+
+def test_flame_graphs_of_spans_can_be_inverted_and_compared(open_spans):
+    before = open_spans([Span(1, None, "web", "root", 0, 100), Span(2, 1, "db", "query", 0, 20)])
+    after = open_spans([Span(1, None, "web", "root", 0, 100), Span(2, 1, "db", "query", 0, 60)])
+
+    def boxes(kind, **parameters):
+        output = derive(after, "flamegraph:", f"tracewell.flamegraph.{kind}", kind,
+                        group_by="all", **parameters)["id"]
+        return [drawn(after, row, output, span={"start": 0, "end": 10**6})
+                for row in after.entries(output) if row["hasData"]]
+
+    assert boxes("inverted") == [[("web: root", 0, 40), ("db: query", 40, 100)],
+                                 [("web: root", 40, 100)]]
+    assert boxes("differential", baseline=before.info["UUID"]) == [
+        [("web: root", 0, 100)], [("db: query", 0, 60)],
+        [("web: root", 0, 100)], [("db: query", 0, 20)]]
 
 
 def test_durations_are_summed_by_service_and_operation(open_spans):
