@@ -163,14 +163,17 @@ static bool is_anonymous(struct tw_str path)
     return false;
 }
 
-/* "[snd_pcm]" for /lib/modules/6.1/snd-pcm.ko.xz, as the kernel and perf call it. */
-static tw_name name_module(struct tw_names *texts, struct tw_str path)
+/* As perf does, it keeps the path of a module whose build id was recorded, and calls any other as
+ * the kernel does: "[snd_pcm]" for /lib/modules/6.1/snd-pcm.ko.xz. */
+static tw_name name_module(struct tw_pd_header *header, struct tw_str path)
 {
+    struct tw_names *texts = &header->texts;
+    tw_name whole = tw_names_intern(texts, path);
     const char *slash = memrchr(path.data, '/', path.size);
     char name[80];
 
-    if (!slash)
-        return tw_names_intern(texts, path);
+    if (!slash || tw_map_get(&header->build_ids, whole, 0))
+        return whole;
     path = tw_str_between(slash + 1, tw_str_end(path));
     path = tw_str_take_until(&path, '.');
     snprintf(name, sizeof name, "[%.*s]", TW_STR_ARG(path));
@@ -240,7 +243,7 @@ static void follow_mmap(struct tw_pd_machine *machine, struct tw_pd_cursor *in,
                                         .kind = TW_MAPPING_JIT };
         region.origin = 0;
     } else if (object.kind == TW_MAPPING_MODULE) {
-        object.path = name_module(texts, path);
+        object.path = name_module(machine->header, path);
     } else {
         object.path = tw_names_intern(texts, path);
     }

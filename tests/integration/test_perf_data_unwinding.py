@@ -20,7 +20,8 @@ PROGRAM = r"""
 static char *top;
 __attribute__((noinline, noreturn)) void leaf(int signal) {
     unsigned long bp, sp, ip;
-    __asm__ volatile("mov %%rbp, %0; mov %%rsp, %1; lea (%%rip), %2" : "=a"(bp), "=c"(sp), "=d"(ip));
+    __asm__ volatile("mov %%rbp, %0; mov %%rsp, %1; lea (%%rip), %2"
+                     : "=a"(bp), "=c"(sp), "=d"(ip));
     printf("%lx %lx %lx ", bp, sp, ip);
     for (unsigned char *at = (void *)sp; at < (unsigned char *)top; at++) printf("%02x", *at);
     FILE *maps = fopen("/proc/self/maps", "r");
