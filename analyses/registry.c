@@ -11,16 +11,19 @@
 #include "analyses/events/analysis.h"
 #include "analyses/explain/analysis.h"
 #include "analyses/explorer/analysis.h"
+#include "analyses/frames/analysis.h"
 #include "analyses/gpu/analysis.h"
 #include "analyses/kernel/analysis.h"
 #include "analyses/latency/analysis.h"
 #include "analyses/latency/waits.h"
 #include "analyses/links/analysis.h"
+#include "analyses/logs/analysis.h"
 #include "analyses/packets/analysis.h"
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
 #include "analyses/slow_calls/analysis.h"
 #include "analyses/spans/analysis.h"
+#include "analyses/startups/analysis.h"
 #include "analyses/userspace_marks/analysis.h"
 
 /* Entry ids of the State System Explorer follow this order. */
@@ -52,6 +55,9 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_sql_analysis,
     &tw_userspace_marks_analysis,
     &tw_packets_analysis,
+    &tw_logs_analysis,
+    &tw_frames_analysis,
+    &tw_startups_analysis,
 };
 // clang-format on
 

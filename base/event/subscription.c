@@ -35,6 +35,7 @@ struct tw_subscription {
     spellings names;
     uint64_t name_sizes[256]; /* By first byte: one bit for each size, modulo 64. */
     topic_set named, keyed;   /* Those with `names` and no `key`, and those with both. */
+    topic_set derived;        /* Those that take derived events too. */
     bool failed;
 
     const struct tw_batch *batch;
@@ -67,6 +68,7 @@ static bool add_topic(struct tw_subscription *subscription, const struct tw_topi
     bool ok = add_spellings(&subscription->names, wanted->names, number);
 
     TW_ASSERT(wanted->names || !wanted->key);
+    subscription->derived |= (topic_set)wanted->takes_derived << number;
     topic->kinds = wanted->kinds ? wanted->kinds : ~(tw_kinds)0;
     if (wanted->key) {
         topic->key = tw_str_of(wanted->key);
@@ -221,7 +223,7 @@ const struct tw_match *tw_subscription_next(struct tw_subscription *subscription
                             (subscription->by_name.items[event->name] | ~subscription->named);
 
         if (TW_UNLIKELY(event->flags & TW_EVENT_DERIVED))
-            fitting &= ~(subscription->named | subscription->keyed);
+            fitting &= ~(subscription->named | subscription->keyed) | subscription->derived;
         for (; fitting; fitting &= fitting - 1) {
             size_t number = (size_t)__builtin_ctz(fitting);
             struct topic *topic = &subscription->topics[number];

@@ -28,7 +28,8 @@ enum { TW_MAX_TOPICS = 32, TW_MAX_TOPIC_FIELDS = 16 };
 
 /* The events that meet all the conditions that are given. In each text, '|' parts alternatives. */
 struct tw_topic {
-    /* The source's names for the event. With these, a DERIVED event never matches. */
+    /* The source's names for the event. With these, a DERIVED event matches only if
+     * `takes_derived`. */
     const char *names;
     /* If set, `names` are instead the values of this text field: "cat" in Trace Event JSON. Give
      * `kinds` too, since an event whose layout lacks the field has to be searched for it. */
@@ -37,6 +38,7 @@ struct tw_topic {
     /* The fields to read. Of a field's alternatives, the first that the event has counts. Dots lead
      * into a field that holds a JSON object. An argument is "x" in JSON, "args.x" in Perfetto. */
     const char *fields[TW_MAX_TOPIC_FIELDS];
+    bool takes_derived;
 };
 
 struct tw_subscription;

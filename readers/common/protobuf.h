@@ -74,6 +74,14 @@ static inline double tw_wire_real(uint64_t bits)
     return value;
 }
 
+static inline double tw_wire_float(uint64_t bits)
+{
+    float value;
+
+    memcpy(&value, &(uint32_t){ (uint32_t)bits }, sizeof value);
+    return value;
+}
+
 /* A message's fields by their numbers, below 64. Of a repeated one it has the last. */
 struct tw_message {
     struct tw_str whole;

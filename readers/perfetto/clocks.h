@@ -5,7 +5,13 @@
 #include "base/map.h"
 #include "readers/common/protobuf.h"
 
-enum { TW_CLOCK_MONOTONIC = 3, TW_CLOCK_MONOTONIC_RAW = 5, TW_CLOCK_BOOTTIME = 6 };
+enum {
+    TW_CLOCK_REALTIME = 1,
+    TW_CLOCK_MONOTONIC = 3,
+    TW_CLOCK_MONOTONIC_COARSE = 4,
+    TW_CLOCK_MONOTONIC_RAW = 5,
+    TW_CLOCK_BOOTTIME = 6
+};
 
 /* A reading, in nanoseconds, of a clock that all sequences share. Clock 0 is related to none. */
 struct tw_reading {

@@ -43,6 +43,14 @@ int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading)
     return TW_TIME_LOST;
 }
 
+int64_t tw_packet_time(struct tw_perfetto *in)
+{
+    if (in->has_time && !in->lacks_state)
+        return tw_perfetto_time(in, in->time);
+    tw_perfetto_warn(in, in->lacks_state ? TW_WARN_LOST_STATE : TW_WARN_BAD_TIME);
+    return TW_TIME_LOST;
+}
+
 static struct tw_interned *find(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id)
 {
     struct tw_interned *interned = tw_sequence_find(in->sequence, kind, id);

@@ -6,6 +6,7 @@
 #include "readers/common/linux/tracepoints.h"
 #include "readers/common/reader.h"
 #include "readers/perfetto/envelope.h"
+#include "readers/perfetto/known.h"
 #include "readers/perfetto/measures.h"
 #include "readers/perfetto/schema.h"
 #include "readers/perfetto/sequences.h"
@@ -28,7 +29,10 @@ struct tw_lost_chunks {
     uint64_t overwritten, discarded;
 };
 
+/* The decoder of one machine's packets. */
 struct tw_perfetto {
+    uint64_t machine; /* Its id in them. */
+    bool is_host, has_packets;
     const struct tw_source *source;
     struct tw_clocks clocks;
     struct tw_sequences sequences;
@@ -37,7 +41,8 @@ struct tw_perfetto {
     struct tw_survey survey;
     struct tw_containers containers;
     struct tw_sampled_counts counts;
-    struct tw_unread unread;
+    struct tw_known known;
+    struct tw_unread *unread; /* Of all machines. */
     TW_ARRAY(struct tw_traced_cpu) cpus;
     struct tw_kernel kernel;
     bool has_function_graph, is_android;
@@ -76,12 +81,14 @@ struct tw_str tw_perfetto_recall(struct tw_perfetto *in, struct tw_str bytes);
 /* On the trace's clock; or TW_TIME_LOST, with a warning. */
 int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading);
 
+int64_t tw_packet_time(struct tw_perfetto *in);
+
 /* An interned value of the packet's sequence. One that is missing is empty, with a warning. */
 struct tw_str tw_perfetto_interned(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
 tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
 
-/* Reads the whole file once more, and visits each packet. Damage is left for the main reading to
- * report. */
+/* Reads the whole file once more, and visits each packet of the machine. Damage is left for the
+ * main reading to report. */
 void tw_look_ahead(struct tw_perfetto *in,
                    void (*visit)(struct tw_perfetto *in, const struct tw_envelope *packet));
 
@@ -96,12 +103,47 @@ void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_track_descriptor(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_process_descriptor(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_thread_descriptor(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_perf_sample(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_streamed_samples(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_stack_sample(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_heap_profile(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_log(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_frame_event(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_process_stats(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_system_stats(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_battery(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_power_rails(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_gpu_counters(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_gpu_memory(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_gpu_frequency(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_task_state(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_task_rename(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_cpu_frequency(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_generic_process_tree(struct tw_perfetto *in, struct tw_str bytes);
+void tw_read_extensions(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_process_tree(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_trace_config(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_system_info(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_ftrace_stats(struct tw_perfetto *in, struct tw_str bytes);
 void tw_read_trace_stats(struct tw_perfetto *in, struct tw_str bytes);
+
+/* Reads what there is of a dump that the current sequence will never finish. */
+void tw_end_heap_profile(struct tw_perfetto *in);
+
+/* Each adds the counter that a tracepoint's message stands for. `tid` is the thread that ran. */
+void tw_derive_rss(struct tw_perfetto *in, int64_t tid, struct tw_str bytes, bool is_throttled);
+void tw_add_gpu_memory(struct tw_perfetto *in, int64_t ts_ns, struct tw_str bytes);
+void tw_add_gpu_frequency(struct tw_perfetto *in, int64_t ts_ns, struct tw_str bytes);
+
+/* Adds a field of a TrackEvent to the batch's last event, by the trace's own descriptors. */
+void tw_add_extension(struct tw_perfetto *in, const struct tw_wire *field);
+
+/* What the survey learns from each kind of packet. */
+void tw_learn_extensions(struct tw_perfetto *in, const struct tw_message *descriptor);
+void tw_survey_symbols(struct tw_perfetto *in, const struct tw_message *module);
+void tw_survey_clock_sync(struct tw_perfetto *in, const struct tw_message *sync);
+void tw_survey_heap_profile(struct tw_perfetto *in, uint64_t sequence,
+                            const struct tw_message *profile);
 
 /* Warns of the losses in the kernel's and the recorder's statistics. They are running totals, so
  * call it once, at the end. */

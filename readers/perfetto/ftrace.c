@@ -18,6 +18,7 @@ enum {
 enum { FTRACE_CLOCK_MONO_RAW = 4 };
 enum { EVENT_TIME = 1, EVENT_PID = 2, EVENT_FLAGS = 5 };
 enum { PRINT = 3, SCHED_SWITCH = 4, SCHED_WAKEUP = 17, SCHED_WAKING = 20, GENERIC = 327 };
+enum { RSS = 313, GPU_FREQUENCY = 332, GPU_MEMORY = 340, THROTTLED_RSS = 359, KPROBE = 542 };
 enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10, FLAG_NMI = 0x40 };
 
 #define NO_FLAGS (UINT64_C(1) << 32) /* Older recorders leave out `common_flags`. */
@@ -193,6 +194,42 @@ static const struct tw_tracepoint *read_by_schema(struct tw_perfetto *in, struct
     return schema ? schema->tracepoint : NULL;
 }
 
+/* A probe on a function's entry and on its return make a call. */
+static void make_probed_call(struct tw_perfetto *in, struct tw_event *event, struct tw_str body)
+{
+    enum { NAME = 1, TYPE = 2, BEGIN = 1, END = 2, INSTANT = 3 };
+    struct tw_message probe;
+
+    tw_message_read(&probe, body, &in->malformed);
+    uint64_t type = tw_uint(&probe, TYPE);
+    tw_name name = tw_batch_intern(in->batch, tw_bytes(&probe, NAME));
+
+    if (type == INSTANT) {
+        event->kind = TW_EVENT_INSTANT;
+        event->instant.name = name;
+    } else if (type == BEGIN || type == END) {
+        event->kind = type == BEGIN ? TW_EVENT_CALL_BEGIN : TW_EVENT_CALL_END;
+        event->call.name = name;
+    }
+}
+
+/* What some tracepoints mean besides their fields. It may add an event, which moves `event`. */
+static void give_meaning(struct tw_perfetto *in, struct tw_event *event, const struct tw_wire *body)
+{
+    size_t count = in->batch->events.count;
+
+    if (body->number == KPROBE)
+        make_probed_call(in, event, body->bytes);
+    else if (body->number == RSS || body->number == THROTTLED_RSS)
+        tw_derive_rss(in, event->tid, body->bytes, body->number == THROTTLED_RSS);
+    else if (body->number == GPU_MEMORY)
+        tw_add_gpu_memory(in, event->ts_ns, body->bytes);
+    else if (body->number == GPU_FREQUENCY)
+        tw_add_gpu_frequency(in, event->ts_ns, body->bytes);
+    if (in->batch->events.count > count)
+        tw_array_last(&in->batch->events)->flags |= TW_EVENT_DERIVED;
+}
+
 static bool read_body(const struct bundle *bundle, struct tw_event *event,
                       const struct tw_wire *body)
 {
@@ -211,7 +248,10 @@ static bool read_body(const struct bundle *bundle, struct tw_event *event,
 
     if (tw_is_typed_marker(tw_batch_text(in->batch, event->name)))
         return tw_read_typed_marker(in, event);
-    return !tracepoint || tw_tracepoint_interpret(tracepoint, in->batch, in->kernel);
+    if (tracepoint)
+        return tw_tracepoint_interpret(tracepoint, in->batch, in->kernel);
+    give_meaning(in, event, body);
+    return true;
 }
 
 static void read_event(const struct bundle *bundle, struct tw_str bytes)

@@ -14,7 +14,7 @@ void tw_look_ahead(struct tw_perfetto *in,
     while (!in->err.code && tw_packets_next(packets, &packet, &ignored, &in->err) == TW_STEP_ITEM) {
         struct tw_envelope envelope = tw_open_envelope(packet.bytes, &malformed);
 
-        if (!envelope.machine)
+        if (envelope.machine == in->machine)
             visit(in, &envelope);
     }
     tw_notes_free(&ignored);

@@ -1,7 +1,9 @@
 /* A packet depends on the earlier ones of its sequence, so packets are decoded in order. */
 #include "readers/perfetto/reader.h"
 
-#include "readers/perfetto/decoder.h"
+#include <inttypes.h>
+
+#include "readers/perfetto/machines.h"
 #include "readers/perfetto/packets.h"
 #include "readers/perfetto/probe.h"
 
@@ -15,25 +17,45 @@ static void ignore(struct tw_perfetto *in, struct tw_str bytes)
 static void (*const readers[TW_PACKET_KINDS])(struct tw_perfetto *in, struct tw_str bytes) = {
     [TW_PACKET_FTRACE] = tw_read_ftrace_bundle,
     [TW_PACKET_PROCESS_TREE] = tw_read_process_tree,
+    [7] = tw_read_system_stats,
+    [9] = tw_read_process_stats,
     [TW_PACKET_TRACK_EVENT] = tw_read_track_event,
     [33] = tw_read_trace_config,
     [34] = tw_read_ftrace_stats,
     [TW_PACKET_TRACE_STATS] = tw_read_trace_stats,
     [36] = ignore, /* synchronization_marker */
+    [TW_PACKET_HEAP_PROFILE] = tw_read_heap_profile,
+    [38] = tw_read_battery,
+    [39] = tw_read_log,
+    [40] = tw_read_power_rails,
     [43] = tw_read_process_descriptor,
     [TW_PACKET_THREAD] = tw_read_thread_descriptor,
     [45] = tw_read_system_info,
+    [52] = tw_read_gpu_counters,
+    [54] = tw_read_streamed_samples,
     [TW_PACKET_TRACK] = tw_read_track_descriptor,
-    [TW_PACKET_SAMPLE] = tw_read_stack_sample,
-    [69] = ignore,  /* service_event */
-    [72] = ignore,  /* extension_descriptor */
-    [89] = ignore,  /* trace_uuid */
+    [TW_PACKET_SYMBOLS] = ignore, /* The survey reads it. */
+    [TW_PACKET_SAMPLE] = tw_read_perf_sample,
+    [69] = ignore, /* service_event */
+    [71] = tw_read_gpu_memory,
+    [TW_PACKET_EXTENSIONS] = tw_read_extensions,
+    [76] = tw_read_frame_event,
+    [89] = ignore,                   /* trace_uuid */
+    [TW_PACKET_CLOCK_SYNC] = ignore, /* The survey reads it. */
+    [117] = tw_read_task_state,
+    [118] = tw_read_cpu_frequency,
+    [120] = tw_read_task_rename,
+    [122] = tw_read_generic_process_tree,
     [124] = ignore, /* trace_provenance */
+    [129] = tw_read_gpu_frequency,
+    [135] = tw_read_stack_sample,
 };
 
 struct reader {
     struct tw_packets *packets;
-    struct tw_perfetto in;
+    struct tw_perfetto machines[TW_MAX_MACHINES]; /* The host first. */
+    size_t machine_count;
+    struct tw_unread unread;
     int64_t last_ns;
     bool ended, has_events;
 };
@@ -60,10 +82,19 @@ static void follow_state(struct tw_perfetto *in, const struct tw_envelope *packe
     sequence->is_seen = true;
     sequence->gaps = gaps;
     if (packet->flags & TW_STATE_CLEARED) {
+        tw_end_heap_profile(in);
         tw_sequence_clear(&in->sequences, sequence);
         sequence->has_state = true;
     }
     in->lacks_state = packet->flags & TW_NEEDS_STATE && !sequence->has_state;
+}
+
+static bool uses_time(uint32_t kind)
+{
+    enum { TRACE_CONFIG = 33, SYSTEM_INFO = 45 };
+
+    return readers[kind] && readers[kind] != ignore && kind != TW_PACKET_FTRACE &&
+           kind != TW_PACKET_PROCESS_TREE && kind != TRACE_CONFIG && kind != SYSTEM_INFO;
 }
 
 /* Takes what the packet leaves for later ones, and reads its time. */
@@ -87,8 +118,7 @@ static bool learn(struct tw_perfetto *in, const struct tw_envelope *packet)
     }
     uint64_t clock = packet->clock ? packet->clock : sequence->default_clock;
 
-    if (in->has_time && !tw_clocks_can_read(&in->clocks, clock) &&
-        (packet->kind == TW_PACKET_TRACK_EVENT || packet->kind == TW_PACKET_SAMPLE))
+    if (in->has_time && !tw_clocks_can_read(&in->clocks, clock) && uses_time(packet->kind))
         tw_survey(in);
     /* A packet that names no clock is on the trace's own. */
     if (!clock)
@@ -100,33 +130,107 @@ static bool learn(struct tw_perfetto *in, const struct tw_envelope *packet)
                               tw_wire_of(packet->interned, &in->malformed), &in->err);
 }
 
-static void read_packet(struct reader *reader, const struct tw_packet *source)
+static void decode(struct tw_perfetto *in, uint64_t gaps)
 {
-    struct tw_perfetto *in = &reader->in;
-
-    in->offset = source->offset;
-    in->packet_bytes += source->bytes.size;
-    in->malformed = false;
-    in->packet = tw_open_envelope(source->bytes, &in->malformed);
-    in->has_time = in->packet.has_time;
     const struct tw_envelope *packet = &in->packet;
 
-    if (packet->machine) {
-        tw_perfetto_warn(in, TW_WARN_OTHER_MACHINE);
-        return;
-    }
     in->sequence = tw_sequence_for(&in->sequences, packet->sequence, &in->err);
     if (!in->sequence)
         return;
-    follow_state(in, packet, source->gaps);
+    follow_state(in, packet, gaps);
     if (learn(in, packet) && packet->data.data) {
         if (readers[packet->kind])
             readers[packet->kind](in, packet->data);
         else
-            tw_unread_count(&in->unread, packet, in->offset);
+            tw_unread_count(in->unread, packet, in->offset);
     }
     if (in->malformed)
         tw_perfetto_warn(in, TW_WARN_MALFORMED_PACKET);
+}
+
+static void note_packet(struct tw_perfetto *in, const struct tw_envelope *packet)
+{
+    (void)packet;
+    in->has_packets = true;
+}
+
+/* NULL past the limit. In a trace with no packet of the host, the first machine takes its place. */
+static struct tw_perfetto *decoder_for(struct reader *reader, uint64_t machine)
+{
+    struct tw_perfetto *host = reader->machines;
+
+    if (machine && !host->has_packets) {
+        tw_look_ahead(host, note_packet);
+        host->machine = host->has_packets ? 0 : machine;
+    }
+    host->has_packets = true;
+    for (size_t i = 0; i < reader->machine_count; i++) {
+        if (reader->machines[i].machine == machine)
+            return &reader->machines[i];
+    }
+    if (reader->machine_count == TW_MAX_MACHINES)
+        return NULL;
+    struct tw_perfetto *in = &reader->machines[reader->machine_count++];
+
+    *in = (struct tw_perfetto){ machine, .source = host->source, .unread = host->unread };
+    return in;
+}
+
+/* Ends a turn of a machine's decoder, which added the events from `first` on. */
+static void hand_over(struct reader *reader, struct tw_perfetto *in, size_t first)
+{
+    struct tw_perfetto *host = reader->machines;
+
+    if (in == host)
+        return;
+    tw_move_machine_events(in, host, (size_t)(in - host), first);
+    if (in->err.code && !host->err.code)
+        host->err = in->err;
+}
+
+static void read_packet(struct reader *reader, const struct tw_packet *source)
+{
+    struct tw_perfetto *host = reader->machines;
+    size_t first = host->batch->events.count;
+    bool malformed = false;
+    const struct tw_envelope packet = tw_open_envelope(source->bytes, &malformed);
+    struct tw_perfetto *in = decoder_for(reader, packet.machine);
+
+    if (!in) {
+        tw_notes_warn(&host->batch->notes, TW_WARN_OTHER_MACHINE, 1, TW_BYTE(source->offset));
+        return;
+    }
+    in->batch = host->batch;
+    in->batch_number = host->batch_number;
+    in->offset = source->offset;
+    in->packet_bytes += source->bytes.size;
+    in->malformed = malformed;
+    in->packet = packet;
+    in->has_time = packet.has_time;
+    decode(in, source->gaps);
+    hand_over(reader, in, first);
+}
+
+static void end_machine(struct reader *reader, size_t number)
+{
+    struct tw_perfetto *in = &reader->machines[number];
+    size_t first = reader->machines->batch->events.count;
+
+    in->batch = reader->machines->batch;
+    in->batch_number = reader->machines->batch_number;
+    for (size_t i = 0; i < in->sequences.all.count; i++) {
+        in->sequence = &in->sequences.all.items[i];
+        tw_end_heap_profile(in);
+    }
+    hand_over(reader, in, first);
+    tw_warn_of_stats(in);
+    if (!number)
+        return;
+    in->key.size = in->text.size = 0;
+    tw_buffer_printf(&in->key, "machine_%" PRIu64, in->machine);
+    tw_buffer_printf(&in->text, "ids from %zu, CPUs from %zu", number * TW_MACHINE_IDS,
+                     number * TW_MACHINE_CPUS);
+    tw_notes_set(&in->batch->notes, tw_buffer_str(&in->key), tw_buffer_str(&in->text));
 }
 
 /* Gives each event that lost its time that of the next timed one, or else the last. */
@@ -152,7 +256,7 @@ static bool check(const struct tw_perfetto *in, struct tw_error *err)
         *err = in->err;
         return false;
     }
-    return tw_batch_check(in->batch, err) && tw_names_check(&in->tracks.names, err) &&
+    return tw_names_check(&in->tracks.names, err) && tw_names_check(&in->known.texts, err) &&
            tw_buffer_check(&in->key, err) && tw_buffer_check(&in->text, err) &&
            tw_buffer_check(&in->json.out, err);
 }
@@ -161,7 +265,7 @@ static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_ba
                                struct tw_error *err)
 {
     struct reader *reader = state;
-    struct tw_perfetto *in = &reader->in;
+    struct tw_perfetto *in = reader->machines;
 
     (void)chunk;
     if (reader->ended)
@@ -176,14 +280,18 @@ static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_ba
         else
             reader->ended = true;
     }
+    for (size_t i = 0; reader->ended && i < reader->machine_count; i++)
+        end_machine(reader, i);
     for (size_t i = 0; i < batch->events.count && !reader->has_events; i++)
         reader->has_events = !(batch->events.items[i].flags & TW_EVENT_UNTIMED);
-    if (reader->ended) {
-        tw_warn_of_stats(in);
-        tw_unread_note(&in->unread, reader->has_events, &batch->notes);
-    }
+    if (reader->ended)
+        tw_unread_note(&reader->unread, reader->has_events, &batch->notes);
     place_timeless(reader, batch);
-    return check(in, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
+    for (size_t i = 0; i < reader->machine_count; i++) {
+        if (!check(&reader->machines[i], err))
+            return TW_STEP_FAILED;
+    }
+    return tw_batch_check(batch, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
 }
 
 static bool probe_trace(const struct tw_probe *probe)
@@ -197,7 +305,8 @@ static void *open_trace(const struct tw_source *source, struct tw_error *err)
 
     if (!reader)
         return NULL;
-    reader->in.source = source;
+    reader->machines[reader->machine_count++] =
+        (struct tw_perfetto){ .is_host = true, .source = source, .unread = &reader->unread };
     reader->packets = tw_packets_open(source, err);
     if (reader->packets)
         return reader;
@@ -205,12 +314,9 @@ static void *open_trace(const struct tw_source *source, struct tw_error *err)
     return NULL;
 }
 
-static void close_trace(void *state)
+static void free_decoder(struct tw_perfetto *in)
 {
-    struct reader *reader = state;
-    struct tw_perfetto *in = &reader->in;
-
-    tw_packets_close(reader->packets);
+    tw_known_free(&in->known);
     tw_clocks_free(&in->clocks);
     tw_sequences_free(&in->sequences);
     tw_tracks_free(&in->tracks);
@@ -222,6 +328,15 @@ static void close_trace(void *state)
     free(in->counts.all.items);
     free(in->cpus.items);
     free(in->comms.items);
+}
+
+static void close_trace(void *state)
+{
+    struct reader *reader = state;
+
+    tw_packets_close(reader->packets);
+    for (size_t i = 0; i < reader->machine_count; i++)
+        free_decoder(&reader->machines[i]);
     free(reader);
 }
 

@@ -1,11 +1,13 @@
 #include "readers/perfetto/sequences.h"
 
 enum { DEFAULTS_TRACK_EVENT = 11, DEFAULTS_SAMPLE = 12, DEFAULTS_CLOCK = 58, DEFAULT_TRACK = 11 };
+enum { DEFAULTS_STACK_SAMPLE = 100 };
 enum { ENTRY_ID = 1, ENTRY_TEXT = 2, ENTRY_OVERHEAD_BYTES = 96 };
 
 static size_t bytes_of(const struct tw_sequence *sequence)
 {
     return sequence->bytes.size + sequence->defaults.size + sequence->sample_defaults.size +
+           sequence->stack_defaults.size + sequence->held.size +
            (sequence->interned.count + sequence->sums.count) * ENTRY_OVERHEAD_BYTES;
 }
 
@@ -16,10 +18,13 @@ void tw_sequence_clear(struct tw_sequences *sequences, struct tw_sequence *seque
     tw_buffer_free(&sequence->bytes);
     tw_buffer_free(&sequence->defaults);
     tw_buffer_free(&sequence->sample_defaults);
+    tw_buffer_free(&sequence->stack_defaults);
+    tw_buffer_free(&sequence->held);
     free(sequence->interned.items);
     tw_map_free(&sequence->sum_places);
     free(sequence->sums.items);
-    *sequence = (struct tw_sequence){ .clocks = sequence->clocks,
+    *sequence = (struct tw_sequence){ .id = sequence->id,
+                                      .clocks = sequence->clocks,
                                       .task = TW_NO_TASK,
                                       .gaps = sequence->gaps,
                                       .is_seen = sequence->is_seen,
@@ -53,6 +58,7 @@ struct tw_sequence *tw_sequence_for(struct tw_sequences *sequences, uint64_t id,
         tw_fail_memory(err);
         return NULL;
     }
+    tw_array_last(&sequences->all)->id = id;
     tw_sequence_clear(sequences, tw_array_last(&sequences->all));
     return tw_array_last(&sequences->all);
 }
@@ -65,7 +71,8 @@ static bool has_grown(struct tw_sequences *sequences, const struct tw_sequence *
     if (sequences->interned_bytes > TW_MAX_INTERNED_BYTES)
         return tw_fail(err, TW_ERR_LIMIT, "the trace has more than 256 MiB of interned data");
     return tw_buffer_check(&sequence->bytes, err) && tw_buffer_check(&sequence->defaults, err) &&
-           tw_buffer_check(&sequence->sample_defaults, err);
+           tw_buffer_check(&sequence->sample_defaults, err) &&
+           tw_buffer_check(&sequence->stack_defaults, err);
 }
 
 bool tw_sequence_set_defaults(struct tw_sequences *sequences, struct tw_sequence *sequence,
@@ -81,6 +88,10 @@ bool tw_sequence_set_defaults(struct tw_sequences *sequences, struct tw_sequence
     tw_buffer_add_str(&sequence->defaults, inner.whole);
     tw_buffer_clear(&sequence->sample_defaults);
     tw_buffer_add_str(&sequence->sample_defaults, tw_bytes(defaults, DEFAULTS_SAMPLE));
+    tw_buffer_clear(&sequence->stack_defaults);
+    for (struct tw_wire walk = tw_wire_of(defaults->whole, defaults->malformed);
+         tw_wire_find(&walk, DEFAULTS_STACK_SAMPLE);)
+        tw_buffer_add_str(&sequence->stack_defaults, walk.bytes);
     return has_grown(sequences, sequence, before, err);
 }
 
@@ -107,12 +118,17 @@ static bool value_of(uint32_t kind, const struct tw_message *entry, struct tw_st
     case TW_INTERNED_FRAME:
     case TW_INTERNED_CALLSTACK:
     case TW_INTERNED_MAPPING:
+    case TW_INTERNED_GPU_COUNTERS:
+    case TW_INTERNED_SAMPLE_TASK:
+    case TW_INTERNED_SAMPLE_EXECUTION:
+    case TW_INTERNED_SAMPLE_COUNTER:
         *value = entry->whole;
         return true;
     case TW_INTERNED_CATEGORY:
     case TW_INTERNED_EVENT_NAME:
     case TW_INTERNED_ANNOTATION_NAME:
     case TW_INTERNED_FUNCTION:
+    case TW_INTERNED_BUILD_ID:
     case TW_INTERNED_PATH:
     case TW_INTERNED_LOG_BODY:
     case TW_INTERNED_HISTOGRAM:
@@ -125,32 +141,53 @@ static bool value_of(uint32_t kind, const struct tw_message *entry, struct tw_st
     }
 }
 
+bool tw_sequence_intern_entry(struct tw_sequences *sequences, struct tw_sequence *sequence,
+                              const struct tw_wire *field, struct tw_error *err)
+{
+    size_t before = bytes_of(sequence);
+    struct tw_message entry;
+    struct tw_str value;
+
+    tw_message_read(&entry, field->bytes, field->malformed);
+    uint64_t id = tw_uint(&entry, ENTRY_ID);
+
+    if (!value_of(field->number, &entry, &value))
+        return true;
+    uint32_t known = tw_map_get(&sequence->places, id, field->number);
+
+    if (known &&
+        tw_str_equal(tw_interned_bytes(sequence, &sequence->interned.items[known - 1]), value))
+        return true;
+    sequence->bytes.failed |=
+        !tw_array_push(&sequence->interned, (struct tw_interned){ (uint32_t)sequence->bytes.size,
+                                                                  (uint32_t)value.size }) ||
+        !tw_map_put(&sequence->places, id, field->number, (uint32_t)sequence->interned.count);
+    tw_buffer_add_str(&sequence->bytes, value);
+    return has_grown(sequences, sequence, before, err);
+}
+
 bool tw_sequence_intern(struct tw_sequences *sequences, struct tw_sequence *sequence,
                         struct tw_wire data, struct tw_error *err)
 {
     while (tw_wire_next(&data)) {
-        size_t before = bytes_of(sequence);
-        struct tw_message entry;
-        struct tw_str value;
-
-        tw_message_read(&entry, data.bytes, data.malformed);
-        uint64_t id = tw_uint(&entry, ENTRY_ID);
-
-        if (!value_of(data.number, &entry, &value))
-            continue;
-        uint32_t known = tw_map_get(&sequence->places, id, data.number);
-
-        if (known &&
-            tw_str_equal(tw_interned_bytes(sequence, &sequence->interned.items[known - 1]), value))
-            continue;
-        sequence->bytes.failed |=
-            !tw_array_push(
-                &sequence->interned,
-                (struct tw_interned){ (uint32_t)sequence->bytes.size, (uint32_t)value.size }) ||
-            !tw_map_put(&sequence->places, id, data.number, (uint32_t)sequence->interned.count);
-        tw_buffer_add_str(&sequence->bytes, value);
-        if (!has_grown(sequences, sequence, before, err))
+        if (!tw_sequence_intern_entry(sequences, sequence, &data, err))
             return false;
     }
     return true;
+}
+
+bool tw_sequence_hold(struct tw_sequences *sequences, struct tw_sequence *sequence,
+                      struct tw_str message, struct tw_error *err)
+{
+    size_t before = bytes_of(sequence);
+
+    tw_buffer_add_sized(&sequence->held, message);
+    return has_grown(sequences, sequence, before, err) && tw_buffer_check(&sequence->held, err);
+}
+
+void tw_sequence_release(struct tw_sequences *sequences, struct tw_sequence *sequence)
+{
+    sequences->interned_bytes -= sequence->held.size;
+    tw_buffer_free(&sequence->held);
+    sequence->held = (struct tw_buffer){ 0 };
 }

@@ -17,12 +17,17 @@ enum tw_interned_kind {
     TW_INTERNED_FUNCTION = 5,
     TW_INTERNED_FRAME = 6,
     TW_INTERNED_CALLSTACK = 7,
+    TW_INTERNED_BUILD_ID = 16,
     TW_INTERNED_PATH = 17,
     TW_INTERNED_MAPPING = 19,
     TW_INTERNED_LOG_BODY = 20,
     TW_INTERNED_HISTOGRAM = 25,
     TW_INTERNED_KERNEL_SYMBOL = 26,
     TW_INTERNED_ANNOTATION_TEXT = 29,
+    TW_INTERNED_GPU_COUNTERS = 47,
+    TW_INTERNED_SAMPLE_TASK = 48,
+    TW_INTERNED_SAMPLE_EXECUTION = 49,
+    TW_INTERNED_SAMPLE_COUNTER = 50,
 };
 
 /* The running total of an incremental counter. Each writer has its own, even for one track. */
@@ -32,9 +37,12 @@ struct tw_counter_sum {
 };
 
 struct tw_sequence {
+    uint64_t id;
     struct tw_own_clocks clocks;
     struct tw_buffer defaults;        /* The TrackEventDefaults, as they came. */
     struct tw_buffer sample_defaults; /* And the PerfSampleDefaults. */
+    struct tw_buffer stack_defaults;  /* And the StackSampleDefaults. */
+    struct tw_buffer held;            /* Messages that wait for later packets. Each is sized. */
     uint64_t default_clock, default_track;
     struct tw_task task; /* From a thread descriptor of the old kind, if any. */
     uint64_t now_us;     /* The old kind of incremental time. */
@@ -69,11 +77,21 @@ TW_NODISCARD bool tw_sequence_set_defaults(struct tw_sequences *sequences,
 TW_NODISCARD bool tw_sequence_intern(struct tw_sequences *sequences, struct tw_sequence *sequence,
                                      struct tw_wire data, struct tw_error *err);
 
+/* The same for one field of an InternedData. */
+TW_NODISCARD bool tw_sequence_intern_entry(struct tw_sequences *sequences,
+                                           struct tw_sequence *sequence,
+                                           const struct tw_wire *field, struct tw_error *err);
+
+/* These add to `held`, which counts as interned data, and empty it. */
+TW_NODISCARD bool tw_sequence_hold(struct tw_sequences *sequences, struct tw_sequence *sequence,
+                                   struct tw_str message, struct tw_error *err);
+void tw_sequence_release(struct tw_sequences *sequences, struct tw_sequence *sequence);
+
 /* Makes it if it is new. Valid until the next call. */
 struct tw_counter_sum *tw_sequence_sum(struct tw_sequences *sequences, struct tw_sequence *sequence,
                                        uint64_t track, struct tw_error *err);
 
-/* A string, or else the whole message of a location, frame, call stack or mapping. */
+/* A string, or else the whole message of anything else. */
 struct tw_interned {
     uint32_t at, size;
     tw_name name; /* A cache for callers: its name in the batch numbered `batch`. */

@@ -19,6 +19,14 @@ static void visit(struct tw_perfetto *in, const struct tw_envelope *packet)
         tw_survey_described_pid(in, packet->trusted_pid, (int32_t)tw_uint(&message, THREAD_PID));
     else if (packet->kind == TW_PACKET_PROCESS_TREE)
         tw_survey_process_tree(in, &message);
+    else if (packet->kind == TW_PACKET_HEAP_PROFILE)
+        tw_survey_heap_profile(in, packet->sequence, &message);
+    else if (packet->kind == TW_PACKET_SYMBOLS)
+        tw_survey_symbols(in, &message);
+    else if (packet->kind == TW_PACKET_EXTENSIONS)
+        tw_learn_extensions(in, &message);
+    else if (packet->kind == TW_PACKET_CLOCK_SYNC)
+        tw_survey_clock_sync(in, &message);
     else if (packet->kind == TW_PACKET_TRACE_STATS)
         survey->lacks_start |= tw_lost_chunks_of(&message).overwritten > 0;
 }

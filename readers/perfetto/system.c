@@ -14,7 +14,7 @@ static void add_thread(struct tw_batch *batch, int64_t pid, int64_t tid, struct 
     event->info.parent_tid = parent;
 }
 
-static void add_process(struct tw_batch *batch, const struct tw_message *process)
+static void add_process(struct tw_batch *batch, const struct tw_message *process, bool is_generic)
 {
     enum { PID = 1, PARENT = 2, COMMAND_LINE = 3 };
     struct tw_wire argument = tw_message_walk(process, COMMAND_LINE);
@@ -27,27 +27,39 @@ static void add_process(struct tw_batch *batch, const struct tw_message *process
     struct tw_event *event = tw_batch_add_untimed(batch, TW_EVENT_PROCESS_INFO);
 
     event->pid = pid;
-    event->info.name = tw_batch_intern(batch, name);
+    event->info.name = tw_batch_intern(batch, is_generic ? tw_str_take_until(&name, ' ') : name);
 }
 
-void tw_read_process_tree(struct tw_perfetto *in, struct tw_str bytes)
+/* The two kinds of tree number a thread's fields differently, and the generic one has a whole
+ * command line where the other has its words. */
+static void read_tree(struct tw_perfetto *in, struct tw_str bytes, bool is_generic)
 {
-    enum { PROCESS = 1, THREAD = 2, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
+    enum { PROCESS = 1, THREAD = 2, THREAD_TID = 1 };
     struct tw_wire walk = tw_wire_of(bytes, &in->malformed);
 
     for (struct tw_message task; tw_wire_next(&walk) && tw_perfetto_has_room(in);) {
         tw_message_read(&task, walk.bytes, &in->malformed);
         if (walk.number == PROCESS)
-            add_process(in->batch, &task);
+            add_process(in->batch, &task, is_generic);
         else if (walk.number == THREAD)
-            add_thread(in->batch, tw_int(&task, THREAD_PID), tw_int(&task, THREAD_TID),
-                       tw_bytes(&task, THREAD_NAME), 0);
+            add_thread(in->batch, tw_int(&task, is_generic ? 2 : 3), tw_int(&task, THREAD_TID),
+                       tw_bytes(&task, is_generic ? 3 : 2), 0);
     }
+}
+
+void tw_read_process_tree(struct tw_perfetto *in, struct tw_str bytes)
+{
+    read_tree(in, bytes, false);
+}
+
+void tw_read_generic_process_tree(struct tw_perfetto *in, struct tw_str bytes)
+{
+    read_tree(in, bytes, true);
 }
 
 static void set_property(struct tw_perfetto *in, const char *key, struct tw_str value)
 {
-    if (value.size)
+    if (value.size && in->is_host)
         tw_notes_set(&in->batch->notes, tw_str_of(key), value);
 }
 

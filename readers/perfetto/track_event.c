@@ -98,7 +98,7 @@ static void add_arguments(const struct tw_track_event *read)
         else if (schema)
             tw_add_message_fields(in, schema, field.bytes);
         else
-            tw_add_unknown_field(in, &field);
+            tw_add_extension(in, &field);
     }
 }
 

@@ -12,22 +12,14 @@ static const struct {
     [4] = { "inode_file_map", true },
     [5] = { "chrome_events" },
     [7] = { "sys_stats" },
-    [9] = { "process_stats" },
-    [37] = { "profile_packet" },
-    [38] = { "battery" },
-    [39] = { "android_log" },
-    [40] = { "power_rails" },
     [46] = { "trigger", true },
     [47] = { "packages_list", true },
     [48] = { "chrome_benchmark_metadata", true },
     [49] = { "perfetto_metatrace" },
     [51] = { "chrome_metadata", true },
-    [52] = { "gpu_counter_event" },
     [53] = { "gpu_render_stage_event" },
-    [54] = { "streaming_profile_packet" },
     [56] = { "heap_graph" },
     [57] = { "graphics_frame_event" },
-    [61] = { "module_symbols" },
     [62] = { "vulkan_memory_event" },
     [63] = { "gpu_log" },
     [64] = { "deobfuscation_mapping" },
@@ -36,7 +28,6 @@ static const struct {
     [67] = { "cpu_info", true },
     [68] = { "smaps_packet" },
     [70] = { "initial_display_state", true },
-    [71] = { "gpu_mem_total_event" },
     [73] = { "memory_tracker_snapshot" },
     [74] = { "streaming_allocation" },
     [75] = { "streaming_free" },
@@ -55,28 +46,21 @@ static const struct {
     [101] = { "v8_wasm_code" },
     [102] = { "v8_reg_exp_code" },
     [103] = { "v8_code_move" },
-    [107] = { "remote_clock_sync", true },
     [109] = { "chrome_trigger", true },
     [110] = { "pixel_modem_events" },
     [111] = { "pixel_modem_token_database", true },
     [113] = { "clone_snapshot_trigger", true },
     [115] = { "kernel_wakelock_data" },
-    [117] = { "generic_kernel_task_state_event" },
-    [118] = { "generic_kernel_cpu_freq_event" },
     [119] = { "cpu_per_uid_data" },
-    [120] = { "generic_kernel_task_rename_event" },
-    [122] = { "generic_kernel_process_tree" },
     [123] = { "user_list", true },
     [125] = { "protovms", true },
     [126] = { "trace_attributes", true },
     [127] = { "android_aflags", true },
     [128] = { "gpu_info", true },
-    [129] = { "generic_gpu_frequency_event" },
     [130] = { "interrupt_info", true },
     [131] = { "art_process_metadata", true },
     [132] = { "journald_event" },
     [134] = { "concurrent_session_event", true },
-    [135] = { "stack_sample" },
 };
 
 /* Chrome still puts its metadata in the packet that once held all its events. */
@@ -103,7 +87,7 @@ void tw_unread_count(struct tw_unread *unread, const struct tw_envelope *packet,
         unread->first_offset = offset + 1;
 }
 
-/* Appends "2 of android_log, 1 of field 200", and returns the sum. */
+/* Appends "2 of heap_graph, 1 of field 200", and returns the sum. */
 static uint64_t list(const uint64_t counts[TW_PACKET_KINDS], struct tw_buffer *out)
 {
     uint64_t sum = 0;

@@ -54,14 +54,14 @@ def test_a_wakeups_flags_settle_that_a_thread_woke(open_text, compact, flags, in
 
 def test_markers_process_trees_and_system_information(open_text):
     opened = open_text(trace(
-        {45: {1: {3: "6.1.0", 4: "aarch64"}}}, {39: {}}, {39: {}},
+        {45: {1: {3: "6.1.0", 4: "aarch64"}}}, {56: {}}, {56: {}},
         {2: {1: {1: 10, 2: 1, 3: ["com.shop", "--fast"]}, 2: {1: 11, 2: "Render", 3: 10}}},
         bundle(0, (100, 11, 3, {2: "B|10|draw\n"}), (180, 11, 3, {2: "E|10\n"}))))
     assert opened.calls() == [("11", 0, "draw", 100, 180)]
     assert {"com.shop (10)", "Render (11)"} <= set(labels(opened))
     assert opened.properties.items() >= {"kernel_release": "6.1.0", "architecture": "aarch64",
-                                         "unread_packets": "2 of android_log"}.items()
-    assert opened.warnings["unread_packets"].endswith(": 2 of android_log")
+                                         "unread_packets": "2 of heap_graph"}.items()
+    assert opened.warnings["unread_packets"].endswith(": 2 of heap_graph")
 
 
 def test_bookkeeping_packets_are_no_warning(open_text):
@@ -400,5 +400,5 @@ def test_a_trace_may_begin_with_a_long_packet(open_text):
 
 
 def test_a_trace_of_only_unread_packets_is_refused_by_their_names(daemon, tmp_path):
-    (tmp_path / "file").write_bytes(trace({33: {}}, {8: 5, 37: {}}))
-    assert "1 of profile_packet" in daemon.submit(tmp_path / "file").wait().properties["error"]
+    (tmp_path / "file").write_bytes(trace({33: {}}, {8: 5, 56: {}}))
+    assert "1 of heap_graph" in daemon.submit(tmp_path / "file").wait().properties["error"]
