@@ -32,7 +32,8 @@ struct tw_lost_chunks {
 /* The decoder of one machine's packets. */
 struct tw_perfetto {
     uint64_t machine; /* Its id in them. */
-    bool is_host, has_packets;
+    int64_t first_id; /* What is added to its pids and tids: 0 for the host. */
+    bool has_packets;
     const struct tw_source *source;
     struct tw_clocks clocks;
     struct tw_sequences sequences;

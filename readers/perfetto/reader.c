@@ -172,7 +172,8 @@ static struct tw_perfetto *decoder_for(struct reader *reader, uint64_t machine)
         return NULL;
     struct tw_perfetto *in = &reader->machines[reader->machine_count++];
 
-    *in = (struct tw_perfetto){ machine, .source = host->source, .unread = host->unread };
+    *in = (struct tw_perfetto){ machine, (in - host) * TW_MACHINE_IDS, .source = host->source,
+                                .unread = host->unread };
     return in;
 }
 
@@ -306,7 +307,7 @@ static void *open_trace(const struct tw_source *source, struct tw_error *err)
     if (!reader)
         return NULL;
     reader->machines[reader->machine_count++] =
-        (struct tw_perfetto){ .is_host = true, .source = source, .unread = &reader->unread };
+        (struct tw_perfetto){ .source = source, .unread = &reader->unread };
     reader->packets = tw_packets_open(source, err);
     if (reader->packets)
         return reader;

@@ -246,6 +246,14 @@ static void add_list(struct tw_perfetto *in, struct tw_str name, struct tw_str m
                   &(struct tw_field){ name, TW_FIELD_JSON, .text = tw_take_json(&in->json) });
 }
 
+/* Binder's events are matched by these fields, so those of a further machine move with its ids. */
+static bool is_binder_id(const struct tw_schema *schema, struct tw_str field)
+{
+    return tw_str_starts(schema->name, TW_STR("binder_")) &&
+           (tw_str_equal(field, TW_STR("debug_id")) || tw_str_equal(field, TW_STR("to_proc")) ||
+            tw_str_equal(field, TW_STR("to_thread")));
+}
+
 void tw_add_message_fields(struct tw_perfetto *in, const struct tw_schema *schema,
                            struct tw_str message)
 {
@@ -267,6 +275,8 @@ void tw_add_message_fields(struct tw_perfetto *in, const struct tw_schema *schem
         } else {
             struct tw_field field = number_field(in, known, wire.value);
 
+            if (in->first_id && wire.value && is_binder_id(schema, known.name))
+                field.bits += (uint64_t)in->first_id;
             tw_fields_add(in->batch, &field);
         }
     }

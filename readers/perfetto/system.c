@@ -59,7 +59,7 @@ void tw_read_generic_process_tree(struct tw_perfetto *in, struct tw_str bytes)
 
 static void set_property(struct tw_perfetto *in, const char *key, struct tw_str value)
 {
-    if (value.size && in->is_host)
+    if (value.size && !in->first_id)
         tw_notes_set(&in->batch->notes, tw_str_of(key), value);
 }
 

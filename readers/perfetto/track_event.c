@@ -5,6 +5,7 @@
 
 #include "base/event/fields.h"
 #include "readers/perfetto/annotations.h"
+#include "readers/perfetto/stacks.h"
 
 enum {
     DELTA_US = 1,
@@ -22,6 +23,8 @@ enum {
     OLD_FLOW_END = 42,
     FLOW = 47,
     FLOW_END = 48,
+    STACK = 55,
+    STACK_ID = 56,
 };
 enum type { UNSPECIFIED, BEGIN, END, INSTANT, COUNTER, TYPE_COUNT };
 enum { NS_PER_US = 1000 };
@@ -79,6 +82,14 @@ static struct tw_str categories_of(const struct tw_track_event *read)
     return tw_buffer_str(&in->text);
 }
 
+static void add_stack(struct tw_perfetto *in, const struct tw_wire *field)
+{
+    tw_name stack = field->number == STACK ? tw_inline_stack(in, field->bytes)
+                                           : tw_interned_stack(in, field->value);
+
+    tw_fields_add_text(in->batch, TW_STR("callstack"), tw_batch_text(in->batch, stack));
+}
+
 static void add_arguments(const struct tw_track_event *read)
 {
     struct tw_perfetto *in = read->in;
@@ -95,6 +106,8 @@ static void add_arguments(const struct tw_track_event *read)
             tw_add_annotation(in, field.bytes);
         else if (field.number == LOCATION_ID)
             tw_fields_add_text(in->batch, TW_STR("source"), tw_describe_location(in, field.value));
+        else if (field.number == STACK || field.number == STACK_ID)
+            add_stack(in, &field);
         else if (schema)
             tw_add_message_fields(in, schema, field.bytes);
         else

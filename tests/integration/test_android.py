@@ -105,6 +105,16 @@ def test_a_slow_start_is_a_finding_with_its_cause(open_text):
     assert "bindApplication" in found["title"]
 
 
+@pytest.mark.parametrize("outcome, packages", [("completed-cold", ["com.shop"]), ("canceled", [])])
+def test_a_numbered_start_has_its_package_in_an_instant(open_text, outcome, packages):
+    opened = open_text(trace(APP, bundle(
+        1, (MS, 2, 3, {2: "S|2|launchingActivity#7|0"}),
+        (1500 * MS, 3, 3, {2: "F|2|launchingActivity#7|0"}),
+        (1501 * MS, 2, 3, {2: "I|2|launchingActivity#70:completed:com.other"}),
+        (1502 * MS, 2, 3, {2: f"I|2|launchingActivity#7:{outcome}:com.shop"}))))
+    assert [each["package"] for each in findings(opened, "slow_startup")] == packages
+
+
 @pytest.mark.parametrize("took", [700, None])
 def test_a_quick_or_unfinished_start_is_no_finding(open_text, took):
     assert findings(open_text(launch(took)), "slow_startup") == []

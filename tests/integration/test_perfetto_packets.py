@@ -159,6 +159,12 @@ def test_stack_samples_have_a_measure_for_each_counter(open_text):
                                ("wall", "ns", 8, 10, "main\ngrow", 50)]
 
 
+def test_a_track_events_stack_is_a_field(open_text):
+    opened = open_text(trace({12: STACKS}, track_event(5, BEGIN, 1, "pay", {56: 2}),
+                             track_event(6, END, 1, None, {55: {1: {1: "done"}}})))
+    assert [fields["callstack"] for _, fields in events(opened)] == ["main\ngrow", "done"]
+
+
 DESCRIPTOR = {72: {1: {1: {
     2: "shop",
     4: {1: "Order", 4: {1: "State", 2: {1: "PAID", 2: 2}},
@@ -207,6 +213,16 @@ def test_a_further_machine_has_its_own_cpus_ids_tracks_and_clock(open_text):
     assert (opened.properties["machine_9"], opened.warnings) == (
         "ids from 100000000, CPUs from 1000", {})
     assert len(opened.entries(opened.output("ResourcesStatus"))) < 20
+
+
+def test_machines_keep_their_binder_calls_apart(open_text):
+    def one_way(sent, received):
+        return bundle(0, (sent, 5, 50, {1: 40, 2: 1, 3: 6, 4: 0, 5: 0, 6: 1, 7: 1}),
+                      (received, 6, 51, {1: 40}))
+
+    opened = open_text(trace(one_way(10, 30), *on(9, one_way(20, 40))))
+    assert select(opened, "select client_tid, server_pid, dur from binder_calls order by ts") == [
+        (5, 6, 20), (100000005, 100000006, 20)]
 
 
 def test_a_lone_machine_is_the_host(open_text):
