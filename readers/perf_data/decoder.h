@@ -33,6 +33,7 @@ struct tw_pd_decoder {
     uint64_t latest_time; /* In the file's order. */
     struct tw_pd_record record;
     int64_t ts_ns;
+    tw_name latest_comm;    /* In the batch, unless that has been cleared since. */
     uint64_t reported_lost; /* By the kernel, and not yet met again in perf's totals. */
     TW_ARRAY(struct tw_pd_measure) measures;
     TW_ARRAY(uint64_t) counts;   /* The latest that samples of a group have read, */

@@ -9,12 +9,16 @@ enum { MAX_COUNTS = 1 << 22 };
 /* An event that holds only the record's time and thread. */
 static struct tw_event origin_of(struct tw_pd_decoder *decoder, const struct tw_pd_sample *sample)
 {
+    struct tw_str comm = tw_pd_machine_comm(&decoder->machine, sample->tid);
+
+    if (!comm.size || !tw_str_equal(comm, tw_batch_text(decoder->batch, decoder->latest_comm)))
+        decoder->latest_comm = tw_batch_intern(decoder->batch, comm);
     return (struct tw_event){
         .ts_ns = decoder->ts_ns,
         .tid = sample->tid < 0 ? TW_NO_ID : sample->tid,
         .pid = sample->pid < 0 ? TW_NO_ID : sample->pid,
         .cpu = (int16_t)(sample->cpu >= 0 && sample->cpu < TW_MAX_CPUS ? sample->cpu : TW_NO_CPU),
-        .comm = tw_batch_intern(decoder->batch, tw_pd_machine_comm(&decoder->machine, sample->tid)),
+        .comm = decoder->latest_comm,
     };
 }
 
@@ -150,6 +154,21 @@ static bool add_tracepoint(struct tw_pd_decoder *decoder, const struct tw_pd_sam
     return true;
 }
 
+static void name_process(struct tw_pd_decoder *decoder, const struct tw_pd_sample *sample,
+                         const struct tw_event *origin)
+{
+    struct tw_str name =
+        tw_pd_machine_new_process_name(&decoder->machine, sample->pid, sample->tid);
+
+    if (!name.size)
+        return;
+    struct tw_event *event = add_like(decoder->batch, origin, TW_NO_NAME);
+
+    event->kind = TW_EVENT_PROCESS_INFO;
+    event->flags = TW_EVENT_DERIVED;
+    event->info.name = tw_batch_intern(decoder->batch, name);
+}
+
 static bool add_sample(struct tw_pd_decoder *decoder, const struct tw_pd_sample *sample,
                        struct tw_error *err)
 {
@@ -161,6 +180,8 @@ static bool add_sample(struct tw_pd_decoder *decoder, const struct tw_pd_sample 
 
     if (!tw_array_extend(&decoder->measures, decoder->header.attrs.list.count))
         return tw_fail_memory(err);
+    if (!attr->is_tracepoint)
+        name_process(decoder, sample, &origin);
     tw_perf_give_thread(decoder->batch, &like, attr->sample_type & TW_PD_HAS_TID);
     if (has_stack || is_group)
         tw_pd_stack_write(&decoder->stack, sample, &like, decoder->batch);

@@ -39,6 +39,17 @@ const struct tw_pd_space *tw_pd_machine_space(const struct tw_pd_machine *machin
     return task ? task->space : NULL;
 }
 
+struct tw_str tw_pd_machine_new_process_name(struct tw_pd_machine *machine, int32_t pid,
+                                             int32_t tid)
+{
+    struct tw_pd_task *process = pid > 0 ? find_task(machine, pid) : NULL;
+
+    if (!process || process->told_comm == process->comm || (pid == tid && !process->told_comm))
+        return TW_STR("");
+    process->told_comm = process->comm;
+    return tw_names_text(&machine->comms, process->comm);
+}
+
 struct tw_str tw_pd_object_build_id(const struct tw_pd_machine *machine,
                                     const struct tw_pd_object *object)
 {

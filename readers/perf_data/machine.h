@@ -19,6 +19,7 @@ struct tw_pd_object {
 /* A thread. That whose tid is the pid also stands for the process. */
 struct tw_pd_task {
     tw_name comm;
+    tw_name told_comm; /* See tw_pd_machine_new_process_name(). */
     bool is_alive;
     uint32_t living_threads;
     struct tw_pd_space *space;
@@ -48,6 +49,11 @@ bool tw_pd_machine_follow(struct tw_pd_machine *machine, const struct tw_pd_reco
 /* Empty if it is not known. */
 struct tw_str tw_pd_machine_comm(const struct tw_pd_machine *machine, int32_t tid);
 const struct tw_pd_space *tw_pd_machine_space(const struct tw_pd_machine *machine, int32_t pid);
+
+/* A process is called after its main thread, which may never be sampled. For a sample of another
+ * thread, this gives that name once, and from then on each change of it; otherwise it is empty. */
+struct tw_str tw_pd_machine_new_process_name(struct tw_pd_machine *machine, int32_t pid,
+                                             int32_t tid);
 
 /* In hexadecimal, or empty. */
 struct tw_str tw_pd_object_build_id(const struct tw_pd_machine *machine,

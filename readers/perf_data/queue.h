@@ -13,14 +13,17 @@ enum { TW_PD_QUEUE_BYTES = 64 << 20 };
 
 struct tw_pd_queued {
     uint64_t time, offset;
-    uint32_t at; /* Of its body in `bodies`. It also keeps the order of equal times. */
+    uint32_t at; /* Of its body in `bodies`. */
     uint16_t size, misc;
     uint8_t type;
 };
 
+typedef TW_ARRAY(struct tw_pd_queued) tw_pd_queued_list;
+
 /* Zeroed, it is empty. */
 struct tw_pd_queue {
-    TW_ARRAY(struct tw_pd_queued) records;
+    tw_pd_queued_list records;
+    tw_pd_queued_list spare; /* Room to sort them in. */
     struct tw_buffer bodies;
     size_t taken, ready; /* The records between these are in order, and may be taken. */
     uint64_t newest, newest_of_last_round;

@@ -59,6 +59,22 @@ def test_a_sample_meets_the_mappings_of_its_own_time(open_text):
     assert thread_names(trace) == {7: "parent", 8: "child"}
 
 
+def test_a_recording_with_no_rounds_may_be_larger_than_the_queue(open_text):
+    perf = Recording().declare("cycles")
+    large = [perf.sample(time, 7, CODE, tail=bytes(60000)) for time in range(10, 1210)]
+    trace = open_text(perf.file(*large[:100], perf.mmap(5, 7, CODE, 8, "/no/a"), *large[100:],
+                                perf.comm(6, 7, "late")))
+    assert totals(trace) == {("[a]",): 1200} and set(warnings(trace)) == {"late_record"}
+
+
+def test_a_process_has_its_name_though_its_main_thread_has_no_sample(open_text):
+    perf = Recording().declare("cycles")
+    trace = open_text(perf.file(perf.comm(1, 7, "shop"), perf.fork(2, 7, 7, tid=8),
+                                perf.comm(3, 7, "worker", tid=8), perf.sample(4, 7, 1, tid=8)))
+    assert select(trace, "select pid, name from processes") == [(7, "shop")]
+    assert thread_names(trace) == {8: "worker"}
+
+
 def test_counters_stay_apart_and_a_group_weighs_what_each_grew_by(open_text):
     perf = Recording().declare("cycles", READ, read_format=12).declare("instructions", 0)
     trace = open_text(perf.file(perf.sample(1, 7, 1, counts=(10, 300)),
