@@ -93,3 +93,14 @@ def test_a_program_that_has_moved_is_found_beside_the_trace(daemon, tmp_path):
     program, path = record(tmp_path)
     subprocess.run(["gzip", program.rename(path.with_name("app.elf"))], check=True)
     assert frames(daemon.open(path))[-3:] == ["main", "middle", "leaf"]
+
+
+def test_a_program_that_is_added_later_serves_once_the_trace_is_opened_again(daemon, tmp_path):
+    program, path = record(tmp_path)
+    program.rename(tmp_path / "hidden")
+    trace = daemon.open(path)
+    assert frames(trace) == ["[app]"]
+    (tmp_path / "hidden").rename(path.with_name("app"))
+    daemon.call("DELETE", trace.route)
+    daemon.call("DELETE", "/traces/" + trace.info["traces"][0]["UUID"])
+    assert frames(daemon.open(path))[-3:] == ["main", "middle", "leaf"]
