@@ -64,6 +64,16 @@ export default function () {
     await linkSays(page, "why-trace", "rank1.json.gz");
   }));
 
+  it("goes from a task to the call that posted it, and back", () => withPage(address, async (page) => {
+    const call = (tid, name, ts, flow) => ({ ph: "X", pid: 1, tid, name, ts, dur: 40, bind_id: "1", [flow]: true });
+    await openPath(page, writeTrace("flow.json", JSON.stringify([call(2, "post", 0, "flow_out"), call(3, "decode", 60, "flow_in")]), root));
+    await page.mouse.click(...(await painted(view(page, "Flame Chart"), "3", 0.95)));
+    await button(view(page, "Links"), /^post.*earlier/).click();
+    await linkSays(page, "select", "0:40000");
+    await button(view(page, "Links"), /^decode.*later/).click();
+    await linkSays(page, "select", "60000:100000");
+  }));
+
   it("gives the whole page to the flame graph of a profile without times", () => withPage(address, async (page) => {
     await openPath(page, writeTrace("app.folded", "main;parse 30\nmain;print 10\n", root));
     await page.mouse.click(...(await painted(page.getByRole("tabpanel"), "Depth 1", 0.5)));

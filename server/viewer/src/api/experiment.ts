@@ -1,7 +1,7 @@
 // The routes under /experiments/{uuid}.
 import { query, request } from "./http";
 import type {
-  Annotation, Arrow, CallGraph, Column, ConfigurationType, Experiment, Explanation, Finding, Lines, Output, Series,
+  Annotation, Arrow, CallGraph, Column, ConfigurationType, Experiment, Explanation, Finding, Lines, Links, Output, Series,
   SqlResult, StateRow, Style, Tree,
 } from "./types";
 
@@ -51,6 +51,7 @@ export function experimentApi(uuid: string) {
     callGraph: route<CallGraph>(`${path}/callgraph`),
     explain: route<Explanation>(`${path}/explain`),
     findings: route<{ findings: Finding[]; truncated: boolean }>(`${path}/findings`),
+    links: route<Links>(`${path}/links`),
     sql: route<SqlResult>(`${path}/sql`),
   };
 }

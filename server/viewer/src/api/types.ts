@@ -203,6 +203,27 @@ export interface Finding extends Omit<Place, "name">, Range {
   inferred: boolean;
 }
 
+export interface LinkEnd {
+  trace: string;
+  tid?: number | string | null;
+  ts: number | bigint;
+  call?: number | bigint | null;
+  name?: string | null;
+}
+
+export interface Link {
+  kind: string;
+  name?: string | null;
+  from: LinkEnd;
+  to: LinkEnd;
+}
+
+export interface Links {
+  incoming: Link[];
+  outgoing: Link[];
+  truncated: boolean;
+}
+
 export type SqlValue = string | number | bigint | null;
 
 export interface SqlResult {

@@ -1,6 +1,7 @@
 import { useEffect, useRef } from "preact/hooks";
 import { useSession } from "../state/session";
 import { Findings } from "./Findings";
+import { Links } from "./Links";
 import { Selection } from "./Selection";
 import { SlowCalls } from "./SlowCalls";
 import { Why } from "./Why";
@@ -13,6 +14,7 @@ export function Inspector() {
     <aside class="inspector" ref={aside}>
       <Why />
       <Selection />
+      <Links />
       <Findings />
       <SlowCalls />
       <section class="muted hints" aria-label="Hints">

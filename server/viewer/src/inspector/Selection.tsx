@@ -5,6 +5,7 @@ import { useLoad } from "../lib/load";
 import { length, rangeText } from "../lib/range";
 import { metadataOf } from "../lib/tree";
 import { Facts, IconButton, Problem } from "../lib/widgets";
+import { findKnown } from "../state/outputs";
 import { questionFor, type Question } from "../state/places";
 import { useSession } from "../state/session";
 import { isShortcut } from "../timeline/keys";
@@ -22,7 +23,9 @@ export function Selection() {
   const tid = isTime && picked ? (metadataOf(picked.entry, "TID") ?? details.data?.TID) : undefined;
   const question = questionFor({ tid, trace: picked?.trace, span: details.data?.["Span ID"], trace_id: details.data?.["Trace ID"] }, isTime ? range : undefined);
   const asked = session.question.value;
-  const canAsk = question && !(asked && isSame(asked, question));
+  // Samples alone give no path, and the flame graph tells of the selection.
+  const isOnlySampled = picked && metadataOf(picked.entry, "SAMPLE_DEPTH") && !findKnown(session.outputs.value, "threads") && !findKnown(session.outputs.value, "callStatistics");
+  const canAsk = question && !isOnlySampled && !(asked && isSame(asked, question));
 
   useEffect(() => {
     const onKey = (event: KeyboardEvent) => event.key === "y" && isShortcut(event) && canAsk && session.ask(question);

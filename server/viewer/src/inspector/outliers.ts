@@ -1,7 +1,7 @@
 // The calls that most exceeded their usual time. They come from the statistics, which the index
 // has ready, so that finding them reads none of the other calls. Unfinished calls have no longest
 // there, and labels are not there at all.
-import type { Range, Trace, Tree } from "../api/types";
+import type { Output, Range, Trace, Tree } from "../api/types";
 import { traceOf } from "../graph/rows";
 import { parseQuantity } from "../lib/format";
 import { contains, length, parseRange } from "../lib/range";
@@ -20,6 +20,7 @@ const LEAST_UNNESTED_SHARE = 0.7;
 const PLACES = {
   calls: "c.name, c.trace, c.tid, t.name, c.depth from calls c left join threads t using (utid)",
   syscalls: "c.name, c.trace, c.tid, t.name from syscalls c left join threads t using (utid)",
+  binder: "null, c.trace, c.client_tid, t.name from binder_calls c left join threads t on t.utid = c.client_utid",
   spans: "c.service || ': ' || c.name, c.trace, null, null, null, c.span_id, c.trace_id from spans c",
 };
 
@@ -68,10 +69,15 @@ const holds = (outer: Outlier, inner: Outlier): boolean => contains(outer, inner
 export async function findOutliers(session: Session, signal: AbortSignal): Promise<Outlier[]> {
   const outputs = session.outputs.peek();
   const hasCalls = findKnown(outputs, "callStatistics");
-  const sources = outputs.filter((output) => isKnown(output, hasCalls ? "callStatistics" : "syscallStatistics"));
-  const candidates = await Promise.all(sources.map(async (output) => {
-    const table = isKnown(output, "spanStatistics") ? "spans" : hasCalls ? "calls" : "syscalls";
-    return candidatesOf(await session.api.output(output).tree({}, signal), table, session.experiment.traces);
+  const tableOf = (output: Output): Table | undefined => {
+    if (isKnown(output, "spanStatistics")) return "spans";
+    if (isKnown(output, "binderStatistics")) return "binder";
+    if (isKnown(output, "callStatistics")) return "calls";
+    return !hasCalls && isKnown(output, "syscallStatistics") ? "syscalls" : undefined;
+  };
+  const candidates = await Promise.all(outputs.map(async (output) => {
+    const table = tableOf(output);
+    return table ? candidatesOf(await session.api.output(output).tree({}, signal), table, session.experiment.traces) : [];
   }));
 
   // Calls with no usual time come last.

@@ -10,11 +10,13 @@ const KNOWN = {
   waterfall: /\.spanlife\.dataprovider$/,
   gpus: /^tracewell\.gpu\.activity$/,
   gpuTime: /^tracewell\.gpu\.time$/,
+  binder: /^tracewell\.binder$/,
   counters: /\.CounterDataProvider$/,
   histogram: /\.HistogramDataProvider$/,
   events: /\.TmfEventTableDataProvider$/,
   eventCounts: /^tracewell\.events\.counts$/,
-  callStatistics: /\.SegmentStoreStatisticsDataProvider:(?!.*\.os\.linux\.(latency|core\.swslatency))/,
+  callStatistics: /\.SegmentStoreStatisticsDataProvider:(?!tracewell\.binder$|.*\.os\.linux\.(latency|core\.swslatency))/,
+  binderStatistics: /\.SegmentStoreStatisticsDataProvider:tracewell\.binder$/,
   spanStatistics: /\.SegmentStoreStatisticsDataProvider:tracewell\.spans$/,
   syscallStatistics: /\.SegmentStoreStatisticsDataProvider:.*\.syscall$/,
   scripts: /^tracewell\.scripts$/,
@@ -37,7 +39,7 @@ export function splitName(output: Output): { group?: string; name: string } {
 /** What a trace opens with: the CPUs and GPUs, above the calls or else the threads, above the requests. Failing those, a chart. */
 export function defaultViews(outputs: Output[]): string[] {
   const charts = outputs.filter((output) => isKnown(output, "flameChart"));
-  const main = charts.length ? charts : [findKnown(outputs, "threads")];
+  const main = charts.length ? charts : [findKnown(outputs, "threads") ?? findKnown(outputs, "binder")];
   const wanted = [main[0] && findKnown(outputs, "cpus"), findKnown(outputs, "gpus"), ...main, findKnown(outputs, "waterfall")].filter((output) => !!output);
   const fallback = findKnown(outputs, "counters") ?? findKnown(outputs, "histogram");
   return (wanted.length || !fallback ? wanted : [fallback]).map(({ id }) => id);
