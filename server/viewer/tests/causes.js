@@ -1,4 +1,4 @@
-// Distributed spans, the ranks of a job, and profiles.
+// Distributed spans, the ranks of a job, links, logs and profiles.
 import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
@@ -72,6 +72,15 @@ export default function () {
     await linkSays(page, "select", "0:40000");
     await button(view(page, "Links"), /^decode.*later/).click();
     await linkSays(page, "select", "60000:100000");
+  }));
+
+  it("opens on Android's log, and selects a line's time", () => withPage(address, async (page) => {
+    const field = (key, ...bytes) => [...key, bytes.length, ...bytes];
+    // A packet's timestamp (8), and its log (39) of one line (1) with a message (8).
+    const packet = (time, text) => field([0x0a], 0x40, time, ...field([0xba, 0x02], ...field([0x0a], ...field([0x42], ...Buffer.from(text)))));
+    await openPath(page, writeTrace("log.pftrace", Buffer.from([...packet(10, "booting"), ...packet(90, "out of memory")]), root));
+    await page.getByRole("tabpanel", { name: "Logs" }).getByText("out of memory").click();
+    await linkSays(page, "select", "90:90");
   }));
 
   it("gives the whole page to the flame graph of a profile without times", () => withPage(address, async (page) => {

@@ -37,9 +37,11 @@ function tabsOf(session: Session): Tab[] {
   const outputs = session.outputs.value;
   const events = findKnown(outputs, "events");
   const statistics = findKnown(outputs, "callStatistics") ?? findKnown(outputs, "eventCounts");
+  const logs = findKnown(outputs, "logs");
   const gpuTime = findKnown(outputs, "gpuTime");
   const builtIn = [
     events && { id: "events", name: "Events", content: panelOf(events) },
+    logs && { id: "logs", name: logs.name, content: panelOf(logs) },
     findKnown(outputs, "flameGraph") && { id: "flame", name: "Flame Graph", content: <FlameGraph /> },
     statistics && { id: "statistics", name: "Statistics", content: panelOf(statistics) },
     gpuTime && { id: "gpu", name: gpuTime.name, content: panelOf(gpuTime) },

@@ -6,7 +6,7 @@ const PATIENCE_MS = 2000;
 
 export interface Example {
   name: string;
-  /** It is offered only if selecting from this gives a row. */
+  /** It is offered only if this table has rows. */
   table?: string;
   query: string;
 }
@@ -44,9 +44,11 @@ const EXAMPLES: Example[] = [
     name: "Longest delays from cause to effect", table: "links",
     query: "select kind, from_name, to_name, to_trace as trace, to_tid as tid, from_ts as ts, to_ts - from_ts as dur\nfrom links\norder by dur desc\nlimit 100",
   },
+  { name: "Late frames", table: "frames", query: "select layer, jank, overrun, ts, dur\nfrom frames\nwhere janky\norder by overrun desc\nlimit 100" },
+  { name: "Warnings and errors in the log", table: "logs", query: "select ts, tid, priority, tag, message\nfrom logs\nwhere priority >= 5" },
   {
-    name: "Android's log", table: "events where name = 'android_log'",
-    query: "select ts, tid, fields ->> 'priority' as priority, fields ->> 'tag' as tag,\n  coalesce(fields ->> 'message', fields ->> 'args') as message\nfrom events\nwhere name = 'android_log'",
+    name: "Highest values of counters", table: "counters",
+    query: "select name, pid, max(value) as value, ts\nfrom counters\ngroup by trace, name, pid\norder by value desc\nlimit 100",
   },
   { name: "Events by type", query: "select name, count(*) as count\nfrom events\ngroup by name\norder by count desc" },
   {

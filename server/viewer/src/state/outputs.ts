@@ -11,7 +11,8 @@ const KNOWN = {
   gpus: /^tracewell\.gpu\.activity$/,
   gpuTime: /^tracewell\.gpu\.time$/,
   binder: /^tracewell\.binder$/,
-  counters: /\.CounterDataProvider$/,
+  frames: /^tracewell\.frames$/,
+  logs: /^tracewell\.logs$/,
   histogram: /\.HistogramDataProvider$/,
   events: /\.TmfEventTableDataProvider$/,
   eventCounts: /^tracewell\.events\.counts$/,
@@ -22,9 +23,11 @@ const KNOWN = {
   scripts: /^tracewell\.scripts$/,
 };
 
-export const isKnown = (output: Output, kind: keyof typeof KNOWN): boolean => !output.parentId && KNOWN[kind].test(output.id);
+type Kind = keyof typeof KNOWN;
 
-export const findKnown = (outputs: Output[], kind: keyof typeof KNOWN): Output | undefined =>
+export const isKnown = (output: Output, kind: Kind): boolean => !output.parentId && KNOWN[kind].test(output.id);
+
+export const findKnown = (outputs: Output[], kind: Kind): Output | undefined =>
   outputs.find((output) => isKnown(output, kind));
 
 /** These share the time axis; the rest are tabs below it. */
@@ -36,18 +39,20 @@ export function splitName(output: Output): { group?: string; name: string } {
   return { group, name: name ?? output.name };
 }
 
-/** What a trace opens with: the CPUs and GPUs, above the calls or else the threads, above the requests. Failing those, a chart. */
+/** What a trace opens with: the CPUs, GPUs and frames, above the calls or else the threads, above the requests. */
 export function defaultViews(outputs: Output[]): string[] {
-  const charts = outputs.filter((output) => isKnown(output, "flameChart"));
-  const main = charts.length ? charts : [findKnown(outputs, "threads") ?? findKnown(outputs, "binder")];
-  const wanted = [main[0] && findKnown(outputs, "cpus"), findKnown(outputs, "gpus"), ...main, findKnown(outputs, "waterfall")].filter((output) => !!output);
-  const fallback = findKnown(outputs, "counters") ?? findKnown(outputs, "histogram");
-  return (wanted.length || !fallback ? wanted : [fallback]).map(({ id }) => id);
+  const all = (...kinds: Kind[]) => kinds.flatMap((kind) => outputs.filter((output) => isKnown(output, kind)));
+  // A flame chart with no calls has only counters or instants.
+  const choices: Kind[] = findKnown(outputs, "callStatistics") ? ["flameChart", "threads"] : ["threads", "flameChart", "binder"];
+  const main = choices.filter((kind) => findKnown(outputs, kind)).slice(0, 1);
+  const wanted = main.length ? all("cpus", "gpus", "frames", ...main, "waterfall") : all("frames", "waterfall");
+  return (wanted.length ? wanted : all("histogram")).map(({ id }) => id);
 }
 
 /** The open tab that a trace starts with, if its timeline has little to show. */
 export function defaultTab(outputs: Output[]): string | undefined {
   if (findKnown(outputs, "callStatistics") ?? findKnown(outputs, "threads")) return undefined;
   if (findKnown(outputs, "flameGraph")) return "flame";
+  if (findKnown(outputs, "logs")) return "logs";
   return findKnown(outputs, "flameChart") ? undefined : "events";
 }
