@@ -258,8 +258,9 @@ static bool begin_files(struct import *import, struct tw_error *err)
 static bool read_all(struct import *import, struct tw_error *err)
 {
     const struct tw_index_job *job = import->job;
-    const struct tw_source source = { import->source->path, job->folder, job->cancel,
-                                      &job->progress->read_permille };
+    const struct tw_source source = { import->source->path, job->folder,
+                                      job->cancel,          &job->progress->read_permille,
+                                      job->symbol_files,    job->symbol_file_count };
 
     import->reader = import->format->open(&source, err);
     if (!import->reader)

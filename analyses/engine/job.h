@@ -18,4 +18,6 @@ struct tw_index_job {
     struct tw_budget *budget;
     const atomic_bool *cancel;
     struct tw_progress *progress;
+    const char *const *symbol_files; /* Those that were given for all traces. */
+    size_t symbol_file_count;
 };

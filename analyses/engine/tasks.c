@@ -70,6 +70,8 @@ static bool begin_work(struct work *work, struct tw_index *index, bool may_build
     *work = (struct work){ .index = index, .lock = -1, .may_build = may_build };
     work->job = (struct tw_index_job){ &index->trace,   work->folder.text, engine->options.workers,
                                        &engine->budget, &index->cancel,    &index->progress };
+    work->job.symbol_files = engine->options.symbol_files.items;
+    work->job.symbol_file_count = engine->options.symbol_files.count;
     if (!tw_index_folder(index, &work->folder, err))
         return false;
     if (!may_build &&

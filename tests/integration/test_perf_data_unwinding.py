@@ -104,3 +104,9 @@ def test_a_program_that_is_added_later_serves_once_the_trace_is_opened_again(dae
     daemon.call("DELETE", trace.route)
     daemon.call("DELETE", "/traces/" + trace.info["traces"][0]["UUID"])
     assert frames(daemon.open(path))[-3:] == ["main", "middle", "leaf"]
+
+
+def test_a_program_that_is_given_by_flag_serves_outside_the_trace_roots(tmp_path):
+    program, path = record(tmp_path)
+    with Daemon(tmp_path / "data", "--trace-root", path.parent, "--symbols", program) as confined:
+        assert frames(confined.open(path))[-3:] == ["main", "middle", "leaf"]
