@@ -150,8 +150,9 @@ bool tw_list_folder(const char *folder, tw_owned_paths *paths, struct tw_error *
     tw_owned_paths_free(&listing.empty_files);
     if (ok)
         warn_of_left_out(&listing);
-    /* The readers say best why a folder is of no use. */
-    return ok && (paths->count > first ||
-                  (tw_reader_find(folder, err) &&
-                   tw_fail(err, TW_ERR_UNREADABLE, "'%.300s' has changed", folder)));
+    return ok &&
+           (paths->count > first ||
+            tw_fail(err, TW_ERR_UNSUPPORTED,
+                    "Trace type not supported: '%.300s' is a folder that holds no known trace",
+                    folder));
 }
