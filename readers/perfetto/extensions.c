@@ -69,7 +69,10 @@ static void learn_scope(struct tw_perfetto *in, const char *scope, struct tw_wir
                                       tw_uint(&declared, NUMBER), walk.bytes);
             continue;
         }
-        snprintf(name, sizeof name, "%s.%.*s", scope, TW_STR_ARG(tw_bytes(&declared, NAME)));
+        /* A cut name could be taken for another type's. */
+        if (snprintf(name, sizeof name, "%s.%.*s", scope, TW_STR_ARG(tw_bytes(&declared, NAME))) >=
+            (int)sizeof name)
+            continue;
         if (walk.number == fields->message)
             learn_scope(in, name, tw_wire_of(walk.bytes, walk.malformed), &of_message, depth + 1);
         else
