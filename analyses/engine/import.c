@@ -11,6 +11,7 @@
 #include "analyses/engine/folder.h"
 #include "analyses/engine/pass.h"
 #include "analyses/engine/sorter.h"
+#include "analyses/engine/unwinding.h"
 #include "base/os/pipeline.h"
 
 struct slot {
@@ -327,6 +328,7 @@ static bool commit_events(void *context, struct tw_error *err)
 
     end_sorting(import);
     tw_notes_merge(&import->index.notes, &import->notes, 0);
+    tw_unwinding_note(import->job, &import->index.notes);
     return tw_provenance_put(import->store, &import->source->provenance, err) &&
            tw_event_index_save(&import->index, import->store, err) &&
            tw_store_commit(import->store, err);

@@ -5,6 +5,7 @@
 #include "analyses/engine/fingerprint.h"
 #include "analyses/engine/folder.h"
 #include "analyses/engine/import.h"
+#include "analyses/engine/unwinding.h"
 #include "analyses/engine/upgrade.h"
 #include "base/assert.h"
 
@@ -196,8 +197,11 @@ static bool open_stored(struct tw_index_files *files, const struct tw_index_job 
 {
     if (recording->holding != TW_HOLDS_EVENTS || recording->source == TW_SOURCE_TO_READ)
         return tw_fail(err, TW_ERR_NOT_FOUND, "the event store is missing or out of date");
-    return load_events(files, job->folder, err) &&
-           (mode != TW_OPEN_CHECK ||
+    if (!load_events(files, job->folder, err))
+        return false;
+    if (tw_recording_has_source(recording) && tw_unwinding_is_stale(job, &files->event_index.notes))
+        return tw_fail(err, TW_ERR_NOT_FOUND, "its stacks were unwound with other symbol files");
+    return (mode != TW_OPEN_CHECK ||
             check_all(files, job, tw_recording_has_source(recording), err)) &&
            load_or_replay(files, job, mode != TW_OPEN_LOAD, err);
 }

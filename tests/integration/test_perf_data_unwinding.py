@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import BINARY, Daemon
+from harness import BINARY, Daemon, command
 from perf_data_writer import USER_STATE, Recording
 from reading import select
 
@@ -110,3 +110,18 @@ def test_a_program_that_is_given_by_flag_serves_outside_the_trace_roots(tmp_path
     program, path = record(tmp_path)
     with Daemon(tmp_path / "data", "--trace-root", path.parent, "--symbols", program) as confined:
         assert frames(confined.open(path))[-3:] == ["main", "middle", "leaf"]
+
+
+def test_a_command_that_is_repeated_with_the_program_unwinds_anew_and_once(tmp_path):
+    def folded(*flags):
+        done = command("callgraph", path, "--folded", *flags, data=tmp_path / "data")
+        [store] = (tmp_path / "data").glob("index/*/events.v3.sqlite")
+        return done.stdout, store.stat().st_mtime_ns
+
+    program, path = record(tmp_path)
+    program = program.rename(tmp_path / "app")
+    assert folded()[0].startswith("[app] ")
+    (other := tmp_path / "other.nm").write_text("0000000000001000 T other\n")
+    assert folded("--symbols", other) == folded("--symbols", other)
+    unwound = folded("--symbols", program)
+    assert "main;middle;leaf " in unwound[0] and folded("--symbols", program) == unwound
