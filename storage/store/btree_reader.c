@@ -10,10 +10,6 @@ enum { MAX_HEIGHT = 8 }; /* Far above any real tree. It ends a loop in a damaged
 
 /* A leaf's cell pointers are read this far past the one wanted, which usually gets them all. */
 enum { HEAD_BYTES = 256 };
-/* Read-ahead in a leaf of at least CROWDED_CELLS blocks. A block within CLOSE_CELLS of the last one
- * read is fetched with FIRST_REACH neighbours on either side, and each further miss multiplies
- * that reach by REACH_GROWTH. */
-enum { CROWDED_CELLS = 12, CLOSE_CELLS = 3, FIRST_REACH = 16, REACH_GROWTH = 8 };
 
 struct interior {
     uint8_t page[TW_PAGE_BYTES];
@@ -38,9 +34,7 @@ struct place {
 static _Thread_local struct {
     uint64_t serial;
     uint32_t number;
-    size_t head_bytes, cells_from, cells_to;
-    size_t reach; /* How many blocks on either side came with the last one read. */
-    uint32_t last_id;
+    size_t head_bytes;
     uint8_t page[TW_PAGE_BYTES];
 } leaf;
 
@@ -199,42 +193,6 @@ static size_t cell_end(size_t cell)
     return cell && cell_start(cell - 1) > cell_start(cell) ? cell_start(cell - 1) : TW_PAGE_BYTES;
 }
 
-static bool read_cell(int fd, size_t cell, bool is_close)
-{
-    if (cell_start(cell) >= leaf.cells_from && cell_end(cell) <= leaf.cells_to)
-        return true;
-    if (is_close && cell_count() >= CROWDED_CELLS)
-        leaf.reach = leaf.reach ? TW_MIN(leaf.reach * REACH_GROWTH, cell_count()) : FIRST_REACH;
-    else
-        leaf.reach = 0;
-    size_t last = TW_MIN(cell + leaf.reach, cell_count() - 1);
-
-    if (!read_offsets(fd, last))
-        return false;
-    size_t from = TW_MIN(cell_start(cell), cell_start(last));
-    size_t to = TW_MAX(cell_end(cell), cell_end(cell - TW_MIN(cell, leaf.reach)));
-
-    if (!read_part(fd, leaf.number, leaf.page, from, to))
-        return false;
-    leaf.cells_from = from;
-    leaf.cells_to = to;
-    return true;
-}
-
-/* Makes `number` this thread's leaf. If read-ahead had grown to the whole of the leaf before, and
- * reading goes on in sequence, the new one is read in one piece. */
-static void turn_to(const struct tw_btree_reader *reader, uint32_t number, bool is_close)
-{
-    bool is_whole = is_close && leaf.reach >= cell_count() && cell_count() >= CROWDED_CELLS &&
-                    read_part(reader->fd, number, leaf.page, 0, TW_PAGE_BYTES);
-
-    leaf.serial = reader->serial;
-    leaf.number = number;
-    leaf.cells_from = 0;
-    leaf.head_bytes = leaf.cells_to = is_whole ? TW_PAGE_BYTES : 0;
-    leaf.reach = is_whole ? cell_count() : 0;
-}
-
 bool tw_btree_reader_find(struct tw_btree_reader *reader, uint32_t id, struct tw_buffer *bytes,
                           int64_t *checksum)
 {
@@ -243,14 +201,14 @@ bool tw_btree_reader_find(struct tw_btree_reader *reader, uint32_t id, struct tw
     if (!reader || !find_leaf(reader, id, &place))
         return false;
     uint64_t cell = id - place.first_id;
-    bool is_close = leaf.serial == reader->serial &&
-                    TW_MAX(id, leaf.last_id) - TW_MIN(id, leaf.last_id) <= CLOSE_CELLS;
 
-    if (leaf.serial != reader->serial || leaf.number != place.page)
-        turn_to(reader, place.page, is_close);
-    leaf.last_id = id;
+    if (leaf.serial != reader->serial || leaf.number != place.page) {
+        leaf.serial = reader->serial;
+        leaf.number = place.page;
+        leaf.head_bytes = 0;
+    }
     if (cell >= TW_PAGE_BYTES || !read_offsets(reader->fd, cell) ||
-        !read_cell(reader->fd, cell, is_close))
+        !read_part(reader->fd, leaf.number, leaf.page, cell_start(cell), cell_end(cell)))
         return false;
     struct tw_decoder in = { leaf.page + cell_start(cell), leaf.page + cell_end(cell) };
 
