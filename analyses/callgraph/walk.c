@@ -161,7 +161,6 @@ static inline bool take_call(struct tw_walker *walker, const struct tw_record *c
     totals->depth = TW_MAX(totals->depth, depth + 1);
     *opened =
         (struct open_call){ call->end_ns, path, is_unfinished & caller->is_unfinished_to_root };
-    tw_prefetch(&walker->table.callees.items[path]);
     return hand_over(taken, (struct tw_segment){ call->start_ns, call->end_ns, path }, err);
 }
 

@@ -441,7 +441,6 @@ TW_HOT void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thr
     for (const uint32_t *place = places; place < places + count; place++) {
         const struct tw_call_event *call = &calls[*place];
 
-        tw_prefetch_item(&calls[place[TW_CALLS_AHEAD]]);
         if (!TW_UNLIKELY(thread->irregular || thread->waiting.count)) {
             pop_ended_calls(state, thread, call->ts_ns);
             if (call->kind == TW_EVENT_CALL_END ? try_end(state, thread, call)

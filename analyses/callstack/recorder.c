@@ -204,15 +204,6 @@ static bool record_some(struct tw_recorder *recorder, const struct tw_feed *feed
         const struct tw_event *event = &events[places[i]];
         const struct tw_actors *actors = &feed->actors[places[i]];
 
-        if (tw_event_is(event, TW_CALL_KINDS) && actors->self &&
-            !(event->flags & TW_EVENT_UNTIMED) &&
-            !(event->variant & (TW_CALL_BY_ADDRESS | TW_CALL_LABEL | TW_CALL_ON_GPU))) {
-            tw_name name = tw_name_map_get(&recorder->names, event->call.name);
-
-            *tw_hold_call(&recorder->held, actors->self) =
-                call_of(event, actors, (struct tw_call_names){ name, { name } });
-            continue;
-        }
         if (event->kind == TW_EVENT_MAPPING && !tw_loader_add(&recorder->loader, feed->batch, event,
                                                               actors->owner, recorder->build.notes))
             return false;

@@ -226,9 +226,7 @@ void tw_stop_all_waiting(struct tw_recorder *recorder, bool is_last);
 
 /* calls.c */
 
-enum { TW_CALLS_AHEAD = 8 };
-
-/* Takes the held calls at `places`, which TW_CALLS_AHEAD more valid ones must follow. */
+/* Takes the held calls at `places`. */
 void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                      const uint32_t *places, size_t count);
 

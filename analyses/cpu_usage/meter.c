@@ -193,37 +193,6 @@ static inline void follow(struct meter *meter, const struct tw_feed *feed,
     cpu->since_ns = event->ts_ns;
 }
 
-/* The prefix sums of the threads that the next switches take off their CPUs. */
-static void fetch_tallies(const struct meter *meter, const struct tw_feed *feed, size_t first)
-{
-    const struct tw_prefix_sums_builder *threads = meter->threads.items;
-    const struct tw_actors *actors = feed->actors;
-    const size_t last = meter->threads.count - 1;
-    uint32_t switches[TW_SIFTED_EVENTS];
-    size_t count = tw_feed_sift(feed, first, TW_KIND(TW_EVENT_SWITCH), switches);
-
-    for (size_t i = 0; i < count; i++)
-        tw_prefetch_item(&threads[TW_MIN(actors[switches[i]].subject, last)]);
-    for (size_t i = 0; i < count; i++) {
-        const struct tw_prefix_sums_builder *prefix_sums =
-            &threads[TW_MIN(actors[switches[i]].subject, last)];
-
-        if (prefix_sums->bytes)
-            tw_prefetch(prefix_sums->bytes + prefix_sums->size);
-    }
-}
-
-static void follow_some(struct meter *meter, const struct tw_feed *feed, size_t first)
-{
-    const struct tw_event *events = feed->batch->events.items;
-    size_t end = TW_MIN(first + TW_SIFTED_EVENTS, feed->batch->events.count);
-
-    if (meter->threads.count > TW_CACHED_THREADS)
-        fetch_tallies(meter, feed, first);
-    for (size_t i = first; i < end; i++)
-        follow(meter, feed, &events[i], &feed->actors[i]);
-}
-
 bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
 {
     struct meter *meter = builder;
@@ -239,8 +208,8 @@ bool tw_meter_consume(void *builder, const struct tw_feed *feed, struct tw_error
         return true;
     if (!tw_array_extend(&meter->places, meter->build.processes->threads.count + 1))
         return tw_fail_memory(err);
-    for (size_t at = 0; at < count; at += TW_SIFTED_EVENTS)
-        follow_some(meter, feed, at);
+    for (size_t at = 0; at < count; at++)
+        follow(meter, feed, &events[at], &feed->actors[at]);
     tw_prefix_sums_spill(&meter->writer, meter->threads.items, meter->threads.count);
     return tw_prefix_sums_writer_check(&meter->writer, err);
 }

@@ -131,7 +131,6 @@ static void count_events(struct census *census, const struct tw_batch *batch, ui
     int64_t any_cpu = 0, any_tid = 0, any_pid = 0, any_comm = 0;
 
     for (const struct tw_event *event = batch->events.items; event < end; event++) {
-        tw_events_read_ahead(event);
         if (TW_UNLIKELY(!census->has_time || event->kind == TW_EVENT_LOST))
             on_notice(census, event);
         if (event->flags & TW_EVENT_DERIVED)

@@ -253,41 +253,6 @@ static inline void follow(struct tw_machine *machine, const struct tw_event *eve
     }
 }
 
-/* The thread that a switch or a wakeup brings up. */
-static inline tw_thread_number newcomer(const struct tw_feed *feed, size_t at)
-{
-    const struct tw_actors *actors = &feed->actors[at];
-    enum tw_event_kind kind = feed->batch->events.items[at].kind;
-
-    return actors->other | actors->subject * (kind == TW_EVENT_WAKEUP);
-}
-
-static void fetch_threads(const struct tw_machine *machine, const struct tw_feed *feed,
-                          size_t first, size_t end)
-{
-    const struct tw_machine_thread *threads = machine->threads.items;
-
-    for (size_t i = first; i < end; i++)
-        tw_prefetch_item(&threads[newcomer(feed, i)]);
-    for (size_t i = first; i < end; i++)
-        tw_state_prefetch(machine->state, threads[newcomer(feed, i)].attr);
-    for (size_t i = first; i < end; i++)
-        tw_state_prefetch_end(machine->state, threads[newcomer(feed, i)].attr);
-}
-
-static void follow_some(struct tw_machine *machine, const struct tw_feed *feed, size_t first)
-{
-    const struct tw_event *events = feed->batch->events.items;
-    size_t end = TW_MIN(first + TW_FETCHED_EVENTS, feed->batch->events.count);
-
-    if (machine->threads.count > TW_CACHED_THREADS)
-        fetch_threads(machine, feed, first, end);
-    for (size_t i = first; i < end; i++) {
-        tw_events_read_ahead(&events[i]);
-        follow(machine, &events[i], &feed->actors[i]);
-    }
-}
-
 /* Traces of user space name CPUs too, but say nothing about who else ran there. So nothing counts
  * before the first kernel event. */
 static size_t first_that_counts(struct tw_machine *machine, const struct tw_feed *feed)
@@ -325,9 +290,8 @@ bool tw_machine_consume(void *builder, const struct tw_feed *feed, struct tw_err
     if (!tw_name_map_bind(&machine->names, &batch->names, tw_state_builder_names(machine->state)))
         return tw_fail_memory(err);
     machine->feed = feed;
-    for (size_t at = first_that_counts(machine, feed); at < batch->events.count;
-         at += TW_FETCHED_EVENTS)
-        follow_some(machine, feed, at);
+    for (size_t at = first_that_counts(machine, feed); at < batch->events.count; at++)
+        follow(machine, &batch->events.items[at], &feed->actors[at]);
     return tw_state_check(machine->state, err) && tw_latencies_check(&machine->latencies, err);
 }
 

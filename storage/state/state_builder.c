@@ -245,19 +245,6 @@ struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr a
     return tw_value_unpack(open->tag, open->value);
 }
 
-void tw_state_prefetch(const struct tw_state_builder *state, tw_attr attr)
-{
-    tw_prefetch_item(&state->attrs.items[attr]);
-}
-
-void tw_state_prefetch_end(const struct tw_state_builder *state, tw_attr attr)
-{
-    const struct tw_series *series = &state->attrs.items[attr].series;
-
-    if (series->slots)
-        tw_prefetch(&series->slots[series->count]);
-}
-
 static tw_name depth_name(struct tw_state_builder *state, uint32_t depth)
 {
     if (!tw_array_extend(&state->depth_names, (size_t)depth + 1)) {
@@ -375,8 +362,6 @@ static tw_block_id *finish_attributes(struct tw_state_builder *state, int64_t en
     for (tw_attr parent = 0; parent < count; parent++) {
         for (tw_attr attr = first_child[parent], next; attr; attr = next) {
             next = links[attr];
-            tw_state_prefetch(state, next ? links[next] : next);
-            tw_state_prefetch_end(state, next);
             links[attr] = finish_attribute(state, &state->attrs.items[attr], end_ns);
         }
     }

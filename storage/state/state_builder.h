@@ -66,11 +66,6 @@ void tw_state_clear(struct tw_state_builder *state, tw_attr attr, int64_t ts_ns)
 
 struct tw_value tw_state_current(const struct tw_state_builder *state, tw_attr attr);
 
-/* Prefetch what a change of `attr` will touch: the attribute, and the end of its series. The second
- * reads the attribute, so it should come a while after the first. */
-void tw_state_prefetch(const struct tw_state_builder *state, tw_attr attr);
-void tw_state_prefetch_end(const struct tw_state_builder *state, tw_attr attr);
-
 /* Stacks. A stack's frames are its children "1", "2" and so on, from the outermost. */
 
 /* `ordinal` is the frame's first detail, and `value` must not be null. */

@@ -369,29 +369,6 @@ static inline void follow_plain_call(struct tw_process_tracker *tracker,
     actors->self = recent->number;
 }
 
-/* For prefetching: the entry of `seen_threads` for a switch's next thread, or a wakeup's target.
- * For other events it is an arbitrary entry, which does no harm. */
-static inline const tw_thread_number *likely_newcomer(const struct tw_process_tracker *tracker,
-                                                      const struct tw_event *event)
-{
-    uint64_t tid = (uint64_t)event->slot.number[event->kind == TW_EVENT_SWITCH];
-
-    return &tracker->seen_threads[IDLE_PLACES + tid % KERNEL_TIDS];
-}
-
-static void fetch_threads(struct tw_process_tracker *tracker, const struct tw_event *events,
-                          size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        tw_prefetch(likely_newcomer(tracker, &events[i]));
-    for (size_t i = 0; i < count; i++) {
-        tw_thread_number number = *likely_newcomer(tracker, &events[i]);
-
-        tw_prefetch(&thread_at(tracker, number)->name);
-        tw_prefetch(&tracker->tracked.items[number]);
-    }
-}
-
 const struct tw_actors *tw_tracker_follow(struct tw_process_tracker *tracker,
                                           const struct tw_batch *batch, tw_kinds *kinds,
                                           struct tw_error *err)
@@ -402,7 +379,6 @@ const struct tw_actors *tw_tracker_follow(struct tw_process_tracker *tracker,
         return NULL;
     }
     const struct tw_event *end = batch->events.items + batch->events.count;
-    const struct tw_event *fetched = batch->events.items;
     struct tw_actors *actors = tracker->actors.items;
     int64_t now_ns = tracker->now_ns;
     uint32_t ordinal = tracker->ordinal;
@@ -410,7 +386,6 @@ const struct tw_actors *tw_tracker_follow(struct tw_process_tracker *tracker,
 
     tw_name_map_find_all(&tracker->names);
     for (const struct tw_event *event = batch->events.items; event < end; event++, actors++) {
-        tw_events_read_ahead(event);
         ordinal = event->ts_ns == now_ns ? ordinal + 1 : 0;
         now_ns = event->ts_ns;
         found |= TW_KIND(event->kind);
@@ -418,10 +393,6 @@ const struct tw_actors *tw_tracker_follow(struct tw_process_tracker *tracker,
         if (is_plain_call(event)) {
             follow_plain_call(tracker, event, actors);
             continue;
-        }
-        if (TW_UNLIKELY(tracker->tracked.count > TW_CACHED_THREADS && event >= fetched)) {
-            fetched = event + TW_MIN(end - event, TW_FETCHED_EVENTS);
-            fetch_threads(tracker, event, (size_t)(fetched - event));
         }
         follow(tracker, event, actors);
     }

@@ -11,11 +11,6 @@ typedef uint32_t tw_process_number;
 
 enum { TW_MAX_THREADS = 1 << 21 };
 
-/* With more than TW_CACHED_THREADS threads, their state no longer fits in the processor's cache, so
- * it is prefetched for TW_FETCHED_EVENTS events at a time. Each level of pointers gets a short loop
- * of its own, so that the cache misses overlap. */
-enum { TW_CACHED_THREADS = 4096, TW_FETCHED_EVENTS = 128 };
-
 /* A tid or pid, which some formats give as text. */
 struct tw_id {
     int64_t number; /* TW_NO_ID if it is text, or not known. */

@@ -256,7 +256,6 @@ static enum tw_step find_in_block(struct tw_script_events *events, struct tw_eve
     for (; place->at < batch->events.count; place->at++) {
         const struct tw_event *record = &batch->events.items[place->at];
 
-        tw_events_read_ahead(record);
         if (record->ts_ns > filter->range.end_ns)
             break;
         if (record->flags & TW_EVENT_DERIVED || record->ts_ns < filter->range.start_ns ||
