@@ -375,6 +375,42 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/slow_calls:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: listSlowCalls
+      tags: [Queries]
+      summary: List the calls that most exceeded the others of their name
+      requestBody: {$ref: "#/components/requestBodies/SlowCalls"}
+      responses:
+        "200":
+          description: The slowest first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SlowCallsAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/call:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: getCall
+      tags: [Queries]
+      summary: Describe one call, with its caller and callees
+      requestBody: {$ref: "#/components/requestBodies/Call"}
+      responses:
+        "200":
+          description: The call and its relatives.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CallAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/links:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -826,6 +862,26 @@ paths:
         "405": {$ref: "#/components/responses/WrongOutput"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/outputs/timeGraph/{outputId}/search:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: searchStates
+      tags: [Time graphs]
+      summary: Count and list the states and instants that have a name
+      requestBody: {$ref: "#/components/requestBodies/Search"}
+      responses:
+        "200":
+          description: The count, and the matches nearest to `from`. FAILED after 20 s of processor time.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SearchAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/outputs/XY/{outputId}/tree:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -961,6 +1017,26 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/LinesAnswer"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/table/{outputId}/matches:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: matchLines
+      tags: [Tables]
+      summary: Count and list the lines that match a search
+      requestBody: {$ref: "#/components/requestBodies/Matches"}
+      responses:
+        "200":
+          description: Those found in about a second.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/MatchesAnswer"}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/NotFound"}
         "405": {$ref: "#/components/responses/WrongOutput"}
@@ -1288,6 +1364,7 @@ components:
                   name: {$ref: "#/components/schemas/Name"}
                   start: {$ref: "#/components/schemas/Time"}
                   end: {$ref: "#/components/schemas/Time"}
+                  note: {type: string, maxLength: 16384, description: "If it is absent, a bookmark that is replaced keeps its own."}
     Configuration:
       required: true
       content:
@@ -1427,8 +1504,12 @@ components:
             properties:
               parameters:
                 type: object
-                required: [requested_table_count]
+                anyOf: [{required: [requested_table_count]}, {required: [requested_table_indexes]}]
                 properties:
+                  requested_table_indexes:
+                    description: The ranks of the lines wanted, in place of a first line and a count.
+                    type: array
+                    items: {type: integer}
                   requested_table_count: {type: integer, minimum: 0}
                   requested_table_index: {type: integer, description: "The rank of the first line, from 0."}
                   requested_times:
@@ -1511,6 +1592,75 @@ components:
                   split_by: {$ref: "#/components/schemas/SplitRules"}
                   inverted: {type: boolean}
                   max_nodes: {type: integer, minimum: 1, description: Keep only the worst changes.}
+    Search:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [text, requested_items]
+                properties:
+                  text: {type: string, minLength: 1, maxLength: 4096}
+                  syntax:
+                    description: Plain text in a name, a PCRE2 pattern for it, or a filter.
+                    enum: [text, regex, filter]
+                    default: text
+                  case_sensitive: {type: boolean, default: false, description: A filter always is.}
+                  requested_items: {type: array, items: {type: integer}, description: The rows to search.}
+                  from:
+                    description: Matches that start at this time or beyond it are listed. By default, from the first or the last.
+                    $ref: "#/components/schemas/Time"
+                  direction: {enum: [NEXT, PREVIOUS], default: NEXT}
+                  max_matches: {type: integer, minimum: 1, maximum: 100000, default: 100}
+    Matches:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                required: [table_search_expressions]
+                properties:
+                  table_search_expressions:
+                    description: PCRE2 patterns by column id. A malformed one is a 400.
+                    type: object
+                    additionalProperties: {type: string}
+                  requested_table_index: {type: integer, minimum: 0, default: 0, description: The rank of the first line to test.}
+                  max_indexes: {type: integer, minimum: 0, maximum: 100000, default: 100000, description: "With 0, it only counts."}
+    SlowCalls:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                properties:
+                  max_calls: {type: integer, minimum: 1, maximum: 100, default: 8}
+    Call:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                properties:
+                  call_id: {type: integer, description: The `id` of a row of the table `calls`.}
+                  entry: {type: integer, description: "In its place: a row of the Flame Chart, with `ts`."}
+                  ts: {$ref: "#/components/schemas/Time"}
+                  max_callees: {type: integer, minimum: 0, maximum: 100000, default: 100}
     Links:
       required: true
       content:
@@ -1796,6 +1946,7 @@ components:
         name: {type: string}
         start: {$ref: "#/components/schemas/Time"}
         end: {$ref: "#/components/schemas/Time"}
+        note: {type: string, description: Absent if it is empty.}
     ConfigurationType:
       type: object
       required: [id, name, description, schema]
@@ -2198,6 +2349,92 @@ components:
                   baselineUnfinished: {type: integer}
                   p: {type: number, description: With three runs a side or more.}
                   verdict: {enum: [within, moved, noise, slower]}
+    SearchAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [count, lowIndex, matches]
+          properties:
+            count: {type: integer, description: Of all matches in these rows.}
+            lowIndex: {type: integer, description: How many come before those listed.}
+            matches:
+              description: By start, and then by entry id.
+              type: array
+              items:
+                type: object
+                required: [entryId, start, end, name, elementType]
+                properties:
+                  entryId: {type: integer}
+                  start: {$ref: "#/components/schemas/Time"}
+                  end: {$ref: "#/components/schemas/Time"}
+                  name: {type: string}
+                  elementType: {enum: [STATE, ANNOTATION]}
+    MatchesAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [count, indexes]
+          properties:
+            count: {type: integer, description: Of the matches among the lines that were tested.}
+            indexes: {type: array, items: {type: integer}, description: Their ranks.}
+            nextIndex: {type: integer, description: "Where to go on, unless the table's end was reached."}
+    SlowCallsAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [calls]
+          properties:
+            calls:
+              type: array
+              items:
+                type: object
+                required: [name, trace, start, end, count]
+                properties:
+                  name: {type: string}
+                  trace: {type: string}
+                  start: {$ref: "#/components/schemas/Time"}
+                  end: {$ref: "#/components/schemas/Time"}
+                  count: {type: integer, description: Of the calls of this name in its trace.}
+                  usual: {type: integer, description: "The mean duration of the others, if they are enough and alike."}
+                  tid: {type: [integer, string]}
+                  thread: {type: string}
+                  span: {type: string}
+                  trace_id: {type: string}
+    CallAnswer:
+      $ref: "#/components/schemas/Envelope"
+      properties:
+        model:
+          type: object
+          required: [callees, truncated]
+          properties:
+            call: {$ref: "#/components/schemas/Call"}
+            self: {type: integer, description: Nanoseconds that no callee covers. A label or an async span has none.}
+            caller: {$ref: "#/components/schemas/Call"}
+            callees:
+              description: One for each name, the heaviest first.
+              type: array
+              items:
+                type: object
+                required: [count, total, longest]
+                properties:
+                  count: {type: integer}
+                  total: {type: integer}
+                  longest: {$ref: "#/components/schemas/Call"}
+            truncated: {type: boolean, description: There are more names than `max_callees`.}
+    Call:
+      type: object
+      required: [id, name, trace, entry, start, end]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        trace: {type: string}
+        tid: {type: [integer, string]}
+        entry: {type: integer, description: Its row in the Flame Chart.}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
     LinksAnswer:
       $ref: "#/components/schemas/Envelope"
       properties:
@@ -2224,6 +2461,7 @@ components:
         pid: {type: [integer, string]}
         tid: {type: [integer, string]}
         ts: {$ref: "#/components/schemas/Time"}
+        entry: {type: integer, description: Its row in the Flame Chart.}
         call: {type: integer, description: The id of the call or span there.}
         name: {type: string, description: "Its name, or that of the instant that carries the link."}
     FindingsAnswer:

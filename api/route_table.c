@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "api/filter/search.h"
 #include "api/routes/access.h"
 #include "api/routes/annotations.h"
 #include "api/routes/bookmarks.h"
@@ -95,6 +96,8 @@ static const struct tw_route own_routes[] = {
       "[]" },
     { "POST", OUTPUT_AS("timeGraph") "/tooltip", tw_post_tooltip, TW_ROLE_READER, TW_QUEUE_QUERY,
       "{}" },
+    { "POST", OUTPUT_AS("timeGraph") "/search", tw_post_search, TW_ROLE_READER, TW_QUEUE_QUERY,
+      "{\"count\":0,\"lowIndex\":0,\"matches\":[]}" },
     { "POST", OUTPUT_AS("XY") "/tree", tw_post_tree, TW_ROLE_READER, TW_QUEUE_QUERY, NO_TREE,
       true },
     { "POST", OUTPUT_AS("XY") "/xy", tw_post_xy, TW_ROLE_READER, TW_QUEUE_QUERY, NO_SERIES },
@@ -107,6 +110,8 @@ static const struct tw_route own_routes[] = {
       "[]" },
     { "POST", OUTPUT_AS("table") "/lines", tw_post_lines, TW_ROLE_READER, TW_QUEUE_QUERY,
       NO_LINES },
+    { "POST", OUTPUT_AS("table") "/matches", tw_post_matches, TW_ROLE_READER, TW_QUEUE_QUERY,
+      "{\"count\":0,\"indexes\":[]}" },
 };
 
 enum { MAX_QUERIES = 64, MAX_PATTERN_BYTES = 96 };

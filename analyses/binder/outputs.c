@@ -45,7 +45,8 @@ static void write_cell(const struct tw_segment_source *source, const struct tw_s
 
 static const struct tw_segment_class calls = { .segment_index = index_of,
                                                .name = write_name,
-                                               .cell = write_cell };
+                                               .cell = write_cell,
+                                               .locate = tw_segment_locate_owner };
 
 #define OUTPUT(...)                                                                                \
     &(const struct tw_output_class)                                                                \

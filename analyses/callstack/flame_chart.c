@@ -296,6 +296,33 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
     return ok;
 }
 
+static void send_mark(const struct tw_state *state, uint32_t entry,
+                      const struct tw_interval *instant, struct tw_sink *sink)
+{
+    const struct tw_look look = { marker_style.key,
+                                  tw_names_text(tw_state_names(state), instant->value.string) };
+
+    sink->mark(sink, (int32_t)entry, (struct tw_range){ instant->start_ns, instant->start_ns },
+               &look);
+}
+
+static bool send_all_marks(const struct tw_state *state, const struct tw_stack *stack,
+                           struct tw_sink *sink, struct tw_error *err)
+{
+    struct tw_intervals cursor = { 0 };
+    struct tw_interval instant;
+    enum tw_step step;
+
+    tw_intervals_seek(&cursor, state, stack->instants, TW_TIME_MIN);
+    while ((step = tw_intervals_next(&cursor, &instant, err)) == TW_STEP_ITEM &&
+           instant.start_ns >= sink->skip_until_ns) {
+        if (instant.value.type)
+            send_mark(state, stack->thread, &instant, sink);
+    }
+    tw_intervals_free(&cursor);
+    return step != TW_STEP_FAILED;
+}
+
 /* Each instant lasts until the next in its attribute, so a row of those is a sample of them. */
 static bool send_marks(const struct tw_view *view, const uint32_t *entries, size_t count,
                        struct tw_window window, struct tw_sink *sink, struct tw_error *err)
@@ -310,18 +337,11 @@ static bool send_marks(const struct tw_view *view, const uint32_t *entries, size
         if (!stack || !stack->instants || entries[i] != stack->thread)
             continue;
         ok = tw_go_on(view->cancel, err) &&
-             tw_state_starts(stacks->state, stack->instants, window.range, window.samples, &found,
-                             err);
-        for (size_t k = 0; ok && k < found.count; k++) {
-            struct tw_look look = { marker_style.key,
-                                    tw_names_text(tw_state_names(stacks->state),
-                                                  found.items[k].value.string),
-                                    .height = 0 };
-
-            sink->mark(sink, (int32_t)entries[i],
-                       (struct tw_range){ found.items[k].start_ns, found.items[k].start_ns },
-                       &look);
-        }
+             (window.is_exhaustive ? send_all_marks(stacks->state, stack, sink, err)
+                                   : tw_state_starts(stacks->state, stack->instants, window.range,
+                                                     window.samples, &found, err));
+        for (size_t k = 0; ok && k < found.count; k++)
+            send_mark(stacks->state, entries[i], &found.items[k], sink);
     }
     free(found.items);
     return ok;

@@ -1,6 +1,7 @@
 #include "analyses/durations/analysis.h"
 
 #include "analyses/callgraph/analysis.h"
+#include "analyses/callstack/analysis.h"
 #include "analyses/callstack/flame_chart.h"
 
 enum { COLUMN_TID, COLUMN_FUNCTION };
@@ -78,6 +79,16 @@ static void add_cell(const struct tw_segment_source *source, const struct tw_seg
         add_name(source, call->key, text);
 }
 
+static bool locate(const struct tw_segment_source *source, const struct tw_segment *call,
+                   struct tw_segment_place *place, struct tw_error *err)
+{
+    const struct tw_stacks *stacks = ((const struct tw_call_index *)source->view->result)->stacks;
+
+    (void)err;
+    place->thread = tw_thread_of_stack(stacks, &stacks->stacks.items[call->owner]);
+    return true;
+}
+
 const struct tw_segment_class tw_call_segments = {
     .segment_index = segment_index_of,
     .open = open_symbols,
@@ -85,6 +96,7 @@ const struct tw_segment_class tw_call_segments = {
     .name = add_name,
     .trait = trait_of,
     .cell = add_cell,
+    .locate = locate,
 };
 
 #define OF_CALLS                                                                                   \

@@ -72,7 +72,9 @@ static void write_syscall_cell(const struct tw_segment_source *source,
 
 static const struct tw_segment_class syscalls = { .segment_index = syscall_segment_index,
                                                   .name = write_syscall_name,
-                                                  .cell = write_syscall_cell };
+                                                  .cell = write_syscall_cell,
+                                                  .locate = tw_segment_locate_owner,
+                                                  .is_last_resort = true };
 
 /* Wakeups. */
 

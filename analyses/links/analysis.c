@@ -52,7 +52,7 @@ const struct tw_analysis_class tw_links_analysis = {
     .derive = tw_derive_flows,
     .open = open_links,
     .close = close_links,
-    .queries = (const struct tw_query_class *const[]){ &tw_links_query, NULL },
+    .queries = (const struct tw_query_class *const[]){ &tw_links_query, &tw_call_query, NULL },
     .tables = (const struct tw_sql_table *const[]){ &tw_sql_links_table, NULL },
     .attachments =
         (const struct tw_attachment[]){

@@ -76,6 +76,8 @@ static void write_end(const struct answer *answer, const char *key, const struct
         write_id(json, "tid", side->model, tw_thread_at(side->model, end->thread)->tid);
     }
     tw_json_int(json, "ts", tw_clock_to_axis(&clock, end->ts_ns));
+    if (end->row)
+        tw_json_int(json, "entry", tw_flame_chart_entry(answer->experiment, trace, end->row));
     if (end->call)
         tw_json_int(json, "call", end->call);
     if (end->name)

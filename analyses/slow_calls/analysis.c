@@ -6,6 +6,7 @@
 #include "analyses/common/causes/walk.h"
 #include "analyses/kernel/analysis.h"
 #include "analyses/slow_calls/outliers.h"
+#include "analyses/slow_calls/ranking.h"
 #include "analyses/slow_calls/waits.h"
 
 enum { MOST_CHECKED = 2 * TW_MAX_FINDINGS }; /* Paths that are walked, in one trace. */
@@ -189,5 +190,6 @@ static bool applies(const void *index)
 const struct tw_analysis_class tw_slow_calls_analysis = {
     .id = "slow_calls",
     .sources = { &tw_callgraph_analysis },
+    .queries = (const struct tw_query_class *const[]){ &tw_slow_calls_query, NULL },
     .findings = &(const struct tw_finder){ .applies = applies, .find = find },
 };

@@ -1,6 +1,9 @@
 /* The views that spans share with calls: the flame chart, the flame graph, and those of durations.
  */
 #include "analyses/common/segments/outputs.h"
+
+#include <stdio.h>
+
 #include "analyses/callgraph/derived.h"
 #include "analyses/callgraph/flame_graph.h"
 #include "analyses/callstack/flame_chart.h"
@@ -170,12 +173,28 @@ static void add_cell(const struct tw_segment_source *source, const struct tw_seg
             tw_str_of(tw_span_id_of(&request->spans[segment->owner - request->first_number]).text));
 }
 
+static bool locate(const struct tw_segment_source *source, const struct tw_segment *segment,
+                   struct tw_segment_place *place, struct tw_error *err)
+{
+    const struct tw_request *request =
+        tw_request_of_span((struct tw_span_page *)source->opened, &result_of(source->view)->spans,
+                           segment->owner, err);
+
+    if (!request)
+        return false;
+    snprintf(place->trace_id, sizeof place->trace_id, "%.*s", TW_STR_ARG(request->trace_id));
+    snprintf(place->span_id, sizeof place->span_id, "%s",
+             tw_span_id_of(&request->spans[segment->owner - request->first_number]).text);
+    return true;
+}
+
 static const struct tw_segment_class segments = {
     .segment_index = durations_of,
     .open = open_pages,
     .close = close_pages,
     .name = add_name,
     .cell = add_cell,
+    .locate = locate,
 };
 
 #define OF_SPANS .analysis = &tw_spans_analysis, .applies = tw_has_spans, .context = &segments

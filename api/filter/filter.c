@@ -248,6 +248,15 @@ void tw_filter_destroy(struct tw_filter *filter)
     free(filter);
 }
 
+bool tw_filter_check(const struct tw_filter *filter, struct tw_error *err)
+{
+    for (size_t i = 0; i < filter->nodes.count; i++) {
+        if (filter->nodes.items[i].regex && !tw_regex_check(filter->nodes.items[i].regex, err))
+            return false;
+    }
+    return true;
+}
+
 static int compare(struct tw_str value, const struct tw_filter_test *test)
 {
     struct tw_quantity number;

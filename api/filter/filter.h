@@ -19,6 +19,10 @@ struct tw_filter;
 struct tw_filter *tw_filter_parse(struct tw_str text, struct tw_error *err);
 void tw_filter_destroy(struct tw_filter *filter); /* Accepts NULL. */
 
+/* Fails with TW_ERR_INVALID if one of its regular expressions is malformed, and so matches nothing.
+ */
+TW_NODISCARD bool tw_filter_check(const struct tw_filter *filter, struct tw_error *err);
+
 /* One comparison in a filter. */
 struct tw_filter_test;
 

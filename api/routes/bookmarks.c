@@ -1,5 +1,7 @@
 #include "api/routes/bookmarks.h"
 
+enum { MAX_NOTE_BYTES = 16384 };
+
 typedef bool action(void *handler, struct tw_catalog *catalog, const char *experiment,
                     struct tw_error *err);
 
@@ -15,6 +17,8 @@ static void write_bookmark(void *json, const struct tw_bookmark_row *row)
     tw_json_text(json, "name", row->name);
     tw_json_int(json, "start", row->range.start_ns);
     tw_json_int(json, "end", row->range.end_ns);
+    if (row->note[0])
+        tw_json_text(json, "note", row->note);
     tw_json_end_object(json);
 }
 
@@ -48,12 +52,16 @@ static bool store(const struct tw_handler_context *handler, struct tw_catalog *c
         !tw_param_require(params, "end", err) || !tw_param_text(params, "name", &row.name, err) ||
         !tw_check_name(row.name, err) ||
         !tw_param_time(params, "start", &row.range.start_ns, err) ||
-        !tw_param_time(params, "end", &row.range.end_ns, err))
+        !tw_param_time(params, "end", &row.range.end_ns, err) ||
+        !tw_param_text(params, "note", &row.note, err))
         return false;
     if (row.range.end_ns < row.range.start_ns)
         return tw_param_reject("end", "at or after start", err);
-    write_bookmark(handler->json, &row);
-    return tw_catalog_put_bookmark(catalog, experiment, &row, err);
+    if (row.note && strlen(row.note) > MAX_NOTE_BYTES)
+        return tw_param_reject("note", "at most 16384 bytes", err);
+    return tw_catalog_put_bookmark(catalog, experiment, &row, err) &&
+           tw_catalog_each_bookmark(catalog, experiment, uuid.text, write_bookmark, handler->json,
+                                    err);
 }
 
 static bool list(void *handler, struct tw_catalog *catalog, const char *experiment,

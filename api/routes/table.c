@@ -8,6 +8,7 @@
 #include "base/text/regex.h"
 
 enum { HIGHLIGHT_TAG = 8, SEARCH_SECONDS = 60, FIRST_STRIDE = 256, LONGEST_STRIDE = 1 << 20 };
+enum { MATCHES_PER_ANSWER = 100000, MATCHING_SECONDS = 1, LONGEST_WALK = 1024 };
 
 #define NO_LINE UINT64_MAX
 
@@ -23,6 +24,7 @@ struct table {
     TW_ARRAY(struct condition) conditions;
     enum { STAY, NEXT, PREVIOUS } direction;
     int64_t index, count;
+    tw_integers listed; /* The ranks of the lines wanted, if they are not one run. */
     struct tw_table_lines *lines;
     struct tw_buffer text;
     struct tw_cpu_limit cpu_limit;
@@ -48,6 +50,7 @@ static bool end(struct table *table, bool ok)
     tw_buffer_free(&table->text);
     free(table->conditions.items);
     free(table->wanted.items);
+    free(table->listed.items);
     free(table->columns.items);
     return tw_data_end(&table->request, ok);
 }
@@ -146,6 +149,8 @@ static bool read_search(struct table *table, const json_t *params, struct tw_err
 
 static bool read_position(struct table *table, const json_t *params, struct tw_error *err)
 {
+    if (tw_param(params, "requested_table_indexes"))
+        return tw_param_integers(params, "requested_table_indexes", &table->listed, err);
     if (!tw_param_require(params, "requested_table_count", err) ||
         !tw_param_integer(params, "requested_table_count", &table->count, err))
         return false;
@@ -241,6 +246,26 @@ static bool write_line(struct table *table, uint64_t rank, struct tw_error *err)
     return ok;
 }
 
+static bool write_listed(struct table *table, struct tw_error *err)
+{
+    uint64_t next = NO_LINE; /* The rank of the line that would be read now. */
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < table->listed.count; i++) {
+        const uint64_t rank = (uint64_t)table->listed.items[i];
+
+        if (rank >= tw_table_size(table->lines))
+            return tw_param_reject("requested_table_indexes", "ranks of the table's lines", err);
+        if (rank < next || rank - next > LONGEST_WALK)
+            ok = tw_table_seek(table->lines, next = rank, err);
+        for (; ok && next < rank; next++)
+            ok = tw_table_next(table->lines, err);
+        ok = ok && write_line(table, next++, err) &&
+             tw_handler_has_room(table->request.handler, err);
+    }
+    return ok;
+}
+
 static bool write_lines(struct table *table, uint64_t first, struct tw_error *err)
 {
     struct tw_json *json = table->request.handler->json;
@@ -258,6 +283,7 @@ static bool write_lines(struct table *table, uint64_t first, struct tw_error *er
     tw_json_begin_array(json, "lines");
     for (uint64_t i = 0; ok && i < count; i++)
         ok = write_line(table, first + i, err) && tw_handler_has_room(table->request.handler, err);
+    ok = ok && write_listed(table, err);
     tw_json_end_array(json);
     tw_json_end_object(json);
     return ok;
@@ -286,4 +312,60 @@ bool tw_post_lines(struct tw_handler_context *handler, struct tw_error *err)
               read_search(&table, handler->params, err) && answer_lines(&table, err);
 
     return end(&table, ok);
+}
+
+/* Answers within about a second, so that a viewer can show the count as it grows. */
+static bool answer_matches(struct table *table, struct tw_error *err)
+{
+    struct tw_json *json = table->request.handler->json;
+    struct tw_cpu_limit patience = tw_cpu_limit_of(MATCHING_SECONDS);
+    const uint64_t size = tw_table_size(table->lines);
+    uint64_t rank = (uint64_t)table->index;
+    int64_t count = 0;
+    bool ok = rank >= size || tw_table_seek(table->lines, rank, err);
+
+    tw_json_begin_object(json, NULL);
+    tw_json_begin_array(json, "indexes");
+    for (bool is_due = false; ok && rank < size && !is_due; rank++) {
+        bool matches = false;
+
+        ok = step(table, rank, &matches, err);
+        if (matches && count++ < table->count)
+            tw_json_int(json, NULL, (int64_t)rank);
+        is_due = (matches && count == table->count) || tw_cpu_limit_is_spent(&patience);
+    }
+    tw_json_end_array(json);
+    tw_json_int(json, "count", count);
+    if (rank < size)
+        tw_json_int(json, "nextIndex", (int64_t)rank);
+    tw_json_end_object(json);
+    return ok;
+}
+
+static bool check_matching(const struct table *table, struct tw_error *err)
+{
+    if (table->index < 0)
+        return tw_param_reject("requested_table_index", "0 or more", err);
+    if (table->count < 0 || table->count > MATCHES_PER_ANSWER)
+        return tw_param_reject("max_indexes", "from 0 to 100000", err);
+    for (size_t i = 0; i < table->conditions.count; i++) {
+        if (!tw_regex_check(table->conditions.items[i].regex, err))
+            return false;
+    }
+    return table->conditions.count ||
+           tw_param_reject("table_search_expressions", "a pattern for at least one column", err);
+}
+
+bool tw_post_matches(struct tw_handler_context *handler, struct tw_error *err)
+{
+    struct table table;
+    bool ok = begin(&table, handler, err);
+
+    table.count = MATCHES_PER_ANSWER;
+    ok = ok && tw_param_integer(handler->params, "requested_table_index", &table.index, err) &&
+         tw_param_integer(handler->params, "max_indexes", &table.count, err) &&
+         list_columns(&table, err) && read_search(&table, handler->params, err) &&
+         check_matching(&table, err);
+    table.lines = ok ? tw_table_open(&table.request.parts, err) : NULL;
+    return end(&table, table.lines && answer_matches(&table, err));
 }

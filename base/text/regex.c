@@ -9,6 +9,7 @@ enum { MATCH_STEPS = 2000000, HEAP_KIB = 4096 };
 
 struct tw_regex {
     pcre2_code *code; /* NULL if the pattern is malformed. */
+    int problem;
     pcre2_match_context *limits;
     pcre2_match_data *match;
     bool gave_up;
@@ -16,19 +17,25 @@ struct tw_regex {
 
 struct tw_regex *tw_regex_create(struct tw_str pattern, struct tw_error *err)
 {
+    return tw_regex_create_with(pattern, 0, err);
+}
+
+struct tw_regex *tw_regex_create_with(struct tw_str pattern, unsigned flags, struct tw_error *err)
+{
+    const uint32_t options =
+        PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | (flags & TW_REGEX_CASELESS ? PCRE2_CASELESS : 0) |
+        (flags & TW_REGEX_LITERAL ? PCRE2_LITERAL : PCRE2_DOTALL | PCRE2_NEVER_BACKSLASH_C);
     struct tw_regex *regex = tw_alloc(1, sizeof *regex, err);
     PCRE2_SIZE place;
-    int problem;
 
     if (!regex)
         return NULL;
-    regex->code =
-        pcre2_compile((PCRE2_SPTR)(pattern.size ? pattern.data : ""), pattern.size,
-                      PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_DOTALL | PCRE2_NEVER_BACKSLASH_C,
-                      &problem, &place, NULL);
+    regex->code = pcre2_compile((PCRE2_SPTR)(pattern.size ? pattern.data : ""), pattern.size,
+                                options, &regex->problem, &place, NULL);
     regex->limits = pcre2_match_context_create(NULL);
     regex->match = pcre2_match_data_create(1, NULL);
-    if (!regex->limits || !regex->match || (!regex->code && problem == PCRE2_ERROR_HEAP_FAILED)) {
+    if (!regex->limits || !regex->match ||
+        (!regex->code && regex->problem == PCRE2_ERROR_HEAP_FAILED)) {
         tw_regex_destroy(regex);
         tw_fail_memory(err);
         return NULL;
@@ -53,6 +60,16 @@ void tw_regex_destroy(struct tw_regex *regex)
 bool tw_regex_is_valid(const struct tw_regex *regex)
 {
     return regex->code;
+}
+
+bool tw_regex_check(const struct tw_regex *regex, struct tw_error *err)
+{
+    PCRE2_UCHAR reason[256] = { 0 };
+
+    if (regex->code)
+        return true;
+    pcre2_get_error_message(regex->problem, reason, sizeof reason);
+    return tw_fail(err, TW_ERR_INVALID, "Invalid regular expression: %s", (const char *)reason);
 }
 
 static int run(struct tw_regex *regex, struct tw_str text, uint32_t options)

@@ -10,9 +10,16 @@ struct tw_regex;
 /* NULL only if memory ran out. A malformed pattern matches nothing, since viewers send one at
  * every other keystroke. */
 struct tw_regex *tw_regex_create(struct tw_str pattern, struct tw_error *err);
+
+enum { TW_REGEX_LITERAL = 1, TW_REGEX_CASELESS = 2 };
+
+struct tw_regex *tw_regex_create_with(struct tw_str pattern, unsigned flags, struct tw_error *err);
 void tw_regex_destroy(struct tw_regex *regex); /* Accepts NULL. */
 
 bool tw_regex_is_valid(const struct tw_regex *regex);
+
+/* Fails with TW_ERR_INVALID, saying what is wrong, if the pattern is malformed. */
+TW_NODISCARD bool tw_regex_check(const struct tw_regex *regex, struct tw_error *err);
 
 /* `text` need not be valid UTF-8. Once a match has passed the limits, nothing matches any more. */
 bool tw_regex_finds(struct tw_regex *regex, struct tw_str text);

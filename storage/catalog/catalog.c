@@ -295,7 +295,7 @@ bool tw_catalog_each_bookmark(struct tw_catalog *catalog, const char *experiment
 {
     sqlite3_stmt *rows =
         prepare(catalog,
-                "SELECT uuid, name, start_ns, end_ns FROM bookmarks"
+                "SELECT uuid, name, start_ns, end_ns, note FROM bookmarks"
                 " WHERE experiment = ?1 AND (?2 IS NULL OR uuid = lower(?2)) ORDER BY position",
                 BINDING(experiment, uuid), err);
     enum tw_step step;
@@ -303,7 +303,8 @@ bool tw_catalog_each_bookmark(struct tw_catalog *catalog, const char *experiment
     while ((step = next_row(catalog, rows, err)) == TW_STEP_ITEM) {
         struct tw_range range = { sqlite3_column_int64(rows, 2), sqlite3_column_int64(rows, 3) };
 
-        visit(context, &(struct tw_bookmark_row){ uuid_at(rows, 0), text_at(rows, 1), range });
+        visit(context, &(struct tw_bookmark_row){ uuid_at(rows, 0), text_at(rows, 1), range,
+                                                  text_at(rows, 4) });
     }
     sqlite3_finalize(rows);
     return step == TW_STEP_END;
@@ -316,10 +317,12 @@ bool tw_catalog_put_bookmark(struct tw_catalog *catalog, const char *experiment,
     struct tw_label end = tw_label_integer(row->range.end_ns);
 
     return run(catalog,
-               "INSERT INTO bookmarks (uuid, name, start_ns, end_ns, experiment)"
-               " VALUES (?1, ?2, ?3, ?4, ?5)"
-               " ON CONFLICT (uuid) DO UPDATE SET name = ?2, start_ns = ?3, end_ns = ?4",
-               BINDING(row->uuid.text, row->name, start.text, end.text, experiment), err);
+               "INSERT INTO bookmarks (uuid, name, start_ns, end_ns, experiment, note)"
+               " VALUES (?1, ?2, ?3, ?4, ?5, coalesce(?6, ''))"
+               " ON CONFLICT (uuid) DO UPDATE"
+               " SET name = ?2, start_ns = ?3, end_ns = ?4, note = coalesce(?6, note)",
+               BINDING(row->uuid.text, row->name, start.text, end.text, experiment, row->note),
+               err);
 }
 
 bool tw_catalog_remove_bookmark(struct tw_catalog *catalog, const char *uuid, struct tw_error *err)

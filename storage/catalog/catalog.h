@@ -21,6 +21,7 @@ struct tw_bookmark_row {
     struct tw_uuid uuid;
     const char *name;
     struct tw_range range;
+    const char *note; /* To keep that of a bookmark that is replaced, NULL. */
 };
 
 struct tw_config_row {

@@ -42,6 +42,8 @@ static const char *const catalog_steps[] = {
     "configurations);"
     "CREATE TABLE given_uuids (uuid TEXT PRIMARY KEY, contents TEXT NOT NULL) WITHOUT ROWID;"
     "INSERT INTO given_uuids SELECT uuid, '' FROM traces UNION SELECT uuid, '' FROM experiments;",
+
+    "ALTER TABLE bookmarks ADD COLUMN note TEXT NOT NULL DEFAULT '';",
 };
 
 const struct tw_migrations tw_catalog_migrations = { catalog_steps, TW_ARRAY_LEN(catalog_steps),

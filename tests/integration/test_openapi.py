@@ -75,6 +75,7 @@ def ask_time_graph(check, base, window, ids, marker_set):
     check.model(base + "/arrows", requested_timerange=window)
     rows = check.model(base + "/states", requested_timerange=window, requested_items=ids,
                        filter_query_parameters={"filter_expressions_map": {"1": ["f1"]}})["rows"]
+    check.model(base + "/search", text=".", syntax="regex", requested_items=ids, max_matches=2)
     for row in rows[:2]:
         check.model(base + "/tooltip", requested_items=[row["entryId"]],
                     requested_times=[state["start"] for state in row["states"][-1:]] or [0],
@@ -95,6 +96,9 @@ def ask_output(check, output, whole, marker_set):
         first = check.model(base + "/columns")[0]["id"]
         check.model(base + "/lines", requested_table_index=0, requested_table_count=3,
                     table_search_expressions={str(first): "."}, table_search_direction="NEXT")
+        found = check.model(base + "/matches", table_search_expressions={str(first): "."},
+                            max_indexes=2)
+        check.model(base + "/lines", requested_table_indexes=found["indexes"])
     elif kind:
         entries = check.model(base + "/tree", requested_timerange=whole, isFiltered=kind == "data")
         ids = [entry["id"] for entry in entries["entries"]][:8]
@@ -117,7 +121,7 @@ def use_configurations(check):
 
 
 def use_bookmarks(check):
-    body = {"parameters": {"name": "n", "start": 1, "end": 2}}
+    body = {"parameters": {"name": "n", "start": 1, "end": 2, "note": "why"}}
     check.names["bookmarkUUID"] = check.send("post", EXPERIMENT + "/bookmarks", body)["uuid"]
     check.send("get", EXPERIMENT + "/bookmarks")
     for method in ("get", "put", "delete"):
@@ -136,6 +140,8 @@ def use_queries(check):
                        fail_above=["10%"])["verdict"]
     assert "findings" in check.model(EXPERIMENT + "/findings")
     (call_id,), = check.model(EXPERIMENT + "/sql", query="SELECT min(id) FROM calls")["rows"]
+    assert check.model(EXPERIMENT + "/call", call_id=call_id)["call"]
+    assert check.model(EXPERIMENT + "/slow_calls")["calls"]
     assert not check.model(EXPERIMENT + "/links", call_id=call_id)["truncated"]
     assert check.model(EXPERIMENT + "/sql", query="SELECT *, 0.5, NULL FROM threads")["rows"]
 

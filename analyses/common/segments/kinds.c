@@ -18,6 +18,15 @@ void tw_segment_source_close(struct tw_segment_source *source)
         source->class->close(source->opened);
 }
 
+bool tw_segment_locate_owner(const struct tw_segment_source *source,
+                             const struct tw_segment *segment, struct tw_segment_place *place,
+                             struct tw_error *err)
+{
+    (void)source, (void)err;
+    place->thread = segment->owner;
+    return true;
+}
+
 static bool name_keys(struct tw_segment_kinds *kinds, size_t key_limit, struct tw_buffer *text)
 {
     if (!tw_array_extend(&kinds->name_of_key, key_limit) ||

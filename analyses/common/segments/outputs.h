@@ -22,6 +22,12 @@ enum tw_segment_trait {
     TW_SEGMENT_RECURSIVE,  /* It lies within another of its kind, whose time includes its own. */
 };
 
+/* Where a segment is: on a thread, or in a request. What it lacks is zero. */
+struct tw_segment_place {
+    uint32_t thread; /* Its number in the process model. */
+    char trace_id[144], span_id[144];
+};
+
 struct tw_segment_class {
     const struct tw_segment_index *(*segment_index)(
         const void *result); /* Of the output's analysis. */
@@ -39,7 +45,18 @@ struct tw_segment_class {
     /* Appends a cell of the table. `column` counts from the first after TW_SEGMENT_COLUMNS. */
     void (*cell)(const struct tw_segment_source *source, const struct tw_segment *segment,
                  size_t column, struct tw_buffer *text);
+
+    /* Optional. With it, the segments are among the slow calls; as a last resort, only in an
+     * experiment that has no others. */
+    bool (*locate)(const struct tw_segment_source *source, const struct tw_segment *segment,
+                   struct tw_segment_place *place, struct tw_error *err);
+    bool is_last_resort;
 };
+
+/* A `locate` for segments whose `owner` is their thread. */
+bool tw_segment_locate_owner(const struct tw_segment_source *source,
+                             const struct tw_segment *segment, struct tw_segment_place *place,
+                             struct tw_error *err);
 
 /* The first columns of every table. */
 #define TW_SEGMENT_COLUMNS                                                                         \

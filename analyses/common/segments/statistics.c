@@ -43,6 +43,15 @@ static void send_row(const struct tw_view *view, struct tw_entry entry,
 
         entry.labels[1 + i] = sum->count && is_known ? tw_str_of(text) : TW_STR("");
     }
+    if (sum->count) {
+        entry.metadata[1] = (struct tw_metadata){ "total_ns", .number = row->spent_ns };
+        entry.metadata[2] =
+            (struct tw_metadata){ row->is_unfinished ? NULL : "min_ns", .number = sum->min_ns };
+        entry.metadata[3] = (struct tw_metadata){ "max_ns", .number = sum->max_ns };
+        entry.metadata[4] = (struct tw_metadata){ "mean_ns", .number = sum->total_ns / sum->count };
+    }
+    if (!entry.metadata[0].key)
+        entry.metadata[0] = (struct tw_metadata){ "count", .number = sum->count };
     entry.has_data = true;
     sink->entry(sink, &entry);
 }
