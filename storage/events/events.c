@@ -107,8 +107,7 @@ void tw_event_cursor_free(struct tw_event_cursor *cursor)
     tw_buffer_free(&cursor->bytes);
 }
 
-/* Moves to the start of a block, or with one past the last to the end. */
-static bool enter_block(struct tw_event_cursor *cursor, size_t number, struct tw_error *err)
+bool tw_events_seek_block(struct tw_event_cursor *cursor, size_t number, struct tw_error *err)
 {
     cursor->at = 0;
     if (number == cursor->index->blocks.count) {
@@ -178,7 +177,7 @@ bool tw_events_seek_time(struct tw_event_cursor *cursor, int64_t ts_ns, struct t
 {
     size_t low = 0;
 
-    if (!enter_block(cursor, tw_event_index_block_at(cursor->index, ts_ns), err))
+    if (!tw_events_seek_block(cursor, tw_event_index_block_at(cursor->index, ts_ns), err))
         return false;
     for (size_t high = cursor->batch.events.count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -196,9 +195,9 @@ bool tw_events_seek_time(struct tw_event_cursor *cursor, int64_t ts_ns, struct t
 
 bool tw_events_seek_rank(struct tw_event_cursor *cursor, uint64_t rank, struct tw_error *err)
 {
-    if (!enter_block(cursor,
-                     find_block(cursor->index, INT64_MIN, TW_MIN(rank, cursor->index->count) + 1),
-                     err))
+    if (!tw_events_seek_block(
+            cursor, find_block(cursor->index, INT64_MIN, TW_MIN(rank, cursor->index->count) + 1),
+            err))
         return false;
     skip_if_all_ranked(cursor, rank - cursor->rank);
     while (cursor->at < cursor->batch.events.count &&
@@ -213,7 +212,7 @@ enum tw_step tw_events_next(struct tw_event_cursor *cursor, const struct tw_even
     while (cursor->at == cursor->batch.events.count) {
         if (cursor->next_block == cursor->index->blocks.count)
             return TW_STEP_END;
-        if (!enter_block(cursor, cursor->next_block, err))
+        if (!tw_events_seek_block(cursor, cursor->next_block, err))
             return TW_STEP_FAILED;
     }
     *event = pass_event(cursor);

@@ -60,6 +60,10 @@ struct tw_event_cursor {
 
 void tw_event_cursor_free(struct tw_event_cursor *cursor);
 
+/* Moves to the start of a block, or with one past the last to the end. */
+TW_NODISCARD bool tw_events_seek_block(struct tw_event_cursor *cursor, size_t number,
+                                       struct tw_error *err);
+
 /* Moves before the first event at or after `ts_ns`. */
 TW_NODISCARD bool tw_events_seek_time(struct tw_event_cursor *cursor, int64_t ts_ns,
                                       struct tw_error *err);

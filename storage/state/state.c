@@ -224,7 +224,7 @@ void tw_intervals_seek_valued(struct tw_intervals *cursor, const struct tw_state
                               tw_attr attr)
 {
     seek(cursor, state, attr, INT64_MIN, 0);
-    cursor->records.filter.min_tag = TW_VALUE_NULL + 1;
+    tw_intervals_skip_nulls(cursor);
 }
 
 void tw_intervals_free(struct tw_intervals *cursor)

@@ -55,6 +55,12 @@ void tw_intervals_seek_valued(struct tw_intervals *cursor, const struct tw_state
                               tw_attr attr);
 void tw_intervals_free(struct tw_intervals *cursor);
 
+/* Call it right after a seek. */
+static inline void tw_intervals_skip_nulls(struct tw_intervals *cursor)
+{
+    cursor->records.filter.min_tag = TW_VALUE_NULL + 1;
+}
+
 static inline enum tw_step tw_intervals_next(struct tw_intervals *cursor,
                                              struct tw_interval *interval, struct tw_error *err)
 {

@@ -1,3 +1,4 @@
+#include "analyses/callstack/tables/frame_fields.h"
 #include "analyses/callstack/tables/stacks.h"
 
 static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct tw_stack *stack,
@@ -15,12 +16,13 @@ static const struct tw_sql_column columns[] = {
     TW_SQL_PID,
     { "track", TW_SQL_TEXT, TW_SQL_KEY, tw_sql_get_track_name, "The name of its track." },
     { "lane", TW_SQL_INTEGER, TW_SQL_GROUP, tw_sql_get_number, "Its row in the track, from 0." },
-    { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_symbol, "The span's name." },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_symbol, "The span's name.",
+      .is_lasting = true },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
     TW_SQL_UNFINISHED_BY(tw_sql_get_unfinished),
-    TW_SQL_FIELDS_BY(tw_sql_get_frame_fields),
+    TW_SQL_FRAME_FIELDS,
     TW_SQL_UPID,
     { NULL },
 };

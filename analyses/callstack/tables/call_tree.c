@@ -154,6 +154,9 @@ static enum tw_step next(struct tw_sql_row *row)
     return TW_STEP_ITEM;
 }
 
-const struct tw_sql_reader tw_sql_call_reader = { seek, next, .seek_rows = 50,
+const struct tw_sql_reader tw_sql_call_reader = { seek,
+                                                  next,
+                                                  .seek_rows = 50,
                                                   .cursor_bytes = sizeof(struct cursor),
-                                                  .skips_short = true };
+                                                  .skips_short = true,
+                                                  .gives_intervals = true };

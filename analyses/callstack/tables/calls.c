@@ -1,6 +1,6 @@
 #include "analyses/callstack/analysis.h"
 #include "analyses/callstack/tables/call_tree.h"
-#include "analyses/callstack/tables/categories.h"
+#include "analyses/callstack/tables/frame_fields.h"
 #include "analyses/callstack/tables/stacks.h"
 #include "analyses/common/tables/wire.h"
 
@@ -58,16 +58,6 @@ static struct tw_cell get_name(struct tw_sql_row *row)
     return row->track->system ? tw_sql_get_value(row) : tw_sql_get_symbol(row);
 }
 
-static struct tw_cell get_fields(struct tw_sql_row *row)
-{
-    return row->track->system ? TW_NULL_CELL : tw_sql_get_frame_fields(row);
-}
-
-static struct tw_cell get_category(struct tw_sql_row *row)
-{
-    return row->track->system ? TW_NULL_CELL : tw_sql_get_category(row);
-}
-
 static struct tw_cell get_label(struct tw_sql_row *row)
 {
     const struct tw_sql_track *track = row->track;
@@ -92,12 +82,13 @@ static const struct tw_sql_column columns[] = {
     TW_SQL_TID_BY(TW_SQL_KEY, get_tid),
     { "depth", TW_SQL_INTEGER, TW_SQL_GROUP, tw_sql_get_number, "From 0, the outermost." },
     { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name,
-      "As the flame chart shows it: with addresses looked up and names demangled." },
+      "As the flame chart shows it: with addresses looked up and names demangled.",
+      .is_lasting = true },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,
     TW_SQL_UNFINISHED_BY(tw_sql_get_unfinished),
-    TW_SQL_FIELDS_BY(get_fields),
+    TW_SQL_FRAME_FIELDS,
     TW_SQL_PID_BY(TW_SQL_KEY, get_pid),
     TW_SQL_UTID,
     TW_SQL_UPID,
@@ -120,8 +111,8 @@ static const struct tw_sql_column columns[] = {
       "The part of `dur` that none of its callees cover. Null for a label or an async span, which "
       "are not in the call graph.",
       .unit = "ns", .is_hidden = true },
-    { "category", TW_SQL_TEXT, TW_SQL_PLAIN, get_category, "The `cat` of its opening event.",
-      .is_hidden = true },
+    { "category", TW_SQL_TEXT, TW_SQL_PLAIN, tw_sql_get_category, "The `cat` of its opening event.",
+      .is_hidden = true, .reads_events = true },
     { NULL },
 };
 

@@ -1,3 +1,4 @@
+#include "analyses/callstack/tables/frame_fields.h"
 #include "analyses/callstack/tables/stacks.h"
 
 static bool add(tw_sql_tracks *tracks, struct tw_sql_track track, const struct tw_stack *stack,
@@ -14,9 +15,10 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_TID,
-    { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value, "The event's name." },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value, "The event's name.",
+      .is_lasting = true },
     TW_SQL_TS,
-    TW_SQL_FIELDS_BY(tw_sql_get_frame_fields),
+    TW_SQL_FRAME_FIELDS,
     TW_SQL_PID,
     TW_SQL_UTID,
     TW_SQL_UPID,

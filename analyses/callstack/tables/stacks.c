@@ -1,8 +1,6 @@
 #include "analyses/callstack/tables/stacks.h"
 
 #include "analyses/callstack/analysis.h"
-#include "analyses/common/tables/blocks.h"
-#include "analyses/common/tables/fields.h"
 
 bool tw_sql_list_stacks(struct tw_sql_trace *trace, tw_sql_tracks *tracks,
                         bool (*add)(tw_sql_tracks *tracks, struct tw_sql_track track,
@@ -86,58 +84,4 @@ struct tw_cell tw_sql_get_track_name(struct tw_sql_row *row)
 struct tw_cell tw_sql_get_unfinished(struct tw_sql_row *row)
 {
     return tw_cell_integer((row->interval.detail.second & TW_FRAME_UNFINISHED) != 0);
-}
-
-/* NULL if there is none, or on failure. It lasts until the next is found. */
-static const struct tw_event *find_event(struct tw_sql_row *row, int64_t ts_ns, uint32_t ordinal)
-{
-    const struct tw_event *event = NULL;
-
-    return tw_sql_aim_cursor(row->track->trace, &row->events, ts_ns, &row->err) &&
-                   tw_events_find(&row->events, ts_ns, ordinal, &event, &row->err)
-               ? event
-               : NULL;
-}
-
-const struct tw_event *tw_sql_opening_event(struct tw_sql_row *row)
-{
-    return find_event(row, row->interval.start_ns, row->interval.detail.first);
-}
-
-/* An end's argument replaces the begin's. These are no arguments, but tell of the record itself. */
-static bool is_argument(struct tw_str name)
-{
-    static const char *const own[] = { "ph",  "cat",  "id", "id2",  "scope",     "tts",
-                                       "buf", "type", "ip", "addr", "call_site", "depth" };
-
-    for (size_t i = 0; i < TW_ARRAY_LEN(own); i++) {
-        if (tw_str_equal(name, tw_str_of(own[i])))
-            return false;
-    }
-    return true;
-}
-
-static bool is_new_argument(void *taken, struct tw_str name)
-{
-    return is_argument(name) && tw_sql_is_new_field(taken, name);
-}
-
-struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
-{
-    const struct tw_interval *frame = &row->interval;
-    const struct tw_event *event = tw_sql_opening_event(row);
-    struct tw_names taken = { 0 };
-
-    if (!event || !tw_has_end_event(frame, event))
-        return event ? tw_sql_fields(row, event) : TW_NULL_CELL;
-    tw_json_begin_object(&row->text, NULL);
-    if ((event = find_event(row, frame->end_ns, tw_end_ordinal(frame))))
-        tw_sql_add_fields(row, tw_fields_of(&row->events.batch, event), is_new_argument, &taken);
-    if ((event = tw_sql_opening_event(row)))
-        tw_sql_add_fields(row, tw_fields_of(&row->events.batch, event), tw_sql_is_new_field,
-                          &taken);
-    tw_json_end_object(&row->text);
-    row->text.out.failed |= !tw_names_check(&taken, &row->err);
-    tw_names_free(&taken);
-    return tw_sql_written(row);
 }

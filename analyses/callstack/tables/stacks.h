@@ -22,10 +22,6 @@ struct tw_call_finder *tw_sql_call_finder(struct tw_sql_trace *trace, struct tw_
 /* The call with this id, if one of the traces that have been given a finder has it. */
 struct tw_found_call tw_sql_call_with_id(tw_call_id id, struct tw_error *err);
 
-/* Of the row's frame, in `row->events`. NULL if there is none, or on failure. */
-const struct tw_event *tw_sql_opening_event(struct tw_sql_row *row);
-
 struct tw_cell tw_sql_get_symbol(struct tw_sql_row *row); /* The frame's name, as it is shown. */
 struct tw_cell tw_sql_get_track_name(struct tw_sql_row *row); /* Null for a thread. */
 struct tw_cell tw_sql_get_unfinished(struct tw_sql_row *row);
-struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row); /* Of its begin and its end. */

@@ -13,6 +13,7 @@ static struct shelf {
 } shelves[SHELVES];
 
 static size_t shelved_bytes;
+static struct tw_batch spare; /* Its memory has been touched, which new memory has not. */
 
 static size_t bytes_of(const struct tw_batch *batch)
 {
@@ -20,7 +21,7 @@ static size_t bytes_of(const struct tw_batch *batch)
            batch->names.bytes.capacity;
 }
 
-static void put_back(struct tw_event_cursor *cursor)
+void tw_sql_keep_block(struct tw_event_cursor *cursor)
 {
     struct shelf *shelf = &shelves[(cursor->next_block - 1) % SHELVES];
 
@@ -28,7 +29,8 @@ static void put_back(struct tw_event_cursor *cursor)
         shelved_bytes + bytes_of(&cursor->batch) <= BUDGET_BYTES) {
         *shelf = (struct shelf){ cursor->store, cursor->next_block - 1, cursor->batch };
         shelved_bytes += bytes_of(&cursor->batch);
-        cursor->batch = (struct tw_batch){ 0 };
+        cursor->batch = spare;
+        spare = (struct tw_batch){ 0 };
     }
     cursor->at = cursor->batch.events.count = 0;
 }
@@ -40,29 +42,42 @@ static void take_out(struct tw_event_cursor *cursor, size_t block)
 
     if (shelf->store != cursor->store || shelf->block != block)
         return;
-    tw_batch_free(&cursor->batch);
+    tw_batch_free(&spare);
+    spare = cursor->batch;
     cursor->batch = shelf->batch;
     cursor->next_block = block + 1;
     shelved_bytes -= bytes_of(&cursor->batch);
     shelf->store = NULL;
 }
 
+static void aim(struct tw_sql_trace *trace, struct tw_event_cursor *cursor, size_t block,
+                bool is_done)
+{
+    if (cursor->store == trace->events && cursor->next_block == block + 1 &&
+        cursor->batch.events.count)
+        return;
+    if (!is_done)
+        tw_sql_keep_block(cursor);
+    cursor->at = cursor->batch.events.count = 0;
+    cursor->store = trace->events;
+    cursor->index = &trace->event_index;
+    take_out(cursor, block);
+}
+
 bool tw_sql_aim_cursor(struct tw_sql_trace *trace, struct tw_event_cursor *cursor, int64_t ts_ns,
                        struct tw_error *err)
 {
-    struct tw_store *store = tw_sql_events(trace, err);
-
-    if (!store)
+    if (!tw_sql_events(trace, err))
         return false;
-    size_t block = tw_event_index_block_at(&trace->event_index, ts_ns);
-
-    if (cursor->store == store && cursor->next_block == block + 1 && cursor->batch.events.count)
-        return true;
-    put_back(cursor);
-    cursor->store = store;
-    cursor->index = &trace->event_index;
-    take_out(cursor, block);
+    aim(trace, cursor, tw_event_index_block_at(&trace->event_index, ts_ns), false);
     return true;
+}
+
+bool tw_sql_load_block(struct tw_sql_trace *trace, struct tw_event_cursor *cursor, size_t block,
+                       bool is_done, struct tw_error *err)
+{
+    aim(trace, cursor, block, is_done);
+    return tw_events_seek_block(cursor, block, err);
 }
 
 enum tw_step tw_sql_next_event(struct tw_event_cursor *cursor, const struct tw_event **event,
@@ -70,7 +85,7 @@ enum tw_step tw_sql_next_event(struct tw_event_cursor *cursor, const struct tw_e
 {
     /* While nothing is kept, this is one pass that will not come back. */
     if (cursor->at == cursor->batch.events.count && shelved_bytes) {
-        put_back(cursor);
+        tw_sql_keep_block(cursor);
         take_out(cursor, cursor->next_block);
     }
     return tw_events_next(cursor, event, err);

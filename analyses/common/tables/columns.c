@@ -100,23 +100,22 @@ static bool seek_interval(struct tw_sql_row *row, const struct tw_sql_window *wi
 {
     tw_intervals_seek_long(&row->intervals, row->track->state, row->track->attr,
                            tw_sql_window_from(window), window->least_ns);
+    tw_intervals_skip_nulls(&row->intervals);
     return true;
 }
 
 static enum tw_step next_interval(struct tw_sql_row *row)
 {
-    enum tw_step step;
+    enum tw_step step = tw_intervals_next(&row->intervals, &row->interval, &row->err);
 
-    do
-        step = tw_intervals_next(&row->intervals, &row->interval, &row->err);
-    while (step == TW_STEP_ITEM && row->interval.value.type == TW_VALUE_NULL);
     row->start_ns = row->interval.start_ns;
     row->end_ns = row->interval.end_ns;
     return step;
 }
 
 const struct tw_sql_reader tw_sql_interval_reader = { seek_interval, next_interval, .seek_rows = 50,
-                                                      .skips_short = true };
+                                                      .skips_short = true,
+                                                      .gives_intervals = true };
 
 bool tw_sql_add_track(tw_sql_tracks *tracks, struct tw_sql_track track, struct tw_error *err)
 {

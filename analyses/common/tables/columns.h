@@ -27,9 +27,9 @@
     "The process's number, unique in the experiment." }
 
 /* The fields of the events that opened and closed the row. */
-#define TW_SQL_FIELDS_BY(get) { "fields", TW_SQL_JSON, TW_SQL_PLAIN, get, \
+#define TW_SQL_FIELDS_BY(get, find) { "fields", TW_SQL_JSON, TW_SQL_PLAIN, get, \
     "The fields of the opening event and of the closing one, whose arguments win.", \
-    .is_hidden = true }
+    .is_hidden = true, .reads_events = true, .find_field = (find) }
 #define TW_SQL_UNFINISHED_BY(get) { "unfinished", TW_SQL_INTEGER, TW_SQL_PLAIN, get, \
     "1 if its end is not in the trace. It then ends with its caller, or with the trace." }
 #define TW_SQL_CPU_BY(pushdown, get) { "cpu", TW_SQL_INTEGER, pushdown, get, "The CPU's number." }

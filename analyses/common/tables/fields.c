@@ -1,27 +1,15 @@
 #include "analyses/common/tables/fields.h"
 
-#include <jansson.h>
-
 #include "analyses/common/tables/columns.h"
-#include "base/event/fields.h"
-
-/* Tracers write NaN, bad escapes and bad bytes, and SQLite refuses a whole document for one. */
-bool tw_sql_is_valid_json(struct tw_str text)
-{
-    json_t *parsed = json_loadb(text.data, text.size,
-                                JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    bool is_valid = parsed;
-
-    json_decref(parsed);
-    return is_valid;
-}
+#include "base/text/json_validator.h"
 
 static void write_field(const struct tw_field *field, struct tw_json *json,
                         struct tw_buffer *scratch)
 {
     struct tw_cell cell;
 
-    if (field->type == TW_FIELD_JSON && tw_sql_is_valid_json(field->text)) {
+    /* Tracers write NaN, bad escapes and bad bytes, and SQLite refuses a whole document for one. */
+    if (field->type == TW_FIELD_JSON && tw_json_is_valid(field->text)) {
         tw_cell_write_key(field->name, json);
         tw_json_raw(json, NULL, field->text);
         return;
@@ -67,5 +55,16 @@ struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *even
     tw_json_begin_object(&row->text, NULL);
     tw_sql_add_fields(row, tw_fields_of(&row->events.batch, event), NULL, NULL);
     tw_json_end_object(&row->text);
+    return tw_sql_written(row);
+}
+
+struct tw_cell tw_sql_one_field(struct tw_sql_row *row, const struct tw_field *field)
+{
+    struct tw_buffer scratch = { 0 };
+
+    tw_json_begin_object(&row->text, NULL);
+    write_field(field, &row->text, &scratch);
+    tw_json_end_object(&row->text);
+    tw_buffer_free(&scratch);
     return tw_sql_written(row);
 }

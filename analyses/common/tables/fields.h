@@ -13,4 +13,5 @@ void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields fields,
 /* A `wanted` that accepts each name once. Its context is a struct tw_names of those taken. */
 bool tw_sql_is_new_field(void *taken, struct tw_str name);
 
-bool tw_sql_is_valid_json(struct tw_str text);
+/* The text of an object that has only this field. */
+struct tw_cell tw_sql_one_field(struct tw_sql_row *row, const struct tw_field *field);

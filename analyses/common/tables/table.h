@@ -27,6 +27,7 @@
 #pragma once
 
 #include "analyses/common/tables/trace.h"
+#include "base/event/fields.h"
 #include "base/text/cell.h"
 #include "storage/state/state.h"
 
@@ -51,7 +52,8 @@ struct tw_sql_row {
     int64_t start_ns, end_ns;
     uint32_t owner; /* In a track with the rows of many threads. */
     struct tw_interval interval;
-    const void *item; /* The reader's own. */
+    const void *item;      /* The reader's own. */
+    bool is_in_time_order; /* The scan will not come back to the events that it has passed. */
 
     struct tw_intervals intervals;
     struct tw_event_cursor events;
@@ -81,6 +83,8 @@ struct tw_sql_reader {
     unsigned seek_rows; /* A seek costs about as much as giving SQLite this many rows. */
     size_t cursor_bytes;
     bool skips_short; /* It uses the window's `least_ns`, so users are told that `dur` is a key. */
+    /* A row is all in its `interval`. The scanner can then put rows aside, to sort them by time. */
+    bool gives_intervals;
 };
 
 /* What a column's values are. Any may also be null. Exports rely on it, so it must hold for every
@@ -123,6 +127,10 @@ struct tw_sql_column {
     const char *description; /* Sentences for users, with `backticks` around names and values. */
     const char *unit;        /* Such as "ns" or "bytes", or NULL. */
     bool is_hidden;          /* `select *` leaves it out: for what is costly to get. */
+    bool is_lasting;   /* Its text stays where it is for good, so the address can stand for it. */
+    bool reads_events; /* It looks the row up in the event store, which is fastest in time order. */
+    /* For a JSON object of fields: finds one without writing the rest. False if there is none. */
+    bool (*find_field)(struct tw_sql_row *row, struct tw_str name, struct tw_field *field);
     /* Fills in the zeroed `place`, or leaves it if no row has the value. */
     bool (*locate)(const tw_sql_tracks *tracks, int64_t value, struct tw_sql_place *place,
                    struct tw_error *err);

@@ -31,6 +31,7 @@ struct tw_sql_trace {
     const struct tw_symbols *symbols;
     struct tw_store *events; /* NULL until the index below is loaded. */
     struct tw_event_index event_index;
+    struct tw_sql_block *blocks; /* Beside that index, for the tables that look up single events. */
 };
 
 typedef TW_ARRAY(struct tw_sql_trace) tw_sql_traces;

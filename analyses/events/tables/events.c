@@ -62,6 +62,11 @@ static struct tw_cell get_fields(struct tw_sql_row *row)
     return tw_sql_fields(row, event_of(row));
 }
 
+static bool find_field(struct tw_sql_row *row, struct tw_str name, struct tw_field *field)
+{
+    return tw_fields_find(&row->events.batch, event_of(row), name, field);
+}
+
 static struct tw_cell get_pid(struct tw_sql_row *row)
 {
     return id_cell(row, event_of(row)->pid, TW_EVENT_TEXT_PID);
@@ -82,7 +87,8 @@ static const struct tw_sql_column columns[] = {
     { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The event's name." },
     TW_SQL_CPU_BY(TW_SQL_LABEL, get_cpu),
     { "tid", TW_SQL_ID, TW_SQL_LABEL, get_tid, "The thread's id, if the record itself tells." },
-    { "fields", TW_SQL_JSON, TW_SQL_PLAIN, get_fields, "The record's own fields." },
+    { "fields", TW_SQL_JSON, TW_SQL_PLAIN, get_fields, "The record's own fields.",
+      .find_field = find_field },
     { "pid", TW_SQL_ID, TW_SQL_LABEL, get_pid, "The process's id, if the record itself tells." },
     { "comm", TW_SQL_TEXT, TW_SQL_LABEL, get_comm,
       "The thread's name, if the record itself tells." },

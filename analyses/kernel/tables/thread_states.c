@@ -146,7 +146,8 @@ static const struct tw_sql_column columns[] = {
     { NULL },
 };
 
-static const struct tw_sql_reader reader = { seek, next, .seek_rows = 50, .skips_short = true };
+static const struct tw_sql_reader reader = { seek, next, .seek_rows = 50, .skips_short = true,
+                                             .gives_intervals = true };
 
 const struct tw_sql_table tw_sql_thread_states_table = {
     "thread_states", "One row for each state in the Thread Status view.", columns, list, &reader

@@ -3,6 +3,7 @@
 #include "analyses/common/tables/columns.h"
 #include "analyses/common/tables/fields.h"
 #include "analyses/spans/analysis.h"
+#include "base/text/json_validator.h"
 
 struct line {
     const struct tw_request *request;
@@ -211,7 +212,7 @@ static struct tw_cell get_resource(struct tw_sql_row *row)
     struct tw_str text =
         event ? tw_batch_text(&row->events.batch, event->span.resource) : TW_STR("");
 
-    return tw_sql_is_valid_json(text) ? tw_cell_text(text) : TW_NULL_CELL;
+    return tw_json_is_valid(text) ? tw_cell_text(text) : TW_NULL_CELL;
 }
 
 static const struct tw_sql_column columns[] = {

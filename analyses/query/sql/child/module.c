@@ -117,7 +117,7 @@ static int start_scan(sqlite3_vtab_cursor *base, int number, const char *plan, i
 {
     struct cursor *cursor = (struct cursor *)base;
 
-    (void)number;
+    cursor->scan.in_time_order = number;
     if (plan != cursor->plan)
         tw_sql_plan_read(&cursor->scan, plan);
     cursor->plan = plan;

@@ -8,6 +8,7 @@
 #define GROUP_SHARE 0.25
 #define LABEL_SHARE 0.02
 #define LABEL_SAVING 0.9 /* Rows are still read, so a join had better read this table once. */
+#define SWEEP_SHARE 0.25 /* Even one thread has events in most blocks. */
 #define ONE_BOUND_SHARE 0.5
 #define ROWS_IN_BOUNDS 10.0 /* For each track. */
 
@@ -92,20 +93,20 @@ static void account(struct estimate *estimate, enum tw_sql_pushdown pushdown, in
     }
 }
 
-static bool has_keys(const struct tw_sql_relation *relation)
+static bool reads_events(const struct tw_sql_relation *relation, const sqlite3_index_info *info)
 {
-    for (unsigned i = 0; i + 1 < relation->column_count; i++) {
-        if (tw_sql_is_of_track(relation->columns[i].pushdown))
+    for (unsigned i = 0; i < relation->column_count; i++) {
+        if (relation->columns[i].reads_events && info->colUsed >> i & 1)
             return true;
     }
-    return relation->table->has_many_tracks;
+    return false;
 }
 
 static void set_cost(const struct tw_sql_relation *relation, const struct estimate *estimate,
                      sqlite3_index_info *info)
 {
     const struct tw_sql_reader *reader = relation->table->reader;
-    double all_tracks = has_keys(relation) ? TRACKS : (double)relation->traces->count;
+    double all_tracks = tw_sql_has_many_tracks(relation) ? TRACKS : (double)relation->traces->count;
     double tracks = fmax(all_tracks * estimate->track_share, 1);
     /* Plans that suit a large trace are good enough for a small one. */
     double each = reader ? fmax((double)relation->event_count, 1e6) / all_tracks : 1;
@@ -121,14 +122,17 @@ static void set_cost(const struct tw_sql_relation *relation, const struct estima
     if (estimate->is_located)
         tracks = rows = 1;
     info->estimatedCost = (reader ? tracks * reader->seek_rows + rows : rows) * estimate->saving;
+    if (reads_events(relation, info) && !estimate->is_located &&
+        !(estimate->has_from && estimate->has_until))
+        info->estimatedCost += all_tracks * each * SWEEP_SHARE;
     info->estimatedRows = (sqlite3_int64)ceil(rows * estimate->row_share);
 }
 
-/* A table without keys has one track for each trace. */
 static bool gives_order(const struct tw_sql_relation *relation, const sqlite3_index_info *info)
 {
     if (info->nOrderBy != 1 || info->aOrderBy->desc || relation->traces->count != 1 ||
-        has_keys(relation) || (unsigned)info->aOrderBy->iColumn >= relation->column_count)
+        !tw_sql_has_time_order(relation) ||
+        (unsigned)info->aOrderBy->iColumn >= relation->column_count)
         return false;
     return relation->columns[info->aOrderBy->iColumn].pushdown == TW_SQL_START;
 }
@@ -154,6 +158,7 @@ int tw_sql_plan(const struct tw_sql_relation *relation, sqlite3_index_info *info
 
     set_cost(relation, &estimate, info);
     info->orderByConsumed = !estimate.is_located && gives_order(relation, info);
+    info->idxNum = info->orderByConsumed || reads_events(relation, info);
     info->idxStr = sqlite3_str_finish(plan);
     info->needToFreeIdxStr = 1;
     return result;

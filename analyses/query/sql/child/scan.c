@@ -23,6 +23,22 @@ void tw_sql_relation_init(struct tw_sql_relation *relation, const struct tw_sql_
     }
 }
 
+bool tw_sql_has_many_tracks(const struct tw_sql_relation *relation)
+{
+    for (unsigned i = 0; i + 1 < relation->column_count; i++) {
+        if (tw_sql_is_of_track(relation->columns[i].pushdown))
+            return true;
+    }
+    return relation->table->has_many_tracks;
+}
+
+bool tw_sql_has_time_order(const struct tw_sql_relation *relation)
+{
+    const struct tw_sql_reader *reader = relation->table->reader;
+
+    return !tw_sql_has_many_tracks(relation) || (reader && reader->gives_intervals);
+}
+
 struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
 {
     const struct tw_sql_column *described = &scan->relation->columns[column];
@@ -68,28 +84,54 @@ static void narrow_times(const struct tw_sql_test *test, const struct tw_clock_m
         *most_ns = TW_MIN(*most_ns, last_ns);
 }
 
-/* Turns the tests on time into bounds in the time of the track in hand. False if no row of the
- * stretch can be within them. */
-static bool bound_times(struct tw_sql_scan *scan, const struct tw_sql_stretch *stretch)
+static void narrow_window(struct tw_sql_scan *scan, const struct tw_sql_test *test)
 {
     const struct tw_clock_map *clock = &scan->row.track->trace->clock;
+    struct tw_sql_window *window = &scan->window;
     int64_t most_ns = INT64_MAX;
 
-    scan->window.starts = stretch->starts;
-    scan->window.least_end_ns = TW_TIME_MIN;
-    scan->window.least_ns = 0;
-    for (const struct tw_sql_test *test = scan->tests; test < scan->tests + scan->test_count;
-         test++) {
-        if (pushdown_of(scan, test) == TW_SQL_START)
-            narrow_times(test, clock, &scan->window.starts.start_ns, &scan->window.starts.end_ns);
-        else if (pushdown_of(scan, test) == TW_SQL_END) /* A row starts by its end. */
-            narrow_times(test, clock, &scan->window.least_end_ns, &scan->window.starts.end_ns);
-        else if (pushdown_of(scan, test) == TW_SQL_DURATION)
-            tw_sql_narrow(test, 0, &scan->window.least_ns, &most_ns);
+    if (pushdown_of(scan, test) == TW_SQL_START)
+        narrow_times(test, clock, &window->starts.start_ns, &window->starts.end_ns);
+    else if (pushdown_of(scan, test) == TW_SQL_END) /* A row starts by its end. */
+        narrow_times(test, clock, &window->least_end_ns, &window->starts.end_ns);
+    else if (pushdown_of(scan, test) == TW_SQL_DURATION)
+        tw_sql_narrow(test, 0, &window->least_ns, &most_ns);
+}
+
+/* Turns the tests and bounds on time into a window in the time of the track in hand. False if no
+ * row of the stretch can be within it. */
+static bool set_window(struct tw_sql_scan *scan, const struct tw_sql_stretch *stretch)
+{
+    struct tw_sql_window *window = &scan->window;
+
+    window->starts = stretch->starts;
+    window->least_end_ns = TW_TIME_MIN;
+    window->least_ns = 0;
+    for (unsigned i = 0; i < scan->test_count; i++)
+        narrow_window(scan, &scan->tests[i]);
+    for (const struct tw_sql_bound *bound = scan->bounds; bound < scan->bounds + scan->bound_count;
+         bound++) {
+        narrow_window(scan, &(struct tw_sql_test){ bound->column, SQLITE_INDEX_CONSTRAINT_GE,
+                                                   tw_cell_integer(bound->least) });
+        narrow_window(scan, &(struct tw_sql_test){ bound->column, SQLITE_INDEX_CONSTRAINT_LE,
+                                                   tw_cell_integer(bound->most) });
     }
-    scan->window.least_ns = tw_clock_least_own_duration(clock, scan->window.least_ns);
-    return scan->window.starts.start_ns <= scan->window.starts.end_ns &&
-           scan->window.least_end_ns <= stretch->end_ns;
+    window->least_ns =
+        tw_clock_least_own_duration(&scan->row.track->trace->clock, window->least_ns);
+    return window->starts.start_ns <= window->starts.end_ns &&
+           window->least_end_ns <= stretch->end_ns;
+}
+
+static bool is_within_bounds(struct tw_sql_scan *scan)
+{
+    for (const struct tw_sql_bound *bound = scan->bounds; bound < scan->bounds + scan->bound_count;
+         bound++) {
+        struct tw_cell cell = tw_sql_scan_cell(scan, bound->column);
+
+        if (cell.type == TW_CELL_NULL || cell.integer < bound->least || cell.integer > bound->most)
+            return false;
+    }
+    return true;
 }
 
 /* Applies the tests on the track's columns, or else those on the row's labels. */
@@ -117,27 +159,29 @@ static struct tw_sql_stretch whole_track(size_t track)
                                     .end_ns = TW_TIME_MAX };
 }
 
-static enum tw_step enter_next_track(struct tw_sql_scan *scan)
+bool tw_sql_scan_next_stretch(struct tw_sql_scan *scan, struct tw_sql_stretch *stretch)
+{
+    if (scan->visited >= scan->visit_count)
+        return false;
+    size_t at = scan->visited++;
+
+    *stretch = scan->stretches ? scan->stretches[at] : whole_track(at);
+    if (scan->window.located_by)
+        stretch->starts = scan->located_starts;
+    return true;
+}
+
+bool tw_sql_scan_enter(struct tw_sql_scan *scan, const struct tw_sql_stretch *stretch)
 {
     const struct tw_sql_reader *reader = scan->relation->table->reader;
     struct tw_sql_row *row = &scan->row;
 
-    while (scan->visited < scan->visit_count) {
-        size_t at = scan->visited++;
-        struct tw_sql_stretch stretch = scan->stretches ? scan->stretches[at] : whole_track(at);
-
-        if (scan->window.located_by)
-            stretch.starts = scan->located_starts;
-        row->track = &scan->relation->tracks.items[stretch.track];
-        if (!bound_times(scan, &stretch) || !passes(scan, true))
-            continue;
-        scan->identity = (struct tw_sql_identity){ stretch.track, INT64_MIN };
-        scan->is_in_track = true;
-        if (reader && !reader->seek(row, &scan->window))
-            return TW_STEP_FAILED;
-        return TW_STEP_ITEM;
-    }
-    return TW_STEP_END;
+    row->track = &scan->relation->tracks.items[stretch->track];
+    scan->identity = (struct tw_sql_identity){ stretch->track, INT64_MIN };
+    scan->next_start_ns = INT64_MAX;
+    scan->is_in_track = set_window(scan, stretch) && passes(scan, true) &&
+                        (!reader || reader->seek(row, &scan->window));
+    return scan->is_in_track;
 }
 
 static enum tw_step read_row(struct tw_sql_scan *scan)
@@ -151,8 +195,10 @@ static enum tw_step read_row(struct tw_sql_scan *scan)
         row->start_ns = row->track->span.start_ns;
         row->end_ns = row->track->span.end_ns;
     }
-    if (step == TW_STEP_ITEM && row->start_ns > scan->window.starts.end_ns)
+    if (step == TW_STEP_ITEM && row->start_ns > scan->window.starts.end_ns) {
+        scan->next_start_ns = row->start_ns;
         step = TW_STEP_END;
+    }
     scan->is_in_track = reader && step == TW_STEP_ITEM;
     /* No bound on time can part rows of the same times, so every scan counts them alike. */
     bool is_twin = row->start_ns == identity->start_ns && row->end_ns == identity->end_ns;
@@ -162,23 +208,35 @@ static enum tw_step read_row(struct tw_sql_scan *scan)
     return step;
 }
 
-enum tw_step tw_sql_scan_next(struct tw_sql_scan *scan)
+bool tw_sql_scan_next_in_track(struct tw_sql_scan *scan)
 {
     const struct tw_sql_row *row = &scan->row;
 
-    while (!row->err.code) {
-        if (!scan->is_in_track) {
-            enum tw_step step = enter_next_track(scan);
-
-            if (step != TW_STEP_ITEM)
-                return row->err.code ? TW_STEP_FAILED : step;
-        }
+    while (scan->is_in_track && !row->err.code) {
         if (read_row(scan) == TW_STEP_ITEM && row->start_ns >= scan->window.starts.start_ns &&
             row->end_ns >= scan->window.least_end_ns &&
-            row->end_ns - row->start_ns >= scan->window.least_ns && passes(scan, false))
-            return TW_STEP_ITEM;
+            row->end_ns - row->start_ns >= scan->window.least_ns && passes(scan, false) &&
+            is_within_bounds(scan))
+            return true;
     }
-    return TW_STEP_FAILED;
+    return false;
+}
+
+static bool next_by_track(struct tw_sql_scan *scan)
+{
+    for (struct tw_sql_stretch stretch; !tw_sql_scan_next_in_track(scan);) {
+        if (scan->row.err.code || !tw_sql_scan_next_stretch(scan, &stretch))
+            return false;
+        tw_sql_scan_enter(scan, &stretch);
+    }
+    return true;
+}
+
+enum tw_step tw_sql_scan_next(struct tw_sql_scan *scan)
+{
+    bool has_row = scan->order.is_on ? tw_sql_next_in_time(scan) : next_by_track(scan);
+
+    return scan->row.err.code ? TW_STEP_FAILED : has_row ? TW_STEP_ITEM : TW_STEP_END;
 }
 
 static void visit_all_tracks(struct tw_sql_scan *scan)
@@ -208,10 +266,11 @@ static void look_through_rows(struct tw_sql_scan *scan, unsigned column)
 {
     const struct tw_sql_row *row = &scan->row;
     unsigned test_count = scan->test_count;
+    unsigned bound_count = scan->bound_count;
 
-    scan->test_count = 0;
+    scan->test_count = scan->bound_count = 0;
     visit_all_tracks(scan);
-    while (tw_sql_scan_next(scan) == TW_STEP_ITEM) {
+    while (next_by_track(scan)) {
         struct tw_sql_stretch stretch = { .key = tw_sql_key(tw_sql_scan_cell(scan, column)),
                                           .track = (uint32_t)scan->identity.track,
                                           .starts = { row->start_ns, row->start_ns },
@@ -221,6 +280,7 @@ static void look_through_rows(struct tw_sql_scan *scan, unsigned column)
             break;
     }
     scan->test_count = test_count;
+    scan->bound_count = bound_count;
 }
 
 /* A lookup is built once doing without it has cost as much as building it does, which happens in
@@ -318,6 +378,7 @@ bool tw_sql_scan_start(struct tw_sql_scan *scan)
         return false;
     if (reader && reader->cursor_bytes && !row->cursor)
         row->cursor = tw_alloc(1, reader->cursor_bytes, &row->err);
+    scan->order.is_on = row->is_in_time_order = false;
     if (!row->err.code && locate(scan))
         return !row->err.code;
     for (const struct tw_sql_test *test = scan->tests;
@@ -331,5 +392,7 @@ bool tw_sql_scan_start(struct tw_sql_scan *scan)
     choose_visits(scan);
     if (is_hopeless)
         scan->visit_count = 0;
+    if (scan->in_time_order && reader && reader->gives_intervals)
+        tw_sql_time_order_start(scan);
     return !row->err.code;
 }

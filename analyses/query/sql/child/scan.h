@@ -4,6 +4,7 @@
 #include "analyses/common/tables/table.h"
 #include "analyses/query/sql/child/lookup.h"
 #include "analyses/query/sql/child/match.h"
+#include "analyses/query/sql/child/time_order.h"
 
 /* A table over the traces of an experiment. */
 struct tw_sql_relation {
@@ -22,7 +23,19 @@ struct tw_sql_relation {
 void tw_sql_relation_init(struct tw_sql_relation *relation, const struct tw_sql_table *table,
                           const tw_sql_traces *traces);
 
-enum { TW_SQL_MAX_TESTS = 16 };
+/* Whether a trace can have several tracks. */
+bool tw_sql_has_many_tracks(const struct tw_sql_relation *relation);
+
+/* Whether a scan that is `in_time_order` gives the rows of each trace by their starts. */
+bool tw_sql_has_time_order(const struct tw_sql_relation *relation);
+
+enum { TW_SQL_MAX_TESTS = 16, TW_SQL_MAX_BOUNDS = 8 };
+
+/* Unlike a test it is exact: only rows pass whose integer in the column lies within it. */
+struct tw_sql_bound {
+    unsigned column;
+    int64_t least, most;
+};
 
 /* What tells a row from all others of its table, whichever scan finds it. */
 struct tw_sql_identity {
@@ -32,8 +45,12 @@ struct tw_sql_identity {
 /* Start with only `relation` set. It can be started again any number of times. */
 struct tw_sql_scan {
     struct tw_sql_relation *relation;
-    struct tw_sql_test tests[TW_SQL_MAX_TESTS]; /* The caller's, before each start. */
-    unsigned test_count;
+    /* These are the caller's, before each start. Bounds may also be narrowed as it goes. */
+    struct tw_sql_test tests[TW_SQL_MAX_TESTS];
+    struct tw_sql_bound bounds[TW_SQL_MAX_BOUNDS];
+    unsigned test_count, bound_count;
+    bool in_time_order; /* Otherwise it goes track by track. */
+
     struct tw_sql_row row; /* Failures are in `row.err`. */
     struct tw_sql_identity identity;
 
@@ -42,10 +59,18 @@ struct tw_sql_scan {
     struct tw_range located_starts;
     bool is_in_track;
     struct tw_sql_window window; /* On the track in hand. */
+    int64_t next_start_ns;       /* Of the row past the window, once it is left; or INT64_MAX. */
+    struct tw_sql_time_order order;
 };
 
 TW_NODISCARD bool tw_sql_scan_start(struct tw_sql_scan *scan);
 enum tw_step tw_sql_scan_next(struct tw_sql_scan *scan);
+
+/* The steps of tw_sql_scan_next(), for those who take them in another order. The first gives what
+ * is left to visit, one by one. The second is false if that has no wanted row, or on failure. */
+bool tw_sql_scan_next_stretch(struct tw_sql_scan *scan, struct tw_sql_stretch *stretch);
+bool tw_sql_scan_enter(struct tw_sql_scan *scan, const struct tw_sql_stretch *stretch);
+bool tw_sql_scan_next_in_track(struct tw_sql_scan *scan);
 
 /* Of the row in hand, in the experiment's time. */
 struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column);

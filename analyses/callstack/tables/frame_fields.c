@@ -1,0 +1,268 @@
+/* A frame names each of its events by a time, and by how many others of that instant come first.
+ * Rows in time order find the opening event a few steps on from the last one. The closing event can
+ * be any way ahead, but seldom has arguments: those that do are copied out of their block, once. */
+#include "analyses/callstack/tables/frame_fields.h"
+
+#include "analyses/callstack/stacks.h"
+#include "analyses/common/tables/blocks.h"
+#include "analyses/common/tables/fields.h"
+
+enum { NEAR_EVENTS = 16, NEAR_BLOCKS = 8 };
+
+#define MOST_ENDS_BYTES TW_MIB(64) /* Past it, all copies are dropped. */
+
+/* What has been learnt about one block of events. */
+struct tw_sql_block {
+    uint32_t last_instant_events; /* How many have its last time; 0 until it has been read. */
+    /* Its ends that have arguments, with only those, and with their ordinal in the block as
+     * `slot.number[0]`. NULL until they are asked for. */
+    struct tw_batch *ends;
+};
+
+static struct tw_batch no_ends;
+static TW_ARRAY(struct tw_sql_block *) blocks_with_ends;
+static size_t ends_bytes;
+static struct tw_event_cursor ahead;
+
+/* Where an event is, if anywhere: its block, and how many of its instant precede it in there. */
+struct place {
+    int64_t ts_ns;
+    uint32_t ordinal;
+    size_t block;
+};
+
+/* The place of the first event at `ts_ns` or later. That is often just after `near`. */
+static size_t first_from(const struct tw_batch *batch, int64_t ts_ns, size_t near)
+{
+    const struct tw_event *events = batch->events.items;
+    size_t low = 0;
+    size_t high = batch->events.count;
+
+    if (!near || events[near - 1].ts_ns < ts_ns) {
+        for (low = near; low < TW_MIN(high, near + NEAR_EVENTS); low++) {
+            if (events[low].ts_ns >= ts_ns)
+                return low;
+        }
+    }
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (events[middle].ts_ns < ts_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool load(struct tw_sql_row *row, struct tw_event_cursor *cursor, size_t number)
+{
+    struct tw_sql_trace *trace = row->track->trace;
+    const struct tw_batch *batch = &cursor->batch;
+
+    if (cursor->store == trace->events && cursor->next_block == number + 1 && batch->events.count)
+        return true;
+    if (!tw_sql_load_block(trace, cursor, number, row->is_in_time_order, &row->err))
+        return false;
+    int64_t last_ns = trace->event_index.blocks.items[number].times.end_ns;
+
+    trace->blocks[number].last_instant_events =
+        (uint32_t)(batch->events.count - first_from(batch, last_ns, 0));
+    return true;
+}
+
+static bool open_events(struct tw_sql_trace *trace, struct tw_error *err)
+{
+    if (!trace->blocks && tw_sql_events(trace, err))
+        trace->blocks = tw_alloc(trace->event_index.blocks.count + 1, sizeof *trace->blocks, err);
+    return trace->blocks;
+}
+
+/* Sets the block, and makes the ordinal count from there. An instant may go on over several blocks,
+ * which `cursor` then reads. False if no block has the event, or on failure. */
+static bool locate(struct tw_sql_row *row, struct tw_event_cursor *cursor, struct place *place)
+{
+    struct tw_sql_trace *trace = row->track->trace;
+
+    if (!open_events(trace, &row->err))
+        return false;
+    const struct tw_event_block *blocks = trace->event_index.blocks.items;
+    size_t count = trace->event_index.blocks.count;
+    size_t at = row->events.next_block - 1;
+
+    if (at >= count || place->ts_ns <= blocks[at].times.start_ns ||
+        place->ts_ns > blocks[at].times.end_ns)
+        at = tw_event_index_block_at(&trace->event_index, place->ts_ns);
+    for (; at + 1 < count && blocks[at + 1].times.start_ns == place->ts_ns; at++) {
+        if (!trace->blocks[at].last_instant_events && !load(row, cursor, at))
+            return false;
+        if (place->ordinal < trace->blocks[at].last_instant_events)
+            break;
+        place->ordinal -= trace->blocks[at].last_instant_events;
+    }
+    place->block = at;
+    return at < count;
+}
+
+/* It is in `row->events`. NULL if there is none, or on failure. */
+static const struct tw_event *opening_event(struct tw_sql_row *row)
+{
+    struct tw_event_cursor *cursor = &row->events;
+    struct place place = { row->interval.start_ns, row->interval.detail.first };
+
+    if (row->track->system || !locate(row, cursor, &place) || !load(row, cursor, place.block))
+        return NULL;
+    cursor->at = first_from(&cursor->batch, place.ts_ns, cursor->at);
+    size_t at = cursor->at + place.ordinal;
+
+    return at < cursor->batch.events.count && cursor->batch.events.items[at].ts_ns == place.ts_ns
+               ? &cursor->batch.events.items[at]
+               : NULL;
+}
+
+/* An end's argument replaces the begin's. These are no arguments, but tell of the record itself. */
+static bool is_argument(struct tw_str name)
+{
+    static const struct tw_str own[] = {
+        TW_STR_INIT("ph"),    TW_STR_INIT("cat"),  TW_STR_INIT("id"),        TW_STR_INIT("id2"),
+        TW_STR_INIT("scope"), TW_STR_INIT("tts"),  TW_STR_INIT("buf"),       TW_STR_INIT("type"),
+        TW_STR_INIT("ip"),    TW_STR_INIT("addr"), TW_STR_INIT("call_site"), TW_STR_INIT("depth"),
+    };
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(own); i++) {
+        if (tw_str_equal(name, own[i]))
+            return false;
+    }
+    return true;
+}
+
+static void copy_ends(const struct tw_batch *from, struct tw_batch *ends)
+{
+    const struct tw_event *events = from->events.items;
+
+    for (size_t at = 0, ordinal = 0; at < from->events.count; at++) {
+        size_t before = ends->events.count;
+
+        ordinal = at && events[at].ts_ns == events[at - 1].ts_ns ? ordinal + 1 : 0;
+        if (!tw_event_is(&events[at], TW_KIND(TW_EVENT_CALL_END) | TW_KIND(TW_EVENT_ASYNC_END)))
+            continue;
+        struct tw_fields fields = tw_fields_of(from, &events[at]);
+
+        for (struct tw_field field; tw_fields_next(&fields, &field);) {
+            if (!is_argument(field.name))
+                continue;
+            if (ends->events.count == before)
+                tw_batch_add(ends, events[at].ts_ns, TW_NO_NAME)->slot.number[0] = (int64_t)ordinal;
+            tw_fields_add(ends, &field);
+        }
+    }
+}
+
+static void drop_all_ends(void)
+{
+    for (size_t i = 0; i < blocks_with_ends.count; i++) {
+        struct tw_sql_block *block = blocks_with_ends.items[i];
+
+        tw_batch_free(block->ends);
+        free(block->ends);
+        block->ends = NULL;
+    }
+    blocks_with_ends.count = ends_bytes = 0;
+}
+
+static bool keep_ends(struct tw_sql_block *block, const struct tw_batch *from, struct tw_error *err)
+{
+    struct tw_batch ends = { 0 };
+
+    copy_ends(from, &ends);
+    if (!ends.events.count) {
+        block->ends = &no_ends;
+        return tw_batch_check(&ends, err);
+    }
+    if (ends_bytes > MOST_ENDS_BYTES)
+        drop_all_ends();
+    ends_bytes += ends.events.capacity * sizeof *ends.events.items + ends.fields.capacity;
+    block->ends = tw_alloc(1, sizeof ends, err);
+    if (block->ends)
+        *block->ends = ends;
+    return block->ends && tw_batch_check(&ends, err) &&
+           (tw_array_push(&blocks_with_ends, block) || tw_fail_memory(err));
+}
+
+/* Leaves `row->events` as it is. */
+static const struct tw_batch *ends_in(struct tw_sql_row *row, size_t number)
+{
+    struct tw_sql_block *block = &row->track->trace->blocks[number];
+    size_t in_hand = row->events.next_block - 1;
+    struct tw_event_cursor *cursor = number == in_hand ? &row->events : &ahead;
+
+    if (block->ends)
+        return block->ends;
+    if (!load(row, cursor, number) || !keep_ends(block, &cursor->batch, &row->err))
+        return NULL;
+    if (cursor == &ahead && number - in_hand <= NEAR_BLOCKS)
+        tw_sql_keep_block(&ahead);
+    return block->ends;
+}
+
+/* The copy of the closing event, in `*batch`. NULL if it has no arguments, or on failure. */
+static const struct tw_event *closing_event(struct tw_sql_row *row, const struct tw_batch **batch)
+{
+    struct place place = { row->interval.end_ns, tw_end_ordinal(&row->interval) };
+
+    *batch = locate(row, &ahead, &place) ? ends_in(row, place.block) : NULL;
+    if (!*batch)
+        return NULL;
+    const struct tw_event *events = (*batch)->events.items;
+
+    for (size_t at = first_from(*batch, place.ts_ns, 0);
+         at < (*batch)->events.count && events[at].ts_ns == place.ts_ns; at++) {
+        if (events[at].slot.number[0] == place.ordinal)
+            return &events[at];
+    }
+    return NULL;
+}
+
+struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
+{
+    static struct tw_names taken;
+    const struct tw_event *opening = opening_event(row);
+    const struct tw_batch *ends;
+
+    if (!opening || !tw_has_end_event(&row->interval, opening))
+        return opening ? tw_sql_fields(row, opening) : TW_NULL_CELL;
+    const struct tw_event *closing = closing_event(row, &ends);
+
+    tw_names_clear(&taken);
+    tw_json_begin_object(&row->text, NULL);
+    if (closing)
+        tw_sql_add_fields(row, tw_fields_of(ends, closing), tw_sql_is_new_field, &taken);
+    tw_sql_add_fields(row, tw_fields_of(&row->events.batch, opening), tw_sql_is_new_field, &taken);
+    tw_json_end_object(&row->text);
+    row->text.out.failed |= !tw_names_check(&taken, &row->err);
+    return tw_sql_written(row);
+}
+
+bool tw_sql_find_frame_field(struct tw_sql_row *row, struct tw_str name, struct tw_field *field)
+{
+    const struct tw_event *opening = opening_event(row);
+    const struct tw_event *closing = NULL;
+    const struct tw_batch *ends;
+
+    if (opening && tw_has_end_event(&row->interval, opening) && is_argument(name))
+        closing = closing_event(row, &ends);
+    return (closing && tw_fields_find(ends, closing, name, field)) ||
+           (opening && tw_fields_find(&row->events.batch, opening, name, field));
+}
+
+struct tw_cell tw_sql_get_category(struct tw_sql_row *row)
+{
+    struct tw_field field;
+
+    if (!tw_sql_find_frame_field(row, TW_STR("cat"), &field))
+        return TW_NULL_CELL;
+    if (tw_field_holds_text(field.type))
+        return field.text.size ? tw_cell_text(field.text) : TW_NULL_CELL;
+    tw_field_format(&field, &row->text.out);
+    return tw_sql_written(row);
+}
