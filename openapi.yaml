@@ -689,6 +689,87 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/outputs/{outputId}/script:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    get:
+      operationId: getScript
+      tags: [Scripts]
+      summary: Read a Lua script back, with the state of its run
+      responses:
+        "200":
+          description: The script. Asking does not start it.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [source, arguments, status]
+                properties:
+                  source: {type: string}
+                  arguments: {type: string, description: "A JSON object as text, with every digit."}
+                  timeout_ms: {type: integer}
+                  trace: {type: string}
+                  status: {type: string, enum: [unstarted, running, done, failed]}
+                  error: {type: string, description: Why it failed.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}/stop:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: stopScript
+      tags: [Scripts]
+      summary: End the run of a Lua script, which then counts as failed
+      requestBody: {$ref: "#/components/requestBodies/Nothing"}
+      responses:
+        "200":
+          description: The id of the output. A script that is not running stays as it is.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Handle"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /experiments/{expUUID}/outputs/{outputId}/promote:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: promoteScript
+      tags: [Scripts]
+      summary: Put this Lua script in the place of another, if it runs well
+      description: >-
+        Waits for the run. If that fails, the answer is a 406 with the reason, and nothing changes.
+        Otherwise the other script keeps its id and name and gets this one's parameters and result,
+        and this one is deleted.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [parameters]
+              properties:
+                parameters:
+                  type: object
+                  required: [replaces]
+                  properties:
+                    replaces: {type: string, description: The other script's output id.}
+      responses:
+        "200":
+          description: The id of the other script's output.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Handle"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/outputs/{outputId}/configTypes:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -1949,12 +2030,23 @@ components:
         note: {type: string, description: Absent if it is empty.}
     ConfigurationType:
       type: object
-      required: [id, name, description, schema]
+      required: [id, name, description]
       properties:
         id: {type: string}
         name: {type: string}
         description: {type: string}
         schema: {type: object, description: The JSON Schema of the parameters.}
+        parameterDescriptors:
+          description: In place of a schema, for a type that is made from a file.
+          type: array
+          items:
+            type: object
+            required: [keyName, dataType, required, description]
+            properties:
+              keyName: {type: string}
+              dataType: {type: string}
+              required: {type: boolean}
+              description: {type: string}
     Configuration:
       type: object
       required: [id, name, description, sourceTypeId, parameters]
@@ -2508,6 +2600,7 @@ components:
             ["push", ATTRIBUTE, TIME, VALUE]   ["pop", ATTRIBUTE, TIME]
             ["arrow", SOURCE, START, TARGET, END]
             ["color", VALUE, "#rrggbb"]
+            ["segment", NAME, START, END, CONTENT]
       type: array
       minItems: 3
       maxItems: 5

@@ -114,6 +114,8 @@ struct tw_analysis_class {
     const struct tw_sql_table *const *tables;    /* See analyses/common/tables/table.h. */
     const struct tw_attachment *attachments;     /* Ends with one that has no `to`. */
 
+    const struct tw_config_type *shared_type; /* Optional. A type for the whole server. */
+
     /* What it adds to answers that span all analyses. Each is optional. */
     const struct tw_link_source *links;   /* Causes and their effects. */
     const struct tw_cause_source *causes; /* Steps of the critical path. */

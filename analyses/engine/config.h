@@ -18,6 +18,14 @@
     "\"trace\":{\"type\":\"string\",\"description\":\"The name or UUID of one of the "             \
     "experiment's traces\"}"
 
+struct tw_output;
+
+/* Takes the configurations that others imply, and copies them. They need no `parent` or `folder`.
+ */
+struct tw_config_sink {
+    bool (*add)(struct tw_config_sink *sink, const struct tw_config *config, struct tw_error *err);
+};
+
 struct tw_config_type {
     const char *id, *name, *description;
 
@@ -43,12 +51,41 @@ struct tw_config_type {
     void *(*build)(const struct tw_view *view, struct tw_error *err);
     void (*destroy)(void *built);
 
+    /* Optional. Called before `build` starts, with its view. It starts the builds of other
+     * configurations that this one reads, and fails as they do, or with TW_ERR_PENDING. */
+    bool (*prepare)(const struct tw_view *view, struct tw_error *err);
+
+    /* Optional. Whether it is for this trace, which is ready. */
+    bool (*covers)(const struct tw_config *config, const struct tw_trace *trace);
+
+    /* Optional. Gives one of its outputs the id, parent and name that clients expect. */
+    void (*identify)(struct tw_output *output);
+
+    /* Optional. Sends the styles that its parameters define, beside those of the output's class. */
+    void (*styles)(const struct tw_config *config, struct tw_sink *sink);
+
+    /* Optional. The one of `outputs` that tells how the build went. It gets no `built`, and so
+     * answers after a failure too, which its name then tells: editors show no `statusMessage`. */
+    const struct tw_output_class *messages;
+
     /* Optional. Once a result is built, hides the children that have nothing to show of it. */
     bool (*shows)(const void *built, const struct tw_output_class *child);
 
     /* Optional. The part of a built result that has the form of this analysis's result, or NULL.
-     * Queries of that analysis can then be asked of the configuration, by its name. */
+     * It is the `result` of those of its outputs that have this analysis, and queries of the
+     * analysis can be asked of the configuration, by its name. */
     const void *(*stand_in)(const void *built, const struct tw_analysis_class *analysis);
+
+    /* Optional, for a type of the whole server that users make from a file, and that has no schema.
+     * Returns the parameters to store, with "path" among them, which is all that clients are shown.
+     * They know the configuration by the file's name. */
+    json_t *(*load)(const char *path, struct tw_error *err);
+
+    /* Optional, for a type of the whole server. Makes, from all its configurations, oldest first,
+     * those that every experiment then has. Their outputs are listed only where they cover a trace,
+     * and take the place of any others with their ids. */
+    bool (*imply)(struct tw_config *const *configs, size_t count, struct tw_config_sink *sink,
+                  struct tw_error *err);
 };
 
 /* It never changes, and lives as long as any experiment that lists it. */
@@ -56,12 +93,18 @@ struct tw_config {
     const struct tw_config_type *type;
     struct tw_uuid id;
     const char *name, *description;
-    const char *parent; /* The id of the output that it was made from. */
+    const char *parent; /* The id of the output that it was made from, or "". */
     const json_t *parameters;
     const char *folder; /* For `build` to make and keep files in. It is deleted along with this. */
 };
 
-/* Whether the parameter "trace" is absent or names this one. */
+/* Whether one of an experiment stems from the whole server's, and so is not stored. */
+static inline bool tw_config_is_implied(const struct tw_config *config)
+{
+    return !*config->parent;
+}
+
+/* Whether the parameter "trace" is absent or names this one, and the type agrees. */
 bool tw_config_covers(const struct tw_config *config, const struct tw_trace *trace);
 
 /* Iterates, oldest first, over the configurations of a type that cover a trace of the experiment.

@@ -8,7 +8,7 @@ enum { BUILDS_AT_ONCE = 2 };
 
 /* For one trace. The job writes the rest before it sets the final state. */
 struct build {
-    _Atomic enum { UNSTARTED, RUNNING, DONE, FAILED } state;
+    _Atomic enum tw_build_state state;
     struct tw_job job;
     struct tw_view view; /* While it runs, it holds a reference to its experiment. */
     void *result;
@@ -19,7 +19,7 @@ struct build {
 struct stored {
     struct tw_config config;
     atomic_uint references;
-    atomic_bool cancel, deleted;
+    atomic_bool cancel, deleted, stopped;
     size_t build_count;
     struct build builds[];
 };
@@ -151,7 +151,9 @@ static void run_build(void *context)
 
     if (tw_go_on(view->cancel, &build->failure))
         build->result = view->config->type->build(view, &build->failure);
-    atomic_store(&build->state, build->result ? DONE : FAILED);
+    if (!build->result && atomic_load(&own(view->config)->stopped))
+        tw_error_set(&build->failure, TW_ERR_UNREADABLE, "the script was stopped");
+    atomic_store(&build->state, build->result ? TW_BUILD_DONE : TW_BUILD_FAILED);
     tw_experiment_release(view->experiment);
     if (engine->changed)
         engine->changed(engine->context);
@@ -165,13 +167,13 @@ static bool start(struct build *build, const struct tw_view *view)
     pthread_mutex_lock(&builders->lock);
     bool can_run = builders->pool;
 
-    if (can_run && atomic_load(&build->state) == UNSTARTED) {
+    if (can_run && atomic_load(&build->state) == TW_BUILD_UNSTARTED) {
         build->view = *view;
         build->view.params = view->config->parameters;
         build->view.cancel = &own(view->config)->cancel;
         build->job = (struct tw_job){ .run = run_build, .context = build };
         tw_experiment_retain(view->experiment);
-        atomic_store(&build->state, RUNNING);
+        atomic_store(&build->state, TW_BUILD_RUNNING);
         tw_pool_submit(builders->pool, &build->job);
     }
     pthread_mutex_unlock(&builders->lock);
@@ -188,11 +190,11 @@ static enum tw_errc code_for_request(enum tw_errc code)
 static bool has_failed(struct build *build, struct tw_builders *builders, struct tw_error *err)
 {
     pthread_mutex_lock(&builders->lock);
-    bool failed = atomic_load(&build->state) == FAILED;
+    bool failed = atomic_load(&build->state) == TW_BUILD_FAILED;
 
     if (failed && tw_failure_may_pass(&build->failure) && tw_retry_is_due(&build->retry_ms)) {
         build->retry_ms = 0;
-        atomic_store(&build->state, UNSTARTED);
+        atomic_store(&build->state, TW_BUILD_UNSTARTED);
         failed = false;
     }
     if (failed)
@@ -205,9 +207,11 @@ const void *tw_config_build(const struct tw_view *view, struct tw_error *err)
 {
     struct build *build = &own(view->config)->builds[view->trace - view->experiment->traces];
 
-    if (atomic_load(&build->state) == DONE)
+    if (atomic_load(&build->state) == TW_BUILD_DONE)
         return build->result;
     if (has_failed(build, view->experiment->builders, err))
+        return NULL;
+    if (view->config->type->prepare && !view->config->type->prepare(view, err))
         return NULL;
     if (start(build, view))
         tw_error_set(err, TW_ERR_PENDING, "the output is being built");
@@ -220,7 +224,37 @@ const void *tw_config_built(const struct tw_config *config, size_t trace_number)
 {
     struct stored *stored = own(config);
 
-    if (!stored->build_count || atomic_load(&stored->builds[trace_number].state) != DONE)
+    if (!stored->build_count || atomic_load(&stored->builds[trace_number].state) != TW_BUILD_DONE)
         return NULL;
     return stored->builds[trace_number].result;
+}
+
+enum tw_build_state tw_config_state(const struct tw_config *config, struct tw_builders *builders,
+                                    struct tw_error *failure)
+{
+    enum tw_build_state highest = TW_BUILD_UNSTARTED;
+
+    pthread_mutex_lock(&builders->lock);
+    for (size_t i = 0; i < own(config)->build_count && highest != TW_BUILD_FAILED; i++) {
+        struct build *build = &own(config)->builds[i];
+        enum tw_build_state state = atomic_load(&build->state);
+
+        highest = TW_MAX(highest, state);
+        if (state == TW_BUILD_FAILED)
+            *failure = build->failure;
+    }
+    pthread_mutex_unlock(&builders->lock);
+    return highest;
+}
+
+void tw_config_stop(const struct tw_config *config)
+{
+    struct stored *stored = own(config);
+
+    for (size_t i = 0; i < stored->build_count; i++) {
+        if (atomic_load(&stored->builds[i].state) == TW_BUILD_RUNNING) {
+            atomic_store(&stored->stopped, true);
+            atomic_store(&stored->cancel, true);
+        }
+    }
 }

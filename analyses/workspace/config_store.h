@@ -34,3 +34,13 @@ const void *tw_config_build(const struct tw_view *view, struct tw_error *err);
 
 /* The same if it is finished, and otherwise NULL. It starts nothing. */
 const void *tw_config_built(const struct tw_config *config, size_t trace_number);
+
+/* In rising order of what matters to a user. */
+enum tw_build_state { TW_BUILD_UNSTARTED, TW_BUILD_DONE, TW_BUILD_RUNNING, TW_BUILD_FAILED };
+
+/* The highest state of its builds, with the reason if that is a failure. It starts nothing. */
+enum tw_build_state tw_config_state(const struct tw_config *config, struct tw_builders *builders,
+                                    struct tw_error *failure);
+
+/* If any of its builds is running, makes all fail that have not finished. */
+void tw_config_stop(const struct tw_config *config);

@@ -75,7 +75,7 @@ bool tw_output_view(const struct tw_output *output, struct tw_experiment *experi
                               .clock = tw_trace_clock(trace),
                               .config = config };
     view->span = view->range = tw_view_own_range(view, tw_experiment_span(experiment));
-    if (config && config->type->build) {
+    if (config && config->type->build && output->class != config->type->messages) {
         view->output = config->type->outputs[0];
         view->result = result_for(view->output, trace->index, err);
         view->built = view->result ? tw_config_build(view, err) : NULL;
@@ -83,7 +83,11 @@ bool tw_output_view(const struct tw_output *output, struct tw_experiment *experi
             return false;
     }
     view->output = output->class;
-    view->result = result_for(output->class, trace->index, err);
+    view->result = view->built && config->type->stand_in
+                       ? config->type->stand_in(view->built, output->class->analysis)
+                       : NULL;
+    if (!view->result)
+        view->result = result_for(output->class, trace->index, err);
     return view->result;
 }
 
@@ -134,6 +138,8 @@ struct tw_output tw_output_of_config(const struct tw_config *config)
              config->id.text);
     snprintf(output.parent, sizeof output.parent, "%s", config->parent);
     snprintf(output.name, sizeof output.name, "%s", config->name);
+    if (type->identify)
+        type->identify(&output);
     return output;
 }
 
@@ -150,7 +156,18 @@ static bool derive(const struct tw_config *config, size_t place, struct tw_outpu
     memcpy(output->parent, output->id, sizeof output->parent);
     snprintf(output->id, sizeof output->id, "%s:%s", output->class->id, config->id.text);
     snprintf(output->name, sizeof output->name, "%.250s - %s", config->name, output->class->name);
+    if (config->type->identify)
+        config->type->identify(output);
     return true;
+}
+
+static bool covers_any(const struct tw_experiment *experiment, const struct tw_config *config)
+{
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        if (tw_config_covers(config, &experiment->traces[i]))
+            return true;
+    }
+    return false;
 }
 
 static bool child_shows(const struct tw_experiment *experiment, const struct tw_output *child)
@@ -182,19 +199,54 @@ static bool fails_to_list(void *context, const struct tw_output_class *class)
            !tw_array_push(listing->outputs, output);
 }
 
-bool tw_outputs_list(struct tw_experiment *experiment, tw_output_list *outputs,
-                     struct tw_error *err)
+static void name_failure(const struct tw_experiment *experiment, struct tw_output *messages)
+{
+    struct tw_error failure;
+    size_t size = strlen(messages->name);
+
+    if (tw_config_state(messages->config, experiment->builders, &failure) == TW_BUILD_FAILED)
+        snprintf(messages->name + size, sizeof messages->name - size, " (failed: %.200s)",
+                 failure.message);
+}
+
+/* An implied output takes the place of a built-in one, and gives way to any derived one. */
+static bool add_derived(tw_output_list *outputs, const struct tw_output *output)
+{
+    for (size_t i = 0; tw_config_is_implied(output->config) && i < outputs->count; i++) {
+        if (strcmp(outputs->items[i].id, output->id) == 0) {
+            if (!outputs->items[i].config)
+                outputs->items[i] = *output;
+            return true;
+        }
+    }
+    return tw_array_push(outputs, *output);
+}
+
+static bool list_derived(const struct tw_experiment *experiment, const struct tw_config *config,
+                         tw_output_list *outputs)
 {
     struct tw_output output;
 
+    if (tw_config_is_implied(config) && !covers_any(experiment, config))
+        return true;
+    for (size_t place = 0; derive(config, place, &output); place++) {
+        if (output.class == config->type->messages)
+            name_failure(experiment, &output);
+        if ((place == 0 || child_shows(experiment, &output)) && !add_derived(outputs, &output))
+            return false;
+    }
+    return true;
+}
+
+bool tw_outputs_list(struct tw_experiment *experiment, tw_output_list *outputs,
+                     struct tw_error *err)
+{
     if (tw_output_class_search(fails_to_list, &(struct listing){ experiment, outputs }))
         return tw_fail_memory(err);
     tw_array_sort(outputs, by_name);
     for (size_t i = 0; i < experiment->configs.count; i++) {
-        for (size_t place = 0; derive(experiment->configs.items[i], place, &output); place++) {
-            if ((place == 0 || child_shows(experiment, &output)) && !tw_array_push(outputs, output))
-                return tw_fail_memory(err);
-        }
+        if (!list_derived(experiment, experiment->configs.items[i], outputs))
+            return tw_fail_memory(err);
     }
     return true;
 }
@@ -213,13 +265,23 @@ static bool answers_to(void *id, const struct tw_output_class *class)
 bool tw_output_find(const struct tw_experiment *experiment, const char *id,
                     struct tw_output *output)
 {
+    struct tw_output derived;
+
+    *output = (struct tw_output){ .class = tw_output_class_search(answers_to, (void *)id) };
     for (size_t i = 0; i < experiment->configs.count; i++) {
-        for (size_t place = 0; derive(experiment->configs.items[i], place, output); place++) {
-            if (strcmp(output->id, id) == 0)
+        const struct tw_config *config = experiment->configs.items[i];
+
+        for (size_t place = 0; derive(config, place, &derived); place++) {
+            if (strcmp(derived.id, id) != 0)
+                continue;
+            bool answers = !tw_config_is_implied(config) || covers_any(experiment, config);
+
+            if (answers || !output->class) /* It may yet, once the traces are ready. */
+                *output = derived;
+            if (answers)
                 return true;
         }
     }
-    *output = (struct tw_output){ .class = tw_output_class_search(answers_to, (void *)id) };
     return output->class;
 }
 

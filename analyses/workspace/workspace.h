@@ -92,7 +92,8 @@ TW_NODISCARD bool tw_workspace_put_shared_config(struct tw_workspace *workspace,
                                                  const struct tw_config *config,
                                                  struct tw_error *err);
 TW_NODISCARD bool tw_workspace_remove_shared_config(struct tw_workspace *workspace,
-                                                    struct tw_uuid id, struct tw_error *err);
+                                                    const struct tw_config *config,
+                                                    struct tw_error *err);
 
 /* Lends the catalog, for what only it holds of an experiment, such as bookmarks. The experiment is
  * not opened. `use` gets its UUID as stored, and must not call the workspace. */

@@ -29,6 +29,52 @@ static bool load_config(void *context, const struct tw_config_row *row, struct t
     return tw_fail_memory(err);
 }
 
+static bool load_shared(struct tw_workspace *workspace, const struct tw_config_type *type,
+                        tw_configs *configs, struct tw_error *err)
+{
+    struct loader loader = { configs, type, 0, workspace->configs_folder };
+
+    return tw_catalog_each_config(workspace->catalog, NULL, load_config, &loader, err);
+}
+
+struct implied {
+    struct tw_config_sink sink;
+    struct loader loader;
+};
+
+static bool add_implied(struct tw_config_sink *sink, const struct tw_config *config,
+                        struct tw_error *err)
+{
+    struct loader *loader = &((struct implied *)sink)->loader;
+    char *parameters = json_dumps(config->parameters, JSON_COMPACT);
+    struct tw_config_row row = { config->id, config->type->id, config->name, config->description,
+                                 "",         parameters };
+
+    loader->type = config->type;
+    bool ok = parameters ? load_config(loader, &row, err) : tw_fail_memory(err);
+
+    free(parameters);
+    return ok;
+}
+
+static bool load_implied(struct tw_workspace *workspace, const struct loader *loader,
+                         struct tw_error *err)
+{
+    struct implied implied = { { add_implied }, *loader };
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < tw_analysis_count; i++) {
+        const struct tw_config_type *type = tw_analyses[i]->shared_type;
+        tw_configs shared = { 0 };
+
+        ok = !type || !type->imply ||
+             (load_shared(workspace, type, &shared, err) &&
+              type->imply(shared.items, shared.count, &implied.sink, err));
+        tw_configs_free(&shared);
+    }
+    return ok;
+}
+
 /* True if the traces, and their places on the axis, are those of `previous`. */
 static bool set_axis(struct tw_experiment *experiment, const struct tw_experiment *previous)
 {
@@ -58,7 +104,8 @@ bool tw_workspace_configure(struct tw_workspace *workspace, struct tw_experiment
     if (!tw_path_format(&loader.folder, err, "%s/%s", workspace->configs_folder.text,
                         experiment->uuid.text) ||
         !tw_catalog_each_config(workspace->catalog, experiment->uuid.text, load_config, &loader,
-                                err))
+                                err) ||
+        !load_implied(workspace, &loader, err))
         return false;
     experiment->builders = workspace->builders;
     bool same_traces = set_axis(experiment, previous);
@@ -78,9 +125,9 @@ bool tw_workspace_configure(struct tw_workspace *workspace, struct tw_experiment
     return true;
 }
 
-static bool check_room(const tw_configs *configs, struct tw_error *err)
+static bool check_room(size_t count, struct tw_error *err)
 {
-    return configs->count < TW_MAX_CONFIGS ||
+    return count < TW_MAX_CONFIGS ||
            tw_fail(err, TW_ERR_INVALID, "There are already %d configurations; delete one first",
                    TW_MAX_CONFIGS);
 }
@@ -127,8 +174,11 @@ static bool list_with_descendants(const tw_configs *configs, const struct tw_uui
 static bool add_row(struct tw_workspace *workspace, const struct tw_experiment *experiment,
                     const struct tw_config *config, struct tw_error *err)
 {
-    return check_room(&experiment->configs, err) &&
-           check_new_name(&experiment->configs, config, err) &&
+    size_t count = 0;
+
+    for (size_t i = 0; i < experiment->configs.count; i++)
+        count += !tw_config_is_implied(experiment->configs.items[i]);
+    return check_room(count, err) && check_new_name(&experiment->configs, config, err) &&
            put_row(workspace, experiment->uuid.text, config, err);
 }
 
@@ -195,12 +245,26 @@ bool tw_workspace_remove_config(struct tw_workspace *workspace, const char *expe
     return change_configs(workspace, experiment, remove_row, &(struct tw_config){ .id = *id }, err);
 }
 
-static bool load_shared(struct tw_workspace *workspace, const struct tw_config_type *type,
-                        tw_configs *configs, struct tw_error *err)
+/* With the lock held, which it gives up. If the configurations of `type` were `changed`, open
+ * experiments get those that they now imply. */
+static bool spread_and_unlock(struct tw_workspace *workspace, const struct tw_config_type *type,
+                              bool changed, struct tw_error *err)
 {
-    struct loader loader = { configs, type, 0, workspace->configs_folder };
+    tw_experiments replaced = { 0 };
+    bool ok = changed &&
+              (tw_array_reserve(&replaced, workspace->experiments.count) || tw_fail_memory(err));
 
-    return tw_catalog_each_config(workspace->catalog, NULL, load_config, &loader, err);
+    for (size_t i = 0; ok && type->imply && i < workspace->experiments.count; i++) {
+        struct tw_experiment **known = &workspace->experiments.items[i];
+
+        if ((*known)->is_open)
+            ok = (replaced.items[replaced.count++] = tw_workspace_reopen(workspace, known, err));
+    }
+    pthread_mutex_unlock(&workspace->lock);
+    for (size_t i = 0; i < replaced.count; i++)
+        tw_experiment_release(replaced.items[i]);
+    free(replaced.items);
+    return ok;
 }
 
 bool tw_workspace_list_shared_configs(struct tw_workspace *workspace,
@@ -221,22 +285,23 @@ bool tw_workspace_put_shared_config(struct tw_workspace *workspace, const struct
 
     pthread_mutex_lock(&workspace->lock);
     bool ok = load_shared(workspace, config->type, &configs, err) &&
-              (tw_configs_find(&configs, config->id.text) || check_room(&configs, err)) &&
+              (tw_configs_find(&configs, config->id.text) || check_room(configs.count, err)) &&
               put_row(workspace, NULL, config, err);
 
-    pthread_mutex_unlock(&workspace->lock);
+    ok = spread_and_unlock(workspace, config->type, ok, err);
     tw_configs_free(&configs);
     return ok;
 }
 
-bool tw_workspace_remove_shared_config(struct tw_workspace *workspace, struct tw_uuid id,
-                                       struct tw_error *err)
+bool tw_workspace_remove_shared_config(struct tw_workspace *workspace,
+                                       const struct tw_config *config, struct tw_error *err)
 {
+    struct tw_uuid id = config->id;
+
     pthread_mutex_lock(&workspace->lock);
     bool ok = tw_catalog_remove_configs(workspace->catalog, &(tw_uuids){ &id, 1, 1 }, err);
 
-    pthread_mutex_unlock(&workspace->lock);
-    return ok;
+    return spread_and_unlock(workspace, config->type, ok, err);
 }
 
 bool tw_workspace_with_catalog(struct tw_workspace *workspace, const char *experiment,

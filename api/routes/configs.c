@@ -1,11 +1,26 @@
 #include "api/routes/configs.h"
 
+#include <stdio.h>
+
 #include "analyses/workspace/marker_sets.h"
 #include "base/text/schema.h"
 
 enum { MAX_DESCRIPTION_BYTES = 4096 };
 
-static const struct tw_config_type *const shared_types[] = { &tw_marker_set_type, NULL };
+/* Trace Compass describes a type that takes a file in this older form, and clients expect it. */
+#define PATH_DESCRIPTORS                                                                           \
+    "[{\"keyName\":\"path\",\"dataType\":\"STRING\",\"required\":true,"                            \
+    "\"description\":\"The path of the file, on the server\"}]"
+
+/* The type for the whole server at this place, from 0, or NULL. */
+static const struct tw_config_type *shared_type(size_t place)
+{
+    for (size_t i = 0; place && i < tw_analysis_count; i++) {
+        if (tw_analyses[i]->shared_type && !--place)
+            return tw_analyses[i]->shared_type;
+    }
+    return place ? NULL : &tw_marker_set_type;
+}
 
 void tw_write_config_type(struct tw_json *json, const struct tw_config_type *type)
 {
@@ -13,7 +28,10 @@ void tw_write_config_type(struct tw_json *json, const struct tw_config_type *typ
     tw_json_text(json, "id", type->id);
     tw_json_text(json, "name", type->name);
     tw_json_text(json, "description", type->description);
-    tw_json_raw(json, "schema", tw_str_of(type->schema));
+    if (type->load)
+        tw_json_raw(json, "parameterDescriptors", TW_STR(PATH_DESCRIPTORS));
+    else
+        tw_json_raw(json, "schema", tw_str_of(type->schema));
     tw_json_end_object(json);
 }
 
@@ -59,12 +77,21 @@ static void write_value(struct tw_json *json, const char *key, const json_t *val
 
 void tw_write_config(struct tw_json *json, const char *key, const struct tw_config *config)
 {
+    const char *path =
+        config->type->load ? json_string_value(tw_param(config->parameters, "path")) : NULL;
+
     tw_json_begin_object(json, key);
-    tw_json_text(json, "id", config->id.text);
+    tw_json_str(json, "id", path ? tw_path_base(path) : tw_str_of(config->id.text));
     tw_json_text(json, "name", config->name);
     tw_json_text(json, "description", config->description);
     tw_json_text(json, "sourceTypeId", config->type->id);
-    write_value(json, "parameters", config->parameters);
+    if (path) {
+        tw_json_begin_object(json, "parameters");
+        tw_json_text(json, "path", path);
+        tw_json_end_object(json);
+    } else {
+        write_value(json, "parameters", config->parameters);
+    }
     tw_json_end_object(json);
 }
 
@@ -125,9 +152,9 @@ bool tw_read_config(struct tw_handler_context *handler, struct tw_config *config
 static const struct tw_config_type *find_type(const struct tw_handler_context *handler,
                                               struct tw_error *err)
 {
-    for (const struct tw_config_type *const *type = shared_types; *type; type++) {
-        if (strcmp((*type)->id, handler->request->captures[0]) == 0)
-            return *type;
+    for (size_t i = 0; shared_type(i); i++) {
+        if (strcmp(shared_type(i)->id, handler->request->captures[0]) == 0)
+            return shared_type(i);
     }
     tw_error_set(err, TW_ERR_NOT_FOUND, "No such configuration type: %.300s",
                  handler->request->captures[0]);
@@ -137,7 +164,10 @@ static const struct tw_config_type *find_type(const struct tw_handler_context *h
 bool tw_get_config_types(struct tw_handler_context *handler, struct tw_error *err)
 {
     (void)err;
-    tw_write_config_types(handler->json, shared_types);
+    tw_json_begin_array(handler->json, NULL);
+    for (size_t i = 0; shared_type(i); i++)
+        tw_write_config_type(handler->json, shared_type(i));
+    tw_json_end_array(handler->json);
     return true;
 }
 
@@ -171,16 +201,51 @@ bool tw_get_configs(struct tw_handler_context *handler, struct tw_error *err)
     return ok;
 }
 
+static bool put(struct tw_handler_context *handler, const struct tw_config *config,
+                struct tw_error *err)
+{
+    if (!tw_workspace_put_shared_config(handler->api->workspace, config, err))
+        return false;
+    tw_write_config(handler->json, NULL, config);
+    return true;
+}
+
+/* It takes the place of any from a file of the same name. `replaced` is NULL, or must be that. */
+static bool load_file(struct tw_handler_context *handler, const struct tw_config_type *type,
+                      const struct tw_config *replaced, struct tw_error *err)
+{
+    const char *path = "";
+    char name[NAME_MAX + 1];
+
+    if (!tw_param_require(handler->params, "path", err) ||
+        !tw_param_text(handler->params, "path", &path, err))
+        return false;
+    struct tw_config config = { type, tw_uuid_from_name(tw_path_base(path)), name,
+                                type->description, "" };
+
+    if (replaced && strcmp(replaced->id.text, config.id.text) != 0)
+        return tw_param_reject("path", "that of a file with the configuration's id as its name",
+                               err);
+    snprintf(name, sizeof name, "%.*s", TW_STR_ARG(tw_path_base(path)));
+    if (*name && strrchr(name + 1, '.'))
+        *strrchr(name, '.') = '\0';
+    json_t *parameters = type->load(path, err);
+
+    config.parameters = parameters;
+    bool ok = parameters && put(handler, &config, err);
+
+    json_decref(parameters);
+    return ok;
+}
+
 static bool store(struct tw_handler_context *handler, const struct tw_config *defaults,
                   struct tw_error *err)
 {
     struct tw_config config = *defaults;
 
-    if (!tw_read_config(handler, &config, err) ||
-        !tw_workspace_put_shared_config(handler->api->workspace, &config, err))
-        return false;
-    tw_write_config(handler->json, NULL, &config);
-    return true;
+    if (config.type->load)
+        return load_file(handler, config.type, defaults, err);
+    return tw_read_config(handler, &config, err) && put(handler, &config, err);
 }
 
 bool tw_post_config(struct tw_handler_context *handler, struct tw_error *err)
@@ -189,6 +254,8 @@ bool tw_post_config(struct tw_handler_context *handler, struct tw_error *err)
 
     if (!config.type)
         return false;
+    if (config.type->load)
+        return load_file(handler, config.type, NULL, err);
     config.name = config.type->name;
     return tw_uuid_random(&config.id, err) && store(handler, &config, err);
 }
@@ -201,7 +268,9 @@ static bool with_config(struct tw_handler_context *handler,
     const char *id = handler->request->captures[1];
     tw_configs configs = { 0 };
     bool ok = list_configs(handler, &configs, err);
-    struct tw_config **config = tw_configs_find(&configs, id);
+    struct tw_uuid of_file = tw_uuid_from_name(tw_str_of(id));
+    struct tw_config **config = tw_configs_find(
+        &configs, configs.count && configs.items[0]->type->load ? of_file.text : id);
 
     ok = ok && (config ? use(handler, *config, err)
                        : tw_fail(err, TW_ERR_NOT_FOUND, "No such configuration: %.300s", id));
@@ -220,7 +289,7 @@ static bool show(struct tw_handler_context *handler, const struct tw_config *con
 static bool drop(struct tw_handler_context *handler, const struct tw_config *config,
                  struct tw_error *err)
 {
-    return tw_workspace_remove_shared_config(handler->api->workspace, config->id, err) &&
+    return tw_workspace_remove_shared_config(handler->api->workspace, config, err) &&
            show(handler, config, err);
 }
 

@@ -24,7 +24,7 @@ static void write_descriptor(struct tw_json *json, const struct tw_output *outpu
         [TW_OUTPUT_TABLE] = "TABLE",
         [TW_OUTPUT_NONE] = "NONE",
     };
-    bool can_delete = output->config && !output->is_child;
+    bool can_delete = *output->parent && !output->is_child;
     bool can_create = tw_output_config_types(output->class).items[0];
 
     tw_json_begin_object(json, NULL);
@@ -32,7 +32,7 @@ static void write_descriptor(struct tw_json *json, const struct tw_output *outpu
     tw_json_text(json, "name", output->name);
     tw_json_text(json, "description", describe(output));
     tw_json_text(json, "type", types[output->class->type]);
-    if (output->config)
+    if (*output->parent)
         tw_json_text(json, "parentId", output->parent);
     if (can_delete)
         tw_write_config(json, "configuration", output->config);

@@ -92,6 +92,8 @@ bool tw_post_style(struct tw_handler_context *handler, struct tw_error *err)
     tw_json_begin_object(handler->json, "styles");
     if (ok && request.output.class->styles)
         request.output.class->styles(&writer.sink);
+    if (ok && request.output.config && request.output.config->type->styles)
+        request.output.config->type->styles(request.output.config, &writer.sink);
     tw_json_end_object(handler->json);
     tw_json_end_object(handler->json);
     return tw_data_end(&request, ok);

@@ -66,3 +66,26 @@ def server_of(daemon, **options):
 
 def as_lua(value):
     return "nil" if value is None else json.dumps(value)
+
+
+def segments(experiment, table, *columns):
+    """(start, duration, cell...) of each line of a latency table."""
+    ids = {column["name"]: column["id"] for column in experiment.ask("table", table, "columns")}
+    wanted = [ids[name] for name in ("Timestamp ns", "Duration", *columns)]
+    lines = experiment.ask("table", table, "lines", requested_table_index=0,
+                           requested_table_count=100000, requested_table_column_ids=wanted)["lines"]
+    rows = ([cell["content"] for cell in line["cells"]] for line in lines)
+    return [(int(start), int(length.replace(",", "")), *rest) for start, length, *rest in rows]
+
+
+def statistics(experiment, output):
+    """The labels of each kind, by its name."""
+    entries = experiment.entries(output, "data")
+    total = [entry["id"] for entry in entries[:2] if entry["labels"][0] == "Total"]
+    return {entry["labels"][0]: entry["labels"][1:] for entry in entries
+            if entry["parentId"] in total}
+
+
+def messages(experiment, output):
+    return [entry["labels"][0] for entry in experiment.entries(output, "data")
+            if entry["parentId"] >= 0]

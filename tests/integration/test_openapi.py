@@ -158,11 +158,18 @@ def use_scripts(check):
             check.send("delete", writer)
     check.send("post", writer + "/changes", {"parameters": {"batch": 0, "changes": [
         ["attribute", 0, "a"], ["push", 1, time, "f"], ["attribute", 0, "b"],
-        ["set", 2, time, 0.5]]}})
+        ["set", 2, time, 0.5], ["segment", "s", time, time + 5, "a=1"]]}})
     check.send("post", writer + "/commit", {"parameters": {"batches": 1}})
-    script = check.send("post", OUTPUT, {"parameters": {
-        "source": f"state:push('a', {time}, 1)"}}, outputId="tracewell.scripts")
+    source = {"source": f"state:push('a', {time}, 1) print(1)"}
+    script = check.send("post", OUTPUT, {"parameters": source}, outputId="tracewell.scripts")
     check.send("post", OUTPUT + "/rebuild", outputId=script["id"])
+    check.send("post", OUTPUT + "/stop")
+    check.send("get", OUTPUT + "/script")
+    trial = check.send("post", OUTPUT, {"name": "trial", "parameters": source},
+                       outputId="tracewell.scripts")
+    check.send("post", OUTPUT + "/promote", {"parameters": {"replaces": script["id"]}},
+               outputId=trial["id"])
+    check.model(EXPERIMENT + "/sql", query="select count(*) from intervals")  # Settles the list.
 
 
 def use_access(check):

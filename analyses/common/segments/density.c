@@ -57,18 +57,18 @@ static bool count_summary(void *context, const struct tw_summary *summary, struc
 static bool find_longest(const struct tw_view *view, int64_t *longest_ns, struct tw_error *err)
 {
     const struct tw_segment_class *class = view->output->context;
+    const struct tw_output output = { view->output, view->config };
 
     *longest_ns = 0;
     for (size_t i = 0; i < view->experiment->trace_count; i++) {
-        struct tw_index *index = view->experiment->traces[i].index;
+        const struct tw_trace *trace = &view->experiment->traces[i];
+        struct tw_view other;
 
-        if (!tw_output_applies(view->output, index))
+        if (!tw_output_covers(&output, trace))
             continue;
-        const void *result = tw_index_result(index, view->output->analysis, err);
-
-        if (!result)
+        if (!tw_output_view(&output, view->experiment, trace, &other, err))
             return false;
-        *longest_ns = TW_MAX(*longest_ns, class->segment_index(result)->lists.longest_ns);
+        *longest_ns = TW_MAX(*longest_ns, class->segment_index(other.result)->lists.longest_ns);
     }
     return true;
 }

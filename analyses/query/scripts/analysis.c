@@ -1,5 +1,6 @@
 #include "analyses/query/scripts/analysis.h"
 
+#include "analyses/query/scripts/control.h"
 #include "analyses/query/scripts/journal.h"
 #include "analyses/query/scripts/lua.h"
 #include "analyses/query/scripts/outputs.h"
@@ -36,12 +37,6 @@ static void *build_lua(const struct tw_view *view, struct tw_error *err)
     return tw_lua_result(&script, view->trace, place, err);
 }
 
-static const void *stand_in(const void *built, const struct tw_analysis_class *analysis)
-{
-    return analysis == &tw_callgraph_analysis ? ((const struct tw_script_result *)built)->calls
-                                              : NULL;
-}
-
 const struct tw_config_type tw_lua_type = {
     .id = "tracewell.lua",
     .name = "Lua script",
@@ -62,9 +57,8 @@ const struct tw_config_type tw_lua_type = {
     .check = check_lua,
     .outputs = tw_script_outputs,
     .build = build_lua,
-    .destroy = tw_script_result_destroy,
     .shows = tw_script_shows,
-    .stand_in = stand_in,
+    TW_SCRIPT_TYPE_MEMBERS,
 };
 
 static void *build_written(const struct tw_view *view, struct tw_error *err)
@@ -80,14 +74,13 @@ const struct tw_config_type tw_written_type = {
     .schema = "{\"type\":\"object\"}",
     .outputs = tw_script_outputs,
     .build = build_written,
-    .destroy = tw_script_result_destroy,
     .shows = tw_script_shows,
-    .stand_in = stand_in,
+    TW_SCRIPT_TYPE_MEMBERS,
 };
 
 bool tw_config_is_script(const struct tw_config *config)
 {
-    return config->type->outputs == tw_script_outputs;
+    return config->type->stand_in == tw_script_stand_in;
 }
 
 static const struct tw_output_class scripts_output = {
@@ -105,5 +98,6 @@ const struct tw_analysis_class tw_scripts_analysis = {
     .queries = (const struct tw_query_class *const[]){ &tw_events_query, &tw_state_query,
                                                        &tw_open_writer_query, &tw_add_changes_query,
                                                        &tw_commit_query, &tw_discard_query,
-                                                       &tw_rebuild_query, NULL },
+                                                       &tw_rebuild_query, &tw_script_query,
+                                                       &tw_stop_query, &tw_promote_query, NULL },
 };

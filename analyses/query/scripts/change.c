@@ -1,11 +1,12 @@
 /* A change is encoded as its kind and then its operands. An attribute or a colour is a varint, a
  * time is its signed distance from the time before, and a value is a tag and perhaps a signed
- * varint, the bits of a real, or sized text. Journals are user data, so this must never change. */
+ * varint, the bits of a real, or sized text. Content is sized text. Journals are user data, so this
+ * must never change. */
 #include "analyses/query/scripts/change.h"
 
 #include "base/range.h"
 
-enum operand { NONE, ATTRIBUTE, TIME, VALUE, TARGET, END, COLOR };
+enum operand { NONE, ATTRIBUTE, TIME, VALUE, TARGET, END, COLOR, CONTENT };
 enum tag { TAG_NULL, TAG_INTEGER, TAG_REAL, TAG_TEXT, TAG_COUNT };
 enum { MAX_OPERANDS = 4 };
 
@@ -25,6 +26,9 @@ static const struct form {
                           "an attribute and a time for each end",
                           { ATTRIBUTE, TIME, TARGET, END } },
     [TW_CHANGE_COLOR] = { "color", "a value and \"#rrggbb\"", { VALUE, COLOR } },
+    [TW_CHANGE_SEGMENT] = { "segment",
+                            "a name, two times and its content as text",
+                            { VALUE, TIME, END, CONTENT } },
 };
 
 bool tw_color_parse(struct tw_str text, uint32_t *color, struct tw_error *err)
@@ -70,6 +74,9 @@ static bool parse_operand(enum operand operand, const json_t *given, struct tw_c
         return json_is_integer(given);
     case COLOR:
         return tw_color_parse(text_of(given), &change->color, &malformed);
+    case CONTENT:
+        change->content = text_of(given);
+        return json_is_string(given);
     default:
         return parse_value(given, &change->value);
     }
@@ -94,7 +101,7 @@ bool tw_change_parse(const json_t *list, struct tw_change *change, struct tw_err
     }
     return tw_fail(err, TW_ERR_INVALID,
                    "a change must be a list that starts with attribute, set, clear, push, pop, "
-                   "increment, arrow or color");
+                   "increment, arrow, color or segment");
 }
 
 static void encode_value(struct tw_cell value, struct tw_buffer *out)
@@ -121,6 +128,8 @@ void tw_change_encode(const struct tw_change *change, int64_t *last_ns, struct t
             *last_ns = ts_ns;
         } else if (*operand == VALUE) {
             encode_value(change->value, out);
+        } else if (*operand == CONTENT) {
+            tw_buffer_add_sized(out, change->content);
         } else {
             tw_buffer_add_varint(out, *operand == COLOR    ? change->color
                                       : *operand == TARGET ? change->target
@@ -151,6 +160,8 @@ struct tw_change tw_change_decode(struct tw_decoder *in, int64_t *last_ns)
             *(*operand == END ? &change.end_ns : &change.ts_ns) = *last_ns;
         } else if (*operand == VALUE) {
             change.value = decode_value(in);
+        } else if (*operand == CONTENT) {
+            change.content = tw_decode_sized(in);
         } else {
             *(*operand == COLOR    ? &change.color
               : *operand == TARGET ? &change.target

@@ -13,8 +13,9 @@ enum tw_change_kind {
     TW_CHANGE_PUSH,
     TW_CHANGE_POP,
     TW_CHANGE_INCREMENT,
-    TW_CHANGE_ARROW, /* From `attribute` at `ts_ns` to `target` at `end_ns`. */
-    TW_CHANGE_COLOR, /* Of the states that hold `value`. */
+    TW_CHANGE_ARROW,   /* From `attribute` at `ts_ns` to `target` at `end_ns`. */
+    TW_CHANGE_COLOR,   /* Of the states that hold `value`. */
+    TW_CHANGE_SEGMENT, /* Named `value`, from `ts_ns` to `end_ns`, with `content`. */
     TW_CHANGE_KIND_COUNT
 };
 
@@ -27,6 +28,7 @@ struct tw_change {
     uint32_t color; /* 0xRRGGBB. */
     int64_t ts_ns, end_ns;
     struct tw_cell value; /* Null, an integer, a real or text. */
+    struct tw_str content;
 };
 
 /* Reads "#rrggbb", or fails with TW_ERR_INVALID. */

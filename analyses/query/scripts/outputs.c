@@ -6,7 +6,8 @@
 #include "analyses/common/views/state_chart.h"
 #include "analyses/common/views/state_graph.h"
 #include "analyses/durations/analysis.h"
-#include "analyses/query/scripts/result.h"
+#include "analyses/query/scripts/analysis.h"
+#include "analyses/workspace/outputs.h"
 
 static const struct tw_style arrow_style = { "arrow", "Arrows", 0x303030, 0.1, NULL };
 
@@ -92,7 +93,7 @@ static bool send_graph_tooltip(const struct tw_view *view, struct tw_element ele
     return tw_state_graph_tooltip(graph_of(view), element, sink, err);
 }
 
-static const struct tw_output_class graph_output = {
+const struct tw_output_class tw_script_states_output = {
     .id = "tracewell.scripts.states",
     .name = "States",
     .description = "The attributes that a script made, and their values over time",
@@ -184,7 +185,7 @@ static bool send_frame_tooltip(const struct tw_view *view, struct tw_element ele
                : send_lent_tooltip(view, element, sink, err);
 }
 
-static const struct tw_output_class flame_chart_output = {
+const struct tw_output_class tw_script_flame_chart_output = {
     .id = "tracewell.scripts.stackChart",
     .name = "Flame Chart",
     .description = "The script's stacks over time",
@@ -196,7 +197,7 @@ static const struct tw_output_class flame_chart_output = {
     .tooltip = send_frame_tooltip,
 };
 
-static const struct tw_output_class flame_graph_output = {
+const struct tw_output_class tw_script_flame_graph_output = {
     .id = "tracewell.scripts.stackGraph",
     .name = "Flame Graph",
     .description = "The calls on the script's stacks, merged by their path",
@@ -209,26 +210,125 @@ static const struct tw_output_class flame_graph_output = {
     .tooltip = send_lent_tooltip,
 };
 
-static const struct tw_output_class call_statistics = { TW_SEGMENT_STATISTICS_MEMBERS,
-                                                        .context = &tw_call_segments };
-
 static const struct tw_output_class statistics_output = {
     .id = "tracewell.scripts.statistics",
     .name = "Statistics",
     .description = "The shortest, longest and mean duration of each value on the script's stacks",
+    .analysis = &tw_callgraph_analysis,
+    .context = &tw_call_segments,
+    TW_SEGMENT_STATISTICS_MEMBERS,
+};
+
+/* The views of segments. */
+
+#define OF_SEGMENTS .analysis = &tw_scripts_analysis, .context = &tw_script_segment_class
+
+static const struct tw_output_class segment_statistics_output = {
+    .id = "tracewell.scripts.segmentStatistics",
+    .name = "Latency Statistics",
+    .description = "The shortest, longest and mean duration of the script's segments, by name",
+    TW_SEGMENT_STATISTICS_MEMBERS,
+    OF_SEGMENTS,
+};
+
+static const struct tw_output_class segment_table_output = {
+    .id = "tracewell.scripts.segmentTable",
+    .name = "Latency Table",
+    .description = "The script's segments, by start time",
+    .type = TW_OUTPUT_TABLE,
+    .columns = tw_script_segment_columns,
+    .table = &tw_segment_table,
+    OF_SEGMENTS,
+};
+
+static const struct tw_output_class segment_scatter_output = {
+    .id = "tracewell.scripts.segmentScatter",
+    .name = "Latency vs Time",
+    .description = "The durations of the script's segments against their start time",
+    .type = TW_OUTPUT_TIME_XY,
+    .tree = tw_segment_chart_tree,
+    .series = tw_segment_scatter,
+    .y_axis = { "Duration", "ns", TW_DATA_DURATION },
+    OF_SEGMENTS,
+};
+
+static const struct tw_output_class segment_density_output = {
+    .id = "tracewell.scripts.segmentDensity",
+    .name = "Latency Density",
+    .description = "How many of the script's segments there are of each duration",
+    TW_SEGMENT_DENSITY_MEMBERS,
+    OF_SEGMENTS,
+};
+
+/* The messages: under the trace, the error or else a row for each line that was printed. */
+
+enum { MAX_MESSAGES = 10000 };
+
+static bool send_messages(const struct tw_view *view, struct tw_sink *sink, struct tw_error *err)
+{
+    const struct tw_script_result *result =
+        tw_config_result(view->experiment, view->config, view->trace, err);
+    struct tw_entry entry = tw_root_entry(view);
+    struct tw_buffer text = { 0 };
+
+    if (!result && err->code != TW_ERR_UNREADABLE)
+        return false;
+    if (!result)
+        tw_buffer_printf(&text, "Failed: %s", err->message);
+    bool ok = result ? tw_script_result_printed(result, &text, err) : tw_buffer_check(&text, err);
+    struct tw_str rest = text.size ? tw_buffer_str(&text) : TW_STR("Finished, with no message");
+
+    sink->entry(sink, &entry);
+    while (ok && rest.size && entry.id <= MAX_MESSAGES) {
+        struct tw_str line = tw_str_take_until(&rest, '\n');
+
+        entry = (struct tw_entry){ entry.id + 1, TW_ROOT_ENTRY,
+                                   .labels = { entry.id < MAX_MESSAGES ? line : TW_STR("...") } };
+        sink->entry(sink, &entry);
+    }
+    tw_buffer_free(&text);
+    return ok;
+}
+
+const struct tw_output_class tw_script_messages_output = {
+    .id = "tracewell.scripts.messages",
+    .name = "Messages",
+    .description = "Why the analysis failed, or else what it printed",
     .type = TW_OUTPUT_DATA_TREE,
-    .columns = tw_segment_statistics_columns,
-    .context = &call_statistics,
-    .tree = send_lent_tree,
+    .columns = (const struct tw_column[]){ { "Message", TW_DATA_STRING, NULL }, { NULL } },
+    .tree = send_messages,
 };
 
 const struct tw_output_class *const tw_script_outputs[] = {
-    &graph_output, &chart_output, &flame_chart_output, &flame_graph_output, &statistics_output, NULL
+    &tw_script_states_output,
+    &chart_output,
+    &tw_script_flame_chart_output,
+    &tw_script_flame_graph_output,
+    &statistics_output,
+    &segment_statistics_output,
+    &segment_table_output,
+    &segment_scatter_output,
+    &segment_density_output,
+    &tw_script_messages_output,
+    NULL,
 };
 
 bool tw_script_shows(const void *built, const struct tw_output_class *child)
 {
     const struct tw_script_result *result = built;
 
+    if (child == &tw_script_messages_output)
+        return result->has_printed;
+    if (child->context == &tw_script_segment_class)
+        return result->segments.list.count;
     return child == &chart_output ? result->peaks->attrs.count : result->stacks.stacks.count;
+}
+
+const void *tw_script_stand_in(const void *built, const struct tw_analysis_class *analysis)
+{
+    const struct tw_script_result *result = built;
+
+    if (analysis == &tw_scripts_analysis)
+        return &result->segments;
+    return analysis == &tw_callgraph_analysis ? result->calls : NULL;
 }

@@ -1,4 +1,5 @@
-/* Beside the parts of the state system, the arrows, the peaks and the call index, the store has:
+/* Beside the parts of the state system, the arrows, the peaks, the segments and the call index,
+ * the store has:
  *   script.colors   for each colour the type and bits of its value, and then itself
  *   script.printed  text */
 #include "analyses/query/scripts/result.h"
@@ -31,11 +32,19 @@ static bool add_stack(struct tw_stacks *stacks, struct tw_stack stack)
 {
     uint32_t owner = (uint32_t)stacks->stacks.count + 1;
 
-    stacks->owners.items[stack.calls] = owner;
+    stacks->owners.items[stack.calls] = stacks->owners.items[stack.thread] = owner;
     for (tw_attr frame = tw_state_first_child(stacks->state, stack.calls); frame;
          frame = tw_state_next_sibling(stacks->state, frame), stack.depth++)
         stacks->owners.items[frame] = owner;
     return tw_array_push(&stacks->stacks, stack);
+}
+
+static tw_attr attr_in_fact(const struct tw_state *state, tw_attr stack, const char *key,
+                            tw_attr otherwise)
+{
+    struct tw_value fact = tw_state_fact(state, stack, key);
+
+    return fact.type && (uint64_t)fact.integer < stack ? (tw_attr)fact.integer : otherwise;
 }
 
 /* No pattern describes them, since a script puts its stacks wherever it likes. */
@@ -51,11 +60,14 @@ static bool find_stacks(struct tw_stacks *stacks, const struct tw_state *state,
     for (tw_attr attr = 1; ok && attr < tw_state_attr_count(state); attr++) {
         if (!tw_state_fact(state, attr, TW_FACT_STACK).type)
             continue;
-        struct tw_value id = tw_stacks_id(stacks, attr);
+        struct tw_stack stack = { attr_in_fact(state, attr, TW_SCRIPT_FACT_PROCESS,
+                                               tw_state_parent(state, attr)),
+                                  attr_in_fact(state, attr, TW_SCRIPT_FACT_THREAD, attr), attr };
+        struct tw_value id = tw_stacks_id(stacks, stack.thread);
 
         ok = tw_array_push(
-            &found, (struct ranked_stack){ { tw_state_parent(state, attr), attr, attr },
-                                           id.type == TW_VALUE_INTEGER ? id.integer : INT64_MAX });
+            &found,
+            (struct ranked_stack){ stack, id.type == TW_VALUE_INTEGER ? id.integer : INT64_MAX });
     }
     tw_array_sort(&found, by_process_and_id);
     for (size_t i = 0; ok && i < found.count; i++)
@@ -116,6 +128,12 @@ static bool decode_colors(void *into, struct tw_decoder *in)
     return ok;
 }
 
+static bool note_printed(void *into, struct tw_decoder *in)
+{
+    ((struct tw_script_result *)into)->has_printed = tw_decode_bytes(in, tw_decoder_left(in)).size;
+    return true;
+}
+
 bool tw_script_result_color(const struct tw_script_result *result, struct tw_str label,
                             uint32_t *color)
 {
@@ -141,6 +159,7 @@ void tw_script_result_destroy(void *data)
     if (result->calls)
         tw_call_index_close(result->calls);
     tw_stacks_free(&result->stacks);
+    tw_script_segments_free(&result->segments);
     tw_peaks_destroy(result->peaks);
     tw_state_destroy(result->state);
     tw_store_close(result->store);
@@ -162,6 +181,8 @@ static struct tw_script_result *open_result(const char *path, const struct tw_sc
     result->peaks = result->state ? tw_peaks_open(store, result->state, err) : NULL;
     if (result->peaks && find_stacks(&result->stacks, result->state, err) &&
         tw_arrows_open(&result->arrows, store, TW_SCRIPT_ARROWS, err) &&
+        tw_script_segments_open(&result->segments, store, err) &&
+        tw_part_load(store, "script.printed", note_printed, result, err) &&
         tw_part_load(store, "script.colors", decode_colors, result, err))
         result->calls = tw_call_index_open(store, &result->stacks, err);
     if (result->calls)

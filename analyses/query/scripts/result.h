@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyses/callgraph/analysis.h"
+#include "analyses/query/scripts/segments.h"
 #include "base/map.h"
 #include "base/text/cell.h"
 #include "storage/series/arrows.h"
@@ -10,8 +11,13 @@
 
 #define TW_SCRIPT_ARROWS "script.arrows"
 
+/* A stack with these facts belongs to the attributes that they number. Any other stands for a
+ * thread itself, and its parent for a process. */
+#define TW_SCRIPT_FACT_THREAD "thread_attribute"
+#define TW_SCRIPT_FACT_PROCESS "process_attribute"
+
 /* Raise it when the same script or journal would give another file. */
-enum { TW_SCRIPT_RESULT_VERSION = 1 };
+enum { TW_SCRIPT_RESULT_VERSION = 2 };
 
 struct tw_script_color {
     struct tw_value value;
@@ -25,9 +31,11 @@ struct tw_script_result {
     struct tw_state *state;
     struct tw_arrows arrows;
     struct tw_peaks *peaks;
-    struct tw_stacks stacks; /* Each stack stands for a thread, and its parent for a process. */
+    struct tw_stacks stacks;
     struct tw_call_index *calls;
+    struct tw_script_segments segments;
     struct tw_map colors;
+    bool has_printed;
 };
 
 /* How a result is made, and where it is kept. */

@@ -8,6 +8,8 @@
 
 #define BUFFER_BYTES TW_MIB(32)
 
+enum { CONTENT_BYTES_PER_CHANGE = 32 }; /* On average, at the limit of changes. */
+
 struct node {
     int64_t last_ns; /* Of its latest change, as the script gave it. */
     tw_attr attr;
@@ -29,6 +31,7 @@ struct tw_script_writer {
     struct tw_map children;      /* By parent and name. */
     struct tw_arrows_builder arrows;
     int64_t last_arrow_ns;
+    struct tw_script_segments_writer segments;
     tw_script_colors colors;
     struct tw_map color_places; /* By type and value: the place, plus one. */
     size_t attr_count;
@@ -49,6 +52,7 @@ struct tw_script_writer *tw_script_writer_create(const char *path, const char *s
     writer->last_arrow_ns = INT64_MIN;
     writer->store = writer->arrows.writer.store = tw_store_create(
         path, &(struct tw_store_about){ "script result", TW_SCRIPT_RESULT_VERSION, source }, err);
+    writer->segments.store = writer->store;
     writer->arrows.writer.budget = &writer->budget;
     if (writer->store)
         writer->state = tw_state_builder_create(writer->store, &writer->budget, err);
@@ -65,6 +69,7 @@ void tw_script_writer_destroy(struct tw_script_writer *writer)
     if (!writer)
         return;
     tw_arrows_builder_free(&writer->arrows);
+    tw_script_segments_writer_free(&writer->segments);
     tw_state_builder_destroy(writer->state);
     tw_store_close(writer->store);
     tw_map_free(&writer->children);
@@ -372,6 +377,27 @@ static bool add_color(struct tw_script_writer *writer, const struct tw_change *c
            tw_fail_memory(err);
 }
 
+static bool add_segment(struct tw_script_writer *writer, const struct tw_change *change,
+                        struct tw_error *err)
+{
+    struct tw_range times = { tw_time_clamp(change->ts_ns), tw_time_clamp(change->end_ns) };
+
+    if (change->value.type != TW_CELL_TEXT)
+        return tw_fail(err, TW_ERR_INVALID, "the name of a segment must be text");
+    if (change->end_ns < change->ts_ns)
+        return tw_fail(err, TW_ERR_ORDER, "a segment must not end before it starts");
+    if (TW_MAX(change->value.text.size, change->content.size) > TW_SCRIPT_MAX_VALUE_BYTES)
+        return fail_limit(TW_SCRIPT_MAX_VALUE_BYTES >> 10, "KiB for a segment's name or fields",
+                          err);
+    if (!tw_script_segments_add(&writer->segments, change->value.text, times, change->content, err))
+        return false;
+    if (writer->segments.content_bytes / CONTENT_BYTES_PER_CHANGE > writer->most_changes)
+        return fail_limit(writer->most_changes * CONTENT_BYTES_PER_CHANGE >> 20,
+                          "MiB of fields in segments", err);
+    return tw_names_limit(&writer->segments.names) <= TW_SCRIPT_MAX_SEGMENT_NAMES + 1 ||
+           fail_limit(TW_SCRIPT_MAX_SEGMENT_NAMES, "distinct names of segments", err);
+}
+
 static bool change_node(struct tw_script_writer *writer, struct node *node,
                         const struct tw_change *change, struct tw_error *err)
 {
@@ -403,6 +429,8 @@ bool tw_script_apply(struct tw_script_writer *writer, const struct tw_change *ch
         return make_attribute(writer, change, err);
     if (change->kind == TW_CHANGE_COLOR)
         return add_color(writer, change, err);
+    if (change->kind == TW_CHANGE_SEGMENT)
+        return add_segment(writer, change, err);
     if (!change->attribute || change->attribute >= writer->nodes.count)
         return fail_unknown(change->attribute, err);
     if (change->kind == TW_CHANGE_ARROW)
@@ -413,11 +441,47 @@ bool tw_script_apply(struct tw_script_writer *writer, const struct tw_change *ch
            change_node(writer, node, change, err) && tw_state_check(writer->state, err);
 }
 
+bool tw_script_enter(struct tw_script_writer *writer, tw_handle level, int64_t ts_ns,
+                     struct tw_cell value, uint32_t ordinal, struct tw_error *err)
+{
+    struct node *node = &writer->nodes.items[level];
+    struct tw_value stored;
+
+    if (++writer->changes > writer->most_changes)
+        return fail_limit(writer->most_changes, "changes", err);
+    if (!check_order(writer, node, ts_ns, err) || !to_value(writer, value, &stored, err))
+        return false;
+    tw_state_enter(writer->state, node->attr, advance(writer, node, ts_ns), stored, ordinal);
+    return tw_state_check(writer->state, err);
+}
+
+void tw_script_mark_stack(struct tw_script_writer *writer, tw_handle stack, tw_handle thread,
+                          tw_handle process)
+{
+    const struct node *nodes = writer->nodes.items;
+
+    tw_state_describe(writer->state, nodes[stack].attr, TW_FACT_STACK, TW_INTEGER(1));
+    tw_state_describe(writer->state, nodes[stack].attr, TW_SCRIPT_FACT_THREAD,
+                      TW_INTEGER(nodes[thread].attr));
+    tw_state_describe(writer->state, nodes[stack].attr, TW_SCRIPT_FACT_PROCESS,
+                      TW_INTEGER(nodes[process].attr));
+}
+
+void tw_script_identify(struct tw_script_writer *writer, tw_handle attribute, struct tw_cell id)
+{
+    const struct node *node = &writer->nodes.items[attribute];
+
+    tw_state_describe(writer->state, node->attr, TW_FACT_NAME, TW_STRING(node->name));
+    if (id.type)
+        tw_state_describe(writer->state, node->attr, TW_FACT_ID, TW_INTEGER(id.integer));
+}
+
 bool tw_script_writer_finish(struct tw_script_writer *writer, const struct tw_buffer *printed,
                              const atomic_bool *cancel, struct tw_error *err)
 {
     if (!tw_state_close(writer->state, writer->span, err) ||
-        !tw_arrows_finish(&writer->arrows, TW_SCRIPT_ARROWS, err))
+        !tw_arrows_finish(&writer->arrows, TW_SCRIPT_ARROWS, err) ||
+        !tw_script_segments_finish(&writer->segments, cancel, err))
         return false;
     tw_state_builder_destroy(writer->state);
     writer->state = NULL;

@@ -13,6 +13,7 @@ enum {
     TW_SCRIPT_MAX_PATH_PARTS = 64,
     TW_SCRIPT_MAX_STACK_DEPTH = 4096,
     TW_SCRIPT_MAX_COLORS = 1 << 16,
+    TW_SCRIPT_MAX_SEGMENT_NAMES = 1 << 16,
 };
 
 #define TW_SCRIPT_MAX_VALUE_BYTES TW_KIB(64)
@@ -41,6 +42,20 @@ TW_NODISCARD bool tw_script_attribute(struct tw_script_writer *writer, tw_handle
 /* TW_CHANGE_ATTRIBUTE must make a new one. */
 TW_NODISCARD bool tw_script_apply(struct tw_script_writer *writer, const struct tw_change *change,
                                   struct tw_error *err);
+
+/* For a front end whose stacks are ordinary attributes, with a child for each level. A frame is a
+ * value that is kept even if it lasts no time, and is known to be unfinished if nothing ends it.
+ * `ordinal` counts the stack's earlier pushes of the same instant. */
+TW_NODISCARD bool tw_script_enter(struct tw_script_writer *writer, tw_handle level, int64_t ts_ns,
+                                  struct tw_cell value, uint32_t ordinal, struct tw_error *err);
+
+/* Has the views of stacks show such an attribute, as the calls of `thread` in `process`. Both lie
+ * above it, or are 0. */
+void tw_script_mark_stack(struct tw_script_writer *writer, tw_handle stack, tw_handle thread,
+                          tw_handle process);
+
+/* Once for each such thread or process. Its id is an integer, or null if it stands for none. */
+void tw_script_identify(struct tw_script_writer *writer, tw_handle attribute, struct tw_cell id);
 
 /* An attribute's latest value, or a stack's innermost. Text lasts until the next change. */
 struct tw_cell tw_script_get(struct tw_script_writer *writer, tw_handle attribute);

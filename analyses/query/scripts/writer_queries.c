@@ -76,37 +76,6 @@ static bool discard(const struct tw_question *question, struct tw_json *json, st
     return tw_draft_discard(id, question->experiment, err);
 }
 
-static bool revise(const struct tw_question *question, struct tw_config config,
-                   struct tw_error *err)
-{
-    json_t *parameters = json_deep_copy(config.parameters);
-    struct tw_uuid revision;
-
-    config.parameters = parameters;
-    bool ok =
-        tw_uuid_random(&revision, err) &&
-        (json_object_set_new(parameters, TW_SCRIPT_REVISION, json_string(revision.text)) == 0 ||
-         tw_fail_memory(err)) &&
-        tw_workspace_update_config(question->workspace, question->experiment->uuid.text, &config,
-                                   err);
-
-    json_decref(parameters);
-    return ok;
-}
-
-static bool rebuild(const struct tw_question *question, struct tw_json *json, struct tw_error *err)
-{
-    const char *id = question->capture;
-    struct tw_output output;
-
-    if (!tw_output_find(question->experiment, id, &output))
-        return tw_fail(err, TW_ERR_NOT_FOUND, "No such output: %.300s", id);
-    if (!output.config || output.config->type != &tw_lua_type)
-        return tw_fail(err, TW_ERR_INVALID, "Only the output of a Lua script can be rebuilt");
-    write_id(json, output.id);
-    return revise(question, *output.config, err);
-}
-
 #define WRITER "writers/{writerId}"
 
 const struct tw_query_class tw_open_writer_query = { "writers", open_writer, .writes = true,
@@ -115,6 +84,4 @@ const struct tw_query_class tw_add_changes_query = { WRITER "/changes", add_chan
                                                      .writes = true };
 const struct tw_query_class tw_commit_query = { WRITER "/commit", commit, .writes = true };
 const struct tw_query_class tw_discard_query = { WRITER, discard, .method = "DELETE",
-                                                 .writes = true, .is_brief = true };
-const struct tw_query_class tw_rebuild_query = { "outputs/{outputId}/rebuild", rebuild,
                                                  .writes = true, .is_brief = true };

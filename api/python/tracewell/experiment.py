@@ -1,8 +1,10 @@
 """Questions about a whole experiment, and the results of its scripts."""
 from __future__ import annotations
 
+import contextlib
 import warnings
 from typing import Any, Dict, Iterable, Mapping
+from uuid import uuid4
 
 from .connection import Connection, Error, pause, quote
 
@@ -168,19 +170,30 @@ class Experiment:
     def run_lua(self, name: str, source: str, arguments: Mapping[str, object] | None = None, *,
                 timeout_ms: int | None = None, trace: str | None = None) -> Result:
         """Has the server run a script, and waits for it. An earlier Lua script of this name is
-        reused if it is the same, and otherwise replaced."""
+        reused if it is the same, and otherwise replaced once the new one has run well."""
         given = {"source": source, "arguments": arguments and dict(arguments),
                  "timeout_ms": timeout_ms, "trace": trace}
         parameters = {key: value for key, value in given.items() if value or key == "source"}
         result = self.result(name)
-        if result and result.lua_parameters not in (None, parameters):
-            result.delete()
-        if not result or result.lua_parameters != parameters:
-            result = Result(self._connection, self, self._connection.call(
-                "POST", f"{self.route}/outputs/{SCRIPTS}",
-                {"name": name, "sourceTypeId": LUA, "parameters": parameters}))
+        if not result or result.lua_parameters is None:
+            result = self._add_lua(name, parameters)
+        elif result.lua_parameters != parameters:
+            trial = self._add_lua(f"trial {uuid4()}", parameters)
+            try:
+                self._connection.post(f"{self.route}/outputs/{quote(trial.output)}/promote",
+                                      replaces=result.output)
+            except BaseException:
+                with contextlib.suppress(Error):
+                    trial.delete()
+                raise
+            result.lua_parameters = parameters
         result.wait()
         return result
+
+    def _add_lua(self, name: str, parameters: Row) -> Result:
+        return Result(self._connection, self, self._connection.call(
+            "POST", f"{self.route}/outputs/{SCRIPTS}",
+            {"name": name, "sourceTypeId": LUA, "parameters": parameters}))
 
 
 class Result:

@@ -10,7 +10,7 @@ import math
 import numbers
 import operator
 import re
-from typing import Union
+from typing import Mapping, Union
 
 from .connection import Connection, Error
 
@@ -197,6 +197,17 @@ class State:
             raise ValueError('color takes a value and "#rrggbb"')
         value = _plain(value)
         self._add(("color", value, color), value)
+
+    def segment(self, name: str | int, start_time: int, end_time: int,
+                fields: Mapping[str, Value] | None = None) -> None:
+        """A span of time for the latency views. Segments may overlap, and come in any order."""
+        start_time, end_time = _integer(start_time), _integer(end_time)
+        if end_time < start_time:
+            raise ValueError("a segment must not end before it starts")
+        content = ", ".join(f"{key}={_plain(value)}"
+                            for key, value in sorted((fields or {}).items()) if value is not None)
+        name = self._name(name)
+        self._add(("segment", _plain(name), start_time, end_time, _plain(content)), name + content)
 
     def close(self) -> None:
         """Ends the history at the trace's end. Once this returns, the result is durable."""

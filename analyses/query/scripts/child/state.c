@@ -2,6 +2,9 @@
 
 #include "analyses/query/scripts/child/sandbox.h"
 #include "analyses/query/scripts/child/values.h"
+#include "analyses/query/scripts/segments.h"
+
+enum { MAX_SEGMENT_FIELDS = 64 };
 
 static struct tw_script_writer *writer;
 
@@ -143,6 +146,52 @@ static int color(lua_State *lua)
     return 0;
 }
 
+static int by_name(const void *left, const void *right)
+{
+    return tw_str_compare(*(const struct tw_str *)left, *(const struct tw_str *)right);
+}
+
+/* As "a=1, b=2". They go by name, since a table has no order. */
+static void format_fields(lua_State *lua, int table, struct tw_buffer *content)
+{
+    struct {
+        struct tw_str name;
+        struct tw_cell value;
+    } fields[MAX_SEGMENT_FIELDS];
+    size_t count = 0;
+
+    luaL_checktype(lua, table, LUA_TTABLE);
+    for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1), count++) {
+        if (lua_type(lua, -2) != LUA_TSTRING || count == MAX_SEGMENT_FIELDS)
+            luaL_error(lua, "a segment may have %d fields, each with a name", MAX_SEGMENT_FIELDS);
+        fields[count].name = tw_lua_text_at(lua, -2);
+        fields[count].value = tw_lua_check_value(lua, lua_gettop(lua));
+    }
+    qsort(fields, count, sizeof *fields, by_name);
+    for (size_t i = 0; i < count; i++)
+        tw_script_content_add(content, fields[i].name, fields[i].value);
+}
+
+static int segment(lua_State *lua)
+{
+    static struct tw_buffer content; /* A Lua error would leak a local one. */
+    struct tw_change change = { TW_CHANGE_SEGMENT };
+    struct tw_error err;
+
+    tw_lua_check_method(lua, "state:segment");
+    change.value = tw_cell_text(tw_lua_check_text(lua, 2));
+    change.ts_ns = tw_lua_check_time(lua, 3);
+    change.end_ns = tw_lua_check_time(lua, 4);
+    tw_buffer_clear(&content);
+    if (!lua_isnoneornil(lua, 5))
+        format_fields(lua, 5, &content);
+    if (!tw_buffer_check(&content, &err))
+        tw_sandbox_raise(lua, &err);
+    change.content = tw_buffer_str(&content);
+    apply(lua, &change);
+    return 0;
+}
+
 void tw_lua_state_install(lua_State *lua, struct tw_script_writer *script_writer)
 {
     static const luaL_Reg methods[] = {
@@ -155,6 +204,7 @@ void tw_lua_state_install(lua_State *lua, struct tw_script_writer *script_writer
         { "get", get },
         { "arrow", arrow },
         { "color", color },
+        { "segment", segment },
         { NULL, NULL },
     };
 
