@@ -1461,8 +1461,8 @@ components:
               sourceTypeId:
                 type: string
                 description: >-
-                  For a derived output; needed unless the parent offers just one type. For Time
-                  Offsets the default is `tracewell.time_offset`.
+                  For a derived output. By default, the first type that the parent offers, or
+                  else the only one whose schema the parameters fit.
               parameters: {type: object, description: As the schema of the type says.}
     Tree:
       description: Any output answers on any of the four routes for trees. A table gives its columns.

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analyses/callgraph/derived.h"
 #include "analyses/callgraph/flame_graph.h"
 #include "analyses/callgraph/query.h"
 #include "analyses/callgraph/selections.h"
@@ -254,6 +255,7 @@ const struct tw_analysis_class tw_callgraph_analysis = {
     .derive = derive,
     .open = open_result,
     .close = tw_call_index_close,
-    .outputs = (const struct tw_output_class *const[]){ &tw_flame_graph_output, NULL },
+    .outputs = (const struct tw_output_class *const[]){ &tw_flame_graph_output,
+                                                        &tw_flame_graphs_output, NULL },
     .queries = (const struct tw_query_class *const[]){ &tw_callgraph_query, NULL },
 };

@@ -11,8 +11,11 @@
 #include "analyses/callgraph/measures.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/common/views/rows.h"
+#include "analyses/engine/config.h"
 #include "analyses/workspace/outputs.h"
 #include "base/text/units.h"
+
+#define INVERTED "tracewell.flamegraph.inverted"
 
 enum { SAME = 4, NEW = 2 * SAME + 1, GONE };
 
@@ -67,10 +70,11 @@ static bool read_request(const struct tw_view *view, struct tw_graph_request *re
 {
     const json_t *parameters = view->config->parameters;
 
-    *request = (struct tw_graph_request){ .range = TW_ALL_TIME,
-                                          .trace = view->trace,
-                                          .grouping = TW_GROUP_THREAD,
-                                          .inverted = view->config->type == &tw_inverted_config };
+    *request =
+        (struct tw_graph_request){ .range = TW_ALL_TIME,
+                                   .trace = view->trace,
+                                   .grouping = TW_GROUP_THREAD,
+                                   .inverted = strcmp(view->config->type->id, INVERTED) == 0 };
     return tw_param_grouping(parameters, &request->grouping, err) &&
            tw_param_split_rules(parameters, &request->split_by, err) &&
            tw_param_text(parameters, "measure", &request->measure, err) &&
@@ -344,15 +348,17 @@ static void send_figure(const struct derived *derived, const char *key, int64_t 
     tw_sink_detail(sink, key, text);
 }
 
-static void describe(const struct derived *derived, uint32_t node, struct tw_sink *sink)
+static void describe(const struct derived *derived, uint32_t node, int64_t weight_ns,
+                     struct tw_sink *sink)
 {
     const struct tw_graph_times *now = &derived->graph.nodes.items[node].side[TW_SIDE_CURRENT];
     const struct tw_graph_times *before = &derived->graph.nodes.items[node].side[TW_SIDE_BASELINE];
     bool is_sampled = derived->offer.measure.is_sampled;
 
     sink->detail(sink, TW_STR("Object"), tw_graph_name(&derived->graph, node));
+    tw_flame_describe_weight(weight_ns, measure_name(derived), derived->offer.measure.unit, sink);
     if (is_sampled)
-        tw_flame_describe_measure(measure_name(derived), derived->offer.measure.unit, sink);
+        sink->detail(sink, TW_STR("Measure"), measure_name(derived));
     send_figure(derived, is_sampled ? "Number of samples" : "Number of calls", now->calls,
                 before->calls, false, sink);
     send_figure(derived, is_sampled ? "Total" : "Total duration", now->total_ns, before->total_ns,
@@ -378,7 +384,8 @@ static bool send_tooltip(const struct tw_view *view, struct tw_element element,
         ok ? tw_flame_box_at(&derived.layout, element.entry - panel->id - 1, element.ts_ns) : NULL;
 
     if (box)
-        describe(&derived, derived.order.items[panel->first + box->node], sink);
+        describe(&derived, derived.order.items[panel->first + box->node],
+                 derived.layout.nodes.items[box->node].weight_ns, sink);
     return finish(&derived, ok);
 }
 
@@ -410,7 +417,7 @@ static const struct tw_output_class differential_output = {
     DERIVED_FLAME_GRAPH,
 };
 
-const struct tw_config_type tw_differential_config = {
+static const struct tw_config_type differential_type = {
     .id = "tracewell.flamegraph.differential",
     .name = "Differential Flame Graph",
     .description = "Compares the call graph with that of another experiment",
@@ -421,18 +428,29 @@ const struct tw_config_type tw_differential_config = {
 };
 
 static const struct tw_output_class inverted_output = {
-    .id = "tracewell.flamegraph.inverted",
+    .id = INVERTED,
     .name = "Inverted Flame Graph",
     .description = "The functions that time was spent in, and under each its callers",
     .styles = tw_flame_send_styles,
     DERIVED_FLAME_GRAPH,
 };
 
-const struct tw_config_type tw_inverted_config = {
-    .id = "tracewell.flamegraph.inverted",
+static const struct tw_config_type inverted_type = {
+    .id = INVERTED,
     .name = "Inverted Flame Graph",
     .description = "Starts from the functions that time was spent in, and shows their callers",
     .schema =
         "{\"type\":\"object\",\"additionalProperties\":false,\"properties\":{" SHARED_SCHEMA "}}",
     .outputs = (const struct tw_output_class *const[]){ &inverted_output, NULL },
+};
+
+const struct tw_output_class tw_flame_graphs_output = {
+    .id = "tracewell.flame_graphs",
+    .name = "More Flame Graphs",
+    .description =
+        "Compare with another run, invert the graph, merge threads or weigh another measure",
+    .type = TW_OUTPUT_NONE,
+    .config_types =
+        (const struct tw_config_type *const[]){ &differential_type, &inverted_type, NULL },
+    .applies = applies,
 };

@@ -4,7 +4,6 @@
 #include "analyses/callgraph/flame_graph.h"
 
 #include "analyses/callgraph/collect.h"
-#include "analyses/callgraph/derived.h"
 #include "analyses/callgraph/layout.h"
 #include "analyses/callgraph/measures.h"
 #include "analyses/callgraph/selections.h"
@@ -42,12 +41,10 @@ void tw_flame_send_entry(struct tw_entry entry, const struct tw_flame_weight *sh
     sink->entry(sink, &entry);
 }
 
-void tw_flame_describe_measure(struct tw_str measure, enum tw_unit unit, struct tw_sink *sink)
+void tw_flame_describe_weight(int64_t weight, struct tw_str measure, enum tw_unit unit,
+                              struct tw_sink *sink)
 {
-    sink->detail(sink, TW_STR("Measure"), measure);
-    if (unit !=
-        TW_UNIT_NS) /* It replaces the viewer's own, which takes the box's width for time. */
-        tw_sink_detail(sink, "Duration", "");
+    tw_sink_detail(sink, "Duration", tw_weight_text((double)weight, measure, unit).text);
 }
 
 /* The lists that are merged into one graph. */
@@ -410,7 +407,7 @@ static void describe_calls(const struct tw_sum *sum, const struct tw_graph_times
                            struct tw_sink *sink)
 {
     tw_sink_detail(sink, "Number of calls", tw_label_integer(sum->count).text);
-    tw_sink_detail(sink, "Duration", "");
+    tw_flame_describe_weight(times->total_ns, TW_STR(""), TW_UNIT_NS, sink);
     send_duration(sink, "\tTotal duration", (double)times->total_ns);
     if (sum->count) {
         send_duration(sink, "\tAverage duration", tw_sum_mean(sum));
@@ -430,7 +427,8 @@ static void describe_calls(const struct tw_sum *sum, const struct tw_graph_times
 static void describe_samples(const struct tw_call_measure *measure,
                              const struct tw_graph_times *times, struct tw_sink *sink)
 {
-    tw_flame_describe_measure(measure->name, measure->unit, sink);
+    tw_flame_describe_weight(times->total_ns, measure->name, measure->unit, sink);
+    sink->detail(sink, TW_STR("Measure"), measure->name);
     tw_sink_detail(sink, "Number of samples", tw_label_integer(times->calls).text);
     tw_sink_detail(sink, "Total",
                    tw_weight_text((double)times->total_ns, measure->name, measure->unit).text);
@@ -473,8 +471,6 @@ const struct tw_output_class tw_flame_graph_output = {
     .type = TW_OUTPUT_GANTT_CHART,
     .analysis = &tw_callgraph_analysis,
     .columns = tw_flame_graph_columns,
-    .config_types = (const struct tw_config_type *const[]){ &tw_differential_config,
-                                                            &tw_inverted_config, NULL },
     .applies = tw_flame_graph_applies,
     .styles = tw_flame_send_styles,
     .tree = send_tree,

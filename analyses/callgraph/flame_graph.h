@@ -28,5 +28,7 @@ static inline void tw_flame_weight_add(struct tw_flame_weight *sum, struct tw_fl
 void tw_flame_send_entry(struct tw_entry entry, const struct tw_flame_weight *shown,
                          struct tw_str measure, enum tw_unit unit, struct tw_sink *sink);
 
-/* The lines of a tooltip that name a sampled measure. */
-void tw_flame_describe_measure(struct tw_str measure, enum tw_unit unit, struct tw_sink *sink);
+/* The line of a tooltip with a box's true weight. It replaces the editors' own, which takes the
+ * box's width for time. */
+void tw_flame_describe_weight(int64_t weight, struct tw_str measure, enum tw_unit unit,
+                              struct tw_sink *sink);

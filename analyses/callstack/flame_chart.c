@@ -359,7 +359,6 @@ static const struct tw_mark_class annotations[] = { { "Markers", send_marks }, {
 const struct tw_output_class tw_flame_chart_output = {
     .id = TW_TRACE_COMPASS "analysis.profiling.core.flamechart",
     .named_after_calls = true,
-    .config_types = (const struct tw_config_type *const[]){ &tw_symbols_config, NULL },
     FLAME_CHART,
 };
 
@@ -367,4 +366,25 @@ const struct tw_output_class tw_older_flame_chart_output = {
     .id = TW_TRACE_COMPASS "internal.analysis.profiling.callstack.provider.CallStackDataProvider",
     .only_for_calls = TW_UST_CALLS,
     FLAME_CHART,
+};
+
+static bool has_calls_or_samples(const void *result)
+{
+    const struct tw_stacks *stacks = result;
+
+    for (size_t i = 0; i < stacks->stacks.count; i++) {
+        if (stacks->stacks.items[i].sample_rows)
+            return true;
+    }
+    return applies(result);
+}
+
+const struct tw_output_class tw_symbol_files_output = {
+    .id = "tracewell.symbol_files",
+    .name = "Symbol Files",
+    .description = "Name the addresses of calls and samples",
+    .type = TW_OUTPUT_NONE,
+    .analysis = &tw_callstack_analysis,
+    .config_types = (const struct tw_config_type *const[]){ &tw_symbols_config, NULL },
+    .applies = has_calls_or_samples,
 };

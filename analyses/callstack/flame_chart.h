@@ -12,6 +12,9 @@ extern const struct tw_output_class tw_flame_chart_output;
 #define TW_UST_CALLS "org.eclipse.linuxtools.lttng2.ust.analysis.callstack"
 extern const struct tw_output_class tw_older_flame_chart_output;
 
+/* Offers the configuration of symbol files. */
+extern const struct tw_output_class tw_symbol_files_output;
+
 /* The style of the arrows that other analyses attach to it. */
 #define TW_FLAME_ARROW_STYLE "flow"
 

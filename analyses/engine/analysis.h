@@ -69,7 +69,6 @@ static inline size_t tw_feed_sift(const struct tw_feed *feed, size_t first, tw_k
  * optional. The functions get that output's view, and so use its entry ids. */
 struct tw_attachment {
     const struct tw_output_class *to;
-    const struct tw_config_type *config_type; /* One more that users can derive from it. */
     const struct tw_foreign_marks_class *foreign_marks;
     bool (*arrows)(const struct tw_view *view, struct tw_window window, struct tw_sink *sink,
                    struct tw_error *err);
@@ -108,7 +107,7 @@ struct tw_analysis_class {
      * and which the table `intervals` and the State System Explorer show. */
     const struct tw_state *(*state)(const void *result);
 
-    /* Lists that end with NULL, or NULL. Configuration types hang on outputs and attachments. */
+    /* Lists that end with NULL, or NULL. Configuration types hang on outputs. */
     const struct tw_output_class *const *outputs;
     const struct tw_query_class *const *queries; /* Each is a route. */
     const struct tw_sql_table *const *tables;    /* See analyses/common/tables/table.h. */

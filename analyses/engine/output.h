@@ -158,7 +158,8 @@ struct tw_output_class {
 
     const void *context; /* For functions that several outputs share. */
 
-    /* What users can derive from it. Ends with NULL, or is NULL. */
+    /* What users can derive from it. Ends with NULL, or is NULL. Only for TW_OUTPUT_NONE, since
+     * Theia hides any output that has some. */
     const struct tw_config_type *const *config_types;
     /* One more, or NULL. It is not offered, because a route of its own makes those. */
     const struct tw_config_type *unlisted_type;

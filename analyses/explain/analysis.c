@@ -1,7 +1,6 @@
 #include "analyses/explain/analysis.h"
 
 #include "analyses/callstack/analysis.h"
-#include "analyses/callstack/flame_chart.h"
 #include "analyses/explain/calls.h"
 #include "analyses/explain/findings_output.h"
 #include "analyses/explain/findings_query.h"
@@ -12,13 +11,10 @@
 const struct tw_analysis_class tw_explain_analysis = {
     .id = "explain",
     .sources = { &tw_callstack_analysis },
-    .outputs = (const struct tw_output_class *const[]){ &tw_findings_output, NULL },
+    .outputs = (const struct tw_output_class *const[]){ &tw_findings_output,
+                                                        &tw_critical_paths_output, NULL },
     .queries =
         (const struct tw_query_class *const[]){ &tw_explain_query, &tw_findings_query, NULL },
-    .attachments =
-        (const struct tw_attachment[]){ { &tw_thread_status_output, &tw_critical_path_type },
-                                        { &tw_flame_chart_output, &tw_critical_path_type },
-                                        { NULL } },
     .causes = &tw_call_causes,
 };
 

@@ -303,7 +303,7 @@ static const char schema[] =
     TW_SCHEMA_TRACE "}}";
 /* clang-format on */
 
-const struct tw_config_type tw_critical_path_type = {
+static const struct tw_config_type critical_path_type = {
     .id = "tracewell.critical_path",
     .name = "Critical Path",
     .description = "Follow a thread, a call or a span through everything that it waited for",
@@ -312,4 +312,12 @@ const struct tw_config_type tw_critical_path_type = {
     .outputs = (const struct tw_output_class *const[]){ &output, NULL },
     .build = tw_path_layout_build,
     .destroy = tw_path_layout_destroy,
+};
+
+const struct tw_output_class tw_critical_paths_output = {
+    .id = "tracewell.explanations",
+    .name = "Critical Paths",
+    .description = "See what a thread, a call or a span waited for",
+    .type = TW_OUTPUT_NONE,
+    .config_types = (const struct tw_config_type *const[]){ &critical_path_type, NULL },
 };

@@ -1,6 +1,6 @@
-/* A critical path as a time graph, which users derive from Thread Status or the Flame Chart. */
+/* A critical path as a time graph. */
 #pragma once
 
 #include "analyses/engine/config.h"
 
-extern const struct tw_config_type tw_critical_path_type;
+extern const struct tw_output_class tw_critical_paths_output; /* Offers it. */

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 
-#include "analyses/callgraph/derived.h"
 #include "analyses/callgraph/flame_graph.h"
 #include "analyses/callstack/flame_chart.h"
 #include "analyses/spans/analysis.h"
@@ -103,8 +102,6 @@ const struct tw_output_class tw_span_flame_graph_output = {
     .analysis = &tw_spans_analysis,
     .columns = tw_flame_graph_columns,
     .context = &tw_flame_graph_output,
-    .config_types = (const struct tw_config_type *const[]){ &tw_differential_config,
-                                                            &tw_inverted_config, NULL },
     .applies = has_graph,
     .styles = tw_flame_send_styles,
     .tree = send_tree,

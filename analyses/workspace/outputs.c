@@ -5,7 +5,8 @@
 #include "analyses/workspace/config_store.h"
 #include "analyses/workspace/marker_sets.h"
 #include "analyses/workspace/time_offset.h"
-#include "base/assert.h"
+
+enum { NOMINAL_AXIS_NS = 1000000000 };
 
 /* Those that belong to no analysis. */
 static const struct tw_output_class *const own_classes[] = { &tw_marker_sets_output,
@@ -251,6 +252,26 @@ bool tw_outputs_list(struct tw_experiment *experiment, tw_output_list *outputs,
     return true;
 }
 
+static bool is_shown_gantt_chart(void *context, const struct tw_output_class *class)
+{
+    const struct tw_experiment *experiment = context;
+
+    for (size_t i = 0; class->type == TW_OUTPUT_GANTT_CHART && i < experiment->trace_count; i++) {
+        if (tw_output_applies(class, experiment->traces[i].index))
+            return true;
+    }
+    return false;
+}
+
+struct tw_range tw_experiment_axis(struct tw_experiment *experiment)
+{
+    struct tw_range span = tw_experiment_span(experiment);
+
+    if (span.start_ns == span.end_ns && tw_output_class_search(is_shown_gantt_chart, experiment))
+        span.end_ns = tw_time_clamp(span.end_ns + NOMINAL_AXIS_NS);
+    return span;
+}
+
 static bool answers_to(void *id, const struct tw_output_class *class)
 {
     struct tw_str rest = tw_str_of(id);
@@ -304,22 +325,6 @@ static const struct tw_attachment *next_attachment(const struct tw_output_class 
     return NULL;
 }
 
-struct tw_config_types tw_output_config_types(const struct tw_output_class *class)
-{
-    struct attachment_cursor at = { 0 };
-    struct tw_config_types types = { 0 };
-    size_t count = 0;
-
-    for (; class->config_types && class->config_types[count]; count++)
-        types.items[count] = class->config_types[count];
-    for (const struct tw_attachment *each; (each = next_attachment(class, &at));) {
-        TW_ASSERT(count < TW_MAX_CONFIG_TYPES);
-        if (each->config_type)
-            types.items[count++] = each->config_type;
-    }
-    return types;
-}
-
 const struct tw_foreign_marks_class *tw_output_foreign_marks(const struct tw_output_class *class)
 {
     struct attachment_cursor at = { 0 };
@@ -365,11 +370,9 @@ const void *tw_config_result(struct tw_experiment *experiment, const struct tw_c
 const struct tw_config_type *tw_output_config_type(const struct tw_output_class *class,
                                                    const char *id)
 {
-    struct tw_config_types types = tw_output_config_types(class);
-
-    for (size_t i = 0; types.items[i]; i++) {
-        if (strcmp(types.items[i]->id, id) == 0)
-            return types.items[i];
+    for (size_t i = 0; class->config_types && class->config_types[i]; i++) {
+        if (strcmp(class->config_types[i]->id, id) == 0)
+            return class->config_types[i];
     }
     return NULL;
 }

@@ -23,6 +23,10 @@ typedef TW_ARRAY(struct tw_output) tw_output_list;
 TW_NODISCARD bool tw_outputs_list(struct tw_experiment *experiment, tw_output_list *outputs,
                                   struct tw_error *err);
 
+/* The range that clients are told: the experiment's span. Editors draw a flame graph on an axis of
+ * that length, so one that has such a graph but lasts no time is given a second. */
+struct tw_range tw_experiment_axis(struct tw_experiment *experiment);
+
 /* Sets `class` and `config` to those that answer to an id, even if no trace has anything for them.
  * False if there are none. */
 bool tw_output_find(const struct tw_experiment *experiment, const char *id,
@@ -41,15 +45,8 @@ const struct tw_config_type *tw_config_type_find(const char *id);
 const struct tw_config_type *tw_output_config_type(const struct tw_output_class *class,
                                                    const char *id);
 
-enum { TW_MAX_CONFIG_TYPES = 7 };
-
-struct tw_config_types {
-    const struct tw_config_type *items[TW_MAX_CONFIG_TYPES + 1]; /* Ends with NULL. */
-};
-
-/* What an output has with all that analyses have attached to it: the types that users can derive
- * from it, the marks of other traces (or NULL), and its arrows. */
-struct tw_config_types tw_output_config_types(const struct tw_output_class *class);
+/* What an output has with all that analyses have attached to it: the marks of other traces (or
+ * NULL), and its arrows. */
 const struct tw_foreign_marks_class *tw_output_foreign_marks(const struct tw_output_class *class);
 TW_NODISCARD bool tw_output_send_arrows(const struct tw_view *view, struct tw_window window,
                                         struct tw_sink *sink, struct tw_error *err);

@@ -110,6 +110,8 @@ static bool make_part(const struct tw_data_request *request, const struct tw_out
         return false;
     if (output->class->type != TW_OUTPUT_GANTT_CHART)
         part->clock = tw_trace_clock(trace);
+    else
+        part->view.id_limit = TW_FITTED_IDS / part->count;
     part->window = request->window;
     part->window.range = request->has_range
                              ? tw_clock_range_to_own(&part->clock, request->window.range)
@@ -162,12 +164,49 @@ static bool open_baseline(struct tw_data_request *request, struct tw_error *err)
     return false;
 }
 
+/* Leaves only the items of a fitted chart, if there are any, as that chart's own ids. */
+static void take_fitted_items(struct tw_data_request *request)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < request->items.count; i++) {
+        if (request->items.items[i] >= TW_FITTED_IDS)
+            request->items.items[count++] = request->items.items[i] - TW_FITTED_IDS;
+    }
+    if (count) {
+        request->items.count = count;
+        request->wants_fit = true;
+    }
+}
+
+static bool fit_chart(struct tw_data_request *request, struct tw_error *err)
+{
+    struct tw_chart_width width = { 0 };
+
+    take_fitted_items(request);
+    for (size_t i = 0; request->wants_fit && i < request->parts.count; i++) {
+        if (!tw_chart_width_add(&width, &request->parts.items[i].view, err))
+            return false;
+    }
+    struct tw_fit fit = tw_fit_chart(&width, tw_experiment_axis(request->handler->experiment));
+
+    for (size_t i = 0; i < request->parts.count; i++) {
+        struct tw_part *part = &request->parts.items[i];
+
+        part->fit = fit;
+        part->window.range.start_ns = tw_fit_to_weight(fit, part->window.range.start_ns);
+        part->window.range.end_ns = tw_fit_to_weight(fit, part->window.range.end_ns);
+    }
+    return true;
+}
+
 bool tw_data_split(struct tw_data_request *request, struct tw_error *err)
 {
     struct tw_handler_context *handler = request->handler;
 
     if (!tw_experiment_settle(handler->experiment, err) || !open_baseline(request, err) ||
-        !tw_data_split_other(request, &request->output, &request->parts, err))
+        !tw_data_split_other(request, &request->output, &request->parts, err) ||
+        (request->output.class->type == TW_OUTPUT_GANTT_CHART && !fit_chart(request, err)))
         return false;
     for (size_t i = 0; i < request->parts.count; i++)
         take_items(request, &request->parts.items[i]);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyses/workspace/outputs.h"
+#include "api/request/fit.h"
 #include "api/request/handler_context.h"
 
 enum { TW_MAX_SAMPLES = 65536 };
@@ -12,6 +13,7 @@ struct tw_part {
     struct tw_view view;
     uint32_t number, count;    /* The trace's place in the experiment, and how many that has. */
     struct tw_clock_map clock; /* From the output's axis to the one that clients see. */
+    struct tw_fit fit;         /* The same, for a GANTT_CHART. */
     struct tw_window window;
     const uint32_t *entries; /* Its share of the requested items, rising. */
     size_t entry_count;
@@ -22,12 +24,15 @@ typedef TW_ARRAY(struct tw_part) tw_parts;
 /* An entry's id in the protocol interleaves the traces, so each can have any number of entries. */
 static inline int64_t tw_part_public_id(const struct tw_part *part, int64_t entry)
 {
-    return entry < 0 ? entry : entry * part->count + part->number;
+    return entry < 0 ? entry
+                     : entry * part->count + part->number + (part->fit.weight ? TW_FITTED_IDS : 0);
 }
 
 /* An exclusive end may lie one past the last valid time, so the identity must not clamp. */
 static inline int64_t tw_part_public_time(const struct tw_part *part, int64_t ts_ns)
 {
+    if (part->fit.weight)
+        return tw_fit_to_axis(part->fit, ts_ns);
     return tw_clock_is_identity(&part->clock)
                ? ts_ns
                : tw_clock_to_axis(&part->clock, tw_time_clamp(ts_ns));
@@ -42,6 +47,7 @@ struct tw_data_request {
     struct tw_handler_context *handler;
     struct tw_output output;
     bool has_range, is_filtered;
+    bool wants_fit;          /* See fit.h. Ids of a fitted chart set it too. */
     struct tw_window window; /* As the client sees it. */
     int64_t asked_samples;   /* 0 if it did not say. */
     tw_integers times;       /* Rising, if it named instants and no range. */

@@ -1,6 +1,7 @@
 #include "api/request/handler_context.h"
 
 #include "api/request/cancel_token.h"
+#include "base/assert.h"
 
 /* Swaps a query's experiment, which may be NULL, for a handle that its cancel token can cancel. */
 static struct tw_experiment *cancellable(const struct tw_handler_context *handler,
@@ -17,6 +18,7 @@ static struct tw_experiment *cancellable(const struct tw_handler_context *handle
 
 bool tw_handler_open_experiment(struct tw_handler_context *handler, struct tw_error *err)
 {
+    TW_ASSERT(!handler->experiment);
     handler->experiment =
         cancellable(handler,
                     tw_workspace_get_experiment(handler->api->workspace,

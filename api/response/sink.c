@@ -147,7 +147,10 @@ TW_HOT static void write_state(struct tw_sink *sink, int64_t start_ns, int64_t e
                                const struct tw_look *look)
 {
     struct tw_json *json = own(sink)->json;
+    struct tw_fit fit = own(sink)->part->fit;
 
+    if (fit.weight && tw_fit_to_axis(fit, start_ns) == tw_fit_to_axis(fit, end_ns))
+        return;
     tw_json_begin_object(json, NULL);
     write_times(own(sink), (struct tw_range){ start_ns, end_ns });
     write_look(json, look, "background-color");

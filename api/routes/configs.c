@@ -22,6 +22,19 @@ static const struct tw_config_type *shared_type(size_t place)
     return place ? NULL : &tw_marker_set_type;
 }
 
+/* VS Code starts each parameter that has no default as null, and checks that against the schema. */
+static void write_schema(struct tw_json *json, const struct tw_config_type *type)
+{
+    json_t *schema = json_loads(type->schema, 0, NULL);
+    char *text = schema && tw_schema_allow_nulls(schema) ? json_dumps(schema, JSON_COMPACT) : NULL;
+
+    if (text)
+        tw_json_raw(json, "schema", tw_str_of(text));
+    json->out.failed |= !text;
+    free(text);
+    json_decref(schema);
+}
+
 void tw_write_config_type(struct tw_json *json, const struct tw_config_type *type)
 {
     tw_json_begin_object(json, NULL);
@@ -31,7 +44,7 @@ void tw_write_config_type(struct tw_json *json, const struct tw_config_type *typ
     if (type->load)
         tw_json_raw(json, "parameterDescriptors", TW_STR(PATH_DESCRIPTORS));
     else
-        tw_json_raw(json, "schema", tw_str_of(type->schema));
+        write_schema(json, type);
     tw_json_end_object(json);
 }
 
@@ -95,13 +108,18 @@ void tw_write_config(struct tw_json *json, const char *key, const struct tw_conf
     tw_json_end_object(json);
 }
 
-static bool check_schema(const struct tw_config *config, struct tw_error *err)
+bool tw_check_config_schema(struct tw_handler_context *handler, const struct tw_config_type *type,
+                            struct tw_error *err)
 {
     json_error_t problem;
-    json_t *schema = json_loads(config->type->schema, 0, &problem);
-    bool ok = schema ? tw_schema_check(schema, config->parameters, "parameters", err)
-                     : tw_fail(err, TW_ERR_CORRUPT, "cannot read the schema of %s: %s",
-                               config->type->id, problem.text);
+    json_t *schema = json_loads(type->schema, 0, &problem);
+
+    if (!schema)
+        return tw_fail(err, TW_ERR_CORRUPT, "cannot read the schema of %s: %s", type->id,
+                       problem.text);
+    tw_schema_drop_nulls(schema, json_object_get(handler->body, "parameters"));
+    bool ok = tw_param_require(handler->body, "parameters", err) &&
+              tw_schema_check(schema, handler->params, "parameters", err);
 
     json_decref(schema);
     return ok;
@@ -146,7 +164,8 @@ bool tw_read_config(struct tw_handler_context *handler, struct tw_config *config
         return false;
     if (strlen(config->description) > MAX_DESCRIPTION_BYTES)
         return tw_param_reject("description", "at most 4096 bytes long", err);
-    return check_schema(config, err) && check_meaning(handler, config, err);
+    return tw_check_config_schema(handler, config->type, err) &&
+           check_meaning(handler, config, err);
 }
 
 static const struct tw_config_type *find_type(const struct tw_handler_context *handler,

@@ -21,3 +21,7 @@ void tw_write_config(struct tw_json *json, const char *key, const struct tw_conf
  * whose type, id, parent and default texts are set. It borrows from the body. */
 TW_NODISCARD bool tw_read_config(struct tw_handler_context *handler, struct tw_config *config,
                                  struct tw_error *err);
+
+/* Removes the parameters that are null from the request, and checks the rest against the schema. */
+TW_NODISCARD bool tw_check_config_schema(struct tw_handler_context *handler,
+                                         const struct tw_config_type *type, struct tw_error *err);

@@ -1,5 +1,6 @@
 #include "api/routes/experiments.h"
 
+#include "analyses/workspace/outputs.h"
 #include "api/routes/traces.h"
 #include "base/os/confinement.h"
 
@@ -19,7 +20,7 @@ void tw_write_experiment(struct tw_json *json, const char *key, struct tw_experi
     tw_json_end_array(json);
     /* While it runs, an empty range makes viewers zoom to the whole once it is known. */
     if (whole.status == TW_COMPLETED)
-        whole.span = tw_experiment_span(experiment);
+        whole.span = tw_experiment_axis(experiment);
     tw_write_extent(json, experiment->name, &experiment->uuid, whole);
     tw_json_end_object(json);
 }

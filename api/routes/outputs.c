@@ -25,7 +25,7 @@ static void write_descriptor(struct tw_json *json, const struct tw_output *outpu
         [TW_OUTPUT_NONE] = "NONE",
     };
     bool can_delete = *output->parent && !output->is_child;
-    bool can_create = tw_output_config_types(output->class).items[0];
+    bool can_create = output->class->config_types;
 
     tw_json_begin_object(json, NULL);
     tw_json_text(json, "id", output->id);
@@ -101,40 +101,57 @@ bool tw_get_output_config_types(struct tw_handler_context *handler, struct tw_er
 
     if (!find_listed(handler, &output, err))
         return false;
-    tw_write_config_types(handler->json, tw_output_config_types(output.class).items);
+    tw_write_config_types(handler->json, output.class->config_types);
     return true;
 }
 
-/* Without an id, it is the only type that the output has; or the first, of an output that is only
- * there to be configured. */
-static const struct tw_config_type *find_type(const struct tw_output *output, const char *id,
-                                              struct tw_error *err)
+static bool lacks_type(const char *id, struct tw_error *err)
 {
-    struct tw_config_types types = tw_output_config_types(output->class);
-    const struct tw_config_type *type = id ? tw_output_config_type(output->class, id) : NULL;
-
-    if (type ||
-        (!id && types.items[0] && (!types.items[1] || output->class->type == TW_OUTPUT_NONE)))
-        return type ? type : types.items[0];
-    if (id)
-        tw_error_set(err, TW_ERR_NOT_FOUND, "The output has no configuration type %.300s", id);
-    else
-        tw_error_set(err, TW_ERR_INVALID, "Missing query parameters: sourceTypeId");
-    return NULL;
+    return tw_fail(err, TW_ERR_NOT_FOUND, "No such configuration type is offered: %.300s", id);
 }
 
 bool tw_get_output_config_type(struct tw_handler_context *handler, struct tw_error *err)
 {
+    const char *id = handler->request->captures[2];
     struct tw_output output;
-    const struct tw_config_type *type = find_listed(handler, &output, err)
-                                            ? find_type(&output, handler->request->captures[2], err)
-                                            : NULL;
+
+    if (!find_listed(handler, &output, err))
+        return false;
+    const struct tw_config_type *type = tw_output_config_type(output.class, id);
 
     if (type)
         tw_write_config_type(handler->json, type);
-    return type;
+    return type || lacks_type(id, err);
 }
 
+/* Among all that the experiment offers: the type with this id, or without one, the only type whose
+ * schema the parameters fit. */
+static const struct tw_config_type *find_type(struct tw_handler_context *handler, const char *id,
+                                              struct tw_error *err)
+{
+    const struct tw_config_type *found = NULL;
+    tw_output_list outputs = { 0 };
+    bool ok = tw_outputs_list(handler->experiment, &outputs, err);
+    size_t count = 0;
+
+    for (size_t i = 0; ok && i < outputs.count; i++) {
+        const struct tw_config_type *const *type = outputs.items[i].class->config_types;
+
+        for (; type && *type; type++) {
+            if (id ? strcmp((*type)->id, id) == 0 : tw_check_config_schema(handler, *type, err)) {
+                found = *type;
+                count++;
+            }
+        }
+    }
+    free(outputs.items);
+    if (ok && count != 1)
+        ok = id ? lacks_type(id, err)
+                : tw_fail(err, TW_ERR_INVALID, "Missing query parameters: sourceTypeId");
+    return ok ? found : NULL;
+}
+
+/* The type decides what is made, so it may be posted to any output, which becomes its parent. */
 bool tw_post_derived_output(struct tw_handler_context *handler, struct tw_error *err)
 {
     struct tw_output parent;
@@ -143,8 +160,10 @@ bool tw_post_derived_output(struct tw_handler_context *handler, struct tw_error 
     if (!find_listed(handler, &parent, err) ||
         !tw_param_text(handler->body, "sourceTypeId", &type_id, err))
         return false;
-    struct tw_config config = { find_type(&parent, type_id, err), .description = "",
-                                .parent = parent.id };
+    struct tw_config config = { !type_id && parent.class->config_types
+                                    ? parent.class->config_types[0]
+                                    : find_type(handler, type_id, err),
+                                .description = "", .parent = parent.id };
 
     if (!config.type)
         return false;

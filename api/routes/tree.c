@@ -127,5 +127,7 @@ bool tw_post_tree(struct tw_handler_context *handler, struct tw_error *err)
 
     /* Viewers never ask for a selection twice, so it must wait. */
     handler->must_wait = request.is_filtered;
+    /* Editors name their axis, and nothing else. */
+    request.wants_fit = request.has_range && json_object_size(handler->params) == 1;
     return tw_data_end(&request, ok && tw_data_split(&request, err) && write_tree(&request, err));
 }

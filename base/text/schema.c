@@ -135,3 +135,59 @@ bool tw_schema_check(const json_t *schema, const json_t *value, const char *name
         return check_array(schema, value, name, err);
     return !json_is_object(value) || check_object(schema, value, name, err);
 }
+
+static bool is_required(const json_t *schema, const char *key)
+{
+    const json_t *required = json_object_get(schema, "required");
+
+    for (size_t i = 0; i < json_array_size(required); i++) {
+        if (strcmp(json_string_value(json_array_get(required, i)), key) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool allow_null(json_t *schema)
+{
+    json_t *type = json_object_get(schema, "type");
+    json_t *values = json_object_get(schema, "enum");
+    json_t *forms = json_object_get(schema, "anyOf");
+
+    return (!type || !json_object_set_new(schema, "type", json_pack("[Os]", type, "null"))) &&
+           (!values || !json_array_append_new(values, json_null())) &&
+           (!forms || !json_array_append_new(forms, json_pack("{ss}", "type", "null")));
+}
+
+bool tw_schema_allow_nulls(json_t *schema)
+{
+    json_t *items = json_object_get(schema, "items");
+    const char *key;
+    json_t *property;
+
+    json_object_foreach(json_object_get(schema, "properties"), key, property)
+    {
+        if (!tw_schema_allow_nulls(property) ||
+            (!is_required(schema, key) && !allow_null(property)))
+            return false;
+    }
+    return !items || tw_schema_allow_nulls(items);
+}
+
+void tw_schema_drop_nulls(const json_t *schema, json_t *value)
+{
+    const json_t *items = json_object_get(schema, "items");
+    const char *key;
+    json_t *property;
+
+    for (size_t i = 0; items && i < json_array_size(value); i++)
+        tw_schema_drop_nulls(items, json_array_get(value, i));
+    json_object_foreach(json_object_get(schema, "properties"), key, property)
+    {
+        json_t *member = json_object_get(value, key);
+
+        if (json_is_null(member))
+            json_object_del(value, key);
+        else if (member)
+            tw_schema_drop_nulls(property, member);
+    }
+}

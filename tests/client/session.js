@@ -21,7 +21,7 @@ function checkLiterals(text) {
     } else if (string) {
       continue;
     } else if (token === "null") {
-      assert.fail(`${key} is null`);
+      if (key !== "enum") assert.fail(`${key} is null`);
     } else if (TIME_KEYS.has(key)) {
       if (/[.eE]/.test(token)) assert.fail(`${key} is no integer: ${token}`);
     } else if (token.length > 15) {

@@ -43,15 +43,18 @@ class TimeGraph {
     return Object.assign({}, ...inherited, style.values);
   }
 
-  async load(origin) {
+  async load([origin, end]) {
     this.styles = (await this.ask("fetchStyles", QueryHelper.query())).styles;
     checkTypes(this, { styles: "object" });
     Object.values(this.styles).forEach((style) => this.resolve(style));
-    this.tree = await fetchTree(this.session, "fetchTimeGraphTree", this.output);
+    this.tree = await fetchTree(this.session, "fetchTimeGraphTree", this.output,
+                                QueryHelper.timeRangeQuery(origin, end));
     this.ids = new Set(this.tree.entries.map((entry) => entry.id));
     this.tree.entries.forEach((entry) => checkTypes(entry, { start: "bigint", end: "bigint" }));
     if (this.ids.size)
       assert.equal(this.tree.entries[0].start, origin, "the first entry misplaces the arrows");
+    if (this.output.type === "GANTT_CHART")
+      assert.ok(this.tree.entries.every((entry) => entry.end <= end), "the graph is cut off");
   }
 
   checkStates(states, [start, end]) {
@@ -119,6 +122,7 @@ class TimeGraph {
     const tooltip = await this.ask("fetchTimeGraphTooltip", QueryHelper.selectionTimeQuery(
       [element.time], [entryId], { requested_element: element }));
     for (const key of Object.keys(tooltip)) checkTypes(tooltip, { [key]: "string" });
+    assert.notEqual(tooltip.Duration, "", "the viewer's own duration is blanked");
     this.tooltips.push(tooltip);
   }
 
@@ -175,7 +179,7 @@ export async function timeGraph(session, output, { categories, markerSet }) {
   const axis = output.type === "GANTT_CHART" ? [0n, end - start] : [start, end];
   const graph = new TimeGraph(session, output);
   const seen = [];
-  await graph.load(axis[0]);
+  await graph.load(axis);
   for (const range of zooms(...axis).map(widen)) {
     const rows = [], annotations = [];
     for (const ids of graph.screens()) {

@@ -7,6 +7,7 @@ function checkEntry(entry, headers) {
   assert.ok(Number.isInteger(entry.id) && entry.id >= 0 && entry.id < 2 ** 31, `id ${entry.id}`);
   assert.ok(entry.labels.every((label) => typeof label === "string"), "a label is no string");
   assert.equal(entry.labels.length, headers.length || 1, `labels ${entry.labels} and headers`);
+  assert.ok(/[^ ]/.test(entry.labels[0]), "an empty label makes the names below it slip");
   if (entry.style) checkTypes(entry.style, { values: "object" });
   for (const [key, values] of Object.entries(entry.metadata ?? {})) {
     assert.ok(Array.isArray(values) && ["string", "number"].some(
@@ -34,8 +35,8 @@ export function checkTree(model) {
   return { ...model, headers };
 }
 
-export async function fetchTree(session, method, output) {
-  const ask = () => session.ask(method, output, session.whole);
+export async function fetchTree(session, method, output, range = session.whole) {
+  const ask = () => session.ask(method, output, range);
   const tree = checkTree(await polled(ask));
   assert.deepEqual(checkTree(await polled(ask)), tree, "the tree changed between two requests");
   return tree;

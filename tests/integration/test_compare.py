@@ -89,7 +89,7 @@ def test_a_differential_flame_graph_colours_both_runs_by_the_change(runs):
     assert colours("This run", "io", "0") == [("idle", 9000, "Unchanged")]
     assert {"New", "Gone", "Unchanged"} <= style_keys(new, output)
     assert new.tooltip(output, rows["This run", "ui", "1"][0]["id"], 40_000) == {
-        "Object": "parse", "Number of calls": "1 (was 1, +0.0%)",
+        "Object": "parse", "Duration": "60 µs", "Number of calls": "1 (was 1, +0.0%)",
         "Total duration": "60 µs (was 20 µs, +200.0%)",
         "Total self time": "60 µs (was 20 µs, +200.0%)"}
 

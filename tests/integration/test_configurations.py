@@ -181,7 +181,7 @@ def test_the_largest_offsets_overflow_nothing(open_text, offset):
 def test_a_derived_output_is_listed_under_its_parent_until_it_is_deleted(daemon):
     trace = daemon.open(SAMPLE)
     before = trace.outputs()
-    parent = f"{trace.route}/outputs/{trace.output(FLAME_GRAPH)}"
+    parent = f"{trace.route}/outputs/tracewell.flame_graphs"
     assert daemon.call("GET", parent)["capabilities"] == {"canCreate": True, "canDelete": False}
     kind = daemon.call("GET", parent + "/configTypes/tracewell.flamegraph.inverted")
     assert kind in daemon.call("GET", parent + "/configTypes")
@@ -189,7 +189,7 @@ def test_a_derived_output_is_listed_under_its_parent_until_it_is_deleted(daemon)
     made = daemon.call("POST", parent, body)
     assert made["configuration"] == {**body, "id": made["configuration"]["id"]}
     assert (made["name"], made["description"]) == ("Leaves", "Mine")
-    assert made["parentId"] == trace.output(FLAME_GRAPH) and made["capabilities"]["canDelete"]
+    assert made["parentId"] == "tracewell.flame_graphs" and made["capabilities"]["canDelete"]
     assert trace.outputs() == [*before, made] and trace.entries(made["id"])
 
     for change, status in (({}, 400), ({"name": "b", "sourceTypeId": "unknown"}, 404),

@@ -141,7 +141,7 @@ def test_lost_interrupt_events_do_no_lasting_harm(trace_of):
 def test_a_vector_has_a_row_on_each_cpu_and_one_over_all(trace_of):
     trace = trace_of(irq(1, 0, "entry", cpu=10), irq(2, 0, "entry", cpu=2),
                      irq(3, 0, "exit", cpu=10), irq(4, 0, "exit", cpu=2), tick(9, cpu=2))
-    assert [path for path in resources(trace) if path] == [
+    assert [path for path in resources(trace) if path.strip()] == [
         "CPU 2 Threads", "CPU 2 States", "CPU 2 States/IRQ 24 eth0",
         "CPU 10 Threads", "CPU 10 States", "CPU 10 States/IRQ 24 eth0",
         "IRQ 24 eth0", "IRQ 24 eth0/CPU 2 States", "IRQ 24 eth0/CPU 10 States"]

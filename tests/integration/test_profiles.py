@@ -88,7 +88,7 @@ def test_pprof_gives_every_sample_type_and_no_timeline(open_text, pack):
     assert weights(trace) == {"main;outer;inlined": 5 * MS, "main;[libc.so]": 3 * MS}
     assert weights(trace, "objects") == {"main;outer;inlined": 2, "main": 1}
     assert (trace.warnings, has_timeline(trace)) == ({}, False)
-    assert trace.whole["start"] == trace.whole["end"]
+    assert trace.info["traces"][0]["start"] == trace.info["traces"][0]["end"]
 
 
 def test_pprof_chooses_its_own_default(open_text):

@@ -9,7 +9,7 @@ export interface Window extends Range {
   nbTimes: number;
 }
 
-export interface Trace {
+export interface Trace extends Range {
   UUID: string;
   name: string;
   path: string;

@@ -58,7 +58,7 @@ export class Session {
 
   /** A profile may have all its samples at one instant. */
   get hasTimes(): boolean {
-    return this.experiment.end > this.experiment.start;
+    return this.experiment.traces.some(({ start, end }) => end > start);
   }
 
   get showsTimeline(): boolean {
