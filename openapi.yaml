@@ -2207,6 +2207,8 @@ components:
         service: {type: string}
         device: {type: string}
         syscall: {type: string}
+        disk: {type: string, description: The disk that was waited for.}
+        futex: {type: string, description: The address of the futex that was waited for.}
         inferred:
           description: It rests on a link that the trace does not prove, or on a wait during which events were lost.
           type: boolean
@@ -2583,6 +2585,8 @@ components:
                   part: {type: string, description: The kind of a wait that is most of it and is not listed itself.}
                   rank: {type: integer}
                   call: {type: string}
+                  disk: {type: string}
+                  futex: {type: string}
                   service: {type: string}
                   span: {type: string}
                   trace_id: {type: string}

@@ -12,7 +12,9 @@
 #include "analyses/explain/analysis.h"
 #include "analyses/explorer/analysis.h"
 #include "analyses/frames/analysis.h"
+#include "analyses/futexes/analysis.h"
 #include "analyses/gpu/analysis.h"
+#include "analyses/irqs/analysis.h"
 #include "analyses/kernel/analysis.h"
 #include "analyses/latency/analysis.h"
 #include "analyses/latency/waits.h"
@@ -58,6 +60,8 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_logs_analysis,
     &tw_frames_analysis,
     &tw_startups_analysis,
+    &tw_futexes_analysis,
+    &tw_irqs_analysis,
 };
 // clang-format on
 

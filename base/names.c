@@ -99,6 +99,21 @@ tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
     }
 }
 
+tw_name tw_names_find(const struct tw_names *names, struct tw_str text)
+{
+    if (!text.size || !names->ends.count)
+        return TW_NO_NAME;
+    uint32_t hash = (uint32_t)tw_hash(text, tw_hash_table_seed);
+
+    for (size_t at = hash;; at++) {
+        const struct tw_name_slot *slot = &names->slots[at & names->slot_mask];
+
+        if (!slot->name ||
+            (slot->hash == hash && tw_same_name(tw_names_text(names, slot->name), text)))
+            return slot->name;
+    }
+}
+
 tw_name tw_names_printf(struct tw_names *names, const char *format, ...)
 {
     va_list args;

@@ -32,6 +32,9 @@ TW_NODISCARD bool tw_names_check(const struct tw_names *names, struct tw_error *
 tw_name tw_names_intern(struct tw_names *names, struct tw_str text);
 tw_name tw_names_printf(struct tw_names *names, const char *format, ...) TW_PRINTF(2, 3);
 
+/* Adds nothing: TW_NO_NAME if the table lacks it. Not for a table that was decoded. */
+tw_name tw_names_find(const struct tw_names *names, struct tw_str text);
+
 /* One more than the highest name. */
 static inline size_t tw_names_limit(const struct tw_names *names)
 {

@@ -129,7 +129,7 @@ static inline bool tw_analysis_has_file(const struct tw_analysis_class *analysis
     return analysis->begin || analysis->derive;
 }
 
-enum { TW_MAX_ANALYSES = 40 };
+enum { TW_MAX_ANALYSES = 48 };
 
 /* Every analysis, each after its sources. */
 extern const struct tw_analysis_class *const tw_analyses[];

@@ -120,7 +120,7 @@ static bool explain(void *state, struct tw_cause_query *query, struct tw_error *
                                   .is_inferred = is_inferred(kernel, attr, &interval) };
 
     if (waker && tw_cause_visit(query, start_ns, tw_thread_place(query->place.trace, waker),
-                                &(struct tw_cause_step){ .link = "wakeup",
+                                &(struct tw_cause_step){ .link = TW_WAKEUP_LINK,
                                                          .is_inferred = step.is_inferred,
                                                          .whole = { start_ns, interval.end_ns } }))
         return true;

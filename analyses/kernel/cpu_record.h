@@ -17,12 +17,6 @@ struct tw_cpu_record {
     bool has_other_tids; /* Its lines and switches disagree on tids, as in a pid namespace. */
 };
 
-/* Whether the tracer lost kernel events here: on the event's CPU, or without one on any. */
-static inline bool tw_is_kernel_loss(const struct tw_event *event)
-{
-    return event->kind == TW_EVENT_LOST && event->variant == TW_LOST_ANY;
-}
-
 /* The thread that an event names as running, if that is not `current`; or else 0. */
 static inline tw_thread_number tw_cpu_record_stranger(const struct tw_cpu_record *record,
                                                       const struct tw_event *event,

@@ -14,8 +14,6 @@
 #include "analyses/latency/waits.h"
 #include "base/event/fields.h"
 
-#define LEAST_WAIT_NS INT64_C(10000000)
-
 /* From Linux's include/uapi/linux/futex.h. */
 enum {
     FUTEX_WAIT = 0,
@@ -191,6 +189,7 @@ static bool report(struct finder *finder, const struct tw_wait *wait, bool is_in
     const struct tw_processes *model = finder->kernel->processes;
     struct tw_interval sleep;
     char lock[48];
+    char address[24];
 
     if (!find_sleep(finder, wait, &sleep, err))
         return false;
@@ -210,6 +209,7 @@ static bool report(struct finder *finder, const struct tw_wait *wait, bool is_in
         tw_add_thread_name(&finder->text, model, waker.who);
         tw_buffer_add_str(&finder->text, TW_STR(" released it"));
     }
+    snprintf(address, sizeof address, "0x%" PRIx64, wait->address);
     snprintf(lock, sizeof lock, "%" PRIu32 " %" PRIx64, tw_thread_at(model, wait->thread)->process,
              wait->address);
     tw_findings_add(
@@ -221,7 +221,8 @@ static bool report(struct finder *finder, const struct tw_wait *wait, bool is_in
                               .group = tw_str_of(lock),
                               .as_part = TW_STR("waiting for a lock"),
                               .wants_cause = has_holder,
-                              .is_inferred = is_inferred },
+                              .is_inferred = is_inferred,
+                              .fields = { { "futex", tw_cell_text(tw_str_of(address)) } } },
         "%.*s", TW_STR_ARG(tw_buffer_str(&finder->text)));
     return tw_buffer_check(&finder->text, err);
 }
@@ -249,8 +250,7 @@ bool tw_find_lock_waits(const struct tw_finding_search *search, struct tw_error 
     const struct tw_kernel_result *kernel = search->result;
     const struct tw_segment_list_set calls = tw_latencies_syscalls(&kernel->latencies);
     struct finder finder = { search, kernel, tw_syscall_namer_of(kernel, search->trace->index),
-                             TW_MAX(tw_outlier_least_ns(tw_state_span(kernel->state)),
-                                    LEAST_WAIT_NS),
+                             tw_least_lock_wait_ns(tw_state_span(kernel->state)),
                              .events = tw_index_cursor(search->trace->index) };
     struct tw_segment_scan scan = { search->range, INT64_MIN, search->cancel, take_long, &finder };
     tw_wait_list *waits = &finder.waits;

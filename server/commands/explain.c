@@ -97,6 +97,14 @@ static struct tw_cell text_field(const struct tw_step_text *text, const char *ke
     return value.type ? value : tw_cell_text(TW_STR(""));
 }
 
+static void add_awaited(const struct tw_step_text *text, const char *key, struct tw_buffer *out)
+{
+    const struct tw_cell name = text_field(text, key);
+
+    if (name.type == TW_CELL_TEXT && name.text.size)
+        tw_buffer_printf(out, "%s[%s %.*s]", out->size ? " " : "", key, TW_STR_ARG(name.text));
+}
+
 static bool print_row(struct tw_report *report, const struct tw_explanation *explanation,
                       const struct settings *options, size_t row, struct tw_error *err)
 {
@@ -123,6 +131,10 @@ static bool print_row(struct tw_report *report, const struct tw_explanation *exp
         tw_buffer_add_str(&texts[STATE], TW_STR(" (inferred)"));
     if (!options->form.csv && device.type == TW_CELL_TEXT && device.text.size)
         tw_buffer_printf(&texts[CAUSE], " (%.*s)", TW_STR_ARG(device.text));
+    if (!options->form.csv) {
+        add_awaited(&text, "disk", &texts[CAUSE]);
+        add_awaited(&text, "futex", &texts[CAUSE]);
+    }
     const struct tw_cell common[COMMON_COLUMNS] = {
         text.tid.type ? text.tid : tw_cell_text(TW_STR("")),
         tw_cell_text(tw_buffer_str(&texts[NAME])),

@@ -9,6 +9,7 @@ enum {
 /* An outlier matters if it lasts the first, or both the second and this part of the trace. */
 #define ALWAYS_MATTERS_NS INT64_C(50000000)
 #define NEVER_MATTERS_NS INT64_C(1000000)
+#define LEAST_LOCK_WAIT_NS INT64_C(10000000)
 enum { MATTERING_SHARE = 20 };
 
 int64_t tw_outlier_least_ns(struct tw_range span)
@@ -16,6 +17,11 @@ int64_t tw_outlier_least_ns(struct tw_range span)
     const int64_t share_ns = (span.end_ns - span.start_ns) / MATTERING_SHARE;
 
     return TW_MAX(TW_MIN(share_ns, ALWAYS_MATTERS_NS), NEVER_MATTERS_NS);
+}
+
+int64_t tw_least_lock_wait_ns(struct tw_range span)
+{
+    return TW_MAX(tw_outlier_least_ns(span), LEAST_LOCK_WAIT_NS);
 }
 
 bool tw_may_have_outliers(const struct tw_sum *sum, int64_t least_ns)

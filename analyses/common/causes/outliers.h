@@ -14,6 +14,9 @@ enum {
 /* The length from which an outlier matters in a trace of this span. */
 int64_t tw_outlier_least_ns(struct tw_range span);
 
+/* The same for a wait for a lock. */
+int64_t tw_least_lock_wait_ns(struct tw_range span);
+
 /* A cheap test, which every kind with outliers passes. */
 bool tw_may_have_outliers(const struct tw_sum *sum, int64_t least_ns);
 

@@ -93,6 +93,12 @@ struct tw_step_field {
     bool is_id; /* Such as `correlation` or `span`: the summary adds steps up regardless of it. */
 };
 
+/* What a thread slept for, such as a disk or a futex. It becomes a field of the step. */
+struct tw_awaited {
+    const char *key; /* A literal, or NULL. */
+    struct tw_label name;
+};
+
 /* What is said of a step. Its texts must last until the source is next called. */
 struct tw_cause_step {
     enum tw_step_state state;
@@ -106,6 +112,8 @@ struct tw_cause_step {
      * and in this, become one. */
     struct tw_range whole;
     struct tw_step_field fields[TW_MAX_STEP_FIELDS];
+    struct tw_awaited
+        awaited; /* Steps at the other place have it too, unless they have their own. */
 };
 
 enum tw_cause_verb { TW_VERB_STAY, TW_VERB_VISIT, TW_VERB_MOVE };
@@ -131,8 +139,9 @@ struct tw_cause_query {
 
 /* These replace the answer. They are false, and do nothing, unless `start_ns` is before the query's
  * instant; a move may also start at it, and then makes no step. A link is refused as well if the
- * path has already been at `other` at this instant. Of a visit's `step`, only `link`, `is_inferred`
- * and `whole` count. A move's step is shown at the place that was asked about. */
+ * path has already been at `other` at this instant. Of a visit's `step`, only `link`,
+ * `is_inferred`, `whole` and `awaited` count. A move's step is shown at the place that was asked
+ * about. */
 bool tw_cause_stay(struct tw_cause_query *query, int64_t start_ns,
                    const struct tw_cause_step *step);
 bool tw_cause_visit(struct tw_cause_query *query, int64_t start_ns, struct tw_path_place other,
@@ -142,6 +151,25 @@ bool tw_cause_move(struct tw_cause_query *query, int64_t start_ns, struct tw_pat
 
 /* Lets the answer so far reach back only to `ts_ns`, if that is before the query's instant. */
 void tw_cause_cut(struct tw_cause_query *query, int64_t ts_ns);
+
+#define TW_WAKEUP_LINK "wakeup"
+
+/* Whether the answer so far is a sleep that the scheduler's events show. Its `whole` is that. */
+static inline bool tw_cause_is_sleep(const struct tw_cause_query *query)
+{
+    const struct tw_cause_step *step = &query->answer.step;
+
+    return query->answer.verb == TW_VERB_STAY
+               ? step->state == TW_STATE_BLOCKED
+               : step->link && strcmp(step->link, TW_WAKEUP_LINK) == 0;
+}
+
+/* Leaves the answer as it is, but says what that sleep was for. */
+static inline void tw_cause_name_awaited(struct tw_cause_query *query, const char *key,
+                                         struct tw_label name)
+{
+    query->answer.step.awaited = (struct tw_awaited){ key, name };
+}
 
 /* Whether the path is at this place, or has yet to come back to it from a visit. */
 bool tw_cause_is_waiting(const struct tw_cause_query *query, struct tw_path_place place);

@@ -24,6 +24,7 @@ struct frame {
     int64_t floor_ns, due_ns;
     const char *link;
     bool is_inferred;
+    struct tw_awaited awaited;
 };
 
 /* A step that the next, earlier one may yet lengthen. */
@@ -269,11 +270,28 @@ static bool ask(struct tw_path_walker *walker, struct tw_cause_query *query, str
 
 /* Steps. */
 
+/* Unless the step has a field of that key already, or no room for one. */
+static void add_awaited(struct tw_cause_step *step, const struct tw_awaited *awaited)
+{
+    for (size_t i = 0; awaited->key && i < TW_MAX_STEP_FIELDS; i++) {
+        if (!step->fields[i].key)
+            step->fields[i] =
+                (struct tw_step_field){ awaited->key, tw_cell_text(tw_str_of(awaited->name.text)) };
+        if (strcmp(step->fields[i].key, awaited->key) == 0)
+            return;
+    }
+}
+
 static void describe(const struct tw_path_walker *walker, const struct frame *frame,
-                     struct tw_range times, const struct tw_cause_step *step, struct open_step *out)
+                     struct tw_range times, const struct tw_cause_step *given,
+                     struct open_step *out)
 {
     const struct known_place *known = &walker->places.items[frame->place];
+    struct tw_cause_step completed = *given;
+    const struct tw_cause_step *step = &completed;
 
+    add_awaited(&completed, &given->awaited);
+    add_awaited(&completed, &frame->awaited);
     out->times = times;
     out->whole = step->whole;
     out->place = frame->place;
@@ -393,7 +411,9 @@ static bool follow(struct tw_path_walker *walker, const struct tw_cause_answer *
     struct frame next = { .floor_ns = top.floor_ns,
                           .due_ns = INT64_MAX,
                           .link = answer->step.link ? answer->step.link : top.link,
-                          .is_inferred = top.is_inferred || answer->step.is_inferred };
+                          .is_inferred = top.is_inferred || answer->step.is_inferred,
+                          .awaited =
+                              answer->step.awaited.key ? answer->step.awaited : top.awaited };
 
     if (answer->verb == TW_VERB_VISIT) {
         next.floor_ns = answer->start_ns;

@@ -305,6 +305,8 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
     tw_thread_number self = running_thread(tracker, event);
 
     actors->self = self;
+    if (!self && event->cpu != TW_NO_CPU)
+        actors->other = tracker->on_cpu[event->cpu];
     switch (event->kind) {
     case TW_EVENT_SWITCH:
         actors->subject = named_thread(tracker, event->sched_switch.prev_tid,
@@ -312,6 +314,14 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
         actors->other = named_thread(tracker, event->sched_switch.next_tid,
                                      event->sched_switch.next_comm, event, self);
         tracker->tracked.items[actors->other].forks_seen = 0;
+        if (event->cpu != TW_NO_CPU)
+            tracker->on_cpu[event->cpu] = actors->other;
+        break;
+    case TW_EVENT_LOST:
+        if (tw_is_kernel_loss(event) && event->cpu == TW_NO_CPU)
+            memset(tracker->on_cpu, 0, sizeof tracker->on_cpu);
+        else if (tw_is_kernel_loss(event))
+            tracker->on_cpu[event->cpu] = 0;
         break;
     case TW_EVENT_WAKEUP:
     case TW_EVENT_MIGRATE:
@@ -327,6 +337,7 @@ static inline void follow(struct tw_process_tracker *tracker, const struct tw_ev
         actors->subject = tw_map_get(&tracker->living, (uint64_t)event->blocked.tid, KERNEL_TID);
         break;
     case TW_EVENT_FORK:
+        actors->other = 0;
         follow_fork(tracker, event, actors);
         break;
     case TW_EVENT_THREAD_INFO:

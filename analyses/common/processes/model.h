@@ -52,9 +52,32 @@ struct tw_actors {
         tw_thread_number subject; /* A task event's target; a fork's child; a switch's prev. */
         tw_process_number owner;  /* Of a counter, an async span, an instant or a mapping. */
     };
-    tw_thread_number other; /* A switch's next; a fork's parent. */
-    uint32_t ordinal;       /* How many events of the same instant came before. */
+    /* A switch's next; a fork's parent. For any other event without a `self`, the thread that the
+     * last switch put on its CPU. */
+    tw_thread_number other;
+    uint32_t ordinal; /* How many events of the same instant came before. */
 };
+
+/* The thread that was running, also where events do not name it, as in LTTng's; or 0. */
+static inline tw_thread_number tw_running_thread(const struct tw_event *event,
+                                                 const struct tw_actors *actors)
+{
+    if (actors->self)
+        return actors->self;
+    return event->kind == TW_EVENT_SWITCH ? actors->subject : actors->other;
+}
+
+/* Whether the tracer lost kernel events here: on the event's CPU, or without one on any. */
+static inline bool tw_is_kernel_loss(const struct tw_event *event)
+{
+    return event->kind == TW_EVENT_LOST && event->variant == TW_LOST_ANY;
+}
+
+/* A thread's number that was read from an index; 0 if there is no such thread. */
+static inline tw_thread_number tw_stored_thread(const struct tw_processes *model, int64_t number)
+{
+    return (uint64_t)number < model->threads.count ? (tw_thread_number)number : 0;
+}
 
 static inline const struct tw_thread *tw_thread_at(const struct tw_processes *model,
                                                    tw_thread_number number)

@@ -53,6 +53,7 @@ struct tw_process_tracker {
     /* A cache of `living` for kernel threads whose life has a start: first the idle ones by CPU,
      * from TW_NO_CPU on, and then the others by tid. Only the pages in use take memory. */
     tw_thread_number *seen_threads;
+    tw_thread_number on_cpu[TW_MAX_CPUS]; /* By the last switch; 0 after a loss of events. */
     struct tw_marker_pids marker_pids;
     struct tw_name_map names;
     TW_ARRAY(struct tw_actors) actors; /* For each event of the last batch. */

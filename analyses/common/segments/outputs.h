@@ -103,6 +103,18 @@ bool tw_segment_locate_owner(const struct tw_segment_source *source,
     .name = name_prefix "Latency Density", .description = "How many there are of each duration",   \
     TW_SEGMENT_DENSITY_MEMBERS
 
+/* All four, as items of a list of outputs. The last arguments are the members that they share. */
+#define TW_SEGMENT_OUTPUTS(id_suffix, name_prefix, table_columns, ...)                             \
+    &(const struct tw_output_class){ TW_SEGMENT_STATISTICS(id_suffix, name_prefix), __VA_ARGS__ }, \
+        &(const struct tw_output_class){ TW_SEGMENT_TABLE(id_suffix, name_prefix),                 \
+                                         .columns = (table_columns), __VA_ARGS__ },                \
+        &(const struct tw_output_class){ TW_SEGMENT_SCATTER(id_suffix, name_prefix),               \
+                                         __VA_ARGS__ },                                            \
+        &(const struct tw_output_class)                                                            \
+    {                                                                                              \
+        TW_SEGMENT_DENSITY(id_suffix, name_prefix), __VA_ARGS__                                    \
+    }
+
 /* For the macros above. */
 
 extern const struct tw_column tw_segment_statistics_columns[];
