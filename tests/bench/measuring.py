@@ -31,7 +31,7 @@ class Figure(NamedTuple):
 
 class Trace(NamedTuple):
     path: Path
-    events: int
+    events: int | None = None  # If it is known.
 
 
 def note(text: str) -> None:
@@ -120,6 +120,8 @@ class Bench:
     runs: int
     uses_cpu_time: bool
     only: str
+    trace_processor: Path | None
+    recordings: list[Path]
 
     def scaled(self, size: int, least: int = 1) -> int:
         return max(round(size * self.scale), least)
@@ -180,7 +182,7 @@ class Bench:
         opened.wait()
         seconds = self.clock(daemon) - began
         require("error" not in opened.properties, str(opened.properties.get("error")))
-        require(opened.info["nbEvents"] == trace.events,
+        require(trace.events in (None, opened.info["nbEvents"]),
                 f"{trace.path.name} gave {opened.info['nbEvents']} events, not {trace.events}")
         return opened, seconds
 

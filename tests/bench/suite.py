@@ -13,7 +13,8 @@ from pathlib import Path
 from measuring import Bench, Figure, note
 
 # Each is a module in groups/, with a function `figures(bench)` that yields them.
-GROUPS = ("indexing", "scale", "ranges", "findings", "ctf", "tracedat", "perf_data", "load",
+GROUPS = ("recordings",
+          "indexing", "scale", "ranges", "findings", "ctf", "tracedat", "perf_data", "load",
           "workers", "scripts")
 MISSED, BROKEN = 1, 3
 
@@ -48,7 +49,11 @@ def main() -> int:
     parser.add_argument("--cpu-time", action="store_true",
                         help="compare processor time, which is steadier on a busy machine")
     parser.add_argument("--only", default="", metavar="REGEX",
-                        help="in indexing, scale and ranges, only the cases with a matching name")
+                        help="in groups of several cases, only those with a matching name")
+    parser.add_argument("--trace-processor", type=Path, metavar="PATH",
+                        help="Perfetto's trace_processor_shell, to time on the recordings too")
+    parser.add_argument("--recording", type=Path, action="append", default=[], metavar="FILE",
+                        help="one more to enlarge: ftrace or perf .txt, .json, or .pftrace")
     parser.add_argument("--scratch", default="/var/tmp", metavar="FOLDER",
                         help="where traces and indexes go for the while (default: %(default)s)")
     options = parser.parse_args()
@@ -59,7 +64,7 @@ def main() -> int:
     print("| Group | Figure | Measured | Limit |\n|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory(prefix="tracewell-bench-", dir=options.scratch) as scratch:
         bench = Bench(Path(scratch).resolve(), options.scale, options.runs, options.cpu_time,
-                      options.only)
+                      options.only, options.trace_processor, options.recording)
         return max([run(group, bench) for group in options.groups or GROUPS])
 
 

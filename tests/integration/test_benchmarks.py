@@ -1,4 +1,6 @@
 """The benchmarks work, at a tiny size. No test here depends on how long anything takes."""
+import gzip
+import importlib
 import os
 import shutil
 import subprocess
@@ -6,7 +8,7 @@ import sys
 
 import pytest
 
-from harness import BINARY, PATIENCE_S, ROOT
+from harness import BINARY, PATIENCE_S, ROOT, SAMPLE
 
 
 def suite(tmp_path, *arguments):
@@ -38,6 +40,34 @@ def test_a_group_gives_its_figures(tmp_path, arguments, count):
     figures = suite(tmp_path, *arguments)
     assert len(figures) == count
     assert all(float(measured.split()[0]) > 0 for measured, _ in figures.values())
+
+
+def test_trace_processor_is_timed_on_the_same_file_when_it_is_given(tmp_path, tmp_path_factory):
+    peer = tmp_path_factory.mktemp("peer") / "shell"
+    peer.write_text('#!/bin/sh\necho "$1" "$(wc -c <"$2")" "$3" >"$0.log"\n')
+    peer.chmod(0o755)
+    figures = suite(tmp_path, "recordings", "--only=shop", f"--recording={SAMPLE}",
+                    f"--trace-processor={peer}")
+    assert [name.removeprefix(SAMPLE.name + ": ") for name in figures] == [
+        "indexing / md5sum", "peak memory, MB", "indexing / trace_processor's loading"]
+    size = len(gzip.decompress(SAMPLE.read_bytes()))
+    assert peer.with_suffix(".log").read_text() == f"query {size} select 1\n"
+
+
+@pytest.mark.parametrize("name, size, table", [
+    ("node.json.xz", 3e6, "calls"), ("perf-cpu-clock.txt.xz", 1e6, "samples"),
+    ("funcgraph.txt.xz", 2e6, "events"), ("shop.uftrace.tar.xz", 1e6, "events"),
+    ("chromium.pftrace.xz", 9e6, "instants")])
+def test_an_enlarged_recording_holds_each_copy_whole_after_the_one_before(
+        daemon, tmp_path, monkeypatch, name, size, table):
+    monkeypatch.syspath_prepend(ROOT / "tests/bench")
+    recording = ROOT / "tests/bench/recordings" / name
+    assert importlib.import_module("enlarge").enlarge(recording, size, tmp_path / "long") == 2
+    query = f"select count(*), max(ts) - min(ts) from {table}"
+    [[rows, length]], [[all_rows, whole_length]] = (
+        daemon.open(path).model("/sql", query=query)["rows"]
+        for path in (recording, tmp_path / "long"))
+    assert all_rows == 2 * rows > 0 and whole_length > 2 * length
 
 
 def test_a_missed_limit_is_marked_and_fails_the_run(tmp_path):
