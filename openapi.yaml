@@ -23,6 +23,7 @@ tags:
   - {name: Access, description: docs/operations.md says what each role may do.}
   - {name: Traces}
   - {name: Experiments}
+  - {name: Library, description: What is known of closed traces and experiments. See docs/library.md.}
   - {name: Queries, description: Questions about a whole experiment.}
   - {name: Outputs, description: The views of an experiment.}
   - {name: Scripts, description: What scripts read and write. See docs/scripting.md.}
@@ -154,17 +155,24 @@ paths:
       operationId: upload
       tags: [Traces]
       summary: Store a trace on the server, and record it
+      parameters:
+        - {name: if_taken, in: query, schema: {$ref: "#/components/schemas/IfTaken"}}
+        - {name: open, in: query, description: Open all its traces as an experiment., schema: {type: boolean}}
+        - {name: tag, in: query, description: "Tags to add, with commas between.", schema: {type: string}}
+        - {name: note, in: query, schema: {type: string}}
       requestBody:
         required: true
-        description: A trace file, or a tar or zip archive that holds one trace.
+        description: A trace file, or a tar or zip archive. Only with `open` may that hold several traces.
         content:
           application/octet-stream: {}
       responses:
         "200":
-          description: The trace, which is on disk. Sending the same bytes again gives the same one.
+          description: >-
+            The trace, which is on disk and has the upload's name; with `open`, the experiment.
+            Sending the same bytes again gives the same one.
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Trace"}
+              schema: {oneOf: [{$ref: "#/components/schemas/Trace"}, {$ref: "#/components/schemas/Experiment"}]}
         "400": {$ref: "#/components/responses/Invalid"}
         "406": {$ref: "#/components/responses/Unreadable"}
         "409": {$ref: "#/components/responses/Conflict"}
@@ -246,6 +254,130 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /library/traces:
+    get:
+      operationId: searchTraces
+      tags: [Library]
+      summary: Search the traces, opening none
+      parameters:
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/tag"
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/before"
+        - $ref: "#/components/parameters/sort"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
+        - {name: experiment, in: query, description: Only the traces of this one., schema: {$ref: "#/components/schemas/Uuid"}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TracePage"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /library/traces/{uuid}:
+    parameters:
+      - $ref: "#/components/parameters/uuid"
+    get:
+      operationId: getTraceEntry
+      tags: [Library]
+      summary: Get a trace's entry
+      responses:
+        "200":
+          description: The entry.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TraceEntry"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    patch:
+      operationId: labelTrace
+      tags: [Library]
+      summary: Change a trace's tags or note
+      requestBody: {$ref: "#/components/requestBodies/Labels"}
+      responses:
+        "200":
+          description: The entry, changed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TraceEntry"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /library/experiments:
+    get:
+      operationId: searchExperiments
+      tags: [Library]
+      summary: Search the experiments, opening none
+      parameters:
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/tag"
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/before"
+        - $ref: "#/components/parameters/sort"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: One page. Words and tags also match through its traces.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ExperimentPage"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /library/experiments/{expUUID}:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    get:
+      operationId: getExperimentEntry
+      tags: [Library]
+      summary: Get an experiment's entry
+      responses:
+        "200":
+          description: The entry.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ExperimentEntry"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+    patch:
+      operationId: labelExperiment
+      tags: [Library]
+      summary: Change an experiment's note, or the tags of all its traces
+      requestBody: {$ref: "#/components/requestBodies/Labels"}
+      responses:
+        "200":
+          description: The entry, changed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ExperimentEntry"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /library/tags:
+    get:
+      operationId: listTags
+      tags: [Library]
+      summary: List the tags in use
+      responses:
+        "200":
+          description: Sorted by name.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/TagCount"}}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments:
     get:
       operationId: listExperiments
@@ -271,7 +403,10 @@ paths:
               schema: {$ref: "#/components/schemas/Experiment"}
         "204": {$ref: "#/components/responses/UnknownTrace"}
         "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "406": {$ref: "#/components/responses/Unreadable"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/Unsupported"}
         default: {$ref: "#/components/responses/Refused"}
 
   /experiments/{expUUID}:
@@ -293,12 +428,15 @@ paths:
       operationId: deleteExperiment
       tags: [Experiments]
       summary: Delete an experiment, with its bookmarks and configurations
+      parameters:
+        - {name: purge, in: query, description: "Also delete the traces, indexes and uploads that only it uses.", schema: {type: boolean}}
       responses:
         "200":
-          description: The experiment, as CLOSED. Its traces stay.
+          description: The experiment, as CLOSED.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Experiment"}
+        "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
@@ -1326,6 +1464,16 @@ components:
     writerId: {name: writerId, in: path, required: true, schema: {type: string}}
     typeId: {name: typeId, in: path, required: true, schema: {type: string}}
     configId: {name: configId, in: path, required: true, schema: {type: string}}
+    search: {name: search, in: query, description: "Words, each of which is in the name, path, owner or note, or in a tag.", schema: {type: string}}
+    tag: {name: tag, in: query, description: "Tags, with commas between. It has them all.", schema: {type: string}}
+    owner: {name: owner, in: query, schema: {type: string}}
+    state: {name: state, in: query, schema: {$ref: "#/components/schemas/EntryState"}}
+    since: {name: since, in: query, description: "Added at or after this date, or date and time.", schema: {type: string}}
+    before: {name: before, in: query, description: "Added before this date, or date and time.", schema: {type: string}}
+    sort: {name: sort, in: query, schema: {enum: [added, name, owner, size, duration, events], default: added}}
+    order: {name: order, in: query, description: "By default, `asc` for text and otherwise `desc`.", schema: {enum: [asc, desc]}}
+    offset: {name: offset, in: query, schema: {type: integer, minimum: 0}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 10000, default: 100}}
 
   responses:
     UnknownTrace:
@@ -1416,6 +1564,8 @@ components:
                   uri: {type: string, description: "A path on the server, or a file URI."}
                   name: {type: string, description: "By default, the last part of the path."}
                   typeID: {type: string, description: Ignored; the format is told from the contents.}
+                  tags: {$ref: "#/components/schemas/Tags"}
+                  note: {$ref: "#/components/schemas/Note"}
     NewExperiment:
       required: true
       content:
@@ -1426,10 +1576,32 @@ components:
             properties:
               parameters:
                 type: object
-                required: [name, traces]
+                anyOf: [{required: [name, traces]}, {required: [paths]}]
                 properties:
                   name: {$ref: "#/components/schemas/Name"}
-                  traces: {type: array, minItems: 1, maxItems: 256, items: {$ref: "#/components/schemas/Uuid"}}
+                  traces: {type: array, maxItems: 4096, items: {$ref: "#/components/schemas/Uuid"}}
+                  paths:
+                    description: Traces, or folders or archives of them. The first gives the default name.
+                    $ref: "#/components/schemas/Strings"
+                  if_taken: {$ref: "#/components/schemas/IfTaken"}
+                  tags: {$ref: "#/components/schemas/Tags"}
+                  note: {$ref: "#/components/schemas/Note"}
+    Labels:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                description: What is absent stays. `tags` replaces all tags.
+                type: object
+                properties:
+                  tags: {$ref: "#/components/schemas/Tags"}
+                  add_tags: {$ref: "#/components/schemas/Tags"}
+                  remove_tags: {$ref: "#/components/schemas/Tags"}
+                  note: {$ref: "#/components/schemas/Note"}
     Bookmark:
       required: true
       content:
@@ -2019,6 +2191,78 @@ components:
         end: {$ref: "#/components/schemas/Time"}
         indexingStatus: {$ref: "#/components/schemas/IndexingStatus"}
         traces: {type: array, items: {$ref: "#/components/schemas/Trace"}}
+        removed:
+          description: In the answer to a purge, how many went with it.
+          type: object
+          properties:
+            traces: {type: integer}
+            uploads: {type: integer}
+    IfTaken: {enum: [fail, rename], default: fail, description: What to do if other contents have the name.}
+    Tags: {type: array, maxItems: 64, items: {type: string, description: "1 to 100 bytes, with no comma."}}
+    Note: {type: string, description: At most 16 KiB.}
+    EntryState: {enum: [new, indexed, failed], description: How the last indexing ended; `new` before the first.}
+    TraceEntry:
+      description: What is not known is null.
+      type: object
+      required: [UUID, name, path, added, owner, size, duration, events, format, state, error, tags, note, experiments]
+      properties:
+        UUID: {$ref: "#/components/schemas/Uuid"}
+        name: {type: string}
+        path: {type: string}
+        added: {type: [string, "null"], format: date-time}
+        owner: {type: [string, "null"], description: The token or the account that added it.}
+        size: {type: [integer, "null"], description: Of its source in bytes.}
+        duration: {type: [integer, "null"], description: Nanoseconds.}
+        events: {type: [integer, "null"]}
+        format: {type: [string, "null"]}
+        state: {$ref: "#/components/schemas/EntryState"}
+        error: {type: [string, "null"]}
+        tags: {$ref: "#/components/schemas/Strings"}
+        note: {type: string}
+        experiments:
+          type: array
+          items:
+            type: object
+            properties:
+              UUID: {$ref: "#/components/schemas/Uuid"}
+              name: {type: string}
+    ExperimentEntry:
+      description: It has the sums, the longest duration, the tags and one error of its traces.
+      type: object
+      required: [UUID, name, added, owner, size, duration, events, state, error, tags, note, traces, failed]
+      properties:
+        UUID: {$ref: "#/components/schemas/Uuid"}
+        name: {type: string}
+        added: {type: [string, "null"], format: date-time}
+        owner: {type: [string, "null"]}
+        size: {type: [integer, "null"]}
+        duration: {type: [integer, "null"]}
+        events: {type: [integer, "null"]}
+        state: {$ref: "#/components/schemas/EntryState"}
+        error: {type: [string, "null"]}
+        tags: {$ref: "#/components/schemas/Strings"}
+        note: {type: string, description: "Its own, or else its first trace's."}
+        traces: {type: integer}
+        failed: {type: integer}
+    TracePage:
+      type: object
+      required: [total, traces]
+      properties:
+        total: {type: integer, description: Of all pages.}
+        traces: {type: array, items: {$ref: "#/components/schemas/TraceEntry"}}
+    ExperimentPage:
+      type: object
+      required: [total, experiments, launched]
+      properties:
+        total: {type: integer, description: Of all pages.}
+        experiments: {type: array, items: {$ref: "#/components/schemas/ExperimentEntry"}}
+        launched: {type: [string, "null"], description: The UUID of the first that the server's command line named.}
+    TagCount:
+      type: object
+      required: [name, traces]
+      properties:
+        name: {type: string}
+        traces: {type: integer}
     Bookmark:
       type: object
       required: [uuid, name, start, end]

@@ -108,7 +108,7 @@ static bool parse_body(struct tw_str body, json_t **root, struct tw_handler_cont
     json_error_t problem;
 
     /* Some clients send a body with a DELETE, and none with a POST that needs nothing. */
-    if ((strcmp(method, "POST") != 0 && strcmp(method, "PUT") != 0) || !tw_str_trim(body).size)
+    if ((strcmp(method, "GET") == 0 || strcmp(method, "DELETE") == 0) || !tw_str_trim(body).size)
         return true;
     *root = json_loadb(body.data, body.size, 0, &problem);
     if (!*root)

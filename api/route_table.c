@@ -10,6 +10,7 @@
 #include "api/routes/configs.h"
 #include "api/routes/experiments.h"
 #include "api/routes/files.h"
+#include "api/routes/library.h"
 #include "api/routes/outputs.h"
 #include "api/routes/service.h"
 #include "api/routes/table.h"
@@ -60,6 +61,17 @@ static const struct tw_route own_routes[] = {
     { "POST", "/traces", tw_post_trace, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
     { "GET", "/traces/{uuid}", tw_get_trace, TW_ROLE_READER, TW_QUEUE_CONTROL },
     { "DELETE", "/traces/{uuid}", tw_delete_trace, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
+
+    { "GET", "/library/traces", tw_get_library_traces, TW_ROLE_READER, TW_QUEUE_CONTROL },
+    { "GET", "/library/traces/{uuid}", tw_answer_library_trace, TW_ROLE_READER, TW_QUEUE_CONTROL },
+    { "PATCH", "/library/traces/{uuid}", tw_answer_library_trace, TW_ROLE_WRITER,
+      TW_QUEUE_CONTROL },
+    { "GET", "/library/experiments", tw_get_library_experiments, TW_ROLE_READER, TW_QUEUE_CONTROL },
+    { "GET", "/library" EXPERIMENT, tw_answer_library_experiment, TW_ROLE_READER,
+      TW_QUEUE_CONTROL },
+    { "PATCH", "/library" EXPERIMENT, tw_answer_library_experiment, TW_ROLE_WRITER,
+      TW_QUEUE_CONTROL },
+    { "GET", "/library/tags", tw_get_library_tags, TW_ROLE_READER, TW_QUEUE_CONTROL },
 
     { "GET", "/experiments", tw_get_experiments, TW_ROLE_READER, TW_QUEUE_CONTROL },
     { "POST", "/experiments", tw_post_experiment, TW_ROLE_WRITER, TW_QUEUE_CONTROL },

@@ -75,7 +75,7 @@ static const struct tw_reader_class *match(const struct tw_probe *probe, struct 
     }
     tw_error_set(err, TW_ERR_UNSUPPORTED, "Trace type not supported: '%s' %s", probe->path,
                  probe->is_folder ? "is a folder, but no CTF or uftrace recording; if it holds "
-                                    "separate traces, open each and put them in one experiment"
+                                    "separate traces, give it in an experiment's \"paths\""
                                   : advice_on(probe->head));
     return NULL;
 }

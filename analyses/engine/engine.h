@@ -124,6 +124,10 @@ struct tw_store *tw_index_store(const struct tw_index *index,
                                 const struct tw_analysis_class *analysis);
 
 const char *tw_index_path(const struct tw_index *index); /* Of the source. */
+
+/* The size of the source of an index that is not running, or -1 if it is gone or replaced. */
+int64_t tw_index_source_bytes(const struct tw_index *index);
+
 TW_NODISCARD bool tw_index_folder(const struct tw_index *index, struct tw_path *folder,
                                   struct tw_error *err);
 const struct tw_engine_options *tw_index_options(const struct tw_index *index);

@@ -92,6 +92,13 @@ const char *tw_index_path(const struct tw_index *index)
     return index->trace.path;
 }
 
+int64_t tw_index_source_bytes(const struct tw_index *index)
+{
+    bool is_there = index->source == TW_SOURCE_INDEXED || index->source == TW_SOURCE_TO_READ;
+
+    return is_there && index->stamp.digest ? index->stamp.bytes : -1;
+}
+
 bool tw_index_folder(const struct tw_index *index, struct tw_path *folder, struct tw_error *err)
 {
     return tw_folder_of(folder, index->engine->data_folder.text, &index->trace.folder, err);

@@ -138,6 +138,7 @@ static void evict(const char *data_folder, struct entry *entry, enum round round
         uint64_t left = measure(folder.text);
 
         outcome->bytes += left - entry->bytes;
+        outcome->freed_bytes += entry->bytes - TW_MIN(left, entry->bytes);
         outcome->evicted += !entry->has_given;
         entry->bytes = left;
         entry->has_given = true;
@@ -147,34 +148,64 @@ static void evict(const char *data_folder, struct entry *entry, enum round round
     tw_close(lock);
 }
 
+/* The one used longest ago comes first. The caller frees `all`, whatever the result. */
+static bool list_entries(const char *data_folder, const tw_trace_rows *listed, entries *all,
+                         struct tw_cache_outcome *outcome, struct tw_error *err)
+{
+    struct tw_path root;
+    bool ok = tw_path_format(&root, err, "%s/" TW_INDEX_FOLDER, data_folder) &&
+              tw_folder_each_uuid(root.text, add_entry, all, err);
+
+    *outcome = (struct tw_cache_outcome){ 0 };
+    find_traces(all, listed);
+    tw_array_sort(all, by_use);
+    for (size_t i = 0; i < all->count; i++)
+        outcome->bytes += all->items[i].bytes;
+    return ok;
+}
+
+static void shrink(const char *data_folder, const entries *all, uint64_t limit_bytes,
+                   struct tw_cache_outcome *outcome)
+{
+    for (enum round round = 0; round < ROUND_COUNT; round++) {
+        for (size_t i = 0; outcome->bytes > limit_bytes && i < all->count; i++) {
+            struct entry *entry = &all->items[i];
+
+            if (entry->bytes && round != (entry->trace ? UNLISTED_EVENTS : LISTED_EVENTS))
+                evict(data_folder, entry, round, outcome);
+        }
+    }
+}
+
+bool tw_index_cache_empty(const char *data_folder, const tw_trace_rows *listed, bool listed_too,
+                          struct tw_cache_outcome *outcome, struct tw_error *err)
+{
+    entries all = { 0 };
+    bool ok = list_entries(data_folder, listed, &all, outcome, err);
+
+    for (size_t i = 0; ok && i < all.count; i++) {
+        if (!all.items[i].trace)
+            evict(data_folder, &all.items[i], UNLISTED_EVENTS, outcome);
+    }
+    if (ok && listed_too)
+        shrink(data_folder, &all, 0, outcome);
+    free(all.items);
+    return ok;
+}
+
 bool tw_index_cache_trim(const struct tw_engine_options *options, const tw_trace_rows *listed,
                          struct tw_cache_outcome *outcome, struct tw_error *err)
 {
-    uint64_t limit_bytes =
-        options->index_cache_mib ? (uint64_t)options->index_cache_mib << 20 : UINT64_MAX;
     time_t expired = time(NULL) - (time_t)TW_UNLISTED_INDEX_DAYS * DAY_S;
-    struct tw_path root;
     entries all = { 0 };
-    bool ok = tw_path_format(&root, err, "%s/" TW_INDEX_FOLDER, options->data_folder) &&
-              tw_folder_each_uuid(root.text, add_entry, &all, err);
+    bool ok = list_entries(options->data_folder, listed, &all, outcome, err);
 
-    *outcome = (struct tw_cache_outcome){ 0 };
-    find_traces(&all, listed);
-    tw_array_sort(&all, by_use);
-    for (size_t i = 0; i < all.count; i++)
-        outcome->bytes += all.items[i].bytes;
     for (size_t i = 0; ok && i < all.count; i++) {
         if (!all.items[i].trace && all.items[i].used.tv_sec < expired)
             evict(options->data_folder, &all.items[i], UNLISTED_EVENTS, outcome);
     }
-    for (enum round round = 0; ok && round < ROUND_COUNT; round++) {
-        for (size_t i = 0; outcome->bytes > limit_bytes && i < all.count; i++) {
-            struct entry *entry = &all.items[i];
-
-            if (entry->bytes && round != (entry->trace ? UNLISTED_EVENTS : LISTED_EVENTS))
-                evict(options->data_folder, entry, round, outcome);
-        }
-    }
+    if (ok && options->index_cache_mib)
+        shrink(options->data_folder, &all, (uint64_t)options->index_cache_mib << 20, outcome);
     free(all.items);
     return ok;
 }

@@ -10,9 +10,16 @@
 enum { TW_UNLISTED_INDEX_DAYS = 30 };
 
 struct tw_cache_outcome {
-    uint64_t bytes;   /* What is left. */
+    uint64_t bytes; /* What is left. */
+    uint64_t freed_bytes;
     uint64_t evicted; /* Folders that gave up anything. */
 };
+
+/* Removes the indexes of unlisted traces, however recent; with `listed_too`, also all that can be
+ * built again of the others. */
+TW_NODISCARD bool tw_index_cache_empty(const char *data_folder, const tw_trace_rows *listed,
+                                       bool listed_too, struct tw_cache_outcome *outcome,
+                                       struct tw_error *err);
 
 /* `listed` holds all the catalog's traces. */
 TW_NODISCARD bool tw_index_cache_trim(const struct tw_engine_options *options,

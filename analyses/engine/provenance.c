@@ -51,8 +51,8 @@ bool tw_provenance_get(struct tw_store *store, struct tw_provenance *provenance,
     return ok;
 }
 
-static bool name_file(struct tw_path *file, const char *folder, enum tw_holding holding,
-                      struct tw_error *err)
+bool tw_holding_file(struct tw_path *file, const char *folder, enum tw_holding holding,
+                     struct tw_error *err)
 {
     if (holding == TW_HOLDS_EVENTS)
         return tw_folder_file(file, folder, NULL, err);
@@ -66,7 +66,7 @@ bool tw_provenance_find(const char *folder, enum tw_holding *holding,
     for (*holding = TW_HOLDS_EVENTS; *holding <= TW_HOLDS_TOMBSTONE; ++*holding) {
         struct tw_path file;
         struct tw_store *store =
-            name_file(&file, folder, *holding, err) ? tw_store_open(file.text, err) : NULL;
+            tw_holding_file(&file, folder, *holding, err) ? tw_store_open(file.text, err) : NULL;
         bool found = store && tw_provenance_get(store, provenance, err);
 
         tw_store_close(store);
@@ -83,7 +83,7 @@ bool tw_provenance_leave_tombstone(const char *folder, const char *source,
 {
     const struct tw_store_about about = { "tombstone", TW_EVENTS_VERSION, source };
     struct tw_path file;
-    struct tw_store *store = name_file(&file, folder, TW_HOLDS_TOMBSTONE, err)
+    struct tw_store *store = tw_holding_file(&file, folder, TW_HOLDS_TOMBSTONE, err)
                                  ? tw_store_create(file.text, &about, err)
                                  : NULL;
     bool ok = store && tw_provenance_put(store, provenance, err) && tw_store_commit(store, err);

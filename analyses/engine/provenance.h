@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyses/engine/stamp.h"
+#include "base/os/files.h"
 #include "storage/store/store.h"
 
 struct tw_provenance {
@@ -32,3 +33,7 @@ TW_NODISCARD bool tw_provenance_find(const char *folder, enum tw_holding *holdin
 TW_NODISCARD bool tw_provenance_leave_tombstone(const char *folder, const char *source,
                                                 const struct tw_provenance *provenance,
                                                 struct tw_error *err);
+
+/* The path of the store that makes a folder hold this, which is not TW_HOLDS_NOTHING. */
+TW_NODISCARD bool tw_holding_file(struct tw_path *file, const char *folder, enum tw_holding holding,
+                                  struct tw_error *err);

@@ -77,7 +77,7 @@ bool tw_recording_find(const char *data_folder, const tw_trace_rows *listed, con
     return true;
 }
 
-static bool is_taken(const tw_trace_rows *listed, const struct tw_uuid *folder)
+bool tw_recording_folder_is_taken(const tw_trace_rows *listed, const struct tw_uuid *folder)
 {
     for (size_t i = 0; i < listed->count; i++) {
         if (strcmp(listed->items[i].folder.text, folder->text) == 0)
@@ -90,7 +90,7 @@ struct tw_uuid tw_recording_spare_folder(const tw_trace_rows *listed, const char
 {
     struct tw_uuid folder = tw_uuid_from_name(tw_str_of(path));
 
-    while (is_taken(listed, &folder))
+    while (tw_recording_folder_is_taken(listed, &folder))
         folder = tw_uuid_from_name(tw_str_of(folder.text));
     return folder;
 }

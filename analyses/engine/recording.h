@@ -43,5 +43,7 @@ TW_NODISCARD bool tw_recording_find(const char *data_folder, const tw_trace_rows
                                     const char *path, const struct tw_trace_row **found,
                                     struct tw_error *err);
 
+bool tw_recording_folder_is_taken(const tw_trace_rows *listed, const struct tw_uuid *folder);
+
 /* The folder for a recording at `path` that is none of the `listed`. */
 struct tw_uuid tw_recording_spare_folder(const tw_trace_rows *listed, const char *path);

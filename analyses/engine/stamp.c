@@ -39,6 +39,7 @@ static bool add_file(const char *path, struct tw_str name, off_t samples, struct
 
         /* A sum, so that the order in which a folder lists its files does not matter. */
         stamp->digest += tw_hash_pair(digest + (uint64_t)status.st_size, modified, TW_HASH_STABLE);
+        stamp->bytes += status.st_size;
         stamp->modified_s = TW_MAX(stamp->modified_s, status.st_mtim.tv_sec);
     } else {
         tw_error_set_errno(err, TW_ERR_UNREADABLE, "cannot read '%s'", path);

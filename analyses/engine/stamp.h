@@ -9,6 +9,7 @@
 struct tw_stamp {
     uint64_t digest; /* Of sizes, modification times and sampled bytes; in a folder, names too. */
     int64_t modified_s; /* The latest modification, in seconds since 1970. */
+    int64_t bytes;
 };
 
 enum { TW_MAX_FOLDER_FILES = 100000 };

@@ -53,6 +53,7 @@ struct tw_experiment {
     bool omits_time_base;         /* As in its row of the catalog. */
     enum tw_alignment_mode alignment_mode;
     struct tw_alignment *alignment; /* NULL unless it is open. */
+    int64_t collected_ms;           /* When the library last looked at its traces; see library.c. */
     size_t trace_count;
     struct tw_trace traces[];
 };

@@ -43,6 +43,7 @@ static struct tw_experiment *close_experiment(struct tw_workspace *workspace,
 
     if (!closed)
         return NULL;
+    tw_workspace_collect_outcomes(workspace, replaced);
     *known = closed;
     workspace->upkeep.totals.closed_experiments++;
     return replaced;
@@ -127,6 +128,7 @@ static void *run(void *context)
     do {
         while (close_one_idle(workspace))
             ;
+        tw_workspace_store_outcomes(workspace);
         struct tw_engine_counts now = tw_engine_count(workspace->engine);
 
         if ((now.turnover == trimmed_turnover && tw_engine_now_ms() < trim_due_ms) ||

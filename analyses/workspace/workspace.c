@@ -1,5 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/file.h>
 
 #include "analyses/workspace/workspace_state.h"
@@ -35,7 +37,6 @@ static struct tw_experiment *describe(struct tw_workspace *workspace,
                                       struct tw_error *err)
 {
     const tw_uuids *uuids = &described->traces;
-    struct tw_trace_row rows[TW_MAX_EXPERIMENT_TRACES];
     size_t count = 0;
 
     if (uuids->count == 0 || uuids->count > TW_MAX_EXPERIMENT_TRACES) {
@@ -43,19 +44,25 @@ static struct tw_experiment *describe(struct tw_workspace *workspace,
                      TW_MAX_EXPERIMENT_TRACES);
         return NULL;
     }
-    for (size_t i = 0; i < uuids->count; i++) {
+    struct tw_trace_row *rows = tw_alloc(uuids->count, sizeof *rows, err);
+    bool ok = rows;
+
+    for (size_t i = 0; ok && i < uuids->count; i++) {
         const struct tw_trace_row *row =
             tw_workspace_find_trace(workspace, uuids->items[i].text, err);
         size_t earlier = 0;
 
-        if (!row)
-            return NULL;
-        while (earlier < count && rows[earlier].name != row->name)
+        ok = row;
+        while (ok && earlier < count && rows[earlier].name != row->name)
             earlier++;
-        if (earlier == count)
+        if (ok && earlier == count)
             rows[count++] = *row;
     }
-    return tw_experiment_create(described, rows, count, NULL, err);
+    struct tw_experiment *experiment =
+        ok ? tw_experiment_create(described, rows, count, NULL, err) : NULL;
+
+    free(rows);
+    return experiment;
 }
 
 static bool load_experiment(void *context, const struct tw_experiment_row *row,
@@ -99,6 +106,7 @@ struct tw_workspace *tw_workspace_open(const char *data_folder, struct tw_engine
     if (!workspace)
         return NULL;
     pthread_mutex_init(&workspace->lock, NULL);
+    pthread_mutex_init(&workspace->library.lock, NULL);
     workspace->engine = engine;
     workspace->folder_lock = -1;
     workspace->builders = tw_builders_create(err);
@@ -115,6 +123,9 @@ void tw_workspace_close(struct tw_workspace *workspace)
     if (!workspace)
         return;
     tw_workspace_stop_upkeep(workspace);
+    tw_workspace_store_outcomes(workspace);
+    tw_catalog_close(workspace->library.catalog);
+    pthread_mutex_destroy(&workspace->library.lock);
     tw_builders_destroy(workspace->builders);
     for (size_t i = 0; i < workspace->experiments.count; i++)
         tw_experiment_release(workspace->experiments.items[i]);
@@ -129,9 +140,11 @@ void tw_workspace_close(struct tw_workspace *workspace)
 void tw_workspace_cancel_queries(struct tw_workspace *workspace)
 {
     pthread_mutex_lock(&workspace->lock);
-    workspace->cancelled = true;
-    for (size_t i = 0; i < workspace->experiments.count; i++)
+    for (size_t i = 0; i < workspace->experiments.count; i++) {
+        tw_workspace_collect_outcomes(workspace, workspace->experiments.items[i]);
         tw_experiment_cancel(workspace->experiments.items[i], false);
+    }
+    workspace->cancelled = true;
     pthread_mutex_unlock(&workspace->lock);
     tw_builders_stop(workspace->builders);
 }
@@ -153,8 +166,46 @@ static bool have_same_traces(const struct tw_experiment *a, const struct tw_expe
     return same;
 }
 
+/* The number in "base(NUMBER)", 0 for "base" itself, or -1 for any other name. */
+static int64_t copy_number(const char *name, const char *base)
+{
+    struct tw_str rest = tw_str_of(name);
+    int64_t number = 0;
+
+    if (!tw_str_take(&rest, tw_str_of(base)) ||
+        (rest.size && !(tw_str_take_char(&rest, '(') && tw_str_take_digits(&rest, &number) &&
+                        tw_str_equal(rest, TW_STR(")")))))
+        return -1;
+    return number < INT64_MAX ? number : -1;
+}
+
+/* Gives one whose name is taken that of a copy with the same traces, or else of the next copy. */
+static bool rename_as_copy(struct tw_workspace *workspace, struct tw_experiment *wanted,
+                           struct tw_error *err)
+{
+    int64_t number = 1;
+    char *name;
+
+    for (size_t i = 0; i < workspace->experiments.count; i++) {
+        const struct tw_experiment *known = workspace->experiments.items[i];
+        int64_t its_number = copy_number(known->name, wanted->name);
+
+        if (its_number > 0 && have_same_traces(known, wanted)) {
+            number = its_number;
+            break;
+        }
+        number = TW_MAX(number, its_number + 1);
+    }
+    if (asprintf(&name, "%s(%" PRId64 ")", wanted->name, number) < 0)
+        return tw_fail_memory(err);
+    free(wanted->name);
+    wanted->name = name;
+    return true;
+}
+
 /* A server that is too busy to open it records nothing. */
 static bool record_experiment(struct tw_workspace *workspace, struct tw_experiment *wanted,
+                              const struct tw_new_experiment *terms,
                               struct tw_experiment **in_the_way, struct tw_experiment **displaced,
                               struct tw_error *err)
 {
@@ -162,6 +213,11 @@ static bool record_experiment(struct tw_workspace *workspace, struct tw_experime
     struct tw_uuid uuids[TW_MAX_EXPERIMENT_TRACES];
     uint64_t contents = 0; /* A sum, since the order of the traces makes no other experiment. */
 
+    if (known && terms->renames && !have_same_traces(*known, wanted)) {
+        if (!rename_as_copy(workspace, wanted, err))
+            return false;
+        known = find_named(workspace, wanted->name);
+    }
     if (known && have_same_traces(*known, wanted)) {
         wanted->uuid = (*known)->uuid;
         return true;
@@ -183,7 +239,7 @@ static bool record_experiment(struct tw_workspace *workspace, struct tw_experime
         return tw_fail_memory(err);
     if (!tw_workspace_make_room(workspace, displaced, err) ||
         !tw_catalog_add_experiment(workspace->catalog, &row,
-                                   tw_label_integer((int64_t)contents).text, err))
+                                   tw_label_integer((int64_t)contents).text, terms->owner, err))
         return false;
     wanted->uuid = row.uuid;
     workspace->experiments.items[workspace->experiments.count++] = tw_experiment_retain(wanted);
@@ -200,6 +256,7 @@ struct tw_experiment *tw_workspace_reopen(struct tw_workspace *workspace,
         tw_experiment_release(experiment);
         return NULL;
     }
+    tw_workspace_collect_outcomes(workspace, replaced);
     tw_experiment_succeed(experiment, replaced);
     if (workspace->cancelled)
         tw_experiment_cancel(experiment, false);
@@ -259,27 +316,28 @@ static struct tw_experiment *freshen(struct tw_workspace *workspace,
     return fresh;
 }
 
-bool tw_workspace_add_experiment(struct tw_workspace *workspace, const char *name,
-                                 const tw_uuids *traces, struct tw_experiment **experiment,
-                                 struct tw_error *err)
+bool tw_workspace_add_experiment(struct tw_workspace *workspace,
+                                 const struct tw_new_experiment *wanted,
+                                 struct tw_experiment **experiment, struct tw_error *err)
 {
     struct tw_experiment *displaced = NULL;
 
     *experiment = NULL;
-    if (!tw_check_name(name, err))
+    if (!tw_check_name(wanted->name, err))
         return false;
     pthread_mutex_lock(&workspace->lock);
-    struct tw_experiment *wanted = describe(
-        workspace, &(struct tw_experiment_row){ .name = (char *)name, .traces = *traces }, err);
-    bool ok = wanted && record_experiment(workspace, wanted, experiment, &displaced, err);
+    struct tw_experiment *made = describe(
+        workspace,
+        &(struct tw_experiment_row){ .name = (char *)wanted->name, .traces = wanted->traces }, err);
+    bool ok = made && record_experiment(workspace, made, wanted, experiment, &displaced, err);
 
     if (ok)
         *experiment =
-            freshen(workspace, open_and_unlock(workspace, wanted->uuid.text, NULL, err), true, err);
+            freshen(workspace, open_and_unlock(workspace, made->uuid.text, NULL, err), true, err);
     else
         pthread_mutex_unlock(&workspace->lock);
     tw_experiment_release(displaced);
-    tw_experiment_release(wanted);
+    tw_experiment_release(made);
     return ok && *experiment;
 }
 
@@ -359,28 +417,53 @@ bool tw_workspace_list_experiments(struct tw_workspace *workspace, tw_experiment
     return ok;
 }
 
-struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *workspace,
-                                                     const char *uuid, struct tw_error *err)
+/* Nothing can fail once the catalog has changed, so `purged` is given its room first. */
+static bool unrecord_experiment(struct tw_workspace *workspace, struct tw_experiment **known,
+                                tw_trace_rows *purged, struct tw_error *err)
 {
-    pthread_mutex_lock(&workspace->lock);
-    struct tw_experiment **known = tw_workspace_find_experiment(workspace, uuid, err);
-    struct tw_experiment *closed = known ? tw_experiment_remake(*known, NULL, err) : NULL;
-    bool ok = closed && tw_catalog_remove_experiment(workspace->catalog, closed->uuid.text, err);
-    struct tw_experiment *dropped = ok ? *known : closed;
+    struct tw_experiment *experiment = *known;
+    tw_uuids unused = { 0 };
+    bool ok = (!purged || tw_array_reserve(purged, purged->count + experiment->trace_count) ||
+               tw_fail_memory(err)) &&
+              tw_catalog_remove_experiment(workspace->catalog, experiment->uuid.text,
+                                           purged ? &unused : NULL, err);
 
     if (ok) {
         struct tw_path folder;
 
-        tw_experiment_cancel(dropped, true);
+        tw_workspace_collect_outcomes(workspace, experiment);
+        tw_experiment_cancel(experiment, true);
         if (tw_path_format(&folder, err, "%s/%s", workspace->configs_folder.text,
-                           closed->uuid.text))
+                           experiment->uuid.text))
             tw_remove_tree(folder.text);
         tw_array_remove(&workspace->experiments, (size_t)(known - workspace->experiments.items));
+        if (purged)
+            tw_workspace_drop_traces(workspace, &unused, purged);
     }
+    free(unused.items);
+    return ok;
+}
+
+struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *workspace,
+                                                     const char *uuid, tw_trace_rows *purged,
+                                                     struct tw_error *err)
+{
+    size_t first = purged ? purged->count : 0;
+
+    pthread_mutex_lock(&workspace->lock);
+    struct tw_experiment **known = tw_workspace_find_experiment(workspace, uuid, err);
+    struct tw_experiment *dropped = known ? *known : NULL;
+    struct tw_experiment *closed = known ? tw_experiment_remake(*known, NULL, err) : NULL;
+    bool ok = closed && unrecord_experiment(workspace, known, purged, err);
+
     pthread_mutex_unlock(&workspace->lock);
-    tw_experiment_release(dropped);
-    if (ok)
-        tw_engine_announce_change(
-            workspace->engine); /* For the requests that wait for its index. */
-    return ok ? closed : NULL;
+    tw_experiment_release(ok ? dropped : closed);
+    if (!ok)
+        return NULL;
+    tw_engine_announce_change(workspace->engine); /* For the requests that wait for its index. */
+    for (size_t i = first; purged && i < purged->count; i++) {
+        if (purged->items[i].folder.text[0])
+            tw_engine_forget(workspace->engine, &purged->items[i].folder);
+    }
+    return closed;
 }

@@ -24,12 +24,18 @@ void tw_workspace_cancel_queries(struct tw_workspace *workspace);
 
 typedef TW_ARRAY(struct tw_experiment *) tw_experiments;
 
-/* Checks that `path` is a trace, and records it; nothing is indexed yet. A NULL name stands for the
- * path's last part. Adding the same recording again is no error; another one at the same path is
- * another trace. */
-TW_NODISCARD bool tw_workspace_add_trace(struct tw_workspace *workspace, const char *path,
-                                         const char *name, struct tw_trace_row *trace,
-                                         struct tw_error *err);
+struct tw_new_trace {
+    const char *path;
+    const char *name;  /* NULL stands for the path's last part. */
+    const char *owner; /* Empty if unknown. */
+    bool defers_sync;  /* For one that an experiment is made of next, which syncs both. */
+};
+
+/* Checks that the path is a trace, and records it; nothing is indexed yet. Adding the same
+ * recording again is no error; another one at the same path is another trace. */
+TW_NODISCARD bool tw_workspace_add_trace(struct tw_workspace *workspace,
+                                         const struct tw_new_trace *wanted,
+                                         struct tw_trace_row *trace, struct tw_error *err);
 TW_NODISCARD bool tw_workspace_get_trace(struct tw_workspace *workspace, const char *uuid,
                                          struct tw_trace_row *trace, struct tw_error *err);
 TW_NODISCARD bool tw_workspace_list_traces(struct tw_workspace *workspace, tw_trace_rows *traces,
@@ -39,10 +45,16 @@ TW_NODISCARD bool tw_workspace_list_traces(struct tw_workspace *workspace, tw_tr
 TW_NODISCARD bool tw_workspace_remove_trace(struct tw_workspace *workspace, const char *uuid,
                                             struct tw_trace_row *trace, struct tw_error *err);
 
+struct tw_new_experiment {
+    const char *name, *owner;
+    tw_uuids traces;
+    bool renames; /* Like the viewers, it answers a name that is taken with "name(1)" and so on. */
+};
+
 /* Records and opens an experiment. The same name with the same traces, in any order, is no error.
  * Fails with TW_ERR_NOT_FOUND for an unknown trace. */
-TW_NODISCARD bool tw_workspace_add_experiment(struct tw_workspace *workspace, const char *name,
-                                              const tw_uuids *traces,
+TW_NODISCARD bool tw_workspace_add_experiment(struct tw_workspace *workspace,
+                                              const struct tw_new_experiment *wanted,
                                               struct tw_experiment **experiment,
                                               struct tw_error *err);
 
@@ -64,9 +76,11 @@ void tw_workspace_repair(struct tw_workspace *workspace, const struct tw_experim
 TW_NODISCARD bool tw_workspace_list_experiments(struct tw_workspace *workspace,
                                                 tw_experiments *experiments, struct tw_error *err);
 
-/* Cancels its work, and returns it closed. Its traces stay. */
+/* Cancels its work, and returns it closed. Its traces stay, unless there is `purged`: then those
+ * that no other experiment lists go too, with their indexes, and are appended to it. */
 struct tw_experiment *tw_workspace_remove_experiment(struct tw_workspace *workspace,
-                                                     const char *uuid, struct tw_error *err);
+                                                     const char *uuid, tw_trace_rows *purged,
+                                                     struct tw_error *err);
 
 /* These change the configurations of an open experiment, named by its UUID: get it again to see
  * them. Those of one parent must differ in name. Removal takes along all that derive from it. */

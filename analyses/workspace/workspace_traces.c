@@ -27,7 +27,7 @@ static bool clashes(const struct tw_trace_row *a, const struct tw_trace_row *b)
 }
 
 static bool insert_trace(struct tw_workspace *workspace, struct tw_trace_row *row,
-                         struct tw_error *err)
+                         struct tw_trace_arrival arrival, struct tw_error *err)
 {
     struct tw_label contents = tw_label_integer((int64_t)tw_origin_of(row->fingerprint));
     struct tw_buffer key = { 0 };
@@ -35,9 +35,10 @@ static bool insert_trace(struct tw_workspace *workspace, struct tw_trace_row *ro
     if (!tw_trace_rows_append(&workspace->traces, row, err))
         return false;
     tw_buffer_printf(&key, "%s/%s", row->path, row->name);
+    arrival.key = (const char *)key.data;
+    arrival.contents = contents.text;
     bool ok =
-        tw_buffer_check(&key, err) &&
-        tw_catalog_add_trace(workspace->catalog, row, (const char *)key.data, contents.text, err);
+        tw_buffer_check(&key, err) && tw_catalog_add_trace(workspace->catalog, row, &arrival, err);
 
     if (ok)
         tw_array_last(&workspace->traces)->uuid = row->uuid;
@@ -49,7 +50,8 @@ static bool insert_trace(struct tw_workspace *workspace, struct tw_trace_row *ro
 
 /* `row` has no folder yet if its recording is new. */
 static bool record_trace(struct tw_workspace *workspace, struct tw_trace_row *row,
-                         struct tw_trace_row *trace, struct tw_error *err)
+                         const struct tw_trace_arrival *arrival, struct tw_trace_row *trace,
+                         struct tw_error *err)
 {
     if (!row->folder.text[0])
         row->folder = tw_recording_spare_folder(&workspace->traces, row->path);
@@ -65,7 +67,7 @@ static bool record_trace(struct tw_workspace *workspace, struct tw_trace_row *ro
                            "The trace name '%.200s' is taken by another trace in that folder",
                            row->name);
     }
-    return insert_trace(workspace, row, err) && tw_trace_row_copy(trace, row, err);
+    return insert_trace(workspace, row, *arrival, err) && tw_trace_row_copy(trace, row, err);
 }
 
 /* Needs the lock. */
@@ -105,7 +107,8 @@ static bool identify(struct tw_workspace *workspace, const tw_trace_rows *listed
 
 /* The source is read without the lock, and again if the traces at its path changed meanwhile. */
 static bool add_row(struct tw_workspace *workspace, struct tw_trace_row *row,
-                    struct tw_trace_row *trace, struct tw_error *err)
+                    const struct tw_trace_arrival *arrival, struct tw_trace_row *trace,
+                    struct tw_error *err)
 {
     tw_trace_rows before = { 0 };
     bool ok = true;
@@ -116,7 +119,7 @@ static bool add_row(struct tw_workspace *workspace, struct tw_trace_row *row,
         pthread_mutex_lock(&workspace->lock);
         ok = list_at_path(workspace, row->path, &now, err);
         is_done = ok && row->fingerprint && are_same(&before, &now);
-        ok = ok && (!is_done || record_trace(workspace, row, trace, err));
+        ok = ok && (!is_done || record_trace(workspace, row, arrival, trace, err));
         pthread_mutex_unlock(&workspace->lock);
         tw_trace_rows_free(&before);
         before = now;
@@ -126,19 +129,23 @@ static bool add_row(struct tw_workspace *workspace, struct tw_trace_row *row,
     return ok;
 }
 
-bool tw_workspace_add_trace(struct tw_workspace *workspace, const char *path, const char *name,
+bool tw_workspace_add_trace(struct tw_workspace *workspace, const struct tw_new_trace *wanted,
                             struct tw_trace_row *trace, struct tw_error *err)
 {
-    struct tw_str wanted = name ? tw_str_of(name) : tw_path_base(path);
+    struct tw_str name = wanted->name ? tw_str_of(wanted->name) : tw_path_base(wanted->path);
     struct tw_path canonical;
     struct tw_stamp stamp; /* Taking it refuses a folder with too many files. */
 
-    if (!tw_confined_resolve(&canonical, path, err) || !tw_confinement_check(canonical.text, err) ||
-        (name && !tw_check_name(name, err)) || !tw_reader_find(canonical.text, err) ||
-        !tw_stamp_of(canonical.text, &stamp, err))
+    if (!tw_confined_resolve(&canonical, wanted->path, err) ||
+        !tw_confinement_check(canonical.text, err) ||
+        (wanted->name && !tw_check_name(wanted->name, err)) ||
+        !tw_reader_find(canonical.text, err) || !tw_stamp_of(canonical.text, &stamp, err))
         return false;
-    struct tw_trace_row row = { .name = strndup(wanted.data, wanted.size), .path = canonical.text };
-    bool ok = row.name ? add_row(workspace, &row, trace, err) : tw_fail_memory(err);
+    struct tw_trace_row row = { .name = strndup(name.data, name.size), .path = canonical.text };
+    const struct tw_trace_arrival arrival = { .owner = wanted->owner,
+                                              .bytes = stamp.bytes,
+                                              .defers_sync = wanted->defers_sync };
+    bool ok = row.name ? add_row(workspace, &row, &arrival, trace, err) : tw_fail_memory(err);
 
     free(row.name);
     free(row.fingerprint);
@@ -189,12 +196,40 @@ bool tw_workspace_remove_trace(struct tw_workspace *workspace, const char *uuid,
     pthread_mutex_lock(&workspace->lock);
     struct tw_trace_row *row = tw_workspace_find_trace(workspace, uuid, err);
     bool ok = row && tw_trace_row_copy(trace, row, err) && unrecord_trace(workspace, row, err);
-    bool forget = ok;
+    bool forget = ok && !tw_recording_folder_is_taken(&workspace->traces, &trace->folder);
 
-    for (size_t i = 0; forget && i < workspace->traces.count; i++)
-        forget = strcmp(workspace->traces.items[i].folder.text, trace->folder.text) != 0;
     pthread_mutex_unlock(&workspace->lock);
     if (forget)
         tw_engine_forget(workspace->engine, &trace->folder);
     return ok;
+}
+
+static int by_uuid(const void *a, const void *b)
+{
+    return strcmp(((const struct tw_uuid *)a)->text, ((const struct tw_uuid *)b)->text);
+}
+
+void tw_workspace_drop_traces(struct tw_workspace *workspace, tw_uuids *uuids,
+                              tw_trace_rows *dropped)
+{
+    tw_trace_rows *traces = &workspace->traces;
+    size_t first = dropped->count;
+    size_t kept = 0;
+
+    if (!uuids->count)
+        return;
+    tw_array_sort(uuids, by_uuid);
+    for (size_t i = 0; i < traces->count; i++) {
+        if (bsearch(&traces->items[i].uuid, uuids->items, uuids->count, sizeof *uuids->items,
+                    by_uuid))
+            dropped->items[dropped->count++] = traces->items[i];
+        else
+            traces->items[kept++] = traces->items[i];
+    }
+    traces->count = kept;
+    for (struct tw_trace_row *row = dropped->items + first; row < dropped->items + dropped->count;
+         row++) {
+        if (tw_recording_folder_is_taken(traces, &row->folder))
+            row->folder = (struct tw_uuid){ "" };
+    }
 }

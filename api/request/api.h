@@ -17,7 +17,8 @@ struct tw_api {
     const char *scratch_folder;
     struct tw_tokens *tokens; /* NULL if nobody needs one. */
     struct tw_uploads *uploads;
-    tw_words trace_roots; /* Canonical. */
+    tw_words trace_roots;    /* Canonical. */
+    struct tw_uuid launched; /* The experiment of the first trace on the command line, or empty. */
 };
 
 /* Which workers should run a route, so that long queries never hold up short requests. */
@@ -53,6 +54,7 @@ struct tw_request {
     char captures[TW_MAX_CAPTURES][TW_MAX_CAPTURE_BYTES]; /* The path's {parts}, decoded. */
     /* The transport sets these, or leaves them zeroed. */
     struct tw_user user;
+    const uid_t *account; /* Of a caller on this machine who needs no token. */
     struct tw_cancel_token *cancel_token;
     struct tw_upload *upload;
     bool wants_gzip;

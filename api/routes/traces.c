@@ -1,6 +1,7 @@
 #include "api/routes/traces.h"
 
 #include "analyses/workspace/alignment.h"
+#include "api/request/labels.h"
 #include "base/os/files.h"
 #include "base/text/units.h"
 
@@ -101,28 +102,37 @@ bool tw_get_traces(struct tw_handler_context *handler, struct tw_error *err)
     return ok;
 }
 
+/* The protocol's "uri" is a plain path, but its name invites real ones. */
+bool tw_read_uri(const char *key, const char *uri, struct tw_path *path, struct tw_error *err)
+{
+    if (strncmp(uri, "file:///", strlen("file:///")) != 0)
+        return tw_path_format(path, err, "%s", uri);
+    return tw_percent_decode(tw_str_of(uri + strlen("file://")), path->text, sizeof path->text) ||
+           tw_param_reject(key, "a path or a well-formed file URI", err);
+}
+
 bool tw_post_trace(struct tw_handler_context *handler, struct tw_error *err)
 {
+    struct tw_workspace *workspace = handler->api->workspace;
+    struct tw_owner owner = tw_request_owner(handler->request);
+    struct tw_label_params labels = { 0 };
     const char *uri = "";
-    const char *name = NULL;
-    struct tw_path decoded;
+    const char *name = "";
+    struct tw_path path;
+    bool ok =
+        tw_param_require(handler->params, "uri", err) &&
+        tw_param_text(handler->params, "uri", &uri, err) &&
+        tw_param_text(handler->params, "name", &name, err) && tw_read_uri("uri", uri, &path, err) &&
+        tw_label_params_read(&labels, handler->params, false, err) &&
+        tw_workspace_add_trace(workspace,
+                               &(struct tw_new_trace){ path.text, *name ? name : NULL, owner.name },
+                               &handler->trace, err) &&
+        tw_workspace_label(workspace, TW_TRACE_ENTRY, &handler->trace.uuid, &labels.labels, err);
 
-    if (!tw_param_require(handler->params, "uri", err) ||
-        !tw_param_text(handler->params, "uri", &uri, err) ||
-        !tw_param_text(handler->params, "name", &name, err))
-        return false;
-    /* The protocol's "uri" is a plain path, but its name invites real ones. */
-    if (strncmp(uri, "file:///", strlen("file:///")) == 0) {
-        if (!tw_percent_decode(tw_str_of(uri + strlen("file://")), decoded.text,
-                               sizeof decoded.text))
-            return tw_param_reject("uri", "a path or a well-formed file URI", err);
-        uri = decoded.text;
-    }
-    if (!tw_workspace_add_trace(handler->api->workspace, uri, name && *name ? name : NULL,
-                                &handler->trace, err))
-        return false;
-    tw_write_closed_trace(handler->json, NULL, &handler->trace);
-    return true;
+    if (ok)
+        tw_write_closed_trace(handler->json, NULL, &handler->trace);
+    tw_label_params_free(&labels);
+    return ok;
 }
 
 bool tw_get_trace(struct tw_handler_context *handler, struct tw_error *err)

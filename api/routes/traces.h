@@ -8,6 +8,10 @@ bool tw_post_trace(struct tw_handler_context *handler, struct tw_error *err);
 bool tw_get_trace(struct tw_handler_context *handler, struct tw_error *err);
 bool tw_delete_trace(struct tw_handler_context *handler, struct tw_error *err);
 
+/* Takes a path or a file URI, which came as the parameter `key`. */
+TW_NODISCARD bool tw_read_uri(const char *key, const char *uri, struct tw_path *path,
+                              struct tw_error *err);
+
 /* How far a trace or an experiment has been read. Zeroed, it is closed. */
 struct tw_extent {
     enum { TW_CLOSED, TW_RUNNING, TW_COMPLETED } status;

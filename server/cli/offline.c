@@ -1,6 +1,5 @@
 #include "server/cli/offline.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -9,9 +8,9 @@
 #include "analyses/engine/recording.h"
 #include "analyses/workspace/alignment.h"
 #include "readers/common/reader.h"
-#include "server/cli/folders.h"
+#include "server/cli/data_folder.h"
+#include "server/cli/operands.h"
 #include "server/cli/pipes.h"
-#include "storage/catalog/version.h"
 
 enum { BAR_WIDTH = 30, REDRAW_MS = 100 };
 
@@ -84,14 +83,9 @@ static void print_notes(const char *path, const struct tw_trace *trace)
 /* A data folder that no server has used has no catalog, and needs none. */
 static bool list_traces(const char *data_folder, tw_trace_rows *listed, struct tw_error *err)
 {
-    struct tw_path path;
-
-    if (!tw_path_format(&path, err, "%s/" TW_CATALOG_FILE, data_folder))
-        return false;
-    if (access(path.text, F_OK) != 0 && errno == ENOENT)
-        return true;
-    struct tw_catalog *catalog = tw_catalog_open(path.text, err);
-    bool ok = catalog && tw_catalog_list_traces(catalog, listed, err);
+    struct tw_catalog *catalog;
+    bool ok = tw_open_existing_catalog(data_folder, &catalog, err) &&
+              (!catalog || tw_catalog_list_traces(catalog, listed, err));
 
     tw_catalog_close(catalog);
     return ok;
@@ -113,9 +107,10 @@ static void trim_cache(const struct tw_engine_options *options)
 
 /* A recording that a server lists shares that trace's index. */
 static bool add_row(const struct tw_engine_options *options, const tw_trace_rows *listed,
-                    const char *named, tw_trace_rows *rows, struct tw_error *err)
+                    const char *named, const char *shown, tw_trace_rows *rows, struct tw_error *err)
 {
     bool is_pipe = tw_names_pipe(named);
+    bool is_copy = is_pipe || strcmp(named, shown) != 0; /* Its path would tell users nothing. */
     const struct tw_trace_row *same;
     struct tw_path path;
 
@@ -123,10 +118,11 @@ static bool add_row(const struct tw_engine_options *options, const tw_trace_rows
         return false;
     if (!tw_reader_find(path.text, err) ||
         !tw_recording_find(options->data_folder, listed, path.text, &same, err)) {
-        tw_pipe_reword(named, path.text, err);
+        if (is_copy)
+            tw_operand_reword(shown, path.text, err);
         return false;
     }
-    struct tw_trace_row row = { .name = is_pipe ? (char *)named : path.text,
+    struct tw_trace_row row = { .name = is_copy ? (char *)shown : path.text,
                                 .path = path.text,
                                 .folder = same ? same->folder
                                                : tw_recording_spare_folder(listed, path.text),
@@ -136,7 +132,8 @@ static bool add_row(const struct tw_engine_options *options, const tw_trace_rows
            (!is_pipe || tw_array_push(&command.pipe_folders, row.folder) || tw_fail_memory(err));
 }
 
-static bool settle(struct tw_experiment *experiment, const tw_words *paths, struct tw_error *err)
+static bool settle(struct tw_experiment *experiment, const tw_words *paths,
+                   const char *const *names, struct tw_error *err)
 {
     for (size_t i = 0; i < paths->count; i++)
         wait_with_bar(experiment->traces[i].index);
@@ -144,18 +141,18 @@ static bool settle(struct tw_experiment *experiment, const tw_words *paths, stru
 
     for (size_t i = 0; i < paths->count; i++) {
         if (ok)
-            print_notes(paths->items[i], &experiment->traces[i]);
+            print_notes(names[i], &experiment->traces[i]);
         else
-            tw_pipe_reword(paths->items[i], experiment->traces[i].path, err);
+            tw_operand_reword(experiment->traces[i].name, experiment->traces[i].path, err);
     }
     return ok;
 }
 
 static struct tw_experiment *open_traces(struct tw_engine *engine, const tw_words *paths,
-                                         struct tw_error *err)
+                                         const char *const *names, struct tw_error *err)
 {
     const struct tw_engine_options *options = tw_engine_options(engine);
-    const struct tw_experiment_row row = { .name = (char *)paths->items[0] };
+    const struct tw_experiment_row row = { .name = (char *)names[0] };
     tw_trace_rows listed = { 0 };
     tw_trace_rows traces = { 0 };
 
@@ -167,48 +164,29 @@ static struct tw_experiment *open_traces(struct tw_engine *engine, const tw_word
         list_traces(options->data_folder, &listed, err);
 
     for (size_t i = 0; ok && i < paths->count; i++)
-        ok = add_row(options, &listed, paths->items[i], &traces, err);
+        ok = add_row(options, &listed, paths->items[i], names[i], &traces, err);
     struct tw_experiment *experiment =
         ok ? tw_experiment_create(&row, traces.items, traces.count, engine, err) : NULL;
 
     command.has_opened |= ok;
     tw_trace_rows_free(&listed);
     tw_trace_rows_free(&traces);
-    if (!experiment || settle(experiment, paths, err))
+    if (!experiment || settle(experiment, paths, names, err))
         return experiment;
     tw_experiment_release(experiment);
     return NULL;
 }
 
-static bool expand_folders(const tw_words *paths, tw_owned_paths *found, tw_words *traces,
-                           struct tw_error *err)
-{
-    bool has_room = true;
-
-    for (size_t i = 0; has_room && i < paths->count; i++) {
-        size_t first = found->count;
-
-        if (!tw_is_folder_of_traces(paths->items[i]))
-            has_room = tw_array_push(traces, paths->items[i]);
-        else if (!tw_list_folder(paths->items[i], found, err))
-            return false;
-        while (has_room && first < found->count)
-            has_room = tw_array_push(traces, found->items[first++]);
-    }
-    return (has_room || tw_fail_memory(err)) &&
-           (traces->count || tw_fail(err, TW_ERR_INVALID, "no trace was given"));
-}
-
 struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
                                           struct tw_error *err)
 {
-    tw_owned_paths found = { 0 };
-    tw_words traces = { 0 };
+    struct tw_operand_traces traces = { 0 };
     struct tw_experiment *experiment =
-        expand_folders(paths, &found, &traces, err) ? open_traces(engine, &traces, err) : NULL;
+        tw_operands_expand(tw_engine_data_folder(engine), paths, false, &traces, err)
+            ? open_traces(engine, &traces.paths, traces.names.items, err)
+            : NULL;
 
-    free(traces.items);
-    tw_owned_paths_free(&found);
+    tw_operand_traces_free(&traces);
     return experiment;
 }
 
@@ -217,27 +195,26 @@ bool tw_offline_open_in_turn(struct tw_engine *engine, const tw_words *paths,
                                           struct tw_error *err),
                              void *context, struct tw_error *err)
 {
-    tw_owned_paths found = { 0 };
-    tw_words traces = { 0 };
-    bool ok = expand_folders(paths, &found, &traces, err);
+    struct tw_operand_traces traces = { 0 };
+    bool ok = tw_operands_expand(tw_engine_data_folder(engine), paths, false, &traces, err);
 
-    for (size_t first = 0; ok && first < traces.count; first += TW_MAX_EXPERIMENT_TRACES) {
-        size_t count = TW_MIN(traces.count - first, TW_MAX_EXPERIMENT_TRACES);
+    for (size_t first = 0; ok && first < traces.paths.count; first += TW_MAX_EXPERIMENT_TRACES) {
+        size_t count = TW_MIN(traces.paths.count - first, TW_MAX_EXPERIMENT_TRACES);
         struct tw_experiment *experiment =
-            open_traces(engine, &(tw_words){ traces.items + first, count, count }, err);
+            open_traces(engine, &(tw_words){ traces.paths.items + first, count, count },
+                        traces.names.items + first, err);
 
         ok = experiment && take(context, experiment, err);
         tw_experiment_release(experiment);
     }
-    free(traces.items);
-    tw_owned_paths_free(&found);
+    tw_operand_traces_free(&traces);
     return ok;
 }
 
 struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
                                       struct tw_error *err)
 {
-    return open_traces(engine, &(tw_words){ &path, 1, 1 }, err);
+    return open_traces(engine, &(tw_words){ &path, 1, 1 }, &path, err);
 }
 
 bool tw_offline_answer(const struct tw_invocation *invocation,

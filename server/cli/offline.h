@@ -8,8 +8,8 @@
 #include "server/cli/command.h"
 
 /* Returns an indexed experiment of the traces, after printing their warnings to standard error.
- * A path may be a pipe, or "-" for standard input. A folder that is no trace itself stands for the
- * traces in it. */
+ * A path may be a pipe, or "-" for standard input. A folder or an archive may stand for several
+ * traces: see operands.h. */
 struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_words *paths,
                                           struct tw_error *err);
 

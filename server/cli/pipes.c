@@ -75,13 +75,3 @@ bool tw_pipe_save(const char *operand, const struct tw_engine_options *options,
     tw_close(saved.fd);
     return false;
 }
-
-void tw_pipe_reword(const char *operand, const char *path, struct tw_error *err)
-{
-    const struct tw_error was = *err;
-    const char *found = strstr(was.message, path);
-
-    if (found && tw_names_pipe(operand))
-        tw_error_set(err, was.code, "%.*s%s%s", (int)(found - was.message), was.message, operand,
-                     found + strlen(path));
-}

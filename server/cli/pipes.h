@@ -17,6 +17,3 @@ TW_NODISCARD bool tw_pipe_drain(const char *operand,
  * then, also in child programs. It may be as large as the index cache. */
 TW_NODISCARD bool tw_pipe_save(const char *operand, const struct tw_engine_options *options,
                                struct tw_path *path, struct tw_error *err);
-
-/* If the operand is a pipe, puts it in the place of that `path` in the message. */
-void tw_pipe_reword(const char *operand, const char *path, struct tw_error *err);

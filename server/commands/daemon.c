@@ -7,14 +7,17 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyses/workspace/folders.h"
+#include "analyses/workspace/intake.h"
+#include "analyses/workspace/library.h"
 #include "base/os/confinement.h"
 #include "server/cli/config_file.h"
-#include "server/cli/folders.h"
+#include "server/cli/offline.h"
 #include "server/cli/pipes.h"
 
 /* Theia's launcher allows one second. Everything on disk is safe at any moment, so whatever is
  * still busy by then, such as a slow fsync, is not waited for. */
-enum { STOP_PATIENCE_US = 800000, NAME_TRIES = 100 };
+enum { STOP_PATIENCE_US = 800000 };
 
 struct server {
     struct tw_api api;
@@ -34,8 +37,8 @@ static bool write_upload(void *upload, struct tw_str bytes, struct tw_error *err
 }
 
 /* A pipe cannot be read again, so its trace is kept as an upload. */
-static bool add_piped_trace(struct server *server, const char *operand, struct tw_trace_row *trace,
-                            struct tw_error *err)
+static bool add_piped_trace(struct server *server, const char *operand, const char *owner,
+                            tw_trace_rows *traces, struct tw_error *err)
 {
     char name[64];
     size_t size = strftime(name, sizeof name, "piped-%Y%m%d-%H%M%S",
@@ -52,64 +55,51 @@ static bool add_piped_trace(struct server *server, const char *operand, struct t
     bool ok = upload && tw_pipe_drain(operand, write_upload, upload, err);
 
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-    ok = ok && tw_upload_finish(upload, trace, err);
+    ok = ok &&
+         tw_upload_finish(upload, &(struct tw_upload_terms){ owner, .is_for_experiment = true },
+                          traces, err);
     tw_upload_destroy(upload);
     return ok;
 }
 
-/* Like the viewers, it answers a name that is taken with "name(1)", "name(2)" and so on. */
-static bool open_experiment(struct server *server, const char *path, struct tw_str wanted_name,
-                            const tw_uuids *traces, struct tw_error *err)
+/* Several traces, such as the ranks of a job, are named after their folder or archive. */
+static bool open_experiment(struct server *server, const char *operand, const char *owner,
+                            const tw_trace_rows *traces, struct tw_error *err)
 {
+    struct tw_new_experiment wanted = { traces->items[0].name, owner, .renames = true };
     struct tw_experiment *experiment = NULL;
-    bool ok = true;
-
-    for (unsigned tries = 0; ok; tries++) {
-        char name[TW_MAX_NAME_BYTES + 16];
-
-        snprintf(name, sizeof name, tries ? "%.*s(%u)" : "%.*s", TW_STR_ARG(wanted_name), tries);
-        tw_experiment_release(experiment);
-        if (tw_workspace_add_experiment(server->api.workspace, name, traces, &experiment, err))
-            break;
-        ok = err->code == TW_ERR_CONFLICT && tries < NAME_TRIES;
-    }
-    if (ok)
-        printf("Opened %s as %s/experiments/%s\n", path, server->address, experiment->uuid.text);
-    tw_experiment_release(experiment);
-    return ok;
-}
-
-static bool open_trace(struct server *server, const char *path, struct tw_error *err)
-{
-    struct tw_trace_row trace = { 0 };
-    bool ok = tw_names_pipe(path)
-                  ? add_piped_trace(server, path, &trace, err)
-                  : tw_workspace_add_trace(server->api.workspace, path, NULL, &trace, err);
-
-    ok = ok && open_experiment(server, path, tw_str_of(trace.name),
-                               &(tw_uuids){ &trace.uuid, 1, 1 }, err);
-    tw_trace_row_free(&trace);
-    return ok;
-}
-
-/* The traces in it, such as the ranks of a job, become one experiment. */
-static bool open_folder(struct server *server, const char *folder, struct tw_error *err)
-{
-    tw_owned_paths paths = { 0 };
-    tw_uuids traces = { 0 };
     struct tw_path resolved;
-    bool ok = tw_path_resolve(&resolved, folder, err) && tw_list_folder(folder, &paths, err);
 
-    for (size_t i = 0; ok && i < paths.count; i++) {
-        struct tw_trace_row trace = { 0 };
-
-        ok = tw_workspace_add_trace(server->api.workspace, paths.items[i], NULL, &trace, err) &&
-             (tw_array_push(&traces, trace.uuid) || tw_fail_memory(err));
-        tw_trace_row_free(&trace);
+    if (!tw_names_pipe(operand) && (traces->count > 1 || tw_is_folder_of_traces(operand))) {
+        if (!tw_path_resolve(&resolved, operand, err))
+            return false;
+        wanted.name = tw_path_base(resolved.text).data;
     }
-    ok = ok && open_experiment(server, folder, tw_path_base(resolved.text), &traces, err);
-    free(traces.items);
-    tw_owned_paths_free(&paths);
+    bool ok = tw_list_uuids(traces, &wanted.traces, err) &&
+              tw_workspace_add_experiment(server->api.workspace, &wanted, &experiment, err);
+
+    if (ok && !server->api.launched.text[0])
+        server->api.launched = experiment->uuid;
+    if (ok)
+        printf("Opened %s as %s/experiments/%s\n", operand, server->address, experiment->uuid.text);
+    tw_experiment_release(experiment);
+    free(wanted.traces.items);
+    return ok;
+}
+
+static bool open_operand(struct server *server, const char *operand, struct tw_error *err)
+{
+    struct tw_owner owner = tw_owner_of_account(geteuid());
+    struct tw_error warning = { TW_OK };
+    tw_trace_rows traces = { 0 };
+    bool ok = (tw_names_pipe(operand) ? add_piped_trace(server, operand, owner.name, &traces, err)
+                                      : tw_uploads_add_path(server->api.uploads, operand,
+                                                            owner.name, &traces, &warning, err)) &&
+              open_experiment(server, operand, owner.name, &traces, err);
+
+    if (ok && warning.code)
+        tw_print_error(&warning);
+    tw_trace_rows_free(&traces);
     return ok;
 }
 
@@ -227,12 +217,8 @@ static bool start(struct server *server, const struct tw_invocation *invocation,
     bool ok = confine(server, invocation, err);
 
     /* Before the first request is answered, so that whoever sees the server up sees the traces. */
-    for (size_t i = 0; ok && i < invocation->operands.count; i++) {
-        const char *path = invocation->operands.items[i];
-
-        ok = tw_is_folder_of_traces(path) ? open_folder(server, path, err)
-                                          : open_trace(server, path, err);
-    }
+    for (size_t i = 0; ok && i < invocation->operands.count; i++)
+        ok = open_operand(server, invocation->operands.items[i], err);
     ok = ok && tw_workspace_start_upkeep(server->api.workspace, &options->workspace, err);
     const struct tw_http_options http = { &server->guard,
                                           &server->api,

@@ -62,6 +62,8 @@ static void authorise(struct tw_exchange *exchange, struct tw_str token, enum tw
             user->role = TW_ROLE_ADMIN;
         else
             tw_exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, err.message);
+        if (exchange->place->peer.kind == TW_PEER_USER && is_local(exchange))
+            exchange->work.request.account = &exchange->place->peer.uid;
     } else if (!token.size) {
         tw_exchange_refuse(exchange, MHD_HTTP_UNAUTHORIZED,
                            "This server needs a token: send 'Authorization: Bearer TOKEN', or put "

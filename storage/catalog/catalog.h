@@ -46,6 +46,10 @@ void tw_catalog_close(struct tw_catalog *catalog); /* Accepts NULL. */
 TW_NODISCARD bool tw_catalog_list_traces(struct tw_catalog *catalog, tw_trace_rows *traces,
                                          struct tw_error *err);
 
+/* The same for those that have not failed, and whose events or whose size are not known. */
+TW_NODISCARD bool tw_catalog_list_unsurveyed(struct tw_catalog *catalog, tw_trace_rows *unindexed,
+                                             tw_trace_rows *unmeasured, struct tw_error *err);
+
 /* Each visits its rows in the order added. A row is borrowed for the call. */
 TW_NODISCARD bool tw_catalog_each_experiment(struct tw_catalog *catalog,
                                              bool (*visit)(void *context,
@@ -53,22 +57,31 @@ TW_NODISCARD bool tw_catalog_each_experiment(struct tw_catalog *catalog,
                                                            struct tw_error *err),
                                              void *context, struct tw_error *err);
 
+struct tw_trace_arrival {
+    const char *key, *contents; /* See below. */
+    const char *owner;          /* Empty if unknown. */
+    int64_t bytes;
+    bool defers_sync; /* It is on disk only with the next change that does not defer. */
+};
+
 /* Both give the row its UUID. That is the one that Trace Compass makes of a trace's `key` or an
  * experiment's name, unless it has ever stood for other `contents`, which are any text that tells
  * recordings apart. */
 TW_NODISCARD bool tw_catalog_add_trace(struct tw_catalog *catalog, struct tw_trace_row *row,
-                                       const char *key, const char *contents, struct tw_error *err);
+                                       const struct tw_trace_arrival *arrival,
+                                       struct tw_error *err);
 TW_NODISCARD bool tw_catalog_add_experiment(struct tw_catalog *catalog,
                                             struct tw_experiment_row *row, const char *contents,
-                                            struct tw_error *err);
+                                            const char *owner, struct tw_error *err);
 
 /* Fails for a trace that an experiment lists. */
 TW_NODISCARD bool tw_catalog_remove_trace(struct tw_catalog *catalog, const char *uuid,
                                           struct tw_error *err);
 
-/* Its bookmarks and configurations go too. */
+/* Its bookmarks and configurations go too. With `purged`, so do the traces that no other
+ * experiment lists, which are appended to it. */
 TW_NODISCARD bool tw_catalog_remove_experiment(struct tw_catalog *catalog, const char *uuid,
-                                               struct tw_error *err);
+                                               tw_uuids *purged, struct tw_error *err);
 
 /* Visits an experiment's bookmarks, or only that with `uuid` if it is not NULL. */
 TW_NODISCARD bool

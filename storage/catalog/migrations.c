@@ -44,6 +44,22 @@ static const char *const catalog_steps[] = {
     "INSERT INTO given_uuids SELECT uuid, '' FROM traces UNION SELECT uuid, '' FROM experiments;",
 
     "ALTER TABLE bookmarks ADD COLUMN note TEXT NOT NULL DEFAULT '';",
+
+    /* The library. What is not known is '' or -1. */
+    "ALTER TABLE traces ADD COLUMN added TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE traces ADD COLUMN owner TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE traces ADD COLUMN note TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE traces ADD COLUMN bytes INTEGER NOT NULL DEFAULT -1;"
+    "ALTER TABLE traces ADD COLUMN duration_ns INTEGER NOT NULL DEFAULT -1;"
+    "ALTER TABLE traces ADD COLUMN events INTEGER NOT NULL DEFAULT -1;"
+    "ALTER TABLE traces ADD COLUMN format TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE traces ADD COLUMN error TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE experiments ADD COLUMN added TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE experiments ADD COLUMN owner TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE experiments ADD COLUMN note TEXT NOT NULL DEFAULT '';"
+    "CREATE TABLE tags (trace TEXT NOT NULL REFERENCES traces (uuid) ON DELETE CASCADE,"
+    "                   name TEXT NOT NULL, PRIMARY KEY (trace, name)) WITHOUT ROWID;"
+    "CREATE INDEX experiment_traces_by_trace ON experiment_traces (trace);",
 };
 
 const struct tw_migrations tw_catalog_migrations = { catalog_steps, TW_ARRAY_LEN(catalog_steps),

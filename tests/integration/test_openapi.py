@@ -129,6 +129,14 @@ def use_bookmarks(check):
                    body if method == "put" else None)
 
 
+def use_library(check):
+    for template in ("/library/traces/{uuid}", "/library" + EXPERIMENT):
+        check.send("patch", template, {"parameters": {"add_tags": ["t"], "note": "n"}})
+        check.send("get", template)
+    for template in ("/library/traces", "/library/experiments", "/library/tags"):
+        assert check.send("get", template)
+
+
 def use_queries(check):
     check.send("get", EXPERIMENT + "/tables")
     for form in ("nodes", "folded"):
@@ -208,6 +216,7 @@ def test_every_operation_answers_as_described(shared_daemon, tmp_path):
     for output in check.send("get", EXPERIMENT + "/outputs"):
         ask_output(check, output, {"start": info["start"], "end": info["end"]}, marker_set)
     use_bookmarks(check)
+    use_library(check)
     use_queries(check)
     check.send("delete", OUTPUT + "/{derivedOutputId}", outputId=derived["parentId"],
                derivedOutputId=derived["id"])
@@ -228,7 +237,7 @@ def test_errors_are_as_described(shared_daemon, tmp_path):
                 continue
             if unknown:
                 check.send(method, template, status=404, **unknown)
-            if method in ("post", "put"):
+            if method in ("post", "put", "patch"):
                 check.send(method, template, b"{", 400)
     (tmp_path / "junk").write_bytes(b"\0\1\2" * 99)
     check.send("post", "/traces", {"parameters": {"uri": str(tmp_path / "junk")}}, 501)

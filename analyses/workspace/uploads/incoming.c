@@ -4,13 +4,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analyses/workspace/folders.h"
+#include "analyses/workspace/intake.h"
 #include "analyses/workspace/uploads/state.h"
+#include "base/os/confinement.h"
 #include "base/os/walk.h"
 #include "readers/common/archive/reader.h"
 
 struct tw_upload {
     struct tw_uploads *uploads;
-    char name[TW_MAX_UPLOAD_NAME_BYTES + 1];
+    char wanted_name[TW_MAX_UPLOAD_NAME_BYTES + 1], name[TW_MAX_UPLOAD_NAME_BYTES + 1];
+    struct tw_upload_terms terms;
     struct tw_path folder, body_path; /* Empty until the first write. */
     int body;
     struct sha256_ctx hash;
@@ -51,7 +55,8 @@ struct tw_upload *tw_upload_begin(struct tw_uploads *uploads, const char *name,
         return NULL;
     upload->uploads = uploads;
     upload->body = -1;
-    snprintf(upload->name, sizeof upload->name, "%s", name);
+    snprintf(upload->wanted_name, sizeof upload->wanted_name, "%s", name);
+    memcpy(upload->name, upload->wanted_name, sizeof upload->name);
     sha256_init(&upload->hash);
     if (uploads->in_progress++ >= uploads->limits.at_once)
         tw_error_set(err, TW_ERR_BUSY, "Too many uploads are in progress; try again shortly");
@@ -61,7 +66,7 @@ struct tw_upload *tw_upload_begin(struct tw_uploads *uploads, const char *name,
     return NULL;
 }
 
-static bool create_body(struct tw_upload *upload, struct tw_error *err)
+static bool create_folder(struct tw_upload *upload, struct tw_error *err)
 {
     struct tw_path folder;
 
@@ -70,7 +75,13 @@ static bool create_body(struct tw_upload *upload, struct tw_error *err)
     if (!mkdtemp(folder.text))
         return tw_fail_to_store(err);
     upload->folder = folder;
-    if (!tw_path_format(&upload->body_path, err, "%s/body", folder.text))
+    return true;
+}
+
+static bool create_body(struct tw_upload *upload, struct tw_error *err)
+{
+    if (!create_folder(upload, err) ||
+        !tw_path_format(&upload->body_path, err, "%s/body", upload->folder.text))
         return false;
     upload->body = open(upload->body_path.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return upload->body >= 0 || tw_fail_to_store(err);
@@ -98,14 +109,15 @@ static bool arrange(struct tw_upload *upload, struct tw_receipt *receipt, struct
     const char *body = upload->body_path.text;
     const struct tw_source archive = { body, .cancel = &upload->uploads->cancel };
     struct tw_path files;
-    const struct tw_unpacking unpacking = { &archive, files.text, .reserve = reserve_unpacked,
-                                            .context = upload };
+    const struct tw_unpacking unpacking = { &archive, files.text,
+                                            .takes_several = upload->terms.is_for_experiment,
+                                            .reserve = reserve_unpacked, .context = upload };
     struct tw_contents contents;
 
     /* It is moved first, so that a refusal has the upload's name. */
     if (!tw_path_format(&files, err, "%s/files", upload->folder.text) ||
         !tw_make_folders(files.text, err) ||
-        !tw_path_format(&receipt->trace, err, "%s/%s", files.text, upload->name) ||
+        !tw_path_format(&receipt->trace, err, "%s/%s", files.text, upload->wanted_name) ||
         !(rename(body, receipt->trace.text) == 0 || tw_fail_to_store(err)))
         return false;
     const struct tw_reader_class *format = tw_reader_find(receipt->trace.text, err);
@@ -139,34 +151,99 @@ static bool sync_tree(struct tw_upload *upload, struct tw_error *err)
            tw_sync_parent(upload->uploads->folder.text, err);
 }
 
-/* Adds the upload at `place` as a trace, if it has these bytes. */
-static bool add_trace(struct tw_upload *upload, const char *place, const struct tw_sha256 *sent,
-                      struct tw_trace_row *trace, struct tw_error *err)
+/* "run.tar.gz" becomes "run-2.tar.gz", less as many characters before the number as must go. */
+static void number_name(struct tw_upload *upload, unsigned number)
+{
+    const char *name = upload->wanted_name;
+    const char *ending = strchrnul(name, '.');
+    char infix[16];
+    size_t room = TW_MAX_UPLOAD_NAME_BYTES - (size_t)snprintf(infix, sizeof infix, "-%u", number);
+
+    if (strlen(ending) > room / 2)
+        ending = "";
+    size_t kept = TW_MIN(strlen(name), room) - strlen(ending);
+
+    while (((uint8_t)name[kept] & 0xc0) == 0x80)
+        kept--;
+    stpcpy(stpcpy(mempcpy(upload->name, name, kept), infix), ending);
+}
+
+/* Needs the lock. Settles the name and the place, which is free unless the same bytes are there. */
+static bool find_place(struct tw_upload *upload, const struct tw_sha256 *sent,
+                       struct tw_path *place, bool *is_there, struct tw_error *err)
+{
+    memcpy(upload->name, upload->wanted_name, sizeof upload->name);
+    for (unsigned number = 2;; number++) {
+        struct tw_receipt kept;
+
+        if (!tw_path_format(place, err, "%s/%s", upload->uploads->folder.text, upload->name))
+            return false;
+        *is_there = access(place->text, F_OK) == 0;
+        if (!*is_there)
+            return true;
+        bool has_receipt = tw_receipt_read(place->text, &kept, err);
+
+        if (has_receipt && strcmp(kept.sha256.hex, sent->hex) == 0)
+            return true;
+        if (!upload->terms.renames)
+            return has_receipt &&
+                   tw_fail(err, TW_ERR_CONFLICT,
+                           "The upload '%s' exists with other contents; delete it first, or ask "
+                           "for ?if_taken=rename",
+                           upload->name);
+        number_name(upload, number);
+    }
+}
+
+static bool add_traces(struct tw_upload *upload, const char *place, tw_trace_rows *traces,
+                       struct tw_error *err)
 {
     struct tw_receipt kept;
+    const struct tw_new_trace wanted = { kept.trace.text, upload->name, upload->terms.owner,
+                                         upload->terms.is_for_experiment };
 
     if (!tw_receipt_read(place, &kept, err))
         return false;
-    if (strcmp(kept.sha256.hex, sent->hex) != 0)
-        return tw_fail(err, TW_ERR_CONFLICT,
-                       "The upload '%s' exists with other contents; delete it first", upload->name);
-    return tw_workspace_add_trace(upload->uploads->workspace, kept.trace.text, upload->name, trace,
-                                  err);
+    if (!upload->terms.is_for_experiment && tw_is_folder_of_traces(kept.trace.text))
+        return tw_fail(err, TW_ERR_INVALID,
+                       "The upload '%s' holds several traces; send it with ?open=true",
+                       upload->name);
+    return tw_workspace_add_path(upload->uploads->workspace, &wanted, traces, NULL, err);
 }
 
 static bool publish(struct tw_upload *upload, const char *place, const struct tw_receipt *receipt,
-                    struct tw_trace_row *trace, struct tw_error *err)
+                    tw_trace_rows *traces, struct tw_error *err)
 {
-    if (rename(upload->folder.text, place) != 0)
-        return errno == ENOTEMPTY || errno == EEXIST
-                   ? add_trace(upload, place, &receipt->sha256, trace, err) /* It lost a race. */
-                   : tw_fail_to_store(err);
-    bool ok = tw_sync_parent(place, err) && add_trace(upload, place, &receipt->sha256, trace, err);
+    struct tw_error second;
 
-    if (ok || rename(place, upload->folder.text) != 0) {
+    if (rename(upload->folder.text, place) != 0)
+        return tw_fail_to_store(err);
+    size_t count_before = traces->count;
+    bool ok = tw_sync_parent(place, err) && add_traces(upload, place, traces, err);
+
+    if (ok ||
+        (traces->count > count_before &&
+         !tw_upload_remove_traces(upload->uploads->workspace, place, &second)) ||
+        rename(place, upload->folder.text) != 0) {
         upload->folder.text[0] = '\0';
         upload->reserved_bytes -= (uint64_t)receipt->bytes;
     }
+    return ok;
+}
+
+/* Adds the traces of the upload with these bytes. If there is none, and this one `is_ready`, it
+ * becomes that. */
+static bool settle(struct tw_upload *upload, const struct tw_receipt *receipt, bool is_ready,
+                   bool *is_there, tw_trace_rows *traces, struct tw_error *err)
+{
+    struct tw_path place;
+
+    pthread_mutex_lock(&upload->uploads->lock);
+    bool ok = find_place(upload, &receipt->sha256, &place, is_there, err) &&
+              (*is_there ? add_traces(upload, place.text, traces, err)
+                         : !is_ready || publish(upload, place.text, receipt, traces, err));
+
+    pthread_mutex_unlock(&upload->uploads->lock);
     return ok;
 }
 
@@ -183,32 +260,103 @@ static void hide_folder(const struct tw_upload *upload, struct tw_error *err)
     memmove(found, rest.data, rest.size + 1);
 }
 
-bool tw_upload_finish(struct tw_upload *upload, struct tw_trace_row *trace, struct tw_error *err)
+static bool keep(struct tw_upload *upload, const struct tw_receipt *receipt, tw_trace_rows *traces,
+                 struct tw_error *err)
 {
-    struct tw_uploads *uploads = upload->uploads;
-    struct tw_receipt receipt = { tw_sha256_finish(&upload->hash) };
-    struct tw_path place;
+    return tw_receipt_write(upload->folder.text, receipt, err) && sync_tree(upload, err) &&
+           settle(upload, receipt, true, &(bool){ false }, traces, err);
+}
 
+bool tw_upload_finish(struct tw_upload *upload, const struct tw_upload_terms *terms,
+                      tw_trace_rows *traces, struct tw_error *err)
+{
+    struct tw_receipt receipt = { tw_sha256_finish(&upload->hash) };
+    bool is_there;
+
+    upload->terms = *terms;
     if (!upload->sent_bytes)
         return tw_fail(err, TW_ERR_INVALID, "The upload is empty");
-    if (!tw_path_format(&place, err, "%s/%s", uploads->folder.text, upload->name))
-        return false;
-    pthread_mutex_lock(&uploads->lock);
-    bool is_known = access(place.text, F_OK) == 0;
-    bool ok = is_known && add_trace(upload, place.text, &receipt.sha256, trace, err);
+    if (settle(upload, &receipt, false, &is_there, traces, err) &&
+        (is_there || (arrange(upload, &receipt, err) && keep(upload, &receipt, traces, err))))
+        return true;
+    hide_folder(upload, err);
+    return false;
+}
 
-    pthread_mutex_unlock(&uploads->lock);
-    if (is_known)
-        return ok;
-    if (!arrange(upload, &receipt, err) || !tw_receipt_write(upload->folder.text, &receipt, err) ||
-        !sync_tree(upload, err)) {
-        hide_folder(upload, err);
+const char *tw_upload_name(const struct tw_upload *upload)
+{
+    return upload->name;
+}
+
+static bool hash_file(struct tw_upload *upload, const char *path, struct tw_error *err)
+{
+    int fd = tw_open_regular(path, err);
+    uint8_t piece[1 << 16];
+    ssize_t size = -1;
+
+    while (fd >= 0 && (size = read(fd, piece, sizeof piece)) > 0)
+        sha256_update(&upload->hash, (size_t)size, piece);
+    if (fd >= 0 && size < 0)
+        tw_error_set_errno(err, TW_ERR_UNREADABLE, "cannot read '%s'", path);
+    tw_close(fd);
+    return size == 0;
+}
+
+/* Appends nothing for an archive of one trace, which is read where it lies. That is known only once
+ * it is unpacked, so the quota is not asked until then. */
+static bool take_archive(struct tw_upload *upload, const char *path, tw_trace_rows *traces,
+                         struct tw_error *err)
+{
+    const struct tw_source archive = { path, .cancel = &upload->uploads->cancel };
+    struct tw_path files;
+    const struct tw_unpacking unpacking = { &archive, files.text, .survives_damage = true,
+                                            .takes_several = true };
+    struct tw_contents contents;
+
+    if (!create_folder(upload, err) ||
+        !tw_path_format(&files, err, "%s/files", upload->folder.text) ||
+        !tw_make_folders(files.text, err) || !tw_archive_unpack(&unpacking, &contents, err))
         return false;
+    if (contents.format)
+        return true;
+    if (contents.damage.kind)
+        return tw_fail(err, TW_ERR_UNREADABLE, "cannot unpack '%.300s': %s", path,
+                       contents.damage.meaning);
+    return reserve(upload, contents.bytes, err) && hash_file(upload, path, err) &&
+           keep(upload,
+                &(struct tw_receipt){ tw_sha256_finish(&upload->hash), (int64_t)contents.bytes,
+                                      contents.trace },
+                traces, err);
+}
+
+bool tw_uploads_add_path(struct tw_uploads *uploads, const char *path, const char *owner,
+                         tw_trace_rows *traces, struct tw_error *warning, struct tw_error *err)
+{
+    const struct tw_new_trace wanted = { path, NULL, owner, .defers_sync = true };
+    size_t count_before = traces->count;
+    struct tw_error no_trace;
+    struct tw_path resolved;
+
+    if (!tw_confined_resolve(&resolved, path, err))
+        return false;
+    if (tw_reader_find(resolved.text, &no_trace) == &tw_archive_reader) {
+        const char *name = tw_path_base(resolved.text).data;
+        struct tw_upload *upload = tw_upload_begin(
+            uploads, tw_upload_name_check(name, &no_trace) ? name : "archive", 0, err);
+
+        if (!upload)
+            return false;
+        upload->terms =
+            (struct tw_upload_terms){ owner, .renames = true, .is_for_experiment = true };
+        bool ok = take_archive(upload, resolved.text, traces, err);
+
+        if (!ok)
+            hide_folder(upload, err);
+        tw_upload_destroy(upload);
+        if (!ok || traces->count > count_before)
+            return ok;
     }
-    pthread_mutex_lock(&uploads->lock);
-    ok = publish(upload, place.text, &receipt, trace, err);
-    pthread_mutex_unlock(&uploads->lock);
-    return ok;
+    return tw_workspace_add_path(uploads->workspace, &wanted, traces, warning, err);
 }
 
 void tw_upload_destroy(struct tw_upload *upload)

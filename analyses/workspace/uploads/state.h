@@ -22,6 +22,10 @@ struct tw_uploads {
 
 TW_NODISCARD bool tw_upload_name_check(const char *name, struct tw_error *err);
 
+/* Removes the listed traces that are in an upload's folder. */
+TW_NODISCARD bool tw_upload_remove_traces(struct tw_workspace *workspace, const char *folder,
+                                          struct tw_error *err);
+
 /* `folder` is an upload's own, and `trace` is inside it. Reading fails with TW_ERR_NOT_FOUND if
  * there is no receipt. */
 TW_NODISCARD bool tw_receipt_read(const char *folder, struct tw_receipt *receipt,

@@ -135,7 +135,8 @@ static bool check_unused(struct tw_workspace *workspace, const char *folder, str
 }
 
 /* There may be several, since its path can be added again under other names. */
-static bool remove_traces(struct tw_workspace *workspace, const char *folder, struct tw_error *err)
+bool tw_upload_remove_traces(struct tw_workspace *workspace, const char *folder,
+                             struct tw_error *err)
 {
     tw_trace_rows traces = { 0 };
     bool ok = tw_workspace_list_traces(workspace, &traces, err);
@@ -152,28 +153,85 @@ static bool remove_traces(struct tw_workspace *workspace, const char *folder, st
     return ok;
 }
 
+/* Needs the lock. */
+static bool remove_files(struct tw_uploads *uploads, const char *folder,
+                         const struct tw_receipt *receipt, struct tw_error *err)
+{
+    struct tw_path going;
+
+    if (!tw_path_format(&going, err, "%s/deleted", uploads->unfinished.text))
+        return false;
+    if (rename(folder, going.text) != 0)
+        return tw_fail_errno(err, TW_ERR_IO, "cannot delete '%s'", folder);
+    bool ok = tw_sync_parent(folder, err);
+
+    tw_remove_tree(going.text);
+    uploads->used_bytes -= TW_MIN((uint64_t)receipt->bytes, uploads->used_bytes);
+    return ok;
+}
+
 bool tw_uploads_remove(struct tw_uploads *uploads, const char *name, struct tw_receipt *receipt,
                        struct tw_error *err)
 {
     struct tw_path folder;
-    struct tw_path going;
 
     if (!tw_upload_name_check(name, err) ||
-        !tw_path_format(&folder, err, "%s/%s", uploads->folder.text, name) ||
-        !tw_path_format(&going, err, "%s/deleted", uploads->unfinished.text))
+        !tw_path_format(&folder, err, "%s/%s", uploads->folder.text, name))
         return false;
     pthread_mutex_lock(&uploads->lock);
     bool ok = tw_receipt_read(folder.text, receipt, err) &&
               check_unused(uploads->workspace, folder.text, err) &&
-              remove_traces(uploads->workspace, folder.text, err) &&
-              (rename(folder.text, going.text) == 0 ||
-               tw_fail_errno(err, TW_ERR_IO, "cannot delete '%s'", folder.text));
+              tw_upload_remove_traces(uploads->workspace, folder.text, err) &&
+              remove_files(uploads, folder.text, receipt, err);
 
-    if (ok) {
-        ok = tw_sync_parent(folder.text, err);
-        tw_remove_tree(going.text);
-        uploads->used_bytes -= TW_MIN((uint64_t)receipt->bytes, uploads->used_bytes);
+    pthread_mutex_unlock(&uploads->lock);
+    return ok;
+}
+
+/* Its name, or empty if the path is in no upload. */
+static struct tw_str upload_holding(const struct tw_uploads *uploads, const char *path)
+{
+    struct tw_str rest = tw_str_of(path);
+
+    return tw_str_take(&rest, tw_str_of(uploads->folder.text)) && tw_str_take_char(&rest, '/')
+               ? tw_str_take_until(&rest, '/')
+               : TW_STR("");
+}
+
+bool tw_uploads_hold_any(const struct tw_uploads *uploads, const char *name,
+                         const tw_trace_rows *traces)
+{
+    for (size_t i = 0; i < traces->count; i++) {
+        if (tw_str_equal(upload_holding(uploads, traces->items[i].path), tw_str_of(name)))
+            return true;
+    }
+    return false;
+}
+
+bool tw_uploads_purge(struct tw_uploads *uploads, const tw_trace_rows *removed,
+                      tw_owned_paths *names, struct tw_error *err)
+{
+    tw_trace_rows listed = { 0 };
+
+    pthread_mutex_lock(&uploads->lock);
+    bool ok = tw_workspace_list_traces(uploads->workspace, &listed, err);
+
+    for (size_t i = 0; ok && i < removed->count; i++) {
+        struct tw_str name = upload_holding(uploads, removed->items[i].path);
+        struct tw_receipt receipt;
+        struct tw_path folder;
+
+        if (!name.size)
+            continue;
+        if (!tw_path_format(&folder, err, "%s/%.*s", uploads->folder.text, TW_STR_ARG(name)) ||
+            !tw_receipt_read(folder.text, &receipt, err)) {
+            ok = err->code == TW_ERR_NOT_FOUND;
+        } else if (!tw_uploads_hold_any(uploads, tw_path_base(folder.text).data, &listed)) {
+            ok = remove_files(uploads, folder.text, &receipt, err) &&
+                 tw_owned_paths_add(names, tw_path_base(folder.text).data, err);
+        }
     }
     pthread_mutex_unlock(&uploads->lock);
+    tw_trace_rows_free(&listed);
     return ok;
 }

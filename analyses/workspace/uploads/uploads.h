@@ -3,6 +3,7 @@
  * describes them. So uploads outlive the catalog. Thread-safe. */
 #pragma once
 
+#include "analyses/workspace/folders.h"
 #include "analyses/workspace/workspace.h"
 #include "base/encoding/sha256.h"
 
@@ -14,7 +15,7 @@ struct tw_upload_limits {
 struct tw_receipt {
     struct tw_sha256 sha256; /* Of the bytes sent. */
     int64_t bytes;           /* What it counts against the quota. */
-    struct tw_path trace;
+    struct tw_path trace;    /* Or the folder of several. */
 };
 
 struct tw_uploads;
@@ -39,6 +40,21 @@ TW_NODISCARD bool tw_uploads_each(struct tw_uploads *uploads,
 TW_NODISCARD bool tw_uploads_remove(struct tw_uploads *uploads, const char *name,
                                     struct tw_receipt *receipt, struct tw_error *err);
 
+/* Whether any of the traces is in the upload of this name. */
+bool tw_uploads_hold_any(const struct tw_uploads *uploads, const char *name,
+                         const tw_trace_rows *traces);
+
+/* Removes those that held any of these traces, and that hold no listed trace now. Appends
+ * their names. */
+TW_NODISCARD bool tw_uploads_purge(struct tw_uploads *uploads, const tw_trace_rows *removed,
+                                   tw_owned_paths *names, struct tw_error *err);
+
+/* Like tw_workspace_add_path(), for an experiment. An archive of several traces has no paths that
+ * could be listed, so it is stored as an upload, under a free name. */
+TW_NODISCARD bool tw_uploads_add_path(struct tw_uploads *uploads, const char *path,
+                                      const char *owner, tw_trace_rows *traces,
+                                      struct tw_error *warning, struct tw_error *err);
+
 /* One that is on its way. Use it from one thread at a time. Passing the quota is TW_ERR_LIMIT. */
 struct tw_upload;
 
@@ -48,10 +64,20 @@ struct tw_upload *tw_upload_begin(struct tw_uploads *uploads, const char *name,
 TW_NODISCARD bool tw_upload_write(struct tw_upload *upload, struct tw_str bytes,
                                   struct tw_error *err);
 
-/* Makes it durable and adds it as a trace. If the name is taken by the same bytes, that upload is
- * the result; other bytes conflict. */
-TW_NODISCARD bool tw_upload_finish(struct tw_upload *upload, struct tw_trace_row *trace,
-                                   struct tw_error *err);
+struct tw_upload_terms {
+    const char *owner;
+    /* Other bytes under its name do not conflict: "run.json" becomes "run-2.json", and so on. */
+    bool renames;
+    /* An archive may hold several traces. The caller makes an experiment of the traces next. */
+    bool is_for_experiment;
+};
+
+/* Makes it durable, adds its traces, and appends them. If the name is taken by the same bytes, that
+ * upload is the result. */
+TW_NODISCARD bool tw_upload_finish(struct tw_upload *upload, const struct tw_upload_terms *terms,
+                                   tw_trace_rows *traces, struct tw_error *err);
+
+const char *tw_upload_name(const struct tw_upload *upload); /* Final once it is finished. */
 
 /* Both remove whatever was not finished, and accept NULL. The second leaves that to a worker. */
 void tw_upload_destroy(struct tw_upload *upload);

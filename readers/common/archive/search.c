@@ -64,20 +64,24 @@ static bool visit(struct search *search, const char *path, struct tw_error *err)
     return ok;
 }
 
-bool tw_archive_search(const char *folder, const atomic_bool *cancel, struct tw_contents *contents,
-                       struct tw_error *err)
+bool tw_archive_search(const char *folder, const struct tw_unpacking *unpacking,
+                       struct tw_contents *contents, struct tw_error *err)
 {
-    struct search search = { cancel };
+    struct search search = { unpacking->archive->cancel };
 
     if (!visit(&search, folder, err))
         return false;
     const struct finds *finds = search.traces.count ? &search.traces : &search.archives;
     size_t skipped = strlen(folder) + 1;
 
+    if (finds->count > 1 && unpacking->takes_several) {
+        contents->format = NULL;
+        return tw_path_format(&contents->trace, err, "%s", folder);
+    }
     if (finds->count > 1)
         return tw_fail(err, TW_ERR_INVALID,
-                       "the archive holds several traces, such as '%.150s' and '%.150s'; unpack "
-                       "it, and take each alone",
+                       "the archive holds several traces, such as '%.150s' and '%.150s'; give it "
+                       "in an experiment's \"paths\", or upload it with ?open=true",
                        finds->paths[0].text + skipped, finds->paths[1].text + skipped);
     if (!finds->count && search.other_files == 1) {
         *err = search.refusal;

@@ -215,10 +215,10 @@ bool tw_archive_unpack(const struct tw_unpacking *unpacking, struct tw_contents 
             contents->bytes -= (uint64_t)status.st_size;
         if (contents->damage.kind && !unpacking->survives_damage)
             return fail_damaged(&contents->damage, err);
-        if (!tw_archive_search(writer.folder.text, source.cancel, contents, err))
+        if (!tw_archive_search(writer.folder.text, unpacking, contents, err))
             return contents->damage.kind && err->code == TW_ERR_UNSUPPORTED &&
                    fail_damaged(&contents->damage, err);
-        if (!contents->format->contents)
+        if (!contents->format || !contents->format->contents)
             return true;
         source.path = contents->trace.text;
         if (!tw_path_format(&writer.folder, err, "%s.d", source.path))

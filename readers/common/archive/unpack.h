@@ -1,4 +1,4 @@
-/* Unpacks a tar or zip archive, and finds the one trace in it. Only plain files and folders are
+/* Unpacks a tar or zip archive, and finds the trace in it. Only plain files and folders are
  * made, and only inside the target, whatever the archive or the child that decodes it says. */
 #pragma once
 
@@ -12,6 +12,7 @@ struct tw_unpacking {
     const struct tw_source *archive;
     const char *folder; /* It exists, is empty, and may be read: see base/os/confinement.h. */
     bool survives_damage;
+    bool takes_several; /* Traces. The result is then their folder, with no `format`. */
     /* Optional. Is asked, with the new total, before more of the disk is taken. */
     bool (*reserve)(void *context, uint64_t bytes, struct tw_error *err);
     void *context;

@@ -1,11 +1,11 @@
-#include "server/cli/folders.h"
+#include "analyses/workspace/folders.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
 
-#include "base/os/files.h"
+#include "base/map.h"
+#include "base/os/confinement.h"
 #include "readers/common/reader.h"
-#include "server/cli/offline.h"
 
 enum { MOST_DEPTH = 64, MOST_ENTRIES = 200000 };
 
@@ -31,13 +31,14 @@ static int is_shown(const struct dirent *entry)
 }
 
 struct listing {
+    bool lists_suspects;
     tw_owned_paths *traces;
-    tw_owned_paths empty_files;
+    tw_owned_paths empty_files, unknown_files;
     size_t entry_count, left_out_count;
     struct tw_path first_left_out;
 };
 
-static bool add_path(tw_owned_paths *paths, const char *path, struct tw_error *err)
+bool tw_owned_paths_add(tw_owned_paths *paths, const char *path, struct tw_error *err)
 {
     char *copy = strdup(path);
 
@@ -63,17 +64,22 @@ static bool add_entry(struct listing *listing, const char *path, unsigned depth,
     struct tw_error cause;
     struct stat status;
 
+    if (tw_is_confined() && !tw_confined_resolve(&(struct tw_path){ "" }, path, err))
+        return false;
     if (stat(path, &status) != 0)
-        return tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot read '%.300s'", path);
+        return listing->lists_suspects
+                   ? tw_owned_paths_add(listing->traces, path, err)
+                   : tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot read '%.300s'", path);
     if (S_ISREG(status.st_mode) && !status.st_size)
-        return add_path(&listing->empty_files, path, err);
+        return tw_owned_paths_add(&listing->empty_files, path, err);
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return leave_out(listing, path, err);
     if (tw_reader_find(path, &cause) || cause.code != TW_ERR_UNSUPPORTED)
-        return add_path(listing->traces, path, err);
+        return tw_owned_paths_add(listing->traces, path, err);
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return add_folder(listing, path, depth + 1, err);
-    return leave_out(listing, path, err);
+    return listing->lists_suspects ? tw_owned_paths_add(&listing->unknown_files, path, err)
+                                   : leave_out(listing, path, err);
 }
 
 static bool add_folder(struct listing *listing, const char *folder, unsigned depth,
@@ -82,6 +88,8 @@ static bool add_folder(struct listing *listing, const char *folder, unsigned dep
     struct dirent **entries;
     int count = scandir(folder, &entries, is_shown, versionsort);
 
+    if (count < 0 && depth && listing->lists_suspects)
+        return tw_owned_paths_add(listing->traces, folder, err);
     if (count < 0)
         return tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot list '%.300s'", folder);
     listing->entry_count += (size_t)count;
@@ -108,6 +116,11 @@ static const char *extension_of(const char *path)
     return dot ? dot : "";
 }
 
+static uint64_t hash_extension(const char *path)
+{
+    return tw_hash(tw_str_of(extension_of(path)), TW_HASH_STABLE);
+}
+
 /* An empty file that is named like the first trace is one that failed to be written, and opening it
  * must fail. Any other is likely a build tool's stamp. */
 static bool sort_out_empty_files(struct listing *listing, const char *first_trace,
@@ -117,39 +130,61 @@ static bool sort_out_empty_files(struct listing *listing, const char *first_trac
         const char *path = listing->empty_files.items[i];
         bool is_trace = !first_trace || strcmp(extension_of(path), extension_of(first_trace)) == 0;
 
-        if (!(is_trace ? add_path(listing->traces, path, err) : leave_out(listing, path, err)))
+        if (!(is_trace ? tw_owned_paths_add(listing->traces, path, err)
+                       : leave_out(listing, path, err)))
             return false;
     }
     return true;
 }
 
-static void warn_of_left_out(const struct listing *listing)
+/* The traces from `first` on are those that were found. */
+static bool sort_out_unknown_files(struct listing *listing, size_t first, struct tw_error *err)
 {
-    struct tw_error warning;
+    const tw_owned_paths *traces = listing->traces;
+    struct tw_map extensions = { 0 };
+    bool ok = true;
 
-    if (listing->left_out_count == 1)
-        tw_error_set(&warning, TW_ERR_UNSUPPORTED,
-                     "warning: '%.400s' is left out: it is no known trace",
-                     listing->first_left_out.text);
-    else
-        tw_error_set(&warning, TW_ERR_UNSUPPORTED,
-                     "warning: %zu files that are no known traces are left out, such as '%.400s'",
-                     listing->left_out_count, listing->first_left_out.text);
-    if (listing->left_out_count)
-        tw_print_error(&warning);
+    for (size_t i = first; ok && i < traces->count; i++)
+        ok = !*extension_of(traces->items[i]) ||
+             tw_map_put(&extensions, hash_extension(traces->items[i]), 0, 1) || tw_fail_memory(err);
+    for (size_t i = 0; ok && i < listing->unknown_files.count; i++) {
+        const char *path = listing->unknown_files.items[i];
+
+        ok = tw_map_get(&extensions, hash_extension(path), 0)
+                 ? tw_owned_paths_add(listing->traces, path, err)
+                 : leave_out(listing, path, err);
+    }
+    tw_map_free(&extensions);
+    return ok;
 }
 
-bool tw_list_folder(const char *folder, tw_owned_paths *paths, struct tw_error *err)
+static void describe_left_out(const struct listing *listing, struct tw_error *warning)
+{
+    warning->code = TW_OK;
+    if (listing->left_out_count == 1)
+        tw_error_set(warning, TW_ERR_UNSUPPORTED,
+                     "warning: '%.400s' is left out: it is no known trace",
+                     listing->first_left_out.text);
+    else if (listing->left_out_count)
+        tw_error_set(warning, TW_ERR_UNSUPPORTED,
+                     "warning: %zu files that are no known traces are left out, such as '%.400s'",
+                     listing->left_out_count, listing->first_left_out.text);
+}
+
+bool tw_find_traces(const char *folder, bool lists_suspects, tw_owned_paths *paths,
+                    struct tw_error *warning, struct tw_error *err)
 {
     const size_t first = paths->count;
-    struct listing listing = { paths };
+    struct listing listing = { lists_suspects, paths };
     bool ok =
         add_folder(&listing, folder, 0, err) &&
-        sort_out_empty_files(&listing, paths->count > first ? paths->items[first] : NULL, err);
+        sort_out_empty_files(&listing, paths->count > first ? paths->items[first] : NULL, err) &&
+        sort_out_unknown_files(&listing, first, err);
 
     tw_owned_paths_free(&listing.empty_files);
-    if (ok)
-        warn_of_left_out(&listing);
+    tw_owned_paths_free(&listing.unknown_files);
+    if (warning)
+        describe_left_out(&listing, warning);
     return ok &&
            (paths->count > first ||
             tw_fail(err, TW_ERR_UNSUPPORTED,
