@@ -157,7 +157,7 @@ def test_a_damaged_block_is_mended_and_is_not_blamed_on_the_query(own_daemon):
     with store.open("r+b") as file:
         file.seek(store.stat().st_size // 2)
         file.write(b"\x55" * 20000)
-    assert trace.model("/sql", query="select count(*) from events")["rows"] == [[45449]]
+    assert trace.model("/sql", query="select count(ts) from events")["rows"] == [[45449]]
     assert b"\x55" * 20000 not in store.read_bytes()
 
 

@@ -1,40 +1,13 @@
 """Pushdown changes no answer: each query is also run on plain SQLite tables with the same rows."""
 import random
-import sqlite3
-from collections import Counter
 
 import pytest
 
 from ftrace_text import begin, busy, end, line
+from sql_twins import Twins
 
 TABLES = ("events", "threads", "sched", "thread_states", "syscalls", "wakeups", "calls",
           "intervals")
-
-
-class Twins:
-    def __init__(self, experiment):
-        self.experiment, self.plain = experiment, sqlite3.connect(":memory:")
-        self.rows = {}
-        for table in TABLES:
-            columns = self.ask(f"select name, type from pragma_table_info('{table}')")
-            rows = self.ask(f"select * from {table}")
-            self.plain.execute(f"create table {table} ({', '.join(map(' '.join, columns))})")
-            self.plain.executemany(f"insert into {table} values ({','.join('?' * len(columns))})",
-                                   rows)
-            self.rows[table] = [dict(zip((name for name, _ in columns), row)) for row in rows]
-
-    def ask(self, query):
-        model = self.experiment.model("/sql", query=query)
-        assert not model["truncated"]
-        return [tuple(row) for row in model["rows"]]
-
-    def check(self, query):
-        expected = self.plain.execute(query).fetchall()
-        assert Counter(self.ask(query)) == Counter(expected), query
-        return expected
-
-    def plan(self, query):
-        return " ".join(row[3] for row in self.ask("explain query plan " + query))
 
 
 def system_calls(count):
@@ -61,7 +34,7 @@ def twins(daemon, tmp_path_factory):
     both = daemon.open(folder / "long", folder / "odd")
     daemon.call("POST", both.route + "/outputs/tracewell.time_offsets", {
         "name": "shift", "parameters": {"trace": both.info["traces"][0]["UUID"], "offset": -777}})
-    return Twins(both)
+    return Twins(both, TABLES)
 
 
 def literal(dice, value):

@@ -131,6 +131,11 @@ struct tw_sql_column {
     bool reads_events; /* It looks the row up in the event store, which is fastest in time order. */
     /* For a JSON object of fields: finds one without writing the rest. False if there is none. */
     bool (*find_field)(struct tw_sql_row *row, struct tw_str name, struct tw_field *field);
+    /* Optional: tells `take` how many of the track's rows that start in a range have each value,
+     * without reading them. It stops if that gives false. */
+    bool (*count_values)(struct tw_sql_row *row, struct tw_range starts,
+                         bool (*take)(void *context, struct tw_cell value, int64_t rows),
+                         void *context);
     /* Fills in the zeroed `place`, or leaves it if no row has the value. */
     bool (*locate)(const tw_sql_tracks *tracks, int64_t value, struct tw_sql_place *place,
                    struct tw_error *err);

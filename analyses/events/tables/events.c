@@ -1,6 +1,7 @@
 #include "analyses/common/tables/blocks.h"
 #include "analyses/common/tables/columns.h"
 #include "analyses/common/tables/fields.h"
+#include "analyses/events/type_counts.h"
 
 static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
 {
@@ -47,6 +48,25 @@ static struct tw_cell get_name(struct tw_sql_row *row)
     return tw_cell_text(tw_batch_text(&row->events.batch, event_of(row)->name));
 }
 
+static bool count_names(struct tw_sql_row *row, struct tw_range starts,
+                        bool (*take)(void *context, struct tw_cell value, int64_t rows),
+                        void *context)
+{
+    const struct tw_events_result *events =
+        tw_sql_result(row->track->trace, &tw_events_analysis, &row->err);
+    size_t type_count = events ? events->types_by_text.count : 0;
+    struct tw_type_counts counts = { events ? tw_alloc(type_count, sizeof(int64_t), &row->err)
+                                            : NULL };
+    bool ok =
+        counts.by_type && tw_count_types(events, &row->events, starts, NULL, &counts, &row->err);
+
+    for (tw_name type = 0; ok && type < type_count; type++)
+        ok = !counts.by_type[type] ||
+             take(context, tw_cell_text(tw_names_text(&events->types, type)), counts.by_type[type]);
+    free(counts.by_type);
+    return ok;
+}
+
 static struct tw_cell get_cpu(struct tw_sql_row *row)
 {
     return event_of(row)->cpu == TW_NO_CPU ? TW_NULL_CELL : tw_cell_integer(event_of(row)->cpu);
@@ -84,7 +104,8 @@ static struct tw_cell get_rank(struct tw_sql_row *row)
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_TS,
-    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The event's name." },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The event's name.",
+      .count_values = count_names },
     TW_SQL_CPU_BY(TW_SQL_LABEL, get_cpu),
     { "tid", TW_SQL_ID, TW_SQL_LABEL, get_tid, "The thread's id, if the record itself tells." },
     { "fields", TW_SQL_JSON, TW_SQL_PLAIN, get_fields, "The record's own fields.",

@@ -23,6 +23,8 @@ static const char functions[] =
     " json_insert json_object json_patch json_quote json_remove json_replace json_set json_type"
     " json_valid ";
 
+static const char merging_functions[] = " _avg _count _percentile _times ";
+
 static const char pragmas[] = " table_info table_xinfo table_list ";
 
 static const struct {
@@ -52,20 +54,27 @@ static void count_mention(struct tw_sql_mentions *mentions, const char *table, c
     mentions->sum += strcmp(column, TW_SQL_SUM_COLUMN) == 0 ? hash : 0;
 }
 
-static int authorize(void *mentions, int action, const char *first, const char *second,
+static int authorize(void *context, int action, const char *first, const char *second,
                      const char *database, const char *view)
 {
+    struct tw_sql_guard *guard = context;
+
     (void)database, (void)view;
+    if (guard->author == TW_SQL_MODULE)
+        return SQLITE_OK;
     switch (action) {
     case SQLITE_READ:
         if (first && second)
-            count_mention(mentions, first, second);
+            count_mention(&guard->mentions, first, second);
         return SQLITE_OK;
     case SQLITE_SELECT:
     case SQLITE_RECURSIVE:
         return SQLITE_OK;
     case SQLITE_FUNCTION:
-        return allow_if_listed(functions, second);
+        return allow_if_listed(guard->author == TW_SQL_REWRITER && second && *second == '_'
+                                   ? merging_functions
+                                   : functions,
+                               second);
     case SQLITE_PRAGMA:
         return allow_if_listed(pragmas, first);
     default:
@@ -93,7 +102,7 @@ static int connect_built_in_tables(sqlite3 *db)
     return SQLITE_OK;
 }
 
-int tw_sql_guard(sqlite3 *db, struct tw_sql_mentions *mentions)
+int tw_sql_guard(sqlite3 *db, struct tw_sql_guard *guard)
 {
     int result = connect_built_in_tables(db);
 
@@ -105,5 +114,5 @@ int tw_sql_guard(sqlite3 *db, struct tw_sql_mentions *mentions)
         result = sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     if (result == SQLITE_OK)
         result = sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
-    return result == SQLITE_OK ? sqlite3_set_authorizer(db, authorize, mentions) : result;
+    return result == SQLITE_OK ? sqlite3_set_authorizer(db, authorize, guard) : result;
 }

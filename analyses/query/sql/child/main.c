@@ -7,7 +7,7 @@
 #include "analyses/query/sql/child/functions.h"
 #include "analyses/query/sql/child/match.h"
 #include "analyses/query/sql/child/module.h"
-#include "analyses/query/sql/child/overlap.h"
+#include "analyses/query/sql/child/rewrite.h"
 #include "base/os/child_main.h"
 #include "storage/store/descriptor_vfs.h"
 
@@ -21,7 +21,7 @@ struct session {
     tw_sql_traces traces;
 
     sqlite3 *db;
-    struct tw_sql_mentions mentions;
+    struct tw_sql_guard guard;
     struct tw_error table_failure;
     struct tw_buffer message;
 };
@@ -132,7 +132,7 @@ static bool open_database(struct session *session, struct tw_error *err)
     if (result == SQLITE_OK)
         result = tw_sql_add_functions(session->db);
     if (result == SQLITE_OK)
-        result = tw_sql_guard(session->db, &session->mentions);
+        result = tw_sql_guard(session->db, &session->guard);
     return result == SQLITE_OK ||
            tw_fail(err, TW_ERR_IO, "cannot set up SQLite: %s", sqlite3_errmsg(session->db));
 }
@@ -236,7 +236,7 @@ static bool work(struct tw_error *err)
     allow_many_files();
     return read_request(&session, err) && open_database(&session, err) &&
            prepare(&session, &statement, err) && send_columns(&session, statement, err) &&
-           send_rows(&session, tw_sql_rewrite_overlaps(statement, &session.mentions), err);
+           send_rows(&session, tw_sql_rewrite(statement, &session.guard), err);
 }
 
 int main(int count, char **arguments)

@@ -155,13 +155,11 @@ void tw_sql_narrow(const struct tw_sql_test *test, int64_t offset, int64_t *leas
         return;
     int64_t below = is_real ? saturate(floor(test->value.real)) : test->value.integer;
     int64_t above = is_real ? saturate(ceil(test->value.real)) : test->value.integer;
+    int64_t first = operation == SQLITE_INDEX_CONSTRAINT_GT ? subtract(below, -1) : above;
+    int64_t last = operation == SQLITE_INDEX_CONSTRAINT_LT ? subtract(above, 1) : below;
 
-    if (operation == SQLITE_INDEX_CONSTRAINT_GT)
-        below = subtract(below, -1);
-    if (operation == SQLITE_INDEX_CONSTRAINT_LT)
-        above = subtract(above, 1);
     if (operation != SQLITE_INDEX_CONSTRAINT_LT && operation != SQLITE_INDEX_CONSTRAINT_LE)
-        *least = TW_MAX(*least, subtract(below, offset));
+        *least = TW_MAX(*least, subtract(first, offset));
     if (operation != SQLITE_INDEX_CONSTRAINT_GT && operation != SQLITE_INDEX_CONSTRAINT_GE)
-        *most = TW_MIN(*most, subtract(above, offset));
+        *most = TW_MIN(*most, subtract(last, offset));
 }

@@ -28,5 +28,6 @@ bool tw_sql_whole_number(struct tw_cell cell, int64_t *number);
 
 bool tw_sql_may_hold(const struct tw_sql_test *test, struct tw_cell cell);
 
-/* Narrows the bounds to the integers that may pass the test, less `offset`. */
+/* Narrows the bounds to the integers that may pass the test, less `offset`. For a number
+ * inside the range of int64_t, they are exactly those that do. */
 void tw_sql_narrow(const struct tw_sql_test *test, int64_t offset, int64_t *least, int64_t *most);

@@ -1,24 +1,31 @@
 /* The program ends with its one statement, so tables and cursors are never freed. */
 #include "analyses/query/sql/child/module.h"
 
+#include "analyses/common/tables/fields.h"
 #include "analyses/common/tables/schema.h"
+#include "analyses/query/sql/child/groups.h"
 #include "analyses/query/sql/child/plan.h"
+#include "analyses/query/sql/child/top.h"
 
 struct cursor {
     sqlite3_vtab_cursor base;
     struct tw_sql_scan scan;
     const char *plan;                        /* That the scan's tests are of. */
     sqlite3_value *values[TW_SQL_MAX_TESTS]; /* Copies: SQLite's change while we scan. */
+    struct tw_sql_groups groups;
+    tw_sql_top_keys top;
     bool has_row;
     struct cursor *next_idle;
 };
 
 struct table {
     sqlite3_vtab base;
-    struct tw_sql_relation relation;
+    struct tw_sql_custom custom; /* Of a table as users know it, this adds nothing. */
     struct tw_error *failure;
     struct cursor *idle; /* A subquery opens a cursor for each row, and these keep their blocks. */
 };
+
+static TW_ARRAY(struct table *) tables; /* Those that users know. */
 
 static const char *declared_type(const struct tw_sql_column *column)
 {
@@ -43,17 +50,22 @@ static int connect_table(sqlite3 *db, void *context, int count, const char *cons
                          sqlite3_vtab **made, char **message)
 {
     struct table *table = context;
+    const struct tw_sql_custom *custom = &table->custom;
     sqlite3_str *schema = sqlite3_str_new(db);
 
     (void)count, (void)arguments, (void)message;
     sqlite3_str_appendall(schema, "CREATE TABLE x (");
-    for (unsigned i = 0; i < table->relation.column_count; i++) {
-        const struct tw_sql_column *column = &table->relation.columns[i];
+    for (unsigned i = 0; i < custom->relation->column_count; i++) {
+        const struct tw_sql_column *column = &custom->relation->columns[i];
 
         sqlite3_str_appendf(schema, "\"%w\" %s%s, ", column->name, declared_type(column),
                             column->is_hidden ? " HIDDEN" : "");
     }
-    sqlite3_str_appendall(schema, "_row BLOB HIDDEN PRIMARY KEY) WITHOUT ROWID");
+    sqlite3_str_appendall(schema, "_row BLOB HIDDEN PRIMARY KEY");
+    for (unsigned i = 0; i < custom->added_count; i++)
+        sqlite3_str_appendf(schema, ", " TW_SQL_CUSTOM_PREFIX "%u_%u BLOB HIDDEN", custom->number,
+                            i);
+    sqlite3_str_appendall(schema, ") WITHOUT ROWID");
     char *text = sqlite3_str_finish(schema);
     int result = text ? sqlite3_declare_vtab(db, text) : SQLITE_NOMEM;
 
@@ -70,7 +82,7 @@ static int disconnect_table(sqlite3_vtab *table)
 
 static int plan_scan(sqlite3_vtab *table, sqlite3_index_info *info)
 {
-    return tw_sql_plan(&((struct table *)table)->relation, info);
+    return tw_sql_plan(&((struct table *)table)->custom, info);
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **made)
@@ -81,7 +93,10 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **made)
     if (!cursor)
         return SQLITE_NOMEM;
     table->idle = cursor->next_idle;
-    cursor->scan.relation = &table->relation;
+    cursor->scan.relation = table->custom.relation;
+    cursor->scan.bound_count = table->custom.bound_count;
+    memcpy(cursor->scan.bounds, table->custom.bounds, sizeof cursor->scan.bounds);
+    cursor->top.count = 0;
     *made = &cursor->base;
     return SQLITE_OK;
 }
@@ -96,6 +111,11 @@ static int close_cursor(sqlite3_vtab_cursor *base)
     return SQLITE_OK;
 }
 
+static const struct tw_sql_custom *custom_of(const struct cursor *cursor)
+{
+    return &((struct table *)cursor->base.pVtab)->custom;
+}
+
 static int result_of(const struct cursor *cursor)
 {
     if (!cursor->scan.row.err.code)
@@ -108,16 +128,17 @@ static int advance(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
 
-    cursor->has_row = tw_sql_scan_next(&cursor->scan) == TW_STEP_ITEM;
+    cursor->has_row = custom_of(cursor)->is_grouped
+                          ? tw_sql_groups_next(&cursor->groups)
+                          : tw_sql_scan_next(&cursor->scan) == TW_STEP_ITEM;
     return result_of(cursor);
 }
 
-static int start_scan(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
+static int start_scan(sqlite3_vtab_cursor *base, int used, const char *plan, int count,
                       sqlite3_value **values)
 {
     struct cursor *cursor = (struct cursor *)base;
 
-    cursor->scan.in_time_order = number;
     if (plan != cursor->plan)
         tw_sql_plan_read(&cursor->scan, plan);
     cursor->plan = plan;
@@ -133,7 +154,11 @@ static int start_scan(sqlite3_vtab_cursor *base, int number, const char *plan, i
             return SQLITE_NOMEM;
         *test = tw_sql_test_of(test->column, test->operation, tw_sql_cell_of(value));
     }
-    return tw_sql_scan_start(&cursor->scan) ? advance(base) : result_of(cursor);
+    if (!tw_sql_scan_start(&cursor->scan))
+        return result_of(cursor);
+    if (custom_of(cursor)->is_grouped)
+        tw_sql_groups_start(&cursor->groups, custom_of(cursor), &cursor->scan, (uint32_t)used);
+    return advance(base);
 }
 
 static int is_at_end(sqlite3_vtab_cursor *cursor)
@@ -141,20 +166,47 @@ static int is_at_end(sqlite3_vtab_cursor *cursor)
     return !((struct cursor *)cursor)->has_row;
 }
 
+static struct tw_cell added_cell(struct cursor *cursor, const struct tw_sql_added *added)
+{
+    struct tw_sql_scan *scan = &cursor->scan;
+    struct tw_field field;
+
+    if (added->kind == TW_SQL_ONE_FIELD)
+        return scan->relation->columns[added->column].find_field(&scan->row, added->field, &field)
+                   ? tw_sql_one_field(&scan->row, &field)
+                   : TW_NULL_CELL;
+    struct tw_cell key = tw_sql_scan_cell(scan, added->column);
+
+    if (key.type == TW_CELL_INTEGER)
+        tw_sql_top_add(&cursor->top, custom_of(cursor), added->column, key.integer, scan);
+    return key;
+}
+
+static struct tw_cell cell_of(struct cursor *cursor, unsigned column)
+{
+    const struct tw_sql_custom *custom = custom_of(cursor);
+    const struct tw_sql_identity *identity = &cursor->scan.identity;
+    unsigned own = custom->relation->column_count;
+
+    if (custom->is_grouped)
+        return tw_sql_groups_cell(&cursor->groups, column);
+    if (column == own)
+        return (struct tw_cell){ TW_CELL_BLOB,
+                                 .text = { (const char *)identity, sizeof *identity } };
+    return column < own ? tw_sql_scan_cell(&cursor->scan, column)
+                        : added_cell(cursor, &custom->added[column - own - 1]);
+}
+
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
     struct cursor *cursor = (struct cursor *)base;
-    struct tw_sql_scan *scan = &cursor->scan;
-
-    if ((unsigned)column == scan->relation->column_count) {
-        sqlite3_result_blob(context, &scan->identity, sizeof scan->identity, SQLITE_TRANSIENT);
-        return SQLITE_OK;
-    }
-    struct tw_cell cell = tw_sql_scan_cell(scan, (unsigned)column);
+    struct tw_cell cell = cell_of(cursor, (unsigned)column);
 
     if (cell.type == TW_CELL_TEXT)
         sqlite3_result_text64(context, cell.text.data, cell.text.size, SQLITE_TRANSIENT,
                               SQLITE_UTF8);
+    else if (cell.type == TW_CELL_BLOB)
+        sqlite3_result_blob64(context, cell.text.data, cell.text.size, SQLITE_TRANSIENT);
     else if (cell.type == TW_CELL_REAL)
         sqlite3_result_double(context, cell.real);
     else if (cell.type != TW_CELL_NULL)
@@ -200,13 +252,19 @@ static int create_table(sqlite3 *db, const char *name)
 static int add_table(sqlite3 *db, const struct tw_sql_table *described, const tw_sql_traces *traces,
                      struct tw_error *failure)
 {
-    struct table *table = calloc(1, sizeof *table);
+    struct {
+        struct table table;
+        struct tw_sql_relation relation;
+    } *made = calloc(1, sizeof *made);
 
-    if (!table)
+    if (!made || !tw_array_push(&tables, &made->table)) {
+        free(made);
         return SQLITE_NOMEM;
-    table->failure = failure;
-    tw_sql_relation_init(&table->relation, described, traces);
-    int result = sqlite3_create_module_v2(db, described->name, &module, table, free);
+    }
+    made->table.failure = failure;
+    made->table.custom.relation = &made->relation;
+    tw_sql_relation_init(&made->relation, described, traces);
+    int result = sqlite3_create_module(db, described->name, &module, &made->table);
 
     return result == SQLITE_OK ? create_table(db, described->name) : result;
 }
@@ -217,5 +275,36 @@ int tw_sql_add_tables(sqlite3 *db, const tw_sql_traces *traces, struct tw_error 
 
     for (size_t i = 0; result == SQLITE_OK && tw_sql_table_at(i); i++)
         result = add_table(db, tw_sql_table_at(i), traces, failure);
+    return result;
+}
+
+struct tw_sql_relation *tw_sql_relation_named(struct tw_str name)
+{
+    for (size_t i = 0; i < tables.count; i++) {
+        struct tw_sql_relation *relation = tables.items[i]->custom.relation;
+
+        if (strlen(relation->table->name) == name.size &&
+            sqlite3_strnicmp(relation->table->name, name.data, (int)name.size) == 0)
+            return relation;
+    }
+    return NULL;
+}
+
+int tw_sql_add_custom(sqlite3 *db, const struct tw_sql_custom *custom)
+{
+    struct table *table = calloc(1, sizeof *table);
+    sqlite3_stmt *first_use = NULL;
+    char name[32], text[64];
+
+    if (!table)
+        return SQLITE_NOMEM;
+    *table = (struct table){ .custom = *custom, .failure = tables.items[0]->failure };
+    sqlite3_snprintf(sizeof name, name, TW_SQL_CUSTOM_PREFIX "%u", custom->number);
+    sqlite3_snprintf(sizeof text, text, "SELECT 1 FROM %s", name);
+    int result = sqlite3_create_module_v2(db, name, &module, table, free);
+
+    if (result == SQLITE_OK)
+        result = sqlite3_prepare_v2(db, text, -1, &first_use, NULL);
+    sqlite3_finalize(first_use);
     return result;
 }

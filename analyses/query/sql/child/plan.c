@@ -12,6 +12,8 @@
 #define ONE_BOUND_SHARE 0.5
 #define ROWS_IN_BOUNDS 10.0 /* For each track. */
 
+#define TIME_ORDER "in time order."
+
 static const struct operation {
     int code;
     const char *text;
@@ -31,7 +33,7 @@ enum { COMPARISONS = 5 }; /* The first operations. */
 
 struct estimate {
     double track_share, row_share, saving;
-    bool is_located, has_key, has_from, has_until;
+    bool is_located, has_key, has_from, has_until, reads_events;
 };
 
 /* SQLite would scan once for each value in the list. */
@@ -93,10 +95,15 @@ static void account(struct estimate *estimate, enum tw_sql_pushdown pushdown, in
     }
 }
 
-static bool reads_events(const struct tw_sql_relation *relation, const sqlite3_index_info *info)
+static bool reads_events(const struct tw_sql_custom *custom, const sqlite3_index_info *info)
 {
+    const struct tw_sql_relation *relation = custom->relation;
+    uint64_t used = info->colUsed;
+
+    for (unsigned i = 0; i < custom->added_count; i++)
+        used |= (uint64_t)(custom->added[i].kind == TW_SQL_ONE_FIELD) << custom->added[i].column;
     for (unsigned i = 0; i < relation->column_count; i++) {
-        if (relation->columns[i].reads_events && info->colUsed >> i & 1)
+        if (relation->columns[i].reads_events && used >> i & 1)
             return true;
     }
     return false;
@@ -122,7 +129,7 @@ static void set_cost(const struct tw_sql_relation *relation, const struct estima
     if (estimate->is_located)
         tracks = rows = 1;
     info->estimatedCost = (reader ? tracks * reader->seek_rows + rows : rows) * estimate->saving;
-    if (reads_events(relation, info) && !estimate->is_located &&
+    if (estimate->reads_events && !estimate->is_located &&
         !(estimate->has_from && estimate->has_until))
         info->estimatedCost += all_tracks * each * SWEEP_SHARE;
     info->estimatedRows = (sqlite3_int64)ceil(rows * estimate->row_share);
@@ -137,9 +144,28 @@ static bool gives_order(const struct tw_sql_relation *relation, const sqlite3_in
     return relation->columns[info->aOrderBy->iColumn].pushdown == TW_SQL_START;
 }
 
-int tw_sql_plan(const struct tw_sql_relation *relation, sqlite3_index_info *info)
+/* Only the order is read back. The rest is for people. */
+static void describe(const struct tw_sql_custom *custom, bool in_time_order, sqlite3_str *plan)
 {
-    struct estimate estimate = { .track_share = 1, .row_share = 1, .saving = 1 };
+    for (unsigned i = 0; i < custom->bound_count; i++)
+        sqlite3_str_appendf(plan, "%s bounded,",
+                            custom->relation->columns[custom->bounds[i].column].name);
+    for (unsigned i = 0; i < custom->added_count; i++) {
+        if (custom->added[i].kind == TW_SQL_ONE_FIELD)
+            sqlite3_str_appendf(plan, "field %.*s,", TW_STR_ARG(custom->added[i].field));
+    }
+    if (custom->top_rows)
+        sqlite3_str_appendf(plan, "top %d,", (int)custom->top_rows);
+    sqlite3_str_appendall(plan, custom->is_grouped ? "grouped," : "");
+    sqlite3_str_appendall(plan, in_time_order ? TIME_ORDER : "");
+}
+
+int tw_sql_plan(const struct tw_sql_custom *custom, sqlite3_index_info *info)
+{
+    const struct tw_sql_relation *relation = custom->relation;
+    struct estimate estimate = {
+        .track_share = 1, .row_share = 1, .saving = 1, .reads_events = reads_events(custom, info)
+    };
     sqlite3_str *plan = sqlite3_str_new(NULL);
     int taken = 0;
 
@@ -154,11 +180,13 @@ int tw_sql_plan(const struct tw_sql_relation *relation, sqlite3_index_info *info
         sqlite3_str_appendf(plan, "%s%s,", column->name, operation->text);
         account(&estimate, column->pushdown, operation->code);
     }
+    set_cost(relation, &estimate, info);
+    info->orderByConsumed =
+        !estimate.is_located && !custom->is_grouped && gives_order(relation, info);
+    describe(custom, info->orderByConsumed || estimate.reads_events, plan);
     int result = sqlite3_str_errcode(plan);
 
-    set_cost(relation, &estimate, info);
-    info->orderByConsumed = !estimate.is_located && gives_order(relation, info);
-    info->idxNum = info->orderByConsumed || reads_events(relation, info);
+    info->idxNum = custom->is_grouped ? (int)(uint32_t)info->colUsed : 0;
     info->idxStr = sqlite3_str_finish(plan);
     info->needToFreeIdxStr = 1;
     return result;
@@ -185,6 +213,7 @@ void tw_sql_plan_read(struct tw_sql_scan *scan, const char *plan)
 {
     struct tw_str rest = tw_str_of(plan ? plan : "");
 
+    scan->in_time_order = tw_str_ends(rest, TW_STR(TIME_ORDER));
     scan->test_count = 0;
     while (rest.size &&
            read_test(scan->relation, tw_str_take_until(&rest, ','), &scan->tests[scan->test_count]))

@@ -39,24 +39,6 @@ bool tw_sql_has_time_order(const struct tw_sql_relation *relation)
     return !tw_sql_has_many_tracks(relation) || (reader && reader->gives_intervals);
 }
 
-struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
-{
-    const struct tw_sql_column *described = &scan->relation->columns[column];
-    struct tw_sql_row *row = &scan->row;
-
-    switch (described->pushdown) {
-    case TW_SQL_START:
-        return tw_cell_integer(tw_sql_time(row->track->trace, row->start_ns));
-    case TW_SQL_END:
-        return tw_cell_integer(tw_sql_time(row->track->trace, row->end_ns));
-    case TW_SQL_DURATION:
-        return tw_cell_integer(tw_sql_time(row->track->trace, row->end_ns) -
-                               tw_sql_time(row->track->trace, row->start_ns));
-    default:
-        return described->get(row);
-    }
-}
-
 static enum tw_sql_pushdown pushdown_of(const struct tw_sql_scan *scan,
                                         const struct tw_sql_test *test)
 {
@@ -120,6 +102,19 @@ static bool set_window(struct tw_sql_scan *scan, const struct tw_sql_stretch *st
         tw_clock_least_own_duration(&scan->row.track->trace->clock, window->least_ns);
     return window->starts.start_ns <= window->starts.end_ns &&
            window->least_end_ns <= stretch->end_ns;
+}
+
+void tw_sql_scan_narrow(struct tw_sql_scan *scan, struct tw_sql_bound bound)
+{
+    unsigned at = 0;
+
+    while (at < scan->bound_count && scan->bounds[at].column != bound.column)
+        at++;
+    scan->bounds[at] = bound;
+    scan->bound_count = TW_MAX(scan->bound_count, at + 1);
+    if (scan->is_in_track)
+        narrow_window(scan, &(struct tw_sql_test){ bound.column, SQLITE_INDEX_CONSTRAINT_LE,
+                                                   tw_cell_integer(bound.most) });
 }
 
 static bool is_within_bounds(struct tw_sql_scan *scan)

@@ -45,7 +45,7 @@ struct tw_sql_identity {
 /* Start with only `relation` set. It can be started again any number of times. */
 struct tw_sql_scan {
     struct tw_sql_relation *relation;
-    /* These are the caller's, before each start. Bounds may also be narrowed as it goes. */
+    /* These are the caller's, before each start. */
     struct tw_sql_test tests[TW_SQL_MAX_TESTS];
     struct tw_sql_bound bounds[TW_SQL_MAX_BOUNDS];
     unsigned test_count, bound_count;
@@ -66,6 +66,9 @@ struct tw_sql_scan {
 TW_NODISCARD bool tw_sql_scan_start(struct tw_sql_scan *scan);
 enum tw_step tw_sql_scan_next(struct tw_sql_scan *scan);
 
+/* Sets a column's bound, also during a scan. There must be room, if the column has none yet. */
+void tw_sql_scan_narrow(struct tw_sql_scan *scan, struct tw_sql_bound bound);
+
 /* The steps of tw_sql_scan_next(), for those who take them in another order. The first gives what
  * is left to visit, one by one. The second is false if that has no wanted row, or on failure. */
 bool tw_sql_scan_next_stretch(struct tw_sql_scan *scan, struct tw_sql_stretch *stretch);
@@ -73,7 +76,20 @@ bool tw_sql_scan_enter(struct tw_sql_scan *scan, const struct tw_sql_stretch *st
 bool tw_sql_scan_next_in_track(struct tw_sql_scan *scan);
 
 /* Of the row in hand, in the experiment's time. */
-struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column);
+static inline struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
+{
+    const struct tw_sql_column *described = &scan->relation->columns[column];
+    struct tw_sql_row *row = &scan->row;
+
+    if (described->get)
+        return described->get(row);
+    int64_t start_ns = tw_sql_time(row->track->trace, row->start_ns);
+    int64_t end_ns = tw_sql_time(row->track->trace, row->end_ns);
+
+    return tw_cell_integer(described->pushdown == TW_SQL_START ? start_ns
+                           : described->pushdown == TW_SQL_END ? end_ns
+                                                               : end_ns - start_ns);
+}
 
 static inline bool tw_sql_is_of_track(enum tw_sql_pushdown pushdown)
 {
