@@ -585,6 +585,21 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/export:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+    post:
+      operationId: exportRows
+      tags: [Queries]
+      summary: Download a whole table, or all the rows of a query, as a file
+      description: It waits for the index. A limit that is passed is a 406, never a short file.
+      requestBody: {$ref: "#/components/requestBodies/Export"}
+      responses:
+        "200": {$ref: "#/components/responses/File"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/tables:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -1261,6 +1276,22 @@ paths:
         "405": {$ref: "#/components/responses/WrongOutput"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/outputs/table/{outputId}/export:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: exportLines
+      tags: [Tables]
+      summary: Download all the lines, or those that match a search, as a file
+      requestBody: {$ref: "#/components/requestBodies/LinesExport"}
+      responses:
+        "200": {$ref: "#/components/responses/File"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/bookmarks:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -1476,6 +1507,12 @@ components:
     limit: {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 10000, default: 100}}
 
   responses:
+    File:
+      description: The whole file.
+      content:
+        application/vnd.apache.parquet: {}
+        text/csv: {}
+        application/vnd.sqlite3: {}
     UnknownTrace:
       description: One of the traces is unknown, and nothing was made.
     Invalid:
@@ -2018,6 +2055,33 @@ components:
                 required: [batches]
                 properties:
                   batches: {type: integer, minimum: 0, description: How many were sent.}
+    Export:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [parameters]
+            properties:
+              parameters:
+                type: object
+                description: Give `table` or `query`. With neither, `sqlite` has every table.
+                properties:
+                  table: {type: string}
+                  query: {type: string}
+                  format: {$ref: "#/components/schemas/FileFormat"}
+    LinesExport:
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              parameters:
+                type: object
+                properties:
+                  requested_table_column_ids: {type: array, items: {type: integer}}
+                  table_search_expressions: {$ref: "#/components/schemas/StringMap"}
+                  format: {$ref: "#/components/schemas/FileFormat"}
     Sql:
       required: true
       content:
@@ -2037,6 +2101,7 @@ components:
   schemas:
     Time: {type: integer, format: int64, description: Nanoseconds.}
     Uuid: {type: string, format: uuid}
+    FileFormat: {type: string, enum: [parquet, csv, sqlite], default: parquet}
     Name: {type: string, minLength: 1, description: At most 1024 bytes.}
     Id: {type: integer, minimum: 0, maximum: 2147483647, description: Of an entry.}
     IdOrNone: {type: integer, minimum: -1, maximum: 2147483647, description: -1 for none.}

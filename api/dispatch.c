@@ -1,4 +1,6 @@
 /* Runs a route's handler, and turns its outcome into a status, an envelope or an error. */
+#include <unistd.h>
+
 #include "analyses/workspace/upkeep.h"
 #include "api/request/cancel_token.h"
 #include "api/request/handler_context.h"
@@ -179,10 +181,19 @@ static void report_failure(const struct tw_handler_context *handler, const struc
     tw_json_end_object(json);
 }
 
+static void take_file(const struct tw_handler_context *handler, struct tw_response *response)
+{
+    response->file = handler->file;
+    response->file_bytes = (uint64_t)lseek(handler->file, 0, SEEK_END);
+    response->content_type = handler->content_type;
+}
+
 bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, struct tw_str body,
                    struct tw_response *response)
 {
-    struct tw_handler_context handler = { .api = api, .request = request, .json = &response->json };
+    struct tw_handler_context handler = {
+        .api = api, .request = request, .json = &response->json, .file = -1
+    };
     struct tw_error err = { 0 };
     json_t *root = NULL;
     bool ok = parse_body(body, &root, &handler, &err) && run_handler(&handler, response, &err);
@@ -196,6 +207,10 @@ bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, s
     bool must_wait =
         !ok && err.code == TW_ERR_PENDING && (!request->route->is_polled || handler.must_wait);
 
+    if (ok && handler.file >= 0)
+        take_file(&handler, response);
+    else
+        tw_close(handler.file);
     if (ok)
         response->status = handler.status ? handler.status : 200;
     else if (must_wait)

@@ -9,6 +9,7 @@
 #include "api/routes/bookmarks.h"
 #include "api/routes/configs.h"
 #include "api/routes/experiments.h"
+#include "api/routes/export.h"
 #include "api/routes/files.h"
 #include "api/routes/library.h"
 #include "api/routes/outputs.h"
@@ -77,6 +78,7 @@ static const struct tw_route own_routes[] = {
     { "POST", "/experiments", tw_post_experiment, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
     { "GET", EXPERIMENT, tw_get_experiment, TW_ROLE_READER, TW_QUEUE_CONTROL },
     { "DELETE", EXPERIMENT, tw_delete_experiment, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
+    { "POST", EXPERIMENT "/export", tw_post_export, TW_ROLE_READER, TW_QUEUE_QUERY },
 
     { "GET", EXPERIMENT "/bookmarks", tw_get_bookmarks, TW_ROLE_READER, TW_QUEUE_CONTROL },
     { "POST", EXPERIMENT "/bookmarks", tw_post_bookmark, TW_ROLE_WRITER, TW_QUEUE_CONTROL },
@@ -120,6 +122,7 @@ static const struct tw_route own_routes[] = {
       true },
     { "POST", OUTPUT_AS("table") "/columns", tw_post_columns, TW_ROLE_READER, TW_QUEUE_QUERY,
       "[]" },
+    { "POST", OUTPUT_AS("table") "/export", tw_post_lines_export, TW_ROLE_READER, TW_QUEUE_QUERY },
     { "POST", OUTPUT_AS("table") "/lines", tw_post_lines, TW_ROLE_READER, TW_QUEUE_QUERY,
       NO_LINES },
     { "POST", OUTPUT_AS("table") "/matches", tw_post_matches, TW_ROLE_READER, TW_QUEUE_QUERY,

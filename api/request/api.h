@@ -70,6 +70,7 @@ struct tw_response {
     int file;
     uint64_t file_bytes;
     bool is_gzip;
+    const char *content_type; /* NULL is JSON. */
 };
 
 #define TW_EMPTY_RESPONSE ((struct tw_response){ .file = -1 })

@@ -13,6 +13,9 @@ struct tw_handler_context {
     bool must_wait;     /* Set it if this client will not ask again, though its route is polled. */
     const char *notice; /* Set it to say more than "Completed" in the envelope. */
     struct tw_error overflow; /* Why the rest of the answer is being dropped, if it is. */
+    /* In place of `json`: a scratch file that is the answer, or -1. The dispatcher takes it. */
+    int file;
+    const char *content_type;
     /* The dispatcher releases or frees these. On a conflict, it adds them to the error. */
     struct tw_experiment *experiment, *baseline;
     struct tw_trace_row trace;

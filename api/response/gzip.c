@@ -50,10 +50,17 @@ static bool squeeze_file(z_stream *stream, int file, const char *scratch_folder,
 
 void tw_response_gzip(struct tw_response *response, const char *scratch_folder)
 {
-    struct tw_response packed = { .status = response->status, .file = -1, .is_gzip = true };
+    struct tw_response packed = { .status = response->status,
+                                  .file = -1,
+                                  .is_gzip = true,
+                                  .content_type = response->content_type };
     struct tw_str text = tw_buffer_str(&response->json.out);
     z_stream stream = { 0 };
 
+    /* Of downloads, only text is worth it. */
+    if (response->content_type &&
+        !tw_str_starts(tw_str_of(response->content_type), TW_STR("text/")))
+        return;
     if ((response->file < 0 && text.size < SMALLEST_BYTES) ||
         deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)

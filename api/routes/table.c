@@ -5,10 +5,12 @@
 #include "api/request/cpu_limit.h"
 #include "api/response/sink.h"
 #include "api/response/table_lines.h"
+#include "api/routes/export.h"
 #include "base/text/regex.h"
 
 enum { HIGHLIGHT_TAG = 8, SEARCH_SECONDS = 60, FIRST_STRIDE = 256, LONGEST_STRIDE = 1 << 20 };
 enum { MATCHES_PER_ANSWER = 100000, MATCHING_SECONDS = 1, LONGEST_WALK = 1024 };
+enum { EXPORT_SECONDS = 300 };
 
 #define NO_LINE UINT64_MAX
 
@@ -368,4 +370,65 @@ bool tw_post_matches(struct tw_handler_context *handler, struct tw_error *err)
          check_matching(&table, err);
     table.lines = ok ? tw_table_open(&table.request.parts, err) : NULL;
     return end(&table, table.lines && answer_matches(&table, err));
+}
+
+/* Cells are text as the view shows them, but for the time in nanoseconds. */
+static bool give_line(struct table *table, struct tw_cell *cells, struct tw_buffer *texts,
+                      const struct tw_sql_sink *sink, struct tw_error *err)
+{
+    for (size_t i = 0; i < table->wanted.count; i++) {
+        const struct tw_table_column *column = table->wanted.items[i];
+        int64_t ts_ns;
+
+        if (!tw_table_cell(table->lines, column, &texts[i], err))
+            return false;
+        cells[i] = tw_cell_text(tw_buffer_str(&texts[i]));
+        if (column->source == TW_COLUMN_TIME && tw_str_to_int(cells[i].text, &ts_ns))
+            cells[i] = tw_cell_integer(ts_ns);
+    }
+    return sink->row(sink->context, cells, table->wanted.count, err);
+}
+
+static bool give_lines(void *context, const struct tw_sql_sink *sink, struct tw_error *err)
+{
+    struct table *table = context;
+    const size_t count = table->wanted.count;
+    const uint64_t size = tw_table_size(table->lines);
+    struct tw_cell *cells = tw_alloc(count, sizeof *cells, err);
+    struct tw_buffer *texts = cells ? tw_alloc(count, sizeof *texts, err) : NULL;
+
+    for (size_t i = 0; texts && i < count; i++)
+        cells[i] = tw_cell_text(tw_str_of(table->wanted.items[i]->about.name));
+    bool ok = texts && sink->columns(sink->context, cells, count, err) &&
+              (!size || tw_table_seek(table->lines, 0, err));
+
+    for (uint64_t rank = 0; ok && rank < size; rank++) {
+        bool matches = false;
+
+        ok = (!tw_cpu_limit_is_spent(&table->cpu_limit) ||
+              tw_fail(err, TW_ERR_LIMIT, "The export was stopped after %d s", EXPORT_SECONDS)) &&
+             step(table, rank, &matches, err) &&
+             ((table->conditions.count && !matches) || give_line(table, cells, texts, sink, err));
+    }
+    for (size_t i = 0; texts && i < count; i++)
+        tw_buffer_free(&texts[i]);
+    free(texts);
+    free(cells);
+    return ok;
+}
+
+bool tw_post_lines_export(struct tw_handler_context *handler, struct tw_error *err)
+{
+    struct table table;
+    bool ok = begin(&table, handler, err) && list_columns(&table, err) &&
+              read_wanted_columns(&table, handler->params, err) &&
+              (table.wanted.count ||
+               tw_param_reject("requested_table_column_ids", "ids of the table's columns", err)) &&
+              read_search(&table, handler->params, err);
+
+    for (size_t i = 0; ok && i < table.conditions.count; i++)
+        ok = tw_regex_check(table.conditions.items[i].regex, err);
+    table.cpu_limit = tw_cpu_limit_of(EXPORT_SECONDS);
+    table.lines = ok ? tw_table_open(&table.request.parts, err) : NULL;
+    return end(&table, table.lines && tw_answer_with_rows(handler, give_lines, &table, err));
 }

@@ -6,3 +6,4 @@
 bool tw_post_columns(struct tw_handler_context *handler, struct tw_error *err);
 bool tw_post_lines(struct tw_handler_context *handler, struct tw_error *err);
 bool tw_post_matches(struct tw_handler_context *handler, struct tw_error *err);
+bool tw_post_lines_export(struct tw_handler_context *handler, struct tw_error *err);

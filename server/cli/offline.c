@@ -14,15 +14,23 @@
 
 enum { BAR_WIDTH = 30, REDRAW_MS = 100 };
 
-/* Trimming looks at every index, so between traces it gets only about this share of the time. */
+/* Trimming looks at every index, and listing at every trace of the catalog, so between traces each
+ * gets only about this share of the time. */
 enum { TRIM_SHARE = 20 };
 
-/* A process runs one command. */
+struct saved_pipe {
+    char *operand, *path;
+    struct tw_uuid folder;
+};
+
+/* A process runs one command, which may open traces on several threads. */
 static struct {
+    pthread_mutex_t lock;
     bool has_opened;
-    int64_t trim_due_ms;
-    tw_uuids pipe_folders;
-} command;
+    int64_t trim_due_ms, listing_due_ms;
+    tw_trace_rows listed;
+    TW_ARRAY(struct saved_pipe) pipes;
+} command = { PTHREAD_MUTEX_INITIALIZER };
 
 void tw_print_plain(FILE *out, struct tw_str text, const char *reserved)
 {
@@ -40,10 +48,10 @@ void tw_print_plain(FILE *out, struct tw_str text, const char *reserved)
     }
 }
 
-static void wait_with_bar(struct tw_index *index)
+static void wait_with_bar(struct tw_index *index, bool is_quiet)
 {
     static const char filled[] = "##############################";
-    bool draws = isatty(STDERR_FILENO);
+    bool draws = !is_quiet && isatty(STDERR_FILENO);
 
     for (struct tw_index_status status;
          (status = tw_index_status(index)).state == TW_INDEX_RUNNING;) {
@@ -56,28 +64,33 @@ static void wait_with_bar(struct tw_index *index)
         fputs("\r\033[K", stderr);
 }
 
-static void print_notes(const char *path, const struct tw_trace *trace)
+void tw_offline_list_notes(const struct tw_trace *trace, struct tw_buffer *lines)
 {
     struct tw_notes notes = { 0 };
     struct tw_buffer text = { 0 };
 
     tw_trace_describe_alignment(trace, &text);
-    if (text.size) {
-        tw_print_plain(stderr, tw_str_of(path), "");
-        fputs(": ", stderr);
-        tw_print_plain(stderr, tw_buffer_str(&text), "");
-        fputc('\n', stderr);
-    }
+    if (text.size)
+        tw_buffer_add_sized(lines, tw_buffer_str(&text));
     tw_trace_notes(trace, &notes);
     for (size_t i = 0; i < notes.warnings.count; i++) {
         tw_buffer_clear(&text);
-        tw_buffer_printf(&text, "%s: warning.%s: ", path, notes.warnings.items[i].kind);
+        tw_buffer_printf(&text, "warning.%s: ", notes.warnings.items[i].kind);
         tw_warning_describe(&notes.warnings.items[i], &text);
-        tw_print_plain(stderr, tw_buffer_str(&text), "");
-        fputc('\n', stderr);
+        tw_buffer_add_sized(lines, tw_buffer_str(&text));
     }
     tw_buffer_free(&text);
     tw_notes_free(&notes);
+}
+
+void tw_print_notes(const char *name, const struct tw_buffer *lines)
+{
+    for (struct tw_decoder in = tw_buffer_decoder(lines); tw_decoder_left(&in);) {
+        tw_print_plain(stderr, tw_str_of(name), "");
+        fputs(": ", stderr);
+        tw_print_plain(stderr, tw_decode_sized(&in), "");
+        fputc('\n', stderr);
+    }
 }
 
 /* A data folder that no server has used has no catalog, and needs none. */
@@ -105,73 +118,144 @@ static void trim_cache(const struct tw_engine_options *options)
     command.trim_due_ms = start_ms + (tw_engine_now_ms() - start_ms) * TRIM_SHARE;
 }
 
-/* A recording that a server lists shares that trace's index. */
-static bool add_row(const struct tw_engine_options *options, const tw_trace_rows *listed,
-                    const char *named, const char *shown, tw_trace_rows *rows, struct tw_error *err)
+/* Call it with the lock. */
+static bool keep_up(const struct tw_engine_options *options, struct tw_error *err)
 {
-    bool is_pipe = tw_names_pipe(named);
-    bool is_copy = is_pipe || strcmp(named, shown) != 0; /* Its path would tell users nothing. */
-    const struct tw_trace_row *same;
-    struct tw_path path;
+    if (command.has_opened && tw_engine_now_ms() >= command.trim_due_ms)
+        trim_cache(options);
+    int64_t start_ms = tw_engine_now_ms();
 
-    if (!(is_pipe ? tw_pipe_save(named, options, &path, err) : tw_path_resolve(&path, named, err)))
+    if (start_ms < command.listing_due_ms)
+        return true;
+    tw_trace_rows_free(&command.listed);
+    command.listed = (tw_trace_rows){ 0 };
+    if (!list_traces(options->data_folder, &command.listed, err))
         return false;
-    if (!tw_reader_find(path.text, err) ||
-        !tw_recording_find(options->data_folder, listed, path.text, &same, err)) {
-        if (is_copy)
-            tw_operand_reword(shown, path.text, err);
-        return false;
-    }
-    struct tw_trace_row row = { .name = is_copy ? (char *)shown : path.text,
-                                .path = path.text,
-                                .folder = same ? same->folder
-                                               : tw_recording_spare_folder(listed, path.text),
-                                .fingerprint = same ? same->fingerprint : NULL };
-
-    return tw_trace_rows_append(rows, &row, err) &&
-           (!is_pipe || tw_array_push(&command.pipe_folders, row.folder) || tw_fail_memory(err));
+    command.listing_due_ms = start_ms + (tw_engine_now_ms() - start_ms) * TRIM_SHARE;
+    return true;
 }
 
-static bool settle(struct tw_experiment *experiment, const tw_words *paths,
-                   const char *const *names, struct tw_error *err)
+/* Call it with the lock. A pipe gives its bytes once, but may be opened again. */
+static struct saved_pipe *save_pipe(const char *operand, const struct tw_engine_options *options,
+                                    struct tw_error *err)
 {
-    for (size_t i = 0; i < paths->count; i++)
-        wait_with_bar(experiment->traces[i].index);
-    bool ok = tw_experiment_check(experiment, err);
+    struct tw_path path;
 
-    for (size_t i = 0; i < paths->count; i++) {
-        if (ok)
-            print_notes(names[i], &experiment->traces[i]);
-        else
-            tw_operand_reword(experiment->traces[i].name, experiment->traces[i].path, err);
+    for (size_t i = 0; i < command.pipes.count; i++) {
+        if (strcmp(command.pipes.items[i].operand, operand) == 0)
+            return &command.pipes.items[i];
     }
+    if (!tw_pipe_save(operand, options, &path, err))
+        return NULL;
+    struct saved_pipe pipe = { strdup(operand), strdup(path.text),
+                               tw_recording_spare_folder(&command.listed, path.text) };
+
+    if (pipe.operand && pipe.path && tw_array_push(&command.pipes, pipe))
+        return tw_array_last(&command.pipes);
+    free(pipe.operand);
+    free(pipe.path);
+    tw_fail_memory(err);
+    return NULL;
+}
+
+static bool find_path(const struct tw_engine_options *options, const char *operand,
+                      struct tw_path *path, struct tw_error *err)
+{
+    if (!tw_names_pipe(operand))
+        return tw_path_resolve(path, operand, err);
+    pthread_mutex_lock(&command.lock);
+    const struct saved_pipe *pipe = save_pipe(operand, options, err);
+    bool ok = pipe && tw_path_format(path, err, "%s", pipe->path);
+
+    pthread_mutex_unlock(&command.lock);
     return ok;
 }
 
+/* Call it with the lock. A recording that a server lists shares that trace's index. */
+static bool append_row(const struct tw_engine_options *options, const char *name, char *path,
+                       tw_trace_rows *rows, struct tw_error *err)
+{
+    const struct tw_trace_row *same;
+
+    if (!tw_recording_find(options->data_folder, &command.listed, path, &same, err))
+        return false;
+    const struct tw_trace_row row = {
+        .name = (char *)name,
+        .path = path,
+        .folder = same ? same->folder : tw_recording_spare_folder(&command.listed, path),
+        .fingerprint = same ? same->fingerprint : NULL
+    };
+
+    command.has_opened = true;
+    return tw_trace_rows_append(rows, &row, err);
+}
+
+/* Unless it `keeps_name`, a trace that was named by its path is called by the full one. */
+static bool add_row(const struct tw_engine_options *options, const char *operand, const char *name,
+                    bool keeps_name, tw_trace_rows *rows, struct tw_error *err)
+{
+    struct tw_path path;
+
+    if (!find_path(options, operand, &path, err))
+        return false;
+    bool ok = tw_reader_find(path.text, err);
+
+    if (!keeps_name && !tw_names_pipe(operand) && strcmp(operand, name) == 0)
+        name = path.text;
+    pthread_mutex_lock(&command.lock);
+    ok = ok && append_row(options, name, path.text, rows, err);
+    pthread_mutex_unlock(&command.lock);
+    if (!ok)
+        tw_operand_reword(name, path.text, err);
+    return ok;
+}
+
+static bool settle(struct tw_experiment *experiment, const char *const *names, bool is_quiet,
+                   struct tw_error *err)
+{
+    struct tw_buffer notes = { 0 };
+
+    for (size_t i = 0; i < experiment->trace_count; i++)
+        wait_with_bar(experiment->traces[i].index, is_quiet);
+    bool ok = tw_experiment_check(experiment, err);
+
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        const struct tw_trace *trace = &experiment->traces[i];
+
+        tw_buffer_clear(&notes);
+        if (!ok)
+            tw_operand_reword(trace->name, trace->path, err);
+        else if (!is_quiet)
+            tw_offline_list_notes(trace, &notes);
+        tw_print_notes(names[i], &notes);
+    }
+    tw_buffer_free(&notes);
+    return ok;
+}
+
+/* A trace that `is_one_of_many` keeps its name, and is opened quietly. */
 static struct tw_experiment *open_traces(struct tw_engine *engine, const tw_words *paths,
-                                         const char *const *names, struct tw_error *err)
+                                         const char *const *names, bool is_one_of_many,
+                                         struct tw_error *err)
 {
     const struct tw_engine_options *options = tw_engine_options(engine);
     const struct tw_experiment_row row = { .name = (char *)names[0] };
-    tw_trace_rows listed = { 0 };
     tw_trace_rows traces = { 0 };
 
-    if (command.has_opened && tw_engine_now_ms() >= command.trim_due_ms)
-        trim_cache(options);
+    pthread_mutex_lock(&command.lock);
     bool ok =
         (paths->count <= TW_MAX_EXPERIMENT_TRACES ||
          tw_fail(err, TW_ERR_LIMIT, "at most %d traces open together", TW_MAX_EXPERIMENT_TRACES)) &&
-        list_traces(options->data_folder, &listed, err);
+        keep_up(options, err);
 
+    pthread_mutex_unlock(&command.lock);
     for (size_t i = 0; ok && i < paths->count; i++)
-        ok = add_row(options, &listed, paths->items[i], names[i], &traces, err);
+        ok = add_row(options, paths->items[i], names[i], is_one_of_many, &traces, err);
     struct tw_experiment *experiment =
         ok ? tw_experiment_create(&row, traces.items, traces.count, engine, err) : NULL;
 
-    command.has_opened |= ok;
-    tw_trace_rows_free(&listed);
     tw_trace_rows_free(&traces);
-    if (!experiment || settle(experiment, paths, names, err))
+    if (!experiment || settle(experiment, names, is_one_of_many, err))
         return experiment;
     tw_experiment_release(experiment);
     return NULL;
@@ -183,7 +267,7 @@ struct tw_experiment *tw_offline_open_all(struct tw_engine *engine, const tw_wor
     struct tw_operand_traces traces = { 0 };
     struct tw_experiment *experiment =
         tw_operands_expand(tw_engine_data_folder(engine), paths, false, &traces, err)
-            ? open_traces(engine, &traces.paths, traces.names.items, err)
+            ? open_traces(engine, &traces.paths, traces.names.items, false, err)
             : NULL;
 
     tw_operand_traces_free(&traces);
@@ -202,7 +286,7 @@ bool tw_offline_open_in_turn(struct tw_engine *engine, const tw_words *paths,
         size_t count = TW_MIN(traces.paths.count - first, TW_MAX_EXPERIMENT_TRACES);
         struct tw_experiment *experiment =
             open_traces(engine, &(tw_words){ traces.paths.items + first, count, count },
-                        traces.names.items + first, err);
+                        traces.names.items + first, false, err);
 
         ok = experiment && take(context, experiment, err);
         tw_experiment_release(experiment);
@@ -211,10 +295,10 @@ bool tw_offline_open_in_turn(struct tw_engine *engine, const tw_words *paths,
     return ok;
 }
 
-struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
-                                      struct tw_error *err)
+struct tw_experiment *tw_offline_open_one(struct tw_engine *engine, const char *path,
+                                          const char *name, struct tw_error *err)
 {
-    return open_traces(engine, &(tw_words){ &path, 1, 1 }, &path, err);
+    return open_traces(engine, &(tw_words){ &path, 1, 1 }, &name, true, err);
 }
 
 bool tw_offline_answer(const struct tw_invocation *invocation,
@@ -237,14 +321,18 @@ bool tw_offline_answer(const struct tw_invocation *invocation,
 
 void tw_offline_finish(const struct tw_engine_options *options)
 {
-    for (size_t i = 0; i < command.pipe_folders.count; i++) {
+    for (size_t i = 0; i < command.pipes.count; i++) {
+        const struct saved_pipe *pipe = &command.pipes.items[i];
         struct tw_error too_long;
         struct tw_path folder;
 
-        if (tw_folder_of(&folder, options->data_folder, &command.pipe_folders.items[i], &too_long))
+        if (tw_folder_of(&folder, options->data_folder, &pipe->folder, &too_long))
             tw_remove_tree(folder.text);
+        free(pipe->operand);
+        free(pipe->path);
     }
-    free(command.pipe_folders.items);
+    free(command.pipes.items);
+    tw_trace_rows_free(&command.listed);
     if (command.has_opened)
         trim_cache(options);
 }

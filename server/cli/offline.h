@@ -21,9 +21,13 @@ TW_NODISCARD bool tw_offline_open_in_turn(struct tw_engine *engine, const tw_wor
                                                        struct tw_error *err),
                                           void *context, struct tw_error *err);
 
-/* Like tw_offline_open_all(), for exactly one trace. */
-struct tw_experiment *tw_offline_open(struct tw_engine *engine, const char *path,
-                                      struct tw_error *err);
+/* Opens exactly one trace, under a name, and prints nothing. Thread-safe. */
+struct tw_experiment *tw_offline_open_one(struct tw_engine *engine, const char *path,
+                                          const char *name, struct tw_error *err);
+
+/* Appends how a trace was aligned, and its warnings, each as sized text. The second prints such. */
+void tw_offline_list_notes(const struct tw_trace *trace, struct tw_buffer *lines);
+void tw_print_notes(const char *name, const struct tw_buffer *lines);
 
 /* Opens a command's operands as one experiment with all its analyses, and calls `answer` with the
  * command's settings. */

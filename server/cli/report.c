@@ -1,8 +1,9 @@
 #include "server/cli/report.h"
 
 #include <locale.h>
-#include <wchar.h>
 
+#include "base/text/csv.h"
+#include "base/text/escape.h"
 #include "base/text/units.h"
 
 enum {
@@ -28,28 +29,9 @@ struct tw_report {
     struct tw_buffer held; /* Of each cell of a table: its width, then its sized text. */
     struct tw_buffer value, line;
     struct tw_json json;
+    struct tw_cell *keyed; /* Room for a row of CSV. */
     struct layout layouts[];
 };
-
-/* Takes a character from non-empty text. A byte that is not UTF-8 gives WEOF. */
-static wint_t take_character(struct tw_str *text, struct tw_str *bytes)
-{
-    size_t length = tw_str_utf8_length(*text);
-    wint_t code = (uint8_t)text->data[0] & (length > 1 ? 0x7fu >> length : 0xffu);
-
-    for (size_t i = 1; i < length; i++)
-        code = code << 6 | (text->data[i] & 0x3fu);
-    *bytes = (struct tw_str){ text->data, TW_MAX(length, 1) };
-    *text = tw_str_skip(*text, bytes->size);
-    return length ? code : WEOF;
-}
-
-/* Controls, and the marks that reorder the rest of a line. */
-static bool steers_terminal(wint_t code)
-{
-    return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
 
 static size_t character_width(const struct tw_report *report, wint_t code)
 {
@@ -62,30 +44,12 @@ static size_t character_width(const struct tw_report *report, wint_t code)
     return width < 0 ? 1 : (size_t)width;
 }
 
-/* Appends text to the line with what is harmful escaped, unless it is in `kept`. Returns its width.
- */
-static size_t add_escaped(struct tw_report *report, struct tw_str text, const char *kept)
+static size_t width_of(const struct tw_report *report, struct tw_str text)
 {
-    struct tw_buffer *line = &report->line;
     size_t width = 0;
 
-    for (struct tw_str bytes; text.size;) {
-        wint_t code = take_character(&text, &bytes);
-        size_t before = line->size;
-
-        if (code != WEOF && (!steers_terminal(code) || (code && strchr(kept, bytes.data[0])))) {
-            tw_buffer_add_str(line, bytes);
-            width += character_width(report, code);
-            continue;
-        }
-        if (code == '\n' || code == '\t')
-            tw_buffer_printf(line, "\\%c", code == '\n' ? 'n' : 't');
-        else if (code == WEOF)
-            tw_buffer_printf(line, "\\x%02x", (uint8_t)bytes.data[0]);
-        else
-            tw_buffer_printf(line, "\\u%04x", code);
-        width += line->size - before;
-    }
+    for (struct tw_str bytes; text.size;)
+        width += character_width(report, tw_take_character(&text, &bytes));
     return width;
 }
 
@@ -112,7 +76,8 @@ static void hold_cell(struct tw_report *report, size_t column, struct tw_cell ce
                          tw_label_weight((double)cell.integer, report->columns[column].unit).text);
     else
         tw_cell_format(cell, value);
-    size_t width = add_escaped(report, tw_buffer_str(value), "");
+    tw_buffer_add_escaped(&report->line, tw_buffer_str(value), "");
+    size_t width = width_of(report, tw_buffer_str(&report->line));
 
     layout->width = TW_MAX(layout->width, TW_MIN(width, MAX_PADDED_COLUMNS));
     tw_buffer_add_varint(&report->held, width);
@@ -167,59 +132,18 @@ static void add_table_row(struct tw_report *report, const struct tw_cell *cells)
         print_held(report);
 }
 
-/* Spreadsheets skip blanks before a formula. An apostrophe gets another, so it can be undone. */
-static bool needs_apostrophe(struct tw_str text)
-{
-    struct tw_str rest = tw_str_trim(text);
-
-    return text.size && ((text.data[0] && strchr("'\t\r\n", text.data[0])) ||
-                         (rest.size && rest.data[0] && strchr("=+-@", rest.data[0])));
-}
-
-/* Text is always quoted, which tells an empty one from null and keeps ';' from splitting it. */
-static void add_csv_cell(struct tw_report *report, struct tw_cell cell)
-{
-    if (cell.type != TW_CELL_TEXT) {
-        tw_cell_format(cell, &report->line);
-        return;
-    }
-    tw_buffer_add_str(&report->line, needs_apostrophe(cell.text) ? TW_STR("\"'") : TW_STR("\""));
-    for (struct tw_str rest = cell.text; rest.size;) {
-        size_t before = rest.size;
-        struct tw_str part = tw_str_take_until(&rest, '"');
-
-        add_escaped(report, part, "\t\n");
-        if (part.size < before)
-            tw_buffer_add_str(&report->line, TW_STR("\"\""));
-    }
-    tw_buffer_add_byte(&report->line, '"');
-}
-
-static bool is_plain_word(const char *text)
-{
-    return *text && !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_")];
-}
-
 /* With no cells, the headings. */
 static void print_csv_row(struct tw_report *report, const struct tw_cell *cells)
 {
-    size_t printed = 0;
+    size_t count = 0;
 
     for (size_t i = 0; i < report->column_count; i++) {
         const char *key = report->columns[i].key;
 
-        if (!key)
-            continue;
-        if (printed++)
-            tw_buffer_add_byte(&report->line, ',');
-        if (!cells && is_plain_word(key))
-            tw_buffer_add_str(&report->line, tw_str_of(key));
-        else
-            add_csv_cell(report, cells ? cells[i] : tw_cell_text(tw_str_of(key)));
+        if (key)
+            report->keyed[count++] = cells ? cells[i] : tw_cell_text(tw_str_of(key));
     }
-    if (!report->line.size) /* Readers skip an empty line. */
-        tw_buffer_add_str(&report->line, TW_STR("\"\""));
-    tw_buffer_add_byte(&report->line, '\n');
+    (cells ? tw_csv_add_row : tw_csv_add_heading)(&report->line, report->keyed, count);
     print_line(report);
 }
 
@@ -238,7 +162,7 @@ static void print_json_row(struct tw_report *report, const struct tw_cell *cells
     }
     tw_json_end_object(json);
     fputs(report->row_count ? ",\n" : "[\n", report->out);
-    add_escaped(report, tw_buffer_str(&json->out), ""); /* The controls that JSON allows. */
+    tw_buffer_add_escaped(&report->line, tw_buffer_str(&json->out), ""); /* What JSON allows. */
     print_line(report);
 }
 
@@ -264,8 +188,10 @@ struct tw_report *tw_report_create(FILE *out, struct tw_report_form form,
     struct tw_report *report =
         tw_alloc(1, sizeof *report + column_count * sizeof *report->layouts, err);
 
-    if (!report)
+    if (!report || !(report->keyed = tw_alloc(column_count, sizeof *report->keyed, err))) {
+        free(report);
         return NULL;
+    }
     report->out = out;
     report->form = form;
     report->columns = columns;
@@ -310,5 +236,6 @@ void tw_report_destroy(struct tw_report *report)
     tw_buffer_free(&report->value);
     tw_buffer_free(&report->line);
     tw_buffer_free(&report->json.out);
+    free(report->keyed);
     free(report);
 }

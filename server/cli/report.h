@@ -2,8 +2,7 @@
  * object for each row) or CSV. Rows are printed as they come, so memory does not follow their
  * count.
  *
- * No form holds a raw control character, but for tabs and line ends in quoted CSV. In CSV, text
- * that a spreadsheet would take for a formula starts with an apostrophe. */
+ * No form holds a raw control character, but for tabs and line ends in quoted CSV. */
 #pragma once
 
 #include <stdio.h>

@@ -14,16 +14,22 @@ struct settings {
     int64_t timeout_s, memory_mib;
 };
 
-static const struct tw_report_column summary_columns[] = { { "attribute", "Attribute" },
+/* The first is left out unless there are several traces. */
+static const struct tw_report_column summary_columns[] = { { "source", "Trace" },
+                                                           { "attribute", "Attribute" },
                                                            { "intervals", "Intervals" },
                                                            { "total", "Total" } };
-static const struct tw_report_column interval_columns[] = {
-    { "attribute", "Attribute" }, { "ts", "Start" }, { "dur", "Duration" }, { "value", "Value" }
-};
+static const struct tw_report_column interval_columns[] = { { "source", "Trace" },
+                                                            { "attribute", "Attribute" },
+                                                            { "ts", "Start" },
+                                                            { "dur", "Duration" },
+                                                            { "value", "Value" } };
 
 struct printer {
     const struct tw_state *state;
+    struct tw_cell source;
     bool lists_intervals;
+    size_t first_column;
     struct tw_report *report;
     struct tw_buffer path;
     struct tw_intervals cursor;
@@ -51,7 +57,7 @@ static bool print_attribute(struct printer *printer, tw_attr attr, struct tw_err
 
     tw_intervals_seek(&printer->cursor, printer->state, attr, INT64_MIN);
     while ((step = tw_intervals_next(&printer->cursor, &interval, err)) == TW_STEP_ITEM) {
-        struct tw_cell row[] = { path, tw_cell_integer(interval.start_ns),
+        struct tw_cell row[] = { printer->source, path, tw_cell_integer(interval.start_ns),
                                  tw_cell_duration(interval.end_ns - interval.start_ns),
                                  tw_script_cell(tw_state_names(printer->state), interval.value) };
 
@@ -59,33 +65,39 @@ static bool print_attribute(struct printer *printer, tw_attr attr, struct tw_err
             continue;
         count++;
         total_ns += interval.end_ns - interval.start_ns;
-        if (printer->lists_intervals && !tw_report_row(printer->report, row, err))
+        if (printer->lists_intervals &&
+            !tw_report_row(printer->report, row + printer->first_column, err))
             return false;
     }
-    struct tw_cell summary[] = { path, tw_cell_integer(count), tw_cell_duration(total_ns) };
+    struct tw_cell summary[] = { printer->source, path, tw_cell_integer(count),
+                                 tw_cell_duration(total_ns) };
 
     return step == TW_STEP_END && tw_buffer_check(&printer->path, err) &&
-           (printer->lists_intervals || !count || tw_report_row(printer->report, summary, err));
+           (printer->lists_intervals || !count ||
+            tw_report_row(printer->report, summary + printer->first_column, err));
 }
 
-static bool print_result(const struct tw_state *state, const struct settings *settings,
-                         struct tw_error *err)
+static bool start_report(struct printer *printer, struct tw_report_form form, struct tw_error *err)
 {
-    bool lists = settings->lists_intervals;
-    struct printer printer = {
-        state, lists,
-        tw_report_create(stdout, settings->form, lists ? interval_columns : summary_columns,
-                         lists ? TW_ARRAY_LEN(interval_columns) : TW_ARRAY_LEN(summary_columns),
-                         err)
-    };
-    bool ok = printer.report;
+    const bool lists = printer->lists_intervals;
+    const size_t count = lists ? TW_ARRAY_LEN(interval_columns) : TW_ARRAY_LEN(summary_columns);
 
+    printer->report = tw_report_create(
+        stdout, form, (lists ? interval_columns : summary_columns) + printer->first_column,
+        count - printer->first_column, err);
+    return printer->report;
+}
+
+static bool print_result(struct printer *printer, const struct tw_state *state,
+                         struct tw_report_form form, struct tw_error *err)
+{
+    bool ok = printer->report || start_report(printer, form, err);
+
+    printer->state = state;
+    printer->cursor = (struct tw_intervals){ 0 };
     for (tw_attr attr = TW_ROOT_ATTR; ok && (attr = tw_state_walk(state, attr));)
-        ok = print_attribute(&printer, attr, err);
-    ok = ok && tw_report_finish(printer.report, err);
-    tw_report_destroy(printer.report);
-    tw_intervals_free(&printer.cursor);
-    tw_buffer_free(&printer.path);
+        ok = print_attribute(printer, attr, err);
+    tw_intervals_free(&printer->cursor);
     return ok;
 }
 
@@ -135,10 +147,11 @@ static bool read_arguments(const tw_words *words, json_t *arguments, struct tw_e
 
 /* The trace's index keeps the latest result of each script file. */
 static bool run_on_trace(const struct tw_invocation *invocation, const struct tw_lua_script *script,
-                         const struct tw_trace *trace, struct tw_error *err)
+                         const struct tw_trace *trace, struct printer *printer,
+                         struct tw_error *err)
 {
     const struct settings *settings = invocation->settings;
-    struct tw_uuid prefix = tw_uuid_from_name(tw_path_base(invocation->operands.items[1]));
+    struct tw_uuid prefix = tw_uuid_from_name(tw_path_base(*tw_array_last(&invocation->operands)));
     struct tw_path index;
     struct tw_path folder;
 
@@ -148,7 +161,7 @@ static bool run_on_trace(const struct tw_invocation *invocation, const struct tw
     struct tw_script_result *result = tw_lua_result(
         script, trace, (struct tw_script_recipe){ folder.text, prefix.text, 0, settings->rebuilds },
         err);
-    bool ok = result && print_result(result->state, settings, err);
+    bool ok = result && print_result(printer, result->state, settings->form, err);
 
     if (!ok && err->code == TW_ERR_CORRUPT) /* The next run then checks every block. */
         tw_index_doubt(trace->index);
@@ -156,25 +169,43 @@ static bool run_on_trace(const struct tw_invocation *invocation, const struct tw
     return ok;
 }
 
+static bool run_on_all(const struct tw_invocation *invocation, const struct tw_lua_script *script,
+                       const struct tw_experiment *experiment, struct tw_error *err)
+{
+    const struct settings *settings = invocation->settings;
+    struct printer printer = { .lists_intervals = settings->lists_intervals,
+                               .first_column = experiment->trace_count == 1 };
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < experiment->trace_count; i++) {
+        printer.source = tw_cell_text(tw_str_of(experiment->traces[i].name));
+        ok = run_on_trace(invocation, script, &experiment->traces[i], &printer, err);
+    }
+    ok = ok && tw_report_finish(printer.report, err);
+    tw_report_destroy(printer.report);
+    tw_buffer_free(&printer.path);
+    return ok;
+}
+
 static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 {
     const struct settings *settings = invocation->settings;
+    const tw_words paths = { invocation->operands.items, invocation->operands.count - 1 };
     struct tw_engine_options options = invocation->engine;
     struct tw_buffer source = { 0 };
     json_t *arguments = json_object();
     bool ok = tw_report_form_check(settings->form, err) &&
               read_arguments(&settings->arguments, arguments, err) &&
-              read_source(invocation->operands.items[1], &source, err);
+              read_source(paths.items[paths.count], &source, err);
     struct tw_lua_script script = { tw_buffer_str(&source), arguments, settings->timeout_s * 1000,
                                     settings->memory_mib, .print = print_lines };
 
     options.defer_derived = true;
     struct tw_engine *engine =
         ok && tw_lua_check(&script, err) ? tw_engine_create(&options, err) : NULL;
-    struct tw_experiment *experiment =
-        engine ? tw_offline_open(engine, invocation->operands.items[0], err) : NULL;
+    struct tw_experiment *experiment = engine ? tw_offline_open_all(engine, &paths, err) : NULL;
 
-    ok = experiment && run_on_trace(invocation, &script, &experiment->traces[0], err);
+    ok = experiment && run_on_all(invocation, &script, experiment, err);
     tw_experiment_release(experiment);
     tw_engine_destroy(engine);
     tw_buffer_free(&source);
@@ -202,10 +233,10 @@ static const struct settings defaults = { 0 };
 
 const struct tw_command tw_script_command = {
     .name = "script",
-    .operands = "TRACE FILE.lua",
-    .summary = "run a Lua script (or with -, standard input) on a trace",
+    .operands = "TRACE... FILE.lua",
+    .summary = "run a Lua script (or with -, standard input) on each trace",
     .least_operands = 2,
-    .most_operands = 2,
+    .most_operands = SIZE_MAX,
     .options = options,
     .default_settings = &defaults,
     .settings_bytes = sizeof defaults,

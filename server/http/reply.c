@@ -26,12 +26,14 @@ static bool add_headers(struct MHD_Response *reply, const struct tw_exchange *ex
     const struct tw_response *response = &exchange->work.response;
     bool is_metrics = exchange->wants_metrics && response->status == MHD_HTTP_OK;
     bool is_preflight = exchange->origin && exchange->is_preflight;
+    const char *content_type = response->content_type ? response->content_type : "application/json";
     const struct {
         bool applies;
         const char *name, *value;
     } headers[] = {
         /* Exactly this: with a charset, the TypeScript client does not parse the body. */
-        { true, "Content-Type", is_metrics ? TW_METRICS_CONTENT_TYPE : "application/json" },
+        { true, "Content-Type", is_metrics ? TW_METRICS_CONTENT_TYPE : content_type },
+        { response->content_type, "Content-Disposition", "attachment" },
         { response->is_gzip, "Content-Encoding", "gzip" },
         { response->status == MHD_HTTP_UNAUTHORIZED, "WWW-Authenticate",
           "Bearer realm=\"tracewell\"" },

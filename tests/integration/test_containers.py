@@ -137,7 +137,6 @@ def test_a_tar_that_is_cut_between_files_is_a_warning(daemon, tmp_path):
 REFUSED = {
     "holds no known trace": lambda: zipped({"a": b"Hello\n", "b": b"there\n"}),
     "the archive holds no known": lambda: zipped({}),
-    "such as 'a/run' and 'b/c/run'": lambda: zipped({"a/run": SMALL, "b/c/run": SMALL}),
     "file/run' is one stream": lambda: tar(member("run", b"\xc1\x1f\xfc\xc1" + bytes(96))),
     "leaves the archive's folder": lambda: tar(member("../run")),
     "is a link": lambda: tar(member("run", type=tarfile.SYMTYPE, linkname="other")),
@@ -152,6 +151,11 @@ def test_a_refused_archive_says_why_and_leaves_nothing(tmp_path, reason):
     done = command("index", saved(tmp_path, REFUSED[reason]()), data=tmp_path / "data", status=1)
     assert reason in done.stderr and "unpacked-" not in done.stderr
     assert not paths_in(tmp_path / "data", "**/unpacked*")
+
+
+def test_an_archive_of_several_traces_is_not_one_trace(daemon, tmp_path):
+    opened = daemon.submit(saved(tmp_path, zipped({"a/run": SMALL, "b/c/run": SMALL}))).wait()
+    assert "such as 'a/run' and 'b/c/run'" in opened.properties["error"]
 
 
 @pytest.mark.parametrize("wrapping", ["xz", "bzip2", "lz4", "zip"])

@@ -58,6 +58,15 @@ class Checker:
                 self.validate(body, operation["requestBody"])
         return answer
 
+    def download(self, template, **parameters):
+        operation, body = self.spec["paths"][template]["post"], {"parameters": parameters}
+        reply = self.daemon.send("POST", template.format(**self.names), body)
+        assert reply.status == 200, reply.body
+        assert reply.headers.get_content_type() in self.spec["components"]["responses"][
+            operation["responses"]["200"]["$ref"].split("/")[-1]]["content"]
+        self.validate(body, operation["requestBody"])
+        self.seen.add((template, "post"))
+
     def model(self, template, **parameters):
         def settled():
             answer = self.send("post", template, {"parameters": parameters})
@@ -94,6 +103,7 @@ def ask_output(check, output, whole, marker_set):
               "nbSamples" if kind == "genericXY" else "nbTimes": 6}
     if kind == "table":
         first = check.model(base + "/columns")[0]["id"]
+        check.download(base + "/export", format="csv", requested_table_column_ids=[first])
         check.model(base + "/lines", requested_table_index=0, requested_table_count=3,
                     table_search_expressions={str(first): "."}, table_search_direction="NEXT")
         found = check.model(base + "/matches", table_search_expressions={str(first): "."},
@@ -139,6 +149,8 @@ def use_library(check):
 
 def use_queries(check):
     check.send("get", EXPERIMENT + "/tables")
+    for form in ("parquet", "csv", "sqlite"):
+        check.download(EXPERIMENT + "/export", table="threads", format=form)
     for form in ("nodes", "folded"):
         assert check.model(EXPERIMENT + "/callgraph", format=form, max_nodes=9,
                            baseline=check.names["expUUID"])[form]

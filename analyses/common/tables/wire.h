@@ -1,6 +1,7 @@
 /* What the daemon and the SQL program say to each other.
  *
- *   request = sized query, sized scratch folder, max rows, max bytes, memory MiB, scratch MiB,
+ *   request = form, sized query, sized note, sized scratch folder,
+ *             max rows, max bytes, memory MiB, scratch MiB,
  *             (sized name, signed offset, signed start, signed end, events)... for each trace
  *
  * The program then sends messages that start with a byte of enum tw_sql_message. A need goes on
@@ -9,7 +10,17 @@
 
 #include "base/text/cell.h"
 
+enum tw_sql_form {
+    TW_SQL_STATEMENT,
+    /* In place of a query, the name of a table. It is read without SQLite, a trace at a time and
+     * in time order, with all its columns after one more: `source`, the trace's name. */
+    TW_SQL_TABLE_ROWS,
+    TW_SQL_TABLE_PARQUET,
+};
+
 enum tw_sql_message {
+    TW_SQL_TYPES,        /* A byte for each column: its enum tw_sql_type, or else the count. */
+    TW_SQL_BYTES,        /* The next of a file. */
     TW_SQL_COLUMNS,      /* A cell for each. */
     TW_SQL_ROWS,         /* The cells of whole rows. */
     TW_SQL_TRUNCATED,    /* There were more. */

@@ -23,7 +23,7 @@ static struct {
 } turns = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 /* Each query holds a worker while its child runs, so half of them are left to the views. */
-static bool take_turn(const struct tw_engine_options *options, struct tw_error *err)
+bool tw_sql_take_turn(const struct tw_engine_options *options, struct tw_error *err)
 {
     pthread_mutex_lock(&turns.lock);
     bool is_free = turns.running < TW_MIN(TW_MAX(options->workers / 2, 1), MAX_AT_ONCE);
@@ -35,7 +35,7 @@ static bool take_turn(const struct tw_engine_options *options, struct tw_error *
 }
 
 /* Announcing every end would make a query that waits for an analysis wake itself, and spin. */
-static void end_turn(const struct tw_engine_options *options)
+void tw_sql_end_turn(const struct tw_engine_options *options)
 {
     pthread_mutex_lock(&turns.lock);
     bool was_awaited = turns.is_awaited;
@@ -100,12 +100,12 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
     const struct tw_engine_options *options =
         tw_index_options(question->experiment->traces[0].index);
 
-    if (!take_turn(options, err))
+    if (!tw_sql_take_turn(options, err))
         return false;
     tw_json_begin_object(json, NULL);
     bool ok = tw_sql_run(question->experiment, &request, &sink, &truncated, err);
 
-    end_turn(options);
+    tw_sql_end_turn(options);
     tw_json_end_array(json);
     tw_json_bool(json, "truncated", truncated);
     tw_json_end_object(json);

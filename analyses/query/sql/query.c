@@ -59,8 +59,12 @@ static bool send_request(struct run *run, const struct tw_sql_request *request,
     const struct tw_trace *traces = run->experiment->traces;
     struct tw_buffer *out = &run->sent;
 
+    tw_buffer_add_byte(out, (uint8_t)request->form);
     tw_buffer_add_sized(out, tw_str_of(request->query));
-    tw_buffer_add_sized(out, tw_str_of(tw_index_options(traces[0].index)->data_folder));
+    tw_buffer_add_sized(out, tw_str_of(request->note ? request->note : ""));
+    tw_buffer_add_sized(out, run->experiment->trace_count
+                                 ? tw_str_of(tw_index_options(traces[0].index)->data_folder)
+                                 : TW_STR(""));
     tw_buffer_add_varint(out, (uint64_t)request->max_rows);
     tw_buffer_add_varint(out, (uint64_t)request->max_bytes);
     tw_buffer_add_varint(out, (uint64_t)request->memory_mib);
@@ -115,8 +119,13 @@ static bool take_message(struct run *run, struct tw_error *err)
 {
     struct tw_decoder in = tw_buffer_decoder(&run->received);
     enum tw_sql_message type = tw_decode_byte(&in);
+    const struct tw_str rest = tw_str_skip(tw_buffer_str(&run->received), !in.failed);
 
     switch (type) {
+    case TW_SQL_TYPES:
+        return !run->sink->types || run->sink->types(run->sink->context, rest, err);
+    case TW_SQL_BYTES:
+        return !run->sink->bytes || run->sink->bytes(run->sink->context, rest, err);
     case TW_SQL_COLUMNS:
         return take_columns(run, &in, err);
     case TW_SQL_ROWS:
@@ -151,4 +160,24 @@ bool tw_sql_run(struct tw_experiment *experiment, const struct tw_sql_request *r
     tw_buffer_free(&run.sent);
     free(run.cells.items);
     return step == TW_STEP_END;
+}
+
+static bool stop_at_columns(void *is_sound, const struct tw_cell *names, size_t count,
+                            struct tw_error *err)
+{
+    (void)names, (void)count;
+    *(bool *)is_sound = true;
+    return tw_fail(err, TW_ERR_CANCELLED, "the query was only checked");
+}
+
+bool tw_sql_check(const char *query, struct tw_error *err)
+{
+    const struct tw_sql_request request = { query, .timeout_ms = FEWEST_SILENCE_MS,
+                                            .memory_mib = TW_SQL_MEMORY_MIB };
+    struct tw_experiment no_traces = { 0 };
+    bool is_sound = false;
+    const struct tw_sql_sink sink = { stop_at_columns, .context = &is_sound };
+    bool truncated;
+
+    return tw_sql_run(&no_traces, &request, &sink, &truncated, err) || is_sound;
 }

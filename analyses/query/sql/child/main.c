@@ -3,7 +3,9 @@
 #include <limits.h>
 #include <sys/resource.h>
 
+#include "analyses/common/tables/schema.h"
 #include "analyses/common/tables/wire.h"
+#include "analyses/query/sql/child/export.h"
 #include "analyses/query/sql/child/functions.h"
 #include "analyses/query/sql/child/match.h"
 #include "analyses/query/sql/child/module.h"
@@ -16,7 +18,8 @@
 
 struct session {
     struct tw_buffer request; /* The texts below are borrowed from it. */
-    struct tw_str query, scratch_folder;
+    enum tw_sql_form form;
+    struct tw_str query, note, scratch_folder;
     uint64_t max_rows, max_bytes, memory_mib, scratch_mib;
     tw_sql_traces traces;
 
@@ -32,7 +35,9 @@ static bool read_request(struct session *session, struct tw_error *err)
         return false;
     struct tw_decoder in = tw_buffer_decoder(&session->request);
 
+    session->form = tw_decode_byte(&in);
     session->query = tw_decode_sized(&in);
+    session->note = tw_decode_sized(&in);
     session->scratch_folder = tw_decode_sized(&in);
     session->max_rows = tw_decode_varint(&in);
     session->max_bytes = tw_decode_varint(&in);
@@ -171,8 +176,29 @@ static bool send_message(struct session *session, struct tw_error *err)
     return true;
 }
 
+/* That of the table's column that a result is taken straight from, if it is. */
+static enum tw_sql_type declared_type(sqlite3_stmt *statement, int place)
+{
+    const char *table_name = sqlite3_column_table_name(statement, place);
+    const char *name = sqlite3_column_origin_name(statement, place);
+    const struct tw_sql_table *table =
+        table_name && name ? tw_sql_table_named(tw_str_of(table_name)) : NULL;
+    const struct tw_sql_column *column;
+
+    for (size_t i = 0; table && (column = tw_sql_column_at(table, i)); i++) {
+        if (strcmp(column->name, name) == 0)
+            return column->type;
+    }
+    return TW_SQL_TYPE_COUNT;
+}
+
 static bool send_columns(struct session *session, sqlite3_stmt *statement, struct tw_error *err)
 {
+    begin_message(session, TW_SQL_TYPES);
+    for (int i = 0; i < sqlite3_column_count(statement); i++)
+        tw_buffer_add_byte(&session->message, (uint8_t)declared_type(statement, i));
+    if (!send_message(session, err))
+        return false;
     begin_message(session, TW_SQL_COLUMNS);
     for (int i = 0; i < sqlite3_column_count(statement); i++) {
         const char *name = sqlite3_column_name(statement, i);
@@ -234,8 +260,12 @@ static bool work(struct tw_error *err)
     sqlite3_stmt *statement = NULL;
 
     allow_many_files();
-    return read_request(&session, err) && open_database(&session, err) &&
-           prepare(&session, &statement, err) && send_columns(&session, statement, err) &&
+    if (!read_request(&session, err))
+        return false;
+    if (session.form != TW_SQL_STATEMENT)
+        return tw_sql_export_table(session.query, &session.traces, session.form, session.note, err);
+    return open_database(&session, err) && prepare(&session, &statement, err) &&
+           send_columns(&session, statement, err) &&
            send_rows(&session, tw_sql_rewrite(statement, &session.guard), err);
 }
 

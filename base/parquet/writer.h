@@ -1,0 +1,42 @@
+/* Writes a flat table as Parquet, front to back, holding one row group at a time.
+ *
+ * Integers are delta-packed, text goes through a dictionary while that stays small, and pages are
+ * compressed with zstd. Each chunk has statistics, by which readers skip row groups. */
+#pragma once
+
+#include "base/parquet/column.h"
+
+struct tw_parquet_field {
+    struct tw_str name; /* Must be UTF-8, and outlive the writer. */
+    enum tw_parquet_type type;
+};
+
+/* Takes the next bytes of a file. */
+struct tw_byte_sink {
+    bool (*write)(void *context, struct tw_str bytes, struct tw_error *err);
+    void *context;
+};
+
+struct tw_parquet;
+
+struct tw_parquet *tw_parquet_create(const struct tw_parquet_field *fields, size_t count,
+                                     struct tw_byte_sink sink, struct tw_error *err);
+void tw_parquet_destroy(struct tw_parquet *parquet); /* Accepts NULL. */
+
+/* A real column takes integers too, and a text column takes anything. */
+TW_NODISCARD bool tw_parquet_add_row(struct tw_parquet *parquet, const struct tw_cell *cells,
+                                     struct tw_error *err);
+
+/* To add rows by column: tw_parquet_put() as many into each, and then end them. */
+struct tw_parquet_column *tw_parquet_columns(struct tw_parquet *parquet);
+TW_NODISCARD bool tw_parquet_end_rows(struct tw_parquet *parquet, size_t count,
+                                      struct tw_error *err);
+
+/* Writes the rest. Unless the note is empty, it goes in the file's metadata as "tracewell". */
+TW_NODISCARD bool tw_parquet_finish(struct tw_parquet *parquet, struct tw_str note,
+                                    struct tw_error *err);
+
+enum { TW_PARQUET_MAX_NOTE_BYTES = 4096 };
+
+/* Reads that note back from a whole file. False if it has none, or is not this writer's. */
+bool tw_parquet_read_note(int fd, char note[TW_PARQUET_MAX_NOTE_BYTES]);

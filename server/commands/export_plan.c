@@ -1,0 +1,140 @@
+#include "server/commands/export_plan.h"
+
+#include <semaphore.h>
+
+#include "analyses/engine/stamp.h"
+#include "server/cli/pipes.h"
+
+/* 0 if it cannot be told. */
+static uint64_t stamp_of(const char *path, uint64_t seed)
+{
+    struct tw_stamp stamp;
+    struct tw_error unreadable;
+
+    return !tw_names_pipe(path) && tw_stamp_of(path, &stamp, &unreadable)
+               ? tw_hash_pair(stamp.digest, seed, TW_HASH_STABLE)
+               : 0;
+}
+
+bool tw_export_plan_start(struct tw_export_plan *plan, const struct tw_engine_options *options,
+                          struct tw_error *err)
+{
+    if (!plan->datasets.count && !tw_datasets_add_all_tables(&plan->datasets, err))
+        return false;
+    for (size_t i = 0; i < options->symbol_files.count; i++)
+        plan->symbols_stamp = stamp_of(options->symbol_files.items[i], plan->symbols_stamp);
+    plan->least_types = tw_alloc(plan->datasets.count, sizeof *plan->least_types, err);
+    if (plan->least_types)
+        plan->pool = tw_pool_create(options->workers, TW_POOL_FOREGROUND, err);
+    return plan->pool;
+}
+
+void tw_export_plan_free(struct tw_export_plan *plan)
+{
+    tw_pool_destroy(plan->pool);
+    free(plan->least_types);
+    free(plan->datasets.items);
+}
+
+struct tw_export_input tw_export_plan_input(const struct tw_export_plan *plan,
+                                            struct tw_dataset dataset,
+                                            struct tw_experiment *experiment, const char *source)
+{
+    const struct tw_sql_limits whole = { TW_MAX_TIMEOUT_S, plan->limits.memory_mib,
+                                         TW_MAX_LIMIT_MIB };
+
+    return (struct tw_export_input){
+        experiment, tw_sql_request_within(dataset.query ? plan->limits : whole, NULL), source
+    };
+}
+
+void tw_exported_free(void *exported)
+{
+    free(((struct tw_exported *)exported)->files);
+}
+
+bool tw_exported_find(struct tw_exported *exported, const struct tw_export_plan *plan,
+                      const char *source, uint64_t stamp, bool shares_name, struct tw_error *err)
+{
+    exported->files = tw_alloc(plan->datasets.count, sizeof *exported->files, err);
+    while (exported->files && exported->count < plan->datasets.count) {
+        const size_t place = exported->count++;
+        struct tw_export_file *file = &exported->files[place];
+
+        *file =
+            (struct tw_export_file){ plan->to, plan->datasets.items[place],    source, shares_name,
+                                     stamp,    plan->least_types[place].digits };
+        if (!tw_export_file_find(file, err))
+            return false;
+        file->is_current &= !plan->rewrites;
+    }
+    return exported->files;
+}
+
+struct job {
+    struct tw_job job;
+    struct tw_export_file *file;
+    struct tw_export_input input;
+    sem_t *ended;
+    struct tw_error failure;
+};
+
+static void write_file(void *context)
+{
+    struct job *job = context;
+    struct tw_error err;
+
+    if (!tw_export_file_write(job->file, &job->input, &err))
+        tw_error_set(&job->failure, err.code, "%s: %s", job->file->dataset.name, err.message);
+    sem_post(job->ended);
+}
+
+bool tw_exported_write(struct tw_exported *exported, const struct tw_export_plan *plan,
+                       struct tw_experiment *experiment, const char *query_source,
+                       struct tw_error *err)
+{
+    struct job *jobs = tw_alloc(exported->count, sizeof *jobs, err);
+    size_t count = 0;
+    bool ok = jobs;
+    sem_t ended;
+
+    sem_init(&ended, 0, 0);
+    for (size_t i = 0; jobs && i < exported->count; i++) {
+        struct tw_export_file *file = &exported->files[i];
+
+        if (file->is_current)
+            continue;
+        jobs[count] =
+            (struct job){ { write_file, &jobs[count] },
+                          file,
+                          tw_export_plan_input(plan, file->dataset, experiment, query_source),
+                          &ended };
+        tw_pool_submit(plan->pool, &jobs[count++].job);
+    }
+    for (size_t left = count; left;)
+        left -= sem_wait(&ended) == 0;
+    for (size_t i = 0; i < count && !exported->is_unwritable; i++) {
+        exported->is_unwritable = jobs[i].file->is_unwritable;
+        if (jobs[i].failure.code && (ok || exported->is_unwritable))
+            *err = jobs[i].failure;
+        ok &= !jobs[i].failure.code;
+    }
+    sem_destroy(&ended);
+    free(jobs);
+    return ok;
+}
+
+bool tw_export_task(struct tw_exported *exported, const struct tw_export_plan *plan,
+                    struct tw_task *task, bool shares_name, struct tw_error *err)
+{
+    const struct tw_named_trace *trace = task->trace;
+    bool is_current = true;
+
+    if (!tw_exported_find(exported, plan, trace->name, stamp_of(trace->path, plan->symbols_stamp),
+                          shares_name, err))
+        return false;
+    for (size_t i = 0; i < exported->count; i++)
+        is_current &= exported->files[i].is_current;
+    return is_current || (tw_task_open(task, err) &&
+                          tw_exported_write(exported, plan, task->experiment, trace->name, err));
+}
