@@ -1,7 +1,11 @@
-/* Events are analysed as they are read for as long as they come in order. At the first that does
- * not, the analyses are dropped, the event store so far becomes the sorter's first run, and a
- * second pass stores and analyses the merge. That pass also adds the trace's time base, which a
- * file may give only at its end. */
+/* Events reach the event store and the analyses by the first of these routes that the trace allows:
+ *
+ *   DIRECT  as they are read, while they come in order;
+ *   HELD    through the sorter's memory, while none is too late for that;
+ *   MERGED  through the sorter's runs on disk, in a second pass. That pass also adds the trace's
+ *           time base, which a file may give only at its end.
+ *
+ * A change of route drops the analyses, and gives what was stored so far to the sorter. */
 #include "analyses/engine/import.h"
 
 #include <pthread.h>
@@ -14,17 +18,24 @@
 #include "analyses/engine/unwinding.h"
 #include "base/os/pipeline.h"
 
+enum route { DIRECT, HELD, MERGED };
+
 struct slot {
     struct tw_batch batch;
     struct tw_chunk chunk;
     struct tw_packed_events packed;
-    struct tw_codec *codec;
+    bool is_sorted; /* It has come from the sorter, in the run numbered `run`. */
+    size_t run;
+    bool is_analysed;
+    uint64_t ranked; /* These two are of a batch from the reader. */
+    bool has_times;
 };
 
 struct import {
     const struct tw_index_job *job;
     const struct tw_import_source *source;
     struct slot slots[TW_PIPELINE_MAX_SLOTS];
+    _Atomic(struct tw_codec *) codecs[TW_PIPELINE_MAX_THREADS]; /* Those that are not in use. */
     const struct tw_reader_class *format;
     void *reader;
     struct tw_notes notes;
@@ -33,23 +44,67 @@ struct import {
     struct tw_store *store;
     struct tw_event_index index;
     struct tw_pass *pass;
+    size_t analysis_count;        /* Of the pass, also before it begins. */
     pthread_rwlock_t pass_lock;   /* Keeps it from being dropped while it is helped. */
     bool ends_with_complete_call; /* At the last instant stored. */
     struct tw_sorter *sorter;
-    atomic_bool sorting;
+    _Atomic(enum route) route; /* Past DIRECT, there is a sorter. */
+    size_t direct_bytes;       /* What the events that took that route would cost the sorter. */
     const struct tw_event_index *replayed;
     size_t replayed_blocks;
 };
 
-static struct slot *fresh_slot(struct import *import, size_t number, struct tw_error *err)
+static struct slot *fresh_slot(struct import *import, size_t number)
 {
     struct slot *slot = &import->slots[number];
 
     tw_batch_clear(&slot->batch);
     tw_buffer_clear(&slot->chunk.bytes);
-    if (!slot->codec)
-        slot->codec = tw_codec_create(err);
-    return slot->codec ? slot : NULL;
+    slot->is_analysed = false;
+    return slot;
+}
+
+/* A codec has megabytes of scratch memory, so there are only as many as threads use at once. */
+static struct tw_codec *borrow_codec(struct import *import, struct tw_error *err)
+{
+    for (size_t i = 0; i < TW_ARRAY_LEN(import->codecs); i++) {
+        struct tw_codec *codec = atomic_exchange(&import->codecs[i], NULL);
+
+        if (codec)
+            return codec;
+    }
+    return tw_codec_create(err);
+}
+
+static void return_codec(struct import *import, struct tw_codec *codec)
+{
+    for (size_t i = 0; codec && i < TW_ARRAY_LEN(import->codecs); i++)
+        codec = atomic_exchange(&import->codecs[i], codec);
+    tw_codec_destroy(codec);
+}
+
+static bool pack(struct import *import, struct slot *slot, bool compress, struct tw_error *err)
+{
+    struct tw_codec *codec = borrow_codec(import, err);
+    bool ok = codec && tw_events_pack(codec, &slot->batch, compress, &slot->packed, err);
+
+    return_codec(import, codec);
+    return ok;
+}
+
+static bool sort_and_pack(struct import *import, struct slot *slot, struct tw_error *err)
+{
+    return tw_batch_sort(&slot->batch, err) && pack(import, slot, true, err);
+}
+
+static bool unpack(struct import *import, const struct tw_buffer *block, struct tw_batch *batch,
+                   struct tw_error *err)
+{
+    struct tw_codec *codec = borrow_codec(import, err);
+    bool ok = codec && tw_codec_decode(codec, tw_buffer_str(block), batch, err);
+
+    return_codec(import, codec);
+    return ok;
 }
 
 static void free_slots(struct import *import)
@@ -60,9 +115,10 @@ static void free_slots(struct import *import)
         tw_batch_free(&slot->batch);
         tw_buffer_free(&slot->chunk.bytes);
         tw_buffer_free(&slot->packed.bytes);
-        tw_codec_destroy(slot->codec);
         memset(slot, 0, sizeof *slot);
     }
+    for (size_t i = 0; i < TW_ARRAY_LEN(import->codecs); i++)
+        tw_codec_destroy(atomic_exchange(&import->codecs[i], NULL));
 }
 
 /* The parts are the analyses and, last, the event store. */
@@ -71,9 +127,9 @@ static bool analyse_or_store(void *context, size_t number, size_t part, struct t
     struct import *import = context;
     const struct slot *slot = &import->slots[number];
 
-    if (!import->pass || !slot->batch.events.count)
+    if (!slot->is_analysed)
         return true;
-    if (part < tw_pass_analysis_count(import->pass))
+    if (part < import->analysis_count)
         return tw_pass_consume(import->pass, part, err);
     return import->replayed || tw_events_append(import->store, &import->index, &slot->packed, err);
 }
@@ -89,26 +145,48 @@ static bool help_pass(void *context)
     return has_helped;
 }
 
-/* While there is a pass, the pipeline's `consume` must show it each batch that is not empty. */
+static void replace_pass(struct import *import, struct tw_pass *pass)
+{
+    pthread_rwlock_wrlock(&import->pass_lock);
+    tw_pass_destroy(import->pass);
+    import->pass = pass;
+    pthread_rwlock_unlock(&import->pass_lock);
+}
+
+static bool create_store(struct import *import, struct tw_error *err)
+{
+    struct tw_path file;
+
+    if (!tw_folder_file(&file, import->job->folder, NULL, err))
+        return false;
+    import->store = tw_store_create(
+        file.text,
+        &(struct tw_store_about){ "events", TW_EVENTS_VERSION, import->job->trace->path }, err);
+    return import->store;
+}
+
+/* The files begin when they are first needed, since a change of route would drop them. */
+static bool begin_files(struct import *import, struct tw_error *err)
+{
+    if (!import->pass && create_store(import, err))
+        replace_pass(import, tw_pass_begin(import->job, NULL, err));
+    return import->pass;
+}
+
+/* For the pipeline's `consume`. The parts follow. */
+static bool analyse(struct import *import, struct slot *slot, struct tw_error *err)
+{
+    slot->is_analysed = true;
+    return begin_files(import, err) && tw_pass_follow(import->pass, &slot->batch, err);
+}
+
 static bool run(struct import *import, struct tw_pipeline pipeline, struct tw_error *err)
 {
     pipeline.consume_part = analyse_or_store;
-    pipeline.part_count = tw_pass_analysis_count(import->pass) + 1;
+    pipeline.part_count = import->analysis_count + 1;
     pipeline.help = help_pass;
     pipeline.context = import;
-    pthread_rwlock_init(&import->pass_lock, NULL);
-    bool ok = tw_pipeline_run(&pipeline, import->job->threads, import->job->cancel, err);
-
-    pthread_rwlock_destroy(&import->pass_lock);
-    free_slots(import);
-    return ok;
-}
-
-static bool pack(struct slot *slot, bool compress, struct tw_error *err)
-{
-    return !slot->batch.events.count ||
-           (tw_batch_sort(&slot->batch, err) &&
-            tw_events_pack(slot->codec, &slot->batch, compress, &slot->packed, err));
+    return tw_pipeline_run(&pipeline, import->job->threads, import->job->cancel, err);
 }
 
 static void report_second_pass(const struct import *import, uint64_t done, uint64_t total)
@@ -119,25 +197,53 @@ static void report_second_pass(const struct import *import, uint64_t done, uint6
 
 /* The first pass. */
 
-static enum tw_step read_source(void *context, size_t number, struct tw_error *err)
+static enum tw_step read_or_take(void *context, size_t number, struct tw_error *err)
 {
     struct import *import = context;
-    struct slot *slot = fresh_slot(import, number, err);
+    struct slot *slot = fresh_slot(import, number);
+    enum tw_step step = import->route == DIRECT
+                            ? TW_STEP_END
+                            : tw_sorter_take(import->sorter, &slot->batch, &slot->run, err);
 
-    return slot ? import->format->read(import->reader, &slot->chunk, &slot->batch, err)
-                : TW_STEP_FAILED;
+    slot->is_sorted = step == TW_STEP_ITEM;
+    return step == TW_STEP_END
+               ? import->format->read(import->reader, &slot->chunk, &slot->batch, err)
+               : step;
 }
 
-static bool parse_and_pack(void *context, size_t number, struct tw_error *err)
+static void count_events(struct slot *slot)
+{
+    const struct tw_event *events = slot->batch.events.items;
+    uint64_t derived = 0;
+    unsigned common_flags = TW_EVENT_UNTIMED, any_flags = 0;
+
+    for (size_t i = 0; i < slot->batch.events.count; i++) {
+        derived += events[i].flags & TW_EVENT_DERIVED;
+        common_flags &= events[i].flags;
+        any_flags |= events[i].flags;
+    }
+    slot->ranked = slot->batch.events.count - derived;
+    slot->has_times = !common_flags;
+    if (any_flags & TW_EVENT_UNTIMED)
+        tw_batch_place_untimed(&slot->batch);
+}
+
+static bool parse_or_pack(void *context, size_t number, struct tw_error *err)
 {
     struct import *import = context;
     struct slot *slot = &import->slots[number];
 
-    if (import->format->parse &&
-        !import->format->parse(import->reader, &slot->chunk, &slot->batch, err))
+    if (slot->is_sorted)
+        return import->route == HELD ? sort_and_pack(import, slot, err)
+                                     : pack(import, slot, false, err);
+    if ((import->format->parse &&
+         !import->format->parse(import->reader, &slot->chunk, &slot->batch, err)) ||
+        !tw_batch_check(&slot->batch, err))
         return false;
-    tw_batch_place_untimed(&slot->batch);
-    return tw_batch_check(&slot->batch, err) && pack(slot, !atomic_load(&import->sorting), err);
+    count_events(slot);
+    return !slot->batch.events.count ||
+           (import->route == DIRECT ? sort_and_pack(import, slot, err)
+                                    : tw_batch_sort(&slot->batch, err));
 }
 
 /* Whether the batch's first instant (with `step` 1) or last (with -1) has a complete call. */
@@ -170,51 +276,93 @@ static bool follows_in_order(struct import *import, const struct slot *slot)
     return true;
 }
 
-static bool begin_sorting(struct import *import, struct tw_error *err)
+static bool turn_to_merging(struct import *import, struct tw_error *err)
 {
-    atomic_store(&import->sorting, true);
-    pthread_rwlock_wrlock(&import->pass_lock);
-    tw_pass_destroy(import->pass);
-    import->pass = NULL;
-    pthread_rwlock_unlock(&import->pass_lock);
-    import->sorter =
-        tw_sorter_create(import->store, &import->index, TW_SORTER_LIMITS, import->job->cancel, err);
+    replace_pass(import, NULL);
+    if (!import->store && !create_store(import, err))
+        return false;
+    bool ok = tw_sorter_give_store(import->sorter, import->store, &import->index, err);
+
     import->store = NULL;
     tw_event_index_free(&import->index);
-    return import->sorter;
+    import->route = MERGED;
+    return ok;
 }
 
-static bool take_parsed(void *context, size_t number, struct tw_error *err)
+/* Reads what was stored back into the sorter. */
+static bool turn_to_holding(struct import *import, struct slot *slot, struct tw_error *err)
 {
-    struct import *import = context;
-    const struct slot *slot = &import->slots[number];
+    struct tw_batch batch = { 0 };
+    bool ok = true;
+
+    replace_pass(import, NULL);
+    for (size_t i = 0; ok && i < import->index.blocks.count; i++)
+        ok = tw_store_read(import->store, import->index.blocks.items[i].id, &slot->packed.bytes,
+                           err) &&
+             unpack(import, &slot->packed.bytes, &batch, err) &&
+             tw_sorter_add(import->sorter, &batch, err);
+    tw_batch_free(&batch);
+    tw_store_close(import->store);
+    import->store = NULL;
+    tw_event_index_free(&import->index);
+    import->route = HELD;
+    return ok;
+}
+
+static bool begin_sorting(struct import *import, struct slot *slot, struct tw_error *err)
+{
+    const struct tw_sorter_limits limits = TW_SORTER_LIMITS;
+
+    import->sorter = tw_sorter_create(limits, import->job->cancel, err);
+    return import->sorter &&
+           (import->direct_bytes <= limits.held_bytes / 2 ? turn_to_holding(import, slot, err)
+                                                          : turn_to_merging(import, err));
+}
+
+static bool take_parsed(struct import *import, struct slot *slot, struct tw_error *err)
+{
+    const bool is_empty = !slot->batch.events.count;
 
     tw_notes_merge(&import->notes, &slot->batch.notes, import->lines);
     import->lines += slot->batch.lines;
-    if (!import->sorter && tw_notes_time_base_ns(&import->notes) && !begin_sorting(import, err))
-        return false;
-    if (!slot->batch.events.count)
-        return true;
-    import->events_read += slot->packed.block.ranked;
-    import->has_events |= slot->packed.block.ranked || slot->packed.has_times;
+    import->events_read += slot->ranked;
+    import->has_events |= slot->has_times;
     atomic_store(&import->job->progress->events, import->events_read);
-    if (!import->sorter && follows_in_order(import, slot))
-        return tw_pass_follow(import->pass, &slot->batch, err);
-    return (import->sorter || begin_sorting(import, err)) &&
-           tw_sorter_add(import->sorter, &slot->batch, &slot->packed, err);
+    const bool has_base = tw_notes_time_base_ns(&import->notes);
+
+    if (import->route == DIRECT && !has_base && (is_empty || follows_in_order(import, slot))) {
+        import->direct_bytes += tw_sorter_cost(&slot->batch);
+        return is_empty || analyse(import, slot, err);
+    }
+    if ((import->route == DIRECT && !begin_sorting(import, slot, err)) ||
+        (!is_empty && !tw_sorter_add(import->sorter, &slot->batch, err)))
+        return false;
+    return import->route == MERGED || !(has_base || tw_sorter_has_later_runs(import->sorter)) ||
+           turn_to_merging(import, err);
 }
 
-/* The second pass. It has so little to do beside the analyses that it must run well ahead, to have
- * work while one of them takes long over a batch. */
+static bool take_next(void *context, size_t number, struct tw_error *err)
+{
+    struct import *import = context;
+    struct slot *slot = &import->slots[number];
+
+    if (!slot->is_sorted)
+        return take_parsed(import, slot, err);
+    return import->route == HELD
+               ? analyse(import, slot, err)
+               : tw_sorter_keep(import->sorter, slot->run, tw_buffer_str(&slot->packed.bytes), err);
+}
+
+/* The second pass, over what the sorter is left with. It has so little to do beside the analyses
+ * that it must run well ahead, to have work while one of them takes long over a batch. */
 
 enum { SORTED_SLOTS = 12 };
 
 static enum tw_step read_sorted(void *context, size_t number, struct tw_error *err)
 {
     struct import *import = context;
-    struct slot *slot = fresh_slot(import, number, err);
 
-    return slot ? tw_sorter_next(import->sorter, &slot->batch, err) : TW_STEP_FAILED;
+    return tw_sorter_next(import->sorter, &fresh_slot(import, number)->batch, err);
 }
 
 static bool pack_sorted(void *context, size_t number, struct tw_error *err)
@@ -232,7 +380,7 @@ static bool pack_sorted(void *context, size_t number, struct tw_error *err)
                            import->source->path);
         event->ts_ns = tw_time_clamp(event->ts_ns + base_ns);
     }
-    return pack(slot, true, err);
+    return sort_and_pack(import, slot, err);
 }
 
 static bool take_sorted(void *context, size_t number, struct tw_error *err)
@@ -240,20 +388,7 @@ static bool take_sorted(void *context, size_t number, struct tw_error *err)
     struct import *import = context;
 
     report_second_pass(import, import->index.count, import->events_read);
-    return tw_pass_follow(import->pass, &import->slots[number].batch, err);
-}
-
-static bool begin_files(struct import *import, struct tw_error *err)
-{
-    struct tw_path file;
-
-    if (!tw_folder_file(&file, import->job->folder, NULL, err))
-        return false;
-    import->store = tw_store_create(
-        file.text,
-        &(struct tw_store_about){ "events", TW_EVENTS_VERSION, import->job->trace->path }, err);
-    import->pass = import->store ? tw_pass_begin(import->job, NULL, err) : NULL;
-    return import->pass;
+    return analyse(import, &import->slots[number], err);
 }
 
 static bool read_all(struct import *import, struct tw_error *err)
@@ -271,17 +406,16 @@ static bool read_all(struct import *import, struct tw_error *err)
 
     tw_notes_set(&import->notes, TW_STR(TW_PROPERTY_FORMAT), tw_str_of(format->id));
     bool ok =
-        begin_files(import, err) &&
-        run(import, (struct tw_pipeline){ NULL, read_source, parse_and_pack, take_parsed }, err);
+        run(import, (struct tw_pipeline){ NULL, read_or_take, parse_or_pack, take_next }, err);
 
     import->format->close(import->reader);
     if (ok && import->sorter)
-        ok = begin_files(import, err) &&
-             run(import,
+        ok = run(import,
                  (struct tw_pipeline){ NULL, read_sorted, pack_sorted, take_sorted,
                                        .slot_count = SORTED_SLOTS },
                  err);
-    return ok;
+    free_slots(import);
+    return ok && begin_files(import, err);
 }
 
 static void end_sorting(struct import *import)
@@ -354,7 +488,11 @@ static bool commit_all(struct import *import, struct tw_error *err)
 bool tw_import(const struct tw_index_job *job, const struct tw_import_source *source,
                struct tw_error *err)
 {
-    struct import import = { .job = job, .source = source, .format = source->format };
+    struct import import = { .job = job,
+                             .source = source,
+                             .format = source->format,
+                             .analysis_count = tw_pass_analysis_count(NULL),
+                             .pass_lock = PTHREAD_RWLOCK_INITIALIZER };
     bool ok = read_all(&import, err) &&
               (!source->is_original || (check_unreplaced(&import, err) &&
                                         (import.has_events || fail_empty(&import, err)))) &&
@@ -378,37 +516,44 @@ static enum tw_step read_stored(void *context, size_t number, struct tw_error *e
         return TW_STEP_END;
     report_second_pass(import, import->replayed_blocks, import->replayed->blocks.count);
     tw_block_id block = import->replayed->blocks.items[import->replayed_blocks++].id;
-    struct slot *slot = fresh_slot(import, number, err);
+    struct slot *slot = fresh_slot(import, number);
 
-    return slot && tw_store_read(import->store, block, &slot->chunk.bytes, err) ? TW_STEP_ITEM
-                                                                                : TW_STEP_FAILED;
+    return tw_store_read(import->store, block, &slot->chunk.bytes, err) ? TW_STEP_ITEM
+                                                                        : TW_STEP_FAILED;
 }
 
 static bool unpack_stored(void *context, size_t number, struct tw_error *err)
 {
-    struct slot *slot = &((struct import *)context)->slots[number];
+    struct import *import = context;
+    struct slot *slot = &import->slots[number];
 
-    return tw_codec_decode(slot->codec, tw_buffer_str(&slot->chunk.bytes), &slot->batch, err);
+    return unpack(import, &slot->chunk.bytes, &slot->batch, err);
 }
 
 static bool take_stored(void *context, size_t number, struct tw_error *err)
 {
     struct import *import = context;
 
-    return tw_pass_follow(import->pass, &import->slots[number].batch, err);
+    return analyse(import, &import->slots[number], err);
 }
 
 bool tw_replay(const struct tw_index_job *job, struct tw_store *events,
                const struct tw_event_index *index, const bool *wanted, struct tw_error *err)
 {
     struct import import = {
-        .job = job, .store = events, .replayed = index, .pass = tw_pass_begin(job, wanted, err)
+        .job = job,
+        .store = events,
+        .replayed = index,
+        .pass = tw_pass_begin(job, wanted, err),
+        .analysis_count = tw_pass_analysis_count(wanted),
+        .pass_lock = PTHREAD_RWLOCK_INITIALIZER,
     };
     bool ok =
         import.pass &&
-        run(&import, (struct tw_pipeline){ NULL, read_stored, unpack_stored, take_stored }, err) &&
-        tw_pass_finish(import.pass, index->span, (struct tw_chore){ 0 }, err);
+        run(&import, (struct tw_pipeline){ NULL, read_stored, unpack_stored, take_stored }, err);
 
+    free_slots(&import);
+    ok = ok && tw_pass_finish(import.pass, index->span, (struct tw_chore){ 0 }, err);
     tw_pass_destroy(import.pass);
     return ok;
 }

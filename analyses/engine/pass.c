@@ -43,6 +43,11 @@ static bool begin_member(struct tw_pass *pass, const struct tw_index_job *job,
     return member->builder;
 }
 
+static bool is_member(size_t number, const bool *wanted)
+{
+    return tw_analyses[number]->begin && (!wanted || wanted[number]);
+}
+
 struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted,
                               struct tw_error *err)
 {
@@ -55,7 +60,7 @@ struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted
     bool ok = pass->tracker;
 
     for (size_t i = 0; ok && i < tw_analysis_count; i++) {
-        if (tw_analyses[i]->begin && (!wanted || wanted[i]))
+        if (is_member(i, wanted))
             ok = begin_member(pass, job, tw_analyses[i], err);
     }
     if (ok)
@@ -88,9 +93,13 @@ bool tw_pass_help(struct tw_pass *pass)
     return has_helped;
 }
 
-size_t tw_pass_analysis_count(const struct tw_pass *pass)
+size_t tw_pass_analysis_count(const bool *wanted)
 {
-    return pass->count;
+    size_t count = 0;
+
+    for (size_t i = 0; i < tw_analysis_count; i++)
+        count += is_member(i, wanted);
+    return count;
 }
 
 static void end_member(struct member *member)

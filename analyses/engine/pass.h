@@ -15,7 +15,9 @@ struct tw_pass *tw_pass_begin(const struct tw_index_job *job, const bool *wanted
 TW_NODISCARD bool tw_pass_follow(struct tw_pass *pass, const struct tw_batch *batch,
                                  struct tw_error *err);
 TW_NODISCARD bool tw_pass_consume(struct tw_pass *pass, size_t number, struct tw_error *err);
-size_t tw_pass_analysis_count(const struct tw_pass *pass);
+
+/* How many analyses such a pass has. */
+size_t tw_pass_analysis_count(const bool *wanted);
 
 /* Does a little work that the analyses have put off, beside those calls. False if there is none. */
 bool tw_pass_help(struct tw_pass *pass);

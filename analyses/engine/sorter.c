@@ -1,338 +1,292 @@
 #include "analyses/engine/sorter.h"
 
-/* A merge holds one decoded block of each run, so the blocks of late runs are small. */
-#define RUN_BLOCK_LIMITS ((struct tw_copy_limits){ TW_TIME_MAX, 1024, TW_KIB(128) })
-#define BATCH_LIMITS ((struct tw_copy_limits){ TW_TIME_MAX, TW_BATCH_EVENTS, TW_BATCH_BYTES })
-#define RUN_BYTES TW_MIB(16)
+#include <pthread.h>
 
-/* How far past its usual size a batch may grow to keep one instant together. */
-enum { LARGEST_TIE_BATCHES = 8 };
+#include "analyses/engine/merge.h"
 
-struct piece {
-    tw_block_id block;
-    uint32_t skipped; /* Its first events, which were late and went to another run. */
-};
+/* The last merge holds one decoded block of each stored run, so those blocks are small. */
+enum { RUN_BLOCK_EVENTS = 2048, RUN_BLOCK_BYTES = 1 << 18 };
+enum { LEAST_SHARE = 4 };
 
-typedef TW_ARRAY(struct piece) run;
+/* Stored runs are ordered by their numbers, and hold earlier events than any batch in memory. */
+#define FIRST_HELD_ORDER (UINT64_C(1) << 62)
+#define NOTHING_TAKEN INT64_MIN
 
-struct run_reader {
-    const run *pieces;
-    size_t next_piece, at;
-    struct tw_batch batch;
-    struct tw_name_map names;
-    uint64_t names_for; /* The serial of the batch that `names` leads to. */
-};
-
-struct head {
-    int64_t ts_ns;
-    size_t reader;
-};
-
-struct merge {
-    struct run_reader *readers;
-    size_t reader_count;
-    TW_ARRAY(struct head) heap;
-    uint64_t serial; /* Of the batch being filled, from 1. */
-};
+static atomic_size_t all_held_bytes;
 
 struct tw_sorter {
-    struct tw_store *store;
     struct tw_sorter_limits limits;
     const atomic_bool *cancel;
-    struct tw_codec *codec;
-    struct tw_buffer bytes;
-    TW_ARRAY(run) runs; /* An event of an earlier run came first in the source, on a tie. */
-    int64_t latest_ns;
-    struct tw_batch late, small;
-    struct tw_name_map names;
-    struct merge merge;
+    pthread_mutex_t lock;
+    struct tw_merge merge; /* The held batches of the run being taken. */
+    size_t run;
+    int64_t taken_ns; /* How far that run has come. */
+    tw_runs waiting;  /* The held batches of the next run. */
+    tw_runs spares;
+    size_t held_bytes;
+    uint64_t added;
+    TW_ARRAY(tw_run_blocks) stored; /* By run. */
+    bool is_ending;
 };
 
-struct tw_sorter *tw_sorter_create(struct tw_store *scratch, const struct tw_event_index *ordered,
-                                   struct tw_sorter_limits limits, const atomic_bool *cancel,
+struct tw_sorter *tw_sorter_create(struct tw_sorter_limits limits, const atomic_bool *cancel,
                                    struct tw_error *err)
 {
     struct tw_sorter *sorter = tw_alloc(1, sizeof *sorter, err);
 
-    if (!sorter) {
-        tw_store_close(scratch);
-        return NULL;
-    }
-    tw_store_abandon(scratch);
-    sorter->store = scratch;
-    sorter->limits = limits;
-    sorter->cancel = cancel;
-    sorter->latest_ns = TW_TIME_MIN;
-    sorter->codec = tw_codec_create(err);
-    bool ok = sorter->codec && tw_array_extend(&sorter->runs, 1);
-
-    for (size_t i = 0; ok && i < ordered->blocks.count; i++) {
-        ok =
-            tw_array_push(&sorter->runs.items[0], (struct piece){ ordered->blocks.items[i].id, 0 });
-        sorter->latest_ns = ordered->blocks.items[i].times.end_ns;
-    }
-    if (ok)
-        return sorter;
-    tw_fail_memory(err);
-    tw_sorter_destroy(sorter);
-    return NULL;
+    if (sorter)
+        *sorter = (struct tw_sorter){ limits, cancel, PTHREAD_MUTEX_INITIALIZER,
+                                      .taken_ns = NOTHING_TAKEN };
+    return sorter;
 }
 
-static void end_merge(struct merge *merge)
+static void free_runs(tw_runs *runs)
 {
-    for (size_t i = 0; i < merge->reader_count; i++) {
-        tw_batch_free(&merge->readers[i].batch);
-        tw_name_map_free(&merge->readers[i].names);
-    }
-    free(merge->readers);
-    free(merge->heap.items);
-    *merge = (struct merge){ 0 };
+    for (size_t i = 0; i < runs->count; i++)
+        tw_run_destroy(runs->items[i]);
+    free(runs->items);
+    *runs = (tw_runs){ 0 };
 }
 
 void tw_sorter_destroy(struct tw_sorter *sorter)
 {
     if (!sorter)
         return;
-    end_merge(&sorter->merge);
-    for (size_t i = 0; i < sorter->runs.count; i++)
-        free(sorter->runs.items[i].items);
-    free(sorter->runs.items);
-    tw_name_map_free(&sorter->names);
-    tw_batch_free(&sorter->late);
-    tw_batch_free(&sorter->small);
-    tw_buffer_free(&sorter->bytes);
-    tw_codec_destroy(sorter->codec);
-    tw_store_close(sorter->store);
+    tw_store_close(sorter->merge.store);
+    tw_merge_free(&sorter->merge);
+    free_runs(&sorter->waiting);
+    free_runs(&sorter->spares);
+    for (size_t i = 0; i < sorter->stored.count; i++)
+        free(sorter->stored.items[i].items);
+    free(sorter->stored.items);
+    atomic_fetch_sub(&all_held_bytes, sorter->held_bytes);
+    pthread_mutex_destroy(&sorter->lock);
     free(sorter);
 }
 
-static bool add_piece(struct tw_sorter *sorter, run *pieces, const struct tw_buffer *bytes,
-                      size_t skipped, struct tw_error *err)
+/* A run with room for a batch `like` that one. Growing step by step would leave holes in the heap
+ * as large as all that is held. */
+static struct tw_run *empty_run(struct tw_sorter *sorter, const struct tw_batch *like,
+                                struct tw_error *err)
 {
-    struct piece piece = { tw_store_append(sorter->store, tw_buffer_str(bytes), err),
-                           (uint32_t)skipped };
+    if (sorter->spares.count)
+        return sorter->spares.items[--sorter->spares.count];
+    struct tw_run *run = tw_alloc(1, sizeof *run, err);
 
-    return piece.block && (tw_array_push(pieces, piece) || tw_fail_memory(err));
+    if (run && tw_array_reserve(&run->batch.events, like->events.count * 3 / 2))
+        tw_buffer_room(&run->batch.fields, like->fields.size * 3 / 2);
+    return run;
 }
 
-static bool write_small(struct tw_sorter *sorter, run *pieces, struct tw_error *err)
+static bool hold(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_error *err)
 {
-    bool ok = tw_go_on(sorter->cancel, err) && tw_batch_check(&sorter->small, err) &&
-              tw_codec_encode(sorter->codec, &sorter->small, false, &sorter->bytes, err) &&
-              add_piece(sorter, pieces, &sorter->bytes, 0, err);
+    struct tw_run *run = empty_run(sorter, batch, err);
 
-    tw_batch_clear(&sorter->small);
+    if (!run)
+        return false;
+    const struct tw_batch spare = run->batch;
+
+    run->batch = *batch;
+    *batch = spare;
+    tw_batch_clear(batch);
+    run->order = FIRST_HELD_ORDER + sorter->added++;
+    /* A batch that is used again may have more memory than its events need. */
+    run->held_bytes = TW_MAX(tw_sorter_cost(&run->batch),
+                             (run->batch.events.capacity * sizeof(struct tw_event) +
+                              run->batch.fields.capacity + run->batch.names.bytes.capacity) /
+                                 2) +
+                      sizeof *run;
+    sorter->held_bytes += run->held_bytes;
+    atomic_fetch_add(&all_held_bytes, run->held_bytes);
+    /* An instant that has been taken can have no more events, since a tie must be seen whole. */
+    if (!sorter->waiting.count && run->batch.events.items->ts_ns > sorter->taken_ns)
+        return tw_merge_add(&sorter->merge, run, err);
+    if (tw_array_push(&sorter->waiting, run))
+        return true;
+    tw_run_destroy(run);
+    return tw_fail_memory(err);
+}
+
+bool tw_sorter_add(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_error *err)
+{
+    TW_ASSERT(batch->events.count && !sorter->is_ending);
+    pthread_mutex_lock(&sorter->lock);
+    bool ok = hold(sorter, batch, err);
+
+    pthread_mutex_unlock(&sorter->lock);
     return ok;
 }
 
-static bool write_late_run(struct tw_sorter *sorter, struct tw_error *err)
+static void release_ended(struct tw_sorter *sorter)
 {
-    struct tw_batch *late = &sorter->late;
+    for (tw_runs *ended = &sorter->merge.ended; ended->count;) {
+        struct tw_run *run = ended->items[--ended->count];
 
-    if (!tw_batch_check(late, err) || !tw_batch_sort(late, err))
+        sorter->held_bytes -= run->held_bytes;
+        atomic_fetch_sub(&all_held_bytes, run->held_bytes);
+        /* Batches that overlap in time end together, and will all be needed again. */
+        if (sorter->is_ending || !tw_array_push(&sorter->spares, run))
+            tw_run_destroy(run);
+    }
+}
+
+static bool admit_waiting(struct tw_sorter *sorter, struct tw_error *err)
+{
+    for (tw_runs *waiting = &sorter->waiting; waiting->count;) {
+        if (!tw_merge_add(&sorter->merge, waiting->items[--waiting->count], err))
+            return false;
+    }
+    return true;
+}
+
+static bool has_later_runs(const struct tw_sorter *sorter)
+{
+    return sorter->run || sorter->waiting.count;
+}
+
+static bool take(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_error *err)
+{
+    if (!tw_merge_has_events(&sorter->merge)) {
+        sorter->run++;
+        if (!admit_waiting(sorter, err))
+            return false;
+    }
+    bool is_scratch = has_later_runs(sorter);
+
+    if (!tw_merge_take(&sorter->merge, is_scratch ? RUN_BLOCK_EVENTS : TW_BATCH_EVENTS,
+                       is_scratch ? RUN_BLOCK_BYTES : TW_BATCH_BYTES, batch, err))
         return false;
-    if (!tw_array_extend(&sorter->runs, sorter->runs.count + 1))
-        return tw_fail_memory(err);
-    for (size_t at = 0; at < late->events.count;) {
-        if (!tw_name_map_bind(&sorter->names, &late->names, &sorter->small.names))
-            return tw_fail_memory(err);
-        at += tw_batch_copy(&sorter->small, late, at, RUN_BLOCK_LIMITS, &sorter->names);
-        if (!write_small(sorter, tw_array_last(&sorter->runs), err))
-            return false;
-    }
-    tw_batch_clear(late);
+    sorter->taken_ns = tw_array_last(&batch->events)->ts_ns;
+    release_ended(sorter);
     return true;
 }
 
-bool tw_sorter_add(struct tw_sorter *sorter, const struct tw_batch *batch,
-                   const struct tw_packed_events *packed, struct tw_error *err)
+enum tw_step tw_sorter_take(struct tw_sorter *sorter, struct tw_batch *batch, size_t *run,
+                            struct tw_error *err)
 {
-    const struct tw_copy_limits while_late = { sorter->latest_ns - 1, SIZE_MAX, SIZE_MAX };
+    enum tw_step step = TW_STEP_END;
 
-    if (!tw_name_map_bind(&sorter->names, &batch->names, &sorter->late.names))
-        return tw_fail_memory(err);
-    size_t late_count = tw_batch_copy(&sorter->late, batch, 0, while_late, &sorter->names);
+    pthread_mutex_lock(&sorter->lock);
+    if (sorter->held_bytes > sorter->limits.held_bytes / LEAST_SHARE &&
+        atomic_load(&all_held_bytes) > sorter->limits.held_bytes)
+        step = take(sorter, batch, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
+    *run = sorter->run;
+    pthread_mutex_unlock(&sorter->lock);
+    return step;
+}
 
-    if (late_count < batch->events.count) {
-        sorter->latest_ns = packed->block.times.end_ns;
-        if (!add_piece(sorter, &sorter->runs.items[0], &packed->bytes, late_count, err))
+bool tw_sorter_has_later_runs(struct tw_sorter *sorter)
+{
+    pthread_mutex_lock(&sorter->lock);
+    bool has_them = has_later_runs(sorter);
+
+    pthread_mutex_unlock(&sorter->lock);
+    return has_them;
+}
+
+static bool list_block(struct tw_sorter *sorter, size_t run, tw_block_id block,
+                       struct tw_error *err)
+{
+    return (tw_array_extend(&sorter->stored, run + 1) &&
+            tw_array_push(&sorter->stored.items[run], block)) ||
+           tw_fail_memory(err);
+}
+
+bool tw_sorter_give_store(struct tw_sorter *sorter, struct tw_store *scratch,
+                          const struct tw_event_index *first_run, struct tw_error *err)
+{
+    TW_ASSERT(!sorter->merge.store);
+    tw_store_abandon(scratch);
+    pthread_mutex_lock(&sorter->lock);
+    sorter->merge.store = scratch;
+    if (!sorter->added)
+        sorter->run = 1;
+    pthread_mutex_unlock(&sorter->lock);
+    for (size_t i = 0; i < first_run->blocks.count; i++) {
+        if (!list_block(sorter, 0, first_run->blocks.items[i].id, err))
             return false;
     }
-    if (sorter->late.events.count >= sorter->limits.run_events ||
-        tw_batch_text_bytes(&sorter->late) >= RUN_BYTES)
-        return write_late_run(sorter, err);
     return true;
 }
 
-/* Makes sure that the reader has an event in hand, unless its run has ended. */
-static enum tw_step fill_reader(struct tw_sorter *sorter, struct run_reader *reader,
-                                struct tw_error *err)
+bool tw_sorter_keep(struct tw_sorter *sorter, size_t run, struct tw_str block, struct tw_error *err)
 {
-    while (reader->at >= reader->batch.events.count) {
-        if (reader->next_piece == reader->pieces->count) {
-            tw_batch_free(&reader->batch);
-            return TW_STEP_END;
-        }
-        struct piece piece = reader->pieces->items[reader->next_piece++];
+    tw_block_id id = tw_store_append(sorter->merge.store, block, err);
 
-        if (!tw_store_read(sorter->store, piece.block, &sorter->bytes, err) ||
-            !tw_codec_decode(sorter->codec, tw_buffer_str(&sorter->bytes), &reader->batch, err))
-            return TW_STEP_FAILED;
-        reader->at = piece.skipped;
-        reader->names_for = 0;
-    }
-    return TW_STEP_ITEM;
+    return id && list_block(sorter, run, id, err);
 }
 
-static bool comes_first(struct head a, struct head b)
+/* Moves the blocks of `count` stored runs into a merge. */
+static bool admit_stored(struct tw_sorter *sorter, struct tw_merge *merge, size_t first,
+                         size_t count, struct tw_error *err)
 {
-    return a.ts_ns < b.ts_ns || (a.ts_ns == b.ts_ns && a.reader < b.reader);
-}
+    for (size_t number = first; number < first + count; number++) {
+        struct tw_run *run = tw_alloc(1, sizeof *run, err);
 
-static void sift_down(struct merge *merge, size_t at)
-{
-    struct head *heap = merge->heap.items;
-
-    for (size_t child; (child = 2 * at + 1) < merge->heap.count; at = child) {
-        if (child + 1 < merge->heap.count && comes_first(heap[child + 1], heap[child]))
-            child++;
-        if (!comes_first(heap[child], heap[at]))
-            break;
-        struct head lower = heap[at];
-
-        heap[at] = heap[child];
-        heap[child] = lower;
-    }
-}
-
-static bool begin_merge(struct tw_sorter *sorter, size_t first_run, size_t count,
-                        struct tw_error *err)
-{
-    struct merge *merge = &sorter->merge;
-
-    merge->readers = tw_alloc(count, sizeof *merge->readers, err);
-    if (!merge->readers)
-        return false;
-    merge->reader_count = count;
-    for (size_t i = 0; i < count; i++) {
-        struct run_reader *reader = &merge->readers[i];
-
-        reader->pieces = &sorter->runs.items[first_run + i];
-        enum tw_step step = fill_reader(sorter, reader, err);
-
-        if (step == TW_STEP_FAILED)
+        if (!run)
             return false;
-        if (step == TW_STEP_ITEM &&
-            !tw_array_push(&merge->heap,
-                           (struct head){ reader->batch.events.items[reader->at].ts_ns, i }))
-            return tw_fail_memory(err);
+        run->blocks = sorter->stored.items[number];
+        run->order = number;
+        sorter->stored.items[number] = (tw_run_blocks){ 0 };
+        if (!tw_merge_add(merge, run, err))
+            return false;
     }
-    for (size_t i = merge->heap.count / 2; i-- > 0;)
-        sift_down(merge, i);
     return true;
-}
-
-/* The latest time at which the events of the top run still come before those of all others. */
-static int64_t lead_of_top(const struct merge *merge)
-{
-    const struct head *heap = merge->heap.items;
-    int64_t until_ns = TW_TIME_MAX;
-
-    for (size_t child = 1; child < TW_MIN(merge->heap.count, 3); child++)
-        until_ns = TW_MIN(until_ns, heap[child].ts_ns - (heap[child].reader < heap[0].reader));
-    return until_ns;
-}
-
-static bool move_earliest(struct tw_sorter *sorter, struct tw_batch *batch,
-                          struct tw_copy_limits limits, struct tw_error *err)
-{
-    struct merge *merge = &sorter->merge;
-    struct head *top = &merge->heap.items[0];
-    struct run_reader *reader = &merge->readers[top->reader];
-
-    if (reader->names_for != merge->serial &&
-        !tw_name_map_bind(&reader->names, &reader->batch.names, &batch->names))
-        return tw_fail_memory(err);
-    reader->names_for = merge->serial;
-    limits.until_ns = TW_MIN(limits.until_ns, lead_of_top(merge));
-    reader->at += tw_batch_copy(batch, &reader->batch, reader->at, limits, &reader->names);
-    enum tw_step step = fill_reader(sorter, reader, err);
-
-    if (step == TW_STEP_ITEM)
-        top->ts_ns = reader->batch.events.items[reader->at].ts_ns;
-    else
-        *top = merge->heap.items[--merge->heap.count];
-    sift_down(merge, 0);
-    return step != TW_STEP_FAILED;
-}
-
-static bool merge_into(struct tw_sorter *sorter, struct tw_batch *batch,
-                       struct tw_copy_limits limits, struct tw_error *err)
-{
-    const struct merge *merge = &sorter->merge;
-
-    while (merge->heap.count && !batch->fields.failed &&
-           merge->heap.items[0].ts_ns <= limits.until_ns && batch->events.count < limits.events &&
-           tw_batch_text_bytes(batch) < limits.text_bytes) {
-        if (!move_earliest(sorter, batch, limits, err))
-            return false;
-    }
-    return tw_batch_check(batch, err);
 }
 
 /* Replaces `count` neighbouring runs with their merge. */
 static bool combine_runs(struct tw_sorter *sorter, size_t first, size_t count, struct tw_error *err)
 {
-    run *runs = sorter->runs.items;
-    run combined = { 0 };
-    bool ok = begin_merge(sorter, first, count, err);
+    struct tw_merge merge = { sorter->merge.store };
+    struct tw_batch batch = { 0 };
+    struct tw_buffer block = { 0 };
+    struct tw_codec *codec = tw_codec_create(err);
+    bool ok = codec && admit_stored(sorter, &merge, first, count, err);
 
-    while (ok && sorter->merge.heap.count) {
-        sorter->merge.serial++;
-        ok = merge_into(sorter, &sorter->small, RUN_BLOCK_LIMITS, err) &&
-             write_small(sorter, &combined, err);
+    while (ok && tw_merge_has_events(&merge)) {
+        tw_batch_clear(&batch);
+        ok = tw_go_on(sorter->cancel, err) &&
+             tw_merge_take(&merge, RUN_BLOCK_EVENTS, RUN_BLOCK_BYTES, &batch, err) &&
+             tw_codec_encode(codec, &batch, false, &block, err) &&
+             tw_sorter_keep(sorter, first, tw_buffer_str(&block), err);
     }
-    end_merge(&sorter->merge);
-    for (size_t i = 0; i < count; i++)
-        free(runs[first + i].items);
-    runs[first] = combined;
-    memmove(runs + first + 1, runs + first + count,
-            (sorter->runs.count - first - count) * sizeof *runs);
-    sorter->runs.count -= count - 1;
+    for (size_t i = 1; ok && i < count; i++)
+        tw_array_remove(&sorter->stored, first + 1);
+    tw_merge_free(&merge);
+    tw_batch_free(&batch);
+    tw_buffer_free(&block);
+    tw_codec_destroy(codec);
     return ok;
 }
 
 static bool begin_last_merge(struct tw_sorter *sorter, struct tw_error *err)
 {
-    size_t fan_in = sorter->limits.fan_in;
+    const size_t fan_in = sorter->limits.fan_in;
 
-    if (sorter->late.events.count && !write_late_run(sorter, err))
-        return false;
-    tw_batch_free(&sorter->late);
-    for (size_t first = 1; sorter->runs.count > fan_in; first++) {
-        if (first + 2 > sorter->runs.count)
+    sorter->is_ending = true;
+    free_runs(&sorter->spares);
+    /* Run 0 is left alone, since it may be far the longest. */
+    for (size_t first = 1; sorter->stored.count > fan_in; first++) {
+        size_t runs = sorter->stored.count;
+
+        if (first + 2 > runs)
             first = 1;
-        size_t count =
-            TW_MIN(TW_MIN(fan_in, sorter->runs.count - first), sorter->runs.count - fan_in + 1);
-
-        if (!combine_runs(sorter, first, count, err))
+        if (!combine_runs(sorter, first, TW_MIN(TW_MIN(fan_in, runs - first), runs - fan_in + 1),
+                          err))
             return false;
     }
-    return begin_merge(sorter, 0, sorter->runs.count, err);
+    return admit_waiting(sorter, err) &&
+           admit_stored(sorter, &sorter->merge, 0, sorter->stored.count, err);
 }
 
 enum tw_step tw_sorter_next(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_error *err)
 {
-    if (!sorter->merge.readers && !begin_last_merge(sorter, err))
+    if (!sorter->is_ending && !begin_last_merge(sorter, err))
         return TW_STEP_FAILED;
-    if (!sorter->merge.heap.count)
+    if (!tw_merge_has_events(&sorter->merge))
         return TW_STEP_END;
-    sorter->merge.serial++;
-    if (!merge_into(sorter, batch, BATCH_LIMITS, err))
-        return TW_STEP_FAILED;
-    const struct tw_copy_limits last_instant = { tw_array_last(&batch->events)->ts_ns,
-                                                 LARGEST_TIE_BATCHES * BATCH_LIMITS.events,
-                                                 LARGEST_TIE_BATCHES * BATCH_LIMITS.text_bytes };
+    bool ok = tw_merge_take(&sorter->merge, TW_BATCH_EVENTS, TW_BATCH_BYTES, batch, err);
 
-    return merge_into(sorter, batch, last_instant, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
+    release_ended(sorter);
+    return ok ? TW_STEP_ITEM : TW_STEP_FAILED;
 }

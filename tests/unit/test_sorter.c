@@ -4,33 +4,6 @@
 
 enum { BATCHES = 60, BATCH_EVENTS = 500 };
 
-/* An event's tid is its place in the source; its name and its field repeat that. */
-static void add_batches(struct tw_sorter *sorter, uint64_t seed, uint64_t disorder_ns)
-{
-    struct tw_packed_events packed = { 0 };
-    struct tw_batch batch = { 0 };
-    struct tw_error err;
-    struct tw_codec *codec = tw_codec_create(&err);
-
-    for (int64_t place = 0; place < BATCHES * BATCH_EVENTS; place++) {
-        int64_t ts_ns = place / 3 - (int64_t)tw_test_random(&seed, disorder_ns);
-        tw_name name = tw_names_printf(&batch.names, "%d", (int)(place % 97));
-
-        tw_batch_add(&batch, ts_ns, name)->tid = place;
-        tw_fields_add_integer(&batch, TW_STR("place"), place);
-        if (batch.events.count < BATCH_EVENTS)
-            continue;
-        assert_ok(tw_batch_sort(&batch, &err) &&
-                      tw_events_pack(codec, &batch, false, &packed, &err) &&
-                      tw_sorter_add(sorter, &batch, &packed, &err),
-                  &err);
-        tw_batch_clear(&batch);
-    }
-    tw_buffer_free(&packed.bytes);
-    tw_batch_free(&batch);
-    tw_codec_destroy(codec);
-}
-
 static void check_whole(const struct tw_batch *batch, const struct tw_event *event)
 {
     struct tw_field field;
@@ -42,53 +15,118 @@ static void check_whole(const struct tw_batch *batch, const struct tw_event *eve
     assert_int_equal(field.integer, event->tid);
 }
 
-static void check_sorting(uint64_t disorder_ns, struct tw_sorter_limits limits)
+/* Takes what comes out of the sorter. */
+struct checker {
+    struct tw_event last;
+    size_t count;
+};
+
+static void check_order(struct checker *checker, const struct tw_batch *batch)
 {
-    struct tw_event last = { .ts_ns = INT64_MIN };
+    for (size_t i = 0; i < batch->events.count; i++, checker->count++) {
+        const struct tw_event *event = &batch->events.items[i];
+
+        assert_true(!checker->count || event->ts_ns > checker->last.ts_ns ||
+                    (i && event->ts_ns == checker->last.ts_ns && event->tid > checker->last.tid));
+        check_whole(batch, event);
+        checker->last = *event;
+    }
+}
+
+/* Into the sorter's store if `is_kept`, and otherwise straight to the checker. Returns how many
+ * runs there have been. */
+static size_t make_room(struct tw_sorter *sorter, bool is_kept, struct checker *checker)
+{
     struct tw_batch batch = { 0 };
+    struct tw_buffer block = { 0 };
     struct tw_error err;
-    size_t count = 0;
+    struct tw_codec *codec = tw_codec_create(&err);
     enum tw_step step;
-    struct tw_store *scratch = tw_store_create(tw_test_path("runs").text, NULL, &err);
-    struct tw_sorter *sorter =
-        tw_sorter_create(scratch, &(struct tw_event_index){ 0 }, limits, NULL, &err);
+    size_t run;
 
-    assert_ok(sorter, &err);
-    add_batches(sorter, disorder_ns, disorder_ns);
-    while ((step = tw_sorter_next(sorter, &batch, &err)) == TW_STEP_ITEM) {
-        for (size_t i = 0; i < batch.events.count; i++, count++) {
-            const struct tw_event *event = &batch.events.items[i];
-
-            assert_true(event->ts_ns > last.ts_ns ||
-                        (event->ts_ns == last.ts_ns && event->tid > last.tid));
-            check_whole(&batch, event);
-            last = *event;
-        }
-        tw_batch_clear(&batch);
+    for (; (step = tw_sorter_take(sorter, &batch, &run, &err)) == TW_STEP_ITEM;
+         tw_batch_clear(&batch)) {
+        if (is_kept)
+            assert_ok(tw_codec_encode(codec, &batch, false, &block, &err) &&
+                          tw_sorter_keep(sorter, run, tw_buffer_str(&block), &err),
+                      &err);
+        else
+            check_order(checker, &batch);
     }
     assert_ok(step == TW_STEP_END, &err);
-    assert_int_equal(count, BATCHES * BATCH_EVENTS);
+    tw_codec_destroy(codec);
+    tw_buffer_free(&block);
+    tw_batch_free(&batch);
+    return run + 1;
+}
+
+/* An event's tid is its place in the source; its name and its field repeat that. Returns how many
+ * runs there were. */
+static size_t check_sorting(uint64_t disorder_ns, struct tw_sorter_limits limits, bool has_store)
+{
+    struct checker checker = { 0 };
+    struct tw_batch batch = { 0 };
+    struct tw_error err;
+    struct tw_sorter *sorter = tw_sorter_create(limits, NULL, &err);
+    uint64_t seed = disorder_ns;
+    size_t runs = 0;
+    enum tw_step step;
+
+    for (int64_t place = 0; place < BATCHES * BATCH_EVENTS; place++) {
+        int64_t ts_ns = place / 3 - (int64_t)tw_test_random(&seed, disorder_ns);
+        tw_name name = tw_names_printf(&batch.names, "%d", (int)(place % 97));
+
+        tw_batch_add(&batch, ts_ns, name)->tid = place;
+        tw_fields_add_integer(&batch, TW_STR("place"), place);
+        if (batch.events.count < BATCH_EVENTS)
+            continue;
+        assert_ok(tw_batch_sort(&batch, &err) && tw_sorter_add(sorter, &batch, &err), &err);
+        if (has_store && place < BATCH_EVENTS)
+            assert_ok(tw_sorter_give_store(sorter,
+                                           tw_store_create(tw_test_path("runs").text, NULL, &err),
+                                           &(struct tw_event_index){ 0 }, &err),
+                      &err);
+        runs = make_room(sorter, has_store, &checker);
+    }
+    assert_true(has_store || (checker.count && !tw_sorter_has_later_runs(sorter)));
+    for (; (step = tw_sorter_next(sorter, &batch, &err)) == TW_STEP_ITEM; tw_batch_clear(&batch))
+        check_order(&checker, &batch);
+    assert_ok(step == TW_STEP_END, &err);
+    assert_int_equal(checker.count, BATCHES * BATCH_EVENTS);
     tw_batch_free(&batch);
     tw_sorter_destroy(sorter);
+    return runs;
+}
+
+static void events_that_are_only_a_little_late_need_no_store(void **unused)
+{
+    (void)unused;
+    for (uint64_t disorder_ns = 1; disorder_ns < 1000; disorder_ns *= 30)
+        assert_int_equal(
+            check_sorting(disorder_ns, (struct tw_sorter_limits){ TW_MIB(2), 2 }, false), 1);
 }
 
 static void any_disorder_is_sorted_stably(void **unused)
 {
     (void)unused;
-    for (uint64_t disorder_ns = 1; disorder_ns < 1000000; disorder_ns *= 30)
-        check_sorting(disorder_ns, TW_SORTER_LIMITS);
+    for (uint64_t disorder_ns = 1; disorder_ns < 1000000; disorder_ns *= 30) {
+        for (size_t bytes = TW_KIB(1); bytes <= TW_MIB(8); bytes *= 6)
+            check_sorting(disorder_ns, (struct tw_sorter_limits){ bytes, BATCHES }, true);
+    }
 }
 
 static void more_runs_than_can_be_merged_at_once_are_merged_in_rounds(void **unused)
 {
     (void)unused;
     for (uint64_t disorder_ns = 30; disorder_ns < 1000000; disorder_ns *= 30)
-        check_sorting(disorder_ns, (struct tw_sorter_limits){ .run_events = 700, .fan_in = 3 });
+        assert_true(check_sorting(disorder_ns, (struct tw_sorter_limits){ TW_KIB(80), 3 }, true) >
+                    9);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(events_that_are_only_a_little_late_need_no_store),
         cmocka_unit_test(any_disorder_is_sorted_stably),
         cmocka_unit_test(more_runs_than_can_be_merged_at_once_are_merged_in_rounds),
     };
