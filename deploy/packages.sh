@@ -10,6 +10,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
     libcmocka-dev python3 python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema
     python3-pip python3-setuptools python3-wheel zstd lz4 openssl groff-base trace-cmd
+    python3-distributed python3-fsspec python3-pandas
 )
 BROWSER_PACKAGES=(chromium fonts-dejavu-core)
 CHECK_PACKAGES=(clang clang-format clang-tidy flake8 mypy shellcheck dpkg-dev file curl git)

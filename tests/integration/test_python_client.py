@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from ftrace_text import begin, busy, end, line, ns, switch, wake
-from harness import DATA, ROOT, SAMPLE, Daemon, Experiment, command
+from harness import BINARY, DATA, ROOT, SAMPLE, Daemon, Experiment, command
+from many_traces import TOTAL, write_runs
 from script_client import (EXAMPLES, JOBS, add_lua, as_lua, child, runs, server_of, states,
                            stored, tracewell)
 
@@ -346,3 +347,42 @@ def test_the_links_of_a_call_are_flat_rows(daemon):
     assert [(row["direction"], row["from_name"], row["to_name"], row["to_ts"])
             for row in trace.links(decode["id"])] == [
         ("incoming", "request", "decode", 20_000), ("outgoing", "decode", "show", 90_000)]
+
+
+def test_export_streams_a_file_that_is_whole_or_as_it_was(daemon, tmp_path):
+    trace, path = server_of(daemon).open(SAMPLE), tmp_path / "rows.csv"
+    trace.export(path, query="select count(*) as events from events")
+    with pytest.raises(tracewell.Error, match="no table"):
+        trace.export(path, "absent")
+    assert path.read_text() == f"events\n{trace.event_count}\n"
+    trace.export(tmp_path / "calls.parquet", "calls")
+    assert (tmp_path / "calls.parquet").read_bytes()[-4:] == b"PAR1"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_several_traces_open_together_and_are_found_in_the_library(own_daemon, tmp_path,
+                                                                   monkeypatch):
+    server, paths = server_of(own_daemon), write_runs(tmp_path / "runs", 3)
+    library = server.library
+    monkeypatch.setattr(tracewell.library, "PAGE", 2)
+    opened = server.open_all(tmp_path / "runs", tags=["nightly", "a b&c"], note="slow")
+    assert opened.sql(TOTAL) == [{"total": 6000}]
+    assert server.open_all(paths[:2]).sql(TOTAL) == [{"total": 3000}]
+    found = library.traces("run", tags=["nightly", "a b&c"], sort="duration", order="desc")
+    assert [entry["path"] for entry in found] == list(map(str, reversed(paths)))
+    assert len(library.traces(limit=1)) == 1
+    entry = library.label(trace=found[0]["UUID"], remove_tags="nightly", note="odd")
+    assert (entry["tags"], entry["note"]) == (["a b&c"], "odd")
+    assert {"name": "nightly", "traces": 2} in library.tags()
+    rows = tracewell.Batch(library.traces(tags="nightly"), program=BINARY,
+                           data_dir=own_daemon.data).sql(TOTAL)
+    assert {(row["name"], row["total"]) for row in rows} == {("run1.json", 1000),
+                                                             ("run2.json", 2000)}
+    assert [entry["UUID"] for entry in library.experiments("slow")] == [opened.uuid]
+
+    uploaded = server.upload_all(tmp_path / "runs", tags="sent")
+    assert uploaded.sql(TOTAL) == [{"total": 6000}]
+    assert [entry["UUID"] for entry in library.experiments(tags="sent")] == [uploaded.uuid]
+    assert library.remove(uploaded.uuid) == {"traces": 3, "uploads": 1}
+    names = [server.upload(path, "run.json", rename=True).name for path in paths[:2]]
+    assert names == ["run.json", "run-2.json"]

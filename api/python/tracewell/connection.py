@@ -3,13 +3,16 @@ from __future__ import annotations
 
 import http.client
 import json
+import os
 import ssl
 import time
 import urllib.parse
-from typing import Any, Iterable, Mapping
+from pathlib import Path
+from typing import IO, Any, Iterable, Mapping
 
 PREFIX = "/tsp/api"
 BUSY_TRIES = 8
+PIECE_BYTES = 1 << 20
 
 
 class Error(Exception):
@@ -22,6 +25,13 @@ class Error(Exception):
 
 def pause(tries: int) -> None:
     time.sleep(min(0.005 * 2 ** min(tries, 10), 0.5))
+
+
+def _copy(response: http.client.HTTPResponse, into: IO[bytes]) -> None:
+    while piece := response.read(PIECE_BYTES):
+        into.write(piece)
+    if response.length:
+        raise http.client.IncompleteRead(b"", response.length)
 
 
 def quote(part: str) -> str:
@@ -48,7 +58,8 @@ class Connection:
         return http.client.HTTPConnection(self._url.netloc, timeout=self._timeout)
 
     def send(self, method: str, path: str, body: bytes | Iterable[bytes] | None,
-             headers: Mapping[str, str]) -> Any:
+             headers: Mapping[str, str], into: IO[bytes] | None = None) -> Any:
+        """With `into`, a good answer is written there, and not parsed."""
         connection = self._open()
         try:
             try:
@@ -56,6 +67,8 @@ class Connection:
             except (BrokenPipeError, ConnectionResetError):
                 pass  # A server that refuses a large body answers before it has all of it.
             response = connection.getresponse()
+            if into and response.status == http.client.OK:
+                return _copy(response, into)
             status, text = response.status, response.read()
         except (OSError, http.client.HTTPException) as cause:
             raise Error(f"{method} {self._url.netloc}{self._prefix}{path}: {cause}") from cause
@@ -70,14 +83,15 @@ class Connection:
             raise Error(title or f"{method} {path}: HTTP {status}", status)
         return answer
 
-    def call(self, method: str, path: str, body: object = None) -> Any:
+    def call(self, method: str, path: str, body: object = None,
+             into: IO[bytes] | None = None) -> Any:
         """A body that is not bytes is sent as JSON."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, allow_nan=False).encode()
         tries = 0
         while True:
             try:
-                return self.send(method, path, body, {"Content-Type": "application/json"})
+                return self.send(method, path, body, {"Content-Type": "application/json"}, into)
             except Error as error:
                 tries += 1
                 if error.status != 429 or tries == BUSY_TRIES:
@@ -88,6 +102,18 @@ class Connection:
         """Parameters that are None are left out."""
         given = {key: value for key, value in parameters.items() if value is not None}
         return self.call("POST", path, {"parameters": given})
+
+    def download(self, path: str, target: Path, /, **parameters: object) -> None:
+        """The file gets its name only once it is whole."""
+        partial = target.with_name(f".{os.urandom(8).hex()}.partial")
+        try:
+            with partial.open("xb") as file:
+                self.call("POST", path, {"parameters": parameters}, file)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
 
     def model(self, path: str, /, **parameters: object) -> Any:
         """Waits for the model in an envelope."""

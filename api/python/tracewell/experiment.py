@@ -2,16 +2,20 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import warnings
-from typing import Any, Dict, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Iterable, Mapping
 from uuid import uuid4
 
 from .connection import Connection, Error, pause, quote
-
-Row = Dict[str, Any]
+from .models import Row as Row
+from .models import callgraph_rows, distinct, findings_rows, with_same_keys
 
 SCRIPTS = "tracewell.scripts"
 LUA = "tracewell.lua"
+FORMATS = {".parquet": "parquet", ".csv": "csv", ".sqlite": "sqlite", ".sqlite3": "sqlite",
+           ".db": "sqlite"}
 TIME_LIMIT = 2 ** 62 - 1
 
 
@@ -20,24 +24,6 @@ def time_range(start: int | None, end: int | None) -> dict[str, int] | None:
         return None
     return {"start": -TIME_LIMIT if start is None else start,
             "end": TIME_LIMIT if end is None else end}
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    """A repeated name gets a number, as in "name:1", so that no column is lost."""
-    found: list[str] = []
-    for name in names:
-        candidate, repeats = name, 0
-        while candidate in found:
-            repeats += 1
-            candidate = f"{name}:{repeats}"
-        found.append(candidate)
-    return found
-
-
-def _with_same_keys(rows: list[Row], *always: str) -> list[Row]:
-    """Gives each row every key that any has, with None for what it lacks."""
-    blank = dict.fromkeys([*(key for row in rows for key in row), *always])
-    return [{**blank, **row} for row in rows]
 
 
 class Experiment:
@@ -63,8 +49,17 @@ class Experiment:
                                        timeout_ms=timeout_ms)
         if model["truncated"]:
             warnings.warn(f"the result was truncated at {len(model['rows'])} rows", stacklevel=2)
-        columns = _distinct(model["columns"])
+        columns = distinct(model["columns"])
         return [dict(zip(columns, row)) for row in model["rows"]]
+
+    def export(self, path: str | os.PathLike[str], table: str | None = None, *,
+               query: str | None = None) -> None:
+        """Streams a whole table, or all the rows of a query, to a local file, which is then whole
+        or as it was. Its name ends in .parquet, .csv or .sqlite; the last may have every table."""
+        if Path(path).suffix not in FORMATS:
+            raise ValueError("the file's name must end in .parquet, .csv or .sqlite")
+        self._connection.download(self.route + "/export", Path(path), table=table, query=query,
+                                  format=FORMATS[Path(path).suffix])
 
     def measures(self) -> list[Row]:
         """The `name` and `unit` of all that `callgraph` can weigh, the default first."""
@@ -87,14 +82,7 @@ class Experiment:
             measure=measure, split_by=split_by)
         for warning in model.get("warnings", []):
             warnings.warn(warning, stacklevel=2)
-        nodes: dict[int, Row] = {}
-        for node in model["nodes"]:
-            node.update(measure=model["measure"], unit=model["unit"])
-            parent = nodes.get(node["parentId"])
-            node["path"] = f"{parent['path']};{node['name']}" if parent else node["name"]
-            node["depth"] = parent["depth"] + 1 if parent else 0
-            nodes[node["id"]] = node
-        return list(nodes.values())
+        return callgraph_rows(model)
 
     def compare(self, baselines: Iterable[Experiment], *, runs: Iterable[Experiment] = (),
                 fail_above: Iterable[str] = (), only: Iterable[str] = (),
@@ -138,8 +126,8 @@ class Experiment:
             warnings.warn("the critical path was truncated; raise max_steps", stacklevel=2)
         for note in model["notes"]:
             warnings.warn(note, stacklevel=2)
-        return _with_same_keys([{**step, "calls": ";".join(step["calls"])} for step in model[part]],
-                               "tid", "link", "cause", "device", "syscall")
+        return with_same_keys([{**step, "calls": ";".join(step["calls"])} for step in model[part]],
+                              "tid", "link", "cause", "device", "syscall")
 
     def links(self, call_id: int, *, max_links: int | None = None) -> list[Row]:
         """The links into the call with this `id` in the table `calls`, and then those out of it.
@@ -156,7 +144,7 @@ class Experiment:
         """What cost the most time, costliest first."""
         model = self._connection.model(self.route + "/findings",
                                        requested_timerange=time_range(start_time, end_time))
-        return _with_same_keys(model["findings"], "tid", "rank")
+        return findings_rows(model)
 
     def results(self) -> list[Result]:
         """Of every script, in either language, oldest first."""

@@ -106,6 +106,10 @@ class Trace:
         """See `Experiment.sql`."""
         return self.experiment.sql(query, **options)
 
+    def export(self, *arguments: Any, **options: Any) -> None:
+        """See `Experiment.export`."""
+        self.experiment.export(*arguments, **options)
+
     def measures(self) -> list[Row]:
         """See `Experiment.measures`."""
         return self.experiment.measures()
