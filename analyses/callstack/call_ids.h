@@ -5,14 +5,14 @@
  * of the period in which it starts, plus how many calls of its row start before it in that period.
  * With its row and its trace, that makes the id. So going from a call to its id, or back, reads one
  * period of one row: call_finder.h does both. Ids stay below 2^53 while the trace's events times
- * its rows stay below 2^45. Labels, async spans and instants have ids of the same kind. */
+ * its rows stay below 2^41. Labels, async spans and instants have ids of the same kind. */
 #pragma once
 
 #include "base/event/batch.h"
 #include "storage/store/store.h"
 
 typedef int64_t tw_call_id; /* Above 0. */
-enum { TW_NO_CALL = 0, TW_CALL_ID_TRACES = 256 };
+enum { TW_NO_CALL = 0, TW_CALL_ID_TRACES = 4096 };
 
 /* The place of its trace in the experiment. */
 static inline uint32_t tw_call_id_trace(tw_call_id id)

@@ -43,10 +43,16 @@ struct tw_engine *tw_engine_create(const struct tw_engine_options *options, stru
         tw_path_format(&catalog, err, "%s/" TW_CATALOG_FILE, options->data_folder) &&
         tw_check_catalog_version(catalog.text, err))
         engine->loaders = tw_pool_create(LOADS_AT_ONCE, TW_POOL_FOREGROUND, err);
-    if (engine->loaders)
-        engine->builders =
-            tw_pool_create(TW_MIN(options->workers, MAX_IMPORTS_AT_ONCE), TW_POOL_BACKGROUND, err);
-    if (engine->builders)
+    bool ok = engine->loaders;
+
+    for (enum tw_trace_size size = 0; ok && size < TW_TRACE_SIZES; size++) {
+        engine->builders[size] = size == TW_SMALL_TRACE
+                                     ? tw_pool_create(options->workers, TW_POOL_FOREGROUND, err)
+                                     : tw_pool_create(TW_MIN(options->workers, MAX_IMPORTS_AT_ONCE),
+                                                      TW_POOL_BACKGROUND, err);
+        ok = engine->builders[size];
+    }
+    if (ok)
         return engine;
     tw_engine_destroy(engine);
     return NULL;
@@ -56,14 +62,17 @@ void tw_engine_stop(struct tw_engine *engine)
 {
     pthread_mutex_lock(&engine->lock);
     struct tw_pool *loaders = engine->loaders;
-    struct tw_pool *builders = engine->builders;
+    struct tw_pool *builders[TW_TRACE_SIZES];
 
-    engine->loaders = engine->builders = NULL;
+    memcpy(builders, engine->builders, sizeof builders);
+    memset(engine->builders, 0, sizeof builders);
+    engine->loaders = NULL;
     for (struct tw_index *index = engine->indexes; index; index = index->next)
         atomic_store(&index->cancel, true);
     pthread_mutex_unlock(&engine->lock);
     tw_pool_destroy(loaders);
-    tw_pool_destroy(builders);
+    for (size_t i = 0; i < TW_TRACE_SIZES; i++)
+        tw_pool_destroy(builders[i]);
 }
 
 void tw_engine_destroy(struct tw_engine *engine)
@@ -170,7 +179,7 @@ static bool is_of(const struct tw_index *index, const struct tw_trace_row *trace
 }
 
 static struct tw_index *add_index(struct tw_engine *engine, const struct tw_trace_row *trace,
-                                  struct tw_error *err)
+                                  unsigned rank, struct tw_error *err)
 {
     struct tw_index *index = tw_alloc(1, sizeof *index, err);
 
@@ -187,6 +196,7 @@ static struct tw_index *add_index(struct tw_engine *engine, const struct tw_trac
         }
     }
     index->engine = engine;
+    index->rank = rank;
     index->next = engine->indexes;
     engine->indexes = index;
     tw_index_start_opening(index);
@@ -194,7 +204,7 @@ static struct tw_index *add_index(struct tw_engine *engine, const struct tw_trac
 }
 
 struct tw_index *tw_engine_open(struct tw_engine *engine, const struct tw_trace_row *trace,
-                                struct tw_error *err)
+                                unsigned rank, struct tw_error *err)
 {
     pthread_mutex_lock(&engine->lock);
     struct tw_index *index = engine->indexes;
@@ -202,7 +212,7 @@ struct tw_index *tw_engine_open(struct tw_engine *engine, const struct tw_trace_
     while (index && (!index->users || index->outdated || !is_of(index, trace)))
         index = index->next;
     if (!index)
-        index = add_index(engine, trace, err);
+        index = add_index(engine, trace, rank, err);
     if (index)
         index->users++;
     pthread_mutex_unlock(&engine->lock);

@@ -55,9 +55,11 @@ struct tw_engine_counts tw_engine_count(struct tw_engine *engine);
 int64_t tw_engine_now_ms(void);
 bool tw_engine_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t until_ms);
 
-/* Returns at once, with an index that the caller must release. Its path must be canonical. */
+/* Returns at once, with an index that the caller must release. Its path must be canonical. `rank`
+ * is the trace's place in its experiment: lower ones go first, so that an experiment of one trace
+ * does not wait for all of a thousand. */
 struct tw_index *tw_engine_open(struct tw_engine *engine, const struct tw_trace_row *trace,
-                                struct tw_error *err);
+                                unsigned rank, struct tw_error *err);
 struct tw_index *tw_index_retain(struct tw_index *index);
 
 /* Deletes the index files of a trace that nobody has open. It never touches the trace. */

@@ -32,6 +32,9 @@
 #include "base/os/files.h"
 #include "base/os/pool.h"
 
+/* Each size has builders of its own, so that no trace waits for a much larger one. */
+enum tw_trace_size { TW_SMALL_TRACE, TW_MEDIUM_TRACE, TW_LARGE_TRACE, TW_TRACE_SIZES };
+
 /* The opening of the index itself, or the building of one derived analysis. */
 struct tw_task {
     enum { TW_TASK_DEFERRED, TW_TASK_RUNNING, TW_TASK_DONE, TW_TASK_FAILED } state;
@@ -47,8 +50,10 @@ struct tw_index {
     struct tw_index *next;
     struct tw_trace_row trace;
     unsigned users, running_tasks;
-    bool is_loading;    /* It is not known yet whether anything must be built. */
-    bool outdated;      /* The next user of its trace gets a new one. */
+    unsigned rank;           /* Of its jobs. */
+    enum tw_trace_size size; /* Known once it has been loaded. */
+    bool is_loading;         /* It is not known yet whether anything must be built. */
+    bool outdated;           /* The next user of its trace gets a new one. */
     bool doubted;       /* A child program met damage, in this index or in another of its query. */
     bool awaits_check;  /* It is outdated, and the index that replaces it must read every block. */
     unsigned checks;    /* How many indexes of the trace in a row, with this one, had that check. */
@@ -70,8 +75,8 @@ struct tw_engine {
     struct tw_budget budget;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    /* Apart, so that an index that exists never waits for imports. Both are NULL once stopped. */
-    struct tw_pool *loaders, *builders;
+    /* Apart, so that an index that exists never waits for imports. All are NULL once stopped. */
+    struct tw_pool *loaders, *builders[TW_TRACE_SIZES];
     struct tw_index *indexes;
     struct tw_engine_counts counts;
 };

@@ -216,14 +216,15 @@ static bool is_underived(const char *name)
     return is_event_store(name) || is_tombstone(name);
 }
 
-static bool is_current(const char *name)
+bool tw_folder_file_is_current(const char *name)
 {
-    return age_of(name) == CURRENT || strcmp(name, TW_SCRIPTS_FOLDER) == 0;
+    return age_of(name) == CURRENT || strcmp(name, TW_SCRIPTS_FOLDER) == 0 ||
+           strcmp(name, TW_BUNDLE_FILE) == 0;
 }
 
 static bool is_current_or_event_store(const char *name)
 {
-    return is_current(name) || is_event_store(name);
+    return tw_folder_file_is_current(name) || is_event_store(name);
 }
 
 static bool remove_files(const char *folder, bool (*keeps)(const char *name), struct tw_error *err)
@@ -277,12 +278,8 @@ void tw_folder_tidy(const char *folder, bool is_spare)
 {
     struct tw_error harmless;
 
-    remove_files(folder, is_spare ? is_current : is_current_or_event_store, &harmless);
-}
-
-void tw_folder_claim(int events_fd)
-{
-    flock(events_fd, LOCK_SH | LOCK_NB);
+    remove_files(folder, is_spare ? tw_folder_file_is_current : is_current_or_event_store,
+                 &harmless);
 }
 
 bool tw_folder_is_claimed(const char *folder)

@@ -15,6 +15,7 @@ enum { TW_EVENTS_VERSION = 3 };
 
 #define TW_OLD_EVENTS_FILE "events.v2.sqlite"
 #define TW_SCRIPTS_FOLDER "scripts" /* With the results of `tracewell script`. */
+#define TW_BUNDLE_FILE "small.v1.bundle"
 #define TW_TOMBSTONE_FILE "evicted.sqlite"
 
 TW_NODISCARD bool tw_folder_of(struct tw_path *folder, const char *data_folder,
@@ -59,12 +60,13 @@ TW_NODISCARD bool tw_folder_clear(const char *folder, struct tw_error *err);
 /* Removes what this version would not use. An earlier event store goes only if it `is_spare`. */
 void tw_folder_tidy(const char *folder, bool is_spare);
 
+/* Whether this version would use a file of this name. */
+bool tw_folder_file_is_current(const char *name);
+
 /* Removes all but the tombstone. */
 TW_NODISCARD bool tw_folder_bury(const char *folder, struct tw_error *err);
 
-/* Tells all processes that the folder is in use, for as long as its event store's descriptor is
- * open. */
-void tw_folder_claim(int events_fd);
+/* Whether any process has its event store open. */
 bool tw_folder_is_claimed(const char *folder);
 
 /* Reads every block of one of its files. */

@@ -1,6 +1,4 @@
 /* What an open index tells its users. */
-#include <sys/stat.h>
-
 #include "analyses/engine/engine_state.h"
 #include "analyses/engine/folder.h"
 
@@ -111,13 +109,11 @@ int64_t tw_index_time_base_ns(const struct tw_index *index)
 
 bool tw_index_predates(const struct tw_index *index, struct timespec time)
 {
-    struct stat stored;
+    struct timespec stored = index->files.stored_at;
 
-    if (index->source != TW_SOURCE_REPLACED ||
-        fstat(tw_store_descriptor(index->files.events), &stored) != 0)
-        return false;
-    return stored.st_mtim.tv_sec != time.tv_sec ? stored.st_mtim.tv_sec < time.tv_sec
-                                                : stored.st_mtim.tv_nsec < time.tv_nsec;
+    return index->source == TW_SOURCE_REPLACED &&
+           (stored.tv_sec != time.tv_sec ? stored.tv_sec < time.tv_sec
+                                         : stored.tv_nsec < time.tv_nsec);
 }
 
 uint64_t tw_index_stamp(const struct tw_index *index)

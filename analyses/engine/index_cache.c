@@ -1,5 +1,6 @@
 #include "analyses/engine/index_cache.h"
 
+#include <fcntl.h>
 #include <time.h>
 
 #include "analyses/engine/folder.h"
@@ -8,6 +9,9 @@
 #include "readers/common/reader.h"
 
 enum { DAY_S = 24 * 60 * 60 };
+enum { FEW_INDEXES = 200, TRIM_SHARE = 20, LONGEST_REST_MS = 60000 };
+
+#define REST_FILE "%s/" TW_INDEX_FOLDER "/.next-trim" /* Its time of modification tells. */
 
 enum round { DERIVED_FILES, UNLISTED_EVENTS, LISTED_EVENTS, ROUND_COUNT };
 
@@ -193,13 +197,54 @@ bool tw_index_cache_empty(const char *data_folder, const tw_trace_rows *listed, 
     return ok;
 }
 
+static int64_t time_of_day_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+}
+
+/* A rest that is too long comes from a clock that was set back. */
+bool tw_index_cache_is_due(const char *data_folder)
+{
+    struct tw_error too_long;
+    struct tw_path file;
+    struct stat status;
+
+    if (!tw_path_format(&file, &too_long, REST_FILE, data_folder) || stat(file.text, &status) != 0)
+        return true;
+    int64_t rest_ms =
+        status.st_mtim.tv_sec * INT64_C(1000) + status.st_mtim.tv_nsec / 1000000 - time_of_day_ms();
+
+    return rest_ms <= 0 || rest_ms > LONGEST_REST_MS;
+}
+
+static void rest(const char *data_folder, int64_t rest_ms)
+{
+    int64_t until_ms = time_of_day_ms() + TW_MIN(rest_ms, LONGEST_REST_MS);
+    const struct timespec until = { until_ms / 1000, until_ms % 1000 * 1000000 };
+    struct tw_error too_long;
+    struct tw_path file;
+    int fd = tw_path_format(&file, &too_long, REST_FILE, data_folder)
+                 ? open(file.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)
+                 : -1;
+
+    if (fd >= 0)
+        futimens(fd, (struct timespec[]){ until, until });
+    tw_close(fd);
+}
+
 bool tw_index_cache_trim(const struct tw_engine_options *options, const tw_trace_rows *listed,
                          struct tw_cache_outcome *outcome, struct tw_error *err)
 {
     time_t expired = time(NULL) - (time_t)TW_UNLISTED_INDEX_DAYS * DAY_S;
     entries all = { 0 };
+    int64_t start_ms = tw_engine_now_ms();
     bool ok = list_entries(options->data_folder, listed, &all, outcome, err);
 
+    if (all.count > FEW_INDEXES)
+        rest(options->data_folder, (tw_engine_now_ms() - start_ms) * TRIM_SHARE);
     for (size_t i = 0; ok && i < all.count; i++) {
         if (!all.items[i].trace && all.items[i].used.tv_sec < expired)
             evict(options->data_folder, &all.items[i], UNLISTED_EVENTS, outcome);

@@ -21,6 +21,10 @@ TW_NODISCARD bool tw_index_cache_empty(const char *data_folder, const tw_trace_r
                                        bool listed_too, struct tw_cache_outcome *outcome,
                                        struct tw_error *err);
 
+/* Trimming looks at every index. With hundreds of them it gets only a twentieth of the time, among
+ * all processes: this tells whether its turn has come. */
+bool tw_index_cache_is_due(const char *data_folder);
+
 /* `listed` holds all the catalog's traces. */
 TW_NODISCARD bool tw_index_cache_trim(const struct tw_engine_options *options,
                                       const tw_trace_rows *listed, struct tw_cache_outcome *outcome,

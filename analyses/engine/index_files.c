@@ -8,6 +8,7 @@
 #include "analyses/engine/unwinding.h"
 #include "analyses/engine/upgrade.h"
 #include "base/assert.h"
+#include "storage/store/bundle.h"
 
 /* Only what is absent or damaged is built again; any other failure would just recur. */
 static bool can_be_rebuilt(const struct tw_error *err)
@@ -60,7 +61,7 @@ static bool is_built_from(const struct tw_analysis_class *analysis,
     return false;
 }
 
-static bool load_result(struct tw_index_files *files, const char *folder, size_t number,
+static bool load_result(struct tw_index_files *files, const struct tw_index_job *job, size_t number,
                         struct tw_error *err)
 {
     const struct tw_analysis_class *analysis = tw_analyses[number];
@@ -70,8 +71,8 @@ static bool load_result(struct tw_index_files *files, const char *folder, size_t
 
     if (!find_sources(files, analysis, sources, err))
         return false;
-    if (tw_folder_file(&file, folder, analysis, err))
-        result->store = tw_store_open(file.text, err);
+    if (tw_folder_file(&file, job->folder, analysis, err))
+        result->store = tw_store_open_in(job->bundle, file.text, err);
     if (result->store && tw_folder_read_notes(result->store, &result->notes, err))
         result->data = analysis->open(result->store, sources, err);
     if (result->data)
@@ -83,6 +84,7 @@ static bool load_result(struct tw_index_files *files, const char *folder, size_t
 static bool load_events(struct tw_index_files *files, const char *folder, struct tw_error *err)
 {
     struct tw_provenance stored = { 0 };
+    struct stat status;
     struct tw_path file;
 
     if (tw_folder_file(&file, folder, NULL, err))
@@ -91,26 +93,53 @@ static bool load_events(struct tw_index_files *files, const char *folder, struct
               tw_event_index_load(&files->event_index, files->events, err);
 
     files->stamp = stored.stamp;
+    files->stored_at =
+        ok && stat(file.text, &status) == 0 ? status.st_mtim : (struct timespec){ 0 };
     tw_provenance_free(&stored);
     if (!ok)
         tw_index_files_close(files);
     return ok;
 }
 
-/* What was derived from a file goes first, since it may refer to that file's blocks. */
-static bool remove_result(const char *folder, const struct tw_analysis_class *analysis,
-                          struct tw_error *err)
+static bool is_other(const void *removed, const char *name)
+{
+    return strcmp(name, removed) != 0;
+}
+
+static bool is_current(const void *context, const char *name)
+{
+    (void)context;
+    return tw_folder_file_is_current(name);
+}
+
+static bool is_none(const void *context, const char *name)
+{
+    (void)context, (void)name;
+    return false;
+}
+
+static bool remove_own(const struct tw_index_job *job, const struct tw_analysis_class *analysis,
+                       struct tw_error *err)
 {
     struct tw_path file;
 
-    for (size_t i = 0; i < tw_analysis_count; i++) {
-        if (is_built_from(tw_analyses[i], analysis) && !remove_result(folder, tw_analyses[i], err))
-            return false;
-    }
-    if (!tw_folder_file(&file, folder, analysis, err))
+    if (!tw_folder_file(&file, job->folder, analysis, err))
         return false;
+    tw_bundle_filter(job->bundle, is_other, tw_path_base(file.text).data);
     unlink(file.text);
     return true;
+}
+
+/* What was derived from a file goes too, since it may refer to that file's blocks. So the bundle
+ * must be saved before the file is built again. */
+static bool remove_result(const struct tw_index_job *job, const struct tw_analysis_class *analysis,
+                          struct tw_error *err)
+{
+    for (size_t i = 0; i < tw_analysis_count; i++) {
+        if (is_built_from(tw_analyses[i], analysis) && !remove_result(job, tw_analyses[i], err))
+            return false;
+    }
+    return remove_own(job, analysis, err);
 }
 
 static bool check_result(const struct tw_index_job *job, const struct tw_analysis_class *analysis,
@@ -123,7 +152,7 @@ static bool check_result(const struct tw_index_job *job, const struct tw_analysi
 
     tw_store_close(store);
     return ok || err->code == TW_ERR_NOT_FOUND ||
-           (err->code == TW_ERR_CORRUPT && remove_result(job->folder, analysis, err));
+           (err->code == TW_ERR_CORRUPT && remove_result(job, analysis, err));
 }
 
 /* Without a source, what is left of a damaged event store is better than nothing. */
@@ -149,16 +178,17 @@ static bool load_or_replay(struct tw_index_files *files, const struct tw_index_j
     bool any_missing = false;
 
     for (size_t i = 0; i < tw_analysis_count; i++) {
-        missing[i] = tw_analyses[i]->begin && !load_result(files, job->folder, i, err);
-        if (missing[i] && (!may_build || !can_be_rebuilt(err) ||
-                           !remove_result(job->folder, tw_analyses[i], err)))
+        missing[i] = tw_analyses[i]->begin && !load_result(files, job, i, err);
+        if (missing[i] &&
+            (!may_build || !can_be_rebuilt(err) || !remove_result(job, tw_analyses[i], err)))
             return false;
         any_missing |= missing[i];
     }
-    if (any_missing && !tw_replay(job, files->events, &files->event_index, missing, err))
+    if (any_missing && (!tw_bundle_save(job->bundle, err) ||
+                        !tw_replay(job, files->events, &files->event_index, missing, err)))
         return false;
     for (size_t i = 0; i < tw_analysis_count; i++) {
-        if (missing[i] && !load_result(files, job->folder, i, err))
+        if (missing[i] && !load_result(files, job, i, err))
             return false;
     }
     return true;
@@ -210,6 +240,7 @@ static bool open_stored(struct tw_index_files *files, const struct tw_index_job 
 static bool make_events(const struct tw_index_job *job, const struct tw_recording *recording,
                         struct tw_error *err)
 {
+    tw_bundle_filter(job->bundle, is_none, NULL); /* As tw_folder_clear() does on disk. */
     if (tw_recording_has_source(recording))
         return import_source(job, recording, err);
     if (recording->holding == TW_HOLDS_OLD_EVENTS)
@@ -235,7 +266,7 @@ bool tw_index_files_open(struct tw_index_files *files, const struct tw_index_job
         return false;
     }
     files->were_checked = mode == TW_OPEN_CHECK;
-    tw_folder_claim(tw_store_descriptor(files->events));
+    tw_bundle_filter(job->bundle, is_current, NULL);
     tw_folder_tidy(job->folder, tw_recording_has_source(recording));
     return true;
 }
@@ -271,9 +302,9 @@ static bool build_derived(const struct tw_index_files *files, const struct tw_in
                                           analysis->id };
     struct tw_path file;
 
-    if (find_sources(files, analysis, sources, err) &&
+    if (find_sources(files, analysis, sources, err) && remove_own(job, analysis, err) &&
         tw_folder_file(&file, job->folder, analysis, err))
-        build.store = tw_store_create(file.text, &about, err);
+        build.store = tw_store_create_in(job->bundle, file.text, &about, err);
     bool ok = build.store && analysis->derive(&build, sources, err) &&
               tw_folder_commit(build.store, &notes, err);
 
@@ -285,7 +316,7 @@ static bool build_derived(const struct tw_index_files *files, const struct tw_in
 bool tw_index_files_derive(struct tw_index_files *files, const struct tw_index_job *job,
                            size_t number, bool build, struct tw_error *err)
 {
-    if (load_result(files, job->folder, number, err))
+    if (load_result(files, job, number, err))
         return true;
     if (!can_be_rebuilt(err))
         return false;
@@ -293,5 +324,5 @@ bool tw_index_files_derive(struct tw_index_files *files, const struct tw_index_j
         return tw_fail(err, TW_ERR_PENDING, "the analysis '%s' is deferred",
                        tw_analyses[number]->id);
     return build_derived(files, job, tw_analyses[number], err) &&
-           load_result(files, job->folder, number, err);
+           load_result(files, job, number, err);
 }

@@ -1,5 +1,5 @@
 /* The open files of one trace's index: finding out which are missing, building them, loading them.
- * Each call needs the folder's lock. */
+ * Each call needs the folder's lock, and the caller saves the job's bundle afterwards. */
 #pragma once
 
 #include "analyses/engine/analysis.h"
@@ -16,7 +16,8 @@ struct tw_result {
 /* Zeroed, nothing is open. */
 struct tw_index_files {
     struct tw_store *events;
-    uint64_t stamp; /* Of the source that they were made from. */
+    uint64_t stamp;            /* Of the source that they were made from. */
+    struct timespec stored_at; /* When the event store was written. */
     struct tw_event_index event_index;
     struct tw_result results[TW_MAX_ANALYSES];
     bool were_checked;

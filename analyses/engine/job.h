@@ -20,4 +20,5 @@ struct tw_index_job {
     struct tw_progress *progress;
     const char *const *symbol_files; /* Those that were given for all traces. */
     size_t symbol_file_count;
+    struct tw_bundle *bundle; /* The small stores of the analyses. */
 };

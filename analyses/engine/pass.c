@@ -32,7 +32,7 @@ static bool begin_member(struct tw_pass *pass, const struct tw_index_job *job,
     if (!tw_folder_file(&file, job->folder, analysis, err))
         return false;
     member->analysis = analysis;
-    member->build = (struct tw_build){ tw_store_create(file.text, &about, err),
+    member->build = (struct tw_build){ tw_store_create_in(job->bundle, file.text, &about, err),
                                        job->budget,
                                        &member->notes,
                                        job->cancel,

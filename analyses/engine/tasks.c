@@ -5,9 +5,12 @@
 #include "analyses/engine/engine_state.h"
 #include "analyses/engine/folder.h"
 #include "base/os/pipeline.h"
+#include "storage/store/bundle.h"
 
 /* Long enough to outlast another load, but not a build. */
 enum { LOAD_PATIENCE_MS = 100 };
+
+enum { MOST_SMALL_BYTES = 512 << 10, MOST_MEDIUM_BYTES = 32 << 20 };
 
 struct work {
     struct tw_index *index;
@@ -39,7 +42,9 @@ static bool start_task(struct tw_index *index, struct tw_task *task, struct tw_p
         task->state = TW_TASK_FAILED;
         return fail_stopping(&task->failure);
     }
-    *task = (struct tw_task){ TW_TASK_RUNNING, { .run = run, .context = task }, .index = index };
+    *task = (struct tw_task){ TW_TASK_RUNNING,
+                              { .run = run, .context = task, .rank = index->rank },
+                              .index = index };
     index->running_tasks++;
     tw_pool_submit(pool, &task->job);
     return true;
@@ -61,15 +66,20 @@ static void end_task(struct tw_task *task, bool ok, const struct tw_error *err)
     tw_engine_announce_change(engine);
 }
 
-/* The caller closes `work->lock` whatever the result. */
+/* Call end_work() whatever the result. */
 static bool begin_work(struct work *work, struct tw_index *index, bool may_build,
                        struct tw_error *err)
 {
     struct tw_engine *engine = index->engine;
+    struct tw_path bundle;
 
     *work = (struct work){ .index = index, .lock = -1, .may_build = may_build };
-    work->job = (struct tw_index_job){ &index->trace,   work->folder.text, engine->options.workers,
-                                       &engine->budget, &index->cancel,    &index->progress };
+    work->job = (struct tw_index_job){ &index->trace,
+                                       work->folder.text,
+                                       index->size == TW_SMALL_TRACE ? 1 : engine->options.workers,
+                                       &engine->budget,
+                                       &index->cancel,
+                                       &index->progress };
     work->job.symbol_files = engine->options.symbol_files.items;
     work->job.symbol_file_count = engine->options.symbol_files.count;
     if (!tw_index_folder(index, &work->folder, err))
@@ -79,7 +89,16 @@ static bool begin_work(struct work *work, struct tw_index *index, bool may_build
         return tw_fail(err, TW_ERR_NOT_FOUND, "the index is missing or suspect");
     work->lock =
         tw_folder_lock(work->folder.text, may_build ? -1 : LOAD_PATIENCE_MS, &index->cancel, err);
-    return work->lock >= 0 && tw_folder_check_version(work->folder.text, err);
+    if (work->lock >= 0 && tw_folder_check_version(work->folder.text, err) &&
+        tw_path_format(&bundle, err, "%s/" TW_BUNDLE_FILE, work->folder.text))
+        work->job.bundle = tw_bundle_load(bundle.text, err);
+    return work->job.bundle;
+}
+
+static void end_work(const struct work *work)
+{
+    tw_bundle_free(work->job.bundle);
+    tw_close(work->lock);
 }
 
 static bool open_recording(const struct work *work, enum tw_open_mode mode, struct tw_error *err)
@@ -132,17 +151,26 @@ static bool derive_one(void *context, size_t number, struct tw_error *err)
     return ok || work->may_build || (!is_due && err->code == TW_ERR_PENDING);
 }
 
+static bool save(const struct work *work, struct tw_error *err)
+{
+    return !work->may_build || tw_bundle_save(work->job.bundle, err);
+}
+
 static bool open_index(struct tw_index *index, bool may_build, struct tw_error *err)
 {
     struct work work;
-    bool ok = begin_work(&work, index, may_build, err) && open_files(&work, err) &&
-              tw_run_each(tw_analysis_count, work.job.threads, derive_one, &work, err);
+    /* Deriving can take long, so a large trace saves what it has first. */
+    bool ok =
+        begin_work(&work, index, may_build, err) && open_files(&work, err) &&
+        (index->size == TW_SMALL_TRACE || save(&work, err)) &&
+        tw_run_each(tw_analysis_count, may_build ? work.job.threads : 1, derive_one, &work, err) &&
+        save(&work, err);
 
     if (ok)
         tw_folder_touch(work.folder.text);
     else
         tw_index_files_close(&index->files);
-    tw_close(work.lock);
+    end_work(&work);
     return ok;
 }
 
@@ -160,16 +188,31 @@ static bool pass_to_builders(struct tw_task *task)
     struct tw_engine *engine = task->index->engine;
 
     pthread_mutex_lock(&engine->lock);
-    bool can_pass = engine->builders;
+    struct tw_pool *builders = engine->builders[task->index->size];
+    bool can_pass = builders;
 
     if (can_pass) {
         task->index->is_loading = false;
         task->job.run = run_building;
-        tw_pool_submit(engine->builders, &task->job);
+        tw_pool_submit(builders, &task->job);
         pthread_cond_broadcast(&engine->changed);
     }
     pthread_mutex_unlock(&engine->lock);
     return can_pass;
+}
+
+/* Compressed traces are often twenty times
+ * as large as they look, so the classes are far apart. */
+static enum tw_trace_size size_of(const struct tw_index *index)
+{
+    struct tw_error unknown;
+    struct tw_stamp stamp;
+
+    if (!tw_stamp_of(index->trace.path, &stamp, &unknown))
+        return TW_MEDIUM_TRACE;
+    if (stamp.bytes <= MOST_SMALL_BYTES)
+        return TW_SMALL_TRACE;
+    return stamp.bytes <= MOST_MEDIUM_BYTES ? TW_MEDIUM_TRACE : TW_LARGE_TRACE;
 }
 
 static void run_loading(void *context)
@@ -177,7 +220,8 @@ static void run_loading(void *context)
     struct tw_task *task = context;
     struct tw_error err;
 
-    if (open_index(task->index, false, &err))
+    task->index->size = size_of(task->index);
+    if (!task->index->checks && open_index(task->index, false, &err))
         end_task(task, true, &err);
     else if (!pass_to_builders(task))
         end_task(task, fail_stopping(&err), &err);
@@ -187,10 +231,7 @@ void tw_index_start_opening(struct tw_index *index)
 {
     struct tw_engine *engine = index->engine;
 
-    if (index->checks)
-        start_task(index, &index->opening, engine->builders, run_building);
-    else
-        index->is_loading = start_task(index, &index->opening, engine->loaders, run_loading);
+    index->is_loading = start_task(index, &index->opening, engine->loaders, run_loading);
 }
 
 static void run_deriving(void *context)
@@ -202,13 +243,14 @@ static void run_deriving(void *context)
     struct tw_error err;
     bool ok = begin_work(&work, index, true, &err) &&
               tw_index_files_are_in_place(&index->files, &work.job, &err) &&
-              tw_index_files_derive(&index->files, &work.job, number, true, &err);
+              tw_index_files_derive(&index->files, &work.job, number, true, &err) &&
+              save(&work, &err);
 
-    tw_close(work.lock);
+    end_work(&work);
     end_task(task, ok, &err);
 }
 
 void tw_index_start_deriving(struct tw_index *index, struct tw_task *task)
 {
-    start_task(index, task, index->engine->builders, run_deriving);
+    start_task(index, task, index->engine->builders[index->size], run_deriving);
 }

@@ -166,6 +166,7 @@ static bool open_sources(struct tw_cause_sources *sources, struct tw_error *err)
                 return false;
             usleep(PENDING_POLL_US);
         }
+        tw_cause_sources_leave(sources, &sources->experiment->traces[i]);
     }
     return true;
 }

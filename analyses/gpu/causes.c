@@ -17,7 +17,6 @@ struct source {
     size_t trace;
     const struct tw_gpu *gpu;
     struct tw_ranks ranks;
-    struct tw_meeting meeting;
     char rank_name[24]; /* With a space after it, or empty. */
     char place_name[96];
     struct tw_activity_reader activities;
@@ -98,10 +97,11 @@ static bool explain_thread(struct source *source, struct tw_cause_query *query,
 static bool explain_barrier(struct source *source, struct tw_cause_query *query,
                             const struct tw_collective *collective, struct tw_cause_step *step)
 {
-    struct tw_meeting *meeting = &source->meeting;
+    struct tw_meeting met;
+    const struct tw_meeting *meeting = &met;
     const size_t size = tw_group_size(&source->ranks.items[source->trace], collective);
 
-    tw_ranks_meet(&source->ranks, source->trace, collective, meeting);
+    tw_ranks_meet(&source->ranks, source->trace, collective, &met);
     if (meeting->count < size)
         tw_cause_note(query,
                       "A collective of %zu ranks was found in only %zu of the open traces, so the "

@@ -40,14 +40,21 @@ static bool send_top(const struct tw_view *view, struct tw_sink *sink, int32_t *
                      struct tw_error *err)
 {
     const struct tw_gpu *gpu = view->result;
-    const size_t trace = (size_t)(view->trace - view->experiment->traces);
     const struct tw_entry root = tw_root_entry(view);
-    struct tw_ranks ranks = { 0 };
+    struct tw_ranks ranks;
+    size_t trace = 0;
 
     if (FIRST_DEVICE_ENTRY + gpu->devices.count * IDS_PER_DEVICE > view->id_limit)
         return tw_fail(err, TW_ERR_LIMIT, "'%s' has too many GPUs to list them", view->trace_name);
-    if (!tw_ranks_of(&ranks, view->experiment, err))
-        return false;
+    /* Most ranks say who they are, which spares each of a thousand a look at all the others. */
+    ranks.count = 0;
+    tw_ranks_add(&ranks, gpu, &tw_index_events(view->index)->notes, view->clock);
+    if (!tw_rank_has_peers(&ranks, trace)) {
+        ranks.count = 0;
+        trace = (size_t)(view->trace - view->experiment->traces);
+        if (!tw_ranks_of(&ranks, view->experiment, err))
+            return false;
+    }
     const struct tw_label rank = numbered("rank", ranks.items[trace].number);
 
     sink->entry(sink, &root);

@@ -33,9 +33,16 @@ void tw_ranks_add(struct tw_ranks *ranks, const struct tw_gpu *gpu, const struct
     *rank = (struct tw_rank){ gpu, notes, clock };
     rank->is_given = read_count(notes, TW_PROPERTY_RANK, &rank->number);
     read_count(notes, TW_PROPERTY_WORLD_SIZE, &rank->world_size);
-    for (const struct tw_rank *other = ranks->items; other < rank; other++) {
-        rank->number += !rank->is_given && may_share_job(other, rank);
-        rank->run += rank->is_given && may_share_job(other, rank) && other->number == rank->number;
+    for (size_t before = ranks->count - 1; before-- > 0;) {
+        const struct tw_rank *other = &ranks->items[before];
+
+        if (!may_share_job(other, rank) || (rank->is_given && other->number != rank->number))
+            continue;
+        if (rank->is_given)
+            rank->run = other->run + 1;
+        else
+            rank->number = other->number + 1;
+        break;
     }
     while (!may_share_job(&ranks->items[rank->job], rank) ||
            ranks->items[rank->job].run != rank->run)

@@ -112,32 +112,10 @@ static void warn_of_contradictions(const struct tw_trace *trace,
     }
 }
 
-/* The span of the first trace that has times, and of all that overlap it, directly or not. */
-static struct tw_range main_span(const struct tw_experiment *experiment,
-                                 const struct tw_alignment *alignment)
-{
-    struct tw_range spans[TW_MAX_EXPERIMENT_TRACES] = { { 0 } };
-    size_t count = 0;
-
-    for (size_t i = 0; i < experiment->trace_count; i++) {
-        if (alignment->traces[i].has_times)
-            spans[count++] = tw_trace_span(&experiment->traces[i]);
-    }
-    for (size_t i = 1; i < count; i++) {
-        if (spans[i].start_ns > spans[0].end_ns || spans[i].end_ns < spans[0].start_ns)
-            continue;
-        spans[0].start_ns = TW_MIN(spans[0].start_ns, spans[i].start_ns);
-        spans[0].end_ns = TW_MAX(spans[0].end_ns, spans[i].end_ns);
-        spans[i] = spans[--count];
-        i = 0; /* It may now reach those that were passed over. */
-    }
-    return spans[0];
-}
-
 static void warn_of_gap(const struct tw_trace *trace, const struct tw_alignment *alignment,
                         struct tw_notes *notes)
 {
-    struct tw_range others = main_span(trace->experiment, alignment);
+    struct tw_range others = tw_experiment_spans(trace->experiment).main;
     struct tw_range own = tw_trace_span(trace);
 
     /* The steps of a build follow one another, on a clock that they share. */

@@ -9,6 +9,7 @@
 
 #include "analyses/engine/folder.h"
 #include "analyses/engine/provenance.h"
+#include "analyses/workspace/folders.h"
 #include "readers/common/archive/reader.h"
 
 /* An archive that has an index holds one trace, and need not be unpacked to see that. */
@@ -78,7 +79,8 @@ static bool unpack(const char *path, int record, const char *files, struct tw_pa
     tw_remove_tree(files);
     if (!tw_make_folders(files, err))
         return false;
-    if (!tw_archive_unpack(&unpacking, &contents, err) || contents.format)
+    if (!tw_archive_unpack(&unpacking, &contents, err) ||
+        !tw_is_folder_of_traces(contents.trace.text, false))
         return true;
     if (contents.damage.kind)
         return tw_fail(err, TW_ERR_UNREADABLE, "cannot unpack '%.300s': %s", path,

@@ -171,7 +171,9 @@ static bool start(struct build *build, const struct tw_view *view)
         build->view = *view;
         build->view.params = view->config->parameters;
         build->view.cancel = &own(view->config)->cancel;
-        build->job = (struct tw_job){ .run = run_build, .context = build };
+        build->job = (struct tw_job){ .run = run_build,
+                                      .context = build,
+                                      .rank = (unsigned)view->trace->number };
         tw_experiment_retain(view->experiment);
         atomic_store(&build->state, TW_BUILD_RUNNING);
         tw_pool_submit(builders->pool, &build->job);

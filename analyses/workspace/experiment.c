@@ -22,7 +22,7 @@ struct tw_config **tw_configs_find(const tw_configs *configs, const char *id)
     return NULL;
 }
 
-static bool fill_trace(struct tw_trace *trace, const struct tw_trace_row *row,
+static bool fill_trace(struct tw_trace *trace, const struct tw_trace_row *row, size_t number,
                        struct tw_engine *engine, struct tw_error *err)
 {
     struct tw_trace_row copy;
@@ -30,7 +30,7 @@ static bool fill_trace(struct tw_trace *trace, const struct tw_trace_row *row,
     if (!tw_trace_row_copy(&copy, row, err))
         return false;
     *trace = (struct tw_trace){ copy.uuid, copy.name, copy.path, copy.folder, copy.fingerprint };
-    trace->index = engine ? tw_engine_open(engine, row, err) : NULL;
+    trace->index = engine ? tw_engine_open(engine, row, (unsigned)number, err) : NULL;
     return trace->index || !engine;
 }
 
@@ -59,7 +59,7 @@ struct tw_experiment *tw_experiment_create(const struct tw_experiment_row *row,
         ok = experiment->alignment;
     }
     for (size_t i = 0; ok && i < count; i++) {
-        ok = fill_trace(&experiment->traces[i], &traces[i], engine, err);
+        ok = fill_trace(&experiment->traces[i], &traces[i], i, engine, err);
         experiment->traces[i].experiment = experiment;
         experiment->traces[i].number = i;
     }
@@ -74,15 +74,19 @@ struct tw_experiment *tw_experiment_remake(const struct tw_experiment *experimen
 {
     const struct tw_experiment_row row = { experiment->uuid, experiment->name,
                                            .omits_time_base = experiment->omits_time_base };
-    struct tw_trace_row rows[TW_MAX_EXPERIMENT_TRACES];
+    struct tw_trace_row *rows = tw_alloc(experiment->trace_count, sizeof *rows, err);
 
-    for (size_t i = 0; i < experiment->trace_count; i++) {
+    for (size_t i = 0; rows && i < experiment->trace_count; i++) {
         const struct tw_trace *trace = &experiment->traces[i];
 
         rows[i] = (struct tw_trace_row){ trace->uuid, trace->name, trace->path, trace->folder,
                                          trace->fingerprint };
     }
-    return tw_experiment_create(&row, rows, experiment->trace_count, engine, err);
+    struct tw_experiment *remade =
+        rows ? tw_experiment_create(&row, rows, experiment->trace_count, engine, err) : NULL;
+
+    free(rows);
+    return remade;
 }
 
 struct tw_experiment *tw_experiment_snapshot(struct tw_experiment *experiment, struct tw_error *err)
@@ -282,15 +286,5 @@ struct tw_range tw_trace_span(const struct tw_trace *trace)
 
 struct tw_range tw_experiment_span(struct tw_experiment *experiment)
 {
-    struct tw_range span = { TW_TIME_MAX, TW_TIME_MIN };
-
-    for (size_t i = 0; i < experiment->trace_count; i++) {
-        struct tw_index *index = experiment->traces[i].index;
-
-        if (tw_index_status(index).state != TW_INDEX_READY || !tw_index_events(index)->has_times)
-            continue;
-        span.start_ns = TW_MIN(span.start_ns, tw_trace_span(&experiment->traces[i]).start_ns);
-        span.end_ns = TW_MAX(span.end_ns, tw_trace_span(&experiment->traces[i]).end_ns);
-    }
-    return span.start_ns <= span.end_ns ? span : (struct tw_range){ 0, 0 };
+    return tw_experiment_spans(experiment).whole;
 }

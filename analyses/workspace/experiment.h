@@ -14,7 +14,7 @@
 #include "base/clock_map.h"
 #include "storage/catalog/catalog.h"
 
-enum { TW_MAX_EXPERIMENT_TRACES = 256 };
+enum { TW_MAX_EXPERIMENT_TRACES = 4096 };
 
 /* What moves traces along the time axis, besides the offsets of users. */
 enum tw_alignment_mode {

@@ -16,15 +16,6 @@ void tw_owned_paths_free(tw_owned_paths *paths)
     free(paths->items);
 }
 
-bool tw_is_folder_of_traces(const char *path)
-{
-    struct stat status;
-    struct tw_error cause;
-
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !tw_reader_find(path, &cause) &&
-           cause.code == TW_ERR_UNSUPPORTED;
-}
-
 static int is_shown(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';
@@ -32,6 +23,7 @@ static int is_shown(const struct dirent *entry)
 
 struct listing {
     bool lists_suspects;
+    bool has_other_than_ctf;
     tw_owned_paths *traces;
     tw_owned_paths empty_files, unknown_files;
     size_t entry_count, left_out_count;
@@ -53,6 +45,32 @@ static bool leave_out(struct listing *listing, const char *path, struct tw_error
     return listing->left_out_count++ || tw_path_format(&listing->first_left_out, err, "%s", path);
 }
 
+/* The CTF reader takes any folder with a CTF trace somewhere below it. This is true of one that is
+ * neither such a trace nor an LTTng session. */
+static bool is_around_ctf(const char *folder, const struct tw_reader_class *format)
+{
+    static const char *const marks[] = { "metadata", "kernel", "ust", "archives" };
+    bool is_around = format == tw_reader_named("ctf");
+
+    for (size_t i = 0; is_around && i < TW_ARRAY_LEN(marks); i++) {
+        struct tw_error too_long;
+        struct tw_path mark;
+
+        is_around = !tw_path_format(&mark, &too_long, "%s/%s", folder, marks[i]) ||
+                    lstat(mark.text, &(struct stat){ 0 }) != 0;
+    }
+    return is_around;
+}
+
+static bool add_suspect(struct listing *listing, const char *path, const struct tw_error *cause,
+                        struct tw_error *err)
+{
+    if (listing->lists_suspects)
+        return tw_owned_paths_add(listing->traces, path, err);
+    *err = *cause;
+    return false;
+}
+
 static bool add_folder(struct listing *listing, const char *folder, unsigned depth,
                        struct tw_error *err);
 
@@ -66,17 +84,24 @@ static bool add_entry(struct listing *listing, const char *path, unsigned depth,
 
     if (tw_is_confined() && !tw_confined_resolve(&(struct tw_path){ "" }, path, err))
         return false;
-    if (stat(path, &status) != 0)
-        return listing->lists_suspects
-                   ? tw_owned_paths_add(listing->traces, path, err)
-                   : tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot read '%.300s'", path);
+    if (stat(path, &status) != 0) {
+        tw_error_set_errno(&cause, TW_ERR_UNREADABLE, "cannot read '%.300s'", path);
+        return add_suspect(listing, path, &cause, err);
+    }
     if (S_ISREG(status.st_mode) && !status.st_size)
         return tw_owned_paths_add(&listing->empty_files, path, err);
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return leave_out(listing, path, err);
-    if (tw_reader_find(path, &cause) || cause.code != TW_ERR_UNSUPPORTED)
+    const struct tw_reader_class *format = tw_reader_find(path, &cause);
+    bool is_folder = lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+
+    if (format && !(is_folder && is_around_ctf(path, format))) {
+        listing->has_other_than_ctf |= format != tw_reader_named("ctf");
         return tw_owned_paths_add(listing->traces, path, err);
-    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    }
+    if (!format && cause.code != TW_ERR_UNSUPPORTED)
+        return add_suspect(listing, path, &cause, err);
+    if (is_folder)
         return add_folder(listing, path, depth + 1, err);
     return listing->lists_suspects ? tw_owned_paths_add(&listing->unknown_files, path, err)
                                    : leave_out(listing, path, err);
@@ -129,9 +154,10 @@ static bool sort_out_empty_files(struct listing *listing, const char *first_trac
     for (size_t i = 0; i < listing->empty_files.count; i++) {
         const char *path = listing->empty_files.items[i];
         bool is_trace = !first_trace || strcmp(extension_of(path), extension_of(first_trace)) == 0;
+        struct tw_error cause;
 
-        if (!(is_trace ? tw_owned_paths_add(listing->traces, path, err)
-                       : leave_out(listing, path, err)))
+        tw_error_set(&cause, TW_ERR_UNREADABLE, "cannot read '%.400s': it is empty", path);
+        if (!(is_trace ? add_suspect(listing, path, &cause, err) : leave_out(listing, path, err)))
             return false;
     }
     return true;
@@ -175,7 +201,7 @@ bool tw_find_traces(const char *folder, bool lists_suspects, tw_owned_paths *pat
                     struct tw_error *warning, struct tw_error *err)
 {
     const size_t first = paths->count;
-    struct listing listing = { lists_suspects, paths };
+    struct listing listing = { .lists_suspects = lists_suspects, .traces = paths };
     bool ok =
         add_folder(&listing, folder, 0, err) &&
         sort_out_empty_files(&listing, paths->count > first ? paths->items[first] : NULL, err) &&
@@ -190,4 +216,27 @@ bool tw_find_traces(const char *folder, bool lists_suspects, tw_owned_paths *pat
             tw_fail(err, TW_ERR_UNSUPPORTED,
                     "Trace type not supported: '%.300s' is a folder that holds no known trace",
                     folder));
+}
+
+bool tw_is_folder_of_traces(const char *path, bool takes_each)
+{
+    struct stat status;
+    struct tw_error cause;
+
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return false;
+    const struct tw_reader_class *format = tw_reader_find(path, &cause);
+
+    if (!format || !is_around_ctf(path, format))
+        return !format && cause.code == TW_ERR_UNSUPPORTED;
+    if (takes_each)
+        return true;
+    tw_owned_paths traces = { 0 };
+    struct listing listing = { .lists_suspects = true, .traces = &traces };
+    bool has_others = add_folder(&listing, path, 0, &cause) && listing.has_other_than_ctf;
+
+    tw_owned_paths_free(&listing.empty_files);
+    tw_owned_paths_free(&listing.unknown_files);
+    tw_owned_paths_free(&traces);
+    return has_others;
 }

@@ -2,7 +2,6 @@
 
 #include "analyses/workspace/folders.h"
 #include "base/os/confinement.h"
-#include "readers/common/reader.h"
 
 static bool add_one(struct tw_workspace *workspace, const struct tw_new_trace *wanted,
                     tw_trace_rows *traces, struct tw_error *err)
@@ -26,7 +25,7 @@ bool tw_workspace_add_path(struct tw_workspace *workspace, const struct tw_new_t
 
     if (!tw_confined_resolve(&folder, wanted->path, err))
         return false;
-    if (!tw_is_folder_of_traces(folder.text))
+    if (!tw_is_folder_of_traces(folder.text, false))
         return add_one(workspace, wanted, traces, err);
     bool ok =
         tw_find_traces(folder.text, false, &paths, warning, err) &&
@@ -34,8 +33,6 @@ bool tw_workspace_add_path(struct tw_workspace *workspace, const struct tw_new_t
          tw_fail(err, TW_ERR_INVALID, "'%.300s' holds %zu traces, and an experiment at most %d",
                  wanted->path, paths.count, TW_MAX_EXPERIMENT_TRACES));
 
-    for (size_t i = 0; ok && i < paths.count; i++)
-        ok = tw_reader_find(paths.items[i], err);
     for (size_t i = 0; ok && i < paths.count; i++) {
         struct tw_new_trace each = *wanted;
 

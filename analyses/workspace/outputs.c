@@ -62,8 +62,8 @@ static const void *result_for(const struct tw_output_class *class, struct tw_ind
     return class->analysis ? tw_index_result(index, class->analysis, err) : index;
 }
 
-bool tw_output_view(const struct tw_output *output, struct tw_experiment *experiment,
-                    const struct tw_trace *trace, struct tw_view *view, struct tw_error *err)
+static bool open_view(const struct tw_output *output, struct tw_experiment *experiment,
+                      const struct tw_trace *trace, struct tw_view *view, struct tw_error *err)
 {
     const struct tw_config *config = output->config;
 
@@ -90,6 +90,26 @@ bool tw_output_view(const struct tw_output *output, struct tw_experiment *experi
     if (!view->result)
         view->result = result_for(output->class, trace->index, err);
     return view->result;
+}
+
+/* What one trace lacks, the later ones lack too. It is all started now, or a request would have to
+ * be tried again for each of them. */
+bool tw_output_view(const struct tw_output *output, struct tw_experiment *experiment,
+                    const struct tw_trace *trace, struct tw_view *view, struct tw_error *err)
+{
+    if (open_view(output, experiment, trace, view, err))
+        return true;
+    for (size_t i = trace->number + 1; err->code == TW_ERR_PENDING && i < experiment->trace_count;
+         i++) {
+        const struct tw_trace *later = &experiment->traces[i];
+        struct tw_error pending;
+        struct tw_view unused;
+
+        if (tw_index_status(later->index).state == TW_INDEX_READY &&
+            tw_output_covers(output, later))
+            open_view(output, experiment, later, &unused, &pending);
+    }
+    return false;
 }
 
 const struct tw_calls_identity *tw_index_calls_identity(const struct tw_index *index)

@@ -7,6 +7,9 @@
 #include "analyses/engine/index_cache.h"
 #include "analyses/workspace/workspace_state.h"
 
+/* With more traces open than this, an experiment is closed as soon as it has been idle so long. */
+enum { MOST_OPEN_TRACES = TW_MAX_EXPERIMENT_TRACES, CROWDED_IDLE_MS = 1000 };
+
 enum { ROUND_MS = 250, TRIM_ANYWAY_MS = 60 * 60 * 1000 };
 
 static size_t count_open(const struct tw_workspace *workspace)
@@ -68,12 +71,25 @@ bool tw_workspace_make_room(struct tw_workspace *workspace, struct tw_experiment
     return *displaced;
 }
 
+static size_t count_open_traces(const struct tw_workspace *workspace)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < workspace->experiments.count; i++)
+        count += workspace->experiments.items[i]->is_open
+                     ? workspace->experiments.items[i]->trace_count
+                     : 0;
+    return count;
+}
+
 static bool close_one_idle(struct tw_workspace *workspace)
 {
     int64_t idle_ms = workspace->upkeep.limits.idle_s * 1000;
     struct tw_error later;
 
     pthread_mutex_lock(&workspace->lock);
+    if (count_open_traces(workspace) > MOST_OPEN_TRACES)
+        idle_ms = CROWDED_IDLE_MS;
     struct tw_experiment **idlest =
         idle_ms ? find_idlest(workspace, tw_engine_now_ms() - idle_ms) : NULL;
     struct tw_experiment *replaced = idlest ? close_experiment(workspace, idlest, &later) : NULL;
@@ -132,6 +148,7 @@ static void *run(void *context)
         struct tw_engine_counts now = tw_engine_count(workspace->engine);
 
         if ((now.turnover == trimmed_turnover && tw_engine_now_ms() < trim_due_ms) ||
+            !tw_index_cache_is_due(tw_engine_data_folder(workspace->engine)) ||
             !trim_cache(workspace))
             continue;
         trimmed_turnover = now.turnover;

@@ -2,20 +2,26 @@
 
 #include "base/text/units.h"
 
+/* A cursor holds a decoded block. With a thousand traces, only those whose lines are being read
+ * keep theirs, and only up to a budget; the others' are opened again when their turn comes. */
+enum { KEPT_AFTER_SEEK = 64, CURSOR_BYTES = 64 << 10, LINE_BYTES = 128, BLOCK_LINES = 4096 };
+#define CURSORS_BUDGET_BYTES TW_MIB(96)
+
 /* One trace's lines. */
 struct strand {
     const struct tw_part *part;
-    void *cursor;
+    void *cursor; /* Or NULL. */
     uint64_t size;
-    uint64_t rank; /* Of the next line that the cursor will give. */
-    bool has_line; /* The cursor is on one that has not been passed. */
-    int64_t ts_ns; /* Of that line, as the client sees it. */
+    uint64_t rank; /* Of the line after the one that it is on. */
+    int64_t ts_ns; /* Of the line that it is on, as the client sees it. */
 };
 
 struct tw_table_lines {
     const struct tw_table_class *class;
     uint64_t size;
-    struct strand *current; /* NULL after a seek. */
+    size_t cursor_bytes;
+    struct strand *current;         /* NULL after a seek, and otherwise the top of the heap. */
+    TW_ARRAY(struct strand *) heap; /* Those that are on a line that has not been passed. */
     size_t count;
     struct strand strands[];
 };
@@ -60,23 +66,48 @@ struct tw_table_lines *tw_table_open(const tw_parts *parts, struct tw_error *err
     lines->class = parts->items[0].view.output->table;
     for (; lines->count < parts->count; lines->count++) {
         const struct tw_part *part = &parts->items[lines->count];
-        struct strand *strand = &lines->strands[lines->count];
 
-        *strand = (struct strand){ part, lines->class->open(&part->view, err),
-                                   lines->class->size(&part->view) };
-        if (!strand->cursor) {
-            tw_table_close(lines);
-            return NULL;
-        }
-        lines->size += strand->size;
+        lines->strands[lines->count] =
+            (struct strand){ part, .size = lines->class->size(&part->view) };
+        lines->size += lines->strands[lines->count].size;
     }
-    return lines;
+    if (tw_array_reserve(&lines->heap, lines->count))
+        return lines;
+    tw_fail_memory(err);
+    tw_table_close(lines);
+    return NULL;
+}
+
+static size_t weight_of(const struct strand *strand)
+{
+    return CURSOR_BYTES + TW_MIN(strand->size, BLOCK_LINES) * LINE_BYTES;
+}
+
+static bool open_cursor(struct tw_table_lines *lines, struct strand *strand, struct tw_error *err)
+{
+    if (!strand->cursor) {
+        strand->cursor = lines->class->open(&strand->part->view, err);
+        lines->cursor_bytes += strand->cursor ? weight_of(strand) : 0;
+    }
+    return strand->cursor;
+}
+
+static void close_cursor(struct tw_table_lines *lines, struct strand *strand)
+{
+    if (!strand->cursor)
+        return;
+    lines->class->close(strand->cursor);
+    lines->cursor_bytes -= weight_of(strand);
+    strand->cursor = NULL;
 }
 
 void tw_table_close(struct tw_table_lines *lines)
 {
-    for (size_t i = 0; lines && i < lines->count; i++)
-        lines->class->close(lines->strands[i].cursor);
+    if (!lines)
+        return;
+    for (size_t i = 0; i < lines->count; i++)
+        close_cursor(lines, &lines->strands[i]);
+    free(lines->heap.items);
     free(lines);
 }
 
@@ -86,8 +117,8 @@ uint64_t tw_table_size(const struct tw_table_lines *lines)
 }
 
 /* `ts_ns` may be one past the last valid time. A clock map clamps times, so the ends need care. */
-static bool count_before(const struct tw_table_lines *lines, const struct strand *strand,
-                         int64_t ts_ns, uint64_t *count, struct tw_error *err)
+static bool count_before(struct tw_table_lines *lines, struct strand *strand, int64_t ts_ns,
+                         uint64_t *count, struct tw_error *err)
 {
     int64_t own_ns = tw_clock_first_from(&strand->part->clock, ts_ns);
 
@@ -95,7 +126,8 @@ static bool count_before(const struct tw_table_lines *lines, const struct strand
         own_ns = ts_ns;
     *count = own_ns > TW_TIME_MAX ? strand->size : 0;
     return own_ns <= TW_TIME_MIN || own_ns > TW_TIME_MAX ||
-           lines->class->rank_at(strand->cursor, own_ns, count, err);
+           (open_cursor(lines, strand, err) &&
+            lines->class->rank_at(strand->cursor, own_ns, count, err));
 }
 
 /* Leaves each strand's share in its `rank`. */
@@ -145,45 +177,95 @@ static bool share_rank(struct tw_table_lines *lines, uint64_t rank, struct tw_er
     return true;
 }
 
-static bool advance(const struct tw_table_lines *lines, struct strand *strand, struct tw_error *err)
+static bool goes_before(const struct strand *one, const struct strand *other)
 {
-    strand->has_line = false;
-    if (strand->rank >= strand->size)
-        return true;
+    return one->ts_ns != other->ts_ns ? one->ts_ns < other->ts_ns : one < other;
+}
+
+static void sift_down(struct tw_table_lines *lines, size_t at)
+{
+    struct strand **heap = lines->heap.items;
+
+    for (size_t child; (child = 2 * at + 1) < lines->heap.count; at = child) {
+        struct strand *parent = heap[at];
+
+        child += child + 1 < lines->heap.count && goes_before(heap[child + 1], heap[child]);
+        if (!goes_before(heap[child], parent))
+            break;
+        heap[at] = heap[child];
+        heap[child] = parent;
+    }
+}
+
+static bool fail_short(struct tw_error *err)
+{
+    return tw_fail(err, TW_ERR_CORRUPT, "the table has fewer lines than its index says");
+}
+
+static bool read_line(const struct tw_table_lines *lines, struct strand *strand,
+                      struct tw_error *err)
+{
     enum tw_step step = lines->class->next(strand->cursor, &strand->ts_ns, err);
 
     strand->rank++;
-    strand->has_line = step == TW_STEP_ITEM;
     strand->ts_ns = tw_part_public_time(strand->part, strand->ts_ns);
-    return step != TW_STEP_FAILED;
+    return step == TW_STEP_ITEM || (step == TW_STEP_END && fail_short(err));
+}
+
+/* Puts it on the line of its `rank`. */
+static bool seek_line(struct tw_table_lines *lines, struct strand *strand, struct tw_error *err)
+{
+    return open_cursor(lines, strand, err) &&
+           lines->class->seek(strand->cursor, strand->rank, err) && read_line(lines, strand, err);
 }
 
 bool tw_table_seek(struct tw_table_lines *lines, uint64_t rank, struct tw_error *err)
 {
     lines->current = NULL;
+    lines->heap.count = 0;
     lines->strands[0].rank = rank;
     if (lines->count > 1 && !share_rank(lines, rank, err))
         return false;
     for (struct strand *strand = lines->strands; strand < lines->strands + lines->count; strand++) {
-        if ((strand->rank < strand->size &&
-             !lines->class->seek(strand->cursor, strand->rank, err)) ||
-            !advance(lines, strand, err))
-            return false;
+        if (strand->rank < strand->size) {
+            if (!seek_line(lines, strand, err))
+                return false;
+            lines->heap.items[lines->heap.count++] = strand;
+        }
+        if (strand >= lines->strands + KEPT_AFTER_SEEK)
+            close_cursor(lines, strand);
     }
+    for (size_t at = lines->heap.count / 2; at-- > 0;)
+        sift_down(lines, at);
+    return true;
+}
+
+static bool pass_current(struct tw_table_lines *lines, struct tw_error *err)
+{
+    struct strand *strand = lines->current;
+    bool has_ended = strand->rank >= strand->size;
+
+    if (has_ended)
+        lines->heap.items[0] = lines->heap.items[--lines->heap.count];
+    else if (!read_line(lines, strand, err))
+        return false;
+    sift_down(lines, 0);
+    if (has_ended || (lines->heap.items[0] != strand && lines->cursor_bytes > CURSORS_BUDGET_BYTES))
+        close_cursor(lines, strand);
     return true;
 }
 
 bool tw_table_next(struct tw_table_lines *lines, struct tw_error *err)
 {
-    if (lines->current && !advance(lines, lines->current, err))
+    if (lines->current && !pass_current(lines, err))
         return false;
-    lines->current = NULL;
-    for (struct strand *strand = lines->strands; strand < lines->strands + lines->count; strand++) {
-        if (strand->has_line && (!lines->current || strand->ts_ns < lines->current->ts_ns))
-            lines->current = strand;
-    }
-    return lines->current ||
-           tw_fail(err, TW_ERR_CORRUPT, "the table has fewer lines than its index says");
+    lines->current = lines->heap.count ? lines->heap.items[0] : NULL;
+    if (!lines->current)
+        return fail_short(err);
+    if (lines->current->cursor)
+        return true;
+    lines->current->rank--;
+    return seek_line(lines, lines->current, err);
 }
 
 bool tw_table_cell(struct tw_table_lines *lines, const struct tw_table_column *column,

@@ -89,14 +89,17 @@ void tw_pool_destroy(struct tw_pool *pool)
 void tw_pool_submit(struct tw_pool *pool, struct tw_job *job)
 {
     TW_ASSERT(job->run && pool->thread_count > 0);
-    job->next = NULL;
     pthread_mutex_lock(&pool->lock);
     TW_ASSERT(!pool->first || (pool->last != job && !pool->last->next));
-    if (pool->first)
-        pool->last->next = job;
-    else
-        pool->first = job;
-    pool->last = job;
+    struct tw_job **link =
+        pool->first && pool->last->rank <= job->rank ? &pool->last->next : &pool->first;
+
+    while (*link && (*link)->rank <= job->rank)
+        link = &(*link)->next;
+    job->next = *link;
+    *link = job;
+    if (!job->next)
+        pool->last = job;
     pthread_cond_signal(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
 }

@@ -1,4 +1,5 @@
-/* A fixed set of threads that run jobs in the order submitted. Thread-safe. */
+/* A fixed set of threads that run jobs by rising rank, and then in the order submitted.
+ * Thread-safe. */
 #pragma once
 
 #include "base/error.h"
@@ -7,6 +8,7 @@
 struct tw_job {
     void (*run)(void *context);
     void *context;
+    unsigned rank;
     struct tw_job *next;
 };
 

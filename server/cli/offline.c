@@ -111,8 +111,9 @@ static void trim_cache(const struct tw_engine_options *options)
     tw_trace_rows listed = { 0 };
     struct tw_error err;
 
-    if (!list_traces(options->data_folder, &listed, &err) ||
-        !tw_index_cache_trim(options, &listed, &outcome, &err))
+    if (tw_index_cache_is_due(options->data_folder) &&
+        (!list_traces(options->data_folder, &listed, &err) ||
+         !tw_index_cache_trim(options, &listed, &outcome, &err)))
         tw_print_error(&err);
     tw_trace_rows_free(&listed);
     command.trim_due_ms = start_ms + (tw_engine_now_ms() - start_ms) * TRIM_SHARE;

@@ -64,7 +64,7 @@ static bool add_operand(struct tw_operand_traces *traces, const char *data_folde
     struct tw_path unpacked;
     int lock = -1;
 
-    if (tw_is_folder_of_traces(operand))
+    if (tw_is_folder_of_traces(operand, lists_suspects))
         return add_folder(traces, operand, operand, lists_suspects, err);
     if (!tw_names_pipe(operand) &&
         !tw_archive_expand(data_folder, operand, &unpacked, &lock, err) && !lists_suspects)

@@ -70,7 +70,7 @@ static bool open_experiment(struct server *server, const char *operand, const ch
     struct tw_experiment *experiment = NULL;
     struct tw_path resolved;
 
-    if (!tw_names_pipe(operand) && (traces->count > 1 || tw_is_folder_of_traces(operand))) {
+    if (!tw_names_pipe(operand) && (traces->count > 1 || tw_is_folder_of_traces(operand, false))) {
         if (!tw_path_resolve(&resolved, operand, err))
             return false;
         wanted.name = tw_path_base(resolved.text).data;

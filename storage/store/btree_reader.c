@@ -18,7 +18,6 @@ struct interior {
 };
 
 struct tw_btree_reader {
-    int fd;
     unsigned height; /* Levels above the leaves. */
     uint64_t serial;
     _Atomic(struct interior *) root;
@@ -61,7 +60,7 @@ struct tw_btree_reader *tw_btree_reader_create(int fd)
             head[TW_PAGE_TYPE_AT] == TW_LEAF_PAGE ? malloc(sizeof *reader) : NULL;
 
         if (reader)
-            *reader = (struct tw_btree_reader){ fd, height, atomic_fetch_add(&last_serial, 1) + 1 };
+            *reader = (struct tw_btree_reader){ height, atomic_fetch_add(&last_serial, 1) + 1 };
         return reader;
     }
     return NULL;
@@ -144,13 +143,13 @@ static size_t descend(const struct interior *interior, uint32_t id, struct place
     return low;
 }
 
-static bool find_leaf(struct tw_btree_reader *reader, uint32_t id, struct place *place)
+static bool find_leaf(struct tw_btree_reader *reader, int fd, uint32_t id, struct place *place)
 {
     _Atomic(struct interior *) *slot = &reader->root;
 
     *place = (struct place){ TW_BLOCKS_ROOT_PAGE, 1 };
     for (unsigned level = reader->height; level; level--) {
-        struct interior *interior = interior_in(slot, reader->fd, place->page, level > 1);
+        struct interior *interior = interior_in(slot, fd, place->page, level > 1);
 
         if (!interior)
             return false;
@@ -193,12 +192,12 @@ static size_t cell_end(size_t cell)
     return cell && cell_start(cell - 1) > cell_start(cell) ? cell_start(cell - 1) : TW_PAGE_BYTES;
 }
 
-bool tw_btree_reader_find(struct tw_btree_reader *reader, uint32_t id, struct tw_buffer *bytes,
-                          int64_t *checksum)
+bool tw_btree_reader_find(struct tw_btree_reader *reader, int fd, uint32_t id,
+                          struct tw_buffer *bytes, int64_t *checksum)
 {
     struct place place;
 
-    if (!reader || !find_leaf(reader, id, &place))
+    if (!reader || !find_leaf(reader, fd, id, &place))
         return false;
     uint64_t cell = id - place.first_id;
 
@@ -207,10 +206,10 @@ bool tw_btree_reader_find(struct tw_btree_reader *reader, uint32_t id, struct tw
         leaf.number = place.page;
         leaf.head_bytes = 0;
     }
-    if (cell >= TW_PAGE_BYTES || !read_offsets(reader->fd, cell) ||
-        !read_part(reader->fd, leaf.number, leaf.page, cell_start(cell), cell_end(cell)))
+    if (cell >= TW_PAGE_BYTES || !read_offsets(fd, cell) ||
+        !read_part(fd, leaf.number, leaf.page, cell_start(cell), cell_end(cell)))
         return false;
     struct tw_decoder in = { leaf.page + cell_start(cell), leaf.page + cell_end(cell) };
 
-    return tw_page_read_cell(reader->fd, in, id, bytes, checksum);
+    return tw_page_read_cell(fd, in, id, bytes, checksum);
 }

@@ -9,12 +9,12 @@
 
 struct tw_btree_reader;
 
-/* Borrows `fd`, a database as storage/store/pages.h describes, with ids that count from 1. NULL if
+/* `fd` is a database as storage/store/pages.h describes, with ids that count from 1. NULL if
  * the file is of another shape, or memory is short. */
 struct tw_btree_reader *tw_btree_reader_create(int fd);
 void tw_btree_reader_destroy(struct tw_btree_reader *reader); /* Accepts NULL. */
 
 /* Replaces `bytes`, which must then be checked against `checksum`. False if `reader` is NULL, or
- * the block is not found. */
-bool tw_btree_reader_find(struct tw_btree_reader *reader, uint32_t id, struct tw_buffer *bytes,
-                          int64_t *checksum);
+ * the block is not found. `fd` is any descriptor of the reader's file. */
+bool tw_btree_reader_find(struct tw_btree_reader *reader, int fd, uint32_t id,
+                          struct tw_buffer *bytes, int64_t *checksum);

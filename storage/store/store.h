@@ -2,7 +2,8 @@
  * are the blocks where a reader starts. docs/storage-format.md describes the file.
  *
  * It is written once, under a temporary name, and never changes after tw_store_commit().
- * Thread-safe. It can be read back while it is being written. */
+ * Thread-safe. It can be read back while it is being written. A small one may have no file of its
+ * own: see bundle.h. */
 #pragma once
 
 #include "base/buffer.h"
@@ -14,6 +15,7 @@ enum { TW_NO_BLOCK = 0 };
  * page, so make blocks either this small or many pages long. */
 enum { TW_SMALL_BLOCK_BYTES = 4000 };
 
+struct tw_bundle;
 struct tw_store;
 
 /* Goes into the file's table `about`, for people who open it with sqlite3. We never read it. */
@@ -29,20 +31,29 @@ struct tw_store_about {
 struct tw_store *tw_store_create(const char *path, const struct tw_store_about *about,
                                  struct tw_error *err);
 
-/* Opens a committed file. Fails with TW_ERR_NOT_FOUND, or with TW_ERR_CORRUPT if it is damaged or
- * is the database of another application. */
+/* The same, but the file is made only if the store grows past a few KiB. Otherwise its commit puts
+ * it in `bundle`, under the last part of `path`. The text of `about` must outlive it. */
+struct tw_store *tw_store_create_in(struct tw_bundle *bundle, const char *path,
+                                    const struct tw_store_about *about, struct tw_error *err);
+
+/* Opens a committed file, and holds a shared flock() on it. Fails with TW_ERR_NOT_FOUND, or with
+ * TW_ERR_CORRUPT if it is damaged or is the database of another application. */
 struct tw_store *tw_store_open(const char *path, struct tw_error *err);
+
+/* The same for one that may be in `bundle`, which it does not need afterwards. */
+struct tw_store *tw_store_open_in(struct tw_bundle *bundle, const char *path, struct tw_error *err);
 
 /* The same for a descriptor, which it takes over whatever the result. `name` is for messages. */
 struct tw_store *tw_store_adopt(int fd, const char *name, struct tw_error *err);
 
-/* Borrowed. Through it another process can read this very file, even once it has been replaced. */
-int tw_store_descriptor(const struct tw_store *store);
+/* For an opened store: a descriptor that another process can adopt, or -1. The caller closes it. */
+int tw_store_duplicate(struct tw_store *store, struct tw_error *err);
 
 /* Accepts NULL. A file that was not committed is deleted. */
 void tw_store_close(struct tw_store *store);
 
-/* Turns an uncommitted store into scratch space: it stays usable, but loses its name at once. */
+/* Turns an uncommitted store of no bundle into scratch space: it stays usable, but loses its name
+ * at once. */
 void tw_store_abandon(struct tw_store *store);
 
 /* Syncs the file and gives it its name. Only closing may follow. */

@@ -7,7 +7,8 @@ import signal
 import pytest
 
 import user_data
-from faults import DROPPED, FULL_DISK, KILL, NEVER, NO_MEMORY, FaultyDaemon, spread
+from faults import (DROPPED, FULL_DISK, KILL, NEVER, NO_MEMORY, FaultyDaemon, indexing_held_up,
+                    spread)
 from harness import PATIENCE_S, wait_for
 from survey import attempt, varied
 
@@ -161,12 +162,13 @@ def test_a_full_disk_is_named_and_indexing_is_tried_again(tmp_path, source):
     with FaultyDaemon(tmp_path / "data") as daemon:
         other = daemon.open(source)
         graph = other.graph()
-        shutil.copy(source, tmp_path / "copy")
-        with daemon.fault(FULL_DISK):
-            daemon.open(tmp_path / "copy")
         shutil.copy(source, tmp_path / "again")
-        with daemon.fault(FULL_DISK, daemon.plan.calls // 2):
-            experiment = daemon.submit(tmp_path / "again").wait()
+        held_up = contextlib.ExitStack()
+        held_up.enter_context(indexing_held_up(daemon, tmp_path / "again"))
+        experiment = daemon.submit(tmp_path / "again")
+        with daemon.fault(FULL_DISK, 8):
+            held_up.close()
+            experiment.wait()
             assert "No space left" in experiment.properties["error"]
             assert other.graph() == graph
         assert not list(daemon.data.glob("index/*/*.partial"))

@@ -144,8 +144,10 @@ def test_a_vanished_source_is_served_from_its_event_store(own_daemon, source):
     own_daemon.restart(signal.SIGKILL)
     assert answers(experiment.wait(), asked) == expected
     with stopped(own_daemon):
-        for file in set(index_folder(own_daemon.data).iterdir()) - {event_store(own_daemon.data)}:
+        folder = index_folder(own_daemon.data)
+        for file in set(folder.glob("*.sqlite")) - {event_store(own_daemon.data)}:
             damage_data_blocks(file)
+        flip(folder / "small.v1.bundle", 100)
     assert answers(experiment.wait(), asked) == expected
 
 

@@ -12,13 +12,14 @@ from script_client import add_lua, example, runs
 from survey import varied
 
 DAY_S = 24 * 60 * 60
+EVENTS = 12000  # Enough for the analyses to have files of their own.
 
 
 @pytest.fixture
 def sources(tmp_path):
     paths = [tmp_path / f"{seed}.txt" for seed in range(5)]
     for seed, path in enumerate(paths):
-        path.write_text(varied(200, seed))
+        path.write_text(varied(EVENTS, seed))
     return paths
 
 
@@ -114,7 +115,7 @@ def test_eviction_takes_derived_files_first_from_the_oldest_and_no_more_than_it_
     with Daemon(data, "--index-cache", 1) as daemon:
         wait_for(lambda: daemon.metrics()["tracewell_evicted_indexes_total"])
         assert total(data) <= 2**20 and folders(data) == set(made)
-        assert daemon.open(sources[1]).info["nbEvents"] == 200
+        assert daemon.open(sources[1]).info["nbEvents"] == EVENTS
 
 
 def test_event_stores_of_unlisted_traces_go_before_those_of_listed_ones(tmp_path):

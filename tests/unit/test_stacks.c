@@ -73,7 +73,7 @@ static void open_any_trace(struct fixture *test)
     struct tw_engine_options options = { data.text, 1, TW_DEFAULT_BUDGET_BYTES };
 
     assert_ok(test->engine = tw_engine_create(&options, &test->err), &test->err);
-    assert_ok(test->index = tw_engine_open(test->engine, &row, &test->err), &test->err);
+    assert_ok(test->index = tw_engine_open(test->engine, &row, 0, &test->err), &test->err);
     while (tw_index_status(test->index).state == TW_INDEX_RUNNING)
         tw_index_wait(test->index, 100);
     assert_int_equal(tw_index_status(test->index).state, TW_INDEX_READY);

@@ -96,12 +96,12 @@ static void check_by_reader(const char *path, tw_block_id count, size_t usual_by
                          : turn <= 2 * count ? count - turn * 19 % count
                                              : 1 + (tw_block_id)tw_test_random(&seed, count);
 
-        assert_true(tw_btree_reader_find(reader, id, &found, &checksum));
+        assert_true(tw_btree_reader_find(reader, fd, id, &found, &checksum));
         assert_true(tw_str_equal(tw_buffer_str(&found), contents_of(id, usual_bytes)));
     }
-    assert_false(tw_btree_reader_find(reader, TW_NO_BLOCK, &found, &checksum));
-    assert_false(tw_btree_reader_find(reader, count + 1, &found, &checksum));
-    assert_false(tw_btree_reader_find(reader, UINT32_MAX, &found, &checksum));
+    assert_false(tw_btree_reader_find(reader, fd, TW_NO_BLOCK, &found, &checksum));
+    assert_false(tw_btree_reader_find(reader, fd, count + 1, &found, &checksum));
+    assert_false(tw_btree_reader_find(reader, fd, UINT32_MAX, &found, &checksum));
     tw_btree_reader_destroy(reader);
     tw_buffer_free(&found);
     close(fd);
@@ -181,7 +181,7 @@ static void damage_to_a_page_never_leads_out_of_the_file(void **state)
         int64_t checksum;
 
         for (tw_block_id id = 1; id <= COUNT; id++) {
-            if (tw_btree_reader_find(reader, id, &found, &checksum))
+            if (tw_btree_reader_find(reader, fd, id, &found, &checksum))
                 assert_in_range(found.size, 0, (1 + DAMAGED_PAGES) * TW_PAGE_BYTES);
         }
         tw_buffer_free(&found);

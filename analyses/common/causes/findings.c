@@ -114,6 +114,7 @@ static bool run_finder(struct tw_findings *findings, const struct tw_analysis_cl
             continue;
         if (!finder->find(&search, err))
             return false;
+        tw_cause_sources_leave(&findings->sources, search.trace);
         if (finder->spans_traces)
             break;
     }

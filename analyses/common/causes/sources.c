@@ -1,5 +1,7 @@
 #include "analyses/common/causes/sources.h"
 
+enum { FEW_TRACES = 16 };
+
 static void close_trace(struct tw_trace_sources *opened)
 {
     for (size_t i = 0; i < opened->ranked.count; i++) {
@@ -18,6 +20,12 @@ void tw_cause_sources_free(struct tw_cause_sources *sources)
         close_trace(&sources->traces[i]);
     free(sources->traces);
     sources->traces = NULL;
+}
+
+void tw_cause_sources_leave(struct tw_cause_sources *sources, const struct tw_trace *trace)
+{
+    if (sources->traces && sources->experiment->trace_count > FEW_TRACES)
+        close_trace(&sources->traces[trace - sources->experiment->traces]);
 }
 
 static bool open_source(struct tw_experiment *experiment, const struct tw_trace *trace,
@@ -117,8 +125,14 @@ static bool choose_in(struct tw_cause_sources *sources, const struct tw_trace *t
             return false;
     }
     found.range = tw_axis_range(trace, found.range);
-    if (found.place.trace && is_better(&found, best))
+    const struct tw_trace *beaten = trace;
+
+    if (found.place.trace && is_better(&found, best)) {
+        beaten = best->place.trace;
         *best = found;
+    }
+    if (beaten && beaten != best->place.trace)
+        tw_cause_sources_leave(sources, beaten);
     return true;
 }
 

@@ -28,6 +28,10 @@ const struct tw_trace_sources *tw_cause_sources_of(struct tw_cause_sources *sour
                                                    const struct tw_trace *trace,
                                                    struct tw_error *err);
 
+/* For work that goes through all traces, once it is done with one. If there are many, that one's
+ * sources are closed until they are needed again. */
+void tw_cause_sources_leave(struct tw_cause_sources *sources, const struct tw_trace *trace);
+
 /* If `*place` is a thread that two traces have, makes it the kernel's and sets `*twin` to the
  * other. Otherwise `twin` gets no trace. */
 TW_NODISCARD bool tw_cause_sources_pair(struct tw_cause_sources *sources,

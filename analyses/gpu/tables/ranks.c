@@ -21,9 +21,16 @@ bool tw_sql_list_rank(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct 
 
     if (!gpu || !tw_gpu_applies(gpu))
         return gpu;
-    return tw_sql_processes(trace, err) && tw_sql_ranks(trace, &ranks, err) &&
+    if (!tw_sql_processes(trace, err) || !tw_sql_events(trace, err))
+        return false;
+    ranks.count = 0;
+    tw_ranks_add(&ranks, gpu, &trace->event_index.notes, trace->clock);
+    bool is_given = ranks.items[0].is_given; /* Then the other traces do not matter. */
+
+    return (is_given || tw_sql_ranks(trace, &ranks, err)) &&
            tw_sql_add_track(
                tracks,
-               (struct tw_sql_track){ .source = gpu, .number = ranks.items[trace->number].number },
+               (struct tw_sql_track){ .source = gpu,
+                                      .number = ranks.items[is_given ? 0 : trace->number].number },
                err);
 }

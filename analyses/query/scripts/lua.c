@@ -36,6 +36,13 @@ static int64_t memory_of(const struct run *run)
     return run->script->memory_mib ? run->script->memory_mib : TW_LUA_MEMORY_MIB;
 }
 
+static bool add_file(struct tw_child_options *options, struct tw_store *store, struct tw_error *err)
+{
+    TW_ASSERT(options->file_count < TW_CHILD_MAX_FILES);
+    options->files[options->file_count] = tw_store_duplicate(store, err);
+    return options->files[options->file_count++] >= 0;
+}
+
 static struct tw_child *start(const struct run *run, struct tw_error *err)
 {
     /* Summing up the result, after the script has ended, gets as long again. */
@@ -55,15 +62,15 @@ static struct tw_child *start(const struct run *run, struct tw_error *err)
                      "this build cannot run Lua scripts: install liblua5.4-dev and build again");
         return NULL;
     }
-    if (run->trace)
-        options.files[options.file_count++] =
-            tw_store_descriptor(tw_index_cursor(run->trace->index).store);
-    for (size_t i = 0; run->trace && tw_analysis_with_state(i); i++) {
-        TW_ASSERT(options.file_count < TW_CHILD_MAX_FILES);
-        options.files[options.file_count++] =
-            tw_store_descriptor(tw_index_store(run->trace->index, tw_analysis_with_state(i)));
-    }
-    return tw_child_start(&options, err);
+    bool ok = !run->trace || add_file(&options, tw_index_cursor(run->trace->index).store, err);
+
+    for (size_t i = 0; ok && run->trace && tw_analysis_with_state(i); i++)
+        ok = add_file(&options, tw_index_store(run->trace->index, tw_analysis_with_state(i)), err);
+    struct tw_child *child = ok ? tw_child_start(&options, err) : NULL;
+
+    while (options.file_count)
+        tw_close(options.files[--options.file_count]);
+    return child;
 }
 
 /* False, with `err` set, if it tells of a failure. */

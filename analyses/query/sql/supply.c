@@ -6,10 +6,17 @@
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/workspace/outputs.h"
 
-static struct tw_store *store_of(struct tw_index *index, const struct tw_analysis_class *analysis,
-                                 struct tw_error *err)
+/* One that is deferred is started for all traces, or the query would run again for each. */
+static struct tw_store *store_of(const struct tw_experiment *experiment, struct tw_index *index,
+                                 const struct tw_analysis_class *analysis, struct tw_error *err)
 {
-    return tw_index_result(index, analysis, err) ? tw_index_store(index, analysis) : NULL;
+    struct tw_error pending;
+
+    if (tw_index_result(index, analysis, err))
+        return tw_index_store(index, analysis);
+    for (size_t i = 0; err->code == TW_ERR_PENDING && i < experiment->trace_count; i++)
+        tw_index_result(experiment->traces[i].index, analysis, &pending);
+    return NULL;
 }
 
 static struct tw_store *find_store(struct tw_experiment *experiment, const struct tw_trace *trace,
@@ -30,7 +37,7 @@ static struct tw_store *find_store(struct tw_experiment *experiment, const struc
     const struct tw_analysis_class *analysis = tw_analysis_named(name);
 
     if (analysis && tw_analysis_has_file(analysis))
-        return store_of(index, analysis, err);
+        return store_of(experiment, index, analysis, err);
     tw_error_set(err, TW_ERR_IO, "the query asked for an unknown analysis");
     return NULL;
 }
@@ -88,6 +95,9 @@ bool tw_sql_supply(struct tw_experiment *experiment, enum tw_sql_message need,
     if (need == TW_SQL_NEED_SYMBOLS)
         return list_symbols(experiment, index, reply, err);
     struct tw_store *store = find_store(experiment, trace, tw_decode_sized(in), err);
+    int file = store ? tw_store_duplicate(store, err) : -1;
+    bool ok = file >= 0 && tw_sql_send_file(socket, file, err);
 
-    return store && tw_sql_send_file(socket, tw_store_descriptor(store), err);
+    tw_close(file);
+    return ok;
 }

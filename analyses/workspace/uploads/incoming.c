@@ -204,7 +204,7 @@ static bool add_traces(struct tw_upload *upload, const char *place, tw_trace_row
 
     if (!tw_receipt_read(place, &kept, err))
         return false;
-    if (!upload->terms.is_for_experiment && tw_is_folder_of_traces(kept.trace.text))
+    if (!upload->terms.is_for_experiment && tw_is_folder_of_traces(kept.trace.text, false))
         return tw_fail(err, TW_ERR_INVALID,
                        "The upload '%s' holds several traces; send it with ?open=true",
                        upload->name);
@@ -317,7 +317,7 @@ static bool take_archive(struct tw_upload *upload, const char *path, tw_trace_ro
         !tw_path_format(&files, err, "%s/files", upload->folder.text) ||
         !tw_make_folders(files.text, err) || !tw_archive_unpack(&unpacking, &contents, err))
         return false;
-    if (contents.format)
+    if (!tw_is_folder_of_traces(contents.trace.text, false))
         return true;
     if (contents.damage.kind)
         return tw_fail(err, TW_ERR_UNREADABLE, "cannot unpack '%.300s': %s", path,
