@@ -23,6 +23,7 @@
 #include "analyses/packets/analysis.h"
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
+#include "analyses/query/xml/analysis.h"
 #include "analyses/slow_calls/analysis.h"
 #include "analyses/spans/analysis.h"
 #include "analyses/startups/analysis.h"
@@ -54,6 +55,7 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_slow_calls_analysis,
     &tw_compare_analysis,
     &tw_scripts_analysis,
+    &tw_xml_analysis,
     &tw_sql_analysis,
     &tw_userspace_marks_analysis,
     &tw_packets_analysis,

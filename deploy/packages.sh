@@ -6,6 +6,7 @@ BUILD_PACKAGES=(
     gcc libc6-dev make cmake pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev zlib1g-dev
     libzstd-dev nettle-dev libpcre2-dev libbabeltrace2-dev libtracecmd-dev libtracefs-dev
     libtraceevent-dev libelf-dev libdw-dev libiberty-dev liblua5.4-dev libarchive-dev
+    libxml2-dev duktape-dev
 )
 TEST_PACKAGES=(
     libcmocka-dev python3 python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema

@@ -24,6 +24,7 @@ struct tw_regex *tw_regex_create_with(struct tw_str pattern, unsigned flags, str
 {
     const uint32_t options =
         PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | (flags & TW_REGEX_CASELESS ? PCRE2_CASELESS : 0) |
+        (flags & TW_REGEX_WHOLE ? PCRE2_ANCHORED | PCRE2_ENDANCHORED : 0) |
         (flags & TW_REGEX_LITERAL ? PCRE2_LITERAL : PCRE2_DOTALL | PCRE2_NEVER_BACKSLASH_C);
     struct tw_regex *regex = tw_alloc(1, sizeof *regex, err);
     PCRE2_SIZE place;
@@ -33,7 +34,8 @@ struct tw_regex *tw_regex_create_with(struct tw_str pattern, unsigned flags, str
     regex->code = pcre2_compile((PCRE2_SPTR)(pattern.size ? pattern.data : ""), pattern.size,
                                 options, &regex->problem, &place, NULL);
     regex->limits = pcre2_match_context_create(NULL);
-    regex->match = pcre2_match_data_create(1, NULL);
+    regex->match = regex->code ? pcre2_match_data_create_from_pattern(regex->code, NULL)
+                               : pcre2_match_data_create(1, NULL);
     if (!regex->limits || !regex->match ||
         (!regex->code && regex->problem == PCRE2_ERROR_HEAP_FAILED)) {
         tw_regex_destroy(regex);
@@ -93,4 +95,18 @@ bool tw_regex_finds(struct tw_regex *regex, struct tw_str text)
 bool tw_regex_gave_up(const struct tw_regex *regex)
 {
     return regex->gave_up;
+}
+
+size_t tw_regex_group_count(const struct tw_regex *regex)
+{
+    return pcre2_get_ovector_count(regex->match) - 1;
+}
+
+struct tw_str tw_regex_group(const struct tw_regex *regex, struct tw_str text, size_t number)
+{
+    const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(regex->match) + 2 * number;
+
+    if (ends[0] > ends[1] || ends[1] > text.size)
+        return (struct tw_str){ NULL, 0 };
+    return (struct tw_str){ text.size ? text.data + ends[0] : "", ends[1] - ends[0] };
 }

@@ -1,105 +1,30 @@
 #include "analyses/engine/folder.h"
 #include "analyses/query/scripts/lua.h"
+#include "analyses/query/xml/document.h"
+#include "analyses/query/xml/program.h"
 #include "server/cli/offline.h"
-#include "server/cli/report.h"
+#include "server/cli/script_report.h"
 #include "server/commands/commands.h"
-#include "storage/state/state_walk.h"
 
 enum { MAX_TIMEOUT_S = 7 * 24 * 3600, MAX_MEMORY_MIB = 1 << 24 };
 
+_Static_assert(TW_XML_MAX_FILE_BYTES <= TW_LUA_MAX_SOURCE_BYTES, "both are read alike");
+
 struct settings {
     struct tw_report_form form;
-    bool lists_intervals, rebuilds;
+    bool lists_intervals, lists_segments, rebuilds;
     tw_words arguments;
+    const char *analysis;
     int64_t timeout_s, memory_mib;
 };
 
-/* The first is left out unless there are several traces. */
-static const struct tw_report_column summary_columns[] = { { "source", "Trace" },
-                                                           { "attribute", "Attribute" },
-                                                           { "intervals", "Intervals" },
-                                                           { "total", "Total" } };
-static const struct tw_report_column interval_columns[] = { { "source", "Trace" },
-                                                            { "attribute", "Attribute" },
-                                                            { "ts", "Start" },
-                                                            { "dur", "Duration" },
-                                                            { "value", "Value" } };
-
-struct printer {
-    const struct tw_state *state;
-    struct tw_cell source;
-    bool lists_intervals;
-    size_t first_column;
-    struct tw_report *report;
-    struct tw_buffer path;
-    struct tw_intervals cursor;
+struct job {
+    const struct settings *settings;
+    const char *path;
+    struct tw_lua_script script;
+    json_t *roots; /* For an XML file, an array of its root; otherwise NULL. */
+    struct tw_script_report report;
 };
-
-static void add_path(const struct tw_state *state, tw_attr attr, struct tw_buffer *path)
-{
-    if (tw_state_parent(state, attr)) {
-        add_path(state, tw_state_parent(state, attr), path);
-        tw_buffer_add_byte(path, '/');
-    }
-    tw_buffer_add_str(path, tw_state_name(state, attr));
-}
-
-static bool print_attribute(struct printer *printer, tw_attr attr, struct tw_error *err)
-{
-    struct tw_interval interval;
-    enum tw_step step;
-    int64_t count = 0;
-    int64_t total_ns = 0;
-
-    tw_buffer_clear(&printer->path);
-    add_path(printer->state, attr, &printer->path);
-    struct tw_cell path = tw_cell_text(tw_buffer_str(&printer->path));
-
-    tw_intervals_seek(&printer->cursor, printer->state, attr, INT64_MIN);
-    while ((step = tw_intervals_next(&printer->cursor, &interval, err)) == TW_STEP_ITEM) {
-        struct tw_cell row[] = { printer->source, path, tw_cell_integer(interval.start_ns),
-                                 tw_cell_duration(interval.end_ns - interval.start_ns),
-                                 tw_script_cell(tw_state_names(printer->state), interval.value) };
-
-        if (!interval.value.type)
-            continue;
-        count++;
-        total_ns += interval.end_ns - interval.start_ns;
-        if (printer->lists_intervals &&
-            !tw_report_row(printer->report, row + printer->first_column, err))
-            return false;
-    }
-    struct tw_cell summary[] = { printer->source, path, tw_cell_integer(count),
-                                 tw_cell_duration(total_ns) };
-
-    return step == TW_STEP_END && tw_buffer_check(&printer->path, err) &&
-           (printer->lists_intervals || !count ||
-            tw_report_row(printer->report, summary + printer->first_column, err));
-}
-
-static bool start_report(struct printer *printer, struct tw_report_form form, struct tw_error *err)
-{
-    const bool lists = printer->lists_intervals;
-    const size_t count = lists ? TW_ARRAY_LEN(interval_columns) : TW_ARRAY_LEN(summary_columns);
-
-    printer->report = tw_report_create(
-        stdout, form, (lists ? interval_columns : summary_columns) + printer->first_column,
-        count - printer->first_column, err);
-    return printer->report;
-}
-
-static bool print_result(struct printer *printer, const struct tw_state *state,
-                         struct tw_report_form form, struct tw_error *err)
-{
-    bool ok = printer->report || start_report(printer, form, err);
-
-    printer->state = state;
-    printer->cursor = (struct tw_intervals){ 0 };
-    for (tw_attr attr = TW_ROOT_ATTR; ok && (attr = tw_state_walk(state, attr));)
-        ok = print_attribute(printer, attr, err);
-    tw_intervals_free(&printer->cursor);
-    return ok;
-}
 
 /* Standard output is the result's, and what a script prints may come from the trace. */
 static void print_lines(struct tw_str text)
@@ -145,23 +70,64 @@ static bool read_arguments(const tw_words *words, json_t *arguments, struct tw_e
     return true;
 }
 
-/* The trace's index keeps the latest result of each script file. */
-static bool run_on_trace(const struct tw_invocation *invocation, const struct tw_lua_script *script,
-                         const struct tw_trace *trace, struct printer *printer,
-                         struct tw_error *err)
+/* No Lua script starts with '<', or with the mark of UTF-16. */
+static bool is_xml(struct tw_str source)
 {
-    const struct settings *settings = invocation->settings;
-    struct tw_uuid prefix = tw_uuid_from_name(tw_path_base(*tw_array_last(&invocation->operands)));
+    tw_str_take(&source, TW_STR("\xef\xbb\xbf"));
+    return tw_str_starts(tw_str_trim(source), TW_STR("<")) ||
+           tw_str_starts(source, TW_STR("\xff\xfe")) || tw_str_starts(source, TW_STR("\xfe\xff"));
+}
+
+static bool compile(struct job *job, struct tw_error *err)
+{
+    const struct settings *settings = job->settings;
+
+    if (!is_xml(job->script.source))
+        return settings->analysis ? tw_fail(err, TW_ERR_INVALID, "--analysis is for XML files")
+                                  : tw_lua_check(&job->script, err);
+    if (settings->arguments.count || settings->memory_mib)
+        return tw_fail(err, TW_ERR_INVALID, "--arg and --max-memory are for Lua scripts");
+    json_t *root = tw_xml_load(job->script.source, err);
+
+    return root && ((job->roots = json_pack("[o]", root)) || tw_fail_memory(err));
+}
+
+static struct tw_script_result *run_xml(const struct job *job, const json_t *analysis,
+                                        const struct tw_trace *trace, struct tw_script_recipe place,
+                                        struct tw_error *err)
+{
+    json_t *wanted = tw_xml_job(analysis, job->roots);
+    struct tw_xml_run run = { TW_XML_ANALYSE, wanted, job->script.timeout_ms };
+    struct tw_script_result *result = tw_xml_result(run, trace, place, err);
+    struct tw_buffer notes = { 0 };
+
+    if (result && tw_script_result_printed(result, &notes, err))
+        print_lines(tw_buffer_str(&notes));
+    tw_buffer_free(&notes);
+    json_decref(wanted);
+    return result;
+}
+
+/* `analysis` is an XML element, or NULL for Lua. The trace's index keeps the latest result of each
+ * script file, and of each analysis in one. */
+static bool run_one(struct job *job, const json_t *analysis, const struct tw_trace *trace,
+                    struct tw_error *err)
+{
+    const char *id = tw_xml_attribute(analysis, "id");
+    struct tw_path name;
     struct tw_path index;
     struct tw_path folder;
 
-    if (!tw_index_folder(trace->index, &index, err) ||
+    if (!tw_path_format(&name, err, "%.*s%s", TW_STR_ARG(tw_path_base(job->path)), id) ||
+        !tw_index_folder(trace->index, &index, err) ||
         !tw_path_format(&folder, err, "%s/" TW_SCRIPTS_FOLDER, index.text))
         return false;
-    struct tw_script_result *result = tw_lua_result(
-        script, trace, (struct tw_script_recipe){ folder.text, prefix.text, 0, settings->rebuilds },
-        err);
-    bool ok = result && print_result(printer, result->state, settings->form, err);
+    struct tw_uuid prefix = tw_uuid_from_name(tw_str_of(name.text));
+    struct tw_script_recipe place = { folder.text, prefix.text, 0, job->settings->rebuilds };
+    struct tw_script_result *result = analysis ? run_xml(job, analysis, trace, place, err)
+                                               : tw_lua_result(&job->script, trace, place, err);
+    bool ok = result &&
+              tw_script_report_add(&job->report, trace->name, analysis ? id : NULL, result, err);
 
     if (!ok && err->code == TW_ERR_CORRUPT) /* The next run then checks every block. */
         tw_index_doubt(trace->index);
@@ -169,22 +135,47 @@ static bool run_on_trace(const struct tw_invocation *invocation, const struct tw
     return ok;
 }
 
-static bool run_on_all(const struct tw_invocation *invocation, const struct tw_lua_script *script,
-                       const struct tw_experiment *experiment, struct tw_error *err)
+static bool run_on_trace(struct job *job, const struct tw_trace *trace, struct tw_error *err)
 {
-    const struct settings *settings = invocation->settings;
-    struct printer printer = { .lists_intervals = settings->lists_intervals,
-                               .first_column = experiment->trace_count == 1 };
-    bool ok = true;
+    const char *chosen = job->settings->analysis;
+    const json_t *element;
 
-    for (size_t i = 0; ok && i < experiment->trace_count; i++) {
-        printer.source = tw_cell_text(tw_str_of(experiment->traces[i].name));
-        ok = run_on_trace(invocation, script, &experiment->traces[i], &printer, err);
+    if (!job->roots)
+        return run_one(job, NULL, trace, err);
+    for (size_t at = 0; (element = tw_xml_next(json_array_get(job->roots, 0), NULL, &at));) {
+        const json_t *provider = tw_xml_provider(element, job->roots);
+
+        if (!provider || !(chosen ? tw_xml_says(element, "id", chosen)
+                                  : tw_xml_fit(provider, trace->index) != TW_XML_FITS_NOT))
+            continue;
+        if (!(chosen || tw_xml_check_fit(provider, trace, err)) ||
+            !run_one(job, element, trace, err))
+            return false;
     }
-    ok = ok && tw_report_finish(printer.report, err);
-    tw_report_destroy(printer.report);
-    tw_buffer_free(&printer.path);
-    return ok;
+    return true;
+}
+
+static bool run_on_all(struct job *job, const struct tw_experiment *experiment,
+                       struct tw_error *err)
+{
+    const struct settings *settings = job->settings;
+
+    job->report = (struct tw_script_report){ settings->form,
+                                             settings->lists_segments    ? TW_ROWS_OF_SEGMENTS
+                                             : settings->lists_intervals ? TW_ROWS_OF_INTERVALS
+                                                                         : TW_ROWS_OF_ATTRIBUTES,
+                                             experiment->trace_count > 1 };
+    for (size_t i = 0; i < experiment->trace_count; i++) {
+        if (!run_on_trace(job, &experiment->traces[i], err))
+            return false;
+    }
+    if (job->report.report)
+        return tw_report_finish(job->report.report, err);
+    if (settings->analysis)
+        return tw_fail(err, TW_ERR_INVALID, "the file has no analysis '%s'", settings->analysis);
+    return tw_fail(
+        err, TW_ERR_INVALID,
+        "the file has no analysis for this type of trace; --analysis ID runs one anyway");
 }
 
 static bool run(const struct tw_invocation *invocation, struct tw_error *err)
@@ -192,23 +183,28 @@ static bool run(const struct tw_invocation *invocation, struct tw_error *err)
     const struct settings *settings = invocation->settings;
     const tw_words paths = { invocation->operands.items, invocation->operands.count - 1 };
     struct tw_engine_options options = invocation->engine;
+    struct job job = { settings, paths.items[paths.count] };
     struct tw_buffer source = { 0 };
     json_t *arguments = json_object();
     bool ok = tw_report_form_check(settings->form, err) &&
+              (!settings->lists_intervals || !settings->lists_segments ||
+               tw_fail(err, TW_ERR_INVALID, "choose --intervals or --segments")) &&
               read_arguments(&settings->arguments, arguments, err) &&
-              read_source(paths.items[paths.count], &source, err);
-    struct tw_lua_script script = { tw_buffer_str(&source), arguments, settings->timeout_s * 1000,
-                                    settings->memory_mib, .print = print_lines };
+              read_source(job.path, &source, err);
 
+    job.script =
+        (struct tw_lua_script){ tw_buffer_str(&source), arguments, settings->timeout_s * 1000,
+                                settings->memory_mib, .print = print_lines };
     options.defer_derived = true;
-    struct tw_engine *engine =
-        ok && tw_lua_check(&script, err) ? tw_engine_create(&options, err) : NULL;
+    struct tw_engine *engine = ok && compile(&job, err) ? tw_engine_create(&options, err) : NULL;
     struct tw_experiment *experiment = engine ? tw_offline_open_all(engine, &paths, err) : NULL;
 
-    ok = experiment && run_on_all(invocation, &script, experiment, err);
+    ok = experiment && run_on_all(&job, experiment, err);
+    tw_script_report_free(&job.report);
     tw_experiment_release(experiment);
     tw_engine_destroy(engine);
     tw_buffer_free(&source);
+    json_decref(job.roots);
     json_decref(arguments);
     return ok;
 }
@@ -219,6 +215,9 @@ static const struct tw_option options[] = {
     TW_REPORT_OPTIONS(AT(form)),
     { "--intervals", NULL, "print every interval, not a line for each attribute", TW_OPTION_SWITCH,
       AT(lists_intervals) },
+    { "--segments", NULL, "print the segments instead", TW_OPTION_SWITCH, AT(lists_segments) },
+    { "--analysis", "ID", "run only this analysis of an XML file, whatever the trace's type",
+      TW_OPTION_TEXT, AT(analysis) },
     { "--arg", "NAME=VALUE", "set a member of the script's table 'arguments'", TW_OPTION_WORDS,
       AT(arguments) },
     { "--rebuild", NULL, "run it even if its result is stored", TW_OPTION_SWITCH, AT(rebuilds) },
@@ -233,8 +232,8 @@ static const struct settings defaults = { 0 };
 
 const struct tw_command tw_script_command = {
     .name = "script",
-    .operands = "TRACE... FILE.lua",
-    .summary = "run a Lua script (or with -, standard input) on each trace",
+    .operands = "TRACE... FILE",
+    .summary = "run a Lua script or XML analyses (with -, from standard input) on each trace",
     .least_operands = 2,
     .most_operands = SIZE_MAX,
     .options = options,

@@ -19,6 +19,7 @@ SAMPLE_START_NS, SAMPLE_END_NS, SAMPLE_EVENTS = 25006112000, 28402601000, 45449
 NAMES = ["constructor", "__proto__", "Shape::constructor", "toString", 'a "b" \\ ü\n']
 EVENT_TABLE = "TmfEventTableDataProvider"
 CALLS = ":org.eclipse.tracecompass.incubator.traceevent.analysis.callstack"
+IN_AND_OUT = "org.eclipse.tracecompass.incubator.internal.inandout.core.config"
 MARKERS = {"markers": [{"name": "constructor", "period": 1e6 / 3},
                        {"name": "frame", "period": 1e6, "origin": str(EPOCH_NS), "duration": 10}]}
 
@@ -58,7 +59,8 @@ def calls_trace(tmp_path_factory):
 
 def walk(port, *traces, **configurations):
     assert (CLIENT / "node_modules").is_dir(), "run `npm ci` in tests/client, as tests/run.sh does"
-    by_type = {"tracewell." + name: value for name, value in configurations.items()}
+    by_type = {name if name == IN_AND_OUT else "tracewell." + name: value
+               for name, value in configurations.items()}
     done = subprocess.run(
         ["node", CLIENT / "walk.js", f"http://127.0.0.1:{port}/tsp/api", json.dumps(by_type),
          *traces], capture_output=True, text=True, timeout=PATIENCE_S)
@@ -70,7 +72,9 @@ def walk(port, *traces, **configurations):
 @pytest.fixture(scope="module")
 def kernel(daemon):
     return walk(daemon.port, SAMPLE, critical_path={
-        "tid": 183, "start": 26996822000, "end": "27205459000"})
+        "tid": 183, "start": 26996822000, "end": "27205459000"}, **{IN_AND_OUT: {"specifiers": [{
+            "label": "{0}", "inRegex": "(.*)_entry", "outRegex": "(.*)_exit", "classifier": "CPU",
+            "contextInRegex": "", "contextOutRegex": ""}]}})
 
 
 @pytest.fixture(scope="module")

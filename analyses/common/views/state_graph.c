@@ -39,9 +39,8 @@ bool tw_state_graph_tree(struct tw_state_graph graph, const struct tw_view *view
     return true;
 }
 
-/* Equal values have one colour, in every row and every trace. */
-static void paint(const void *state, const struct tw_interval *interval, struct tw_look *look,
-                  struct tw_buffer *label)
+void tw_state_graph_paint(const void *state, const struct tw_interval *interval,
+                          struct tw_look *look, struct tw_buffer *label)
 {
     tw_state_format(state, interval->value, label);
     look->style = value_style.key;
@@ -55,8 +54,8 @@ bool tw_state_graph_rows(struct tw_state_graph graph, const struct tw_view *view
                          struct tw_sink *sink, struct tw_error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        struct tw_row_source source = { graph.state, attr_of(graph, entries[i]), paint,
-                                        graph.state };
+        struct tw_row_source source = { graph.state, attr_of(graph, entries[i]),
+                                        tw_state_graph_paint, graph.state };
 
         if (source.attr && !tw_send_row(view, entries[i], source, window, sink, err))
             return false;

@@ -12,6 +12,10 @@ struct tw_state_graph {
     uint32_t id_base;
 };
 
+/* A tw_painter, given the state system. Equal values have one colour, in every row and trace. */
+void tw_state_graph_paint(const void *state, const struct tw_interval *interval,
+                          struct tw_look *look, struct tw_buffer *label);
+
 /* These are the functions of a struct tw_output_class. They pass over ids that are not its own. */
 
 void tw_state_graph_styles(struct tw_sink *sink);

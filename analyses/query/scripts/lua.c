@@ -2,14 +2,13 @@
 
 #include "analyses/query/scripts/lookup.h"
 #include "analyses/query/scripts/wire.h"
+#include "analyses/query/scripts/writer.h"
 #include "base/assert.h"
 #include "base/os/child.h"
 
 enum {
     COMPILE_MS = 5000,
-    BASE_MS = 30000,
-    EVENTS_PER_MS = 200, /* Five seconds more for each million. */
-    GRACE_MS = 3000,     /* In which the program stops by itself, and names the line. */
+    GRACE_MS = 3000, /* In which the program stops by itself, and names the line. */
 };
 
 /* Beside Lua's: the writer, the built-in analyses' names, and blocks of events. */
@@ -28,7 +27,7 @@ static int64_t timeout_of(const struct run *run)
         return COMPILE_MS;
     return run->script->timeout_ms
                ? run->script->timeout_ms
-               : BASE_MS + (int64_t)(tw_index_events(run->trace->index)->count / EVENTS_PER_MS);
+               : tw_script_time_limit_ms(tw_index_events(run->trace->index)->count);
 }
 
 static int64_t memory_of(const struct run *run)

@@ -58,7 +58,8 @@ static bool find_stacks(struct tw_stacks *stacks, const struct tw_state *state,
     bool ok = stacks->symbols && tw_array_extend(&stacks->owners, tw_state_attr_count(state));
 
     for (tw_attr attr = 1; ok && attr < tw_state_attr_count(state); attr++) {
-        if (!tw_state_fact(state, attr, TW_FACT_STACK).type)
+        if (!tw_state_fact(state, attr, TW_FACT_STACK).type &&
+            !tw_state_fact(state, attr, TW_SCRIPT_FACT_THREAD).type)
             continue;
         struct tw_stack stack = { attr_in_fact(state, attr, TW_SCRIPT_FACT_PROCESS,
                                                tw_state_parent(state, attr)),

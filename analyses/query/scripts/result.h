@@ -11,8 +11,9 @@
 
 #define TW_SCRIPT_ARROWS "script.arrows"
 
-/* A stack with these facts belongs to the attributes that they number. Any other stands for a
- * thread itself, and its parent for a process. */
+/* A stack with TW_FACT_STACK stands for a thread, and its parent for a process. One with these
+ * facts instead belongs to the attributes that they number. It is not in the table `calls`, whose
+ * sums must not change because someone loaded a file for the whole server. */
 #define TW_SCRIPT_FACT_THREAD "thread_attribute"
 #define TW_SCRIPT_FACT_PROCESS "process_attribute"
 

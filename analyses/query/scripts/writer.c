@@ -460,7 +460,6 @@ void tw_script_mark_stack(struct tw_script_writer *writer, tw_handle stack, tw_h
 {
     const struct node *nodes = writer->nodes.items;
 
-    tw_state_describe(writer->state, nodes[stack].attr, TW_FACT_STACK, TW_INTEGER(1));
     tw_state_describe(writer->state, nodes[stack].attr, TW_SCRIPT_FACT_THREAD,
                       TW_INTEGER(nodes[thread].attr));
     tw_state_describe(writer->state, nodes[stack].attr, TW_SCRIPT_FACT_PROCESS,

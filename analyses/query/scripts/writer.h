@@ -25,6 +25,12 @@ static inline uint64_t tw_script_change_limit(uint64_t events)
     return (UINT64_C(1) << 24) + 8 * events;
 }
 
+/* The same for its CPU time: 30 s, and 5 s for each million events. */
+static inline int64_t tw_script_time_limit_ms(uint64_t events)
+{
+    return 30000 + (int64_t)(events / 200);
+}
+
 struct tw_script_writer;
 
 /* `source` tells people what the file was made from. */

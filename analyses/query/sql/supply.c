@@ -55,7 +55,8 @@ static bool list_scripts(struct tw_experiment *experiment, const struct tw_trace
     for (size_t i = 0; i < experiment->configs.count; i++) {
         const struct tw_config *config = experiment->configs.items[i];
 
-        if (!tw_config_is_script(config) || !tw_config_covers(config, trace))
+        if (!tw_config_is_script(config) || !tw_config_covers(config, trace) ||
+            tw_stand_in_named(experiment, tw_str_of(config->name)) != config)
             continue;
         if (tw_config_result(experiment, config, trace, err)) {
             tw_buffer_add_varint(reply, strlen(TW_SQL_SCRIPT_PREFIX) + strlen(config->name));
