@@ -8,8 +8,6 @@
 
 enum { MAX_TIMEOUT_S = 7 * 24 * 3600, MAX_MEMORY_MIB = 1 << 24 };
 
-_Static_assert(TW_XML_MAX_FILE_BYTES <= TW_LUA_MAX_SOURCE_BYTES, "both are read alike");
-
 struct settings {
     struct tw_report_form form;
     bool lists_intervals, lists_segments, rebuilds;

@@ -113,7 +113,7 @@ def test_definitions_are_found_by_name(run):
     here = tag("stateAttribute", type="location", value="inner")
     assert run(provider(tag("definedValue", name="ONE", value="one"), group,
                         tag("location", path("a/b"), id="inner"),
-                        tag("location", here, path("c"), id="outer"),
+                        tag("location", here, path("c"), id="outer", remark="any"),
                         on("e", tag("stateChange", here.replace("inner", "outer"),
                                     value("@x", mappingGroup="m")))), *xs(1, 2, "z")) == [
         ("a/b/c", 0, 10, "one"), ("a/b/c", 20, 100, 26)]

@@ -7,7 +7,7 @@ import ctf_writer
 from chart_client import series
 from ftrace_text import line, ns
 from harness import SAMPLE, style_key
-from script_client import JOBS, paths, segments, states, statistics
+from script_client import JOBS, paths, runs, segments, states, statistics
 from xml_files import (CHART, CONFIGS, JOBS_XML, STATISTICS, TABLE, action, change, check, compare,
                        frames, ids, load, on, pattern, provider, segment, state, tag, value)
 
@@ -96,6 +96,14 @@ def test_an_entry_can_lead_into_another_analysis(shown):
                            tag("entry", SELF, path="*", analysisId="absent"), path="[P-R]/*")))
     assert states(trace, "v") == [("a.b/x1", "a.b", ns(0), ns(20)),
                                   ("axb/x1", "axb", ns(10), ns(20))]
+
+
+def test_the_active_thread_example_is_that_of_the_resources_view(daemon):
+    load(daemon, JOBS_XML.with_name("active_thread.xml"))
+    sample = daemon.open(SAMPLE)
+    found = runs(sample, "states:active_thread")
+    assert set(found) <= set(sample.runs())
+    assert len(found) >= len(sample.runs()) - len({cpu for cpu, *_ in found})  # Before a switch.
 
 
 def test_a_view_can_show_the_built_in_kernel_analysis(daemon, tmp_path):

@@ -3,7 +3,8 @@
 #define LINUX_TOOLS "org.eclipse.linuxtools."
 #define INCUBATOR TW_TRACE_COMPASS "incubator."
 
-/* Trace Compass's trace types. A format's own id serves as one too. */
+/* Trace Compass's trace types. A format's own id serves as one too. The text of a function graph is
+ * of none: its leaf calls have no exit, which analyses of ftrace count on. */
 static const struct trace_type {
     const char *id, *format;
     const char *domain; /* If set, that of an LTTng trace. */
@@ -12,7 +13,6 @@ static const struct trace_type {
     { LINUX_TOOLS "lttng2.ust.tracetype", "ctf", "ust" },
     { LINUX_TOOLS "tmf.ui.type.ctf", "ctf" },
     { INCUBATOR "ftrace.core", "ftrace-text" },
-    { INCUBATOR "ftrace.core", "function-graph" },
     { INCUBATOR "ftrace.core.bin", "trace-dat" },
     { INCUBATOR "atrace.core", "systrace-html" },
     { INCUBATOR "traceevent.core.trace", "trace-event-json" },

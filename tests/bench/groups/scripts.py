@@ -1,4 +1,4 @@
-"""The active-thread examples: Lua against indexing, and Python's memory on two sizes of trace."""
+"""The active-thread examples: Lua and XML against indexing, and Python's memory on two sizes."""
 import os
 import statistics
 import subprocess
@@ -19,13 +19,13 @@ runpy.run_path(sys.argv[0])
 print(open("/proc/self/status").read())"""
 
 
-def lua_against_indexing(bench: Bench, trace: Trace) -> float:
+def against_indexing(bench: Bench, trace: Trace, script: str) -> float:
     with tempfile.TemporaryDirectory(dir=bench.scratch) as data:
         indexing = bench.command_seconds(BINARY, "index", trace.path, "--data-dir", data)
-        lua = bench.command_seconds(BINARY, "script", trace.path, EXAMPLES / "active_thread.lua",
-                                    "--data-dir", data)
-    note(f"Lua {lua:.2f} s, indexing {indexing:.2f} s")
-    return lua / indexing
+        running = bench.command_seconds(BINARY, "script", trace.path, EXAMPLES / script,
+                                        "--data-dir", data)
+    note(f"{script} {running:.2f} s, indexing {indexing:.2f} s")
+    return running / indexing
 
 
 def python_peaks(bench: Bench, trace: Trace) -> tuple[float, float]:
@@ -45,8 +45,10 @@ def python_peaks(bench: Bench, trace: Trace) -> tuple[float, float]:
 
 def figures(bench: Bench) -> Iterator[Figure]:
     traces = [bench.generate("ftrace", events) for events in (SMALL_EVENTS, LARGE_EVENTS)]
-    yield Figure("Lua script / indexing", statistics.median(
-        lua_against_indexing(bench, traces[1]) for _ in range(bench.runs)), 1)
+    for name, script in {"Lua script": "active_thread.lua",
+                         "XML analysis": "active_thread.xml"}.items():
+        yield Figure(f"{name} / indexing", statistics.median(
+            against_indexing(bench, traces[1], script) for _ in range(bench.runs)), 1)
     for whose, small, large in zip(("script", "daemon"),
                                    *(python_peaks(bench, trace) for trace in traces)):
         yield Figure(f"Python: peak memory of the {whose}, large / small", large / small, FLAT)

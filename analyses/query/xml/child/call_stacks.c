@@ -5,7 +5,7 @@
 #include "analyses/query/xml/child/report.h"
 #include "analyses/query/xml/element.h"
 
-enum { ANY_NAME = UINT32_MAX };
+#define ANY_NAME UINT32_MAX
 
 typedef TW_ARRAY(tw_name) path;
 

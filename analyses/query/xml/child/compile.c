@@ -152,6 +152,7 @@ static const struct tw_xml_action *compile_handlers(const json_t *provider)
 static struct {
     struct tw_xml_action *save, *clear; /* Of all the pattern's <storedField>. */
     size_t machine;                     /* The number of the one in hand. */
+    struct tw_xml_condition *names;     /* What its transitions ask of an event's name. */
 } pattern;
 
 /* What the next id in a list with ':' between them refers to. */
@@ -201,6 +202,17 @@ static struct tw_xml_state *state_in(const json_t *element, const char *attribut
     return tw_xml_resolve("state", pattern.machine, tw_xml_attribute(element, attribute), element);
 }
 
+static void note_name(const struct tw_xml_condition *trigger)
+{
+    const struct tw_xml_condition *first = trigger->parts;
+    struct tw_xml_condition name = { TW_XML_ALL };
+
+    if (first && first->kind == TW_XML_NAME)
+        name = *first;
+    name.next = pattern.names;
+    pattern.names = tw_xml_condition_create(&name);
+}
+
 static const struct tw_xml_transition *compile_transitions(const json_t *state)
 {
     struct tw_xml_transition *first = NULL;
@@ -210,6 +222,7 @@ static const struct tw_xml_transition *compile_transitions(const json_t *state)
     for (size_t at = 0; (each = tw_xml_next(state, "transition", &at)); link = &(*link)->next) {
         *link = tw_xml_allocate(sizeof **link);
         (*link)->condition = compile_trigger(each);
+        note_name((*link)->condition);
         (*link)->actions = compile_actions(each);
         (*link)->target = state_in(each, "target");
     }
@@ -263,6 +276,7 @@ static struct tw_xml_machine *compile_machine(const json_t *element)
     const json_t *each;
 
     pattern.machine++;
+    pattern.names = NULL;
     for (size_t at = 0; (each = tw_xml_next(element, NULL, &at));) {
         if (tw_xml_is(each, "state") || tw_xml_is(each, "final"))
             define_state(each);
@@ -274,6 +288,8 @@ static struct tw_xml_machine *compile_machine(const json_t *element)
     machine->id = tw_xml_name(tw_xml_attribute(element, "id"));
     machine->line = tw_xml_line(element);
     machine->initial = compile_initial(element);
+    machine->may_react = tw_xml_condition_create(
+        &(struct tw_xml_condition){ TW_XML_ANY_OF, .parts = pattern.names });
     machine->is_multiple = tw_xml_flag(element, "multiple", true);
     machine->is_consuming = tw_xml_flag(element, "consuming", true);
     if (first)

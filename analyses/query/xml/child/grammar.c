@@ -6,7 +6,8 @@
 #include "analyses/query/xml/element.h"
 
 /* Both lists have spaces between their items.
- *   attribute  NAME, then '!' if it is required, then perhaps '=' and its values with '|' between
+ *   attribute  NAME, then '!' if it is required, then perhaps '=' and its values with '|' between.
+ *              A last '*' admits any others, where the schema leaves room for remarks.
  *   child      a count, then TAG, then ':' and the name of its rule if that is not the tag. The
  *              count is '1', '?' for at most one, '+' for at least one, or '*' for any. */
 struct rule {
@@ -28,10 +29,10 @@ static const struct rule rules[] = {
     { "reference", "id!", "" },
     { "label", "value", "" },
     { "definedValue", "name! value! color", "" },
-    { "location", "id!", "+stateAttribute" },
+    { "location", "id! *", "+stateAttribute" },
     { "mappingGroup", "id!", "+entry:mapping" },
     { "mapping", "", "+stateValue" },
-    { "eventHandler", "eventName!", "+stateChange:change" },
+    { "eventHandler", "eventName! *", "+stateChange:change" },
     { "change", "", CHANGE },
     { "stateAttribute", "type!=null|constant|eventField|eventName|location|query|pool value",
       "*stateAttribute" },
@@ -40,8 +41,8 @@ static const struct rule rules[] = {
       "increment" BOOLEAN " update" BOOLEAN " stack=push|pop|popAll|peek mappingGroup "
       "forcedType=int|long|string|double scriptEngine=rhino|nashorn",
       "*stateAttribute *stateValue" },
-    { "if", "", CONDITIONS },
-    { "and", "", CONDITIONS },
+    { "if", "*", CONDITIONS },
+    { "and", "*", CONDITIONS },
     { "condition", "operator=eq|ne|ge|gt|le|lt",
       "*stateAttribute ?field *stateValue ?timerange ?elapsedTime" },
     { "field", "name!", "" },
@@ -123,7 +124,8 @@ static void check_attribute(const json_t *element, const struct rule *rule, cons
     for (struct tw_str list = tw_str_of(rule->attributes); list.size;) {
         struct attribute attribute = take_attribute(&list);
 
-        if (!tw_str_equal(attribute.name, tw_str_of(name)))
+        if (!tw_str_equal(attribute.name, tw_str_of(name)) &&
+            !tw_str_equal(attribute.name, TW_STR("*")))
             continue;
         if (!allows(attribute.values, tw_xml_attribute(element, name)))
             tw_xml_fail(tw_xml_line(element), "<%s %s=\"%.100s\"> is not supported: use %.*s",

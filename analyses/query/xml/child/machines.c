@@ -93,7 +93,8 @@ static void step(struct runner *runner, struct tw_xml_scenario *outside)
 {
     const struct tw_xml_machine *machine = runner->machine;
 
-    if (machine->precondition && !tw_xml_holds(machine->precondition, outside))
+    if (!tw_xml_holds(machine->may_react, outside) ||
+        (machine->precondition && !tw_xml_holds(machine->precondition, outside)))
         return;
     for (size_t i = 0; i < runner->started.count; i++) {
         if (!offer(runner, &runner->started.items[i]))

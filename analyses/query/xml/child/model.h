@@ -91,6 +91,8 @@ struct tw_xml_machine {
     tw_name id;
     int line;
     const struct tw_xml_condition *precondition; /* Or NULL. */
+    /* Fails for the events that no transition names, which spares asking every scenario. */
+    const struct tw_xml_condition *may_react;
     const struct tw_xml_state *initial;
     bool is_multiple, is_consuming;
     struct tw_xml_machine *next;
