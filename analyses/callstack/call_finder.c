@@ -1,5 +1,7 @@
 #include "analyses/callstack/call_finder.h"
 
+#include "analyses/callstack/overlaps.h"
+
 enum {
     FIRST_READ_AHEAD = 16,
     MOST_READ_AHEAD = 1024,
@@ -13,7 +15,7 @@ struct tw_row_window {
     tw_attr row;
     uint32_t depth, stack_depth;
     uint32_t read_ahead;
-    struct tw_range overlaps; /* The stack's. Outside it, every call is right below its caller. */
+    struct tw_overlaps overlaps; /* The stack's, in its outermost window. */
     struct tw_range covered;
     int64_t starts_from_ns; /* It also holds all that start from then on, up to the same end. */
     TW_ARRAY(struct tw_found_call) frames;
@@ -44,6 +46,8 @@ static void empty_windows(struct tw_call_finder *finder)
 void tw_call_finder_free(struct tw_call_finder *finder)
 {
     empty_windows(finder);
+    for (size_t i = 0; i < finder->windows.count; i++)
+        free(finder->windows.items[i].overlaps.spans.items);
     free(finder->windows.items);
     tw_map_free(&finder->places);
     tw_intervals_free(&finder->cursor);
@@ -59,12 +63,8 @@ bool tw_call_finder_check(const struct tw_call_finder *finder, struct tw_error *
 /* Adds a window for each child of `stack`. False if memory ran out. */
 static bool add_windows(struct tw_call_finder *finder, tw_attr stack)
 {
-    struct tw_value from = tw_state_fact(finder->state, stack, TW_FACT_OVERLAPS_FROM);
-    struct tw_value until = tw_state_fact(finder->state, stack, TW_FACT_OVERLAPS_UNTIL);
-    struct tw_row_window window = {
-        .overlaps = from.type ? (struct tw_range){ from.integer, until.integer } : never,
-        .covered = never,
-    };
+    struct tw_row_window window = { .overlaps = tw_overlaps_of(finder->state, stack),
+                                    .covered = never };
 
     for (window.row = tw_state_first_child(finder->state, stack); window.row;
          window.row = tw_state_next_sibling(finder->state, window.row), window.depth++) {
@@ -361,7 +361,7 @@ struct tw_found_call tw_call_at(struct tw_call_finder *finder, const struct tw_s
 
     if (!outermost)
         return none;
-    bool nests = !touch(outermost->overlaps, ts_ns, ts_ns);
+    bool nests = !touch(outermost->overlaps.all, ts_ns, ts_ns);
     uint32_t open = nests ? count_open(finder, outermost, ts_ns) : 0;
 
     for (uint32_t depth = open - (open > 0); depth < outermost->stack_depth; depth++) {
@@ -387,7 +387,7 @@ struct tw_found_call tw_call_after(struct tw_call_finder *finder, const struct t
         if (call->row && (!found.row || call->frame.start_ns < found.frame.start_ns))
             found = *call;
         /* Below a row with no call open, the next call has a caller that starts no later. */
-        if (!touch(outermost->overlaps, ts_ns, found.row ? found.frame.start_ns : INT64_MAX) &&
+        if (!touch(outermost->overlaps.all, ts_ns, found.row ? found.frame.start_ns : INT64_MAX) &&
             !last_touching(finder, &outermost[depth], ts_ns)->row)
             break;
     }
@@ -414,6 +414,26 @@ struct tw_found_call tw_call_before(struct tw_call_finder *finder, tw_attr row, 
 
 /* Callers and callees. */
 
+static bool may_overlap(struct tw_call_finder *finder, struct tw_row_window *window,
+                        const struct tw_interval *frame)
+{
+    struct tw_overlaps *overlaps = &(window - window->depth)->overlaps;
+
+    /* The two ways to find a caller can differ for a call of no length. Which is taken must then
+     * not depend on what was asked before. */
+    if (frame->start_ns == frame->end_ns)
+        return touch(overlaps->all, frame->start_ns, frame->end_ns);
+    return tw_overlaps_may_touch(overlaps, finder->state,
+                                 (struct tw_range){ frame->start_ns, frame->end_ns }, &finder->err);
+}
+
+bool tw_call_may_overlap(struct tw_call_finder *finder, const struct tw_found_call *call)
+{
+    struct tw_row_window *own = window_of(finder, call->row);
+
+    return own && may_overlap(finder, own, &call->frame);
+}
+
 /* The call in a row above `call` that holds it whole, or `none`. One of no length, at an instant
  * when one call ends and another begins, is in the first if its event came before the second's. */
 static const struct tw_found_call *holder_in(struct tw_call_finder *finder,
@@ -437,7 +457,7 @@ struct tw_found_call tw_caller_of(struct tw_call_finder *finder, const struct tw
 
     if (!own)
         return none;
-    if (!touch(own->overlaps, frame->start_ns, frame->end_ns)) {
+    if (!may_overlap(finder, own, frame)) {
         /* Only a call of no length can miss: its caller may be written later, or be further up. */
         for (struct tw_row_window *above = own; !found.row && above->depth;) {
             found = *holder_in(finder, --above, frame);
@@ -531,7 +551,7 @@ int64_t tw_call_self_ns(struct tw_call_finder *finder, const struct tw_found_cal
     struct tw_row_window *own = window_of(finder, call->row);
     struct cover cover = { { call->frame.start_ns, call->frame.end_ns } };
 
-    if (own && touch(own->overlaps, call->frame.start_ns, call->frame.end_ns))
+    if (own && may_overlap(finder, own, &call->frame))
         cover.ns = cover_among_overlaps(finder, own, call);
     else if (own && own->depth + 1 < own->stack_depth)
         tw_calls_visit(finder, own[1].row, cover.range, add_cover, &cover);

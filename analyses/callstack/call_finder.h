@@ -57,6 +57,9 @@ struct tw_found_call tw_call_before(struct tw_call_finder *finder, tw_attr row, 
 struct tw_found_call tw_caller_of(struct tw_call_finder *finder, const struct tw_found_call *call);
 int64_t tw_call_self_ns(struct tw_call_finder *finder, const struct tw_found_call *call);
 
+/* If not, its callees of any length are just the calls in the next row that lie within it. */
+bool tw_call_may_overlap(struct tw_call_finder *finder, const struct tw_found_call *call);
+
 /* Visits the frames of `row` that touch `range`, in order. `visit` must not use the finder. */
 void tw_calls_visit(struct tw_call_finder *finder, tw_attr row, struct tw_range range,
                     void (*visit)(void *context, const struct tw_found_call *call), void *context);

@@ -164,6 +164,10 @@ struct tw_series_cursor {
 /* Prepares to read records, in order. */
 void tw_series_seek(struct tw_series_cursor *cursor, struct tw_store *store, tw_block_id root,
                     struct tw_series_filter filter);
+
+/* Seeks again with only another `from_ns`, if that is among the records in hand. Otherwise it does
+ * nothing, and returns false. */
+bool tw_series_seek_nearby(struct tw_series_cursor *cursor, int64_t from_ns);
 void tw_series_cursor_free(struct tw_series_cursor *cursor);
 
 /* For tw_series_next(). */

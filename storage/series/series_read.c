@@ -17,6 +17,24 @@ void tw_series_seek(struct tw_series_cursor *cursor, struct tw_store *store, tw_
     cursor->depth = cursor->at = cursor->records.count = 0;
 }
 
+bool tw_series_seek_nearby(struct tw_series_cursor *cursor, int64_t from_ns)
+{
+    const struct tw_record *records = cursor->records.items;
+    size_t high = cursor->records.count;
+
+    if (!high || from_ns <= records[0].start_ns || from_ns > records[high - 1].end_ns)
+        return false;
+    for (cursor->at = 0; cursor->at < high;) {
+        size_t middle = cursor->at + (high - cursor->at) / 2;
+
+        if (records[middle].end_ns < from_ns)
+            cursor->at = middle + 1;
+        else
+            high = middle;
+    }
+    return true;
+}
+
 void tw_series_cursor_free(struct tw_series_cursor *cursor)
 {
     for (size_t i = 0; i < cursor->frame_count; i++)

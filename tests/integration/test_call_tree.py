@@ -11,11 +11,11 @@ def rows(trace, query):
     return [tuple(row) for row in trace.model("/sql", query=query, max_rows=10**6)["rows"]]
 
 
-def tangled(seed, count):
+def tangled(seed, count, room=1):
     """Calls that share instants, overlap, or have no length, as complete events and as pairs."""
     dice, events = random.Random(seed), []
     for number in range(count):
-        start = dice.randrange(count)
+        start = dice.randrange(count * room)
         end = start + dice.choice([0, 0, 1, 1, 2, 3, 5, 9, 30])
         name, tid = f"f{number}", 1 + number % 2
         if seed % 2 and dice.random() < 0.4:
@@ -42,6 +42,19 @@ def test_parents_and_own_times_are_those_of_the_call_graph(daemon, tmp_path, see
     trace = daemon.open(write(tmp_path / "trace", *tangled(seed, count)))
     assert dict(paths_of(trace)) == {path: node["self"] for path, node
                                      in trace.graph(max_nodes=100_000).items()}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rare_overlaps_leave_the_calls_between_them_as_they_are(daemon, tmp_path, seed):
+    """Long scans find the overlaps themselves, and read the row below in step."""
+    trace = daemon.open(write(tmp_path / "trace", *tangled(seed, 6000, room=2 + seed)))
+    assert dict(paths_of(trace)) == {path: node["self"] for path, node
+                                     in trace.graph(max_nodes=100_000).items()}
+    by_track = rows(trace, "select id, parent_id, self_dur from calls")
+    assert set(rows(trace, "select id, parent_id, self_dur from calls order by ts")) == {*by_track}
+    assert Counter(rows(trace, """select c.id, p.id from calls p
+                                  cross join calls c on c.parent_id = p.id""")) == Counter(
+        (id, parent) for id, parent, _ in by_track if parent)
 
 
 @pytest.fixture(scope="module")

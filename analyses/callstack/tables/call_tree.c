@@ -2,7 +2,26 @@
 
 #include "analyses/callstack/tables/stacks.h"
 
-enum { MOST_LOCATED = 16 };
+enum {
+    MOST_LOCATED = 256,
+    LONG_RUN = 256, /* Reading or passing so many calls costs as much as a seek. */
+};
+
+/* The row below the one that is being scanned, read in step with it. */
+struct callees {
+    const struct tw_sql_track *track;
+    int64_t until_ns; /* The end of the last call that was asked about. */
+    size_t run;       /* How many have been asked about in order. It is open from LONG_RUN on. */
+    struct tw_intervals below;
+    struct tw_interval next;
+};
+
+struct cursor {
+    /* The calls in a located range. With `count` above MOST_LOCATED, the row is read instead. */
+    struct tw_interval located[MOST_LOCATED];
+    size_t count, at;
+    struct callees callees;
+};
 
 static struct tw_map track_places; /* By trace and row: the place of its track, plus one. */
 static struct tw_call_finder script_finder;
@@ -60,13 +79,55 @@ struct tw_cell tw_sql_get_parent_id(struct tw_sql_row *row)
                                         : TW_NULL_CELL;
 }
 
+static void pass_callee(struct callees *callees, struct tw_error *err)
+{
+    if (tw_intervals_next(&callees->below, &callees->next, err) != TW_STEP_ITEM)
+        callees->next.start_ns = callees->next.end_ns = INT64_MAX;
+}
+
+/* Moves on to the row's first callee. False unless the scan has kept to one row for long. */
+static bool keep_in_step(struct callees *callees, struct tw_sql_row *row)
+{
+    const struct tw_sql_track *track = row->track;
+
+    callees->run =
+        track == callees->track && row->start_ns >= callees->until_ns ? callees->run + 1 : 0;
+    callees->track = track;
+    callees->until_ns = row->end_ns;
+    if (callees->run == LONG_RUN) {
+        /* Below the deepest row, it reads the root, which has no intervals. */
+        tw_intervals_seek(&callees->below, track->state,
+                          tw_state_next_sibling(track->state, track->attr), row->start_ns);
+        tw_intervals_skip_nulls(&callees->below);
+        pass_callee(callees, &row->err);
+    }
+    for (size_t passed = 0; callees->run >= LONG_RUN && callees->next.start_ns < row->start_ns;
+         passed++) {
+        pass_callee(callees, &row->err);
+        callees->run = passed < LONG_RUN ? callees->run : 0;
+    }
+    return callees->run >= LONG_RUN;
+}
+
+static int64_t self_ns_of(struct tw_sql_row *row, struct tw_call_finder *finder)
+{
+    struct callees *callees = &((struct cursor *)row->cursor)->callees;
+    struct tw_found_call call = call_of(row);
+    int64_t self_ns = row->end_ns - row->start_ns;
+
+    if (row->track->system || !keep_in_step(callees, row) || tw_call_may_overlap(finder, &call))
+        return tw_call_self_ns(finder, &call);
+    for (; callees->next.start_ns < row->end_ns; pass_callee(callees, &row->err))
+        self_ns -= callees->next.end_ns - callees->next.start_ns;
+    return self_ns;
+}
+
 struct tw_cell tw_sql_get_self_dur(struct tw_sql_row *row)
 {
     if (!is_in_call_graph(row->track))
         return TW_NULL_CELL;
     struct tw_call_finder *finder = finder_of(row);
-    struct tw_found_call call = call_of(row);
-    int64_t self_ns = tw_call_self_ns(finder, &call);
+    int64_t self_ns = self_ns_of(row, finder);
     const struct tw_sql_trace *trace = row->track->trace;
 
     if (!tw_call_finder_check(finder, &row->err))
@@ -112,12 +173,6 @@ bool tw_sql_locate_callees(const tw_sql_tracks *tracks, int64_t id, struct tw_sq
     return true;
 }
 
-/* The calls at a located instant. With `count` above MOST_LOCATED, the row is read instead. */
-struct cursor {
-    struct tw_interval located[MOST_LOCATED];
-    size_t count, at;
-};
-
 static void keep_located(void *context, const struct tw_found_call *call)
 {
     struct cursor *cursor = context;
@@ -132,7 +187,7 @@ static bool seek(struct tw_sql_row *row, const struct tw_sql_window *window)
     struct cursor *cursor = row->cursor;
 
     cursor->count = SIZE_MAX;
-    if (window->located_by && window->starts.start_ns == window->starts.end_ns) {
+    if (window->located_by) {
         cursor->count = cursor->at = 0;
         tw_calls_visit(finder_of(row), row->track->attr, window->starts, keep_located, cursor);
     }

@@ -16,5 +16,6 @@ bool tw_sql_locate_call(const tw_sql_tracks *tracks, int64_t id, struct tw_sql_p
 bool tw_sql_locate_callees(const tw_sql_tracks *tracks, int64_t id, struct tw_sql_place *place,
                            struct tw_error *err);
 
-/* Like tw_sql_interval_reader, but it does not read a call again that has just been located. */
+/* Like tw_sql_interval_reader, but located calls come from the call finder, which keeps what it
+ * reads. */
 extern const struct tw_sql_reader tw_sql_call_reader;

@@ -1,5 +1,7 @@
 #include "analyses/common/tables/blocks.h"
 
+#include "analyses/common/tables/read_ahead.h"
+
 enum { SHELVES = 1024 };
 
 /* Once it is used up, the blocks kept stay: evicting the oldest would never help a sweep. */
@@ -35,19 +37,34 @@ void tw_sql_keep_block(struct tw_event_cursor *cursor)
     cursor->at = cursor->batch.events.count = 0;
 }
 
-/* If the block is on its shelf, the cursor gets it and stands at its start. */
+static bool is_shelved(const struct tw_store *store, size_t block)
+{
+    return shelves[block % SHELVES].store == store && shelves[block % SHELVES].block == block;
+}
+
+/* If the block has been decoded, the cursor gets it and stands at its start. */
 static void take_out(struct tw_event_cursor *cursor, size_t block)
 {
     struct shelf *shelf = &shelves[block % SHELVES];
 
-    if (shelf->store != cursor->store || shelf->block != block)
+    if (is_shelved(cursor->store, block)) {
+        tw_batch_free(&spare);
+        spare = cursor->batch;
+        cursor->batch = shelf->batch;
+        shelved_bytes -= bytes_of(&cursor->batch);
+        shelf->store = NULL;
+    } else if (!tw_sql_take_read_ahead(cursor->store, block, &cursor->batch)) {
         return;
-    tw_batch_free(&spare);
-    spare = cursor->batch;
-    cursor->batch = shelf->batch;
+    }
     cursor->next_block = block + 1;
-    shelved_bytes -= bytes_of(&cursor->batch);
-    shelf->store = NULL;
+    cursor->at = 0;
+}
+
+/* For a cursor that is moving on to the next block, and so will likely want the one after. */
+static void read_beyond(const struct tw_event_cursor *cursor, size_t block)
+{
+    if (!is_shelved(cursor->store, block + 1))
+        tw_sql_read_ahead(cursor->store, cursor->index, block + 1);
 }
 
 static void aim(struct tw_sql_trace *trace, struct tw_event_cursor *cursor, size_t block,
@@ -76,17 +93,24 @@ bool tw_sql_aim_cursor(struct tw_sql_trace *trace, struct tw_event_cursor *curso
 bool tw_sql_load_block(struct tw_sql_trace *trace, struct tw_event_cursor *cursor, size_t block,
                        bool is_done, struct tw_error *err)
 {
+    bool moves_on = cursor->store == trace->events && cursor->next_block == block;
+
     aim(trace, cursor, block, is_done);
+    if (moves_on)
+        read_beyond(cursor, block);
     return tw_events_seek_block(cursor, block, err);
 }
 
 enum tw_step tw_sql_next_event(struct tw_event_cursor *cursor, const struct tw_event **event,
                                struct tw_error *err)
 {
-    /* While nothing is kept, this is one pass that will not come back. */
-    if (cursor->at == cursor->batch.events.count && shelved_bytes) {
-        tw_sql_keep_block(cursor);
-        take_out(cursor, cursor->next_block);
+    size_t block = cursor->next_block;
+
+    if (cursor->at == cursor->batch.events.count) {
+        if (shelved_bytes) /* While nothing is kept, this is one pass that will not come back. */
+            tw_sql_keep_block(cursor);
+        take_out(cursor, block);
+        read_beyond(cursor, block);
     }
     return tw_events_next(cursor, event, err);
 }

@@ -98,6 +98,12 @@ struct tw_cell tw_sql_written(struct tw_sql_row *row)
 
 static bool seek_interval(struct tw_sql_row *row, const struct tw_sql_window *window)
 {
+    /* A join often comes back to where it has just been. */
+    if (row->sought.track == row->track && row->sought.least_ns == window->least_ns &&
+        tw_series_seek_nearby(&row->intervals.records, tw_sql_window_from(window)))
+        return true;
+    row->sought.track = row->track;
+    row->sought.least_ns = window->least_ns;
     tw_intervals_seek_long(&row->intervals, row->track->state, row->track->attr,
                            tw_sql_window_from(window), window->least_ns);
     tw_intervals_skip_nulls(&row->intervals);

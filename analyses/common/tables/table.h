@@ -56,6 +56,10 @@ struct tw_sql_row {
     bool is_in_time_order; /* The scan will not come back to the events that it has passed. */
 
     struct tw_intervals intervals;
+    struct {
+        const struct tw_sql_track *track;
+        int64_t least_ns;
+    } sought; /* What `intervals` was last given. */
     struct tw_event_cursor events;
     void *cursor;        /* For other readers: `cursor_bytes`, zeroed at first. */
     struct tw_json text; /* Room for the text of one cell. */

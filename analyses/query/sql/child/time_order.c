@@ -7,6 +7,7 @@ enum {
     MOST_ROWS = 1 << 18,
     ROWS_PER_TRACK = 256, /* They pay for the seek into it. */
     GROWTH = 4,
+    ROWS_AHEAD = 8,
     DIGIT_BITS = 11,
     FEWEST_RADIX_SORTED = 256,
 };
@@ -226,6 +227,8 @@ static void give_held_row(struct tw_sql_scan *scan)
     const struct tw_sql_held_row *held = &order->rows.items[key->row];
     struct tw_sql_row *row = &scan->row;
 
+    if (order->given + ROWS_AHEAD < order->keys.count)
+        tw_prefetch_item(&order->rows.items[key[ROWS_AHEAD].row]);
     row->track = &scan->relation->tracks.items[held->track];
     row->interval = held->interval;
     row->start_ns = held->interval.start_ns;
