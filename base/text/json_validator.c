@@ -53,6 +53,11 @@ static bool take_string(struct tw_str *text)
 {
     for (struct tw_str rest = *text; rest.size;) {
         uint8_t byte = (uint8_t)*rest.data;
+
+        if (byte > '"' && byte < 0x80 && byte != '\\') {
+            rest = tw_str_skip(rest, 1);
+            continue;
+        }
         size_t length = byte < 0x80 ? byte >= ' ' : tw_str_utf8_length(rest);
 
         rest = tw_str_skip(rest, length);

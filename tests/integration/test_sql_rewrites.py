@@ -50,7 +50,7 @@ def twins(daemon, tmp_path_factory):
 def expressions(row):
     """Those to group by, and those to aggregate."""
     keys = [name for name in row if name not in ("fields", "ts", "end_ts", "rank", "id")]
-    keys += ["ts / 100000"]
+    keys += ["ts / 100000", "(ts - 700000) / 90000", "2 * ts / 70000", "-ts / 50000 * 2"]
     numbers = ["ts % 1000003", "trace", "trace > 0"]
     if "dur" in row:
         numbers += ["dur"] * 4 + ["dur / 4.0", "iif(dur > 2000, dur, null)"]
@@ -159,6 +159,10 @@ def test_seeded_top_rows_are_those_of_a_plain_table(twins, table):
     ("name=", "select count(*) from events where name = 'sched_switch'"),
     ("dur bounded", "select count(*) from calls where dur > (select avg(dur) from calls)"),
     ("_end bounded", "select count(*) from calls where ts < 7e5 and ts + dur > 6e5"),
+    ("buckets", """select (ts - (select min(ts) from sched)) / 1000000 ms, sum(dur / 7) from sched
+                   where ts / 1000 % 3 > 0 group by ms"""),
+    ("grouped", "select ts / 500000.0 > 1, abs(ts - 9) / 400000, count(*) from calls group by 1, 2"),
+    ("grouped", "select (ts - 9 - 5) / 9000, dur / 0, count(*) from calls group by 1, 2"),
     ("field x", "select ts, fields ->> 'x', fields -> 'x', fields ->> '$.x[1].y' from calls"),
     ("field x", "select fields, json_array(json_extract(fields, '$.x')) from instants"),
     ("field x", "select count(*) from instants where fields ->> 'x' = name"),

@@ -83,7 +83,7 @@ static const struct tw_sql_column columns[] = {
     { "depth", TW_SQL_INTEGER, TW_SQL_GROUP, tw_sql_get_number, "From 0, the outermost." },
     { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name,
       "As the flame chart shows it: with addresses looked up and names demangled.",
-      .is_lasting = true },
+      .is_lasting = true, .is_of_value = true },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,

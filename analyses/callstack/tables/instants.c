@@ -15,8 +15,8 @@ static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_er
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_TID,
-    { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value, "The event's name.",
-      .is_lasting = true },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value, "The event's name.", .is_lasting = true,
+      .is_of_value = true },
     TW_SQL_TS,
     TW_SQL_FRAME_FIELDS,
     TW_SQL_PID,

@@ -42,7 +42,7 @@ static struct tw_cell get_unit(struct tw_sql_row *row)
 static const struct tw_sql_column columns[] = {
     TW_SQL_TID,
     { "stack", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_symbol,
-      "Frames from the outermost, one on each line.", .is_lasting = true },
+      "Frames from the outermost, one on each line.", .is_lasting = true, .is_of_value = true },
     { "weight", TW_SQL_INTEGER, TW_SQL_PLAIN, get_weight, "The sample's period, in its `unit`." },
     TW_SQL_TS,
     TW_SQL_PID,

@@ -132,6 +132,7 @@ struct tw_sql_column {
     const char *unit;        /* Such as "ns" or "bytes", or NULL. */
     bool is_hidden;          /* `select *` leaves it out: for what is costly to get. */
     bool is_lasting;   /* Its text stays where it is for good, so the address can stand for it. */
+    bool is_of_value;  /* It follows from the track and `interval.value` alone. */
     bool reads_events; /* It looks the row up in the event store, which is fastest in time order. */
     /* For a JSON object of fields: finds one without writing the rest. False if there is none. */
     bool (*find_field)(struct tw_sql_row *row, struct tw_str name, struct tw_field *field);

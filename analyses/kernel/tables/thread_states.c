@@ -122,7 +122,8 @@ static struct tw_cell get_io_wait(struct tw_sql_row *row)
 static const struct tw_sql_column columns[] = {
     TW_SQL_TID,
     { "state", TW_SQL_TEXT, TW_SQL_LABEL, tw_sql_get_value,
-      "The view's state, such as `Usermode` or `Wait for CPU`." },
+      "The view's state, such as `Usermode` or `Wait for CPU`.", .is_lasting = true,
+      .is_of_value = true },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,

@@ -10,6 +10,7 @@
 enum tw_sql_added_kind {
     TW_SQL_ONE_FIELD, /* The column with only the member `field`; null if it has no such. */
     TW_SQL_TOP_KEY,   /* The column itself. Reading it tells the scan that the row is sorted. */
+    TW_SQL_BUCKET,    /* `(column - origin) / width`, of a time. Only a grouped scan has these. */
     TW_SQL_ROW_COUNT, /* How many rows a group has. */
     /* Aggregates of an integer column over a group. */
     TW_SQL_COUNT,
@@ -24,6 +25,7 @@ struct tw_sql_added {
     enum tw_sql_added_kind kind;
     unsigned column; /* The table's own, from which it comes. */
     struct tw_str field;
+    int64_t origin, width;
 };
 
 enum { TW_SQL_MAX_ADDED = 30 }; /* SQLite tells which columns are used only for the first 63. */

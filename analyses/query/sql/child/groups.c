@@ -1,5 +1,5 @@
 /* A key is a run of 64-bit words, which hash fastest. Each part has one for its type and the size
- * of its text, and then a number, the address of lasting text, or the text itself. */
+ * of its text, and then a number, the address of text that stays, or the text itself. */
 #include "analyses/query/sql/child/groups.h"
 
 #include "analyses/common/tables/fields.h"
@@ -55,6 +55,10 @@ static void add_added(struct tw_sql_groups *groups, unsigned column)
         groups->parts[groups->part_count++] =
             (struct tw_sql_key_part){ column, &groups->custom->relation->columns[added->column],
                                       &added->field };
+    if (added->kind == TW_SQL_BUCKET)
+        groups->parts[groups->part_count++] =
+            (struct tw_sql_key_part){ column, &groups->custom->relation->columns[added->column],
+                                      .bucket = added };
     if (added->kind < TW_SQL_COUNT)
         return;
     if (at == groups->measure_count)
@@ -71,6 +75,7 @@ static void forget(struct tw_sql_groups *groups)
     for (size_t i = 0; groups->value_count && i < groups->aggregates.count; i++)
         free(groups->aggregates.items[i].values.items);
     groups->row_counts.count = groups->aggregates.count = groups->value_count = groups->given = 0;
+    groups->round++;
 }
 
 void tw_sql_groups_start(struct tw_sql_groups *groups, const struct tw_sql_custom *custom,
@@ -87,6 +92,9 @@ void tw_sql_groups_start(struct tw_sql_groups *groups, const struct tw_sql_custo
     add_own_parts(groups, used, false);
     for (unsigned i = 0; i < custom->added_count; i++)
         add_added(groups, custom->relation->column_count + 1 + i);
+    groups->is_by_value = true;
+    for (unsigned i = groups->track_part_count; i < groups->part_count; i++)
+        groups->is_by_value &= groups->parts[i].described->is_of_value;
 }
 
 /* Keys. */
@@ -134,7 +142,12 @@ static inline void add_part(struct tw_sql_groups *groups, const struct tw_sql_ke
 {
     struct tw_field field;
 
-    if (!part->field)
+    if (part->bucket)
+        add_words(&groups->key, TW_CELL_INTEGER, 0,
+                  (uint64_t)((tw_sql_scan_cell(groups->scan, part->bucket->column).integer -
+                              part->bucket->origin) /
+                             part->bucket->width));
+    else if (!part->field)
         add_cell(&groups->key, part, tw_sql_scan_cell(groups->scan, part->column));
     else if (!part->described->find_field(&groups->scan->row, *part->field, &field))
         add_words(&groups->key, NO_FIELD, 0, 0);
@@ -148,6 +161,7 @@ static inline void begin_key(struct tw_sql_groups *groups)
 {
     if (groups->track != groups->scan->row.track) {
         groups->track = groups->scan->row.track;
+        groups->round++;
         groups->key.size = 0;
         for (unsigned i = 0; i < groups->track_part_count; i++)
             add_part(groups, &groups->parts[i]);
@@ -181,30 +195,49 @@ static struct tw_sql_key_value take_part(const struct tw_sql_key_part *part, con
 
 /* Filling. */
 
-/* Counts rows in the group of the key in hand, which it gives. False if memory ran out. */
-static inline bool count_rows(struct tw_sql_groups *groups, int64_t rows, size_t *group)
+/* The group of the key in hand. False if memory ran out. */
+static inline bool find_group(struct tw_sql_groups *groups, uint32_t *group)
 {
-    *group = tw_names_intern(&groups->keys, tw_buffer_str(&groups->key));
-    if (TW_UNLIKELY(*group >= groups->row_counts.count) &&
-        !(tw_array_extend(&groups->row_counts, *group + 1) &&
-          tw_array_extend(&groups->aggregates, (*group + 1) * groups->measure_count)))
-        return tw_fail_memory(&groups->scan->row.err);
-    groups->row_counts.items[*group] += rows;
+    size_t count =
+        (size_t)(*group = tw_names_intern(&groups->keys, tw_buffer_str(&groups->key))) + 1;
+
+    return (tw_array_extend(&groups->row_counts, count) &&
+            tw_array_extend(&groups->aggregates, count * groups->measure_count)) ||
+           tw_fail_memory(&groups->scan->row.err);
+}
+
+static inline bool find_group_of_row(struct tw_sql_groups *groups, uint32_t *group)
+{
+    const struct tw_value *value = &groups->scan->row.interval.value;
+    bool has_row_parts = groups->part_count > groups->track_part_count;
+    bool can_know = groups->is_by_value && (!has_row_parts || value->type == TW_VALUE_STRING);
+    tw_name name = has_row_parts ? value->string : TW_NO_NAME;
+    struct tw_sql_known_group *known = &groups->known[name % TW_SQL_KNOWN_GROUPS];
+
+    begin_key(groups);
+    if (can_know && known->round == groups->round && known->value == name) {
+        *group = known->group;
+        return true;
+    }
+    for (unsigned i = groups->track_part_count; i < groups->part_count; i++)
+        add_part(groups, &groups->parts[i]);
+    if (!find_group(groups, group))
+        return false;
+    if (can_know)
+        *known = (struct tw_sql_known_group){ groups->round, name, *group };
     return true;
 }
 
 static inline bool add_row(struct tw_sql_groups *groups)
 {
-    size_t group;
+    uint32_t group;
 
-    begin_key(groups);
-    for (unsigned i = groups->track_part_count; i < groups->part_count; i++)
-        add_part(groups, &groups->parts[i]);
-    if (!count_rows(groups, 1, &group))
+    if (!find_group_of_row(groups, &group))
         return false;
+    groups->row_counts.items[group]++;
     for (unsigned i = 0; i < groups->measure_count; i++) {
         struct tw_sql_aggregate *into =
-            &groups->aggregates.items[group * groups->measure_count + i];
+            &groups->aggregates.items[(size_t)group * groups->measure_count + i];
         struct tw_cell cell = tw_sql_scan_cell(groups->scan, groups->measures[i].column);
 
         if (cell.type == TW_CELL_NULL)
@@ -257,12 +290,15 @@ static const struct tw_sql_column *counted_column(const struct tw_sql_groups *gr
 static bool add_counted(void *context, struct tw_cell value, int64_t rows)
 {
     struct tw_sql_groups *groups = context;
-    size_t group;
+    uint32_t group;
 
     begin_key(groups);
     if (groups->part_count > groups->track_part_count)
         add_cell(&groups->key, &groups->parts[groups->track_part_count], value);
-    return count_rows(groups, rows, &group);
+    if (!find_group(groups, &group))
+        return false;
+    groups->row_counts.items[group] += rows;
+    return true;
 }
 
 static void take_counts(struct tw_sql_groups *groups, const struct tw_sql_column *column)
@@ -337,7 +373,7 @@ struct tw_cell tw_sql_groups_cell(struct tw_sql_groups *groups, unsigned column)
     const struct tw_sql_key_value *value = &groups->values[column];
     struct tw_sql_row *row = &groups->scan->row;
 
-    if (!added) {
+    if (!added || added->kind == TW_SQL_BUCKET) {
         if (!value->is_there)
             tw_error_set(&row->err, TW_ERR_IO, "SQLite read a column that it had not asked for");
         return value->cell;

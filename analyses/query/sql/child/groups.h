@@ -12,7 +12,8 @@
 struct tw_sql_key_part {
     unsigned column;                       /* In the custom scan. */
     const struct tw_sql_column *described; /* The table's own that it is, or comes from. */
-    const struct tw_str *field;            /* Or NULL. */
+    const struct tw_str *field;            /* Of a TW_SQL_ONE_FIELD, or NULL. */
+    const struct tw_sql_added *bucket;     /* Or NULL. */
 };
 
 /* A column that is aggregated. */
@@ -21,7 +22,10 @@ struct tw_sql_measure {
     bool keeps_values;
 };
 
-enum { TW_SQL_MAX_CUSTOM_COLUMNS = TW_SQL_MAX_COLUMNS + 1 + TW_SQL_MAX_ADDED };
+enum {
+    TW_SQL_MAX_CUSTOM_COLUMNS = TW_SQL_MAX_COLUMNS + 1 + TW_SQL_MAX_ADDED,
+    TW_SQL_KNOWN_GROUPS = 1024
+};
 
 /* Zeroed, it is ready for tw_sql_groups_start(). */
 struct tw_sql_groups {
@@ -40,6 +44,16 @@ struct tw_sql_groups {
     struct tw_buffer key;
     const struct tw_sql_track *track; /* Whose parts begin `key`. */
     size_t track_key_bytes;
+
+    /* If the key follows from the track and the interval's value: some groups that were found so.
+     */
+    bool is_by_value;
+    uint64_t round; /* Counts the changes of track, and the times that groups were forgotten. */
+    struct tw_sql_known_group {
+        uint64_t round;
+        tw_name value;
+        uint32_t group;
+    } known[TW_SQL_KNOWN_GROUPS];
 
     size_t given, in_hand;
     struct tw_sql_key_value {

@@ -153,6 +153,8 @@ static void describe(const struct tw_sql_custom *custom, bool in_time_order, sql
     for (unsigned i = 0; i < custom->added_count; i++) {
         if (custom->added[i].kind == TW_SQL_ONE_FIELD)
             sqlite3_str_appendf(plan, "field %.*s,", TW_STR_ARG(custom->added[i].field));
+        if (custom->added[i].kind == TW_SQL_BUCKET)
+            sqlite3_str_appendall(plan, "buckets,");
     }
     if (custom->top_rows)
         sqlite3_str_appendf(plan, "top %d,", (int)custom->top_rows);

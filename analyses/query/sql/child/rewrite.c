@@ -48,6 +48,12 @@ struct tw_sql_custom *tw_sql_customise(struct tw_sql_rewriter *rewriter,
     return &source->custom;
 }
 
+static bool is_same_column(const struct tw_sql_added *a, const struct tw_sql_added *b)
+{
+    return a->kind == b->kind && a->column == b->column && tw_str_equal(a->field, b->field) &&
+           a->origin == b->origin && a->width == b->width;
+}
+
 struct tw_sql_added_name tw_sql_add_column(struct tw_sql_rewriter *rewriter,
                                            struct tw_sql_source *source, struct tw_sql_added added)
 {
@@ -55,9 +61,7 @@ struct tw_sql_added_name tw_sql_add_column(struct tw_sql_rewriter *rewriter,
     struct tw_sql_added_name name;
     unsigned at = 0;
 
-    while (at < custom->added_count &&
-           !(custom->added[at].kind == added.kind && custom->added[at].column == added.column &&
-             tw_str_equal(custom->added[at].field, added.field)))
+    while (at < custom->added_count && !is_same_column(&custom->added[at], &added))
         at++;
     if (at == TW_SQL_MAX_ADDED)
         rewriter->has_failed = true;
@@ -159,10 +163,12 @@ static void rewrite_select(struct tw_sql_rewriter *rewriter, struct tw_sql_selec
                                         ? tw_sql_rewrite_aggregates(rewriter, select)
                                         : NULL;
 
-    if (grouped)
+    if (grouped) {
         tw_sql_rewrite_bounds(rewriter, select, grouped);
-    else if (knows_aggregates)
+        tw_sql_rewrite_buckets(rewriter, select, grouped);
+    } else if (knows_aggregates) {
         tw_sql_rewrite_limit(rewriter, select);
+    }
     rewriter->has_grouped |= grouped != NULL;
     rewriter->guard->author = TW_SQL_MODULE;
     for (size_t i = 0; i < select->source_count && !rewriter->has_failed; i++) {

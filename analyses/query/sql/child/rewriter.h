@@ -36,6 +36,12 @@ struct tw_sql_added_name {
 struct tw_sql_added_name tw_sql_add_column(struct tw_sql_rewriter *rewriter,
                                            struct tw_sql_source *source, struct tw_sql_added added);
 
+/* constants.c: false unless the phrase is a number that is the same for every row, and well inside
+ * the range of int64_t. It may have a subquery, but no operator that binds less tightly than `+`.
+ */
+bool tw_sql_evaluate(struct tw_sql_rewriter *rewriter, struct tw_sql_phrase phrase,
+                     struct tw_cell *number);
+
 /* rewrite_fields.c: `fields ->> 'x'` and its like get an object with only that member. */
 void tw_sql_rewrite_fields(struct tw_sql_rewriter *rewriter, struct tw_sql_select *select);
 
@@ -48,6 +54,10 @@ struct tw_sql_source *tw_sql_rewrite_aggregates(struct tw_sql_rewriter *rewriter
  * columns need not part its groups. */
 void tw_sql_rewrite_bounds(struct tw_sql_rewriter *rewriter, struct tw_sql_select *select,
                            struct tw_sql_source *source);
+
+/* rewrite_buckets.c: the same for `ts / 1000` and `(ts - 5) / 1000`. */
+void tw_sql_rewrite_buckets(struct tw_sql_rewriter *rewriter, struct tw_sql_select *select,
+                            struct tw_sql_source *source);
 
 /* rewrite_limit.c: see top.h. */
 void tw_sql_rewrite_limit(struct tw_sql_rewriter *rewriter, struct tw_sql_select *select);
