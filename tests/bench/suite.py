@@ -13,9 +13,8 @@ from pathlib import Path
 from measuring import Bench, Figure, note
 
 # Each is a module in groups/, with a function `figures(bench)` that yields them.
-GROUPS = ("recordings",
-          "indexing", "scale", "ranges", "findings", "ctf", "tracedat", "perf_data", "load",
-          "workers", "scripts")
+GROUPS = ("recordings", "sql", "indexing", "scale", "ranges", "findings", "ctf", "tracedat",
+          "perf_data", "load", "workers", "scripts")
 MISSED, BROKEN = 1, 3
 
 

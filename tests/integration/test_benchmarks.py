@@ -42,6 +42,12 @@ def test_a_group_gives_its_figures(tmp_path, arguments, count):
     assert all(float(measured.split()[0]) > 0 for measured, _ in figures.values())
 
 
+def test_the_queries_on_a_recording_give_their_figures(tmp_path):
+    figures = suite(tmp_path, "sql")
+    assert len(figures) == 8
+    assert all(float(measured.split()[0]) > 0 for measured, _ in figures.values())
+
+
 def test_trace_processor_is_timed_on_the_same_file_when_it_is_given(tmp_path, tmp_path_factory):
     peer = tmp_path_factory.mktemp("peer") / "shell"
     peer.write_text('#!/bin/sh\necho "$1" "$(wc -c <"$2")" "$3" >"$0.log"\n')

@@ -161,7 +161,7 @@ def test_seeded_top_rows_are_those_of_a_plain_table(twins, table):
     ("_end bounded", "select count(*) from calls where ts < 7e5 and ts + dur > 6e5"),
     ("buckets", """select (ts - (select min(ts) from sched)) / 1000000 ms, sum(dur / 7) from sched
                    where ts / 1000 % 3 > 0 group by ms"""),
-    ("grouped", "select ts / 500000.0 > 1, abs(ts - 9) / 400000, count(*) from calls group by 1, 2"),
+    ("grouped", "select ts / 500000.0 > 1, abs(ts - 9) / 40000, count(*) from calls group by 1, 2"),
     ("grouped", "select (ts - 9 - 5) / 9000, dur / 0, count(*) from calls group by 1, 2"),
     ("field x", "select ts, fields ->> 'x', fields -> 'x', fields ->> '$.x[1].y' from calls"),
     ("field x", "select fields, json_array(json_extract(fields, '$.x')) from instants"),
@@ -182,6 +182,8 @@ def test_a_faster_plan_gives_the_rows_of_plain_tables(twins, plan, query):
     "with calls(dur) as (values (1), (2)) select dur from calls order by dur desc limit 1",
     "with sched as (select 5000 x) select count(*) from calls where dur > (select x from sched)",
     "select \"count(*)\" from (select count(*) from calls)",
+    "select \"ts / 90000\" from (select ts / 90000, count(*) from calls group by 1)",
+    "select 3 * -ts / 70000, count(*) from calls group by 1",
     "select \"sum\"(dur), count(*) from calls",
     "select (select sum(c.dur) from threads limit 1), count(*) from calls c",
     "select (select sum(c.dur) from sched) from calls c order by c.dur desc limit 1",

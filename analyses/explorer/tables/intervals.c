@@ -37,7 +37,8 @@ static const struct tw_sql_column columns[] = {
       "A path such as `CPUs/0/Current_thread`." },
     TW_SQL_TS,
     TW_SQL_DUR,
-    { "value", TW_SQL_ANY, TW_SQL_LABEL, tw_sql_get_value, "The attribute's value." },
+    { "value", TW_SQL_ANY, TW_SQL_LABEL, tw_sql_get_value, "The attribute's value.",
+      .is_lasting = true, .is_of_value = true },
     TW_SQL_END_TS,
     { NULL },
 };

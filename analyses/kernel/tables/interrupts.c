@@ -60,7 +60,7 @@ static const struct tw_sql_column columns[] = {
     { "vector", TW_SQL_INTEGER, TW_SQL_GROUP, get_vector,
       "Its number within that kind; -1 for an Arm IPI." },
     { "name", TW_SQL_TEXT, TW_SQL_GROUP, get_name, "The handler's or softirq's name." },
-    { "state", TW_SQL_TEXT, TW_SQL_LABEL, get_state, "`running` or `raised`." },
+    { "state", TW_SQL_TEXT, TW_SQL_LABEL, get_state, "`running` or `raised`.", .is_lasting = true },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,

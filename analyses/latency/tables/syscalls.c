@@ -27,7 +27,7 @@ static struct tw_cell get_result(struct tw_sql_row *row)
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_TID_BY(TW_SQL_LABEL, tw_sql_get_owner_tid),
-    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The call's name." },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The call's name.", .is_lasting = true },
     TW_SQL_TS,
     TW_SQL_DUR,
     TW_SQL_END_TS,

@@ -90,7 +90,8 @@ static bool has_only_plain_names(const tw_sql_tokens *tokens)
             return false;
         has_subquery |= tw_sql_opens_subquery(tokens, at);
         names_expression |= !tw_sql_token_is(tokens, at - 1, "as") &&
-                            (tw_str_find(name, TW_STR("(")) || tw_str_find(name, TW_STR("->")));
+                            (tw_str_find(name, TW_STR("(")) || tw_str_find(name, TW_STR("->")) ||
+                             tw_str_find(name, TW_STR("/")));
     }
     return !(has_subquery && names_expression);
 }

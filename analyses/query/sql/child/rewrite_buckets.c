@@ -2,6 +2,7 @@
 
 /* Neither side may bind more tightly than the division, and no function may be called. */
 #define BEFORE "select distinct by where having and or when then else ( , + - < <= > >= = == != <>"
+#define NOT_BEFORE "* / % | ~ -> ->>"
 #define NOT_AFTER ". | -> ->> collate"
 
 /* Reads `time` or `(time - origin)` at `at`. */
@@ -43,7 +44,8 @@ void tw_sql_rewrite_buckets(struct tw_sql_rewriter *rewriter, struct tw_sql_sele
         return;
     for (size_t at = select->whole.first; at < select->whole.end;
          at = tw_sql_next_own(tokens, at)) {
-        if (tw_sql_is_replaced(rewriter, at) || !tw_sql_token_is(tokens, at - 1, BEFORE))
+        if (tw_sql_is_replaced(rewriter, at) || !tw_sql_token_is(tokens, at - 1, BEFORE) ||
+            tw_sql_follows(tokens, at, NOT_BEFORE))
             continue;
         struct tw_sql_phrase written = { 0 };
         struct tw_sql_reference time = read_dividend(select, at, &written);

@@ -38,7 +38,7 @@ static struct tw_str member_asked(const tw_sql_tokens *tokens, struct tw_sql_phr
     struct tw_str path = tw_sql_token_at(tokens, phrase.end + 1);
     /* `a || fields ->> 'x'` is a member of `a || fields`. */
     bool is_operand = tw_sql_token_is(tokens, phrase.end, "-> ->>") &&
-                      !tw_sql_token_is(tokens, phrase.first - 1, "| -> ->>");
+                      !tw_sql_follows(tokens, phrase.first, "| -> ->>");
     bool is_argument =
         tw_sql_token_is(tokens, phrase.first - 2, "json_extract json_type json_array_length") &&
         tw_sql_token_is(tokens, phrase.first - 1, "(") &&

@@ -3,7 +3,8 @@
 #include "analyses/query/sql/child/scan.h"
 
 enum {
-    FEWEST_ROWS = 1 << 13, /* The first slice is short, for a query that wants only a few rows. */
+    FIRST_ROWS = 1 << 8, /* The first slice is short, for a query that wants only a few rows. */
+    FEWEST_ROWS = 1 << 13,
     MOST_ROWS = 1 << 18,
     ROWS_PER_TRACK = 256, /* They pay for the seek into it. */
     GROWTH = 4,
@@ -31,7 +32,8 @@ void tw_sql_time_order_start(struct tw_sql_scan *scan)
 {
     struct tw_sql_time_order *order = &scan->order;
 
-    scan->row.is_in_time_order = !order->wanted_rows; /* It is the first scan. */
+    /* A second scan is one of many in a join, which will want these events again. */
+    scan->row.is_in_time_order = !order->wanted_rows;
     order->is_on = true;
     order->is_one_instant = false;
     order->unread.count = order->keys.count = order->given = 0;
@@ -54,7 +56,7 @@ static bool take_next_trace(struct tw_sql_scan *scan)
             return tw_fail_memory(&scan->row.err);
     }
     order->length_ns = UINT64_MAX;
-    order->wanted_rows = FEWEST_ROWS;
+    order->wanted_rows = FIRST_ROWS;
     return trace;
 }
 
@@ -215,8 +217,6 @@ static void take_slice(struct tw_sql_scan *scan)
         if (order->is_one_instant)
             return;
     }
-    /* A later scan of one slice is one of many in a join, which will want these events again. */
-    scan->row.is_in_time_order |= order->until_ns < TW_TIME_MAX;
     plan_next_slice(order);
 }
 

@@ -110,6 +110,13 @@ struct tw_str tw_sql_name_at(const tw_sql_tokens *tokens, size_t at)
                                                                                   : TW_STR("");
 }
 
+bool tw_sql_follows(const tw_sql_tokens *tokens, size_t at, const char *operators)
+{
+    while (tw_sql_token_is(tokens, at - 1, "+ - ~") && !tw_sql_token_is(tokens, at - 1, operators))
+        at--;
+    return tw_sql_token_is(tokens, at - 1, operators);
+}
+
 bool tw_sql_opens_subquery(const tw_sql_tokens *tokens, size_t at)
 {
     return tw_sql_token_is(tokens, at, "(") &&

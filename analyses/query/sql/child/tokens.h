@@ -45,6 +45,9 @@ size_t tw_sql_find_outer(const tw_sql_tokens *tokens, struct tw_sql_phrase phras
 /* The token as a name, without any quotes; or empty if it cannot be one. */
 struct tw_str tw_sql_name_at(const tw_sql_tokens *tokens, size_t at);
 
+/* Whether an operand at `at` follows one of these operators, with at most signs between them. */
+bool tw_sql_follows(const tw_sql_tokens *tokens, size_t at, const char *operators);
+
 /* Whether the token is the parenthesis before a subquery. */
 bool tw_sql_opens_subquery(const tw_sql_tokens *tokens, size_t at);
 
