@@ -198,8 +198,12 @@ bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, s
     json_t *root = NULL;
     bool ok = parse_body(body, &root, &handler, &err) && run_handler(&handler, response, &err);
 
+    bool was_cancelled = !ok && err.code == TW_ERR_CANCELLED;
+
     if (request->cancel_token)
         tw_cancel_token_detach(request->cancel_token, ok ? NULL : &err);
+    /* The transport has ended it for now, to run it again later. */
+    handler.must_wait |= was_cancelled && err.code == TW_ERR_PENDING;
     if (!ok) {
         tw_workspace_repair(api->workspace, handler.experiment, &err);
         tw_workspace_repair(api->workspace, handler.baseline, &err);

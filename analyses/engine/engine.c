@@ -12,6 +12,10 @@ enum {
     FORGET_PATIENCE_MS = 2000,
 };
 
+static const enum tw_pool_priority priorities[TW_TRACE_SIZES] = { TW_POOL_FOREGROUND,
+                                                                  TW_POOL_BACKGROUND,
+                                                                  TW_POOL_FAR_BACKGROUND };
+
 int64_t tw_engine_now_ms(void)
 {
     struct timespec now;
@@ -46,10 +50,10 @@ struct tw_engine *tw_engine_create(const struct tw_engine_options *options, stru
     bool ok = engine->loaders;
 
     for (enum tw_trace_size size = 0; ok && size < TW_TRACE_SIZES; size++) {
-        engine->builders[size] = size == TW_SMALL_TRACE
-                                     ? tw_pool_create(options->workers, TW_POOL_FOREGROUND, err)
-                                     : tw_pool_create(TW_MIN(options->workers, MAX_IMPORTS_AT_ONCE),
-                                                      TW_POOL_BACKGROUND, err);
+        unsigned threads = size == TW_SMALL_TRACE ? options->workers
+                                                  : TW_MIN(options->workers, MAX_IMPORTS_AT_ONCE);
+
+        engine->builders[size] = tw_pool_create(threads, priorities[size], err);
         ok = engine->builders[size];
     }
     if (ok)

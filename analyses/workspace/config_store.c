@@ -26,7 +26,9 @@ struct stored {
 
 struct tw_builders {
     pthread_mutex_t lock;
-    struct tw_pool *pool; /* NULL once stopped. */
+    /* Apart, so that the alignment which all queries of an experiment wait for is never behind
+     * others' scripts. Both are NULL once stopped. */
+    struct tw_pool *pool, *other_pool;
 };
 
 static struct stored *own(const struct tw_config *config)
@@ -108,6 +110,8 @@ struct tw_builders *tw_builders_create(struct tw_error *err)
     pthread_mutex_init(&builders->lock, NULL);
     builders->pool = tw_pool_create(BUILDS_AT_ONCE, TW_POOL_BACKGROUND, err);
     if (builders->pool)
+        builders->other_pool = tw_pool_create(BUILDS_AT_ONCE, TW_POOL_MIDDLE, err);
+    if (builders->other_pool)
         return builders;
     tw_builders_destroy(builders);
     return NULL;
@@ -119,7 +123,7 @@ bool tw_builders_submit(struct tw_builders *builders, struct tw_job *job)
     bool can_run = builders->pool;
 
     if (can_run)
-        tw_pool_submit(builders->pool, job);
+        tw_pool_submit(builders->other_pool, job);
     pthread_mutex_unlock(&builders->lock);
     return can_run;
 }
@@ -128,10 +132,12 @@ void tw_builders_stop(struct tw_builders *builders)
 {
     pthread_mutex_lock(&builders->lock);
     struct tw_pool *pool = builders->pool;
+    struct tw_pool *other_pool = builders->other_pool;
 
-    builders->pool = NULL;
+    builders->pool = builders->other_pool = NULL;
     pthread_mutex_unlock(&builders->lock);
     tw_pool_destroy(pool);
+    tw_pool_destroy(other_pool);
 }
 
 void tw_builders_destroy(struct tw_builders *builders)

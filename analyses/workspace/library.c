@@ -6,7 +6,6 @@
 #include "analyses/engine/folder.h"
 #include "analyses/engine/recording.h"
 #include "analyses/workspace/workspace_state.h"
-#include "storage/catalog/version.h"
 
 #define ALL_COLLECTED INT64_MAX
 
@@ -69,17 +68,6 @@ void tw_workspace_collect_outcomes(struct tw_workspace *workspace, struct tw_exp
     experiment->collected_ms = is_running ? now_ms : ALL_COLLECTED;
 }
 
-static bool connect_library(struct tw_workspace *workspace, struct tw_error *err)
-{
-    struct tw_library *library = &workspace->library;
-    struct tw_path path;
-
-    if (!library->catalog &&
-        tw_path_format(&path, err, "%s/" TW_CATALOG_FILE, tw_engine_data_folder(workspace->engine)))
-        library->catalog = tw_catalog_open(path.text, err);
-    return library->catalog;
-}
-
 /* Needs the library's lock. What cannot be stored, as on a full disk, is left to a survey. */
 static void store_outcomes(struct tw_workspace *workspace)
 {
@@ -92,7 +80,7 @@ static void store_outcomes(struct tw_workspace *workspace)
 
     workspace->outcomes = (tw_outcomes){ 0 };
     pthread_mutex_unlock(&workspace->lock);
-    bool ok = !outcomes.count || connect_library(workspace, &later);
+    bool ok = true;
 
     for (size_t i = 0; i < outcomes.count; i++) {
         ok = ok && store(workspace->library.catalog, &outcomes.items[i], &later);
@@ -118,15 +106,12 @@ bool tw_workspace_with_library(struct tw_workspace *workspace,
     struct tw_error later; /* A full disk must not keep users from finding what to delete. */
 
     pthread_mutex_lock(&library->lock);
-    bool ok = connect_library(workspace, err);
+    store_outcomes(workspace);
+    if (!library->is_surveyed)
+        library->is_surveyed =
+            tw_library_survey(library->catalog, tw_engine_data_folder(workspace->engine), &later);
+    bool ok = use(context, library->catalog, err);
 
-    if (ok) {
-        store_outcomes(workspace);
-        if (!library->is_surveyed)
-            library->is_surveyed = tw_library_survey(
-                library->catalog, tw_engine_data_folder(workspace->engine), &later);
-        ok = use(context, library->catalog, err);
-    }
     pthread_mutex_unlock(&library->lock);
     return ok;
 }

@@ -93,7 +93,8 @@ static bool load(struct tw_workspace *workspace, const char *data_folder, struct
         return tw_fail_errno(err, TW_ERR_IO, "cannot lock the data folder '%s'", data_folder);
     }
     workspace->catalog = tw_catalog_open(catalog.text, err);
-    return workspace->catalog &&
+    workspace->library.catalog = workspace->catalog ? tw_catalog_open(catalog.text, err) : NULL;
+    return workspace->library.catalog &&
            tw_catalog_list_traces(workspace->catalog, &workspace->traces, err) &&
            tw_catalog_each_experiment(workspace->catalog, load_experiment, workspace, err);
 }

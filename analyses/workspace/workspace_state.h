@@ -30,7 +30,7 @@ typedef TW_ARRAY(struct tw_outcome) tw_outcomes;
  * the workspace's. */
 struct tw_library {
     pthread_mutex_t lock;
-    struct tw_catalog *catalog; /* NULL until it is first needed. */
+    struct tw_catalog *catalog;
     bool is_surveyed;
 };
 

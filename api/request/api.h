@@ -87,7 +87,7 @@ void tw_response_fail(struct tw_response *response, const struct tw_error *err);
 bool tw_api_route(const char *method, const char *path, struct tw_request *request,
                   struct tw_response *response);
 
-/* Answers a request. False if the answer must wait for indexing: the response is then empty, and
- * the caller calls again after the engine's next change. */
+/* Answers a request. False if the answer must wait for indexing, or was cancelled with
+ * TW_ERR_PENDING: the response is then empty, and the caller calls again later. */
 bool tw_api_answer(const struct tw_api *api, const struct tw_request *request, struct tw_str body,
                    struct tw_response *response);

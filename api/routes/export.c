@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "analyses/query/export/database.h"
-#include "analyses/query/sql/analysis.h"
 
 enum { TIMEOUT_MS = 300000, MAX_FILE_MIB = TW_SQL_SCRATCH_MIB };
 enum format { PARQUET, CSV, SQLITE, FORMAT_COUNT };
@@ -144,18 +143,11 @@ static bool read_datasets(const struct download *download, tw_datasets *datasets
 static bool write_datasets(struct download *download, const tw_datasets *datasets,
                            struct tw_error *err)
 {
-    const struct tw_engine_options *options =
-        tw_index_options(download->handler->experiment->traces[0].index);
-
-    if (!tw_sql_take_turn(options, err))
-        return false;
     bool ok = begin(download, err);
 
     for (size_t i = 0; ok && i < datasets->count; i++)
         ok = write_dataset(download, datasets->items[i], err);
-    ok = end(download, ok, err);
-    tw_sql_end_turn(options);
-    return ok;
+    return end(download, ok, err);
 }
 
 bool tw_post_export(struct tw_handler_context *handler, struct tw_error *err)

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@ struct tw_child {
     struct tw_child_options options;
     pid_t pid; /* -1 once it has been reaped. */
     int channel;
+    int niceness;
     enum tw_child_end end;
     struct tw_error error;
 };
@@ -31,7 +33,8 @@ struct tw_child *tw_child_start(const struct tw_child_options *options, struct t
 
     if (!child)
         return NULL;
-    *child = (struct tw_child){ *options, .pid = -1, .channel = -1 };
+    *child = (struct tw_child){ *options, .pid = -1, .channel = -1,
+                                .niceness = getpriority(PRIO_PROCESS, 0) };
     if (!options->limits.message_bytes || options->limits.message_bytes > MAX_MESSAGE_BYTES)
         child->options.limits.message_bytes = MAX_MESSAGE_BYTES;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
@@ -182,6 +185,15 @@ static bool is_at_work(const struct tw_child *child, int64_t *cpu_ticks)
     return is_runnable || *cpu_ticks != before;
 }
 
+/* The server lowers the priority of a thread whose query takes long, and the child must follow. */
+static void follow_priority(struct tw_child *child)
+{
+    int niceness = getpriority(PRIO_PROCESS, 0);
+
+    if (niceness > child->niceness && child->pid > 0)
+        setpriority(PRIO_PGRP, (id_t)child->pid, child->niceness = niceness);
+}
+
 /* The child's silence is counted in ticks of this loop and not by the clock, so that time for which
  * this process was suspended does not count against the child. */
 static bool wait_for(struct tw_child *child, short events)
@@ -191,6 +203,7 @@ static bool wait_for(struct tw_child *child, short events)
     int64_t cpu_ticks = -1;
 
     for (uint64_t idle_ms = 0; may_go_on(child);) {
+        follow_priority(child);
         if (poll(&channel, 1, TW_CHILD_TICK_MS) > 0)
             return true;
         if (!silence_ms)

@@ -1,7 +1,6 @@
 #include "base/os/pool.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -9,21 +8,60 @@
 
 #include "base/assert.h"
 
-enum { BACKGROUND_NICENESS = 5 };
-
 struct tw_pool {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct tw_job *first, *last;
     enum tw_pool_priority priority;
     bool stopping;
+    /* Of the threads that were replaced, each joins the one that ended before it. */
+    unsigned leaving_count;
+    bool has_ended_thread;
+    pthread_t ended_thread;
     unsigned thread_count;
     pthread_t threads[];
 };
 
+/* On Linux, niceness belongs to the thread. That of the first is the process's own. */
+void tw_thread_lower_priority(pid_t tid, enum tw_pool_priority priority)
+{
+    if (priority != TW_POOL_FOREGROUND)
+        setpriority(PRIO_PROCESS, (id_t)tid,
+                    getpriority(PRIO_PROCESS, (id_t)getpid()) + (int)priority);
+}
+
+static pthread_t *place_of(struct tw_pool *pool, pthread_t thread)
+{
+    for (unsigned i = 0; i < pool->thread_count; i++) {
+        if (pthread_equal(pool->threads[i], thread))
+            return &pool->threads[i];
+    }
+    return NULL;
+}
+
+/* Gives up the lock. */
+static void leave(struct tw_pool *pool)
+{
+    bool has_earlier = pool->has_ended_thread;
+    pthread_t earlier = pool->ended_thread;
+
+    pool->has_ended_thread = true;
+    pool->ended_thread = pthread_self();
+    pool->leaving_count--;
+    if (pool->stopping)
+        pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+    if (has_earlier)
+        pthread_join(earlier, NULL);
+}
+
 static struct tw_job *take_job(struct tw_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
+    if (pool->leaving_count && !place_of(pool, pthread_self())) {
+        leave(pool);
+        return NULL;
+    }
     while (!pool->first && !pool->stopping)
         pthread_cond_wait(&pool->changed, &pool->lock);
     struct tw_job *job = pool->first;
@@ -38,12 +76,7 @@ static void *work(void *argument)
 {
     struct tw_pool *pool = argument;
 
-    /* On Linux, niceness belongs to the thread. */
-    if (pool->priority == TW_POOL_BACKGROUND) {
-        id_t self = (id_t)gettid();
-
-        setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + BACKGROUND_NICENESS);
-    }
+    tw_thread_lower_priority(gettid(), pool->priority);
     for (struct tw_job *job; (job = take_job(pool));)
         job->run(job->context);
     return NULL;
@@ -77,9 +110,13 @@ void tw_pool_destroy(struct tw_pool *pool)
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
     pthread_cond_broadcast(&pool->changed);
+    while (pool->leaving_count)
+        pthread_cond_wait(&pool->changed, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
     for (unsigned i = 0; i < pool->thread_count; i++)
         pthread_join(pool->threads[i], NULL);
+    if (pool->has_ended_thread)
+        pthread_join(pool->ended_thread, NULL);
     TW_ASSERT(!pool->first); /* Or a job was submitted after the threads had ended. */
     pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->lock);
@@ -102,6 +139,22 @@ void tw_pool_submit(struct tw_pool *pool, struct tw_job *job)
         pool->last = job;
     pthread_cond_signal(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
+}
+
+bool tw_pool_replace(struct tw_pool *pool, pthread_t thread)
+{
+    pthread_t successor;
+
+    pthread_mutex_lock(&pool->lock);
+    pthread_t *place = place_of(pool, thread);
+    bool ok = place && pthread_create(&successor, NULL, work, pool) == 0;
+
+    if (ok) {
+        *place = successor;
+        pool->leaving_count++;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return ok;
 }
 
 unsigned tw_processor_count(void)

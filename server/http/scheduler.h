@@ -1,6 +1,12 @@
 /* Runs requests on workers, so that HTTP threads never wait. A request that needs an index still
  * being built is parked, holding no worker, and tried again when the engine changes. Queries are
- * ended at their deadline, and when their client leaves. Thread-safe. */
+ * ended at their deadline, and when their client leaves. Thread-safe.
+ *
+ * Nobody knows how long a request will take, so it is a multilevel feedback queue. Each request
+ * starts on the first level. One that stays past a level's time moves down to the next, which has
+ * places of its own and a lower priority, and so frees its place. If the next is full, a query that
+ * only reads is cancelled, waits there, and starts again. So long queries never hold the places of
+ * shorter ones, and only as many run on as there are workers. */
 #pragma once
 
 #include "api/request/api.h"
@@ -31,8 +37,16 @@ struct tw_work {
     struct tw_job job;
     struct tw_work *next, **link;
     struct tw_cancel_token cancel_token;
-    enum { TW_WORK_QUEUED, TW_WORK_RUNNING, TW_WORK_PARKED } state;
-    int64_t submitted_ms, started_ms;
+    /* WAITING is for a place on its level; QUEUED has one, unless that is the first. */
+    enum { TW_WORK_QUEUED, TW_WORK_RUNNING, TW_WORK_PARKED, TW_WORK_WAITING } state;
+    unsigned level;
+    uint64_t sender; /* A hash of its user, or without tokens of its experiment. */
+    pthread_t thread;
+    pid_t tid;
+    bool has_own_thread; /* The pool has replaced it. */
+    bool must_yield;     /* It is being cancelled, to wait for the next level. */
+    bool is_woken;       /* The engine has changed since it was last tried. */
+    int64_t submitted_ms, started_ms, retry_ms;
     bool is_overdue;
     bool is_unwanted; /* Its client has left. The caller may read this after `done`. */
 };

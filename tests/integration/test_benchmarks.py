@@ -82,6 +82,11 @@ def test_a_missed_limit_is_marked_and_fails_the_run(tmp_path):
     assert measured.endswith(" MISSED") and float(measured.split()[0]) > limit
 
 
+@pytest.mark.parametrize("group, count", [("fair", 8), ("many", 3)])
+def test_a_shared_server_is_measured(tmp_path, group, count):
+    assert len(suite(tmp_path, group)) == count
+
+
 def test_clients_see_no_errors_while_a_trace_is_indexed(tmp_path):
     assert suite(tmp_path, "load")["errors"] == ("0", 0)
 

@@ -3,12 +3,11 @@ import csv
 import io
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from ftrace_text import begin, end
-from harness import SAMPLE, Daemon, command, wait_for
+from harness import SAMPLE, command
 
 COUNTING = "with recursive n(i) as (select 1 union all select i + 1 from n) "
 ENDLESS = COUNTING + "select count(*) from n"
@@ -121,21 +120,6 @@ def test_memory_is_limited_but_sorts_spill(data):
         "sql", SAMPLE, LARGE_SORT, "--max-memory", 16, "--max-scratch", 1, data=data,
         status=1).stderr
     assert [path.name for path in data.iterdir()] == ["index"]
-
-
-@pytest.mark.threaded
-def test_queries_take_turns_and_leave_workers_for_the_views(tmp_path):
-    with Daemon(tmp_path, "--workers", 2) as daemon, ThreadPoolExecutor(5) as pool:
-        doomed, other = daemon.open(SAMPLE), daemon.open(SAMPLE)
-        endless = pool.submit(send, doomed, ENDLESS)
-        running = wait_for(daemon.children)
-        waiting = [pool.submit(send, other, f"select {number}") for number in range(4)]
-        assert other.runs() and other.calls()
-        assert daemon.children() == running and not any(each.done() for each in waiting)
-        daemon.call("DELETE", doomed.route)
-        assert endless.result().json["status"] == "CANCELLED"
-        assert [each.result().json["model"]["rows"] for each in waiting] == [
-            [[number]] for number in range(4)]
 
 
 def test_answers_come_from_the_files_that_the_daemon_opened(own_daemon, tmp_path):

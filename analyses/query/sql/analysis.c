@@ -1,7 +1,6 @@
 #include "analyses/query/sql/analysis.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 
 #include "analyses/common/tables/schema.h"
 #include "analyses/query/sql/query.h"
@@ -11,41 +10,9 @@ enum {
     MAX_ROWS = 10000000,
     DEFAULT_TIMEOUT_MS = 30000,
     MAX_TIMEOUT_MS = 300000,
-    MAX_AT_ONCE = 4,
 };
 
 #define MAX_RESULT_BYTES TW_MIB(64)
-
-static struct {
-    pthread_mutex_t lock;
-    unsigned running;
-    bool is_awaited;
-} turns = { .lock = PTHREAD_MUTEX_INITIALIZER };
-
-/* Each query holds a worker while its child runs, so half of them are left to the views. */
-bool tw_sql_take_turn(const struct tw_engine_options *options, struct tw_error *err)
-{
-    pthread_mutex_lock(&turns.lock);
-    bool is_free = turns.running < TW_MIN(TW_MAX(options->workers / 2, 1), MAX_AT_ONCE);
-
-    turns.running += is_free;
-    turns.is_awaited |= !is_free;
-    pthread_mutex_unlock(&turns.lock);
-    return is_free || tw_fail(err, TW_ERR_PENDING, "other SQL queries are running");
-}
-
-/* Announcing every end would make a query that waits for an analysis wake itself, and spin. */
-void tw_sql_end_turn(const struct tw_engine_options *options)
-{
-    pthread_mutex_lock(&turns.lock);
-    bool was_awaited = turns.is_awaited;
-
-    turns.running--;
-    turns.is_awaited = false;
-    pthread_mutex_unlock(&turns.lock);
-    if (was_awaited && options->changed)
-        options->changed(options->context);
-}
 
 static bool write_columns(void *json, const struct tw_cell *names, size_t count,
                           struct tw_error *err)
@@ -97,15 +64,9 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
         !tw_go_on(&question->experiment->cancel, err) ||
         !tw_experiment_check(question->experiment, err))
         return false;
-    const struct tw_engine_options *options =
-        tw_index_options(question->experiment->traces[0].index);
-
-    if (!tw_sql_take_turn(options, err))
-        return false;
     tw_json_begin_object(json, NULL);
     bool ok = tw_sql_run(question->experiment, &request, &sink, &truncated, err);
 
-    tw_sql_end_turn(options);
     tw_json_end_array(json);
     tw_json_bool(json, "truncated", truncated);
     tw_json_end_object(json);

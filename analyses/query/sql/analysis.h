@@ -7,7 +7,3 @@
 #include "analyses/engine/engine.h"
 
 extern const struct tw_analysis_class tw_sql_analysis;
-
-/* A server runs only a few queries at once. Taking a turn fails with TW_ERR_PENDING. */
-TW_NODISCARD bool tw_sql_take_turn(const struct tw_engine_options *options, struct tw_error *err);
-void tw_sql_end_turn(const struct tw_engine_options *options);
