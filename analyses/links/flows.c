@@ -2,9 +2,12 @@
 
 #include "analyses/links/flow_places.h"
 #include "analyses/links/open_flows.h"
+#include "base/encoding/packing.h"
+#include "base/os/pipeline.h"
 
 enum {
-    PLACED_AT_ONCE = 1 << 16,
+    PLACED_AT_ONCE = 1 << 13, /* Their carriers then fit in the cache. */
+    PLACING_SLOTS = 4,
     MOST_POSTPONED = 1 << 18,
     MOST_WAITING = 1 << 20,
 };
@@ -82,6 +85,14 @@ static enum tw_flow_kind kind_of(const struct tw_names *names, const struct tw_f
         return TW_FLOW_RELATES;
     return flow->is_contested ? TW_FLOW_MAY_CAUSE : TW_FLOW_CAUSES;
 #undef IS
+}
+
+/* Where the GPU's work is known, its launches are links of their own kind. */
+static bool is_known_launch(const struct tw_flow_log *log, const struct tw_flow_event *event)
+{
+    return log->ends_on_gpu &&
+           kind_of(&log->names, &(struct tw_flow){ .scope = event->scope, .name = event->name }) ==
+               TW_FLOW_LAUNCHES;
 }
 
 static void warn_of_limit(struct joiner *joiner)
@@ -171,9 +182,6 @@ static bool take_postponed(struct joiner *joiner)
 
 static bool take_step(struct joiner *joiner, const struct step *step)
 {
-    /* Where the GPU's work is known, its launches are links of their own kind. */
-    if (joiner->log->ends_on_gpu && kind_of(&joiner->log->names, &step->flow) == TW_FLOW_LAUNCHES)
-        return true;
     if ((step->ts_ns > joiner->now_ns || joiner->postponed.count == MOST_POSTPONED) &&
         (!take_postponed(joiner) || !write_waiting(joiner, step->ts_ns)))
         return false;
@@ -188,32 +196,91 @@ static bool take_step(struct joiner *joiner, const struct step *step)
     return tw_array_push(&joiner->postponed, *step) || tw_fail_memory(joiner->err);
 }
 
-static bool take_all(struct joiner *joiner, const struct tw_recorded_stacks *recorded)
+/* Events are placed on all cores, a stretch of the log at a time, and joined in order. */
+struct placing {
+    struct joiner *joiner;
+    const struct tw_recorded_stacks *recorded;
+    size_t next_block;
+    struct stretch {
+        size_t first_block, end_block;
+        tw_flow_events events;
+        TW_ARRAY(struct tw_link_place) places;
+        struct tw_call_finder finder;
+    } stretches[PLACING_SLOTS];
+};
+
+static enum tw_step next_stretch(void *context, size_t slot, struct tw_error *err)
 {
-    const struct tw_flow_log *log = joiner->log;
-    struct tw_call_finder finder = tw_call_finder_of(recorded, 0);
-    tw_flow_events events = { 0 };
-    TW_ARRAY(struct tw_link_place) places = { 0 };
+    struct placing *placing = context;
+    struct stretch *stretch = &placing->stretches[slot];
+
+    (void)err;
+    stretch->first_block = placing->next_block;
+    stretch->end_block = placing->next_block = TW_MIN(
+        placing->next_block + PLACED_AT_ONCE / TW_PACK_NUMBERS, placing->joiner->log->blocks.count);
+    return stretch->first_block < stretch->end_block ? TW_STEP_ITEM : TW_STEP_END;
+}
+
+static bool place_stretch(void *context, size_t slot, struct tw_error *err)
+{
+    struct placing *placing = context;
+    struct stretch *stretch = &placing->stretches[slot];
+    const struct joiner *joiner = placing->joiner;
+    tw_flow_events *events = &stretch->events;
+    size_t kept = 0;
+
+    events->count = 0;
+    for (size_t block = stretch->first_block; block < stretch->end_block; block++) {
+        if (!tw_flow_log_read(joiner->log, block, events, err))
+            return false;
+    }
+    for (size_t i = 0; i < events->count; i++) {
+        events->items[kept] = events->items[i];
+        kept += !is_known_launch(joiner->log, &events->items[i]);
+    }
+    events->count = kept;
+    return (tw_array_reserve(&stretch->places, events->count) || tw_fail_memory(err)) &&
+           tw_place_flows(placing->recorded, &stretch->finder, events, stretch->places.items, err);
+}
+
+static bool join_stretch(void *context, size_t slot, struct tw_error *err)
+{
+    struct placing *placing = context;
+    const struct stretch *stretch = &placing->stretches[slot];
+    struct tw_error *const own_err = placing->joiner->err;
     bool ok = true;
 
-    for (size_t block = 0; ok && block < log->blocks.count; events.count = 0) {
-        while (ok && block < log->blocks.count && events.count < PLACED_AT_ONCE)
-            ok = tw_flow_log_read(log, block++, &events, joiner->err);
-        ok = ok && tw_go_on(joiner->build->cancel, joiner->err) &&
-             (tw_array_reserve(&places, events.count) || tw_fail_memory(joiner->err)) &&
-             tw_place_flows(recorded, &finder, &events, places.items, joiner->err);
-        for (size_t i = 0; ok && i < events.count; i++) {
-            const struct tw_flow_event *event = &events.items[i];
+    placing->joiner->err = err;
+    for (size_t i = 0; ok && i < stretch->events.count; i++) {
+        const struct tw_flow_event *event = &stretch->events.items[i];
 
-            ok = take_step(
-                joiner, &(struct step){ { event->id, event->scope, event->name, places.items[i] },
-                                        event->ts_ns,
-                                        event->step });
-        }
+        ok = take_step(placing->joiner, &(struct step){ { event->id, event->scope, event->name,
+                                                          stretch->places.items[i] },
+                                                        event->ts_ns,
+                                                        event->step });
     }
-    free(events.items);
-    free(places.items);
-    tw_call_finder_free(&finder);
+    placing->joiner->err = own_err;
+    return ok;
+}
+
+static bool take_all(struct joiner *joiner, const struct tw_recorded_stacks *recorded)
+{
+    struct placing placing = { joiner, recorded };
+    const struct tw_pipeline pipeline = { &placing, next_stretch, place_stretch, join_stretch,
+                                          .slot_count = PLACING_SLOTS };
+    const bool is_long = joiner->log->blocks.count > PLACED_AT_ONCE / TW_PACK_NUMBERS;
+
+    for (size_t i = 0; i < PLACING_SLOTS; i++)
+        placing.stretches[i].finder = tw_call_finder_of(recorded, 0);
+    bool ok =
+        tw_pipeline_run(&pipeline, is_long ? TW_MIN(joiner->build->threads, PLACING_SLOTS) : 1,
+                        joiner->build->cancel, joiner->err);
+
+    for (size_t i = 0; i < PLACING_SLOTS; i++) {
+        free(placing.stretches[i].events.items);
+        free(placing.stretches[i].places.items);
+        tw_call_finder_free(&placing.stretches[i].finder);
+    }
     return ok;
 }
 

@@ -1,10 +1,6 @@
 #include "base/event/batch.h"
+#include "base/radix_sort.h"
 #include "base/vectors.h"
-
-struct key {
-    int64_t ts_ns;
-    size_t at;
-};
 
 /* A call's event among those of one instant. */
 struct tied_call {
@@ -13,8 +9,6 @@ struct tied_call {
 };
 
 typedef TW_ARRAY(struct tied_call) tied_calls;
-
-enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 
 void tw_batch_place_untimed(struct tw_batch *batch)
 {
@@ -33,72 +27,41 @@ void tw_batch_place_untimed(struct tw_batch *batch)
     }
 }
 
-static inline size_t digit_of(struct key key, int64_t lowest_ns, unsigned shift)
-{
-    return (size_t)(key.ts_ns - lowest_ns) >> shift & (DIGIT_VALUES - 1);
-}
-
-/* A stable radix sort. Returns whichever of the two arrays holds the result. */
-static struct key *sort_keys(struct key *keys, struct key *spare, size_t count)
-{
-    int64_t lowest_ns = TW_TIME_MAX;
-    int64_t highest_ns = TW_TIME_MIN;
-
-    for (size_t i = 0; i < count; i++) {
-        lowest_ns = TW_MIN(lowest_ns, keys[i].ts_ns);
-        highest_ns = TW_MAX(highest_ns, keys[i].ts_ns);
-    }
-    for (unsigned shift = 0; shift < 64 && (highest_ns - lowest_ns) >> shift > 0;
-         shift += DIGIT_BITS) {
-        size_t ends[DIGIT_VALUES] = { 0 };
-        struct key *sorted = spare;
-
-        for (size_t i = 0; i < count; i++)
-            ends[digit_of(keys[i], lowest_ns, shift)]++;
-        for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
-            ends[digit] += ends[digit - 1];
-        for (size_t i = count; i-- > 0;)
-            sorted[--ends[digit_of(keys[i], lowest_ns, shift)]] = keys[i];
-        spare = keys;
-        keys = sorted;
-    }
-    return keys;
-}
-
 /* Events that were in order only move towards the end, so merging backwards needs no second array.
  */
-static void merge_back(struct tw_event *events, const struct key *punctual, size_t punctual_count,
-                       const struct tw_event *held, const struct key *late, size_t late_count)
+static void merge_back(struct tw_event *events, const struct tw_keyed *punctual,
+                       size_t punctual_count, const struct tw_event *held,
+                       const struct tw_keyed *late, size_t late_count)
 {
     while (late_count && punctual_count) {
-        bool late_is_last = late[late_count - 1].ts_ns >= punctual[punctual_count - 1].ts_ns;
-        const struct tw_event *choices[] = { &events[punctual[punctual_count - 1].at],
-                                             &held[late[late_count - 1].at] };
+        bool late_is_last = late[late_count - 1].key >= punctual[punctual_count - 1].key;
+        const struct tw_event *choices[] = { &events[punctual[punctual_count - 1].place],
+                                             &held[late[late_count - 1].place] };
 
         tw_event_copy(&events[punctual_count + late_count - 1], choices[late_is_last]);
         late_count -= late_is_last;
         punctual_count -= !late_is_last;
     }
     for (size_t i = 0; i < late_count; i++)
-        events[i] = held[late[i].at];
+        events[i] = held[late[i].place];
 }
 
 /* Most events are in order even in an unsorted trace, so only the late ones are sorted. */
 TW_CLONED static bool sort_by_time(struct tw_event *events, size_t count, struct tw_error *err)
 {
-    struct key *punctual = reallocarray(NULL, 2 * count, sizeof *punctual);
+    struct tw_keyed *punctual = reallocarray(NULL, 2 * count, sizeof *punctual);
 
     if (!punctual)
         return tw_fail_memory(err);
-    struct key *late = punctual + count;
+    struct tw_keyed *late = punctual + count;
     size_t late_count = 0;
     int64_t latest_ns = TW_TIME_MIN;
 
     for (size_t i = 0; i < count; i++) {
         int64_t ts_ns = events[i].ts_ns;
 
-        punctual[i - late_count] = (struct key){ ts_ns, i };
-        late[late_count] = (struct key){ ts_ns, i };
+        punctual[i - late_count] = (struct tw_keyed){ ts_ns, i };
+        late[late_count] = (struct tw_keyed){ ts_ns, i };
         late_count += ts_ns < latest_ns;
         latest_ns = TW_MAX(latest_ns, ts_ns);
     }
@@ -110,10 +73,10 @@ TW_CLONED static bool sort_by_time(struct tw_event *events, size_t count, struct
         return tw_fail_memory(err);
     }
     for (size_t i = 0; i < late_count; i++) {
-        tw_event_copy(&held[i], &events[late[i].at]);
-        late[i].at = i;
+        tw_event_copy(&held[i], &events[late[i].place]);
+        late[i].place = i;
     }
-    late = sort_keys(late, punctual + punctual_count, late_count);
+    late = tw_radix_sort(late, punctual + punctual_count, late_count);
     merge_back(events, punctual, punctual_count, held, late, late_count);
     free(held);
     free(punctual);

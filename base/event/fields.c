@@ -7,13 +7,14 @@
 
 enum { MAX_FIELD_BYTES = (1 << 24) - 1, FRAMING_BYTES = 1 + 2 * TW_VARINT_MAX_BYTES };
 
-static uint8_t *put_sized(uint8_t *to, struct tw_str text)
+static inline uint8_t *put_sized(uint8_t *to, struct tw_str text)
 {
     to = tw_varint_put(to, text.size);
     return text.size ? mempcpy(to, text.data, text.size) : to;
 }
 
-void tw_fields_add(struct tw_batch *batch, const struct tw_field *field)
+__attribute__((always_inline)) static inline void add(struct tw_batch *batch,
+                                                      const struct tw_field *field)
 {
     size_t most = FRAMING_BYTES + field->name.size +
                   (tw_field_holds_text(field->type) ? field->text.size : 0);
@@ -41,14 +42,19 @@ void tw_fields_add(struct tw_batch *batch, const struct tw_field *field)
     event->fields_size = batch->fields.size - event->fields_at;
 }
 
+void tw_fields_add(struct tw_batch *batch, const struct tw_field *field)
+{
+    add(batch, field);
+}
+
 void tw_fields_add_text(struct tw_batch *batch, struct tw_str name, struct tw_str text)
 {
-    tw_fields_add(batch, &(struct tw_field){ name, TW_FIELD_TEXT, .text = text });
+    add(batch, &(struct tw_field){ name, TW_FIELD_TEXT, .text = text });
 }
 
 void tw_fields_add_integer(struct tw_batch *batch, struct tw_str name, int64_t value)
 {
-    tw_fields_add(batch, &(struct tw_field){ name, TW_FIELD_INTEGER, .integer = value });
+    add(batch, &(struct tw_field){ name, TW_FIELD_INTEGER, .integer = value });
 }
 
 struct tw_fields tw_fields_of(const struct tw_batch *batch, const struct tw_event *event)

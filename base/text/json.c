@@ -90,11 +90,11 @@ static void add_quoted(struct tw_buffer *out, struct tw_str text)
     tw_buffer_wrote(out, to);
 }
 
-static void capitalise(struct tw_buffer *out, size_t from, struct tw_str word, size_t letter)
+static inline void capitalise(struct tw_buffer *out, size_t from, struct tw_str word, size_t letter)
 {
-    for (const char *found; (found = tw_str_find(tw_str_skip(tw_buffer_str(out), from), word));) {
-        from = (size_t)(found - (const char *)out->data);
-        out->data[from + letter] ^= 'a' ^ 'A';
+    for (; from + word.size <= out->size; from++) {
+        if (!memcmp(out->data + from, word.data, word.size))
+            out->data[from + letter] ^= 'a' ^ 'A';
     }
 }
 

@@ -28,22 +28,35 @@ static inline uint64_t tw_wire_fixed(struct tw_decoder *in, size_t size)
     return bytes.size == 8 ? tw_load64(bytes.data) : bytes.size ? tw_load32(bytes.data) : 0;
 }
 
-static inline bool tw_wire_next(struct tw_wire *field)
+/* As tw_decode_varint(), which is slow near the end of a message, where most numbers of a small
+ * one lie. */
+__attribute__((always_inline)) static inline uint64_t tw_wire_varint(struct tw_decoder *in)
+{
+    if (in->at < in->end && in->at[0] < 0x80)
+        return *in->at++;
+    if (tw_decoder_left(in) >= 2 && in->at[1] < 0x80) {
+        in->at += 2;
+        return (in->at[-2] & 0x7fU) | (unsigned)in->at[-1] << 7;
+    }
+    return tw_decode_varint(in);
+}
+
+__attribute__((always_inline)) static inline bool tw_wire_next(struct tw_wire *field)
 {
     struct tw_decoder *in = &field->in;
 
     if (in->at == in->end)
         return false;
-    uint64_t tag = tw_decode_varint(in);
+    uint64_t tag = tw_wire_varint(in);
 
     field->number = (uint32_t)(tag >> 3);
     field->type = tag & 7;
     field->value = 0;
     field->bytes = TW_STR("");
     if (field->type == TW_WIRE_VARINT)
-        field->value = tw_decode_varint(in);
+        field->value = tw_wire_varint(in);
     else if (field->type == TW_WIRE_BYTES)
-        field->bytes = tw_decode_sized(in);
+        field->bytes = tw_decode_bytes(in, tw_wire_varint(in));
     else if (field->type == TW_WIRE_64 || field->type == TW_WIRE_32)
         field->value = tw_wire_fixed(in, field->type == TW_WIRE_64 ? 8 : 4);
     else
@@ -86,10 +99,12 @@ static inline double tw_wire_float(uint64_t bits)
 struct tw_message {
     struct tw_str whole;
     bool *malformed;
-    uint64_t present;      /* A bit for each number; bit 0 for any number above 63. */
-    struct tw_wire_value { /* Set only where present. */
-        const char *bytes; /* NULL for a number. */
-        uint64_t value;    /* Or else the size. */
+    uint64_t present;             /* A bit for each number; bit 0 for any number above 63. */
+    uint64_t repeated;            /* The same for those that occur more than once. */
+    struct tw_wire_value {        /* Set only where present. */
+        const char *bytes;        /* NULL for a number. */
+        uint64_t value;           /* Or else the size. */
+        const uint8_t *from, *to; /* Where this occurrence lies, with its tag. */
     } fields[64];
 };
 
@@ -125,10 +140,17 @@ static inline void tw_message_enter(struct tw_message *inner, const struct tw_me
     tw_message_read(inner, tw_bytes(outer, number), outer->malformed);
 }
 
-/* A walk for tw_wire_find(), which is over at once if there is no such field. */
+/* A walk for tw_wire_find() with the same number. It passes as few other fields as it can. */
 static inline struct tw_wire tw_message_walk(const struct tw_message *message, unsigned number)
 {
-    return tw_wire_of(tw_has(message, number) ? message->whole : TW_STR(""), message->malformed);
+    struct tw_wire walk = tw_wire_of(TW_STR(""), message->malformed);
+
+    if (tw_has(message, number))
+        walk.in = (struct tw_decoder){ message->repeated >> number & 1
+                                           ? (const uint8_t *)message->whole.data
+                                           : message->fields[number].from,
+                                       message->fields[number].to };
+    return walk;
 }
 
 /* Walks a repeated number, packed or not. */
@@ -156,7 +178,7 @@ static inline bool tw_numbers_next(struct tw_numbers *numbers, uint64_t *value)
         numbers->packed = tw_decoder_of(numbers->field.bytes);
     }
     *value =
-        numbers->is_fixed ? tw_wire_fixed(&numbers->packed, 8) : tw_decode_varint(&numbers->packed);
+        numbers->is_fixed ? tw_wire_fixed(&numbers->packed, 8) : tw_wire_varint(&numbers->packed);
     *numbers->field.malformed |= numbers->packed.failed;
     return !numbers->packed.failed;
 }

@@ -49,8 +49,11 @@ static void parse(const struct tw_chunk *chunk, bool is_last, struct tw_batch *b
             pass_damage(&parser, &scanner, start, is_last, &rescan_bytes);
             continue;
         }
+        const size_t count = batch->events.count;
+
         tw_json_add_record(&parser);
-        if (fast && separator > text.data) /* The first lacks its separator. */
+        /* The first lacks its separator. */
+        if (fast && separator > text.data && batch->events.count == count + 1)
             tw_json_fast_path_learn(fast, tw_str_between(separator, scanner.at));
     }
     tw_json_mark_pairs(batch);

@@ -1,4 +1,4 @@
-/* A fast path, in AVX2, through the elements that make up nearly all of a large trace: calls of a
+/* A fast path, in AVX2, through the elements that make up nearly all of a large trace: events of a
  * form that has been seen before. It gives exactly what record.h and phases.h would, and leaves any
  * other element to them. */
 #pragma once
@@ -11,7 +11,8 @@ struct tw_json_fast_path;
  * Release it with free(). */
 struct tw_json_fast_path *tw_json_fast_path_create(struct tw_json_parser *parser);
 
-/* Shows it the element that the parser has just taken, from the end of the one before. */
+/* Shows it the element that the parser has just made one event of, from the end of the one before.
+ */
 void tw_json_fast_path_learn(struct tw_json_fast_path *fast, struct tw_str element);
 
 /* Takes elements from the scanner, which stands at the end of one, for as long as they are of a

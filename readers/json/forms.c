@@ -1,163 +1,271 @@
 #include "readers/json/forms.h"
 
+#include "readers/json/labels.h"
+#include "readers/json/links.h"
 #include "readers/json/members.h"
+#include "readers/json/phases.h"
 
-enum { MOST_CHOICES = 16, MOST_VALUES = 6 + TW_SLOT_ARGS };
+enum { MOST_CHOICES = 96, MOST_RECIPES_OF_FORM = 16 };
 
-struct value {
-    struct tw_str text;
-    enum tw_form_value type;
-    size_t place;
-};
-
-/* In the order in which they stand. */
+/* The tokens that vary, in the order in which they stand. */
 struct values {
-    struct value items[MOST_VALUES];
+    const struct tw_token *tokens[TW_FORM_VALUES];
+    uint8_t types[TW_FORM_VALUES];
     size_t count;
 };
 
-static bool has_type(const struct tw_token *token, enum tw_form_value type)
+bool tw_form_category_matters(struct tw_str category)
 {
-    if (type == TW_FORM_NAME || type == TW_FORM_CATEGORY)
-        return token->type == TW_TOKEN_STRING && token->text.size;
-    for (size_t i = 0; i < token->text.size; i++) {
-        if (!tw_is_digit(token->text.data[i]) &&
-            (type != TW_FORM_MICROS || token->text.data[i] != '.'))
-            return false;
-    }
-    return token->type == TW_TOKEN_WORD;
+    return tw_json_is_gpu_category(category) || tw_json_is_label_category(category) ||
+           tw_json_is_profiler_category(category) || tw_json_is_timer_category(category);
 }
 
-/* False if the token is there, but is not of that type. */
-static bool add_value(struct values *values, const struct tw_token *token, enum tw_form_value type,
-                      size_t place)
+static enum tw_form_value type_of(const struct tw_token *token)
 {
-    if (!token->type)
-        return true;
+    int64_t number;
+
+    if (token->type == TW_TOKEN_WORD && tw_plain_integer(token->text, &number))
+        return TW_FORM_INTEGER;
+    return token->type == TW_TOKEN_STRING ? TW_FORM_STRING : TW_FORM_OTHER;
+}
+
+static void add_value(struct values *values, const struct tw_token *token, enum tw_form_value type)
+{
     size_t at = values->count++;
 
-    for (; at && values->items[at - 1].text.data > token->text.data; at--)
-        values->items[at] = values->items[at - 1];
-    values->items[at] = (struct value){ token->text, type, place };
-    return has_type(token, type);
+    for (; at && values->tokens[at - 1]->text.data > token->text.data; at--) {
+        values->tokens[at] = values->tokens[at - 1];
+        values->types[at] = values->types[at - 1];
+    }
+    values->tokens[at] = token;
+    values->types[at] = type;
 }
 
-static bool list_values(struct values *values, const struct tw_record *record, bool with_category)
+/* A token of another type stays in the text. */
+static void add_if(struct values *values, const struct tw_token *token, enum tw_form_value type)
 {
-#define ADD(token, type, member)                                                                   \
-    add_value(values, &(token), type, offsetof(struct tw_event, member))
-    bool ok = ADD(record->name, TW_FORM_NAME, call.name) &&
-              (!with_category || ADD(record->cat, TW_FORM_CATEGORY, slot.name[TW_CATEGORY_SLOT])) &&
-              ADD(record->pid, TW_FORM_INTEGER, pid) && ADD(record->tid, TW_FORM_INTEGER, tid) &&
-              ADD(record->ts, TW_FORM_MICROS, ts_ns) &&
-              ADD(record->dur, TW_FORM_MICROS, call.duration_ns);
-#undef ADD
-
-    for (size_t i = 0; ok && i < record->args.count; i++)
-        ok = add_value(values, &record->args.items[i].value, TW_FORM_INTEGER,
-                       offsetof(struct tw_event, slot.number[TW_FIRST_ARG_SLOT]) +
-                           i * sizeof(int64_t));
-    return ok;
+    if (token->type && token->text.size && type_of(token) == type)
+        add_value(values, token, type);
 }
 
-static bool is_same_step(const struct tw_form_step *a, const struct tw_form_step *b)
+static bool is_fixed(const struct tw_json_field *field)
 {
-    return a->value == b->value && a->place == b->place &&
-           !memcmp(a->text, b->text, sizeof a->text);
+    return tw_json_is_qualifier(field) ||
+           (field->is_arg && tw_token_is(field->key, TW_STR("device")));
 }
 
-/* Finds or adds a step among those from `*choices` on, and moves there to those that follow it.
- * The longer of two goes first, since its text may begin with the other's. */
-static bool take_step(struct tw_forms *forms, struct tw_form_step ***choices,
-                      const struct tw_form_step *wanted)
+static void list_values(struct values *values, const struct tw_json_parser *parser,
+                        const struct tw_event *event)
 {
-    struct tw_form_step **link = *choices;
-    size_t count = 0;
+    const struct tw_record *record = &parser->record;
 
-    for (const struct tw_form_step *each = *link; each; each = each->other)
-        count++;
-    while (*link && (*link)->size >= wanted->size && !is_same_step(*link, wanted))
-        link = &(*link)->other;
-    if (!*link || !is_same_step(*link, wanted)) {
-        if (count == MOST_CHOICES || forms->count == TW_FORM_STEPS)
+    values->count = 0;
+    add_value(values, &record->ts, TW_FORM_MICROS);
+    if (event->kind == TW_EVENT_CALL_COMPLETE)
+        add_value(values, &record->dur, TW_FORM_MICROS);
+    add_if(values, &record->name, TW_FORM_STRING);
+    add_if(values, &record->cat, TW_FORM_STRING);
+    add_if(values, &record->pid, TW_FORM_INTEGER);
+    add_if(values, &record->tid, TW_FORM_INTEGER);
+    for (size_t i = 0; i < parser->field_count; i++) {
+        if (!is_fixed(&parser->fields[i]))
+            add_value(values, parser->fields[i].value, type_of(parser->fields[i].value));
+    }
+}
+
+/* 0 if the token is part of the text. */
+static uint8_t number_of(const struct values *values, const struct tw_token *token)
+{
+    for (size_t i = 0; i < values->count; i++) {
+        if (values->tokens[i] == token)
+            return (uint8_t)(i + 1);
+    }
+    return 0;
+}
+
+static bool has_id(const struct tw_event *event)
+{
+    return event->kind == TW_EVENT_FLOW || event->kind == TW_EVENT_ASYNC_BEGIN ||
+           event->kind == TW_EVENT_ASYNC_END;
+}
+
+/* Whether the event's meaning follows from its form and a recipe's conditions, with no warning. */
+static bool can_learn(const struct tw_json_parser *parser, const struct tw_event *event)
+{
+    const struct tw_record *record = &parser->record;
+
+    if (event->flags & TW_EVENT_DERIVED || record->ts.type != TW_TOKEN_WORD ||
+        parser->field_count > TW_LOGGED_FIELDS || parser->adds_category ||
+        tw_json_other(parser, "bind_id")->type ||
+        tw_json_other(parser, "args")->type /* It is a field only while it is no object. */)
+        return false;
+    for (size_t i = 0; i < parser->field_count; i++) {
+        if (parser->fields[i].slot && parser->fields[i].value->type == TW_TOKEN_ESCAPED)
             return false;
-        struct tw_form_step *added = &forms->steps[forms->count++];
-
-        *added = *wanted;
-        added->other = *link;
-        *link = added;
     }
-    *choices = &(*link)->next;
-    return true;
+    if (event->kind == TW_EVENT_CALL_COMPLETE)
+        return record->dur.type == TW_TOKEN_WORD && !tw_json_has_totals(parser);
+    if (!has_id(event))
+        return tw_event_is(event, TW_CALL_KINDS) ||
+               (event->kind == TW_EVENT_INSTANT && record->ph.text.data[0] != 'X');
+    /* Its scope must be its category alone. */
+    return type_of(tw_json_other(parser, "id")) != TW_FORM_OTHER &&
+           !tw_json_other(parser, "scope")->type &&
+           (event->kind == TW_EVENT_FLOW ||
+            (event->variant & TW_ASYNC_NESTS &&
+             !tw_json_is_timer_category(parser->category.spelling)));
 }
 
-/* `last` lacks only its text, which may need more steps than one. */
-static bool take_steps(struct tw_forms *forms, struct tw_form_step ***choices, struct tw_str text,
-                       struct tw_form_step last)
+static void place_field(struct tw_recipe *recipe, unsigned slot, uint8_t from)
 {
-    for (bool ok = !memchr(text.data, '\0', text.size); ok;) {
-        bool is_last = text.size <= TW_STEP_TEXT_BYTES;
-        struct tw_form_step step = is_last ? last : (struct tw_form_step){ .value = TW_FORM_MORE };
+    if (slot == TW_NAME_SLOT(2)) {
+        recipe->from.last_name = from;
+    } else {
+        size_t which = slot == TW_NUMBER_SLOT(3);
 
-        step.size = (uint32_t)TW_MIN(text.size, TW_STEP_TEXT_BYTES);
-        step.text_bits = (uint32_t)((UINT64_C(1) << step.size) - 1);
-        memcpy(step.text, text.data, step.size);
-        ok = take_step(forms, choices, &step);
-        if (is_last)
-            return ok;
-        text = tw_str_skip(text, step.size);
+        recipe->from.last_numbers[which] = from;
+        recipe->event.slot.number[2 + which] = 0;
     }
-    return false;
 }
 
-/* The event of the parser's record, if that is a call with nothing outside its slots. */
-static const struct tw_event *plain_call(const struct tw_json_parser *parser)
+static void list_fields(struct tw_forms *forms, struct tw_recipe *recipe,
+                        struct tw_json_parser *parser, const struct values *values)
+{
+    recipe->fields = &forms->fields[forms->field_count];
+    for (size_t i = 0; i < parser->field_count; i++) {
+        const struct tw_json_field *field = &parser->fields[i];
+        uint8_t from = number_of(values, field->value);
+
+        if (field->is_added)
+            forms->fields[forms->field_count++] = (struct tw_form_field){
+                *field->value, tw_batch_intern(parser->batch, tw_json_field_name(parser, field)),
+                from, from ? values->types[from - 1] : TW_FORM_OTHER
+            };
+        else if (from)
+            place_field(recipe, field->slot, from);
+    }
+    recipe->fields_end = &forms->fields[forms->field_count];
+}
+
+static void list_sources(struct tw_recipe *recipe, const struct tw_json_parser *parser,
+                         const struct values *values)
 {
     const struct tw_record *record = &parser->record;
-    const char *phase = record->ph.type && record->ph.text.size == 1 ? record->ph.text.data : "";
+    const struct tw_token *id = tw_json_other(parser, "id");
+    struct tw_event *event = &recipe->event;
 
-    if ((*phase != 'B' && *phase != 'E' && *phase != 'X') || record->others.count ||
-        record->args.count > TW_SLOT_ARGS || parser->category.may_be_gpu ||
-        parser->category.is_label || !parser->batch->events.count || parser->batch->fields.failed)
+    recipe->from.ts = number_of(values, &record->ts);
+    if (event->kind == TW_EVENT_CALL_COMPLETE)
+        recipe->from.duration = number_of(values, &record->dur);
+    recipe->from.name = number_of(values, &record->name);
+    recipe->from.category = number_of(values, &record->cat);
+    recipe->from.pid = number_of(values, &record->pid);
+    recipe->from.tid =
+        number_of(values, tw_token_is_set(&record->tid) ? &record->tid : &record->pid);
+    recipe->from.id = has_id(event) ? number_of(values, id) : 0;
+    recipe->id_is_text = id->type == TW_TOKEN_STRING;
+    event->pid = recipe->from.pid ? 0 : event->pid;
+    event->tid = recipe->from.tid ? 0 : event->tid;
+    event->fields_size = 0;
+}
+
+/* A recipe with only its conditions. */
+static struct tw_recipe conditions_of(const struct tw_json_parser *parser,
+                                      const struct tw_event *event)
+{
+    bool names_gpu = event->kind == TW_EVENT_CALL_COMPLETE && event->variant & TW_CALL_ON_GPU &&
+                     !(event->flags & TW_EVENT_TEXT_PID) && event->pid == event->call.gpu;
+
+    return (struct tw_recipe){
+        .event = *event,
+        .category = tw_form_category_matters(parser->category.spelling) ? parser->category.name
+                                                                        : TW_NO_NAME,
+        .fixes_pid = parser->category.may_be_gpu,
+        .pid = parser->category.may_be_gpu ? event->pid : 0,
+        .named_gpu = names_gpu ? parser->named_gpu : 0,
+    };
+}
+
+static void add_recipe(struct tw_forms *forms, struct tw_recipe **link,
+                       struct tw_json_parser *parser, const struct values *values)
+{
+    const struct tw_recipe wanted = conditions_of(parser, tw_array_last(&parser->batch->events));
+
+    for (size_t count = 1; *link; link = &(*link)->other, count++) {
+        if (count == MOST_RECIPES_OF_FORM ||
+            ((*link)->category == wanted.category && (*link)->pid == wanted.pid))
+            return;
+    }
+    *link = &forms->recipes[forms->recipe_count++];
+    **link = wanted;
+    list_sources(*link, parser, values);
+    list_fields(forms, *link, parser, values);
+}
+
+/* Finds or adds a step among those from `*choices` on. NULL if there is no room. */
+static struct tw_form_step *take_step(struct tw_forms *forms, struct tw_form_step **choices,
+                                      struct tw_str text, enum tw_form_value value)
+{
+    for (size_t count = 1; *choices; choices = &(*choices)->other, count++) {
+        if ((*choices)->value == value &&
+            tw_str_equal((struct tw_str){ (*choices)->text, (*choices)->size }, text))
+            return *choices;
+        if (count == MOST_CHOICES)
+            return NULL;
+    }
+    if (forms->step_count == TW_FORM_STEPS)
         return NULL;
-    const struct tw_event *event = tw_array_last(&parser->batch->events);
+    struct tw_form_step *step = *choices = &forms->steps[forms->step_count++];
 
-    return event->kind != TW_EVENT_OTHER && event->kind != TW_EVENT_INSTANT &&
-                   !event->fields_size && (record->name.type || *phase == 'E')
-               ? event
-               : NULL;
+    *step = (struct tw_form_step){ .size = (uint32_t)text.size,
+                                   .text_bits = (uint32_t)((UINT64_C(1) << text.size) - 1),
+                                   .value = value };
+    memcpy(step->text, text.data, text.size);
+    return step;
 }
 
-void tw_forms_learn(struct tw_forms *forms, const struct tw_json_parser *parser,
-                    struct tw_str element)
+/* The text may need more steps than one. Returns the last, or NULL. */
+static struct tw_form_step *take_steps(struct tw_forms *forms, struct tw_form_step **choices,
+                                       struct tw_str text, enum tw_form_value value)
 {
-    const struct tw_record *record = &parser->record;
-    const struct tw_event *event = plain_call(parser);
+    if (memchr(text.data, '\0', text.size))
+        return NULL;
+    for (; text.size > TW_STEP_TEXT_BYTES; text = tw_str_skip(text, TW_STEP_TEXT_BYTES)) {
+        struct tw_form_step *step = take_step(
+            forms, choices, (struct tw_str){ text.data, TW_STEP_TEXT_BYTES }, TW_FORM_MORE);
+
+        if (!step)
+            return NULL;
+        choices = &step->next;
+    }
+    return take_step(forms, choices, text, value);
+}
+
+void tw_forms_learn(struct tw_forms *forms, struct tw_json_parser *parser, struct tw_str element)
+{
+    const struct tw_event *event = tw_array_last(&parser->batch->events);
     struct tw_form_step **choices = &forms->first;
     const char *at = element.data;
     struct values values;
 
-    if (!event || forms->count == TW_FORM_STEPS)
+    if (forms->step_count == TW_FORM_STEPS || forms->recipe_count == TW_FORM_RECIPES ||
+        forms->field_count + TW_LOGGED_FIELDS > TW_FORM_FIELDS || !can_learn(parser, event))
         return;
-    tw_name category = event->slot.name[TW_CATEGORY_SLOT];
+    list_values(&values, parser, event);
+    for (size_t i = 0; i < values.count; i++) {
+        const struct tw_token *token = values.tokens[i];
+        const size_t quote = token->type == TW_TOKEN_ESCAPED;
+        struct tw_form_step *step = take_steps(
+            forms, choices, tw_str_between(at, token->text.data - quote), values.types[i]);
 
-    forms->first_category = forms->first ? forms->first_category : category;
-    values.count = 0;
-    if (!list_values(&values, record, category != forms->first_category))
-        return;
-    for (const struct value *value = values.items; value < values.items + values.count; value++) {
-        if (!take_steps(
-                forms, &choices, tw_str_between(at, value->text.data),
-                (struct tw_form_step){ .value = value->type, .place = (uint8_t)value->place }))
+        if (!step)
             return;
-        at = tw_str_end(value->text);
+        choices = &step->next;
+        at = tw_str_end(token->text) + quote;
     }
-    take_steps(forms, &choices, tw_str_between(at, tw_str_end(element)),
-               (struct tw_form_step){ .value = TW_FORM_END,
-                                      .kind = event->kind,
-                                      .has_tid = record->tid.type,
-                                      .layout = event->layout,
-                                      .name = record->name.type ? TW_NO_NAME : event->name,
-                                      .category = category == forms->first_category ? category
-                                                                                    : TW_NO_NAME });
+    struct tw_form_step *end =
+        take_steps(forms, choices, tw_str_between(at, tw_str_end(element)), TW_FORM_END);
+
+    if (end)
+        add_recipe(forms, &end->recipe, parser, &values);
 }

@@ -13,17 +13,21 @@ bool tw_json_is_label_category(struct tw_str category)
 static bool is_profiler_span(const struct tw_json_parser *parser)
 {
     return parser->record.pid.type == TW_TOKEN_STRING &&
-           tw_str_equal(parser->category.spelling, TW_STR("Trace")) &&
+           tw_json_is_profiler_category(parser->category.spelling) &&
            (tw_token_is(&parser->record.pid, TW_STR("Spans")) ||
             tw_token_is(&parser->record.pid, TW_STR("Traces")));
+}
+
+bool tw_json_has_totals(const struct tw_json_parser *parser)
+{
+    return tw_json_arg(parser, "count")->type && tw_json_arg(parser, "avg ms")->type;
 }
 
 /* LLVM ends with the sum of each kind of slice, each on a thread that never existed. */
 static bool is_llvm_total(const struct tw_json_parser *parser, int64_t ts_ns)
 {
     return ts_ns == 0 && parser->record.name.type &&
-           tw_str_starts(parser->record.name.text, TW_STR("Total ")) &&
-           tw_json_arg(parser, "count")->type && tw_json_arg(parser, "avg ms")->type;
+           tw_str_starts(parser->record.name.text, TW_STR("Total ")) && tw_json_has_totals(parser);
 }
 
 bool tw_json_is_label(const struct tw_json_parser *parser, int64_t ts_ns)

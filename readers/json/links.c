@@ -5,10 +5,8 @@
 /* A counter's name is repeated in each of its series. */
 enum { MAX_COUNTER_NAME_BYTES = 1024 };
 
-/* "0x1A", "0x1a", "26" and 26 are one id. */
-static int64_t id_number(struct tw_json_parser *parser, const struct tw_token *id)
+int64_t tw_json_id_number(struct tw_str text)
 {
-    struct tw_str text = tw_token_text(id, &parser->text);
     struct tw_str rest = text;
     int64_t number;
     uint64_t bits;
@@ -61,7 +59,7 @@ static bool require_id(struct tw_json_parser *parser, int64_t *number, bool *is_
     struct tw_token id = find_id(parser, is_local);
 
     if (id.type)
-        *number = id_number(parser, &id);
+        *number = tw_json_id_number(tw_token_text(&id, &parser->text));
     else
         tw_json_warn(parser, TW_WARN_MISSING_ID);
     return id.type;
@@ -76,9 +74,8 @@ void tw_json_make_async(struct tw_json_parser *parser, struct tw_event *event,
         return;
     event->kind = kind;
     event->variant = (nests ? TW_ASYNC_NESTS : 0) | (is_local ? 0 : TW_ASYNC_GLOBAL);
-    /* Node gives every console.time() the id 0, although timers need not nest. */
-    bool pairs_by_name = !nests || (!event->async.id &&
-                                    tw_str_ends(parser->category.spelling, TW_STR("node.console")));
+    bool pairs_by_name =
+        !nests || (!event->async.id && tw_json_is_timer_category(parser->category.spelling));
 
     event->async.scope = scope_of(parser, pairs_by_name ? parser->record.name : TW_NO_TOKEN);
 }
@@ -114,7 +111,7 @@ void tw_json_add_bound_flow(struct tw_json_parser *parser, int64_t duration_ns)
     event->variant = !comes_in ? TW_FLOW_START : goes_out ? TW_FLOW_STEP : TW_FLOW_END;
     event->flow.name = event->name;
     event->flow.scope = tw_batch_constant(parser->batch, "\nbind_id");
-    event->flow.id = id_number(parser, id);
+    event->flow.id = tw_json_id_number(tw_token_text(id, &parser->text));
     event->flow.call_duration_ns = duration_ns;
 }
 

@@ -3,10 +3,8 @@
 #include "base/event/fields.h"
 #include "readers/json/numbers.h"
 
-enum { LONGEST_LAYOUT_KEY = 64 };
-
-static inline void add_field(struct tw_json_parser *parser, struct tw_str name,
-                             const struct tw_token *value)
+static inline struct tw_field field_of(struct tw_json_parser *parser, struct tw_str name,
+                                       const struct tw_token *value)
 {
     struct tw_field field = { .name = name };
 
@@ -20,6 +18,14 @@ static inline void add_field(struct tw_json_parser *parser, struct tw_str name,
         field.type = is_string ? TW_FIELD_TEXT : TW_FIELD_JSON;
         field.text = tw_token_text(value, &parser->text);
     }
+    return field;
+}
+
+void tw_json_add_field(struct tw_json_parser *parser, struct tw_str name,
+                       const struct tw_token *value)
+{
+    const struct tw_field field = field_of(parser, name, value);
+
     tw_fields_add(parser->batch, &field);
 }
 
@@ -31,123 +37,135 @@ static inline bool names_a_member(struct tw_str key)
 #undef IS
 }
 
-static inline struct tw_str arg_name(struct tw_json_parser *parser, const struct tw_token *key)
+struct tw_str tw_json_field_name(struct tw_json_parser *parser, const struct tw_json_field *field)
 {
-    if (!names_a_member(key->text))
-        return tw_token_text(key, &parser->key);
+    if (!field->key)
+        return TW_STR("dur");
+    if (!field->is_arg || !names_a_member(field->key->text))
+        return tw_token_text(field->key, &parser->key);
     parser->key.size = 0;
     tw_buffer_add_str(&parser->key, TW_STR("args."));
-    tw_buffer_add_str(&parser->key, key->text);
+    tw_buffer_add_str(&parser->key, field->key->text);
     return tw_buffer_str(&parser->key);
 }
 
-/* Whether a layout can name an argument by this key. */
-static bool suits_layout(struct tw_str key)
+/* A call's `address` is always free, and its `gpu` unless its variant says so. An async begin keeps
+ * its last number for the duration of a pair. The last name is a track's or a unit's. */
+static unsigned free_slots(const struct tw_event *event)
 {
-    for (size_t i = 0; i < key.size; i++) {
-        if (key.data[i] == ' ' || key.data[i] == '=' || key.data[i] == '\\')
-            return false;
-    }
-    return key.size && key.size <= LONGEST_LAYOUT_KEY && !names_a_member(key);
+    bool is_call = tw_event_is(event, TW_CALL_KINDS);
+    bool uses_last_number =
+        event->kind == TW_EVENT_ASYNC_BEGIN || (is_call && event->variant & TW_CALL_ON_GPU);
+
+    return TW_NUMBER_SLOT(2) | (uses_last_number ? 0 : TW_NUMBER_SLOT(3)) |
+           (is_call || event->kind == TW_EVENT_FLOW ? TW_NAME_SLOT(2) : 0);
 }
 
-/* Names a layout, and keeps only the arguments that suit one. */
-static void spell_layout(struct tw_json_parser *parser, struct tw_json_layout *layout)
+static inline bool spell(struct tw_json_parser *parser, struct tw_event *event, struct tw_str name,
+                         char first, char second)
 {
-    struct tw_buffer *text = &parser->key;
+    return !event->fields_size &&
+           tw_layout_extend(&parser->layouts, parser->batch, event, name, first, second);
+}
+
+static inline bool spell_letter(struct tw_json_parser *parser, struct tw_event *event,
+                                struct tw_str name, struct tw_str text)
+{
+    return text.size == 1 && text.data[0] > ' ' && spell(parser, event, name, '\'', text.data[0]);
+}
+
+static void keep_member(struct tw_json_parser *parser, struct tw_event *event, unsigned *free,
+                        struct tw_json_field kept)
+{
+    const struct tw_field field = field_of(parser, tw_json_field_name(parser, &kept), kept.value);
+    const unsigned was_free = *free;
+
+    if (field.type != TW_FIELD_TEXT || !tw_json_is_qualifier(&kept) ||
+        !spell_letter(parser, event, field.name, field.text)) {
+        tw_layout_put(&parser->layouts, parser->batch, event, free, &field);
+        kept.slot = was_free ^ *free;
+        kept.is_added = !kept.slot;
+    }
+    if (parser->field_count < TW_LOGGED_FIELDS)
+        parser->fields[parser->field_count] = kept;
+    parser->field_count++;
+}
+
+static void keep_args(struct tw_json_parser *parser, struct tw_event *event, unsigned *free,
+                      size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        const struct tw_member *arg = &parser->record.args.items[i];
+
+        keep_member(parser, event, free, (struct tw_json_field){ &arg->key, &arg->value, true });
+    }
+}
+
+static void keep_category(struct tw_json_parser *parser, struct tw_event *event, bool has_slot)
+{
+    if (has_slot && spell(parser, event, TW_STR("cat"), 's', '0' + TW_CATEGORY_SLOT)) {
+        event->slot.name[TW_CATEGORY_SLOT] = parser->category.name;
+    } else {
+        tw_json_add_field(parser, TW_STR("cat"), &parser->record.cat);
+        parser->adds_category = true;
+    }
+}
+
+/* How many plain integers the arguments begin with, up to the event's number slots. They are listed
+ * before all fields that may have no slot. */
+static size_t count_leading_args(const struct tw_json_parser *parser, unsigned free)
+{
+    enum { LONGEST_KEY = 64 };
+    const tw_members *args = &parser->record.args;
+    size_t most =
+        parser->category.may_be_gpu ? 0 : (size_t)__builtin_popcount(free & TW_NUMBER_SLOTS);
     size_t count = 0;
 
-    text->size = 0;
-    tw_buffer_add_str(text, TW_STR("ph='"));
-    tw_buffer_add_byte(text, (uint8_t)layout->phase);
-    if (layout->has_category)
-        tw_buffer_add_str(text, TW_STR(" cat=s1"));
-    if (layout->has_duration)
-        tw_buffer_add_str(text, TW_STR(" dur_ns=n1"));
-    for (; count < layout->arg_count && suits_layout(layout->arg_keys[count]); count++) {
-        tw_buffer_add_byte(text, ' ');
-        tw_buffer_add_str(text, layout->arg_keys[count]);
-        tw_buffer_add_str(text, TW_STR("=n"));
-        tw_buffer_add_byte(text, (uint8_t)('0' + TW_FIRST_ARG_SLOT + count));
+    for (int64_t number; count < TW_MIN(most, args->count); count++) {
+        const struct tw_member *arg = &args->items[count];
+        const struct tw_str key = arg->key.text;
+
+        if (arg->value.type != TW_TOKEN_WORD || !tw_plain_integer(arg->value.text, &number) ||
+            arg->key.type != TW_TOKEN_STRING || key.size - 1 >= LONGEST_KEY ||
+            names_a_member(key) || memchr(key.data, ' ', key.size) ||
+            memchr(key.data, '=', key.size))
+            break;
     }
-    layout->arg_count = count;
-    layout->name = tw_batch_intern(parser->batch, tw_buffer_str(text));
-}
-
-/* Finds or makes the layout for `wanted`. It may lack the last arguments, if their keys cannot be
- * spelled in one. */
-static inline const struct tw_json_layout *find_layout(struct tw_json_parser *parser,
-                                                       const struct tw_json_layout *wanted)
-{
-    size_t place = (uint8_t)wanted->phase;
-
-    for (size_t i = 0; i < wanted->arg_count; i++)
-        place += wanted->arg_keys[i].size * 5;
-    struct tw_json_layout *known = &parser->layouts[place % TW_KNOWN_LAYOUTS];
-    bool same = known->phase == wanted->phase && known->has_category == wanted->has_category &&
-                known->has_duration == wanted->has_duration &&
-                known->arg_count == wanted->arg_count;
-
-    for (size_t i = 0; same && i < wanted->arg_count; i++)
-        same = tw_same_short_text(known->arg_keys[i], wanted->arg_keys[i]);
-    if (TW_UNLIKELY(!same)) {
-        *known = *wanted;
-        spell_layout(parser, known);
-    }
-    return known;
-}
-
-/* The phase, the category, the duration and the first integer arguments take no room beyond the
- * event's slots. */
-static inline const struct tw_json_layout *fill_slots(struct tw_json_parser *parser,
-                                                      struct tw_event *event, char phase)
-{
-    const tw_members *args = &parser->record.args;
-    bool has_scope = event->kind == TW_EVENT_ASYNC_BEGIN || event->kind == TW_EVENT_ASYNC_END ||
-                     event->kind == TW_EVENT_FLOW;
-    /* An async begin keeps its last slot for the duration of a pair. */
-    size_t room = TW_SLOT_ARGS - (event->kind == TW_EVENT_ASYNC_BEGIN);
-    size_t most = parser->category.may_be_gpu ? 0 : TW_MIN(args->count, room);
-    struct tw_json_layout wanted = { .phase = phase,
-                                     .has_category = !has_scope && parser->category.name,
-                                     .has_duration = event->kind == TW_EVENT_CALL_COMPLETE };
-
-    for (size_t i = 0;
-         i < most && args->items[i].value.type == TW_TOKEN_WORD &&
-         tw_plain_integer(args->items[i].value.text, &event->slot.number[TW_FIRST_ARG_SLOT + i]);
-         i++)
-        wanted.arg_keys[wanted.arg_count++] = args->items[i].key.text;
-    const struct tw_json_layout *known = find_layout(parser, &wanted);
-
-    if (known->has_category)
-        event->slot.name[TW_CATEGORY_SLOT] = parser->category.name;
-    event->layout = known->name;
-    return known;
+    return count;
 }
 
 void tw_json_add_fields(struct tw_json_parser *parser, struct tw_event *event)
 {
-    static const struct tw_json_layout no_layout;
     const struct tw_record *record = &parser->record;
-    const struct tw_json_layout *layout = &no_layout;
+    const tw_name category = parser->category.name;
+    /* The category's slot then holds the scope, which is often the category itself. */
+    const bool has_scope = event->kind == TW_EVENT_ASYNC_BEGIN ||
+                           event->kind == TW_EVENT_ASYNC_END || event->kind == TW_EVENT_FLOW;
+    unsigned free = free_slots(event);
+    size_t leading = 0;
 
-    if (record->ph.text.size == 1 && record->ph.text.data[0] > ' ')
-        layout = fill_slots(parser, event, record->ph.text.data[0]);
+    parser->field_count = 0;
+    parser->adds_category = false;
+    if (spell_letter(parser, event, TW_STR("ph"), record->ph.text))
+        leading = count_leading_args(parser, free);
     else
-        add_field(parser, TW_STR("ph"), &record->ph);
-    if (!layout->has_category && parser->category.name)
-        add_field(parser, TW_STR("cat"), &record->cat);
-    if (!layout->has_duration && record->dur.type)
-        add_field(parser, TW_STR("dur"), &record->dur);
-    for (size_t i = layout->arg_count; i < record->args.count; i++) {
-        const struct tw_member *arg = &record->args.items[i];
-
-        add_field(parser, arg_name(parser, &arg->key), &arg->value);
-    }
+        tw_json_add_field(parser, TW_STR("ph"), &record->ph);
+    if (category && !has_scope)
+        keep_category(parser, event, true);
+    if (event->kind == TW_EVENT_CALL_COMPLETE)
+        spell(parser, event, TW_STR("dur_ns"), 'n', '1');
+    keep_args(parser, event, &free, 0, leading);
+    if (category && has_scope)
+        keep_category(parser, event,
+                      event->slot.name[TW_CATEGORY_SLOT] == category &&
+                          record->cat.type == TW_TOKEN_STRING);
+    if (event->kind != TW_EVENT_CALL_COMPLETE && record->dur.type)
+        keep_member(parser, event, &free, (struct tw_json_field){ NULL, &record->dur });
+    keep_args(parser, event, &free, leading, record->args.count);
     for (size_t i = 0; i < record->others.count; i++) {
         const struct tw_member *other = &record->others.items[i];
 
-        add_field(parser, tw_token_text(&other->key, &parser->key), &other->value);
+        keep_member(parser, event, &free, (struct tw_json_field){ &other->key, &other->value });
     }
     if (record->too_many_members)
         tw_json_warn(parser, TW_WARN_TOO_MANY_FIELDS);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/range.h"
 
 /* True if `text` is 1 to 8 digits, which it converts all at once. */
 static inline bool tw_few_digits(struct tw_str text, int64_t *value)
@@ -38,6 +39,18 @@ static inline int64_t tw_whole_ns(struct tw_fine_time time)
 {
     return time.parts ? time.ns + (time.parts + TW_PARTS_PER_NS / 10 - 1) / TW_PARTS_PER_NS
                       : time.ns;
+}
+
+/* The end is cut to nanoseconds, not the duration, so that calls which nest in the file still do.
+ * False if it is negative or ends too late. */
+static inline bool tw_whole_duration(struct tw_fine_time start, struct tw_fine_time duration,
+                                     int64_t *duration_ns)
+{
+    int64_t start_ns = tw_whole_ns(start);
+
+    *duration_ns = tw_whole_ns(
+        (struct tw_fine_time){ start.ns - start_ns + duration.ns, start.parts + duration.parts });
+    return duration.ns >= 0 && *duration_ns <= TW_TIME_MAX - start_ns;
 }
 
 /* Any number up to TW_TIME_MAX either way, without its fraction. */

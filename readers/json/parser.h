@@ -1,19 +1,20 @@
 /* What the parts of the event parser share while they work on one chunk. */
 #pragma once
 
-#include "base/event/batch.h"
+#include "base/event/layouts.h"
 #include "readers/json/numbers.h"
 #include "readers/json/record.h"
 
-enum { TW_KNOWN_LAYOUTS = 64, TW_SLOT_ARGS = 2 };
+enum { TW_LOGGED_FIELDS = 26 };
 
-/* Which fields of an event are in its slots. */
-struct tw_json_layout {
-    char phase;
-    bool has_category, has_duration;
-    size_t arg_count;
-    struct tw_str arg_keys[TW_SLOT_ARGS];
-    tw_name name;
+/* How a member of the record became a field. */
+struct tw_json_field {
+    const struct tw_token *key; /* NULL if it is `dur`. */
+    const struct tw_token *value;
+    bool is_arg;
+    bool is_added;
+    unsigned
+        slot; /* Otherwise its TW_NAME_SLOT() or TW_NUMBER_SLOT(); 0 if the layout spells it. */
 };
 
 struct tw_json_parser {
@@ -30,7 +31,11 @@ struct tw_json_parser {
         bool may_be_gpu, is_label;
     } category;         /* The latest, which the next event mostly repeats. */
     uint64_t named_gpu; /* The last whose process was given a name, plus one. */
-    struct tw_json_layout layouts[TW_KNOWN_LAYOUTS]; /* A cache. */
+    /* The first of the record's fields, without `ph` and `cat`, for the fast path to learn from. */
+    struct tw_json_field fields[TW_LOGGED_FIELDS];
+    size_t field_count; /* Of all. */
+    bool adds_category; /* It is in no slot. */
+    struct tw_layouts layouts;
 };
 
 static inline void tw_json_warn(struct tw_json_parser *parser, enum tw_warning_kind kind)

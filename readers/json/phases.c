@@ -132,17 +132,12 @@ static void find_gpu(struct tw_json_parser *parser, struct tw_event *event)
     event->call.gpu = gpu;
 }
 
-/* The end is cut to nanoseconds, not the duration, so that calls which nest in the file still do.
- */
 static inline bool read_duration(const struct tw_json_parser *parser, int64_t *duration_ns)
 {
     struct tw_fine_time dur;
 
-    if (!parser->record.dur.type || !tw_read_micros(parser->record.dur.text, &dur) || dur.ns < 0)
-        return false;
-    *duration_ns = tw_whole_ns((struct tw_fine_time){ parser->start.ns - parser->ts_ns + dur.ns,
-                                                      parser->start.parts + dur.parts });
-    return *duration_ns <= TW_TIME_MAX - parser->ts_ns;
+    return parser->record.dur.type && tw_read_micros(parser->record.dur.text, &dur) &&
+           tw_whole_duration(parser->start, dur, duration_ns);
 }
 
 static inline void make_call(struct tw_json_parser *parser, struct tw_event *event,

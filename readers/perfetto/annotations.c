@@ -155,7 +155,8 @@ static void write_value(struct tw_perfetto *in, const struct tw_message *value, 
     }
 }
 
-void tw_add_annotation(struct tw_perfetto *in, struct tw_str bytes)
+void tw_add_annotation(struct tw_perfetto *in, struct tw_str bytes, struct tw_event *event,
+                       unsigned *free)
 {
     struct tw_message annotation;
     struct tw_field field;
@@ -171,5 +172,5 @@ void tw_add_annotation(struct tw_perfetto *in, struct tw_str bytes)
     tw_buffer_add_str(&in->key, TW_STR(TW_ANNOTATION_PREFIX));
     tw_buffer_add_str(&in->key, name_of(in, &annotation));
     field.name = tw_buffer_str(&in->key);
-    tw_fields_add(in->batch, &field);
+    tw_layout_put(in->layouts, in->batch, event, free, &field);
 }

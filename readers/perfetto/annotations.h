@@ -5,5 +5,7 @@
 
 #define TW_ANNOTATION_PREFIX "args."
 
-/* Adds a DebugAnnotation to the batch's last event, as "args.NAME". A nested one becomes JSON. */
-void tw_add_annotation(struct tw_perfetto *in, struct tw_str bytes);
+/* Gives a DebugAnnotation to `event`, the batch's last, as "args.NAME": in one of its `*free` slots
+ * if it fits. A nested one becomes JSON. */
+void tw_add_annotation(struct tw_perfetto *in, struct tw_str bytes, struct tw_event *event,
+                       unsigned *free);

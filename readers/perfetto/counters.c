@@ -7,6 +7,8 @@
 enum { VALUE = 30, REAL_VALUE = 44 };
 enum { EXTRA_VALUES = 12, EXTRA_TRACKS = 31, EXTRA_REAL_TRACKS = 45, EXTRA_REAL_VALUES = 46 };
 
+#define THREAD_TIME_FIELD TW_STR("thread_time_ns")
+
 /* Applies the track's multiplier, and sums the steps of an incremental one. */
 static struct tw_field value_on(struct tw_perfetto *in, uint64_t uuid,
                                 const struct tw_perfetto_track *track, uint64_t bits, bool is_real)
@@ -98,8 +100,8 @@ static void read_extra_value(const struct tw_track_event *read, uint64_t uuid, u
     struct tw_perfetto_track copy = *track;
 
     if (as_field) {
-        value.name = copy.kind == TW_TRACK_THREAD_TIME ? TW_STR("thread_time_ns")
-                                                       : TW_STR("thread_instructions");
+        value.name =
+            copy.kind == TW_TRACK_THREAD_TIME ? THREAD_TIME_FIELD : TW_STR("thread_instructions");
         tw_fields_add(read->in->batch, &value);
         return;
     }
@@ -141,4 +143,46 @@ void tw_read_counters(const struct tw_track_event *read, bool is_counter)
         read_extras(read, false, false);
     if (has_real)
         read_extras(read, true, false);
+}
+
+void tw_find_usual_counters(struct tw_perfetto *in)
+{
+    struct tw_sequence *sequence = in->sequence;
+    bool malformed = false;
+    struct tw_numbers tracks = { tw_wire_of(tw_buffer_str(&sequence->defaults), &malformed),
+                                 .number = EXTRA_TRACKS };
+    uint64_t uuid;
+    const struct tw_perfetto_track *track =
+        tw_numbers_next(&tracks, &uuid) ? tw_described_track(&in->tracks, uuid) : NULL;
+
+    if (!track || track->kind != TW_TRACK_THREAD_TIME)
+        return;
+    sequence->usual.multiplier = track->multiplier ? (uint64_t)track->multiplier : 1;
+    if (track->is_incremental && !tw_sequence_sum(&in->sequences, sequence, uuid, &in->err))
+        return;
+    sequence->usual.sum_place =
+        track->is_incremental ? tw_map_get(&sequence->sum_places, uuid, 0) : 0;
+    sequence->usual.counts_thread_time = true;
+}
+
+void tw_read_usual_counters(const struct tw_track_event *read, unsigned free)
+{
+    struct tw_perfetto *in = read->in;
+    const struct tw_message *message = &read->message;
+    const struct tw_usual_track *usual = &in->sequence->usual;
+
+    if (!usual->counts_thread_time || usual->version != in->tracks.version + 1 ||
+        !tw_has(message, EXTRA_VALUES) || message->fields[EXTRA_VALUES].bytes ||
+        message->repeated >> EXTRA_VALUES & 1 || tw_has(message, EXTRA_TRACKS) ||
+        tw_has(message, EXTRA_REAL_VALUES)) {
+        tw_read_counters(read, false);
+        return;
+    }
+    uint64_t time_ns = tw_uint(message, EXTRA_VALUES) * usual->multiplier;
+
+    if (usual->sum_place)
+        time_ns = in->sequence->sums.items[usual->sum_place - 1].whole += time_ns;
+    if (!tw_layout_put_integer(in->layouts, in->batch, tw_event_of(read), &free, THREAD_TIME_FIELD,
+                               (int64_t)time_ns))
+        tw_fields_add_integer(in->batch, THREAD_TIME_FIELD, (int64_t)time_ns);
 }

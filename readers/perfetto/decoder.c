@@ -1,20 +1,10 @@
 #include "readers/perfetto/decoder.h"
 
-enum { MAX_BATCH_EVENTS = 1 << 19, MAX_BATCH_TEXT_BYTES = 1 << 27 };
 enum { FREE_RECALLED_BYTES = 1 << 28, MAX_RECALL_RATIO = 5000 };
 
 void tw_perfetto_warn(struct tw_perfetto *in, enum tw_warning_kind kind)
 {
     tw_notes_warn(&in->batch->notes, kind, 1, TW_BYTE(in->offset));
-}
-
-bool tw_perfetto_has_room(struct tw_perfetto *in)
-{
-    if (in->batch->events.count < MAX_BATCH_EVENTS &&
-        tw_batch_text_bytes(in->batch) < MAX_BATCH_TEXT_BYTES)
-        return true;
-    tw_perfetto_warn(in, TW_WARN_OVERSIZED_PACKET);
-    return false;
 }
 
 struct tw_str tw_perfetto_recall(struct tw_perfetto *in, struct tw_str bytes)
@@ -28,7 +18,7 @@ struct tw_str tw_perfetto_recall(struct tw_perfetto *in, struct tw_str bytes)
     return TW_STR("");
 }
 
-int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading)
+int64_t tw_perfetto_convert_time(struct tw_perfetto *in, struct tw_reading reading)
 {
     int64_t ts_ns;
 
@@ -82,6 +72,21 @@ tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uin
     return interned->name;
 }
 
+tw_name tw_perfetto_location(struct tw_perfetto *in, uint64_t id)
+{
+    struct tw_interned *interned = tw_sequence_find(in->sequence, TW_INTERNED_LOCATION, id);
+
+    if (interned && interned->batch == in->batch_number)
+        return interned->name;
+    tw_name name = tw_batch_intern(in->batch, tw_describe_location(in, id));
+
+    if (interned && !in->malformed) {
+        interned->name = name;
+        interned->batch = in->batch_number;
+    }
+    return name;
+}
+
 struct tw_traced_cpu *tw_perfetto_cpu(struct tw_perfetto *in, uint64_t number)
 {
     if (number >= TW_MAX_CPUS)
@@ -90,4 +95,15 @@ struct tw_traced_cpu *tw_perfetto_cpu(struct tw_perfetto *in, uint64_t number)
         return &in->cpus.items[number];
     tw_fail_memory(&in->err);
     return NULL;
+}
+
+bool tw_perfetto_check(const struct tw_perfetto *in, struct tw_error *err)
+{
+    if (in->err.code) {
+        *err = in->err;
+        return false;
+    }
+    return tw_names_check(&in->tracks.names, err) && tw_names_check(&in->known.texts, err) &&
+           tw_buffer_check(&in->key, err) && tw_buffer_check(&in->text, err) &&
+           tw_buffer_check(&in->json.out, err);
 }

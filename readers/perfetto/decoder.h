@@ -2,6 +2,7 @@
  * The first failure stays in `err`, and ends the reading after its packet. */
 #pragma once
 
+#include "base/event/layouts.h"
 #include "base/text/json.h"
 #include "readers/common/linux/tracepoints.h"
 #include "readers/common/reader.h"
@@ -52,15 +53,18 @@ struct tw_perfetto {
     uint64_t packet_bytes, recalled_bytes;
 
     struct tw_batch *batch;
-    uint32_t batch_number; /* From 1. */
+    uint32_t batch_number;      /* From 1. */
+    struct tw_layouts *layouts; /* Of the batch, for all machines. */
+    struct tw_buffer *deferred; /* What is left of the batch's events, or NULL: see deferred.h. */
     struct tw_error err;
 
     /* Of the packet being read. */
-    struct tw_envelope packet;
+    const struct tw_envelope *packet;
     struct tw_sequence *sequence;
     uint64_t offset;
     struct tw_reading time; /* If `has_time`. */
     bool has_time, malformed;
+    size_t deferring; /* Where its part of `deferred` begins, plus one; or 0. */
     bool lacks_state; /* It needs what was in packets that are lost. */
 
     /* Scratch space. */
@@ -73,20 +77,40 @@ struct tw_perfetto {
 void tw_perfetto_warn(struct tw_perfetto *in, enum tw_warning_kind kind);
 
 /* False, with a warning, once a packet has made so much that the rest must be left out. */
-bool tw_perfetto_has_room(struct tw_perfetto *in);
+static inline bool tw_perfetto_has_room(struct tw_perfetto *in)
+{
+    enum { MAX_BATCH_EVENTS = 1 << 19, MAX_BATCH_TEXT_BYTES = 1 << 27 };
+
+    if (in->batch->events.count < MAX_BATCH_EVENTS &&
+        tw_batch_text_bytes(in->batch) < MAX_BATCH_TEXT_BYTES)
+        return true;
+    tw_perfetto_warn(in, TW_WARN_OVERSIZED_PACKET);
+    return false;
+}
+
+/* Fails if anything has. */
+TW_NODISCARD bool tw_perfetto_check(const struct tw_perfetto *in, struct tw_error *err);
 
 /* Counts interned bytes each time that a packet refers to them, since a small file could otherwise
  * expand without end. Returns them; past the limit it fails, and returns nothing. */
 struct tw_str tw_perfetto_recall(struct tw_perfetto *in, struct tw_str bytes);
 
+int64_t tw_perfetto_convert_time(struct tw_perfetto *in, struct tw_reading reading);
+
 /* On the trace's clock; or TW_TIME_LOST, with a warning. */
-int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading);
+static inline int64_t tw_perfetto_time(struct tw_perfetto *in, struct tw_reading reading)
+{
+    return reading.clock && reading.clock == in->clocks.trace_clock && reading.ns <= TW_TIME_MAX
+               ? (int64_t)reading.ns
+               : tw_perfetto_convert_time(in, reading);
+}
 
 int64_t tw_packet_time(struct tw_perfetto *in);
 
 /* An interned value of the packet's sequence. One that is missing is empty, with a warning. */
 struct tw_str tw_perfetto_interned(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
 tw_name tw_perfetto_name(struct tw_perfetto *in, enum tw_interned_kind kind, uint64_t id);
+tw_name tw_perfetto_location(struct tw_perfetto *in, uint64_t id); /* As tw_describe_location(). */
 
 /* Reads the whole file once more, and visits each packet of the machine. Damage is left for the
  * main reading to report. */
@@ -97,6 +121,14 @@ void tw_look_ahead(struct tw_perfetto *in,
 bool tw_read_marker(struct tw_perfetto *in, struct tw_event *event, struct tw_str text);
 bool tw_read_typed_marker(struct tw_perfetto *in, struct tw_event *event);
 bool tw_is_typed_marker(struct tw_str name);
+
+/* Whether markers can be read with no more than the survey's results, which no longer change. */
+bool tw_markers_stand_alone(const struct tw_perfetto *in);
+
+/* Gives the batch's last event the name, fields and meaning of a kernel event's body, unless it is
+ * one of the scheduler's. */
+void tw_read_ftrace_body(struct tw_perfetto *in, struct tw_event *event, uint32_t number,
+                         struct tw_str body);
 
 /* Each reads one kind of packet. */
 void tw_read_ftrace_bundle(struct tw_perfetto *in, struct tw_str bytes);

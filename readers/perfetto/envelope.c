@@ -7,14 +7,16 @@ enum {
     FLAGS = 13,
     STATE_CLEARED = 41,
     PREVIOUS_DROPPED = 42,
+    DEFLATED_PACKETS = 50,
     CLOCK = 58,
     DEFAULTS = 59,
     TRUSTED_PID = 79,
     FIRST_ON_SEQUENCE = 87,
     MACHINE = 98,
+    ZSTD_PACKETS = 133,
 };
 
-static void take_number(struct tw_envelope *packet, const struct tw_wire *field)
+static inline void take_number(struct tw_envelope *packet, const struct tw_wire *field)
 {
     switch (field->number) {
     case TIMESTAMP:
@@ -50,25 +52,30 @@ static void take_number(struct tw_envelope *packet, const struct tw_wire *field)
     }
 }
 
-struct tw_envelope tw_open_envelope(struct tw_str bytes, bool *malformed)
+void tw_open_envelope(struct tw_envelope *packet, struct tw_str bytes)
 {
-    struct tw_envelope packet = { 0 };
+    static const struct tw_envelope empty; /* Copying it is faster than the compiler's zeroing. */
 
-    for (struct tw_wire field = tw_wire_of(bytes, malformed); tw_wire_next(&field);) {
+    *packet = empty;
+    for (struct tw_wire field = tw_wire_of(bytes, &packet->is_malformed); tw_wire_next(&field);) {
         uint32_t kind = field.number < TW_PACKET_KINDS ? field.number : 0;
 
+        if (TW_UNLIKELY(kind == DEFLATED_PACKETS || kind == ZSTD_PACKETS) &&
+            !packet->compressed.data) {
+            packet->compressed = field.bytes;
+            packet->is_zstd = kind == ZSTD_PACKETS;
+        }
         if (field.type != TW_WIRE_BYTES) {
-            take_number(&packet, &field);
+            take_number(packet, &field);
         } else if (kind == TW_PACKET_SNAPSHOT) {
-            packet.snapshot = field.bytes;
+            packet->snapshot = field.bytes;
         } else if (kind == INTERNED) {
-            packet.interned = field.bytes;
+            packet->interned = field.bytes;
         } else if (kind == DEFAULTS) {
-            packet.defaults = field.bytes;
-        } else if (!packet.kind) {
-            packet.kind = kind;
-            packet.data = field.bytes;
+            packet->defaults = field.bytes;
+        } else if (!packet->kind) {
+            packet->kind = kind;
+            packet->data = field.bytes;
         }
     }
-    return packet;
 }

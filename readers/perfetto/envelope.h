@@ -25,9 +25,10 @@ enum { TW_STATE_CLEARED = 1, TW_NEEDS_STATE = 2 };
 struct tw_envelope {
     uint64_t sequence, flags, clock, timestamp, machine;
     struct tw_str snapshot, interned, defaults, data; /* With no `data` pointer if absent. */
+    struct tw_str compressed;                         /* Further packets. The same. */
     uint32_t kind;
     int32_t trusted_pid; /* The writer's, as the recorder sees it; or 0. */
-    bool has_time, follows_loss, is_first;
+    bool has_time, follows_loss, is_first, is_zstd, is_malformed;
 };
 
-struct tw_envelope tw_open_envelope(struct tw_str bytes, bool *malformed);
+void tw_open_envelope(struct tw_envelope *packet, struct tw_str bytes);

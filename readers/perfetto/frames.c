@@ -23,17 +23,17 @@ void tw_read_frame_event(struct tw_perfetto *in, struct tw_str bytes)
     struct tw_message frame;
 
     if (!tw_wire_next(&body) || body.number >= TW_ARRAY_LEN(kinds)) {
-        tw_unread_count(in->unread, &in->packet, in->offset);
+        tw_unread_count(in->unread, in->packet, in->offset);
         return;
     }
     tw_message_read(&frame, body.bytes, &in->malformed);
     frame.present &= ~UINT64_C(1); /* So that field 0 is absent. */
     /* SurfaceFlinger writes 0 for the times of a prediction that has expired. */
-    int64_t ts_ns = in->has_time && !in->packet.timestamp ? TW_TIME_LOST : tw_packet_time(in);
+    int64_t ts_ns = in->has_time && !in->packet->timestamp ? TW_TIME_LOST : tw_packet_time(in);
     int32_t pid = (int32_t)tw_uint(&frame, kinds[body.number].pid);
 
     if (ts_ns == TW_TIME_LOST) {
-        if (in->has_time && !in->packet.timestamp)
+        if (in->has_time && !in->packet->timestamp)
             tw_perfetto_warn(in, TW_WARN_BAD_TIME);
         return;
     }
@@ -45,7 +45,7 @@ void tw_read_frame_event(struct tw_perfetto *in, struct tw_str bytes)
         tw_place_event(in, event, (struct tw_task){ pid, pid });
     event->layout = tw_batch_constant(in->batch, kinds[body.number].layout);
     /* Each machine counts its own cookies. */
-    event->slot.number[0] = (int64_t)(tw_uint(&frame, COOKIE) + (in->packet.machine << 48));
+    event->slot.number[0] = (int64_t)(tw_uint(&frame, COOKIE) + (in->packet->machine << 48));
     event->slot.number[1] = tw_int(&frame, TOKEN);
     event->slot.number[2] = tw_int(&frame, kinds[body.number].present);
     event->slot.number[3] = tw_int(&frame, kinds[body.number].jank);

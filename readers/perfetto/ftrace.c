@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/event/fields.h"
-#include "readers/perfetto/decoder.h"
+#include "readers/perfetto/deferred.h"
 
 enum {
     BUNDLE_CPU = 1,
@@ -17,7 +17,8 @@ enum {
 };
 enum { FTRACE_CLOCK_MONO_RAW = 4 };
 enum { EVENT_TIME = 1, EVENT_PID = 2, EVENT_FLAGS = 5 };
-enum { PRINT = 3, SCHED_SWITCH = 4, SCHED_WAKEUP = 17, SCHED_WAKING = 20, GENERIC = 327 };
+enum { PRINT = 3, SCHED_SWITCH = 4, SCHED_WAKEUP = 17, SCHED_WAKING = 20 };
+enum { SCHED_WAKEUP_NEW = 114, GENERIC = 327 };
 enum { RSS = 313, GPU_FREQUENCY = 332, GPU_MEMORY = 340, THROTTLED_RSS = 359, KPROBE = 542 };
 enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10, FLAG_NMI = 0x40 };
 
@@ -28,6 +29,8 @@ struct bundle {
     struct tw_traced_cpu *cpu;
     int16_t cpu_number;
     struct tw_reading zero; /* When the kernel's clock read 0. */
+    struct tw_str bytes;
+    bool defers;
 };
 
 struct task {
@@ -42,7 +45,7 @@ static void mark_task_context(struct tw_event *event, uint64_t flags)
         event->flags |= TW_EVENT_IN_TASK;
 }
 
-static struct tw_event *add_event(const struct bundle *bundle, uint64_t time, uint64_t flags)
+static inline struct tw_event *add_event(const struct bundle *bundle, uint64_t time, uint64_t flags)
 {
     struct tw_reading reading = { bundle->zero.clock, bundle->zero.ns + time };
     struct tw_event *event =
@@ -54,19 +57,24 @@ static struct tw_event *add_event(const struct bundle *bundle, uint64_t time, ui
     return event;
 }
 
+static void set_running(const struct bundle *bundle, struct task task)
+{
+    struct tw_traced_cpu *cpu = bundle->cpu;
+    struct tw_str comm = tw_batch_text(bundle->in->batch, task.comm);
+
+    cpu->is_known = true;
+    cpu->tid = task.tid;
+    cpu->prio = task.prio;
+    cpu->comm_size = (uint8_t)TW_MIN(comm.size, sizeof cpu->comm);
+    memcpy(cpu->comm, comm.data, cpu->comm_size);
+}
+
 /* A `prev.tid` of -1 is not known. */
 static void make_switch(const struct bundle *bundle, struct tw_event *event, struct task prev,
                         uint64_t state, struct task next)
 {
     struct tw_batch *batch = bundle->in->batch;
-    struct tw_traced_cpu *cpu = bundle->cpu;
-    struct tw_str comm = tw_batch_text(batch, next.comm);
 
-    cpu->is_known = true;
-    cpu->tid = next.tid;
-    cpu->prio = next.prio;
-    cpu->comm_size = (uint8_t)TW_MIN(comm.size, sizeof cpu->comm);
-    memcpy(cpu->comm, comm.data, cpu->comm_size);
     event->kind = TW_EVENT_SWITCH;
     event->name = tw_batch_constant(batch, "sched_switch");
     event->sched_switch.prev_comm = prev.comm;
@@ -114,9 +122,10 @@ static void read_scheduling(const struct bundle *bundle, struct tw_event *event,
     tw_message_read(&message, body->bytes, body->malformed);
     if (body->number == SCHED_SWITCH) {
         struct task prev = task_at(batch, &message, PREV);
+        struct task next = task_at(batch, &message, NEXT);
 
-        make_switch(bundle, event, prev, tw_uint(&message, PREV_STATE),
-                    task_at(batch, &message, NEXT));
+        make_switch(bundle, event, prev, tw_uint(&message, PREV_STATE), next);
+        set_running(bundle, next);
         return;
     }
     make_wakeup(batch, event, body->number == SCHED_WAKING ? TW_WAKEUP_WAKING : TW_WAKEUP_WOKEN,
@@ -128,11 +137,10 @@ static void read_scheduling(const struct bundle *bundle, struct tw_event *event,
 static bool read_print(struct tw_perfetto *in, struct tw_event *event, struct tw_str body)
 {
     enum { TEXT = 2 };
-    struct tw_message message;
+    struct tw_str text = TW_STR("");
 
-    tw_message_read(&message, body, &in->malformed);
-    struct tw_str text = tw_bytes(&message, TEXT);
-
+    for (struct tw_wire field = tw_wire_of(body, &in->malformed); tw_wire_find(&field, TEXT);)
+        text = field.bytes;
     text.size -= tw_str_ends(text, TW_STR("\n"));
     event->name = tw_batch_constant(in->batch, "print");
     tw_fields_add_text(in->batch, TW_STR("buf"), text);
@@ -140,8 +148,7 @@ static bool read_print(struct tw_perfetto *in, struct tw_event *event, struct tw
 }
 
 /* A tracepoint that the recorder had no message for, with the names of its fields in it. */
-static const struct tw_tracepoint *read_generic(struct tw_perfetto *in, struct tw_event *event,
-                                                struct tw_str body)
+static bool read_generic(struct tw_perfetto *in, struct tw_event *event, struct tw_str body)
 {
     enum { NAME = 1, FIELD = 2, TEXT = 3, SIGNED = 4, UNSIGNED = 5 };
     struct tw_message message;
@@ -160,7 +167,11 @@ static const struct tw_tracepoint *read_generic(struct tw_perfetto *in, struct t
         }
         tw_fields_add(in->batch, &field);
     }
-    return tw_tracepoint_find(tw_bytes(&message, NAME));
+    if (tw_is_typed_marker(tw_bytes(&message, NAME)))
+        return tw_read_typed_marker(in, event);
+    const struct tw_tracepoint *tracepoint = tw_tracepoint_find(tw_bytes(&message, NAME));
+
+    return !tracepoint || tw_tracepoint_interpret(tracepoint, in->batch, in->kernel);
 }
 
 static void make_graph_call(struct tw_perfetto *in, struct tw_event *event, bool is_entry)
@@ -177,21 +188,6 @@ static void make_graph_call(struct tw_perfetto *in, struct tw_event *event, bool
         event->variant = TW_CALL_BY_ADDRESS;
         event->call.address = function.integer;
     }
-}
-
-static const struct tw_tracepoint *read_by_schema(struct tw_perfetto *in, struct tw_event *event,
-                                                  const struct tw_wire *body)
-{
-    const struct tw_schema *schema = tw_schema_for(in, TW_IN_FTRACE_EVENT, body->number);
-
-    event->name = schema ? tw_batch_intern(in->batch, schema->name)
-                         : tw_names_printf(&in->batch->names, "ftrace_%" PRIu32, body->number);
-    tw_add_message_fields(in, schema, body->bytes);
-    if (schema && tw_str_starts(schema->name, TW_STR("funcgraph_"))) {
-        make_graph_call(in, event, tw_str_ends(schema->name, TW_STR("entry")));
-        return NULL;
-    }
-    return schema ? schema->tracepoint : NULL;
 }
 
 /* A probe on a function's entry and on its return make a call. */
@@ -213,45 +209,97 @@ static void make_probed_call(struct tw_perfetto *in, struct tw_event *event, str
     }
 }
 
-/* What some tracepoints mean besides their fields. It may add an event, which moves `event`. */
-static void give_meaning(struct tw_perfetto *in, struct tw_event *event, const struct tw_wire *body)
+/* Adds the counter that some tracepoints stand for, after `event`, which that moves. */
+static void derive_counter(struct tw_perfetto *in, const struct tw_event *event, uint32_t number,
+                           struct tw_str body)
 {
     size_t count = in->batch->events.count;
 
-    if (body->number == KPROBE)
-        make_probed_call(in, event, body->bytes);
-    else if (body->number == RSS || body->number == THROTTLED_RSS)
-        tw_derive_rss(in, event->tid, body->bytes, body->number == THROTTLED_RSS);
-    else if (body->number == GPU_MEMORY)
-        tw_add_gpu_memory(in, event->ts_ns, body->bytes);
-    else if (body->number == GPU_FREQUENCY)
-        tw_add_gpu_frequency(in, event->ts_ns, body->bytes);
+    if (number == RSS || number == THROTTLED_RSS)
+        tw_derive_rss(in, event->tid, body, number == THROTTLED_RSS);
+    else if (number == GPU_MEMORY)
+        tw_add_gpu_memory(in, event->ts_ns, body);
+    else if (number == GPU_FREQUENCY)
+        tw_add_gpu_frequency(in, event->ts_ns, body);
     if (in->batch->events.count > count)
         tw_array_last(&in->batch->events)->flags |= TW_EVENT_DERIVED;
 }
 
-static bool read_body(const struct bundle *bundle, struct tw_event *event,
-                      const struct tw_wire *body)
+static bool is_graph_call(const struct tw_schema *schema)
 {
-    struct tw_perfetto *in = bundle->in;
+    return tw_str_starts(schema->name, TW_STR("funcgraph_"));
+}
 
-    if (body->number == SCHED_SWITCH || body->number == SCHED_WAKING ||
-        body->number == SCHED_WAKEUP) {
-        read_scheduling(bundle, event, body);
+static tw_name name_of(struct tw_perfetto *in, struct tw_schema *schema)
+{
+    if (schema->batch != in->batch_number) {
+        schema->batch_name = tw_batch_intern(in->batch, schema->name);
+        schema->batch = in->batch_number;
+    }
+    return schema->batch_name;
+}
+
+static bool read_by_schema(struct tw_perfetto *in, struct tw_event *event, uint32_t number,
+                           struct tw_str body)
+{
+    struct tw_schema *schema = tw_schema_for(in, TW_IN_FTRACE_EVENT, number);
+    unsigned free = 0;
+
+    if (!schema) {
+        event->name = tw_names_printf(&in->batch->names, "ftrace_%" PRIu32, number);
+        tw_add_message_fields(in, NULL, body, &free);
         return true;
     }
-    if (body->number == PRINT)
-        return read_print(in, event, body->bytes);
-    const struct tw_tracepoint *tracepoint = body->number == GENERIC
-                                                 ? read_generic(in, event, body->bytes)
-                                                 : read_by_schema(in, event, body);
-
-    if (tw_is_typed_marker(tw_batch_text(in->batch, event->name)))
+    event->name = name_of(in, schema);
+    if (!schema->tracepoint && !schema->is_marker && !is_graph_call(schema) && number != KPROBE)
+        free = TW_NAME_SLOTS | TW_NUMBER_SLOTS;
+    tw_add_message_fields(in, schema, body, &free);
+    if (is_graph_call(schema))
+        make_graph_call(in, event, tw_str_ends(schema->name, TW_STR("entry")));
+    else if (schema->is_marker)
         return tw_read_typed_marker(in, event);
-    if (tracepoint)
-        return tw_tracepoint_interpret(tracepoint, in->batch, in->kernel);
-    give_meaning(in, event, body);
+    else if (schema->tracepoint)
+        return tw_tracepoint_interpret(schema->tracepoint, in->batch, in->kernel);
+    else if (number == KPROBE)
+        make_probed_call(in, event, body);
     return true;
+}
+
+void tw_read_ftrace_body(struct tw_perfetto *in, struct tw_event *event, uint32_t number,
+                         struct tw_str body)
+{
+    if (!(number == PRINT     ? read_print(in, event, body)
+          : number == GENERIC ? read_generic(in, event, body)
+                              : read_by_schema(in, event, number, body)))
+        tw_perfetto_warn(in, TW_WARN_MALFORMED_EVENT);
+}
+
+/* Whether the body means the same whatever came before it, and changes nothing for what follows.
+ * It may name the event, for those that are derived from it. */
+static bool stands_alone(struct tw_perfetto *in, struct tw_event *event, uint32_t number)
+{
+    if (number == PRINT)
+        return tw_markers_stand_alone(in);
+    struct tw_schema *schema =
+        number == GENERIC ? NULL : tw_schema_for(in, TW_IN_FTRACE_EVENT, number);
+
+    if (schema)
+        event->name = name_of(in, schema);
+    /* A wakeup's context is marked once its kind is known. */
+    return schema && schema->stands_alone && !is_graph_call(schema) && number != SCHED_WAKEUP_NEW &&
+           (!schema->is_marker || tw_markers_stand_alone(in));
+}
+
+static void read_body(const struct bundle *bundle, struct tw_event *event,
+                      const struct tw_wire *body)
+{
+    if (body->number == SCHED_SWITCH || body->number == SCHED_WAKING ||
+        body->number == SCHED_WAKEUP)
+        read_scheduling(bundle, event, body);
+    else if (bundle->defers && stands_alone(bundle->in, event, body->number))
+        tw_defer(event, body->number, body->bytes, bundle->bytes);
+    else
+        tw_read_ftrace_body(bundle->in, event, body->number, body->bytes);
 }
 
 static void read_event(const struct bundle *bundle, struct tw_str bytes)
@@ -264,24 +312,23 @@ static void read_event(const struct bundle *bundle, struct tw_str bytes)
 
     body.bytes = TW_STR("");
     for (struct tw_wire field = tw_wire_of(bytes, &in->malformed); tw_wire_next(&field);) {
-        if (field.type == TW_WIRE_BYTES)
-            body = field;
-        else if (field.number == EVENT_TIME)
+        if (field.type == TW_WIRE_BYTES) {
+            body.number = field.number;
+            body.bytes = field.bytes;
+        } else if (field.number == EVENT_TIME) {
             time = field.value;
-        else if (field.number == EVENT_PID)
+        } else if (field.number == EVENT_PID) {
             tid = (int32_t)field.value;
-        else if (field.number == EVENT_FLAGS)
+        } else if (field.number == EVENT_FLAGS) {
             flags = field.value;
+        }
     }
     struct tw_event *event = add_event(bundle, time, flags);
 
     event->tid = tid;
-    size_t count = in->batch->events.count; /* The body may add more, which moves `event`. */
-
-    if (!read_body(bundle, event, &body))
-        tw_perfetto_warn(in, TW_WARN_MALFORMED_EVENT);
-    if (count)
-        mark_task_context(&in->batch->events.items[count - 1], flags);
+    read_body(bundle, event, &body);
+    mark_task_context(event, flags);
+    derive_counter(in, event, body.number, body.bytes);
 }
 
 /* The columns of one kind of compact event, at one row. */
@@ -298,6 +345,7 @@ static void next_row(struct tw_perfetto *in, struct rows *rows)
     uint64_t time = rows->values[TIME];
     size_t found = 0;
 
+#pragma GCC unroll 5
     for (size_t i = 0; i < FLAGS; i++)
         found += tw_numbers_next(&rows->columns[i], &rows->values[i]);
     if (!tw_numbers_next(&rows->columns[FLAGS], &rows->values[FLAGS]))
@@ -345,6 +393,7 @@ static void read_compact(const struct bundle *bundle, const struct tw_message *c
     struct task running = { .tid = -1 };
     struct rows switches;
     struct rows wakings;
+    bool has_switched = false;
 
     if (!read_comms(in, compact))
         return;
@@ -370,9 +419,12 @@ static void read_compact(const struct bundle *bundle, const struct tw_message *c
         } else {
             make_switch(bundle, event, running, rows->values[STATE_OR_CPU], task);
             running = task;
+            has_switched = true;
         }
         next_row(in, rows);
     }
+    if (has_switched)
+        set_running(bundle, running);
 }
 
 static struct tw_reading zero_of(const struct tw_message *bundle)
@@ -402,7 +454,7 @@ void tw_read_ftrace_bundle(struct tw_perfetto *in, struct tw_str bytes)
 
     tw_message_read(&message, bytes, &in->malformed);
     uint64_t cpu = tw_uint(&message, BUNDLE_CPU);
-    const struct bundle bundle = { in, tw_perfetto_cpu(in, cpu), (int16_t)cpu, zero_of(&message) };
+    struct bundle bundle = { in, tw_perfetto_cpu(in, cpu), (int16_t)cpu, zero_of(&message), bytes };
 
     if (!bundle.cpu) {
         in->malformed = true;
@@ -415,6 +467,7 @@ void tw_read_ftrace_bundle(struct tw_perfetto *in, struct tw_str bytes)
     }
     if (tw_has(&message, BUNDLE_ERROR))
         tw_perfetto_warn(in, TW_WARN_RECORDER_ERROR);
+    bundle.defers = tw_has(&message, BUNDLE_EVENT) && tw_begin_deferring(in, bytes);
     for (struct tw_wire walk = tw_message_walk(&message, BUNDLE_EVENT);
          tw_wire_find(&walk, BUNDLE_EVENT) && tw_perfetto_has_room(in);)
         read_event(&bundle, walk.bytes);

@@ -77,7 +77,7 @@ static void read_counter(struct tw_readout readout, uint64_t scope, uint64_t gpu
 
     if (gpu)
         snprintf(name + size, sizeof name - (size_t)size, " (GPU %" PRIu64 ")", gpu);
-    readout.track_id = tw_hash_pair(id, scope ? in->packet.sequence : 0, TW_HASH_STABLE);
+    readout.track_id = tw_hash_pair(id, scope ? in->packet->sequence : 0, TW_HASH_STABLE);
     if (tw_uint(&spec, DIRECTION) != LOOKS_FORWARD)
         readout.ts_ns = interval_start(in, readout.track_id, gpu, readout.ts_ns);
     if (tw_has(counter, REAL))

@@ -9,13 +9,10 @@ void tw_look_ahead(struct tw_perfetto *in,
     struct tw_packets *packets = tw_packets_open(&unreported, &in->err);
     struct tw_notes ignored = { 0 };
     struct tw_packet packet;
-    bool malformed = false;
 
     while (!in->err.code && tw_packets_next(packets, &packet, &ignored, &in->err) == TW_STEP_ITEM) {
-        struct tw_envelope envelope = tw_open_envelope(packet.bytes, &malformed);
-
-        if (envelope.machine == in->machine)
-            visit(in, &envelope);
+        if (packet.envelope.machine == in->machine)
+            visit(in, &packet.envelope);
     }
     tw_notes_free(&ignored);
     tw_packets_close(packets);

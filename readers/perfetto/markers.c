@@ -1,10 +1,21 @@
 /* atrace markers among the kernel's events: as text, or in the typed fields of a driver. */
-#include <inttypes.h>
-
-#include "base/event/fields.h"
 #include "readers/common/linux/markers.h"
+#include "base/event/fields.h"
+#include "base/text/decimal.h"
 #include "readers/funcgraph/markers.h"
 #include "readers/perfetto/decoder.h"
+
+/* A survey would unpack the file twice, and Android's own sources have no pid namespaces and no
+ * thread tracks. */
+static bool are_plain(const struct tw_perfetto *in)
+{
+    return in->is_android && in->has_config && !in->asks_for_tracks;
+}
+
+bool tw_markers_stand_alone(const struct tw_perfetto *in)
+{
+    return !in->has_function_graph && (are_plain(in) || in->tracks.has_apart);
+}
 
 bool tw_read_marker(struct tw_perfetto *in, struct tw_event *event, struct tw_str text)
 {
@@ -13,10 +24,7 @@ bool tw_read_marker(struct tw_perfetto *in, struct tw_event *event, struct tw_st
     if (event->kind == TW_EVENT_OTHER)
         return true;
     int64_t *owner_pid = &event->slot.number[0];
-
-    /* A survey would unpack the file twice, and Android's own sources have no pid namespaces and
-     * no thread tracks. */
-    bool is_plain = in->is_android && in->has_config && !in->asks_for_tracks;
+    bool is_plain = are_plain(in);
 
     if (!is_plain)
         *owner_pid = tw_host_marker_pid(in, event->tid, *owner_pid);
@@ -37,7 +45,7 @@ struct marker {
     char letter, letter_of_flag;
 };
 
-static bool is_named(const struct tw_field *field, const char *name)
+static inline bool is_named(const struct tw_field *field, const char *name)
 {
     return tw_str_equal(field->name, tw_str_of(name));
 }
@@ -91,9 +99,14 @@ bool tw_read_typed_marker(struct tw_perfetto *in, struct tw_event *event)
     if (!marker.letter || !strchr("BECISF", marker.letter))
         return false;
     in->key.size = 0;
-    tw_buffer_printf(&in->key, "%c|%" PRId64 "|%.*s", marker.letter, marker.pid,
-                     TW_STR_ARG(marker.name));
-    if (strchr("CSF", marker.letter))
-        tw_buffer_printf(&in->key, "|%" PRId64, marker.value);
+    tw_buffer_add_byte(&in->key, (uint8_t)marker.letter);
+    tw_buffer_add_byte(&in->key, '|');
+    tw_buffer_add_integer(&in->key, marker.pid);
+    tw_buffer_add_byte(&in->key, '|');
+    tw_buffer_add(&in->key, marker.name.data, strnlen(marker.name.data, marker.name.size));
+    if (marker.letter == 'C' || marker.letter == 'S' || marker.letter == 'F') {
+        tw_buffer_add_byte(&in->key, '|');
+        tw_buffer_add_integer(&in->key, marker.value);
+    }
     return tw_read_marker(in, event, tw_buffer_str(&in->key));
 }

@@ -182,7 +182,7 @@ size_t tw_weigh_sample(struct tw_perfetto *in, const struct tw_message *sample,
                        struct tw_weight weights[TW_MAX_SAMPLED_COUNTERS])
 {
     struct tw_sampled_count readings[TW_MAX_SAMPLED_COUNTERS];
-    size_t reading_count = counts_of(in->packet.sequence, sample, readings);
+    size_t reading_count = counts_of(in->packet->sequence, sample, readings);
     struct tw_message defaults;
     size_t count = 1;
 

@@ -7,8 +7,6 @@
 #include "readers/common/protobuf.h"
 
 enum {
-    DEFLATED_PACKETS = 50,
-    ZSTD_PACKETS = 133,
     ZLIB_OR_GZIP_WINDOW_BITS = 15 + 32,
     STEP_BYTES = 1 << 18,
 };
@@ -20,6 +18,7 @@ struct tw_packets {
     size_t at;
     struct tw_buffer unpacked;
     struct tw_decoder inner; /* What is left of `unpacked`. */
+    uint64_t window_end;     /* In the file. */
     uint64_t offset, gaps, unpacked_bytes;
     bool input_ended, inner_is_cut;
 };
@@ -61,13 +60,9 @@ static struct tw_str unread(const struct tw_packets *packets)
     return tw_str_skip(tw_buffer_str(&packets->window), packets->at);
 }
 
-/* Makes `size` bytes unread, or all that the file has. */
-static bool fill(struct tw_packets *packets, size_t size, struct tw_error *err)
+TW_RARE static bool refill(struct tw_packets *packets, size_t size, struct tw_error *err)
 {
     struct tw_str rest = unread(packets);
-
-    if (rest.size >= size || packets->input_ended)
-        return true;
     size_t wanted = size - rest.size + STEP_BYTES;
 
     if (rest.size)
@@ -77,8 +72,15 @@ static bool fill(struct tw_packets *packets, size_t size, struct tw_error *err)
     if (!tw_go_on(packets->cancel, err) ||
         !tw_input_read(packets->input, wanted, &packets->window, err))
         return false;
+    packets->window_end = tw_input_offset(packets->input);
     packets->input_ended = packets->window.size - rest.size < wanted;
     return true;
+}
+
+/* Makes `size` bytes unread, or all that the file has. */
+static inline bool fill(struct tw_packets *packets, size_t size, struct tw_error *err)
+{
+    return unread(packets).size >= size || packets->input_ended || refill(packets, size, err);
 }
 
 /* The tracing service ends a packet with these bytes now and then. */
@@ -132,7 +134,7 @@ static enum tw_step next_in_file(struct tw_packets *packets, struct tw_str *byte
         size_t header = rest.size - tw_decoder_left(&in);
         bool is_packet = has_tag && size <= TW_MAX_PACKET_BYTES;
 
-        packets->offset = tw_input_offset(packets->input) - rest.size;
+        packets->offset = packets->window_end - rest.size;
         if (is_packet && !fill(packets, header + size, err))
             break;
         if (is_packet && !in.failed && unread(packets).size >= header + size) {
@@ -193,26 +195,18 @@ static void warn_of_compressed(struct tw_packets *packets, struct tw_notes *note
     tw_notes_warn(notes, TW_WARN_DAMAGED_COMPRESSED_PACKET, 1, TW_BYTE(packets->offset));
 }
 
-static bool find_compressed(struct tw_str packet, struct tw_wire *field, bool *malformed)
-{
-    for (*field = tw_wire_of(packet, malformed); tw_wire_next(field);) {
-        if (field->number == DEFLATED_PACKETS || field->number == ZSTD_PACKETS)
-            return true;
-    }
-    return false;
-}
-
-static bool unpack(struct tw_packets *packets, const struct tw_wire *field, struct tw_error *err)
+static bool unpack(struct tw_packets *packets, const struct tw_envelope *packet,
+                   struct tw_error *err)
 {
     struct tw_buffer *out = &packets->unpacked;
 
     tw_buffer_clear(out);
-    packets->inner_is_cut = field->number == ZSTD_PACKETS ? !unzstd_all(field->bytes, out)
-                                                          : !inflate_all(field->bytes, out);
+    packets->inner_is_cut = packet->is_zstd ? !unzstd_all(packet->compressed, out)
+                                            : !inflate_all(packet->compressed, out);
     packets->inner = tw_buffer_decoder(out);
     packets->unpacked_bytes += out->size;
     return tw_buffer_check(out, err) && tw_go_on(packets->cancel, err) &&
-           check_expansion(packets->unpacked_bytes, packets->offset + field->bytes.size, err);
+           check_expansion(packets->unpacked_bytes, packets->offset + packet->compressed.size, err);
 }
 
 static bool next_unpacked(struct tw_packets *packets, struct tw_str *bytes, struct tw_notes *notes)
@@ -230,16 +224,17 @@ static bool next_unpacked(struct tw_packets *packets, struct tw_str *bytes, stru
 enum tw_step tw_packets_next(struct tw_packets *packets, struct tw_packet *packet,
                              struct tw_notes *notes, struct tw_error *err)
 {
-    while (!next_unpacked(packets, &packet->bytes, notes)) {
-        enum tw_step step = next_in_file(packets, &packet->bytes, notes, err);
-        struct tw_wire field;
-        bool malformed = false;
+    for (;;) {
+        bool is_inner = next_unpacked(packets, &packet->bytes, notes);
+        enum tw_step step =
+            is_inner ? TW_STEP_ITEM : next_in_file(packets, &packet->bytes, notes, err);
 
         if (step != TW_STEP_ITEM)
             return step;
-        if (!find_compressed(packet->bytes, &field, &malformed))
+        tw_open_envelope(&packet->envelope, packet->bytes);
+        if (is_inner || !packet->envelope.compressed.data)
             break;
-        if (!unpack(packets, &field, err))
+        if (!unpack(packets, &packet->envelope, err))
             return TW_STEP_FAILED;
     }
     packet->offset = packets->offset;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "readers/common/input/input.h"
+#include "readers/perfetto/envelope.h"
 
 /* For a packet, and for what a compressed one holds. */
 #define TW_MAX_PACKET_BYTES TW_MIB(64)
@@ -15,8 +16,9 @@ void tw_packets_close(struct tw_packets *packets); /* Accepts NULL. */
 
 struct tw_packet {
     struct tw_str bytes; /* Valid until the next packet is taken. */
-    uint64_t offset;     /* In the file, of it or of the compressed packet around it. */
-    uint64_t gaps;       /* How often damage has been skipped so far. */
+    struct tw_envelope envelope;
+    uint64_t offset; /* In the file, of it or of the compressed packet around it. */
+    uint64_t gaps;   /* How often damage has been skipped so far. */
 };
 
 /* Damage is counted in `notes`. Reading goes on after the next synchronisation marker, if any. */

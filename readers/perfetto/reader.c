@@ -1,8 +1,10 @@
-/* A packet depends on the earlier ones of its sequence, so packets are decoded in order. */
+/* A packet depends on the earlier ones of its sequence, so packets are decoded in order. The bodies
+ * of most kernel events depend on nothing, and are left for all cores: see deferred.h. */
 #include "readers/perfetto/reader.h"
 
 #include <inttypes.h>
 
+#include "readers/perfetto/deferred.h"
 #include "readers/perfetto/machines.h"
 #include "readers/perfetto/packets.h"
 #include "readers/perfetto/probe.h"
@@ -55,7 +57,9 @@ struct reader {
     struct tw_packets *packets;
     struct tw_perfetto machines[TW_MAX_MACHINES]; /* The host first. */
     size_t machine_count;
+    struct tw_packet packet;
     struct tw_unread unread;
+    struct tw_layouts layouts;
     int64_t last_ns;
     bool ended, has_events;
 };
@@ -132,7 +136,7 @@ static bool learn(struct tw_perfetto *in, const struct tw_envelope *packet)
 
 static void decode(struct tw_perfetto *in, uint64_t gaps)
 {
-    const struct tw_envelope *packet = &in->packet;
+    const struct tw_envelope *packet = in->packet;
 
     in->sequence = tw_sequence_for(&in->sequences, packet->sequence, &in->err);
     if (!in->sequence)
@@ -146,6 +150,8 @@ static void decode(struct tw_perfetto *in, uint64_t gaps)
     }
     if (in->malformed)
         tw_perfetto_warn(in, TW_WARN_MALFORMED_PACKET);
+    if (in->deferring)
+        tw_end_deferring(in);
 }
 
 static void note_packet(struct tw_perfetto *in, const struct tw_envelope *packet)
@@ -173,7 +179,7 @@ static struct tw_perfetto *decoder_for(struct reader *reader, uint64_t machine)
     struct tw_perfetto *in = &reader->machines[reader->machine_count++];
 
     *in = (struct tw_perfetto){ machine, (in - host) * TW_MACHINE_IDS, .source = host->source,
-                                .unread = host->unread };
+                                .unread = host->unread, .layouts = host->layouts };
     return in;
 }
 
@@ -193,9 +199,8 @@ static void read_packet(struct reader *reader, const struct tw_packet *source)
 {
     struct tw_perfetto *host = reader->machines;
     size_t first = host->batch->events.count;
-    bool malformed = false;
-    const struct tw_envelope packet = tw_open_envelope(source->bytes, &malformed);
-    struct tw_perfetto *in = decoder_for(reader, packet.machine);
+    const struct tw_envelope *packet = &source->envelope;
+    struct tw_perfetto *in = decoder_for(reader, packet->machine);
 
     if (!in) {
         tw_notes_warn(&host->batch->notes, TW_WARN_OTHER_MACHINE, 1, TW_BYTE(source->offset));
@@ -205,9 +210,9 @@ static void read_packet(struct reader *reader, const struct tw_packet *source)
     in->batch_number = host->batch_number;
     in->offset = source->offset;
     in->packet_bytes += source->bytes.size;
-    in->malformed = malformed;
+    in->malformed = packet->is_malformed;
     in->packet = packet;
-    in->has_time = packet.has_time;
+    in->has_time = packet->has_time;
     decode(in, source->gaps);
     hand_over(reader, in, first);
 }
@@ -251,33 +256,23 @@ static void place_timeless(struct reader *reader, struct tw_batch *batch)
     }
 }
 
-static bool check(const struct tw_perfetto *in, struct tw_error *err)
-{
-    if (in->err.code) {
-        *err = in->err;
-        return false;
-    }
-    return tw_names_check(&in->tracks.names, err) && tw_names_check(&in->known.texts, err) &&
-           tw_buffer_check(&in->key, err) && tw_buffer_check(&in->text, err) &&
-           tw_buffer_check(&in->json.out, err);
-}
-
 static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_batch *batch,
                                struct tw_error *err)
 {
     struct reader *reader = state;
     struct tw_perfetto *in = reader->machines;
 
-    (void)chunk;
     if (reader->ended)
         return TW_STEP_END;
     in->batch = batch;
     in->batch_number++;
-    while (!tw_batch_is_full(batch) && !in->err.code && !reader->ended) {
-        struct tw_packet packet;
-
-        if (tw_packets_next(reader->packets, &packet, &batch->notes, &in->err) == TW_STEP_ITEM)
-            read_packet(reader, &packet);
+    in->deferred = &chunk->bytes;
+    memset(&reader->layouts, 0, sizeof reader->layouts);
+    while (!tw_batch_is_full(batch) && chunk->bytes.size < TW_BATCH_BYTES && !in->err.code &&
+           !reader->ended) {
+        if (tw_packets_next(reader->packets, &reader->packet, &batch->notes, &in->err) ==
+            TW_STEP_ITEM)
+            read_packet(reader, &reader->packet);
         else
             reader->ended = true;
     }
@@ -289,10 +284,18 @@ static enum tw_step read_trace(void *state, struct tw_chunk *chunk, struct tw_ba
         tw_unread_note(&reader->unread, reader->has_events, &batch->notes);
     place_timeless(reader, batch);
     for (size_t i = 0; i < reader->machine_count; i++) {
-        if (!check(&reader->machines[i], err))
+        if (!tw_perfetto_check(&reader->machines[i], err))
             return TW_STEP_FAILED;
     }
-    return tw_batch_check(batch, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
+    return tw_batch_check(batch, err) && tw_buffer_check(&chunk->bytes, err) ? TW_STEP_ITEM
+                                                                             : TW_STEP_FAILED;
+}
+
+static bool parse_trace(const void *state, const struct tw_chunk *chunk, struct tw_batch *batch,
+                        struct tw_error *err)
+{
+    (void)state;
+    return tw_read_deferred(tw_buffer_str(&chunk->bytes), batch, err);
 }
 
 static bool probe_trace(const struct tw_probe *probe)
@@ -306,8 +309,9 @@ static void *open_trace(const struct tw_source *source, struct tw_error *err)
 
     if (!reader)
         return NULL;
-    reader->machines[reader->machine_count++] =
-        (struct tw_perfetto){ .source = source, .unread = &reader->unread };
+    reader->machines[reader->machine_count++] = (struct tw_perfetto){ .source = source,
+                                                                      .unread = &reader->unread,
+                                                                      .layouts = &reader->layouts };
     reader->packets = tw_packets_open(source, err);
     if (reader->packets)
         return reader;
@@ -349,4 +353,5 @@ const struct tw_reader_class tw_perfetto_reader = {
     .open = open_trace,
     .close = close_trace,
     .read = read_trace,
+    .parse = parse_trace,
 };

@@ -30,7 +30,7 @@ void tw_read_perf_sample(struct tw_perfetto *in, struct tw_str bytes)
             ->variant = TW_LOST_OTHER;
     /* Counters that are polled belong to no thread. */
     if (!tw_has(&message, TID) && tw_has(&message, COUNT))
-        tw_unread_count(in->unread, &in->packet, in->offset);
+        tw_unread_count(in->unread, in->packet, in->offset);
     if (!tw_has(&message, TID) || !in->has_time || tw_uint(&message, SKIPPED) == OUT_OF_SCOPE)
         return;
     struct tw_weight weights[TW_MAX_SAMPLED_COUNTERS];

@@ -45,6 +45,7 @@ static bool compile(struct tw_schema *schema)
 
     schema->name = tw_str_take_until(&text, ' ');
     schema->tracepoint = tw_tracepoint_find(schema->name);
+    schema->is_marker = tw_is_typed_marker(schema->name);
     for (int64_t number = 1; text.size; number++) {
         struct tw_str word = tw_str_take_until(&text, ' ');
 
@@ -60,8 +61,8 @@ static bool compile(struct tw_schema *schema)
     return true;
 }
 
-static const struct tw_schema *add_schema(struct tw_perfetto *in, enum tw_schema_family family,
-                                          uint32_t number, struct tw_str text)
+static struct tw_schema *add_schema(struct tw_perfetto *in, enum tw_schema_family family,
+                                    uint32_t number, struct tw_str text)
 {
     struct tw_schemas *schemas = &in->schemas;
 
@@ -70,17 +71,31 @@ static const struct tw_schema *add_schema(struct tw_perfetto *in, enum tw_schema
 
         schema->text = strndup(text.data, text.size);
         if (schema->text && compile(schema) &&
-            tw_map_put(&schemas->numbers, number, family, (uint32_t)schemas->all.count))
+            tw_map_put(&schemas->numbers, number, family, (uint32_t)schemas->all.count)) {
+            if (family == TW_IN_FTRACE_EVENT && number < TW_ARRAY_LEN(schemas->tracepoints))
+                schemas->tracepoints[number] = (uint16_t)schemas->all.count;
             return schema;
+        }
     }
     tw_fail_memory(&in->err);
     return NULL;
 }
 
-const struct tw_schema *tw_schema_for(struct tw_perfetto *in, enum tw_schema_family family,
-                                      uint32_t number)
+static bool uses_interned_data(const struct tw_schema *schema)
 {
-    uint32_t known = tw_map_get(&in->schemas.numbers, number, family);
+    for (size_t i = 0; i < schema->fields.count; i++) {
+        if (schema->fields.items[i].type && strchr("klbh", schema->fields.items[i].type))
+            return true;
+    }
+    return false;
+}
+
+struct tw_schema *tw_schema_for(struct tw_perfetto *in, enum tw_schema_family family,
+                                uint32_t number)
+{
+    uint32_t known = family == TW_IN_FTRACE_EVENT && number < TW_ARRAY_LEN(in->schemas.tracepoints)
+                         ? in->schemas.tracepoints[number]
+                         : tw_map_get(&in->schemas.numbers, number, family);
     const char *text = NULL;
 
     if (known)
@@ -89,7 +104,11 @@ const struct tw_schema *tw_schema_for(struct tw_perfetto *in, enum tw_schema_fam
         text = tracepoints[number];
     if (family == TW_IN_TRACK_EVENT && number < TW_ARRAY_LEN(typed_arguments))
         text = typed_arguments[number];
-    return text ? add_schema(in, family, number, tw_str_of(text)) : NULL;
+    struct tw_schema *schema = text ? add_schema(in, family, number, tw_str_of(text)) : NULL;
+
+    if (schema)
+        schema->stands_alone = !uses_interned_data(schema);
+    return schema;
 }
 
 void tw_schema_learn(struct tw_perfetto *in, uint32_t number, struct tw_str descriptor)
@@ -211,8 +230,8 @@ struct tw_str tw_describe_location(struct tw_perfetto *in, uint64_t id)
     return tw_str_trim(tw_buffer_str(&in->text));
 }
 
-static struct tw_field number_field(struct tw_perfetto *in, struct tw_schema_field known,
-                                    uint64_t value)
+static inline struct tw_field number_field(struct tw_perfetto *in, struct tw_schema_field known,
+                                           uint64_t value)
 {
     const struct tw_interned *symbol =
         known.type == 'k' ? tw_sequence_find(in->sequence, TW_INTERNED_KERNEL_SYMBOL, value) : NULL;
@@ -220,8 +239,6 @@ static struct tw_field number_field(struct tw_perfetto *in, struct tw_schema_fie
 
     if (symbol)
         field.text = tw_perfetto_recall(in, tw_interned_bytes(in->sequence, symbol));
-    else if (known.type == 'l')
-        field.text = tw_describe_location(in, value);
     else if (known.type == 'b' || known.type == 'h')
         field.text = tw_perfetto_interned(
             in, known.type == 'b' ? TW_INTERNED_LOG_BODY : TW_INTERNED_HISTOGRAM, value);
@@ -254,9 +271,24 @@ static bool is_binder_id(const struct tw_schema *schema, struct tw_str field)
             tw_str_equal(field, TW_STR("to_thread")));
 }
 
-void tw_add_message_fields(struct tw_perfetto *in, const struct tw_schema *schema,
-                           struct tw_str message)
+static void add_location(struct tw_perfetto *in, struct tw_event *event, struct tw_str key,
+                         uint64_t id, unsigned *free)
 {
+    tw_name location = tw_perfetto_location(in, id);
+    tw_name *slot = tw_layout_put_name(in->layouts, in->batch, event, free, key);
+
+    if (slot)
+        *slot = location;
+    else
+        tw_fields_add_text(in->batch, key,
+                           tw_perfetto_recall(in, tw_batch_text(in->batch, location)));
+}
+
+void tw_add_message_fields(struct tw_perfetto *in, const struct tw_schema *schema,
+                           struct tw_str message, unsigned *free)
+{
+    struct tw_event *event =
+        in->batch->events.count ? tw_array_last(&in->batch->events) : &in->batch->spare;
     uint64_t listed = 0;
 
     for (struct tw_wire wire = tw_wire_of(message, &in->malformed); tw_wire_next(&wire);) {
@@ -271,13 +303,16 @@ void tw_add_message_fields(struct tw_perfetto *in, const struct tw_schema *schem
                 add_list(in, known.name, message, wire.number);
             listed |= UINT64_C(1) << wire.number % 64;
         } else if (wire.type == TW_WIRE_BYTES) {
-            tw_fields_add_text(in->batch, known.name, wire.bytes);
+            tw_layout_put(in->layouts, in->batch, event, free,
+                          &(struct tw_field){ known.name, TW_FIELD_TEXT, .text = wire.bytes });
+        } else if (known.type == 'l') {
+            add_location(in, event, known.name, wire.value, free);
         } else {
             struct tw_field field = number_field(in, known, wire.value);
 
             if (in->first_id && wire.value && is_binder_id(schema, known.name))
                 field.bits += (uint64_t)in->first_id;
-            tw_fields_add(in->batch, &field);
+            tw_layout_put(in->layouts, in->batch, event, free, &field);
         }
     }
 }

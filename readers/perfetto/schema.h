@@ -21,6 +21,10 @@ struct tw_schema {
     char *text; /* What the names point into. */
     struct tw_str name;
     const struct tw_tracepoint *tracepoint;
+    bool is_marker;     /* See tw_is_typed_marker(). */
+    bool stands_alone;  /* It is built in, and none of its fields is an id of interned data. */
+    tw_name batch_name; /* A cache for callers: `name` in the batch numbered `batch`. */
+    uint32_t batch;
     TW_ARRAY(struct tw_schema_field) fields; /* By number. */
 };
 
@@ -31,20 +35,22 @@ enum tw_schema_family { TW_IN_FTRACE_EVENT, TW_IN_TRACK_EVENT };
 struct tw_schemas {
     struct tw_map numbers;
     TW_ARRAY(struct tw_schema) all;
+    uint16_t tracepoints[1024]; /* As `numbers`, for the low numbers of TW_IN_FTRACE_EVENT. */
 };
 
 void tw_schemas_free(struct tw_schemas *schemas);
 
 /* The schema of a field, or NULL if it is not known. Valid until the next call of either. */
-const struct tw_schema *tw_schema_for(struct tw_perfetto *in, enum tw_schema_family family,
-                                      uint32_t number);
+struct tw_schema *tw_schema_for(struct tw_perfetto *in, enum tw_schema_family family,
+                                uint32_t number);
 
 /* Learns the schema of a tracepoint from a DescriptorProto in the trace. */
 void tw_schema_learn(struct tw_perfetto *in, uint32_t number, struct tw_str descriptor);
 
-/* Adds the fields of `message` to the batch's last event. `schema` may be NULL. */
+/* Gives the batch's last event the fields of `message`, the first of them in its `*free` slots.
+ * `schema` may be NULL. */
 void tw_add_message_fields(struct tw_perfetto *in, const struct tw_schema *schema,
-                           struct tw_str message);
+                           struct tw_str message, unsigned *free);
 
 /* Adds one field that has no schema, as "field_NUMBER". A message in it becomes JSON. */
 void tw_add_unknown_field(struct tw_perfetto *in, const struct tw_wire *field);

@@ -44,10 +44,14 @@ void tw_sequences_free(struct tw_sequences *sequences)
 struct tw_sequence *tw_sequence_for(struct tw_sequences *sequences, uint64_t id,
                                     struct tw_error *err)
 {
+    if (sequences->all.count && sequences->all.items[sequences->latest].id == id)
+        return &sequences->all.items[sequences->latest];
     uint32_t number = tw_map_get(&sequences->numbers, id, 0);
 
-    if (number)
+    if (number) {
+        sequences->latest = number - 1;
         return &sequences->all.items[number - 1];
+    }
     if (sequences->all.count == TW_MAX_SEQUENCES) {
         tw_error_set(err, TW_ERR_LIMIT, "the trace has more than %d packet sequences",
                      TW_MAX_SEQUENCES);
@@ -81,6 +85,7 @@ bool tw_sequence_set_defaults(struct tw_sequences *sequences, struct tw_sequence
     size_t before = bytes_of(sequence);
     struct tw_message inner;
 
+    sequence->usual.version = 0;
     sequence->default_clock = tw_uint(defaults, DEFAULTS_CLOCK);
     tw_message_enter(&inner, defaults, DEFAULTS_TRACK_EVENT);
     sequence->default_track = tw_uint(&inner, DEFAULT_TRACK);

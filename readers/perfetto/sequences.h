@@ -36,6 +36,15 @@ struct tw_counter_sum {
     uint64_t whole;
 };
 
+/* What a sequence's defaults come to, for the events that name no track of their own. */
+struct tw_usual_track {
+    uint64_t version;        /* That of the tracks when it was worked out, plus one; or 0. */
+    struct tw_task thread;   /* With no tid unless the default track is a thread's own. */
+    bool counts_thread_time; /* The first extra counter is that, with these: */
+    uint32_t sum_place;      /* In `sums`, plus one, if it is incremental. */
+    uint64_t multiplier;
+};
+
 struct tw_sequence {
     uint64_t id;
     struct tw_own_clocks clocks;
@@ -44,6 +53,7 @@ struct tw_sequence {
     struct tw_buffer stack_defaults;  /* And the StackSampleDefaults. */
     struct tw_buffer held;            /* Messages that wait for later packets. Each is sized. */
     uint64_t default_clock, default_track;
+    struct tw_usual_track usual;
     struct tw_task task; /* From a thread descriptor of the old kind, if any. */
     uint64_t now_us;     /* The old kind of incremental time. */
     uint64_t gaps;       /* The count of skipped damage at its last packet. */
@@ -60,6 +70,7 @@ struct tw_sequences {
     struct tw_map numbers;
     TW_ARRAY(struct tw_sequence) all;
     size_t interned_bytes;
+    size_t latest; /* The place of the one last asked for. */
 };
 
 void tw_sequences_free(struct tw_sequences *sequences);

@@ -38,6 +38,7 @@ void tw_survey(struct tw_perfetto *in)
     if (in->survey.is_done)
         return;
     in->survey.is_done = true;
+    in->tracks.version++; /* It may tell whose they are. */
     tw_look_ahead(in, visit);
     if (snapshots->failed || !tw_clocks_add_all(&in->clocks, tw_buffer_str(snapshots)))
         tw_fail_memory(&in->err);

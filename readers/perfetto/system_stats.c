@@ -148,7 +148,7 @@ static void read_entry(struct tw_readout *readout, uint32_t kind, const struct t
                        (int64_t)(tw_uint(entry, SLAB_PAGES) * tw_uint(entry, SLAB_COUNT)));
         break;
     default:
-        tw_unread_count(readout->in->unread, &readout->in->packet, readout->in->offset);
+        tw_unread_count(readout->in->unread, readout->in->packet, readout->in->offset);
     }
 }
 

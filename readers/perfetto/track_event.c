@@ -1,8 +1,6 @@
 /* Slices on a thread's own track are calls. Those on any other track are async spans. */
 #include "readers/perfetto/track_event.h"
 
-#include <inttypes.h>
-
 #include "base/event/fields.h"
 #include "readers/perfetto/annotations.h"
 #include "readers/perfetto/stacks.h"
@@ -90,7 +88,8 @@ static void add_stack(struct tw_perfetto *in, const struct tw_wire *field)
     tw_fields_add_text(in->batch, TW_STR("callstack"), tw_batch_text(in->batch, stack));
 }
 
-static void add_arguments(const struct tw_track_event *read)
+/* The first of them may go in the `*free` slots. */
+static void add_arguments(const struct tw_track_event *read, unsigned *free)
 {
     struct tw_perfetto *in = read->in;
 
@@ -100,16 +99,17 @@ static void add_arguments(const struct tw_track_event *read)
          tw_wire_next(&field);) {
         if (field.number < 64 && understood & BIT(field.number))
             continue;
-        const struct tw_schema *schema = tw_schema_for(in, TW_IN_TRACK_EVENT, field.number);
+        const struct tw_schema *schema =
+            field.number == ANNOTATION ? NULL : tw_schema_for(in, TW_IN_TRACK_EVENT, field.number);
 
         if (field.number == ANNOTATION)
-            tw_add_annotation(in, field.bytes);
+            tw_add_annotation(in, field.bytes, tw_event_of(read), free);
         else if (field.number == LOCATION_ID)
             tw_fields_add_text(in->batch, TW_STR("source"), tw_describe_location(in, field.value));
         else if (field.number == STACK || field.number == STACK_ID)
             add_stack(in, &field);
         else if (schema)
-            tw_add_message_fields(in, schema, field.bytes);
+            tw_add_message_fields(in, schema, field.bytes, free);
         else
             tw_add_extension(in, &field);
     }
@@ -124,9 +124,9 @@ static struct tw_task overridden(const struct tw_track_event *read)
     int64_t tid =
         tw_has(&read->legacy, TW_LEGACY_TID) ? (int32_t)tw_uint(&read->legacy, TW_LEGACY_TID) : pid;
 
-    if (!has_pid && pid == in->packet.trusted_pid)
-        pid = tw_inner_pid(in, in->packet.trusted_pid);
-    return tw_host_task(in, in->packet.trusted_pid, (struct tw_task){ pid, tid });
+    if (!has_pid && pid == in->packet->trusted_pid)
+        pid = tw_inner_pid(in, in->packet->trusted_pid);
+    return tw_host_task(in, in->packet->trusted_pid, (struct tw_task){ pid, tid });
 }
 
 static void find_place(struct tw_track_event *read)
@@ -235,6 +235,23 @@ static const struct {
     { "terminating_flow_ids", FLOW_END, true, TW_FLOW_END },
 };
 
+/* In hexadecimal, after a comma unless it is the first. printf() would take as long as all else. */
+static void add_flow_id(struct tw_buffer *text, uint64_t id)
+{
+    char digits[sizeof ",0x" + 2 * sizeof id];
+    char *const end = digits + sizeof digits;
+    char *at = end;
+
+    do
+        *--at = "0123456789abcdef"[id % 16];
+    while (id /= 16);
+    *--at = 'x';
+    *--at = '0';
+    if (text->size)
+        *--at = ',';
+    tw_buffer_add_str(text, tw_str_between(at, end));
+}
+
 static void add_flow_fields(const struct tw_track_event *read)
 {
     struct tw_buffer *text = &read->in->text;
@@ -247,7 +264,7 @@ static void add_flow_fields(const struct tw_track_event *read)
 
         text->size = 0;
         for (uint64_t id; tw_numbers_next(&ids, &id);)
-            tw_buffer_printf(text, "%s0x%" PRIx64, text->size ? "," : "", id);
+            add_flow_id(text, id);
         tw_fields_add_text(read->in->batch, tw_str_of(flow_lists[i].field), tw_buffer_str(text));
     }
 }
@@ -289,13 +306,12 @@ static enum type type_of(const struct tw_track_event *read, char phase)
     return phase == 'B' ? BEGIN : phase == 'E' ? END : UNSPECIFIED;
 }
 
-static bool add_event(struct tw_track_event *read, enum type type, char phase)
+static struct tw_event *add_named(struct tw_track_event *read, enum type type)
 {
     static const char *const names[] = { "track_event", "slice_begin", "slice_end", "instant",
                                          "counter" };
     static const char *const layouts[] = { "", "ph='B", "ph='E", "ph='i", "ph='C" };
     struct tw_batch *batch = read->in->batch;
-    struct tw_str categories = categories_of(read);
 
     read->name = name_of(read);
     read->index = batch->events.count;
@@ -304,6 +320,15 @@ static bool add_event(struct tw_track_event *read, enum type type, char phase)
 
     event->flags = TW_EVENT_LOCAL_TID;
     event->layout = tw_batch_constant(batch, layouts[type]);
+    return event;
+}
+
+static bool add_event(struct tw_track_event *read, enum type type, char phase)
+{
+    struct tw_batch *batch = read->in->batch;
+    struct tw_str categories = categories_of(read);
+
+    add_named(read, type);
     if (!type && phase)
         tw_fields_add_text(batch, TW_STR("ph"), (struct tw_str){ &phase, 1 });
     if (categories.size)
@@ -312,19 +337,97 @@ static bool add_event(struct tw_track_event *read, enum type type, char phase)
     return batch->events.count > read->index;
 }
 
+/* Whether it is a begin, an end or an instant on its writer's own track, as nearly all are. That
+ * track is then looked up only once, and the event's kind is known before its fields. */
+static bool is_usual(const struct tw_track_event *read)
+{
+    struct tw_perfetto *in = read->in;
+    struct tw_sequence *sequence = in->sequence;
+    uint64_t type = tw_uint(&read->message, TYPE);
+
+    if (read->message.present & (BIT(LEGACY) | BIT(TRACK)) || type < BEGIN || type > INSTANT ||
+        in->lacks_state)
+        return false;
+    if (TW_UNLIKELY(sequence->usual.version != in->tracks.version + 1)) {
+        const struct tw_perfetto_track *track =
+            tw_described_track(&in->tracks, sequence->default_track);
+
+        sequence->usual =
+            (struct tw_usual_track){ .thread = track && track->kind == TW_TRACK_THREAD
+                                                   ? tw_track_owner(in, sequence->default_track)
+                                                   : TW_NO_TASK };
+        sequence->usual.version = in->tracks.version + 1;
+        tw_find_usual_counters(in);
+    }
+    return sequence->usual.thread.tid != TW_NO_ID;
+}
+
+static tw_name category_of(const struct tw_track_event *read)
+{
+    const struct tw_message *message = &read->message;
+
+    if (!(message->present & (BIT(CATEGORY_ID) | BIT(CATEGORY))))
+        return TW_NO_NAME;
+    if (tw_has(message, CATEGORY) || message->repeated & BIT(CATEGORY_ID) ||
+        message->fields[CATEGORY_ID].bytes)
+        return tw_batch_intern(read->in->batch, categories_of(read));
+    return tw_perfetto_name(read->in, TW_INTERNED_CATEGORY, tw_uint(message, CATEGORY_ID));
+}
+
+static void read_usual(struct tw_track_event *read)
+{
+    static const char *const with_category[] = {
+        [BEGIN] = "ph='B cat=s1", [END] = "ph='E cat=s1", [INSTANT] = "ph='i cat=s1"
+    };
+    static const uint8_t kinds[] = {
+        [BEGIN] = TW_EVENT_CALL_BEGIN, [END] = TW_EVENT_CALL_END, [INSTANT] = TW_EVENT_INSTANT
+    };
+    const uint64_t flows = BIT(OLD_FLOW) | BIT(OLD_FLOW_END) | BIT(FLOW) | BIT(FLOW_END);
+    struct tw_perfetto *in = read->in;
+    enum type type = (enum type)tw_uint(&read->message, TYPE);
+    /* An instant's last name is its track's. */
+    unsigned free = TW_NUMBER_SLOT(2) | TW_NUMBER_SLOT(3) | (type == INSTANT ? 0 : TW_NAME_SLOT(2));
+
+    read->legacy.present = 0;
+    read->writer = read->owner = in->sequence->usual.thread;
+    tw_name category = category_of(read);
+    struct tw_event *event = add_named(read, type);
+
+    if (in->batch->events.count == read->index)
+        return;
+    if (category)
+        event->layout = tw_batch_constant(in->batch, with_category[type]);
+    event->slot.name[1] = category;
+    add_arguments(read, &free);
+    if (read->message.present & flows)
+        add_flow_fields(read);
+    if (event->ts_ns == TW_TIME_LOST)
+        return;
+    tw_place_event(in, event, read->writer);
+    event->kind = kinds[type];
+    event->slot.name[0] = type == END ? TW_NO_NAME : read->name;
+    tw_read_usual_counters(read, free);
+    if (read->message.present & flows)
+        derive_flows(read);
+}
+
 void tw_read_track_event(struct tw_perfetto *in, struct tw_str bytes)
 {
     struct tw_track_event read; /* Not zeroed: it is large, and this runs for every event. */
 
     read.in = in;
     tw_message_read(&read.message, bytes, &in->malformed);
+    if (is_usual(&read)) {
+        read_usual(&read);
+        return;
+    }
     tw_message_enter(&read.legacy, &read.message, LEGACY);
     char phase = (char)tw_uint(&read.legacy, TW_LEGACY_PHASE);
     enum type type = type_of(&read, phase);
 
     if (!add_event(&read, type, phase))
         return;
-    add_arguments(&read);
+    add_arguments(&read, &(unsigned){ 0 });
     add_flow_fields(&read);
     if (in->lacks_state)
         tw_perfetto_warn(in, TW_WARN_LOST_STATE);

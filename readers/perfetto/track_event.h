@@ -37,6 +37,13 @@ void tw_derive_flow(const struct tw_track_event *read, enum tw_flow_step step, t
  * fields, and then further events. */
 void tw_read_counters(const struct tw_track_event *read, bool is_counter);
 
+/* Fills in the counters of the sequence's `usual`. */
+void tw_find_usual_counters(struct tw_perfetto *in);
+
+/* As tw_read_counters(), for an event that is no counter, on its sequence's usual track. It has
+ * these slots free. */
+void tw_read_usual_counters(const struct tw_track_event *read, unsigned free);
+
 /* legacy.c: what the phases and ids of the JSON format mean. The first sets the event's kind, for
  * phases that no type stands for, and the second adds further events. */
 void tw_read_legacy_phase(const struct tw_track_event *read, char phase);

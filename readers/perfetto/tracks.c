@@ -36,7 +36,7 @@ void tw_tracks_free(struct tw_tracks *tracks)
     free(tracks->all.items);
 }
 
-static struct tw_perfetto_track *known_track(const struct tw_tracks *tracks, uint64_t uuid)
+struct tw_perfetto_track *tw_described_track(const struct tw_tracks *tracks, uint64_t uuid)
 {
     uint32_t number = tw_map_get(&tracks->numbers, uuid, 0);
 
@@ -96,6 +96,7 @@ static void describe(struct tw_perfetto *in, struct tw_perfetto_track *track, in
 {
     struct tw_message inner;
 
+    in->tracks.version++;
     if (tw_has(descriptor, TRACK_PARENT))
         track->parent = tw_uint(descriptor, TRACK_PARENT);
     if (name_of(descriptor).size)
@@ -129,7 +130,8 @@ void tw_survey_track(struct tw_perfetto *in, int32_t trusted_pid,
                      const struct tw_message *descriptor)
 {
     uint64_t uuid = tw_uint(descriptor, TRACK_UUID);
-    struct tw_perfetto_track *track = known_track(&in->tracks, uuid) ? NULL : add_track(in, uuid);
+    struct tw_perfetto_track *track =
+        tw_described_track(&in->tracks, uuid) ? NULL : add_track(in, uuid);
     struct tw_message task;
 
     if (track)
@@ -142,12 +144,12 @@ void tw_survey_track(struct tw_perfetto *in, int32_t trusted_pid,
 
 struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid)
 {
-    struct tw_perfetto_track *track = known_track(&in->tracks, uuid);
+    struct tw_perfetto_track *track = tw_described_track(&in->tracks, uuid);
 
     if (track || !uuid)
         return track;
     tw_survey(in);
-    return known_track(&in->tracks, uuid);
+    return tw_described_track(&in->tracks, uuid);
 }
 
 struct tw_str tw_track_name(struct tw_perfetto *in, const struct tw_perfetto_track *track)
@@ -252,7 +254,7 @@ static struct tw_str name_of_type(bool is_thread, uint64_t type)
 
 static struct tw_task task_of(struct tw_perfetto *in, const struct tw_message *task, bool is_thread)
 {
-    return tw_host_task(in, in->packet.trusted_pid,
+    return tw_host_task(in, in->packet->trusted_pid,
                         (struct tw_task){ (int32_t)tw_uint(task, PID),
                                           is_thread ? tw_int(task, THREAD_TID) : TW_NO_ID });
 }
@@ -296,10 +298,10 @@ void tw_read_track_descriptor(struct tw_perfetto *in, struct tw_str bytes)
 
     tw_message_read(&descriptor, bytes, &in->malformed);
     uint64_t uuid = tw_uint(&descriptor, TRACK_UUID);
-    struct tw_perfetto_track *track = known_track(&in->tracks, uuid);
+    struct tw_perfetto_track *track = tw_described_track(&in->tracks, uuid);
 
     if (track || (track = add_track(in, uuid)))
-        describe(in, track, in->packet.trusted_pid, &descriptor);
+        describe(in, track, in->packet->trusted_pid, &descriptor);
     if (tw_has(&descriptor, TRACK_PROCESS))
         name_task(in, &descriptor, false);
     if (tw_has(&descriptor, TRACK_THREAD))

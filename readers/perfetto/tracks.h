@@ -35,6 +35,7 @@ struct tw_tracks {
     struct tw_names names;
     struct tw_map apart; /* The tids of tw_thread_keeps_apart(), if `has_apart`. */
     bool has_apart;
+    uint64_t version; /* It rises whenever a track is described. */
 };
 
 void tw_tracks_free(struct tw_tracks *tracks);
@@ -42,6 +43,9 @@ void tw_tracks_free(struct tw_tracks *tracks);
 /* NULL if the trace describes no such track. A descriptor may come after the events on its track,
  * so the first miss makes the survey. Valid until the next call. */
 struct tw_perfetto_track *tw_track_find(struct tw_perfetto *in, uint64_t uuid);
+
+/* The same with no survey. */
+struct tw_perfetto_track *tw_described_track(const struct tw_tracks *tracks, uint64_t uuid);
 
 struct tw_str tw_track_name(struct tw_perfetto *in, const struct tw_perfetto_track *track);
 struct tw_str tw_track_unit(struct tw_perfetto *in, const struct tw_perfetto_track *track);

@@ -1,16 +1,13 @@
 #include "base/encoding/packing.h"
+#include "base/radix_sort.h"
 #include "storage/links/link_format.h"
-
-struct key {
-    int64_t ts_ns;
-    uint32_t track, place;
-};
 
 struct tw_link_writer {
     struct tw_store *store;
     struct tw_arrows_builder arrows;
     TW_ARRAY(struct tw_stored_link) run;
-    TW_ARRAY(struct key) keys;
+    TW_ARRAY(struct tw_keyed) keys;      /* Twice as many as the links. */
+    TW_ARRAY(struct tw_link_place) ends; /* One of each link. */
     struct tw_link_columns columns;
     struct tw_buffer block, bounds;
     uint64_t count;
@@ -35,19 +32,26 @@ void tw_link_writer_destroy(struct tw_link_writer *writer)
     tw_arrows_builder_free(&writer->arrows);
     free(writer->run.items);
     free(writer->keys.items);
+    free(writer->ends.items);
     tw_buffer_free(&writer->block);
     tw_buffer_free(&writer->bounds);
     free(writer);
 }
 
-static int by_track_and_time(const void *left, const void *right)
+/* The places of `ends` by track and then by time. Valid until the next call. */
+static const struct tw_keyed *sort_ends(struct tw_link_writer *writer)
 {
-    const struct key *a = left;
-    const struct key *b = right;
+    const struct tw_link_place *ends = writer->ends.items;
+    const size_t count = writer->run.count;
+    struct tw_keyed *one = writer->keys.items, *other = one + count;
 
-    if (a->track != b->track)
-        return TW_COMPARE(a->track, b->track);
-    return a->ts_ns != b->ts_ns ? TW_COMPARE(a->ts_ns, b->ts_ns) : TW_COMPARE(a->place, b->place);
+    for (size_t i = 0; i < count; i++)
+        one[i] = (struct tw_keyed){ ends[i].ts_ns, i };
+    struct tw_keyed *by_time = tw_radix_sort(one, other, count);
+
+    for (size_t i = 0; i < count; i++)
+        by_time[i].key = ends[by_time[i].place].track;
+    return tw_radix_sort(by_time, by_time == one ? other : one, count);
 }
 
 /* Writes the first `column_count` columns, and notes the block's bounds. */
@@ -89,27 +93,37 @@ static bool ends_block(const struct tw_link_writer *writer, size_t at)
 static bool write_run(struct tw_link_writer *writer, struct tw_error *err)
 {
     struct tw_link_columns *columns = &writer->columns;
-    struct key *keys = writer->keys.items;
+    const size_t count = writer->run.count;
 
-    tw_array_sort(&writer->keys, by_track_and_time);
-    for (size_t i = 0; i < writer->run.count; i++) {
+    if (!count)
+        return true;
+    if (!tw_array_reserve(&writer->keys, 2 * count) || !tw_array_reserve(&writer->ends, count))
+        return tw_fail_memory(err);
+    struct tw_link_place *ends = writer->ends.items;
+
+    for (size_t i = 0; i < count; i++)
+        ends[i] = writer->run.items[i].ends[TW_EFFECT];
+    const struct tw_keyed *keys = sort_ends(writer);
+
+    for (size_t i = 0; i < count; i++) {
         const struct tw_stored_link *link = &writer->run.items[keys[i].place];
 
         tw_link_to_columns(link, columns, columns->count++);
-        keys[i] =
-            (struct key){ link->ends[TW_CAUSE].ts_ns, link->ends[TW_CAUSE].track, (uint32_t)i };
+        ends[i] = link->ends[TW_CAUSE];
         if (ends_block(writer, i) && !write_block(writer, TW_LINK_COLUMNS, err))
             return false;
     }
-    tw_array_sort(&writer->keys, by_track_and_time);
-    for (size_t i = 0; i < writer->run.count; i++) {
-        columns->values[TW_COLUMN_TIME][columns->count] = (uint64_t)keys[i].ts_ns;
-        columns->values[TW_COLUMN_TRACK][columns->count] = keys[i].track;
+    keys = sort_ends(writer);
+    for (size_t i = 0; i < count; i++) {
+        const struct tw_link_place *cause = &ends[keys[i].place];
+
+        columns->values[TW_COLUMN_TIME][columns->count] = (uint64_t)cause->ts_ns;
+        columns->values[TW_COLUMN_TRACK][columns->count] = cause->track;
         columns->values[TW_COLUMN_PLACE][columns->count++] = keys[i].place;
         if (ends_block(writer, i) && !write_block(writer, TW_INDEX_COLUMNS, err))
             return false;
     }
-    writer->run.count = writer->keys.count = 0;
+    writer->run.count = 0;
     return true;
 }
 
@@ -123,9 +137,8 @@ bool tw_link_writer_add(struct tw_link_writer *writer, const struct tw_stored_li
 {
     const struct tw_link_place *cause = &link->ends[TW_CAUSE];
     const struct tw_link_place *effect = &link->ends[TW_EFFECT];
-    struct key key = { effect->ts_ns, effect->track, (uint32_t)writer->run.count };
 
-    if (!tw_array_push(&writer->keys, key) || !tw_array_push(&writer->run, *link))
+    if (!tw_array_push(&writer->run, *link))
         return tw_fail_memory(err);
     tw_arrows_add(&writer->arrows, (struct tw_arrow){ cause->ts_ns, effect->ts_ns, arrow_end(cause),
                                                       arrow_end(effect) });

@@ -67,7 +67,7 @@ static void compare_paths(const struct tw_buffer *text, size_t least_events)
     tw_ftrace_text_parse_portably(exact, &batch);
     tw_test_describe_batch(&batch, &portable);
     assert_true(batch.events.count >= least_events);
-    assert_true(tw_str_equal(tw_buffer_str(&fast), tw_buffer_str(&portable)));
+    tw_test_assert_same_description(&fast, &portable);
     free((void *)exact.data);
     tw_batch_free(&batch);
     tw_buffer_free(&fast);

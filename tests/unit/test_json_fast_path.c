@@ -5,7 +5,7 @@
 #include "tests/unit/batches.h"
 #include "tests/unit/support.h"
 
-enum { USUAL_ELEMENTS = 7 };
+enum { USUAL_ELEMENTS = 26 };
 
 /* The usual ones come first. */
 // NOLINTBEGIN(bugprone-suspicious-missing-comma)
@@ -21,19 +21,47 @@ static const char *const elements[] = {
     "{\"ph\":\"B\",\"name\":\"a name that is longer than one vector, by some day\",\"ts\":3}",
     "{\"ph\":\"E\",\"ts\":4.25,\"args\":{\"a_key_that_is_longer_than_one_vector\":5}}",
     "{\"ph\":\"X\",\"cat\":\"kernel\",\"name\":\"f\",\"ts\":1,\"dur\":2,\"args\":{\"device\":1}}",
-    "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":1,\"pid\":2}}",
-    "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":1,\"b\":2,\"c\":3}}",
-    "{\"ph\":\"B\",\"cat\":\"a\\tb\",\"name\":\"\\u0041\",\"ts\":1e3,\"pid\":007,\"dur\":1}",
-    "{\"ph\":\"X\",\"name\":\"\",\"ts\":1234567890123456,\"tid\":-1,\"tts\":5}",
-    "{\"ph\":\"X\",\"name\":\"f\",\"ts\":1.0009,\"dur\":2.00090}",
+    "{\"ph\":\"X\",\"cat\":\"gpu_memset\",\"name\":\"f\",\"pid\":3,\"ts\":1,\"dur\":2}",
+    "{\"ph\":\"X\",\"cat\":\"gpu_memset\",\"name\":\"f\",\"pid\":4,\"ts\":1,\"dur\":2}",
+    "{\"ph\":\"X\",\"cat\":\"gpu\",\"name\":\"f\",\"pid\":4,\"ts\":1,\"dur\":2}",
+    "{\"ph\":\"X\",\"cat\":\"Trace\",\"name\":\"f\",\"pid\":\"Spans\",\"ts\":1,\"dur\":2}",
+    "{\"ph\":\"X\",\"cat\":\"Tracer\",\"name\":\"f\",\"pid\":\"Spans\",\"ts\":1,\"dur\":2}",
     "{\"ph\":\"X\",\"cat\":\"critical path component\",\"name\":\"f\",\"ts\":1,\"dur\":2}",
+    "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":1,\"pid\":2}}",
+    "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":-1,\"b\":\"\",\"c\":1234567890123456789,"
+    "\"d\":\"x\"}}",
+    "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":1.5,\"b\":[1,{\"c\":\"]\"}],\"a "
+    "b\":\"\\n\",\"e\":true}}",
+    "{\"ph\":\"B\",\"cat\":\"a\\tb\",\"name\":\"\\u0041\",\"ts\":1e3,\"pid\":007,\"dur\":1}",
+    "{\"ph\":\"X\",\"name\":\"f\",\"ts\":1.0009,\"dur\":2.00090}",
+    "{\"ph\":\"X\",\"name\":\"f\",\"ts\":3912195496322344.871,\"dur\":612195496322344.1}",
+    "{\"args\":{},\"cat\":\"cc\",\"dur\":5,\"name\":\"a\",\"ph\":\"X\",\"tdur\":1,\"tid\":-1,"
+    "\"ts\":-3,\"tts\":7}",
+    "{\"args\":{},\"cat\":\"cc\",\"name\":\"a\",\"ph\":\"I\",\"pid\":2,\"s\":\"p\",\"ts\":3,"
+    "\"tts\":7}",
+    "{\"args\":{},\"bp\":\"e\",\"cat\":\"cc\",\"id\":12,\"name\":\"a\",\"ph\":\"f\",\"pid\":2,"
+    "\"ts\":3}",
+    "{\"ph\":\"s\",\"id\":\"0x1f\",\"ts\":3,\"name\":\"a\"}",
+    "{\"ph\":\"b\",\"cat\":\"node.consol\",\"id\":\"0x0\",\"ts\":3,\"name\":\"a\",\"args\":{\"n\":"
+    "1,\"m\":2}}",
+    "{\"ph\":\"e\",\"cat\":\"node\",\"id\":0,\"ts\":4}",
+    "{\"ph\":\"b\",\"cat\":\"node.console\",\"id\":\"0x0\",\"ts\":3,\"name\":\"a\",\"args\":{\"n\":"
+    "1,\"m\":2}}",
+    "{\"ph\":\"S\",\"id\":1,\"ts\":3,\"name\":\"a\"}",
+    "{\"ph\":\"b\",\"id\":1,\"scope\":\"x\",\"ts\":3,\"name\":\"a\"}",
+    "{\"ph\":\"b\",\"id2\":{\"local\":\"0x1\"},\"ts\":3,\"name\":\"a\"}",
+    "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"bind_id\":1,\"flow_in\":false}",
+    "{\"ph\":\"B\",\"name\":\"f\",\"ts\":1,\"args\":{\"a\":\"\\n\"}}",
+    "{\"ph\":\"X\",\"name\":\"Total f\",\"ts\":1,\"dur\":2,\"args\":{\"count\":1,\"avg ms\":2}}",
+    "{\"ph\":\"X\",\"name\":\"\",\"ts\":1234567890123456,\"tid\":-1,\"tts\":5}",
+    "{\"ph\":\"C\",\"name\":\"c\",\"ts\":1,\"args\":{\"a\":1}}",
     "{\"ph\":\"i\",\"name\":\"untimed\"}",
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 
 static void add_element(struct tw_buffer *text, uint64_t *seed, bool may_damage)
 {
-    static const char bytes[] = " \n\"\\{}[],:.-0199eBEX\xfa";
+    static const char bytes[] = " \n\"\\{}[],:.-+0199eBEXbsfi#\xfa";
     size_t start = text->size;
 
     tw_buffer_printf(text, "%s,\n", elements[tw_test_random(seed, TW_ARRAY_LEN(elements))]);
@@ -63,7 +91,7 @@ static void check_both_paths(struct tw_chunk *chunk)
     tw_json_events_parse_portably(chunk, true, &batch);
     tw_test_describe_batch(&batch, &portable);
     assert_true(batch.events.count > 0);
-    assert_true(tw_str_equal(tw_buffer_str(&fast), tw_buffer_str(&portable)));
+    tw_test_assert_same_description(&fast, &portable);
     tw_batch_free(&batch);
     tw_buffer_free(&fast);
     tw_buffer_free(&portable);
@@ -114,6 +142,12 @@ static bool is_learned(const char *element)
 
     assert_true(tw_record_scan(&parser.record, &scanner));
     tw_json_add_record(&parser);
+    if (batch.events.count > 1) { /* The first call on a GPU also names it. */
+        tw_batch_clear(&batch);
+        parser = (struct tw_json_parser){ &batch, parser.record, .key = parser.key,
+                                          .text = parser.text, .named_gpu = parser.named_gpu };
+        tw_json_add_record(&parser);
+    }
     tw_json_fast_path_learn(fast, tw_str_between((const char *)text.data, scanner.at));
     tw_json_fast_path_take(fast, &scanner);
     bool took_it = scanner.at == scanner.end;
