@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/encoding/checksum.h"
 #include "base/hash.h"
 #include "base/os/files.h"
 
@@ -89,7 +90,7 @@ void tw_bundle_filter(struct tw_bundle *bundle,
 /* An image has a checksum of its own. This one ties it to its name. */
 static uint64_t tie(struct tw_str name, struct tw_str image)
 {
-    return tw_hash(image, tw_hash(name, TW_HASH_STABLE));
+    return tw_hash_pair(tw_checksum(image), tw_hash(name, TW_HASH_STABLE), TW_HASH_STABLE);
 }
 
 /* What is damaged is left out. */

@@ -137,6 +137,29 @@ class Store:
         return Bytes(self.blocks[self.parts[name]])
 
 
+def read_image(image):
+    """The bytes of each part, by its name."""
+    assert image[:4] == b"TWim" and little(image[-8:]) == sum_of(image[:-8])
+    rest = Bytes(image[4:-8])
+    sizes = [rest.varint() for _ in range(rest.varint())]
+    joined, parts, found = Bytes(rest.sized()), Bytes(rest.sized()), {}
+    blocks = [joined.take(size) for size in sizes]
+    while parts.left():
+        name = parts.text()
+        found[name] = blocks[parts.varint() - 1]
+    return found
+
+
+def read_bundle(path):
+    rest, images = Bytes(path.read_bytes()), {}
+    assert rest.take(4) == b"TWbu"
+    while rest.left():
+        name, image = rest.sized(), rest.sized()
+        assert rest.varint() == mix(sum_of(image), hash_of(name))
+        images[name.decode()] = read_image(image)
+    return images
+
+
 def read_event_index(store):
     """Gives the span, (block, first time, last time, ranked) for each block, and the notes."""
     part = store.part("events")

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from harness import ROOT, Daemon
-from store_reader import DERIVED, Store, read_event_index, read_events, read_intervals
+from store_reader import (DERIVED, Store, read_bundle, read_event_index, read_events,
+                          read_intervals)
 from survey import varied
 
 PAGE = (ROOT / "docs/storage-format.md").read_text()
@@ -39,6 +40,14 @@ def test_every_store_says_what_it_is(indexed):
             "version": int(file_name.split(".")[1][1:]), "source": str(source),
             "format": "docs/storage-format.md, in the documentation of Tracewell"}
         assert "\n".join(store.schema) in PAGE
+
+
+def test_the_bundle_holds_the_stores_that_have_no_file(indexed):
+    experiment, _, stores = indexed
+    bundle, = experiment.daemon.data.glob("index/*/small.v1.bundle")
+    images = {name.split(".")[0]: parts for name, parts in read_bundle(bundle).items()}
+    assert "gpu" in images and not images.keys() & stores.keys()
+    assert images["gpu"]["notes"] == bytes(2)  # No warning and no property.
 
 
 def test_the_event_store_decodes_to_the_events_of_sql(indexed):
