@@ -1494,7 +1494,7 @@ components:
     derivedOutputId: {name: derivedOutputId, in: path, required: true, schema: {type: string}}
     writerId: {name: writerId, in: path, required: true, schema: {type: string}}
     typeId: {name: typeId, in: path, required: true, schema: {type: string}}
-    configId: {name: configId, in: path, required: true, schema: {type: string}}
+    configId: {name: configId, in: path, required: true, description: "A UUID, or the name of an XML file.", schema: {type: string}}
     search: {name: search, in: query, description: "Words, each of which is in the name, path, owner or note, or in a tag.", schema: {type: string}}
     tag: {name: tag, in: query, description: "Tags, with commas between. It has them all.", schema: {type: string}}
     owner: {name: owner, in: query, schema: {type: string}}

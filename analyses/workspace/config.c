@@ -6,9 +6,10 @@ bool tw_config_covers(const struct tw_config *config, const struct tw_trace *tra
 {
     const char *wanted = json_string_value(tw_param(config->parameters, "trace"));
 
-    if (config->type && config->type->covers)
-        return tw_index_status(trace->index).state == TW_INDEX_READY &&
-               config->type->covers(config, trace);
+    if (config->type && config->type->covers &&
+        (tw_index_status(trace->index).state != TW_INDEX_READY ||
+         !config->type->covers(config, trace)))
+        return false;
     return !wanted || strcmp(wanted, trace->name) == 0 || strcasecmp(wanted, trace->uuid.text) == 0;
 }
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import SAMPLE, Daemon, bearer
+from harness import SAMPLE, Daemon, bearer, wait_for
 from script_client import JOBS, messages, segments, states
 from xml_files import (CONFIGS, JOBS_XML, TABLE, XML_TYPE, action, change, document, ids, load, on,
                        path, pattern, provider, state, tag, value)
@@ -30,7 +30,7 @@ def test_a_file_is_copied_and_kept_until_it_is_deleted(own_daemon, tmp_path):
         "my jobs.v2.xml", "my jobs.v2", {"path": str(file)})
     waits = segments(jobs, TABLE + "jobs.waits", "Name")
     assert len(waits) == 4
-    [result] = own_daemon.data.glob("index/*/scripts/*.sqlite")
+    [result] = own_daemon.data.glob("index/*/scripts/*/*.sqlite")
     built = result.stat().st_mtime_ns
     file.unlink()
     own_daemon.restart()
@@ -120,6 +120,18 @@ def test_a_failure_reaches_the_editors_and_spares_the_rest(own_daemon, tmp_path)
     assert f"bad - Messages (failed: {why})" in [each["name"] for each in jobs.outputs()]
     assert messages(jobs, "messages:bad") == ["Failed: " + why]
     assert states(jobs, STATES + "good") and not ids(jobs, "messages:good")
+
+
+def test_an_endless_analysis_holds_up_no_other_and_ends_with_its_file(own_daemon, tmp_path):
+    jobs = own_daemon.open(JOBS)
+    endless = tag("stateChange", path("a"), tag("stateValue", type="script", value="for (;;);"))
+    load(own_daemon, tmp_path / "a.xml", provider(on("*", endless), id="slow"), provider(GOOD))
+    assert own_daemon.post(f"{jobs.route}/outputs/timeGraph/{STATES}slow/tree")["status"] == \
+        "RUNNING"
+    [spinning] = wait_for(own_daemon.children)
+    assert states(jobs, STATES + "a") and spinning in own_daemon.children()
+    own_daemon.call("DELETE", CONFIGS + "/a.xml")
+    wait_for(lambda: not own_daemon.children())
 
 
 def test_only_an_admin_loads_a_file_and_only_from_the_roots(tmp_path):

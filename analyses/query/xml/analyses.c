@@ -15,20 +15,21 @@ static bool covers(const struct tw_config *config, const struct tw_trace *trace)
     return tw_xml_fit(provider_of(config), trace->index) != TW_XML_FITS_NOT;
 }
 
-/* The result is the same in every experiment, so it is kept with the trace's index. */
+/* The result is the same in every experiment, so it is kept with the trace's index. A folder is
+ * locked during a run, so each analysis has its own. */
 static void *build(const struct tw_view *view, struct tw_error *err)
 {
-    struct tw_uuid prefix = tw_uuid_from_name(tw_str_of(view->config->name));
+    struct tw_uuid name = tw_uuid_from_name(tw_str_of(view->config->name));
     struct tw_path index;
     struct tw_path folder;
 
     if (!tw_xml_check_fit(provider_of(view->config), view->trace, err) ||
         !tw_index_folder(view->index, &index, err) ||
-        !tw_path_format(&folder, err, "%s/" TW_SCRIPTS_FOLDER, index.text))
+        !tw_path_format(&folder, err, "%s/" TW_SCRIPTS_FOLDER "/%s", index.text, name.text))
         return NULL;
     return tw_xml_result(
         (struct tw_xml_run){ TW_XML_ANALYSE, tw_param(view->params, "job") }, view->trace,
-        (struct tw_script_recipe){ folder.text, prefix.text, .cancel = view->cancel }, err);
+        (struct tw_script_recipe){ folder.text, "result", .cancel = view->cancel }, err);
 }
 
 static void identify(struct tw_output *output)
