@@ -23,7 +23,7 @@ elif [[ $address != 127.0.0.1 ]]; then
 fi
 
 python=${PYTHON:-python3}
-"${TRACEWELL:-tracewell}" --version
+"${TRACEWELL:-tracewell}" --version >&2
 "$python" -c 'import tracewell'
 
 # Threads suffice, since each task only waits for a command. Indexes stay in the data folder, which

@@ -113,9 +113,9 @@ static bool write_dataset(const struct download *download, struct tw_dataset dat
     struct tw_rowset rows = { 0 };
 
     if (download->format == PARQUET && !dataset.query)
-        return tw_export_table_as_parquet(&input, dataset.name, NULL,
-                                          (struct tw_byte_sink){ write_bytes, download->handler },
-                                          err);
+        return tw_export_tables_as_parquet(&input, dataset.name, NULL,
+                                           (struct tw_byte_sink){ write_bytes, download->handler },
+                                           err);
     bool ok = tw_export_rows(&input, dataset, &rows, err) &&
               write_rows(download, dataset.name, &rows, err);
 

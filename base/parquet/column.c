@@ -5,6 +5,7 @@
 
 #include "base/parquet/encodings.h"
 #include "base/text/escape.h"
+#include "base/vectors.h"
 
 enum { PLAIN = 0, RLE = 3, DELTA_BINARY_PACKED = 5, RLE_DICTIONARY = 8 };
 enum { DATA_PAGE = 0, DICTIONARY_PAGE = 2, OPTIONAL = 1, UTF8 = 0, CODEC_ZSTD = 6 };
@@ -15,17 +16,37 @@ static const unsigned physical_types[] = {
     [TW_PARQUET_TEXT] = 6,    /* BYTE_ARRAY */
 };
 
-enum { ZSTD_LEVEL = 1, MAX_BOUND_BYTES = 256 };
+/* Packed integers have few repeated bytes, so they are not worth zstd's entropy coding. */
+enum { ZSTD_LEVEL = 1, INTEGERS_ZSTD_LEVEL = -1, MAX_BOUND_BYTES = 256, KNOWN_BITS = 9 };
 
 #define MAX_DICTIONARY_BYTES TW_MIB(1)
-#define KEPT_BYTES                                                                                 \
-    TW_KIB(256) /* Of a buffer between pages: each column may have one huge value.                 \
-                 */
+#define KEPT_BYTES TW_KIB(256) /* Between pages, since each column may have one huge value. */
+#define KNOWN_BYTES (sizeof(struct tw_parquet_known) << KNOWN_BITS)
+
+/* The code of an integer, such as a thread's id, or of lasting text, found without its bytes. */
+struct tw_parquet_known {
+    uint64_t key;  /* The integer, or the address. */
+    uint32_t size; /* 0 for an integer. */
+    tw_name code;
+};
+
+bool tw_parquet_column_start(struct tw_parquet_column *column, size_t page_rows,
+                             struct tw_error *err)
+{
+    column->page.nulls = malloc(page_rows);
+    column->page.values = malloc(page_rows * sizeof *column->page.values);
+    column->known = column->type == TW_PARQUET_TEXT ? calloc(1, KNOWN_BYTES) : NULL;
+    return (column->page.nulls && column->page.values &&
+            (column->known || column->type != TW_PARQUET_TEXT)) ||
+           tw_fail_memory(err);
+}
 
 void tw_parquet_column_free(struct tw_parquet_column *column)
 {
-    tw_buffer_free(&column->page.nulls);
-    tw_buffer_free(&column->page.values);
+    free(column->page.nulls);
+    free(column->page.values);
+    free(column->known);
+    tw_buffer_free(&column->page.strings);
     tw_buffer_free(&column->pages);
     tw_buffer_free(&column->formatted);
     tw_names_free(&column->dictionary);
@@ -40,74 +61,51 @@ static struct tw_str text_of(struct tw_parquet_column *column, const struct tw_c
     return tw_buffer_str(&column->formatted);
 }
 
+TW_RARE static tw_name add_text(struct tw_parquet_column *column, const struct tw_cell *cell)
+{
+    const struct tw_str text = text_of(column, cell);
+    const size_t before = column->dictionary.bytes.size;
+
+    if (column->chunk.has_strings) {
+        tw_parquet_encode_text(text, &column->page.strings);
+        *column->text_bytes += text.size;
+        return TW_NO_NAME;
+    }
+    const tw_name code = tw_names_intern(&column->dictionary, text);
+
+    column->chunk.has_empty |= !text.size;
+    *column->text_bytes += column->dictionary.bytes.size - before;
+    return code;
+}
+
 static tw_name code_of(struct tw_parquet_column *column, const struct tw_cell *cell)
 {
-    if (cell->type == TW_CELL_INTEGER) {
-        struct tw_parquet_known *known =
-            &column->known[(uint64_t)cell->integer % TW_PARQUET_KNOWN_INTEGERS];
+    const bool is_integer = cell->type == TW_CELL_INTEGER;
 
-        if (!known->code || known->value != cell->integer)
-            *known =
-                (struct tw_parquet_known){ cell->integer, tw_names_intern(&column->dictionary,
-                                                                          text_of(column, cell)) };
-        return known->code;
-    }
-    struct tw_str text = text_of(column, cell);
+    if (column->chunk.has_strings ||
+        !(is_integer ||
+          (column->has_lasting_text && cell->type == TW_CELL_TEXT && cell->text.size)))
+        return add_text(column, cell);
+    const uint64_t key = is_integer ? (uint64_t)cell->integer : (uintptr_t)cell->text.data;
+    const uint32_t size = is_integer ? 0 : (uint32_t)cell->text.size;
+    struct tw_parquet_known *known = &column->known[key * TW_HASH_STABLE >> (64 - KNOWN_BITS)];
 
-    if (!tw_same_name(text, tw_names_text(&column->dictionary, column->last_code)))
-        column->last_code = tw_names_intern(&column->dictionary, text);
-    column->chunk.has_empty |= !text.size;
-    return column->last_code;
+    if (!known->code || known->key != key || known->size != size)
+        *known = (struct tw_parquet_known){ key, size, add_text(column, cell) };
+    return known->code;
 }
 
-static void put_value(struct tw_parquet_column *column, const struct tw_cell *cell)
+int64_t tw_parquet_convert(struct tw_parquet_column *column, const struct tw_cell *cell)
 {
-    struct tw_buffer *values = &column->page.values;
-
-    if (column->type == TW_PARQUET_INTEGER) {
-        column->has_misfit |= cell->type != TW_CELL_INTEGER;
-        tw_buffer_add(values, &cell->integer, sizeof cell->integer);
-    } else if (column->type == TW_PARQUET_REAL) {
-        double real = cell->type == TW_CELL_REAL ? cell->real : (double)cell->integer;
-
-        column->has_misfit |= cell->type != TW_CELL_INTEGER && cell->type != TW_CELL_REAL;
-        tw_buffer_add(values, &real, sizeof real);
-    } else if (column->chunk.has_strings) {
-        tw_parquet_encode_text(text_of(column, cell), values);
-    } else {
-        tw_buffer_add(values, &(tw_name){ code_of(column, cell) }, sizeof(tw_name));
-    }
+    if (column->type == TW_PARQUET_TEXT)
+        return code_of(column, cell);
+    column->has_misfit |= cell->type != TW_CELL_INTEGER && cell->type != TW_CELL_REAL;
+    return tw_cell_real(cell->type == TW_CELL_REAL ? cell->real : (double)cell->integer).integer;
 }
 
-/* Marks the rows since the last null as having values. */
-static void fill_nulls(struct tw_parquet_column *column)
+TW_CLONED static void encode_integers(struct tw_parquet_column *column, struct tw_buffer *out)
 {
-    struct tw_buffer *nulls = &column->page.nulls;
-    size_t missing = column->page.null_count + column->page.value_count - nulls->size;
-    uint8_t *room = missing ? tw_buffer_room(nulls, missing) : NULL;
-
-    if (room)
-        tw_buffer_wrote(nulls, (uint8_t *)memset(room, 0, missing) + missing);
-}
-
-TW_HOT void tw_parquet_put(struct tw_parquet_column *column, const struct tw_cell *cells,
-                           size_t count)
-{
-    for (const struct tw_cell *cell = cells; cell < cells + count; cell++) {
-        if (cell->type == TW_CELL_NULL) {
-            fill_nulls(column);
-            tw_buffer_add_byte(&column->page.nulls, 1);
-            column->page.null_count++;
-        } else {
-            put_value(column, cell);
-            column->page.value_count++;
-        }
-    }
-}
-
-static void encode_integers(struct tw_parquet_column *column, struct tw_buffer *out)
-{
-    const int64_t *values = (const void *)column->page.values.data;
+    const int64_t *values = column->page.values;
     struct tw_parquet_chunk *chunk = &column->chunk;
     int64_t least = chunk->value_count ? chunk->least.integer : INT64_MAX;
     int64_t most = chunk->value_count ? chunk->most.integer : INT64_MIN;
@@ -121,23 +119,20 @@ static void encode_integers(struct tw_parquet_column *column, struct tw_buffer *
     tw_parquet_encode_deltas(values, column->page.value_count, out);
 }
 
-static void add_bits(struct tw_cell number, struct tw_buffer *out)
-{
-    tw_buffer_add(out, &(uint64_t){ htole64((uint64_t)number.integer) }, sizeof(uint64_t));
-}
-
 static void encode_reals(struct tw_parquet_column *column, struct tw_buffer *out)
 {
-    const double *values = (const void *)column->page.values.data;
     struct tw_parquet_chunk *chunk = &column->chunk;
     double least = chunk->value_count ? chunk->least.real : INFINITY;
     double most = chunk->value_count ? chunk->most.real : -INFINITY;
 
     for (size_t i = 0; i < column->page.value_count; i++) {
-        least = TW_MIN(least, values[i]);
-        most = TW_MAX(most, values[i]);
-        chunk->lacks_bounds |= isnan(values[i]) != 0;
-        add_bits(tw_cell_real(values[i]), out);
+        const int64_t bits = column->page.values[i];
+        const double value = tw_cell_integer(bits).real;
+
+        least = TW_MIN(least, value);
+        most = TW_MAX(most, value);
+        chunk->lacks_bounds |= isnan(value) != 0;
+        tw_buffer_add(out, &(uint64_t){ htole64((uint64_t)bits) }, sizeof bits);
     }
     /* The format asks that a bound of zero take in both zeros. */
     chunk->least = tw_cell_real(least == 0 ? -0.0 : least);
@@ -152,14 +147,14 @@ static unsigned encode_values(struct tw_parquet_column *column, struct tw_buffer
         return DELTA_BINARY_PACKED;
     }
     if (column->type == TW_PARQUET_TEXT && !column->chunk.has_strings) {
-        tw_parquet_encode_codes((const void *)column->page.values.data, column->page.value_count,
+        tw_parquet_encode_codes(column->page.values, column->page.value_count,
                                 tw_names_limit(&column->dictionary), out);
         return RLE_DICTIONARY;
     }
     if (column->type == TW_PARQUET_REAL)
         encode_reals(column, out);
     else
-        tw_buffer_add_str(out, tw_buffer_str(&column->page.values));
+        tw_buffer_add_str(out, tw_buffer_str(&column->page.strings));
     return PLAIN;
 }
 
@@ -176,7 +171,9 @@ static bool add_page(struct tw_parquet_column *column, struct tw_parquet_scratch
 
     if (!room || scratch->plain.failed)
         return tw_fail_memory(err);
-    size_t size = ZSTD_compressCCtx(scratch->zstd, room, bound, plain.data, plain.size, ZSTD_LEVEL);
+    size_t size =
+        ZSTD_compressCCtx(scratch->zstd, room, bound, plain.data, plain.size,
+                          encoding == DELTA_BINARY_PACKED ? INTEGERS_ZSTD_LEVEL : ZSTD_LEVEL);
 
     if (ZSTD_isError(size))
         return tw_fail(err, TW_ERR_MEMORY, "cannot compress a page: %s", ZSTD_getErrorName(size));
@@ -204,31 +201,30 @@ static bool check_page(const struct tw_parquet_column *column, struct tw_error *
     if (column->has_misfit)
         return tw_fail(err, TW_ERR_IO, "the column '%.*s' has a value that is not of its type",
                        TW_STR_ARG(column->name));
-    return tw_buffer_check(&column->page.nulls, err) &&
-           tw_buffer_check(&column->page.values, err) && tw_buffer_check(&column->formatted, err) &&
-           tw_names_check(&column->dictionary, err);
+    return tw_buffer_check(&column->page.strings, err) &&
+           tw_buffer_check(&column->formatted, err) && tw_names_check(&column->dictionary, err);
 }
 
 bool tw_parquet_end_page(struct tw_parquet_column *column, struct tw_parquet_scratch *scratch,
                          struct tw_error *err)
 {
     struct tw_parquet_chunk *chunk = &column->chunk;
+    const size_t rows = column->page.row_count;
+    const size_t null_count = rows - column->page.value_count;
 
-    fill_nulls(column);
     if (!check_page(column, err))
         return false;
-    tw_parquet_encode_nulls(tw_buffer_str(&column->page.nulls), column->page.null_count,
+    tw_parquet_encode_nulls((struct tw_str){ (const char *)column->page.nulls, rows }, null_count,
                             &scratch->plain);
-    bool ok = add_page(column, scratch, DATA_PAGE, encode_values(column, &scratch->plain),
-                       column->page.nulls.size, &column->pages, err);
+    bool ok = add_page(column, scratch, DATA_PAGE, encode_values(column, &scratch->plain), rows,
+                       &column->pages, err);
 
-    chunk->null_count += column->page.null_count;
+    chunk->null_count += null_count;
     chunk->value_count += column->page.value_count;
     chunk->has_strings |= column->dictionary.bytes.size > MAX_DICTIONARY_BYTES;
-    column->page.null_count = column->page.value_count = 0;
-    column->page.nulls.size = column->page.values.size = 0;
-    if (column->page.values.capacity > KEPT_BYTES)
-        tw_buffer_free(&column->page.values);
+    column->page.row_count = column->page.value_count = column->page.strings.size = 0;
+    if (column->page.strings.capacity > KEPT_BYTES)
+        tw_buffer_free(&column->page.strings);
     if (column->formatted.capacity > KEPT_BYTES)
         tw_buffer_free(&column->formatted);
     return ok;
@@ -336,8 +332,8 @@ bool tw_parquet_end_chunk(struct tw_parquet_column *column, struct tw_parquet_sc
     *plain_bytes += column->chunk.plain_bytes;
 
     column->chunk = (struct tw_parquet_chunk){ 0 };
-    column->last_code = TW_NO_NAME;
-    memset(column->known, 0, sizeof column->known);
+    if (column->known)
+        memset(column->known, 0, KNOWN_BYTES);
     tw_buffer_free(&column->pages);
     tw_names_free(&column->dictionary);
     return tw_buffer_check(out, err) && tw_buffer_check(metadata->out, err);

@@ -17,18 +17,24 @@ struct tw_parquet_scratch {
     struct tw_buffer plain, compressed;
 };
 
-enum { TW_PARQUET_KNOWN_INTEGERS = 256 };
+/* A value as a page holds it: an integer, the bits of a real, or a code in the dictionary. */
+struct tw_parquet_value {
+    int64_t bits;
+    bool is_null;
+};
 
-/* Start with only `name` and `type` set. */
 struct tw_parquet_column {
     struct tw_str name;
     enum tw_parquet_type type;
+    bool has_lasting_text; /* Set it if a text's address always stands for the same bytes. */
 
     struct {
-        size_t null_count, value_count;
-        struct tw_buffer nulls;  /* A byte for each row up to the last null, 1 if it is null. */
-        struct tw_buffer values; /* Numbers, dictionary codes, or encoded strings. */
+        size_t row_count, value_count;
+        uint8_t *nulls;           /* For each row, 1 if it is null. */
+        int64_t *values;          /* Of the others. */
+        struct tw_buffer strings; /* In their place, if the chunk `has_strings`. */
     } page;
+    size_t *text_bytes; /* Counts the text that all columns have taken since their pages began. */
 
     struct tw_parquet_chunk {
         uint64_t null_count, value_count, plain_bytes;
@@ -40,20 +46,44 @@ struct tw_parquet_column {
     struct tw_buffer pages;
 
     struct tw_names dictionary;
-    tw_name last_code;
-    /* Integers in a text column, such as thread ids, so that each is formatted once. */
-    struct tw_parquet_known {
-        int64_t value;
-        tw_name code;
-    } known[TW_PARQUET_KNOWN_INTEGERS];
+    struct tw_parquet_known *known; /* Of a text column. */
     struct tw_buffer formatted;
     bool has_misfit; /* It was given a value that its type cannot hold. */
 };
 
+/* Takes one with `name`, `type` and `text_bytes` set. Free it whatever the result. */
+TW_NODISCARD bool tw_parquet_column_start(struct tw_parquet_column *column, size_t page_rows,
+                                          struct tw_error *err);
 void tw_parquet_column_free(struct tw_parquet_column *column);
 
-/* Adds `count` rows. Failures show when the page ends. */
-void tw_parquet_put(struct tw_parquet_column *column, const struct tw_cell *cells, size_t count);
+/* For tw_parquet_put(). */
+int64_t tw_parquet_convert(struct tw_parquet_column *column, const struct tw_cell *cell);
+
+/* Adds a value that tw_parquet_put() gave in this row group, unless the chunk `has_strings`. */
+static inline void tw_parquet_put_again(struct tw_parquet_column *column,
+                                        struct tw_parquet_value value)
+{
+    const size_t count = column->page.value_count;
+
+    column->page.values[count] = value.bits;
+    column->page.value_count = count + !value.is_null;
+    column->page.nulls[column->page.row_count++] = value.is_null;
+}
+
+/* Adds a row. A real column takes integers too, and a text column takes anything. Failures show
+ * when the page ends. */
+static inline struct tw_parquet_value tw_parquet_put(struct tw_parquet_column *column,
+                                                     const struct tw_cell *cell)
+{
+    struct tw_parquet_value value = { cell->integer, cell->type == TW_CELL_NULL };
+
+    if (column->type == TW_PARQUET_INTEGER)
+        column->has_misfit |= cell->type > TW_CELL_INTEGER;
+    else if (!value.is_null)
+        value.bits = tw_parquet_convert(column, cell);
+    tw_parquet_put_again(column, value);
+    return value;
+}
 
 TW_NODISCARD bool tw_parquet_end_page(struct tw_parquet_column *column,
                                       struct tw_parquet_scratch *scratch, struct tw_error *err);

@@ -1,6 +1,7 @@
 #include "base/parquet/encodings.h"
 
 #include "base/text/escape.h"
+#include "base/vectors.h"
 
 enum { MINIBLOCKS = 4, MINIBLOCK_VALUES = 32, BLOCK_VALUES = MINIBLOCKS * MINIBLOCK_VALUES };
 enum { SIZE_BYTES = 4 };
@@ -26,7 +27,7 @@ static uint8_t *pack_miniblock(const uint64_t *values, unsigned width, uint8_t *
 }
 
 /* Takes the differences of `count` values from those before them. They wrap, as the format says. */
-static void encode_block(const int64_t *values, size_t count, struct tw_buffer *out)
+TW_CLONED static void encode_block(const int64_t *values, size_t count, struct tw_buffer *out)
 {
     uint8_t *to =
         tw_buffer_room(out, TW_VARINT_MAX_BYTES + MINIBLOCKS + (BLOCK_VALUES + 1) * sizeof *values);
@@ -116,7 +117,7 @@ void tw_parquet_encode_nulls(struct tw_str nulls, size_t null_count, struct tw_b
 }
 
 /* Codes take whole bytes, which is what zstd's matching and entropy coding work on. */
-void tw_parquet_encode_codes(const uint32_t *codes, size_t count, size_t limit,
+void tw_parquet_encode_codes(const int64_t *codes, size_t count, size_t limit,
                              struct tw_buffer *out)
 {
     unsigned bytes = limit <= 1 << 8 ? 1 : limit <= 1 << 16 ? 2 : 4;
@@ -126,13 +127,15 @@ void tw_parquet_encode_codes(const uint32_t *codes, size_t count, size_t limit,
         return;
     if (memcmp(codes, codes + 1, (count - 1) * sizeof *codes) == 0) {
         begin_repeated_run(count, out);
-        tw_buffer_add(out, &(uint32_t){ htole32(codes[0]) }, bytes);
+        tw_buffer_add(out, &(uint32_t){ htole32((uint32_t)codes[0]) }, bytes);
         return;
     }
     uint8_t *to = add_packed_run(count, bytes * 8, out);
 
-    for (size_t i = 0; to && i < count; i++)
-        tw_parquet_store_size(to + i * bytes, codes[i]);
+    for (size_t i = 0; to && bytes == 1 && i < count; i++)
+        to[i] = (uint8_t)codes[i];
+    for (size_t i = 0; to && bytes > 1 && i < count; i++)
+        tw_parquet_store_size(to + i * bytes, (size_t)codes[i]);
 }
 
 static bool is_ascii(struct tw_str text)

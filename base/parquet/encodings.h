@@ -10,7 +10,7 @@ void tw_parquet_encode_deltas(const int64_t *values, size_t count, struct tw_buf
 void tw_parquet_encode_nulls(struct tw_str nulls, size_t null_count, struct tw_buffer *out);
 
 /* RLE_DICTIONARY, for codes below `limit`. */
-void tw_parquet_encode_codes(const uint32_t *codes, size_t count, size_t limit,
+void tw_parquet_encode_codes(const int64_t *codes, size_t count, size_t limit,
                              struct tw_buffer *out);
 
 /* One PLAIN string. Bytes that are not UTF-8 become U+FFFD, since readers refuse them. */

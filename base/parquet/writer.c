@@ -10,16 +10,15 @@
 #define MAGIC "PAR1"
 #define NOTE_KEY "tracewell"
 
-/* A page or a group ends at so many rows, or when all columns together hold so many bytes. */
-enum { PAGE_ROWS = 1 << 14, GROUP_ROWS = 1 << 19 };
-#define PAGE_BYTES TW_MIB(2)
+/* A page or a group ends at the first limit that it reaches. All but rows are of all columns. */
+enum { PAGE_ROWS = 1 << 13, PAGE_CELLS = 1 << 18, GROUP_ROWS = 1 << 19 };
+#define PAGE_TEXT_BYTES TW_MIB(1)
 #define GROUP_BYTES TW_MIB(16)
 
 struct tw_parquet {
     struct tw_byte_sink sink;
     uint64_t file_bytes, file_rows;
-    size_t group_rows, page_rows;
-    size_t held_bytes; /* When the last page ended. */
+    size_t group_rows, page_rows, most_page_rows, text_bytes;
     size_t group_count;
     struct tw_buffer groups; /* The RowGroup of each. */
     struct tw_buffer out;
@@ -48,13 +47,17 @@ struct tw_parquet *tw_parquet_create(const struct tw_parquet_field *fields, size
         return NULL;
     parquet->sink = sink;
     parquet->column_count = count;
-    for (size_t i = 0; i < count; i++) {
-        parquet->columns[i].name = fields[i].name;
-        parquet->columns[i].type = fields[i].type;
-    }
+    parquet->most_page_rows = TW_MIN(PAGE_CELLS / (count + 1) + 1, PAGE_ROWS);
     tw_buffer_add_str(&parquet->out, TW_STR(MAGIC));
     parquet->scratch.zstd = ZSTD_createCCtx();
-    if (parquet->scratch.zstd || tw_fail_memory(err))
+    bool ok = parquet->scratch.zstd || tw_fail_memory(err);
+
+    for (size_t i = 0; ok && i < count; i++) {
+        parquet->columns[i] = (struct tw_parquet_column){ fields[i].name, fields[i].type,
+                                                          .text_bytes = &parquet->text_bytes };
+        ok = tw_parquet_column_start(&parquet->columns[i], parquet->most_page_rows, err);
+    }
+    if (ok)
         return parquet;
     tw_parquet_destroy(parquet);
     return NULL;
@@ -86,8 +89,7 @@ static size_t count_held_bytes(const struct tw_parquet *parquet)
     for (size_t i = 0; i < parquet->column_count; i++) {
         const struct tw_parquet_column *column = &parquet->columns[i];
 
-        bytes += column->page.nulls.size + column->page.values.size + column->pages.size +
-                 column->dictionary.bytes.size;
+        bytes += column->pages.size + column->dictionary.bytes.size;
     }
     return bytes;
 }
@@ -99,8 +101,7 @@ static bool end_pages(struct tw_parquet *parquet, struct tw_error *err)
             return false;
     }
     parquet->group_rows += parquet->page_rows;
-    parquet->page_rows = 0;
-    parquet->held_bytes = count_held_bytes(parquet);
+    parquet->page_rows = parquet->text_bytes = 0;
     return true;
 }
 
@@ -122,28 +123,31 @@ static bool end_group(struct tw_parquet *parquet, struct tw_error *err)
     tw_thrift_i64(&metadata, 3, parquet->group_rows);
     tw_thrift_end(&metadata);
     parquet->file_rows += parquet->group_rows;
-    parquet->group_rows = parquet->held_bytes = 0;
+    parquet->group_rows = 0;
     parquet->group_count++;
     return tw_buffer_check(&parquet->groups, err);
 }
 
-bool tw_parquet_end_rows(struct tw_parquet *parquet, size_t count, struct tw_error *err)
+bool tw_parquet_end_row(struct tw_parquet *parquet, struct tw_error *err)
 {
-    parquet->page_rows += count;
-    if (parquet->page_rows < PAGE_ROWS &&
-        count_held_bytes(parquet) - parquet->held_bytes < PAGE_BYTES)
+    if (++parquet->page_rows < parquet->most_page_rows && parquet->text_bytes < PAGE_TEXT_BYTES)
         return true;
     return end_pages(parquet, err) &&
-           ((parquet->group_rows < GROUP_ROWS && parquet->held_bytes < GROUP_BYTES) ||
+           ((parquet->group_rows < GROUP_ROWS && count_held_bytes(parquet) < GROUP_BYTES) ||
             end_group(parquet, err));
+}
+
+size_t tw_parquet_group(const struct tw_parquet *parquet)
+{
+    return parquet->group_count;
 }
 
 bool tw_parquet_add_row(struct tw_parquet *parquet, const struct tw_cell *cells,
                         struct tw_error *err)
 {
     for (size_t i = 0; i < parquet->column_count; i++)
-        tw_parquet_put(&parquet->columns[i], &cells[i], 1);
-    return tw_parquet_end_rows(parquet, 1, err);
+        tw_parquet_put(&parquet->columns[i], &cells[i]);
+    return tw_parquet_end_row(parquet, err);
 }
 
 static void write_schema(const struct tw_parquet *parquet, struct tw_thrift *metadata)

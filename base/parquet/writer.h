@@ -23,14 +23,14 @@ struct tw_parquet *tw_parquet_create(const struct tw_parquet_field *fields, size
                                      struct tw_byte_sink sink, struct tw_error *err);
 void tw_parquet_destroy(struct tw_parquet *parquet); /* Accepts NULL. */
 
-/* A real column takes integers too, and a text column takes anything. */
 TW_NODISCARD bool tw_parquet_add_row(struct tw_parquet *parquet, const struct tw_cell *cells,
                                      struct tw_error *err);
 
-/* To add rows by column: tw_parquet_put() as many into each, and then end them. */
+/* Or cell by cell: tw_parquet_put() one into each column, and then end the row. */
 struct tw_parquet_column *tw_parquet_columns(struct tw_parquet *parquet);
-TW_NODISCARD bool tw_parquet_end_rows(struct tw_parquet *parquet, size_t count,
-                                      struct tw_error *err);
+TW_NODISCARD bool tw_parquet_end_row(struct tw_parquet *parquet, struct tw_error *err);
+
+size_t tw_parquet_group(const struct tw_parquet *parquet); /* The one being written, from 0. */
 
 /* Writes the rest. Unless the note is empty, it goes in the file's metadata as "tracewell". */
 TW_NODISCARD bool tw_parquet_finish(struct tw_parquet *parquet, struct tw_str note,

@@ -274,6 +274,30 @@ static bool print_line(void *context, struct tw_task *task, struct tw_error *err
     return ok;
 }
 
+/* For an export with no traces: what the folder has of each query. */
+static bool print_survey(const struct tw_export_plan *plan, struct tw_error *err)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < plan->datasets.count; i++) {
+        const struct tw_dataset dataset = plan->datasets.items[i];
+        struct tw_export_types types;
+        struct tw_json json = { 0 };
+        struct tw_error discord;
+
+        if (!dataset.query)
+            continue;
+        tw_json_begin_object(&json, NULL);
+        tw_json_text(&json, "table", dataset.name);
+        if (!tw_export_survey(plan->to, dataset, types.digits, &discord))
+            tw_json_text(&json, "error", discord.message);
+        tw_json_text(&json, "types", types.digits);
+        tw_json_end_object(&json);
+        ok = tw_print_json(&json, err);
+    }
+    return ok;
+}
+
 static int run(const struct tw_invocation *invocation, struct tw_error *err)
 {
     struct tw_engine_options options = invocation->engine;
@@ -287,7 +311,8 @@ static int run(const struct tw_invocation *invocation, struct tw_error *err)
     options.defer_derived = false;
     bool ok = (job || tw_fail(err, TW_ERR_INVALID, "the job is not JSON: %s", problem.text)) &&
               read_job(&batch, job, err) &&
-              tw_each_run(&each, &batch.list, &options, &failures, err);
+              (batch.list.traces.count ? tw_each_run(&each, &batch.list, &options, &failures, err)
+                                       : print_survey(&batch.plan, err));
     int status = tw_each_status(ok, failures, batch.list.traces.count, err);
 
     tw_export_plan_free(&batch.plan);

@@ -24,6 +24,7 @@ struct export
     bool *shares_name;             /* For each trace. */
     struct tw_export_types *types; /* For each dataset, the widest that any file has. */
     bool types_differ;
+    struct tw_error discord; /* If the folder is left without one schema. */
     size_t written, current;
 };
 
@@ -149,6 +150,23 @@ static bool find_namesakes(struct export *export, struct tw_error *err)
     return export->shares_name;
 }
 
+/* Starts from the types that earlier exports to the folder have. Afterwards, it says if those are
+ * now too narrow. */
+static void survey(struct export *export, bool is_afterwards)
+{
+    struct tw_export_plan *plan = &export->plan;
+
+    for (size_t i = 0; i < plan->datasets.count; i++) {
+        struct tw_error discord;
+
+        if (plan->datasets.items[i].query &&
+            !tw_export_survey(plan->to, plan->datasets.items[i], plan->least_types[i].digits,
+                              &discord) &&
+            is_afterwards)
+            export->discord = discord;
+    }
+}
+
 /* The types of a query's columns follow from its values. If they differ between traces, another
  * round rewrites the files that have narrower ones. */
 static bool export_each(struct export *export, const struct tw_engine_options *options,
@@ -216,14 +234,18 @@ static bool export_all(struct export *export, const struct tw_invocation *invoca
     export->types = tw_alloc(export->plan.datasets.count, sizeof *export->types, err);
     if (!export->types)
         return false;
-    if (settings->together)
-        return export_together(export, invocation, &options, err);
-    if (!list_traces(export, invocation, err))
+    if (!settings->together && !list_traces(export, invocation, err))
         return false;
-    return names_database(settings->to)
-               ? tw_export_each_to_database(&export->plan, &export->list, &options,
-                                            &export->failures, err)
-               : export_each(export, &options, err);
+    if (names_database(settings->to))
+        return settings->together ? export_together(export, invocation, &options, err)
+                                  : tw_export_each_to_database(&export->plan, &export->list,
+                                                               &options, &export->failures, err);
+    survey(export, false);
+    bool ok = settings->together ? export_together(export, invocation, &options, err)
+                                 : export_each(export, &options, err);
+
+    survey(export, true);
+    return ok;
 }
 
 static bool check_usage(const struct tw_invocation *invocation, struct tw_error *err)
@@ -251,6 +273,12 @@ static int run(const struct tw_invocation *invocation, struct tw_error *err)
         printf("%zu files written, %zu up to date\n", export.written, export.current);
     int status = tw_each_status(ok, export.failures, export.list.traces.count, err);
 
+    if (ok && export.discord.code) {
+        if (status != EXIT_SUCCESS)
+            tw_print_error(err);
+        *err = export.discord;
+        status = TW_EXIT_UNUSABLE;
+    }
     tw_export_plan_free(&export.plan);
     tw_trace_list_free(&export.list);
     tw_owned_paths_free(&export.query_names);

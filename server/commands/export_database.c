@@ -73,9 +73,9 @@ static bool open_output(struct output *output, const struct tw_export_plan *plan
 /* If no trace could be used, an earlier export stays. */
 static bool close_output(struct output *output, bool ok, struct tw_error *err)
 {
-    ok = ok &&
-         (!output->has_trace || (tw_database_finish(output->database, err) &&
-                                 tw_staged_publish(&output->file, output->plan->to, true, err)));
+    ok = ok && (!output->has_trace ||
+                (tw_database_finish(output->database, err) && tw_staged_sync(&output->file, err) &&
+                 tw_staged_publish(&output->file, output->plan->to, true, err)));
     tw_database_destroy(output->database);
     tw_staged_close(&output->file);
     return ok;

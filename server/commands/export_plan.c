@@ -5,6 +5,9 @@
 #include "analyses/engine/stamp.h"
 #include "server/cli/pipes.h"
 
+/* Below this, starting a child program for each table would take longer than writing it. */
+enum { FEWEST_EVENTS_APART = 200000 };
+
 /* 0 if it cannot be told. */
 static uint64_t stamp_of(const char *path, uint64_t seed)
 {
@@ -73,54 +76,88 @@ bool tw_exported_find(struct tw_exported *exported, const struct tw_export_plan 
 
 struct job {
     struct tw_job job;
-    struct tw_export_file *file;
+    struct tw_export_file **files;
+    size_t count;
     struct tw_export_input input;
     sem_t *ended;
     struct tw_error failure;
 };
 
-static void write_file(void *context)
+static void write_files(void *context)
 {
     struct job *job = context;
     struct tw_error err;
 
-    if (!tw_export_file_write(job->file, &job->input, &err))
-        tw_error_set(&job->failure, err.code, "%s: %s", job->file->dataset.name, err.message);
+    if (!tw_export_files_write(job->files, job->count, &job->input, &err))
+        job->failure = err;
     sem_post(job->ended);
+}
+
+static bool is_small(const struct tw_experiment *experiment)
+{
+    uint64_t events = 0;
+
+    for (size_t i = 0; i < experiment->trace_count; i++)
+        events += tw_index_events(experiment->traces[i].index)->count;
+    return events < FEWEST_EVENTS_APART;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp((*(struct tw_export_file *const *)left)->dataset.name,
+                  (*(struct tw_export_file *const *)right)->dataset.name);
+}
+
+/* Gives the files that are not current to jobs, and returns how many those are. */
+static size_t divide(const struct tw_exported *exported, bool tables_share,
+                     struct tw_export_file **stale, struct job *jobs)
+{
+    size_t count = 0;
+
+    for (struct tw_export_file *file = exported->files; file < exported->files + exported->count;
+         file++) {
+        if (file->is_current)
+            continue;
+        if (!count || !tables_share || file->dataset.query || stale[-1]->dataset.query)
+            jobs[count++].files = stale;
+        jobs[count - 1].count++;
+        *stale++ = file;
+    }
+    return count;
 }
 
 bool tw_exported_write(struct tw_exported *exported, const struct tw_export_plan *plan,
                        struct tw_experiment *experiment, const char *query_source,
                        struct tw_error *err)
 {
-    struct job *jobs = tw_alloc(exported->count, sizeof *jobs, err);
-    size_t count = 0;
+    struct tw_export_file **stale = tw_alloc(exported->count, sizeof(struct tw_export_file *), err);
+    struct job *jobs = stale ? tw_alloc(exported->count, sizeof *jobs, err) : NULL;
+    const size_t count = jobs ? divide(exported, is_small(experiment), stale, jobs) : 0;
     bool ok = jobs;
     sem_t ended;
 
     sem_init(&ended, 0, 0);
-    for (size_t i = 0; jobs && i < exported->count; i++) {
-        struct tw_export_file *file = &exported->files[i];
-
-        if (file->is_current)
-            continue;
-        jobs[count] =
-            (struct job){ { write_file, &jobs[count] },
-                          file,
-                          tw_export_plan_input(plan, file->dataset, experiment, query_source),
-                          &ended };
-        tw_pool_submit(plan->pool, &jobs[count++].job);
+    for (size_t i = 0; i < count; i++) {
+        /* A job holds a lock for each file, so all processes must take them in one order. */
+        qsort(jobs[i].files, jobs[i].count, sizeof(struct tw_export_file *), by_name);
+        jobs[i].job = (struct tw_job){ write_files, &jobs[i] };
+        jobs[i].input =
+            tw_export_plan_input(plan, jobs[i].files[0]->dataset, experiment, query_source);
+        jobs[i].ended = &ended;
+        tw_pool_submit(plan->pool, &jobs[i].job);
     }
     for (size_t left = count; left;)
         left -= sem_wait(&ended) == 0;
     for (size_t i = 0; i < count && !exported->is_unwritable; i++) {
-        exported->is_unwritable = jobs[i].file->is_unwritable;
+        for (size_t file = 0; file < jobs[i].count; file++)
+            exported->is_unwritable |= jobs[i].files[file]->is_unwritable;
         if (jobs[i].failure.code && (ok || exported->is_unwritable))
             *err = jobs[i].failure;
         ok &= !jobs[i].failure.code;
     }
     sem_destroy(&ended);
     free(jobs);
+    free(stale);
     return ok;
 }
 

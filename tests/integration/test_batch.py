@@ -136,6 +136,20 @@ def test_an_export_resumes(batch, tmp_path):
         traces.export(paths[0] / "out", "calls")
 
 
+def test_the_files_of_a_query_get_one_schema_across_tasks_and_batches(batch, tmp_path):
+    def export(*names):
+        return batch([tmp_path / name for name in names]).export(
+            tmp_path / "out", queries={"q": "select fields ->> 'v' from events"})
+
+    for name, value in (("a", 1), ("b", 2.5), ("c", 3), ("d", "text")):
+        write_run(tmp_path / name, 1, args={"v": value})
+    assert [row["written"] for row in export("a", "b")] == [True, True]
+    assert export("c").errors == []
+    with pytest.warns(UserWarning, match="narrower types"):
+        assert len(export("c", "d").errors) == 1
+    assert export("a", "b").errors == []
+
+
 def test_urls_are_listed_and_fetched_once_for_each_version(batch, store, tmp_path):
     for path in write_runs(tmp_path / "runs", 2):
         store.pipe(f"/runs/{path.name}", path.read_bytes())

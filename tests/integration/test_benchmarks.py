@@ -33,9 +33,10 @@ def needs(child, *programs):
     (["scale", "--only=threads|deep|names"], 6),
     (["ranges", "--only=histogram|CPU|counters|arrows|^calls|explain|joined"], 13),
     (["findings"], 2),
+    (["export", "--only=Linux"], 3),
     pytest.param(["tracedat"], 2, marks=needs("tracewell-tracedat", "trace-cmd")),
     pytest.param(["scripts"], 3, marks=needs("tracewell-lua")),
-], ids=["scale", "ranges", "findings", "tracedat", "scripts"])
+], ids=["scale", "ranges", "findings", "export", "tracedat", "scripts"])
 def test_a_group_gives_its_figures(tmp_path, arguments, count):
     figures = suite(tmp_path, *arguments)
     assert len(figures) == count

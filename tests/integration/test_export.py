@@ -80,6 +80,17 @@ def test_traces_of_one_name_never_replace_each_other(run, tmp_path):
     assert len(names) == 4 and "trace.json.parquet" in names
 
 
+def test_a_folder_that_is_left_with_two_schemas_is_reported(run, tmp_path):
+    for name, value in (("a", 1), ("b", "text"), ("c", 3)):
+        write_run(tmp_path / name, 1, args={"v": value})
+    flags = ("--to=out", "--query=q=select fields ->> 'v' from events")
+    run("export", "a", *flags)
+    assert "narrower types" in run("export", "b", *flags, status=4).stderr
+    assert run("export", "a", *flags).stdout == "1 files written, 0 up to date\n"
+    run("export", "c", *flags)
+    assert "another query" in run("export", "c", "--to=out", "--query=q=select 1", status=4).stderr
+
+
 def test_a_file_that_is_no_export_stays(run, tmp_path):
     write_runs(tmp_path, 1)
     own = tmp_path / "out/calls/run1.json.parquet"
@@ -100,11 +111,11 @@ def test_names_are_ones_that_readers_do_not_pass_over(run, tmp_path):
     assert set(files(tmp_path / "out/calls")) == {f"{name}.parquet" for name in names.values()}
 
 
-@pytest.mark.parametrize("to", ["out", "out/all.sqlite"])
-def test_a_full_disk_stops_it_and_leaves_no_part_of_a_file(run, tmp_path, to):
+@pytest.mark.parametrize("table, to", [("events", "out"), ("threads", "out/all.sqlite")])
+def test_a_full_disk_stops_it_and_leaves_no_part_of_a_file(run, tmp_path, table, to):
     run("index", SAMPLE)
-    done = run("export", SAMPLE, "--table=threads", "--to", to, status=1,
-               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    done = run("export", SAMPLE, "--table", table, "--to", to, status=1,
+               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30000, 30000)))
     assert "cannot write" in done.stderr
     assert files(tmp_path / "out") == {}
 

@@ -15,12 +15,12 @@ enum tw_sql_form {
     /* In place of a query, the name of a table. It is read without SQLite, a trace at a time and
      * in time order, with all its columns after one more: `source`, the trace's name. */
     TW_SQL_TABLE_ROWS,
-    TW_SQL_TABLE_PARQUET,
+    TW_SQL_TABLE_PARQUET, /* It takes several names, and as many notes, a line each. */
 };
 
 enum tw_sql_message {
     TW_SQL_TYPES,        /* A byte for each column: its enum tw_sql_type, or else the count. */
-    TW_SQL_BYTES,        /* The next of a file. */
+    TW_SQL_BYTES,        /* The next of a file. With none, the file is whole. */
     TW_SQL_COLUMNS,      /* A cell for each. */
     TW_SQL_ROWS,         /* The cells of whole rows. */
     TW_SQL_TRUNCATED,    /* There were more. */

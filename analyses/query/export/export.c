@@ -70,10 +70,10 @@ bool tw_export_rows(const struct tw_export_input *input, struct tw_dataset datas
                          : run(input, TW_SQL_TABLE_ROWS, dataset.name, NULL, &sink, err);
 }
 
-bool tw_export_table_as_parquet(const struct tw_export_input *input, const char *table,
-                                const char *note, struct tw_byte_sink out, struct tw_error *err)
+bool tw_export_tables_as_parquet(const struct tw_export_input *input, const char *tables,
+                                 const char *notes, struct tw_byte_sink out, struct tw_error *err)
 {
     const struct tw_sql_sink sink = { .bytes = out.write, .context = out.context };
 
-    return run(input, TW_SQL_TABLE_PARQUET, table, note, &sink, err);
+    return run(input, TW_SQL_TABLE_PARQUET, tables, notes, &sink, err);
 }

@@ -28,7 +28,8 @@ struct tw_export_input {
 TW_NODISCARD bool tw_export_rows(const struct tw_export_input *input, struct tw_dataset dataset,
                                  struct tw_rowset *rowset, struct tw_error *err);
 
-/* Streams a table as Parquet, with a note that may be NULL. */
-TW_NODISCARD bool tw_export_table_as_parquet(const struct tw_export_input *input, const char *table,
-                                             const char *note, struct tw_byte_sink out,
-                                             struct tw_error *err);
+/* Streams tables as Parquet, and gives `out` no bytes at the end of each file. `tables` has a name
+ * on each line, and `notes` a note for each, or it is NULL. */
+TW_NODISCARD bool tw_export_tables_as_parquet(const struct tw_export_input *input,
+                                              const char *tables, const char *notes,
+                                              struct tw_byte_sink out, struct tw_error *err);

@@ -29,9 +29,15 @@ struct tw_export_file {
 /* Sets the results from what is in the folder. */
 TW_NODISCARD bool tw_export_file_find(struct tw_export_file *file, struct tw_error *err);
 
-/* Writes a file that was looked for, and sets the results. */
-TW_NODISCARD bool tw_export_file_write(struct tw_export_file *file,
-                                       const struct tw_export_input *input, struct tw_error *err);
+/* Writes files that were looked for, and sets their results: one query's, or those of any tables,
+ * which then share a child program. */
+TW_NODISCARD bool tw_export_files_write(struct tw_export_file *const *files, size_t count,
+                                        const struct tw_export_input *input, struct tw_error *err);
+
+/* Sets `types` to the widest among the files that a query has in the folder, of whatever source.
+ * False, saying so in `discord`, unless they all have those and are of that query. */
+bool tw_export_survey(const char *folder, struct tw_dataset dataset,
+                      char types[TW_MAX_EXPORTED_COLUMNS], struct tw_error *discord);
 
 /* Widens the digits in `types` to those of `other`. False if they were as wide already. */
 bool tw_types_widen(char types[TW_MAX_EXPORTED_COLUMNS], const char *other);

@@ -7,6 +7,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/hash.h"
+
 /* Unlike those in the data folder, these are for whoever the user's umask allows. */
 static bool make_folders(const char *folder, struct tw_error *err)
 {
@@ -37,7 +39,7 @@ bool tw_staged_open(struct tw_staged_file *file, const char *folder, struct tw_s
                     struct tw_error *err)
 {
     *file = (struct tw_staged_file){ .fd = -1 };
-    if (!make_folders(folder, err) ||
+    if ((access(folder, F_OK) != 0 && !make_folders(folder, err)) ||
         !tw_path_format(&file->path, err, "%s/.%016" PRIx64 ".partial", folder,
                         tw_hash(purpose, TW_HASH_STABLE)))
         return false;
@@ -66,17 +68,21 @@ void tw_staged_close(struct tw_staged_file *file)
     file->fd = -1;
 }
 
-static bool write_bytes(void *context, struct tw_str bytes, struct tw_error *err)
+bool tw_staged_write(const struct tw_staged_file *file, struct tw_str bytes, struct tw_error *err)
 {
-    struct tw_staged_file *file = context;
-
-    file->has_failed = !tw_write_all(file->fd, bytes);
-    return !file->has_failed || tw_fail_errno(err, TW_ERR_IO, "cannot write '%s'", file->path.text);
+    return tw_write_all(file->fd, bytes) ||
+           tw_fail_errno(err, TW_ERR_IO, "cannot write '%s'", file->path.text);
 }
 
-struct tw_byte_sink tw_staged_sink(struct tw_staged_file *file)
+void tw_staged_start_sync(const struct tw_staged_file *file)
 {
-    return (struct tw_byte_sink){ write_bytes, file };
+    sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+bool tw_staged_sync(const struct tw_staged_file *file, struct tw_error *err)
+{
+    return fdatasync(file->fd) == 0 ||
+           tw_fail_errno(err, TW_ERR_IO, "cannot write '%s'", file->path.text);
 }
 
 /* NFS has no such rename, but it has links. */
@@ -90,8 +96,7 @@ bool tw_staged_publish(struct tw_staged_file *file, const char *path, bool repla
                        struct tw_error *err)
 {
     file->is_published =
-        fdatasync(file->fd) == 0 && (replaces ? rename(file->path.text, path) == 0
-                                              : rename_unless_taken(file->path.text, path));
+        replaces ? rename(file->path.text, path) == 0 : rename_unless_taken(file->path.text, path);
     return file->is_published || tw_fail_errno(err, errno == EEXIST ? TW_ERR_CONFLICT : TW_ERR_IO,
                                                "cannot write '%s'", path);
 }

@@ -5,13 +5,11 @@
 #pragma once
 
 #include "base/os/files.h"
-#include "base/parquet/writer.h"
 
 struct tw_staged_file {
     struct tw_path path;
     int fd;
     bool is_published;
-    bool has_failed; /* A write did, as opposed to whatever makes the bytes. */
 };
 
 /* Makes an empty one in `folder`, and that folder too. Close it whatever the result. */
@@ -19,9 +17,13 @@ TW_NODISCARD bool tw_staged_open(struct tw_staged_file *file, const char *folder
                                  struct tw_str purpose, struct tw_error *err);
 void tw_staged_close(struct tw_staged_file *file); /* Removes it, unless it was published. */
 
-struct tw_byte_sink tw_staged_sink(struct tw_staged_file *file);
+TW_NODISCARD bool tw_staged_write(const struct tw_staged_file *file, struct tw_str bytes,
+                                  struct tw_error *err);
 
-/* Syncs it, and gives it its name. Unless it `replaces`, a name that is taken is TW_ERR_CONFLICT.
- */
+/* The first does not wait, and may be left out. */
+void tw_staged_start_sync(const struct tw_staged_file *file);
+TW_NODISCARD bool tw_staged_sync(const struct tw_staged_file *file, struct tw_error *err);
+
+/* Gives a synced one its name. Unless it `replaces`, a name that is taken is TW_ERR_CONFLICT. */
 TW_NODISCARD bool tw_staged_publish(struct tw_staged_file *file, const char *path, bool replaces,
                                     struct tw_error *err);

@@ -263,7 +263,8 @@ static bool work(struct tw_error *err)
     if (!read_request(&session, err))
         return false;
     if (session.form != TW_SQL_STATEMENT)
-        return tw_sql_export_table(session.query, &session.traces, session.form, session.note, err);
+        return tw_sql_export_tables(session.query, &session.traces, session.form, session.note,
+                                    err);
     return open_database(&session, err) && prepare(&session, &statement, err) &&
            send_columns(&session, statement, err) &&
            send_rows(&session, tw_sql_rewrite(statement, &session.guard), err);

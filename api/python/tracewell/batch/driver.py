@@ -83,6 +83,7 @@ class Batch:
         """All the rows. A query that no trace could answer raises an Error at once."""
         def rows_of(line: Row) -> tuple[list[str], Iterable[Iterable[object]]]:
             return line["columns"], line["rows"]
+        self._check({"sql": query})
         return self._collect(self._ask({"sql": query}), rows_of)
 
     def callgraph(self, *, start_time: int | None = None, end_time: int | None = None,
@@ -112,16 +113,25 @@ class Batch:
             *({"name": name} for name in ([tables] if isinstance(tables, str) else tables)),
             *({"name": name, "query": query} for name, query in (queries or {}).items())]
         export = {"to": _located(to), "datasets": datasets, "rewrite": rewrite}
+        earlier = {line["table"]: line["types"] for line in self._check({"export": export})}
+        for dataset in datasets:
+            dataset["types"] = earlier.get(dataset["name"], "")
         outcomes = self._ask({"export": export})
         written = {file["path"] for _, file in _files(outcomes) if file["written"]}
         while narrower := _widen(datasets, outcomes):
             outcomes.update(self._ask({"export": {**export, "rewrite": False}}, narrower))
+        discord = [{"source": export["to"], "error": line["error"]}
+                   for line in self._check({"export": export}) if "error" in line]
 
         def rows_of(line: Row) -> tuple[list[str], Iterable[Iterable[object]]]:
             return ["table", "path", "written"], (
                 (file["table"], file["path"], file["written"] or file["path"] in written)
                 for file in line["files"])
-        return self._collect(outcomes, rows_of)
+        result = self._collect(outcomes, rows_of)
+        for error in discord:
+            warnings.warn(error["error"], stacklevel=2)
+            result.errors.append(error)
+        return result
 
     def _placement(self) -> contextlib.closing[Placement]:
         return contextlib.closing(Placement(self._executor, self._setup))
@@ -159,9 +169,12 @@ class Batch:
                 yield cache, filling.pop(cache)
         yield from filling.items()
 
+    def _check(self, job: Row) -> list[Row]:
+        with self._placement() as placement:
+            return placement.submit(None, tasks.check, self._setup, job).result()
+
     def _ask(self, job: Row, only: list[Item] | None = None) -> dict[Item, Outcome]:
         with self._placement() as placement:
-            placement.submit(None, tasks.check, self._setup, job).result()
             items = list(self._list(placement)) if only is None else only
             run = Run(placement, self._setup, job, progress_line.choose(self._progress))
             outcomes = run.answer(list(self._divide(items, placement)))

@@ -23,9 +23,10 @@ class Answer(NamedTuple):
     cache: str
 
 
-def check(setup: Setup, job: Row) -> None:
-    """Raises an Error if the job would fail on any trace."""
-    setup.run(job, [])
+def check(setup: Setup, job: Row) -> list[Row]:
+    """Raises an Error if the job would fail on any trace. For an export, it gives the `types` that
+    each query has in the folder so far, with an `error` if its files differ."""
+    return setup.run(job, [])[0]
 
 
 def _local_item(path: str) -> Item:
