@@ -2,7 +2,7 @@
 
 #include "analyses/common/tables/read_ahead.h"
 
-enum { SHELVES = 1024 };
+enum { SHELVES = 1024, MOST_SPARES = 16 };
 
 /* Once it is used up, the blocks kept stay: evicting the oldest would never help a sweep. */
 #define BUDGET_BYTES TW_MIB(192)
@@ -15,7 +15,10 @@ static struct shelf {
 } shelves[SHELVES];
 
 static size_t shelved_bytes;
-static struct tw_batch spare; /* Its memory has been touched, which new memory has not. */
+
+/* Batches to decode into. Their memory has been touched, which new memory has not. */
+static struct tw_batch spares[MOST_SPARES];
+static size_t spare_count;
 
 static size_t bytes_of(const struct tw_batch *batch)
 {
@@ -31,8 +34,7 @@ void tw_sql_keep_block(struct tw_event_cursor *cursor)
         shelved_bytes + bytes_of(&cursor->batch) <= BUDGET_BYTES) {
         *shelf = (struct shelf){ cursor->store, cursor->next_block - 1, cursor->batch };
         shelved_bytes += bytes_of(&cursor->batch);
-        cursor->batch = spare;
-        spare = (struct tw_batch){ 0 };
+        cursor->batch = spare_count ? spares[--spare_count] : (struct tw_batch){ 0 };
     }
     cursor->at = cursor->batch.events.count = 0;
 }
@@ -48,8 +50,10 @@ static void take_out(struct tw_event_cursor *cursor, size_t block)
     struct shelf *shelf = &shelves[block % SHELVES];
 
     if (is_shelved(cursor->store, block)) {
-        tw_batch_free(&spare);
-        spare = cursor->batch;
+        if (spare_count < MOST_SPARES)
+            spares[spare_count++] = cursor->batch;
+        else
+            tw_batch_free(&cursor->batch);
         cursor->batch = shelf->batch;
         shelved_bytes -= bytes_of(&cursor->batch);
         shelf->store = NULL;
