@@ -1,10 +1,11 @@
 """What the elements of XML analyses mean, through the command."""
 import json
+import tarfile
 
 import pytest
 
 from ftrace_text import BASE_NS, line, ns
-from harness import command
+from harness import DATA, command
 from script_client import JOBS
 from xml_files import (JOBS_XML, action, change, check, compare, document, on, path, pattern,
                        provider, segment, state, tag, value)
@@ -86,6 +87,18 @@ def test_the_arguments_of_json_have_trace_compass_s_names(tmp_path):
     done = command("script", tmp_path / "trace", "-", "--intervals", "--json", data=tmp_path / "d",
                    input=document(provider(on("e", *changes))))
     assert [row["value"] for row in json.loads(done.stdout)] == [1.5, "q", 3, "i"]
+
+
+def test_lttng_s_user_space_has_its_type_and_its_contexts(tmp_path):
+    with tarfile.open(DATA / "shop-lttng-start.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    head = tag("head", tag("traceType", id="org.eclipse.linuxtools.lttng2.ust.tracetype"))
+    text = document(provider(head, on("*:func_entry", change(
+        "@context._procname/@context._vtid", "@tid"))))
+    rows = json.loads(command("script", tmp_path / "shop", "-", "--intervals", "--json",
+                              data=tmp_path / "data", input=text).stdout)
+    assert rows and all(row["attribute"].endswith(f"/{row['value']}") for row in rows)
+    assert "shop" in {row["attribute"].split("/")[0] for row in rows}
 
 
 def test_update_rewrites_the_running_state_and_increment_adds(run):
