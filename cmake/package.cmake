@@ -17,6 +17,7 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT TRACEWELL_SANITIZE)
 endif()
 install(FILES ${deploy}/nginx.conf ${deploy}/tracewell.conf ${deploy}/tracewell.service
         DESTINATION ${CMAKE_INSTALL_DATADIR}/tracewell/deploy)
+install(PROGRAMS ${deploy}/dask-worker.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/tracewell/deploy)
 
 # Only the package has these, so `cmake --install` writes nothing outside its prefix.
 set(only_packaged COMPONENT service EXCLUDE_FROM_ALL)

@@ -104,6 +104,13 @@ def test_patterns_and_archives_stand_for_their_traces(batch, tmp_path):
         ("runs/run2.json", 2000), ("old.tar/run1.json", 1000), ("old.tar/run2.json", 2000)]
 
 
+@pytest.mark.parametrize("operand", ["runs", "runs/*"])
+def test_a_name_that_is_not_utf8_loses_no_other_trace(batch, tmp_path, operand):
+    write_runs(tmp_path / "runs", 2)[0].rename(tmp_path / os.fsdecode(b"runs/caf\xe9.json"))
+    with pytest.warns(UserWarning, match="not UTF-8"):
+        assert totals(batch(tmp_path / operand).sql(TOTAL)) == [("run2.json", 2000)]
+
+
 def test_any_executor_will_do(batch, tmp_path):
     write_runs(tmp_path / "runs", 3)
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:

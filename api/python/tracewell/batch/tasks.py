@@ -39,7 +39,7 @@ def _list_path(setup: Setup, path: str, warnings: list[str]) -> list[Item]:
     matches = [] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
     items = []
     for match in matches or [path]:
-        if os.path.isdir(match):
+        if os.path.isdir(match) and not _is_misspelt(Item(match, match)):
             lines, said = setup.run({"list": True}, [Item(match, match)])
             items += [_local_item(line["source"]) for line in lines]
             warnings += said
@@ -59,10 +59,18 @@ def list_operands(setup: Setup, operands: Sequence[str]) -> Listing:
     return listing
 
 
+def _is_misspelt(item: Item) -> bool:
+    """JSON cannot carry a name that is not UTF-8. Python and the command each mark such bytes."""
+    return any("\ud800" <= letter <= "\udfff" for letter in item.path + item.source) or (
+        "\ufffd" in item.path and not os.path.lexists(item.path))
+
+
 def _run(setup: Setup, job: Row, items: Sequence[Item]) -> list[list[Row]]:
-    lines: list[list[Row]] = [[] for _ in items]
-    for line in setup.run(job, items)[0] if items else ():
-        lines[line.pop("item")].append(line)
+    lines = [[failure(item, "its path is not UTF-8; rename it")] if _is_misspelt(item) else []
+             for item in items]
+    places = [place for place, known in enumerate(lines) if not known]
+    for line in setup.run(job, [items[place] for place in places])[0] if places else ():
+        lines[places[line.pop("item")]].append(line)
     return lines
 
 
