@@ -151,6 +151,9 @@ static void close_index(struct tw_index *index, bool is_suspect)
     }
     tw_index_files_close(&index->files);
     tw_trace_row_free(&index->trace);
+    free(index->opening.failure);
+    for (size_t i = 0; i < tw_analysis_count; i++)
+        free(index->deriving[i].failure);
     free(index);
 }
 

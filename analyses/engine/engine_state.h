@@ -40,7 +40,7 @@ struct tw_task {
     enum { TW_TASK_DEFERRED, TW_TASK_RUNNING, TW_TASK_DONE, TW_TASK_FAILED } state;
     struct tw_job job;
     struct tw_index *index;
-    struct tw_error failure;
+    struct tw_error *failure; /* Read it with tw_task_failure(). Most tasks never need the room. */
 };
 
 /* The engine's lock guards the counts, the times, the flags and the tasks. What a task builds is
@@ -80,6 +80,9 @@ struct tw_engine {
     struct tw_index *indexes;
     struct tw_engine_counts counts;
 };
+
+/* Of a task that has failed. It lives as long as the index. */
+const struct tw_error *tw_task_failure(const struct tw_task *task);
 
 /* These need the engine's lock. */
 void tw_index_start_opening(struct tw_index *index);

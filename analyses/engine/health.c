@@ -26,7 +26,7 @@ bool tw_retry_is_due(int64_t *retry_ms)
 
 static bool may_pass(const struct tw_task *task)
 {
-    return task->state == TW_TASK_FAILED && tw_failure_may_pass(&task->failure);
+    return task->state == TW_TASK_FAILED && tw_failure_may_pass(tw_task_failure(task));
 }
 
 static bool deserves_retry(struct tw_index *index, bool insist)

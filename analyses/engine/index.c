@@ -26,8 +26,8 @@ struct tw_index_status tw_index_status(struct tw_index *index)
         status =
             (struct tw_index_status){ TW_INDEX_READY, index->files.event_index.count, 100, NULL };
     else if (index->opening.state == TW_TASK_FAILED)
-        status =
-            (struct tw_index_status){ TW_INDEX_FAILED, 0, 100, index->opening.failure.message };
+        status = (struct tw_index_status){ TW_INDEX_FAILED, 0, 100,
+                                           tw_task_failure(&index->opening)->message };
     pthread_mutex_unlock(&index->engine->lock);
     return status;
 }
@@ -50,7 +50,7 @@ void tw_index_notes(struct tw_index *index, struct tw_notes *notes)
             tw_notes_merge(notes, &index->files.results[i].notes, 0);
         else if (task->state == TW_TASK_FAILED)
             tw_notes_warn_with(notes, TW_WARN_ANALYSIS_FAILED, 1, TW_TIME(events->span.start_ns),
-                               "%s", task->failure.message);
+                               "%s", tw_task_failure(task)->message);
     }
     pthread_mutex_unlock(&index->engine->lock);
 }
@@ -74,7 +74,7 @@ const void *tw_index_result(struct tw_index *index, const struct tw_analysis_cla
     else if (task->state == TW_TASK_RUNNING)
         tw_error_set(err, TW_ERR_PENDING, "the trace is being indexed");
     else
-        tw_error_set(err, TW_ERR_UNREADABLE, "%s", task->failure.message);
+        tw_error_set(err, TW_ERR_UNREADABLE, "%s", tw_task_failure(task)->message);
     pthread_mutex_unlock(&index->engine->lock);
     return result;
 }

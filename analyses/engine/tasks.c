@@ -25,8 +25,17 @@ static void record_outcome(struct tw_task *task, bool ok, const struct tw_error 
     task->state = ok                            ? TW_TASK_DONE
                   : err->code == TW_ERR_PENDING ? TW_TASK_DEFERRED
                                                 : TW_TASK_FAILED;
-    if (!ok)
-        task->failure = *err;
+    if (task->state == TW_TASK_FAILED && !task->failure)
+        task->failure = malloc(sizeof *task->failure);
+    if (task->state == TW_TASK_FAILED && task->failure)
+        *task->failure = *err;
+}
+
+const struct tw_error *tw_task_failure(const struct tw_task *task)
+{
+    static const struct tw_error no_memory = { TW_ERR_MEMORY, "out of memory" };
+
+    return task->failure ? task->failure : &no_memory;
 }
 
 static bool fail_stopping(struct tw_error *err)
@@ -39,12 +48,15 @@ static bool start_task(struct tw_index *index, struct tw_task *task, struct tw_p
                        void (*run)(void *))
 {
     if (!pool) {
-        task->state = TW_TASK_FAILED;
-        return fail_stopping(&task->failure);
+        struct tw_error err;
+
+        record_outcome(task, fail_stopping(&err), &err);
+        return false;
     }
     *task = (struct tw_task){ TW_TASK_RUNNING,
                               { .run = run, .context = task, .rank = index->rank },
-                              .index = index };
+                              .index = index,
+                              task->failure };
     index->running_tasks++;
     tw_pool_submit(pool, &task->job);
     return true;

@@ -1,7 +1,7 @@
 /* SQL over an experiment's stored blocks. It has no file of its own.
  *
- * query.h runs a statement in the program under child/, which opens no path: it asks for what it
- * needs (wire.h), and is handed the files that this process has open (supply.h). */
+ * query.h runs a statement in the program under child/, which looks for no file: it asks for what
+ * it needs (wire.h), and is handed the files that this process has open (supply.h). */
 #pragma once
 
 #include "analyses/engine/engine.h"
