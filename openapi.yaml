@@ -1216,6 +1216,22 @@ paths:
         "405": {$ref: "#/components/responses/WrongOutput"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /experiments/{expUUID}/outputs/data/{outputId}/export:
+    parameters:
+      - $ref: "#/components/parameters/expUUID"
+      - $ref: "#/components/parameters/outputId"
+    post:
+      operationId: exportTree
+      tags: [Tables]
+      summary: Download a data tree as a file, with a row for each entry
+      requestBody: {$ref: "#/components/requestBodies/TreeExport"}
+      responses:
+        "200": {$ref: "#/components/responses/File"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongOutput"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /experiments/{expUUID}/outputs/table/{outputId}/columns:
     parameters:
       - $ref: "#/components/parameters/expUUID"
@@ -2069,6 +2085,18 @@ components:
                 properties:
                   table: {type: string}
                   query: {type: string}
+                  format: {$ref: "#/components/schemas/FileFormat"}
+    TreeExport:
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              parameters:
+                type: object
+                properties:
+                  requested_timerange: {$ref: "#/components/schemas/RangeOrPair"}
+                  isFiltered: {type: boolean, description: As for the tree.}
                   format: {$ref: "#/components/schemas/FileFormat"}
     LinesExport:
       content:

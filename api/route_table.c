@@ -18,6 +18,7 @@
 #include "api/routes/time_graph.h"
 #include "api/routes/traces.h"
 #include "api/routes/tree.h"
+#include "api/routes/tree_export.h"
 #include "api/routes/uploads.h"
 #include "api/routes/xy.h"
 #include "base/assert.h"
@@ -120,6 +121,7 @@ static const struct tw_route own_routes[] = {
     { "POST", OUTPUT_AS("genericXY") "/xy", tw_post_xy, TW_ROLE_READER, TW_QUEUE_QUERY, NO_SERIES },
     { "POST", OUTPUT_AS("data") "/tree", tw_post_tree, TW_ROLE_READER, TW_QUEUE_QUERY, NO_TREE,
       true },
+    { "POST", OUTPUT_AS("data") "/export", tw_post_tree_export, TW_ROLE_READER, TW_QUEUE_QUERY },
     { "POST", OUTPUT_AS("table") "/columns", tw_post_columns, TW_ROLE_READER, TW_QUEUE_QUERY,
       "[]" },
     { "POST", OUTPUT_AS("table") "/export", tw_post_lines_export, TW_ROLE_READER, TW_QUEUE_QUERY },

@@ -13,7 +13,7 @@ TEST_PACKAGES=(
     python3-pip python3-setuptools python3-wheel zstd lz4 openssl groff-base trace-cmd
     python3-distributed python3-fsspec python3-pandas
 )
-BROWSER_PACKAGES=(chromium fonts-dejavu-core)
+BROWSER_PACKAGES=(chromium firefox-esr fonts-dejavu-core)
 CHECK_PACKAGES=(clang clang-format clang-tidy flake8 mypy shellcheck dpkg-dev file curl git)
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 

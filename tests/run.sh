@@ -17,6 +17,8 @@ ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure
 TRACEWELL=$build/tracewell /usr/bin/python3 -m pytest -q -n "$(nproc)" --dist loadfile tests/integration
 
 if [[ $* != *TRACEWELL_SANITIZE* ]]; then
-    command -v "${CHROMIUM:-chromium}" >/dev/null || install_missing "${BROWSER_PACKAGES[@]}"
+    for browser in "${CHROMIUM:-chromium}" "${FIREFOX:-firefox-esr}"; do
+        command -v "$browser" >/dev/null || install_missing "${BROWSER_PACKAGES[@]}"
+    done
     TRACEWELL=$build/tracewell server/viewer/check.sh test
 fi

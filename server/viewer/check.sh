@@ -1,7 +1,8 @@
 #!/bin/bash
 # check.sh lint: runs tsc and eslint.
-# check.sh test: runs the browser tests. TRACEWELL names the daemon, and CHROMIUM a browser that is
-# not on PATH.
+# check.sh test [NAME]...: runs the browser tests, or those in tests/NAME.test.js. TRACEWELL names
+# the daemon, CHROMIUM and FIREFOX browsers that are not on PATH, and SCREENSHOTS a folder for
+# pictures of failures.
 set -euo pipefail
 [[ -z ${TRACEWELL:-} ]] || TRACEWELL=$(realpath "$TRACEWELL")
 cd "$(dirname "$0")"
@@ -16,9 +17,9 @@ lint)
     node_modules/.bin/tsc
     node_modules/.bin/eslint --max-warnings 0 .
     ;;
-test) node tests/all.js ;;
+test) node tests/all.js "${@:2}" ;;
 *)
-    echo "Usage: $0 lint|test" >&2
+    echo "Usage: $0 lint|test [NAME]..." >&2
     exit 2
     ;;
 esac

@@ -28,7 +28,9 @@ endfunction()
 
 function(gather_licences)
   file(WRITE ${OUT}/licences.txt "The viewer includes these libraries.\n")
-  foreach(package preact @preact/signals @preact/signals-core uplot lossless-json)
+  file(GLOB scoped RELATIVE ${here}/node_modules ${here}/node_modules/@codemirror/*
+       ${here}/node_modules/@lezer/* ${here}/node_modules/@marijn/* ${here}/node_modules/@preact/*)
+  foreach(package preact uplot lossless-json crelt style-mod w3c-keyname ${scoped})
     file(GLOB licence ${here}/node_modules/${package}/LICENSE*)
     file(READ ${licence} text)
     file(APPEND ${OUT}/licences.txt "\n== ${package}\n\n${text}")

@@ -22,7 +22,7 @@ export default typescript.config(
     files: ["tests/**/*.js", "*.js"],
     languageOptions: {
       globals: Object.fromEntries(
-        ["process", "Buffer", "URL", "URLSearchParams", "fetch", "setTimeout", "document", "DataTransfer", "File", "DragEvent"]
+        ["process", "Buffer", "URL", "URLSearchParams", "fetch", "setTimeout", "document", "DataTransfer", "File", "DragEvent", "navigator", "getComputedStyle"]
           .map((name) => [name, "readonly"])),
     },
   },

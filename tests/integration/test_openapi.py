@@ -116,6 +116,8 @@ def ask_output(check, output, whole, marker_set):
             ask_time_graph(check, base, window, ids, marker_set)
         elif kind != "data":
             check.model(base + "/xy", requested_timerange=window, requested_items=ids)
+        else:
+            check.download(base + "/export", format="csv")
 
 
 def use_configurations(check):

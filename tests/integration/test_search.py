@@ -1,4 +1,6 @@
 """What a viewer asks beyond the protocol: searches with a count, a call's relatives, slow calls."""
+import csv
+
 import pytest
 
 from harness import FLAME_CHART, FLAME_GRAPH, ROOT, THREAD_STATUS, metadata
@@ -134,11 +136,18 @@ def test_a_slow_span_names_its_request(daemon):
 
 
 def test_statistics_have_exact_durations(sample):
-    output = next(each["id"] for each in sample.outputs() if each["name"].endswith("Statistics")
-                  and "linux" not in each["id"] and "SegmentStore" in each["id"])
+    output, = (each["id"] for each in sample.outputs()
+               if "StatisticsDataProvider" in each["id"] and each["id"].endswith("callstack"))
     entry = next(each for each in sample.entries(output, "data") if each["labels"][0] == "checkout")
     assert [[metadata(entry, key) for key in ("min_ns", "max_ns", "total_ns")]] == rows(
         sample, "select min(dur), max(dur), sum(dur) from calls where name = 'checkout'")
+
+    file = sample.daemon.send("POST", f"{sample.route}/outputs/data/{output}/export",
+                              {"parameters": {"format": "csv"}}).body.decode()
+    exported = list(csv.DictReader(file.splitlines()))
+    row = next(each for each in exported if each["Label"] == "checkout")
+    assert len(exported) == len(sample.entries(output, "data"))
+    assert (row["Parent"], row["Maximum"], row["max_ns"]) == ("Total", "208.241 ms", "208241000")
 
 
 def test_one_instant_of_a_counter_gives_the_value_that_held_then(open_text):

@@ -1,6 +1,9 @@
 import { render } from "preact";
+import { droppedParcels } from "./lib/files";
 import { App } from "./shell/App";
-import { dialog, followAddress, openFiles } from "./state/page";
+import { canWrite, followAccess } from "./state/access";
+import { dialog, followAddress } from "./state/page";
+import { openFiles } from "./state/uploads";
 import "./styles/all.css";
 import { isShortcut } from "./timeline/keys";
 
@@ -12,21 +15,23 @@ const showDropping = (isOn: boolean) => document.body.classList.toggle("dropping
 addEventListener("dragover", (event) => {
   if (!hasFiles(event)) return;
   event.preventDefault();
-  showDropping(true);
+  if (event.dataTransfer && !canWrite.value) event.dataTransfer.dropEffect = "none";
+  showDropping(canWrite.value);
 });
 addEventListener("dragleave", (event) => event.relatedTarget ?? showDropping(false));
 addEventListener("drop", (event) => {
   if (!hasFiles(event)) return;
   event.preventDefault();
   showDropping(false);
-  openFiles([...(event.dataTransfer?.files ?? [])]);
+  if (event.dataTransfer && canWrite.value) openFiles(droppedParcels(event.dataTransfer));
 });
 addEventListener("keydown", (event) => {
-  if (!DIALOG_KEYS[event.key] || !isShortcut(event)) return;
+  if (!DIALOG_KEYS[event.key] || !isShortcut(event) || (event.key === "o" && !canWrite.value)) return;
   event.preventDefault();
   dialog.value = DIALOG_KEYS[event.key];
 });
-addEventListener("hashchange", followAddress);
+addEventListener("popstate", followAddress);
 
 render(<App />, document.body);
+followAccess();
 followAddress();

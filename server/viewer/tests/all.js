@@ -1,13 +1,14 @@
-// The browser tests, in one process so that they share one browser.
+// node tests/all.js [NAME]...: the tests in each NAME.test.js, or in all. One process, so that they share one browser.
+import { readdirSync } from "node:fs";
 import { after, describe } from "node:test";
 import { stopAll } from "./harness.js";
-import causes from "./causes.js";
-import sample from "./sample.js";
-import traces from "./traces.js";
+
+const ENDING = ".test.js";
+const given = process.argv.slice(2).map((name) => name + ENDING);
+const files = given.length ? given : readdirSync(new URL(".", import.meta.url)).filter((file) => file.endsWith(ENDING));
+const suites = await Promise.all(files.map(async (file) => [file, (await import(`./${file}`)).default]));
 
 describe("the viewer", () => {
   after(stopAll);
-  describe("on the sample", sample);
-  describe("on other traces", traces);
-  describe("on spans, ranks and profiles", causes);
+  for (const [file, suite] of suites) describe(file, suite);
 });

@@ -11,7 +11,7 @@ import { chromium } from "playwright-core";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 const BINARY = process.env.TRACEWELL ?? join(ROOT, "build/tracewell");
-const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 
 export const EXAMPLES = join(ROOT, "examples");
 export const SAMPLE = join(EXAMPLES, "shop.tgid.txt.gz");
@@ -19,6 +19,7 @@ export const SAMPLE = join(EXAMPLES, "shop.tgid.txt.gz");
 const scratch = mkdtempSync(join(tmpdir(), "tracewell-viewer-"));
 const daemons = [];
 let browser;
+let failures = 0;
 
 export const newFolder = () => mkdtempSync(join(scratch, "folder-"));
 
@@ -40,11 +41,16 @@ export async function serve(words, data = newFolder()) {
   throw new Error("The daemon did not start");
 }
 
+/** The program that the variable names, or else the first of these on PATH. */
+export function findProgram(variable, ...names) {
+  const found = process.env[variable] ?? process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name))).find(existsSync);
+  assert(found, `${names[0]} is not on PATH: install it, or set ${variable}`);
+  return found;
+}
+
 function launch() {
-  const candidates = process.env.PATH.split(delimiter).flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)));
-  const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
-  assert(executablePath, "Chromium is not on PATH: install it, or set CHROMIUM");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], ignoreDefaultArgs: ["--hide-scrollbars"] });
+  const executablePath = findProgram("CHROMIUM", "chromium", "chromium-browser", "google-chrome");
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"], ignoreDefaultArgs: ["--hide-scrollbars"] });
 }
 
 /** Gives `use` a page with nothing remembered. Fails if the page throws, or oversteps its policy. */
@@ -59,6 +65,9 @@ export async function withPage(address, use, options = {}) {
   try {
     await page.goto(address);
     return await use(page);
+  } catch (error) {
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `failure-${++failures}.png`) });
+    throw error;
   } finally {
     await context.close();
     assert.deepEqual(faults, []);

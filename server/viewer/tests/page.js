@@ -6,15 +6,15 @@ export const view = (page, name) => page.getByRole("region", { name, exact: true
 export const button = (scope, name) => scope.getByRole("button", { name });
 export const tab = (page, name) => page.getByRole("tab", { name, exact: true }).click();
 export const rowNames = async (scope) => (await scope.getByRole("treeitem").allTextContents()).filter(Boolean);
-export const sees = (scope, text) => scope.getByText(text).first().waitFor();
+export const sees = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 
 /** The address follows the page after a short while. */
 export const linkField = (page, name) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(name);
 export const linkSays = (page, name, value) => until(() => linkField(page, name) === value);
 
 export async function openPath(page, path) {
-  await button(page, "Open trace").click();
-  await page.getByRole("dialog").getByLabel("Path on the server").fill(path);
+  await button(page, "Library").click();
+  await page.getByLabel("Path on the server").fill(path);
   await page.keyboard.press("Enter");
   await button(page.getByRole("banner"), basename(path)).waitFor();
 }
@@ -48,3 +48,19 @@ export async function painted(scope, rowName, fraction) {
 }
 
 export const idle = (page) => until(async () => !(await page.locator("[aria-busy=true], .late").count()));
+
+/** The value of one of the selection's facts. */
+export const fact = (page, name) => view(page, "Selection").locator(".facts > div", { has: page.getByText(name, { exact: true }) }).first().locator("dd").textContent();
+
+/** Drops files with these names and texts on the page. */
+export const drop = (page, files) => page.evaluate((texts) => {
+  const dataTransfer = new DataTransfer();
+  for (const [name, text] of Object.entries(texts)) dataTransfer.items.add(new File([text], name));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}, files);
+
+/** Replaces the text of an editor. */
+export async function write(editor, text) {
+  await editor.press("ControlOrMeta+a");
+  await editor.page().keyboard.insertText(text);
+}

@@ -32,7 +32,7 @@ export async function pause(signal?: AbortSignal): Promise<void> {
 }
 
 /** If the server wants a token, this waits until the user gives one. */
-export async function request<T>(method: string, path: string, body?: object, signal?: AbortSignal): Promise<T> {
+export async function send(method: string, path: string, body?: object, signal?: AbortSignal): Promise<Response> {
   for (;;) {
     const used = token.peek();
     const headers = { "Content-Type": "application/json", ...authorization() };
@@ -40,13 +40,15 @@ export async function request<T>(method: string, path: string, body?: object, si
       signal?.throwIfAborted();
       throw new ApiError(0, "The server does not answer. Is it still running?");
     });
-    const text = await response.text();
-    if (response.status === 200) return decode(text) as T;
-    const error = refusal(response.status, text);
+    if (response.status === 200) return response;
+    const error = refusal(response.status, await response.text());
     if (response.status !== 401) throw error;
     await awaitToken(used, error.message);
   }
 }
+
+export const request = async <T>(method: string, path: string, body?: object, signal?: AbortSignal): Promise<T> =>
+  decode(await (await send(method, path, body, signal)).text()) as T;
 
 /** Asks again while the answer is RUNNING, and returns its model. */
 export async function query<T>(path: string, parameters: object, signal?: AbortSignal): Promise<T> {

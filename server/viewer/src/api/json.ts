@@ -3,7 +3,7 @@ import { isInteger, parse, stringify } from "lossless-json";
 
 const TIME_KEYS = new Set([
   "start", "end", "time", "duration", "xValues", "total", "self", "baselineTotal",
-  "unfinished", "unfinishedSelf", "baselineUnfinished", "running", "runnable", "blocked", "unknown",
+  "unfinished", "unfinishedSelf", "baselineUnfinished", "running", "runnable", "blocked", "unknown", "ts", "usual",
 ]);
 
 /** The keys of these are chosen by the trace or the user, and so say nothing of their values. */

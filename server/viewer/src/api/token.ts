@@ -29,8 +29,17 @@ export function signIn(text: string, isLasting: boolean): void {
   waiting = [];
 }
 
-export function signOut(): void {
+function forget() {
   remember("token", undefined, "session");
   remember("token", undefined);
   location.reload();
+}
+
+/** Each tab holds its own copy of the token. */
+const signOuts = new BroadcastChannel("tracewell.sign-out");
+signOuts.onmessage = forget;
+
+export function signOut(): void {
+  signOuts.postMessage(null);
+  forget();
 }

@@ -1,50 +1,52 @@
-// Finding, uploading and opening traces.
+// Finding, uploading, opening and removing traces.
+import type { FileListing } from "./answers";
 import { API, ApiError, hasStatus, refusal, request } from "./http";
 import { decode } from "./json";
 import { authorization } from "./token";
-import type { Experiment, FileListing, Trace } from "./types";
+import type { Experiment, Trace } from "./types";
 
-const NAME_TRIES = 100;
-
-export const listExperiments = (signal?: AbortSignal) => request<Experiment[]>("GET", "/experiments", undefined, signal);
+const MAX_NAME = 200;
 
 /** Without a folder, the trace roots. */
 export const listFiles = (folder: string | undefined, signal?: AbortSignal) =>
   request<FileListing>("GET", folder ? `/files?path=${encodeURIComponent(folder)}` : "/files", undefined, signal);
 
-export const addTrace = (uri: string) => request<Trace>("POST", "/traces", { parameters: { uri } });
+const postExperiment = (parameters: object) => request<Experiment>("POST", "/experiments", { parameters: { ...parameters, if_taken: "rename" } });
 
-/** Tries `name`, and while that is taken by something else, `name(1)`, `name(2)`... */
-async function underFreeName<T>(name: string, make: (name: string) => Promise<T>): Promise<T> {
-  for (let tries = 0; ; tries++) {
-    try {
-      return await make(tries ? `${name}(${tries})` : name);
-    } catch (error) {
-      if (!hasStatus(error, 409) || tries === NAME_TRIES) throw error;
-    }
-  }
+/** A trace, or a folder or archive of them. */
+export const addPath = (path: string) => postExperiment({ paths: [path] });
+
+export function addExperiment(given: Pick<Trace, "UUID" | "name">[]): Promise<Experiment> {
+  const traces = new Map(given.map(({ UUID, name }) => [UUID, name]));
+  return postExperiment({ name: [...traces.values()].join(" + ").slice(0, MAX_NAME), traces: [...traces.keys()] });
 }
 
-export function addExperiment(traces: Trace[], wanted = traces.map((trace) => trace.name).join(" + ")): Promise<Experiment> {
-  return underFreeName(wanted.slice(0, 200), (name) =>
-    request<Experiment>("POST", "/experiments", { parameters: { name, traces: traces.map((trace) => trace.UUID) } }));
+/** To purge is to remove the traces and uploads that only it uses, too. */
+export const removeExperiment = (uuid: string, purges: boolean) => request<Experiment>("DELETE", `/experiments/${uuid}?purge=${purges}`);
+
+export async function removeTrace({ UUID, path }: Pick<Trace, "UUID" | "path">): Promise<unknown> {
+  const stored = (await request<{ name: string; path: string }[]>("GET", "/uploads")).find((each) => each.path === path);
+  return request("DELETE", stored ? `/uploads/${encodeURIComponent(stored.name)}` : `/traces/${UUID}`).catch((error) => {
+    throw hasStatus(error, 409) ? new Error("An experiment still has this trace. Remove that first.") : error;
+  });
 }
 
-export function upload(file: File, onProgress: (sentBytes: number) => void, signal: AbortSignal): Promise<Trace> {
+/** With `opens`, the answer is an experiment of all the traces in it. */
+export function upload(name: string, body: Blob, opens: boolean, onProgress: (sentBytes: number) => void, signal: AbortSignal): Promise<Trace | Experiment> {
   // fetch() cannot tell how much it has sent.
-  return underFreeName(file.name, (name) => new Promise((resolve, reject) => {
+  return new Promise((resolve, reject) => {
     const call = new XMLHttpRequest();
-    call.open("PUT", `${API}/uploads/${encodeURIComponent(name)}`);
+    call.open("PUT", `${API}/uploads/${encodeURIComponent(name)}?if_taken=rename&open=${opens}`);
     for (const [header, value] of Object.entries(authorization())) call.setRequestHeader(header, value);
     call.upload.onprogress = (event) => onProgress(event.loaded);
     // A server that refuses a large body hangs up, and browsers then hide its answer.
     call.onerror = () => reject(new ApiError(0, "The upload was cut off. The server is gone, or refused the file: for its size, its name, or the token's role."));
     call.onabort = () => reject(new ApiError(0, "The upload was cancelled"));
     call.onload = () => {
-      if (call.status === 200) resolve(decode(call.responseText) as Trace);
+      if (call.status === 200) resolve(decode(call.responseText) as Trace | Experiment);
       else reject(refusal(call.status, call.responseText));
     };
     signal.addEventListener("abort", () => call.abort());
-    call.send(file);
-  }));
+    call.send(body);
+  });
 }

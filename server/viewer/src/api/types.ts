@@ -24,6 +24,12 @@ export interface Experiment extends Range {
   traces: Trace[];
 }
 
+export interface Bookmark extends Range {
+  uuid: string;
+  name: string;
+  note?: string;
+}
+
 export interface Output {
   id: string;
   name: string;
@@ -38,6 +44,8 @@ export interface Schema {
   type?: string | string[];
   description?: string;
   enum?: string[];
+  items?: Schema;
+  anyOf?: Schema[];
   required?: string[];
   properties?: Record<string, Schema>;
 }
@@ -75,6 +83,9 @@ export interface State extends Range {
   tags?: number;
   /** Set by the page, on a box that may be drawn narrower than it weighs. */
   weight?: bigint;
+  /** Set by the page: what its colour goes by, and what is written on or beside it, in place of the label. */
+  hue?: string;
+  caption?: string;
 }
 
 export interface StateRow {
@@ -117,6 +128,7 @@ export interface Column {
   id: number;
   name: string;
   description: string;
+  type: string;
 }
 
 export interface Line {
@@ -194,46 +206,4 @@ export interface Explanation extends Place, Range, Record<Activity, bigint> {
   truncated: boolean;
   path: (Step & Range)[];
   summary: (Step & { total: bigint })[];
-}
-
-export interface Finding extends Omit<Place, "name">, Range {
-  title: string;
-  cost: number | bigint;
-  count: number;
-  inferred: boolean;
-}
-
-export interface LinkEnd {
-  trace: string;
-  tid?: number | string | null;
-  ts: number | bigint;
-  call?: number | bigint | null;
-  name?: string | null;
-}
-
-export interface Link {
-  kind: string;
-  name?: string | null;
-  from: LinkEnd;
-  to: LinkEnd;
-}
-
-export interface Links {
-  incoming: Link[];
-  outgoing: Link[];
-  truncated: boolean;
-}
-
-export type SqlValue = string | number | bigint | null;
-
-export interface SqlResult {
-  columns: string[];
-  rows: SqlValue[][];
-  truncated: boolean;
-}
-
-export interface FileListing {
-  path?: string;
-  truncated?: boolean;
-  entries: { name: string; path: string; type: "file" | "folder"; size?: number }[];
 }

@@ -8,6 +8,8 @@ import { useSize } from "../lib/size";
 import { Check, Empty, Pending } from "../lib/widgets";
 import { Scope, useScope } from "../panels/Scope";
 import { useSession } from "../state/session";
+import { useFlag } from "../state/view";
+import { NAMES_WIDTH } from "../state/viewport";
 import { Frame } from "../timeline/Frame";
 import { plotWidth } from "../timeline/layout";
 import { Chart } from "./Chart";
@@ -39,9 +41,9 @@ export function BarChart({ output }: { output: Output }) {
   const scope = useScope();
   const range = scope.range ?? session.viewport.bounds;
   const [size, ref] = useSize();
-  const [isLogarithmic, setLogarithmic] = useState(true);
+  const [isLinear, setLinear] = useFlag("linear");
   const [pointer, setPointer] = useState<{ index: number; clientX: number; clientY: number }>();
-  const width = plotWidth(size.width);
+  const width = plotWidth(size.width, NAMES_WIDTH);
 
   const loaded = useFollow(
     (signal) => api.series({ requested_timerange: { ...range, nbSamples: BARS }, requested_items: choice.ids }, signal),
@@ -55,7 +57,7 @@ export function BarChart({ output }: { output: Output }) {
   const tools = (
     <>
       <Scope scope={scope} />
-      <Check label="Logarithmic" checked={isLogarithmic} onChange={setLogarithmic} />
+      <Check label="Logarithmic" checked={!isLinear} onChange={(isOn) => setLinear(!isOn)} />
       {first && <span class="muted">{first.yValuesDescription.label} by {first.xValuesDescription.label}</span>}
     </>
   );
@@ -69,7 +71,7 @@ export function BarChart({ output }: { output: Output }) {
             <Chart
               width={width} height={size.height} data={data} xRange={[0, count]} xLabel={(x) => (x ? xText(first, x, false) : "")}
               series={series.map((each) => ({ kind: "bar", color: choice.colorOf(each.seriesId) })).reverse()}
-              yAxis={first?.yValuesDescription} isLogarithmic={isLogarithmic}
+              yAxis={first?.yValuesDescription} isLogarithmic={!isLinear}
             />
           )}
           <div

@@ -1,12 +1,12 @@
-import { useState } from "preact/hooks";
 import { labelOf } from "../lib/tree";
+import { useSetting } from "../state/view";
 import type { SeriesChoice } from "./series";
 
 const MAX_LISTED = 300;
 const FILTER_FROM = 8;
 
 export function SeriesList({ choice }: { choice: SeriesChoice }) {
-  const [filter, setFilter] = useState("");
+  const [filter, setFilter] = useSetting("filter");
   const found = choice.listed.filter(({ entry }) => entry.labels.join(" ").toLowerCase().includes(filter.toLowerCase()));
   return (
     <div class="names series" role="group" aria-label="Series">
@@ -17,7 +17,7 @@ export function SeriesList({ choice }: { choice: SeriesChoice }) {
         </div>
       )}
       {found.slice(0, MAX_LISTED).map(({ entry, indent }) => (
-        <label key={entry.id} class="check" title={entry.labels.join("  ")} style={{ paddingLeft: 8 + 10 * indent }}>
+        <label key={entry.id} class="check" title={entry.labels.slice(0, 2).join("  ")} style={{ paddingLeft: 8 + 10 * indent }}>
           {entry.hasData && (
             <input
               type="checkbox" checked={choice.ids.includes(entry.id)} style={{ accentColor: choice.colorOf(entry.id) }}
@@ -25,6 +25,7 @@ export function SeriesList({ choice }: { choice: SeriesChoice }) {
             />
           )}
           <span>{labelOf(entry)}</span>
+          <small class="muted">{choice.figureOf(entry.id)}</small>
         </label>
       ))}
       {found.length > MAX_LISTED && <p class="muted">{found.length - MAX_LISTED} more: filter to find them</p>}

@@ -4,10 +4,11 @@ import uPlot from "uplot";
 import type { Output, Range, Series } from "../api/types";
 import { windowFor, windowKey } from "../graph/window";
 import { formatTime } from "../lib/format";
-import { useFollow } from "../lib/load";
+import { rest, useFollow, useLoad } from "../lib/load";
 import { bisect, length, scale } from "../lib/range";
 import { useSize } from "../lib/size";
 import { Empty, Pending } from "../lib/widgets";
+import { isKnown } from "../state/outputs";
 import { useSession } from "../state/session";
 import { Frame, type Heading } from "../timeline/Frame";
 import { plotWidth } from "../timeline/layout";
@@ -29,18 +30,19 @@ function pointAt(series: Series, time: bigint, reach: bigint) {
   const xs = series.xValues ?? [];
   const first = bisect(xs, (x) => x >= (isLine ? time : time - reach));
   const end = isLine ? first + 1 : bisect(xs, (x) => x > time + reach);
-  const points = xs.slice(first, end).map((x, i) => ({ series, time: x, value: series.yValues[first + i] ?? 0 }));
+  const points = xs.slice(first, end).map((x, i) => ({ series, time: x, since: isLine ? xs[first - 1] : undefined, value: series.yValues[first + i] ?? 0 }));
   return points.sort((a, b) => b.value - a.value).slice(0, 1);
 }
 
 export function TimeChart({ output, heading }: { output: Output; heading: Heading }) {
   const session = useSession();
   const { viewport } = session;
+  const selection = viewport.selection.value;
   const api = session.api.output(output);
-  const choice = useSeriesChoice(api, output.id);
+  const choice = useSeriesChoice(api, output.id, selection && length(selection) ? selection : undefined);
   const [size, ref] = useSize();
   const [pointer, setPointer] = useState<Point>();
-  const width = plotWidth(size.width);
+  const width = plotWidth(size.width, viewport.namesWidth.value);
   const range = viewport.range.value;
   const window = windowFor(range, viewport.bounds, width / PIXELS_PER_SAMPLE);
 
@@ -56,15 +58,24 @@ export function TimeChart({ output, heading }: { output: Output; heading: Headin
 
   const pointsAt = (time: bigint) => series.flatMap((each) => pointAt(each, time, scale(length(range), REACH_PIXELS / width)));
   const hovered = pointer ? pointsAt(pointer.time) : [];
+  // The points of a level, such as a counter, are its extremes, which need not hold under the pointer.
+  const hasLevels = (isKnown(output, "levels") || !!output.parentId) && series.every((each) => kindOf(each) === "line");
+  const held = useLoad(pointer && hasLevels ? async (signal) => {
+    await rest(signal);
+    const answer = await api.series({ requested_times: [pointer.time], requested_items: choice.ids }, signal);
+    return answer.series.map((each) => ({ series: each, value: each.yValues[0] ?? 0, drawn: hovered.find((point) => point.series.seriesId === each.seriesId)?.value }));
+  } : undefined, [pointer?.time, hasLevels]).data;
+  const [point] = hovered;
+  const title = point?.since === undefined ? point && formatTime(point.time) : `${formatTime(point.since)} to ${formatTime(point.time)}`;
 
   function onSelect(dragged: Range, from: Point, isClick: boolean) {
-    const [point] = isClick ? pointsAt(from.time).sort((a, b) => b.value - a.value) : [];
-    const isSpan = point && kindOf(point.series) === "scatter" && point.series.yValuesDescription.dataType === "DURATION";
-    session.select(isSpan ? { start: point.time, end: point.time + BigInt(Math.round(point.value)) } : dragged);
+    const [top] = isClick ? pointsAt(from.time).sort((a, b) => b.value - a.value) : [];
+    const isSpan = top && kindOf(top.series) === "scatter" && top.series.yValuesDescription.dataType === "DURATION";
+    session.select(isSpan ? { start: top.time, end: top.time + BigInt(Math.round(top.value)) } : dragged);
   }
 
   return (
-    <Frame heading={heading} height={HEIGHT} busy={choice.loaded.busy || loaded.busy} tools={<span class="muted">{series[0]?.yValuesDescription.label}</span>}>
+    <Frame heading={heading} height={HEIGHT} busy={choice.loaded.busy || loaded.busy} tools={<span class="muted">{choice.figuresAreOf ? `Shares of one CPU, in ${choice.figuresAreOf}` : series[0]?.yValuesDescription.label}</span>}>
       {loaded.error && <Pending of={loaded} />}
       {!choice.loaded.data ? <Pending of={choice.loaded} /> : !choice.listed.length ? <Empty>This chart has no series.</Empty> : (
         <div class="lane chart" ref={ref}>
@@ -80,7 +91,8 @@ export function TimeChart({ output, heading }: { output: Output; heading: Headin
           </Plot>
         </div>
       )}
-      {pointer && hovered[0] && <ValuesTooltip at={pointer} title={formatTime(hovered[0].time)} values={hovered} choice={choice} />}
+      {pointer && held && <ValuesTooltip at={pointer} title={formatTime(pointer.time)} values={held} choice={choice} />}
+      {pointer && title && !hasLevels && <ValuesTooltip at={pointer} title={title} values={hovered} choice={choice} />}
     </Frame>
   );
 }

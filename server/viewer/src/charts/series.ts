@@ -1,11 +1,13 @@
 // The series of a chart: which there are, which are ticked, and their colours.
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { OutputApi } from "../api/experiment";
-import type { AxisDescription, Entry, Series } from "../api/types";
-import { formatDuration, formatNumber } from "../lib/format";
-import { useLoad } from "../lib/load";
-import { compare } from "../lib/range";
+import type { AxisDescription, Entry, Range, Series } from "../api/types";
+import { formatBytes, formatDuration, formatNumber } from "../lib/format";
+import { rest, useLoad } from "../lib/load";
+import { compare, rangeText } from "../lib/range";
 import { buildTree, metadataOf, walk, withoutLoneRoot, type Node } from "../lib/tree";
+import { parseIds } from "../state/settings";
+import { useSetting } from "../state/view";
 
 const COLORS = ["#3b82f6", "#f08c2e", "#22a884", "#e5567a", "#9a6fe0", "#c9a50e", "#22aec9", "#a3714f", "#d96fd0", "#7f8da3"];
 const DEFAULT_COUNT = 4;
@@ -18,9 +20,22 @@ function defaults(entries: Entry[]): number[] {
   return (suggested.length ? suggested : first).map((entry) => entry.id);
 }
 
-export function useSeriesChoice(api: OutputApi, outputId: string) {
+const NONE = "none";
+
+/** Where the tree has figures, as CPU Usage's has, they are those of `selection`. */
+export function useSeriesChoice(api: OutputApi, outputId: string, selection?: Range) {
   const loaded = useLoad((signal) => api.tree({}, signal), [outputId]);
-  const [chosen, setChosen] = useState<number[]>();
+  const [text, setText] = useSetting("series");
+  const chosen = useMemo(() => (text ? parseIds(text) : undefined), [text]);
+  const setChosen = (ids: number[]) => setText(ids.join() || NONE);
+  const column = loaded.data?.headers.findIndex(({ name }) => name === "%") ?? -1;
+  const range = column >= 0 ? selection : undefined;
+  const selected = useLoad(range && (async (signal) => {
+    await rest(signal);
+    return api.tree({ requested_timerange: range }, signal);
+  }), [range && rangeText(range)]);
+  const figured = range ? selected.data : loaded.data;
+  const figures = useMemo(() => new Map(figured?.entries.map((entry) => [entry.id, entry])), [figured]);
   const { listed, suggested, nodes } = useMemo(() => {
     const entries = loaded.data?.entries ?? [];
     const { roots, nodes } = buildTree(entries);
@@ -41,6 +56,8 @@ export function useSeriesChoice(api: OutputApi, outputId: string) {
 
   return {
     loaded, listed, ids,
+    figuresAreOf: column < 0 ? undefined : range ? "the selection" : "the whole trace",
+    figureOf: (id: number) => (column < 0 || !figured ? undefined : `${formatNumber(parseFloat(figures.get(id)?.labels[column] ?? "0"), 1)}%`),
     colorOf: (id: number) => COLORS[order.indexOf(id) % COLORS.length] ?? "#888888",
     nameOf: (series: Series) => nodes.get(series.seriesId)?.entry.labels[0] ?? series.seriesName,
     tick: (id: number, isOn: boolean) => setChosen(isOn ? [...ids, id] : ids.filter((each) => each !== id)),
@@ -58,5 +75,6 @@ export const formatTick = (value: number, axis: AxisDescription | undefined): st
 
 export function formatValue(value: number | bigint, axis: AxisDescription | undefined): string {
   if (isDuration(axis)) return formatDuration(value, 2);
+  if (axis?.unit === "bytes") return `${formatBytes(Number(value), 2)} (${formatNumber(value)})`;
   return `${formatNumber(value, 2)}${axis?.unit ? ` ${axis.unit}` : ""}`;
 }

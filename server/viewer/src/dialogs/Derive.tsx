@@ -1,57 +1,39 @@
 // A form for whatever can be derived from an output, made from its JSON Schema.
 import { useState } from "preact/hooks";
-import { decode } from "../api/json";
-import type { ConfigurationType, Output, Schema } from "../api/types";
+import type { ConfigurationType, Output } from "../api/types";
 import { useAction, useLoad } from "../lib/load";
 import { Choice, Pending, Problem, submitting } from "../lib/widgets";
-import { dialog, followAddress } from "../state/page";
+import { dialog, reopen } from "../state/page";
 import { useSession } from "../state/session";
+import { blankOf, FieldList, valuesOf } from "./Field";
 
-const isStructured = (schema: Schema) => schema.type === "array" || schema.type === "object";
-
-function valueOf(text: string, schema: Schema): unknown {
-  const types = [schema.type].flat();
-  if (schema.type === "array" && !text.trim().startsWith("[")) return text.split("\n").filter(Boolean);
-  if (types.includes("integer") && /^\s*-?\d+\s*$/.test(text)) return BigInt(text);
-  if (isStructured(schema)) return JSON.parse(text);
-  return types.includes("boolean") || types.includes("number") ? decode(text) : text;
-}
-
-function Field({ name, schema, isRequired }: { name: string; schema: Schema; isRequired: boolean }) {
-  const options = schema.type === "boolean" ? ["true", "false"] : schema.enum;
-  const common = { name: `parameter.${name}`, required: isRequired };
-  return (
-    <label>
-      <span>{name} <span class="muted">{schema.description}{!isRequired && " (optional)"}</span></span>
-      {options ? <select {...common}>{["", ...options].map((option) => <option key={option}>{option}</option>)}</select>
-        : isStructured(schema) || name === "source" ? <textarea {...common} rows={4} spellcheck={false} placeholder={isStructured(schema) ? "JSON" : undefined} />
-        : <input {...common} type="text" />}
-    </label>
-  );
-}
+const MARKER_SET = "tracewell.marker_set";
 
 function Form({ parent, type }: { parent: Output; type: ConfigurationType }) {
   const session = useSession();
   const action = useAction();
-  const fields = Object.entries(type.schema.properties ?? {});
+  const [fields, setFields] = useState(() => blankOf(session, type.schema));
+  const [name, setName] = useState(() => {
+    let free = type.name;
+    for (let number = 2; session.outputs.value.some((output) => output.parentId === parent.id && output.name === free); number++) free = `${type.name} ${number}`;
+    return free;
+  });
 
-  async function derive(form: FormData) {
-    const text = (name: string) => form.get(name) as string;
-    const given = fields.filter(([name]) => text(`parameter.${name}`));
-    const parameters = Object.fromEntries(given.map(([name, schema]) => [name, valueOf(text(`parameter.${name}`), schema)]));
-    const made = await session.api.output(parent).derive(text("name"), type.id, parameters);
+  async function derive() {
+    const made = await session.api.output(parent).derive(name, type.id, valuesOf(session, type.schema, fields));
     // An output with nothing to show is a setting, such as an offset, and may change all the others.
-    if (made.type === "NONE") return followAddress();
+    if (made.type === "NONE" && type.id !== MARKER_SET) return reopen();
+    if (type.id === MARKER_SET) session.markerSet.value = (await session.api.markerSets()).model.findLast((set) => set.name === name)?.id ?? "";
     await session.refreshOutputs();
     session.open(made);
     dialog.value = undefined;
   }
 
   return (
-    <form class="fields" onSubmit={(event) => submitting(() => action.run(() => derive(new FormData(event.currentTarget))))(event)}>
+    <form class="fields" onSubmit={submitting(() => action.run(derive))}>
       <p>{type.description}</p>
-      <label>Name<input type="text" name="name" required defaultValue={type.name} /></label>
-      {fields.map(([name, schema]) => <Field key={name} name={name} schema={schema} isRequired={!!type.schema.required?.includes(name)} />)}
+      <label class="field"><span>Title</span><input type="text" required value={name} onInput={(event) => setName(event.currentTarget.value)} /></label>
+      <FieldList schema={type.schema} fields={fields} onChange={setFields} />
       <Problem text={action.error} />
       <p class="actions"><button type="submit" class="primary">Create</button></p>
     </form>

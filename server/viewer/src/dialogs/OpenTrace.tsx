@@ -1,11 +1,12 @@
-// The ways to a trace: a file of this computer, a path on the server, or an experiment that it has.
+// The ways to a trace: a file or folder of this computer, or a path on the server.
 import { useRef, useState } from "preact/hooks";
-import { listExperiments, listFiles } from "../api/traces";
+import { addPath, listFiles } from "../api/traces";
+import { chosenParcels } from "../lib/files";
 import { formatBytes } from "../lib/format";
 import { useAction, useLoad } from "../lib/load";
 import { Icon, Pending, Problem, submitting } from "../lib/widgets";
-import { openExperiment, openFiles } from "../state/page";
-import { addPath } from "./openPath";
+import { openExperiment, openLibrary, page } from "../state/page";
+import { openFiles } from "../state/uploads";
 
 const MAX_LISTED = 500;
 
@@ -37,40 +38,36 @@ function Files({ onFolder, onFile }: { onFolder: (path: string) => void; onFile:
 
 export function OpenTrace() {
   const [path, setPath] = useState("");
-  const chooser = useRef<HTMLInputElement>(null);
-  const experiments = useLoad(listExperiments, []).data ?? [];
+  const [files, folder] = [useRef<HTMLInputElement>(null), useRef<HTMLInputElement>(null)];
   const action = useAction();
-  const open = (uri: string) => action.run(async () => {
-    const experiment = await addPath(uri);
-    if (experiment) openExperiment(experiment.UUID);
-  });
+  const open = (uri: string) => action.run(async () => openExperiment((await addPath(uri)).UUID));
+
+  function onChosen({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
+    const parcels = chosenParcels(input.files);
+    input.value = "";
+    if (parcels.length) openFiles(parcels);
+  }
 
   return (
     <div class="open-trace">
-      <button type="button" class="drop" onClick={() => chooser.current?.click()}>
-        <b>Drop traces here, or choose files</b>
-        <span class="muted">ftrace, trace.dat, Perfetto, Chrome JSON, PyTorch, perf, profiles, spans, or an archive of a CTF or uftrace folder</span>
-      </button>
+      <div class="drop">
+        <b>Drop traces or folders here</b>
+        <span class="muted">ftrace, trace.dat, Perfetto, Chrome JSON, PyTorch, perf, CTF, uftrace, profiles or spans. Several open together.</span>
+        <p class="actions">
+          <button type="button" class="primary" onClick={() => files.current?.click()}>Choose files</button>
+          <button type="button" onClick={() => folder.current?.click()}>Choose a folder</button>
+        </p>
+      </div>
       <h2>A path on the server</h2>
       <form class="actions" onSubmit={submitting(() => open(path.trim()))}>
         <input type="text" required aria-label="Path on the server" placeholder="/path/to/trace" spellcheck={false} value={path} onInput={(event) => setPath(event.currentTarget.value)} />
-        <button type="submit" class="primary">Open</button>
+        <button type="submit">Open</button>
       </form>
       <Problem text={action.error} />
       <Files onFolder={setPath} onFile={open} />
-      {experiments.length > 0 && (
-        <>
-          <h2>Opened before</h2>
-          <div class="list">
-            {[...experiments].reverse().map(({ UUID, name, traces }) => (
-              <button key={UUID} type="button" onClick={() => openExperiment(UUID)}>
-                <Icon name="file" /><span>{name}</span><small>{traces.map((trace) => trace.path).join(", ")}</small>
-              </button>
-            ))}
-          </div>
-        </>
-      )}
-      <input ref={chooser} type="file" multiple hidden onChange={(event) => openFiles([...(event.currentTarget.files ?? [])])} />
+      {page.value.kind !== "library" && <p><button type="button" class="link" onClick={openLibrary}>Traces opened before are in the library</button></p>}
+      <input ref={files} type="file" aria-label="Files" multiple hidden onChange={onChosen} />
+      <input ref={folder} type="file" aria-label="Folder" hidden {...{ webkitdirectory: true }} onChange={onChosen} />
     </div>
   );
 }

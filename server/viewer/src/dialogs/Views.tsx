@@ -3,8 +3,9 @@ import { useState } from "preact/hooks";
 import type { Output } from "../api/types";
 import { useAction, useLoad } from "../lib/load";
 import { Choice, Empty, IconButton, Problem } from "../lib/widgets";
+import { canWrite } from "../state/access";
 import { splitName } from "../state/outputs";
-import { dialog, followAddress } from "../state/page";
+import { dialog, reopen } from "../state/page";
 import { useSession } from "../state/session";
 import { Derive } from "./Derive";
 import { Dialog } from "./Dialog";
@@ -35,7 +36,7 @@ export function Views() {
   // Others may have added some.
   useLoad(() => session.refreshOutputs(), []);
   const markerSets = useLoad(session.api.markerSets, []).data?.model ?? [];
-  const groups = groupsOf(session.outputs.value, filter);
+  const groups = groupsOf(session.outputs.value.filter(({ type }) => type !== "NONE" || canWrite.value), filter);
   const close = () => (dialog.value = undefined);
 
   function choose(output: Output) {
@@ -48,7 +49,7 @@ export function Views() {
     if (!confirm(`Delete "${output.name}" for everyone who uses this server?`)) return;
     await session.api.output(output).remove();
     session.close(output.id);
-    if (output.type === "NONE") followAddress();
+    if (output.type === "NONE") reopen();
     else await session.refreshOutputs();
   });
 
@@ -77,8 +78,8 @@ export function Views() {
                   <small title={output.description}>{output.description}</small>
                   <em>{session.views.value.includes(output.id) ? "Open" : KINDS[output.type]}</em>
                 </button>
-                {output.capabilities?.canCreate && <IconButton icon="add" label={`New from ${output.name}`} onClick={() => setParent(output)} />}
-                {output.capabilities?.canDelete && <IconButton icon="trash" label={`Delete ${output.name}`} onClick={() => remove(output)} />}
+                {canWrite.value && output.capabilities?.canCreate && <IconButton icon="add" label={`New from ${output.name}`} onClick={() => setParent(output)} />}
+                {canWrite.value && output.capabilities?.canDelete && <IconButton icon="trash" label={`Delete ${output.name}`} onClick={() => remove(output)} />}
               </div>
             ))}
           </div>

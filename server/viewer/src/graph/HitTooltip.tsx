@@ -1,33 +1,36 @@
 import type { Measure } from "../api/types";
 import { formatTime, formatWeight } from "../lib/format";
-import { useLoad } from "../lib/load";
+import { rest, useLoad } from "../lib/load";
+import { shortName } from "../lib/names";
 import { length } from "../lib/range";
 import { Tooltip } from "../lib/Tooltip";
 import { Facts } from "../lib/widgets";
 import type { Point } from "../timeline/Plot";
-import type { Hit } from "./find";
+import { stateAt, type Hit } from "./find";
 import type { Looks } from "./looks";
 import { nameOf } from "./rows";
 import { factsOf, type Source } from "./source";
 
-/** How long the pointer must rest before the server is asked. */
-const REST_MS = 150;
 const MAX_FACTS = 10;
+const MAX_CHARACTERS = 100;
 
 export function HitTooltip({ hit, point, source, looks, measure }: { hit: Hit; point: Point; source: Source; looks: Looks; measure: Measure }) {
-  const { row, state, annotation } = hit;
+  const { row, annotation, isHole } = hit;
+  const loaded = useLoad(hit.state || isHole || (annotation && annotation.entryId !== -1) ? async (signal) => {
+    await rest(signal);
+    const state = isHole ? await stateAt(source, row.entry.id, point.time, signal) : hit.state;
+    const subject = state ?? annotation;
+    return { state, details: subject && (await source.details(state ? row.entry.id : (annotation?.entryId ?? -1), subject, signal)) };
+  } : undefined, [hit.state, annotation, isHole && row.entry.id, isHole && point.time]);
+  const state = hit.state ?? loaded.data?.state;
   const subject = state ?? annotation;
-  const details = useLoad(subject && annotation?.entryId !== -1 ? async (signal) => {
-    await new Promise((resolve) => setTimeout(resolve, REST_MS));
-    return source.details(annotation?.entryId ?? row.entry.id, subject, signal);
-  } : undefined, [subject]);
-  if (!subject && !hit.isHole) return null;
+  if (!subject && !isHole) return null;
 
-  const title = subject ? (subject.label ?? (subject.style && looks(subject.style).name)) : "Too short to show here: zoom in";
-  const facts = factsOf(details.data, title).slice(0, MAX_FACTS);
+  const title = subject ? (subject.label ?? (subject.style && looks(subject.style).name) ?? "") : "Too short to show here: zoom in";
+  const facts = factsOf(loaded.data?.details, title).slice(0, MAX_FACTS).map(([name, value]): [string, string] => [name, value.slice(0, MAX_CHARACTERS)]);
   return (
     <Tooltip x={point.clientX} y={point.clientY}>
-      <p><b>{title}</b> {state ? formatWeight(state.weight ?? length(state), measure) : annotation && formatTime(annotation.time)}</p>
+      <p><b>{shortName(title).slice(0, 2 * MAX_CHARACTERS)}</b> {state ? formatWeight(state.weight ?? length(state), measure) : annotation && formatTime(annotation.time)}</p>
       <p class="muted">{nameOf(row.node)}</p>
       <Facts facts={facts} />
     </Tooltip>

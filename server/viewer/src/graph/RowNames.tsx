@@ -1,9 +1,9 @@
-import type { Folding } from "../lib/tree";
+import type { Folding, Node } from "../lib/tree";
 import { Icon } from "../lib/widgets";
 import { isSpacer, nameOf, type Row } from "./rows";
 
 const INDENT = 10;
-const MAX_INDENTS = 10;
+const MAX_INDENTS = 12;
 
 interface Props {
   rows: Row[];
@@ -11,28 +11,33 @@ interface Props {
   folding: Folding;
   cursor: number | undefined;
   idPrefix: string;
-  onChoose: (row: Row) => void;
+  onChoose: (row: { id: number }) => void;
+  onPin: (node: Node) => void;
 }
 
-export function RowNames({ rows, scrollTop, folding, cursor, idPrefix, onChoose }: Props) {
+export function RowNames({ rows, scrollTop, folding, cursor, idPrefix, onChoose, onPin }: Props) {
   return (
     <div class="names">
       {rows.filter((row) => !isSpacer(row)).map((row) => {
-        const isOpen = folding.isOpen(row.node);
+        const { node, entry, label } = row;
+        const isOpen = folding.isOpen(node);
         const style = { top: row.top - scrollTop, height: row.height, paddingLeft: 4 + INDENT * Math.min(row.indent, MAX_INDENTS) };
+        const canPin = label && !row.isSequel && !(row.isPinned && row.indent);
         return (
           <div
-            key={row.entry.id} id={idPrefix + row.entry.id} role="treeitem" style={style} title={row.node.entry.labels.join("  ")}
-            class={`row ${row.entry.hasData ? "" : "heading"} ${row.isSequel ? "sequel" : ""}`}
-            aria-label={row.label ? undefined : `${nameOf(row.node)}, continued`} aria-level={row.indent + 1}
-            aria-expanded={row.canFold ? isOpen : undefined} aria-selected={row.entry.id === cursor}
-            onClick={() => {
-              if (row.canFold) folding.setOpen([row.node], !isOpen);
-              onChoose(row);
+            key={entry.id} id={idPrefix + entry.id} role="treeitem" style={style} title={node.entry.labels.join("  ")}
+            class={`row ${entry.hasData || !node.children.length ? "" : "heading"} ${row.isSequel ? "sequel" : ""} ${row.isPinned ? "pinned" : ""}`}
+            aria-label={label || `${nameOf(node)}, continued`} aria-level={row.indent + 1}
+            aria-expanded={row.canFold ? isOpen : undefined} aria-selected={entry.id === cursor}
+            onClick={({ target }) => {
+              if ((target as Element).closest("button")) return onPin(node);
+              if (row.canFold) folding.setOpen([node], !isOpen);
+              onChoose({ id: entry.id });
             }}
           >
             {row.canFold ? <Icon name={isOpen ? "open" : "closed"} /> : <i class="icon" />}
-            <span>{row.label}</span>
+            <span>{label}</span>
+            {canPin && <button type="button" class="pin" tabIndex={-1} title={row.isPinned ? "Unpin (P)" : "Pin to the top (P)"}><Icon name="pin" /></button>}
           </div>
         );
       })}

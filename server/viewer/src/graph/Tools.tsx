@@ -1,70 +1,61 @@
 // The legend and the search in a time graph's heading.
-import { useMemo, useState } from "preact/hooks";
-import { useAction } from "../lib/load";
-import { length, scale } from "../lib/range";
-import { Swatch, submitting } from "../lib/widgets";
-import type { Viewport } from "../state/viewport";
+import { useMemo } from "preact/hooks";
+import { formatNumber, formatPercent } from "../lib/format";
+import { IconButton, Swatch, Toggle } from "../lib/widgets";
 import type { Content } from "./content";
-import { firstMatch } from "./find";
-import type { Looks } from "./looks";
-import type { Model } from "./model";
-import type { Picking } from "./picking";
-import type { Source } from "./source";
-
-/** A match narrower than this part of the view is zoomed to. */
-const LEAST_VISIBLE = 0.005;
+import type { Look, Looks } from "./looks";
+import type { Search } from "./search";
 
 /** Of the states that were fetched. */
 export function Legend({ content, looks }: { content: Content | undefined; looks: Looks }) {
-  const fills = useMemo(() => {
-    const found = new Map<string, string>();
+  return useMemo(() => {
+    const found = new Map<string, Pick<Look, "fill" | "isHatched">>();
+    const counts = new Map<string, number>();
     for (const states of content?.states.values() ?? []) {
       states.forEach(({ style, start }, i) => {
         const look = style && looks(style);
-        if (look?.name) found.set(look.name, look.fill);
-        if (content?.source.leavesHoles && start > (states[i - 1]?.end ?? start)) found.set("Too short to show", "var(--dense)");
+        if (look?.name) counts.set(look.name, (counts.get(look.name) ?? 0) + 1);
+        if (look?.name) found.set(look.name, look);
+        if (content?.source.leavesHoles && start > (states[i - 1]?.end ?? start)) found.set("Too short to show", { fill: "var(--dense)" });
       });
     }
-    return [...found].sort(([a], [b]) => a.localeCompare(b));
+    // Where there is no room for all, the rare ones go. The order holds still while the counts change a little.
+    const rank = (name: string) => Math.floor(Math.log10(counts.get(name) ?? 1));
+    const names = [...found.keys()].sort((a, b) => rank(b) - rank(a) || a.localeCompare(b));
+    return (
+      <ul class="legend" aria-label="Legend" title={names.join(", ")}>
+        {names.map((name) => <li key={name}><Swatch color={found.get(name)?.fill ?? ""} isHatched={found.get(name)?.isHatched} />{name}</li>)}
+      </ul>
+    );
   }, [content, looks]);
-  return <ul class="legend" aria-label="Legend">{fills.map(([name, fill]) => <li key={name}><Swatch color={fill} />{name}</li>)}</ul>;
 }
 
-interface SearchProps {
-  source: Source;
-  viewport: Viewport;
-  model: Model;
-  picking: Picking;
-  text: string;
-  onInput: (text: string) => void;
+function statusOf({ found, index, busy }: Search): string {
+  if (!found) return busy ? "Searching…" : "";
+  if (!found.count) return "No match";
+  const count = index === undefined ? `${formatNumber(found.count)} ${found.count === 1 ? "match" : "matches"}` : `${formatNumber(index + 1)} of ${formatNumber(found.count)}`;
+  return found.share === undefined ? count : `${count}, ${formatPercent(found.share)}`;
 }
 
-export function Search({ source, viewport, model, picking, text, onInput }: SearchProps) {
-  const action = useAction();
-  const [missing, setMissing] = useState<string>();
-
-  async function findNext() {
-    const ids = [...(model.kept ?? model.nodes.values())].filter(({ entry }) => entry.hasData).map(({ entry }) => entry.id);
-    const { start, end } = viewport.bounds;
-    const from = picking.picked?.state ? picking.picked.state.start + 1n : viewport.range.value.start;
-    const match = (await firstMatch(source, ids, text, { start: from, end })) ?? (await firstMatch(source, ids, text, { start, end: from }));
-    setMissing(match ? undefined : text);
-    if (!match) return;
-    picking.pick(match.id, match.state);
-    if (length(match.state) < scale(length(viewport.range.value), LEAST_VISIBLE)) {
-      viewport.frame({ start: match.state.start - 4n * length(match.state), end: match.state.end + 4n * length(match.state) });
-    }
-    viewport.bringIntoView(match.state);
-  }
-
+export function SearchBox({ search, hasFilters }: { search: Search; hasFilters: boolean }) {
+  const { query: { text, syntax, isCaseSensitive }, error } = search;
+  const toggle = (wanted: string) => (isOn: boolean) => search.setSyntax(isOn ? wanted : "");
   return (
-    <form role="search" onSubmit={submitting(() => text && action.run(findNext))}>
-      <span class="muted" role="status">{action.error ?? (action.busy ? "Searching…" : missing === text && "No match")}</span>
+    <div role="search" class={text ? "active" : ""}>
+      {error ? <span class="fault" role="alert" title={error}>{error}</span> : <span class="muted" role="status">{statusOf(search)}</span>}
+      {text && (
+        <>
+          <IconButton icon="up" label="Previous match (Shift+Enter)" onClick={() => search.go(-1)} />
+          <IconButton icon="open" label="Next match (Enter)" onClick={() => search.go(1)} />
+          <Toggle sign="Aa" label="Match case" pressed={isCaseSensitive} onChange={search.setCaseSensitive} />
+          <Toggle sign=".*" label="Regular expression" pressed={syntax === "regex"} onChange={toggle("regex")} />
+          {hasFilters && <Toggle sign="<=" label="Filter on fields, such as Duration > 10ms" pressed={syntax === "filter"} onChange={toggle("filter")} />}
+        </>
+      )}
       <input
-        type="search" placeholder="Search states" aria-label="Search states" value={text} spellcheck={false}
-        title={`Dims what does not match; Enter goes to the next match.${source.leavesHoles ? "\nFor example: lock, or Duration > 10ms" : ""}`}
-        onInput={(event) => onInput(event.currentTarget.value)}
+        key="text" type="search" placeholder="Search" aria-label="Search names" value={text} spellcheck={false} aria-invalid={!!error}
+        onInput={(event) => search.setText(event.currentTarget.value)} onKeyDown={(event) => event.key === "Enter" && search.go(event.shiftKey ? -1 : 1)}
       />
-    </form>
+    </div>
   );
 }

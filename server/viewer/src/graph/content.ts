@@ -21,7 +21,7 @@ const REST_MS = 150;
 export interface Content {
   source: Source;
   window: Window;
-  isSearch: boolean;
+  isFiltered: boolean;
   states: Map<number, State[]>;
   annotations: Annotation[];
   arrows: Arrow[];
@@ -43,7 +43,7 @@ function useIsChanging(value: string): boolean {
   return settled !== value;
 }
 
-export function useContent(source: Source, viewport: Viewport, width: number, ids: number[], search: string, wantsArrows: boolean): Loaded<Content> {
+export function useContent(source: Source, viewport: Viewport, width: number, ids: number[], filter: string, wantsArrows: boolean): Loaded<Content> {
   const range = viewport.range.value;
   const isDense = useRef(false);
   const isCoarse = useIsChanging(rangeText(range)) && isDense.current && source.leavesHoles;
@@ -51,14 +51,14 @@ export function useContent(source: Source, viewport: Viewport, width: number, id
 
   async function load(signal: AbortSignal): Promise<Content> {
     const [rows, annotations, arrows] = await Promise.all([
-      source.states(window, ids, search, false, signal),
+      source.states(window, ids, filter, signal),
       source.annotations(window, ids, signal),
       wantsArrows ? source.arrows({ ...window, nbTimes: MAX_ARROWS }, signal) : [],
     ]);
     const count = rows.reduce((sum, row) => sum + row.states.length, 0);
     isDense.current = count * (isCoarse ? COARSENESS : 1) > MANY_STATES;
-    return { source, window, isSearch: !!search, annotations, arrows, states: new Map(rows.map((row) => [row.entryId, row.states])) };
+    return { source, window, isFiltered: !!filter, annotations, arrows, states: new Map(rows.map((row) => [row.entryId, row.states])) };
   }
-  const loaded = useFollow(ids.length && window.nbTimes ? load : undefined, [source, windowKey(window), ids.join(), search, wantsArrows]);
+  const loaded = useFollow(ids.length && window.nbTimes ? load : undefined, [source, windowKey(window), ids.join(), filter, wantsArrows]);
   return loaded.data && loaded.data.source !== source ? { busy: loaded.busy } : loaded;
 }

@@ -78,5 +78,5 @@ export function flameSource(nodes: CallNode[], measure: Measure): { source: Sour
     row.states.push({ start, end, weight: weightOf(node), label: node.name, style: styleOf(node), details: detailsOf(node, whole, measure) });
     return place(callees.get(node.id) ?? [], start, end - start);
   });
-  return { source: heldSource("flame", rows, STYLES), whole };
+  return { source: heldSource("flame", rows, STYLES, { whole }), whole };
 }

@@ -20,7 +20,7 @@ function neighbour(states: State[], from: State | undefined, viewport: Viewport,
 }
 
 /** Returns whether the key was one of them. */
-export function handleRowKey(key: string, model: Model, picking: Picking, viewport: Viewport, content: Content | undefined): boolean {
+export function handleRowKey({ key, ctrlKey, metaKey }: KeyboardEvent, model: Model, picking: Picking, viewport: Viewport, content: Content | undefined): boolean {
   const row = model.rowsById.get(picking.cursor?.id ?? -1);
   const step = ROW_STEPS[key];
   if (step) {
@@ -31,6 +31,10 @@ export function handleRowKey(key: string, model: Model, picking: Picking, viewpo
   }
   if (row?.canFold && (key === "Enter" || key === " ")) {
     model.folding.setOpen([row.node], !model.folding.isOpen(row.node));
+    return true;
+  }
+  if (row && key === "p" && !ctrlKey && !metaKey) {
+    model.togglePin(row.isSequel ? (row.node.parent ?? row.node) : row.node);
     return true;
   }
   if (!row || (key !== "ArrowLeft" && key !== "ArrowRight")) return false;

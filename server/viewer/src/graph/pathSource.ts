@@ -1,5 +1,6 @@
 // The critical path as a time graph: a row for each place on it.
 import type { Arrow, Explanation, Place, Step, StepState } from "../api/types";
+import { shortName } from "../lib/names";
 import { heldSource, type HeldRow } from "./heldSource";
 import type { Source, Styles } from "./source";
 
@@ -19,7 +20,7 @@ export const PATH_VIEW = "path";
 /** Names the places of a path. If it crosses traces, as ranks, a thread's name and id may not tell which. */
 export function placeNamer({ trace: first, summary }: Explanation): (place: Place) => string {
   const crosses = summary.some(({ trace }) => trace !== first);
-  return ({ tid, name, trace }) => (tid === undefined ? name : (name ? `${name} (${tid})` : `Thread ${tid}`) + (crosses ? ` in ${trace}` : ""));
+  return ({ tid, name, trace }) => (tid === undefined ? name : (name.startsWith(`thread ${tid}`) ? name : name ? `${name} (${tid})` : `Thread ${tid}`) + (crosses ? ` in ${trace}` : ""));
 }
 
 const CAUSES: Record<string, string> = {
@@ -27,18 +28,19 @@ const CAUSES: Record<string, string> = {
   ipi: "another CPU", interrupt: "an interrupt",
 };
 
-const style = (name: string, color: string, height = 1) => ({ values: { "style-name": name, "style-group": "Path", "theme-color": color, height } });
+const style = (name: string, color: string, more = {}) => ({ values: { "style-name": name, "style-group": "Path", "theme-color": color, ...more } });
 
 const STYLES: Styles = {
   ...Object.fromEntries(Object.entries(STATE_LOOKS).map(([state, { name, color }]) => [state, style(name, color)])),
-  waiting: style("Waiting for another", "asleep", 0.3),
+  ...Object.fromEntries(Object.entries(STATE_LOOKS).map(([state, { name, color }]) => [`inferred ${state}`, style(`${name} (inferred)`, color, { hatched: 1 })])),
+  waiting: style("Waiting for another", "asleep", { height: 0.3 }),
 };
 
 /** Such as "blocked in read, woken by the disk". */
-export function describeStep({ state, syscall, cause, device, inferred }: Step): string {
+export function describeStep({ state, syscall, cause, device }: Step): string {
   const waker = cause && `, ${state === "blocked" ? "woken by " : ""}${CAUSES[cause] ?? cause.replace(/_/g, " ")}${device ? ` (${device})` : ""}`;
   const activity = STATE_LOOKS[state].name.replace(/^./, (first) => first.toLowerCase());
-  return activity + (syscall ? ` in ${syscall}` : "") + (waker ?? "") + (inferred ? " (inferred)" : "");
+  return activity + (syscall ? ` in ${syscall}` : "") + (waker ?? "");
 }
 
 export function pathSource(explanation: Explanation): Source {
@@ -60,9 +62,9 @@ export function pathSource(explanation: Explanation): Source {
   for (const step of explanation.path) {
     const { start, end, calls } = step;
     const row = rowOf(step);
-    const label = (calls.length ? `${calls.at(-1)}: ` : "") + describeStep(step);
-    const details: Record<string, string> = calls.length ? { Stack: calls.join(" › ") } : {};
-    row.states.push({ start, end, label, details, style: { parentKey: step.state, values: {} } });
+    const label = (calls.length ? `${shortName(calls.at(-1) ?? "")}: ` : "") + describeStep(step) + (step.inferred ? " (inferred)" : "");
+    const details: Record<string, string> = { ...(step.link && { "Reached by": step.link }), ...(calls.length && { Stack: calls.map(shortName).join(" › ") }) };
+    row.states.push({ start, end, label, details, style: { parentKey: step.inferred ? `inferred ${step.state}` : step.state, values: {} } });
     if (row !== last) arrows.push({ start, end: start, sourceId: last.entry.id, targetId: row.entry.id });
     if (row !== subject) {
       const wait = last === subject ? undefined : subject.states.at(-1);
@@ -71,5 +73,5 @@ export function pathSource(explanation: Explanation): Source {
     }
     last = row;
   }
-  return heldSource(PATH_VIEW, [...rows.values()], STYLES, arrows);
+  return heldSource(PATH_VIEW, [...rows.values()], STYLES, { arrows });
 }

@@ -45,7 +45,22 @@ export function idleThreadsLast(tree: Tree): Tree {
 export function oneRowPerGpu(tree: Tree): Tree {
   const entries = [...buildTree(tree.entries).nodes.values()].filter(({ entry }) => entry.hasData).map((node) => {
     const [trace = "", ...names] = [node, ...ancestorsOf(node)].map(({ entry }) => labelOf(entry)).reverse();
-    return { ...node.entry, parentId: -1, labels: [names.join(" ")], metadata: { ...node.entry.metadata, trace: [trace] } };
+    return { ...node.entry, parentId: -1, labels: [names.join(" ")], metadata: { ...ancestorsOf(node).at(-1)?.entry.metadata, ...node.entry.metadata, trace: [trace] } };
   });
   return { ...tree, entries };
+}
+
+/** Frames with each layer's actual frames on its own rows, and the expected ones folded under the first. */
+export function oneRowPerLayer(tree: Tree): Tree {
+  const entries = [...buildTree(tree.entries).nodes.values()].flatMap(({ entry, children }): Entry[] => {
+    const [first, ...more] = children.map((child) => child.entry).filter((lane) => labelOf(lane) === "Actual");
+    if (!first) return children.length ? [{ ...entry, hasData: false }] : [];
+    const layer = labelOf(entry).replace(/^TX - /, "");
+    return [
+      { ...first, parentId: entry.parentId, labels: [layer] },
+      ...children.filter((child) => labelOf(child.entry) !== "Actual").map((child) => ({ ...child.entry, parentId: first.id })),
+      ...more.map((lane) => ({ ...lane, parentId: entry.parentId, labels: [layer], metadata: { SEQUEL: [1] } })),
+    ];
+  });
+  return { ...tree, entries, autoExpandLevel: 2 };
 }

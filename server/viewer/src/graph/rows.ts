@@ -7,6 +7,7 @@ import type { Subject } from "../state/places";
 const ROW_HEIGHT = 18;
 const STRIP_HEIGHT = 10;
 const SPACER_HEIGHT = 3;
+const MAX_OPEN_LANES = 4;
 
 export interface Row {
   /** What the row names and folds. For the top of a stack, it is the parent of `entry`. */
@@ -17,6 +18,7 @@ export interface Row {
   canFold: boolean;
   /** It goes on with the stack above it. */
   isSequel: boolean;
+  isPinned: boolean;
   top: number;
   height: number;
 }
@@ -28,16 +30,21 @@ const repeatsParent = (node: Node): boolean =>
 /** A thread or a track whose children are its depths. It needs no row of its own. */
 const isStack = (node: Node | undefined): boolean => !!node?.children[0] && !node.entry.hasData && repeatsParent(node.children[0]);
 
+/** A track of async spans with so many lanes that it would push the threads out of view. */
+export const isTallTrack = (node: Node): boolean =>
+  node.children.length > MAX_OPEN_LANES && isStack(node) && metadataOf(node.entry, "PID") !== undefined && metadataOf(node.entry, "TID") === undefined;
+
 const sampleDepthOf = (entry: Entry) => metadataOf(entry, "SAMPLE_DEPTH");
 
 /** Of the rows that are inferred from a thread's samples, only the first says so. */
-const isLowerFrame = (entry: Entry): boolean => Number(sampleDepthOf(entry)) > 0;
+const isLowerFrame = (entry: Entry): boolean => Number(sampleDepthOf(entry)) > 0 || !!entry.metadata?.SEQUEL;
 
 /** A row's name in full, for where it stands alone. */
 export function nameOf(node: Node): string {
   const owner = node.parent && isStack(node.parent) ? node.parent : node;
   const tid = metadataOf(owner.entry, "TID");
-  const label = labelOf(owner.entry);
+  const label = labelOf(owner.entry).replace(/ {2,}/g, " ");
+  if (tid && !label.trim()) return `Thread ${tid}`;
   return !tid || tid === "0" || label === tid || label.includes(`(${tid})`) || label.startsWith(`Thread ${tid}`) || label.endsWith(`-${tid}`) ? label : `${label} (${tid})`;
 }
 
@@ -54,21 +61,24 @@ export function matching(nodes: Iterable<Node>, test: (node: Node) => boolean): 
   return kept;
 }
 
-export function layOut(roots: Node[], isOpen: (node: Node) => boolean, isKept: (node: Node) => boolean): Row[] {
+/** Pinned nodes come first, whatever the filter says, and are left out of their own place. */
+export function layOut(roots: Node[], pinned: Node[], isOpen: (node: Node) => boolean, isKept: (node: Node) => boolean): Row[] {
   const rows: Row[] = [];
   let top = 0;
-  walk(roots.filter(isKept), (node, indent) => {
+  const visit = (isPinned: boolean) => (node: Node, indent: number) => {
     const inStack = isStack(node.parent);
-    const children = node.children.filter(isKept);
+    const children = node.children.filter((child) => (isPinned || isKept(child)) && !pinned.includes(child));
     const entry = (isStack(node) && children.shift()?.entry) || node.entry;
     const isStrip = inStack && labelOf(entry) === "Kernel statuses";
     const isSequel = inStack || isLowerFrame(entry);
     const label = isStrip || isLowerFrame(entry) || (inStack && repeatsParent(node)) ? "" : inStack || sampleDepthOf(entry) ? labelOf(entry) : nameOf(node);
     const height = isStrip ? STRIP_HEIGHT : label || isSequel || children.length ? ROW_HEIGHT : SPACER_HEIGHT;
-    rows.push({ node, entry, label, indent, canFold: children.length > 0, isSequel, top, height });
+    rows.push({ node, entry, label, indent, canFold: children.length > 0, isSequel, isPinned, top, height });
     top += height;
     return isOpen(node) ? children : [];
-  });
+  };
+  walk(pinned, visit(true));
+  walk(roots.filter((root) => isKept(root) && !pinned.includes(root)), visit(false));
   return rows;
 }
 
@@ -79,24 +89,25 @@ export const isSpacer = (row: Row): boolean => row.height === SPACER_HEIGHT;
 export const bottomOf = (row: Row | undefined): number => (row ? row.top + row.height : 0);
 export const rowIndexAt = (rows: Row[], y: number): number => bisect(rows, (row) => bottomOf(row) > y);
 
-/** Whether a node belongs to the trace of this name, whose root may be labelled "rank 3 (NAME)". */
-export function isInTrace(node: Node, trace: string | undefined): boolean {
+/** Whether a node belongs to a subject's trace, whose root may be labelled "rank 3 (NAME)". */
+export function isInTrace(node: Node, { trace, place }: Subject): boolean {
   const { entry } = ancestorsOf(node).at(-1) ?? node;
+  if (place !== undefined && entry.metadata?.place) return metadataOf(entry, "place") === String(place);
   const label = metadataOf(entry, "trace") ?? labelOf(entry);
   return label === trace || label.endsWith(` (${trace})`);
 }
 
 /** The name of a node's trace, if there are several. */
 export const traceOf = (node: Node, traces: Trace[]): string | undefined =>
-  traces.length > 1 ? traces.find(({ name }) => isInTrace(node, name))?.name : undefined;
+  traces.length > 1 ? traces.find(({ name }, place) => isInTrace(node, { trace: name, place }))?.name : undefined;
 
 /** The nodes of these threads. A thread that its own trace lacks may be in another, as with LTTng's two. */
 export function nodesOfThreads(nodes: Iterable<Node>, threads: Subject[]): Node[] {
   const byTid = new Map(threads.map(({ tid }): [string | undefined, Node[]] => [tid, []]));
   for (const node of nodes) byTid.get(metadataOf(node.entry, "TID") ?? "")?.push(node);
-  return threads.flatMap(({ tid, trace }) => {
-    const all = byTid.get(tid) ?? [];
-    const own = all.filter((node) => isInTrace(node, trace));
+  return threads.flatMap((thread) => {
+    const all = byTid.get(thread.tid) ?? [];
+    const own = all.filter((node) => isInTrace(node, thread));
     return own.length ? own : all;
   });
 }

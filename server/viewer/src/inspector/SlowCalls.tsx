@@ -2,33 +2,31 @@ import { formatDuration, plural } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { length } from "../lib/range";
 import { Pending } from "../lib/widgets";
-import { questionFor } from "../state/places";
+import { questionFor, subjectOf } from "../state/places";
 import { useSession } from "../state/session";
-import { findOutliers } from "./outliers";
+import { Item } from "./Item";
 
 export function SlowCalls() {
   const session = useSession();
-  const loaded = useLoad((signal) => findOutliers(session, signal), [session]);
-  if (loaded.data?.length === 0) return null;
-  const longest = Math.max(...(loaded.data ?? []).map((outlier) => Number(length(outlier))));
+  const loaded = useLoad((signal) => session.api.slowCalls({}, signal), [session]);
+  const calls = loaded.data?.calls;
+  if (calls?.length === 0) return null;
+  const longest = Math.max(1, ...(calls ?? []).map((call) => Number(length(call))));
 
   return (
     <section aria-label="Slow calls">
       <h2>Unusually slow calls</h2>
-      {!loaded.data ? <Pending of={loaded} /> : loaded.data.map((outlier, i) => (
-        <button key={i} type="button" class="item" onClick={() => session.investigate(outlier, outlier, outlier.depth)}>
-          <span class="line"><b title={outlier.name}>{outlier.name}</b><span>{formatDuration(length(outlier), 1)}</span></span>
-          <span class="meter"><i style={{ width: `${(100 * Number(length(outlier))) / longest}%` }} /></span>
-          <span class="line muted">
-            <span title={`Called ${plural(outlier.count, "time")}`}>
-              {Number.isNaN(outlier.usual) ? plural(outlier.count, "call") : `others average ${formatDuration(outlier.usual, 1)}`}
-              {outlier.trace && ` · ${outlier.trace}`}
-              {outlier.thread && ` · ${outlier.thread}`}
-            </span>
-            <span class="cue">{questionFor(outlier, outlier) ? "Why?" : "Show"}</span>
-          </span>
-        </button>
-      ))}
+      {!calls ? <Pending of={loaded} /> : calls.map((call, i) => {
+        const subject = subjectOf({ ...call, name: undefined });
+        const usual = call.usual === undefined ? plural(call.count, "call") : `usually ${formatDuration(call.usual, 1)}`;
+        return (
+          <Item
+            key={i} name={call.name} figure={formatDuration(length(call), 1)} share={Number(length(call)) / longest}
+            note={[usual, session.experiment.traces.length > 1 && call.trace, call.thread].filter(Boolean).join(" · ")}
+            cue={questionFor(subject, call) ? "Why?" : "Show"} onClick={() => session.investigate(subject, call, call.name)}
+          />
+        );
+      })}
     </section>
   );
 }

@@ -1,9 +1,13 @@
 // Times and quantities as text.
 import type { Measure } from "../api/types";
 
-const SECOND = 1_000_000_000n;
-const DAY = 86_400n * SECOND;
+export const SECOND = 1_000_000_000n;
+export const DAY = 86_400n * SECOND;
 const UNITS = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]] as const;
+const LONG_UNITS = [["years", 365.25 * 86_400e9], ["days", 86_400e9], ["h", 3600e9], ["min", 60e9]] as const;
+/** Below twice a long unit, or this, the next smaller reads better. */
+const LONGEST_IN_SECONDS = 1000e9;
+const YEAR_2000 = 946_684_800n * SECOND;
 
 /** By their number of decimals. They are slow to make. */
 const formats: Intl.NumberFormat[] = [];
@@ -18,9 +22,21 @@ export const plural = (count: number, noun: string): string => `${formatNumber(c
 
 export function formatDuration(duration: bigint | number, digits = 3): string {
   const ns = Number(duration);
-  const [unit, size] = UNITS.find(([, each]) => Math.abs(ns) >= each) ?? UNITS[3];
+  const long = Math.abs(ns) >= LONGEST_IN_SECONDS ? LONG_UNITS.find(([, each]) => Math.abs(ns) >= 2 * each) : undefined;
+  const [unit, size] = long ?? UNITS.find(([, each]) => Math.abs(ns) >= each) ?? UNITS[3];
   return ns ? `${formatNumber(ns / size, digits)} ${unit}` : "0";
 }
+
+export const formatExact = (duration: bigint): string => `${formatNumber(duration)} ns`;
+
+/** Rounded, and then to the nanosecond if that says more. */
+export const formatInFull = (duration: bigint): string =>
+  formatDuration(duration) + (duration >= 1000n ? `\n${formatExact(duration)}` : "");
+
+export const dateOf = (time: bigint): Date => new Date(Number(time / 1_000_000n));
+
+/** Undefined on a clock that starts at boot. */
+export const formatDate = (time: bigint): string | undefined => (time >= YEAR_2000 ? `${dateOf(time).toISOString().slice(0, 10)} UTC` : undefined);
 
 /** Seconds on a clock that starts at boot, and otherwise the time of day in UTC, down to `step`. */
 export function formatTime(time: bigint, step = 1n): string {
@@ -50,6 +66,19 @@ export function formatWeight(weight: bigint, { name, unit }: Measure, digits = 3
 export function parseQuantity(text: string): number {
   const [, digits, unit] = /^([-+]?\d[\d,]*(?:\.\d+)?) ?(ns|µs|ms|s|%)?$/.exec(text) ?? [];
   return Number(digits?.replaceAll(",", "")) * (UNITS.find(([name]) => name === unit)?.[1] ?? 1);
+}
+
+const DURATION_UNITS: Record<string, bigint> = {
+  ns: 1n, us: 1000n, µs: 1000n, μs: 1000n, ms: 1_000_000n, s: SECOND, min: 60n * SECOND, h: 3600n * SECOND,
+};
+
+/** Reads `5ms`, `-1.5 s` or bare nanoseconds, exactly: as whole nanoseconds, and the fraction of one that is left. */
+export function parseDuration(text: string): { ns: bigint; fraction: number } | undefined {
+  const [, sign, whole = "", decimals = "", unit] = /^([-+]?)(\d*)(?:\.(\d*))?([a-zµμ]*)$/.exec(text.replace(/\s|,(?=\d{3})/g, "")) ?? [];
+  const size = DURATION_UNITS[unit || "ns"];
+  if (typeof size !== "bigint" || !(whole + decimals)) return undefined;
+  const [scaled, divisor] = [BigInt(`${sign}${whole}${decimals}`) * size, 10n ** BigInt(decimals.length)];
+  return { ns: scaled / divisor, fraction: Number(scaled % divisor) / Number(divisor) };
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -23,6 +23,14 @@ function useRetries(hasFailed: boolean): number {
   return seen.current;
 }
 
+const REST_MS = 150;
+
+/** Waits for typing, a drag or the pointer to rest. Fails if the load was cancelled meanwhile. */
+export async function rest(signal: AbortSignal): Promise<void> {
+  await new Promise((resolve) => setTimeout(resolve, REST_MS));
+  signal.throwIfAborted();
+}
+
 /** Loads whenever `inputs` change, and cancels the load before. There is no data in between. */
 export function useLoad<T>(load: Loader<T> | undefined, inputs: unknown[]): Loaded<T> {
   const [result, setResult] = useState<Loaded<T> & { inputs: unknown[] }>();

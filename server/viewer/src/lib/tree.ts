@@ -1,5 +1,4 @@
 // The protocol's flat list of entries, as a tree that can be folded.
-import { useCallback, useState } from "preact/hooks";
 import type { Entry } from "../api/types";
 
 export interface Node {
@@ -50,13 +49,5 @@ export const isOpenAtLevel = (node: Node, level = -1): boolean => level < 0 || n
 export interface Folding {
   isOpen: (node: Node) => boolean;
   setOpen: (nodes: Node[], open: boolean) => void;
-}
-
-/** `startsOpen` must keep its identity from one render to the next. */
-export function useFolding(startsOpen: (node: Node) => boolean): Folding {
-  const [chosen, setChosen] = useState(new Map<number, boolean>());
-  return {
-    isOpen: useCallback((node) => chosen.get(node.entry.id) ?? startsOpen(node), [chosen, startsOpen]),
-    setOpen: (nodes, open) => setChosen((old) => new Map([...old, ...nodes.map((node) => [node.entry.id, open] as const)])),
-  };
+  reset: () => void;
 }

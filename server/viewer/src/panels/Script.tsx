@@ -1,12 +1,18 @@
-// Runs a Lua script on the server. Its results are derived outputs like any other.
-import { useState } from "preact/hooks";
+// The Script tab: an editor, beside the experiment's scripts.
+import { StreamLanguage } from "@codemirror/language";
+import { lua } from "@codemirror/legacy-modes/mode/lua";
+import { useEffect, useState } from "preact/hooks";
 import type { Output } from "../api/types";
-import { useAction } from "../lib/load";
-import { Empty, Problem } from "../lib/widgets";
-import { findKnown } from "../state/outputs";
-import { useSession, type Session } from "../state/session";
+import { useAction, useFollow } from "../lib/load";
+import { Empty, Menu, Problem } from "../lib/widgets";
+import { canWrite } from "../state/access";
+import { findKnown, splitName } from "../state/outputs";
+import { useSession, type ScriptDraft } from "../state/session";
 import { Editor } from "./Editor";
+import { runScript } from "./scripts";
 
+const LANGUAGE = StreamLanguage.define(lua);
+const POLL_MS = 1000;
 const EXAMPLE = `-- A row for each CPU, with the thread that it runs.
 for event in trace:events("sched_switch") do
   local row = state:attribute("CPU " .. event.cpu)
@@ -16,64 +22,75 @@ for event in trace:events("sched_switch") do
 end
 `;
 
-const sourceOf = (output: Output) => output.configuration?.parameters.source;
+function newDraft(scripts: Output[]): ScriptDraft {
+  let name = "My script";
+  for (let number = 2; scripts.some((script) => script.name === name); number++) name = `My script ${number}`;
+  return { name, source: EXAMPLE, arguments: "" };
+}
 
-/** A script of the same name is replaced, but only by one that the server accepts. */
-async function runScript(session: Session, parent: Output, name: string, source: string) {
-  const { derive } = session.api.output(parent);
-  const old = session.outputs.value.find((output) => output.parentId === parent.id && output.name === name);
-  try {
-    if (old) {
-      const trial = await derive(`${name} (${Date.now()})`, "tracewell.lua", { source });
-      await session.api.output(trial).remove();
-      await session.api.output(old).remove();
-    }
-    const made = await derive(name, "tracewell.lua", { source });
-    // The new one may have the id of the old, whose views must go first.
-    if (old) session.outputs.value = session.outputs.value.filter((output) => output !== old && output.parentId !== old.id);
-    session.open(made);
-    await session.api.output(made).tree({});
-  } finally {
-    await session.refreshOutputs();
-  }
+function Listed({ script }: { script: Output }) {
+  const session = useSession();
+  const api = session.api.output(script);
+  const [polls, setPolls] = useState(0);
+  const { data } = useFollow(api.script, [script, polls]);
+  const action = useAction();
+  useEffect(() => {
+    const timer = setTimeout(() => (data?.status === "running" || data?.status === "unstarted") && setPolls(polls + 1), POLL_MS);
+    return () => clearTimeout(timer);
+  }, [data]);
+
+  const edit = () => action.run(async () => {
+    const { source = "", arguments: given = "" } = await api.script();
+    session.script.replace({ name: script.name, source, arguments: given === "{}" ? "" : given, script: script.id });
+  });
+  return (
+    <div role="group" aria-label={script.name}>
+      <p class="actions">
+        <b>{script.name}</b>
+        {[script, ...session.outputs.value.filter((output) => output.parentId === script.id)].map((output) => (
+          <button key={output.id} type="button" onClick={() => session.open(output)}>{output === script ? "States" : splitName({ ...output, parentId: undefined }).name}</button>
+        ))}
+        {canWrite.value && data?.source && <button type="button" class="link" onClick={edit}>Edit</button>}
+        {canWrite.value && data?.status === "running" && <button type="button" class="link" onClick={() => action.run(api.stop)}>Stop</button>}
+        {data?.status === "failed" && <span class="badge failed" title={data.error}>failed</span>}
+      </p>
+      <Problem text={action.error} />
+    </div>
+  );
 }
 
 export function Script() {
   const session = useSession();
   const parent = findKnown(session.outputs.value, "scripts");
-  const [name, setName] = useState("My script");
-  const action = useAction();
+  const [running, setRunning] = useState<Output>();
+  const [action, stopping] = [useAction(), useAction()];
   if (!parent) return <Empty>This server was built without Lua.</Empty>;
 
-  const text = session.script.value ?? EXAMPLE;
   const scripts = session.outputs.value.filter((output) => output.parentId === parent.id);
-  const childrenOf = (script: Output) => session.outputs.value.filter((output) => output.parentId === script.id);
-
-  function edit(script: Output) {
-    session.script.value = String(sourceOf(script));
-    setName(script.name);
-  }
+  const draft = session.script.now ?? newDraft(scripts);
+  const change = (changed: Partial<ScriptDraft>) => session.script.type({ ...(session.script.now ?? draft), ...changed });
+  const run = () => action.run(() => runScript(session, parent, draft, (output, script) => {
+    setRunning(output);
+    change({ script });
+  }).finally(() => setRunning(undefined)));
 
   return (
     <div class="workbench">
-      <Editor
-        label="Lua script" text={text} busy={action.busy} onInput={(typed) => (session.script.value = typed)}
-        onRun={() => action.run(() => runScript(session, parent, name, text))}
-      >
-        <label class="check">Name <input type="text" required value={name} onInput={(event) => setName(event.currentTarget.value)} /></label>
-      </Editor>
+      {canWrite.value && (
+        <Editor
+          label="Lua script" text={draft.source} language={LANGUAGE} busy={!!running} onInput={(source) => change({ source })}
+          onRun={run} onStop={() => running && stopping.run(session.api.output(running).stop)}
+        >
+          <input type="text" required aria-label="Name" placeholder="Name" value={draft.name} onInput={(event) => change({ name: event.currentTarget.value })} />
+          <input type="text" aria-label="Arguments" placeholder='Arguments: {"tid": 7}' spellcheck={false} value={draft.arguments} onInput={(event) => change({ arguments: event.currentTarget.value })} />
+          <button type="button" class="quiet" onClick={() => session.script.replace(newDraft(scripts))}>New</button>
+          <Menu label="Your drafts" items={session.script.earlier.map((each) => [`${each.name}: ${each.source.slice(0, 60)}`, () => session.script.replace(each)])} />
+        </Editor>
+      )}
       <div class="scripts">
-        <Problem text={action.error} />
+        <Problem text={action.error ?? stopping.error} />
         {!scripts.length && !action.error && <Empty>A script reads the events and sets states, which appear on the timeline.</Empty>}
-        {scripts.map((script) => (
-          <p key={script.id} class="actions">
-            <b>{script.name}</b>
-            {[script, ...childrenOf(script)].map((output) => (
-              <button key={output.id} type="button" onClick={() => session.open(output)}>{output === script ? "States" : output.name}</button>
-            ))}
-            {typeof sourceOf(script) === "string" && <button type="button" class="link" onClick={() => edit(script)}>Edit</button>}
-          </p>
-        ))}
+        {scripts.map((script) => <Listed key={script.id} script={script} />)}
       </div>
     </div>
   );

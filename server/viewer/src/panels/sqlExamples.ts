@@ -35,26 +35,22 @@ const EXAMPLES: Example[] = [
     name: "CPU time by thread", table: "sched",
     query: "select name, tid, sum(sched.dur) as cpu_ns\nfrom sched join threads using (utid, tid)\ngroup by utid\norder by cpu_ns desc",
   },
-  { name: "Longest waits for a CPU", table: "wakeups", query: "select tid, waker_tid, ts, dur\nfrom wakeups\norder by dur desc\nlimit 100" },
+  { name: "Longest waits for a CPU", table: "wakeups", query: "select tid, waker_tid, ts, dur, trace\nfrom wakeups\norder by dur desc\nlimit 100" },
   {
     name: "Longest binder calls", table: "binder_calls",
-    query: "select client_tid as tid, server_tid, code, ts, dur\nfrom binder_calls\norder by dur desc\nlimit 100",
+    query: "select client_tid as tid, server_tid, code, ts, dur, trace\nfrom binder_calls\norder by dur desc\nlimit 100",
   },
   {
     name: "Longest delays from cause to effect", table: "links",
     query: "select kind, from_name, to_name, to_trace as trace, to_tid as tid, from_ts as ts, to_ts - from_ts as dur\nfrom links\norder by dur desc\nlimit 100",
   },
   { name: "Late frames", table: "frames", query: "select layer, jank, overrun, ts, dur\nfrom frames\nwhere janky\norder by overrun desc\nlimit 100" },
-  { name: "Warnings and errors in the log", table: "logs", query: "select ts, tid, priority, tag, message\nfrom logs\nwhere priority >= 5" },
+  { name: "Warnings and errors in the log", table: "logs", query: "select ts, tid, priority, tag, message, trace\nfrom logs\nwhere priority >= 5" },
   {
     name: "Highest values of counters", table: "counters",
     query: "select name, pid, max(value) as value, ts\nfrom counters\ngroup by trace, name, pid\norder by value desc\nlimit 100",
   },
   { name: "Events by type", query: "select name, count(*) as count\nfrom events\ngroup by name\norder by count desc" },
-  {
-    name: "Tables and columns",
-    query: "select t.name, group_concat(c.name, ', ') as columns\nfrom sqlite_schema t, pragma_table_info(t.name) c\ngroup by t.name",
-  },
 ];
 
 export async function findExamples(api: ExperimentApi, signal: AbortSignal): Promise<Example[]> {

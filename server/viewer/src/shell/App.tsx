@@ -7,7 +7,9 @@ import { SignIn } from "../dialogs/SignIn";
 import { messageOf } from "../lib/format";
 import { Problem } from "../lib/widgets";
 import { dialog, page } from "../state/page";
+import { uploads } from "../state/uploads";
 import { Header } from "./Header";
+import { Uploading } from "./Uploading";
 import { Waiting } from "./Waiting";
 import { Workspace } from "./Workspace";
 
@@ -23,6 +25,7 @@ export function App() {
       {session ? <Workspace key={session} session={session} /> : <Waiting page={now} />}
       {dialog.value === "open" && <Dialog title="Open a trace" onClose={close}><OpenTrace /></Dialog>}
       {dialog.value === "help" && <Dialog title="Keys and gestures" onClose={close}><Help /></Dialog>}
+      {uploads.value && <Uploading {...uploads.value} />}
       {tokenWanted.value && <SignIn {...tokenWanted.value} />}
     </>
   );

@@ -1,10 +1,12 @@
 import { useState } from "preact/hooks";
 import { signOut, token } from "../api/token";
 import { Icon, IconButton } from "../lib/widgets";
+import { canWrite } from "../state/access";
 import { writeLink } from "../state/link";
-import { dialog } from "../state/page";
+import { dialog, openLibrary } from "../state/page";
 import type { Session } from "../state/session";
 import { palette, toggleTheme } from "../state/theme";
+import { Warnings } from "./Warnings";
 import { showsInspector } from "./Workspace";
 
 const CONFIRMATION_MS = 1500;
@@ -28,11 +30,11 @@ function CopyLink({ session }: { session: Session }) {
 export function Header({ session }: { session: Session | undefined }) {
   return (
     <header class="top">
-      <span class="brand"><img src="icon.svg" alt="" />Tracewell</span>
+      <button type="button" class="quiet brand" title="The library of all traces" aria-label="Library" onClick={openLibrary}><img src="icon.svg" alt="" />Tracewell</button>
       {session && <button type="button" class="quiet name" title="About this trace" onClick={() => (dialog.value = "trace")}><span>{session.experiment.name}</span></button>}
-      <button type="button" onClick={() => (dialog.value = "open")}><Icon name="folder" />Open trace</button>
+      {session && canWrite.value && <button type="button" onClick={() => (dialog.value = "open")}><Icon name="folder" />Open trace</button>}
       {session && <button type="button" onClick={() => (dialog.value = "views")}><Icon name="add" />Add view</button>}
-      <span class="spring" />
+      <span class="spring">{session && <Warnings experiment={session.experiment} />}</span>
       {session && <CopyLink session={session} />}
       <a href="openapi.yaml" target="_blank">API</a>
       {token.value && <button type="button" class="quiet" onClick={signOut}>Sign out</button>}

@@ -4,14 +4,16 @@ import { useEffect } from "preact/hooks";
 import type { Experiment } from "../api/types";
 import { Dialog } from "../dialogs/Dialog";
 import { Views } from "../dialogs/Views";
+import { BookmarkDialog } from "../inspector/Bookmarks";
 import { Inspector } from "../inspector/Inspector";
+import { useLoad } from "../lib/load";
 import { Facts } from "../lib/widgets";
 import { Dock } from "../panels/Dock";
+import { canWrite } from "../state/access";
 import { dialog } from "../state/page";
 import { SessionContext, type Session } from "../state/session";
 import { isShortcut, listenForMotion } from "../timeline/keys";
 import { Timeline } from "../timeline/Timeline";
-import { Warnings } from "./Warnings";
 
 /** A narrower window starts without the side panel. */
 const ROOMY_WIDTH = 900;
@@ -23,12 +25,12 @@ function onKey(session: Session, event: KeyboardEvent) {
   if (event.key === "Escape") {
     if (session.viewport.selection.value ?? session.picked.value) session.select(undefined);
     else session.question.value = undefined;
-  } else if (event.key === "v") {
+  } else if (event.key === "v" || (event.key === "b" && canWrite.value && session.hasTimes)) {
     event.preventDefault();
-    dialog.value = "views";
+    dialog.value = event.key === "v" ? "views" : "bookmark";
   } else if (event.key === "/") {
     event.preventDefault();
-    const searches = [...document.querySelectorAll<HTMLElement>(".timeline [role=search] input")];
+    const searches = [".page:not([inert])", ".timeline"].flatMap((place) => [...document.querySelectorAll<HTMLElement>(`${place} [role=search] input`)]);
     (document.activeElement?.closest(".view")?.querySelector<HTMLElement>("[role=search] input") ?? searches.at(-1))?.focus();
   }
 }
@@ -50,14 +52,15 @@ export function Workspace({ session }: { session: Session }) {
     addEventListener("keydown", (event) => onKey(session, event), { signal: control.signal });
     return () => control.abort();
   }, [session]);
+  useLoad(() => session.refreshBookmarks(), [session]);
   return (
     <SessionContext.Provider value={session}>
-      <Warnings experiment={session.experiment} />
       <div class="workspace">
         <main>{session.showsTimeline && <Timeline />}<Dock /></main>
         {showsInspector.value && <Inspector />}
       </div>
       {dialog.value === "views" && <Views />}
+      {dialog.value === "bookmark" && <BookmarkDialog onClose={() => (dialog.value = undefined)} />}
       {dialog.value === "trace" && <About experiment={session.experiment} />}
     </SessionContext.Provider>
   );

@@ -1,7 +1,8 @@
-import { effect } from "@preact/signals";
+// The answers that several parts of the page show: the explanation, and the selection's relatives.
+import { effect, type Signal } from "@preact/signals";
 import { hasStatus } from "../api/http";
 import { messageOf } from "../lib/format";
-import { retries } from "../lib/load";
+import { retries, type Loaded } from "../lib/load";
 import { rangeOf } from "../lib/range";
 import type { Question } from "./places";
 import type { Session } from "./session";
@@ -20,18 +21,20 @@ async function explain({ api }: Session, question: Question, signal: AbortSignal
   }
 }
 
-/** Keeps the session's explanation in step with its question, until the returned function is called. */
-export function answerQuestions(session: Session): () => void {
+/** Loads again whenever a signal that `ask` reads changes, until the returned function is called. */
+function keepAnswered<T>(answer: Signal<Loaded<T>>, ask: (signal: AbortSignal) => Promise<T> | undefined): () => void {
   return effect(() => {
-    const question = session.question.value;
     const control = new AbortController();
+    const asked = ask(control.signal);
     void retries.value;
-    session.explanation.value = { busy: !!question };
-    if (question) {
-      void explain(session, question, control.signal)
-        .then((data) => ({ data }), (error) => ({ error: messageOf(error) }))
-        .then((outcome) => control.signal.aborted || (session.explanation.value = { ...outcome, busy: false }));
-    }
+    answer.value = { busy: !!asked };
+    void asked?.then((data) => ({ data }), (error) => ({ error: messageOf(error) }))
+      .then((outcome) => control.signal.aborted || (answer.value = { ...outcome, busy: false }));
     return () => control.abort();
   });
 }
+
+export const answerQuestions = (session: Session) =>
+  keepAnswered(session.explanation, (signal) => session.question.value && explain(session, session.question.value, signal));
+
+export const findRelatives = (session: Session) => keepAnswered(session.relatives, (signal) => session.picked.value?.relatives?.(signal));

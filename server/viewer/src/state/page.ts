@@ -1,110 +1,121 @@
-// Which experiment the page shows, and the way there: uploading, indexing, or an error.
+// Which experiment the page shows, and the way there: the library, indexing, or an error.
 import { effect, signal } from "@preact/signals";
 import { experimentApi } from "../api/experiment";
 import { hasStatus, pause } from "../api/http";
-import { addExperiment, listExperiments, upload } from "../api/traces";
-import type { Experiment, Trace } from "../api/types";
+import { launchedExperiment } from "../api/library";
+import type { Experiment } from "../api/types";
 import { messageOf } from "../lib/format";
-import { recall, remember } from "../lib/memory";
-import { answerQuestions } from "./explain";
+import { answerQuestions, findRelatives } from "./explain";
 import { currentLink, readLink, writeLink } from "./link";
+import { openOnActivity } from "./opening";
 import { Session } from "./session";
 
 export type Page =
   | { kind: "starting" }
-  | { kind: "welcome"; error?: string }
-  | { kind: "uploading"; name: string; sent: number; size: number }
+  | { kind: "library"; error?: string }
   | { kind: "indexing"; experiment: Experiment }
   | { kind: "open"; session: Session };
 
 export const page = signal<Page>({ kind: "starting" });
-export const dialog = signal<"open" | "views" | "help" | "trace" | undefined>(undefined);
+export const dialog = signal<"open" | "views" | "help" | "trace" | "bookmark" | undefined>(undefined);
 
 /** Browsers limit how often the address may change. */
 const LINK_DELAY_MS = 200;
+/** Jumps closer than this, as from a held key, are one step back. */
+const JUMP_MS = 400;
+/** The state of the history's entries that this page wrote. */
+const OWN = "tracewell";
 
 let current = new AbortController();
 
-/** Leaves what the page was doing for `task`. */
-function begin(task: (signal: AbortSignal) => Promise<void>): void {
-  current.abort();
-  const { signal } = (current = new AbortController());
-  dialog.value = undefined;
-  task(signal).catch((error) => {
-    if (!signal.aborted) page.value = { kind: "welcome", error: messageOf(error) };
-  });
+/** Brings the address up to date at once. */
+function saveLink() {
+  const now = page.peek();
+  if (now.kind === "open") history.replaceState(OWN, "", writeLink(now.session));
 }
 
 function keepLink(session: Session): () => void {
+  let lastJump = -Infinity;
+  session.leave = () => {
+    if (performance.now() - lastJump > JUMP_MS) {
+      saveLink();
+      history.pushState(OWN, "", location.hash);
+    }
+    lastJump = performance.now();
+  };
   return effect(() => {
     const link = writeLink(session);
     const { hash } = location;
     // Unless the user has gone elsewhere meanwhile.
-    const timer = setTimeout(() => location.hash === hash && history.replaceState(null, "", link), LINK_DELAY_MS);
+    const timer = setTimeout(() => location.hash === hash && history.replaceState(OWN, "", link), LINK_DELAY_MS);
     return () => clearTimeout(timer);
   });
 }
 
-async function indexed(uuid: string, signal: AbortSignal): Promise<Experiment> {
+export const failuresOf = ({ traces }: Experiment) => traces.filter(({ properties }) => properties.error);
+
+export async function indexed(uuid: string, signal: AbortSignal, report: (experiment: Experiment) => void): Promise<Experiment> {
   for (;;) {
     const experiment = await experimentApi(uuid).describe(signal).catch((error) => {
       throw hasStatus(error, 404) ? new Error("This server does not have the experiment that the link names. It was deleted, or the link is for another server.") : error;
     });
     if (experiment.indexingStatus !== "RUNNING") return experiment;
-    page.value = { kind: "indexing", experiment };
+    report(experiment);
     await pause(signal);
   }
 }
 
-async function defaultExperiment(signal: AbortSignal): Promise<string | undefined> {
-  const all = await listExperiments(signal);
-  // The traces on the daemon's command line are open before anyone asks for them.
-  const open = all.filter((each) => each.indexingStatus !== "CLOSED");
-  const candidates = open.length ? open : all;
-  return (candidates.find((each) => each.UUID === recall("experiment")) ?? candidates.at(-1))?.UUID;
-}
-
 async function follow(link: URLSearchParams, signal: AbortSignal): Promise<void> {
-  const uuid = link.get("experiment") ?? (await defaultExperiment(signal));
+  const uuid = link.get("experiment") ?? (link.has("library") ? undefined : await launchedExperiment(signal));
   if (!uuid) {
-    page.value = { kind: "welcome" };
+    document.title = "Tracewell";
+    page.value = { kind: "library" };
     return;
   }
-  const experiment = await indexed(uuid, signal);
-  const failures = experiment.traces.flatMap(({ name, properties }) => (properties.error ? [`${name}: ${properties.error}`] : []));
-  if (failures.length) throw new Error(failures.join("\n"));
+  const experiment = await indexed(uuid, signal, (each) => (page.value = { kind: "indexing", experiment: each }));
+  const failures = failuresOf(experiment);
+  if (failures.length) throw new Error(failures.map(({ name, properties }) => `${name}: ${properties.error}`).join("\n"));
 
   const api = experimentApi(uuid);
   const session = new Session(api, experiment, await api.outputs(signal));
+  readLink(session, link, history.state === OWN);
+  // Where this fails, the whole trace is as good a start.
+  if (!["view", "range", "select", "why", "request"].some((name) => link.has(name))) await openOnActivity(session, signal).catch(() => undefined);
   signal.throwIfAborted();
-  readLink(session, link);
-  for (const stop of [answerQuestions(session), keepLink(session)]) signal.addEventListener("abort", stop);
-  remember("experiment", uuid);
+  for (const stop of [answerQuestions(session), findRelatives(session), keepLink(session)]) signal.addEventListener("abort", stop);
   document.title = `${experiment.name} – Tracewell`;
   page.value = { kind: "open", session };
 }
 
-/** Shows what the address says, from scratch. */
-export function followAddress(): void {
-  begin((signal) => follow(currentLink(), signal));
-}
-
-export function openExperiment(uuid: string): void {
-  history.pushState(null, "", `#experiment=${uuid}`);
-  followAddress();
-}
-
-/** The files become one experiment. */
-export function openFiles(files: File[]): void {
-  if (!files.length) return;
-  begin(async (signal) => {
-    const traces: Trace[] = [];
-    for (const file of files) {
-      const report = (sent: number) => (page.value = { kind: "uploading", name: file.name, sent, size: file.size });
-      report(0);
-      traces.push(await upload(file, report, signal));
-    }
-    const { UUID } = await addExperiment(traces);
-    if (!signal.aborted) openExperiment(UUID);
+function followAfresh() {
+  current.abort();
+  const { signal } = (current = new AbortController());
+  dialog.value = undefined;
+  follow(currentLink(), signal).catch((error) => {
+    if (!signal.aborted) page.value = { kind: "library", error: messageOf(error) };
   });
 }
+
+/** Shows what the address says. Within one experiment, results and loaded views stay. */
+export function followAddress(): void {
+  const now = page.peek();
+  const link = currentLink();
+  const isSame = now.kind === "open" && !current.signal.aborted && now.session.experiment.UUID === link.get("experiment");
+  if (isSame && link.has("view")) readLink(now.session, link, history.state === OWN);
+  else followAfresh();
+}
+
+/** After a change that moves the experiment's times. */
+export function reopen(): void {
+  saveLink();
+  followAfresh();
+}
+
+function goTo(hash: string) {
+  saveLink();
+  history.pushState(null, "", hash);
+  followAfresh();
+}
+
+export const openExperiment = (uuid: string): void => goTo(`#experiment=${uuid}`);
+export const openLibrary = (): void => goTo("#library");

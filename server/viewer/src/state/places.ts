@@ -6,6 +6,8 @@ import { rangeOf } from "../lib/range";
 export interface Subject extends SpanIds {
   tid?: string;
   trace?: string;
+  /** The trace's place in the experiment, which tells it from its namesakes. */
+  place?: number;
 }
 
 /** A row for time graphs to scroll to: an entry of one view, or in any a subject or a trace's first. */
@@ -15,6 +17,15 @@ export interface Target extends Subject {
   depth?: number;
   /** The state at this time is picked, if the row is that very entry, depth or span. */
   at?: bigint;
+  /** In place of a depth: the state from `at` until then, in any row of the thread. `name` breaks a tie. */
+  until?: bigint;
+  name?: string;
+  /** It is the instant at `at` that is picked. */
+  isInstant?: boolean;
+  /** How long a step of the critical path spent in the state. */
+  step?: bigint;
+  /** It comes from a link, which may also say how the view is scrolled. */
+  isRestored?: boolean;
 }
 
 export type Question = Subject & Range;
@@ -27,9 +38,12 @@ export function questionFor({ tid, trace, span, trace_id }: Subject, range: Rang
 }
 
 /** A GPU's stream is no thread to the path, but it has a thread's row in the flame chart. */
-export function subjectOf({ tid, name, trace, span, trace_id }: Place): Subject {
+export function subjectOf({ tid, name = "", trace, span, trace_id }: Omit<Place, "name"> & { name?: string }): Subject {
   return { tid: tid?.toString() ?? (span ? undefined : /\bGPU \d+ stream (\d+)$/.exec(name)?.[1]), trace, span, trace_id };
 }
+
+/** The call that has just these times. */
+export const callAt = (subject: Subject, { start, end }: Range, name?: string): Target => ({ ...subject, at: start, until: end, name });
 
 /** Each thread once. */
 export function threadsOn(explanation: Explanation): Subject[] {

@@ -3,14 +3,31 @@ import { batch, computed, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { ExperimentApi } from "../api/experiment";
-import type { Entry, Experiment, Explanation, Measure, Output, Range, State } from "../api/types";
+import type { Annotation, Arrow, Bookmark, Entry, Experiment, Explanation, Measure, Output, Range, State } from "../api/types";
 import type { Loaded } from "../lib/load";
 import { rangeOf } from "../lib/range";
-import { defaultTab, defaultViews, isOnTimeline } from "./outputs";
+import { Draft } from "./draft";
+import { isOnTimeline } from "./outputs";
 import { questionFor, threadsOn, type Question, type Subject, type Target } from "./places";
+import { Settings } from "./settings";
 import { Viewport } from "./viewport";
 
-/** A state that was clicked, or the row on which a range was dragged. */
+/** Something that is one click away from the selection. */
+export interface Relative {
+  name: string;
+  figure?: string;
+  note?: string;
+  visit: () => unknown;
+}
+
+export interface Relatives {
+  groups: [title: string, members: Relative[]][];
+  facts?: [string, string][];
+  arrows?: Arrow[];
+  isTruncated?: boolean;
+}
+
+/** A state or an instant that was clicked, or the row on which a range was dragged. */
 export interface Picked {
   view: string;
   isTime: boolean;
@@ -19,20 +36,40 @@ export interface Picked {
   rowName: string;
   trace?: string;
   state?: State;
+  instant?: Annotation;
+  step?: bigint;
   title?: string;
   details?: (signal: AbortSignal) => Promise<Record<string, string>>;
+  relatives?: (signal: AbortSignal) => Promise<Relatives>;
+}
+
+export interface ScriptDraft {
+  name: string;
+  source: string;
+  arguments: string;
+  /** The id of the script that it was loaded from or last ran as, and so may replace. */
+  script?: string;
 }
 
 export class Session {
   readonly viewport: Viewport;
   readonly outputs;
   /** The ids of the open outputs, in order. */
-  readonly views;
+  readonly views = signal<string[]>([]);
+  /** The view that was last asked for. Each new object brings it into sight. */
+  readonly wanted = signal<{ id: string } | undefined>(undefined);
   /** A built-in panel or an output's id; undefined while the panels are folded away. */
-  readonly tab;
+  readonly tab = signal<string | undefined>(undefined);
+  readonly settings = new Settings();
   readonly picked = signal<Picked | undefined>(undefined);
+  readonly relatives = signal<Loaded<Relatives>>({ busy: false });
   readonly target = signal<Target | undefined>(undefined);
+  /** How often a link has been read into it. */
+  readonly restorations = signal(0);
   readonly markerSet = signal("");
+  readonly bookmarks = signal<Bookmark[]>([]);
+  /** The `trace_id` that the waterfall is narrowed to, or "". */
+  readonly request = signal("");
 
   readonly question = signal<Question | undefined>(undefined);
   readonly explanation = signal<Loaded<Explanation>>({ busy: false });
@@ -42,18 +79,19 @@ export class Session {
     const { data } = this.explanation.value;
     return data && this.showsOnlyPath.value ? threadsOn(data) : undefined;
   });
-  /** The request that the waterfall is narrowed to, if it is. */
-  readonly pathRequest = computed(() => (this.showsOnlyPath.value ? this.question.value?.trace_id : undefined));
 
   readonly flame = signal({ baseline: "", groupBy: "all", inverted: false, measure: "" });
-  readonly sql = signal<string | undefined>(undefined);
-  readonly script = signal<string | undefined>(undefined);
+  readonly sql: Draft<string>;
+  readonly script: Draft<ScriptDraft>;
+
+  /** Called before a jump, so that the browser's Back can undo it. */
+  leave = (): void => undefined;
 
   constructor(readonly api: ExperimentApi, readonly experiment: Experiment, outputs: Output[]) {
     this.viewport = new Viewport(experiment, true);
     this.outputs = signal(outputs);
-    this.views = signal(this.hasTimes ? defaultViews(outputs) : []);
-    this.tab = signal(defaultTab(outputs) ?? (this.hasTimes ? undefined : "events"));
+    this.sql = new Draft(`sql.${experiment.UUID}`);
+    this.script = new Draft(`script.${experiment.UUID}`);
   }
 
   /** A profile may have all its samples at one instant. */
@@ -65,6 +103,11 @@ export class Session {
     return this.hasTimes || !this.tab.value || this.openOutputs.some(isOnTimeline);
   }
 
+  /** Whether the timeline has only its ruler and folded views, and so leaves its room to the open tab. */
+  get isTimelineBare(): boolean {
+    return !this.question.value && this.openOutputs.filter(isOnTimeline).every(({ id }) => this.settings.get(id, "folded"));
+  }
+
   get openOutputs(): Output[] {
     return this.views.value.flatMap((id) => this.outputs.value.find((output) => output.id === id) ?? []);
   }
@@ -72,9 +115,12 @@ export class Session {
   open(output: Output): void {
     if (output.type === "NONE") return;
     const open = this.views.value;
-    // On the timeline, only the top is sure to be in view.
-    if (!open.includes(output.id)) this.views.value = isOnTimeline(output) ? [output.id, ...open] : [...open, output.id];
-    if (!isOnTimeline(output)) this.tab.value = output.id;
+    batch(() => {
+      if (!open.includes(output.id)) this.views.value = isOnTimeline(output) ? [output.id, ...open] : [...open, output.id];
+      if (!isOnTimeline(output)) this.tab.value = output.id;
+      this.settings.set(output.id, "folded", "");
+      this.wanted.value = { id: output.id };
+    });
   }
 
   close(id: string): void {
@@ -87,6 +133,10 @@ export class Session {
     this.outputs.value = await this.api.outputs();
   }
 
+  async refreshBookmarks(): Promise<void> {
+    this.bookmarks.value = await this.api.bookmarks.list();
+  }
+
   select(range: Range | undefined, picked?: Picked): void {
     batch(() => {
       this.viewport.selection.value = range && rangeOf(range);
@@ -97,6 +147,7 @@ export class Session {
 
   /** Selects a range, zooms to it, and scrolls to its row. */
   visit(range: Range, target?: Target): void {
+    this.leave();
     batch(() => {
       this.select(range);
       this.viewport.frame(range);
@@ -104,26 +155,36 @@ export class Session {
     });
   }
 
+  /** The same, but it keeps the zoom if the range can be seen at it. */
+  approach(range: Range, target: Target): void {
+    this.leave();
+    batch(() => {
+      this.select(range);
+      this.viewport.approach(range);
+      this.reveal(target);
+    });
+  }
+
   reveal(target: Target | undefined): void {
-    const [threads, request] = [this.pathThreads.value, this.pathRequest.value];
-    const isOffPath = target?.tid ? threads?.every(({ tid }) => tid !== target.tid) : request && target?.trace_id && target.trace_id !== request;
-    if (isOffPath) this.showsOnlyPath.value = false;
+    if (target?.trace_id) this.request.value = target.trace_id;
     this.target.value = target;
   }
 
   ask(question: Question): void {
+    this.leave();
     batch(() => {
       this.question.value = question;
       this.showsOnlyPath.value = true;
+      if (question.trace_id) this.request.value = question.trace_id;
       this.viewport.frame(question);
     });
   }
 
   /** Visits a subject, and asks why it took so long if that can be asked. */
-  investigate(subject: Subject, range: Range, depth?: number): void {
+  investigate(subject: Subject, range: Range, name?: string): void {
     batch(() => {
+      this.visit(range, { ...subject, at: range.start, until: range.end, name });
       this.question.value = questionFor(subject, range);
-      this.visit(range, { ...subject, depth, at: range.start });
       this.showsOnlyPath.value = true;
     });
   }

@@ -14,7 +14,7 @@ export const palette = computed(() => {
   const style = getComputedStyle(document.documentElement);
   const named = (name: string) => style.getPropertyValue(`--${name}`).trim();
   return {
-    isDark, named, font: `11px ${named("font")}`, text: named("text"), muted: named("muted"), line: named("line"),
+    isDark, named, font: `11px ${named("font")}`, page: named("page"), text: named("text"), muted: named("muted"), line: named("line"),
     grid: named("grid"), band: named("band"), accent: named("accent"), dense: named("dense"), danger: named("danger"),
   };
 });

@@ -1,15 +1,22 @@
 import { signal } from "@preact/signals";
 import type { Measure, Range } from "../api/types";
 import { CALLS } from "../lib/format";
-import { length, max, min, scale, timeAt } from "../lib/range";
+import { contains, length, max, min, scale, timeAt } from "../lib/range";
 
 const SHORTEST_NS = 10n;
 const MARGIN = 0.08;
+/** Less than this part of the view is too narrow to see. */
+const LEAST_VISIBLE = 0.005;
+
+/** The style sheets' default for --names is the same. */
+export const NAMES_WIDTH = 220;
 
 /** The part of an axis that is in view, and the part that is selected. */
 export class Viewport {
   readonly bounds: Range;
   readonly range;
+  /** Of the rows' names, in pixels. */
+  readonly namesWidth = signal(NAMES_WIDTH);
   readonly selection = signal<Range | undefined>(undefined);
 
   /** A flame graph's axis is not time, but summed weight from 0. */
@@ -35,6 +42,15 @@ export class Viewport {
   bringIntoView(range: Range): void {
     const { start, end } = this.range.value;
     if (range.end < start || range.start > end) this.frame({ start: range.start, end: range.start });
+  }
+
+  /** Zooms and pans only as far as it takes to see the range. */
+  approach(range: Range): void {
+    const now = this.range.value;
+    const own = length(range);
+    if (own && own < scale(length(now), LEAST_VISIBLE)) this.frame({ start: range.start - 4n * own, end: range.end + 4n * own });
+    else if (own > length(now)) this.frame(range);
+    else if (!contains(now, range)) this.show({ start: range.start - (length(now) - own) / 2n, end: range.end + (length(now) - own) / 2n });
   }
 
   /** Above 1, the factor zooms out. The time at `fraction` of the width stays where it is. */

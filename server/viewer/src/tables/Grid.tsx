@@ -11,6 +11,7 @@ const MAX_CHARACTERS = 90;
 export interface GridColumn {
   name: string;
   tooltip?: string;
+  maxCharacters?: number;
   /** In place of the name. */
   header?: ComponentChildren;
 }
@@ -40,8 +41,8 @@ function useShapes(columns: GridColumn[], lines: (GridLine | undefined)[]) {
   shapes.forEach((shape, column) => {
     for (const line of lines) {
       const text = line?.texts[column] ?? "";
-      shape.width = clamp(text.length, shape.width, Math.max(shape.width, MAX_CHARACTERS));
-      shape.isText ||= !["", "---", "NULL"].includes(text) && Number.isNaN(parseQuantity(text));
+      shape.width = clamp(text.length, shape.width, Math.max(shape.width, columns[column]?.maxCharacters ?? MAX_CHARACTERS));
+      shape.isText ||= !["", "---", "NULL"].includes(text) && Number.isNaN(parseQuantity(text.trim()));
     }
   });
   return shapes;
@@ -81,7 +82,7 @@ export function Grid({ label, columns, size, scroll, lineAt, cursor, onCursor, o
             onClick={(event) => onCursor?.(index, event.shiftKey)} onDblClick={() => onActivate?.(index)}
           >
             {lines[i]?.texts.map((text, column) => (
-              <div key={column} role="gridcell" class={alignment(column)} title={text.length > MAX_CHARACTERS ? text : undefined}>
+              <div key={column} role="gridcell" class={alignment(column)} title={text.length > (shapes[column]?.width ?? 0) ? text : undefined}>
                 {lines[i]?.cells?.[column] ?? text}
               </div>
             ))}

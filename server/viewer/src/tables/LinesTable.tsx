@@ -1,119 +1,163 @@
 // An output of type TABLE, such as the events. It follows the selection, and sets it.
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Column, Line, Output, Range } from "../api/types";
-import { plural } from "../lib/format";
-import { useAction, useFollow, useLoad } from "../lib/load";
-import { between, contains } from "../lib/range";
-import { Empty, IconButton, Pending } from "../lib/widgets";
+import { escapePattern } from "../graph/source";
+import { formatNumber, formatPercent, formatTime, plural } from "../lib/format";
+import { useFollow, useLoad } from "../lib/load";
+import { between, bisect, contains, length } from "../lib/range";
+import { Check, Empty, IconButton, Pending, Toggle } from "../lib/widgets";
+import { callAt } from "../state/places";
 import { useSession } from "../state/session";
+import { useColumnSettings, useFlag, useSelection } from "../state/view";
 import { Frame } from "../timeline/Frame";
+import { Export } from "./Export";
 import { Grid } from "./Grid";
+import { MAX_LISTED, useMatches, type LineMatches } from "./matches";
+import { placeOfLine, TIME_COLUMN, withTrace } from "./places";
 import { LINE_HEIGHT, useLineScroll } from "./scroll";
 
 const PAGE = 100;
-const TIME_COLUMN = "Timestamp ns";
+/** It is shown as the axis shows it, and so cannot be filtered by the server's text. */
+const SHOWN_TIME = "Timestamp";
 
 /** The widest column, and the one that repeats the time, go where they push no other out of view. */
 const LAST_COLUMNS = ["Contents", TIME_COLUMN];
 
 const inOrder = (columns: Column[]) => [...columns].sort((a, b) => LAST_COLUMNS.indexOf(a.name) - LAST_COLUMNS.indexOf(b.name));
 
+function statusOf(size: number, matches: LineMatches | undefined): string {
+  if (!matches) return plural(size, "line");
+  const progress = matches.reached === undefined ? "" : `, in the first ${formatPercent(matches.reached / size)}`;
+  return `${formatNumber(matches.count)} of ${plural(size, "line")}${progress}${matches.count > MAX_LISTED ? `; ${formatNumber(MAX_LISTED)} are listed` : ""}`;
+}
+
+function useSearch(columns: Column[]) {
+  const [patterns, setPattern] = useColumnSettings("find", columns.map(({ id }) => id));
+  const [isRegex, setRegex] = useFlag("regex");
+  const [isCaseSensitive, setCaseSensitive] = useFlag("case");
+  const [keepsAll, setKeepsAll] = useFlag("context");
+  const expressions = Object.fromEntries(Object.entries(patterns).map(([id, text]) => [id, (isCaseSensitive ? "" : "(?i)") + (isRegex ? text : escapePattern(text))]));
+  const tools = (
+    <>
+      <Toggle sign="Aa" label="Match case" pressed={isCaseSensitive} onChange={setCaseSensitive} />
+      <Toggle sign=".*" label="Regular expression" pressed={isRegex} onChange={setRegex} />
+      <Check label="Only matches" checked={!keepsAll} onChange={(isOn) => setKeepsAll(!isOn)} />
+    </>
+  );
+  return { patterns, setPattern, expressions, keepsAll, tools };
+}
+
 function Table({ output, columns }: { output: Output; columns: Column[] }) {
   const session = useSession();
   const api = session.api.output(output);
   const [size, setSize] = useState<number>();
+  /** The rank of a line in the whole table. */
   const [cursor, setCursor] = useState<number>();
-  const [patterns, setPatterns] = useState<Record<number, string>>({});
-  const [isMissing, setMissing] = useState(false);
-  const scroll = useLineScroll(size ?? 0, 2 * LINE_HEIGHT + 4);
-  const search = useAction();
-  const expressions = Object.fromEntries(Object.entries(patterns).filter(([, pattern]) => pattern));
-  const isSearching = Object.keys(expressions).length > 0;
-  const common = { requested_table_column_ids: columns.map(({ id }) => id), table_search_expressions: expressions };
+  const search = useSearch(columns);
+  const matches = useMatches(api, search.expressions);
+  const listed = search.keepsAll || matches?.error ? undefined : matches?.indexes;
+  const rankAt = (position: number) => (listed ? listed[position] : position);
+  const positionOf = (rank: number) => (listed ? bisect(listed, (each) => each >= rank) : rank);
+  const scroll = useLineScroll(listed?.length ?? size ?? 0, 2 * LINE_HEIGHT + 4);
+  const ids = { requested_table_column_ids: columns.map(({ id }) => id) };
 
   const low = Math.max(0, Math.floor(scroll.first / PAGE - 0.5)) * PAGE;
+  const count = 2 * PAGE + scroll.count;
+  const wanted = listed?.slice(low, low + count);
   const page = useFollow(async (signal) => {
-    const lines = await api.lines({ ...common, requested_table_index: low, requested_table_count: 2 * PAGE + scroll.count }, signal);
-    setSize(lines.size);
-    return lines;
-  }, [low, scroll.count, patterns]);
-  const lineAt = (index: number) => page.data?.lines[index - page.data.lowIndex];
-  const cell = (line: Line | undefined, name: string) => line?.cells[columns.findIndex((column) => column.name === name)]?.content;
-  const timeOf = (line: Line | undefined) => (/^-?\d+$/.test(cell(line, TIME_COLUMN) ?? "") ? BigInt(cell(line, TIME_COLUMN) ?? 0) : undefined);
+    const answer = await api.lines({ ...ids, ...(wanted ? { requested_table_indexes: wanted } : { requested_table_index: low, requested_table_count: count }) }, signal);
+    setSize(answer.size);
+    return new Map(answer.lines.map((line) => [line.index, line]));
+  }, [low, count, wanted?.join()]);
 
   // Several lines can share a time, so a selection that the table made must not move its cursor.
-  const selection = session.viewport.selection.value;
+  const selection = useSelection();
   const own = useRef<Range>();
-  const followed = useFollow(selection && selection !== own.current ? (signal) =>
-    api.lines({ requested_times: [selection.start], requested_table_count: 1 }, signal) : undefined, [selection]);
+  const isOwn = selection && selection.start === own.current?.start && selection.end === own.current.end;
+  const [opening] = useState(() => (scroll.isAtDefault ? session.viewport.range.peek().start : undefined));
+  const followed = useFollow(!isOwn && (selection ?? opening) !== undefined ? async (signal) => {
+    const { lowIndex } = await api.lines({ requested_times: [selection?.start ?? opening], requested_table_count: 0 }, signal);
+    return { rank: lowIndex, isSelected: !!selection };
+  } : undefined, [selection]);
+  const hasFollowed = useRef(false);
   useEffect(() => {
-    if (!followed.data || !size) return;
-    setCursor(followed.data.lowIndex);
-    scroll.show(followed.data.lowIndex);
-  }, [followed.data, !size]);
+    if (!followed.data || !size || !scroll.isMeasured) return;
+    const { rank, isSelected } = followed.data;
+    if (isSelected) setCursor(rank);
+    // At first, a link's own position comes before its selection.
+    if (hasFollowed.current ? isSelected : scroll.isAtDefault) scroll[isSelected ? "show" : "scrollTo"](positionOf(rank));
+    hasFollowed.current = true;
+  }, [followed.data, !size, scroll.isMeasured]);
 
   function choose(line: Line | undefined, isExtending: boolean) {
-    const time = timeOf(line);
-    if (time === undefined) return;
-    const duration = BigInt(/^\d[\d,]*$/.exec(cell(line, "Duration") ?? "")?.[0].replaceAll(",", "") ?? 0);
-    const range = between(isExtending && selection ? selection.start : time, time + duration);
-    const tid = cell(line, "TID");
+    const place = placeOfLine(columns, line);
+    if (!place) return;
+    const range = (own.current = between(isExtending && selection ? selection.start : place.start, place.end));
     session.select(range);
     session.viewport.bringIntoView(range);
-    if (tid) session.reveal({ tid });
-    own.current = session.viewport.selection.value;
+    if (isExtending || !(place.tid ?? place.span)) return;
+    // If the trace cannot be told, the time is selected all the same.
+    withTrace(session, place).then((row) => own.current === range && session.reveal(length(row) ? callAt(row, row) : row), () => undefined);
   }
 
-  const find = (step: 1 | -1) => search.run(async () => {
-    const from = cursor === undefined ? scroll.first : cursor + step;
-    const direction = step > 0 ? "NEXT" : "PREVIOUS";
-    const [line] = from < 0 ? [] : (await api.lines({ ...common, requested_table_index: from, requested_table_count: 1, table_search_direction: direction })).lines;
-    setMissing(!line);
-    if (!line) return;
-    setCursor(line.index);
-    scroll.show(line.index);
-    choose(line, false);
-  });
+  async function step(by: 1 | -1) {
+    const all = matches?.indexes ?? [];
+    const from = cursor ?? (rankAt(scroll.first) ?? 0) - by;
+    const rank = all.at((by > 0 ? bisect(all, (each) => each > from) : bisect(all, (each) => each >= from) - 1) % (all.length || 1));
+    if (rank === undefined) return;
+    setCursor(rank);
+    scroll.show(positionOf(rank));
+    choose((await api.lines({ ...ids, requested_table_indexes: [rank] }).catch(() => undefined))?.lines[0], false);
+  }
 
   const header = ({ id, name }: Column) => (
     <>
       {name}
       <input
-        type="text" placeholder="Search" aria-label={`Search ${name}`} spellcheck={false} value={patterns[id] ?? ""}
-        title="A regular expression. Enter goes to the next match, and Shift+Enter to the one before."
+        type="text" placeholder="Filter" aria-label={`Filter ${name}`} spellcheck={false} value={search.patterns[id] ?? ""}
+        title="Enter goes to the next match, and Shift+Enter to the one before."
         onInput={(event) => {
-          setPatterns({ ...patterns, [id]: event.currentTarget.value });
-          setMissing(false);
+          search.setPattern(id, event.currentTarget.value);
+          if (!search.keepsAll) scroll.scrollTo(0);
         }}
-        onKeyDown={(event) => event.key === "Enter" && isSearching && find(event.shiftKey ? -1 : 1)}
+        onKeyDown={(event) => event.key === "Enter" && void step(event.shiftKey ? -1 : 1)}
       />
     </>
   );
 
-  function gridLine(index: number) {
-    const line = lineAt(index);
-    const time = timeOf(line);
+  function gridLine(position: number) {
+    const line = page.data?.get(rankAt(position) ?? -1);
+    if (!line) return undefined;
+    const time = placeOfLine(columns, line)?.start;
+    const isMatch = !listed && matches?.indexes[bisect(matches.indexes, (each) => each >= line.index)] === line.index;
     const isSelected = selection && time !== undefined && contains(selection, between(time, time));
-    return line && { texts: line.cells.map(({ content }) => content), kind: line.tags ? "match" : isSelected ? "within" : undefined };
+    const texts = line.cells.map(({ content }, i) => (columns[i]?.name === SHOWN_TIME && time !== undefined ? formatTime(time) : content));
+    const level = /^(?:warn|error|fatal)/.exec(texts[columns.findIndex(({ name }) => name === "Level")]?.toLowerCase() ?? "")?.[0] ?? "";
+    return { texts, kind: `${level} ${isMatch ? "match" : isSelected ? "within" : ""}` };
   }
 
   const tools = (
     <>
-      <span class="muted">{size !== undefined && plural(size, "line")}</span>
-      {isSearching && <><IconButton icon="up" label="Previous match" onClick={() => find(-1)} /><IconButton icon="open" label="Next match" onClick={() => find(1)} /></>}
-      <span class="muted" role="status">{search.error ?? (search.busy ? "Searching…" : isMissing && "No more matches that way")}</span>
+      {matches?.error ? <span class="fault" role="alert">{matches.error}</span> : <span class="muted" role="status">{size !== undefined && statusOf(size, matches)}</span>}
+      {matches && (
+        <span class="check">
+          <IconButton icon="up" label="Previous match" onClick={() => void step(-1)} /><IconButton icon="open" label="Next match" onClick={() => void step(1)} />{search.tools}
+        </span>
+      )}
+      <Export name={output.name} fetchAs={(format) => api.export({ ...ids, format, table_search_expressions: listed && search.expressions })} />
     </>
   );
+  const position = cursor === undefined ? undefined : positionOf(cursor);
   return (
-    <Frame tools={tools} height={0} busy={page.busy || search.busy}>
+    <Frame tools={tools} height={0} busy={page.busy || matches?.reached !== undefined}>
       {page.error && <Pending of={page} />}
       {size === 0 ? <Empty>This table has no lines.</Empty> : (
         <Grid
-          label={output.name} size={size ?? 0} scroll={scroll} cursor={cursor} lineAt={gridLine}
-          columns={columns.map((column) => ({ name: column.name, tooltip: column.description, header: header(column) }))}
-          onCursor={(index, isExtending) => {
-            setCursor(index);
-            choose(lineAt(index), isExtending);
+          label={output.name} size={listed?.length ?? size ?? 0} scroll={scroll} cursor={position} lineAt={gridLine}
+          columns={columns.map((column) => ({ name: column.name, tooltip: column.description, header: column.name === SHOWN_TIME ? undefined : header(column) }))}
+          onCursor={(to, isExtending) => {
+            setCursor(rankAt(to));
+            choose(page.data?.get(rankAt(to) ?? -1), isExtending);
           }}
           onActivate={() => own.current && session.viewport.frame(own.current)}
         />

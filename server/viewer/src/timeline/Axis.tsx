@@ -1,17 +1,18 @@
+import type { ComponentChildren } from "preact";
 import type { Measure, Range } from "../api/types";
-import { formatNumber, formatTime, formatWeight } from "../lib/format";
+import { formatNumber, formatWeight } from "../lib/format";
 import { clamp, fractionOf, length } from "../lib/range";
 import { useSize } from "../lib/size";
 import { IconButton } from "../lib/widgets";
 import type { Viewport } from "../state/viewport";
 import { plotWidth } from "./layout";
 import { Plot } from "./Plot";
-import { ticks } from "./ticks";
+import { formatTick, ticks } from "./ticks";
 
 const LABEL_ROOM = 48;
 
 /** There is no room for the name of what is counted. */
-const formatTick = (weight: bigint, measure: Measure) => (measure.unit === "count" ? formatNumber(weight) : formatWeight(weight, measure, 6));
+const formatWeightTick = (weight: bigint, measure: Measure) => (measure.unit === "count" ? formatNumber(weight) : formatWeight(weight, measure, 6));
 
 function SelectionLength({ viewport }: { viewport: Viewport }) {
   const { selection: { value: selection }, range: { value: range } } = viewport;
@@ -20,21 +21,29 @@ function SelectionLength({ viewport }: { viewport: Viewport }) {
   return <output style={{ left: `${clamp(100 * middle, 4, 96)}%` }}>{formatWeight(length(selection), viewport.measure)}</output>;
 }
 
-export function Axis({ viewport, onSelect }: { viewport: Viewport; onSelect: (range: Range) => void }) {
+function InView({ viewport }: { viewport: Viewport }) {
+  return (
+    <>
+      <span class="span">{formatWeight(length(viewport.range.value), viewport.measure)} in view</span>
+      <IconButton icon="fit" label="Show everything (0)" onClick={() => viewport.show(viewport.bounds)} />
+    </>
+  );
+}
+
+/** An axis with no room for names says what is in view at its right end. */
+export function Axis({ viewport, onSelect, children }: { viewport: Viewport; onSelect: (range: Range) => void; children?: ComponentChildren }) {
   const [size, ref] = useSize();
-  const width = plotWidth(size.width);
+  const width = plotWidth(size.width, viewport.namesWidth.value);
   const range = viewport.range.value;
-  const { step, marks } = ticks(range, width);
+  const { step, marks } = ticks(range, width, viewport.isTime);
   return (
     <div class="lane axis" ref={ref}>
-      <div class="names">
-        <span class="span">{formatWeight(length(range), viewport.measure)} in view</span>
-        <IconButton icon="fit" label="Show everything (0)" onClick={() => viewport.show(viewport.bounds)} />
-      </div>
+      <div class={viewport.namesWidth.value ? "names" : "corner"}><InView viewport={viewport} /></div>
       <Plot viewport={viewport} width={width} onSelect={onSelect}>
         {marks.filter(({ x }) => x < width - LABEL_ROOM).map(({ time, x }, i) => (
-          <span key={i} class="tick" style={{ left: x }}>{viewport.isTime ? formatTime(time, step) : formatTick(time, viewport.measure)}</span>
+          <span key={i} class="tick" style={{ left: x }}>{viewport.isTime ? formatTick(time, step, range) : formatWeightTick(time, viewport.measure)}</span>
         ))}
+        {children}
         <SelectionLength viewport={viewport} />
       </Plot>
     </div>

@@ -1,16 +1,20 @@
 // The heading and the height of a view on the timeline.
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useRef } from "preact/hooks";
 import { Splitter } from "../lib/Splitter";
 import { Busy, Icon, IconButton } from "../lib/widgets";
+import { useSession } from "../state/session";
+import { useFlag, useSetting, ViewId } from "../state/view";
 
-const HEADING_HEIGHT = 32;
-const LEAST_HEIGHT = 136;
+const HEADING_HEIGHT = 30;
+const LEAST_HEIGHT = 106;
 
 export interface Heading {
   title: string;
   description: string;
   onClose: () => void;
+  /** Its share of the room, beside other views that want more than there is. */
+  weight: number;
 }
 
 interface Props {
@@ -24,16 +28,21 @@ interface Props {
 }
 
 export function Frame({ heading, tools, height, busy, children }: Props) {
-  const [isFolded, setFolded] = useState(false);
-  const [chosenHeight, setChosenHeight] = useState<number>();
+  const [isFolded, setFolded] = useFlag("folded");
+  const [chosen, setChosen] = useSetting("height");
   const section = useRef<HTMLElement>(null);
+  const wanted = useSession().wanted.value;
+  const id = useContext(ViewId);
+  useEffect(() => {
+    if (heading && wanted?.id === id) section.current?.scrollIntoView({ block: "nearest" });
+  }, [wanted]);
+  const chosenHeight = Number(chosen);
   const whole = HEADING_HEIGHT + height;
   const style = !heading ? undefined
     : isFolded ? { flex: "none" }
     : chosenHeight ? { flex: "none", height: chosenHeight }
-    : { maxHeight: whole, minHeight: Math.min(whole, LEAST_HEIGHT) };
-  const resize = (pixels: number) =>
-    setChosenHeight((old) => Math.max(2 * HEADING_HEIGHT, (old ?? section.current?.offsetHeight ?? 0) + pixels));
+    : { flexGrow: heading.weight, maxHeight: whole, minHeight: Math.min(whole, LEAST_HEIGHT) };
+  const resize = (pixels: number) => setChosen(String(Math.round(Math.max(2 * HEADING_HEIGHT, (section.current?.offsetHeight ?? 0) + pixels))));
 
   return (
     <section class="view" aria-label={heading?.title} aria-busy={busy} style={style} ref={section}>

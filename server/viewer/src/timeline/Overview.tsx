@@ -1,35 +1,22 @@
 // The whole trace's events over time, with the part that is in view.
-import { useRef } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import type { Series } from "../api/types";
 import { Canvas, type Pen } from "../lib/Canvas";
 import { formatDuration, plural } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { between, clamp, contains, length, timeAt } from "../lib/range";
 import { useSize } from "../lib/size";
-import { findKnown } from "../state/outputs";
-import { useSession, type Session } from "../state/session";
+import { barsOf, loadHistogram } from "../state/opening";
+import { useSession } from "../state/session";
 import type { Palette } from "../state/theme";
 import { plotWidth } from "./layout";
 import { Shade } from "./Plot";
 
-const HEIGHT = 36;
-const BARS = 400;
-
-async function loadHistogram(session: Session, signal: AbortSignal): Promise<Series[]> {
-  const output = findKnown(session.outputs.peek(), "histogram");
-  if (!output) return [];
-  const api = session.api.output(output);
-  const requested_items = (await api.tree({}, signal)).entries.map((entry) => entry.id);
-  return (await api.series({ requested_items, requested_timerange: { ...session.viewport.bounds, nbTimes: BARS } }, signal)).series;
-}
+const HEIGHT = 28;
 
 function paintBars(pen: Pen, colors: Palette, all: Series[], width: number) {
   for (const isLost of [false, true]) {
-    const sums: number[] = [];
-    for (const series of all.filter((each) => each.seriesName.endsWith("/Lost") === isLost)) {
-      // A point counts the time before it, so the first has only the very first instant.
-      series.yValues.forEach((value, i) => (sums[Math.max(0, i - 1)] = (sums[Math.max(0, i - 1)] ?? 0) + value));
-    }
+    const sums = barsOf(all, isLost);
     const highest = Math.max(1, ...sums);
     pen.beginPath();
     sums.forEach((sum, i) => sum && pen.rect((i * width) / sums.length, HEIGHT, width / sums.length, -1 - ((HEIGHT - 4) * sum) / highest));
@@ -42,10 +29,11 @@ export function Overview() {
   const session = useSession();
   const { viewport, experiment } = session;
   const [size, ref] = useSize();
-  const width = plotWidth(size.width);
+  const width = plotWidth(size.width, viewport.namesWidth.value);
   const histogram = useLoad((signal) => loadHistogram(session, signal), [session]);
   const drag = useRef<{ from: bigint; grip?: bigint }>();
   const isZoomed = length(viewport.range.value) < length(viewport.bounds);
+  const bars = useMemo(() => <Canvas width={width} height={HEIGHT} paint={(pen, colors) => paintBars(pen, colors, histogram.data ?? [], width)} />, [histogram.data, width]);
 
   const timeOf = (event: PointerEvent) =>
     timeAt(viewport.bounds, clamp((event.clientX - (event.currentTarget as HTMLElement).getBoundingClientRect().left) / width, 0, 1));
@@ -72,7 +60,7 @@ export function Overview() {
         class="plot" style={{ width }} title="Drag to choose what is in view" onPointerDown={onPointerDown}
         onPointerMove={onPointerMove} onLostPointerCapture={() => (drag.current = undefined)}
       >
-        <Canvas width={width} height={HEIGHT} paint={(pen, colors) => paintBars(pen, colors, histogram.data ?? [], width)} />
+        {bars}
         <Shade of={viewport.selection.value} within={viewport.bounds} kind="selection" />
         {isZoomed && <Shade of={viewport.range.value} within={viewport.bounds} kind="window" />}
       </div>

@@ -24,7 +24,7 @@ export function pointAt(place: typeof pointer): void {
 
 /** Whether the key is the page's to act on, and not a text field's, a dialog's or the browser's. */
 export function isShortcut(event: KeyboardEvent): boolean {
-  const isTaken = event.target instanceof Element && event.target.closest("input:not([type=checkbox]), textarea, select, dialog");
+  const isTaken = event.target instanceof Element && event.target.closest("input:not([type=checkbox]), textarea, select, dialog, .code");
   return !isTaken && !event.ctrlKey && !event.metaKey && !event.altKey;
 }
 

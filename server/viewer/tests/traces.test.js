@@ -1,16 +1,13 @@
-// Opening other traces, and signing in.
+// Opening other traces.
 import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { before, it } from "node:test";
-import { SAMPLE, command, newFolder, serve, until, withPage, writeTrace } from "./harness.js";
+import { call, jsonTrace, threadName } from "./fixtures.js";
+import { newFolder, serve, until, withPage, writeTrace } from "./harness.js";
 import { button, linkField, linkSays, openPath, painted, rowNames, sees, spot, tab, view } from "./page.js";
 
 const TAG = "<img src=x onerror=alert(1)>";
-
-const threadName = (tid, name) => ({ ph: "M", name: "thread_name", pid: 1, tid, args: { name } });
-const call = (tid, name, ts, dur) => ({ ph: "X", pid: 1, tid, name, ts, dur });
-const jsonTrace = (...events) => JSON.stringify(events);
 
 export default function () {
   const root = newFolder();
@@ -27,26 +24,10 @@ export default function () {
     await sees(page.getByRole("alert"), "does not have the experiment");
   }));
 
-  it("uploads a JSON trace, chosen or dropped, even under a name that is taken", () => withPage(address, async (page) => {
-    const first = jsonTrace(threadName(2, "chosen"), call(2, "work", 0, 100));
-    await page.locator("input[type=file]").setInputFiles({ name: "up.json", mimeType: "application/json", buffer: Buffer.from(first) });
-    await painted(view(page, "Flame Chart"), "chosen (2)", 0.5);
-
-    await page.evaluate((text) => {
-      const dataTransfer = new DataTransfer();
-      dataTransfer.items.add(new File([text], "up.json"));
-      document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-    }, jsonTrace(threadName(2, "dropped"), call(2, "work", 0, 100)));
-    await sees(view(page, "Flame Chart"), "dropped (2)");
-    await page.goBack();
-    await sees(view(page, "Flame Chart"), "chosen (2)");
-  }));
-
   it("browses the trace roots, and shows a trace's warnings", () => withPage(address, async (page) => {
     mkdirSync(join(root, "monday"));
     writeTrace("cut.json", jsonTrace(call(2, "work", 0, 100), { ph: "B", pid: 1, tid: 2, name: "endless", ts: 10 }), join(root, "monday"));
-    await button(page, "Open trace").click();
-    const files = page.getByRole("dialog").getByRole("group", { name: "Files on the server" });
+    const files = page.getByRole("group", { name: "Files on the server" });
     await files.getByRole("button").first().click();
     await button(files, "monday").click();
     await button(files, "cut.json").click();
@@ -91,10 +72,12 @@ export default function () {
     await sees(view(page, "Selection"), "22:13:20.000 000 051");
   }));
 
-  it("colours the flame graph by its change from a baseline", () => withPage(address, async (page) => {
+  it("colours the flame graph by its change from a baseline, whole run against whole run", () => withPage(address, async (page) => {
     await open(page, "old.json", jsonTrace(call(2, "main", 0, 100), call(2, "parse", 0, 20)));
     await open(page, "new.json", jsonTrace(call(2, "main", 0, 100), call(2, "parse", 0, 60)));
-    await tab(page, "Flame Graph");
+    // Against the whole baseline, this part of the slower call would look faster.
+    await page.goto(`${page.url().replace(/&.*/, "")}&select=0:10000&tab=flame`);
+    await sees(page.getByRole("tabpanel"), "10 µs in view");
     await page.getByLabel("Baseline").selectOption({ label: "old.json" });
     await sees(page.getByRole("list", { name: "Legend" }), "+50%");
     await page.mouse.click(...(await painted(page.getByRole("tabpanel"), "Depth 1", 0.5)));
@@ -116,7 +99,7 @@ export default function () {
     const steps = [10, 10, 10, 40].map((dur, i) => call(2, "step", 100 * i, dur));
     const label = { ...call(7, "step", 0, 9000), cat: "gpu_user_annotation" };
     await open(page, "torch.json", jsonTrace(...steps, label, { ph: "B", pid: 1, tid: 2, name: "step", ts: 500 }));
-    await sees(view(page, "Slow calls"), /step\s*40 µs\s*others average 10 µs/);
+    await sees(view(page, "Slow calls"), /step\s*40 µs\s*usually 10 µs/);
     assert.equal(await view(page, "Slow calls").getByRole("button").count(), 1);
     await tab(page, "Flame Graph");
     await sees(page.getByRole("tabpanel"), "Without 8.5 ms of unfinished calls");
@@ -156,21 +139,4 @@ export default function () {
     await button(page.getByRole("tabpanel"), "Try again").click();
     await sees(page.getByRole("grid"), "work");
   }));
-
-  it("asks for a token when the server wants one", async () => {
-    const data = newFolder();
-    const token = command("token", "add", "ada", "--role", "reader", "--data-dir", data);
-    await withPage(await serve(["--auth", SAMPLE], data), async (page) => {
-      await page.getByLabel("Token").fill("wrong");
-      await page.keyboard.press("Enter");
-      await page.getByRole("dialog").getByRole("alert").waitFor();
-      await page.getByLabel("Token").fill(token);
-      await page.keyboard.press("Enter");
-      await button(view(page, "Slow calls"), /^handle_request/).click();
-      await sees(view(page, "Why it took so long"), "stock sync");
-      assert(!page.url().includes(token));
-      await button(page, "Sign out").click();
-      await page.getByLabel("Token").waitFor();
-    });
-  });
 }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { before, it } from "node:test";
 import { SAMPLE, serve, until, withPage } from "./harness.js";
-import { addView, button, idle, linkField, linkSays, painted, rowNames, sees, spot, tab, view } from "./page.js";
+import { addView, button, idle, linkField, linkSays, painted, rowNames, sees, spot, tab, view, write } from "./page.js";
 
 const [START, END] = [25006112000, 28402601000];
 const SLOW = "26996822000:27205459000";
@@ -20,7 +20,7 @@ export default function () {
   it("opens on the timeline, one click from why the slow request was slow", () => withPage(address, async (page) => {
     await painted(view(page, "Flame Chart"), "worker-1 (183)", fractionOf(27.1e9));
     const slowest = view(page, "Slow calls").getByRole("button").first();
-    assert.match(await slowest.textContent(), /^handle_request208.6 msothers average 3.3 ms · worker-1/);
+    assert.match(await slowest.textContent(), /^handle_request208.6 msusually 3.3 ms · worker-1/);
     await slowest.click();
 
     const cause = view(page, "Why it took so long").locator(".item").first();
@@ -102,12 +102,13 @@ export default function () {
     await page.getByRole("grid").press("End");
     await sees(page.getByRole("row", { selected: true }), String(END));
     assert((await page.getByRole("row").count()) < 20);
-    await page.getByLabel("Search Contents").fill("B.*download_price_list");
+    await page.getByLabel("Filter Contents").fill("|download_price_list");
+    await sees(page, /^\d+ of 45,449 lines$/);
     await page.keyboard.press("Shift+Enter");
     await linkSays(page, "select", "26996026000:26996026000");
 
     await tab(page, "Statistics");
-    await page.getByRole("row", { name: /^checkout/ }).getByRole("button").last().click();
+    await button(view(page, "Slow calls"), /^handle_request/).click();
     await sees(page.getByRole("row", { name: /^checkout/ }), /^11$/);
     await tab(page, "Flame Graph");
     const panel = page.getByRole("tabpanel");
@@ -117,11 +118,11 @@ export default function () {
 
   it("runs SQL, shows its errors, and visits a row of its result", () => withPage(address, async (page) => {
     await tab(page, "SQL");
-    await page.getByLabel("SQL query").fill("select nothing_such from calls");
+    await write(page.getByLabel("SQL query"), "select nothing_such from calls");
     await page.keyboard.press("Control+Enter");
     await sees(page.getByRole("alert"), "nothing_such");
-    for (const example of (await page.getByLabel("Example").locator("option").allTextContents()).reverse()) {
-      await page.getByLabel("Example").selectOption({ label: example });
+    for (const example of (await page.getByLabel("Examples").locator("option").allTextContents()).slice(1).reverse()) {
+      await page.getByLabel("Examples").selectOption({ label: example });
       await sees(page.getByRole("status"), /^\d+ rows$/);
     }
     await page.getByRole("row", { name: /^handle_request/ }).first().click();
@@ -144,10 +145,9 @@ export default function () {
   }));
 
   it("makes an output from the schema of its parameters, and deletes it", () => withPage(address, async (page) => {
-    await button(page, "Add view").click();
-    await button(page, "New from Thread Status").click();
-    await page.locator("[name=name]").fill("Path of 183");
-    await page.locator("[name='parameter.tid']").fill("183");
+    await addView(page, "Critical Paths");
+    await page.getByLabel("Title").fill("Path of 183");
+    await page.getByLabel("Tid").fill("183");
     await button(page, "Create").click();
     await sees(view(page, "Path of 183"), "stock sync");
     page.on("dialog", (question) => question.accept());
@@ -158,14 +158,14 @@ export default function () {
 
   it("runs a script, and runs it again after an edit", () => withPage(address, async (page) => {
     await tab(page, "Script");
-    await button(page, "Run").click();
+    await button(page, /^Run$/).click();
     await sees(view(page, "My script"), "CPU 3");
     await idle(page);
-    await page.getByLabel("Lua script").fill("this is not Lua");
+    await write(page.getByLabel("Lua script"), "this is not Lua");
     await button(page, /^Run$/).click();
     await sees(page.getByRole("alert"), "near");
     await sees(view(page, "My script"), "CPU 3");
-    await page.getByLabel("Lua script").fill(`state:set(state:attribute("Only row"), ${START}, "on")`);
+    await write(page.getByLabel("Lua script"), `state:set(state:attribute("Only row"), ${START}, "on")`);
     await button(page, /^Run$/).click();
     await until(async () => (await rowNames(view(page, "My script"))).join() === "Only row");
   }));

@@ -29,6 +29,19 @@ export default function () {
     await sees(why, "Charge on payment spent 859.7 ms");
   }));
 
+  it("opens on the requests and the waterfall of the slow one, and goes from span to span", () => withPage(address, async (page) => {
+    const [requests, waterfall] = [page.getByRole("tabpanel", { name: "Requests" }), view(page, "Span Life")];
+    await sees(requests.getByRole("row", { selected: true }), "864.75 ms");
+    await page.mouse.click(...(await painted(waterfall, "payment: Charge", 0.5)));
+    await button(page.getByRole("group", { name: "Parent" }), /^frontend/).click();
+    await button(page.getByRole("group", { name: "Children" }), /^payment/).waitFor();
+    await requests.getByRole("row").nth(2).click();
+    const other = await until(() => linkField(page, "request") !== SLOW_REQUEST && linkField(page, "request"));
+    await until(async () => (await rowNames(waterfall))[0] === other);
+    await requests.getByLabel("Filter requests").fill(SLOW_REQUEST);
+    await sees(requests, /^1 request$/);
+  }));
+
   it("explains a slow span", () => withPage(address, async (page) => {
     await button(view(page, "Slow calls"), /^frontend: POST/).click();
     await linkSays(page, "why-request", SLOW_REQUEST);
@@ -37,23 +50,20 @@ export default function () {
 
   it("offers only the queries that a trace has rows for", () => withPage(address, async (page) => {
     await tab(page, "SQL");
-    await button(page, "Run").click();
+    await button(page, /^Run$/).click();
     await page.getByRole("grid").getByText("864752000").click();
     await sees(view(page, "Selection"), SLOW_REQUEST);
-    const offered = await page.getByLabel("Example").getByRole("option").allTextContents();
-    assert.deepEqual(offered, ["Slowest requests", "Self time by operation", "Events by type", "Tables and columns"]);
+    const offered = await page.getByLabel("Examples").locator("option:not([hidden])").allTextContents();
+    assert.deepEqual(offered, ["Slowest requests", "Self time by operation", "Events by type"]);
   }));
 
   it("opens a folder of ranks, and tells their threads of one id apart", () => withPage(address, async (page) => {
     const why = view(page, "Why it took so long");
-    const asked = [];
     writeTrace("notes.txt", "not a trace\n", join(root, "training"));
-    page.on("dialog", (dialog) => asked.push(dialog.message()) && dialog.accept());
     await openPath(page, join(root, "training"));
-    assert.match(asked.join(), /Open 2 traces, and leave out 1 file.*notes\.txt/s);
     await painted(view(page, "GPU Activity"), "rank 1 GPU 1", 0.15);
 
-    await button(view(page, "Slow calls"), /^ProfilerStep#0.*rank0/).click();
+    await button(view(page, "Findings"), /^Rank 1 came last/).click();
     await sees(why, "python (100) in rank0.json.gz spent");
     await sees(view(page, "Critical Path"), "rank 1 GPU 1 stream 7");
     await button(why, /sgemm_backward/).click();
@@ -88,5 +98,6 @@ export default function () {
     await page.mouse.click(...(await painted(page.getByRole("tabpanel"), "Depth 1", 0.5)));
     await sees(view(page, "Selection"), "parse");
     assert.equal(await page.locator(".timeline").count(), 0);
+    await sees(view(page, "Heaviest functions"), /parse\s*30/);
   }));
 }

@@ -1,0 +1,21 @@
+// Long names of functions, shortened so that what tells them apart stays.
+
+const LONG = 60;
+
+/** Without the arguments of templates and calls, if it is long. */
+export function shortName(name: string): string {
+  if (name.length <= LONG) return name;
+  let [short, depth] = ["", 0];
+  for (const character of name.replaceAll("(anonymous namespace)::", "")) {
+    const closes = depth > 0 && (character === ">" || character === ")");
+    if (closes) depth--;
+    if (!depth) short += closes ? `…${character}` : character;
+    if (character === "<" || character === "(") depth++;
+  }
+  // Brackets that do not pair, as in `operator<`, are not those of arguments.
+  return depth ? name : short.replace(/^void /, "");
+}
+
+/** Without its namespaces or its package's path, for where the whole does not fit. */
+export const lastName = (name: string): string =>
+  shortName(name).replace(/^\w+::[\w:]+: (?=.)|^(?:[\w<…>]+::)+(?=\w+(?:<…>)?::~?\w)|^(?:[\w.-]+\/)+(?=[\w-]+\.[\w(])/, "");

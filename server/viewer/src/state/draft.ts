@@ -1,0 +1,56 @@
+// Typed work. The browser keeps it at every key, and keeps whatever is put in its place too.
+import { signal } from "@preact/signals";
+import { recall, remember } from "../lib/memory";
+
+const MAX_EARLIER = 20;
+
+interface Kept<T> {
+  now?: T;
+  isTyped?: boolean;
+  earlier: T[];
+}
+
+function load<T>(key: string): Kept<T> {
+  try {
+    // This tab's own comes before the last of any tab.
+    return { earlier: [], ...(JSON.parse(recall(key, "session") ?? recall(key) ?? "{}") as Partial<Kept<T>>) };
+  } catch {
+    return { earlier: [] };
+  }
+}
+
+const isSame = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
+
+export class Draft<T> {
+  private readonly kept;
+
+  constructor(private readonly key: string) {
+    this.kept = signal(load<T>(key));
+  }
+
+  get now(): T | undefined {
+    return this.kept.value.now;
+  }
+
+  /** What was typed and then replaced, the latest first. */
+  get earlier(): T[] {
+    return this.kept.value.earlier;
+  }
+
+  private keep(kept: Kept<T>) {
+    this.kept.value = kept;
+    for (const life of ["session", "local"] as const) remember(this.key, JSON.stringify(kept), life);
+  }
+
+  type(now: T): void {
+    this.keep({ ...this.kept.peek(), now, isTyped: true });
+  }
+
+  replace(next: T): void {
+    const { now, isTyped, earlier } = this.kept.peek();
+    if (isSame(now, next)) return;
+    const others = earlier.filter((each) => !isSame(each, next) && !isSame(each, now));
+    const all = isTyped && now ? [now, ...others] : others;
+    this.keep({ now: next, isTyped: earlier.some((each) => isSame(each, next)), earlier: all.slice(0, MAX_EARLIER) });
+  }
+}
