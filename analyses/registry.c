@@ -5,7 +5,9 @@
 #include "analyses/common/processes/model.h"
 #include "analyses/compare/analysis.h"
 #include "analyses/counters/analysis.h"
+#include "analyses/cpu_idle/analysis.h"
 #include "analyses/cpu_usage/analysis.h"
+#include "analyses/disks/analysis.h"
 #include "analyses/durations/analysis.h"
 #include "analyses/engine/analysis.h"
 #include "analyses/events/analysis.h"
@@ -14,13 +16,17 @@
 #include "analyses/frames/analysis.h"
 #include "analyses/futexes/analysis.h"
 #include "analyses/gpu/analysis.h"
+#include "analyses/heap/analysis.h"
 #include "analyses/irqs/analysis.h"
 #include "analyses/kernel/analysis.h"
+#include "analyses/kernel_memory/analysis.h"
 #include "analyses/latency/analysis.h"
 #include "analyses/latency/waits.h"
 #include "analyses/links/analysis.h"
 #include "analyses/logs/analysis.h"
+#include "analyses/network/analysis.h"
 #include "analyses/packets/analysis.h"
+#include "analyses/perf_counters/analysis.h"
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
 #include "analyses/query/xml/analysis.h"
@@ -28,6 +34,7 @@
 #include "analyses/spans/analysis.h"
 #include "analyses/startups/analysis.h"
 #include "analyses/userspace_marks/analysis.h"
+#include "analyses/workqueues/analysis.h"
 
 /* Entry ids of the State System Explorer follow this order. */
 // clang-format off
@@ -64,6 +71,13 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_startups_analysis,
     &tw_futexes_analysis,
     &tw_irqs_analysis,
+    &tw_disks_analysis,
+    &tw_network_analysis,
+    &tw_kernel_memory_analysis,
+    &tw_heap_analysis,
+    &tw_perf_counters_analysis,
+    &tw_cpu_idle_analysis,
+    &tw_workqueues_analysis,
 };
 // clang-format on
 

@@ -5,6 +5,7 @@
 #include "analyses/common/views/state_chart.h"
 #include "analyses/engine/engine.h"
 #include "analyses/kernel/analysis.h"
+#include "analyses/perf_counters/analysis.h"
 
 static const char counter_pattern[] = "Processes/*/*/" TW_STACKS_COUNTER;
 static const char frequency_pattern[] = "CPUs/*/Frequency";
@@ -104,13 +105,17 @@ static bool applies(const void *result)
     struct tw_error err;
     const void *stacks = tw_index_result(index, &tw_callstack_analysis, &err);
     const void *kernel = tw_index_result(index, &tw_kernel_analysis, &err);
+    const struct tw_meters *perf = tw_index_result(index, &tw_perf_counters_analysis, &err);
 
-    return (stacks && has_match(tw_callstack_analysis.state(stacks), counter_pattern)) ||
+    return (perf && perf->list.count) ||
+           (stacks && has_match(tw_callstack_analysis.state(stacks), counter_pattern)) ||
            (kernel && has_match(tw_kernel_analysis.state(kernel), frequency_pattern));
 }
 
 struct charts {
     struct tw_state_chart counters, frequencies;
+    const struct tw_meters *perf;
+    uint32_t perf_id_base;
 };
 
 static bool find_charts(const struct tw_view *view, struct charts *charts, struct tw_error *err)
@@ -120,13 +125,20 @@ static bool find_charts(const struct tw_view *view, struct charts *charts, struc
     const struct tw_peaks *frequencies =
         counters ? tw_index_result(view->index, &tw_frequency_peaks_analysis, err) : NULL;
 
-    if (!frequencies)
+    charts->perf =
+        frequencies ? tw_index_result(view->index, &tw_perf_counters_analysis, err) : NULL;
+    if (!charts->perf)
         return false;
     charts->counters =
         (struct tw_state_chart){ counters, 0, label_counter, NULL, tw_stacks_counter_unit };
     charts->frequencies =
         (struct tw_state_chart){ frequencies, (uint32_t)tw_state_attr_count(counters->state),
                                  label_frequency, &frequency_axis };
+    charts->perf_id_base =
+        charts->frequencies.id_base + (uint32_t)tw_state_attr_count(frequencies->state);
+    /* The three do not suit one axis, so only the first that the trace has is shown at first. */
+    charts->counters.has_no_defaults = tw_meters_have_amounts(charts->perf);
+    charts->frequencies.has_no_defaults = charts->counters.has_no_defaults || counters->attrs.count;
     return true;
 }
 
@@ -139,7 +151,8 @@ static bool send_tree(const struct tw_view *view, struct tw_sink *sink, struct t
         return false;
     sink->entry(sink, &root);
     return tw_state_chart_tree(&charts.counters, view, sink, err) &&
-           tw_state_chart_tree(&charts.frequencies, view, sink, err);
+           tw_state_chart_tree(&charts.frequencies, view, sink, err) &&
+           tw_perf_counters_tree(charts.perf, charts.perf_id_base, view, sink, err);
 }
 
 static bool send_series(const struct tw_view *view, const uint32_t *entries, size_t count,
@@ -150,13 +163,15 @@ static bool send_series(const struct tw_view *view, const uint32_t *entries, siz
 
     return find_charts(view, &charts, err) &&
            tw_state_chart_series(&charts.counters, view, entries, count, sampling, sink, err) &&
-           tw_state_chart_series(&charts.frequencies, view, entries, count, sampling, sink, err);
+           tw_state_chart_series(&charts.frequencies, view, entries, count, sampling, sink, err) &&
+           tw_perf_counters_series(charts.perf, charts.perf_id_base, view, entries, count, sampling,
+                                   sink, err);
 }
 
 static const struct tw_output_class counters_output = {
     .id = TW_TRACE_COMPASS "analysis.counters.core.CounterDataProvider",
     .name = "Counters",
-    .description = "The values of each process's counters, and each CPU's frequency",
+    .description = "Each process's counters, each CPU's frequency, and performance counters",
     .type = TW_OUTPUT_TIME_XY,
     .analysis = &tw_counters_analysis,
     .applies = applies,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analyses/common/processes/thread_attrs.h"
 #include "analyses/futexes/recorder.h"
 
 struct tw_str tw_futex_command_name(int64_t op)
@@ -36,23 +37,6 @@ static void close_result(void *result)
     free(futexes);
 }
 
-static bool find_threads(struct tw_futexes *futexes, struct tw_error *err)
-{
-    const struct tw_state *state = futexes->state;
-    const tw_attr threads = tw_state_find(state, TW_ROOT_ATTR, "Threads");
-
-    for (tw_attr attr = threads ? tw_state_first_child(state, threads) : 0; attr;
-         attr = tw_state_next_sibling(state, attr)) {
-        const tw_thread_number thread =
-            tw_stored_thread(futexes->processes, tw_state_fact(state, attr, "thread").integer);
-
-        if (!tw_array_extend(&futexes->thread_attrs, (size_t)thread + 1))
-            return tw_fail_memory(err);
-        futexes->thread_attrs.items[thread] = attr;
-    }
-    return true;
-}
-
 static void *open_result(struct tw_store *store, const void *const *sources, struct tw_error *err)
 {
     struct tw_futexes *futexes = tw_alloc(1, sizeof *futexes, err);
@@ -61,7 +45,8 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
         return NULL;
     futexes->processes = sources[0];
     futexes->state = tw_state_open(store, err);
-    bool ok = futexes->state && find_threads(futexes, err);
+    bool ok = futexes->state &&
+              tw_thread_attrs_find(futexes->state, futexes->processes, &futexes->thread_attrs, err);
 
     for (size_t i = 0; ok && i < TW_FUTEX_LOGS; i++)
         ok = tw_segment_log_open(&futexes->logs[i], store, TW_FUTEX_PARTS[i], err);

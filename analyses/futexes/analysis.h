@@ -51,7 +51,7 @@ struct tw_futexes {
     const struct tw_processes *processes;
     struct tw_segment_log logs[TW_FUTEX_LOGS];
     struct tw_state *state;
-    TW_ARRAY(tw_attr) thread_attrs; /* By thread number, as far as any has one. */
+    tw_attrs thread_attrs; /* By thread number, as far as any has one. */
 };
 
 extern const struct tw_analysis_class tw_futexes_analysis;

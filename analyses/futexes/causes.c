@@ -1,6 +1,7 @@
 /* Names the futex that a sleep on the critical path was for. */
 #include "analyses/common/causes/readers.h"
 #include "analyses/common/causes/source.h"
+#include "analyses/common/processes/thread_attrs.h"
 #include "analyses/futexes/analysis.h"
 
 struct source {
@@ -35,14 +36,12 @@ static bool explain(void *state, struct tw_cause_query *query, struct tw_error *
 {
     struct source *source = state;
     const struct tw_futexes *futexes = source->futexes;
-    const uint64_t thread = query->place.id;
+    const tw_attr attr = tw_thread_attr(&futexes->thread_attrs, query->place.id);
     struct tw_interval wait;
 
-    if (!tw_cause_is_sleep(query) || thread >= futexes->thread_attrs.count ||
-        !futexes->thread_attrs.items[thread])
+    if (!tw_cause_is_sleep(query) || !attr)
         return true;
-    if (!tw_state_readers_at(&source->readers, futexes->state, futexes->thread_attrs.items[thread],
-                             query->at_ns - 1, &wait, err))
+    if (!tw_state_readers_at(&source->readers, futexes->state, attr, query->at_ns - 1, &wait, err))
         return false;
     if (wait.value.type == TW_VALUE_INTEGER)
         tw_cause_name_awaited(query, "futex", tw_futex_address_label(wait.value.integer));

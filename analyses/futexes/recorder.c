@@ -1,5 +1,6 @@
 #include "analyses/futexes/recorder.h"
 
+#include "analyses/common/processes/thread_attrs.h"
 #include "analyses/futexes/analysis.h"
 #include "analyses/futexes/arguments.h"
 #include "base/map.h"
@@ -96,9 +97,7 @@ static bool enter(struct recorder *recorder, tw_thread_number number,
     thread->entered_ns = ts_ns;
     if (tw_futex_waits(call.op)) {
         if (!thread->attr)
-            thread->attr =
-                add_attr(recorder, tw_state_path(recorder->state, TW_ROOT_ATTR, "Threads"),
-                         "thread", number);
+            thread->attr = tw_thread_attr_add(recorder->state, number);
         tw_state_set(recorder->state, thread->attr, ts_ns, TW_INTEGER((int64_t)call.address),
                      TW_NO_DETAIL);
     }

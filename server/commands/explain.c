@@ -102,7 +102,7 @@ static void add_awaited(const struct tw_step_text *text, const char *key, struct
     const struct tw_cell name = text_field(text, key);
 
     if (name.type == TW_CELL_TEXT && name.text.size)
-        tw_buffer_printf(out, "%s[%s %.*s]", out->size ? " " : "", key, TW_STR_ARG(name.text));
+        tw_buffer_printf(out, "%s[for %s %.*s]", out->size ? " " : "", key, TW_STR_ARG(name.text));
 }
 
 static bool print_row(struct tw_report *report, const struct tw_explanation *explanation,

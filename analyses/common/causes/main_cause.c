@@ -124,6 +124,7 @@ void tw_main_cause_describe(const struct tw_critical_path *path, const struct tw
     };
     const struct tw_step_kind *kind = &path->kinds.items[cause->kind];
     const struct tw_step_text text = tw_step_text_of(path, cause->kind);
+    const struct tw_cell disk = tw_step_field_find(text.fields, "disk");
 
     if (cause->total_ns > length_of(path) / 2)
         tw_buffer_printf(out, ", mostly while ");
@@ -134,10 +135,14 @@ void tw_main_cause_describe(const struct tw_critical_path *path, const struct tw
         tw_buffer_add_str(out, TW_STR("it"));
     else
         tw_add_place_name(out, text.name, text.tid);
-    tw_buffer_printf(out, " %s%s",
+    tw_buffer_printf(out, " %s",
                      kind->state == TW_STATE_ACTIVE && cause->calls.size ? "was"
-                                                                         : verbs[kind->state],
-                     cause->calls.size ? " in " : "");
+                                                                         : verbs[kind->state]);
+    if (kind->state == TW_STATE_BLOCKED && disk.type == TW_CELL_TEXT &&
+        kind->total_ns > cause->total_ns / 2)
+        tw_buffer_printf(out, " on disk %.*s", TW_STR_ARG(disk.text));
+    if (cause->calls.size)
+        tw_buffer_add_str(out, TW_STR(" in "));
     add_innermost(out, cause->calls);
     if (cause->is_inferred)
         tw_buffer_add_str(out, TW_STR(" (inferred)"));

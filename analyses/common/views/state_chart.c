@@ -1,6 +1,6 @@
 #include "analyses/common/views/state_chart.h"
 
-#include "analyses/common/views/chart.h"
+#include "analyses/common/views/defaults.h"
 #include "storage/state/state_walk.h"
 
 enum { MAX_NAME_LEVELS = 32 };
@@ -13,6 +13,28 @@ static bool add_label(const struct tw_state_chart *source, tw_attr attr, struct 
     return true;
 }
 
+static struct tw_str unit_of(const struct tw_state_chart *source, tw_attr attr)
+{
+    return source->unit ? source->unit(source->peaks->state, attr) : TW_STR("");
+}
+
+/* Those that change often go first. They share an axis, so all have the unit of the first. */
+static struct tw_defaults choose_defaults(const struct tw_state_chart *source)
+{
+    const struct tw_numeric_attr *attrs = source->peaks->attrs.items;
+    const size_t count = source->has_no_defaults ? 0 : source->peaks->attrs.count;
+    struct tw_defaults defaults = { 0 };
+    size_t first = 0;
+
+    for (size_t i = count; i-- > 0;)
+        first = attrs[i].groups ? i : first;
+    for (size_t i = 0; i < count; i++) {
+        if (tw_str_equal(unit_of(source, attrs[i].attr), unit_of(source, attrs[first].attr)))
+            tw_defaults_offer(&defaults, attrs[i].attr, attrs[i].groups != TW_NO_BLOCK);
+    }
+    return defaults;
+}
+
 struct place {
     bool is_needed; /* It is numeric, or lies above one that is. */
     int32_t entry;  /* That its children go under. */
@@ -23,6 +45,7 @@ bool tw_state_chart_tree(const struct tw_state_chart *source, const struct tw_vi
 {
     const struct tw_peaks *peaks = source->peaks;
     const struct tw_state *state = peaks->state;
+    const struct tw_defaults defaults = choose_defaults(source);
     struct tw_buffer label = { 0 };
 
     if (source->id_base + tw_state_attr_count(state) > view->id_limit)
@@ -47,6 +70,7 @@ bool tw_state_chart_tree(const struct tw_state_chart *source, const struct tw_vi
         sink->entry(sink, &(struct tw_entry){ .id = places[attr].entry,
                                               .parent = parent,
                                               .has_data = tw_peaks_find(peaks, attr),
+                                              .is_default = tw_defaults_have(&defaults, attr),
                                               .labels = { tw_buffer_str(&label) } });
     }
     tw_buffer_free(&label);
@@ -95,14 +119,25 @@ static void choose_points(const struct tw_swing *swings, size_t count, double *y
         y[lowest] = swings[lowest].lowest;
 }
 
+bool tw_chart_sample_peaks(struct tw_chart *chart, const struct tw_peaks *peaks,
+                           const struct tw_numeric_attr *numeric, struct tw_error *err)
+{
+    struct tw_swing *swings = tw_alloc(chart->count, sizeof *swings, err);
+    bool ok = swings && tw_peaks_sample(peaks, numeric, chart->edges, chart->count, swings, err);
+
+    if (ok)
+        choose_points(swings, chart->count, chart->y);
+    free(swings);
+    return ok;
+}
+
 bool tw_state_chart_series(const struct tw_state_chart *source, const struct tw_view *view,
                            const uint32_t *entries, size_t count,
                            const struct tw_sampling *sampling, struct tw_sink *sink,
                            struct tw_error *err)
 {
-    struct tw_swing *swings = tw_alloc(sampling->count, sizeof *swings, err);
     struct tw_chart chart;
-    bool ok = tw_chart_begin(&chart, sampling, err) && swings;
+    bool ok = tw_chart_begin(&chart, sampling, err);
 
     for (size_t i = 0; ok && i < count; i++) {
         const struct tw_numeric_attr *numeric =
@@ -110,19 +145,16 @@ bool tw_state_chart_series(const struct tw_state_chart *source, const struct tw_
 
         if (!numeric)
             continue;
-        struct tw_str unit =
-            source->unit ? source->unit(source->peaks->state, numeric->attr) : TW_STR("");
+        struct tw_str unit = unit_of(source, numeric->attr);
         struct tw_axis own_axis = { "Value", unit.data, TW_DATA_NUMBER };
 
         chart.y_axis = unit.size ? &own_axis : source->y_axis;
         ok = tw_go_on(view->cancel, err) &&
-             tw_peaks_sample(source->peaks, numeric, chart.edges, chart.count, swings, err);
-        choose_points(swings, chart.count, chart.y);
+             tw_chart_sample_peaks(&chart, source->peaks, numeric, err);
         tw_buffer_add_str(&chart.name, tw_str_of(view->trace_name));
         add_path(source, numeric->attr, MAX_NAME_LEVELS, &chart.name);
         ok = ok && tw_chart_send(&chart, entries[i], sink, err);
     }
     tw_chart_free(&chart);
-    free(swings);
     return ok;
 }

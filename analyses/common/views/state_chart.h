@@ -5,7 +5,7 @@
  * where the attribute came from, so that no zoom hides a spike. */
 #pragma once
 
-#include "analyses/engine/output.h"
+#include "analyses/common/views/chart.h"
 #include "storage/summaries/peaks.h"
 
 struct tw_state_chart {
@@ -17,6 +17,7 @@ struct tw_state_chart {
     const struct tw_axis *y_axis; /* NULL for the output's own. */
     /* Optional. An attribute's unit, ending in a NUL, in place of that of the axis; or empty. */
     struct tw_str (*unit)(const struct tw_state *state, tw_attr attr);
+    bool has_no_defaults; /* If not set, a few series of one unit are shown from the start. */
 };
 
 /* Sends the entries that go under the trace's root, but not that root. */
@@ -29,3 +30,8 @@ TW_NODISCARD bool tw_state_chart_series(const struct tw_state_chart *source,
                                         const struct tw_view *view, const uint32_t *entries,
                                         size_t count, const struct tw_sampling *sampling,
                                         struct tw_sink *sink, struct tw_error *err);
+
+/* Fills in the points of one attribute, by the rule above. */
+TW_NODISCARD bool tw_chart_sample_peaks(struct tw_chart *chart, const struct tw_peaks *peaks,
+                                        const struct tw_numeric_attr *numeric,
+                                        struct tw_error *err);
