@@ -186,8 +186,9 @@ def test_other_requests_are_no_finding(open_text, text):
 
 
 def asleep(ending, state="D", requester=5):
-    return (switch(0, 0, 5) + switch(0, 0, 6, cpu=1) + issue(5, 64, tid=requester, cpu=requester - 5)
-            + switch(10, 5, 0, state) + ending + switch(2000, 0, 5) + tick(2010, 2))
+    return (switch(0, 0, 5) + switch(0, 0, 6, cpu=1)
+            + issue(5, 64, tid=requester, cpu=requester - 5) + switch(10, 5, 0, state)
+            + ending + switch(2000, 0, 5) + tick(2010, 2))
 
 
 WOKEN = wake(1001, 0, 5, flags="d.h2")

@@ -146,8 +146,8 @@ def test_the_critical_path_names_the_futex(open_text, tmp_path, waker, step):
     path = open_text(sleeping(waker)).model("/explain", tid=5)["path"]
     assert [(each["tid"], each["state"], each["start"], each["end"], each["futex"])
             for each in path if "futex" in each] == [(*step, ns(20), ns(100), hex(LOCK))]
-    assert f"[for futex {LOCK:#x}]" in command("explain", tmp_path / "trace", "--thread", "5",
-                                           data=tmp_path / "data").stdout
+    printed = command("explain", tmp_path / "trace", "--thread", "5", data=tmp_path / "data")
+    assert f"[for futex {LOCK:#x}]" in printed.stdout
 
 
 def test_a_trace_without_futexes_lists_no_view_of_them(open_text):

@@ -32,7 +32,8 @@ def kernel(daemon, tmp_path):
                 next, 20)
     return daemon.open(writer.write(
         tmp_path / "kernel",
-        writer.packet(0, [run(0, 1000, 10, 4, 5), run(40, 1300, 11, 5, 6), run(100, 1350, 11, 6, 5)]),
+        writer.packet(0, [run(0, 1000, 10, 4, 5), run(40, 1300, 11, 5, 6),
+                          run(100, 1350, 11, 6, 5)]),
         writer.packet(1, [run(10, 70, 20, 7, 8), run(60, 5, 24, 8, 7), run(90, 9, 24, 7, 8)])))
 
 
