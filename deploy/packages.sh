@@ -4,13 +4,13 @@
 
 BUILD_PACKAGES=(
     gcc libc6-dev make cmake pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev zlib1g-dev
-    libzstd-dev nettle-dev libpcre2-dev libbabeltrace2-dev libtracecmd-dev libtracefs-dev
+    libzstd-dev nettle-dev libpcre2-dev libtracecmd-dev libtracefs-dev
     libtraceevent-dev libelf-dev libdw-dev libiberty-dev liblua5.4-dev libarchive-dev
     libxml2-dev duktape-dev
 )
 TEST_PACKAGES=(
     libcmocka-dev python3 python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema
-    python3-pip python3-setuptools python3-wheel zstd lz4 openssl groff-base trace-cmd
+    python3-pip python3-setuptools python3-wheel zstd lz4 openssl groff-base trace-cmd babeltrace2
     python3-distributed python3-fsspec python3-pandas
 )
 BROWSER_PACKAGES=(chromium firefox-esr fonts-dejavu-core)

@@ -6,23 +6,19 @@
 #include <unistd.h>
 
 #include "base/assert.h"
-#include "readers/ctf/metadata.h"
+#include "readers/ctf/metadata/file.h"
 
-struct tw_str tw_ctf_read_head(const char *path, char head[TW_CTF_HEAD_BYTES])
-{
-    struct tw_error unreadable;
-    int fd = tw_open_regular(path, &unreadable);
-    ssize_t size = fd < 0 ? -1 : read(fd, head, TW_CTF_HEAD_BYTES);
-
-    tw_close(fd);
-    return size > 0 ? (struct tw_str){ head, (size_t)size } : TW_STR("");
-}
+enum { HEAD_BYTES = 4096 };
 
 static bool is_metadata_file(const char *path)
 {
-    char head[TW_CTF_HEAD_BYTES];
+    struct tw_error unreadable;
+    char head[HEAD_BYTES];
+    int fd = tw_open_regular(path, &unreadable);
+    ssize_t size = fd < 0 ? -1 : read(fd, head, sizeof head);
 
-    return tw_ctf_is_metadata(tw_ctf_read_head(path, head));
+    tw_close(fd);
+    return size > 0 && tw_ctf_is_metadata((struct tw_str){ head, (size_t)size });
 }
 
 static int is_visible(const struct dirent *entry)
@@ -33,6 +29,11 @@ static int is_visible(const struct dirent *entry)
 static int in_byte_order(const struct dirent **a, const struct dirent **b)
 {
     return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+int tw_ctf_list_folder(const char *path, struct dirent ***entries)
+{
+    return scandir(path, entries, is_visible, in_byte_order);
 }
 
 static void pass_over(const struct tw_ctf_finder *finder, const char *reason)
@@ -49,7 +50,7 @@ static void finder_enter(struct tw_ctf_finder *finder)
     struct tw_ctf_level *level = &finder->levels[finder->depth];
     size_t length = strlen(finder->path.text);
 
-    level->count = scandir(finder->path.text, &level->entries, is_visible, in_byte_order);
+    level->count = tw_ctf_list_folder(finder->path.text, &level->entries);
     if (level->count < 0) {
         finder->lacks_memory |= errno == ENOMEM;
         pass_over(finder, "cannot be read");
@@ -77,12 +78,12 @@ void tw_ctf_finder_close(struct tw_ctf_finder *finder)
         finder_leave(finder);
 }
 
-bool tw_ctf_finder_open(struct tw_ctf_finder *finder, const char *path, struct tw_path *root,
+bool tw_ctf_finder_open(struct tw_ctf_finder *finder, const char *path, struct tw_notes *notes,
                         struct tw_error *err)
 {
-    if (!tw_path_resolve(root, path, err))
+    *finder = (struct tw_ctf_finder){ .notes = notes };
+    if (!tw_path_resolve(&finder->path, path, err))
         return false;
-    *finder = (struct tw_ctf_finder){ .path = *root };
     finder_enter(finder);
     return true;
 }
@@ -92,7 +93,7 @@ static void enter_if_folder(struct tw_ctf_finder *finder)
     const char *path = finder->path.text;
     struct stat status;
 
-    if (lstat(path, &status) != 0 || (finder->avoided && !strcmp(path, finder->avoided)))
+    if (lstat(path, &status) != 0)
         return;
     if (S_ISDIR(status.st_mode) && finder->depth <= TW_CTF_MAX_DEPTH)
         finder_enter(finder);
@@ -108,8 +109,6 @@ bool tw_ctf_finder_next(struct tw_ctf_finder *finder)
 
     while (finder->depth) {
         struct tw_ctf_level *level = &finder->levels[finder->depth - 1];
-        size_t root_length = finder->levels[0].path_length;
-        struct tw_error too_long;
 
         if (level->taken == level->count) {
             finder_leave(finder);
@@ -123,8 +122,7 @@ bool tw_ctf_finder_next(struct tw_ctf_finder *finder)
             continue;
         memcpy(path + level->path_length, name, strlen(name) + 1);
         if (!strcmp(name, "metadata") && is_metadata_file(path))
-            return tw_path_format(&finder->folder, &too_long, "%.*s",
-                                  (int)(level->path_length - root_length), path + root_length);
+            return true;
         enter_if_folder(finder);
     }
     return false;

@@ -1,174 +1,208 @@
 #include "readers/ctf/packets.h"
 
-#include <unistd.h>
+enum { SEARCHED_BYTES = 1 << 16 };
 
-#include "readers/common/subprocess/bytes.h"
-#include "readers/common/subprocess/subprocess.h"
-
-#define MAGIC_BIG TW_STR("\xc1\xfc\x1f\xc1")
-#define MAGIC_LITTLE TW_STR("\xc1\x1f\xfc\xc1")
-
-/* A packet begins with the magic, the trace's UUID and the stream's class. */
-enum { IDENTITY_BYTES = 24, SIZES_BYTES = 16, MAX_HEADER_BYTES = 64, WINDOW_BYTES = 1 << 16 };
-
-/* After the sizes come at most a sequence number, a count of losses and a CPU. */
-enum { MIN_CONTEXT_TAIL = 8, MAX_CONTEXT_TAIL = 24 };
-
-struct packet {
-    uint64_t at, content_bytes, bytes;
-    bool big_endian;
-};
+enum finding { FOUND, NO_PACKET, CUT_HEADER, FAILED };
 
 struct walk {
-    const struct tw_ctf_stream_file *file;
-    char identity[IDENTITY_BYTES];
-    struct tw_ctf_packets found;
-    struct tw_notes *notes; /* Or NULL. */
-    int out;                /* Or -1. */
-    char window[WINDOW_BYTES];
+    struct tw_ctf_chain *chain;
+    uint64_t clock;
+    struct tw_ctf_window *window;
+    struct tw_ctf_reading *reading;
+    struct tw_error *err;
 };
 
-static struct tw_str read_at(struct walk *walk, uint64_t at, size_t size)
+static bool has_role(const struct tw_ctf_cursor *cursor, enum tw_ctf_role role)
 {
-    ssize_t got = pread(walk->file->fd, walk->window, size, (off_t)at);
-
-    return (struct tw_str){ walk->window, got > 0 ? (size_t)got : 0 };
+    return cursor->roles_met >> role & 1;
 }
 
-static bool parse_header(const struct walk *walk, struct tw_str header, struct packet *packet)
+static uint64_t role_or(const struct tw_ctf_cursor *cursor, enum tw_ctf_role role,
+                        uint64_t otherwise)
 {
-    unsigned sizes_at = walk->file->sizes_at;
-
-    packet->big_endian = tw_str_starts(header, MAGIC_BIG);
-    if (header.size < sizes_at + SIZES_BYTES ||
-        !(packet->big_endian || tw_str_starts(header, MAGIC_LITTLE)) ||
-        (walk->found.count && memcmp(header.data, walk->identity, IDENTITY_BYTES) != 0))
-        return false;
-    uint64_t content_bits = tw_load_unsigned(header.data + sizes_at, 8, packet->big_endian);
-    uint64_t bits = tw_load_unsigned(header.data + sizes_at + 8, 8, packet->big_endian);
-
-    packet->content_bytes = content_bits / 8 + (content_bits % 8 != 0);
-    packet->bytes = bits / 8;
-    return bits % 8 == 0 && content_bits <= bits &&
-           packet->content_bytes >= sizes_at + SIZES_BYTES + MIN_CONTEXT_TAIL;
+    return has_role(cursor, role) ? cursor->by_role[role] : otherwise;
 }
 
-/* Finds the first packet from `packet->at` on; failing that, `at` becomes the file's size. */
-static bool search(struct walk *walk, struct packet *packet, struct tw_error *err)
+/* Moves `span` past the scope. */
+static enum finding read_scope(const struct walk *walk, struct tw_ctf_span *span,
+                               const struct tw_ctf_program *program)
 {
-    for (uint64_t from = packet->at; from < walk->file->size;
-         from += WINDOW_BYTES - MAX_HEADER_BYTES) {
-        struct tw_str bytes = read_at(walk, from, TW_MIN(WINDOW_BYTES, walk->file->size - from));
+    const struct tw_ctf_cursor *cursor = &walk->reading->decoder.cursor;
+    enum tw_step step = tw_ctf_window_run(walk->window, walk->reading, span, program, walk->err);
 
-        if (!tw_go_on(walk->file->cancel, err))
-            return false;
-        for (const char *at; bytes.size && (at = memchr(bytes.data, 0xc1, bytes.size));) {
-            packet->at = from + (uint64_t)(at - walk->window);
-            bytes = tw_str_between(at, tw_str_end(bytes));
-            if (parse_header(walk, bytes, packet))
-                return true;
-            bytes = tw_str_skip(bytes, 1);
+    if (step == TW_STEP_FAILED)
+        return FAILED;
+    if (role_or(cursor, TW_CTF_ROLE_MAGIC, TW_CTF_MAGIC) << 32 != (uint64_t)TW_CTF_MAGIC << 32)
+        return NO_PACKET;
+    if (step == TW_STEP_END)
+        return cursor->fault == TW_CTF_OVERRUN && cursor->end == span->end ? CUT_HEADER : NO_PACKET;
+    span->at = cursor->at;
+    return FOUND;
+}
+
+static bool is_foreign(const struct tw_ctf_cursor *cursor, const struct tw_ctf_metadata *metadata)
+{
+    return metadata->has_uuid && has_role(cursor, TW_CTF_ROLE_UUID) &&
+           memcmp(tw_ctf_byte_at(cursor, 8 * cursor->by_role[TW_CTF_ROLE_UUID]), metadata->uuid,
+                  TW_CTF_UUID_BYTES) != 0;
+}
+
+/* Either size stands for the other. With neither, the packet is the rest of the file. */
+static bool take_sizes(const struct tw_ctf_cursor *cursor, struct tw_ctf_packet *packet)
+{
+    uint64_t left = packet->events.end;
+    uint64_t content =
+        role_or(cursor, TW_CTF_ROLE_CONTENT_BITS, role_or(cursor, TW_CTF_ROLE_TOTAL_BITS, left));
+    uint64_t total = role_or(cursor, TW_CTF_ROLE_TOTAL_BITS, tw_ctf_align(content, 7));
+
+    packet->bytes = total / 8;
+    packet->is_cut = total > left;
+    packet->events.end = TW_MIN(content, left);
+    return total && total % 8 == 0 && content <= total && content >= packet->events.at;
+}
+
+static void take_context(const struct tw_ctf_cursor *cursor, struct tw_ctf_packet *packet)
+{
+    uint64_t cpu = role_or(cursor, TW_CTF_ROLE_CPU, UINT64_MAX);
+
+    packet->roles = cursor->roles_met;
+    packet->stream_id = role_or(cursor, TW_CTF_ROLE_STREAM, 0);
+    packet->begin_clock = packet->end_clock = cursor->clock;
+    if (has_role(cursor, TW_CTF_ROLE_END_CLOCK))
+        packet->end_clock =
+            tw_ctf_clock_after(cursor->clock, cursor->by_role[TW_CTF_ROLE_END_CLOCK],
+                               cursor->role_bits[TW_CTF_ROLE_END_CLOCK]);
+    packet->discarded = role_or(cursor, TW_CTF_ROLE_DISCARDED, 0);
+    packet->discarded_bits = cursor->role_bits[TW_CTF_ROLE_DISCARDED];
+    packet->sequence = role_or(cursor, TW_CTF_ROLE_SEQUENCE, 0);
+    packet->sequence_bits = cursor->role_bits[TW_CTF_ROLE_SEQUENCE];
+    packet->cpu = (int16_t)(cpu < TW_MAX_CPUS ? (int)cpu : TW_NO_CPU);
+    memcpy(packet->carried, cursor->slots + 1, sizeof packet->carried);
+}
+
+/* Sets the chain's packet if there is one at `offset`. All in a file have one class. */
+static enum finding read_packet(const struct walk *walk, uint64_t offset)
+{
+    struct tw_ctf_chain *chain = walk->chain;
+    const struct tw_ctf_layout *layout = &chain->schema->layout;
+    struct tw_ctf_cursor *cursor = &walk->reading->decoder.cursor;
+    struct tw_ctf_packet packet = { { &chain->file, offset, 0, 8 * (chain->file.size - offset) } };
+
+    cursor->roles_met = 0;
+    cursor->clock = walk->clock;
+    enum finding finding = read_scope(walk, &packet.events, &layout->packet_header);
+
+    if (finding != FOUND)
+        return finding;
+    packet.is_foreign = is_foreign(cursor, chain->schema->metadata);
+    packet.class = tw_ctf_stream_layout_of(
+        layout, role_or(cursor, TW_CTF_ROLE_STREAM_CLASS,
+                        layout->stream_count == 1 ? layout->streams->id : 0));
+    if (!packet.class || (chain->packet.class && packet.class != chain->packet.class))
+        return NO_PACKET;
+    finding = read_scope(walk, &packet.events, &packet.class->packet_context);
+    if (finding != FOUND)
+        return finding;
+    if (!take_sizes(cursor, &packet))
+        return NO_PACKET;
+    take_context(cursor, &packet);
+    chain->packet = packet;
+    return FOUND;
+}
+
+/* Finds the first packet from `offset` on by its magic number. */
+static enum finding search(const struct walk *walk, uint64_t offset)
+{
+    struct tw_ctf_file *file = &walk->chain->file;
+    struct tw_str magic = walk->chain->schema->layout.magic;
+
+    while (magic.size && offset + magic.size <= file->size) {
+        struct tw_str bytes;
+
+        if (!tw_ctf_window_view(walk->window, walk->reading, file, offset, magic.size, &bytes,
+                                walk->err))
+            return FAILED;
+        const char *found = tw_str_find(bytes, magic);
+
+        if (!found) {
+            offset += bytes.size - magic.size + 1;
+            if (!tw_ctf_window_view(walk->window, walk->reading, file, offset, SEARCHED_BYTES,
+                                    &bytes, walk->err))
+                return FAILED;
+            continue;
         }
+        offset += (uint64_t)(found - bytes.data);
+        enum finding finding = read_packet(walk, offset++);
+
+        if (finding == FOUND || finding == FAILED)
+            return finding;
     }
-    packet->at = walk->file->size;
-    return true;
+    return NO_PACKET;
 }
 
-static void warn(struct walk *walk, enum tw_warning_kind kind, uint64_t at, const char *what)
+static void warn(const struct walk *walk, enum tw_warning_kind kind, uint64_t offset,
+                 const char *what)
 {
-    walk->found.intact = false;
-    if (walk->notes)
-        tw_notes_warn_with(walk->notes, kind, 1, TW_BYTE(at), "'%s' %s", walk->file->name, what);
+    tw_notes_warn_with(walk->reading->notes, kind, 1, TW_BYTE(offset), "'%s' %s",
+                       walk->chain->file.name, what);
 }
 
-static bool copy_packet(struct walk *walk, const struct packet *packet, bool is_cut,
-                        struct tw_error *err)
+/* Whether a file with no packet was meant to have some. */
+static bool looks_like_stream(const struct walk *walk, bool *is_stream)
 {
-    const uint64_t sizes[] = { tw_stored_u64(8 * packet->content_bytes, packet->big_endian),
-                               tw_stored_u64(8 * packet->bytes, packet->big_endian) };
-    /* A content size that is whole may end within a byte, and is left as it is. */
-    size_t kept = packet->content_bytes < packet->bytes;
+    struct tw_str magic = walk->chain->schema->layout.magic;
+    struct tw_str head;
 
-    for (uint64_t done = 0; done < packet->bytes; done += WINDOW_BYTES) {
-        size_t wanted = TW_MIN(WINDOW_BYTES, packet->bytes - done);
-        struct tw_str bytes = read_at(walk, packet->at + done, wanted);
-
-        if (is_cut && !done)
-            memcpy(walk->window + walk->file->sizes_at + 8 * kept, sizes + kept, 8 * (2 - kept));
-        if (!tw_go_on(walk->file->cancel, err))
-            return false;
-        if (bytes.size != wanted || !tw_write_all(walk->out, bytes))
-            return tw_fail_errno(err, TW_ERR_IO, "cannot copy what is intact of '%s'",
-                                 walk->file->name);
-    }
-    return true;
-}
-
-/* Leaves `packet->at` after it. */
-static bool take_packet(struct walk *walk, struct packet *packet, struct tw_error *err)
-{
-    uint64_t left = walk->file->size - packet->at;
-    bool is_cut = packet->bytes > left;
-
-    if (!walk->found.count)
-        memcpy(walk->identity, read_at(walk, packet->at, IDENTITY_BYTES).data, IDENTITY_BYTES);
-    if (is_cut) {
-        warn(walk, TW_WARN_CUT_SHORT, walk->file->size, "ends within a packet");
-        packet->bytes = left;
-        packet->content_bytes = TW_MIN(packet->content_bytes, left);
-    }
-    if (!is_cut || left >= walk->file->sizes_at + SIZES_BYTES + MAX_CONTEXT_TAIL) {
-        walk->found.count++;
-        if (walk->out >= 0 && !copy_packet(walk, packet, is_cut, err))
-            return false;
-    }
-    packet->at += packet->bytes;
-    return true;
-}
-
-static bool skip_damage(struct walk *walk, struct packet *packet, struct tw_error *err)
-{
-    uint64_t from = packet->at;
-
-    if (!search(walk, packet, err))
+    if (!tw_ctf_window_view(walk->window, walk->reading, &walk->chain->file, 0, magic.size, &head,
+                            walk->err))
         return false;
-    if (!from && packet->at == walk->file->size)
+    *is_stream = tw_str_starts(head, magic);
+    return true;
+}
+
+/* No packet is at `expected`. The size that led there may itself be wrong, so the search starts
+ * where the last packet's events ended. */
+static enum finding recover(const struct walk *walk, uint64_t expected, bool is_cut)
+{
+    struct tw_ctf_chain *chain = walk->chain;
+    const struct tw_ctf_span last = chain->packet.events;
+    enum finding finding = search(walk, last.offset + TW_MAX(last.at / 8, 1));
+    bool is_stream = true;
+
+    chain->has_skipped = true;
+    if (finding == FAILED ||
+        (finding == NO_PACKET && !expected && !looks_like_stream(walk, &is_stream)))
+        return FAILED;
+    if (!is_stream)
         warn(walk, TW_WARN_IGNORED_FILE, 0, "holds no CTF packet");
-    else if (walk->file->size - from < MAX_HEADER_BYTES)
-        warn(walk, TW_WARN_CUT_SHORT, walk->file->size, "ends within a packet");
+    else if (finding == NO_PACKET && is_cut)
+        warn(walk, TW_WARN_CUT_SHORT, chain->file.size, "ends within a packet");
+    else if (finding == FOUND && chain->packet.events.offset < expected)
+        warn(walk, TW_WARN_DAMAGED_DATA, last.offset, "has a packet whose size is wrong");
     else
-        warn(walk, TW_WARN_DAMAGED_DATA, from, "has bytes that are no packet; they were skipped");
-    return true;
+        warn(walk, TW_WARN_DAMAGED_DATA, expected,
+             "has bytes that are no packet; they were skipped");
+    return finding;
 }
 
-static bool walk_file(struct walk *walk, struct tw_error *err)
+enum tw_step tw_ctf_chain_next(struct tw_ctf_chain *chain, uint64_t clock,
+                               struct tw_ctf_window *window, struct tw_ctf_reading *reading,
+                               struct tw_error *err)
 {
-    struct packet packet = { 0 };
+    const struct walk walk = { chain, clock, window, reading, err };
+    uint64_t expected = chain->packet.events.offset + chain->packet.bytes;
 
-    walk->found.intact = true;
-    while (packet.at < walk->file->size) {
-        size_t left = TW_MIN(MAX_HEADER_BYTES, walk->file->size - packet.at);
+    if (expected == chain->file.size)
+        return TW_STEP_END;
+    enum finding finding = chain->packet.is_cut ? CUT_HEADER : read_packet(&walk, expected);
 
-        if (!tw_go_on(walk->file->cancel, err) ||
-            (!parse_header(walk, read_at(walk, packet.at, left), &packet) &&
-             !skip_damage(walk, &packet, err)) ||
-            (packet.at < walk->file->size && !take_packet(walk, &packet, err)))
-            return false;
+    chain->has_skipped = false;
+    if (finding == NO_PACKET || finding == CUT_HEADER)
+        finding = recover(&walk, expected, finding == CUT_HEADER);
+    if (finding == FOUND && chain->packet.is_foreign && !chain->is_foreign) {
+        chain->is_foreign = true;
+        warn(&walk, TW_WARN_DAMAGED_DATA, chain->packet.events.offset,
+             "has the UUID of another trace, so its events may be misread");
     }
-    return true;
-}
-
-bool tw_ctf_packets_check(const struct tw_ctf_stream_file *file, struct tw_ctf_packets *packets,
-                          struct tw_notes *notes, struct tw_error *err)
-{
-    struct walk walk = { file, .notes = notes, .out = -1 };
-    bool ok = walk_file(&walk, err);
-
-    *packets = walk.found;
-    return ok;
-}
-
-bool tw_ctf_packets_salvage(const struct tw_ctf_stream_file *file, int out, struct tw_error *err)
-{
-    return walk_file(&(struct walk){ file, .out = out }, err);
+    return finding == FOUND ? TW_STEP_ITEM : finding == FAILED ? TW_STEP_FAILED : TW_STEP_END;
 }

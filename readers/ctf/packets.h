@@ -1,27 +1,40 @@
-/* Checks the chain of packets in one of LTTng's stream files. The library refuses a whole trace
- * for one packet that is cut, and never gets past one that is zeroed. */
+/* Follows the chain of packets in a stream's file, and finds the next where the chain is broken. */
 #pragma once
 
-#include "base/event/notes.h"
+#include "readers/ctf/decoder/layout.h"
+#include "readers/ctf/window.h"
 
-struct tw_ctf_stream_file {
-    int fd;
-    uint64_t size;
-    const char *name;  /* For warnings. */
-    unsigned sizes_at; /* From the metadata. */
-    const atomic_bool *cancel;
+/* A trace's metadata, ready for use. */
+struct tw_ctf_schema {
+    struct tw_ctf_metadata *metadata;
+    struct tw_ctf_layout layout;
 };
 
-struct tw_ctf_packets {
-    uint64_t count; /* Whole ones, and a last that is cut. */
-    bool intact;
+/* What a packet's header and context tell. */
+struct tw_ctf_packet {
+    struct tw_ctf_span events; /* As far as they are in the file. */
+    const struct tw_ctf_stream_layout *class;
+    uint64_t bytes;
+    bool is_cut;     /* It reaches past the file's end. */
+    bool is_foreign; /* Its UUID is not the metadata's. */
+    unsigned roles;  /* Those that it has, of the values below. */
+    uint64_t stream_id, begin_clock, end_clock, discarded, sequence;
+    uint8_t discarded_bits, sequence_bits;
+    int16_t cpu;
+    uint64_t carried[TW_CTF_MAX_CARRIED];
 };
 
-/* Counts the packets, and warns of damage between them. */
-TW_NODISCARD bool tw_ctf_packets_check(const struct tw_ctf_stream_file *file,
-                                       struct tw_ctf_packets *packets, struct tw_notes *notes,
-                                       struct tw_error *err);
+/* A file, and how far it has been read. With the first two members set, it is at its start. */
+struct tw_ctf_chain {
+    struct tw_ctf_file file;
+    const struct tw_ctf_schema *schema;
+    struct tw_ctf_packet packet; /* The last that was found. It has no class before the first. */
+    bool has_skipped;            /* Damage lies just before that packet. */
+    bool is_foreign;
+};
 
-/* Writes those packets to `out`, a cut one with the sizes of what is left of it. */
-TW_NODISCARD bool tw_ctf_packets_salvage(const struct tw_ctf_stream_file *file, int out,
-                                         struct tw_error *err);
+/* Moves to the file's next packet, with warnings of any damage on the way. `clock` is the stream's,
+ * which a short time is added to. The caller may have moved `packet.events.at` past events. */
+enum tw_step tw_ctf_chain_next(struct tw_ctf_chain *chain, uint64_t clock,
+                               struct tw_ctf_window *window, struct tw_ctf_reading *reading,
+                               struct tw_error *err);

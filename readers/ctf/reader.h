@@ -1,4 +1,4 @@
-/* CTF, as LTTng writes it: a trace's folder, or any folder with traces below it. */
+/* CTF 1.8 and CTF 2: a trace's folder, or any folder with traces below it. */
 #pragma once
 
 #include "readers/common/reader.h"

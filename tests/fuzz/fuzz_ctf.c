@@ -1,42 +1,34 @@
-/* What the daemon itself reads of a CTF trace. The input serves as metadata and as a stream. */
-#include <sys/mman.h>
+/* A folder of CTF traces. The input is its files, with a separator between them. */
+#include <fcntl.h>
 #include <unistd.h>
 
-#include "base/os/files.h"
-#include "readers/ctf/metadata.h"
-#include "readers/ctf/packets.h"
+#include "readers/ctf/reader.h"
 #include "tests/fuzz/harness.h"
 
-/* What is salvaged of any stream must be intact, and have all the packets that were found. */
-static void check_stream(struct tw_str bytes, unsigned sizes_at)
-{
-    struct tw_ctf_stream_file file = { memfd_create("in", MFD_CLOEXEC), bytes.size, "in",
-                                       sizes_at };
-    struct tw_ctf_stream_file copy = { memfd_create("out", MFD_CLOEXEC), 0, "out", sizes_at };
-    struct tw_ctf_packets found;
-    struct tw_ctf_packets kept;
-    struct tw_notes notes = { 0 };
-    struct tw_error err;
-
-    if (!tw_write_all(file.fd, bytes) || !tw_ctf_packets_check(&file, &found, &notes, &err) ||
-        found.intact == (notes.warnings.count > 0) || !tw_ctf_packets_salvage(&file, copy.fd, &err))
-        abort();
-    copy.size = (uint64_t)lseek(copy.fd, 0, SEEK_END);
-    if (!tw_ctf_packets_check(&copy, &kept, &notes, &err) || !kept.intact ||
-        kept.count != found.count)
-        abort();
-    tw_notes_free(&notes);
-    close(file.fd);
-    close(copy.fd);
-}
+#define SEPARATOR TW_STR("\n--8<--\n")
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct tw_str bytes = { (const char *)data, size };
-    struct tw_ctf_metadata metadata = tw_ctf_metadata_parse(bytes);
+    static const char *const names[] = { "metadata", "0", "1", "inner/metadata", "inner/0" };
+    struct tw_str rest = { (const char *)data, size };
+    struct tw_path folder = tw_fuzz_folder();
+    struct tw_path path;
+    struct tw_error err;
 
-    tw_ctf_is_metadata(bytes);
-    tw_buffer_free(&metadata.text);
-    check_stream(bytes, size % 2 ? 40 : 48);
+    tw_require(tw_path_format(&path, &err, "%s/inner", folder.text) &&
+               tw_make_folders(path.text, &err));
+    for (size_t i = 0; i < TW_ARRAY_LEN(names) && rest.size; i++) {
+        const char *end = tw_str_find(rest, SEPARATOR);
+        struct tw_str contents = end ? tw_str_between(rest.data, end) : rest;
+
+        tw_require(tw_path_format(&path, &err, "%s/%s", folder.text, names[i]));
+        int fd = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+        tw_require(fd >= 0 && tw_write_all(fd, contents));
+        close(fd);
+        rest = tw_str_skip(rest, contents.size + (end ? SEPARATOR.size : 0));
+    }
+    tw_fuzz_path(&tw_ctf_reader, folder.text);
+    tw_remove_tree(folder.text);
     return 0;
 }

@@ -1,20 +1,15 @@
 """LTTng's CTF traces."""
-import json
-import shutil
 import struct
-import subprocess
 import tarfile
 
 import pytest
 
+import babeltrace
 from chart_client import Table
 from call_traces import Ust
 from ctf_writer import EPOCH_NS, HEADER_BYTES, PAGE, UST_CONTEXT, Trace
-from harness import BINARY, DATA, FLAME_CHART, THREAD_STATUS, Daemon, metadata, style_key
+from harness import DATA, FLAME_CHART, THREAD_STATUS, metadata, style_key
 from reading import select
-
-pytestmark = pytest.mark.skipif(not BINARY.with_name("tracewell-ctf").exists(),
-                                reason="built without libbabeltrace2")
 
 ENTRY, EXIT = "lttng_ust_cyg_profile:func_entry", "lttng_ust_cyg_profile:func_exit"
 KERNEL = {
@@ -25,6 +20,17 @@ KERNEL = {
     "compat_syscall_entry_read": "fd:int", "compat_syscall_exit_read": "ret:long",
     "sys_exit": "code:int", "sys_read": "fd:int", "exit_syscall": "ret:long",
 }
+
+
+@pytest.fixture(autouse=True)
+def babeltrace_agrees(daemon, monkeypatch):
+    """On each trace that a test opens, unless it is damaged: Babeltrace hangs on some of those."""
+    def open_and_compare(folder, open_it=daemon.open):
+        trace = open_it(folder)
+        if not trace.warnings.keys() & {"damaged_data", "cut_short", "unsearched_folder"}:
+            assert not babeltrace.compare(folder, select(trace, babeltrace.QUERY))
+        return trace
+    monkeypatch.setattr(daemon, "open", open_and_compare)
 
 
 def kernel(release="5.10.0", **options):
@@ -193,6 +199,15 @@ def test_discarded_events_and_packets_are_counted(daemon, tmp_path):
     assert trace.warnings["lost_events_uncounted"].startswith("1,")
 
 
+def test_a_count_of_discarded_events_that_is_reset_is_not_believed(daemon, tmp_path):
+    ctf = ticks()
+    trace = daemon.open(ctf.write(tmp_path, b"".join(
+        ctf.packet(0, [(time, "tick", 0)], discarded=count)
+        for time, count in [(10, 0), (20, 5), (30, 2)])))
+    assert trace.warnings["lost_events"].startswith("5,")
+    assert trace.warnings["lost_events_uncounted"].startswith("1,")
+
+
 def test_a_session_of_kernel_and_user_space_opens_as_one(daemon, tmp_path):
     system, user = kernel(), Trace({ENTRY: "addr:hex", EXIT: "addr:hex"}, context=UST_CONTEXT)
     system.write(tmp_path / "kernel", system.packet(0, [switch(10, 0, 7), switch(40, 7, 0)]))
@@ -274,15 +289,59 @@ def test_reading_goes_on_after_a_packet_that_is_destroyed(daemon, tmp_path, junk
     assert trace.warnings["damaged_data"].startswith(f"1, first at byte {PAGE}:")
 
 
-def test_an_event_that_cannot_be_decoded_ends_only_its_stream(daemon, tmp_path):
+def test_an_event_that_cannot_be_decoded_ends_only_its_packet(daemon, tmp_path):
     ctf = ticks()
     stream = bytearray(b"".join(tick_packets(ctf, 0)))
     stream[PAGE + HEADER_BYTES + 40] = 99
     trace = daemon.open(ctf.write(tmp_path, stream, b"".join(tick_packets(ctf, 1))))
-    assert trace.info["nbEvents"] == 14 + 30
+    assert trace.info["nbEvents"] == 14 + 10 + 30
     assert trace.warnings["damaged_data"].startswith(
         f"1, first at time {EPOCH_NS + 1030}:")
-    assert "the rest of 'channel_0' cannot be read" in trace.warnings["damaged_data"]
+    assert trace.warnings["damaged_data"].endswith(
+        "a packet of 'channel_0' cannot be read: no event class has the id 99")
+
+
+@pytest.mark.parametrize("bits", [8 * 2 * PAGE + 8, 2**60])
+def test_a_wrong_packet_size_loses_no_event(daemon, tmp_path, bits):
+    ctf = ticks()
+    stream = bytearray(b"".join(tick_packets(ctf, 0, 4)))
+    struct.pack_into("<Q", stream, 56, bits)
+    trace = daemon.open(ctf.write(tmp_path, stream))
+    assert trace.info["nbEvents"] == 40
+    assert trace.warnings["damaged_data"].endswith("'channel_0' has a packet whose size is wrong")
+
+
+def test_damage_leaves_the_running_thread_unknown(daemon, tmp_path):
+    ctf = kernel()
+    first = bytearray(ctf.packet(0, [switch(10, 0, 7), switch(20, 7, 8)]))
+    first[HEADER_BYTES + len(ctf.event(*switch(10, 0, 7)))] = 99
+    trace = daemon.open(ctf.write(tmp_path, first + ctf.packet(0, [(30, "sys_read", 3)])))
+    assert select(trace, "select name, tid from events") == [
+        ("sched_switch", 0), ("sys_read", None)]
+    assert list(trace.warnings) == ["damaged_data"]
+
+
+def test_a_whole_copy_of_a_packet_replaces_a_cut_one(daemon, tmp_path):
+    ctf = ticks()
+    packets = tick_packets(ctf, 0)
+    ctf.write(tmp_path / "snapshot-1", packets[0] + packets[1][:HEADER_BYTES + 35])
+    ctf.write(tmp_path / "snapshot-2", b"".join(packets[1:]))
+    assert daemon.open(tmp_path).info["nbEvents"] == 30
+
+
+def test_a_stream_of_another_trace_is_warned_of(daemon, tmp_path):
+    trace = daemon.open(ticks().write(tmp_path, *tick_packets(ticks(), 0, 1)))
+    assert "'channel_0' has the UUID of another trace" in trace.warnings["damaged_data"]
+
+
+def test_an_event_class_that_is_not_valid_spares_the_others(daemon, tmp_path):
+    ctf = Trace({"bad": "n:long", "tick": "n:int"})
+    ctf.write(tmp_path, b"".join(tick_packets(ctf, 0)))
+    (tmp_path / "metadata").write_bytes(
+        ctf.metadata_text().replace(b"size = 64; align = 8; signed = 1", b"size = none"))
+    trace = daemon.open(tmp_path)
+    assert trace.info["nbEvents"] == 30
+    assert "'size' must be a number" in trace.warnings["damaged_data"]
 
 
 def test_stray_files_and_damaged_indexes_do_no_harm(daemon, tmp_path):
@@ -296,13 +355,13 @@ def test_stray_files_and_damaged_indexes_do_no_harm(daemon, tmp_path):
     assert list(trace.warnings) == ["ignored_file"]
 
 
-@pytest.mark.parametrize("left", [2, 20, PAGE - 9])
-def test_another_tracers_cut_stream_gives_its_whole_packets(daemon, tmp_path, left):
+@pytest.mark.parametrize("left, events", [(2, 0), (20, 0), (PAGE - 9, 10)])
+def test_another_tracers_cut_stream_gives_every_whole_event(daemon, tmp_path, left, events):
     ctf = ticks(foreign=True)
     stream = b"".join(tick_packets(ctf, 0))[:2 * PAGE + left]
     trace = daemon.open(ctf.write(tmp_path, stream, b"".join(tick_packets(ctf, 1))))
-    assert trace.info["nbEvents"] == 50
-    assert trace.warnings["cut_short"].startswith(f"1, first at byte {2 * PAGE}:")
+    assert trace.info["nbEvents"] == 50 + events
+    assert trace.warnings["cut_short"].startswith(f"1, first at byte {2 * PAGE + left}:")
     assert "'channel_0'" in trace.warnings["cut_short"]
     assert (tmp_path / "channel_0").read_bytes() == stream
 
@@ -315,7 +374,7 @@ def test_cut_packets_with_no_magic_number_are_found_by_their_size(daemon, tmp_pa
         event { name = tick; fields := struct { u16 n; }; };""")
     (tmp_path / "stream").write_bytes((struct.pack("<3H10x", 128, 48, 7) * 4)[:-3])
     trace = daemon.open(tmp_path)
-    assert (trace.info["nbEvents"], "cut_short" in trace.warnings) == (3, True)
+    assert (trace.info["nbEvents"], "cut_short" in trace.warnings) == (4, True)
 
 
 def test_a_firmware_trace_cut_in_a_header_keeps_the_packets_before(daemon):
@@ -348,49 +407,6 @@ def test_bad_metadata_is_refused_alone_and_skipped_in_a_session(daemon, tmp_path
     trace = daemon.open(tmp_path)
     assert trace.info["nbEvents"] == 10
     assert "'bad/metadata'" in trace.warnings["damaged_data"]
-
-
-def test_ctf_2_is_read_with_babeltrace_2_1_and_otherwise_refused_by_name(daemon, tmp_path):
-    def number(role=None):
-        return {"type": "fixed-length-unsigned-integer", "length": 8, "byte-order": "little-endian",
-                **({"roles": [role]} if role else {})}
-
-    def structure(**members):
-        return {"type": "structure", "member-classes": [
-            {"name": name, "field-class": kind} for name, kind in members.items()]}
-
-    time = number("default-clock-timestamp")
-    (tmp_path / "stream").write_bytes(bytes([5, 50, 10, 7, 1, 2, 20, 8, 3, 4]))
-    (tmp_path / "metadata").write_text("".join("\x1e" + json.dumps(fragment) for fragment in [
-        {"type": "preamble", "version": 2},
-        {"type": "clock-class", "id": "c", "frequency": 10**9},
-        {"type": "data-stream-class", "default-clock-class-id": "c",
-         "packet-context-field-class": structure(
-             begin=time, end=number("packet-end-default-clock-timestamp")),
-         "event-record-header-field-class": structure(time=time)},
-        {"type": "event-record-class", "name": "tick", "payload-field-class": structure(
-            n=number(), blob={"type": "static-length-blob", "length": 2})}]))
-    if subprocess.run(["pkg-config", "--atleast-version=2.1", "babeltrace2"]).returncode:
-        reply = daemon.send("POST", "/traces", {"parameters": {"uri": str(tmp_path)}})
-        assert reply.status == 501 and "it is CTF 2" in reply.json["title"]
-    else:
-        assert cells(daemon.open(tmp_path), "Timestamp ns", "Contents") == [
-            ("10", "n=7, blob=[1,2]"), ("20", "n=8, blob=[3,4]")]
-
-
-@pytest.mark.parametrize("program, cause", [
-    (None, "'tracewell-ctf' is neither in"), ("kill -SEGV $$", "crashed with signal 11")])
-def test_a_reader_that_is_missing_or_crashes_fails_only_that_trace(
-        tmp_path, monkeypatch, program, cause):
-    monkeypatch.setattr("harness.BINARY", shutil.copy(BINARY, tmp_path))
-    if program:
-        (tmp_path / "tracewell-ctf").write_text(f"#!/bin/sh\n{program}\n")
-        (tmp_path / "tracewell-ctf").chmod(0o755)
-    ctf = ticks()
-    with Daemon(tmp_path / "data") as daemon:
-        assert cause in refusal(daemon, ctf.write(tmp_path / "trace", *tick_packets(ctf, 0, 1)))
-        assert daemon.open(DATA / "quirks/lost-events.txt").info["nbEvents"]
-    assert not list((tmp_path / "data").rglob("channel_0")), "the staged tree is removed"
 
 
 def test_an_impossible_clock_offset_is_left_out(daemon, tmp_path):

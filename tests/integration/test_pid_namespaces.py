@@ -3,11 +3,8 @@ import pytest
 
 import perfetto_packets as perfetto
 from ctf_writer import EPOCH_NS, UST_CONTEXT, Trace
-from harness import BINARY, DATA, FLAME_CHART
+from harness import DATA, FLAME_CHART
 from reading import select
-
-needs_ctf = pytest.mark.skipif(not BINARY.with_name("tracewell-ctf").exists(),
-                               reason="built without libbabeltrace2")
 
 ENTRY, EXIT = "lttng_ust_cyg_profile:func_entry", "lttng_ust_cyg_profile:func_exit"
 STATE, PID_NS = "lttng_statedump_process_state", "lttng_statedump_process_pid_ns"
@@ -71,7 +68,6 @@ STORIES = {
 }
 
 
-@needs_ctf
 @pytest.mark.parametrize("story", STORIES)
 def test_lttng_calls_are_on_the_hosts_threads(daemon, tmp_path, story):
     kernel, calls, ids = STORIES[story]
@@ -81,7 +77,6 @@ def test_lttng_calls_are_on_the_hosts_threads(daemon, tmp_path, story):
         (*each, call[1] - call[0]) for each, call in zip(ids, calls)]
 
 
-@needs_ctf
 def test_containers_of_one_image_are_told_apart_by_who_runs(daemon, tmp_path):
     write_kernel(tmp_path / "kernel", [
         switch(10, 1, 50), switch(25, 50, 60), switch(35, 60, 50), switch(50, 50, 60),
@@ -90,7 +85,6 @@ def test_containers_of_one_image_are_told_apart_by_who_runs(daemon, tmp_path):
     assert placed(daemon.open(tmp_path)) == [(50, 50, 20), (60, 60, 60)]
 
 
-@needs_ctf
 def test_a_thread_that_nothing_places_stays_apart(daemon, tmp_path):
     write_kernel(tmp_path / "kernel", [switch(100, 1, 0)])
     write_user(tmp_path / "ust", (20, 40, 1, 1))
@@ -99,19 +93,16 @@ def test_a_thread_that_nothing_places_stays_apart(daemon, tmp_path):
     assert select(trace, "select name from threads where tid = 1") == [("systemd",)]
 
 
-@needs_ctf
 def test_user_space_alone_keeps_its_namespaces_apart(daemon, tmp_path):
     write_user(tmp_path, (20, 40, 1, 1, NS), (30, 90, 1, 1, NS + 1))
     assert placed(daemon.open(tmp_path)) == [(1, 1, 20), (f"1 in {NS + 1}", f"1 in {NS + 1}", 60)]
 
 
-@needs_ctf
 def test_a_containers_first_thread_is_not_init(daemon):
     assert select(daemon.open(DATA / "reported/lttng-container"),
                   "select t.tid, t.name from calls join threads t using (utid)") == [(5000, "app")]
 
 
-@needs_ctf
 @pytest.mark.parametrize("story", [*STORIES][1:])
 def test_calls_of_another_trace_meet_the_hosts_thread(daemon, tmp_path, story):
     kernel, calls, ((_, tid),) = STORIES[story]

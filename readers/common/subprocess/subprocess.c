@@ -43,8 +43,6 @@ void tw_subprocess_close(void *reader)
     if (!subprocess)
         return;
     tw_child_destroy(subprocess->child);
-    if (subprocess->workspace.text[0])
-        tw_remove_tree(subprocess->workspace.text);
     tw_notes_free(&subprocess->notes);
     free(subprocess);
 }

@@ -9,8 +9,7 @@
 
 struct tw_subprocess {
     const struct tw_source *source;
-    struct tw_notes notes;    /* The format's own, found before the child starts. */
-    struct tw_path workspace; /* If set, a folder that is removed at the close. */
+    struct tw_notes notes; /* The format's own, found before the child starts. */
     struct tw_child *child;
     uint64_t records;
     int64_t last_ns;

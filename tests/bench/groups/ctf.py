@@ -1,4 +1,4 @@
-"""A trace recorded with LTTng-UST, against the library that decodes it doing nothing else."""
+"""A trace recorded with LTTng-UST, against Babeltrace decoding it and doing nothing else."""
 import os
 import subprocess
 from typing import Iterator
@@ -19,5 +19,5 @@ def record(bench: Bench) -> Trace:
 def figures(bench: Bench) -> Iterator[Figure]:
     trace = record(bench)
     ratio, peak_mb = bench.against_command(trace, "babeltrace2", "-o", "dummy", trace.path)
-    yield Figure("indexing / `babeltrace2 -o dummy`", ratio, 1.3)
+    yield Figure("indexing / `babeltrace2 -o dummy`", ratio, 0.4)
     yield Figure("peak memory, MB", peak_mb, 256)

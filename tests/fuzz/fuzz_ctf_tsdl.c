@@ -1,0 +1,9 @@
+/* CTF 1.8's metadata, plain or in packets. */
+#include "tests/fuzz/ctf_metadata.h"
+#include "tests/fuzz/harness.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    tw_fuzz_ctf_metadata(TW_STR(""), (struct tw_str){ (const char *)data, size });
+    return 0;
+}
