@@ -51,6 +51,9 @@ def describe(daemon):
         "traces": [pick(trace, "UUID", "name") for trace in daemon.call("GET", "/traces")],
         "uploads": [pick(each, "name", "size", "sha256")
                     for each in daemon.call("GET", "/uploads")],
+        "library": {kind: [pick(entry, "name", "added", "owner", "tags", "note")
+                           for entry in daemon.call("GET", "/library/" + kind)[kind]]
+                    for kind in ("traces", "experiments")},
         "marker sets": daemon.call("GET", user_data.MARKER_SETS),
         "experiments": {each["name"]: describe_experiment(daemon, each["UUID"])
                         for each in daemon.call("GET", "/experiments")}}))
@@ -60,6 +63,8 @@ def fill(daemon, sources):
     traces = [daemon.post("/traces", uri=str(path))["UUID"] for path in sources]
     kernel = user_data.add_experiment(daemon, traces[0], "vanished")
     daemon.post(kernel + "/bookmarks", name="slow \"part\"", start=2**60 + 1, end=2**60 + 3)
+    for route in (kernel, "/traces/" + traces[1]):
+        daemon.call("PATCH", "/library" + route, {"parameters": {"tags": ["é"], "note": route}})
     user_data.experiment_at(daemon, kernel)
     user_data.run_script(daemon, kernel)
     user_data.write_result(daemon, kernel)

@@ -1,7 +1,9 @@
 """The library: what is known of closed traces, searches, free names, and removal."""
+import contextlib
 import getpass
 import io
 import json
+import shutil
 import signal
 import tarfile
 import time
@@ -9,6 +11,7 @@ from urllib.parse import quote, urlencode
 
 import pytest
 
+from faults import DROPPED, FULL_DISK, KILL, NO_MEMORY, FaultyDaemon, spread
 from harness import DATA, Daemon, Experiment, command, paths_in
 
 CALLS = "SELECT t.name AS file, c.name FROM calls c JOIN traces t USING (trace) ORDER BY 1"
@@ -310,6 +313,35 @@ def test_a_purge_spares_an_upload_and_an_index_that_another_name_shares(own_daem
         "traces": 1, "uploads": 0}
     assert (names(daemon), upload_names(daemon)) == (["alias"], ["run"])
     assert len(paths_in(daemon.data, "index/*/events.*")) == 1
+
+
+@pytest.mark.parametrize("fault", [KILL, FULL_DISK, NO_MEMORY], ids=["kill", "disk", "memory"])
+def test_a_purge_that_is_cut_short_loses_nothing_that_stays(tmp_path, fault):
+    def rewind():
+        daemon.stop(signal.SIGKILL)
+        shutil.rmtree(daemon.data)
+        shutil.copytree(tmp_path / "before", daemon.data)
+        daemon.start()
+
+    def purge(*nth):
+        with daemon.fault(fault, *nth), contextlib.suppress(*DROPPED):
+            daemon.send("DELETE", going.route + "?purge=true")
+
+    with FaultyDaemon(tmp_path / "data") as daemon:
+        going, staying = stock(daemon, tmp_path)
+        daemon.stop()
+        shutil.copytree(daemon.data, tmp_path / "before")
+        daemon.start()
+        purge()
+        for nth in spread(daemon.plan.calls, 5):
+            rewind()
+            purge(nth)
+            daemon.restart(signal.SIGKILL)
+            assert rows(staying.wait()) == [["both", "both"]]
+            if "going" in names(daemon, "experiments"):
+                assert len(rows(going.wait())) == 3 and "own" in upload_names(daemon)
+            else:
+                assert names(daemon, sort="name") == ["both", "idle"]
 
 
 def test_remove_does_the_same_without_a_server(own_daemon, tmp_path):
