@@ -50,6 +50,8 @@ static bool is_space(char c)
 
 struct tw_str tw_str_trim(struct tw_str text)
 {
+    while (tw_str_take(&text, TW_STR("        "))) {
+    }
     while (text.size && is_space(text.data[0]))
         text = tw_str_skip(text, 1);
     while (text.size && is_space(text.data[text.size - 1]))

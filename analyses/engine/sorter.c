@@ -4,8 +4,9 @@
 
 #include "analyses/engine/merge.h"
 
-/* The last merge holds one decoded block of each stored run, so those blocks are small. */
-enum { RUN_BLOCK_EVENTS = 2048, RUN_BLOCK_BYTES = 1 << 18 };
+/* The last merge holds one decoded block of each stored run, so past the first few runs, which are
+ * all that most traces have, those blocks are small. */
+enum { LARGE_BLOCK_RUNS = 12, RUN_BLOCK_EVENTS = 2048, RUN_BLOCK_BYTES = 1 << 18 };
 enum { LEAST_SHARE = 4 };
 
 /* Stored runs are ordered by their numbers, and hold earlier events than any batch in memory. */
@@ -139,11 +140,6 @@ static bool admit_waiting(struct tw_sorter *sorter, struct tw_error *err)
     return true;
 }
 
-static bool has_later_runs(const struct tw_sorter *sorter)
-{
-    return sorter->run || sorter->waiting.count;
-}
-
 static bool take(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_error *err)
 {
     if (!tw_merge_has_events(&sorter->merge)) {
@@ -151,10 +147,10 @@ static bool take(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_err
         if (!admit_waiting(sorter, err))
             return false;
     }
-    bool is_scratch = has_later_runs(sorter);
+    bool is_small = sorter->run >= LARGE_BLOCK_RUNS;
 
-    if (!tw_merge_take(&sorter->merge, is_scratch ? RUN_BLOCK_EVENTS : TW_BATCH_EVENTS,
-                       is_scratch ? RUN_BLOCK_BYTES : TW_BATCH_BYTES, batch, err))
+    if (!tw_merge_take(&sorter->merge, is_small ? RUN_BLOCK_EVENTS : TW_BATCH_EVENTS,
+                       is_small ? RUN_BLOCK_BYTES : TW_BATCH_BYTES, batch, err))
         return false;
     sorter->taken_ns = tw_array_last(&batch->events)->ts_ns;
     release_ended(sorter);
@@ -178,7 +174,7 @@ enum tw_step tw_sorter_take(struct tw_sorter *sorter, struct tw_batch *batch, si
 bool tw_sorter_has_later_runs(struct tw_sorter *sorter)
 {
     pthread_mutex_lock(&sorter->lock);
-    bool has_them = has_later_runs(sorter);
+    bool has_them = sorter->run || sorter->waiting.count;
 
     pthread_mutex_unlock(&sorter->lock);
     return has_them;

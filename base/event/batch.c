@@ -27,6 +27,19 @@ bool tw_batch_check(const struct tw_batch *batch, struct tw_error *err)
            tw_notes_check(&batch->notes, err);
 }
 
+/* Two texts that take turns in one place would each be hashed every time. */
+tw_name tw_batch_find_constant(struct tw_batch *batch, const char *text, size_t place)
+{
+    struct tw_constant *first = &batch->constants[place], *second = &batch->constants[place ^ 1];
+
+    if (second->text == text)
+        return second->name;
+    if (first->text)
+        *second = *first;
+    *first = (struct tw_constant){ text, tw_batch_intern(batch, tw_str_of(text)) };
+    return first->name;
+}
+
 struct tw_event *tw_batch_add_untimed(struct tw_batch *batch, enum tw_event_kind kind)
 {
     struct tw_event *event = tw_batch_add(batch, TW_TIME_MIN, TW_NO_NAME);

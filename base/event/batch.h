@@ -10,6 +10,7 @@
 
 /* Where a producer that is free to choose should end a batch. */
 enum { TW_BATCH_EVENTS = 8192, TW_BATCH_BYTES = 1 << 20 };
+enum { TW_CONSTANT_BITS = 7 };
 
 struct tw_batch {
     TW_ARRAY(struct tw_event) events;
@@ -21,7 +22,7 @@ struct tw_batch {
     struct tw_constant {
         const char *text;
         tw_name name;
-    } constants[32];
+    } constants[1 << TW_CONSTANT_BITS];
 };
 
 void tw_batch_free(struct tw_batch *batch);
@@ -63,15 +64,17 @@ static inline tw_name tw_batch_intern(struct tw_batch *batch, struct tw_str text
     return tw_names_intern(&batch->names, text);
 }
 
+/* For tw_batch_constant(), when the text is not in the first of its places. */
+TW_RARE tw_name tw_batch_find_constant(struct tw_batch *batch, const char *text, size_t place);
+
 /* Interns text that lives and stays the same for ever, such as a literal, by its address. */
 static inline tw_name tw_batch_constant(struct tw_batch *batch, const char *text)
 {
-    struct tw_constant *known =
-        &batch->constants[(uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> 59];
+    size_t place = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TW_CONSTANT_BITS);
 
-    if (known->text != text)
-        *known = (struct tw_constant){ text, tw_batch_intern(batch, tw_str_of(text)) };
-    return known->name;
+    return TW_UNLIKELY(batch->constants[place].text != text)
+               ? tw_batch_find_constant(batch, text, place)
+               : batch->constants[place].name;
 }
 
 static inline struct tw_str tw_batch_text(const struct tw_batch *batch, tw_name name)

@@ -4,14 +4,17 @@
  *    the task                            the place                     the name
  *
  * Each is parsed the general way once, and from then on recognised by comparing its bytes. A phrase
- * is learned only from within one line, so a match never runs over a line's end. */
+ * is learned only from within one line, so a match never runs over a line's end. The bodies of
+ * switches and wakeups are then read field by field, and all others through known_bodies.h. */
 #include "readers/ftrace/fast_path.h"
 
 #ifdef __x86_64__
 
+#include "base/event/fields.h"
 #include "readers/common/input/digits.h"
 #include "readers/common/input/lines.h"
 #include "readers/common/linux/task_state.h"
+#include "readers/ftrace/known_bodies.h"
 #include "readers/ftrace/phrases.h"
 #include "readers/ftrace/prefix.h"
 #include "readers/ftrace/sched.h"
@@ -32,6 +35,7 @@ struct tw_ftrace_fast_path {
     struct tw_digit_constants digit_constants;
     tw_name switch_layout, wakeup_layout; /* Once they have been used. */
     struct tw_phrases tasks, words, places, names, states;
+    struct tw_known_bodies known_bodies;
 };
 
 /* The distance to the first `byte` among the next LANES, or else LANES. */
@@ -184,9 +188,16 @@ TW_INLINED const char *take_wakeup(struct tw_ftrace_fast_path *fast, const char 
     if (!take_text(&at, TW_STR("comm=")) ||
         !take_comm(fast, &at, TW_STR(" pid="), &event->task.comm) ||
         !take_number(fast, &at, &event->task.tid) || !take_text(&at, TW_STR(" prio=")) ||
-        !take_number(fast, &at, &event->task.prio) || !take_text(&at, TW_STR(" target_cpu=")) ||
+        !take_number(fast, &at, &event->task.prio))
+        return NULL;
+    const bool has_success = has_text(at, TW_STR(" success=1")); /* Before Linux 4.3. */
+
+    at += has_success ? strlen(" success=1") : 0;
+    if (!take_text(&at, TW_STR(" target_cpu=")) ||
         !take_number(fast, &at, &event->task.target_cpu) || !ends_before(at, next))
         return NULL;
+    if (has_success)
+        tw_fields_add_integer(fast->batch, TW_STR("success"), 1);
     event->kind = TW_EVENT_WAKEUP;
     event->layout = layout_named(fast, &fast->wakeup_layout, tw_wakeup_layout);
     return next;
@@ -359,7 +370,7 @@ TW_RARE static const char *take_any_body(struct tw_ftrace_fast_path *fast, struc
     memset(&event->slot, 0, sizeof event->slot);
     event->variant = 0;
     tw_str_take_blanks(&body);
-    *result = tw_ftrace_body_parse(fast->bodies, event, body);
+    *result = tw_known_bodies_parse(&fast->known_bodies, fast->bodies, event, body);
     if (*result == TW_BODY_MALFORMED)
         tw_notes_warn(&fast->batch->notes, TW_WARN_MALFORMED_EVENT, 1, TW_LINE(fast->batch->lines));
     return text.data;
@@ -434,6 +445,7 @@ struct tw_ftrace_fast_path *tw_ftrace_fast_path_create(struct tw_ftrace_bodies *
     tw_phrases_begin(&fast->places, SOME_BITS);
     tw_phrases_begin(&fast->names, SOME_BITS);
     tw_phrases_begin(&fast->states, SOME_BITS);
+    tw_known_bodies_begin(&fast->known_bodies);
     return fast;
 }
 

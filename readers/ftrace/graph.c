@@ -45,10 +45,12 @@ static struct tw_str without_comment_marks(struct tw_str text)
 /* The brace may be followed by a comment with the name, the result or both. */
 static void split_end(struct tw_str text, struct call *call)
 {
+    call->kind = TW_EVENT_CALL_END;
+    if (!text.size)
+        return;
     struct tw_str rest = call->remark = without_comment_marks(text);
     struct tw_str word = tw_str_take_until(&rest, ' ');
 
-    call->kind = TW_EVENT_CALL_END;
     if (!tw_str_find(text, TW_STR("/*")) || memchr(word.data, '=', word.size))
         return;
     call->name = word;
@@ -72,7 +74,7 @@ static bool split_begin(struct tw_str text, struct call *call)
         if (is_leaf || tw_str_take(&rest, TW_STR(") {"))) {
             call->kind = is_leaf ? TW_EVENT_CALL_COMPLETE : TW_EVENT_CALL_BEGIN;
             call->arguments = (struct tw_str){ text.data, at };
-            call->remark = without_comment_marks(rest);
+            call->remark = rest.size ? without_comment_marks(rest) : rest;
             return true;
         }
     }
@@ -93,6 +95,8 @@ bool tw_graph_call(struct tw_batch *batch, struct tw_event *event, struct tw_str
     struct call call = { .name = TW_STR_INIT("") };
     size_t width = text.size;
 
+    while (tw_str_take(&text, TW_STR("    "))) {
+    }
     tw_str_take_blanks(&text);
     size_t indent = width - text.size;
 

@@ -1,5 +1,6 @@
 #include "readers/funcgraph/columns.h"
 
+#include "base/hash.h"
 #include "readers/ftrace/graph.h"
 #include "readers/ftrace/prefix.h"
 
@@ -96,7 +97,8 @@ static bool is_interrupt_arrow(struct tw_str text)
     return tw_str_starts(text, TW_STR("=====")) || tw_str_starts(text, TW_STR("<===="));
 }
 
-struct tw_graph_line tw_graph_split(struct tw_str text)
+/* `*duration` becomes where that column begins, if the line has one. */
+static struct tw_graph_line split(struct tw_str text, const char **duration)
 {
     struct tw_graph_line line = { .task = { TW_STR_INIT(""), TW_NO_ID },
                                   .duration_ns = TW_GRAPH_NO_DURATION,
@@ -114,12 +116,111 @@ struct tw_graph_line tw_graph_split(struct tw_str text)
         line.text = rest;
     }
     if (next_column(line.text, &column, &rest) &&
-        (!column.size || tw_graph_duration(column, &line.duration_ns)))
+        (!column.size || tw_graph_duration(column, &line.duration_ns))) {
+        *duration = line.text.data;
         line.text = rest;
+    }
     line.has_columns = line.text.size < text.size;
     if (is_interrupt_arrow(tw_str_trim(line.text)))
         line.text.size = 0;
     return line;
+}
+
+struct tw_graph_line tw_graph_split(struct tw_str text)
+{
+    return split(text, &(const char *){ NULL });
+}
+
+static inline void take_spaces(struct tw_str *text)
+{
+    while (tw_str_take(text, TW_STR("    "))) {
+    }
+    while (tw_str_take_char(text, ' ')) {
+    }
+}
+
+/* "  30.658462 |" */
+static inline bool take_usual_time(struct tw_str *text, int64_t *ts_ns)
+{
+    struct tw_str rest = *text;
+
+    take_spaces(&rest);
+    if (!tw_take_seconds(&rest, ts_ns) || !tw_str_take(&rest, TW_STR(" |")) ||
+        text->size - rest.size > MAX_COLUMN_BYTES)
+        return false;
+    *text = rest;
+    return true;
+}
+
+/* " + 15.764 us   |" or only blanks, before text that is indented and no interrupt's arrow. */
+static inline bool take_usual_duration(struct tw_str *text, int64_t *duration_ns)
+{
+    enum { NS_PER_US = 1000 };
+    struct tw_str rest = *text;
+    int64_t micros, ns;
+
+    if (!tw_str_take_char(&rest, ' '))
+        return false;
+    bool has_mark = tw_str_take_char(&rest, '+') || tw_str_take_char(&rest, '!');
+
+    take_spaces(&rest);
+    *duration_ns = TW_GRAPH_NO_DURATION;
+    if (tw_str_take_digits(&rest, &micros)) {
+        const char *point = rest.data;
+
+        if (micros > INT32_MAX || !tw_str_take_char(&rest, '.') ||
+            !tw_str_take_digits(&rest, &ns) || rest.data != point + strlen(".000") ||
+            !tw_str_take(&rest, TW_STR(" us")))
+            return false;
+        *duration_ns = micros * NS_PER_US + ns;
+        take_spaces(&rest);
+    } else if (has_mark) {
+        return false;
+    }
+    if (text->size - rest.size >= MAX_COLUMN_BYTES || !tw_str_starts(rest, TW_STR("|  ")))
+        return false;
+    *text = rest = tw_str_skip(rest, 1);
+    take_spaces(&rest);
+    return rest.size && rest.data[0] > '=';
+}
+
+void tw_graph_split_usual(struct tw_graph_middles *middles, struct tw_str text,
+                          struct tw_graph_line *line)
+{
+    enum { CPU_BYTES = 8 };
+    struct tw_str rest = text;
+    const char *duration = NULL;
+
+    line->ts_ns = 0;
+    line->has_time = take_usual_time(&rest, &line->ts_ns);
+    if (rest.size < CPU_BYTES) {
+        *line = tw_graph_split(text);
+        return;
+    }
+    const struct tw_str start = rest;
+    /* With no time the CPU comes after one blank, and with it after about three. */
+    struct tw_graph_middle *middle =
+        &middles->cells[(tw_load32(rest.data + (line->has_time ? 1 : 0)) << 40) * TW_HASH_STABLE >>
+                        58];
+
+    if (middle->text.size && tw_str_take(&rest, middle->text) &&
+        take_usual_duration(&rest, &line->duration_ns)) {
+        line->task = middle->task;
+        line->cpu = middle->cpu;
+        line->flags = middle->flags;
+        line->has_columns = true;
+        line->text = rest;
+        return;
+    }
+    *line = split(text, &duration);
+    rest = start;
+    int16_t cpu;
+    int64_t duration_ns;
+    struct tw_str last = duration ? tw_str_between(duration, tw_str_end(text)) : TW_STR("");
+
+    if (take_cpu(&rest, &cpu) && take_usual_duration(&last, &duration_ns))
+        *middle = (struct tw_graph_middle){ tw_str_between(start.data, duration), line->task,
+                                            line->cpu, line->flags };
 }
 
 bool tw_graph_switch_parse(struct tw_str line, struct tw_graph_switch *change)

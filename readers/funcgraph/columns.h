@@ -24,6 +24,21 @@ struct tw_graph_line {
 /* Takes off whichever columns `text` begins with. */
 struct tw_graph_line tw_graph_split(struct tw_str text);
 
+/* What the last lines of some CPUs had between the time and the duration. It starts zeroed, and
+ * points into the text. */
+struct tw_graph_middles {
+    struct tw_graph_middle {
+        struct tw_str text;
+        struct tw_graph_task task;
+        int16_t cpu;
+        uint8_t flags;
+    } cells[64];
+};
+
+/* The same result, but faster for a line that repeats those columns. */
+void tw_graph_split_usual(struct tw_graph_middles *middles, struct tw_str text,
+                          struct tw_graph_line *line);
+
 /* " 2)  sh-118  =>  cat-152", which the kernel prints where a CPU's task changes. */
 struct tw_graph_switch {
     struct tw_graph_task prev, next;

@@ -12,6 +12,8 @@ enum {
 struct frame {
     int64_t start_ns, depth;
     tw_name function;
+    tw_name batch_name; /* The same in the batch numbered `batch`. */
+    uint64_t batch;
 };
 
 struct tw_graph_thread {
@@ -34,6 +36,7 @@ void tw_graph_stacks_free(struct tw_graph_stacks *stacks)
     free(stacks->threads.items);
     tw_map_free(&stacks->numbers);
     tw_names_free(&stacks->functions);
+    tw_name_map_free(&stacks->batch_names);
 }
 
 static struct tw_event *event_of(const struct fitting *fit)
@@ -127,11 +130,11 @@ static bool begin(const struct fitting *fit, struct tw_error *err)
     }
     if (++stacks->open_calls > MAX_OPEN_CALLS)
         return tw_fail(err, TW_ERR_LIMIT, "more than %d calls are open at once", MAX_OPEN_CALLS);
-    tw_name function =
-        tw_names_intern(&stacks->functions, tw_batch_text(fit->batch, event->call.name));
+    tw_name function = tw_name_map_get(&stacks->batch_names, event->call.name);
 
     return tw_array_push(&fit->thread->frames,
-                         (struct frame){ event->ts_ns, depth_of(fit), function }) ||
+                         (struct frame){ event->ts_ns, depth_of(fit), function, event->call.name,
+                                         stacks->batch }) ||
            tw_fail_memory(err);
 }
 
@@ -173,8 +176,10 @@ static void end(const struct fitting *fit)
         measured_ns = TW_MIN(measured_ns, event->ts_ns + PRINTED_STEP_NS - 1);
     event->ts_ns = TW_MAX(earliest_ns, measured_ns);
     if (!event->call.name)
-        event->call.name =
-            tw_batch_intern(fit->batch, tw_names_text(&fit->stacks->functions, frame.function));
+        event->call.name = frame.batch == fit->stacks->batch
+                               ? frame.batch_name
+                               : tw_batch_intern(fit->batch, tw_names_text(&fit->stacks->functions,
+                                                                           frame.function));
 }
 
 static bool fit_event(struct fitting *fit, struct tw_error *err)
@@ -205,6 +210,9 @@ bool tw_graph_stacks_fit(struct tw_graph_stacks *stacks, struct tw_batch *batch,
 {
     size_t count = batch->events.count;
 
+    stacks->batch++;
+    if (!tw_name_map_bind(&stacks->batch_names, &batch->names, &stacks->functions))
+        return tw_fail_memory(err);
     for (size_t i = 0; i < count && !stacks->has_begins; i++) {
         const struct tw_event *event = &batch->events.items[i];
 

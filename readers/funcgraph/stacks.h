@@ -17,6 +17,8 @@ struct tw_graph_stacks {
     struct tw_map numbers; /* A thread's place in `threads`, plus one. */
     TW_ARRAY(struct tw_graph_thread) threads;
     struct tw_names functions;
+    struct tw_name_map batch_names; /* To `functions`. */
+    uint64_t batch;                 /* How many have been fitted. */
 };
 
 void tw_graph_stacks_free(struct tw_graph_stacks *stacks);

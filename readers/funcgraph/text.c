@@ -7,6 +7,15 @@
 #include "readers/ftrace/text.h"
 #include "readers/funcgraph/columns.h"
 
+/* What lasts for one piece of text. */
+struct parser {
+    struct tw_graph_text *graph;
+    struct tw_ftrace_bodies bodies;
+    struct tw_graph_middles middles;
+    struct tw_str comm; /* Where the last name stood, which is `comm_name`. */
+    tw_name comm_name;
+};
+
 static void set_task(struct tw_graph_cpu *cpu, struct tw_graph_task task)
 {
     cpu->known = true;
@@ -15,12 +24,24 @@ static void set_task(struct tw_graph_cpu *cpu, struct tw_graph_task task)
     memcpy(cpu->comm, task.comm.data, cpu->comm_size);
 }
 
+/* Passes the lines that lack this byte, and takes the next. It is empty if there is none. */
+static struct tw_str take_line_with(struct tw_str *text, char byte)
+{
+    const char *found = memchr(text->data, byte, text->size);
+    const char *before = found ? memrchr(text->data, '\n', (size_t)(found - text->data)) : NULL;
+
+    if (before || !found)
+        *text = tw_str_between(found ? before + 1 : tw_str_end(*text), tw_str_end(*text));
+    return tw_take_line(text);
+}
+
 void tw_graph_text_foresee(struct tw_graph_text *graph, struct tw_str text)
 {
     while (text.size) {
         struct tw_graph_switch change;
 
-        if (tw_graph_switch_parse(tw_take_line(&text), &change) && !graph->cpus[change.cpu].known)
+        if (tw_graph_switch_parse(take_line_with(&text, '>'), &change) &&
+            !graph->cpus[change.cpu].known)
             set_task(&graph->cpus[change.cpu], change.prev);
     }
 }
@@ -34,16 +55,22 @@ static void name_after_cpu(struct tw_batch *batch, struct tw_event *event)
     tw_notes_warn(&batch->notes, TW_WARN_UNKNOWN_THREAD, 1, TW_LINE(batch->lines));
 }
 
-static void give_thread(const struct tw_graph_text *graph, struct tw_batch *batch,
-                        struct tw_event *event, struct tw_graph_task task)
+static void give_thread(struct parser *parser, struct tw_event *event, struct tw_graph_task task)
 {
+    const struct tw_graph_text *graph = parser->graph;
+    struct tw_batch *batch = parser->bodies.batch;
+
     if (task.tid == TW_NO_ID && event->cpu != TW_NO_CPU && graph->cpus[event->cpu].known) {
         const struct tw_graph_cpu *cpu = &graph->cpus[event->cpu];
 
         task = (struct tw_graph_task){ { cpu->comm, cpu->comm_size }, cpu->tid };
     }
     event->tid = task.tid;
-    event->comm = tw_batch_intern(batch, task.comm);
+    if (task.comm.data != parser->comm.data || task.comm.size != parser->comm.size) {
+        parser->comm = task.comm;
+        parser->comm_name = tw_batch_intern(batch, task.comm);
+    }
+    event->comm = parser->comm_name;
     if (task.tid == TW_NO_ID)
         name_after_cpu(batch, event);
 }
@@ -86,11 +113,12 @@ static void read_comment(struct tw_ftrace_bodies *bodies, struct tw_event *event
         tw_notes_warn(&batch->notes, TW_WARN_MALFORMED_EVENT, 1, TW_LINE(batch->lines));
 }
 
-static bool add_event(struct tw_graph_text *graph, struct tw_ftrace_bodies *bodies,
-                      const struct tw_graph_line *line)
+/* `text` is the line's, trimmed. */
+static bool add_event(struct parser *parser, const struct tw_graph_line *line, struct tw_str text)
 {
+    struct tw_graph_text *graph = parser->graph;
+    struct tw_ftrace_bodies *bodies = &parser->bodies;
     struct tw_batch *batch = bodies->batch;
-    struct tw_str text = tw_str_trim(line->text);
     size_t count = batch->events.count;
     struct tw_event *event = tw_batch_add(batch, line->has_time ? line->ts_ns : 0, TW_NO_NAME);
     bool is_comment = tw_str_take(&text, TW_STR("/*"));
@@ -101,7 +129,7 @@ static bool add_event(struct tw_graph_text *graph, struct tw_ftrace_bodies *bodi
         batch->events.count = count;
         return false;
     }
-    give_thread(graph, batch, event, line->task);
+    give_thread(parser, event, line->task);
     graph->in_comment = is_comment && !drop_comment_end(&text);
     if (is_comment)
         read_comment(bodies, event, text);
@@ -115,10 +143,13 @@ static bool add_event(struct tw_graph_text *graph, struct tw_ftrace_bodies *bodi
     return true;
 }
 
-static void read_line(struct tw_graph_text *graph, struct tw_ftrace_bodies *bodies,
-                      struct tw_str text)
+static void read_line(struct parser *parser, struct tw_str text)
 {
-    struct tw_graph_line line = tw_graph_split(text);
+    struct tw_graph_text *graph = parser->graph;
+    struct tw_ftrace_bodies *bodies = &parser->bodies;
+    struct tw_graph_line line;
+
+    tw_graph_split_usual(&parser->middles, text, &line);
     struct tw_str trimmed = tw_str_trim(line.text);
     struct tw_graph_switch change;
 
@@ -128,23 +159,25 @@ static void read_line(struct tw_graph_text *graph, struct tw_ftrace_bodies *bodi
         return;
     }
     if (!trimmed.size || tw_str_starts(trimmed, TW_STR("-----")) ||
-        (line.has_time == graph->has_times && add_event(graph, bodies, &line)))
+        (line.has_time == graph->has_times && add_event(parser, &line, trimmed)))
         return;
-    if (tw_graph_switch_parse(text, &change))
-        set_task(&graph->cpus[change.cpu], change.next);
-    else
+    if (!tw_graph_switch_parse(text, &change)) {
         tw_ftrace_read_notice(bodies->batch, text);
+        return;
+    }
+    set_task(&graph->cpus[change.cpu], change.next);
+    parser->comm.data = NULL; /* Another name may now stand there. */
 }
 
 void tw_graph_text_parse(struct tw_graph_text *graph, struct tw_str text, struct tw_batch *batch)
 {
-    struct tw_ftrace_bodies bodies = { .batch = batch };
+    struct parser parser = { graph, { .batch = batch } };
 
     graph->in_comment = false;
     for (struct tw_str rest = text; rest.size;) {
         batch->lines++;
-        read_line(graph, &bodies, tw_take_line(&rest));
+        read_line(&parser, tw_take_line(&rest));
     }
     tw_warn_if_cut(batch, text);
-    tw_ftrace_bodies_free(&bodies);
+    tw_ftrace_bodies_free(&parser.bodies);
 }

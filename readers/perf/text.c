@@ -8,6 +8,19 @@
 #include "readers/perf/frames.h"
 #include "readers/perf/measures.h"
 
+enum { LINE_BITS = 11, HASHED_BYTES = 25 };
+
+struct frame {
+    struct tw_perf_frame place;
+    size_t name_at, name_size; /* In the parser's `names`. */
+};
+
+/* A line of a stack, with its line end. A few of them make up nearly all of the text. */
+struct known_line {
+    struct tw_str text;
+    struct frame frame;
+};
+
 struct parser {
     struct tw_ftrace_bodies bodies;
     struct tw_batch *batch;
@@ -15,27 +28,37 @@ struct parser {
     struct tw_perf_columns columns;
     struct tw_str counter;
     struct tw_perf_record record;
-    bool in_record;                        /* The batch's last event may still get frames. */
-    bool has_tabs;                         /* Its frames are indented with tabs, as perf does. */
-    TW_ARRAY(struct tw_perf_frame) frames; /* Innermost first. */
+    bool in_record;                /* The batch's last event may still get frames. */
+    bool has_tabs;                 /* Its frames are indented with tabs, as perf does. */
+    TW_ARRAY(struct frame) frames; /* Innermost first. */
+    struct tw_buffer names;
+    TW_ARRAY(struct known_line) lines;
+    uint32_t cells[1 << LINE_BITS]; /* By a hash: a place in `lines`, plus one. */
     struct tw_buffer stack;
     struct tw_buffer continued; /* Its further lines that are no frames. */
 };
 
-static void add_frame(struct parser *parser, struct tw_perf_frame frame)
+static void add_frame(struct parser *parser, struct tw_perf_frame place)
 {
-    parser->batch->fields.failed |= !tw_array_push(&parser->frames, frame);
+    const size_t at = parser->names.size;
+
+    tw_perf_frame_name(&place, &parser->names);
+    parser->batch->fields.failed |=
+        !tw_array_push(&parser->frames, (struct frame){ place, at, parser->names.size - at });
 }
 
 static struct tw_str join_stack(struct parser *parser)
 {
     parser->stack.size = 0;
     for (size_t i = parser->frames.count; i-- > 0;) {
-        tw_perf_frame_name(&parser->frames.items[i], &parser->stack);
+        const struct frame *frame = &parser->frames.items[i];
+
+        tw_buffer_add(&parser->stack, tw_buffer_str(&parser->names).data + frame->name_at,
+                      frame->name_size);
         if (i)
             tw_buffer_add_byte(&parser->stack, '\n');
     }
-    parser->batch->fields.failed |= parser->stack.failed;
+    parser->batch->fields.failed |= parser->stack.failed || parser->names.failed;
     return tw_buffer_str(&parser->stack);
 }
 
@@ -73,7 +96,7 @@ static void end_sample(struct parser *parser)
     tw_add_key_values(batch, place.before);
     if (place.after.size)
         tw_fields_add_text(batch, TW_STR("after"), place.after);
-    struct tw_perf_frame top = parser->frames.items[0];
+    struct tw_perf_frame top = parser->frames.items[0].place;
 
     event->sample.stack = tw_batch_intern(batch, join_stack(parser));
     event->layout = tw_batch_constant(batch, record->period ? "period=n0 stack=s0" : "stack=s0");
@@ -242,14 +265,12 @@ static bool read_continuation(struct parser *parser, struct tw_str line)
     return true;
 }
 
-static void read_line(struct parser *parser, struct tw_str line)
+static void read_other_line(struct parser *parser, struct tw_str line)
 {
     struct tw_perf_record record;
     /* With no time or tid, such a line could pass for a record. */
     bool follows_stack = parser->has_tabs && !parser->columns.has_time && !parser->columns.has_tid;
 
-    if (tw_str_starts(line, TW_STR("\t")) && read_frame(parser, line))
-        return;
     if (!tw_str_trim(line).size) {
         end_record(parser);
     } else if (tw_str_take(&line, TW_STR("#"))) {
@@ -265,6 +286,45 @@ static void read_line(struct parser *parser, struct tw_str line)
     }
 }
 
+/* By the end of the line's address, and the start of its symbol. */
+static uint32_t *cell_of(struct parser *parser, const char *line)
+{
+    uint64_t hash =
+        tw_load64(line + HASHED_BYTES - 16) * TW_HASH_STABLE + tw_load64(line + HASHED_BYTES - 8);
+
+    return &parser->cells[hash * TW_HASH_STABLE >> (64 - LINE_BITS)];
+}
+
+static void learn_line(struct parser *parser, uint32_t *cell, struct tw_str text)
+{
+    if (!*cell && tw_array_extend(&parser->lines, parser->lines.count + 1))
+        *cell = (uint32_t)parser->lines.count;
+    if (*cell)
+        parser->lines.items[*cell - 1] =
+            (struct known_line){ text, *tw_array_last(&parser->frames) };
+}
+
+static void read_line(struct parser *parser, struct tw_str *rest)
+{
+    const char *start = rest->data;
+    uint32_t *cell = *start == '\t' && parser->in_record && rest->size >= HASHED_BYTES
+                         ? cell_of(parser, start)
+                         : NULL;
+
+    if (cell && *cell && tw_str_take(rest, parser->lines.items[*cell - 1].text)) {
+        parser->has_tabs = true;
+        parser->batch->fields.failed |=
+            !tw_array_push(&parser->frames, parser->lines.items[*cell - 1].frame);
+        return;
+    }
+    struct tw_str line = tw_take_line(rest);
+
+    if (*start != '\t' || !read_frame(parser, line))
+        read_other_line(parser, line);
+    else if (cell && rest->size && parser->frames.count)
+        learn_line(parser, cell, tw_str_between(start, rest->data));
+}
+
 void tw_perf_text_parse(const struct tw_chunk *chunk, struct tw_perf_columns columns,
                         struct tw_str counter, struct tw_batch *batch)
 {
@@ -277,12 +337,14 @@ void tw_perf_text_parse(const struct tw_chunk *chunk, struct tw_perf_columns col
 
     for (struct tw_str rest = text; rest.size;) {
         batch->lines++;
-        read_line(&parser, tw_take_line(&rest));
+        read_line(&parser, &rest);
     }
     end_record(&parser);
     tw_warn_if_cut(batch, text);
     tw_ftrace_bodies_free(&parser.bodies);
     tw_buffer_free(&parser.stack);
     tw_buffer_free(&parser.continued);
+    tw_buffer_free(&parser.names);
+    free(parser.lines.items);
     free(parser.frames.items);
 }

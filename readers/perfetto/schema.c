@@ -230,8 +230,13 @@ struct tw_str tw_describe_location(struct tw_perfetto *in, uint64_t id)
     return tw_str_trim(tw_buffer_str(&in->text));
 }
 
-static inline struct tw_field number_field(struct tw_perfetto *in, struct tw_schema_field known,
-                                           uint64_t value)
+static inline bool is_plain_integer(char type, uint64_t value)
+{
+    return type == 'i' || (!type && value <= INT64_MAX);
+}
+
+static struct tw_field number_field(struct tw_perfetto *in, struct tw_schema_field known,
+                                    uint64_t value)
 {
     const struct tw_interned *symbol =
         known.type == 'k' ? tw_sequence_find(in->sequence, TW_INTERNED_KERNEL_SYMBOL, value) : NULL;
@@ -305,6 +310,10 @@ void tw_add_message_fields(struct tw_perfetto *in, const struct tw_schema *schem
         } else if (wire.type == TW_WIRE_BYTES) {
             tw_layout_put(in->layouts, in->batch, event, free,
                           &(struct tw_field){ known.name, TW_FIELD_TEXT, .text = wire.bytes });
+        } else if (is_plain_integer(known.type, wire.value) && !in->first_id) {
+            if (!tw_layout_put_integer(in->layouts, in->batch, event, free, known.name,
+                                       (int64_t)wire.value))
+                tw_fields_add_integer(in->batch, known.name, (int64_t)wire.value);
         } else if (known.type == 'l') {
             add_location(in, event, known.name, wire.value, free);
         } else {

@@ -45,7 +45,7 @@ static bool is_next_record(struct tw_uftrace *in, const char *bytes, bool is_exp
                            struct tw_error *err)
 {
     struct record record = decode(in, bytes);
-    int64_t last_ns = in->task->records.end_ns;
+    int64_t last_ns = in->file->task->records.end_ns;
 
     if (!record.is_valid || record.type == LOST)
         return record.is_valid && is_expected;
@@ -55,79 +55,87 @@ static bool is_next_record(struct tw_uftrace *in, const char *bytes, bool is_exp
         return true;
     if (record.type == EVENT)
         return record.address >= FIRST_BUILT_IN_EVENT && record.address < 2 * FIRST_USER_EVENT;
-    return tw_uftrace_function_at(&in->tasks, &in->view, record.address, err) ||
-           (in->stack.count && record.depth <= tw_array_last(&in->stack)->depth + 1 &&
-            record.address >> 24 == tw_array_last(&in->stack)->address >> 24);
+    return tw_uftrace_function_at(&in->tasks, &in->file->view, record.address, err) ||
+           (in->file->stack.count && record.depth <= tw_array_last(&in->file->stack)->depth + 1 &&
+            record.address >> 24 == tw_array_last(&in->file->stack)->address >> 24);
 }
 
-static struct tw_event *add_event(struct tw_uftrace *in, int64_t ts_ns, const char *name)
+static inline struct tw_event *add_event(struct tw_uftrace *in, int64_t ts_ns, const char *name)
 {
     struct tw_event *event = tw_batch_add(in->batch, ts_ns, tw_batch_constant(in->batch, name));
 
-    event->tid = in->number;
-    event->pid = in->task->pid;
+    event->tid = in->file->number;
+    event->pid = in->file->task->pid;
     return event;
 }
 
 /* Ends the calls deeper than `depth` at the thread's last record, and tells how many they were. */
-static size_t unwind_to(struct tw_uftrace *in, int64_t depth)
+static inline size_t unwind_to(struct tw_uftrace *in, int64_t depth)
 {
     size_t count = 0;
 
-    for (; in->stack.count && tw_array_last(&in->stack)->depth > depth; count++) {
-        struct tw_event *event = add_event(in, in->task->records.end_ns, "exit");
+    for (; in->file->stack.count && tw_array_last(&in->file->stack)->depth > depth; count++) {
+        struct tw_event *event = add_event(in, in->file->task->records.end_ns, "exit");
 
         event->kind = TW_EVENT_CALL_END;
         event->flags = TW_EVENT_DERIVED;
-        in->stack.count--;
+        in->file->stack.count--;
     }
     return count;
 }
 
 /* An exec ends all calls of the program before. */
-static void follow_view(struct tw_uftrace *in, int64_t ts_ns)
+TW_RARE static void follow_view(struct tw_uftrace *in, int64_t ts_ns)
 {
-    uint32_t session = in->view.session;
+    uint32_t session = in->file->view.session;
 
-    in->view = tw_uftrace_view_at(&in->tasks, in->task->pid, ts_ns);
-    if (in->view.session == session)
+    in->file->view = tw_uftrace_view_at(&in->tasks, in->file->task->pid, ts_ns);
+    if (in->file->view.session == session)
         return;
-    in->task->records.end_ns = ts_ns;
+    in->file->task->records.end_ns = ts_ns;
     unwind_to(in, INT64_MIN);
     struct tw_event *event = add_event(in, ts_ns, "session");
 
     event->flags = TW_EVENT_DERIVED;
-    event->comm = tw_batch_intern(in->batch, in->view.program);
+    event->comm = tw_batch_intern(in->batch, in->file->view.program);
 }
 
 /* A record has only the depth's low bits. */
 static int64_t full_depth(const struct tw_uftrace *in, const struct record *record)
 {
-    int64_t top = in->stack.count ? tw_array_last(&in->stack)->depth : 0;
+    int64_t top = in->file->stack.count ? tw_array_last(&in->file->stack)->depth : 0;
 
     if (top < DEPTH_RANGE - 1)
         return record->depth;
     return top + 1 - (top + 1 - record->depth) % DEPTH_RANGE;
 }
 
-/* Depths show which calls never returned, because of a longjmp or lost records.
- * False for an exit whose entry was not seen. */
-static bool follow_stack(struct tw_uftrace *in, const struct record *record, int64_t depth)
+/* Depths show which calls never returned, because of a longjmp or lost records. This ends those
+ * that the record shows, and tells whether it is the exit of the call that is then on top. */
+static inline bool end_lost_calls(struct tw_uftrace *in, const struct record *record, int64_t depth)
 {
+    const struct tw_uftrace_file *file = in->file;
     size_t missing = unwind_to(in, record->type == ENTRY ? depth - 1 : depth);
-    bool returns = record->type == EXIT && in->stack.count &&
-                   tw_array_last(&in->stack)->depth == depth &&
-                   tw_array_last(&in->stack)->address == record->address;
+    bool returns = record->type == EXIT && file->stack.count &&
+                   tw_array_last(&file->stack)->depth == depth &&
+                   tw_array_last(&file->stack)->address == record->address;
 
-    if (returns)
-        in->stack.count--;
-    else
+    if (!returns)
         missing += unwind_to(in, depth - 1);
     if (missing)
         tw_notes_warn(&in->batch->notes, TW_WARN_MISSING_END, missing,
-                      TW_TIME(in->task->records.end_ns));
+                      TW_TIME(file->task->records.end_ns));
+    return returns;
+}
+
+/* False for an exit whose entry was not seen. */
+static bool follow_stack(struct tw_uftrace *in, const struct record *record, int64_t depth)
+{
+    bool returns = end_lost_calls(in, record, depth);
+
+    in->file->stack.count -= returns;
     /* A forked child returns from calls that its parent made. */
-    if (record->type == EXIT && !returns && (in->stack.count || !in->task->fork_ns))
+    if (record->type == EXIT && !returns && (in->file->stack.count || !in->file->task->fork_ns))
         tw_notes_warn(&in->batch->notes, TW_WARN_UNMATCHED_END, 1, TW_TIME(record->ts_ns));
     return returns || record->type == ENTRY;
 }
@@ -169,15 +177,15 @@ static bool add_call(struct tw_uftrace *in, const struct record *record,
         return true;
     if (depth > MAX_DEPTH)
         return tw_fail(err, TW_ERR_LIMIT, "a thread has more than %d nested calls", MAX_DEPTH);
-    return tw_array_push(&in->stack, (struct tw_uftrace_frame){ record->address, depth }) ||
+    return tw_array_push(&in->file->stack, (struct tw_uftrace_frame){ record->address, depth }) ||
            tw_fail_memory(err);
 }
 
 /* The specs are trusted if a valid record follows where they say that the values end. Otherwise, as
  * for a C++ name that no spec matches, the values run up to the next thing that looks like a
  * record. */
-static size_t add_values(struct tw_uftrace *in, struct tw_str specs, struct tw_str bytes,
-                         struct tw_error *err)
+TW_RARE static size_t add_values(struct tw_uftrace *in, struct tw_str specs, struct tw_str bytes,
+                                 struct tw_error *err)
 {
     size_t size = tw_uftrace_read_values(&in->folder, specs, bytes, NULL);
 
@@ -225,7 +233,8 @@ static tw_name name_of_event(struct tw_uftrace *in, uint64_t id)
 }
 
 /* An event's data has a length before it. Returns how many bytes they take. */
-static size_t add_instant(struct tw_uftrace *in, const struct record *record, struct tw_str bytes)
+TW_RARE static size_t add_instant(struct tw_uftrace *in, const struct record *record,
+                                  struct tw_str bytes)
 {
     enum { LENGTH_BYTES = 2 };
     struct tw_event *event = add_event(in, record->ts_ns, "event");
@@ -250,15 +259,15 @@ static size_t add_instant(struct tw_uftrace *in, const struct record *record, st
 static bool add_record(struct tw_uftrace *in, const struct record *record, struct tw_str after,
                        size_t *size, struct tw_error *err)
 {
-    struct tw_range *times = &in->task->records;
+    struct tw_range *times = &in->file->task->records;
     struct tw_uftrace_function *function = NULL;
 
-    if (record->ts_ns >= in->view.until_ns)
+    if (record->ts_ns >= in->file->view.until_ns)
         follow_view(in, record->ts_ns);
     if (record->type == EVENT) {
         *size += add_instant(in, record, after);
     } else {
-        function = tw_uftrace_function_at(&in->tasks, &in->view, record->address, err);
+        function = tw_uftrace_function_at(&in->tasks, &in->file->view, record->address, err);
         if (err->code || !add_call(in, record, function, err))
             return false;
     }
@@ -271,32 +280,35 @@ static bool add_record(struct tw_uftrace *in, const struct record *record, struc
     return !err->code;
 }
 
-static bool skip_damage(struct tw_uftrace *in, struct tw_error *err)
+TW_RARE static bool skip_damage(struct tw_uftrace *in, struct tw_error *err)
 {
     struct tw_str bytes = TW_STR("");
 
-    tw_uftrace_warn(&in->stream, in->batch, TW_WARN_DAMAGED_RECORD);
+    tw_uftrace_warn(&in->file->stream, in->batch, TW_WARN_DAMAGED_RECORD);
     do {
-        tw_uftrace_consume(&in->stream, ALIGNMENT);
-        if (!tw_go_on(in->cancel, err) || !tw_uftrace_peek(&in->stream, RECORD_BYTES, &bytes, err))
+        tw_uftrace_consume(&in->file->stream, ALIGNMENT);
+        if (!tw_go_on(in->cancel, err) ||
+            !tw_uftrace_peek(&in->file->stream, RECORD_BYTES, &bytes, err))
             return false;
     } while (bytes.size >= RECORD_BYTES && !is_next_record(in, bytes.data, false, err));
     if (bytes.size < RECORD_BYTES)
-        tw_uftrace_consume(&in->stream, bytes.size);
+        tw_uftrace_consume(&in->file->stream, bytes.size);
     return !err->code;
 }
 
-enum tw_step tw_uftrace_read_calls(struct tw_uftrace *in, struct tw_error *err)
+TW_HOT enum tw_step tw_uftrace_read_calls(struct tw_uftrace *in, int64_t until_ns,
+                                          struct tw_error *err)
 {
     const size_t window = 2 * RECORD_BYTES + MAX_VALUES_BYTES;
 
     while (!tw_batch_is_full(in->batch)) {
         struct tw_str bytes;
 
-        if (!tw_uftrace_peek(&in->stream, window, &bytes, err))
+        if (!tw_uftrace_peek(&in->file->stream, window, &bytes, err))
             return TW_STEP_FAILED;
         if (bytes.size < RECORD_BYTES) {
-            in->task->open_calls = in->stack.count;
+            in->file->task->has_more_records = false;
+            in->file->task->open_calls = in->file->stack.count;
             return tw_uftrace_end_file(in, bytes.size);
         }
         struct record record = decode(in, bytes.data);
@@ -309,13 +321,20 @@ enum tw_step tw_uftrace_read_calls(struct tw_uftrace *in, struct tw_error *err)
                 return TW_STEP_FAILED;
             continue;
         }
+        if (record.type != LOST && tw_uftrace_must_wait(in, record.ts_ns, until_ns)) {
+            /* Their ends belong at the last record's time, which other threads are about to pass.
+             */
+            if (record.type != EVENT && record.ts_ns < in->file->view.until_ns)
+                end_lost_calls(in, &record, full_depth(in, &record));
+            break;
+        }
         if (record.type == LOST)
             tw_add_lost_events(in->batch, TW_NO_CPU, (int64_t)record.address,
-                               TW_TIME(TW_MAX(in->task->records.end_ns, 0)))
+                               TW_TIME(TW_MAX(in->file->task->records.end_ns, 0)))
                 ->variant = TW_LOST_OTHER;
         else if (!add_record(in, &record, after, &size, err))
             return TW_STEP_FAILED;
-        tw_uftrace_consume(&in->stream, size);
+        tw_uftrace_consume(&in->file->stream, size);
     }
     return TW_STEP_ITEM;
 }

@@ -123,24 +123,18 @@ struct tw_str tw_uftrace_value(struct tw_str text, const char *key)
     return value;
 }
 
-bool tw_uftrace_peek(struct tw_uftrace_stream *stream, size_t size, struct tw_str *bytes,
-                     struct tw_error *err)
+bool tw_uftrace_refill(struct tw_uftrace_stream *stream, size_t size, struct tw_error *err)
 {
     struct tw_buffer *window = &stream->window;
     size_t held = window->size - stream->at;
 
-    if (held < size && stream->offset + held < stream->size) {
-        if (held)
-            memmove(window->data, window->data + stream->at, held);
-        window->size = held;
-        stream->at = 0;
-        if (!read_more(stream->fd, stream->name,
-                       (size_t)TW_MIN(size + STEP_BYTES, stream->size - stream->offset - held),
-                       window, err))
-            return false;
-    }
-    *bytes = tw_str_skip(tw_buffer_str(window), stream->at);
-    return true;
+    if (held)
+        memmove(window->data, window->data + stream->at, held);
+    window->size = held;
+    stream->at = 0;
+    return read_more(stream->fd, stream->name,
+                     (size_t)TW_MIN(size + STEP_BYTES, stream->size - stream->offset - held),
+                     window, err);
 }
 
 void tw_uftrace_warn(const struct tw_uftrace_stream *stream, struct tw_batch *batch,

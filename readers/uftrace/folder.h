@@ -55,9 +55,22 @@ struct tw_uftrace_stream {
     uint64_t offset, size; /* Of the first byte not consumed, and of the file. */
 };
 
+/* For tw_uftrace_peek(). */
+TW_NODISCARD bool tw_uftrace_refill(struct tw_uftrace_stream *stream, size_t size,
+                                    struct tw_error *err);
+
 /* Gives the bytes not consumed: at least `size`, unless the file ends first. */
-TW_NODISCARD bool tw_uftrace_peek(struct tw_uftrace_stream *stream, size_t size,
-                                  struct tw_str *bytes, struct tw_error *err);
+TW_NODISCARD static inline bool tw_uftrace_peek(struct tw_uftrace_stream *stream, size_t size,
+                                                struct tw_str *bytes, struct tw_error *err)
+{
+    size_t held = stream->window.size - stream->at;
+
+    if (held < size && stream->offset + held < stream->size &&
+        !tw_uftrace_refill(stream, size, err))
+        return false;
+    *bytes = tw_str_skip(tw_buffer_str(&stream->window), stream->at);
+    return true;
+}
 
 static inline void tw_uftrace_consume(struct tw_uftrace_stream *stream, size_t size)
 {

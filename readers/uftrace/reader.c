@@ -1,4 +1,5 @@
-/* The data files are read one after another, and the engine puts their events in order. */
+/* The data files are read side by side, so that events come in time order and need no sorting. Past
+ * MOST_OPEN_FILES, one is opened only when another has ended, and the engine sorts. */
 #include "readers/uftrace/reader.h"
 
 #include <dirent.h>
@@ -13,16 +14,21 @@ static const struct tw_calls_identity calls = {
     "org.eclipse.tracecompass.incubator.uftrace.analysis.callstack", "Callstack"
 };
 
+enum { MOST_OPEN_FILES = 96 };
+
 struct data_file {
     int64_t number;
     uint64_t size;
     bool is_scheduling;
+    struct tw_uftrace_file *reading; /* While it is open. */
 };
 
 struct reader {
     const struct tw_source *source;
     TW_ARRAY(struct data_file) files;
     size_t files_opened;
+    struct data_file *open[MOST_OPEN_FILES]; /* By their next times, and then as in `files`. */
+    size_t open_count;
     bool has_extern_file;
     uint64_t total_bytes, done_bytes;
     struct tw_uftrace in;
@@ -59,7 +65,7 @@ static bool list_files(struct reader *reader, struct tw_error *err)
     if (!listing)
         return tw_fail_errno(err, TW_ERR_UNREADABLE, "cannot list '%s'", reader->source->path);
     for (const struct dirent *entry; ok && (entry = readdir(listing));) {
-        struct data_file file;
+        struct data_file file = { 0 };
         struct stat status;
 
         reader->has_extern_file |= !strcmp(entry->d_name, "extern.dat");
@@ -79,18 +85,35 @@ static bool list_files(struct reader *reader, struct tw_error *err)
                           reader->source->path));
 }
 
+/* All at once, since adding one moves the others. */
+static bool add_tasks(struct reader *reader, struct tw_error *err)
+{
+    for (size_t i = 0; i < reader->files.count && !reader->files.items[i].is_scheduling; i++) {
+        if (!tw_uftrace_task_for(&reader->in.tasks, reader->files.items[i].number, err))
+            return false;
+    }
+    return true;
+}
+
+static void close_file(struct data_file *file)
+{
+    tw_close(file->reading->stream.fd);
+    tw_buffer_free(&file->reading->stream.window);
+    free(file->reading->stack.items);
+    free(file->reading);
+}
+
 static void close_folder(void *state)
 {
     struct reader *reader = state;
     struct tw_uftrace *in = &reader->in;
 
-    tw_close(in->stream.fd);
-    tw_buffer_free(&in->stream.window);
+    for (size_t i = 0; i < reader->open_count; i++)
+        close_file(reader->open[i]);
     tw_buffer_free(&in->event_names);
     tw_uftrace_specs_free(&in->specs);
     tw_uftrace_tasks_free(&in->tasks);
     tw_uftrace_folder_free(&in->folder);
-    free(in->stack.items);
     free(reader->files.items);
     free(reader);
 }
@@ -105,9 +128,8 @@ static void *open_folder(const struct tw_source *source, struct tw_error *err)
 
     reader->source = source;
     in->cancel = source->cancel;
-    in->stream.fd = -1;
     if (tw_uftrace_folder_open(&in->folder, source->path, err) && list_files(reader, err) &&
-        tw_uftrace_tasks_load(&in->tasks, &in->folder, err) &&
+        tw_uftrace_tasks_load(&in->tasks, &in->folder, err) && add_tasks(reader, err) &&
         tw_uftrace_read_text(&in->folder, TW_STR("events.txt"), "", &in->event_names, err)) {
         in->specs = tw_uftrace_specs_from(in->folder.info);
         in->event_names.size = TW_MIN(in->event_names.size, TW_KIB(64)); /* It is searched often. */
@@ -142,47 +164,87 @@ static void describe(const struct reader *reader)
         tw_notes_warn(&in->batch->notes, TW_WARN_EXTERNAL_RECORDS, 1, TW_BYTE(0));
 }
 
-static bool open_next_file(struct reader *reader, struct tw_error *err)
+static bool comes_first(const struct data_file *a, const struct data_file *b)
 {
-    const struct data_file *file = &reader->files.items[reader->files_opened++];
-    struct tw_uftrace *in = &reader->in;
-    struct tw_uftrace_stream *stream = &in->stream;
-    struct tw_path path;
-
-    *stream = (struct tw_uftrace_stream){ .fd = -1, .window = stream->window, .size = file->size };
-    stream->window.size = 0;
-    snprintf(stream->name, sizeof stream->name, "%s%" PRId64 ".dat",
-             file->is_scheduling ? "perf-cpu" : "", file->number);
-    in->number = file->number;
-    in->stack.count = 0;
-    in->view = (struct tw_uftrace_view){ .until_ns = INT64_MIN };
-    if (!tw_path_format(&path, err, "%s/%s", reader->source->path, stream->name))
-        return false;
-    stream->fd = tw_open_regular(path.text, err);
-    in->task = file->is_scheduling ? NULL : tw_uftrace_task_for(&in->tasks, file->number, err);
-    return stream->fd >= 0 && (file->is_scheduling || in->task);
+    return a->reading->next_ns != b->reading->next_ns ? a->reading->next_ns < b->reading->next_ns
+                                                      : a < b;
 }
 
-/* Reads on until the batch is full, or gives TW_STEP_END after the last file. */
-static enum tw_step fill_batch(struct reader *reader, struct tw_error *err)
+/* Moves the first of the open files to its place. */
+static void requeue(struct reader *reader)
+{
+    struct data_file **open = reader->open;
+    struct data_file *moved = open[0];
+    size_t at = 0;
+
+    for (; at + 1 < reader->open_count && comes_first(open[at + 1], moved); at++)
+        open[at] = open[at + 1];
+    open[at] = moved;
+}
+
+static bool open_next_file(struct reader *reader, struct tw_error *err)
+{
+    struct data_file *file = &reader->files.items[reader->files_opened++];
+    struct tw_uftrace_file *reading = file->reading = tw_alloc(1, sizeof *reading, err);
+    struct tw_path path;
+
+    if (!reading)
+        return false;
+    *reading = (struct tw_uftrace_file){
+        { .fd = -1, .size = file->size }, file->number, INT64_MIN, .view.until_ns = INT64_MIN
+    };
+    memmove(reader->open + 1, reader->open, reader->open_count++ * sizeof(struct data_file *));
+    reader->open[0] = file;
+    requeue(reader);
+    if (!file->is_scheduling) {
+        reading->task = tw_uftrace_task_find(&reader->in.tasks, file->number);
+        reading->task->has_more_records = true;
+    }
+    snprintf(reading->stream.name, sizeof reading->stream.name, "%s%" PRId64 ".dat",
+             file->is_scheduling ? "perf-cpu" : "", file->number);
+    if (tw_path_format(&path, err, "%s/%s", reader->source->path, reading->stream.name))
+        reading->stream.fd = tw_open_regular(path.text, err);
+    return reading->stream.fd >= 0;
+}
+
+/* Reads the first of the open files for as long as it stays the first. */
+static bool read_earliest(struct reader *reader, struct tw_error *err)
 {
     struct tw_uftrace *in = &reader->in;
+    struct data_file *file = reader->open[0];
+    const struct data_file *second = reader->open_count > 1 ? reader->open[1] : NULL;
+    int64_t until_ns = second ? second->reading->next_ns - (second < file) : INT64_MAX;
+    const uint64_t offset = file->reading->stream.offset;
 
-    while (in->stream.fd >= 0 || reader->files_opened < reader->files.count) {
-        if (in->stream.fd < 0 && !open_next_file(reader, err))
-            return TW_STEP_FAILED;
-        enum tw_step step =
-            in->task ? tw_uftrace_read_calls(in, err) : tw_uftrace_read_scheduling(in, err);
+    in->file = file->reading;
+    enum tw_step step = file->is_scheduling ? tw_uftrace_read_scheduling(in, until_ns, err)
+                                            : tw_uftrace_read_calls(in, until_ns, err);
 
-        tw_source_report(reader->source, reader->done_bytes + in->stream.offset,
-                         reader->total_bytes);
-        if (step != TW_STEP_END)
-            return step;
-        reader->done_bytes += in->stream.size;
-        tw_close(in->stream.fd);
-        in->stream.fd = -1;
+    reader->done_bytes += in->file->stream.offset - offset;
+    if (step == TW_STEP_END) {
+        close_file(file);
+        memmove(reader->open, reader->open + 1, --reader->open_count * sizeof(struct data_file *));
+    } else {
+        requeue(reader);
     }
-    return TW_STEP_END;
+    return step != TW_STEP_FAILED;
+}
+
+/* Reads on until the batch is full, or all files have ended. */
+static bool fill_batch(struct reader *reader, struct tw_error *err)
+{
+    bool ok = true;
+
+    while (ok && !tw_batch_is_full(reader->in.batch)) {
+        if (reader->open_count < MOST_OPEN_FILES && reader->files_opened < reader->files.count)
+            ok = open_next_file(reader, err);
+        else if (reader->open_count)
+            ok = read_earliest(reader, err);
+        else
+            break;
+    }
+    tw_source_report(reader->source, reader->done_bytes, reader->total_bytes);
+    return ok;
 }
 
 static enum tw_step read_folder(void *state, struct tw_chunk *chunk, struct tw_batch *batch,
@@ -192,13 +254,13 @@ static enum tw_step read_folder(void *state, struct tw_chunk *chunk, struct tw_b
     struct tw_uftrace *in = &reader->in;
 
     (void)chunk;
-    if (in->stream.fd < 0 && reader->files_opened == reader->files.count)
+    if (!reader->open_count && reader->files_opened == reader->files.count)
         return TW_STEP_END;
     in->batch = batch;
     if (++in->batch_number == 1)
         describe(reader);
     err->code = TW_OK;
-    return fill_batch(reader, err) != TW_STEP_FAILED && tw_batch_check(batch, err) &&
+    return fill_batch(reader, err) && tw_batch_check(batch, err) &&
                    tw_names_check(&in->specs.lists, err) && tw_buffer_check(&in->specs.scratch, err)
                ? TW_STEP_ITEM
                : TW_STEP_FAILED;

@@ -28,7 +28,7 @@ static struct tw_event *add_event(struct tw_uftrace *in, const struct record *re
 
     event->tid = record->tid > 0 ? record->tid : TW_NO_ID;
     event->pid = record->pid > 0 ? record->pid : TW_NO_ID;
-    event->cpu = (int16_t)(in->number < TW_MAX_CPUS ? in->number : TW_NO_CPU);
+    event->cpu = (int16_t)(in->file->number < TW_MAX_CPUS ? in->file->number : TW_NO_CPU);
     return event;
 }
 
@@ -42,7 +42,8 @@ static void add_switch(struct tw_uftrace *in, const struct record *record)
     if (is_out)
         tw_fields_add_integer(in->batch, TW_STR("preempted"),
                               (record->flags & SWITCH_PREEMPTED) != 0);
-    if (!task || record->ts_ns < task->records.start_ns || record->ts_ns > task->records.end_ns)
+    if (!task || record->ts_ns < task->records.start_ns ||
+        (record->ts_ns > task->records.end_ns && !task->has_more_records))
         return;
     event->kind = is_out ? TW_EVENT_CALL_BEGIN : TW_EVENT_CALL_END;
     event->call.name = tw_batch_constant(in->batch, "linux:schedule");
@@ -105,7 +106,7 @@ static bool add_record(struct tw_uftrace *in, struct tw_str bytes)
         add_task_record(in, &record);
     } else if (record.type == LOST && record.body.size >= LOST_BYTES) {
         tw_add_lost_events(
-            in->batch, in->number,
+            in->batch, in->file->number,
             (int64_t)tw_uftrace_number(&in->folder, record.body.data + LOST_COUNT, 8),
             TW_TIME(record.ts_ns))
             ->variant = TW_LOST_OTHER;
@@ -117,12 +118,13 @@ static bool add_record(struct tw_uftrace *in, struct tw_str bytes)
     return true;
 }
 
-enum tw_step tw_uftrace_read_scheduling(struct tw_uftrace *in, struct tw_error *err)
+enum tw_step tw_uftrace_read_scheduling(struct tw_uftrace *in, int64_t until_ns,
+                                        struct tw_error *err)
 {
     while (!tw_batch_is_full(in->batch)) {
         struct tw_str bytes;
 
-        if (!tw_uftrace_peek(&in->stream, MAX_RECORD_BYTES, &bytes, err))
+        if (!tw_uftrace_peek(&in->file->stream, MAX_RECORD_BYTES, &bytes, err))
             return TW_STEP_FAILED;
         size_t size = bytes.size < HEADER_BYTES
                           ? HEADER_BYTES
@@ -130,11 +132,15 @@ enum tw_step tw_uftrace_read_scheduling(struct tw_uftrace *in, struct tw_error *
 
         if (size > bytes.size)
             return tw_uftrace_end_file(in, bytes.size);
+        if (size >= HEADER_BYTES + TRAILER_BYTES &&
+            tw_uftrace_must_wait(
+                in, (int64_t)tw_uftrace_number(&in->folder, bytes.data + size - 8, 8), until_ns))
+            break;
         if (!add_record(in, (struct tw_str){ bytes.data, size })) {
-            tw_uftrace_warn(&in->stream, in->batch, TW_WARN_DAMAGED_SCHEDULING);
+            tw_uftrace_warn(&in->file->stream, in->batch, TW_WARN_DAMAGED_SCHEDULING);
             return TW_STEP_END;
         }
-        tw_uftrace_consume(&in->stream, size);
+        tw_uftrace_consume(&in->file->stream, size);
     }
     return TW_STEP_ITEM;
 }

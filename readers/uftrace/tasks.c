@@ -266,17 +266,12 @@ static struct tw_uftrace_function *search(struct tw_uftrace_tasks *tasks, uint32
     return function;
 }
 
-struct tw_uftrace_function *tw_uftrace_function_at(struct tw_uftrace_tasks *tasks,
-                                                   const struct tw_uftrace_view *view,
-                                                   uint64_t address, struct tw_error *err)
+struct tw_uftrace_function *
+tw_uftrace_find_function(struct tw_uftrace_tasks *tasks, const struct tw_uftrace_view *view,
+                         uint64_t address, struct tw_uftrace_found *found, struct tw_error *err)
 {
-    struct tw_uftrace_found *found =
-        &tasks->cache[tw_hash_pair(address, 0, TW_HASH_STABLE) % TW_UFTRACE_CACHE_SLOTS];
     struct tw_uftrace_session *session = &tasks->sessions.items[view->session];
 
-    if (found->address == address && found->session == view->session &&
-        found->library == view->library)
-        return found->function;
     if (!view->session || (!session->has_map && !read_map(tasks, session, err)))
         return NULL;
     struct tw_uftrace_function *function = search(tasks, session->last_mapping, address, err);

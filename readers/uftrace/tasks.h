@@ -8,8 +8,9 @@ struct tw_uftrace_task {
     int64_t pid;             /* Or TW_NO_ID. */
     int64_t parent, fork_ns; /* Of a forked process; else 0. */
     uint32_t last_session;   /* Of a process: a number in `sessions`, or 0. */
-    struct tw_range records; /* The times of its first and last, once they are read. */
-    size_t open_calls;       /* After the last. */
+    struct tw_range records; /* The times of its first and last so far. */
+    bool has_more_records;
+    size_t open_calls; /* After the last. */
 };
 
 /* What a process had mapped during a stretch of time. */
@@ -52,7 +53,22 @@ struct tw_uftrace_task *tw_uftrace_task_for(struct tw_uftrace_tasks *tasks, int6
 struct tw_uftrace_view tw_uftrace_view_at(const struct tw_uftrace_tasks *tasks, int64_t pid,
                                           int64_t ts_ns);
 
+/* For tw_uftrace_function_at(). It fills `found`. */
+TW_RARE struct tw_uftrace_function *
+tw_uftrace_find_function(struct tw_uftrace_tasks *tasks, const struct tw_uftrace_view *view,
+                         uint64_t address, struct tw_uftrace_found *found, struct tw_error *err);
+
 /* NULL if there is none, with `err` set only if reading failed. */
-struct tw_uftrace_function *tw_uftrace_function_at(struct tw_uftrace_tasks *tasks,
-                                                   const struct tw_uftrace_view *view,
-                                                   uint64_t address, struct tw_error *err);
+static inline struct tw_uftrace_function *tw_uftrace_function_at(struct tw_uftrace_tasks *tasks,
+                                                                 const struct tw_uftrace_view *view,
+                                                                 uint64_t address,
+                                                                 struct tw_error *err)
+{
+    struct tw_uftrace_found *found =
+        &tasks->cache[(address * TW_HASH_STABLE >> 32) % TW_UFTRACE_CACHE_SLOTS];
+
+    return found->address == address && found->session == view->session &&
+                   found->library == view->library
+               ? found->function
+               : tw_uftrace_find_function(tasks, view, address, found, err);
+}

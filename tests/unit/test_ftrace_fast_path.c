@@ -34,6 +34,15 @@ static const char *const events[] = {
     "sched_switch: prev_comm= prev_pid=1 prev_prio=1 prev_state=S ==> next_comm= next_pid=2 "
     "next_prio=2",
     "sched_waking: comm= pid=1 prio=1 target_cpu=1",
+    "sched_wakeup: comm=x pid=1 prio=1 success=10 target_cpu=000",
+    "softirq_entry: vec=9 [action=RCU]",
+    "softirq_exit: vec=9 [action=RCU]",
+    "sys_enter: NR 1 (3, 7f80c6b69cd0, 13, 0, 0, 73)",
+    "sys_exit: NR 1 = 19",
+    "task_newtask: pid=9 comm=a clone_flags=3d0f00 oom_score_adj=0",
+    "task_rename: oldcomm=a newcomm=b oom_score_adj=0",
+    "funcgraph_entry:        0.961 us   |  f();",
+    "kmalloc: call_site=f+0x1/0x2 ptr=00000000d1 bytes_req=8",
 };
 
 static void add_line(struct tw_buffer *text, uint64_t *seed, bool may_damage)
