@@ -37,9 +37,7 @@ enum { TW_FUTEX_COMMAND_MASK = 127, TW_FUTEX_PRIVATE = 128, TW_FUTEX_REALTIME = 
 enum {
     TW_FUTEX_OP,
     TW_FUTEX_RESULT,
-    /* 1 for a wait that looks like one for a lock: with priority inheritance, or for the value 2,
-     * "locked, with waiters", as in the mutexes of glibc, bionic and Rust. */
-    TW_FUTEX_SEEMS_LOCK,
+    TW_FUTEX_SEEMS_LOCK, /* See tw_futex_seems_lock(). */
 };
 
 /* The views have the calls that Trace Compass's analysis lttng.analysis.futex has. */

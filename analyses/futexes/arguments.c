@@ -1,6 +1,5 @@
 #include "analyses/futexes/arguments.h"
 
-#include "analyses/futexes/analysis.h"
 #include "analyses/kernel/syscalls.h"
 #include "base/event/fields.h"
 
@@ -45,7 +44,7 @@ bool tw_futex_arguments_read(const struct tw_batch *batch, const struct tw_event
 {
     uint64_t values[ARGUMENTS];
 
-    if (!read_values(batch, event, values))
+    if (!tw_may_be_futex(batch, event) || !read_values(batch, event, values))
         return false;
     *arguments = (struct tw_futex_arguments){ values[ADDRESS], (uint32_t)values[OP],
                                               (uint32_t)values[VALUE] };

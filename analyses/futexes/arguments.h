@@ -1,7 +1,7 @@
 /* Tells futex calls from other system calls, and reads their arguments. */
 #pragma once
 
-#include "base/event/batch.h"
+#include "analyses/futexes/analysis.h"
 
 struct tw_futex_arguments {
     uint64_t address;
@@ -24,6 +24,13 @@ static inline bool tw_may_be_futex(const struct tw_batch *batch, const struct tw
     return tw_str_equal(name, TW_STR("futex")) || tw_str_equal(name, TW_STR("futex_time64"));
 }
 
-/* For an entry that passed that test. False if it is another call after all. */
+/* For the entry to any system call. False unless it is a futex call. */
 bool tw_futex_arguments_read(const struct tw_batch *batch, const struct tw_event *event,
                              struct tw_futex_arguments *arguments);
+
+/* Whether it looks like a wait for a lock: with priority inheritance, or for the value 2, "locked,
+ * with waiters", as in the mutexes of glibc, bionic and Rust. */
+static inline bool tw_futex_seems_lock(const struct tw_futex_arguments *call)
+{
+    return tw_futex_is_pi_lock(call->op) || (tw_futex_waits(call->op) && call->value == 2);
+}

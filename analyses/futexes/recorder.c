@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "storage/state/state_builder.h"
 
-enum { CONTENDED = 2, MOST_LOCK_ROWS = 1 << 16 };
+enum { MOST_LOCK_ROWS = 1 << 16 };
 
 #define FOLLOWED_KINDS                                                                             \
     (TW_KIND(TW_EVENT_SYSCALL_ENTRY) | TW_KIND(TW_EVENT_SYSCALL_EXIT) | TW_KIND(TW_EVENT_LOST))
@@ -120,8 +120,7 @@ static bool add_call(struct recorder *recorder, tw_thread_number number,
         .numbers = { [TW_FUTEX_OP] = call.op,
                      /* A 32-bit kernel's errors are printed without their sign. */
                      [TW_FUTEX_RESULT] = (int32_t)exit->syscall.result,
-                     [TW_FUTEX_SEEMS_LOCK] = tw_futex_is_pi_lock(call.op) ||
-                                             (tw_futex_waits(call.op) && call.value == CONTENDED) }
+                     [TW_FUTEX_SEEMS_LOCK] = tw_futex_seems_lock(&call) }
     };
 
     leave(recorder, thread, exit->ts_ns);

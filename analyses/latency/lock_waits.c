@@ -10,22 +10,11 @@
 #include "analyses/common/causes/outliers.h"
 #include "analyses/common/causes/thread_name.h"
 #include "analyses/engine/engine.h"
+#include "analyses/futexes/arguments.h"
 #include "analyses/kernel/syscalls.h"
 #include "analyses/latency/waits.h"
-#include "base/event/fields.h"
 
-/* From Linux's include/uapi/linux/futex.h. */
-enum {
-    FUTEX_WAIT = 0,
-    FUTEX_WAKE = 1,
-    FUTEX_LOCK_PI = 6,
-    FUTEX_WAIT_BITSET = 9,
-    FUTEX_LOCK_PI2 = 13,
-    FUTEX_COMMAND_MASK = 0x7f,
-};
-
-enum { CONTENDED = 2, MOST_CHECKED_LOCKS = 16, MOST_EVENTS_TO_UNLOCK = 16384 };
-enum { ADDRESS, OPERATION, VALUE, ARGUMENTS };
+enum { MOST_CHECKED_LOCKS = 16, MOST_EVENTS_TO_UNLOCK = 16384 };
 enum judgement { UNCHECKED, NO_LOCK, LIKELY_LOCK, LOCK };
 
 struct finder {
@@ -71,26 +60,6 @@ static bool take_long(struct tw_segment_scan *scan, const struct tw_segment *cal
     return true;
 }
 
-/* The first arguments of a system call's entry, if they are a futex call's or have no names. */
-static bool read_arguments(const struct tw_batch *batch, const struct tw_event *event,
-                           uint64_t values[ARGUMENTS])
-{
-    static const char *const names[ARGUMENTS] = { "uaddr", "op", "val" };
-    struct tw_field field;
-
-    if (tw_fields_find(batch, event, TW_STR("args"), &field) && tw_field_holds_text(field.type))
-        return tw_syscall_arguments(field.text, values, ARGUMENTS) == ARGUMENTS;
-    for (size_t i = 0; i < ARGUMENTS; i++) {
-        int64_t value;
-
-        if (!tw_fields_find(batch, event, tw_str_of(names[i]), &field) ||
-            !tw_field_to_integer(&field, &value))
-            return false;
-        values[i] = (uint64_t)value;
-    }
-    return true;
-}
-
 /* LTTng's events need not name their thread. */
 static bool may_be_entry_by(const struct finder *finder, const struct tw_event *event,
                             tw_thread_number thread)
@@ -104,7 +73,7 @@ static bool may_be_entry_by(const struct finder *finder, const struct tw_event *
 static bool check_entry(struct finder *finder, struct tw_wait *wait, struct tw_error *err)
 {
     const struct tw_event *event;
-    uint64_t values[ARGUMENTS];
+    struct tw_futex_arguments call;
     enum tw_step step;
 
     if (!tw_events_seek_time(&finder->events, wait->times.start_ns, err))
@@ -112,17 +81,12 @@ static bool check_entry(struct finder *finder, struct tw_wait *wait, struct tw_e
     while ((step = tw_events_next(&finder->events, &event, err)) == TW_STEP_ITEM &&
            event->ts_ns == wait->times.start_ns) {
         if (!may_be_entry_by(finder, event, wait->thread) ||
-            !read_arguments(&finder->events.batch, event, values))
+            !tw_futex_arguments_read(&finder->events.batch, event, &call))
             continue;
-        const uint64_t command = values[OPERATION] & FUTEX_COMMAND_MASK;
-
         /* The last entry of the instant is the one that lasted. */
-        wait->is_plain = command == FUTEX_WAIT;
-        wait->is_certain = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
-        bool fits = wait->is_certain || ((wait->is_plain || command == FUTEX_WAIT_BITSET) &&
-                                         (uint32_t)values[VALUE] == CONTENDED);
-
-        wait->address = fits ? values[ADDRESS] : 0;
+        wait->is_plain = tw_futex_command_of(call.op) == TW_FUTEX_WAIT;
+        wait->is_certain = tw_futex_is_pi_lock(call.op);
+        wait->address = tw_futex_seems_lock(&call) ? call.address : 0;
     }
     return step != TW_STEP_FAILED;
 }
@@ -132,7 +96,7 @@ static bool judge(struct finder *finder, const struct tw_wait *wait, enum judgem
                   struct tw_error *err)
 {
     const struct tw_event *event;
-    uint64_t values[ARGUMENTS];
+    struct tw_futex_arguments call;
     enum tw_step step = TW_STEP_ITEM;
     bool has_gone_on = false;
 
@@ -145,9 +109,9 @@ static bool judge(struct finder *finder, const struct tw_wait *wait, enum judgem
         if (!may_be_entry_by(finder, event, wait->thread))
             continue;
         has_gone_on = true;
-        if (read_arguments(&finder->events.batch, event, values) &&
-            values[ADDRESS] == wait->address) {
-            *judgement = (values[OPERATION] & FUTEX_COMMAND_MASK) == FUTEX_WAKE ? LOCK : NO_LOCK;
+        if (tw_futex_arguments_read(&finder->events.batch, event, &call) &&
+            call.address == wait->address) {
+            *judgement = tw_futex_command_of(call.op) == TW_FUTEX_WAKE ? LOCK : NO_LOCK;
             /* A waiter that was woken, and lost the lock to another, waits again. */
             if (*judgement == LOCK || event->tid == TW_NO_ID)
                 return true;
@@ -187,9 +151,9 @@ static bool report(struct finder *finder, const struct tw_wait *wait, bool is_in
                    struct tw_error *err)
 {
     const struct tw_processes *model = finder->kernel->processes;
+    const struct tw_label address = tw_futex_address_label((int64_t)wait->address);
     struct tw_interval sleep;
     char lock[48];
-    char address[24];
 
     if (!find_sleep(finder, wait, &sleep, err))
         return false;
@@ -201,15 +165,13 @@ static bool report(struct finder *finder, const struct tw_wait *wait, bool is_in
         return true;
     finder->text.size = 0;
     tw_add_thread_name(&finder->text, model, wait->thread);
-    tw_buffer_printf(&finder->text, " waited %s for the lock at 0x%" PRIx64,
-                     tw_label_duration((double)(sleep.end_ns - sleep.start_ns)).text,
-                     wait->address);
+    tw_buffer_printf(&finder->text, " waited %s for the lock at %s",
+                     tw_label_duration((double)(sleep.end_ns - sleep.start_ns)).text, address.text);
     if (has_holder) {
         tw_buffer_add_str(&finder->text, TW_STR(" until "));
         tw_add_thread_name(&finder->text, model, waker.who);
         tw_buffer_add_str(&finder->text, TW_STR(" released it"));
     }
-    snprintf(address, sizeof address, "0x%" PRIx64, wait->address);
     snprintf(lock, sizeof lock, "%" PRIu32 " %" PRIx64, tw_thread_at(model, wait->thread)->process,
              wait->address);
     tw_findings_add(
@@ -222,7 +184,7 @@ static bool report(struct finder *finder, const struct tw_wait *wait, bool is_in
                               .as_part = TW_STR("waiting for a lock"),
                               .wants_cause = has_holder,
                               .is_inferred = is_inferred,
-                              .fields = { { "futex", tw_cell_text(tw_str_of(address)) } } },
+                              .fields = { { "futex", tw_cell_text(tw_str_of(address.text)) } } },
         "%.*s", TW_STR_ARG(tw_buffer_str(&finder->text)));
     return tw_buffer_check(&finder->text, err);
 }

@@ -14,7 +14,7 @@ from measuring import Bench, Figure, note
 
 # Each is a module in groups/, with a function `figures(bench)` that yields them.
 GROUPS = ("recordings", "sql", "indexing", "scale", "ranges", "findings", "ctf", "tracedat",
-          "perf_data", "load", "fair", "many", "workers", "scripts", "export", "batches")
+          "perf_data", "system", "load", "fair", "many", "workers", "scripts", "export", "batches")
 MISSED, BROKEN = 1, 3
 
 
