@@ -6,9 +6,11 @@ enum { MAJOR_LIMIT = 1 << 12, LOOP_MAJOR = 7, USER_MINOR_BITS = 8 };
 /* A leading F before the operation is a flush that precedes it. */
 static char operation_of_letters(struct tw_str letters)
 {
-    if (letters.size > 1 && letters.data[0] == 'F' && memchr("WDR", letters.data[1], 3))
-        return letters.data[1];
-    return letters.size && memchr("WDRF", letters.data[0], 4) ? letters.data[0] : 'N';
+    const bool has_flush = tw_str_take_char(&letters, 'F');
+
+    if (letters.size && letters.data[0] && strchr("WDR", letters.data[0]))
+        return letters.data[0];
+    return has_flush ? 'F' : 'N';
 }
 
 /* LTTng has bits for the letters, and since 2.13 names for those. */
