@@ -9,7 +9,7 @@
 #include "base/os/files.h"
 #include "readers/common/input/layer.h"
 
-enum { MAX_WRAPPINGS = 3, SNIFF_BYTES = 512, SMALLEST_DIRECT_BYTES = 4096 };
+enum { MAX_WRAPPINGS = 3, SNIFF_BYTES = 512 };
 
 struct tw_input {
     struct tw_layer file; /* First, so that the file's `fill` can find the input. */
@@ -17,7 +17,8 @@ struct tw_input {
     const struct tw_source *source;
     struct tw_damage damage;
     int fd;
-    uint64_t file_bytes, file_offset, offset;
+    uint64_t file_bytes, offset;
+    _Atomic uint64_t file_offset; /* The file may be read in the background. */
 };
 
 static ssize_t fill_from_file(struct tw_layer *layer, uint8_t *to, size_t size,
@@ -153,6 +154,8 @@ struct tw_input *tw_input_open(const struct tw_source *source, struct tw_error *
         unwrapped = input->top;
         ok = unwrap(input, err);
     }
+    if (ok && input->top != &input->file)
+        ok = push(input, tw_background_layer(err));
     if (ok)
         return input;
     tw_input_close(input);
@@ -194,32 +197,12 @@ bool tw_input_peek(struct tw_input *input, size_t size, struct tw_str *bytes, st
     return true;
 }
 
-/* Large reads are decoded straight into the caller's memory. */
-static ssize_t read_some(struct tw_input *input, uint8_t *to, size_t size, struct tw_error *err)
-{
-    struct tw_layer *top = input->top;
-    struct tw_str bytes;
-
-    if (top->ahead_at == top->ahead.size && !top->ended && size >= SMALLEST_DIRECT_BYTES) {
-        ssize_t got = top->fill(top, to, size, err);
-
-        top->ended |= got == 0;
-        return got;
-    }
-    if (!tw_layer_peek(top, 1, &bytes, err))
-        return -1;
-    size = TW_MIN(size, bytes.size);
-    memcpy(to, bytes.data, size);
-    tw_layer_consume(top, size);
-    return (ssize_t)size;
-}
-
 bool tw_input_read(struct tw_input *input, size_t size, struct tw_buffer *out, struct tw_error *err)
 {
     if (!tw_buffer_room(out, size))
         return tw_fail_memory(err);
     while (size > 0) {
-        ssize_t got = read_some(input, out->data + out->size, size, err);
+        ssize_t got = tw_layer_take(input->top, out->data + out->size, size, err);
 
         if (got < 0)
             return false;

@@ -1,6 +1,7 @@
 /* A source file as a stream of plain bytes. It undoes gzip, zstd, xz, bzip2, lz4, `atrace -z`,
  * UTF-16 and a byte order mark, found by content. The file is read, never mapped, and only up to
- * the size that it had when opened. Use from one thread at a time. */
+ * the size that it had when opened. Use from one thread at a time; past its first MiB, a file that
+ * must be decoded gets a thread of its own for that. */
 #pragma once
 
 #include "readers/common/reader.h"

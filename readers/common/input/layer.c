@@ -6,6 +6,7 @@
 #include "base/assert.h"
 
 #define SMALLEST_FILL_BYTES TW_KIB(64)
+#define SMALLEST_DIRECT_BYTES TW_KIB(4)
 
 bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_str *bytes, struct tw_error *err)
 {
@@ -32,6 +33,25 @@ bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_str *bytes, st
     }
     *bytes = tw_str_skip(tw_buffer_str(ahead), layer->ahead_at);
     return true;
+}
+
+/* Large reads are decoded straight into the caller's memory. */
+ssize_t tw_layer_take(struct tw_layer *layer, uint8_t *to, size_t size, struct tw_error *err)
+{
+    struct tw_str bytes;
+
+    if (layer->ahead_at == layer->ahead.size && !layer->ended && size >= SMALLEST_DIRECT_BYTES) {
+        ssize_t got = layer->fill(layer, to, size, err);
+
+        layer->ended |= got == 0;
+        return got;
+    }
+    if (!tw_layer_peek(layer, 1, &bytes, err))
+        return -1;
+    size = TW_MIN(size, bytes.size);
+    memcpy(to, bytes.data, size);
+    tw_layer_consume(layer, size);
+    return (ssize_t)size;
 }
 
 void tw_layer_end_early(struct tw_layer *layer, enum tw_warning_kind kind, const char *format, ...)

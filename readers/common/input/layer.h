@@ -43,6 +43,9 @@ struct tw_layer {
 TW_NODISCARD bool tw_layer_peek(struct tw_layer *layer, size_t size, struct tw_str *bytes,
                                 struct tw_error *err);
 
+/* Consumes up to `size` bytes into `to`, and gives how many: 0 at the end, or -1. */
+ssize_t tw_layer_take(struct tw_layer *layer, uint8_t *to, size_t size, struct tw_error *err);
+
 static inline void tw_layer_consume(struct tw_layer *layer, size_t size)
 {
     TW_ASSERT(size <= layer->ahead.size - layer->ahead_at);
@@ -60,6 +63,7 @@ bool tw_starts_zstd(struct tw_str head);
 struct tw_layer *tw_inflate_layer(bool gzip, struct tw_error *err);
 struct tw_layer *tw_zstd_layer(struct tw_error *err);
 struct tw_layer *tw_libarchive_layer(const atomic_bool *cancel, struct tw_error *err);
+struct tw_layer *tw_background_layer(struct tw_error *err); /* Only as the top one. */
 struct tw_layer *tw_utf16_layer(bool big_endian, struct tw_error *err);
 struct tw_layer *tw_returns_layer(struct tw_error *err);  /* Turns "\r" into "\n". */
 struct tw_layer *tw_terminal_layer(struct tw_error *err); /* Turns "\r\n" back into "\n". */
