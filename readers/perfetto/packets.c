@@ -1,21 +1,16 @@
-#define ZLIB_CONST
 #include "readers/perfetto/packets.h"
 
-#include <zlib.h>
-#include <zstd.h>
+#include "readers/perfetto/unpacker.h"
 
-#include "readers/common/protobuf.h"
-
-enum {
-    ZLIB_OR_GZIP_WINDOW_BITS = 15 + 32,
-    STEP_BYTES = 1 << 18,
-};
+enum { STEP_BYTES = 1 << 18, LOOKED_AHEAD_BYTES = 2 << 20 };
 
 struct tw_packets {
     struct tw_input *input;
     const atomic_bool *cancel;
     struct tw_buffer window; /* Consumed up to `at`. */
     size_t at;
+    struct tw_unpacker unpacker;
+    uint64_t looked_until; /* The packets before this offset have been shown to it. */
     struct tw_buffer unpacked;
     struct tw_decoder inner; /* What is left of `unpacked`. */
     uint64_t window_end;     /* In the file. */
@@ -41,6 +36,7 @@ void tw_packets_close(struct tw_packets *packets)
 {
     if (!packets)
         return;
+    tw_unpacker_free(&packets->unpacker);
     tw_input_close(packets->input);
     tw_buffer_free(&packets->window);
     tw_buffer_free(&packets->unpacked);
@@ -148,46 +144,6 @@ static enum tw_step next_in_file(struct tw_packets *packets, struct tw_str *byte
     return TW_STEP_FAILED;
 }
 
-static uint8_t *room_to_unpack(struct tw_buffer *out)
-{
-    return out->size < TW_MAX_PACKET_BYTES ? tw_buffer_room(out, STEP_BYTES) : NULL;
-}
-
-/* These two keep what comes before any damage, and tell whether there was none. */
-static bool inflate_all(struct tw_str packed, struct tw_buffer *out)
-{
-    z_stream stream = { .next_in = (const Bytef *)packed.data, .avail_in = (uInt)packed.size };
-    int status = inflateInit2(&stream, ZLIB_OR_GZIP_WINDOW_BITS);
-
-    out->failed |= status != Z_OK;
-    while (status == Z_OK && (stream.next_out = room_to_unpack(out))) {
-        stream.avail_out = STEP_BYTES;
-        status = inflate(&stream, Z_NO_FLUSH);
-        tw_buffer_wrote(out, stream.next_out);
-    }
-    inflateEnd(&stream);
-    return status == Z_STREAM_END;
-}
-
-static bool unzstd_all(struct tw_str packed, struct tw_buffer *out)
-{
-    ZSTD_DCtx *stream = ZSTD_createDCtx();
-    ZSTD_inBuffer from = { packed.data, packed.size, 0 };
-    size_t status = 1;
-
-    out->failed |= !stream;
-    for (uint8_t *room; stream && (room = room_to_unpack(out));) {
-        ZSTD_outBuffer to = { room, STEP_BYTES, 0 };
-
-        status = ZSTD_decompressStream(stream, &to, &from);
-        out->size += to.pos;
-        if (ZSTD_isError(status) || (from.pos == from.size && (!status || to.pos < to.size)))
-            break;
-    }
-    ZSTD_freeDCtx(stream);
-    return !status && from.pos == from.size;
-}
-
 static void warn_of_compressed(struct tw_packets *packets, struct tw_notes *notes)
 {
     packets->gaps++;
@@ -195,18 +151,43 @@ static void warn_of_compressed(struct tw_packets *packets, struct tw_notes *note
     tw_notes_warn(notes, TW_WARN_DAMAGED_COMPRESSED_PACKET, 1, TW_BYTE(packets->offset));
 }
 
+/* Shows the unpacker the compressed packets that come next. */
+static bool look_ahead(struct tw_packets *packets, struct tw_error *err)
+{
+    if (unread(packets).size < LOOKED_AHEAD_BYTES / 2 && !fill(packets, LOOKED_AHEAD_BYTES, err))
+        return false;
+    const uint64_t waiting =
+        packets->window_end -
+        TW_MAX(packets->looked_until, packets->window_end - unread(packets).size);
+    struct tw_decoder in =
+        tw_decoder_of(tw_str_skip(unread(packets), unread(packets).size - waiting));
+
+    for (struct tw_envelope next; tw_unpacker_has_room(&packets->unpacker);) {
+        const uint64_t offset = packets->window_end - tw_decoder_left(&in);
+
+        if (tw_decode_byte(&in) != TW_PACKET_TAG)
+            break;
+        tw_open_envelope(&next, tw_decode_sized(&in));
+        if (in.failed)
+            break;
+        tw_unpack_ahead(&packets->unpacker, &next, offset);
+        packets->looked_until = packets->window_end - tw_decoder_left(&in);
+    }
+    return true;
+}
+
 static bool unpack(struct tw_packets *packets, const struct tw_envelope *packet,
                    struct tw_error *err)
 {
     struct tw_buffer *out = &packets->unpacked;
 
-    tw_buffer_clear(out);
-    packets->inner_is_cut = packet->is_zstd ? !unzstd_all(packet->compressed, out)
-                                            : !inflate_all(packet->compressed, out);
+    packets->inner_is_cut = !tw_unpack_packet(&packets->unpacker, packet, packets->offset, out);
     packets->inner = tw_buffer_decoder(out);
     packets->unpacked_bytes += out->size;
     return tw_buffer_check(out, err) && tw_go_on(packets->cancel, err) &&
-           check_expansion(packets->unpacked_bytes, packets->offset + packet->compressed.size, err);
+           check_expansion(packets->unpacked_bytes, packets->offset + packet->compressed.size,
+                           err) &&
+           look_ahead(packets, err);
 }
 
 static bool next_unpacked(struct tw_packets *packets, struct tw_str *bytes, struct tw_notes *notes)

@@ -1,5 +1,6 @@
 """Perfetto's protobuf traces."""
 import gzip
+import random
 import zlib
 
 import pytest
@@ -343,6 +344,21 @@ def test_compression_changes_nothing(open_text, contents):
     opened = open_text(contents)
     assert (opened.properties["format"], opened.calls(), opened.warnings) == (
         "perfetto", [FIRST], {})
+
+
+def test_large_compressed_packets_keep_their_order(open_text):
+    """They are unpacked ahead of their turn, unless small, damaged or huge."""
+    dice = random.Random(1)
+    padding = [dice.randbytes(size) for size in (20000, 20000, 10, 20000, 20000, 20000, 20000)]
+    padding[3] += bytes(9 << 20)
+    packed = [zlib.compress(trace({60: {1: 1, 4: {1: 10, 2: 11 + number}}},
+                                  *slice_on(1, "call", 100 * number, 100 * number + 50),
+                                  {900: {1: filler}})) for number, filler in enumerate(padding)]
+    packed[5] = packed[5][:-6]
+    opened = open_text(trace(*({50: packet} for packet in packed)))
+    assert opened.calls() == [(str(11 + number), 0, "call", 100 * number, 100 * number + 50)
+                              for number in range(7)]
+    assert "damaged_compressed_packet" in opened.warnings
 
 
 @pytest.mark.parametrize("damage, kind, goes_on", [
