@@ -8,6 +8,7 @@
 enum {
     PLACED_AT_ONCE = 1 << 13, /* Their carriers then fit in the cache. */
     PLACING_SLOTS = 4,
+    JOINED_AHEAD = 8,
     MOST_POSTPONED = 1 << 18,
     MOST_WAITING = 1 << 20,
 };
@@ -254,6 +255,9 @@ static bool join_stretch(void *context, size_t slot, struct tw_error *err)
     for (size_t i = 0; ok && i < stretch->events.count; i++) {
         const struct tw_flow_event *event = &stretch->events.items[i];
 
+        if (i + JOINED_AHEAD < stretch->events.count)
+            tw_flow_prefetch(&placing->joiner->flows, event[JOINED_AHEAD].scope,
+                             event[JOINED_AHEAD].id);
         ok = take_step(placing->joiner, &(struct step){ { event->id, event->scope, event->name,
                                                           stretch->places.items[i] },
                                                         event->ts_ns,

@@ -55,6 +55,9 @@ bool tw_flow_keep(struct tw_open_flows *flows, struct tw_flow flow)
     if (pool->ages.count == (flow.has_ended ? TW_MAX_ENDED_FLOWS : TW_MAX_OPEN_FLOWS)) {
         tw_flow_forget(flows, pool->flows.items[tw_ages_oldest(&pool->ages)]);
         flows->dropped += !flow.has_ended;
+        const struct tw_flow *next = &pool->flows.items[tw_ages_oldest(&pool->ages)];
+
+        tw_flow_prefetch(flows, next->scope, next->id);
     }
     uint32_t number = tw_ages_add(&pool->ages);
     uint32_t handle = 2 * number + flow.has_ended;

@@ -34,6 +34,13 @@ void tw_open_flows_free(struct tw_open_flows *flows);
 const struct tw_flow *tw_flow_find(const struct tw_open_flows *flows, const struct tw_flow *like,
                                    bool any_name);
 
+/* For a flow that will soon be asked for. The table is far larger than the cache, and waiting for
+ * it would be most of the work. */
+static inline void tw_flow_prefetch(const struct tw_open_flows *flows, tw_name scope, int64_t id)
+{
+    tw_map_prefetch(&flows->latest, scope, (uint64_t)id);
+}
+
 /* These go by its scope, id and name. Keeping replaces, and is false if memory ran out. */
 TW_NODISCARD bool tw_flow_keep(struct tw_open_flows *flows, struct tw_flow flow);
 void tw_flow_forget(struct tw_open_flows *flows, struct tw_flow flow);
