@@ -49,7 +49,8 @@ struct import {
     bool ends_with_complete_call; /* At the last instant stored. */
     struct tw_sorter *sorter;
     _Atomic(enum route) route; /* Past DIRECT, there is a sorter. */
-    size_t direct_bytes;       /* What the events that took that route would cost the sorter. */
+    bool is_second_pass;
+    size_t direct_bytes; /* What the events that took that route would cost the sorter. */
     const struct tw_event_index *replayed;
     size_t replayed_blocks;
 };
@@ -83,18 +84,15 @@ static void return_codec(struct import *import, struct tw_codec *codec)
     tw_codec_destroy(codec);
 }
 
-static bool pack(struct import *import, struct slot *slot, bool compress, struct tw_error *err)
+static bool sort_and_pack(struct import *import, struct slot *slot, struct tw_error *err)
 {
+    const bool is_scratch = import->route == MERGED && !import->is_second_pass;
     struct tw_codec *codec = borrow_codec(import, err);
-    bool ok = codec && tw_events_pack(codec, &slot->batch, compress, &slot->packed, err);
+    bool ok = codec && tw_batch_sort(&slot->batch, err) &&
+              tw_events_pack(codec, &slot->batch, !is_scratch, &slot->packed, err);
 
     return_codec(import, codec);
     return ok;
-}
-
-static bool sort_and_pack(struct import *import, struct slot *slot, struct tw_error *err)
-{
-    return tw_batch_sort(&slot->batch, err) && pack(import, slot, true, err);
 }
 
 static bool unpack(struct import *import, const struct tw_buffer *block, struct tw_batch *batch,
@@ -234,8 +232,7 @@ static bool parse_or_pack(void *context, size_t number, struct tw_error *err)
     struct slot *slot = &import->slots[number];
 
     if (slot->is_sorted)
-        return import->route == HELD ? sort_and_pack(import, slot, err)
-                                     : pack(import, slot, false, err);
+        return sort_and_pack(import, slot, err);
     if ((import->format->parse &&
          !import->format->parse(import->reader, &slot->chunk, &slot->batch, err)) ||
         !tw_batch_check(&slot->batch, err))
@@ -348,9 +345,8 @@ static bool take_next(void *context, size_t number, struct tw_error *err)
 
     if (!slot->is_sorted)
         return take_parsed(import, slot, err);
-    return import->route == HELD
-               ? analyse(import, slot, err)
-               : tw_sorter_keep(import->sorter, slot->run, tw_buffer_str(&slot->packed.bytes), err);
+    return import->route == HELD ? analyse(import, slot, err)
+                                 : tw_sorter_keep(import->sorter, slot->run, &slot->packed, err);
 }
 
 /* The second pass, over what the sorter is left with. It has so little to do beside the analyses
@@ -361,8 +357,19 @@ enum { SORTED_SLOTS = 12 };
 static enum tw_step read_sorted(void *context, size_t number, struct tw_error *err)
 {
     struct import *import = context;
+    struct slot *slot = fresh_slot(import, number);
 
-    return tw_sorter_next(import->sorter, &fresh_slot(import, number)->batch, err);
+    return tw_sorter_next(import->sorter, &slot->batch, &slot->chunk.bytes, err);
+}
+
+static bool repack(struct import *import, struct slot *slot, struct tw_error *err)
+{
+    struct tw_codec *codec = borrow_codec(import, err);
+    bool ok = codec && tw_events_repack(codec, tw_buffer_str(&slot->chunk.bytes), &slot->batch,
+                                        &slot->packed, err);
+
+    return_codec(import, codec);
+    return ok;
 }
 
 static bool pack_sorted(void *context, size_t number, struct tw_error *err)
@@ -371,6 +378,10 @@ static bool pack_sorted(void *context, size_t number, struct tw_error *err)
     struct slot *slot = &import->slots[number];
     int64_t base_ns = tw_notes_time_base_ns(&import->notes);
 
+    if (slot->chunk.bytes.size && !base_ns)
+        return repack(import, slot, err);
+    if (slot->chunk.bytes.size && !unpack(import, &slot->chunk.bytes, &slot->batch, err))
+        return false;
     for (size_t i = 0; base_ns && i < slot->batch.events.count; i++) {
         struct tw_event *event = &slot->batch.events.items[i];
 
@@ -409,6 +420,7 @@ static bool read_all(struct import *import, struct tw_error *err)
         run(import, (struct tw_pipeline){ NULL, read_or_take, parse_or_pack, take_next }, err);
 
     import->format->close(import->reader);
+    import->is_second_pass = true;
     if (ok && import->sorter)
         ok = run(import,
                  (struct tw_pipeline){ NULL, read_sorted, pack_sorted, take_sorted,

@@ -31,22 +31,32 @@ void tw_merge_free(struct tw_merge *merge)
     *merge = (struct tw_merge){ 0 };
 }
 
-/* Makes sure that the run has an event in hand, unless it has ended. */
-static enum tw_step fill_run(struct tw_merge *merge, struct tw_run *run, struct tw_error *err)
+static inline bool has_event_in_hand(const struct tw_run *run)
 {
-    while (run->at == run->batch.events.count) {
-        if (run->next_block == run->blocks.count)
-            return TW_STEP_END;
-        if (!merge->codec)
-            merge->codec = tw_codec_create(err);
-        if (!merge->codec ||
-            !tw_store_read(merge->store, run->blocks.items[run->next_block++], &merge->bytes,
-                           err) ||
-            !tw_codec_decode(merge->codec, tw_buffer_str(&merge->bytes), &run->batch, err))
-            return TW_STEP_FAILED;
-        run->at = run->names_for = 0;
-    }
-    return TW_STEP_ITEM;
+    return run->at < run->batch.events.count;
+}
+
+/* False if it has ended. A block is decoded only once its events are due. */
+static inline bool find_head(struct tw_run *run, struct tw_run_head *head)
+{
+    if (has_event_in_hand(run))
+        *head = (struct tw_run_head){ run->batch.events.items[run->at].ts_ns, run };
+    else if (run->next_block < run->blocks.count)
+        *head = (struct tw_run_head){ run->blocks.items[run->next_block].times.start_ns, run };
+    else
+        return false;
+    return true;
+}
+
+static bool decode_next(struct tw_merge *merge, struct tw_run *run, struct tw_error *err)
+{
+    tw_block_id block = run->blocks.items[run->next_block++].id;
+
+    if (!merge->codec)
+        merge->codec = tw_codec_create(err);
+    run->at = run->names_for = 0;
+    return merge->codec && tw_store_read(merge->store, block, &merge->bytes, err) &&
+           tw_codec_decode(merge->codec, tw_buffer_str(&merge->bytes), &run->batch, err);
 }
 
 static inline bool comes_first(struct tw_run_head a, struct tw_run_head b)
@@ -57,19 +67,16 @@ static inline bool comes_first(struct tw_run_head a, struct tw_run_head b)
 bool tw_merge_add(struct tw_merge *merge, struct tw_run *run, struct tw_error *err)
 {
     size_t count = merge->heap.count + 1;
-    enum tw_step step = TW_STEP_FAILED;
+    struct tw_run_head head;
 
     run->next_block = run->at = run->names_for = 0;
-    if (tw_array_reserve(&merge->heap, count) &&
-        tw_array_reserve(&merge->ended, merge->ended.count + count))
-        step = fill_run(merge, run, err);
-    else
-        tw_fail_memory(err);
-    if (step != TW_STEP_ITEM) {
+    bool has_room = tw_array_reserve(&merge->heap, count) &&
+                    tw_array_reserve(&merge->ended, merge->ended.count + count);
+
+    if (!has_room || !find_head(run, &head)) {
         tw_run_destroy(run);
-        return step == TW_STEP_END;
+        return has_room || tw_fail_memory(err);
     }
-    const struct tw_run_head head = { run->batch.events.items->ts_ns, run };
     struct tw_run_head *heap = merge->heap.items;
     size_t at = merge->heap.count++;
 
@@ -105,26 +112,59 @@ static int64_t lead_of_top(const struct tw_merge *merge)
     return until_ns;
 }
 
+/* After events have been taken from the top run. */
+static inline void move_on(struct tw_merge *merge)
+{
+    struct tw_run *run = merge->heap.items->run;
+    struct tw_run_head head;
+
+    if (!find_head(run, &head)) {
+        merge->ended.items[merge->ended.count++] = run;
+        head = merge->heap.items[--merge->heap.count];
+    }
+    replace_top(merge, head);
+}
+
 static bool move_earliest(struct tw_merge *merge, struct tw_batch *batch,
                           struct tw_copy_limits limits, struct tw_error *err)
 {
     struct tw_run *run = merge->heap.items->run;
 
+    if (!has_event_in_hand(run) && !decode_next(merge, run, err))
+        return false;
     if (run->names_for != merge->serial &&
         !tw_name_map_bind(&run->names, &run->batch.names, &batch->names))
         return tw_fail_memory(err);
     run->names_for = merge->serial;
     limits.until_ns = TW_MIN(limits.until_ns, lead_of_top(merge));
     run->at += tw_batch_copy(batch, &run->batch, run->at, limits, &run->names);
-    enum tw_step step = fill_run(merge, run, err);
+    move_on(merge);
+    return true;
+}
 
-    if (step == TW_STEP_ITEM) {
-        replace_top(merge, (struct tw_run_head){ run->batch.events.items[run->at].ts_ns, run });
-    } else {
-        merge->ended.items[merge->ended.count++] = run;
-        replace_top(merge, merge->heap.items[--merge->heap.count]);
-    }
-    return step != TW_STEP_FAILED;
+static inline bool has_lone_block(const struct tw_merge *merge, size_t events)
+{
+    const struct tw_run *run = merge->heap.items->run;
+
+    if (has_event_in_hand(run))
+        return false;
+    const struct tw_event_block *block = &run->blocks.items[run->next_block];
+
+    return block->ranked >= events && block->times.end_ns < lead_of_top(merge) &&
+           (run->next_block + 1 == run->blocks.count ||
+            block->times.end_ns < block[1].times.start_ns);
+}
+
+enum tw_step tw_merge_take_block(struct tw_merge *merge, size_t events, struct tw_buffer *block,
+                                 struct tw_error *err)
+{
+    if (!tw_merge_has_events(merge) || !has_lone_block(merge, events))
+        return TW_STEP_END;
+    struct tw_run *run = merge->heap.items->run;
+    tw_block_id id = run->blocks.items[run->next_block++].id;
+
+    move_on(merge);
+    return tw_store_read(merge->store, id, block, err) ? TW_STEP_ITEM : TW_STEP_FAILED;
 }
 
 static bool take_until(struct tw_merge *merge, struct tw_copy_limits limits, struct tw_batch *batch,
@@ -133,6 +173,10 @@ static bool take_until(struct tw_merge *merge, struct tw_copy_limits limits, str
     while (merge->heap.count && !batch->fields.failed &&
            merge->heap.items->ts_ns <= limits.until_ns && batch->events.count < limits.events &&
            tw_batch_text_bytes(batch) < limits.text_bytes) {
+        if (batch->events.count &&
+            tw_array_last(&batch->events)->ts_ns < merge->heap.items->ts_ns &&
+            has_lone_block(merge, limits.events / 2))
+            break;
         if (!move_earliest(merge, batch, limits, err))
             return false;
     }

@@ -3,7 +3,7 @@
 
 #include "storage/events/events.h"
 
-typedef TW_ARRAY(tw_block_id) tw_run_blocks;
+typedef TW_ARRAY(struct tw_event_block) tw_run_blocks;
 
 /* A batch in memory, blocks in the merge's store, or the one and then the others. */
 struct tw_run {
@@ -39,7 +39,13 @@ static inline bool tw_merge_has_events(const struct tw_merge *merge)
     return merge->heap.count;
 }
 
+/* If the earliest events are a stored block of at least `events` that no other falls among, takes
+ * it as it is. Otherwise gives TW_STEP_END. */
+enum tw_step tw_merge_take_block(struct tw_merge *merge, size_t events, struct tw_buffer *block,
+                                 struct tw_error *err);
+
 /* Fills an empty batch with the earliest events, up to about this size. It ends batches between
- * instants where it can, so that tw_batch_sort() sees each tie whole. */
+ * instants where it can, so that tw_batch_sort() sees each tie whole, and before a block of half
+ * that size which could be taken as it is. */
 TW_NODISCARD bool tw_merge_take(struct tw_merge *merge, size_t events, size_t text_bytes,
                                 struct tw_batch *batch, struct tw_error *err);

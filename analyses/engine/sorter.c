@@ -180,7 +180,7 @@ bool tw_sorter_has_later_runs(struct tw_sorter *sorter)
     return has_them;
 }
 
-static bool list_block(struct tw_sorter *sorter, size_t run, tw_block_id block,
+static bool list_block(struct tw_sorter *sorter, size_t run, struct tw_event_block block,
                        struct tw_error *err)
 {
     return (tw_array_extend(&sorter->stored, run + 1) &&
@@ -199,17 +199,19 @@ bool tw_sorter_give_store(struct tw_sorter *sorter, struct tw_store *scratch,
         sorter->run = 1;
     pthread_mutex_unlock(&sorter->lock);
     for (size_t i = 0; i < first_run->blocks.count; i++) {
-        if (!list_block(sorter, 0, first_run->blocks.items[i].id, err))
+        if (!list_block(sorter, 0, first_run->blocks.items[i], err))
             return false;
     }
     return true;
 }
 
-bool tw_sorter_keep(struct tw_sorter *sorter, size_t run, struct tw_str block, struct tw_error *err)
+bool tw_sorter_keep(struct tw_sorter *sorter, size_t run, const struct tw_packed_events *packed,
+                    struct tw_error *err)
 {
-    tw_block_id id = tw_store_append(sorter->merge.store, block, err);
+    struct tw_event_block block = packed->block;
 
-    return id && list_block(sorter, run, id, err);
+    block.id = tw_store_append(sorter->merge.store, tw_buffer_str(&packed->bytes), err);
+    return block.id && list_block(sorter, run, block, err);
 }
 
 /* Moves the blocks of `count` stored runs into a merge. */
@@ -235,7 +237,7 @@ static bool combine_runs(struct tw_sorter *sorter, size_t first, size_t count, s
 {
     struct tw_merge merge = { sorter->merge.store };
     struct tw_batch batch = { 0 };
-    struct tw_buffer block = { 0 };
+    struct tw_packed_events packed = { 0 };
     struct tw_codec *codec = tw_codec_create(err);
     bool ok = codec && admit_stored(sorter, &merge, first, count, err);
 
@@ -243,14 +245,14 @@ static bool combine_runs(struct tw_sorter *sorter, size_t first, size_t count, s
         tw_batch_clear(&batch);
         ok = tw_go_on(sorter->cancel, err) &&
              tw_merge_take(&merge, RUN_BLOCK_EVENTS, RUN_BLOCK_BYTES, &batch, err) &&
-             tw_codec_encode(codec, &batch, false, &block, err) &&
-             tw_sorter_keep(sorter, first, tw_buffer_str(&block), err);
+             tw_batch_sort(&batch, err) && tw_events_pack(codec, &batch, false, &packed, err) &&
+             tw_sorter_keep(sorter, first, &packed, err);
     }
     for (size_t i = 1; ok && i < count; i++)
         tw_array_remove(&sorter->stored, first + 1);
     tw_merge_free(&merge);
     tw_batch_free(&batch);
-    tw_buffer_free(&block);
+    tw_buffer_free(&packed.bytes);
     tw_codec_destroy(codec);
     return ok;
 }
@@ -275,14 +277,19 @@ static bool begin_last_merge(struct tw_sorter *sorter, struct tw_error *err)
            admit_stored(sorter, &sorter->merge, 0, sorter->stored.count, err);
 }
 
-enum tw_step tw_sorter_next(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_error *err)
+enum tw_step tw_sorter_next(struct tw_sorter *sorter, struct tw_batch *batch,
+                            struct tw_buffer *block, struct tw_error *err)
 {
     if (!sorter->is_ending && !begin_last_merge(sorter, err))
         return TW_STEP_FAILED;
     if (!tw_merge_has_events(&sorter->merge))
         return TW_STEP_END;
-    bool ok = tw_merge_take(&sorter->merge, TW_BATCH_EVENTS, TW_BATCH_BYTES, batch, err);
+    enum tw_step step = tw_merge_take_block(&sorter->merge, TW_BATCH_EVENTS / 2, block, err);
 
+    if (step == TW_STEP_END)
+        step = tw_merge_take(&sorter->merge, TW_BATCH_EVENTS, TW_BATCH_BYTES, batch, err)
+                   ? TW_STEP_ITEM
+                   : TW_STEP_FAILED;
     release_ended(sorter);
-    return ok ? TW_STEP_ITEM : TW_STEP_FAILED;
+    return step;
 }

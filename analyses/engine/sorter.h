@@ -46,10 +46,13 @@ TW_NODISCARD bool tw_sorter_give_store(struct tw_sorter *sorter, struct tw_store
                                        const struct tw_event_index *first_run,
                                        struct tw_error *err);
 
-/* Once it has a store: gives back a batch that was taken, encoded. They must come in their order.
+/* Once it has a store: gives back a batch that was taken, after tw_batch_sort(). They must come in
+ * their order.
  */
-TW_NODISCARD bool tw_sorter_keep(struct tw_sorter *sorter, size_t run, struct tw_str block,
-                                 struct tw_error *err);
+TW_NODISCARD bool tw_sorter_keep(struct tw_sorter *sorter, size_t run,
+                                 const struct tw_packed_events *packed, struct tw_error *err);
 
-/* Once all are added: fills an empty batch with the next of the events that it holds or keeps. */
-enum tw_step tw_sorter_next(struct tw_sorter *sorter, struct tw_batch *batch, struct tw_error *err);
+/* Once all are added: fills an empty batch with the next of the events that it holds or keeps. Or
+ * if those are a block that needs no merging, it fills the empty `block` with that instead. */
+enum tw_step tw_sorter_next(struct tw_sorter *sorter, struct tw_batch *batch,
+                            struct tw_buffer *block, struct tw_error *err);

@@ -13,12 +13,16 @@ void tw_codec_destroy(struct tw_codec *codec); /* Accepts NULL. */
 TW_NODISCARD bool tw_codec_encode(struct tw_codec *codec, const struct tw_batch *batch,
                                   bool compress, struct tw_buffer *block, struct tw_error *err);
 
+/* Replaces the contents of `compressed` with a sound block as `compress` would have made it. */
+TW_NODISCARD bool tw_codec_compress(struct tw_codec *codec, struct tw_str block,
+                                    struct tw_buffer *compressed, struct tw_error *err);
+
 struct tw_batch_extent {
     struct tw_range span; /* Of timed events, to the ends of complete calls; reversed if none. */
     size_t derived_count;
 };
 
-/* Of the batch that the codec has just encoded, which must be sorted. */
+/* Of the batch that the codec has just encoded or decoded, which must be sorted. */
 struct tw_batch_extent tw_codec_extent(const struct tw_codec *codec, const struct tw_batch *batch);
 
 /* Replaces the contents of `batch`, to which nothing may then be added until it is cleared.

@@ -157,17 +157,18 @@ static bool put_events(struct tw_codec *codec, const struct tw_batch *batch)
     return !codec->numbers.failed && !codec->text.failed;
 }
 
-static bool compress_text(struct tw_codec *codec, struct tw_buffer *block, struct tw_error *err)
+static bool compress_text(struct tw_codec *codec, struct tw_str text, struct tw_buffer *block,
+                          struct tw_error *err)
 {
-    size_t most = ZSTD_compressBound(codec->text.size);
+    size_t most = ZSTD_compressBound(text.size);
     uint8_t *room = tw_buffer_room(block, most);
 
     if (!codec->compressor)
         codec->compressor = ZSTD_createCCtx();
     if (!room || !codec->compressor)
         return tw_fail_memory(err);
-    size_t size = ZSTD_compressCCtx(codec->compressor, room, most, codec->text.data,
-                                    codec->text.size, ZSTD_LEVEL);
+    size_t size =
+        ZSTD_compressCCtx(codec->compressor, room, most, text.data, text.size, ZSTD_LEVEL);
 
     if (ZSTD_isError(size))
         return tw_fail(err, TW_ERR_MEMORY, "cannot compress events: %s", ZSTD_getErrorName(size));
@@ -189,7 +190,27 @@ bool tw_codec_encode(struct tw_codec *codec, const struct tw_batch *batch, bool 
     tw_buffer_add_byte(block, compress);
     if (!compress)
         tw_buffer_add_str(block, tw_buffer_str(&codec->text));
-    return (!compress || compress_text(codec, block, err)) && tw_buffer_check(block, err);
+    return (!compress || compress_text(codec, tw_buffer_str(&codec->text), block, err)) &&
+           tw_buffer_check(block, err);
+}
+
+bool tw_codec_compress(struct tw_codec *codec, struct tw_str block, struct tw_buffer *compressed,
+                       struct tw_error *err)
+{
+    struct tw_decoder in = tw_decoder_of(block);
+
+    tw_decode_varint(&in);
+    tw_decode_sized(&in);
+    tw_buffer_clear(compressed);
+    tw_buffer_add(compressed, block.data, block.size - tw_decoder_left(&in));
+    tw_buffer_add_byte(compressed, true);
+    bool was_compressed = tw_decode_byte(&in);
+    struct tw_str text = tw_decode_bytes(&in, tw_decoder_left(&in));
+
+    if (was_compressed)
+        tw_buffer_add_str(compressed, text);
+    return (was_compressed || compress_text(codec, text, compressed, err)) &&
+           tw_buffer_check(compressed, err);
 }
 
 struct tw_batch_extent tw_codec_extent(const struct tw_codec *codec, const struct tw_batch *batch)

@@ -127,6 +127,8 @@ static void *take_turns(void *argument)
 
         if (may_consume && run->parts_waiting) {
             consume_one_part(run);
+            if (run->consuming && !run->failed)
+                continue; /* Nothing new can run, and most parts take less time than a wakeup. */
         } else if (may_consume && !run->consuming && run->ready[run->consumed % run->slot_count]) {
             consume_one(run);
         } else if (may_consume && may_help && (run->ended || 2 * under_way > run->slot_count)) {

@@ -7,20 +7,35 @@ static void widen(struct tw_range *span, bool *has_times, struct tw_range more)
     *has_times = true;
 }
 
-bool tw_events_pack(struct tw_codec *codec, const struct tw_batch *batch, bool compress,
-                    struct tw_packed_events *packed, struct tw_error *err)
+static void describe(const struct tw_codec *codec, const struct tw_batch *batch,
+                     struct tw_packed_events *packed)
 {
     const struct tw_event *events = batch->events.items;
     size_t count = batch->events.count;
-
-    if (!tw_codec_encode(codec, batch, compress, &packed->bytes, err))
-        return false;
     struct tw_batch_extent extent = tw_codec_extent(codec, batch);
 
     packed->block = (struct tw_event_block){ .times = { events[0].ts_ns, events[count - 1].ts_ns },
                                              .ranked = (uint32_t)(count - extent.derived_count) };
     packed->span = extent.span;
     packed->has_times = extent.span.start_ns <= extent.span.end_ns;
+}
+
+bool tw_events_pack(struct tw_codec *codec, const struct tw_batch *batch, bool compress,
+                    struct tw_packed_events *packed, struct tw_error *err)
+{
+    if (!tw_codec_encode(codec, batch, compress, &packed->bytes, err))
+        return false;
+    describe(codec, batch, packed);
+    return true;
+}
+
+bool tw_events_repack(struct tw_codec *codec, struct tw_str block, struct tw_batch *batch,
+                      struct tw_packed_events *packed, struct tw_error *err)
+{
+    if (!tw_codec_decode(codec, block, batch, err) ||
+        !tw_codec_compress(codec, block, &packed->bytes, err))
+        return false;
+    describe(codec, batch, packed);
     return true;
 }
 

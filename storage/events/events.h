@@ -34,6 +34,10 @@ struct tw_packed_events {
 TW_NODISCARD bool tw_events_pack(struct tw_codec *codec, const struct tw_batch *batch,
                                  bool compress, struct tw_packed_events *packed,
                                  struct tw_error *err);
+/* The same from a block that was packed before, which it also decodes into `batch`. */
+TW_NODISCARD bool tw_events_repack(struct tw_codec *codec, struct tw_str block,
+                                   struct tw_batch *batch, struct tw_packed_events *packed,
+                                   struct tw_error *err);
 TW_NODISCARD bool tw_events_append(struct tw_store *store, struct tw_event_index *index,
                                    const struct tw_packed_events *packed, struct tw_error *err);
 
