@@ -1800,6 +1800,7 @@ components:
                   requested_times: {$ref: "#/components/schemas/Instants"}
                   requested_items: {$ref: "#/components/schemas/Ids"}
                   requested_cpus: {$ref: "#/components/schemas/Cpus"}
+                  isCumulative: {type: boolean, description: "For performance counters: their values, not what they rose by."}
     Lines:
       required: true
       content:

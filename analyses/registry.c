@@ -30,6 +30,7 @@
 #include "analyses/query/scripts/analysis.h"
 #include "analyses/query/sql/analysis.h"
 #include "analyses/query/xml/analysis.h"
+#include "analyses/resident_memory/analysis.h"
 #include "analyses/slow_calls/analysis.h"
 #include "analyses/spans/analysis.h"
 #include "analyses/startups/analysis.h"
@@ -75,6 +76,7 @@ const struct tw_analysis_class *const tw_analyses[] = {
     &tw_network_analysis,
     &tw_kernel_memory_analysis,
     &tw_heap_analysis,
+    &tw_resident_memory_analysis,
     &tw_perf_counters_analysis,
     &tw_cpu_idle_analysis,
     &tw_workqueues_analysis,

@@ -93,3 +93,30 @@ def test_processes_use_the_same_addresses(open_heap, has_pids):
 
 def test_a_trace_without_allocations_lists_no_memory_usage(open_text):
     assert "Memory Usage" not in [output["name"] for output in open_text(tick(0)).outputs()]
+
+
+def rss(at, pid, mm, kind, size, curr=1):
+    return line(at, pid, "rss_stat", f"mm_id={mm} curr={curr} {kind} size={size}B", tgid=pid)
+
+
+def test_resident_memory_goes_by_address_space(open_text):
+    trace = open_text(
+        rss(0, 5, 77, "member=1", 4096, curr=0) + rss(1, 6, 77, "type=MM_ANONPAGES", 8192)
+        + rss(2, 6, 77, "member=0", 100) + rss(3, 9, 77, "member=0", 0, curr=0)
+        + rss(4, 6, 77, "member=1", 0, curr=0) + rss(5, 7, 77, "member=1", 300)
+        + rss(6, 9, 88, "member=2", 400, curr=0) + tick(10))
+    assert select(trace, "select pid, kind, bytes from resident_memory order by ts") == [
+        (6, "anon", 4096), (6, "anon", 8192), (6, "file", 100), (6, "file", 0), (6, "anon", 0),
+        (7, "anon", 300), (None, "swap", 400)]
+    ticked = [entry["id"] for entry in trace.entries("tracewell.resident_memory", "XY")
+              if entry.get("isDefault")]
+    values = series(trace, "tracewell.resident_memory", ticked, samples=11)[1]
+    assert values["trace/t6 (6)/anon"] == [4096, 8192, 8192, 8192] + 7 * [0]
+    assert values["trace/UNKNOWN/swap"][-1] == 400
+
+
+def test_a_child_of_vfork_does_not_take_over_the_space_of_its_parent(open_text):
+    worker = line(1, 6, "rss_stat", "mm_id=77 curr=1 member=1 size=100B", tgid=5)
+    trace = open_text(worker + line(2, 0, "sched_process_free", "comm=t6 pid=6 prio=120")
+                      + rss(3, 7, 77, "member=1", 200) + rss(4, 5, 77, "member=1", 300) + tick(9))
+    assert select(trace, "select distinct pid from resident_memory") == [(5,)]

@@ -1,9 +1,12 @@
 """CPU idle states, network rates and workqueues."""
+import random
+
 import perfetto_packets
 from chart_client import paths, series
-from ftrace_text import line, ns, switch
+from ftrace_text import line, ns, switch, wake
 from kernel_text import lost, painted, tick
 from reading import select
+from survey import questions_for
 
 IDLE, RATES = "tracewell.cpu_idle", "tracewell.network.rates"
 STAYS = "select cpu, state, dur from cpu_idle_states order by cpu, ts"
@@ -96,3 +99,36 @@ def test_a_trace_without_their_events_lists_none_of_the_views(open_text):
     ids = [output["id"] for output in open_text(switch(0, 0, 5) + tick(5)).outputs()]
     assert not [id for id in ids
                 if any(word in id for word in ("idle", "network", "workqueues", "inputoutput"))]
+
+
+BODIES = [
+    ("block_rq_issue block_rq_complete block_rq_insert block_rq_requeue block_io_start "
+     "block_io_done", "8,{} W {} () {} + {} [{}]"),
+    ("block_rq_issue block_rq_complete", "dev={} sector={} nr_sector={} rwbs={} error={}"),
+    ("mm_page_alloc mm_page_free", "pfn={} order={}"), ("cpu_idle", "state={} cpu_id={}"),
+    ("net_dev_xmit net_dev_queue netif_receive_skb", "dev={} len={} rc=0"),
+    ("workqueue_queue_work workqueue_execute_start workqueue_execute_end", "work={} function={}"),
+    ("irq_handler_entry irq_handler_exit", "irq={} name={}"),
+    ("sys_enter_futex", "uaddr={} op=128 val={}"), ("sys_exit_futex", "ret={}")]
+VALUES = [0, 0, 1, 2, 8, 8, 8, 8 << 20, -1, 2**23 - 1, 2**32 - 1, 2**63 - 1, -2**63,
+          2**64 - 1, "x", ""]
+
+
+def test_every_view_and_table_answers_whatever_the_fields_hold(open_text):
+    dice, lines = random.Random(1), []
+    for at in range(0, 6000 * 5000, 5000):
+        names, body = dice.choice(BODIES)
+        tid, cpu = dice.choice((0, 5, 6)), dice.randrange(2)
+        lines.append(line(at, tid, dice.choice(names.split()),
+                          body.format(*dice.choices(VALUES, k=5)), cpu))
+        lines += dice.choice([[lost(cpu)]] + 200 * [[]] + 20 * [
+            [wake(at, tid, 5, cpu)], [switch(at, tid, 5, "D", cpu)], [switch(at, 5, 6, "D", cpu)]])
+    trace = open_text("".join(lines))
+    for output in trace.outputs():
+        for path, parameters in questions_for(trace, output):
+            trace.model(path, **parameters)
+    for table in ("block_requests", "kernel_memory", "cpu_idle_states", "network_packets",
+                  "work_items", "irq_handlers", "futex_calls"):
+        assert select(trace, f"select * from {table}"), table
+    assert trace.model("/explain", tid=5)["path"]
+    trace.model("/findings")
