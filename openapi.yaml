@@ -1847,6 +1847,7 @@ components:
                   group_by: {$ref: "#/components/schemas/Grouping"}
                   measure: {type: string, description: One of the answer's `measures`; by default the first.}
                   split_by: {$ref: "#/components/schemas/SplitRules"}
+                  merge_numbered: {type: boolean, description: Names that differ only in a number are one.}
                   inverted: {type: boolean, description: The roots are the functions that spent the time.}
                   baseline: {type: string, description: The UUID or name of an experiment to compare with.}
                   script: {type: string, description: The name of one whose stacks stand for the calls.}

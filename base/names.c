@@ -1,15 +1,21 @@
 #include "base/names.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "base/name_spill.h"
+
+#define SPILLED_FROM_BYTES TW_MIB(16) /* Of text, bookkeeping included. */
 
 enum { BOOKKEEPING_BYTES = 32, FIRST_SLOT_COUNT = 64 };
 enum { FEWEST_UNCACHED_NAMES = 1 << 15, FOUND_AT_ONCE = 64 };
 
 void tw_names_free(struct tw_names *names)
 {
+    if (names->spill)
+        tw_name_spill_free(names);
     tw_buffer_free(&names->bytes);
     free(names->ends.items);
     free(names->slots);
@@ -18,13 +24,24 @@ void tw_names_free(struct tw_names *names)
 
 void tw_names_clear(struct tw_names *names)
 {
+    if (names->spill)
+        tw_name_spill_free(names);
     tw_buffer_clear(&names->bytes);
     names->ends.count = 0;
     names->full = false;
+    names->spill_errno = 0;
 }
 
 bool tw_names_check(const struct tw_names *names, struct tw_error *err)
 {
+    errno = names->spill_errno;
+    if (errno)
+        return errno == ENOMEM ? tw_fail_memory(err)
+                               : tw_fail_errno(err, TW_ERR_IO,
+                                               "cannot keep the trace's names in a scratch file");
+    if (names->full && names->may_be_huge)
+        return tw_fail(err, TW_ERR_LIMIT,
+                       "the trace has more than 32 million distinct names, or 2 GiB of them");
     if (names->full)
         return tw_fail(err, TW_ERR_LIMIT, "the trace's distinct names take more than %zu MiB",
                        TW_NAMES_MAX_BYTES >> 20);
@@ -56,14 +73,31 @@ static bool grow_slots(struct tw_names *names)
     return true;
 }
 
+static bool fail_to_spill(struct tw_names *names)
+{
+    names->spill_errno = errno ? errno : EIO;
+    return false;
+}
+
+/* For a table that is large already: whether it may have one more name, which ends at `end`. */
+TW_RARE static bool admits(struct tw_names *names, size_t end)
+{
+    names->full |= names->may_be_huge
+                       ? end >= TW_MOST_SPILLED_BYTES || names->ends.count == TW_MOST_SPILLED_NAMES
+                       : end + names->ends.count * BOOKKEEPING_BYTES > TW_NAMES_MAX_BYTES;
+    if (names->full || names->spill_errno)
+        return false;
+    return !names->may_be_huge || !tw_name_spill_is_possible() ||
+           tw_name_spill_reserve(names, end - names->bytes.size) || fail_to_spill(names);
+}
+
 static tw_name append(struct tw_names *names, struct tw_str text)
 {
     size_t end = names->bytes.size + text.size + 1;
 
-    if (end + names->ends.count * BOOKKEEPING_BYTES > TW_NAMES_MAX_BYTES) {
-        names->full = true;
+    if ((end + names->ends.count * BOOKKEEPING_BYTES > SPILLED_FROM_BYTES || names->spill) &&
+        !admits(names, end))
         return TW_NO_NAME;
-    }
     uint8_t *room = tw_buffer_room(&names->bytes, text.size + 1);
 
     if (!room || !tw_array_push(&names->ends, (uint32_t)end)) {
@@ -76,10 +110,32 @@ static tw_name append(struct tw_names *names, struct tw_str text)
     return (tw_name)names->ends.count;
 }
 
+static bool make_slots_room(struct tw_names *names)
+{
+    if (!names->spill || names->slot_mask + 1 < TW_GENERATION_SLOTS)
+        return grow_slots(names);
+    return names->ends.count - tw_name_spill_frozen(names->spill) < TW_GENERATION_NAMES ||
+           tw_name_spill_freeze(names) || fail_to_spill(names);
+}
+
+/* For a name that the slots lack. */
+static tw_name add(struct tw_names *names, struct tw_name_slot *free_slot, uint32_t hash,
+                   struct tw_str text)
+{
+    tw_name frozen = TW_NO_NAME;
+
+    if (TW_UNLIKELY(names->spill) && !tw_name_spill_find(names, hash, text, &frozen))
+        return fail_to_spill(names);
+    if (frozen)
+        return frozen;
+    *free_slot = (struct tw_name_slot){ hash, append(names, text) };
+    return free_slot->name;
+}
+
 tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
 {
     if (!text.size ||
-        (tw_table_is_crowded(names->ends.count, names->slot_mask) && !grow_slots(names)))
+        (tw_table_is_crowded(names->ends.count + 1, names->slot_mask) && !make_slots_room(names)))
         return TW_NO_NAME;
     /* The slots are cleared here and not in tw_names_clear(), so that they are in the cache when
      * they are used. */
@@ -90,10 +146,8 @@ tw_name tw_names_intern(struct tw_names *names, struct tw_str text)
     for (size_t at = hash;; at++) {
         struct tw_name_slot *slot = &names->slots[at & names->slot_mask];
 
-        if (!slot->name) {
-            *slot = (struct tw_name_slot){ hash, append(names, text) };
-            return slot->name;
-        }
+        if (!slot->name)
+            return add(names, slot, hash, text);
         if (slot->hash == hash && tw_same_name(tw_names_text(names, slot->name), text))
             return slot->name;
     }
@@ -107,7 +161,10 @@ tw_name tw_names_find(const struct tw_names *names, struct tw_str text)
 
     for (size_t at = hash;; at++) {
         const struct tw_name_slot *slot = &names->slots[at & names->slot_mask];
+        tw_name frozen;
 
+        if (!slot->name && names->spill)
+            return tw_name_spill_find(names, hash, text, &frozen) ? frozen : TW_NO_NAME;
         if (!slot->name ||
             (slot->hash == hash && tw_same_name(tw_names_text(names, slot->name), text)))
             return slot->name;
@@ -142,6 +199,11 @@ void tw_names_encode(const struct tw_names *names, struct tw_buffer *out)
 void tw_names_decode(struct tw_names *names, struct tw_decoder *in)
 {
     tw_names_clear(names);
+    tw_names_decode_more(names, in);
+}
+
+void tw_names_decode_more(struct tw_names *names, struct tw_decoder *in)
+{
     for (uint32_t left = tw_decode_count(in); left > 0; left--)
         append(names, tw_decode_sized(in));
 }

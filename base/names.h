@@ -22,7 +22,19 @@ struct tw_names {
     struct tw_name_slot *slots;
     size_t slot_mask;
     bool full;
+    /* Set it for a table that grows with the trace. Past 16 MiB it then moves to a scratch file,
+     * and holds up to 32 million names and 2 GiB of text. Even finding a name is then not
+     * thread-safe. */
+    bool may_be_huge;
+    int spill_errno;
+    struct tw_name_spill *spill;
 };
+
+/* Tells this process how to get a scratch file, or -1. Until then, all tables stay in memory. */
+void tw_names_spill_with(int (*open)(void));
+
+/* After reading many of a huge table's names: gives back the memory that this took. Thread-safe. */
+void tw_names_release_pages(const struct tw_names *names);
 
 void tw_names_free(struct tw_names *names);
 void tw_names_clear(struct tw_names *names); /* Keeps the memory. */
@@ -52,10 +64,19 @@ static inline struct tw_str tw_names_text(const struct tw_names *names, tw_name 
                             names->ends.items[name - 1] - start - 1 };
 }
 
+/* The same, for a loop over all names. It gives back the pages of a huge table as it goes. */
+static inline struct tw_str tw_names_text_in_turn(const struct tw_names *names, tw_name name)
+{
+    if (name % (1 << 16) == 0)
+        tw_names_release_pages(names);
+    return tw_names_text(names, name);
+}
+
 void tw_names_encode(const struct tw_names *names, struct tw_buffer *out);
 
 /* Replaces the table's contents. The result is for reading only, until it is cleared. */
 void tw_names_decode(struct tw_names *names, struct tw_decoder *in);
+void tw_names_decode_more(struct tw_names *names, struct tw_decoder *in); /* Adds to those. */
 
 /* Carries names from one table to another, hashing each only once. A zeroed one is unbound. */
 struct tw_name_map {

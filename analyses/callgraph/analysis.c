@@ -110,6 +110,7 @@ static bool decode(struct tw_call_index *index, struct tw_decoder *in)
     for (size_t source = 0; ok && source <= index->stacks->measures.count; source++)
         ok = decode_source(index, source, in);
     index->longest_ns = tw_decode_signed(in);
+    index->coarsened = tw_decode_below(in, UINT8_MAX);
     return ok && tw_call_index_give_keys(index);
 }
 
@@ -238,6 +239,20 @@ uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw
     return same;
 }
 
+enum tw_warning_kind tw_call_index_next_warning(const struct tw_call_index *index, size_t *at)
+{
+    /* In the order of the bits of enum tw_coarsening. */
+    static const enum tw_warning_kind kinds[] = { TW_WARN_MERGED_NUMBERED_NAMES,
+                                                  TW_WARN_SKIPPED_UNFINISHED_CALLERS,
+                                                  TW_WARN_FLATTENED_OVERLAPS };
+
+    while (*at < TW_ARRAY_LEN(kinds)) {
+        if (index->coarsened >> (*at)++ & 1)
+            return kinds[*at - 1];
+    }
+    return TW_WARN_NONE;
+}
+
 static bool derive(const struct tw_build *build, const void *const *sources, struct tw_error *err)
 {
     return tw_call_index_build(build, sources[0], err);
@@ -250,7 +265,7 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
 
 const struct tw_analysis_class tw_callgraph_analysis = {
     .id = "callgraph",
-    .version = 5,
+    .version = 6,
     .sources = { &tw_callstack_analysis },
     .derive = derive,
     .open = open_result,

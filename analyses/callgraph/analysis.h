@@ -47,6 +47,7 @@ struct tw_call_index {
     /* A path's key is its name, or the limit of the names plus its place among these. */
     TW_ARRAY(struct tw_call_variant) variants;
     int64_t longest_ns;                /* Of the finished calls. */
+    unsigned coarsened;                /* enum tw_coarsening */
     struct tw_segment_index durations; /* Of tw_call_index_lists(). */
     struct tw_flame_selections *selections;
 };
@@ -86,6 +87,10 @@ struct tw_segment_list_set tw_call_index_lists(const struct tw_call_index *index
 /* By plain path, the first whose names are all shown as the same. The caller frees it. */
 uint32_t *tw_call_index_merge(const struct tw_call_index *index, const struct tw_symbols *symbols,
                               struct tw_error *err);
+
+/* Iterates over the warnings about how it was coarsened. Start with `*at` 0. TW_WARN_NONE at the
+ * end. */
+enum tw_warning_kind tw_call_index_next_warning(const struct tw_call_index *index, size_t *at);
 
 /* For build.c. */
 

@@ -1,6 +1,6 @@
 /* The store's parts:
- *   paths      the names; the paths; for calls and then each sampled measure, its lists; and the
- *              longest duration of a finished call
+ *   paths      the names; the paths; for calls and then each sampled measure, its lists; the
+ *              longest duration of a finished call; and how the graph was coarsened
  *   totals-N   the sums of all lists of one of those, counted from 0
  *   durations  the segment index of the calls, for the views of function durations
  *
@@ -10,8 +10,13 @@
 
 enum { HANDFUL_CALLS = 8192 };
 
+/* A path takes about 200 bytes while the graph is built. Calls that have more than this many are
+ * walked again, in the ways of tw_walker_coarsen() that fit them. */
+enum { MOST_FINE_PATHS = 1 << 19, LEAST_MERGED_NAMES = 1000 };
+
 struct builder {
     const struct tw_build *build;
+    struct tw_families *families; /* Only in the second walk. */
     struct tw_call_index index;
     struct tw_buffer lists, scratch;
     struct tw_walker *walker;
@@ -146,14 +151,27 @@ static bool write_source(struct builder *builder, struct tw_error *err)
                         err);
 }
 
+static bool write_calls(struct builder *builder, struct tw_error *err)
+{
+    if (builder->families)
+        tw_walker_coarsen(builder->walker, builder->families);
+    else
+        tw_walker_limit_paths(builder->walker, MOST_FINE_PATHS);
+    bool ok = write_source(builder, err);
+
+    tw_walker_limit_paths(builder->walker, TW_MAX_CALL_PATHS);
+    builder->index.coarsened = tw_walker_coarsened(builder->walker);
+    return ok;
+}
+
 static bool write_sources(struct builder *builder, struct tw_error *err)
 {
     struct tw_call_index *index = &builder->index;
 
     builder->walker = tw_walker_create(index->stacks->state, &index->paths, &index->names, err);
-    bool ok = builder->walker;
+    bool ok = builder->walker && write_calls(builder, err);
 
-    for (; ok && builder->source <= index->stacks->measures.count; builder->source++)
+    while (ok && ++builder->source <= index->stacks->measures.count)
         ok = write_source(builder, err);
     tw_walker_destroy(builder->walker);
     tw_sums_free(&builder->totals);
@@ -175,23 +193,55 @@ static bool save(struct builder *builder, struct tw_error *err)
     tw_call_paths_encode(&index->paths, out);
     tw_buffer_add_str(out, tw_buffer_str(&builder->lists));
     tw_buffer_add_signed(out, index->longest_ns);
+    tw_buffer_add_varint(out, index->coarsened);
     return tw_store_put(index->store, "paths", out, err);
+}
+
+static bool write_index(struct builder *builder, struct tw_error *err)
+{
+    const struct tw_build *build = builder->build;
+    bool ok = write_sources(builder, err) && save(builder, err) &&
+              (tw_call_index_give_keys(&builder->index) || tw_fail_memory(err));
+
+    tw_buffer_free(&builder->lists);
+    tw_buffer_free(&builder->scratch);
+    struct tw_segment_list_set lists = tw_call_index_lists(&builder->index);
+
+    ok = ok && tw_segment_index_build(&lists, build->store, "durations", build->threads,
+                                      build->cancel, err);
+    tw_call_index_free(&builder->index);
+    return ok;
+}
+
+static void warn_of_coarsening(const struct builder *builder)
+{
+    struct tw_notes *notes = builder->build->notes;
+    int64_t start_ns = tw_state_span(builder->index.stacks->state).start_ns;
+    enum tw_warning_kind kind;
+
+    for (size_t at = 0; notes && (kind = tw_call_index_next_warning(&builder->index, &at));)
+        tw_notes_warn(notes, kind, 1, TW_TIME(start_ns));
 }
 
 bool tw_call_index_build(const struct tw_build *build, const struct tw_stacks *stacks,
                          struct tw_error *err)
 {
-    struct builder builder = { .build = build,
-                               .index = { .stacks = stacks, .store = build->store } };
-    bool ok = write_sources(&builder, err) && save(&builder, err) &&
-              (tw_call_index_give_keys(&builder.index) || tw_fail_memory(err));
+    const struct builder fresh = { build, .index = { .stacks = stacks, .store = build->store } };
+    struct builder builder = fresh;
 
-    tw_buffer_free(&builder.lists);
-    tw_buffer_free(&builder.scratch);
-    struct tw_segment_list_set lists = tw_call_index_lists(&builder.index);
+    if (write_index(&builder, err))
+        return true;
+    if (builder.source || builder.index.paths.count != MOST_FINE_PATHS || err->code != TW_ERR_LIMIT)
+        return false;
+    struct tw_families families = { .least_members = LEAST_MERGED_NAMES };
 
-    ok = ok && tw_segment_index_build(&lists, build->store, "durations", build->threads,
-                                      build->cancel, err);
-    tw_call_index_free(&builder.index);
+    builder = fresh;
+    builder.families = &families;
+    bool ok = tw_families_find(&families, tw_state_names(stacks->state), err) &&
+              write_index(&builder, err);
+
+    tw_families_free(&families);
+    if (ok)
+        warn_of_coarsening(&builder);
     return ok;
 }

@@ -256,6 +256,16 @@ static struct tw_range own_range(const struct collector *collector, const struct
                                                                          : TW_ALL_TIME);
 }
 
+static const struct tw_symbols *symbols_for(const struct collector *collector,
+                                            const struct source *source,
+                                            struct tw_symbol_cache *cache, struct tw_error *err)
+{
+    const struct tw_symbols *symbols =
+        tw_symbols_get(cache, source->trace->index, source->experiment, err);
+
+    return collector->request->merges_numbered ? tw_symbols_merge_numbered(symbols, err) : symbols;
+}
+
 static bool collect_split(struct collector *collector, const struct source *source,
                           struct tw_error *err)
 {
@@ -268,7 +278,7 @@ static bool collect_split(struct collector *collector, const struct source *sour
                                                         : TW_SPANS_WITH_FIELD,
         .trace = source->trace->index,
         .stacks = stacks,
-        .symbols = tw_symbols_get(stacks->symbols, source->trace->index, source->experiment, err),
+        .symbols = symbols_for(collector, source, stacks->symbols, err),
         .range = own_range(collector, source),
         .cancel = &source->experiment->cancel,
     };
@@ -292,9 +302,7 @@ static bool collect_split(struct collector *collector, const struct source *sour
 static bool collect_source(struct collector *collector, const struct source *source,
                            struct tw_error *err)
 {
-    const struct tw_trace *trace = source->trace;
-    const struct tw_symbols *symbols =
-        tw_symbols_get(source->index->symbols, trace->index, source->experiment, err);
+    const struct tw_symbols *symbols = symbols_for(collector, source, source->index->symbols, err);
     struct part part = {
         { collector->graph, source->index, symbols, source->side },
         tw_graph_measure_in(collector->graph, source->index),
@@ -305,6 +313,10 @@ static bool collect_source(struct collector *collector, const struct source *sou
     bool ok =
         symbols && (part.same_path || !symbols->merges) && collect_part(collector, &part, err);
 
+    enum tw_warning_kind kind;
+
+    for (size_t at = 0; (kind = tw_call_index_next_warning(source->index, &at));)
+        tw_names_intern(&collector->graph->warnings, tw_str_of(tw_warning_table[kind].meaning));
     free(part.same_path);
     tw_symbols_release(symbols);
     tw_grafter_free(&part.grafter);

@@ -21,6 +21,7 @@ struct tw_graph_request {
     enum tw_grouping grouping;
     bool by_name; /* Groups are named without their ids, as they are with a baseline. */
     bool inverted;
+    bool merges_numbered; /* See tw_symbols_merge_numbered(). */
 };
 
 /* False for an unknown word. */

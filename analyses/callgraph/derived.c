@@ -78,6 +78,7 @@ static bool read_request(const struct tw_view *view, struct tw_graph_request *re
     return tw_param_grouping(parameters, &request->grouping, err) &&
            tw_param_split_rules(parameters, &request->split_by, err) &&
            tw_param_text(parameters, "measure", &request->measure, err) &&
+           tw_param_bool(parameters, "merge_numbered", &request->merges_numbered, err) &&
            tw_param_bool(parameters, "inverted", &request->inverted, err);
 }
 
@@ -402,6 +403,8 @@ static void send_change_styles(struct tw_sink *sink)
 #define SHARED_SCHEMA                                                                              \
     "\"inverted\":{\"type\":\"boolean\","                                                          \
     "\"description\":\"Start from the functions that time was spent in\"},"                        \
+    "\"merge_numbered\":{\"type\":\"boolean\","                                                    \
+    "\"description\":\"Names that differ only in a number are one\"},"                             \
     "\"measure\":{\"type\":\"string\",\"description\":\"What to weigh: calls, or a sampled "       \
     "event such as cycles\"},"                                                                     \
     "\"split_by\":{\"type\":\"string\",\"description\":\"A field whose value joins the "           \

@@ -2,7 +2,7 @@
  * callers were merged. */
 #include "analyses/callgraph/matching.h"
 
-#include "analyses/callgraph/numbered.h"
+#include "base/text/numbered.h"
 
 struct pattern {
     tw_name text; /* In `pattern_texts`; none if the name has no part that may differ. */

@@ -1,9 +1,9 @@
 /* Matches the call paths of runs whose names are numbered differently.
  *
- * The callees of one caller that share a pattern (numbered.h) are a family. A member that most runs
- * of each side have keeps its name, so "layer 1" and "layer 2" stay apart. The other members become
- * one path, named by the pattern, if each side has some. A family of counters, such as
- * "ProfilerStep#7", becomes one as a whole if any member is not shared, since step 5 may be the
+ * The callees of one caller that share a pattern (base/text/numbered.h) are a family. A member that
+ * most runs of each side have keeps its name, so "layer 1" and "layer 2" stay apart. The other
+ * members become one path, named by the pattern, if each side has some. A family of counters, such
+ * as "ProfilerStep#7", becomes one as a whole if any member is not shared, since step 5 may be the
  * first of one run and the last of another. */
 #pragma once
 

@@ -62,6 +62,7 @@ bool tw_call_paths_mark_recursion(tw_call_paths *paths, size_t name_limit, struc
 bool tw_path_table_begin(struct tw_path_table *table, tw_call_paths *paths)
 {
     table->paths = paths;
+    table->most_paths = TW_MAX_CALL_PATHS;
     return tw_array_extend(paths, 1) && tw_array_extend(&table->callees, 1);
 }
 
@@ -101,10 +102,10 @@ uint32_t tw_path_add(struct tw_path_table *table, uint32_t parent, tw_name name,
     }
     uint32_t number = (uint32_t)table->paths->count;
 
-    if (number == TW_MAX_CALL_PATHS) {
+    if (number == table->most_paths) {
         tw_error_set(err, TW_ERR_LIMIT,
-                     "there is no call graph: the trace has more than %d distinct call paths",
-                     TW_MAX_CALL_PATHS);
+                     "there is no call graph: the trace has more than %zu distinct call paths",
+                     table->most_paths);
         return 0;
     }
     if (is_plain)

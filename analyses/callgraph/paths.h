@@ -52,6 +52,7 @@ struct tw_near_callees {
 /* Numbers paths as they are met. Zeroed, it can be freed. */
 struct tw_path_table {
     tw_call_paths *paths;
+    size_t most_paths; /* One more fails with TW_ERR_LIMIT. It starts as TW_MAX_CALL_PATHS. */
     TW_ARRAY(struct tw_near_callees) callees; /* By path. */
     struct tw_map further_callees;            /* By parent, and by kind and name. */
 };

@@ -145,6 +145,7 @@ bool tw_graph_request_read(const json_t *params, struct tw_graph_request *reques
         !tw_param_text(params, "script", &request->script, err) ||
         !tw_param_text(params, "measure", &request->measure, err) ||
         !tw_param_bool(params, "inverted", &request->inverted, err) ||
+        !tw_param_bool(params, "merge_numbered", &request->merges_numbered, err) ||
         !tw_param_integer(params, "max_nodes", max_nodes, err))
         return false;
     if (*max_nodes < 1)

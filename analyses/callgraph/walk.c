@@ -5,26 +5,29 @@
 #include "analyses/callgraph/walk.h"
 
 enum { MOST_OPEN_SPANS = 8192 }; /* Finding a caller may look at each. */
+enum { LEAST_RUNAWAY_DEPTH = 256 };
 
 static const struct tw_record no_call = { .start_ns = INT64_MAX };
 
 struct open_call {
     int64_t end_ns;
-    uint32_t path;
+    uint32_t path, depth;       /* The root's is 0. */
     bool is_unfinished_to_root; /* It and all its callers, so that its callees weigh as roots. */
 };
+
+static const struct open_call root_call = { INT64_MAX, .is_unfinished_to_root = true };
 
 /* One depth of the stack. */
 struct row {
     struct tw_intervals cursor;
-    const struct tw_record *next; /* Or `no_call`. */
+    const struct tw_record *next; /* Or `no_call`; NULL until the row is opened. */
     struct open_call last;
 };
 
 struct caller {
     struct open_call call;
     int64_t callees_end_ns; /* The latest so far. */
-    uint32_t row, depth;
+    uint32_t row;
 };
 
 enum method { WALK_NESTED, WALK_MERGED, WALK_SAMPLES };
@@ -32,6 +35,7 @@ enum method { WALK_NESTED, WALK_MERGED, WALK_SAMPLES };
 struct tw_walker {
     struct row *rows; /* The root, each depth, and one with no calls. */
     uint32_t row_count, depth;
+    tw_attr next_attr; /* Of the first row that has not been opened. */
     enum method method;
     bool names_callers;
     struct tw_walk_totals totals;
@@ -40,6 +44,9 @@ struct tw_walker {
     const struct tw_state *state;
     tw_name (*name)(void *context, const struct tw_record *call); /* Optional. */
     void *name_context;
+    struct tw_families *families;    /* Only if it coarsens. */
+    bool skips_unfinished, flattens; /* On the stack in hand. */
+    unsigned coarsened;
     struct tw_buffer scratch;
     TW_ARRAY(uint32_t) heap;         /* For merging: the rows, by their next call. */
     TW_ARRAY(struct caller) callers; /* The root, and then by start. Some may have ended. */
@@ -89,7 +96,16 @@ static inline bool advance(struct row *row, struct tw_error *err)
     return tw_series_next(&row->cursor.records, &row->next, err) != TW_STEP_FAILED;
 }
 
-/* Opens `count` rows from `attr` on. */
+/* A stack may be too deep for all its rows to have a block in memory. So they are opened one after
+ * another as the walk reaches them, and closed when it has passed their last call. */
+TW_RARE static bool open_row(struct tw_walker *walker, struct row *row, struct tw_error *err)
+{
+    tw_intervals_seek_valued(&row->cursor, walker->state, walker->next_attr);
+    walker->next_attr = tw_state_next_sibling(walker->state, walker->next_attr);
+    return advance(row, err);
+}
+
+/* Starts on `count` rows from `attr` on. */
 static bool open_rows(struct tw_walker *walker, tw_attr attr, uint32_t count, struct tw_error *err)
 {
     close_rows(walker);
@@ -98,15 +114,11 @@ static bool open_rows(struct tw_walker *walker, tw_attr attr, uint32_t count, st
         return false;
     walker->row_count = count + 2;
     walker->depth = 0;
+    walker->next_attr = attr;
     walker->totals = (struct tw_walk_totals){ 0 };
     walker->rows[0].next = walker->rows[count + 1].next = &no_call;
-    walker->rows[0].last = (struct open_call){ INT64_MAX, 0, true };
-    for (uint32_t i = 1; i <= count; i++, attr = tw_state_next_sibling(walker->state, attr)) {
-        tw_intervals_seek_valued(&walker->rows[i].cursor, walker->state, attr);
-        if (!advance(&walker->rows[i], err))
-            return false;
-    }
-    return true;
+    walker->rows[0].last = root_call;
+    return !count || open_row(walker, &walker->rows[1], err);
 }
 
 bool tw_walk_samples(struct tw_walker *walker, tw_attr samples, struct tw_error *err)
@@ -123,14 +135,43 @@ void tw_walker_name_with(struct tw_walker *walker,
     walker->name_context = context;
 }
 
+void tw_walker_limit_paths(struct tw_walker *walker, size_t most)
+{
+    walker->table.most_paths = most;
+}
+
+void tw_walker_coarsen(struct tw_walker *walker, struct tw_families *families)
+{
+    walker->families = families;
+}
+
+unsigned tw_walker_coarsened(const struct tw_walker *walker)
+{
+    return walker->coarsened;
+}
+
+TW_RARE static tw_name map_name(struct tw_walker *walker, tw_name name)
+{
+    struct tw_name_map *map = &walker->state_names;
+    struct tw_str text = tw_names_text_in_turn(map->from, name);
+    struct tw_str shown = walker->families ? tw_family_name(walker->families, text) : text;
+
+    if (shown.data != text.data)
+        walker->coarsened |= TW_NUMBERED_NAMES_MERGED;
+    return map->known.items[name] = tw_names_intern(map->to, shown);
+}
+
 static inline tw_name name_of(struct tw_walker *walker, const struct tw_record *record)
 {
     const struct tw_payload *call = &record->payload;
 
     if (TW_UNLIKELY(walker->name))
         return walker->name(walker->name_context, record);
-    if (call->tag == TW_VALUE_STRING && call->value < walker->state_names.known.count)
-        return tw_name_map_get(&walker->state_names, (tw_name)call->value);
+    if (call->tag == TW_VALUE_STRING && call->value < walker->state_names.known.count) {
+        tw_name known = walker->state_names.known.items[call->value];
+
+        return known == TW_UNMAPPED_NAME ? map_name(walker, (tw_name)call->value) : known;
+    }
     tw_buffer_clear(&walker->scratch);
     tw_state_format(walker->state, tw_value_unpack(call->tag, call->value), &walker->scratch);
     return tw_names_intern(walker->state_names.to, tw_buffer_str(&walker->scratch));
@@ -142,25 +183,33 @@ static inline bool hand_over(tw_walked *taken, struct tw_segment segment, struct
     return segment.key && (tw_array_push(taken, segment) || tw_fail_memory(err));
 }
 
-/* Hands over a call that has `depth` callers, and describes it in `opened`. */
+/* Hands over a call, and describes it in `opened`. */
 static inline bool take_call(struct tw_walker *walker, const struct tw_record *call,
-                             const struct open_call *caller, uint32_t depth,
-                             struct open_call *opened, tw_walked *taken, struct tw_error *err)
+                             const struct open_call *caller, struct open_call *opened,
+                             tw_walked *taken, struct tw_error *err)
 {
     struct tw_walk_totals *totals = &walker->totals;
     bool is_unfinished = call->payload.second & TW_FRAME_UNFINISHED;
     uint32_t path = tw_path_for(&walker->table, caller->path, name_of(walker, call),
                                 is_unfinished ? TW_PATH_UNFINISHED : TW_PATH_CALL, err);
 
+    totals->depth = TW_MAX(totals->depth, caller->depth + 1);
     if (caller->is_unfinished_to_root) {
         int64_t length_ns = call->end_ns - call->start_ns;
 
+        if (is_unfinished && walker->skips_unfinished &&
+            caller->depth == TW_MOST_UNFINISHED_CALLERS) {
+            walker->coarsened |= TW_UNFINISHED_CALLERS_SKIPPED;
+            *opened = (struct open_call){ call->end_ns, caller->path, caller->depth, true };
+            return hand_over(taken, (struct tw_segment){ call->start_ns, call->start_ns, path },
+                             err);
+        }
         totals->weight = tw_add_saturating(totals->weight, is_unfinished ? 0 : length_ns);
-        totals->outermost_ns = tw_add_saturating(totals->outermost_ns, depth ? 0 : length_ns);
+        totals->outermost_ns =
+            tw_add_saturating(totals->outermost_ns, caller->depth ? 0 : length_ns);
     }
-    totals->depth = TW_MAX(totals->depth, depth + 1);
-    *opened =
-        (struct open_call){ call->end_ns, path, is_unfinished & caller->is_unfinished_to_root };
+    *opened = (struct open_call){ call->end_ns, path, caller->depth + 1,
+                                  is_unfinished & caller->is_unfinished_to_root };
     return hand_over(taken, (struct tw_segment){ call->start_ns, call->end_ns, path }, err);
 }
 
@@ -212,10 +261,13 @@ TW_RARE static bool begin_merging(struct tw_walker *walker, struct tw_error *err
         int64_t callees_end_ns = i < walker->depth ? walker->rows[i + 1].last.end_ns : INT64_MIN;
 
         walker->callers.items[walker->callers.count++] =
-            (struct caller){ walker->rows[i].last, callees_end_ns, i, i };
+            (struct caller){ walker->rows[i].last, callees_end_ns, i };
     }
-    for (uint32_t i = 1; i < walker->row_count; i++)
+    for (uint32_t i = 1; i < walker->row_count; i++) {
+        if (!walker->rows[i].next && !open_row(walker, &walker->rows[i], err))
+            return false;
         walker->heap.items[walker->heap.count++] = i;
+    }
     for (size_t i = walker->heap.count / 2; i-- > 0;)
         sift_down(walker, i);
     return true;
@@ -225,8 +277,14 @@ bool tw_walk_calls(struct tw_walker *walker, const struct tw_stack *stack, struc
 {
     walker->method = WALK_NESTED;
     walker->names_callers = tw_state_fact(walker->state, stack->calls, TW_FACT_NAMES_CALLERS).type;
+    walker->skips_unfinished = walker->families && stack->depth >= LEAST_RUNAWAY_DEPTH;
+    walker->flattens =
+        walker->families && tw_state_fact(walker->state, stack->calls, TW_FACT_CONCURRENT).type;
+    if (walker->flattens)
+        walker->coarsened |= TW_CONCURRENT_CALLS_FLATTENED;
     return open_rows(walker, tw_state_first_child(walker->state, stack->calls), stack->depth,
                      err) &&
+           (!walker->flattens || begin_merging(walker, err)) &&
            (!walker->names_callers ||
             (begin_merging(walker, err) &&
              (tw_array_extend(&walker->callers, walker->row_count) || tw_fail_memory(err))));
@@ -263,19 +321,21 @@ static struct caller *find_caller(struct tw_walker *walker, const struct tw_reco
 static bool take_merged(struct tw_walker *walker, const struct tw_record *call, uint32_t row,
                         tw_walked *taken, struct tw_error *err)
 {
+    if (walker->flattens)
+        return take_call(walker, call, &root_call, &(struct open_call){ 0 }, taken, err);
     struct caller *caller = find_caller(walker, call, row);
-    struct caller callee = { .callees_end_ns = INT64_MIN, .row = row, .depth = caller->depth + 1 };
+    struct caller callee = { .callees_end_ns = INT64_MIN, .row = row };
     struct tw_segment overlap = { call->start_ns, TW_MIN(call->end_ns, caller->callees_end_ns),
                                   .owner = 1 };
 
     caller->callees_end_ns = TW_MAX(caller->callees_end_ns, call->end_ns);
-    if (caller->depth && overlap.start_ns < overlap.end_ns) {
+    if (caller->call.depth && overlap.start_ns < overlap.end_ns) {
         overlap.key =
             tw_path_for(&walker->table, caller->call.path, TW_NO_NAME, TW_PATH_OVERLAP, err);
         if (!hand_over(taken, overlap, err))
             return false;
     }
-    if (!take_call(walker, call, &caller->call, caller->depth, &callee.call, taken, err))
+    if (!take_call(walker, call, &caller->call, &callee.call, taken, err))
         return false;
     if (walker->names_callers)
         walker->callers.items[row] = callee;
@@ -288,7 +348,7 @@ bool tw_walk_span(struct tw_walker *walker, const struct tw_record *span, bool i
     if (is_first) {
         walker->names_callers = false;
         walker->callers.count = 0;
-        if (!tw_array_push(&walker->callers, (struct caller){ { INT64_MAX, 0, true }, INT64_MIN }))
+        if (!tw_array_push(&walker->callers, (struct caller){ root_call, INT64_MIN }))
             return tw_fail_memory(err);
     }
     if (walker->callers.count > MOST_OPEN_SPANS)
@@ -337,10 +397,13 @@ static enum tw_step walk_nested(struct tw_walker *walker, tw_walked *taken, size
             return begin_merging(walker, err) ? walk_merged(walker, taken, enough, err)
                                               : TW_STEP_FAILED;
         }
-        if (!take_call(walker, call, &above->last, depth++, &row->last, taken, err) ||
-            !advance(row, err))
+        if (!take_call(walker, call, &above->last, &row->last, taken, err) || !advance(row, err) ||
+            (!row[1].next && !open_row(walker, row + 1, err)))
             return TW_STEP_FAILED;
+        if (TW_UNLIKELY(row->next == &no_call))
+            tw_intervals_free(&row->cursor);
         above = row;
+        depth++;
     }
     walker->depth = depth;
     return TW_STEP_ITEM;

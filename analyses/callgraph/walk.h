@@ -4,6 +4,7 @@
 
 #include "analyses/callgraph/paths.h"
 #include "analyses/callstack/stacks.h"
+#include "analyses/common/symbols/families.h"
 #include "storage/segments/segments.h"
 
 /* Segments keyed by path. A sample's weight is its `value`. The `owner` is 1 for an overlap. */
@@ -27,6 +28,23 @@ void tw_walker_destroy(struct tw_walker *walker); /* Accepts NULL. */
 void tw_walker_name_with(struct tw_walker *walker,
                          tw_name (*name)(void *context, const struct tw_record *call),
                          void *context);
+
+void tw_walker_limit_paths(struct tw_walker *walker, size_t most);
+
+/* Ways to fewer paths. Stored. */
+enum tw_coarsening {
+    TW_NUMBERED_NAMES_MERGED = 1 << 0, /* Calls go by the names of their families. */
+    /* Only so many calls that never ended can be callers, from the root on; the others are counted,
+     * with no time. Lost ends leave thousands on a stack, above all that follows. */
+    TW_UNFINISHED_CALLERS_SKIPPED = 1 << 1,
+    TW_CONCURRENT_CALLS_FLATTENED = 1 << 2, /* On a TW_FACT_CONCURRENT stack, none has a caller. */
+};
+
+enum { TW_MOST_UNFINISHED_CALLERS = 32 };
+
+/* From now on it takes those ways wherever they fit. The second tells which it has taken. */
+void tw_walker_coarsen(struct tw_walker *walker, struct tw_families *families);
+unsigned tw_walker_coarsened(const struct tw_walker *walker);
 
 /* Each leaves the walk before it. */
 TW_NODISCARD bool tw_walk_calls(struct tw_walker *walker, const struct tw_stack *stack,

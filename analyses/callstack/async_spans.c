@@ -7,7 +7,7 @@
  * still come; if none does, it ends where it was set aside. */
 #include "analyses/callstack/recorder.h"
 
-enum { LANES_PER_WORD = 64, MOST_ROWS = TW_MAX_ATTRS / 2 };
+enum { LANES_PER_WORD = 64, MOST_ROWS = TW_MAX_ATTRS / 2, MOST_OWN_TRACKS = 100000 };
 
 /* Takes the first free lane from `from` on. */
 static bool take_lane(struct tw_track *track, uint32_t from, uint32_t *lane)
@@ -160,6 +160,19 @@ static uint32_t find(const struct tw_recorder *recorder, const struct tw_open_sp
     return found;
 }
 
+/* Past so many tracks, the spans of a process that would have new ones share one. */
+static struct tw_track_key key_with_room(struct tw_recorder *recorder, struct tw_track_key key,
+                                         int64_t ts_ns)
+{
+    if (recorder->tracks.count <= MOST_OWN_TRACKS || tw_track_known(recorder, key))
+        return key;
+    tw_recorder_warn(recorder, TW_WARN_SHARED_ASYNC_TRACK, ts_ns);
+    key.name =
+        tw_names_intern(tw_state_builder_names(recorder->state), TW_STR("Other async spans"));
+    key.id = 0;
+    return key;
+}
+
 /* Gives the span a lane, unless that would take the rows that calls need. */
 static void place(struct tw_recorder *recorder, struct tw_open_span *span, uint32_t outer,
                   struct tw_track_key key)
@@ -167,10 +180,12 @@ static void place(struct tw_recorder *recorder, struct tw_open_span *span, uint3
     const struct tw_open_span *around = outer ? &recorder->spans.all.items[outer] : NULL;
     bool is_full = recorder->spans.rows >= MOST_ROWS;
 
-    if (around && around->attr)
+    if (around && around->attr) {
         span->track = around->track;
-    else if (!is_full || tw_track_known(recorder, key))
-        span->track = tw_track_for(recorder, key);
+    } else {
+        key = key_with_room(recorder, key, span->start_ns);
+        span->track = is_full ? tw_track_known(recorder, key) : tw_track_for(recorder, key);
+    }
     if (!span->track)
         return;
     struct tw_track *track = &recorder->tracks.items[span->track];

@@ -12,6 +12,12 @@ enum {
     DEEP = 1024,
     MOST_DEEP_ROWS = TW_MAX_ATTRS / 4,
     MOST_LISTED_BEGINS = 2 * TW_MAX_CALL_DEPTH,
+    /* A stack that took this many events for each deep level has drifted down by lost ends. Such
+     * stacks get fewer deep rows, and then start again under their outermost calls. */
+    DRIFT_EVENTS_PER_LEVEL = 16,
+    MOST_DRIFT_ROWS = 60000,
+    KEPT_OUTERMOST = 64,
+    EVENTS_PER_OVERLAP = 20, /* With fewer, a stack is TW_FACT_CONCURRENT. */
 };
 
 static void vacate(struct tw_recorder *recorder, struct tw_recorded_thread *thread, uint32_t depth,
@@ -69,6 +75,8 @@ static inline struct tw_frame *frame_at(struct tw_recorder *recorder,
     if (depth >= TW_MAX_CALL_DEPTH || (depth >= DEEP && recorder->deep_rows == MOST_DEEP_ROWS))
         return NULL;
     recorder->deep_rows += depth >= DEEP;
+    if (depth == DEEP)
+        thread->shallow_events = thread->event_count;
     tw_attr stack = tw_recorder_attr(recorder, &thread->attr, &thread->calls, "CallStack");
 
     if (tw_array_push(&thread->frames, (struct tw_frame){ .attr = tw_state_add_frame(
@@ -93,6 +101,7 @@ static void note_overlap(struct tw_recorder *recorder, struct tw_recorded_thread
     thread->overlaps = (struct tw_range){ TW_MIN(known.start_ns, call.start_ns),
                                           TW_MAX(known.end_ns, call.end_ns) };
     thread->has_overlaps = frame->overlaps = true;
+    thread->overlap_count++;
     make_irregular(thread);
     if (!thread->holds_labels && (!recorder->overlap_count++ || ts_ns < recorder->first_overlap_ns))
         recorder->first_overlap_ns = ts_ns;
@@ -173,9 +182,42 @@ static void leave_out(struct tw_recorder *recorder, struct tw_recorded_thread *t
         tw_state_fail_memory(recorder->state);
 }
 
+static bool has_drifted(const struct tw_recorder *recorder, const struct tw_recorded_thread *thread)
+{
+    return thread->top == thread->frames.count && thread->top >= 2 * DEEP &&
+           recorder->deep_rows >= MOST_DRIFT_ROWS && !thread->irregular &&
+           thread->event_count - thread->shallow_events >=
+               (uint64_t)(thread->top - DEEP) * DRIFT_EVENTS_PER_LEVEL &&
+           thread->frames.items[thread->top - 1].begin;
+}
+
+/* Ends the open calls as unfinished. The innermost begins stay listed, since their ends may come.
+ */
+static void start_again(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
+                        int64_t ts_ns)
+{
+    struct tw_begin *begins = thread->begins.items;
+    size_t first = thread->begins.count;
+
+    tw_recorder_warn(recorder, TW_WARN_RESTARTED_STACK, ts_ns);
+    while (thread->top > KEPT_OUTERMOST && thread->frames.items[thread->top - 1].begin) {
+        first = thread->frames.items[thread->top - 1].begin - 1;
+        begins[first].has_no_frame = true;
+        vacate(recorder, thread, thread->top - 1, ts_ns, TW_FRAME_UNFINISHED);
+    }
+    while (first && begins[first - 1].has_no_frame)
+        first--;
+    size_t kept = TW_MIN(thread->begins.count - first, TW_MAX_CALL_DEPTH);
+
+    memmove(begins + first, begins + thread->begins.count - kept, kept * sizeof *begins);
+    thread->begins.count = first + kept;
+}
+
 static void enter(struct tw_recorder *recorder, struct tw_recorded_thread *thread,
                   const struct tw_call_event *call)
 {
+    if (has_drifted(recorder, thread))
+        start_again(recorder, thread, call->ts_ns);
     bool is_complete = call->kind == TW_EVENT_CALL_COMPLETE;
     const struct tw_frame *around = thread->top ? &thread->frames.items[thread->top - 1] : NULL;
     int64_t around_ns = around ? around->limit_ns : NO_LIMIT;
@@ -438,6 +480,7 @@ TW_HOT void tw_record_calls(struct tw_recorder *recorder, struct tw_recorded_thr
     struct tw_state_builder *state = recorder->state;
     const struct tw_call_event *calls = recorder->held.calls.items;
 
+    thread->event_count += count;
     for (const uint32_t *place = places; place < places + count; place++) {
         const struct tw_call_event *call = &calls[*place];
 
@@ -466,6 +509,8 @@ void tw_finish_calls(struct tw_recorder *recorder, struct tw_recorded_thread *th
         tw_state_describe(recorder->state, thread->calls, TW_FACT_OVERLAPS_UNTIL,
                           TW_INTEGER(thread->overlaps.end_ns));
     }
+    if (thread->overlap_count * EVENTS_PER_OVERLAP > thread->event_count)
+        tw_state_describe(recorder->state, thread->calls, TW_FACT_CONCURRENT, TW_INTEGER(1));
 }
 
 const struct tw_frame *tw_innermost_frame(const struct tw_recorded_thread *thread, int64_t ts_ns)

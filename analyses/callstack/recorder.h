@@ -72,8 +72,10 @@ struct tw_recorded_thread {
     TW_ARRAY(struct tw_frame) frames;
     TW_ARRAY(struct tw_begin) begins;
     TW_ARRAY(struct tw_call_event) waiting; /* For pairing.c. */
-    int64_t quiet_until_ns;   /* While it is irregular: no frame has an earlier limit. */
-    uint64_t unlisted_begins; /* Open ones past the most that `begins` takes. */
+    int64_t quiet_until_ns;              /* While it is irregular: no frame has an earlier limit. */
+    uint64_t event_count, overlap_count; /* Of its calls. */
+    uint64_t shallow_events;             /* How many came before its stack first got deep. */
+    uint64_t unlisted_begins;            /* Open ones past the most that `begins` takes. */
     struct tw_range overlaps; /* Holds the calls that do not nest, if it `has_overlaps`. */
     uint32_t top;             /* Above the deepest occupied frame. */
     bool irregular;           /* Some occupied frame may not lie inside the one above it. */

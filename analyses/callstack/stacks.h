@@ -27,6 +27,8 @@
  * its frame bits, each frame has its caller's depth plus one. The `first` details of frames that
  * begin together rise from caller to callee. */
 #define TW_FACT_NAMES_CALLERS "names_callers"
+/* Marks a stack on which so many calls overlap that one may well lie inside another by chance. */
+#define TW_FACT_CONCURRENT "concurrent"
 #define TW_FACT_ORDER "sort_index"
 #define TW_FACT_THREAD "thread" /* These two are numbers in the process model. */
 #define TW_FACT_PROCESS "process"

@@ -31,7 +31,13 @@ static const struct tw_segment_index *segment_index_of(const void *index)
 
 static const void *open_symbols(const struct tw_view *view, struct tw_error *err)
 {
-    return tw_view_symbols(view, ((const struct tw_call_index *)view->result)->symbols, err);
+    const struct tw_call_index *index = view->result;
+    bool merges = false;
+    const struct tw_symbols *symbols = tw_param_bool(view->params, "merge_numbered", &merges, err)
+                                           ? tw_view_symbols(view, index->symbols, err)
+                                           : NULL;
+
+    return merges ? tw_symbols_merge_numbered(symbols, err) : symbols;
 }
 
 static void close_symbols(const void *symbols)

@@ -31,6 +31,16 @@ bool tw_engine_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int6
     return pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until) == 0;
 }
 
+/* The engines of a process share one data folder. */
+static struct tw_path names_folder;
+
+static int open_names_scratch(void)
+{
+    struct tw_error err;
+
+    return tw_open_scratch(names_folder.text, &err);
+}
+
 struct tw_engine *tw_engine_create(const struct tw_engine_options *options, struct tw_error *err)
 {
     struct tw_engine *engine = tw_alloc(1, sizeof *engine, err);
@@ -47,6 +57,9 @@ struct tw_engine *tw_engine_create(const struct tw_engine_options *options, stru
         tw_path_format(&catalog, err, "%s/" TW_CATALOG_FILE, options->data_folder) &&
         tw_check_catalog_version(catalog.text, err))
         engine->loaders = tw_pool_create(LOADS_AT_ONCE, TW_POOL_FOREGROUND, err);
+    if (!*names_folder.text)
+        names_folder = engine->data_folder;
+    tw_names_spill_with(open_names_scratch);
     bool ok = engine->loaders;
 
     for (enum tw_trace_size size = 0; ok && size < TW_TRACE_SIZES; size++) {

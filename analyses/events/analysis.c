@@ -30,6 +30,7 @@ static bool decode(void *into, struct tw_decoder *in)
     tw_names_decode(&result->types, in);
     size_t count = tw_names_limit(&result->types);
 
+    result->other_type = tw_decode_below(in, count);
     if (result->types.bytes.failed || !tw_array_extend(&result->types_by_text, count))
         return false;
     for (tw_name type = 0; type < count; type++)
@@ -55,7 +56,7 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
 
 const struct tw_analysis_class tw_events_analysis = {
     .id = "census",
-    .version = 2,
+    .version = 3,
     .begin = tw_census_begin,
     .consume = tw_census_consume,
     .finish = tw_census_finish,

@@ -24,6 +24,8 @@ struct tw_events_result {
         lost; /* A list of prefix sums of lost events, where each loss begins; or TW_NO_BLOCK. */
     tw_block_id type_counts; /* Checkpoints by rank, whose keys are the names in `types`. */
     struct tw_names types;
+    tw_name
+        other_type; /* If there are too many: the one that stands for all that are not listed. */
     TW_ARRAY(tw_name) types_by_text; /* All of them, TW_NO_NAME too, in bytewise order. */
     struct tw_arrows losses;
     unsigned traits;

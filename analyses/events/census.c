@@ -3,7 +3,9 @@
 #include "storage/summaries/checkpoints.h"
 #include "storage/summaries/prefix_sums.h"
 
-enum { MAX_OPEN_LOSSES = 1024 };
+enum { MAX_OPEN_LOSSES = 1024, MOST_TYPES = 1 << 18 };
+
+#define MOST_TYPE_BYTES TW_MIB(32)
 
 struct census {
     struct tw_store *store;
@@ -14,6 +16,7 @@ struct census {
     unsigned traits;
 
     struct tw_names types;
+    tw_name other_type;
     TW_ARRAY(uint32_t) by_name; /* Of the batch in hand. */
     struct tw_checkpoints_builder type_counts;
 
@@ -150,6 +153,19 @@ static void count_events(struct census *census, const struct tw_batch *batch, ui
                       (any_pid ? TW_EVENTS_HAVE_PID : 0) | (any_comm ? TW_EVENTS_HAVE_COMM : 0);
 }
 
+static tw_name type_of(struct census *census, struct tw_str name)
+{
+    struct tw_names *types = &census->types;
+
+    if (!name.size || (tw_names_limit(types) < MOST_TYPES && types->bytes.size < MOST_TYPE_BYTES))
+        return tw_names_intern(types, name);
+    tw_name known = tw_names_find(types, name);
+
+    if (!known && !census->other_type)
+        census->other_type = tw_names_intern(types, TW_STR("(other types)"));
+    return known ? known : census->other_type;
+}
+
 bool tw_census_consume(void *builder, const struct tw_feed *feed, struct tw_error *err)
 {
     struct census *census = builder;
@@ -163,9 +179,8 @@ bool tw_census_consume(void *builder, const struct tw_feed *feed, struct tw_erro
         uint32_t count = census->by_name.items[name];
 
         if (count)
-            tw_checkpoints_add(&census->type_counts,
-                               tw_names_intern(&census->types, tw_batch_text(batch, name)), count,
-                               count);
+            tw_checkpoints_add(&census->type_counts, type_of(census, tw_batch_text(batch, name)),
+                               count, count);
     }
     if (tw_checkpoints_are_due(&census->type_counts) &&
         !tw_checkpoints_note(&census->type_counts, (int64_t)census->count, err))
@@ -194,6 +209,7 @@ bool tw_census_finish(void *builder, struct tw_range span, struct tw_error *err)
     tw_buffer_add_varint(&out, type_counts);
     tw_buffer_add_varint(&out, census->traits);
     tw_names_encode(&census->types, &out);
+    tw_buffer_add_varint(&out, census->other_type);
     bool ok = type_counts && tw_prefix_sums_writer_check(writer, err) &&
               tw_arrows_finish(&census->losses, TW_LOSSES_PART, err) &&
               tw_store_put(census->store, TW_EVENTS_PART, &out, err);

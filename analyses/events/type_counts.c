@@ -24,7 +24,9 @@ static tw_name find_type(const struct tw_events_result *events, struct tw_str te
         else
             high = middle;
     }
-    return events->types_by_text.items[low];
+    tw_name found = events->types_by_text.items[low];
+
+    return tw_str_equal(tw_names_text(&events->types, found), text) ? found : events->other_type;
 }
 
 /* Counts on from the cursor until `end_rank` or the end of its block, and looks each name up once.

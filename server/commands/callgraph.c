@@ -206,6 +206,8 @@ static const struct tw_option options[] = {
       .set = set_grouping },
     { "--split-by", "[NAME=]FIELD", "add a field's value to the names of calls; may be repeated",
       TW_OPTION_CUSTOM, .set = add_split_rule },
+    { "--merge-numbered", NULL, "count names that differ only in a number as one", TW_OPTION_SWITCH,
+      AT(graph.merges_numbered) },
     { "--inverted", NULL, "start from the functions that time was spent in", TW_OPTION_SWITCH,
       AT(graph.inverted) },
     { "--tid", "TID", "only this thread; may be repeated", TW_OPTION_WORDS, AT(tids) },

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "storage/state/state_names.h"
 #include "storage/store/block_cache.h"
 
 struct node {
@@ -25,12 +26,6 @@ struct tw_state {
     TW_ARRAY(struct node) nodes;
     TW_ARRAY(struct fact) facts;
 };
-
-static bool decode_names(struct tw_state *state, struct tw_decoder *in)
-{
-    tw_names_decode(&state->names, in);
-    return !state->names.bytes.failed;
-}
 
 static bool decode_attributes(struct tw_state *state, struct tw_decoder *in)
 {
@@ -91,7 +86,7 @@ struct tw_state *tw_state_open(struct tw_store *store, struct tw_error *err)
         return NULL;
     state->store = store;
     state->cache_serial = tw_cached_store_of(store).serial;
-    if (load(state, "state.names", decode_names, err) &&
+    if (tw_state_names_load(&state->names, store, err) &&
         load(state, "state.attributes", decode_attributes, err) &&
         load(state, "state.facts", decode_facts, err))
         return state;

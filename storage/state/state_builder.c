@@ -3,12 +3,16 @@
 #include "storage/state/state_builder.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/assert.h"
 #include "base/map.h"
 #include "storage/series/series.h"
+#include "storage/state/state_names.h"
+
+enum { MANY_ATTRS = 20000 };
 
 struct attribute {
     struct tw_series series; /* It ends where the open interval starts. */
@@ -42,6 +46,7 @@ struct tw_state_builder *tw_state_builder_create(struct tw_store *store, struct 
     if (!state)
         return NULL;
     state->writer = (struct tw_series_writer){ .store = store, .budget = budget };
+    state->names.may_be_huge = true;
     if (tw_series_writer_defer(&state->writer, err) &&
         (tw_array_extend(&state->attrs, TW_ROOT_ATTR + 1) || tw_fail_memory(err)))
         return state;
@@ -61,6 +66,8 @@ void tw_state_builder_destroy(struct tw_state_builder *state)
     tw_names_free(&state->names);
     tw_map_free(&state->children);
     tw_buffer_free(&state->facts);
+    if (state->attrs.count > MANY_ATTRS) /* Their small buffers would stay resident. */
+        malloc_trim(0);
     free(state);
 }
 
@@ -373,7 +380,6 @@ bool tw_state_close(struct tw_state_builder *state, struct tw_range span, struct
 {
     struct tw_store *store = state->writer.store;
     struct tw_buffer attributes = { 0 };
-    struct tw_buffer names = { 0 };
     tw_block_id *roots = finish_attributes(state, span.end_ns);
 
     if (!roots)
@@ -389,12 +395,10 @@ bool tw_state_close(struct tw_state_builder *state, struct tw_range span, struct
         tw_buffer_add_varint(&attributes, roots[i]);
     }
     free(roots);
-    tw_names_encode(&state->names, &names);
-    bool ok = tw_state_check(state, err) && tw_store_put(store, "state.names", &names, err) &&
+    bool ok = tw_state_check(state, err) && tw_state_names_save(&state->names, store, err) &&
               tw_store_put(store, "state.attributes", &attributes, err) &&
               tw_store_put(store, "state.facts", &state->facts, err);
 
     tw_buffer_free(&attributes);
-    tw_buffer_free(&names);
     return ok;
 }

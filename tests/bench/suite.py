@@ -13,8 +13,9 @@ from pathlib import Path
 from measuring import Bench, Figure, note
 
 # Each is a module in groups/, with a function `figures(bench)` that yields them.
-GROUPS = ("recordings", "sql", "indexing", "scale", "ranges", "findings", "ctf", "tracedat",
-          "perf_data", "system", "load", "fair", "many", "workers", "scripts", "export", "batches")
+GROUPS = ("recordings", "sql", "indexing", "scale", "shapes", "ranges", "findings", "ctf",
+          "tracedat", "perf_data", "system", "load", "fair", "many", "workers", "scripts", "export",
+          "batches")
 MISSED, BROKEN = 1, 3
 
 

@@ -12,7 +12,8 @@ import yaml
 from harness import FLAME_CHART, ROOT, SAMPLE, Daemon, bearer, command, reply_on
 
 READING = re.compile(r".*/(callgraph|explain|sql|events|state|style|annotations|tree|states|arrows"
-                     r"|links|compare|findings|tooltip|xy|columns|lines)")
+                     r"|links|compare|findings|tooltip|xy|columns|lines|slow_calls|call"
+                     r"|search|matches|export)")
 
 
 @pytest.fixture(scope="module")

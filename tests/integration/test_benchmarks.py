@@ -33,10 +33,11 @@ def needs(child, *programs):
     (["scale", "--only=threads|deep|names"], 6),
     (["ranges", "--only=histogram|CPU|counters|arrows|^calls|explain|joined"], 13),
     (["findings"], 2),
+    (["shapes"], 8),
     (["export", "--only=Linux"], 3),
     pytest.param(["tracedat"], 2, marks=needs("tracewell-tracedat", "trace-cmd")),
-    pytest.param(["scripts"], 3, marks=needs("tracewell-lua")),
-], ids=["scale", "ranges", "findings", "export", "tracedat", "scripts"])
+    pytest.param(["scripts"], 4, marks=needs("tracewell-lua")),
+], ids=["scale", "ranges", "findings", "shapes", "export", "tracedat", "scripts"])
 def test_a_group_gives_its_figures(tmp_path, arguments, count):
     figures = suite(tmp_path, *arguments)
     assert len(figures) == count

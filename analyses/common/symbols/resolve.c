@@ -66,7 +66,7 @@ bool tw_survey_take(struct tw_survey *survey, struct tw_error *err)
     bool ok = true;
 
     for (tw_name name = 1; ok && name < tw_names_limit(survey->recorded); name++) {
-        for (struct tw_str rest = tw_names_text(survey->recorded, name); ok && rest.size;)
+        for (struct tw_str rest = tw_names_text_in_turn(survey->recorded, name); ok && rest.size;)
             ok = survey_frame(survey, tw_str_take_until(&rest, '\n'), &seen_objects);
     }
     tw_map_free(&seen_objects);
@@ -366,8 +366,8 @@ static bool apply_findings(struct resolver *resolver)
         ok = !resolver->request.failed && note_if_mangled(resolver, name);
     }
     for (tw_name name = 1; ok && name < tw_names_limit(survey->recorded); name++)
-        ok = note_if_mangled(
-            resolver, (struct renaming){ name, .text = tw_names_text(survey->recorded, name) });
+        ok = note_if_mangled(resolver, (struct renaming){ name, .text = tw_names_text_in_turn(
+                                                                    survey->recorded, name) });
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "analyses/common/symbols/archived.h"
+#include "analyses/common/symbols/families.h"
 
 /* Experiments that share a trace may each have their own symbol files. */
 enum { CACHED_ANSWERS = 4 };
@@ -139,6 +140,38 @@ const struct tw_symbols *tw_symbols_create(const struct tw_names *recorded, stru
         return NULL;
     tw_buffer_add_str(&shared->changes, changes);
     if (tw_buffer_check(&shared->changes, err) && apply_changes(shared, err))
+        return &shared->symbols;
+    release(shared);
+    return NULL;
+}
+
+static bool show_families(struct shared *shared, const struct tw_symbols *plain,
+                          struct tw_error *err)
+{
+    struct tw_families families = { .least_members = 2 };
+
+    shared->shown = tw_alloc(plain->recorded_limit, sizeof *shared->shown, err);
+    bool ok = shared->shown && tw_families_find(&families, plain->names, err);
+
+    for (tw_name name = 1; ok && name < plain->recorded_limit; name++)
+        shared->shown[name] = tw_names_intern(
+            &shared->names, tw_family_name(&families, tw_symbols_text(plain, name)));
+    tw_families_free(&families);
+    tw_buffer_add_str(&shared->problems, plain->problems);
+    shared->symbols = (struct tw_symbols){ &shared->names, shared->shown, plain->recorded_limit,
+                                           tw_names_limit(&shared->names) < plain->recorded_limit,
+                                           tw_buffer_str(&shared->problems) };
+    return ok && tw_names_check(&shared->names, err) && tw_buffer_check(&shared->problems, err);
+}
+
+const struct tw_symbols *tw_symbols_merge_numbered(const struct tw_symbols *plain,
+                                                   struct tw_error *err)
+{
+    struct shared *shared = plain ? create(plain->names, err) : NULL;
+    bool ok = shared && show_families(shared, plain, err);
+
+    tw_symbols_release(plain);
+    if (ok)
         return &shared->symbols;
     release(shared);
     return NULL;

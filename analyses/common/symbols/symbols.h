@@ -28,6 +28,11 @@ const struct tw_symbols *tw_symbols_create(const struct tw_names *recorded, stru
                                            struct tw_error *err);
 void tw_symbols_release(const struct tw_symbols *symbols); /* Accepts NULL. */
 
+/* Symbols like `plain`, which it releases, but with each family (families.h) under one name. They
+ * have no `changes`. Accepts NULL, and then gives NULL. */
+const struct tw_symbols *tw_symbols_merge_numbered(const struct tw_symbols *plain,
+                                                   struct tw_error *err);
+
 /* Equal for two recorded names if and only if they are shown as the same. */
 static inline tw_name tw_symbols_name(const struct tw_symbols *symbols, tw_name recorded)
 {

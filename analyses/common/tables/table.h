@@ -141,6 +141,7 @@ struct tw_sql_column {
     bool (*count_values)(struct tw_sql_row *row, struct tw_range starts,
                          bool (*take)(void *context, struct tw_cell value, int64_t rows),
                          void *context);
+    bool (*has_counts)(struct tw_sql_trace *trace); /* Whether that works for this trace. */
     /* Fills in the zeroed `place`, or leaves it if no row has the value. */
     bool (*locate)(const tw_sql_tracks *tracks, int64_t value, struct tw_sql_place *place,
                    struct tw_error *err);

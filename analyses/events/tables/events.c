@@ -67,6 +67,14 @@ static bool count_names(struct tw_sql_row *row, struct tw_range starts,
     return ok;
 }
 
+static bool has_name_counts(struct tw_sql_trace *trace)
+{
+    struct tw_error err;
+    const struct tw_events_result *events = tw_sql_result(trace, &tw_events_analysis, &err);
+
+    return events && !events->other_type;
+}
+
 static struct tw_cell get_cpu(struct tw_sql_row *row)
 {
     return event_of(row)->cpu == TW_NO_CPU ? TW_NULL_CELL : tw_cell_integer(event_of(row)->cpu);
@@ -104,8 +112,8 @@ static struct tw_cell get_rank(struct tw_sql_row *row)
 
 static const struct tw_sql_column columns[] = {
     TW_SQL_TS,
-    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The event's name.",
-      .count_values = count_names },
+    { "name", TW_SQL_TEXT, TW_SQL_LABEL, get_name, "The event's name.", .count_values = count_names,
+      .has_counts = has_name_counts },
     TW_SQL_CPU_BY(TW_SQL_LABEL, get_cpu),
     { "tid", TW_SQL_ID, TW_SQL_LABEL, get_tid, "The thread's id, if the record itself tells." },
     { "fields", TW_SQL_JSON, TW_SQL_PLAIN, get_fields, "The record's own fields.",

@@ -280,8 +280,10 @@ static const struct tw_sql_column *counted_column(const struct tw_sql_groups *gr
             return NULL;
     }
     /* Under a drift, the window may hold a few more rows than the bounds do. */
-    for (size_t i = 0; scan->bound_count && i < relation->traces->count; i++) {
-        if (relation->traces->items[i].clock.drift)
+    for (size_t i = 0; i < relation->traces->count; i++) {
+        struct tw_sql_trace *trace = &relation->traces->items[i];
+
+        if ((scan->bound_count && trace->clock.drift) || !column->has_counts(trace))
             return NULL;
     }
     return column;

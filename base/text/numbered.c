@@ -1,4 +1,4 @@
-#include "analyses/callgraph/numbered.h"
+#include "base/text/numbered.h"
 
 #include <ctype.h>
 #include <strings.h>
