@@ -85,9 +85,6 @@ static void send_entry(struct lister *lister, size_t id, tw_attr parent, int64_t
                               .labels = { tw_buffer_str(&lister->label) },
                               .metadata = { { cpu == TW_NO_CPU ? NULL : "CPU", .number = cpu } } };
 
-    /* The editors' tree gives an empty label no height, and the names below would slip. */
-    if (!entry.has_data)
-        entry.labels[0] = TW_STR("\u00a0");
     lister->sink->entry(lister->sink, &entry);
     lister->failed |= lister->label.failed;
     tw_buffer_clear(&lister->label);

@@ -56,6 +56,15 @@ static void write_metadata(struct tw_json *json, const struct tw_metadata *metad
     tw_json_end_object(json);
 }
 
+/* The editors' tree gives a blank name no height, and the names below it would slip. */
+static struct tw_str visible(struct tw_str name)
+{
+    struct tw_str rest = name;
+
+    tw_str_take_blanks(&rest);
+    return rest.size ? name : TW_STR("\u00a0");
+}
+
 static void write_entry(struct tw_sink *sink, const struct tw_entry *entry)
 {
     struct tw_json *json = own(sink)->json;
@@ -66,7 +75,7 @@ static void write_entry(struct tw_sink *sink, const struct tw_entry *entry)
     tw_json_begin_array(json, "labels");
     for (size_t i = 0; i < TW_MAX_LABELS && (entry->labels[i].data || i < own(sink)->label_count);
          i++)
-        tw_json_str(json, NULL, entry->labels[i]);
+        tw_json_str(json, NULL, i ? entry->labels[i] : visible(entry->labels[i]));
     tw_json_end_array(json);
     if (own(sink)->with_spans)
         write_span(own(sink), entry);

@@ -79,6 +79,12 @@ def test_the_row_between_two_cpus_has_a_label_that_takes_up_room(sample):
     assert "\u00a0" in labels and all(label.strip(" ") for label in labels)
 
 
+def test_so_has_the_row_of_a_call_with_no_name(daemon, tmp_path):
+    write(tmp_path / "calls", call(" ", 0, 5))
+    entries = daemon.open(tmp_path / "calls").entries("SegmentStoreStatistics", "data")
+    assert entries[-1]["labels"][0] == "\u00a0"
+
+
 def as_an_editor(trace, output):
     """The tree, and each box as (label, start, end, the Duration of its tooltip)."""
     axis = {"start": 0, "end": trace.whole["end"] - trace.whole["start"]}
