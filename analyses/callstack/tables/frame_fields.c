@@ -139,12 +139,14 @@ static bool is_argument(struct tw_str name)
 static void copy_ends(const struct tw_batch *from, struct tw_batch *ends)
 {
     const struct tw_event *events = from->events.items;
+    tw_name bare_layout = TW_NO_NAME; /* The last that was found to hold no argument. */
 
     for (size_t at = 0, ordinal = 0; at < from->events.count; at++) {
         size_t before = ends->events.count;
 
         ordinal = at && events[at].ts_ns == events[at - 1].ts_ns ? ordinal + 1 : 0;
-        if (!tw_event_is(&events[at], TW_KIND(TW_EVENT_CALL_END) | TW_KIND(TW_EVENT_ASYNC_END)))
+        if (!tw_event_is(&events[at], TW_KIND(TW_EVENT_CALL_END) | TW_KIND(TW_EVENT_ASYNC_END)) ||
+            (events[at].layout == bare_layout && !events[at].fields_size))
             continue;
         struct tw_fields fields = tw_fields_of(from, &events[at]);
 
@@ -155,19 +157,34 @@ static void copy_ends(const struct tw_batch *from, struct tw_batch *ends)
                 tw_batch_add(ends, events[at].ts_ns, TW_NO_NAME)->slot.number[0] = (int64_t)ordinal;
             tw_fields_add(ends, &field);
         }
+        if (ends->events.count == before)
+            bare_layout = events[at].layout;
     }
 }
 
-static void drop_all_ends(void)
+static size_t bytes_of(const struct tw_batch *ends)
 {
+    return ends->events.capacity * sizeof *ends->events.items + ends->fields.capacity;
+}
+
+/* Drops the copies of the blocks from `first` up to `last`, or with NULL those of all. */
+static void drop_ends(const struct tw_sql_block *first, const struct tw_sql_block *last)
+{
+    size_t kept = 0;
+
     for (size_t i = 0; i < blocks_with_ends.count; i++) {
         struct tw_sql_block *block = blocks_with_ends.items[i];
 
+        if (first && ((uintptr_t)block < (uintptr_t)first || (uintptr_t)block >= (uintptr_t)last)) {
+            blocks_with_ends.items[kept++] = block;
+            continue;
+        }
+        ends_bytes -= bytes_of(block->ends);
         tw_batch_free(block->ends);
         free(block->ends);
         block->ends = NULL;
     }
-    blocks_with_ends.count = ends_bytes = 0;
+    blocks_with_ends.count = kept;
 }
 
 static bool keep_ends(struct tw_sql_block *block, const struct tw_batch *from, struct tw_error *err)
@@ -180,8 +197,8 @@ static bool keep_ends(struct tw_sql_block *block, const struct tw_batch *from, s
         return tw_batch_check(&ends, err);
     }
     if (ends_bytes > MOST_ENDS_BYTES)
-        drop_all_ends();
-    ends_bytes += ends.events.capacity * sizeof *ends.events.items + ends.fields.capacity;
+        drop_ends(NULL, NULL);
+    ends_bytes += bytes_of(&ends);
     block->ends = tw_alloc(1, sizeof ends, err);
     if (block->ends)
         *block->ends = ends;
@@ -198,6 +215,8 @@ static const struct tw_batch *ends_in(struct tw_sql_row *row, size_t number)
 
     if (block->ends)
         return block->ends;
+    if (row->is_in_time_order)
+        drop_ends(block - number, block - number + TW_MIN(in_hand, number));
     if (!load(row, cursor, number) || !keep_ends(block, &cursor->batch, &row->err))
         return NULL;
     if (cursor == &ahead && number - in_hand <= NEAR_BLOCKS)
@@ -233,10 +252,11 @@ struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
         return opening ? tw_sql_fields(row, opening) : TW_NULL_CELL;
     const struct tw_event *closing = closing_event(row, &ends);
 
+    if (!closing)
+        return tw_sql_fields(row, opening);
     tw_names_clear(&taken);
     tw_json_begin_object(&row->text, NULL);
-    if (closing)
-        tw_sql_add_fields(row, tw_fields_of(ends, closing), tw_sql_is_new_field, &taken);
+    tw_sql_add_fields(row, tw_fields_of(ends, closing), tw_sql_is_new_field, &taken);
     tw_sql_add_fields(row, tw_fields_of(&row->events.batch, opening), tw_sql_is_new_field, &taken);
     tw_json_end_object(&row->text);
     row->text.out.failed |= !tw_names_check(&taken, &row->err);
