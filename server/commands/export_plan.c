@@ -8,6 +8,10 @@
 /* Below this, starting a child program for each table would take longer than writing it. */
 enum { FEWEST_EVENTS_APART = 200000 };
 
+/* Which tables are large is not known. With a few more at once than there are processors, a large
+ * one that comes late is not left to finish alone. */
+enum { EXTRA_TABLES = 2 };
+
 /* 0 if it cannot be told. */
 static uint64_t stamp_of(const char *path, uint64_t seed)
 {
@@ -28,7 +32,8 @@ bool tw_export_plan_start(struct tw_export_plan *plan, const struct tw_engine_op
         plan->symbols_stamp = stamp_of(options->symbol_files.items[i], plan->symbols_stamp);
     plan->least_types = tw_alloc(plan->datasets.count, sizeof *plan->least_types, err);
     if (plan->least_types)
-        plan->pool = tw_pool_create(options->workers, TW_POOL_FOREGROUND, err);
+        plan->pool = tw_pool_create(options->workers + (options->workers > 1 ? EXTRA_TABLES : 0),
+                                    TW_POOL_FOREGROUND, err);
     return plan->pool;
 }
 

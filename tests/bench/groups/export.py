@@ -15,7 +15,6 @@ from measuring import Bench, Figure, folder_bytes, note, peak_in, require
 LIMIT = 3
 MEMORY_LIMIT_MB = 256
 GROWTH_LIMIT = 1.5
-WORKERS = 2  # Each writes one table, so memory follows their number.
 
 
 def peak_mb(*command: object) -> float:
@@ -35,8 +34,9 @@ def peak_mb(*command: object) -> float:
     return most
 
 
-def measure(bench: Bench, name: str, share: float, runs: int) -> tuple[list[float], float]:
-    """The ratios of time, and the memory."""
+def measure(bench: Bench, name: str, share: float,
+            runs: int) -> tuple[list[float], dict[int, float]]:
+    """The ratios of time, and the memory by the number of workers."""
     folder = bench.scratch / "export"
     folder.mkdir()
     trace, out, data = folder / "trace", folder / "out", folder / "data"
@@ -52,7 +52,7 @@ def measure(bench: Bench, name: str, share: float, runs: int) -> tuple[list[floa
         ratios.append(exporting / indexing)
         note(f"{name}: exporting {exporting:.2f} s, indexing {indexing:.2f} s; "
              f"{folder_bytes(out) / 1e6:.0f} MB of Parquet")
-    memory = peak_mb(*export, f"--workers={WORKERS}")
+    memory = {workers: peak_mb(*export, f"--workers={workers}") for workers in (1, 2)}
     shutil.rmtree(folder)
     return ratios, memory
 
@@ -62,6 +62,7 @@ def figures(bench: Bench) -> Iterator[Figure]:
         smaller = measure(bench, name, 0.25, 1)[1]
         ratios, memory = measure(bench, name, 1, bench.runs)
         yield Figure(f"{name}: exporting / indexing", statistics.median(ratios), LIMIT)
-        yield Figure(f"{name}: exporting, peak memory, MB", memory, MEMORY_LIMIT_MB)
-        yield Figure(f"{name}: that memory / at a quarter of the size", memory / smaller,
-                     GROWTH_LIMIT)
+        yield Figure(f"{name}: exporting, peak memory, MB", memory[2], MEMORY_LIMIT_MB)
+        # One worker writes a table at a time, so this does not depend on which of them overlap.
+        yield Figure(f"{name}: one table's memory / at a quarter of the size",
+                     memory[1] / smaller[1], GROWTH_LIMIT)
