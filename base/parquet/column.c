@@ -328,13 +328,11 @@ bool tw_parquet_end_chunk(struct tw_parquet_column *column, struct tw_parquet_sc
     write_statistics(column, &scratch->plain, metadata);
     tw_thrift_end(metadata);
     tw_thrift_end(metadata);
-    tw_buffer_add_str(out, tw_buffer_str(&column->pages));
     *plain_bytes += column->chunk.plain_bytes;
 
     column->chunk = (struct tw_parquet_chunk){ 0 };
     if (column->known)
         memset(column->known, 0, KNOWN_BYTES);
-    tw_buffer_free(&column->pages);
     tw_names_free(&column->dictionary);
     return tw_buffer_check(out, err) && tw_buffer_check(metadata->out, err);
 }

@@ -88,8 +88,9 @@ static inline struct tw_parquet_value tw_parquet_put(struct tw_parquet_column *c
 TW_NODISCARD bool tw_parquet_end_page(struct tw_parquet_column *column,
                                       struct tw_parquet_scratch *scratch, struct tw_error *err);
 
-/* Appends the chunk, which will lie at `offset` in the file, to `out`, and its ColumnChunk to
- * `metadata`. Adds its uncompressed size to `plain_bytes`. The column then starts another. */
+/* Appends the start of the chunk, which will lie at `offset` in the file, to `out`, and its
+ * ColumnChunk to `metadata`. Adds its uncompressed size to `plain_bytes`. The rest is in `pages`,
+ * which the caller writes and empties. */
 TW_NODISCARD bool tw_parquet_end_chunk(struct tw_parquet_column *column,
                                        struct tw_parquet_scratch *scratch, uint64_t offset,
                                        struct tw_buffer *out, struct tw_thrift *metadata,

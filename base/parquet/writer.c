@@ -27,13 +27,13 @@ struct tw_parquet {
     struct tw_parquet_column columns[];
 };
 
-static bool flush(struct tw_parquet *parquet, struct tw_error *err)
+static bool flush(struct tw_parquet *parquet, struct tw_buffer *bytes, struct tw_error *err)
 {
-    bool ok = tw_buffer_check(&parquet->out, err) &&
-              parquet->sink.write(parquet->sink.context, tw_buffer_str(&parquet->out), err);
+    bool ok = tw_buffer_check(bytes, err) &&
+              parquet->sink.write(parquet->sink.context, tw_buffer_str(bytes), err);
 
-    parquet->file_bytes += parquet->out.size;
-    parquet->out.size = 0;
+    parquet->file_bytes += bytes->size;
+    tw_buffer_free(bytes);
     return ok;
 }
 
@@ -116,7 +116,7 @@ static bool end_group(struct tw_parquet *parquet, struct tw_error *err)
         if (!tw_parquet_end_chunk(&parquet->columns[i], &parquet->scratch,
                                   parquet->file_bytes + parquet->out.size, &parquet->out, &metadata,
                                   &plain_bytes, err) ||
-            !flush(parquet, err))
+            !flush(parquet, &parquet->out, err) || !flush(parquet, &parquet->columns[i].pages, err))
             return false;
     }
     tw_thrift_i64(&metadata, 2, plain_bytes);
@@ -207,7 +207,7 @@ bool tw_parquet_finish(struct tw_parquet *parquet, struct tw_str note, struct tw
     tw_parquet_store_size(size, out->size - start);
     tw_buffer_add(out, size, sizeof size);
     tw_buffer_add_str(out, TW_STR(MAGIC));
-    return flush(parquet, err);
+    return flush(parquet, out, err);
 }
 
 /* Only the writer's name and three bytes for each column follow the note, so it is found from the

@@ -84,9 +84,16 @@ static bool send_rows(struct exporter *exporter, struct tw_error *err)
 static bool send_bytes(void *context, struct tw_str bytes, struct tw_error *err)
 {
     struct exporter *exporter = context;
+    bool ok = true;
 
-    tw_buffer_add_str(&exporter->message, bytes);
-    return exporter->message.size < MESSAGE_BYTES || send_then(exporter, TW_SQL_BYTES, err);
+    while (ok && bytes.size) {
+        const size_t size = TW_MIN(bytes.size, MESSAGE_BYTES);
+
+        tw_buffer_add(&exporter->message, bytes.data, size);
+        bytes = tw_str_skip(bytes, size);
+        ok = exporter->message.size < MESSAGE_BYTES || send_then(exporter, TW_SQL_BYTES, err);
+    }
+    return ok;
 }
 
 static bool start_parquet(struct exporter *exporter, struct tw_error *err)
