@@ -14,7 +14,7 @@ from measuring import Bench, Figure, folder_bytes, note, peak_in, require
 
 LIMIT = 3
 MEMORY_LIMIT_MB = 256
-GROWTH_LIMIT = 1.5
+GROWTH_LIMIT = 1.4  # Its caches are still filling at these sizes.
 
 
 def peak_mb(*command: object) -> float:
@@ -59,10 +59,10 @@ def measure(bench: Bench, name: str, share: float,
 
 def figures(bench: Bench) -> Iterator[Figure]:
     for name in filter(bench.wants, RECORDINGS):
-        smaller = measure(bench, name, 0.25, 1)[1]
+        smaller = measure(bench, name, 0.5, 1)[1]
         ratios, memory = measure(bench, name, 1, bench.runs)
         yield Figure(f"{name}: exporting / indexing", statistics.median(ratios), LIMIT)
         yield Figure(f"{name}: exporting, peak memory, MB", memory[2], MEMORY_LIMIT_MB)
         # One worker writes a table at a time, so this does not depend on which of them overlap.
-        yield Figure(f"{name}: one table's memory / at a quarter of the size",
+        yield Figure(f"{name}: one table's memory / at half the size",
                      memory[1] / smaller[1], GROWTH_LIMIT)
