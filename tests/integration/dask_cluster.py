@@ -54,6 +54,7 @@ class Cluster(contextlib.ExitStack):
                                "--host=127.0.0.1", "--port=0", "--no-dashboard",
                                "--dashboard-address=127.0.0.1:0", "--scheduler-file=scheduler.json")
         self.address = wait_for(address, "the scheduler")
+        return scheduler
 
     def start_worker(self, name, **settings):
         """Without a nanny, one that is killed stays dead."""

@@ -1,41 +1,52 @@
 """What a batch adds for each trace: many tiny, indexed traces, against `sql --each` on the same.
 
-All use two threads or two workers, and elapsed time, since the work is in several processes."""
+All use two threads, or two workers."""
+import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, Iterator
 
 from dask_cluster import Cluster
-from harness import BINARY
+from harness import BINARY, ROOT
 from many_traces import TOTAL, write_runs
-from measuring import Bench, Figure, note, require
+from measuring import HERE, Bench, Figure, note, processor_seconds, require
 from script_client import tracewell
 
-TRACES = 2000
+TRACES = 1000
 LIMIT = 2
 
+# Its arguments are the traces, the number of runs, and the processes whose processor time counts.
 ON_DASK = f"""
-import time
-batch, seconds = tracewell.Batch(sys.argv[1], client), []
+import os, time
+sys.path[:0] = {[str(HERE), str(ROOT / "tests/integration")]!r}
+from measuring import processor_seconds
+
+def clock():
+    pids = list(map(int, sys.argv[3:]))
+    return sum(map(processor_seconds, [os.getpid(), *pids])) if pids else time.perf_counter()
+
+batch, seconds = tracewell.Batch(sys.argv[1], client, progress=False), []
 for _ in range(int(sys.argv[2]) + 1):
-    began = time.perf_counter()
+    began = clock()
     assert len(batch.sql({TOTAL!r})) == len(batch.sources)
-    seconds.append(time.perf_counter() - began)
+    seconds.append(clock() - began)
 print(min(seconds[1:]))
 """
-
-
-def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def figures(bench: Bench) -> Iterator[Figure]:
     runs, home = bench.scratch / "runs", bench.scratch / "home"
     count = len(write_runs(runs, bench.scaled(TRACES, 8)))
     data = home / "tracewell"
+
+    def clock() -> float:
+        return processor_seconds(os.getpid()) if bench.uses_cpu_time else time.perf_counter()
+
+    def seconds(work: Callable[[], object]) -> float:
+        began = clock()
+        work()
+        return clock() - began
 
     def report(what: str, took: float) -> float:
         note(f"{what}: {took / count * 1000:.2f} ms for each of {count} traces")
@@ -54,10 +65,9 @@ def figures(bench: Bench) -> Iterator[Figure]:
         local = report("threads", min(seconds(lambda: batch.sql(TOTAL)) for _ in range(bench.runs)))
     yield Figure("Batch on threads / sql --each", local / each, LIMIT)
     with Cluster(bench.scratch / "cluster", DASK_LOGGING__DISTRIBUTED="error") as cluster:
-        cluster.start_scheduler()
-        for _ in range(2):
-            cluster.start_worker(home)
-        on_dask = report("Dask", cluster.run(ON_DASK, runs, bench.runs))
+        processes = [cluster.start_scheduler(), *(cluster.start_worker(home) for _ in range(2))]
+        pids = [process.pid for process in processes if bench.uses_cpu_time]
+        on_dask = report("Dask", cluster.run(ON_DASK, runs, bench.runs, *pids))
     yield Figure("Batch on Dask / sql --each", on_dask / each, LIMIT)
     for what in ("export", "export, resumed"):
         report(what, seconds(command("export", runs, "--to", bench.scratch / "exported")))
