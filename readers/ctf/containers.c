@@ -11,7 +11,7 @@ struct tw_user_thread {
     bool is_apart; /* With no `host`: its ids are not the host's. */
 };
 
-void tw_containers_forget(struct tw_ctf_containers *containers)
+TW_RARE void tw_containers_forget(struct tw_ctf_containers *containers)
 {
     tw_host_threads_free(&containers->hosts);
     tw_map_free(&containers->numbers);

@@ -86,8 +86,9 @@ static void *open_traces(const struct tw_source *source, struct tw_error *err)
 
 /* NULL if memory ran out. The caller sets what follows its time. */
 static inline struct tw_ctf_record *add_record(struct tw_buffer *records,
-                                               enum tw_ctf_record_kind kind, int16_t cpu,
-                                               int64_t ts_ns, size_t extra_bytes)
+                                               enum tw_ctf_record_kind kind,
+                                               const struct tw_ctf_stream *stream,
+                                               size_t extra_bytes)
 {
     size_t bytes = sizeof(struct tw_ctf_record) + tw_ctf_align(extra_bytes, 7);
     struct tw_ctf_record *record =
@@ -97,9 +98,9 @@ static inline struct tw_ctf_record *add_record(struct tw_buffer *records,
         return NULL;
     records->size += bytes;
     record->kind = (uint8_t)kind;
-    record->cpu = cpu;
+    record->cpu = stream->cpu;
     record->bytes = (uint32_t)bytes;
-    record->ts_ns = ts_ns;
+    record->ts_ns = stream->ts_ns;
     return record;
 }
 
@@ -111,17 +112,17 @@ static struct tw_ctf_cpu *cpu_of(struct reader *reader, const struct tw_ctf_stre
                : NULL;
 }
 
-TW_RARE static bool take_loss(struct reader *reader, struct tw_ctf_stream *stream, int64_t ts_ns,
+TW_RARE static bool take_loss(struct reader *reader, struct tw_ctf_stream *stream,
                               struct tw_buffer *records, struct tw_error *err)
 {
-    struct tw_ctf_record *record = add_record(records, TW_RECORD_LOSS, stream->cpu, ts_ns, 0);
+    struct tw_ctf_record *record = add_record(records, TW_RECORD_LOSS, stream, 0);
     struct tw_ctf_cpu *cpu = cpu_of(reader, stream);
     struct tw_ctf_loss *loss = &stream->loss;
 
     if (!record)
         return tw_fail_memory(err);
     record->loss.count = loss->count;
-    record->loss.duration_ns = TW_MAX(loss->span.end_ns - ts_ns, 0);
+    record->loss.duration_ns = TW_MAX(loss->span.end_ns - stream->ts_ns, 0);
     record->loss.has_times = loss->has_times;
     record->loss.is_damage = loss->is_damage;
     record->loss.is_kernel = tw_ctf_trace_of(stream->chain)->is_kernel;
@@ -147,41 +148,56 @@ compile_class(struct reader *reader, const struct tw_ctf_stream *stream, struct 
                trace, stream->chain->packet.class, stream->event, &reader->threads, err);
 }
 
-/* Copies the event that the reading's cursor has just passed. False if memory ran out. */
-static inline bool copy_event(const struct tw_ctf_reading *reading,
-                              const struct tw_ctf_class *class, uint64_t start, int64_t ts_ns,
-                              const struct tw_ctf_placement *placement, struct tw_buffer *records)
+/* Copies the event that the reading's cursor has just passed. NULL if memory ran out. */
+static inline struct tw_ctf_record *copy_event(const struct tw_ctf_reading *reading,
+                                               const struct tw_ctf_stream *stream,
+                                               const struct tw_ctf_class *class, uint64_t start,
+                                               struct tw_buffer *records)
 {
     const struct tw_ctf_cursor *cursor = &reading->decoder.cursor;
     size_t carried_bytes = class->carried_count * sizeof *cursor->slots;
     size_t bytes = (cursor->at + 7) / 8 - start / 8;
     struct tw_ctf_record *record =
-        add_record(records, TW_RECORD_EVENT, placement->cpu, ts_ns, carried_bytes + bytes);
+        add_record(records, TW_RECORD_EVENT, stream, carried_bytes + bytes);
 
     if (!record)
-        return false;
+        return NULL;
     record->event.class = class;
-    record->event.ids = placement->ids;
     record->event.at = start;
     record->event.bits = (uint32_t)(cursor->at - start);
     record->event.cost = (uint32_t)reading->last_cost;
     if (TW_UNLIKELY(carried_bytes))
         memcpy(record + 1, cursor->slots + 1, carried_bytes);
     memcpy((uint8_t *)(record + 1) + carried_bytes, tw_ctf_byte_at(cursor, start), bytes);
-    for (size_t i = 0; i < placement->learned_count; i++) {
-        if (!(record = add_record(records, TW_RECORD_INNER_IDS, placement->cpu, ts_ns, 0)))
+    return record;
+}
+
+/* Puts the last record on its thread. False if memory ran out. */
+static inline bool place_event(struct reader *reader, const struct tw_ctf_stream *stream,
+                               struct tw_ctf_record *record, struct tw_buffer *records)
+{
+    const struct tw_ctf_class *class = record->event.class;
+    struct tw_ctf_placement placement;
+
+    placement.ids = &record->event.ids;
+    placement.cpu = stream->cpu;
+    if (!tw_ctf_threads_place(&reader->threads, &class->clues, reader->clues, stream->ts_ns,
+                              class->trace->is_other_host, &placement))
+        return false;
+    record->cpu = placement.cpu;
+    for (size_t i = 0; i < placement.learned_count; i++) {
+        if (!(record = add_record(records, TW_RECORD_INNER_IDS, stream, 0)))
             return false;
-        record->inner_ids = placement->learned[i];
+        record->inner_ids = placement.learned[i];
     }
     return true;
 }
 
-static inline bool take_event(struct reader *reader, struct tw_ctf_stream *stream, int64_t ts_ns,
+static inline bool take_event(struct reader *reader, struct tw_ctf_stream *stream,
                               struct tw_buffer *records, struct tw_error *err)
 {
     const struct tw_ctf_trace *trace = tw_ctf_trace_of(stream->chain);
     const struct tw_ctf_class *class = trace->classes[stream->event->number];
-    struct tw_ctf_placement placement;
     uint64_t start;
 
     if (TW_UNLIKELY(!class) && !(class = compile_class(reader, stream, err)))
@@ -191,33 +207,32 @@ static inline bool take_event(struct reader *reader, struct tw_ctf_stream *strea
     if (step != TW_STEP_ITEM)
         return step == TW_STEP_END;
     reader->has_events = true;
-    placement.cpu = stream->cpu;
-    return (tw_ctf_threads_place(&reader->threads, &class->clues, reader->clues, ts_ns,
-                                 trace->is_other_host, &placement) &&
-            copy_event(&reader->reading, class, start, ts_ns, &placement, records)) ||
-           tw_fail_memory(err);
+    struct tw_ctf_record *record = copy_event(&reader->reading, stream, class, start, records);
+
+    return (record && place_event(reader, stream, record, records)) || tw_fail_memory(err);
 }
 
-static bool merge_streams(struct reader *reader, struct tw_buffer *records, struct tw_error *err)
+TW_HOT static bool merge_streams(struct reader *reader, struct tw_buffer *records,
+                                 struct tw_error *err)
 {
     const uint64_t allowance = reader->reading.allowance;
 
     for (size_t count = 0; reader->order.count && count < TW_BATCH_EVENTS &&
                            allowance - reader->reading.allowance < CHUNK_COST;
          count++) {
-        struct tw_ctf_turn turn = reader->order.turns[0];
-        struct tw_ctf_stream *stream = &reader->session.streams.items[turn.number];
+        size_t number = reader->order.turns[0].number;
+        struct tw_ctf_stream *stream = &reader->session.streams.items[number];
 
-        if (turn.ts_ns != NOT_STARTED &&
-            !(stream->loss.is_pending ? take_loss(reader, stream, turn.ts_ns, records, err)
-                                      : take_event(reader, stream, turn.ts_ns, records, err)))
+        if (stream->chain && !(stream->loss.is_pending ? take_loss(reader, stream, records, err)
+                                                       : take_event(reader, stream, records, err)))
             return false;
-        enum tw_step step = tw_ctf_stream_advance(stream, &reader->reading, &turn.ts_ns, err);
+        enum tw_step step = tw_ctf_stream_advance(stream, &reader->reading, err);
 
         if (step == TW_STEP_FAILED)
             return false;
         if (step == TW_STEP_ITEM) {
-            tw_ctf_heap_replace_first(&reader->order, turn);
+            tw_ctf_heap_replace_first(&reader->order,
+                                      (struct tw_ctf_turn){ stream->ts_ns, number });
             continue;
         }
         if (cpu_of(reader, stream))

@@ -155,8 +155,8 @@ static void add_loss(struct tw_batch *batch, const struct tw_ctf_record *record)
     }
 }
 
-bool tw_ctf_decode_records(const struct tw_buffer *records, struct tw_batch *batch,
-                           struct tw_error *err)
+TW_HOT bool tw_ctf_decode_records(const struct tw_buffer *records, struct tw_batch *batch,
+                                  struct tw_error *err)
 {
     struct decoding *decoding = tw_alloc(1, sizeof *decoding, err);
     bool ok = true;

@@ -119,8 +119,8 @@ static bool pass_packet(struct tw_ctf_stream *stream, struct tw_ctf_reading *rea
     return step != TW_STEP_FAILED;
 }
 
-static enum tw_step enter_packet(struct tw_ctf_stream *stream, struct tw_ctf_reading *reading,
-                                 struct tw_error *err)
+TW_RARE static enum tw_step enter_packet(struct tw_ctf_stream *stream,
+                                         struct tw_ctf_reading *reading, struct tw_error *err)
 {
     struct tw_ctf_packet *packet;
 
@@ -162,8 +162,8 @@ static void leave_packet(struct tw_ctf_stream *stream)
 /* Events. */
 
 /* Nothing tells where the next event begins, so reading goes on at the next packet. */
-static enum tw_step give_up_packet(struct tw_ctf_stream *stream, struct tw_ctf_reading *reading,
-                                   const char *cause)
+TW_RARE static enum tw_step give_up_packet(struct tw_ctf_stream *stream,
+                                           struct tw_ctf_reading *reading, const char *cause)
 {
     struct tw_ctf_span *events = &stream->chain->packet.events;
 
@@ -266,13 +266,13 @@ static inline int64_t time_event(struct tw_ctf_stream *stream, struct tw_notes *
 }
 
 enum tw_step tw_ctf_stream_advance(struct tw_ctf_stream *stream, struct tw_ctf_reading *reading,
-                                   int64_t *ts_ns, struct tw_error *err)
+                                   struct tw_error *err)
 {
     enum tw_step step = TW_STEP_ITEM;
 
     while (step == TW_STEP_ITEM) {
         if (TW_UNLIKELY(stream->loss.is_pending)) {
-            *ts_ns = stream->loss.has_times ? stream->loss.span.start_ns : stream->last_ns;
+            stream->ts_ns = stream->loss.has_times ? stream->loss.span.start_ns : stream->last_ns;
             break;
         }
         if (TW_UNLIKELY(!stream->is_in_packet)) {
@@ -282,7 +282,7 @@ enum tw_step tw_ctf_stream_advance(struct tw_ctf_stream *stream, struct tw_ctf_r
                                stream->chain->packet.events.end)) {
             leave_packet(stream);
         } else if ((step = read_header(stream, reading, err)) == TW_STEP_ITEM) {
-            *ts_ns = time_event(stream, reading->notes);
+            stream->ts_ns = time_event(stream, reading->notes);
             break;
         } else if (step == TW_STEP_END) {
             step = TW_STEP_ITEM;

@@ -18,9 +18,10 @@ struct tw_ctf_stream {
     struct tw_ctf_heap order;
 
     /* The next item: a loss if that is pending, and otherwise an event. */
+    int64_t ts_ns;
     struct tw_ctf_loss loss;
     const struct tw_ctf_event_layout *event;
-    struct tw_ctf_chain *chain; /* Whose packet is being read, or was last. */
+    struct tw_ctf_chain *chain; /* Whose packet is being read, or was last; NULL at first. */
     int16_t cpu;
 
     struct tw_ctf_window window;
@@ -35,9 +36,9 @@ struct tw_ctf_stream {
 /* When a chain's packet has its turn. */
 int64_t tw_ctf_chain_time_ns(const struct tw_ctf_chain *chain);
 
-/* Moves to the next item, and gives its time. A loss is taken by clearing `is_pending`. */
+/* Moves to the next item. A loss is taken by clearing `is_pending`. */
 enum tw_step tw_ctf_stream_advance(struct tw_ctf_stream *stream, struct tw_ctf_reading *reading,
-                                   int64_t *ts_ns, struct tw_error *err);
+                                   struct tw_error *err);
 
 /* Takes the event by running `body`, a program for its contexts and payload. They are then the bits
  * from `*start` to the reading's cursor, until the next advance. TW_STEP_END means that the event

@@ -166,7 +166,7 @@ static inline void follow_cpu(struct tw_ctf_cpu *cpu, const struct evidence *evi
 }
 
 static inline bool follow_hosts(struct tw_ctf_containers *containers,
-                                const struct evidence *evidence, struct tw_ctf_ids ids)
+                                const struct evidence *evidence, const struct tw_ctf_ids *ids)
 {
     enum tw_ctf_news news = evidence->clues->news;
     bool is_fork = news == TW_NEWS_FORK || news == TW_NEWS_NEW_TASK;
@@ -181,8 +181,8 @@ static inline bool follow_hosts(struct tw_ctf_containers *containers,
         return tw_containers_fork(containers, pid, 0, name, evidence->ts_ns);
     if (is_fork)
         return tw_containers_fork(containers, tid, pid, name, evidence->ts_ns);
-    if (news != TW_NEWS_SWITCH && ids.pid != TW_NO_ID &&
-        !tw_containers_describe(containers, ids.tid, ids.pid, name_of(evidence, TW_CLUE_COMM)))
+    if (news != TW_NEWS_SWITCH && ids->pid != TW_NO_ID &&
+        !tw_containers_describe(containers, ids->tid, ids->pid, name_of(evidence, TW_CLUE_COMM)))
         return false;
     return (news != TW_NEWS_SWITCH && news != TW_NEWS_DUMP) ||
            tw_containers_describe(containers, tid, pid, name);
@@ -208,7 +208,7 @@ static inline bool place_in_kernel(struct tw_ctf_threads *threads, const struct 
     struct tw_ctf_containers *containers = &threads->containers;
 
     if (placement->cpu != TW_NO_CPU)
-        follow_cpu(&threads->cpus[placement->cpu], evidence, &placement->ids);
+        follow_cpu(&threads->cpus[placement->cpu], evidence, placement->ids);
     return follow_hosts(containers, evidence, placement->ids) &&
            learn(containers,
                  (struct tw_ctf_inner_ids){ id_of(evidence, TW_CLUE_OTHER_TID),
@@ -216,7 +216,7 @@ static inline bool place_in_kernel(struct tw_ctf_threads *threads, const struct 
                                             id_of(evidence, TW_CLUE_OTHER_PID_NS) },
                  placement) &&
            learn(containers,
-                 (struct tw_ctf_inner_ids){ placement->ids.tid, id_of(evidence, TW_CLUE_OWN_VTID),
+                 (struct tw_ctf_inner_ids){ placement->ids->tid, id_of(evidence, TW_CLUE_OWN_VTID),
                                             id_of(evidence, TW_CLUE_OWN_PID_NS) },
                  placement);
 }
@@ -225,7 +225,7 @@ static inline bool place_in_user_space(struct tw_ctf_threads *threads,
                                        const struct evidence *evidence,
                                        struct tw_ctf_placement *placement)
 {
-    struct tw_ctf_ids *ids = &placement->ids;
+    struct tw_ctf_ids *ids = placement->ids;
     struct tw_sighting seen = { evidence->ts_ns, ids->tid == TW_NO_ID ? ids->pid : ids->tid,
                                 TW_MAX(ids->pid, 0), id_of(evidence, TW_CLUE_OWN_PID_NS),
                                 name_of(evidence, TW_CLUE_COMM) };
@@ -248,8 +248,8 @@ bool tw_ctf_threads_place(struct tw_ctf_threads *threads, const struct tw_ctf_cl
 {
     const struct evidence evidence = { clues, values, ts_ns };
 
-    placement->ids = (struct tw_ctf_ids){ number_or(&evidence, TW_CLUE_TID, TW_NO_ID),
-                                          number_or(&evidence, TW_CLUE_PID, TW_NO_ID) };
+    *placement->ids = (struct tw_ctf_ids){ number_or(&evidence, TW_CLUE_TID, TW_NO_ID),
+                                           number_or(&evidence, TW_CLUE_PID, TW_NO_ID) };
     placement->learned_count = 0;
     /* An older `perf data convert` writes all CPUs to one stream, whose packets name CPU 0. */
     int64_t cpu = number_or(

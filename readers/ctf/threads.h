@@ -53,8 +53,8 @@ static inline bool tw_ctf_has_clue(const struct tw_ctf_clues *clues, enum tw_ctf
 
 /* Where an event belongs. */
 struct tw_ctf_placement {
-    struct tw_ctf_ids ids;
-    int16_t cpu;
+    struct tw_ctf_ids *ids; /* The caller's, since a copy of what was just written is slow. */
+    int16_t cpu;            /* At first, the packet's. */
     /* What it has shown of threads' namespaces, for the analyses to know. */
     struct tw_ctf_inner_ids learned[2];
     size_t learned_count;
@@ -70,8 +70,8 @@ struct tw_ctf_threads {
 /* Whether the clue's value is ever looked at. */
 bool tw_ctf_threads_need(const struct tw_ctf_threads *threads, enum tw_ctf_clue key);
 
-/* `values` are the clues, by key. The placement's `cpu` is the packet's, and the rest is set. An
- * event from another host keeps the ids that it has. False if memory ran out. */
+/* `values` are the clues, by key. An event from another host keeps the ids that it has. False if
+ * memory ran out. */
 TW_NODISCARD bool tw_ctf_threads_place(struct tw_ctf_threads *threads,
                                        const struct tw_ctf_clues *clues,
                                        const struct tw_field *values, int64_t ts_ns,

@@ -47,8 +47,6 @@ bool tw_ctf_read_integer(struct tw_ctf_cursor *cursor, const struct tw_ctf_field
     unsigned bits = (unsigned)TW_MIN(field->length, 64);
     uint64_t at = cursor->at;
 
-    if (field->is_plain)
-        return tw_ctf_read_plain(cursor, field, value);
     if (field->kind == TW_CTF_VARINT)
         return read_varint(cursor, field, value);
     TW_ASSERT(bits > 0);

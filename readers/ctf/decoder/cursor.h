@@ -104,19 +104,14 @@ static inline void tw_ctf_keep(struct tw_ctf_cursor *cursor, const struct tw_ctf
     }
 }
 
-static inline bool tw_ctf_read_plain(struct tw_ctf_cursor *cursor, const struct tw_ctf_field *field,
-                                     uint64_t *value)
+/* A plain integer that lies within bounds. */
+static inline uint64_t tw_ctf_load(const struct tw_ctf_cursor *cursor,
+                                   const struct tw_ctf_field *field, uint64_t at)
 {
     unsigned bits = (unsigned)field->length;
-    uint64_t at = cursor->at;
-
-    if (!tw_ctf_skip(cursor, bits))
-        return false;
     uint64_t high = tw_ctf_load_high(cursor, at, bits, field->is_big_endian);
 
-    *value = field->is_signed ? (uint64_t)((int64_t)high >> (64 - bits)) : high >> (64 - bits);
-    tw_ctf_keep(cursor, field, *value, bits);
-    return true;
+    return field->is_signed ? (uint64_t)((int64_t)high >> (64 - bits)) : high >> (64 - bits);
 }
 
 /* Any integer of up to 64 bits, or a boolean. */

@@ -21,25 +21,21 @@ static bool repeat(struct tw_ctf_decoder *decoder, const struct tw_ctf_step *ste
     return ok;
 }
 
-static inline bool run_step(struct tw_ctf_decoder *decoder, const struct tw_ctf_step *step)
+/* The steps that are seldom most of a program. They are kept out of the loop below, to leave it its
+ * registers. */
+TW_RARE static bool run_at_cursor(struct tw_ctf_decoder *decoder, const struct tw_ctf_step *step)
 {
     struct tw_ctf_cursor *cursor = &decoder->cursor;
     const struct tw_ctf_field *field = step->field;
     uint64_t number;
-    uint32_t child;
 
-    cursor->at = tw_ctf_align(cursor->at, step->align_mask);
     switch (step->operation) {
-    case TW_CTF_SKIP:
-        return tw_ctf_skip(cursor, step->bits);
     case TW_CTF_SKIP_ARRAY:
         return tw_ctf_enter_array(cursor, field, &number) &&
                tw_ctf_skip(cursor, tw_ctf_array_bits(field->children, number));
     case TW_CTF_SKIP_TEXT:
         return skip_text(cursor, field);
-    case TW_CTF_READ:
-        return tw_ctf_read_plain(cursor, field, &number);
-    case TW_CTF_READ_OTHER:
+    case TW_CTF_READ_KEPT:
         return tw_ctf_read_integer(cursor, field, &number);
     case TW_CTF_MARK_UUID:
         cursor->roles_met |= TW_CTF_ROLE(UUID);
@@ -47,13 +43,7 @@ static inline bool run_step(struct tw_ctf_decoder *decoder, const struct tw_ctf_
         return true;
     case TW_CTF_REPEAT:
         return repeat(decoder, step);
-    case TW_CTF_CHOOSE:
-        return tw_ctf_skip(cursor, 0) && tw_ctf_choose(cursor, field, &child) &&
-               (child == TW_CTF_NO_MEANING || run_steps(decoder, &step->branches[child]));
     case TW_CTF_GIVE_NUMBER:
-        decoder->values[step->output].type = field->shown_as;
-        return tw_ctf_read_plain(cursor, field, &decoder->values[step->output].bits);
-    case TW_CTF_GIVE_OTHER_NUMBER:
         decoder->values[step->output].type = field->shown_as;
         return tw_ctf_read_integer(cursor, field, &decoder->values[step->output].bits);
     case TW_CTF_GIVE_TEXT:
@@ -65,13 +55,58 @@ static inline bool run_step(struct tw_ctf_decoder *decoder, const struct tw_ctf_
     }
 }
 
+static inline void load_text(const struct tw_ctf_cursor *cursor, const struct tw_ctf_field *field,
+                             uint64_t at, struct tw_field *value)
+{
+    const char *text = (const char *)tw_ctf_byte_at(cursor, at);
+
+    value->type = TW_FIELD_TEXT;
+    value->text = (struct tw_str){ text, strnlen(text, field->length) };
+}
+
 static bool run_steps(struct tw_ctf_decoder *decoder, const struct tw_ctf_program *program)
 {
-    const struct tw_ctf_step *end = program->steps + program->count;
+    struct tw_ctf_cursor *cursor = &decoder->cursor;
+    const struct tw_ctf_step *next = program->steps;
+    const struct tw_ctf_step *end = next + program->count;
+    uint64_t block_at = 0;
+    uint32_t child;
 
-    for (const struct tw_ctf_step *step = program->steps; step < end; step++) {
-        if (TW_UNLIKELY(!run_step(decoder, step)))
+    while (next < end) {
+        const struct tw_ctf_step *step = next++;
+        const struct tw_ctf_field *field = step->field;
+
+        if (step->operation == TW_CTF_LOAD_NUMBER) {
+            decoder->values[step->output].type = field->shown_as;
+            decoder->values[step->output].bits = tw_ctf_load(cursor, field, block_at + step->bits);
+            continue;
+        }
+        if (step->operation == TW_CTF_LOAD_KEPT) {
+            tw_ctf_keep(cursor, field, tw_ctf_load(cursor, field, block_at + step->bits),
+                        (unsigned)field->length);
+            continue;
+        }
+        if (step->operation == TW_CTF_LOAD_TEXT) {
+            load_text(cursor, field, block_at + step->bits, &decoder->values[step->output]);
+            continue;
+        }
+        block_at = cursor->at = tw_ctf_align(cursor->at, step->align_mask);
+        if (!tw_ctf_skip(cursor, step->bits))
             return false;
+        if (step->operation == TW_CTF_BLOCK)
+            continue;
+        if (step->operation != TW_CTF_CHOOSE) {
+            if (!run_at_cursor(decoder, step))
+                return false;
+        } else if (!tw_ctf_choose(cursor, field, &child)) {
+            return false;
+        } else if (child != TW_CTF_NO_MEANING && next == end) {
+            /* An event's header mostly ends with a variant, which then needs no call. */
+            next = step->branches[child].steps;
+            end = next + step->branches[child].count;
+        } else if (child != TW_CTF_NO_MEANING && !run_steps(decoder, &step->branches[child])) {
+            return false;
+        }
     }
     return true;
 }

@@ -5,31 +5,52 @@ struct compiler {
     struct tw_error *err;
     const struct tw_ctf_output *next_output;
     TW_ARRAY(struct tw_ctf_step) steps;
+    size_t open_block; /* The step of the block that fields may still join, from 1; or 0. */
 };
 
 static bool emit_field(struct compiler *compiler, const struct tw_ctf_field *field);
 
-/* An alignment with nothing after it becomes part of the next step. */
-static bool emit(struct compiler *compiler, struct tw_ctf_step step)
+static bool push(struct compiler *compiler, struct tw_ctf_step step)
 {
-    struct tw_ctf_step *last = compiler->steps.count ? tw_array_last(&compiler->steps) : NULL;
-    bool follows_skip = last && last->operation == TW_CTF_SKIP;
-
-    if (follows_skip && !last->bits) {
-        step.align_mask |= last->align_mask;
-        *last = step;
-        return true;
-    }
-    if (follows_skip && step.operation == TW_CTF_SKIP && step.align_mask <= last->align_mask) {
-        last->bits = TW_MIN(tw_ctf_align(last->bits, step.align_mask) + step.bits, TW_CTF_HUGE);
-        return true;
-    }
     return tw_array_push(&compiler->steps, step) || tw_fail_memory(compiler->err);
 }
 
+/* Emits a step at the cursor. An empty block before it was only an alignment, which it takes over.
+ */
+static bool emit(struct compiler *compiler, struct tw_ctf_step step)
+{
+    size_t last = compiler->steps.count;
+
+    if (last && compiler->open_block == last && !compiler->steps.items[last - 1].bits)
+        step.align_mask |= compiler->steps.items[--compiler->steps.count].align_mask;
+    compiler->open_block = 0;
+    return push(compiler, step);
+}
+
+/* A field has a known offset in a block that is aligned at least as strictly as itself. */
 static bool emit_skip(struct compiler *compiler, const struct tw_ctf_field *field, uint64_t bits)
 {
-    return emit(compiler, (struct tw_ctf_step){ TW_CTF_SKIP, field->align_mask, .bits = bits });
+    struct tw_ctf_step *block =
+        compiler->open_block ? &compiler->steps.items[compiler->open_block - 1] : NULL;
+
+    if (block && field->align_mask <= block->align_mask) {
+        block->bits = TW_MIN(tw_ctf_align(block->bits, field->align_mask) + bits, TW_CTF_HUGE);
+        return true;
+    }
+    bool ok = emit(compiler, (struct tw_ctf_step){ TW_CTF_BLOCK, field->align_mask, .bits = bits });
+
+    compiler->open_block = compiler->steps.count;
+    return ok;
+}
+
+static bool emit_load(struct compiler *compiler, enum tw_ctf_operation operation,
+                      const struct tw_ctf_field *field, size_t output)
+{
+    if (!emit_skip(compiler, field, field->bits))
+        return false;
+    uint64_t offset = compiler->steps.items[compiler->open_block - 1].bits - field->bits;
+
+    return push(compiler, (struct tw_ctf_step){ operation, 0, field, offset, .output = output });
 }
 
 static bool emit_simple(struct compiler *compiler, enum tw_ctf_operation operation,
@@ -94,7 +115,8 @@ static bool emit_field(struct compiler *compiler, const struct tw_ctf_field *fie
         return ok;
     }
     default:
-        return emit_simple(compiler, field->is_plain ? TW_CTF_READ : TW_CTF_READ_OTHER, field);
+        return field->is_plain ? emit_load(compiler, TW_CTF_LOAD_KEPT, field, 0)
+                               : emit_simple(compiler, TW_CTF_READ_KEPT, field);
     }
 }
 
@@ -126,12 +148,19 @@ static bool emit_output(struct compiler *compiler, const struct tw_ctf_output *o
     const struct tw_ctf_field *field = output->field;
     struct tw_ctf_step step = { TW_CTF_GIVE_OTHER, field->align_mask, field,
                                 .output = output->place };
-    enum tw_field_type type = tw_ctf_output_type(output);
+    bool is_number = tw_ctf_output_type(output) == field->shown_as;
+    bool is_utf8 =
+        tw_ctf_output_type(output) == TW_FIELD_TEXT && field->type->encoding == TW_CTF_UTF8;
 
-    if (type == field->shown_as)
-        step.operation = field->is_plain ? TW_CTF_GIVE_NUMBER : TW_CTF_GIVE_OTHER_NUMBER;
-    else if (type == TW_FIELD_TEXT && field->type->encoding == TW_CTF_UTF8)
-        step.operation = TW_CTF_GIVE_TEXT;
+    if (is_number && field->is_plain)
+        return emit_load(compiler, TW_CTF_LOAD_NUMBER, field, output->place) &&
+               (field->is_fixed ||
+                push(compiler, (struct tw_ctf_step){ TW_CTF_LOAD_KEPT, 0, field,
+                                                     tw_array_last(&compiler->steps)->bits }));
+    if (is_utf8 && field->is_fixed)
+        return emit_load(compiler, TW_CTF_LOAD_TEXT, field, output->place);
+    if (is_number || is_utf8)
+        step.operation = is_number ? TW_CTF_GIVE_NUMBER : TW_CTF_GIVE_TEXT;
     return emit(compiler, step);
 }
 

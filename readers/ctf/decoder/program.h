@@ -1,31 +1,36 @@
 /* Scopes, compiled to the steps that decode them. A program gives the values of the members that
- * were asked for. Of all else it reads only lengths, selectors and fields with roles, and passes
- * any run of fixed fields in one step. */
+ * were asked for. Of all else it reads only lengths, selectors and fields with roles.
+ *
+ * Fields of fixed sizes that follow each other form a block. One step checks its bounds and passes
+ * it, and the next ones load what is wanted of it from known offsets. */
 #pragma once
 
 #include "readers/ctf/decoder/field.h"
 
 enum tw_ctf_operation {
-    TW_CTF_SKIP,       /* So many bits. */
+    TW_CTF_BLOCK,
+    /* Within the last block. The numbers are plain integers, and the text is UTF-8. */
+    TW_CTF_LOAD_KEPT, /* For its slot and roles. */
+    TW_CTF_LOAD_NUMBER,
+    TW_CTF_LOAD_TEXT,
+    /* At the cursor. */
     TW_CTF_SKIP_ARRAY, /* Of fixed elements. */
-    TW_CTF_SKIP_TEXT,  /* Whose length is not fixed. */
-    TW_CTF_READ,       /* A plain integer, for its slot and roles. */
-    TW_CTF_READ_OTHER, /* Any other integer. */
+    TW_CTF_SKIP_TEXT,
+    TW_CTF_READ_KEPT,
     TW_CTF_MARK_UUID,
-    TW_CTF_REPEAT,      /* The one branch, for each element. */
-    TW_CTF_CHOOSE,      /* A branch for each option. */
-    TW_CTF_GIVE_NUMBER, /* A plain integer, without its label. */
-    TW_CTF_GIVE_OTHER_NUMBER,
+    TW_CTF_REPEAT, /* The one branch, for each element. */
+    TW_CTF_CHOOSE, /* A branch for each option. */
+    TW_CTF_GIVE_NUMBER,
     TW_CTF_GIVE_TEXT, /* In UTF-8. */
     TW_CTF_GIVE_OTHER,
 };
 
 struct tw_ctf_step {
     enum tw_ctf_operation operation;
-    uint32_t align_mask; /* Applied first. */
+    uint32_t align_mask; /* Applied first, except by a load. */
     const struct tw_ctf_field *field;
+    uint64_t bits; /* A block's size, or a load's offset in its block; otherwise 0. */
     union {
-        uint64_t bits;
         const struct tw_ctf_program *branches;
         size_t output; /* Its place among the decoder's values. */
     };
