@@ -98,13 +98,17 @@ static bool run_steps(struct tw_ctf_decoder *decoder, const struct tw_ctf_progra
         if (step->operation != TW_CTF_CHOOSE) {
             if (!run_at_cursor(decoder, step))
                 return false;
-        } else if (!tw_ctf_choose(cursor, field, &child)) {
+            continue;
+        }
+        if (!tw_ctf_choose(cursor, field, &child))
             return false;
-        } else if (child != TW_CTF_NO_MEANING && next == end) {
-            /* An event's header mostly ends with a variant, which then needs no call. */
+        if (child == TW_CTF_NO_MEANING)
+            continue;
+        /* An event's header mostly ends with a variant, which then needs no call. */
+        if (next == end) {
             next = step->branches[child].steps;
             end = next + step->branches[child].count;
-        } else if (child != TW_CTF_NO_MEANING && !run_steps(decoder, &step->branches[child])) {
+        } else if (!run_steps(decoder, &step->branches[child])) {
             return false;
         }
     }
