@@ -64,7 +64,7 @@ export default function () {
     await painted(view(page, "GPU Activity"), "rank 1 GPU 1", 0.15);
 
     await button(view(page, "Findings"), /^Rank 1 came last/).click();
-    await sees(why, "python (100) in rank0.json.gz spent");
+    await sees(why, "rank0: python (100) spent");
     await sees(view(page, "Critical Path"), "rank 1 GPU 1 stream 7");
     await button(why, /sgemm_backward/).click();
     await sees(view(page, "Selection"), "sgemm_backward");

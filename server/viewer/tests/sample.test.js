@@ -25,6 +25,7 @@ export default function () {
 
     const cause = view(page, "Why it took so long").locator(".item").first();
     assert.match(await cause.textContent(), /^stock sync.*clock_nanosleep.*download_price_list$/);
+    assert.deepEqual(await rowNames(view(page, "Resources Status")), ["CPU 0", "CPU 1", "CPU 2", "CPU 3", "Interrupts"]);
     await painted(view(page, "Critical Path"), "stock sync (187)", 0.8);
     assert.deepEqual(await rowNames(view(page, "Flame Chart")), ["shop (178)", "worker-1 (183)", "stock sync (187)"]);
     await cause.click();

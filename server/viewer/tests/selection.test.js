@@ -48,7 +48,7 @@ export default function () {
     await page.getByLabel("Nanoseconds").check();
     const row = page.getByRole("row", { name: /^checkout/ });
     await sees(row, "208,241,000 ns");
-    await row.getByRole("button").last().click();
+    await button(row, "208,241,000 ns").click();
     await view(page, "Selection").getByRole("heading", { name: "checkout" }).waitFor();
     assert.equal(await fact(page, "Row"), "worker-1 (183)");
     await sees(row, /^149$/);

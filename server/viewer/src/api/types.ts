@@ -83,8 +83,8 @@ export interface State extends Range {
   tags?: number;
   /** Set by the page, on a box that may be drawn narrower than it weighs. */
   weight?: bigint;
-  /** Set by the page: what its colour goes by, and what is written on or beside it, in place of the label. */
-  hue?: string;
+  /** Set by the page: its hue in degrees, and what is written on or beside it, in place of those of its label. */
+  hue?: number;
   caption?: string;
 }
 

@@ -11,7 +11,9 @@ import type { Looks } from "./looks";
 import { nameOf } from "./rows";
 import { factsOf, type Source } from "./source";
 
-const MAX_FACTS = 10;
+const MAX_FACTS = 6;
+/** A click shows these. */
+const IDS = /^(TID|PID|Host|Service|Operation|Span duration|(Trace|Span|Parent|Device) ID|Device type)$/;
 const MAX_CHARACTERS = 100;
 
 export function HitTooltip({ hit, point, source, looks, measure }: { hit: Hit; point: Point; source: Source; looks: Looks; measure: Measure }) {
@@ -27,11 +29,11 @@ export function HitTooltip({ hit, point, source, looks, measure }: { hit: Hit; p
   if (!subject && !isHole) return null;
 
   const title = subject ? (subject.label ?? (subject.style && looks(subject.style).name) ?? "") : "Too short to show here: zoom in";
-  const facts = factsOf(loaded.data?.details, title).slice(0, MAX_FACTS).map(([name, value]): [string, string] => [name, value.slice(0, MAX_CHARACTERS)]);
+  const facts = factsOf(loaded.data?.details, title).filter(([name]) => !IDS.test(name)).slice(0, MAX_FACTS).map(([name, value]): [string, string] => [name, value.slice(0, MAX_CHARACTERS)]);
   return (
     <Tooltip x={point.clientX} y={point.clientY}>
       <p><b>{shortName(title).slice(0, 2 * MAX_CHARACTERS)}</b> {state ? formatWeight(state.weight ?? length(state), measure) : annotation && formatTime(annotation.time)}</p>
-      <p class="muted">{nameOf(row.node)}</p>
+      <p class="muted">{nameOf(row.node).replace(`: ${title}`, "")}</p>
       <Facts facts={facts} />
     </Tooltip>
   );

@@ -1,9 +1,11 @@
+import { lastName } from "../lib/names";
 import type { Folding, Node } from "../lib/tree";
 import { Icon } from "../lib/widgets";
 import { isSpacer, nameOf, type Row } from "./rows";
 
 const INDENT = 10;
 const MAX_INDENTS = 12;
+const ROOM = 40;
 
 interface Props {
   rows: Row[];
@@ -36,7 +38,7 @@ export function RowNames({ rows, scrollTop, folding, cursor, idPrefix, onChoose,
             }}
           >
             {row.canFold ? <Icon name={isOpen ? "open" : "closed"} /> : <i class="icon" />}
-            <span>{label}</span>
+            <span>{label.length > ROOM ? lastName(label) : label}</span>
             {canPin && <button type="button" class="pin" tabIndex={-1} title={row.isPinned ? "Unpin (P)" : "Pin to the top (P)"}><Icon name="pin" /></button>}
           </div>
         );

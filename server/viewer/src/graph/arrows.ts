@@ -6,6 +6,8 @@ import type { Row } from "./rows";
 
 /** More than this hide what is under them, and are drawn only on request. */
 const FEW_ARROWS = 24;
+/** Where a window has more, the server sends only a sample. */
+export const MAX_ARROWS = 250;
 const BARB = 6;
 /** How far an arrow goes towards a row that is filtered out. */
 const STUB = 30;
@@ -16,7 +18,7 @@ const FARTHEST = 20_000;
 export function arrowsToDraw(all: Arrow[], range: Range, { shown, rowOf }: Pick<Brush, "shown" | "rowOf">, choice: string): { count: number; drawn: Arrow[] } {
   const isInView = (id: number, time: bigint) => shown.has(id) && range.start <= time && time <= range.end;
   const near = all.filter(({ start, end, sourceId, targetId }) => (isInView(sourceId, start) && rowOf(targetId)) || (isInView(targetId, end) && rowOf(sourceId)));
-  return { count: near.length, drawn: choice === "all" || (!choice && near.length <= FEW_ARROWS) ? near : [] };
+  return { count: near.length, drawn: choice === "all" || (!choice && near.length <= FEW_ARROWS && all.length < MAX_ARROWS / 2) ? near : [] };
 }
 
 function trace({ pen, rowOf, x }: Brush, arrow: Arrow) {

@@ -4,14 +4,13 @@ import type { Annotation, Arrow, State, Window } from "../api/types";
 import { useFollow, type Loaded } from "../lib/load";
 import { rangeText } from "../lib/range";
 import type { Viewport } from "../state/viewport";
+import { MAX_ARROWS } from "./arrows";
 import { idsOf, type Row } from "./rows";
 import type { Source } from "./source";
 import { windowFor, windowKey } from "./window";
 
 /** Rows are fetched in groups, so that a short scroll needs no request. */
 const GROUP = 8;
-/** More arrows than this hide what is under them. */
-const MAX_ARROWS = 250;
 
 /** Reading this many states takes a frame's time, so such a view is fetched coarsely while it moves. */
 const MANY_STATES = 12_000;

@@ -16,8 +16,7 @@ export interface Look {
   isHatched?: boolean;
 }
 
-/** With `avoidsRed`, the label's colour is not one that could be taken for a failure. */
-export type Looks = (style: Style, label?: string, avoidsRed?: boolean) => Look;
+export type Looks = (style: Style, label?: string, hue?: number) => Look;
 
 /** A thread mostly sleeps, which should not be what catches the eye. */
 const THREAD_STATES: Record<string, Style["values"]> = {
@@ -56,12 +55,13 @@ function paint(values: Style["values"], colors: Palette): Pick<Look, "fill" | "i
   return { fill: String(exact), ink: 0.3 * red + 0.59 * green + 0.11 * blue > 0.55 ? DARK_INK : LIGHT_INK };
 }
 
-function lookOfLabel(label: string, isDark: boolean, avoidsRed: boolean): Look {
+const lookOfHue = (hue: number, isDark: boolean): Look =>
+  ({ fill: `oklch(${isDark ? "0.53 0.1" : "0.79 0.105"} ${hue})`, ink: isDark ? LIGHT_INK : DARK_INK, height: 1, opacity: 1 });
+
+function lookOfLabel(label: string, isDark: boolean): Look {
   let hash = 0x811c9dc5;
   for (let i = 0; i < label.length; i++) hash = Math.imul(hash ^ label.charCodeAt(i), 0x01000193);
-  const shade = Math.floor(((Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 0) / 2 ** 32) * 90);
-  const fill = `oklch(${isDark ? "0.53 0.1" : "0.79 0.105"} ${avoidsRed ? 85 + 2.6 * shade : 4 * shade})`;
-  return { fill, ink: isDark ? LIGHT_INK : DARK_INK, height: 1, opacity: 1 };
+  return lookOfHue(Math.floor(((Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 0) / 2 ** 32) * 90) * 4, isDark);
 }
 
 function inherited(styles: Styles, style: Style | undefined, depth = 0): Style["values"] {
@@ -98,14 +98,14 @@ export function makeLooks(styles: Styles, colors: Palette): Looks {
     return { ...paint(values, colors), name, isHatched: !!values.hatched, height: clamp(Number(values.height ?? 1), 0, 1), opacity: Number(values.opacity ?? 1) };
   }
   const resolveKey = (parentKey: string | undefined) => resolve({ parentKey, values: {} });
-  const resolveLabel = (label: string) => lookOfLabel(label, colors.isDark, false);
+  const resolveLabel = (label: string) => lookOfLabel(label, colors.isDark);
 
-  return (style, label, avoidsRed) => {
+  return (style, label, hue) => {
     if (hasValues(style)) return cached(byStyle, style, resolve);
     const look = cached(byKey, style.parentKey, resolveKey);
     if (look.name || label === undefined || !/^\d*$/.test(style.parentKey ?? "")) return look;
     // A numbered style only tells labels apart. Going by the label gives a function one colour in all views.
-    if (avoidsRed) return lookOfLabel(label, colors.isDark, true);
+    if (hue !== undefined) return lookOfHue(hue, colors.isDark);
     if (byLabel.size > MAX_LABELS) byLabel.clear();
     return cached(byLabel, label, resolveLabel);
   };

@@ -7,7 +7,7 @@ import { parseIds } from "../state/settings";
 import { palette } from "../state/theme";
 import { useFlag, useFolding, useSetting } from "../state/view";
 import { makeLooks } from "./looks";
-import { idsOf, isTallTrack, layOut, matching, nameOf, nodesOfThreads } from "./rows";
+import { idsOf, layOut, matching, nameOf, nodesOfThreads, startsFolded } from "./rows";
 import type { Source } from "./source";
 
 /** A graph that has none of `threads` is not narrowed to them. */
@@ -31,7 +31,7 @@ export function useModel(source: Source, threads: Subject[] | undefined) {
   const pinned = useMemo(() => parseIds(pins).flatMap((id) => nodes.get(id) ?? []), [nodes, pins]);
 
   const folding = useFolding(useCallback((node: Node) =>
-    !isCompact && (!!kept || (isOpenAtLevel(node, tree?.autoExpandLevel) && !isTallTrack(node))), [tree, kept, isCompact]));
+    !isCompact && (!!kept || (isOpenAtLevel(node, tree?.autoExpandLevel) && !startsFolded(node))), [tree, kept, isCompact]));
   const rows = useMemo(() => layOut(withoutLoneRoot(roots), pinned, folding.isOpen, (node) => !kept || kept.has(node)), [roots, pinned, folding.isOpen, kept]);
   const rowsById = useMemo(() => new Map(rows.flatMap((row) => idsOf(row).map((id) => [id, row] as const))), [rows]);
   const pinnedRows = useMemo(() => rows.filter((row) => row.isPinned), [rows]);

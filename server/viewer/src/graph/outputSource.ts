@@ -4,11 +4,12 @@ import { length } from "../lib/range";
 import { metadataOf } from "../lib/tree";
 import { isKnown } from "../state/outputs";
 import type { Session } from "../state/session";
-import { idleThreadsLast, oneRowPerGpu, oneRowPerLayer, regroupByCpu } from "./regroup";
+import { callsFirst, idleThreadsLast, oneRowPerGpu, oneRowPerLayer, regroupByCpu } from "./regroup";
 import { DIMMED, type Source } from "./source";
 
 function arrange(tree: Tree, output: Output): Tree {
   if (isKnown(output, "cpus")) return regroupByCpu(tree);
+  if (isKnown(output, "flameChart")) return callsFirst(tree);
   if (isKnown(output, "gpus")) return oneRowPerGpu(tree);
   if (isKnown(output, "frames")) return oneRowPerLayer(tree);
   return isKnown(output, "threads") || isKnown(output, "wakeups") ? idleThreadsLast(tree) : tree;
@@ -18,13 +19,22 @@ function arrange(tree: Tree, output: Output): Tree {
 const withPlace = (entry: Entry, traces: number): Entry =>
   entry.parentId < 0 ? { ...entry, metadata: { ...entry.metadata, place: [entry.id % traces] } } : entry;
 
+const serviceHues = new Map<string, number>();
+
+/** Services get hues far apart as they are met, and keep them. None is red, which is for failures. */
+function hueOf(service = ""): number {
+  const hue = serviceHues.get(service) ?? 80 + ((170 + 95 * serviceHues.size) % 248);
+  serviceHues.set(service, hue);
+  return hue;
+}
+
 export function outputSource({ api: experiment, experiment: { traces } }: Session, output: Output, treeParameters: object, markerSet = ""): Source {
   const api = experiment.output(output);
   const isTime = output.type === "TIME_GRAPH";
   const isWaterfall = isKnown(output, "waterfall");
-  const services = new Map<number, string | undefined>();
+  const hues = new Map<number, number>();
   // A span's name is that of its row, so its bar tells its service and its length.
-  const asBar = (id: number) => (state: State) => ({ ...state, hue: services.get(id), caption: formatDuration(length(state), 2) });
+  const asBar = (id: number) => (state: State) => ({ ...state, hue: hues.get(id), caption: formatDuration(length(state), 2) });
   return {
     id: output.id,
     leavesHoles: true,
@@ -32,7 +42,7 @@ export function outputSource({ api: experiment, experiment: { traces } }: Sessio
 
     async load(signal) {
       const [tree, { styles }] = await Promise.all([api.tree(treeParameters, signal), api.styles({}, signal)]);
-      if (isWaterfall) tree.entries.forEach((entry) => services.set(entry.id, metadataOf(entry, "service")));
+      if (isWaterfall) tree.entries.forEach((entry) => entry.hasData && hues.set(entry.id, hueOf(metadataOf(entry, "service"))));
       return { tree: arrange({ ...tree, entries: tree.entries.map((entry) => withPlace(entry, traces.length)) }, output), styles };
     },
 

@@ -17,10 +17,14 @@ export const STATE_LOOKS: Record<StepState, { name: string; color: string }> = {
 
 export const PATH_VIEW = "path";
 
-/** Names the places of a path. If it crosses traces, as ranks, a thread's name and id may not tell which. */
+/** Names the places of a path. If it crosses traces, as ranks, a thread's name and id may not tell which, so its trace comes first. */
 export function placeNamer({ trace: first, summary }: Explanation): (place: Place) => string {
   const crosses = summary.some(({ trace }) => trace !== first);
-  return ({ tid, name, trace }) => (tid === undefined ? name : (name.startsWith(`thread ${tid}`) ? name : name ? `${name} (${tid})` : `Thread ${tid}`) + (crosses ? ` in ${trace}` : ""));
+  return ({ tid, name, trace }) => {
+    if (tid === undefined) return name;
+    const thread = name.startsWith(`thread ${tid}`) ? name : name ? `${name} (${tid})` : `Thread ${tid}`;
+    return crosses ? `${trace.replace(/(\.[a-z]\w*)+$/, "")}: ${thread}` : thread;
+  };
 }
 
 const CAUSES: Record<string, string> = {

@@ -1,6 +1,10 @@
 // Trees that are rearranged so that the rows that matter come first.
 import type { Entry, Tree } from "../api/types";
-import { ancestorsOf, buildTree, labelOf, metadataOf } from "../lib/tree";
+import { ancestorsOf, buildTree, labelOf, metadataOf, walk, type Node } from "../lib/tree";
+
+/** Up to so many processes keep the trace's own order. */
+const FEW_PROCESSES = 8;
+const FEW_COUNTERS = 4;
 
 /**
  * Resources Status with one row for each CPU, the threads that it ran. Its other rows are folded
@@ -11,7 +15,7 @@ export function regroupByCpu(tree: Tree): Tree {
   const groups = new Map<string, number>();
   const roots = new Set(tree.entries.filter(({ parentId }) => parentId < 0).map(({ id }) => id));
 
-  for (const entry of tree.entries.filter((each) => labelOf(each))) {
+  for (const entry of tree.entries.filter((each) => labelOf(each).trim())) {
     if (!roots.has(entry.parentId)) {
       entries.push(entry);
       continue;
@@ -63,4 +67,30 @@ export function oneRowPerLayer(tree: Tree): Tree {
     ];
   });
   return { ...tree, entries, autoExpandLevel: 2 };
+}
+
+const isCounter = ({ entry, children }: Node) => entry.hasData && !children.length;
+
+/**
+ * A flame chart with the processes that make calls first, and of many those with the most rows of calls.
+ * A process's many counters are folded under a heading.
+ */
+export function callsFirst(tree: Tree): Tree {
+  const entries: Entry[] = [];
+  const callRows = ({ children }: Node) => children.flatMap((thread) => thread.children).filter(({ entry }) => entry.metadata?.DEPTH && entry.metadata.TID).length;
+  walk(buildTree(tree.entries).roots, (node) => {
+    const { entry, children, depth } = node;
+    entries.push(entry);
+    if (!depth) {
+      const ranks = new Map(children.map((process) => [process, children.length > FEW_PROCESSES ? callRows(process) : Math.sign(callRows(process))]));
+      return [...children].sort((a, b) => (ranks.get(b) ?? 0) - (ranks.get(a) ?? 0));
+    }
+    const counters = depth === 1 ? children.filter(isCounter) : [];
+    if (counters.length <= FEW_COUNTERS || counters.length === children.length) return children;
+    // The server's ids are never negative, and -1 means none.
+    const heading = { id: -2 - entry.id, parentId: entry.id, labels: [`${counters.length} counters`], hasData: false, metadata: { FOLDED: [1] } };
+    const moved = counters.map((counter) => ({ ...counter, entry: { ...counter.entry, parentId: heading.id } }));
+    return [...children.filter((child) => !isCounter(child)), { entry: heading, depth: depth + 1, children: moved }];
+  });
+  return { ...tree, entries };
 }

@@ -30,9 +30,11 @@ const repeatsParent = (node: Node): boolean =>
 /** A thread or a track whose children are its depths. It needs no row of its own. */
 const isStack = (node: Node | undefined): boolean => !!node?.children[0] && !node.entry.hasData && repeatsParent(node.children[0]);
 
-/** A track of async spans with so many lanes that it would push the threads out of view. */
-export const isTallTrack = (node: Node): boolean =>
-  node.children.length > MAX_OPEN_LANES && isStack(node) && metadataOf(node.entry, "PID") !== undefined && metadataOf(node.entry, "TID") === undefined;
+/** Counters, or a track of async spans, with so many rows that they would push the threads out of view. */
+export function startsFolded(node: Node): boolean {
+  const { FOLDED, PID, TID } = node.entry.metadata ?? {};
+  return !!FOLDED || (node.children.length > MAX_OPEN_LANES && isStack(node) && !!PID && !TID);
+}
 
 const sampleDepthOf = (entry: Entry) => metadataOf(entry, "SAMPLE_DEPTH");
 
@@ -43,9 +45,9 @@ const isLowerFrame = (entry: Entry): boolean => Number(sampleDepthOf(entry)) > 0
 export function nameOf(node: Node): string {
   const owner = node.parent && isStack(node.parent) ? node.parent : node;
   const tid = metadataOf(owner.entry, "TID");
-  const label = labelOf(owner.entry).replace(/ {2,}/g, " ");
+  const label = labelOf(owner.entry).replace(/ {2,}/g, " ").replace(/^(thread (\d+) .*) \(\2\)$/, "$1");
   if (tid && !label.trim()) return `Thread ${tid}`;
-  return !tid || tid === "0" || label === tid || label.includes(`(${tid})`) || label.startsWith(`Thread ${tid}`) || label.endsWith(`-${tid}`) ? label : `${label} (${tid})`;
+  return !tid || tid === "0" || label === tid || label.includes(`(${tid})`) || label.toLowerCase().startsWith(`thread ${tid}`) || label.endsWith(`-${tid}`) ? label : `${label} (${tid})`;
 }
 
 /** The nodes that pass the test, with their ancestors, and all under those that are mere headings. */

@@ -63,7 +63,7 @@ export function shapesOf(row: Row, content: Content, looks: Looks, colors: Palet
   for (const state of states) {
     const { style, label, hue, caption } = state;
     // A height of its own is a value, as in a counter, and stands on the row's floor.
-    if (style) shapes.states.push(shape(state, looks(style, hue ?? label, hue !== undefined), isDimmed(state, matcher), style.values.height !== undefined, caption ? undefined : label, caption));
+    if (style) shapes.states.push(shape(state, looks(style, label, hue), isDimmed(state, matcher), style.values.height !== undefined, caption ? undefined : label, caption));
   }
   known.set(states, { ...shapes, looks, matcher });
   return shapes;

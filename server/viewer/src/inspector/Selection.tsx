@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { factsOf } from "../graph/source";
 import { CALLS, formatDate, formatDuration, formatInFull, formatTime, formatWeight } from "../lib/format";
 import { useLoad } from "../lib/load";
@@ -12,6 +12,9 @@ import { dialog } from "../state/page";
 import { questionFor, type Question } from "../state/places";
 import { useSession } from "../state/session";
 import { isShortcut } from "../timeline/keys";
+
+/** A span's title, row and duration have said these. */
+const REPEATED = ["Operation", "Span duration"];
 
 const isSame = (a: Question, b: Question) =>
   a.tid === b.tid && a.span === b.span && (!a.trace || !b.trace || a.trace === b.trace) && rangeText(a) === rangeText(b);
@@ -30,7 +33,7 @@ export function Selection({ children }: { children: ComponentChildren }) {
   // Samples alone give no path, and the flame graph tells of the selection.
   const canAsk = question && !isProfile(session.outputs.value) && !(asked && isSame(asked, question));
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent) => event.key === "y" && isShortcut(event) && canAsk && session.ask(question);
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);
@@ -43,11 +46,11 @@ export function Selection({ children }: { children: ComponentChildren }) {
   if (weight) facts.push([measure.name === CALLS.name ? "Duration" : "Total", measure.unit === "ns" ? formatInFull(weight) : formatWeight(weight, measure)]);
   if (picked?.step !== undefined && picked.step !== weight) facts.push(["This step", `${formatDuration(picked.step)} of it`]);
   facts.push(...(session.relatives.value.data?.facts ?? []));
-  if (picked && isTime) facts.push(["Row", picked.rowName]);
+  if (picked && isTime) facts.push(["Row", picked.rowName.replace(`: ${picked.title}`, "")]);
   if (isTime) facts.push([length(range) ? "Start" : "Time", formatTime(range.start)]);
   if (isTime && length(range)) facts.push(["End", formatTime(range.end)]);
   const date = isTime && formatDate(range.start);
-  const more = factsOf(details.data, picked?.title).filter(([name, value]) => !facts.some((own) => own[0] === name && own[1] === value) && name !== "Span duration" && (isTime || name !== "Duration"));
+  const more = factsOf(details.data, picked?.title).filter(([name, value]) => !facts.some((own) => own[0] === name && own[1] === value) && !REPEATED.includes(name) && (isTime || name !== "Duration"));
 
   return (
     <section aria-label="Selection">

@@ -37,7 +37,7 @@ export function Heaviest({ range, tid, first }: { range?: Range; tid?: string; f
   }
   return heaviest.length ? (
     <div role="group" aria-label="Functions">
-      <h2>{unit === "ns" ? "Self time" : `Own ${weighed.name}`} by function</h2>
+      <h2>{unit === "ns" ? "Self time" : weighed.name} by function</h2>
       <Some first={first}>
         {heaviest.map(({ name, weight }, i) => (
           <Item key={i} name={name} figure={formatWeight(weight, unit === "count" ? { name: "", unit } : weighed, 1)} share={Number(weight) / Number(heaviest[0]?.weight)} onClick={() => find(name)} />

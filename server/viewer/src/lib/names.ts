@@ -16,6 +16,13 @@ export function shortName(name: string): string {
   return depth ? name : short.replace(/^void /, "");
 }
 
-/** Without its namespaces or its package's path, for where the whole does not fit. */
-export const lastName = (name: string): string =>
-  shortName(name).replace(/^\w+::[\w:]+: (?=.)|^(?:[\w<…>]+::)+(?=\w+(?:<…>)?::~?\w)|^(?:[\w.-]+\/)+(?=[\w-]+\.[\w(])/, "");
+const PREFIXES = [
+  /^\w+::[\w:]+: (?=.)/, // autograd::engine::evaluate_function: AddBackward0
+  /^(?:[\w<…>]+::)+(?=\w+(?:<…>)?::~?\w)/, // All namespaces but the last.
+  /^(?:[\w.-]+\/)+(?=[\w-]+\.[\w(])/, // The path of a Go package.
+  /(?<=: )\/?\w+(?:\.\w+)+\/(?=\w+$)/, // After a service, its gRPC name.
+];
+const PREFIX = new RegExp(PREFIXES.map(({ source }) => source).join("|"));
+
+/** Without what comes before the function's own name, for where the whole does not fit. */
+export const lastName = (name: string): string => shortName(name).replace(PREFIX, "");

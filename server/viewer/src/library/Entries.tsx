@@ -99,7 +99,7 @@ export function Entries({ shelf, entries, wanted, onWanted, onTag, onChanged }: 
                 </p>
                 {[entry.error, entry.note || entry.path].map((text, i) => text && <p key={i} class={i ? "muted clipped" : "fault clipped"} title={text}>{text}</p>)}
               </td>
-              <td>{entry.added && dates.format(new Date(entry.added))}{entry.owner && <p class="muted">{entry.owner}</p>}</td>
+              <td><span class="muted">{entry.owner}</span> {entry.added && dates.format(new Date(entry.added))}</td>
               <td>{entry.size !== null && formatBytes(entry.size)}</td>
               <td>{!!entry.duration && formatDuration(entry.duration, 1)}</td>
               <td>{entry.events !== null && formatNumber(entry.events)}</td>

@@ -44,7 +44,7 @@ export function Requests() {
   const scroll = useLineScroll(rows.length, LINE_HEIGHT + 2);
   const request = session.request.value;
   const cursor = rows.findIndex((row) => row[TRACE_ID] === request);
-  const longest = rows.reduce((most, row) => Math.max(most, Number(row[DURATION])), 1);
+  const longest = rows.slice(scroll.first, scroll.first + scroll.count + 1).reduce((most, row) => Math.max(most, Number(row[DURATION])), 1);
   useEffect(() => {
     if (cursor >= 0 && scroll.isMeasured) scroll.show(cursor);
   }, [request, !rows.length, scroll.isMeasured]);

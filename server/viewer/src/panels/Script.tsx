@@ -1,13 +1,14 @@
 // The Script tab: an editor, beside the experiment's scripts.
 import { StreamLanguage } from "@codemirror/language";
 import { lua } from "@codemirror/legacy-modes/mode/lua";
-import { useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import type { Output } from "../api/types";
 import { useAction, useFollow } from "../lib/load";
 import { Empty, Menu, Problem } from "../lib/widgets";
 import { canWrite } from "../state/access";
 import { findKnown, splitName } from "../state/outputs";
 import { useSession, type ScriptDraft } from "../state/session";
+import { IsShown } from "../state/view";
 import { Editor } from "./Editor";
 import { runScript } from "./scripts";
 
@@ -34,10 +35,11 @@ function Listed({ script }: { script: Output }) {
   const [polls, setPolls] = useState(0);
   const { data } = useFollow(api.script, [script, polls]);
   const action = useAction();
+  const mayChange = useContext(IsShown) && (data?.status === "running" || data?.status === "unstarted");
   useEffect(() => {
-    const timer = setTimeout(() => (data?.status === "running" || data?.status === "unstarted") && setPolls(polls + 1), POLL_MS);
+    const timer = setTimeout(() => mayChange && setPolls(polls + 1), POLL_MS);
     return () => clearTimeout(timer);
-  }, [data]);
+  }, [data, mayChange]);
 
   const edit = () => action.run(async () => {
     const { source = "", arguments: given = "" } = await api.script();

@@ -20,6 +20,7 @@ import { LINE_HEIGHT, useLineScroll } from "./scroll";
 
 /** The metadata that have a column's figure in nanoseconds. */
 const EXACT_KEYS: Record<string, string> = { Minimum: "min_ns", Maximum: "max_ns", Average: "mean_ns", Total: "total_ns" };
+const RANGE_COLUMNS: Record<string, string> = { Minimum: "Min Time Range", Maximum: "Max Time Range" };
 const MAX_NAME = 48;
 
 const exactOf = ({ headers }: Tree, entry: Entry, column: number) => metadataOf(entry, EXACT_KEYS[headers[column]?.name ?? ""] ?? "");
@@ -65,18 +66,23 @@ function Table({ output, tree, isScoped, onVisit }: { output: Output; tree: Tree
     const { entry } = node;
     const name = shortName(labelOf(entry));
     const ranges = entry.labels.map((label, i) => (tree.headers[i]?.dataType === "TIME_RANGE" ? parseRange(label) : undefined));
-    const cells = ranges.map((range) => range && <button type="button" class="link" onClick={() => onVisit(entry, range)}>{formatTime(range.start, 1000n)}</button>);
-    cells[0] = (
-      <span class="branch" title={labelOf(entry)} style={{ paddingLeft: `${2 * indent}ch` }} onClick={() => toggle(node)}>
-        {node.children.length ? <Icon name={folding.isOpen(node) ? "open" : "closed"} /> : <i class="icon" />}<span>{name}</span>
-      </span>
-    );
     const texts = entry.labels.map((label, i) => {
       const exact = isExact ? exactOf(tree, entry, i) : undefined;
       // The blanks make room for the indent and the icon.
       if (!i) return `${"  ".repeat(indent + 1)} ${tree.headers.length > 4 ? name.slice(0, MAX_NAME) : name}`;
       return ranges[i] ? formatTime(ranges[i].start, 1000n) : exact ? formatExact(BigInt(exact)) : label;
     });
+    const cells = ranges.map((range) => range && <button type="button" class="link" onClick={() => onVisit(entry, range)}>{formatTime(range.start, 1000n)}</button>);
+    // The times are far to the right, so the figures lead there too.
+    tree.headers.forEach(({ name: title }, i) => {
+      const range = ranges[tree.headers.findIndex((header) => header.name === RANGE_COLUMNS[title])];
+      if (range) cells[i] = <button type="button" class="link" onClick={() => onVisit(entry, range)}>{texts[i]}</button>;
+    });
+    cells[0] = (
+      <span class="branch" title={labelOf(entry)} style={{ paddingLeft: `${2 * indent}ch` }} onClick={() => toggle(node)}>
+        {node.children.length ? <Icon name={folding.isOpen(node) ? "open" : "closed"} /> : <i class="icon" />}<span>{name}</span>
+      </span>
+    );
     return { texts, cells };
   }
 

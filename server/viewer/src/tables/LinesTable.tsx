@@ -80,14 +80,15 @@ function Table({ output, columns }: { output: Output; columns: Column[] }) {
     return { rank: lowIndex, isSelected: !!selection };
   } : undefined, [selection]);
   const hasFollowed = useRef(false);
+  const isReady = !!size && scroll.isMeasured && matches?.reached === undefined;
   useEffect(() => {
-    if (!followed.data || !size || !scroll.isMeasured) return;
+    if (!followed.data || !isReady || isOwn) return;
     const { rank, isSelected } = followed.data;
-    if (isSelected) setCursor(rank);
+    if (isSelected && selection) setCursor(rank);
     // At first, a link's own position comes before its selection.
-    if (hasFollowed.current ? isSelected : scroll.isAtDefault) scroll[isSelected ? "show" : "scrollTo"](positionOf(rank));
+    if (hasFollowed.current ? isSelected && selection : scroll.isAtDefault) scroll[isSelected ? "show" : "scrollTo"](positionOf(rank));
     hasFollowed.current = true;
-  }, [followed.data, !size, scroll.isMeasured]);
+  }, [followed.data, isReady]);
 
   function choose(line: Line | undefined, isExtending: boolean) {
     const place = placeOfLine(columns, line);
