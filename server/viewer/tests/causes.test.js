@@ -22,7 +22,7 @@ export default function () {
     await sees(why, "POST /checkout on frontend spent 864.8 ms");
     await until(async () => (await rowNames(view(page, "Span Life")))[0] === SLOW_REQUEST);
     await button(why, /^payment/).click();
-    await sees(view(page, "Selection"), "payment: Charge");
+    await view(page, "Selection").getByRole("heading", { name: "Charge" }).waitFor();
     await button(view(page, "Selection"), "Why did it take so long?").click();
     await until(() => linkField(page, "why")?.startsWith("0000000000000007@"));
     await page.reload();

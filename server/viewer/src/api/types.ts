@@ -196,6 +196,8 @@ export interface Step extends Place {
   cause?: string;
   device?: string;
   syscall?: string;
+  disk?: string;
+  futex?: string;
   inferred: boolean;
   calls: string[];
 }

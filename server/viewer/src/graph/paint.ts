@@ -83,7 +83,7 @@ function paintHatch({ pen, colors }: Brush, left: number, top: number, width: nu
   }
   pen.strokeStyle = colors.page;
   pen.lineWidth = 1.5;
-  pen.globalAlpha *= 0.55;
+  pen.globalAlpha *= 0.35;
   pen.stroke();
 }
 

@@ -41,10 +41,10 @@ const STYLES: Styles = {
 };
 
 /** Such as "blocked in read, woken by the disk". */
-export function describeStep({ state, syscall, cause, device }: Step): string {
-  const waker = cause && `, ${state === "blocked" ? "woken by " : ""}${CAUSES[cause] ?? cause.replace(/_/g, " ")}${device ? ` (${device})` : ""}`;
+export function describeStep({ state, syscall, cause, device, disk, futex }: Step): string {
+  const waker = cause && `, ${state === "blocked" ? "woken by " : ""}${CAUSES[cause] ?? cause.replace(/_/g, " ")}${(disk ?? device) ? ` (${disk ?? device})` : ""}`;
   const activity = STATE_LOOKS[state].name.replace(/^./, (first) => first.toLowerCase());
-  return activity + (syscall ? ` in ${syscall}` : "") + (waker ?? "");
+  return activity + (syscall ? ` in ${syscall}` : "") + (futex ? ` on ${futex}` : "") + (waker ?? "");
 }
 
 export function pathSource(explanation: Explanation): Source {

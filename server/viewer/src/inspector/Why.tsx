@@ -13,7 +13,7 @@ const FIRST_SHOWN = 4;
 const MAX_LISTED = 64;
 const CALLS_SHOWN = 3;
 
-const kindOf = (step: Step) => JSON.stringify([step.trace, step.tid, step.name, step.link, step.state, step.cause, step.device, step.syscall, step.calls, step.inferred]);
+const kindOf = (step: Step) => JSON.stringify([step.trace, step.tid, step.name, step.link, step.state, step.cause, step.device, step.syscall, step.disk, step.futex, step.calls, step.inferred]);
 
 /** Goes to the longest step of this kind, and selects the call that its thread was in. */
 function visit(session: Session, { path }: Explanation, kind: Step) {

@@ -44,6 +44,7 @@ const EXAMPLES: Example[] = [
     name: "Longest delays from cause to effect", table: "links",
     query: "select kind, from_name, to_name, to_trace as trace, to_tid as tid, from_ts as ts, to_ts - from_ts as dur\nfrom links\norder by dur desc\nlimit 100",
   },
+  { name: "Slowest disk requests", table: "block_requests", query: "select device, operation, bytes, tid, ts, dur, trace\nfrom block_requests\norder by dur desc\nlimit 100" },
   { name: "Late frames", table: "frames", query: "select layer, jank, overrun, ts, dur\nfrom frames\nwhere janky\norder by overrun desc\nlimit 100" },
   { name: "Warnings and errors in the log", table: "logs", query: "select ts, tid, priority, tag, message, trace\nfrom logs\nwhere priority >= 5" },
   {

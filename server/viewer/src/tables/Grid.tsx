@@ -37,7 +37,7 @@ interface Props {
 
 /** Columns only ever widen, so that they hold still while lines go by. */
 function useShapes(columns: GridColumn[], lines: (GridLine | undefined)[]) {
-  const shapes = useMemo(() => columns.map(({ name }) => ({ width: Math.max(LEAST_CHARACTERS, name.length + 2), isText: false })), [columns.map(({ name }) => name).join()]);
+  const shapes = useMemo(() => columns.map(({ name }) => ({ width: Math.max(LEAST_CHARACTERS, name.length + 3), isText: false })), [columns.map(({ name }) => name).join()]);
   shapes.forEach((shape, column) => {
     for (const line of lines) {
       const text = line?.texts[column] ?? "";
