@@ -49,11 +49,5 @@ void tw_trace_describe_alignment(const struct tw_trace *trace, struct tw_buffer 
 /* Adds the properties and warnings of a ready trace: those of its clock, and of its index. */
 void tw_trace_notes(const struct tw_trace *trace, struct tw_notes *notes);
 
-struct tw_spans {
-    struct tw_range whole; /* As tw_experiment_span() gives it. */
-    struct tw_range
-        main; /* Of the first trace that has times, and all that overlap it, directly or not. */
-};
-
 /* Views ask once for each trace, so the answer is kept from when the alignment has ended. */
 struct tw_spans tw_experiment_spans(const struct tw_experiment *experiment);

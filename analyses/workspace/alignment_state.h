@@ -12,11 +12,9 @@ struct tw_alignment {
     _Atomic enum tw_alignment_state state;
     atomic_bool met_damage; /* Until a caller has been told. */
     _Atomic int64_t started_ms;
-    pthread_mutex_t lock; /* Only for `ended`, and for setting the spans. */
+    pthread_mutex_t lock; /* Only for `ended`, and for setting a version's spans. */
     pthread_cond_t ended;
     struct tw_job job;
-    atomic_bool has_spans;
-    struct tw_spans spans;
 
     /* The work writes the rest, which is read only once it has ended. */
     struct tw_error failure; /* Its code is 0 if all went well. */

@@ -39,6 +39,12 @@ typedef TW_ARRAY(struct tw_config *) tw_configs;
 void tw_configs_free(tw_configs *configs);                                     /* Releases each. */
 struct tw_config **tw_configs_find(const tw_configs *configs, const char *id); /* Or NULL. */
 
+struct tw_spans {
+    struct tw_range whole; /* As tw_experiment_span() gives it. */
+    struct tw_range
+        main; /* Of the first trace that has times, and all that overlap it, directly or not. */
+};
+
 struct tw_experiment {
     struct tw_uuid uuid;
     char *name;
@@ -54,6 +60,9 @@ struct tw_experiment {
     enum tw_alignment_mode alignment_mode;
     struct tw_alignment *alignment; /* NULL unless it is open. */
     int64_t collected_ms;           /* When the library last looked at its traces; see library.c. */
+    /* Kept here, since versions with different offsets share one alignment. */
+    atomic_bool has_spans;
+    struct tw_spans spans;
     size_t trace_count;
     struct tw_trace traces[];
 };

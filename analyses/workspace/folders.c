@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/os/confinement.h"
 #include "readers/common/reader.h"
+#include "readers/ctf/hosts.h"
 
 enum { MOST_DEPTH = 64, MOST_ENTRIES = 200000 };
 
@@ -229,7 +230,7 @@ bool tw_is_folder_of_traces(const char *path, bool takes_each)
 
     if (!format || !is_around_ctf(path, format))
         return !format && cause.code == TW_ERR_UNSUPPORTED;
-    if (takes_each)
+    if (takes_each || tw_ctf_has_several_kernels(path))
         return true;
     tw_owned_paths traces = { 0 };
     struct listing listing = { .lists_suspects = true, .traces = &traces };

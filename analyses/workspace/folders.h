@@ -10,7 +10,8 @@ TW_NODISCARD bool tw_owned_paths_add(tw_owned_paths *paths, const char *path, st
 void tw_owned_paths_free(tw_owned_paths *paths);
 
 /* Whether it is a folder that is not one trace. One whose traces are all CTF, such as the snapshots
- * of a session, is one trace unless the caller `takes_each` on its own. */
+ * of a session, is one trace unless it has the kernels of several hosts, or the caller `takes_each`
+ * on its own. */
 bool tw_is_folder_of_traces(const char *path, bool takes_each);
 
 /* Appends the traces in a folder and its subfolders, by name, with numbers in rising order. Each

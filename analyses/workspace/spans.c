@@ -41,14 +41,16 @@ struct tw_spans tw_experiment_spans(const struct tw_experiment *experiment)
 
     if (!alignment || alignment->state != TW_ALIGNMENT_ENDED)
         return measure(experiment);
-    if (alignment->has_spans)
-        return alignment->spans;
+    struct tw_experiment *version = experiment->traces[0].experiment;
+
+    if (version->has_spans)
+        return version->spans;
     struct tw_spans spans = measure(experiment);
 
     pthread_mutex_lock(&alignment->lock);
-    if (!alignment->has_spans)
-        alignment->spans = spans;
-    alignment->has_spans = true;
+    if (!version->has_spans)
+        version->spans = spans;
+    version->has_spans = true;
     pthread_mutex_unlock(&alignment->lock);
     return spans;
 }

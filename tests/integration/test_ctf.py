@@ -268,6 +268,8 @@ def test_the_kernels_of_two_hosts_are_not_mixed(daemon, tmp_path):
         system = kernel(hostname=host)
         system.write(tmp_path / host, system.packet(0, [switch(10, 0, 7)]))
     assert "kernels of 'a' and 'b'" in daemon.submit(tmp_path).wait().properties["error"]
+    apart = daemon.post("/experiments", paths=[str(tmp_path)])
+    assert [trace["name"] for trace in apart["traces"]] == ["a", "b"]
 
 
 @pytest.mark.parametrize("left, events", [(20, 0), (HEADER_BYTES + 35, 3), (PAGE - 100, 10)])

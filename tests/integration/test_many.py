@@ -94,6 +94,13 @@ def test_a_file_that_is_replaced_under_the_server_is_opened_again(many):
     assert rows(many, "SELECT sum(fields ->> 'run' = trace) FROM events") == [[3 * COUNT]]
 
 
+def test_the_range_follows_a_new_offset(own_daemon, tmp_path):
+    experiment = own_daemon.open(write_run(tmp_path / "run.json", 0))
+    own_daemon.post(experiment.route + "/outputs/tracewell.time_offsets", trace="run.json",
+                    offset=5000000)
+    assert (experiment.refresh()["start"], experiment.warnings) == (5000000, {})
+
+
 def test_too_many_are_refused_before_any_is_added(own_daemon, tmp_path):
     (folder := tmp_path / "runs").mkdir()
     first = write_run(folder / "0.json", 0)
