@@ -1,6 +1,8 @@
 #include "analyses/gpu/launches.h"
 
-enum { MAX_OPEN_SCOPES = 256 };
+#include "base/hash.h"
+
+enum { MAX_OPEN_SCOPES = 256, NEIGHBOURING_IDS = 256, CHAINS = 2 * TW_KEPT_LAUNCHES };
 
 struct tw_open_scopes {
     TW_ARRAY(struct tw_scope) list; /* In the order of their starts. Some may have ended. */
@@ -12,12 +14,26 @@ void tw_launches_free(struct tw_launches *launches)
         free(launches->open_scopes.items[i].list.items);
     free(launches->open_scopes.items);
     free(launches->ring.items);
-    tw_map_free(&launches->places);
+    free(launches->first_links);
+}
+
+/* The link to the launch with this id, or the empty one that ends its chain. Ids are mostly counted
+ * up, so neighbours get chains in the same cache lines. */
+static uint32_t *link_to(const struct tw_launches *launches, int64_t correlation)
+{
+    const uint64_t id = (uint64_t)correlation;
+    uint32_t *link =
+        &launches->first_links[(tw_hash_pair(id / NEIGHBOURING_IDS, 0, tw_hash_table_seed) + id) %
+                               CHAINS];
+
+    while (*link && launches->ring.items[*link - 1].correlation != correlation)
+        link = &launches->next_links[*link - 1];
+    return link;
 }
 
 const struct tw_launch *tw_launches_find(const struct tw_launches *launches, int64_t correlation)
 {
-    uint32_t place = tw_map_get(&launches->places, (uint64_t)correlation, 0);
+    uint32_t place = launches->count ? *link_to(launches, correlation) : 0;
 
     return place ? &launches->ring.items[place - 1] : NULL;
 }
@@ -27,24 +43,35 @@ static bool holds(struct tw_range outer, struct tw_range inner)
     return outer.start_ns <= inner.start_ns && inner.end_ns <= outer.end_ns;
 }
 
+static void forget(struct tw_launches *launches, size_t place)
+{
+    uint32_t *link = link_to(launches, launches->ring.items[place].correlation);
+
+    if (*link == place + 1)
+        *link = launches->next_links[place];
+}
+
 bool tw_launches_add(struct tw_launches *launches, struct tw_launch launch)
 {
-    const uint32_t known = tw_map_get(&launches->places, (uint64_t)launch.correlation, 0);
+    const struct tw_launch *known = tw_launches_find(launches, launch.correlation);
     const size_t place = launches->count % TW_KEPT_LAUNCHES;
 
     /* A call of the runtime shares its id with the driver's call inside it. */
-    if (known && launches->ring.items[known - 1].thread == launch.thread &&
-        holds(launches->ring.items[known - 1].call, launch.call))
+    if (known && known->thread == launch.thread && holds(known->call, launch.call))
         return true;
-    if (!tw_array_extend(&launches->ring, place + 1))
+    if (!launches->first_links)
+        launches->first_links = calloc(CHAINS + TW_KEPT_LAUNCHES, sizeof(uint32_t));
+    if (!launches->first_links || !tw_array_extend(&launches->ring, place + 1))
         return false;
-    struct tw_launch *slot = &launches->ring.items[place];
+    launches->next_links = launches->first_links + CHAINS;
+    if (launches->count++ >= TW_KEPT_LAUNCHES)
+        forget(launches, place);
+    uint32_t *link = link_to(launches, launch.correlation);
 
-    if (tw_map_get(&launches->places, (uint64_t)slot->correlation, 0) == place + 1)
-        tw_map_remove(&launches->places, (uint64_t)slot->correlation, 0);
-    *slot = launch;
-    launches->count++;
-    return tw_map_put(&launches->places, (uint64_t)launch.correlation, 0, (uint32_t)place + 1);
+    launches->next_links[place] = *link ? launches->next_links[*link - 1] : 0;
+    launches->ring.items[place] = launch;
+    *link = (uint32_t)place + 1;
+    return true;
 }
 
 bool tw_launches_enter(struct tw_launches *launches, tw_thread_number thread, struct tw_scope scope)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analyses/common/processes/model.h"
-#include "base/map.h"
 
 /* Far more than a driver queues before it makes the host wait. */
 enum { TW_KEPT_LAUNCHES = 1 << 17 };
@@ -27,7 +26,8 @@ struct tw_scope {
 struct tw_launches {
     TW_ARRAY(struct tw_launch) ring;
     uint64_t count, settled;
-    struct tw_map places;                        /* In the ring, plus one. */
+    /* A chained hash table of the ring. Its links are places there, plus one. */
+    uint32_t *first_links, *next_links;
     TW_ARRAY(struct tw_open_scopes) open_scopes; /* By thread. */
 };
 
