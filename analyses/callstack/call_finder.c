@@ -135,8 +135,19 @@ static bool hold(struct tw_call_finder *finder, struct tw_row_window *window,
     if (window->frames.count == MOST_WINDOW_FRAMES)
         return tw_fail(&finder->err, TW_ERR_LIMIT,
                        "four million calls of one thread start at one instant");
-    return tw_array_push(&window->frames, (struct tw_found_call){ window->row, .frame = *frame }) ||
-           tw_fail_memory(&finder->err);
+    if (!tw_array_reserve(&window->frames, window->frames.count + 1))
+        return tw_fail_memory(&finder->err);
+    struct tw_found_call *call = &window->frames.items[window->frames.count++];
+
+    /* Member by member: a copy of the whole would wait for the stores that have just made it. */
+    call->row = window->row;
+    call->id = TW_NO_CALL;
+    call->frame.start_ns = frame->start_ns;
+    call->frame.end_ns = frame->end_ns;
+    call->frame.value.type = frame->value.type;
+    call->frame.value.integer = frame->value.integer;
+    call->frame.detail = frame->detail;
+    return true;
 }
 
 /* Reads the period around `ts_ns`, and a little more. A frame that reaches `ts_ns` from an earlier
@@ -204,10 +215,20 @@ static size_t count_started(struct tw_call_finder *finder, struct tw_row_window 
     size_t high = window->frames.count;
     size_t last = TW_MIN(window->last_answer, high);
 
-    if (last && frames[last - 1].frame.start_ns <= ts_ns) {
-        low = last;
-        if (last + 2 < high && frames[last + 2].frame.start_ns > ts_ns)
-            high = last + 2;
+    /* The answer is seldom far from the last, so the search widens from there. */
+    if (!last || frames[last - 1].frame.start_ns <= ts_ns) {
+        size_t step = 1;
+
+        for (low = last; low + step <= high && frames[low + step - 1].frame.start_ns <= ts_ns;
+             step *= 2)
+            low += step;
+        high = TW_MIN(high, low + step - 1);
+    } else {
+        size_t step = 1;
+
+        for (high = last - 1; step <= high && frames[high - step].frame.start_ns > ts_ns; step *= 2)
+            high -= step;
+        low = step <= high ? high - step + 1 : 0;
     }
     while (low < high) {
         size_t middle = low + (high - low) / 2;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/bytes16.h"
+#include "base/text/decimal.h"
 
 enum { MAX_FIELD_BYTES = (1 << 24) - 1, FRAMING_BYTES = 1 + 2 * TW_VARINT_MAX_BYTES };
 
@@ -227,7 +228,7 @@ void tw_field_format(const struct tw_field *field, struct tw_buffer *out)
         tw_buffer_add_str(out, field->text);
         break;
     case TW_FIELD_INTEGER:
-        tw_buffer_printf(out, "%" PRId64, field->integer);
+        tw_buffer_add_integer(out, field->integer);
         break;
     case TW_FIELD_UNSIGNED:
         tw_buffer_printf(out, "%" PRIu64, field->bits);
@@ -236,7 +237,7 @@ void tw_field_format(const struct tw_field *field, struct tw_buffer *out)
         tw_buffer_printf(out, "0x%" PRIx64, field->bits);
         break;
     case TW_FIELD_REAL:
-        tw_buffer_printf(out, "%.15g", field->real);
+        tw_buffer_add_real(out, field->real);
         break;
     }
 }

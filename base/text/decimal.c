@@ -1,5 +1,8 @@
 #include "base/text/decimal.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "base/hash.h"
 
 /* The values of a number's eight digits, one in each byte and the first lowest. Each step splits
@@ -34,4 +37,52 @@ uint8_t *tw_put_integer(uint8_t *to, int64_t value)
 {
     *to = '-';
     return put_digits(to + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+/* `value` times `scale`, rounded as printf() would: exactly, and a tie to the even side. */
+static uint64_t scaled(double value, uint64_t scale)
+{
+    int exponent;
+    uint64_t mantissa = (uint64_t)(frexp(value, &exponent) * (double)(UINT64_C(1) << DBL_MANT_DIG));
+    int shift = DBL_MANT_DIG - exponent;
+    tw_u128 product = (tw_u128)mantissa * scale;
+
+    return (uint64_t)((product + ((tw_u128)1 << (shift - 1)) - 1 + (product >> shift & 1)) >>
+                      shift);
+}
+
+struct tw_str tw_rounded_text(double value, int decimals, char *end)
+{
+    uint64_t scale = 1;
+    char *at = end;
+
+    for (int i = 0; i < decimals; i++)
+        scale *= 10;
+    uint64_t rest = scaled(fabs(value), scale);
+
+    for (; decimals && rest % 10 == 0; decimals--)
+        rest /= 10;
+    for (int place = 1; rest || place <= decimals + 1; place++, rest /= 10) {
+        *--at = (char)('0' + rest % 10);
+        if (place == decimals)
+            *--at = '.';
+    }
+    if (value < 0)
+        *--at = '-';
+    return tw_str_between(at, end);
+}
+
+void tw_buffer_add_real(struct tw_buffer *buffer, double value)
+{
+    const double size = fabs(value);
+    int decimals = DBL_DIG - 1 + (size < 1) + (size < 0.1) + (size < 0.01) + (size < 0.001);
+    char text[32];
+
+    if (!(size >= 1e-4 && size < 1e14)) {
+        tw_buffer_printf(buffer, "%.15g", value);
+        return;
+    }
+    for (uint64_t whole = (uint64_t)size; whole >= 10; whole /= 10)
+        decimals--;
+    tw_buffer_add_str(buffer, tw_rounded_text(value, decimals, text + sizeof text));
 }

@@ -1,4 +1,4 @@
-/* Integers as text, many times faster than by printf(). */
+/* Numbers as text, many times faster than by printf(). */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,3 +15,10 @@ static inline void tw_buffer_add_integer(struct tw_buffer *buffer, int64_t value
     if (room)
         tw_buffer_wrote(buffer, tw_put_integer(room, value));
 }
+
+/* Rounded to at most 18 `decimals` and 18 digits, without zeros at its end. The size of `value` is
+ * from 1e-4 to 1e14. The text is written backwards from `end`. */
+struct tw_str tw_rounded_text(double value, int decimals, char *end);
+
+/* As "%.15g". */
+void tw_buffer_add_real(struct tw_buffer *buffer, double value);

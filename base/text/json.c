@@ -1,6 +1,5 @@
 #include "base/text/json.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -133,41 +132,14 @@ void tw_json_bool(struct tw_json *json, const char *key, bool value)
     tw_json_raw(json, key, value ? TW_STR("true") : TW_STR("false"));
 }
 
-/* `value` times `scale`, rounded as printf() would: exactly, and a tie to the even side. */
-static uint64_t scaled(double value, uint64_t scale)
-{
-    int exponent;
-    uint64_t mantissa = (uint64_t)(frexp(value, &exponent) * (double)(UINT64_C(1) << DBL_MANT_DIG));
-    int shift = DBL_MANT_DIG - exponent;
-    tw_u128 product = (tw_u128)mantissa * scale;
-
-    return (uint64_t)((product + ((tw_u128)1 << (shift - 1)) - 1 + (product >> shift & 1)) >>
-                      shift);
-}
-
 /* What "%g" gives where it uses no exponent, many times faster. It ends at `end`. */
 static struct tw_str as_decimal(double value, char *end)
 {
     int decimals = LONGEST_REAL_BYTES - 2 - (value < 0);
-    uint64_t scale = 1;
-    char *at = end;
 
     for (uint64_t whole = (uint64_t)fabs(value); whole >= 10; whole /= 10)
         decimals--;
-    for (int i = 0; i < decimals; i++)
-        scale *= 10;
-    uint64_t rest = scaled(fabs(value), scale);
-
-    for (; decimals && rest % 10 == 0; decimals--)
-        rest /= 10;
-    for (int place = 1; rest || place <= decimals + 1; place++, rest /= 10) {
-        *--at = (char)('0' + rest % 10);
-        if (place == decimals)
-            *--at = '.';
-    }
-    if (value < 0)
-        *--at = '-';
-    return tw_str_between(at, end);
+    return tw_rounded_text(value, decimals, end);
 }
 
 void tw_json_real(struct tw_json *json, const char *key, double value)

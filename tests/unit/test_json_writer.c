@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text/decimal.h"
 #include "base/text/json.h"
 #include "tests/unit/support.h"
 
@@ -15,6 +16,11 @@ static void check(double value)
     for (int digits = 15; snprintf(expected, sizeof expected, "%.*g", digits, value) > 15;)
         digits--;
     tw_json_real(&json, NULL, value);
+    tw_buffer_add_byte(&json.out, '\0');
+    assert_string_equal(json.out.data, expected);
+    tw_buffer_clear(&json.out);
+    snprintf(expected, sizeof expected, "%.15g", value);
+    tw_buffer_add_real(&json.out, value);
     tw_buffer_add_byte(&json.out, '\0');
     assert_string_equal(json.out.data, expected);
     tw_buffer_free(&json.out);
@@ -36,7 +42,7 @@ static void reals_have_as_many_digits_as_fit_in_15_characters(void **state)
 static void rounding_carries_into_the_next_power_of_ten(void **state)
 {
     (void)state;
-    for (int power = -6; power <= 13; power++) {
+    for (int power = -6; power <= 15; power++) {
         check(pow(10, power));
         check(nextafter(pow(10, power), 0));
         check(-nextafter(pow(10, power), 0));
