@@ -13,6 +13,7 @@
 
 #include "base/os/child_wire.h"
 #include "base/os/files.h"
+#include "base/os/pool.h"
 
 #define MAX_MESSAGE_BYTES TW_MIB(1024)
 
@@ -190,8 +191,11 @@ static void follow_priority(struct tw_child *child)
 {
     int niceness = getpriority(PRIO_PROCESS, 0);
 
-    if (niceness > child->niceness && child->pid > 0)
-        setpriority(PRIO_PGRP, (id_t)child->pid, child->niceness = niceness);
+    if (niceness > child->niceness && child->pid > 0) {
+        child->niceness = niceness;
+        setpriority(PRIO_PGRP, (id_t)child->pid, niceness);
+        tw_thread_set_niceness(child->pid, niceness);
+    }
 }
 
 /* The child's silence is counted in ticks of this loop and not by the clock, so that time for which

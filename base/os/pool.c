@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/assert.h"
@@ -22,12 +24,29 @@ struct tw_pool {
     pthread_t threads[];
 };
 
+/* Since Linux 6.12, a waking thread preempts at once only one that has a longer time slice. The C
+ * library has no wrapper for this call: see sched_setattr(2). */
+void tw_thread_set_niceness(pid_t tid, int niceness)
+{
+    enum { KEEP_POLICY = 0x08, SLICE_NS = 5000000 };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t niceness;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = { sizeof attributes, .flags = KEEP_POLICY, .niceness = niceness,
+                     .runtime_ns = SLICE_NS };
+
+    setpriority(PRIO_PROCESS, (id_t)tid, niceness);
+    syscall(SYS_sched_setattr, tid, &attributes, 0);
+}
+
 /* On Linux, niceness belongs to the thread. That of the first is the process's own. */
 void tw_thread_lower_priority(pid_t tid, enum tw_pool_priority priority)
 {
     if (priority != TW_POOL_FOREGROUND)
-        setpriority(PRIO_PROCESS, (id_t)tid,
-                    getpriority(PRIO_PROCESS, (id_t)getpid()) + (int)priority);
+        tw_thread_set_niceness(tid, getpriority(PRIO_PROCESS, (id_t)getpid()) + (int)priority);
 }
 
 static pthread_t *place_of(struct tw_pool *pool, pthread_t thread)

@@ -26,6 +26,7 @@ enum tw_pool_priority {
 
 /* Only a privileged process can raise it again. */
 void tw_thread_lower_priority(pid_t tid, enum tw_pool_priority priority);
+void tw_thread_set_niceness(pid_t tid, int niceness); /* The same, to a value. */
 
 struct tw_pool;
 
