@@ -15,7 +15,7 @@ export function regroupByCpu(tree: Tree): Tree {
   const groups = new Map<string, number>();
   const roots = new Set(tree.entries.filter(({ parentId }) => parentId < 0).map(({ id }) => id));
 
-  for (const entry of tree.entries.filter((each) => labelOf(each).trim())) {
+  for (const entry of tree.entries.filter((each) => labelOf(each))) {
     if (!roots.has(entry.parentId)) {
       entries.push(entry);
       continue;

@@ -8,7 +8,8 @@ export interface Node {
   children: Node[];
 }
 
-export const labelOf = (entry: Entry): string => entry.labels[0] ?? "";
+/** For the editors' sake, the server sends a no-break space in place of an empty label. */
+export const labelOf = ({ labels: [label = ""] }: Entry): string => (label === "\u00a0" ? "" : label);
 export const metadataOf = (entry: Entry, key: string): string | undefined => entry.metadata?.[key]?.[0]?.toString();
 
 export function buildTree(entries: Entry[]): { roots: Node[]; nodes: Map<number, Node> } {
