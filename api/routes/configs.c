@@ -22,40 +22,6 @@ static const struct tw_config_type *shared_type(size_t place)
     return place ? NULL : &tw_marker_set_type;
 }
 
-/* VS Code starts each parameter that has no default as null, and checks that against the schema. */
-static void write_schema(struct tw_json *json, const struct tw_config_type *type)
-{
-    json_t *schema = json_loads(type->schema, 0, NULL);
-    char *text = schema && tw_schema_allow_nulls(schema) ? json_dumps(schema, JSON_COMPACT) : NULL;
-
-    if (text)
-        tw_json_raw(json, "schema", tw_str_of(text));
-    json->out.failed |= !text;
-    free(text);
-    json_decref(schema);
-}
-
-void tw_write_config_type(struct tw_json *json, const struct tw_config_type *type)
-{
-    tw_json_begin_object(json, NULL);
-    tw_json_text(json, "id", type->id);
-    tw_json_text(json, "name", type->name);
-    tw_json_text(json, "description", type->description);
-    if (type->load)
-        tw_json_raw(json, "parameterDescriptors", TW_STR(PATH_DESCRIPTORS));
-    else
-        write_schema(json, type);
-    tw_json_end_object(json);
-}
-
-void tw_write_config_types(struct tw_json *json, const struct tw_config_type *const *types)
-{
-    tw_json_begin_array(json, NULL);
-    for (; types && *types; types++)
-        tw_write_config_type(json, *types);
-    tw_json_end_array(json);
-}
-
 /* Not json_dumps: one long fraction would cost the TypeScript client the whole list of outputs. */
 static void write_value(struct tw_json *json, const char *key, const json_t *value)
 {
@@ -86,6 +52,39 @@ static void write_value(struct tw_json *json, const char *key, const json_t *val
     } else {
         tw_json_raw(json, key, TW_STR("null"));
     }
+}
+
+/* VS Code starts each parameter that has no default as null, and checks that against the schema. */
+static void write_schema(struct tw_json *json, const struct tw_config_type *type)
+{
+    json_t *schema = json_loads(type->schema, 0, NULL);
+
+    if (schema && tw_schema_allow_nulls(schema))
+        write_value(json, "schema", schema);
+    else
+        json->out.failed = true;
+    json_decref(schema);
+}
+
+void tw_write_config_type(struct tw_json *json, const struct tw_config_type *type)
+{
+    tw_json_begin_object(json, NULL);
+    tw_json_text(json, "id", type->id);
+    tw_json_text(json, "name", type->name);
+    tw_json_text(json, "description", type->description);
+    if (type->load)
+        tw_json_raw(json, "parameterDescriptors", TW_STR(PATH_DESCRIPTORS));
+    else
+        write_schema(json, type);
+    tw_json_end_object(json);
+}
+
+void tw_write_config_types(struct tw_json *json, const struct tw_config_type *const *types)
+{
+    tw_json_begin_array(json, NULL);
+    for (; types && *types; types++)
+        tw_write_config_type(json, *types);
+    tw_json_end_array(json);
 }
 
 void tw_write_config(struct tw_json *json, const char *key, const struct tw_config *config)

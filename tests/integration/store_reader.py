@@ -160,6 +160,12 @@ def read_bundle(path):
     return images
 
 
+def stored_results(folder):
+    """The names of the analyses' results under a folder, whether files or images in bundles."""
+    return [*(path.name for path in folder.rglob("*.sqlite")),
+            *(name for path in folder.rglob("*.bundle") for name in read_bundle(path))]
+
+
 def read_event_index(store):
     """Gives the span, (block, first time, last time, ranked) for each block, and the notes."""
     part = store.part("events")

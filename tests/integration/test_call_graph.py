@@ -7,6 +7,7 @@ import pytest
 
 from call_traces import call, drawn, event, meta, outline, random_calls, write, write_calls
 from harness import FLAME_CHART, FLAME_GRAPH, Daemon, command
+from store_reader import stored_results
 
 CALLS = random_calls(seed=1)
 SMALL = [call("main", 0, 100), call("b", 0, 30), call("a", 30, 40), call("a", 40, 60),
@@ -238,9 +239,9 @@ def test_a_deferred_graph_is_built_by_the_first_request_for_it(small, small_path
     with Daemon(tmp_path, "--defer-callgraph") as daemon:
         trace = daemon.open(small_path)
         assert trace.outputs() == small.outputs() and trace.calls() == small.calls()
-        assert not list(tmp_path.rglob("callgraph*"))
+        assert not any("callgraph" in name for name in stored_results(tmp_path))
         assert trace.graph() == small.graph() and boxes(trace) == boxes(small)
-        assert list(tmp_path.rglob("callgraph*"))
+        assert any("callgraph" in name for name in stored_results(tmp_path))
 
 
 def test_folded_stacks_are_the_same_from_the_route_and_the_command(small, small_path, tmp_path):

@@ -192,12 +192,12 @@ def test_headers_rank_over_a_build_tree(build, tmp_path):
 
 
 def test_a_build_may_have_more_files_than_an_experiment(tmp_path):
-    for number in range(260):
+    for number in range(4100):
         unit(tmp_path / f"build/{number}.json", number, source("x.h", 0, 3), source("y.h", 1, 2))
     assert folded(tmp_path / "build", "--split-by", "detail", tmp_path=tmp_path) == {
-        "Source: x.h": 520, "Source: x.h;Source: y.h": 260}
-    assert "at most 256" in command("callgraph", tmp_path / "build", "--range", "0:9",
-                                    data=tmp_path / "data", status=1).stderr
+        "Source: x.h": 8200, "Source: x.h;Source: y.h": 4100}
+    assert "at most 4096" in command("callgraph", tmp_path / "build", "--range", "0:9",
+                                     data=tmp_path / "data", status=1).stderr
 
 
 def test_an_empty_trace_in_a_folder_is_not_passed_over(build, tmp_path):

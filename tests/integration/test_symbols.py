@@ -53,7 +53,7 @@ def test_a_listing_beside_the_trace_names_addresses_without_a_new_index(daemon, 
     addresses = ["0xfff", "0x1000", "0x10ff", "0x110f", "0x1110", "0x1190", "0x11c4", "0x1200",
                  "0x1201"]
     trace = daemon.open(calls_named(tmp_path / "run.json", *addresses))
-    indexes = {path: path.stat().st_mtime_ns for path in daemon.data.rglob("call*")}
+    indexes = {path: path.stat().st_mtime_ns for path in daemon.data.rglob("*.bundle")}
     assert indexes and shown(trace) == addresses
     (tmp_path / "run.nm").write_text(LISTING)
     assert shown(trace) == ["0xfff", "first", "first", "sized(int, char)", "0x1110", "0x1190",
