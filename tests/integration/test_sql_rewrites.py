@@ -1,6 +1,8 @@
 """Each faster plan is taken where it should be, and gives the rows of plain SQLite tables."""
+import contextlib
 import json
 import random
+import sqlite3
 
 import pytest
 
@@ -183,6 +185,8 @@ def test_a_faster_plan_gives_the_rows_of_plain_tables(twins, plan, query):
     "with sched as (select 5000 x) select count(*) from calls where dur > (select x from sched)",
     "select \"count(*)\" from (select count(*) from calls)",
     "select \"ts / 90000\" from (select ts / 90000, count(*) from calls group by 1)",
+    """select * from (select tid, count(*) from calls group by 1)
+       natural join (select tid, count(*) from calls where tid = 2 or depth group by 1)""",
     "select 3 * -ts / 70000, count(*) from calls group by 1",
     "select \"sum\"(dur), count(*) from calls",
     "select (select sum(c.dur) from threads limit 1), count(*) from calls c",
@@ -208,6 +212,17 @@ def test_a_faster_plan_gives_the_rows_of_plain_tables(twins, plan, query):
 ])
 def test_what_only_looks_like_a_faster_plan_keeps_its_meaning(twins, query):
     assert twins.check(query)
+
+
+def test_every_aggregate_of_this_sqlite_sees_each_row(twins):
+    known = twins.plain.execute("select name, narg from pragma_function_list where type != 's' and "
+                                "builtin and narg > 0").fetchall()
+    compared = 0
+    for name, count in known:
+        query = f"select count(*), length({name}({', '.join('1' * count)})) from calls"
+        with contextlib.suppress(sqlite3.OperationalError):  # It is only a window function.
+            compared += len(twins.check(query))
+    assert compared >= 10
 
 
 def test_a_random_sample_is_drawn_row_by_row(twins):

@@ -72,7 +72,7 @@ struct tw_sql_added_name tw_sql_add_column(struct tw_sql_rewriter *rewriter,
 }
 
 /* False for names that could come to mean something else: those like our own, and those that a
- * subquery's column gets from its text, such as "count(*)". */
+ * subquery's column gets from its text, such as "count(*)". A natural join uses those unwritten. */
 static bool has_only_plain_names(const tw_sql_tokens *tokens)
 {
     const struct tw_str prefix = TW_STR(TW_SQL_CUSTOM_PREFIX);
@@ -89,6 +89,7 @@ static bool has_only_plain_names(const tw_sql_tokens *tokens)
             tw_sql_token_is(tokens, at + 1, "("))
             return false;
         has_subquery |= tw_sql_opens_subquery(tokens, at);
+        names_expression |= tw_sql_token_is(tokens, at, "natural");
         names_expression |= !tw_sql_token_is(tokens, at - 1, "as") &&
                             (tw_str_find(name, TW_STR("(")) || tw_str_find(name, TW_STR("->")) ||
                              tw_str_find(name, TW_STR("/")));

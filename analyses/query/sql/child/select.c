@@ -182,7 +182,8 @@ bool tw_sql_is_aggregate(const tw_sql_tokens *tokens, size_t at)
     if (!tw_sql_token_is(tokens, at + 1, "(") ||
         !tw_sql_token_is(tokens, at,
                          "count sum total avg min max median percentile group_concat "
-                         "string_agg json_group_array json_group_object"))
+                         "string_agg json_group_array json_group_object jsonb_group_array "
+                         "jsonb_group_object percentile_cont percentile_disc"))
         return false;
     struct tw_sql_phrase arguments = tw_sql_arguments(tokens, at);
     size_t after = arguments.end + 1;
