@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/os/confinement.h"
+#include "base/os/walk.h"
 #include "readers/common/reader.h"
 #include "readers/ctf/hosts.h"
 
@@ -28,6 +29,7 @@ struct listing {
     tw_owned_paths *traces;
     tw_owned_paths empty_files, unknown_files;
     size_t entry_count, left_out_count;
+    struct tw_path root; /* Canonical. */
     struct tw_path first_left_out;
 };
 
@@ -46,21 +48,68 @@ static bool leave_out(struct listing *listing, const char *path, struct tw_error
     return listing->left_out_count++ || tw_path_format(&listing->first_left_out, err, "%s", path);
 }
 
+static bool has_entry(const char *folder, const char *name, unsigned type)
+{
+    struct tw_error too_long;
+    struct tw_path path;
+    struct stat status;
+
+    return tw_path_format(&path, &too_long, "%s/%s", folder, name) &&
+           stat(path.text, &status) == 0 && (status.st_mode & S_IFMT) == type;
+}
+
+static const char *const session_parts[] = { "kernel", "ust", "archives" };
+
+/* `root` is that of the walk. */
+static bool may_be_of_session(void *root, const char *path, const struct stat *status,
+                              struct tw_error *err)
+{
+    const char *inner = path + strlen(root);
+    struct tw_str rest = tw_str_of(inner + (*inner == '/'));
+    const struct tw_str top = tw_str_take_until(&rest, '/');
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(session_parts); i++) {
+        if (tw_str_equal(top, tw_str_of(session_parts[i])))
+            return true;
+    }
+    return !top.size || strstr(inner, "/.") || !status ||
+           !(S_ISREG(status->st_mode) || S_ISDIR(status->st_mode) || S_ISLNK(status->st_mode)) ||
+           !tw_reader_find(path, err);
+}
+
+/* Users give their own folders these names too, but a session has no trace beside them. */
+static bool is_session(const char *folder)
+{
+    struct tw_error ignored;
+    struct tw_path root;
+    bool has_part = false;
+
+    for (size_t i = 0; i < TW_ARRAY_LEN(session_parts); i++)
+        has_part |= has_entry(folder, session_parts[i], S_IFDIR);
+    /* With the dot, a link to the folder is followed. */
+    return has_part && tw_path_format(&root, &ignored, "%s/.", folder) &&
+           tw_walk(root.text, may_be_of_session, root.text, &ignored);
+}
+
 /* The CTF reader takes any folder with a CTF trace somewhere below it. This is true of one that is
  * neither such a trace nor an LTTng session. */
 static bool is_around_ctf(const char *folder, const struct tw_reader_class *format)
 {
-    static const char *const marks[] = { "metadata", "kernel", "ust", "archives" };
-    bool is_around = format == tw_reader_named("ctf");
+    return format == tw_reader_named("ctf") && !has_entry(folder, "metadata", S_IFREG) &&
+           !is_session(folder);
+}
 
-    for (size_t i = 0; is_around && i < TW_ARRAY_LEN(marks); i++) {
-        struct tw_error too_long;
-        struct tw_path mark;
+/* Whether it is a link, such as `latest`, to what the search finds under its own name. */
+static bool is_second_name(const struct listing *listing, const char *path)
+{
+    struct tw_error ignored;
+    struct tw_path target;
+    struct stat status;
 
-        is_around = !tw_path_format(&mark, &too_long, "%s/%s", folder, marks[i]) ||
-                    lstat(mark.text, &(struct stat){ 0 }) != 0;
-    }
-    return is_around;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode) &&
+           tw_path_resolve(&target, path, &ignored) &&
+           tw_path_is_within(target.text, listing->root.text) &&
+           !strstr(target.text + strlen(listing->root.text), "/.");
 }
 
 static bool add_suspect(struct listing *listing, const char *path, const struct tw_error *cause,
@@ -85,6 +134,8 @@ static bool add_entry(struct listing *listing, const char *path, unsigned depth,
 
     if (tw_is_confined() && !tw_confined_resolve(&(struct tw_path){ "" }, path, err))
         return false;
+    if (is_second_name(listing, path))
+        return true;
     if (stat(path, &status) != 0) {
         tw_error_set_errno(&cause, TW_ERR_UNREADABLE, "cannot read '%.300s'", path);
         return add_suspect(listing, path, &cause, err);
@@ -112,6 +163,9 @@ static bool add_folder(struct listing *listing, const char *folder, unsigned dep
                        struct tw_error *err)
 {
     struct dirent **entries;
+
+    if (!depth && !tw_path_resolve(&listing->root, folder, err))
+        return false;
     int count = scandir(folder, &entries, is_shown, versionsort);
 
     if (count < 0 && depth && listing->lists_suspects)
@@ -154,7 +208,9 @@ static bool sort_out_empty_files(struct listing *listing, const char *first_trac
 {
     for (size_t i = 0; i < listing->empty_files.count; i++) {
         const char *path = listing->empty_files.items[i];
-        bool is_trace = !first_trace || strcmp(extension_of(path), extension_of(first_trace)) == 0;
+        bool is_trace =
+            !first_trace ||
+            (*extension_of(path) && strcmp(extension_of(path), extension_of(first_trace)) == 0);
         struct tw_error cause;
 
         tw_error_set(&cause, TW_ERR_UNREADABLE, "cannot read '%.400s': it is empty", path);

@@ -15,7 +15,8 @@ void tw_owned_paths_free(tw_owned_paths *paths);
 bool tw_is_folder_of_traces(const char *path, bool takes_each);
 
 /* Appends the traces in a folder and its subfolders, by name, with numbers in rising order. Each
- * path starts with `folder` and a slash. Hidden entries are passed over.
+ * path starts with `folder` and a slash. Hidden entries are passed over, and so are links to
+ * other places in the folder.
  *
  * For a caller that reports each trace on its own, `lists_suspects` also lists what cannot be read,
  * and a file of no known format that has the extension of a trace found. If other files are left

@@ -59,8 +59,10 @@ bool tw_trace_list_add(struct tw_trace_list *list, const struct tw_engine_option
         return true;
     }
     for (size_t i = first; i < found->paths.count; i++) {
-        if (!add_trace(list, found->paths.items[i], name, found->names.items[i] + strlen(path),
-                       err))
+        const char *inner = found->names.items[i] + strlen(path);
+
+        inner -= *inner && *inner != '/'; /* The slash is the last character of `path`. */
+        if (!add_trace(list, found->paths.items[i], name, inner, err))
             return false;
     }
     return true;

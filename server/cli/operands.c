@@ -58,14 +58,22 @@ static bool add_folder(struct tw_operand_traces *traces, const char *operand, co
     return ok;
 }
 
+/* As a shell completes the name of a folder. */
+static bool has_last_slash(const char *operand)
+{
+    return strlen(operand) > 1 && tw_str_ends(tw_str_of(operand), TW_STR("/"));
+}
+
 static bool add_operand(struct tw_operand_traces *traces, const char *data_folder,
                         const char *operand, bool lists_suspects, struct tw_error *err)
 {
-    struct tw_path unpacked;
+    struct tw_path unpacked, folder;
     int lock = -1;
 
     if (tw_is_folder_of_traces(operand, lists_suspects))
-        return add_folder(traces, operand, operand, lists_suspects, err);
+        return tw_path_format(&folder, err, "%.*s",
+                              (int)(strlen(operand) - has_last_slash(operand)), operand) &&
+               add_folder(traces, folder.text, folder.text, lists_suspects, err);
     if (!tw_names_pipe(operand) &&
         !tw_archive_expand(data_folder, operand, &unpacked, &lock, err) && !lists_suspects)
         return false;

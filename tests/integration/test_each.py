@@ -4,8 +4,8 @@ import tarfile
 
 import pytest
 
-from harness import BINARY, command
-from many_traces import NO_TRACE, TOTAL, write_runs
+from harness import BINARY, DATA, command
+from many_traces import NO_TRACE, TOTAL, write_run, write_runs
 
 
 @pytest.fixture
@@ -88,6 +88,44 @@ def test_an_archive_stands_for_its_traces(run, tmp_path):
     assert totals(run("sql", "--each", "--json", "runs.tgz", TOTAL)) == [
         ("runs.tgz/night/run1.json", 1000), ("runs.tgz/night/run2.json", 2000)]
     assert run("index", "runs.tgz").stdout.count(" events over ") == 2
+
+
+def sources(run, folder):
+    """The traces of a folder, which must be the same one by one and together."""
+    each = [row["source"] for row in json.loads(
+        run("sql", "--each", "--json", folder, "select 1").stdout)]
+    done = run("sql", "--json", folder, "select count(*) as count from traces")
+    assert json.loads(done.stdout) == [{"count": len(each)}] and "//" not in done.stderr
+    return each
+
+
+def test_a_link_counts_unless_the_folder_has_its_target(run, tmp_path):
+    runs = tmp_path / "runs"
+    for name in ("runs/a.json", "runs/old/b.json", "runs/.objects/c", "elsewhere.json"):
+        write_run(tmp_path / name, 1)
+    for name, target in (("latest.json", "a.json"), ("before", "old"), ("c.json", ".objects/c"),
+                         ("d.json", "../elsewhere.json")):
+        (runs / name).symlink_to(target)
+    assert sources(run, "runs/") == ["runs/a.json", "runs/c.json", "runs/d.json", "runs/old/b.json"]
+
+
+@pytest.mark.parametrize("part, beside", [("kernel", "app.json"), ("archives", "new/app.json")])
+def test_a_folder_named_like_a_part_of_a_session_hides_no_trace(run, tmp_path, part, beside):
+    runs = tmp_path / "runs"
+    with tarfile.open(DATA / "shop-lttng-start.tar.gz") as packed:
+        packed.extractall(tmp_path / "unpacked")
+    runs.mkdir()
+    next((tmp_path / "unpacked").rglob("metadata")).parent.rename(runs / part)
+    (runs / "README").write_text("Recorded at night.\n")
+    assert sources(run, "runs") == ["runs"]
+    write_run(runs / beside, 1)
+    assert sorted(sources(run, "runs")) == sorted([f"runs/{part}", f"runs/{beside}"])
+
+
+def test_an_empty_file_with_no_extension_is_no_failed_trace(run, tmp_path):
+    write_run(tmp_path / "runs/trace", 1)
+    (tmp_path / "runs/_SUCCESS").touch()
+    assert sources(run, "runs/") == ["runs/trace"]
 
 
 def test_without_each_the_traces_are_one_experiment(run, tmp_path):
