@@ -196,6 +196,25 @@ static bool export_each(struct export *export, const struct tw_engine_options *o
                   tw_fail(err, TW_ERR_IO, "the traces changed during the export; run it again"));
 }
 
+/* Other sets may begin with the same trace, so all the operands make the source. Files are named
+ * after its last part, which is the first operand's. */
+static bool name_together(const struct tw_invocation *invocation, struct tw_buffer *source,
+                          struct tw_error *err)
+{
+    const struct settings *settings = invocation->settings;
+
+    if (settings->source)
+        tw_buffer_printf(source, "%s", settings->source);
+    for (size_t left = settings->source ? 0 : invocation->operands.count; left--;) {
+        struct tw_path name;
+
+        if (!name_source(invocation->operands.items[left], &name, err))
+            return false;
+        tw_buffer_printf(source, "%s%s", name.text, left ? "\n" : "");
+    }
+    return tw_buffer_check(source, err);
+}
+
 static bool export_together(struct export *export, const struct tw_invocation *invocation,
                             const struct tw_engine_options *options, struct tw_error *err)
 {
@@ -204,18 +223,19 @@ static bool export_together(struct export *export, const struct tw_invocation *i
     struct tw_experiment *experiment =
         engine ? tw_offline_open_all(engine, &invocation->operands, err) : NULL;
     struct tw_exported exported = { 0 };
-    struct tw_path name;
+    struct tw_buffer source = { 0 };
     bool ok = experiment;
 
     if (ok && names_database(settings->to))
         ok = tw_export_together_to_database(&export->plan, experiment, err);
     else if (ok)
-        ok = name_source(invocation->operands.items[0], &name, err) &&
-             tw_exported_find(&exported, &export->plan,
-                              settings->source ? settings->source : name.text, 0, false, err) &&
+        ok = name_together(invocation, &source, err) &&
+             tw_exported_find(&exported, &export->plan, tw_buffer_str(&source).data, 0, false,
+                              err) &&
              tw_exported_write(&exported, &export->plan, experiment, NULL, err);
     count_files(export, &exported);
     tw_exported_free(&exported);
+    tw_buffer_free(&source);
     tw_experiment_release(experiment);
     tw_engine_destroy(engine);
     return ok;
@@ -256,6 +276,12 @@ static bool check_usage(const struct tw_invocation *invocation, struct tw_error 
         return tw_fail(err, TW_ERR_INVALID, "export needs --to, with a folder or a FILE.sqlite");
     if (settings->source && !*settings->source)
         return tw_fail(err, TW_ERR_INVALID, "--source needs a name");
+    /* Each pipe has the same name, and would replace the files of the one before. */
+    for (size_t i = 0; i < invocation->operands.count; i++) {
+        if (!settings->source && !names_database(settings->to) &&
+            tw_names_pipe(invocation->operands.items[i]))
+            return tw_fail(err, TW_ERR_INVALID, "a trace from a pipe needs --source NAME");
+    }
     return !settings->source || settings->together || invocation->operands.count == 1 ||
            tw_fail(err, TW_ERR_INVALID, "--source names one trace, folder or archive");
 }

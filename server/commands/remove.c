@@ -95,6 +95,7 @@ static bool remove_target(const struct tw_data_folder *folder, const struct targ
  * that they hold on to. */
 static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 {
+    const struct settings *settings = invocation->settings;
     size_t count = invocation->operands.count;
     struct tw_data_folder folder;
     struct target *targets = tw_data_folder_open(&folder, &invocation->engine, err)
@@ -104,14 +105,17 @@ static bool run(const struct tw_invocation *invocation, struct tw_error *err)
 
     for (size_t i = 0; ok && i < count; i++) {
         targets[i].operand = invocation->operands.items[i];
-        ok = tw_workspace_with_library(folder.workspace, find, &targets[i], err);
+        ok = tw_workspace_with_library(folder.workspace, find, &targets[i], err) &&
+             (!settings->keeps_traces || targets[i].kind == TW_EXPERIMENT_ENTRY ||
+              tw_fail(err, TW_ERR_INVALID, "'%.300s' is a trace, and --keep-traces removes none",
+                      targets[i].operand));
     }
     for (size_t i = 0; ok && i < count; i++)
         ok = targets[i].kind != TW_EXPERIMENT_ENTRY ||
-             remove_target(&folder, &targets[i], invocation->settings, err);
+             remove_target(&folder, &targets[i], settings, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = targets[i].kind != TW_TRACE_ENTRY ||
-             remove_target(&folder, &targets[i], invocation->settings, err);
+        ok =
+            targets[i].kind != TW_TRACE_ENTRY || remove_target(&folder, &targets[i], settings, err);
     free(targets);
     tw_data_folder_close(&folder);
     return ok;

@@ -201,6 +201,20 @@ def test_an_export_between_urls_resumes_without_fetching(batch, store, tmp_path)
     assert store.cat(first[0]["path"])[-4:] == b"PAR1"
 
 
+def test_a_receipt_holds_only_for_the_files_and_symbols_that_it_was_for(batch, store, tmp_path):
+    def written(query):
+        (row,) = batch("memory://t.json", flags=[f"--symbols={symbols}"]).export(
+            "memory://out", queries={"q": query})
+        return row["written"]
+
+    store.pipe("/t.json", write_run(tmp_path / "t", 1).read_bytes())
+    symbols = tmp_path / "app.nm"
+    symbols.write_text("0000000000001000 T main\n")
+    assert [written(f"select {number} as n") for number in (1, 1, 2, 1)] == [True, False, True, True]
+    symbols.write_text("0000000000001000 T renamed\n")
+    assert written("select 1 as n")
+
+
 def test_a_source_shows_no_password_or_signature():
     from tracewell.batch import remote
     shown = remote.shown("https://me:secret@localhost/a.json?signature=secret")

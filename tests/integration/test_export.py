@@ -167,6 +167,24 @@ def test_together_the_traces_are_one_experiment(run, tmp_path):
     assert set(files(tmp_path / "out")) == {"calls/runs.parquet", "sums/runs.parquet"}
 
 
+def test_a_set_of_traces_replaces_only_its_own_files(run, tmp_path):
+    a, b, c = write_runs(tmp_path, 3)
+    run("export", a, "--table=calls", "--to=out")
+    alone = files(tmp_path / "out")
+    for other in (b, c, b):
+        run("export", a, other, "--together", "--table=calls", "--to=out")
+    written = files(tmp_path / "out")
+    assert len(written) == 3 and alone.items() <= written.items()
+    assert all(name.startswith("calls/run1.json") for name in written)
+
+
+def test_a_pipe_needs_a_name_that_tells_it_from_the_last(run, tmp_path):
+    trace = write_run(tmp_path / "a.json", 1).read_text()
+    assert "--source" in run("export", "-", "--to=out", input=trace, status=2).stderr
+    run("export", "-", "--source=first", "--table=calls", "--to=out", input=trace)
+    assert set(files(tmp_path / "out")) == {"calls/first.parquet"}
+
+
 def test_the_route_gives_all_rows_where_sql_would_truncate(sample):
     reply = download(sample, format="csv", query="""
         with recursive n(i) as (select 1 union all select i + 1 from n where i < 150000)

@@ -356,7 +356,10 @@ def test_remove_does_the_same_without_a_server(own_daemon, tmp_path):
         "Removed upload own"]
     assert_only_the_shared_is_left(own_daemon.start(), staying, tmp_path)
     own_daemon.stop()
-    command("remove", "--keep-traces", staying.uuid, "idle", data=data)
+    assert "is a trace" in command("remove", "--keep-traces", staying.uuid, "idle", data=data,
+                                   status=1).stderr
+    command("remove", "--keep-traces", staying.uuid, data=data)
+    command("remove", "idle", data=data)
     assert [path.name for path in paths_in(data, "uploads/[!.]*")] == ["both"]
     assert ([entry["name"] for entry in listed(data)], listed(data, "--experiments")) == (
         ["both"], [])

@@ -52,10 +52,14 @@ def explain(cause: Exception, item: Item) -> str:
     return f"cannot fetch '{item.source}': {type(cause).__name__}: {text}"
 
 
+def facts_of(info: Row) -> tuple[object, list[tuple[str, str]]]:
+    """A file's size, and whatever else its store tells that changes with its bytes."""
+    return info.get("size"), sorted((key, str(value)) for key, value in info.items()
+                                    if key.lower() in VERSION_KEYS and value)
+
+
 def _version(files: dict[str, Row]) -> str | None:
-    facts = [(path, info.get("size"), sorted((key, str(value)) for key, value in info.items()
-                                             if key.lower() in VERSION_KEYS and value))
-             for path, info in sorted(files.items())]
+    facts = [(path, *facts_of(info)) for path, info in sorted(files.items())]
     return digest(facts) if all(changes for _, _, changes in facts) else None
 
 
