@@ -210,7 +210,7 @@ def test_a_receipt_holds_only_for_the_files_and_symbols_that_it_was_for(batch, s
     store.pipe("/t.json", write_run(tmp_path / "t", 1).read_bytes())
     symbols = tmp_path / "app.nm"
     symbols.write_text("0000000000001000 T main\n")
-    assert [written(f"select {number} as n") for number in (1, 1, 2, 1)] == [True, False, True, True]
+    assert [written(f"select {n} as n") for n in (1, 1, 2, 1)] == [True, False, True, True]
     symbols.write_text("0000000000001000 T renamed\n")
     assert written("select 1 as n")
 

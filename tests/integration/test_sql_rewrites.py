@@ -187,6 +187,11 @@ def test_a_faster_plan_gives_the_rows_of_plain_tables(twins, plan, query):
     "select \"ts / 90000\" from (select ts / 90000, count(*) from calls group by 1)",
     """select * from (select tid, count(*) from calls group by 1)
        natural join (select tid, count(*) from calls where tid = 2 or depth group by 1)""",
+    """select name, count(*) from calls group by 1 union all
+       select count(*), name from threads group by 2 order by count(*), 1 limit 3""",
+    """select ts / 90000, count(*) from calls group by 1 union all
+       select 5, ts / 90000 from sched order by ts / 90000, 2 limit 5""",
+    "select exists (select distinct name from calls order by 1 limit 1 offset 400)",
     "select 3 * -ts / 70000, count(*) from calls group by 1",
     "select \"sum\"(dur), count(*) from calls",
     "select (select sum(c.dur) from threads limit 1), count(*) from calls c",

@@ -71,6 +71,17 @@ struct tw_sql_added_name tw_sql_add_column(struct tw_sql_rewriter *rewriter,
     return name;
 }
 
+/* Whether a compound's ORDER BY, after the part at `at`, repeats a result that a rewrite could
+ * change. SQLite looks for it in one part after another, and would find it in another column. */
+static bool orders_by_expression(const tw_sql_tokens *tokens, size_t at)
+{
+    struct tw_sql_phrase rest = { at, tokens->count };
+
+    rest.end = tw_sql_find_outer(tokens, rest, ") limit");
+    rest.first = tw_sql_find_outer(tokens, rest, "order");
+    return tw_sql_phrase_has(tokens, rest, "( / -> ->>");
+}
+
 /* False for names that could come to mean something else: those like our own, and those that a
  * subquery's column gets from its text, such as "count(*)". A natural join uses those unwritten. */
 static bool has_only_plain_names(const tw_sql_tokens *tokens)
@@ -87,6 +98,9 @@ static bool has_only_plain_names(const tw_sql_tokens *tokens)
         /* Functions are looked for without quotes. */
         if (name.size && name.size < tokens->items[at].text.size &&
             tw_sql_token_is(tokens, at + 1, "("))
+            return false;
+        if (tw_sql_token_is(tokens, at, "union intersect except") &&
+            orders_by_expression(tokens, at))
             return false;
         has_subquery |= tw_sql_opens_subquery(tokens, at);
         names_expression |= tw_sql_token_is(tokens, at, "natural");

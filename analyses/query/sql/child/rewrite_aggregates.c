@@ -89,7 +89,9 @@ static bool gains_by_groups(const struct tw_sql_rewriter *rewriter, struct tw_sq
     }
     if (aggregates || tw_sql_has_clause(select, TW_SQL_GROUP_BY))
         return !wants_first_start || tw_sql_has_clause(select, TW_SQL_GROUP_BY);
+    /* In EXISTS, SQLite drops the DISTINCT. */
     return select->is_distinct && !tw_sql_select_has(select, "over") &&
+           !tw_sql_token_is(tokens, select->whole.first - 2, "exists") &&
            (!tw_sql_has_clause(select, TW_SQL_LIMIT) || tw_sql_has_clause(select, TW_SQL_ORDER_BY));
 }
 
