@@ -196,22 +196,27 @@ static bool export_each(struct export *export, const struct tw_engine_options *o
                   tw_fail(err, TW_ERR_IO, "the traces changed during the export; run it again"));
 }
 
-/* Other sets may begin with the same trace, so all the operands make the source. Files are named
- * after its last part, which is the first operand's. */
-static bool name_together(const struct tw_invocation *invocation, struct tw_buffer *source,
+/* `operands` borrows from `paths`. */
+static bool name_operands(const tw_words *given, tw_owned_paths *paths, tw_words *operands,
                           struct tw_error *err)
 {
-    const struct settings *settings = invocation->settings;
-
-    if (settings->source)
-        tw_buffer_printf(source, "%s", settings->source);
-    for (size_t left = settings->source ? 0 : invocation->operands.count; left--;) {
+    for (size_t i = 0; i < given->count; i++) {
         struct tw_path name;
 
-        if (!name_source(invocation->operands.items[left], &name, err))
+        if (!name_source(given->items[i], &name, err) || !tw_owned_paths_add(paths, name.text, err))
             return false;
-        tw_buffer_printf(source, "%s%s", name.text, left ? "\n" : "");
+        if (!tw_array_push(operands, paths->items[i]))
+            return tw_fail_memory(err);
     }
+    return true;
+}
+
+/* Other sets may begin with the same trace, so all the operands make the source. Files are named
+ * after its last part, which is the first operand's. */
+static bool name_together(const tw_words *operands, struct tw_buffer *source, struct tw_error *err)
+{
+    for (size_t left = operands->count; left--;)
+        tw_buffer_printf(source, "%s%s", operands->items[left], left ? "\n" : "");
     return tw_buffer_check(source, err);
 }
 
@@ -219,9 +224,12 @@ static bool export_together(struct export *export, const struct tw_invocation *i
                             const struct tw_engine_options *options, struct tw_error *err)
 {
     const struct settings *settings = invocation->settings;
-    struct tw_engine *engine = tw_engine_create(options, err);
-    struct tw_experiment *experiment =
-        engine ? tw_offline_open_all(engine, &invocation->operands, err) : NULL;
+    tw_owned_paths paths = { 0 };
+    tw_words operands = { 0 };
+    struct tw_engine *engine = name_operands(&invocation->operands, &paths, &operands, err)
+                                   ? tw_engine_create(options, err)
+                                   : NULL;
+    struct tw_experiment *experiment = engine ? tw_offline_open_all(engine, &operands, err) : NULL;
     struct tw_exported exported = { 0 };
     struct tw_buffer source = { 0 };
     bool ok = experiment;
@@ -229,15 +237,18 @@ static bool export_together(struct export *export, const struct tw_invocation *i
     if (ok && names_database(settings->to))
         ok = tw_export_together_to_database(&export->plan, experiment, err);
     else if (ok)
-        ok = name_together(invocation, &source, err) &&
-             tw_exported_find(&exported, &export->plan, tw_buffer_str(&source).data, 0, false,
-                              err) &&
+        ok = name_together(&operands, &source, err) &&
+             tw_exported_find(&exported, &export->plan,
+                              settings->source ? settings->source : tw_buffer_str(&source).data, 0,
+                              false, err) &&
              tw_exported_write(&exported, &export->plan, experiment, NULL, err);
     count_files(export, &exported);
     tw_exported_free(&exported);
     tw_buffer_free(&source);
     tw_experiment_release(experiment);
     tw_engine_destroy(engine);
+    free(operands.items);
+    tw_owned_paths_free(&paths);
     return ok;
 }
 

@@ -4,11 +4,12 @@ import csv
 import io
 import json
 import resource
+import shutil
 import sqlite3
 
 import pytest
 
-from harness import SAMPLE, command
+from harness import BINARY, SAMPLE, command
 from many_traces import NO_TRACE, TOTAL, write_run, write_runs
 
 
@@ -165,6 +166,16 @@ def test_together_the_traces_are_one_experiment(run, tmp_path):
     assert query(tmp_path / "all.db", "select * from sums") == [(3000,)]
     run("export", "runs", *flags, "--to=out")
     assert set(files(tmp_path / "out")) == {"calls/runs.parquet", "sums/runs.parquet"}
+
+
+@pytest.mark.skipif(not BINARY.with_name("tracewell-archive").exists(), reason="needs libarchive")
+def test_the_traces_of_an_archive_have_one_source_alone_and_together(run, tmp_path):
+    write_runs(tmp_path / "runs", 2)
+    archive = shutil.make_archive(tmp_path / "runs", "tar", tmp_path / "runs")
+    for flags in ([], ["--together"]):
+        run("export", "runs.tar", "--table=calls", "--to=all.db", *flags)
+        assert query(tmp_path / "all.db", "select source from calls") == [
+            (f"{archive}/run1.json",), (f"{archive}/run2.json",)]
 
 
 def test_a_set_of_traces_replaces_only_its_own_files(run, tmp_path):
