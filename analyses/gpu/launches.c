@@ -1,5 +1,6 @@
 #include "analyses/gpu/launches.h"
 
+#include "base/assert.h"
 #include "base/hash.h"
 
 enum { MAX_OPEN_SCOPES = 256, NEIGHBOURING_IDS = 256, CHAINS = 2 * TW_KEPT_LAUNCHES };
@@ -63,6 +64,7 @@ bool tw_launches_add(struct tw_launches *launches, struct tw_launch launch)
         launches->first_links = calloc(CHAINS + TW_KEPT_LAUNCHES, sizeof(uint32_t));
     if (!launches->first_links || !tw_array_extend(&launches->ring, place + 1))
         return false;
+    TW_ASSERT(launches->ring.items);
     launches->next_links = launches->first_links + CHAINS;
     if (launches->count++ >= TW_KEPT_LAUNCHES)
         forget(launches, place);
