@@ -77,15 +77,23 @@ static bool add_windows(struct tw_call_finder *finder, tw_attr stack)
     return true;
 }
 
-/* Valid until a row of another stack is asked for. NULL for no row, or after a failure. */
-static struct tw_row_window *window_of(struct tw_call_finder *finder, tw_attr row)
+static uint32_t place_of(struct tw_call_finder *finder, tw_attr row)
 {
     uint32_t place = tw_map_get(&finder->places, row, 0);
 
     if (!place && row && !finder->err.code &&
         (add_windows(finder, tw_state_parent(finder->state, row)) || tw_fail_memory(&finder->err)))
         place = tw_map_get(&finder->places, row, 0);
-    return place && !finder->err.code ? &finder->windows.items[place - 1] : NULL;
+    return place;
+}
+
+/* Valid until a row of another stack is asked for. NULL for no row, or after a failure. */
+static inline struct tw_row_window *window_of(struct tw_call_finder *finder, tw_attr row)
+{
+    if (!finder->last_place || finder->windows.items[finder->last_place - 1].row != row)
+        finder->last_place = place_of(finder, row);
+    return finder->last_place && !finder->err.code ? &finder->windows.items[finder->last_place - 1]
+                                                   : NULL;
 }
 
 static struct tw_row_window *outermost_window(struct tw_call_finder *finder,
@@ -262,6 +270,8 @@ static size_t count_before(struct tw_call_finder *finder, struct tw_row_window *
 
     if (high && window->frames.items[high - 1].frame.start_ns < ts_ns)
         return high;
+    if (high > 1 && window->frames.items[high - 2].frame.start_ns < ts_ns)
+        low = high - 1;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         const struct tw_interval *frame = &window->frames.items[middle].frame;

@@ -20,6 +20,7 @@ struct tw_call_finder {
 
     TW_ARRAY(struct tw_row_window) windows; /* Those of one stack lie side by side, by depth. */
     struct tw_map places;                   /* By row: its window's place, plus one. */
+    uint32_t last_place;
     size_t held_frames;
     struct tw_intervals cursor;
 };

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/bytes16.h"
+#include "base/event/layout.h"
 #include "base/text/decimal.h"
 
 enum { MAX_FIELD_BYTES = (1 << 24) - 1, FRAMING_BYTES = 1 + 2 * TW_VARINT_MAX_BYTES };
@@ -60,30 +61,10 @@ void tw_fields_add_integer(struct tw_batch *batch, struct tw_str name, int64_t v
 
 struct tw_fields tw_fields_of(const struct tw_batch *batch, const struct tw_event *event)
 {
-    struct tw_str added = { tw_buffer_str(&batch->fields).data + event->fields_at,
-                            event->fields_size };
+    struct tw_fields fields = tw_added_fields_of(batch, event);
 
-    return (struct tw_fields){ batch, event, tw_batch_text(batch, event->layout),
-                               tw_decoder_of(added) };
-}
-
-static void next_from_layout(struct tw_fields *fields, struct tw_field *field)
-{
-    struct tw_str source = tw_str_take_until(&fields->layout, ' ');
-    int64_t slot;
-
-    field->name = tw_str_take_until(&source, '=');
-    field->type = TW_FIELD_TEXT;
-    if (tw_str_take_char(&source, 'n') && tw_str_take_digits(&source, &slot)) {
-        field->type = TW_FIELD_INTEGER;
-        field->integer = fields->event->slot.number[slot % TW_EVENT_NUMBER_SLOTS];
-    } else if (tw_str_take_char(&source, 's') && tw_str_take_digits(&source, &slot)) {
-        field->text =
-            tw_batch_text(fields->batch, fields->event->slot.name[slot % TW_EVENT_NAME_SLOTS]);
-    } else {
-        tw_str_take_char(&source, '\'');
-        field->text = source;
-    }
+    fields.layout = tw_batch_text(batch, event->layout);
+    return fields;
 }
 
 bool tw_fields_next(struct tw_fields *fields, struct tw_field *field)
@@ -91,7 +72,9 @@ bool tw_fields_next(struct tw_fields *fields, struct tw_field *field)
     struct tw_decoder *in = &fields->added;
 
     if (fields->layout.size) {
-        next_from_layout(fields, field);
+        const struct tw_layout_part part = tw_layout_take(&fields->layout);
+
+        tw_layout_field(fields->batch, fields->event, &part, field);
         return true;
     }
     if (!tw_decoder_left(in))

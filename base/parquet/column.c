@@ -16,19 +16,12 @@ static const unsigned physical_types[] = {
     [TW_PARQUET_TEXT] = 6,    /* BYTE_ARRAY */
 };
 
-/* Packed integers have few repeated bytes, so they are not worth zstd's entropy coding. */
-enum { ZSTD_LEVEL = 1, INTEGERS_ZSTD_LEVEL = -1, MAX_BOUND_BYTES = 256, KNOWN_BITS = 9 };
+/* Packed integers have few repeated bytes, so zstd only looks for long repeats in them. */
+enum { ZSTD_LEVEL = 1, INTEGERS_ZSTD_LEVEL = -30, MAX_BOUND_BYTES = 256 };
 
 #define MAX_DICTIONARY_BYTES TW_MIB(1)
 #define KEPT_BYTES TW_KIB(256) /* Between pages, since each column may have one huge value. */
-#define KNOWN_BYTES (sizeof(struct tw_parquet_known) << KNOWN_BITS)
-
-/* The code of an integer, such as a thread's id, or of lasting text, found without its bytes. */
-struct tw_parquet_known {
-    uint64_t key;  /* The integer, or the address. */
-    uint32_t size; /* 0 for an integer. */
-    tw_name code;
-};
+#define KNOWN_BYTES (sizeof(struct tw_parquet_known) << TW_PARQUET_KNOWN_BITS)
 
 bool tw_parquet_column_start(struct tw_parquet_column *column, size_t page_rows,
                              struct tw_error *err)
@@ -61,7 +54,7 @@ static struct tw_str text_of(struct tw_parquet_column *column, const struct tw_c
     return tw_buffer_str(&column->formatted);
 }
 
-TW_RARE static tw_name add_text(struct tw_parquet_column *column, const struct tw_cell *cell)
+static tw_name add_text(struct tw_parquet_column *column, const struct tw_cell *cell)
 {
     const struct tw_str text = text_of(column, cell);
     const size_t before = column->dictionary.bytes.size;
@@ -73,34 +66,51 @@ TW_RARE static tw_name add_text(struct tw_parquet_column *column, const struct t
     }
     const tw_name code = tw_names_intern(&column->dictionary, text);
 
-    column->chunk.has_empty |= !text.size;
+    if (!text.size && !column->chunk.has_empty) {
+        column->chunk.has_empty = true;
+        column->chunk.empty_at = (tw_name)column->dictionary.ends.count;
+    }
     *column->text_bytes += column->dictionary.bytes.size - before;
     return code;
-}
-
-static tw_name code_of(struct tw_parquet_column *column, const struct tw_cell *cell)
-{
-    const bool is_integer = cell->type == TW_CELL_INTEGER;
-
-    if (column->chunk.has_strings ||
-        !(is_integer ||
-          (column->has_lasting_text && cell->type == TW_CELL_TEXT && cell->text.size)))
-        return add_text(column, cell);
-    const uint64_t key = is_integer ? (uint64_t)cell->integer : (uintptr_t)cell->text.data;
-    const uint32_t size = is_integer ? 0 : (uint32_t)cell->text.size;
-    struct tw_parquet_known *known = &column->known[key * TW_HASH_STABLE >> (64 - KNOWN_BITS)];
-
-    if (!known->code || known->key != key || known->size != size)
-        *known = (struct tw_parquet_known){ key, size, add_text(column, cell) };
-    return known->code;
 }
 
 int64_t tw_parquet_convert(struct tw_parquet_column *column, const struct tw_cell *cell)
 {
     if (column->type == TW_PARQUET_TEXT)
-        return code_of(column, cell);
+        return add_text(column, cell);
     column->has_misfit |= cell->type != TW_CELL_INTEGER && cell->type != TW_CELL_REAL;
     return tw_cell_real(cell->type == TW_CELL_REAL ? cell->real : (double)cell->integer).integer;
+}
+
+void tw_parquet_put_same(struct tw_parquet_column *column, struct tw_parquet_value value,
+                         size_t count)
+{
+    int64_t *to = column->page.values + column->page.value_count;
+
+    memset(column->page.nulls + column->page.row_count, value.is_null, count);
+    column->page.row_count += count;
+    if (value.is_null)
+        return;
+    for (size_t i = 0; i < count; i++)
+        to[i] = value.bits;
+    column->page.value_count += count;
+}
+
+void tw_parquet_put_picked(struct tw_parquet_column *column, const struct tw_parquet_value *values,
+                           const uint16_t *places, size_t count)
+{
+    int64_t *to = column->page.values + column->page.value_count;
+    uint8_t *nulls = column->page.nulls + column->page.row_count;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct tw_parquet_value value = values[places[i]];
+
+        *to = value.bits;
+        to += !value.is_null;
+        nulls[i] = value.is_null;
+    }
+    column->page.row_count += count;
+    column->page.value_count = (size_t)(to - column->page.values);
 }
 
 TW_CLONED static void encode_integers(struct tw_parquet_column *column, struct tw_buffer *out)
@@ -139,6 +149,19 @@ static void encode_reals(struct tw_parquet_column *column, struct tw_buffer *out
     chunk->most = tw_cell_real(most == 0 ? 0.0 : most);
 }
 
+/* Turns codes into places in the file's dictionary. That has the empty string only if a row does,
+ * since DuckDB applies functions to every entry, and those for JSON refuse it. */
+TW_CLONED static void encode_codes(struct tw_parquet_column *column, struct tw_buffer *out)
+{
+    const int64_t empty_at = column->chunk.has_empty ? column->chunk.empty_at : INT64_MAX;
+    const size_t count = column->page.value_count;
+    int64_t *codes = column->page.values;
+
+    for (size_t i = 0; i < count; i++)
+        codes[i] = codes[i] ? codes[i] - (codes[i] <= empty_at) : empty_at;
+    tw_parquet_encode_codes(codes, count, tw_names_limit(&column->dictionary), out);
+}
+
 /* Returns the encoding. */
 static unsigned encode_values(struct tw_parquet_column *column, struct tw_buffer *out)
 {
@@ -147,8 +170,7 @@ static unsigned encode_values(struct tw_parquet_column *column, struct tw_buffer
         return DELTA_BINARY_PACKED;
     }
     if (column->type == TW_PARQUET_TEXT && !column->chunk.has_strings) {
-        tw_parquet_encode_codes(column->page.values, column->page.value_count,
-                                tw_names_limit(&column->dictionary), out);
+        encode_codes(column, out);
         return RLE_DICTIONARY;
     }
     if (column->type == TW_PARQUET_REAL)
@@ -230,16 +252,20 @@ bool tw_parquet_end_page(struct tw_parquet_column *column, struct tw_parquet_scr
     return ok;
 }
 
-/* Its first entry is the empty string, whether or not a row has it. */
 static bool add_dictionary_page(struct tw_parquet_column *column,
                                 struct tw_parquet_scratch *scratch, struct tw_buffer *out,
                                 struct tw_error *err)
 {
-    const size_t count = tw_names_limit(&column->dictionary);
+    const struct tw_parquet_chunk *chunk = &column->chunk;
+    const size_t limit = tw_names_limit(&column->dictionary);
 
-    for (tw_name code = 0; code < count; code++)
-        tw_parquet_encode_text(tw_names_text(&column->dictionary, code), &scratch->plain);
-    return add_page(column, scratch, DICTIONARY_PAGE, PLAIN, count, out, err);
+    for (tw_name code = 0; code < limit; code++) {
+        if (code)
+            tw_parquet_encode_text(tw_names_text(&column->dictionary, code), &scratch->plain);
+        if (chunk->has_empty && code == chunk->empty_at)
+            tw_parquet_encode_text(TW_STR(""), &scratch->plain);
+    }
+    return add_page(column, scratch, DICTIONARY_PAGE, PLAIN, limit - !chunk->has_empty, out, err);
 }
 
 /* Text has bounds if all of it is in the dictionary, and is stored as it is there. */

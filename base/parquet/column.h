@@ -23,10 +23,18 @@ struct tw_parquet_value {
     bool is_null;
 };
 
+/* The code of an integer, such as a thread's id, or of text with a key, found without its bytes. */
+struct tw_parquet_known {
+    uint64_t key;
+    uint32_t size; /* 0 for an integer. */
+    tw_name code;
+};
+
+enum { TW_PARQUET_KNOWN_BITS = 10 };
+
 struct tw_parquet_column {
     struct tw_str name;
     enum tw_parquet_type type;
-    bool has_lasting_text; /* Set it if a text's address always stands for the same bytes. */
 
     struct {
         size_t row_count, value_count;
@@ -38,7 +46,8 @@ struct tw_parquet_column {
 
     struct tw_parquet_chunk {
         uint64_t null_count, value_count, plain_bytes;
-        bool has_empty;    /* Some row has the empty string, which every dictionary holds. */
+        bool has_empty;    /* Some row has the empty string, whose code is 0. */
+        tw_name empty_at;  /* Then: how many entries come before it in the file. */
         bool has_strings;  /* The dictionary is full, so the later pages do without. */
         bool lacks_bounds; /* It has a NaN. */
         struct tw_cell least, most;
@@ -56,12 +65,38 @@ TW_NODISCARD bool tw_parquet_column_start(struct tw_parquet_column *column, size
                                           struct tw_error *err);
 void tw_parquet_column_free(struct tw_parquet_column *column);
 
-/* For tw_parquet_put(). */
+/* For tw_parquet_value_of(). */
 int64_t tw_parquet_convert(struct tw_parquet_column *column, const struct tw_cell *cell);
 
-/* Adds a value that tw_parquet_put() gave in this row group, unless the chunk `has_strings`. */
-static inline void tw_parquet_put_again(struct tw_parquet_column *column,
-                                        struct tw_parquet_value value)
+/* A real column takes integers too, and a text column takes anything. A `text_key` other than 0
+ * must always stand for the same text of its size. Failures show when the page ends.
+ *
+ * The value holds until the row group ends. But if the chunk `has_strings`, it must be put next. */
+static inline struct tw_parquet_value
+tw_parquet_value_of(struct tw_parquet_column *column, const struct tw_cell *cell, uint64_t text_key)
+{
+    const bool is_integer = cell->type == TW_CELL_INTEGER;
+
+    if (column->type == TW_PARQUET_INTEGER || cell->type == TW_CELL_NULL) {
+        if (TW_UNLIKELY(cell->type > TW_CELL_INTEGER))
+            column->has_misfit = true;
+        return (struct tw_parquet_value){ cell->integer, cell->type == TW_CELL_NULL };
+    }
+    if (!column->known || column->chunk.has_strings ||
+        !(is_integer || (text_key && cell->type == TW_CELL_TEXT && cell->text.size)))
+        return (struct tw_parquet_value){ tw_parquet_convert(column, cell) };
+    const uint64_t key = is_integer ? (uint64_t)cell->integer : text_key;
+    const uint32_t size = is_integer ? 0 : (uint32_t)cell->text.size;
+    struct tw_parquet_known *known =
+        &column->known[key * TW_HASH_STABLE >> (64 - TW_PARQUET_KNOWN_BITS)];
+
+    if (!known->code || known->key != key || known->size != size)
+        *known = (struct tw_parquet_known){ key, size, (tw_name)tw_parquet_convert(column, cell) };
+    return (struct tw_parquet_value){ known->code };
+}
+
+/* Adds a row. */
+static inline void tw_parquet_put(struct tw_parquet_column *column, struct tw_parquet_value value)
 {
     const size_t count = column->page.value_count;
 
@@ -70,20 +105,11 @@ static inline void tw_parquet_put_again(struct tw_parquet_column *column,
     column->page.nulls[column->page.row_count++] = value.is_null;
 }
 
-/* Adds a row. A real column takes integers too, and a text column takes anything. Failures show
- * when the page ends. */
-static inline struct tw_parquet_value tw_parquet_put(struct tw_parquet_column *column,
-                                                     const struct tw_cell *cell)
-{
-    struct tw_parquet_value value = { cell->integer, cell->type == TW_CELL_NULL };
-
-    if (column->type == TW_PARQUET_INTEGER)
-        column->has_misfit |= cell->type > TW_CELL_INTEGER;
-    else if (!value.is_null)
-        value.bits = tw_parquet_convert(column, cell);
-    tw_parquet_put_again(column, value);
-    return value;
-}
+/* These add `count` rows: all with one value, or each with the one at its place in `values`. */
+void tw_parquet_put_same(struct tw_parquet_column *column, struct tw_parquet_value value,
+                         size_t count);
+void tw_parquet_put_picked(struct tw_parquet_column *column, const struct tw_parquet_value *values,
+                           const uint16_t *places, size_t count);
 
 TW_NODISCARD bool tw_parquet_end_page(struct tw_parquet_column *column,
                                       struct tw_parquet_scratch *scratch, struct tw_error *err);

@@ -6,8 +6,11 @@
 enum { MINIBLOCKS = 4, MINIBLOCK_VALUES = 32, BLOCK_VALUES = MINIBLOCKS * MINIBLOCK_VALUES };
 enum { SIZE_BYTES = 4 };
 
+/* Wider values take a whole word, so that none straddles two. */
+enum { WIDEST_PACKED = 56 };
+
 /* Writes up to a word past the end that it returns. */
-static uint8_t *pack_miniblock(const uint64_t *values, unsigned width, uint8_t *to)
+static inline uint8_t *pack_miniblock(const uint64_t *values, unsigned width, uint8_t *to)
 {
     uint64_t word = 0;
     unsigned used = 0;
@@ -15,15 +18,12 @@ static uint8_t *pack_miniblock(const uint64_t *values, unsigned width, uint8_t *
     for (size_t i = 0; i < MINIBLOCK_VALUES; i++) {
         word |= values[i] << used;
         used += width;
-        if (used >= 64) {
-            tw_store64(to, word);
-            to += sizeof word;
-            used -= 64;
-            word = used ? values[i] >> (width - used) : 0;
-        }
+        tw_store64(to, word);
+        to += used / 8;
+        word = width < 64 ? word >> (used & ~7U) : 0;
+        used %= 8;
     }
-    tw_store64(to, word);
-    return to + used / 8;
+    return to;
 }
 
 /* Takes the differences of `count` values from those before them. They wrap, as the format says. */
@@ -51,21 +51,34 @@ TW_CLONED static void encode_block(const int64_t *values, size_t count, struct t
 
         for (size_t i = 0; i < MINIBLOCK_VALUES; i++)
             bits |= miniblock[i] -= (uint64_t)least;
-        widths[part] = bits ? (uint8_t)(64 - __builtin_clzll(bits)) : 0;
+        widths[part] = bits >> WIDEST_PACKED ? 64
+                       : bits                ? (uint8_t)(64 - __builtin_clzll(bits))
+                                             : 0;
         if (bits)
             to = pack_miniblock(miniblock, widths[part], to);
     }
     tw_buffer_wrote(out, to);
 }
 
+static bool are_all_alike(const int64_t *values, size_t count)
+{
+    return memcmp(values, values + 1, (count - 1) * sizeof *values) == 0;
+}
+
 void tw_parquet_encode_deltas(const int64_t *values, size_t count, struct tw_buffer *out)
 {
+    const bool is_constant = count && are_all_alike(values, count);
+
     tw_buffer_add_varint(out, BLOCK_VALUES);
     tw_buffer_add_varint(out, MINIBLOCKS);
     tw_buffer_add_varint(out, count);
     tw_buffer_add_signed(out, count ? values[0] : 0);
-    for (size_t at = 1; at < count; at += BLOCK_VALUES)
-        encode_block(values + at, TW_MIN(count - at, BLOCK_VALUES), out);
+    for (size_t at = 1; at < count; at += BLOCK_VALUES) {
+        if (is_constant) /* The least difference is 0, and no miniblock has any bits. */
+            tw_buffer_add(out, (uint8_t[1 + MINIBLOCKS]){ 0 }, 1 + MINIBLOCKS);
+        else
+            encode_block(values + at, TW_MIN(count - at, BLOCK_VALUES), out);
+    }
 }
 
 /* Levels and codes are a series of runs: of one value, or packed in groups of eight. A page gets a
@@ -125,7 +138,7 @@ void tw_parquet_encode_codes(const int64_t *codes, size_t count, size_t limit,
     tw_buffer_add_byte(out, (uint8_t)(bytes * 8));
     if (!count)
         return;
-    if (memcmp(codes, codes + 1, (count - 1) * sizeof *codes) == 0) {
+    if (are_all_alike(codes, count)) {
         begin_repeated_run(count, out);
         tw_buffer_add(out, &(uint32_t){ htole32((uint32_t)codes[0]) }, bytes);
         return;

@@ -11,14 +11,13 @@
 #define NOTE_KEY "tracewell"
 
 /* A page or a group ends at the first limit that it reaches. All but rows are of all columns. */
-enum { PAGE_ROWS = 1 << 13, PAGE_CELLS = 1 << 18, GROUP_ROWS = 1 << 19 };
-#define PAGE_TEXT_BYTES TW_MIB(1)
+enum { PAGE_CELLS = 1 << 18, GROUP_ROWS = 1 << 19 };
 #define GROUP_BYTES TW_MIB(16)
 
 struct tw_parquet {
     struct tw_byte_sink sink;
     uint64_t file_bytes, file_rows;
-    size_t group_rows, page_rows, most_page_rows, text_bytes;
+    size_t group_rows, most_page_rows, text_bytes;
     size_t group_count;
     struct tw_buffer groups; /* The RowGroup of each. */
     struct tw_buffer out;
@@ -47,7 +46,7 @@ struct tw_parquet *tw_parquet_create(const struct tw_parquet_field *fields, size
         return NULL;
     parquet->sink = sink;
     parquet->column_count = count;
-    parquet->most_page_rows = TW_MIN(PAGE_CELLS / (count + 1) + 1, PAGE_ROWS);
+    parquet->most_page_rows = TW_MIN(PAGE_CELLS / (count + 1) + 1, TW_PARQUET_PAGE_ROWS);
     tw_buffer_add_str(&parquet->out, TW_STR(MAGIC));
     parquet->scratch.zstd = ZSTD_createCCtx();
     bool ok = parquet->scratch.zstd || tw_fail_memory(err);
@@ -96,12 +95,14 @@ static size_t count_held_bytes(const struct tw_parquet *parquet)
 
 static bool end_pages(struct tw_parquet *parquet, struct tw_error *err)
 {
-    for (size_t i = 0; parquet->page_rows && i < parquet->column_count; i++) {
+    const size_t rows = parquet->column_count ? parquet->columns[0].page.row_count : 0;
+
+    for (size_t i = 0; rows && i < parquet->column_count; i++) {
         if (!tw_parquet_end_page(&parquet->columns[i], &parquet->scratch, err))
             return false;
     }
-    parquet->group_rows += parquet->page_rows;
-    parquet->page_rows = parquet->text_bytes = 0;
+    parquet->group_rows += rows;
+    parquet->text_bytes = 0;
     return true;
 }
 
@@ -128,10 +129,13 @@ static bool end_group(struct tw_parquet *parquet, struct tw_error *err)
     return tw_buffer_check(&parquet->groups, err);
 }
 
-bool tw_parquet_end_row(struct tw_parquet *parquet, struct tw_error *err)
+size_t tw_parquet_page_rows(const struct tw_parquet *parquet)
 {
-    if (++parquet->page_rows < parquet->most_page_rows && parquet->text_bytes < PAGE_TEXT_BYTES)
-        return true;
+    return parquet->most_page_rows;
+}
+
+bool tw_parquet_end_rows(struct tw_parquet *parquet, struct tw_error *err)
+{
     return end_pages(parquet, err) &&
            ((parquet->group_rows < GROUP_ROWS && count_held_bytes(parquet) < GROUP_BYTES) ||
             end_group(parquet, err));
@@ -145,9 +149,13 @@ size_t tw_parquet_group(const struct tw_parquet *parquet)
 bool tw_parquet_add_row(struct tw_parquet *parquet, const struct tw_cell *cells,
                         struct tw_error *err)
 {
+    struct tw_parquet_column *columns = parquet->columns;
+
     for (size_t i = 0; i < parquet->column_count; i++)
-        tw_parquet_put(&parquet->columns[i], &cells[i]);
-    return tw_parquet_end_row(parquet, err);
+        tw_parquet_put(&columns[i], tw_parquet_value_of(&columns[i], &cells[i], 0));
+    return (columns->page.row_count < parquet->most_page_rows &&
+            !tw_parquet_text_is_full(columns)) ||
+           tw_parquet_end_rows(parquet, err);
 }
 
 static void write_schema(const struct tw_parquet *parquet, struct tw_thrift *metadata)

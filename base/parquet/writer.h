@@ -26,9 +26,18 @@ void tw_parquet_destroy(struct tw_parquet *parquet); /* Accepts NULL. */
 TW_NODISCARD bool tw_parquet_add_row(struct tw_parquet *parquet, const struct tw_cell *cells,
                                      struct tw_error *err);
 
-/* Or cell by cell: tw_parquet_put() one into each column, and then end the row. */
+/* Or column by column: put the same number of rows into each, while the page has room for them
+ * and its text is not full, and then end the page. */
 struct tw_parquet_column *tw_parquet_columns(struct tw_parquet *parquet);
-TW_NODISCARD bool tw_parquet_end_row(struct tw_parquet *parquet, struct tw_error *err);
+size_t tw_parquet_page_rows(const struct tw_parquet *parquet);
+TW_NODISCARD bool tw_parquet_end_rows(struct tw_parquet *parquet, struct tw_error *err);
+
+enum { TW_PARQUET_PAGE_ROWS = 1 << 13, TW_PARQUET_PAGE_TEXT_BYTES = 1 << 20 }; /* At most. */
+
+static inline bool tw_parquet_text_is_full(const struct tw_parquet_column *any_column)
+{
+    return *any_column->text_bytes >= TW_PARQUET_PAGE_TEXT_BYTES;
+}
 
 size_t tw_parquet_group(const struct tw_parquet *parquet); /* The one being written, from 0. */
 

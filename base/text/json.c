@@ -43,6 +43,13 @@ static inline size_t copy_plain(uint8_t *to, struct tw_str text)
 {
     size_t done = 0;
 
+    if (text.size >= sizeof(uint32_t) && text.size < sizeof(uint64_t)) {
+        const size_t last = text.size - sizeof(uint32_t);
+
+        memcpy(to, text.data, sizeof(uint32_t));
+        memcpy(to + last, text.data + last, sizeof(uint32_t));
+        return is_plain(tw_load32(text.data) << 32 | tw_load32(text.data + last)) ? text.size : 0;
+    }
     while (text.size >= sizeof(uint64_t) && done < text.size) {
         size_t at = TW_MIN(done, text.size - sizeof(uint64_t));
         uint64_t word = tw_load64(text.data + at);

@@ -65,6 +65,32 @@ def test_every_table_has_the_rows_that_sql_gives_under_one_schema(run, tmp_path)
         assert times.to_pylist() == sorted(times.to_pylist())
 
 
+def test_rows_keep_their_own_text_among_many_tracks_blocks_and_traces(run, tmp_path):
+    """Names are numbered anew in each block, and more threads take turns than are remembered."""
+    def call(trace, i):
+        name, tid, cat = f"{trace}{i // 3000}", i % 5000 + 1, f"{trace}{i // 2000}"
+        opening = {f"a{n}": n for n in range(40 if i % 1000 == 0 else 0)}
+        closing = {name: -value for name, value in opening.items()} | {"ret": i % 7} if i % 2 == 0 \
+            else {}
+        common = {"name": name, "cat": cat, "pid": 1, "tid": tid}
+        return ([{**common, "ph": "B", "ts": 2 * i, "args": opening},
+                 {**common, "ph": "E", "ts": 2 * i + 1, "args": closing}],
+                (name, str(tid), cat, sorted({"ph": "B", "cat": cat, **closing}.items())))
+
+    calls = {trace: [call(trace, i) for i in range(20_000)] for trace in "ab"}
+    for trace, own in calls.items():
+        (tmp_path / f"{trace}.json").write_text(
+            json.dumps([event for events, _ in own for event in events]))
+    run("export", "a.json", "b.json", "--together", "--to=out", "--table=calls", "--table=events")
+    wanted = calls["a"] + calls["b"]
+    assert [(*row[:3], sorted(json.loads(row[3], object_pairs_hook=list))) for row in duckdb.sql(
+        f"select name, tid, category, fields from '{tmp_path}/out/calls/*.parquet'").fetchall()
+            ] == [row for _, row in wanted]
+    assert duckdb.sql(f"select name, fields ->> 'cat' from '{tmp_path}/out/events/*.parquet'"
+                      ).fetchall() == [(event["name"], event["cat"]) for events, _ in wanted
+                                       for event in events]
+
+
 def test_values_survive_many_pages_and_row_groups(export_query, tmp_path):
     count = 540_000
     rows, types = export_query(COUNT.format(count) + """
@@ -109,6 +135,13 @@ def test_a_column_gets_the_narrowest_type_that_loses_nothing(export_query):
     assert types == ["double", "string", "string", "int64", "string", "string", "double"]
     assert rows == [(1.0, "1", "9007199254740993", None, "X'00FF'", "a�b", math.inf),
                     (2.5, "a", "0.5", None, None, "é\0", 0.0)]
+
+
+def test_the_empty_string_may_come_at_any_place_in_a_dictionary(export_query):
+    rows, _ = export_query(COUNT.format(20_000) + """
+        select iif(i % 9000 = 8999, '', 'n' || (i / 100)), iif(i, 'a', ''), '' from n""")
+    assert rows == [("" if i % 9000 == 8999 else f"n{i // 100}", "a" if i else "", "")
+                    for i in range(20_000)]
 
 
 def test_a_result_with_no_rows_has_the_types_of_its_table(export_query):

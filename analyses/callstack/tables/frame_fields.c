@@ -5,9 +5,10 @@
 
 #include "analyses/callstack/stacks.h"
 #include "analyses/common/tables/blocks.h"
-#include "analyses/common/tables/fields.h"
+#include "analyses/common/tables/field_objects.h"
+#include "base/event/layout.h"
 
-enum { NEAR_EVENTS = 16, NEAR_BLOCKS = 8 };
+enum { NEAR_EVENTS = 16, NEAR_BLOCKS = 8, KNOWN_LAYOUTS = 64 };
 
 #define MOST_ENDS_BYTES TW_MIB(64) /* Past it, all copies are dropped. */
 
@@ -15,7 +16,7 @@ enum { NEAR_EVENTS = 16, NEAR_BLOCKS = 8 };
 struct tw_sql_block {
     uint32_t last_instant_events; /* How many have its last time; 0 until it has been read. */
     /* Its ends that have arguments, with only those, and with their ordinal in the block as
-     * `slot.number[0]`. NULL until they are asked for. */
+     * `tid`. NULL until they are asked for. */
     struct tw_batch *ends;
 };
 
@@ -31,17 +32,23 @@ struct place {
     size_t block;
 };
 
-/* The place of the first event at `ts_ns` or later. That is often just after `near`. */
-static size_t first_from(const struct tw_batch *batch, int64_t ts_ns, size_t near)
+/* The place of the first event at `ts_ns` or later. That is often close to `near`. */
+static inline size_t first_from(const struct tw_batch *batch, int64_t ts_ns, size_t near)
 {
     const struct tw_event *events = batch->events.items;
     size_t low = 0;
     size_t high = batch->events.count;
 
+    near = TW_MIN(near, high);
     if (!near || events[near - 1].ts_ns < ts_ns) {
         for (low = near; low < TW_MIN(high, near + NEAR_EVENTS); low++) {
             if (events[low].ts_ns >= ts_ns)
                 return low;
+        }
+    } else {
+        for (high = near - 1; high && high + NEAR_EVENTS > near; high--) {
+            if (events[high - 1].ts_ns < ts_ns)
+                return high;
         }
     }
     while (low < high) {
@@ -104,13 +111,23 @@ static bool locate(struct tw_sql_row *row, struct tw_event_cursor *cursor, struc
     return at < count;
 }
 
+/* Whether all events of an instant are in the block in hand. */
+static inline bool is_well_within(const struct tw_sql_row *row, int64_t ts_ns)
+{
+    const struct tw_batch *batch = &row->events.batch;
+
+    return row->events.store == row->track->trace->events && batch->events.count &&
+           batch->events.items[0].ts_ns < ts_ns && ts_ns < tw_array_last(&batch->events)->ts_ns;
+}
+
 /* It is in `row->events`. NULL if there is none, or on failure. */
 static const struct tw_event *opening_event(struct tw_sql_row *row)
 {
     struct tw_event_cursor *cursor = &row->events;
     struct place place = { row->interval.start_ns, row->interval.detail.first };
 
-    if (row->track->system || !locate(row, cursor, &place) || !load(row, cursor, place.block))
+    if (row->track->system || !(is_well_within(row, place.ts_ns) ||
+                                (locate(row, cursor, &place) && load(row, cursor, place.block))))
         return NULL;
     cursor->at = first_from(&cursor->batch, place.ts_ns, cursor->at);
     size_t at = cursor->at + place.ordinal;
@@ -136,35 +153,79 @@ static bool is_argument(struct tw_str name)
     return true;
 }
 
-static void copy_ends(const struct tw_batch *from, struct tw_batch *ends)
+struct copier {
+    const struct tw_batch *from;
+    struct tw_batch *ends;
+    struct tw_name_map names;
+    struct tw_buffer text;
+    struct known_layout {
+        tw_name whole, arguments;
+    } layouts[KNOWN_LAYOUTS];
+};
+
+/* The layout with only its arguments, as a name of the copy. */
+static tw_name arguments_of(struct copier *copier, tw_name layout)
+{
+    struct known_layout *known = &copier->layouts[layout % KNOWN_LAYOUTS];
+
+    if (known->whole == layout)
+        return known->arguments;
+    copier->text.size = 0;
+    for (struct tw_str rest = tw_batch_text(copier->from, layout); rest.size;) {
+        const char *start = rest.data;
+
+        if (is_argument(tw_layout_take(&rest).name))
+            tw_buffer_add_str(&copier->text, tw_str_between(start, rest.data));
+    }
+    *known = (struct known_layout){ layout,
+                                    tw_batch_intern(copier->ends, tw_buffer_str(&copier->text)) };
+    return known->arguments;
+}
+
+static void copy_end(struct copier *copier, const struct tw_event *end, size_t ordinal)
+{
+    struct tw_event *copy = tw_batch_add(copier->ends, end->ts_ns, TW_NO_NAME);
+    struct tw_fields added = tw_added_fields_of(copier->from, end);
+
+    copy->tid = (int64_t)ordinal;
+    copy->layout = arguments_of(copier, end->layout);
+    memcpy(copy->slot.number, end->slot.number, sizeof copy->slot.number);
+    for (size_t i = 0; copy->layout && i < TW_EVENT_NAME_SLOTS; i++)
+        copy->slot.name[i] = tw_name_map_get(&copier->names, end->slot.name[i]);
+    for (struct tw_field field; end->fields_size && tw_fields_next(&added, &field);) {
+        if (is_argument(field.name))
+            tw_fields_add(copier->ends, &field);
+    }
+    if (!copy->layout && !copy->fields_size && copy != &copier->ends->spare)
+        copier->ends->events.count--;
+}
+
+static bool copy_ends(const struct tw_batch *from, struct tw_batch *ends, struct tw_error *err)
 {
     const struct tw_event *events = from->events.items;
-    tw_name bare_layout = TW_NO_NAME; /* The last that was found to hold no argument. */
+    struct copier copier = { from, ends };
+    static size_t last_count; /* Blocks are much alike. */
+    bool ok = (tw_name_map_bind(&copier.names, &from->names, &ends->names) &&
+               (!last_count || tw_array_reserve(&ends->events, last_count + last_count / 8))) ||
+              tw_fail_memory(err);
 
-    for (size_t at = 0, ordinal = 0; at < from->events.count; at++) {
-        size_t before = ends->events.count;
-
+    for (size_t at = 0, ordinal = 0; ok && at < from->events.count; at++) {
         ordinal = at && events[at].ts_ns == events[at - 1].ts_ns ? ordinal + 1 : 0;
-        if (!tw_event_is(&events[at], TW_KIND(TW_EVENT_CALL_END) | TW_KIND(TW_EVENT_ASYNC_END)) ||
-            (events[at].layout == bare_layout && !events[at].fields_size))
-            continue;
-        struct tw_fields fields = tw_fields_of(from, &events[at]);
-
-        for (struct tw_field field; tw_fields_next(&fields, &field);) {
-            if (!is_argument(field.name))
-                continue;
-            if (ends->events.count == before)
-                tw_batch_add(ends, events[at].ts_ns, TW_NO_NAME)->slot.number[0] = (int64_t)ordinal;
-            tw_fields_add(ends, &field);
-        }
-        if (ends->events.count == before)
-            bare_layout = events[at].layout;
+        if (tw_event_is(&events[at], TW_KIND(TW_EVENT_CALL_END) | TW_KIND(TW_EVENT_ASYNC_END)) &&
+            (events[at].fields_size || arguments_of(&copier, events[at].layout)))
+            copy_end(&copier, &events[at], ordinal);
     }
+    ok = ok && tw_buffer_check(&copier.text, err) && tw_batch_check(ends, err);
+    last_count = ends->events.count;
+    tw_name_map_free(&copier.names);
+    tw_buffer_free(&copier.text);
+    return ok;
 }
 
 static size_t bytes_of(const struct tw_batch *ends)
 {
-    return ends->events.capacity * sizeof *ends->events.items + ends->fields.capacity;
+    return ends->events.capacity * sizeof *ends->events.items + ends->fields.capacity +
+           ends->names.bytes.capacity + ends->names.slot_mask * sizeof *ends->names.slots;
 }
 
 /* Drops the copies of the blocks from `first` up to `last`, or with NULL those of all. */
@@ -190,11 +251,12 @@ static void drop_ends(const struct tw_sql_block *first, const struct tw_sql_bloc
 static bool keep_ends(struct tw_sql_block *block, const struct tw_batch *from, struct tw_error *err)
 {
     struct tw_batch ends = { 0 };
+    bool ok = copy_ends(from, &ends, err);
 
-    copy_ends(from, &ends);
-    if (!ends.events.count) {
-        block->ends = &no_ends;
-        return tw_batch_check(&ends, err);
+    if (!ok || !ends.events.count) {
+        block->ends = ok ? &no_ends : NULL;
+        tw_batch_free(&ends);
+        return ok;
     }
     if (ends_bytes > MOST_ENDS_BYTES)
         drop_ends(NULL, NULL);
@@ -202,8 +264,7 @@ static bool keep_ends(struct tw_sql_block *block, const struct tw_batch *from, s
     block->ends = tw_alloc(1, sizeof ends, err);
     if (block->ends)
         *block->ends = ends;
-    return block->ends && tw_batch_check(&ends, err) &&
-           (tw_array_push(&blocks_with_ends, block) || tw_fail_memory(err));
+    return block->ends && (tw_array_push(&blocks_with_ends, block) || tw_fail_memory(err));
 }
 
 /* Leaves `row->events` as it is. */
@@ -224,55 +285,53 @@ static const struct tw_batch *ends_in(struct tw_sql_row *row, size_t number)
     return block->ends;
 }
 
-/* The copy of the closing event, in `*batch`. NULL if it has no arguments, or on failure. */
-static const struct tw_event *closing_event(struct tw_sql_row *row, const struct tw_batch **batch)
+/* Finds the copy of the closing event. False if it has no arguments, or on failure. */
+static bool find_closing(struct tw_sql_row *row, struct tw_sql_event *closing)
 {
-    struct place place = { row->interval.end_ns, tw_end_ordinal(&row->interval) };
+    static size_t near;
+    struct place place = { row->interval.end_ns, tw_end_ordinal(&row->interval),
+                           row->events.next_block - 1 };
+    const struct tw_batch *ends = is_well_within(row, place.ts_ns) || locate(row, &ahead, &place)
+                                      ? ends_in(row, place.block)
+                                      : NULL;
 
-    *batch = locate(row, &ahead, &place) ? ends_in(row, place.block) : NULL;
-    if (!*batch)
-        return NULL;
-    const struct tw_event *events = (*batch)->events.items;
+    if (!ends)
+        return false;
+    const struct tw_event *events = ends->events.items;
 
-    for (size_t at = first_from(*batch, place.ts_ns, 0);
-         at < (*batch)->events.count && events[at].ts_ns == place.ts_ns; at++) {
-        if (events[at].slot.number[0] == place.ordinal)
-            return &events[at];
+    near = first_from(ends, place.ts_ns, near);
+    for (size_t at = near; at < ends->events.count && events[at].ts_ns == place.ts_ns; at++) {
+        if (events[at].tid == place.ordinal) {
+            *closing = (struct tw_sql_event){ ends, &events[at], (uint32_t)place.block, true };
+            return true;
+        }
     }
-    return NULL;
+    return false;
 }
 
 struct tw_cell tw_sql_get_frame_fields(struct tw_sql_row *row)
 {
-    static struct tw_names taken;
     const struct tw_event *opening = opening_event(row);
-    const struct tw_batch *ends;
+    struct tw_sql_event closing;
 
-    if (!opening || !tw_has_end_event(&row->interval, opening))
-        return opening ? tw_sql_fields(row, opening) : TW_NULL_CELL;
-    const struct tw_event *closing = closing_event(row, &ends);
-
-    if (!closing)
-        return tw_sql_fields(row, opening);
-    tw_names_clear(&taken);
-    tw_json_begin_object(&row->text, NULL);
-    tw_sql_add_fields(row, tw_fields_of(ends, closing), tw_sql_is_new_field, &taken);
-    tw_sql_add_fields(row, tw_fields_of(&row->events.batch, opening), tw_sql_is_new_field, &taken);
-    tw_json_end_object(&row->text);
-    row->text.out.failed |= !tw_names_check(&taken, &row->err);
-    return tw_sql_written(row);
+    if (!opening)
+        return TW_NULL_CELL;
+    return tw_has_end_event(&row->interval, opening) && find_closing(row, &closing)
+               ? tw_sql_merged_fields(row, &closing, opening)
+               : tw_sql_fields(row, opening);
 }
 
 bool tw_sql_find_frame_field(struct tw_sql_row *row, struct tw_str name, struct tw_field *field)
 {
     const struct tw_event *opening = opening_event(row);
-    const struct tw_event *closing = NULL;
-    const struct tw_batch *ends;
+    struct tw_sql_event closing;
 
-    if (opening && tw_has_end_event(&row->interval, opening) && is_argument(name))
-        closing = closing_event(row, &ends);
-    return (closing && tw_fields_find(ends, closing, name, field)) ||
-           (opening && tw_fields_find(&row->events.batch, opening, name, field));
+    if (!opening)
+        return false;
+    return (tw_has_end_event(&row->interval, opening) && is_argument(name) &&
+            find_closing(row, &closing) &&
+            tw_fields_find(closing.batch, closing.event, name, field)) ||
+           tw_sql_find_field(row, opening, name, field);
 }
 
 struct tw_cell tw_sql_get_category(struct tw_sql_row *row)
@@ -282,7 +341,7 @@ struct tw_cell tw_sql_get_category(struct tw_sql_row *row)
     if (!tw_sql_find_frame_field(row, TW_STR("cat"), &field))
         return TW_NULL_CELL;
     if (tw_field_holds_text(field.type))
-        return field.text.size ? tw_cell_text(field.text) : TW_NULL_CELL;
+        return field.text.size ? tw_sql_block_text(row, field.text) : TW_NULL_CELL;
     tw_field_format(&field, &row->text.out);
     return tw_sql_written(row);
 }

@@ -50,6 +50,21 @@ struct tw_cell tw_sql_pid_of_thread(const struct tw_sql_row *row, tw_thread_numb
 /* No name gives null. */
 struct tw_cell tw_sql_name(const struct tw_names *names, tw_name name);
 
+/* A text that is part of `row->events`. It gets a `text_key` if it is within the block's names. */
+static inline struct tw_cell tw_sql_block_text(struct tw_sql_row *row, struct tw_str text)
+{
+    enum { OFFSET_BITS = 24, BLOCK_BITS = 24 };
+    const struct tw_buffer *names = &row->events.batch.names.bytes;
+    const uint64_t offset = (uintptr_t)text.data - (uintptr_t)names->data;
+    const uint64_t trace = row->track->trace->number;
+    const uint64_t block = row->events.next_block;
+
+    if (offset < TW_MIN(names->size, 1 << OFFSET_BITS) && !(block >> BLOCK_BITS) &&
+        trace <= INT16_MAX)
+        row->text_key = (trace << BLOCK_BITS | block) << OFFSET_BITS | offset;
+    return tw_cell_text(text);
+}
+
 /* What has been written to `row->text`. */
 struct tw_cell tw_sql_written(struct tw_sql_row *row);
 

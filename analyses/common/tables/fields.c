@@ -50,14 +50,6 @@ void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields fields,
     tw_buffer_free(&scratch);
 }
 
-struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *event)
-{
-    tw_json_begin_object(&row->text, NULL);
-    tw_sql_add_fields(row, tw_fields_of(&row->events.batch, event), NULL, NULL);
-    tw_json_end_object(&row->text);
-    return tw_sql_written(row);
-}
-
 struct tw_cell tw_sql_one_field(struct tw_sql_row *row, const struct tw_field *field)
 {
     struct tw_buffer scratch = { 0 };

@@ -3,9 +3,6 @@
 #include "analyses/common/tables/table.h"
 #include "base/event/fields.h"
 
-/* The original fields of an event in `row->events`, as the text of a JSON object. */
-struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *event);
-
 /* Adds the fields that `wanted` accepts, or all if it is NULL, to the object in `row->text`. */
 void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields fields,
                        bool (*wanted)(void *context, struct tw_str name), void *context);

@@ -63,6 +63,8 @@ struct tw_sql_row {
     struct tw_event_cursor events;
     void *cursor;        /* For other readers: `cursor_bytes`, zeroed at first. */
     struct tw_json text; /* Room for the text of one cell. */
+    /* A getter may set it to a number that, in its column, always stands for the text it gives. */
+    uint64_t text_key;
     struct tw_error err; /* Readers and getters fail by setting it. */
 };
 

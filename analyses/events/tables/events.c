@@ -1,6 +1,6 @@
 #include "analyses/common/tables/blocks.h"
 #include "analyses/common/tables/columns.h"
-#include "analyses/common/tables/fields.h"
+#include "analyses/common/tables/field_objects.h"
 #include "analyses/events/type_counts.h"
 
 static bool list(struct tw_sql_trace *trace, tw_sql_tracks *tracks, struct tw_error *err)
@@ -45,7 +45,7 @@ static struct tw_cell id_cell(const struct tw_sql_row *row, int64_t id, unsigned
 
 static struct tw_cell get_name(struct tw_sql_row *row)
 {
-    return tw_cell_text(tw_batch_text(&row->events.batch, event_of(row)->name));
+    return tw_sql_block_text(row, tw_batch_text(&row->events.batch, event_of(row)->name));
 }
 
 static bool count_names(struct tw_sql_row *row, struct tw_range starts,
@@ -102,7 +102,9 @@ static struct tw_cell get_pid(struct tw_sql_row *row)
 
 static struct tw_cell get_comm(struct tw_sql_row *row)
 {
-    return tw_sql_name(&row->events.batch.names, event_of(row)->comm);
+    const tw_name comm = event_of(row)->comm;
+
+    return comm ? tw_sql_block_text(row, tw_batch_text(&row->events.batch, comm)) : TW_NULL_CELL;
 }
 
 static struct tw_cell get_rank(struct tw_sql_row *row)

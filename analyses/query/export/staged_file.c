@@ -9,6 +9,9 @@
 
 #include "base/hash.h"
 
+/* The disk works while the rest is made, so that little is left to wait for at the end. */
+#define SYNC_BYTES TW_MIB(8)
+
 /* Unlike those in the data folder, these are for whoever the user's umask allows. */
 static bool make_folders(const char *folder, struct tw_error *err)
 {
@@ -68,8 +71,13 @@ void tw_staged_close(struct tw_staged_file *file)
     file->fd = -1;
 }
 
-bool tw_staged_write(const struct tw_staged_file *file, struct tw_str bytes, struct tw_error *err)
+bool tw_staged_write(struct tw_staged_file *file, struct tw_str bytes, struct tw_error *err)
 {
+    if (file->unsynced_bytes >= SYNC_BYTES) {
+        tw_staged_start_sync(file);
+        file->unsynced_bytes = 0;
+    }
+    file->unsynced_bytes += bytes.size;
     return tw_write_all(file->fd, bytes) ||
            tw_fail_errno(err, TW_ERR_IO, "cannot write '%s'", file->path.text);
 }

@@ -9,6 +9,7 @@
 struct tw_staged_file {
     struct tw_path path;
     int fd;
+    size_t unsynced_bytes;
     bool is_published;
 };
 
@@ -17,7 +18,7 @@ TW_NODISCARD bool tw_staged_open(struct tw_staged_file *file, const char *folder
                                  struct tw_str purpose, struct tw_error *err);
 void tw_staged_close(struct tw_staged_file *file); /* Removes it, unless it was published. */
 
-TW_NODISCARD bool tw_staged_write(const struct tw_staged_file *file, struct tw_str bytes,
+TW_NODISCARD bool tw_staged_write(struct tw_staged_file *file, struct tw_str bytes,
                                   struct tw_error *err);
 
 /* The first does not wait, and may be left out. */

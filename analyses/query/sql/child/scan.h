@@ -75,6 +75,15 @@ bool tw_sql_scan_next_stretch(struct tw_sql_scan *scan, struct tw_sql_stretch *s
 bool tw_sql_scan_enter(struct tw_sql_scan *scan, const struct tw_sql_stretch *stretch);
 bool tw_sql_scan_next_in_track(struct tw_sql_scan *scan);
 
+/* The value of a column that has no getter. */
+static inline int64_t tw_sql_pick_time(const struct tw_sql_column *column, int64_t start_ns,
+                                       int64_t end_ns)
+{
+    return column->pushdown == TW_SQL_START ? start_ns
+           : column->pushdown == TW_SQL_END ? end_ns
+                                            : end_ns - start_ns;
+}
+
 /* Of the row in hand, in the experiment's time. */
 static inline struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned column)
 {
@@ -86,9 +95,7 @@ static inline struct tw_cell tw_sql_scan_cell(struct tw_sql_scan *scan, unsigned
     int64_t start_ns = tw_sql_time(row->track->trace, row->start_ns);
     int64_t end_ns = tw_sql_time(row->track->trace, row->end_ns);
 
-    return tw_cell_integer(described->pushdown == TW_SQL_START ? start_ns
-                           : described->pushdown == TW_SQL_END ? end_ns
-                                                               : end_ns - start_ns);
+    return tw_cell_integer(tw_sql_pick_time(described, start_ns, end_ns));
 }
 
 static inline bool tw_sql_is_of_track(enum tw_sql_pushdown pushdown)

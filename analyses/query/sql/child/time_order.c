@@ -167,6 +167,20 @@ static bool sort_rows(struct tw_sql_time_order *order, struct tw_error *err)
     return true;
 }
 
+/* Member by member, as the reader has just written them: a wider load would wait for its stores. */
+static inline void hold_row(const struct tw_sql_scan *scan, struct tw_sql_held_row *held)
+{
+    const struct tw_interval *interval = &scan->row.interval;
+
+    held->interval.start_ns = interval->start_ns;
+    held->interval.end_ns = interval->end_ns;
+    held->interval.value.type = interval->value.type;
+    held->interval.value.integer = interval->value.integer;
+    held->interval.detail = interval->detail;
+    held->track = (uint32_t)scan->identity.track;
+    held->twins_before = (uint32_t)scan->identity.twins_before;
+}
+
 /* False if the slice has too many rows, or on failure. What it did hold is sorted. */
 static bool hold_slice(struct tw_sql_scan *scan)
 {
@@ -174,11 +188,9 @@ static bool hold_slice(struct tw_sql_scan *scan)
     size_t most = GROWTH * order->wanted_rows;
 
     while (order->rows.count < most && read_slice(scan)) {
-        struct tw_sql_held_row row = { scan->row.interval, (uint32_t)scan->identity.track,
-                                       (uint32_t)scan->identity.twins_before };
-
-        if (!tw_array_push(&order->rows, row))
+        if (!tw_array_reserve(&order->rows, order->rows.count + 1))
             return tw_fail_memory(&scan->row.err);
+        hold_row(scan, &order->rows.items[order->rows.count++]);
     }
     return !scan->row.err.code && sort_rows(order, &scan->row.err) && order->rows.count < most;
 }
