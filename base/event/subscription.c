@@ -1,7 +1,7 @@
 #include "base/event/subscription.h"
 
 #include "base/assert.h"
-#include "base/text/json_scanner.h"
+#include "base/text/json_path.h"
 
 typedef uint32_t topic_set; /* One bit for each. */
 
@@ -240,27 +240,6 @@ const struct tw_match *tw_subscription_next(struct tw_subscription *subscription
     return NULL;
 }
 
-/* Follows a path such as "a.b" into an object. A member's own name may hold dots too. */
-static bool find_member(struct tw_scanner scanner, struct tw_str path, struct tw_token *value)
-{
-    struct tw_member member;
-
-    if (!tw_scan_char(&scanner, '{'))
-        return false;
-    while (tw_scan_key(&scanner, &member.key)) {
-        struct tw_str rest = path;
-        bool leads_there = tw_str_take(&rest, member.key.text);
-
-        if (leads_there && !rest.size)
-            return tw_scan_value(&scanner, value);
-        if (leads_there && tw_str_take_char(&rest, '.') && tw_scan_char(&scanner, '{'))
-            path = rest;
-        else if (!tw_scan_value(&scanner, &member.value) || !tw_scan_member_end(&scanner))
-            return false;
-    }
-    return false;
-}
-
 static bool read_member(struct tw_subscription *subscription, struct tw_str object,
                         struct tw_str path, struct value *value)
 {
@@ -271,7 +250,7 @@ static bool read_member(struct tw_subscription *subscription, struct tw_str obje
     tw_buffer_add_str(&subscription->json, object);
     subscription->failed |= !tw_scanner_pad(&subscription->json, &ignored);
     if (subscription->failed ||
-        !find_member(tw_scanner_of(tw_buffer_str(&subscription->json)), path, &token))
+        !tw_json_find_path(tw_scanner_of(tw_buffer_str(&subscription->json)), path, &token))
         return false;
     bool is_string = token.type == TW_TOKEN_STRING || token.type == TW_TOKEN_ESCAPED;
 

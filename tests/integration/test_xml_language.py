@@ -89,6 +89,18 @@ def test_the_arguments_of_json_have_trace_compass_s_names(tmp_path):
     assert [row["value"] for row in json.loads(done.stdout)] == [1.5, "q", 3, "i"]
 
 
+def test_a_member_is_found_whatever_stands_beside_it(tmp_path):
+    members = {"wide": 2**64 - 2, "nul": "\0", "a.b": {"c": 2.5}, "yes": True, "text": 'é"', "n": 7}
+    (tmp_path / "trace").write_text(json.dumps([
+        {"ph": "i", "name": "e", "ts": at, "pid": 3, "tid": 4, "args": {"o": members}}
+        for at in (0, 1)]))
+    names = ["wide", "a.b.c", "yes", "text", "n", "a.b", "absent"]
+    changes = (change(f"a{place}", "@o." + name) for place, name in enumerate(names))
+    done = command("script", tmp_path / "trace", "-", "--intervals", "--json", data=tmp_path / "d",
+                   input=document(provider(on("e", *changes))))
+    assert [row["value"] for row in json.loads(done.stdout)] == [-2, 2.5, "true", 'é"', 7]
+
+
 def test_lttng_s_user_space_has_its_type_and_its_contexts(tmp_path):
     with tarfile.open(DATA / "shop-lttng-start.tar.gz") as archive:
         archive.extractall(tmp_path)

@@ -5,7 +5,7 @@
 #include "base/os/files.h"
 
 /* Raise it when the same job would give another result. */
-enum { SEMANTICS_VERSION = 1 };
+enum { SEMANTICS_VERSION = 2 };
 enum { LOAD_MS = 10000 };
 
 struct call {

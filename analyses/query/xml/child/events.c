@@ -1,11 +1,11 @@
 #include "analyses/query/xml/child/events.h"
 
-#include <jansson.h>
 #include <math.h>
 
 #include "analyses/query/scripts/vocabulary.h"
 #include "analyses/query/xml/child/report.h"
 #include "base/os/child.h"
+#include "base/text/json_path.h"
 #include "base/text/regex.h"
 
 static struct {
@@ -194,34 +194,46 @@ static struct tw_value read_aspect(int aspect)
     return cell.type ? TW_INTEGER(cell.integer) : TW_NULL;
 }
 
+/* Null for null, an array or an object. */
+static struct tw_value value_of_token(const struct tw_token *token)
+{
+    static struct tw_buffer text;
+    const struct tw_field word = { .type = TW_FIELD_JSON, .text = token->text };
+    int64_t integer;
+    double real;
+
+    if (token->type == TW_TOKEN_NESTED)
+        return TW_NULL;
+    if (token->type != TW_TOKEN_WORD || tw_str_equal(token->text, TW_STR("true")) ||
+        tw_str_equal(token->text, TW_STR("false"))) {
+        tw_buffer_clear(&text);
+        tw_token_append(token, &text);
+        tw_xml_need(!text.failed);
+        return TW_STRING(tw_xml_intern(tw_buffer_str(&text)));
+    }
+    if (tw_field_to_integer(&word, &integer))
+        return TW_INTEGER(integer);
+    return tw_field_to_real(&word, &real) && isfinite(real) ? TW_REAL(real) : TW_NULL;
+}
+
 /* Of a name such as "args.size", whose first part is a field that holds JSON. */
 static struct tw_value read_member(struct tw_str path)
 {
-    struct tw_value value = TW_NULL;
+    static struct tw_buffer padded;
     struct tw_field field;
+    struct tw_token token;
 
     if (!tw_str_find(path, TW_STR(".")) ||
         !tw_fields_find(trace.event.batch, trace.event.record, tw_str_take_until(&path, '.'),
                         &field) ||
         field.type != TW_FIELD_JSON)
-        return value;
-    json_t *whole = json_loadb(field.text.data, field.text.size, 0, NULL);
-    const json_t *member = whole;
-
-    while (path.size) {
-        struct tw_str key = tw_str_take_until(&path, '.');
-
-        member = json_object_getn(member, key.data, key.size);
-    }
-    if (json_is_number(member))
-        value = json_is_real(member) ? TW_REAL(json_real_value(member))
-                                     : TW_INTEGER(json_integer_value(member));
-    else if (json_is_string(member))
-        value = TW_STRING(tw_xml_name(json_string_value(member)));
-    else if (json_is_boolean(member))
-        value = TW_STRING(tw_xml_name(json_is_true(member) ? "true" : "false"));
-    json_decref(whole);
-    return value;
+        return TW_NULL;
+    tw_buffer_clear(&padded);
+    tw_buffer_add_str(&padded, field.text);
+    tw_xml_check(tw_scanner_pad(&padded, &tw_xml_error), 0);
+    return tw_json_find_path(tw_scanner_of(tw_buffer_str(&padded)), path, &token)
+               ? value_of_token(&token)
+               : TW_NULL;
 }
 
 struct tw_value tw_xml_field_read(const struct tw_xml_field *field)
