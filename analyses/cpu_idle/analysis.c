@@ -8,7 +8,7 @@ enum { IDLE, LOSS };
 enum { STATE, CPU };
 
 static const struct tw_topic topics[] = {
-    [IDLE] = { .names = "cpu_idle|power_cpu_idle",
+    [IDLE] = { .names = TW_TRACEPOINT("power", "cpu_idle") "|power_cpu_idle",
                .kinds = TW_KIND(TW_EVENT_OTHER),
                .fields = { [STATE] = "state", [CPU] = "cpu_id" } },
     [LOSS] = TW_LOSS_TOPIC,
@@ -128,7 +128,7 @@ static const struct tw_sql_table table = { "cpu_idle_states",
 
 const struct tw_analysis_class tw_cpu_idle_analysis = {
     .id = "cpu_idle",
-    .version = 1,
+    .version = 2,
     .begin = begin,
     .consume = tw_subscriber_consume,
     .finish = finish,

@@ -77,7 +77,7 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
 
 const struct tw_analysis_class tw_disks_analysis = {
     .id = "disks",
-    .version = 1,
+    .version = 2,
     .sources = { &tw_processes_analysis },
     .begin = tw_disk_recorder_begin,
     .consume = tw_subscriber_consume,

@@ -13,7 +13,8 @@ enum { NAMED_DEVICE, NAME };
 
 #define BLOCK_TOPIC(name)                                                                          \
     {                                                                                              \
-        .names = (name), .kinds = TW_KIND(TW_EVENT_OTHER), .fields = TW_BLOCK_FIELDS               \
+        .names = TW_TRACEPOINT("block", name), .kinds = TW_KIND(TW_EVENT_OTHER),                   \
+        .fields = TW_BLOCK_FIELDS                                                                  \
     }
 
 static const struct tw_topic topics[TOPICS] = {
@@ -228,7 +229,8 @@ static bool on_request(struct recorder *recorder, const struct tw_match *match,
     switch (match->topic) {
     case ISSUE:
         return on_issue(recorder, *shown, err);
-    case START:
+    case START: /* It is new, so one that was queued at its sector has been merged. */
+        tw_map_remove(&recorder->requesters, shown->disk, shown->next_sector);
         return note_requester(recorder, shown, err) &&
                (disk->has_issues || put_request(recorder, *shown, err));
     case INSERT:
@@ -327,8 +329,11 @@ static bool take(void *builder, const struct tw_match *match, struct tw_error *e
         tw_disk_wakeups_follow(&recorder->wakeups, match->event,
                                tw_subscriber_actors(&recorder->subscriber, match));
         return true;
-    case LOSS: /* The next completion at a request's sector may be that of a later one. */
-        return !tw_is_kernel_loss(match->event) || keep_latest(recorder, 0, err);
+    case LOSS: /* The next issue or completion at a request's sector may be that of a later one. */
+        if (!tw_is_kernel_loss(match->event))
+            return true;
+        tw_map_clear(&recorder->requesters);
+        return keep_latest(recorder, 0, err);
     case DISK_NAME:
         return on_disk_name(recorder, match, err);
     default:

@@ -3,13 +3,15 @@
 #include "analyses/common/subscriber/subscriber.h"
 
 #define PART "handlers"
+#define ENTRY_NAMES TW_TRACEPOINT("irq", "irq_handler_entry")
+#define EXIT_NAMES TW_TRACEPOINT("irq", "irq_handler_exit")
 
 enum { MOST_NESTED = 4 }; /* Handlers could interrupt one another before Linux 2.6.35. */
 enum { HANDLER, LOSS };
 enum { RESULT };
 
 static const struct tw_topic topics[] = {
-    [HANDLER] = { .names = "irq_handler_entry|irq_handler_exit",
+    [HANDLER] = { .names = ENTRY_NAMES "|" EXIT_NAMES,
                   .kinds = TW_KIND(TW_EVENT_IRQ_ENTRY) | TW_KIND(TW_EVENT_IRQ_EXIT),
                   .fields = { [RESULT] = "ret" } },
     [LOSS] = TW_LOSS_TOPIC,
@@ -133,7 +135,7 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
 
 const struct tw_analysis_class tw_irqs_analysis = {
     .id = "irqs",
-    .version = 1,
+    .version = 2,
     .begin = begin,
     .consume = tw_subscriber_consume,
     .finish = finish,

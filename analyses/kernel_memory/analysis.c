@@ -10,10 +10,10 @@ enum { ORDER, FRAME };
 
 /* The allocator's other tracepoints, and kmalloc's, are about the same pages again. */
 static const struct tw_topic topics[TOPICS] = {
-    [ALLOC] = { .names = "mm_page_alloc|kmem_mm_page_alloc",
+    [ALLOC] = { .names = TW_TRACEPOINT("kmem", "mm_page_alloc") "|kmem_mm_page_alloc",
                 .kinds = TW_KIND(TW_EVENT_OTHER),
                 .fields = { [ORDER] = "order", [FRAME] = "pfn|page" } },
-    [FREE] = { .names = "mm_page_free|kmem_mm_page_free",
+    [FREE] = { .names = TW_TRACEPOINT("kmem", "mm_page_free") "|kmem_mm_page_free",
                .kinds = TW_KIND(TW_EVENT_OTHER),
                .fields = { [ORDER] = "order" } },
 };
@@ -115,7 +115,7 @@ static const struct tw_sql_table table = {
 
 const struct tw_analysis_class tw_kernel_memory_analysis = {
     .id = "kernel_memory",
-    .version = 1,
+    .version = 2,
     .sources = { &tw_processes_analysis },
     .begin = begin,
     .consume = tw_subscriber_consume,

@@ -13,9 +13,10 @@ enum { LONGEST_NAME = 64 };
 #define FIELDS .kinds = TW_KIND(TW_EVENT_OTHER), .fields = { [INTERFACE] = "name|dev", "len", "rc" }
 
 static const struct tw_topic topics[TOPICS] = {
-    [RECEIVED] = { .names = "netif_receive_skb|net_if_receive_skb", FIELDS },
-    [SENT] = { .names = "net_dev_xmit", FIELDS },
-    [QUEUED] = { .names = "net_dev_queue", FIELDS },
+    [RECEIVED] = { .names = TW_TRACEPOINT("net", "netif_receive_skb") "|net_if_receive_skb",
+                   FIELDS },
+    [SENT] = { .names = TW_TRACEPOINT("net", "net_dev_xmit"), FIELDS },
+    [QUEUED] = { .names = TW_TRACEPOINT("net", "net_dev_queue"), FIELDS },
 };
 
 struct builder {
@@ -119,7 +120,7 @@ static const struct tw_sql_table table = { "network_packets",
 
 const struct tw_analysis_class tw_network_analysis = {
     .id = "network",
-    .version = 1,
+    .version = 2,
     .begin = begin,
     .consume = tw_subscriber_consume,
     .finish = finish,

@@ -19,10 +19,11 @@ static const struct {
                    { "swap", "MM_SWAPENTS" },
                    { "shmem", "MM_SHMEMPAGES" } };
 
-static const struct tw_topic topic = { .names = "rss_stat|rss_stat_throttled",
-                                       .kinds = TW_KIND(TW_EVENT_OTHER),
-                                       .fields = {
-                                           [MM] = "mm_id", "curr", "member|type", "size" } };
+static const struct tw_topic topic = {
+    .names = TW_TRACEPOINT("kmem", "rss_stat") "|rss_stat_throttled",
+    .kinds = TW_KIND(TW_EVENT_OTHER),
+    .fields = { [MM] = "mm_id", "curr", "member|type", "size" }
+};
 
 struct space {
     tw_attr attr, sizes[KINDS];
@@ -226,7 +227,7 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
 
 const struct tw_analysis_class tw_resident_memory_analysis = {
     .id = "resident_memory",
-    .version = 1,
+    .version = 2,
     .sources = { &tw_processes_analysis },
     .begin = begin,
     .consume = tw_subscriber_consume,

@@ -11,7 +11,8 @@ enum { QUEUE, START, END, LOSS, TOPICS };
 
 #define WORK_TOPIC(name)                                                                           \
     {                                                                                              \
-        .names = (name), .kinds = TW_KIND(TW_EVENT_OTHER), .fields = TW_WORK_FIELDS                \
+        .names = TW_TRACEPOINT("workqueue", name), .kinds = TW_KIND(TW_EVENT_OTHER),               \
+        .fields = TW_WORK_FIELDS                                                                   \
     }
 
 static const struct tw_topic topics[TOPICS] = {
@@ -184,7 +185,7 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
 
 const struct tw_analysis_class tw_workqueues_analysis = {
     .id = "workqueues",
-    .version = 1,
+    .version = 2,
     .sources = { &tw_processes_analysis },
     .begin = begin,
     .consume = tw_subscriber_consume,

@@ -119,10 +119,14 @@ def test_lttng_has_bits_for_the_operation_and_names_the_disk(daemon, tmp_path):
     (issue(0, 64, event="io_start") + issue(6, 64, 0, event="io_done", tid=0),
      [("write", 64, 4096, 6000, 5)]),
     (issue(0, 64, event="io_start", tid=7) + issue(2, 64) + complete(5, 64)
-     + issue(6, 64, 0, event="io_done", tid=0), [("write", 64, 4096, 3000, 7)])],
+     + issue(6, 64, 0, event="io_done", tid=0), [("write", 64, 4096, 3000, 7)]),
+    (issue(0, 64, event="rq_insert", tid=9) + issue(1, 64, event="io_start", tid=7) + issue(2, 64)
+     + complete(5, 64), [("write", 64, 4096, 3000, 7)]),
+    (issue(0, 64, event="rq_insert", tid=7) + lost() + issue(2, 64) + complete(5, 64),
+     [("write", 64, 4096, 3000, 5)])],
     ids=["queued by another", "issued by an interrupt", "requeued", "issued twice",
          "no completions", "in parts", "flush", "events lost", "no disk", "start and done",
-         "both pairs"])
+         "both pairs", "after a merged one", "queued before a loss"])
 def test_pairing(open_text, text, rows):
     assert [row[1:] for row in select(open_text(text), REQUESTS)] == rows
 

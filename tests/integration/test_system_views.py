@@ -1,6 +1,7 @@
 """CPU idle states, network rates and workqueues."""
 import random
 
+import ctf_writer
 import perfetto_packets
 from chart_client import paths, series
 from ftrace_text import line, ns, switch, wake
@@ -93,6 +94,40 @@ def test_perfetto_has_all_three(open_text):
     assert select(trace, ITEMS) == [("0xffffffc000123450", None, 5, 30, None)]
     assert select(trace, STAYS) == [(0, 1, 40)]
     assert select(trace, "select interface, bytes from network_packets") == [("wlan0", 90)]
+
+
+def test_perf_s_ctf_has_the_subsystem_in_each_name(daemon, tmp_path):
+    block = "dev:int sector:unsigned nr_sector:int rwbs:string", 8 << 20, 64, 8, "R"
+    work = "work:hex function:hex", 0xa0, 0xf0
+    events = {
+        "block:block_rq_issue": block, "block:block_rq_complete": block,
+        "workqueue:workqueue_execute_start": work, "workqueue:workqueue_execute_end": work,
+        "irq:irq_handler_entry": ("irq:int name:string", 3, "eth0"),
+        "irq:irq_handler_exit": ("irq:int ret:int", 3, 1),
+        "irq_vectors:local_timer_entry": ("vector:int", 236),
+        "irq_vectors:local_timer_exit": ("vector:int", 236),
+        "power:cpu_idle": ("state:int cpu_id:int", 1, 0),
+        "kmem:mm_page_alloc": ("pfn:unsigned order:int", 9, 1),
+        "kmem:mm_page_free": ("pfn:unsigned order:int", 9, 0),
+        "kmem:rss_stat": ("mm_id:int curr:int member:int size:long", 1, 1, 1, 8192),
+        "net:net_dev_xmit": ("len:int rc:int name:string", 60, 0, "eth0"),
+        "net:netif_receive_skb": ("len:int name:string", 90, "eth0"),
+        "syscalls:sys_enter_futex": ("uaddr:hex op:hex val:hex", 1 << 40, 128, 2),
+        "syscalls:sys_exit_futex": ("ret:long", 0)}
+    writer = ctf_writer.Trace({name: "perf_tid:int " + each[0] for name, each in events.items()},
+                              "kernel", tracer_name="perf")
+    trace = daemon.open(writer.write(tmp_path / "perf", writer.packet(0, [
+        (10 * at, name, 5, *each[1:]) for at, (name, each) in enumerate(events.items())])))
+    for query, rows in {
+            "device, operation, dur, tid from block_requests": [("8,0", "read", 10, 5)],
+            "function, dur from work_items": [("0xf0", 10)],
+            "irq, dur from irq_handlers": [(3, 10)], "cpu, state from cpu_idle_states": [(0, 1)],
+            "bytes from kernel_memory": [(8192,), (4096,)], "bytes from resident_memory": [(8192,)],
+            "name, dur from syscalls": [("futex", 10)],
+            "name from interrupts order by ts": [("eth0",), ("local_timer",)],
+            "bytes from network_packets order by ts": [(60,), (90,)],
+            "operation, dur from futex_calls": [("WAIT", 10)]}.items():
+        assert select(trace, "select " + query) == rows, query
 
 
 def test_a_trace_without_their_events_lists_none_of_the_views(open_text):

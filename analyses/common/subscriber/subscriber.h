@@ -23,6 +23,9 @@ struct tw_subscriber {
     bool has_context;
 };
 
+/* A tracepoint's names: `perf data convert` puts the subsystem first. */
+#define TW_TRACEPOINT(subsystem, name) name "|" subsystem ":" name
+
 #define TW_LOSS_TOPIC                                                                              \
     {                                                                                              \
         .kinds = TW_KIND(TW_EVENT_LOST)                                                            \

@@ -120,10 +120,19 @@ static bool read_numbered_syscall(struct reading *in)
     return integer(in, KEY_ID, &in->event->syscall.number);
 }
 
+/* Without the subsystem, which `perf data convert` puts first. */
+static struct tw_str bare_name(const struct reading *in)
+{
+    const struct tw_str name = tw_batch_text(in->batch, in->event->name);
+    const char *colon = memchr(name.data, ':', name.size);
+
+    return colon ? tw_str_between(colon + 1, tw_str_end(name)) : name;
+}
+
 /* The call's name is what the table's '*' stood for. */
 static bool read_named_syscall(struct reading *in)
 {
-    struct tw_str name = tw_batch_text(in->batch, in->event->name);
+    struct tw_str name = bare_name(in);
     size_t prefix = strcspn(in->tracepoint->name, "*");
     char copy[LONGEST_SYSCALL_NAME];
     size_t length = TW_MIN(name.size - TW_MIN(prefix, name.size), sizeof copy);
@@ -182,7 +191,7 @@ static bool read_irq(struct reading *in)
 /* x86 gives a vector and names the interrupt in the event; Arm gives only a reason. */
 static bool read_ipi(struct reading *in)
 {
-    struct tw_str name = tw_batch_text(in->batch, in->event->name);
+    struct tw_str name = bare_name(in);
     size_t suffix = strlen(in->event->kind == TW_EVENT_IRQ_ENTRY ? "_entry" : "_exit");
     char copy[LONGEST_SYSCALL_NAME];
 
