@@ -58,7 +58,7 @@ static void *open_result(struct tw_store *store, const void *const *sources, str
 
 const struct tw_analysis_class tw_futexes_analysis = {
     .id = "futexes",
-    .version = 1,
+    .version = 2,
     .sources = { &tw_processes_analysis },
     .begin = tw_futex_recorder_begin,
     .consume = tw_futex_recorder_consume,

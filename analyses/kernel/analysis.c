@@ -161,7 +161,7 @@ static const struct tw_state *state_of(const void *result)
 
 const struct tw_analysis_class tw_kernel_analysis = {
     .id = "kernel",
-    .version = 6,
+    .version = 7,
     .sources = { &tw_processes_analysis },
     .begin = tw_machine_begin,
     .consume = tw_machine_consume,

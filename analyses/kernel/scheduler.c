@@ -286,7 +286,8 @@ TW_HOT static void on_wakeup(struct tw_machine *machine, const struct tw_event *
 }
 
 /* The child returns from its parent's system call, in its parent's program. */
-static void on_fork(struct tw_machine *machine, tw_thread_number child, tw_thread_number parent)
+static void on_fork(struct tw_machine *machine, tw_thread_number child, tw_thread_number parent,
+                    bool has_cpu)
 {
     const struct tw_machine_thread *forker = thread_at(machine, parent);
 
@@ -297,7 +298,9 @@ static void on_fork(struct tw_machine *machine, tw_thread_number child, tw_threa
         note_starter(machine, child, (struct tw_waker){ .cause = TW_CAUSE_THREAD, .who = parent });
     thread_at(machine, child)->syscall = forker->syscall;
     thread_at(machine, child)->width = forker->width;
-    tw_machine_set_thread(machine, child, TW_STATUS_WAIT_CPU, TW_NO_DETAIL);
+    /* A tracer that names no CPU, such as strace, will never show the child running. */
+    if (has_cpu)
+        tw_machine_set_thread(machine, child, TW_STATUS_WAIT_CPU, TW_NO_DETAIL);
 }
 
 /* sched_process_exec has no kind of its own, so names are compared in calls that may be an exec. */
@@ -362,7 +365,7 @@ void tw_on_task_event(struct tw_machine *machine, const struct tw_machine_cpu *c
         on_other(machine, event, actors->self);
         break;
     case TW_EVENT_FORK:
-        on_fork(machine, actors->subject, actors->other);
+        on_fork(machine, actors->subject, actors->other, cpu != NULL);
         break;
     case TW_EVENT_EXIT:
         thread_at(machine, actors->subject)->exiting = true;

@@ -217,6 +217,19 @@ struct tw_str tw_syscall_label(const struct tw_syscall_namer *namer, struct tw_s
     return name ? tw_str_of(name) : text;
 }
 
+/* An address with a tag in its top byte, as on Android's heap, is negative or above INT64_MAX. */
+static uint64_t take_decimal(struct tw_str *text)
+{
+    const bool is_negative = tw_str_take_char(text, '-');
+    uint64_t size = 0;
+
+    for (; text->size && tw_is_digit(*text->data); *text = tw_str_skip(*text, 1))
+        size = 10 * size + (uint64_t)(*text->data - '0');
+    const uint64_t bits = is_negative ? -size : size;
+
+    return -bits <= UINT32_MAX ? 0 : bits;
+}
+
 size_t tw_syscall_arguments(struct tw_str text, uint64_t *values, size_t most)
 {
     bool is_decimal = tw_str_take_char(&text, '[');
@@ -225,13 +238,12 @@ size_t tw_syscall_arguments(struct tw_str text, uint64_t *values, size_t most)
     tw_str_take_char(&text, '(');
     do {
         uint64_t value = 0;
-        int64_t integer = 0;
 
         tw_str_take_blanks(&text);
         if (tw_str_take(&text, TW_STR("0x")) || !is_decimal)
             tw_str_take_hex(&text, &value);
-        else if (tw_str_take_int(&text, &integer))
-            value = (uint64_t)TW_MAX(integer, 0);
+        else
+            value = take_decimal(&text);
         values[count++] = value;
     } while (count < most && tw_str_take_char(&text, ','));
     return count;

@@ -27,7 +27,7 @@ enum { TW_SYSCALL_ARGUMENTS = 6 };
 
 /* Reads up to `most` arguments from a raw event's text, and returns how many there were.
  * "(3, 7ffd5a10, 0)" is hexadecimal, as is a lone word; "[3, 2147310096, 0]" is decimal. One that
- * is negative, or no number, is 0. */
+ * is no number, or decimal and from -2^32 to 0, is 0. */
 size_t tw_syscall_arguments(struct tw_str text, uint64_t *values, size_t most);
 
 /* execve and execveat: on x86-64, in the generic table, on i386, and on 32-bit Arm. */

@@ -128,13 +128,22 @@ static bool find_sleep(const struct finder *finder, const struct tw_wait *wait,
                        struct tw_interval *sleep, struct tw_error *err)
 {
     const struct tw_kernel_result *kernel = finder->kernel;
+    const tw_attr attr =
+        wait->thread < kernel->thread_attrs.count ? kernel->thread_attrs.items[wait->thread] : 0;
     struct tw_intervals cursor = { 0 };
     struct tw_interval each;
     enum tw_step step;
 
+    if (attr && !tw_state_at(kernel->state, attr, wait->times.start_ns, &each, err))
+        return false;
+    if (!attr || (!each.value.type && each.end_ns >= wait->times.end_ns)) {
+        *sleep =
+            (struct tw_interval){ .start_ns = wait->times.start_ns, .end_ns = wait->times.end_ns };
+        return true;
+    }
     *sleep = (struct tw_interval){ 0 };
-    tw_intervals_seek_long(&cursor, kernel->state, kernel->thread_attrs.items[wait->thread],
-                           wait->times.start_ns + 1, finder->least_ns);
+    tw_intervals_seek_long(&cursor, kernel->state, attr, wait->times.start_ns + 1,
+                           finder->least_ns);
     while ((step = tw_intervals_next(&cursor, &each, err)) == TW_STEP_ITEM &&
            each.start_ns < wait->times.end_ns) {
         each.start_ns = TW_MAX(each.start_ns, wait->times.start_ns);

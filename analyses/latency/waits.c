@@ -64,14 +64,23 @@ bool tw_waits_narrow(tw_wait_list *waits, const struct tw_event_index *events, b
     return true;
 }
 
-static bool applies(const void *kernel)
+static bool has_threads(const struct tw_kernel_result *kernel)
 {
-    return ((const struct tw_kernel_result *)kernel)->thread_attrs.count > 0;
+    return kernel->thread_attrs.count > 0;
+}
+
+/* strace shows system calls, but no thread's states. */
+static bool applies(const void *result)
+{
+    const struct tw_kernel_result *kernel = result;
+
+    return has_threads(kernel) || tw_latencies_syscalls(&kernel->latencies).longest_ns > 0;
 }
 
 static bool find(const struct tw_finding_search *search, struct tw_error *err)
 {
-    return tw_find_cpu_waits(search, err) && tw_find_lock_waits(search, err);
+    return (!has_threads(search->result) || tw_find_cpu_waits(search, err)) &&
+           tw_find_lock_waits(search, err);
 }
 
 const struct tw_analysis_class tw_waits_analysis = {

@@ -98,10 +98,37 @@ def test_an_lttng_call_is_of_the_thread_on_its_cpu_and_may_end_on_another(
     assert select(trace, CALLS) == [(5, LOCK, "WAIT", 1, 40, 0)]
 
 
-def test_perfetto_has_them_too(open_text):
+@pytest.mark.parametrize("address", [LOCK, 0xb400007712345670], ids=["plain", "tagged"])
+def test_perfetto_has_them_too(open_text, address):
     trace = open_text(perfetto_packets.trace(perfetto_packets.bundle(
-        0, (100, 5, 329, {1: 98, 2: [LOCK, WAIT, 2, 0, 0, 0]}), (170, 5, 330, {1: 98, 2: 0}))))
-    assert select(trace, CALLS) == [(5, LOCK, "WAIT", 1, 70, 0)]
+        0, (100, 5, 329, {1: 98, 2: [address, WAIT, 2, 0, 0, 0]}), (170, 5, 330, {1: 98, 2: 0}))))
+    assert select(trace, "select printf('%#x', address), op, dur from futex_calls") == [
+        (hex(address), WAIT, 70)]
+
+
+def in_report(at, op, value):
+    return (line(at, 5, "sys_enter_futex", f"op={op} uaddr={LOCK:#x}" + f" val={value}" * value)
+            + leave(at + 4, 5, call="futex"))
+
+
+def in_newest_ftrace(at, op, value):
+    entry = f"sys_futex(uaddr: {LOCK:#x} (0x450) tid: 1104, {op}" + f", val: {value}" * value + ")"
+    return line(at, 5, "ENTRY", "").replace("ENTRY: ", entry) + leave(at + 4, 5, call="futex")
+
+
+def in_strace(at, op, value):
+    arguments = f"{LOCK:#x}, {op.replace('|FUTEX_PRIVATE_FLAG', '_PRIVATE')}" + ", 1" * value
+    return f"5 1700000000.{at:06} futex({arguments}) = 0 <0.000004>\n"
+
+
+@pytest.mark.parametrize("write", [in_report, in_newest_ftrace, in_strace])
+def test_an_operation_may_be_printed_by_name(open_text, write):
+    trace = open_text(
+        write(0, "FUTEX_WAIT|FUTEX_PRIVATE_FLAG", 1) + write(10, "FUTEX_WAKE", 1)
+        + write(20, "FUTEX_WAIT_BITSET|FUTEX_PRIVATE_FLAG|FUTEX_CLOCK_REALTIME", 1)
+        + write(30, "FUTEX_LOCK_PI|FUTEX_PRIVATE_FLAG", 0) + write(40, "FUTEX_UNHEARD_OF", 1))
+    assert select(trace, "select tid, address, op, dur from futex_calls order by ts") == [
+        (5, LOCK, op, 4000) for op in (WAIT, 1, TIMED_WAIT, LOCK_PI)]
 
 
 def turns(count=60, wait=2000, pause=100, op=WAIT, value=2, unlock=LOCK, threads=2):
@@ -113,6 +140,14 @@ def turns(count=60, wait=2000, pause=100, op=WAIT, value=2, unlock=LOCK, threads
 
 def findings(trace, **parameters):
     return trace.model("/findings", **parameters)["findings"]
+
+
+def test_a_long_wait_in_strace_is_a_finding(open_text):
+    trace = open_text(
+        f"5 1700000000.000000 futex({LOCK:#x}, FUTEX_WAIT_PRIVATE, 2, NULL) = 0 <0.200000>\n"
+        f"5 1700000000.300000 futex({LOCK:#x}, FUTEX_WAKE_PRIVATE, 1) = 0 <0.000010>\n")
+    assert [(each["kind"], each["cost"], each["futex"]) for each in findings(trace)] == [
+        ("lock_wait", 200000000, hex(LOCK))]
 
 
 @pytest.mark.parametrize("text", [turns(), turns(op=LOCK_PI, value=0, unlock=LOCK + 8)])

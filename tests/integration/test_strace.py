@@ -24,6 +24,12 @@ def test_split_calls_are_whole_and_clones_make_threads_and_processes(open_text, 
     assert rows(trace, "select count(*) from instants where name like 'SIG%'") == [[2]]
 
 
+def test_a_new_thread_is_not_taken_to_wait_for_a_cpu(open_text):
+    trace = open_text(MILL)
+    assert rows(trace, "select state from thread_states") == []
+    assert rows(trace, "select count(*), sum(dur) from futex_calls") == [[7, 509899000]]
+
+
 def test_standard_error_has_lines_with_no_tid_and_lines_split_by_notices(daemon):
     trace = daemon.open(DATA / "strace/mill-stderr.strace")
     assert rows(trace, TOTALS) == [[126, 1293875000, 4, 3]] and not trace.warnings
