@@ -46,6 +46,7 @@ static bool holds(struct tw_range outer, struct tw_range inner)
 
 static void forget(struct tw_launches *launches, size_t place)
 {
+    TW_ASSERT(launches->ring.items);
     uint32_t *link = link_to(launches, launches->ring.items[place].correlation);
 
     if (*link == place + 1)

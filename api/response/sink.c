@@ -59,7 +59,7 @@ static void write_metadata(struct tw_json *json, const struct tw_metadata *metad
 /* The editors' tree gives a blank name no height, and the names below it would slip. */
 static struct tw_str visible(struct tw_str name)
 {
-    struct tw_str rest = name;
+    struct tw_str rest = name.data ? name : TW_STR("");
 
     tw_str_take_blanks(&rest);
     return rest.size ? name : TW_STR("\u00a0");
