@@ -158,21 +158,27 @@ paths:
       parameters:
         - {name: if_taken, in: query, schema: {$ref: "#/components/schemas/IfTaken"}}
         - {name: open, in: query, description: Open all its traces as an experiment., schema: {type: boolean}}
+        - {name: all, in: query, description: "Add all its traces, and make no experiment.", schema: {type: boolean}}
         - {name: tag, in: query, description: "Tags to add, with commas between.", schema: {type: string}}
         - {name: note, in: query, schema: {type: string}}
       requestBody:
         required: true
-        description: A trace file, or a tar or zip archive. Only with `open` may that hold several traces.
+        description: A trace file, or a tar or zip archive. Only with `open` or `all` may that hold several traces.
         content:
           application/octet-stream: {}
       responses:
         "200":
           description: >-
-            The trace, which is on disk and has the upload's name; with `open`, the experiment.
+            The trace, which is on disk and has the upload's name; with `open`, the experiment;
+            or else with `all`, the traces.
             Sending the same bytes again gives the same one.
           content:
             application/json:
-              schema: {oneOf: [{$ref: "#/components/schemas/Trace"}, {$ref: "#/components/schemas/Experiment"}]}
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/Trace"
+                  - $ref: "#/components/schemas/Experiment"
+                  - {type: array, items: {$ref: "#/components/schemas/Trace"}}
         "400": {$ref: "#/components/responses/Invalid"}
         "406": {$ref: "#/components/responses/Unreadable"}
         "409": {$ref: "#/components/responses/Conflict"}
@@ -2534,6 +2540,7 @@ components:
       required: [trace, name, state, inferred, calls]
       properties:
         trace: {type: string}
+        trace_index: {$ref: "#/components/schemas/TraceIndex"}
         tid: {type: [integer, string], description: Only on a thread.}
         name: {type: string, description: "Of the thread, stream or service."}
         state: {enum: [running, runnable, blocked, unknown, active, idle, queued, transfer]}
@@ -2725,6 +2732,7 @@ components:
           required: [path]
           properties:
             trace: {type: string}
+            trace_index: {$ref: "#/components/schemas/TraceIndex"}
             tid: {type: [integer, string]}
             name: {type: string}
             call: {type: string, description: The name of the call or span that was chosen.}
@@ -2828,6 +2836,7 @@ components:
                 properties:
                   name: {type: string}
                   trace: {type: string}
+                  trace_index: {$ref: "#/components/schemas/TraceIndex"}
                   start: {$ref: "#/components/schemas/Time"}
                   end: {$ref: "#/components/schemas/Time"}
                   count: {type: integer, description: Of the calls of this name in its trace.}
@@ -2864,6 +2873,7 @@ components:
         id: {type: integer}
         name: {type: string}
         trace: {type: string}
+        trace_index: {$ref: "#/components/schemas/TraceIndex"}
         tid: {type: [integer, string]}
         entry: {type: integer, description: Its row in the Flame Chart.}
         start: {$ref: "#/components/schemas/Time"}
@@ -2886,11 +2896,15 @@ components:
         name: {type: string}
         from: {$ref: "#/components/schemas/LinkEnd"}
         to: {$ref: "#/components/schemas/LinkEnd"}
+    TraceIndex:
+      description: Only where an experiment has several traces, which may share a name. The place in its `traces`, from 0.
+      type: integer
     LinkEnd:
       type: object
       required: [trace, ts]
       properties:
         trace: {type: string}
+        trace_index: {$ref: "#/components/schemas/TraceIndex"}
         pid: {type: [integer, string]}
         tid: {type: [integer, string]}
         ts: {$ref: "#/components/schemas/Time"}
@@ -2918,6 +2932,7 @@ components:
                   count: {type: integer, description: How many were merged. The rest describes the costliest.}
                   inferred: {type: boolean}
                   trace: {type: string}
+                  trace_index: {$ref: "#/components/schemas/TraceIndex"}
                   start: {$ref: "#/components/schemas/Time"}
                   end: {$ref: "#/components/schemas/Time"}
                   tid: {type: [integer, string]}

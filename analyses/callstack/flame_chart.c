@@ -276,7 +276,7 @@ static bool send_rows(const struct tw_view *view, const uint32_t *entries, size_
 
         if (tw_stacks_is_frame(stacks, entries[i])) {
             ok = tw_send_row(view, entries[i],
-                             (struct tw_row_source){ state, entries[i], paint_call, &calls },
+                             (struct tw_row_source){ state, entries[i], paint_call, &calls, true },
                              window, sink, err);
         } else if (stack && stack->counter && entries[i] == stack->thread) {
             struct counter counter = { state, tw_state_fact(state, stack->counter, "lowest").real,

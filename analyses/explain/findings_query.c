@@ -1,6 +1,7 @@
 #include "analyses/explain/findings_query.h"
 
 #include "analyses/common/causes/path.h"
+#include "analyses/workspace/trace_json.h"
 
 void tw_findings_write(const struct tw_findings *findings, struct tw_json *json)
 {
@@ -15,7 +16,7 @@ void tw_findings_write(const struct tw_findings *findings, struct tw_json *json)
         tw_json_int(json, "cost", finding->cost_ns);
         tw_json_int(json, "count", finding->count);
         tw_json_bool(json, "inferred", finding->is_inferred);
-        tw_json_text(json, "trace", finding->place.trace->name);
+        tw_trace_write_origin(finding->place.trace, json);
         tw_json_int(json, "start", finding->range.start_ns);
         tw_json_int(json, "end", finding->range.end_ns);
         if (finding->tid.type) {

@@ -1,5 +1,7 @@
 #include "analyses/explain/query.h"
 
+#include "analyses/workspace/trace_json.h"
+
 static void write_if_any(struct tw_json *json, const char *key, struct tw_str text)
 {
     if (text.size)
@@ -9,7 +11,7 @@ static void write_if_any(struct tw_json *json, const char *key, struct tw_str te
 static void write_place(struct tw_json *json, const struct tw_trace *trace, struct tw_cell tid,
                         struct tw_str name)
 {
-    tw_json_text(json, "trace", trace->name);
+    tw_trace_write_origin(trace, json);
     if (tid.type) {
         tw_json_key(json, "tid");
         tw_cell_write(tid, json);

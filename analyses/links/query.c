@@ -4,6 +4,7 @@
 #include "analyses/links/cursor.h"
 #include "analyses/links/views.h"
 #include "analyses/workspace/experiment.h"
+#include "analyses/workspace/trace_json.h"
 
 enum { DEFAULT_LINKS = 1000, MOST_LINKS = 100000 };
 
@@ -70,7 +71,7 @@ static void write_end(const struct answer *answer, const char *key, const struct
     struct tw_json *json = answer->json;
 
     tw_json_begin_object(json, key);
-    tw_json_text(json, "trace", trace->name);
+    tw_trace_write_origin(trace, json);
     if (end->thread && end->thread < side->model->threads.count) {
         write_id(json, "pid", side->model, tw_process_of(side->model, end->thread)->pid);
         write_id(json, "tid", side->model, tw_thread_at(side->model, end->thread)->tid);

@@ -3,6 +3,7 @@
 #include "analyses/common/causes/path.h"
 #include "analyses/common/causes/sources.h"
 #include "analyses/links/views.h"
+#include "analyses/workspace/trace_json.h"
 
 enum { DEFAULT_CALLEES = 100, MOST_CALLEES = 100000 };
 
@@ -151,7 +152,7 @@ static void write_call(struct family *family, const char *key, const struct tw_f
     tw_json_begin_object(json, key);
     tw_json_int(json, "id", call->id);
     tw_json_str(json, "name", name_of(family, call));
-    tw_json_text(json, "trace", family->trace->name);
+    tw_trace_write_origin(family->trace, json);
     if (thread && thread < family->model->threads.count) {
         tw_json_key(json, "tid");
         tw_cell_write(tw_thread_id_cell(family->model, thread), json);

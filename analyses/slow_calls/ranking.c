@@ -5,6 +5,7 @@
 #include "analyses/common/causes/sources.h"
 #include "analyses/common/segments/kinds.h"
 #include "analyses/workspace/outputs.h"
+#include "analyses/workspace/trace_json.h"
 
 enum { DEFAULT_CALLS = 8, MOST_CALLS = 100, SPARE_CALLS = 32 };
 enum { LEAST_COUNT = 4, LEAST_UNNESTED_PERCENT = 70 }; /* For a name to have a usual time. */
@@ -180,7 +181,7 @@ static bool write_call(const struct ranking *ranking, const struct slow_call *ca
 
     tw_json_begin_object(json, NULL);
     tw_json_str(json, "name", tw_names_text(&ranking->names, call->kept_name));
-    tw_json_text(json, "trace", call->trace->name);
+    tw_trace_write_origin(call->trace, json);
     tw_json_int(json, "start", tw_axis_time(call->trace, call->times.start_ns));
     tw_json_int(json, "end", tw_axis_time(call->trace, call->times.end_ns));
     tw_json_int(json, "count", call->count);

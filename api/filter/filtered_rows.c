@@ -195,7 +195,7 @@ static void probe_state(struct tw_sink *sink, int64_t start_ns, int64_t end_ns,
     struct search *search = (struct search *)sink;
     struct tw_range times = { start_ns, end_ns };
 
-    if (start_ns < sink->skip_until_ns)
+    if (start_ns < sink->skip_until_ns || start_ns == end_ns)
         return;
     write_held(search, start_ns);
     if (search->written < search->held.count &&

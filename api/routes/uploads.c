@@ -51,6 +51,7 @@ static bool read_terms(struct terms *terms, struct tw_error *err)
     return tw_argument_text(&terms->arguments, "if_taken", &if_taken, err) &&
            tw_read_if_taken(if_taken, &terms->upload.renames, err) &&
            tw_argument_bool(&terms->arguments, "open", &terms->upload.is_for_experiment, err) &&
+           tw_argument_bool(&terms->arguments, "all", &terms->upload.takes_several, err) &&
            tw_argument_text(&terms->arguments, "tag", &terms->labels.added_tags, err) &&
            tw_argument_text(&terms->arguments, "note", &terms->labels.note, err) &&
            tw_labels_check(&terms->labels, err);
@@ -62,6 +63,20 @@ static bool answer_with_trace(struct tw_handler_context *handler, const struct t
     tw_write_closed_trace(handler->json, NULL, trace);
     return tw_workspace_label(handler->api->workspace, TW_TRACE_ENTRY, &trace->uuid, &terms->labels,
                               err);
+}
+
+static bool answer_with_traces(struct tw_handler_context *handler, const struct terms *terms,
+                               const tw_trace_rows *traces, struct tw_error *err)
+{
+    bool ok = true;
+
+    if (!terms->upload.takes_several)
+        return answer_with_trace(handler, terms, traces->items, err);
+    tw_json_begin_array(handler->json, NULL);
+    for (size_t i = 0; ok && i < traces->count; i++)
+        ok = answer_with_trace(handler, terms, &traces->items[i], err);
+    tw_json_end_array(handler->json);
+    return ok;
 }
 
 /* The body is stored by now, so an experiment of the same name must not make the request fail. */
@@ -90,7 +105,7 @@ bool tw_put_upload(struct tw_handler_context *handler, struct tw_error *err)
         read_terms(&terms, err) &&
         tw_upload_finish(handler->request->upload, &terms.upload, &traces, err) &&
         (terms.upload.is_for_experiment ? answer_with_experiment(handler, &terms, &traces, err)
-                                        : answer_with_trace(handler, &terms, traces.items, err));
+                                        : answer_with_traces(handler, &terms, &traces, err));
 
     if (!ok && err->code == TW_ERR_LIMIT)
         handler->status = TOO_LARGE;

@@ -232,6 +232,12 @@ def test_an_uploaded_archive_of_several_traces_is_an_experiment(own_daemon):
     assert (upload_names(daemon), search(daemon)["total"]) == (["runs.tar"], 2)
 
 
+def test_all_traces_of_an_archive_may_be_added_without_an_experiment(own_daemon):
+    added = upload(own_daemon, "runs.tar", tar_of(SEVERAL), all="true", tag="ci")
+    assert [each["name"] for each in added] == ["a/trace.json", "b/trace.json"]
+    assert (names(own_daemon, "experiments"), search(own_daemon, tag="ci")["total"]) == ([], 2)
+
+
 def test_paths_may_be_folders_and_archives(own_daemon, tmp_path):
     daemon = own_daemon
     for name, contents in SEVERAL.items():

@@ -47,6 +47,15 @@ def test_a_search_is_for_plain_text_in_names_unless_told_otherwise(names, parame
     assert model["count"] == len(found)
 
 
+def test_calls_of_no_length_are_found(daemon, tmp_path):
+    path = tmp_path / "trace"
+    path.write_text(document(complete("tick", 0, 0), complete("work", 10, 50),
+                             *(complete("tick", ts, 0) for ts in (20, 20, 70))))
+    found = search(daemon.open(path), text="tick")["matches"]
+    assert [(each["start"], each["end"]) for each in found] == [
+        (ns, ns) for ns in (0, 20000, 20000, 70000)]
+
+
 @pytest.mark.parametrize("parameters, reason", [
     ({"text": "run(", "syntax": "regex"}, "missing closing parenthesis"),
     ({"text": "label matches a[", "syntax": "filter"}, "Invalid regular expression"),

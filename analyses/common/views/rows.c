@@ -42,11 +42,15 @@ static bool send_all(struct tw_row_source source, struct tw_range range, struct 
     size_t skipped = 0;
     bool ok = true;
 
-    tw_intervals_seek(&cursor, source.state, source.attr, range.start_ns + 1);
+    tw_intervals_seek(&cursor, source.state, source.attr, range.start_ns + !source.has_instants);
     while (ok && sink->skip_until_ns <= range.end_ns &&
            (step = tw_intervals_next(&cursor, &interval, err)) == TW_STEP_ITEM &&
            interval.start_ns <= range.end_ns) {
-        if (interval.start_ns >= sink->skip_until_ns && interval.end_ns > interval.start_ns) {
+        const bool counts = interval.end_ns > interval.start_ns
+                                ? interval.end_ns > range.start_ns
+                                : source.has_instants && interval.value.type != TW_VALUE_NULL;
+
+        if (interval.start_ns >= sink->skip_until_ns && counts) {
             ok = send_state(source, &interval, label, sink, err);
             skipped = 0;
         } else if (++skipped == SKIPS_BEFORE_SEEKING && interval.end_ns < sink->skip_until_ns) {

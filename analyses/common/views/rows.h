@@ -15,6 +15,7 @@ struct tw_row_source {
     tw_attr attr;
     tw_painter *paint;
     const void *context;
+    bool has_instants; /* Its states of no length count, so an exhaustive window gets them too. */
 };
 
 /* Sends the row of `entry` and its states. */

@@ -103,6 +103,11 @@ static bool reserve_unpacked(void *context, uint64_t bytes, struct tw_error *err
     return reserve(upload, upload->sent_bytes + bytes, err);
 }
 
+static bool takes_several(const struct tw_upload_terms *terms)
+{
+    return terms->is_for_experiment || terms->takes_several;
+}
+
 /* Turns the body into `files`, and finds the trace there. */
 static bool arrange(struct tw_upload *upload, struct tw_receipt *receipt, struct tw_error *err)
 {
@@ -110,7 +115,7 @@ static bool arrange(struct tw_upload *upload, struct tw_receipt *receipt, struct
     const struct tw_source archive = { body, .cancel = &upload->uploads->cancel };
     struct tw_path files;
     const struct tw_unpacking unpacking = { &archive, files.text,
-                                            .takes_several = upload->terms.is_for_experiment,
+                                            .takes_several = takes_several(&upload->terms),
                                             .reserve = reserve_unpacked, .context = upload };
     struct tw_contents contents;
 
@@ -204,7 +209,7 @@ static bool add_traces(struct tw_upload *upload, const char *place, tw_trace_row
 
     if (!tw_receipt_read(place, &kept, err))
         return false;
-    if (!upload->terms.is_for_experiment && tw_is_folder_of_traces(kept.trace.text, false))
+    if (!takes_several(&upload->terms) && tw_is_folder_of_traces(kept.trace.text, false))
         return tw_fail(err, TW_ERR_INVALID,
                        "The upload '%s' holds several traces; send it with ?open=true",
                        upload->name);

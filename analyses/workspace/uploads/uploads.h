@@ -70,6 +70,7 @@ struct tw_upload_terms {
     bool renames;
     /* An archive may hold several traces. The caller makes an experiment of the traces next. */
     bool is_for_experiment;
+    bool takes_several; /* It may hold several even so. */
 };
 
 /* Makes it durable, adds its traces, and appends them. If the name is taken by the same bytes, that

@@ -1,10 +1,12 @@
-// Distributed spans, the ranks of a job, links, logs and profiles.
+// Distributed spans, the ranks of a job, hosts, links, logs and profiles.
 import assert from "node:assert/strict";
-import { cpSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, it } from "node:test";
+import { fileURLToPath } from "node:url";
 import { EXAMPLES, newFolder, serve, until, withPage, writeTrace } from "./harness.js";
-import { button, linkField, linkSays, openPath, painted, rowNames, sees, tab, view } from "./page.js";
+import { addView, button, linkField, linkSays, openPath, painted, pixel, rowNames, sees, spot, tab, view } from "./page.js";
 
 const SLOW_REQUEST = "ab000000000000000000000000000029";
 
@@ -84,20 +86,63 @@ export default function () {
     await linkSays(page, "select", "60000:100000");
   }));
 
-  it("opens on Android's log, and selects a line's time", () => withPage(address, async (page) => {
+  it("follows a request to the host that replied", () => withPage(address, async (page) => {
+    const why = view(page, "Why it took so long");
+    const [start, end] = execFileSync("python3", ["-B", fileURLToPath(new URL("two_hosts.py", import.meta.url)), join(root, "hosts")], { encoding: "utf8" }).trim().split(" ");
+    await openPath(page, join(root, "hosts"));
+    await page.goto(`${address}#experiment=${await until(() => linkField(page, "experiment"))}&why=7@${start}:${end}&why-trace=client`);
+    await sees(why, "client: t7 (7) spent 5 ms");
+    await sees(why, /^in transfer/);
+    await button(why, /^server: t7 \(7\)\s*4\.\d+ ms/).click();
+    const rows = view(page, "Thread Status").getByRole("treeitem");
+    await until(async () => (await rows.last().getAttribute("aria-selected")) === "true");
+    assert.deepEqual(await rowNames(view(page, "Thread Status")), ["client", "t7 (7)", "server", "t7 (7)"]);
+  }));
+
+  it("opens on Android's frames and log, and selects a frame or a line's time", () => withPage(address, async (page) => {
     const field = (key, ...bytes) => [...key, bytes.length, ...bytes];
-    // A packet's timestamp (8), and its log (39) of one line (1) with a message (8).
-    const packet = (time, text) => field([0x0a], 0x40, time, ...field([0xba, 0x02], ...field([0x0a], ...field([0x42], ...Buffer.from(text)))));
-    await openPath(page, writeTrace("log.pftrace", Buffer.from([...packet(10, "booting"), ...packet(90, "out of memory")]), root));
+    const text = (key, value) => field([key], ...Buffer.from(value));
+    const packet = (time, key, ...bytes) => field([0x0a], 0x40, time, ...field(key, ...bytes));
+    // A log (39) of one line (1) with a message (8).
+    const line = (time, message) => packet(time, [0xba, 0x02], ...field([0x0a], ...text(0x42, message)));
+    // A frame timeline's (76) expected (3) or actual (4) frame, with its cookie, token, pid and layer; and its end (5).
+    const frame = (key, cookie, start, end) => [
+      ...packet(start, [0xe2, 0x04], ...field([key], 0x08, cookie, 0x10, 1, 0x20, 7, ...text(0x2a, "Cart"))),
+      ...packet(end, [0xe2, 0x04], ...field([0x2a], 0x08, cookie))];
+    const packets = [line(10, "booting"), frame(0x1a, 1, 20, 36), frame(0x22, 2, 20, 70), line(90, "out of memory")];
+    await openPath(page, writeTrace("app.pftrace", Buffer.from(packets.flat()), root));
+    // The layer's own row has what happened, and folds away what was expected.
+    const [x, y] = await spot(view(page, "Frames"), "Cart", 0.6);
+    await until(async () => (await pixel(view(page, "Frames"), [x, y - 6]))[3] === 255);
+    await page.mouse.click(x, y);
+    await linkSays(page, "select", "20:70");
+    assert(!(await rowNames(view(page, "Frames"))).includes("Expected"));
     await page.getByRole("tabpanel", { name: "Logs" }).getByText("out of memory").click();
     await linkSays(page, "select", "90:90");
   }));
 
+  it("does not take the call stack of an XML analysis for the trace's own", () => withPage(address, async (page) => {
+    const id = "org.eclipse.tracecompass.jobs.analysis.callstack";
+    const path = writeTrace("jobs.xml", readFileSync(join(root, "scripts/jobs.xml"), "utf8").replaceAll("jobs.stacks", id), root);
+    const configs = `${address}tsp/api/config/types/org.eclipse.tracecompass.tmf.core.config.xmlsourcetype/configs`;
+    assert((await fetch(configs, { method: "POST", body: JSON.stringify({ parameters: { path } }) })).ok);
+    await openPath(page, writeTrace("jobs.txt", "app-5 [000] .... 1.000000: job_start: id=1\napp-5 [000] .... 2.000000: job_end: id=1\n", root));
+    await page.getByRole("tabpanel", { name: "Events" }).waitFor();
+    assert.equal(await page.getByRole("tab", { name: "Flame Graph" }).count(), 0);
+    await addView(page, "Flame Chart");
+    await until(() => page.url().includes("jobs.analysis.callstack"));
+    await fetch(`${configs}/jobs.xml`, { method: "DELETE" });
+  }));
+
   it("gives the whole page to the flame graph of a profile without times", () => withPage(address, async (page) => {
-    await openPath(page, writeTrace("app.folded", "main;parse 30\nmain;print 10\n", root));
+    await openPath(page, writeTrace("app.folded", "main;parse 30\nmain;org/example/shop/printing/Receipt:.print_[j] 14\n", root));
     await page.mouse.click(...(await painted(page.getByRole("tabpanel"), "Depth 1", 0.5)));
     await sees(view(page, "Selection"), "parse");
     assert.equal(await page.locator(".timeline").count(), 0);
     await sees(view(page, "Heaviest functions"), /parse\s*30/);
+    await sees(view(page, "Heaviest functions"), /^Receipt:\.print/);
+    assert.equal(await page.getByRole("tab", { name: "Statistics" }).count(), 0);
+    const [tick, corner] = await Promise.all([".axis .tick", ".axis .corner"].map((part) => page.locator(part).last().boundingBox()));
+    assert(tick.x + tick.width <= corner.x);
   }));
 }

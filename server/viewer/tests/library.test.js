@@ -5,12 +5,18 @@ import { join } from "node:path";
 import { before, it } from "node:test";
 import { call, jsonTrace, threadName } from "./fixtures.js";
 import { EXAMPLES, SAMPLE, command, newFolder, serve, until, withPage, writeTrace } from "./harness.js";
-import { addView, button, drop, linkField, sees, view } from "./page.js";
+import { addView, button, drop, linkField, rowNames, sees, view } from "./page.js";
 
 const named = (name) => jsonTrace(threadName(2, name), call(2, "work", 0, 100));
 
 /** Its format is known at once, but it fails when it is indexed. */
 const UNREADABLE = '{"traceEvents":[{"ph":"X","name":';
+
+async function dropFolders(page, files) {
+  await button(page, "Choose files").waitFor();
+  const tools = await page.context().newCDPSession(page);
+  for (const type of ["dragEnter", "dragOver", "drop"]) await tools.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data: { items: [], files, dragOperationsMask: 1 } });
+}
 
 export default function () {
   let address;
@@ -46,11 +52,30 @@ export default function () {
     mkdirSync(join(folder, "é".repeat(80)), { recursive: true });
     cpSync(join(EXAMPLES, "training/rank0.json.gz"), join(folder, "rank0.json.gz"));
     cpSync(join(EXAMPLES, "training/rank1.json.gz"), join(folder, "é".repeat(80), "rank1.json.gz"));
-    await button(page, "Choose files").waitFor();
-    const tools = await page.context().newCDPSession(page);
-    for (const type of ["dragEnter", "dragOver", "drop"]) await tools.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data: { items: [], files: [folder], dragOperationsMask: 1 } });
+    await dropFolders(page, [folder]);
     await sees(view(page, "GPU Activity"), "rank 1 GPU 1");
     await sees(view(page, "GPU Activity"), "rank 0 GPU 0");
+  }));
+
+  it("makes one experiment of several folders, and opens ticked traces together", () => withPage(address, async (page) => {
+    const experiments = async () => (await (await fetch(`${address}tsp/api/library/experiments`)).json()).total;
+    const before = await experiments();
+    const folders = ["east", "west"].map((name) => {
+      const folder = join(newFolder(), name);
+      mkdirSync(folder);
+      for (const host of [`${name}1`, `${name}2`]) writeTrace(`${host}.json`, named(host), folder);
+      return folder;
+    });
+    await dropFolders(page, folders);
+    await sees(view(page, "Flame Chart"), "west2 (2)");
+    assert.equal(await experiments(), before + 1);
+
+    await button(page, "Library").click();
+    await view(page, "Library").getByLabel("Show").selectOption("traces");
+    for (const name of [/^Choose .*east1/, /^Choose .*west1/]) await page.getByLabel(name).check();
+    await button(page, "Open 2 traces together").click();
+    await sees(view(page, "Flame Chart"), "west1 (2)");
+    assert.deepEqual((await rowNames(view(page, "Flame Chart"))).filter((name) => name.endsWith("(2)")), ["east1 (2)", "west1 (2)"]);
   }));
 
   it("searches the library, tags a trace, marks a failed one, and removes it", () => withPage(address, async (page) => {

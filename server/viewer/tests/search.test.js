@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { it } from "node:test";
 import { call, instant, jsonTrace, threadName, withTraces } from "./fixtures.js";
 import { until } from "./harness.js";
-import { button, linkSays, painted, pixel, rowNames, sees, tab, view, write } from "./page.js";
+import { button, fact, linkSays, painted, pixel, rowNames, sees, tab, view, write } from "./page.js";
 
 const NAMES = jsonTrace(
   threadName(2, "main"), threadName(3, "helper"), call(2, "Run()", 0, 100), call(2, "run() inner", 0, 50), call(3, "run()", 0, 10),
@@ -52,6 +52,31 @@ export default function () {
     await page.keyboard.press("Enter");
     await view(page, "Selection").getByRole("heading", { name: "run() inner" }).waitFor();
     await button(view(page, "Links").getByRole("group", { name: "Caller" }), "Run()").waitFor();
+  }));
+
+  it("finds a call of no length, and does not take it for the call that starts with it", () => withTraces(
+    jsonTrace(call(2, "tick", 10, 0), call(2, "work", 0, 10), call(2, "rest", 10, 10, { args: { why: "tired" } })), async (page) => {
+      await view(page, "Flame Chart").getByLabel("Search names").fill("tick");
+      await says(view(page, "Flame Chart"), "1 match");
+      await page.keyboard.press("Enter");
+      await view(page, "Selection").getByRole("heading", { name: "tick" }).waitFor();
+      await linkSays(page, "select", "10000:10000");
+      assert.match(await fact(page, "Duration"), /^0\b/);
+      assert.doesNotMatch(await view(page, "Selection").innerText(), /tired/);
+    }));
+
+  it("merges numbered names in the flame graph and the statistics", () => withTraces(jsonTrace(call(2, "frame 1", 0, 10), call(2, "frame 2", 20, 30)), async (page) => {
+    const [flame, statistics] = ["Flame Graph", "Statistics"].map((name) => page.getByRole("tabpanel", { name }));
+    await tab(page, "Flame Graph");
+    await flame.getByLabel("Merge numbered").check();
+    await linkSays(page, "numbered", "merged");
+    await page.reload();
+    await flame.getByLabel("Search names").fill("frame *");
+    await says(flame, "1 match, 100%");
+    await tab(page, "Statistics");
+    await statistics.getByLabel("Merge numbered").check();
+    await button(statistics.getByRole("row", { name: /^frame \*.* 40 µs/ }), "30 µs").click();
+    await view(page, "Selection").getByRole("heading", { name: "frame 2" }).waitFor();
   }));
 
   it("finds a call on a thread that the explanation hides", () => withTraces(NAMES, async (page) => {

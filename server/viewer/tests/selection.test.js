@@ -92,6 +92,23 @@ export default function () {
       await until(async () => (await fact(page, "Row")) === "second (2)");
     }));
 
+  it("explains the right one of two such traces, also from a link", () => withTraces(
+    [jsonTrace(threadName(2, "first"), call(2, "read", 0, 100)), jsonTrace(threadName(2, "second"), call(2, "write", 0, 100))], async (page) => {
+      const why = view(page, "Why it took so long");
+      await page.mouse.click(...(await painted(view(page, "Flame Chart"), "second (2)", 0.5)));
+      await button(view(page, "Selection"), "Why did it take so long?").click();
+      await sees(why, "second (2) spent");
+      await until(() => linkField(page, "why-trace"));
+      await page.reload();
+      await button(why, /^write/).click();
+      await until(async () => (await fact(page, "Row")) === "second (2)");
+      for (const [name, thread] of [[/^read/, "first (2)"], [/^write/, "second (2)"]]) {
+        await button(view(page, "Slow calls"), name).click();
+        await sees(why, `${thread} spent`);
+        await until(async () => (await fact(page, "Row")) === thread);
+      }
+    }));
+
   it("draws a selection's arrow to a row out of view, and none that only passes", () => {
     const flow = (id, from, to) => [call(from, `send ${id}`, 110, 40, { bind_id: id, flow_out: true }), call(to, `receive ${id}`, 110.001, 90, { bind_id: id, flow_in: true })];
     const many = Array.from({ length: 40 }, (_, i) => [{ ph: "s", id: i, ts: 160 + i / 10, tid: 100 }, { ph: "f", bp: "e", id: i, ts: 160 + i / 10, tid: 199 }]).flat();

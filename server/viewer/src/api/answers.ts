@@ -1,5 +1,5 @@
 // The schemas of the routes that Tracewell adds to the protocol, as far as the viewer reads them.
-import type { Place, Range } from "./types";
+import type { Origin, Place, Range } from "./types";
 
 export interface Finding extends Omit<Place, "name">, Range {
   title: string;
@@ -10,8 +10,7 @@ export interface Finding extends Omit<Place, "name">, Range {
   inferred: boolean;
 }
 
-export interface LinkEnd {
-  trace: string;
+export interface LinkEnd extends Origin {
   tid?: number | string | null;
   ts: bigint;
   entry?: number;

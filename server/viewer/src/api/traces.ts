@@ -31,19 +31,19 @@ export async function removeTrace({ UUID, path }: Pick<Trace, "UUID" | "path">):
   });
 }
 
-/** With `opens`, the answer is an experiment of all the traces in it. */
-export function upload(name: string, body: Blob, opens: boolean, onProgress: (sentBytes: number) => void, signal: AbortSignal): Promise<Trace | Experiment> {
+/** The answer is all the traces in it, or with `opens` an experiment of those. */
+export function upload(name: string, body: Blob, opens: boolean, onProgress: (sentBytes: number) => void, signal: AbortSignal): Promise<Trace[] | Experiment> {
   // fetch() cannot tell how much it has sent.
   return new Promise((resolve, reject) => {
     const call = new XMLHttpRequest();
-    call.open("PUT", `${API}/uploads/${encodeURIComponent(name)}?if_taken=rename&open=${opens}`);
+    call.open("PUT", `${API}/uploads/${encodeURIComponent(name)}?if_taken=rename&${opens ? "open" : "all"}=true`);
     for (const [header, value] of Object.entries(authorization())) call.setRequestHeader(header, value);
     call.upload.onprogress = (event) => onProgress(event.loaded);
     // A server that refuses a large body hangs up, and browsers then hide its answer.
     call.onerror = () => reject(new ApiError(0, "The upload was cut off. The server is gone, or refused the file: for its size, its name, or the token's role."));
     call.onabort = () => reject(new ApiError(0, "The upload was cancelled"));
     call.onload = () => {
-      if (call.status === 200) resolve(decode(call.responseText) as Trace | Experiment);
+      if (call.status === 200) resolve(decode(call.responseText) as Trace[] | Experiment);
       else reject(refusal(call.status, call.responseText));
     };
     signal.addEventListener("abort", () => call.abort());

@@ -184,8 +184,13 @@ export interface SpanIds {
 }
 
 /** Where a path is: on a thread, or with no tid on something else, such as a GPU stream. */
-export interface Place extends SpanIds {
+/** `trace_index` is the trace's place in an experiment of several. */
+export interface Origin {
   trace: string;
+  trace_index?: number;
+}
+
+export interface Place extends SpanIds, Origin {
   tid?: number | string;
   name: string;
 }

@@ -59,7 +59,7 @@ export function useSeriesChoice(api: OutputApi, outputId: string, selection?: Ra
     figuresAreOf: column < 0 ? undefined : range ? "the selection" : "the whole trace",
     figureOf: (id: number) => (column < 0 || !figured ? undefined : `${formatNumber(parseFloat(figures.get(id)?.labels[column] ?? "0"), 1)}%`),
     colorOf: (id: number) => COLORS[order.indexOf(id) % COLORS.length] ?? "#888888",
-    nameOf: (series: Series) => nodes.get(series.seriesId)?.entry.labels[0] ?? series.seriesName,
+    nameOf: (series: Series) => nodes.get(series.seriesId)?.entry.labels[0]?.trim() || series.seriesName,
     tick: (id: number, isOn: boolean) => setChosen(isOn ? [...ids, id] : ids.filter((each) => each !== id)),
     setChosen,
   };

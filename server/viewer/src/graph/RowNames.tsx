@@ -27,7 +27,7 @@ export function RowNames({ rows, scrollTop, folding, cursor, idPrefix, onChoose,
         const canPin = label && !row.isSequel && !(row.isPinned && row.indent);
         return (
           <div
-            key={entry.id} id={idPrefix + entry.id} role="treeitem" style={style} title={node.entry.labels.join("  ")}
+            key={entry.id} id={idPrefix + entry.id} role="treeitem" style={style} title={node.entry.labels.join("  ").trim()}
             class={`row ${entry.hasData || !node.children.length ? "" : "heading"} ${row.isSequel ? "sequel" : ""} ${row.isPinned ? "pinned" : ""}`}
             aria-label={label || `${nameOf(node)}, continued`} aria-level={row.indent + 1}
             aria-expanded={row.canFold ? isOpen : undefined} aria-selected={entry.id === cursor}

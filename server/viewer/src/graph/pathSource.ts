@@ -18,8 +18,8 @@ export const STATE_LOOKS: Record<StepState, { name: string; color: string }> = {
 export const PATH_VIEW = "path";
 
 /** Names the places of a path. If it crosses traces, as ranks, a thread's name and id may not tell which, so its trace comes first. */
-export function placeNamer({ trace: first, summary }: Explanation): (place: Place) => string {
-  const crosses = summary.some(({ trace }) => trace !== first);
+export function placeNamer({ trace_index: first, summary }: Explanation): (place: Place) => string {
+  const crosses = summary.some(({ trace_index }) => trace_index !== first);
   return ({ tid, name, trace }) => {
     if (tid === undefined) return name;
     const thread = name.startsWith(`thread ${tid}`) ? name : name ? `${name} (${tid})` : `Thread ${tid}`;
@@ -53,8 +53,8 @@ export function pathSource(explanation: Explanation): Source {
   const placeName = placeNamer(explanation);
 
   function rowOf(place: Place): HeldRow {
-    const key = JSON.stringify([place.trace, place.tid, place.name]);
-    const metadata = { trace: [place.trace], TID: place.tid === undefined ? [] : [place.tid] };
+    const key = JSON.stringify([place.trace_index, place.tid, place.name]);
+    const metadata = { trace: [place.trace], place: [place.trace_index ?? 0], TID: place.tid === undefined ? [] : [place.tid] };
     const entry = { id: rows.size, parentId: -1, labels: [placeName(place)], hasData: true, metadata };
     const row = rows.get(key) ?? { entry, states: [] };
     rows.set(key, row);

@@ -2,7 +2,7 @@
 import { batch } from "@preact/signals";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { Annotation, Range, State } from "../api/types";
-import { rangeOf } from "../lib/range";
+import { length, rangeOf } from "../lib/range";
 import { ancestorsOf, metadataOf, type Node } from "../lib/tree";
 import type { Target } from "../state/places";
 import { useSession, type Picked } from "../state/session";
@@ -55,12 +55,14 @@ export function usePicking(source: Source, viewport: Viewport, model: Model) {
     const { entry } = node;
     const { measure, isTime } = viewport;
     const [state, instant] = element && "time" in element ? [undefined, element] : [element, undefined];
+    // The server finds a state by its time, which a call of no length shares with its neighbours.
+    const isFindable = element && !(state && !length(state));
     return {
       view: source.id, isTime, measure, entry, state, instant, rowName: nameOf(node),
-      trace: traceOf(node, session.experiment.traces),
+      ...traceOf(node, session.experiment.traces),
       title: element?.label ?? (element?.style && looks(element.style).name),
-      details: element && instant?.entryId !== -1 ? (signal) => source.details(entry.id, element, signal) : undefined,
-      relatives: state && ((signal) => relativesOf({ session, source, nodes, node, state, measure, pick: approach }, signal)),
+      details: isFindable && instant?.entryId !== -1 ? (signal) => source.details(entry.id, element, signal) : undefined,
+      relatives: isFindable && state ? (signal) => relativesOf({ session, source, nodes, node, state, measure, pick: approach }, signal) : undefined,
     };
   }
 

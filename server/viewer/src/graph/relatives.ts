@@ -39,10 +39,10 @@ async function ofCall({ session, source, nodes, node, state }: Around, signal: A
     session.approach(call, nodes.has(call.entry) ? { view: source.id, entry: call.entry, at: call.start } : callAt(subjectOf(call), call));
   const visitEnd = async (end: LinkEnd) => end.call
     ? visit((await session.api.call({ call_id: end.call, max_callees: 0 })).call)
-    : session.approach({ start: end.ts, end: end.ts }, { tid: end.tid?.toString(), trace: end.trace });
+    : session.approach({ start: end.ts, end: end.ts }, { tid: end.tid?.toString(), trace: end.trace, place: end.trace_index });
   const linked = (side: "from" | "to") => (link: Link): Relative => ({
     name: link[side].name ?? link.name ?? "Outside every call", figure: delayOf(link.to.ts - link.from.ts, side === "from"),
-    note: link.kind + (link[side].trace === family.call.trace ? "" : ` · ${link[side].trace}`), visit: () => visitEnd(link[side]),
+    note: link.kind + (link[side].trace_index === family.call.trace_index ? "" : ` · ${link[side].trace}`), visit: () => visitEnd(link[side]),
   });
   const { caller, callees, self } = family;
   return {

@@ -94,14 +94,14 @@ export const rowIndexAt = (rows: Row[], y: number): number => bisect(rows, (row)
 /** Whether a node belongs to a subject's trace, whose root may be labelled "rank 3 (NAME)". */
 export function isInTrace(node: Node, { trace, place }: Subject): boolean {
   const { entry } = ancestorsOf(node).at(-1) ?? node;
-  if (place !== undefined && entry.metadata?.place) return metadataOf(entry, "place") === String(place);
+  if (place !== undefined && metadataOf(entry, "place") !== undefined) return metadataOf(entry, "place") === String(place);
   const label = metadataOf(entry, "trace") ?? labelOf(entry);
   return label === trace || label.endsWith(` (${trace})`);
 }
 
-/** The name of a node's trace, if there are several. */
-export const traceOf = (node: Node, traces: Trace[]): string | undefined =>
-  traces.length > 1 ? traces.find(({ name }, place) => isInTrace(node, { trace: name, place }))?.name : undefined;
+/** A node's trace, if there are several. */
+export const traceOf = (node: Node, traces: Trace[]): Subject | undefined =>
+  traces.length > 1 ? traces.map(({ name }, place) => ({ trace: name, place })).find((subject) => isInTrace(node, subject)) : undefined;
 
 /** The nodes of these threads. A thread that its own trace lacks may be in another, as with LTTng's two. */
 export function nodesOfThreads(nodes: Iterable<Node>, threads: Subject[]): Node[] {

@@ -78,7 +78,8 @@ export function useSearch(source: Source, viewport: Viewport, { nodes, named }: 
     setPosition(reached);
     if (!match) return;
     const { entryId, start, end, name } = match;
-    const element = match.elementType === "STATE" ? await stateAt(source, entryId, start) : { entryId, time: start, duration: end - start, label: name };
+    const stateOf = async () => (start === end ? { start, end, label: name } : stateAt(source, entryId, start));
+    const element = match.elementType === "STATE" ? await stateOf() : { entryId, time: start, duration: end - start, label: name };
     if (!position && viewport.isTime) session.leave();
     if (element) picking.approach(entryId, element);
   });

@@ -3,7 +3,7 @@ import type { Finding } from "../api/answers";
 import { formatDuration } from "../lib/format";
 import { useAction, useLoad } from "../lib/load";
 import { Pending, Problem } from "../lib/widgets";
-import { questionFor, subjectOf } from "../state/places";
+import { questionFor, subjectOf, traceKeyOf } from "../state/places";
 import { useSession, type Session } from "../state/session";
 import { Some } from "./Item";
 
@@ -14,10 +14,10 @@ async function visitWaiter(session: Session, finding: Finding) {
   const { traces } = session.experiment;
   const { rows: [[place, tid, ts, end] = []] } = await session.api.sql({
     query: `select trace, tid, ts, end_ts from calls where depth = 0 and not label and tid > 0 and ts < ${finding.end} and end_ts >= ${finding.end}
-      order by trace = ${traces.findIndex(({ name }) => name === finding.trace)}, dur desc limit 1`,
+      order by trace = ${finding.trace_index ?? 0}, dur desc limit 1`,
   });
   if (tid === undefined) session.visit(finding, subjectOf(finding));
-  else session.investigate({ tid: String(tid), trace: traces[Number(place)]?.name }, { start: BigInt(ts ?? 0), end: BigInt(end ?? 0) });
+  else session.investigate({ tid: String(tid), trace: traces[Number(place)]?.name, place: Number(place) }, { start: BigInt(ts ?? 0), end: BigInt(end ?? 0) });
 }
 
 const isOfRank = ({ tid, rank }: Finding) => tid === undefined && rank !== undefined;
@@ -25,7 +25,8 @@ const isOfRank = ({ tid, rank }: Finding) => tid === undefined && rank !== undef
 async function visit(session: Session, finding: Finding) {
   if (isOfRank(finding)) return visitWaiter(session, finding);
   const subject = subjectOf(finding);
-  const { span, trace_id, trace } = subject;
+  const { span, trace_id } = subject;
+  const trace = traceKeyOf(subject, session.experiment.traces);
   // A finding may cover many spans, and then names the slowest.
   session.investigate(subject, span ? await session.api.explain({ span, trace_id, trace, max_steps: 1 }) : finding, finding.call);
 }

@@ -17,7 +17,7 @@ import { isShortcut } from "../timeline/keys";
 const REPEATED = ["Operation", "Span duration"];
 
 const isSame = (a: Question, b: Question) =>
-  a.tid === b.tid && a.span === b.span && (!a.trace || !b.trace || a.trace === b.trace) && rangeText(a) === rangeText(b);
+  a.tid === b.tid && a.span === b.span && (a.place ?? b.place) === (b.place ?? a.place) && rangeText(a) === rangeText(b);
 
 /** `children` come between its times and its details. */
 export function Selection({ children }: { children: ComponentChildren }) {
@@ -28,7 +28,7 @@ export function Selection({ children }: { children: ComponentChildren }) {
   const details = useLoad(picked?.details, [picked]);
   // A CPU's row belongs to no thread, but each of its states does.
   const tid = isTime && picked ? (metadataOf(picked.entry, "TID") ?? details.data?.TID) : undefined;
-  const question = questionFor({ tid, trace: picked?.trace, span: details.data?.["Span ID"], trace_id: details.data?.["Trace ID"] }, isTime ? range : undefined);
+  const question = questionFor({ tid, trace: picked?.trace, place: picked?.place, span: details.data?.["Span ID"], trace_id: details.data?.["Trace ID"] }, isTime ? range : undefined);
   const asked = session.question.value;
   // Samples alone give no path, and the flame graph tells of the selection.
   const canAsk = question && !isProfile(session.outputs.value) && !(asked && isSame(asked, question));
@@ -43,7 +43,7 @@ export function Selection({ children }: { children: ComponentChildren }) {
   const facts: [string, string][] = [];
   const measure = picked?.measure ?? CALLS;
   const weight = picked?.state?.weight ?? length(range);
-  if (weight) facts.push([measure.name === CALLS.name ? "Duration" : "Total", measure.unit === "ns" ? formatInFull(weight) : formatWeight(weight, measure)]);
+  if (weight || picked?.state) facts.push([measure.name === CALLS.name ? "Duration" : "Total", measure.unit === "ns" ? formatInFull(weight) : formatWeight(weight, measure)]);
   if (picked?.step !== undefined && picked.step !== weight) facts.push(["This step", `${formatDuration(picked.step)} of it`]);
   facts.push(...(session.relatives.value.data?.facts ?? []));
   if (picked && isTime) facts.push(["Row", picked.rowName.replace(`: ${picked.title}`, "")]);

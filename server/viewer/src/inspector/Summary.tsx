@@ -18,12 +18,12 @@ const FIRST_SHOWN = 5;
 /** By self time, in the flame graph's measure. A click finds the function in the flame graph. */
 export function Heaviest({ range, tid, first }: { range?: Range; tid?: string; first: number }) {
   const session = useSession();
-  const { measure } = session.flame.value;
+  const { measure, mergesNumbered } = session.flame.value;
   const loaded = useLoad(async (signal) => {
     if (range) await rest(signal);
     const tids = tid && [/^-?\d+$/.test(tid) ? BigInt(tid) : tid];
-    return session.api.callGraph({ requested_timerange: range, tids, measure: measure || undefined, group_by: "all", inverted: true, max_nodes: MAX_NODES }, signal);
-  }, [range && rangeText(range), tid, measure]);
+    return session.api.callGraph({ requested_timerange: range, tids, measure: measure || undefined, group_by: "all", inverted: true, merge_numbered: mergesNumbered, max_nodes: MAX_NODES }, signal);
+  }, [range && rangeText(range), tid, measure, mergesNumbered]);
   if (!loaded.data) return <Pending of={loaded} />;
 
   const { nodes, unit } = loaded.data;

@@ -13,7 +13,7 @@ const FIRST_SHOWN = 4;
 const MAX_LISTED = 64;
 const CALLS_SHOWN = 3;
 
-const kindOf = (step: Step) => JSON.stringify([step.trace, step.tid, step.name, step.link, step.state, step.cause, step.device, step.syscall, step.disk, step.futex, step.calls, step.inferred]);
+const kindOf = (step: Step) => JSON.stringify([step.trace_index, step.tid, step.name, step.link, step.state, step.cause, step.device, step.syscall, step.disk, step.futex, step.calls, step.inferred]);
 
 /** Goes to the longest step of this kind, and selects the call that its thread was in. */
 function visit(session: Session, { path }: Explanation, kind: Step) {
@@ -31,7 +31,7 @@ function visit(session: Session, { path }: Explanation, kind: Step) {
 function Cause({ explanation, step, place, isChief }: { explanation: Explanation; step: Explanation["summary"][number]; place: string; isChief: boolean }) {
   const session = useSession();
   const call = lastName(step.calls.at(-1) ?? "");
-  const isHere = step.trace === explanation.trace;
+  const isHere = step.trace_index === explanation.trace_index;
   const isNamedByCall = call && isHere && step.tid !== undefined && step.tid === explanation.tid;
   return (
     <button type="button" class={isChief ? "item chief" : "item"} title={[place, ...step.calls].join("\n")} onClick={() => visit(session, explanation, step)}>

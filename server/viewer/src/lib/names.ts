@@ -20,6 +20,7 @@ const PREFIXES = [
   /^\w+::[\w:]+: (?=.)/, // autograd::engine::evaluate_function: AddBackward0
   /^(?:[\w<…>]+::)+(?=\w+(?:<…>)?::~?\w)/, // All namespaces but the last.
   /^(?:[\w.-]+\/)+(?=[\w-]+\.[\w(])/, // The path of a Go package.
+  /^L?(?:[a-z]\w*[./]){2,}(?=[\w$]+;?:[:.]|[A-Z][\w$]*\.)/, // The package of a Java class.
   /(?<=: )\/?\w+(?:\.\w+)+\/(?=\w+$)/, // After a service, its gRPC name.
 ];
 const PREFIX = new RegExp(PREFIXES.map(({ source }) => source).join("|"));

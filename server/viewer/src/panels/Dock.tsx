@@ -7,6 +7,7 @@ import { clamp } from "../lib/range";
 import { Splitter } from "../lib/Splitter";
 import { Empty, IconButton } from "../lib/widgets";
 import { canWrite } from "../state/access";
+import { isProfile } from "../state/opening";
 import { findKnown, isOnTimeline } from "../state/outputs";
 import { useSession, type Session } from "../state/session";
 import { IsShown, ViewId } from "../state/view";
@@ -40,7 +41,9 @@ function panelOf(output: Output): JSX.Element {
 function tabsOf(session: Session): Tab[] {
   const outputs = session.outputs.value;
   const events = findKnown(outputs, "events");
-  const statistics = findKnown(outputs, "callStatistics") ?? findKnown(outputs, "eventCounts");
+  // The events of a profile without times are its distinct stacks, whose number tells nothing.
+  const counts = session.hasTimes || !isProfile(outputs) ? findKnown(outputs, "eventCounts") : undefined;
+  const statistics = findKnown(outputs, "callStatistics") ?? counts;
   const logs = findKnown(outputs, "logs");
   const gpuTime = findKnown(outputs, "gpuTime");
   const scripts = findKnown(outputs, "scripts");

@@ -11,6 +11,7 @@ import { useSession } from "../state/session";
 import { Viewport } from "../state/viewport";
 import { Frame } from "../timeline/Frame";
 import { MeasureChoice } from "./MeasureChoice";
+import { MergeNumbered } from "./MergeNumbered";
 import { Scope, useScope } from "./Scope";
 
 const MAX_NODES = 20_000;
@@ -27,7 +28,7 @@ export function FlameGraph() {
   const range = options.baseline ? undefined : scope.range;
 
   const loaded = useFollow((signal) => session.api.callGraph({
-    requested_timerange: range, group_by: options.groupBy, inverted: options.inverted,
+    requested_timerange: range, group_by: options.groupBy, inverted: options.inverted, merge_numbered: options.mergesNumbered,
     baseline: options.baseline || undefined, measure: options.measure || undefined, max_nodes: MAX_NODES,
   }, signal), [options, range && rangeText(range)]);
   const graph = useMemo(() => {
@@ -46,6 +47,7 @@ export function FlameGraph() {
       <MeasureChoice value={options.measure} onChange={(measure) => change({ measure })} />
       <Choice label="Group" value={options.groupBy} options={GROUPINGS} onChange={(groupBy) => change({ groupBy })} />
       <Check label="Inverted" checked={options.inverted} onChange={(inverted) => change({ inverted })} />
+      <MergeNumbered checked={options.mergesNumbered} onChange={(mergesNumbered) => change({ mergesNumbered })} />
       {(others.length > 0 || options.baseline) && (
         <Choice
           label="Baseline" value={options.baseline} onChange={(baseline) => change({ baseline })}

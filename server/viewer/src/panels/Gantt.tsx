@@ -7,6 +7,7 @@ import { useFollow } from "../lib/load";
 import { max, rangeText } from "../lib/range";
 import { metadataOf } from "../lib/tree";
 import { Pending } from "../lib/widgets";
+import { isKnown } from "../state/outputs";
 import { useSession } from "../state/session";
 import { useSetting } from "../state/view";
 import { Viewport } from "../state/viewport";
@@ -29,7 +30,7 @@ export function Gantt({ output }: { output: Output }) {
     const measure = name && unit ? ({ name, unit } as Measure) : CALLS;
     return { source: { ...source, load: () => Promise.resolve(model) }, viewport: new Viewport({ start: 0n, end }, false, measure) };
   }, [chosen, range && rangeText(range)]);
-  // A derived output has its measure in its configuration.
-  const tools = <>{!isComparison && <Scope scope={scope} />}{!output.parentId && <MeasureChoice value={chosen} onChange={setChosen} />}</>;
+  // A derived output has its measure in its configuration, and an XML analysis has only its own calls.
+  const tools = <>{!isComparison && <Scope scope={scope} />}{isKnown(output, "flameGraph") && <MeasureChoice value={chosen} onChange={setChosen} />}</>;
   return loaded.data ? <TimeGraph {...loaded.data} tools={tools} isBusy={loaded.busy} /> : <Pending of={loaded} />;
 }

@@ -4,19 +4,20 @@ import { hasStatus } from "../api/http";
 import { messageOf } from "../lib/format";
 import { retries, type Loaded } from "../lib/load";
 import { rangeOf } from "../lib/range";
-import type { Question } from "./places";
+import { traceKeyOf, type Question } from "./places";
 import type { Session } from "./session";
 
 const MAX_STEPS = 20_000;
 
-async function explain({ api }: Session, question: Question, signal: AbortSignal) {
+async function explain({ api, experiment }: Session, question: Question, signal: AbortSignal) {
   const { tid, span, trace_id } = question;
   const parameters = { tid: tid ? Number(tid) : undefined, span, trace_id, requested_timerange: rangeOf(question), max_steps: MAX_STEPS };
+  const trace = traceKeyOf(question, experiment.traces);
   try {
-    return await api.explain({ ...parameters, trace: question.trace }, signal);
+    return await api.explain({ ...parameters, trace }, signal);
   } catch (error) {
     // The calls may be in one trace, and the scheduler's events in another.
-    if (question.trace && hasStatus(error, 404)) return api.explain(parameters, signal);
+    if (trace && hasStatus(error, 404)) return api.explain(parameters, signal);
     throw error;
   }
 }

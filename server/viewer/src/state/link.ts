@@ -3,7 +3,7 @@
 import { batch } from "@preact/signals";
 import { length, parseRange, rangeText } from "../lib/range";
 import { openDefaults } from "./opening";
-import { questionFor } from "./places";
+import { questionFor, traceKeyOf, traceOfKey } from "./places";
 import type { Session } from "./session";
 import type { Setting } from "./settings";
 
@@ -26,17 +26,19 @@ export function writeLink(session: Session): string {
   put("select", viewport.selection.value && rangeText(viewport.selection.value));
   put("why", question.value && `${question.value.tid ?? question.value.span}@${rangeText(question.value)}`);
   put("why-request", question.value?.trace_id);
-  put("why-trace", question.value?.trace);
+  put("why-trace", question.value && traceKeyOf(question.value, session.experiment.traces));
   put("threads", question.value && !session.showsOnlyPath.value && "all");
   put("request", session.request.value);
   link.append("tab", shorten(tab.value ?? ""));
   put("baseline", flame.value.baseline);
   put("group", flame.value.groupBy !== "all" && flame.value.groupBy);
   put("inverted", flame.value.inverted && "1");
+  put("numbered", flame.value.mergesNumbered && "merged");
   put("measure", flame.value.measure);
   put("markers", session.markerSet.value);
   put("sql", tab.value === "sql" && session.sql.now);
-  put(row?.state ? "state" : row?.instant ? "instant" : "row", row && `${row.entry.id}@${shorten(row.view)}`);
+  // No state of a row stands for a call of no length.
+  put(row?.state && length(row.state) ? "state" : row?.instant ? "instant" : "row", row && `${row.entry.id}@${shorten(row.view)}`);
   for (const id of views.length ? views : [""]) link.append("view", shorten(id));
   for (const [view, name, value] of session.settings.all) {
     // The name of a built-in tab has no dot, as the id of an output that was closed has.
@@ -61,7 +63,7 @@ function readQuestion(session: Session, link: URLSearchParams) {
   const [, id, times] = /^(.+)@(.+)$/.exec(link.get("why") ?? "") ?? [];
   const request = link.get("why-request");
   const subject = request ? { span: id, trace_id: request } : { tid: id };
-  session.question.value = questionFor({ ...subject, trace: link.get("why-trace") ?? undefined }, parseRange(times));
+  session.question.value = questionFor({ ...subject, ...traceOfKey(link.get("why-trace") ?? undefined, session.experiment.traces) }, parseRange(times));
   session.showsOnlyPath.value = link.get("threads") !== "all";
   session.request.value = link.get("request") ?? (session.showsOnlyPath.value && request ? request : "");
 }
@@ -83,6 +85,7 @@ export function readLink(session: Session, link: URLSearchParams, isOwn: boolean
     readQuestion(session, link);
     session.flame.value = {
       baseline: link.get("baseline") ?? "", groupBy: link.get("group") ?? "all", inverted: link.has("inverted"), measure: link.get("measure") ?? "",
+      mergesNumbered: link.get("numbered") === "merged",
     };
     session.markerSet.value = link.get("markers") ?? "";
     if (query && !(isOwn && session.sql.now !== undefined)) session.sql.replace(query);

@@ -1,8 +1,9 @@
 // The few outputs that the viewer knows by id. All others it shows by their type alone.
 import type { Output } from "../api/types";
 
-/** Those of XML analyses differ from the trace's own only in this ending. */
-const ofCalls = (kind: string) => new RegExp(`\\.${kind}:(org\\.eclipse\\..*\\.analysis\\.callstack|tracewell\\.spans)$`);
+/** The outputs of XML analyses differ from the trace's own only in this ending, which their authors choose. */
+const OWN_CALLS = /org\.eclipse\.(linuxtools\.lttng2\.ust|tracecompass\.incubator\.(traceevent|uftrace))\.analysis\.callstack|tracewell\.spans/;
+const ofCalls = (kind: string) => new RegExp(`\\.${kind}:(${OWN_CALLS.source})$`);
 
 const KNOWN = {
   flameChart: ofCalls("flamechart"),

@@ -35,6 +35,7 @@ export interface Picked {
   entry: Entry;
   rowName: string;
   trace?: string;
+  place?: number;
   state?: State;
   instant?: Annotation;
   step?: bigint;
@@ -80,7 +81,7 @@ export class Session {
     return data && this.showsOnlyPath.value ? threadsOn(data) : undefined;
   });
 
-  readonly flame = signal({ baseline: "", groupBy: "all", inverted: false, measure: "" });
+  readonly flame = signal({ baseline: "", groupBy: "all", inverted: false, measure: "", mergesNumbered: false });
   readonly sql: Draft<string>;
   readonly script: Draft<ScriptDraft>;
 

@@ -23,19 +23,18 @@ export function indexingProgress({ name, traces, nbEvents }: Experiment): NonNul
 
 type Report = (progress: Uploads["progress"]) => void;
 
-/** An archive or a folder may hold several traces, for which the server makes an experiment. */
+/** An archive or a folder may hold several traces. */
 async function send(parcels: Parcel[], failures: string[], report: Report, signal: AbortSignal): Promise<Experiment | undefined> {
-  const sent: (Trace | Experiment)[] = [];
+  const sent: (Trace[] | Experiment)[] = [];
   for (const { name, body } of parcels) {
     const onProgress = (bytes: number) => report({ title: `Uploading ${name}`, text: `${formatBytes(bytes)} of ${formatBytes(body.size)}`, fraction: bytes / body.size });
     onProgress(0);
-    await upload(name, body, parcels.length === 1 || /\.(zip|tar|tgz)(\.\w+)?$/.test(name), onProgress, signal)
+    await upload(name, body, parcels.length === 1, onProgress, signal)
       .then((made) => sent.push(made), (error) => failures.push(`${name}: ${messageOf(error)}`));
     signal.throwIfAborted();
   }
   const [first] = sent;
-  if (!first || (sent.length === 1 && "traces" in first)) return first;
-  return addExperiment(sent.flatMap((made) => ("traces" in made ? made.traces : made)));
+  return Array.isArray(first) ? addExperiment(sent.flat()) : first;
 }
 
 async function withoutFailures(made: Experiment, failures: string[], report: Report, signal: AbortSignal): Promise<Experiment | undefined> {

@@ -7,7 +7,9 @@ import { shortName } from "../lib/names";
 import { parseRange, rangeText } from "../lib/range";
 import { buildTree, isOpenAtLevel, labelOf, metadataOf, walk, withoutLoneRoot, type Node } from "../lib/tree";
 import { Check, Empty, Icon, Pending, Problem } from "../lib/widgets";
+import { MergeNumbered } from "../panels/MergeNumbered";
 import { Scope, useScope } from "../panels/Scope";
+import { isKnown } from "../state/outputs";
 import { callAt } from "../state/places";
 import { useSession } from "../state/session";
 import { useFlag, useFolding, useSetting } from "../state/view";
@@ -103,9 +105,10 @@ export function DataTree({ output }: { output: Output }) {
   const { range } = scope;
   const [filter, setFilter] = useSetting("filter");
   const [isExact, setExact] = useFlag("exact");
+  const [merges, setMerges] = useFlag("merged");
   const action = useAction();
-  const parameters = range ? { requested_timerange: range, isFiltered: true } : {};
-  const loaded = useFollow(async (signal) => ({ isScoped: !!range, tree: await api.tree(parameters, signal) }), [range && rangeText(range)]);
+  const parameters = { ...(range && { requested_timerange: range, isFiltered: true }), ...(merges && { merge_numbered: true }) };
+  const loaded = useFollow(async (signal) => ({ isScoped: !!range, tree: await api.tree(parameters, signal) }), [range && rangeText(range), merges]);
 
   const visit = (entry: Entry, times: Range) => action.run(async () => {
     const row = await placeOfSegment(session, output, times, entry.id % session.experiment.traces.length);
@@ -118,6 +121,7 @@ export function DataTree({ output }: { output: Output }) {
       <Scope scope={scope} />
       <input type="search" placeholder="Filter rows" aria-label="Filter rows" value={filter} onInput={(event) => setFilter(event.currentTarget.value)} />
       {loaded.data?.tree.entries.some((entry) => metadataOf(entry, "total_ns")) && <Check label="Nanoseconds" checked={isExact} onChange={setExact} />}
+      {isKnown(output, "callStatistics") && !output.id.endsWith(":tracewell.spans") && <MergeNumbered checked={merges} onChange={setMerges} />}
       <Export name={output.name} fetchAs={(format) => api.export({ ...parameters, format })} />
     </>
   );

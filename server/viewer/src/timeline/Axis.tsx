@@ -34,13 +34,16 @@ function InView({ viewport }: { viewport: Viewport }) {
 export function Axis({ viewport, onSelect, children }: { viewport: Viewport; onSelect: (range: Range) => void; children?: ComponentChildren }) {
   const [size, ref] = useSize();
   const width = plotWidth(size.width, viewport.namesWidth.value);
+  const [corner, cornerRef] = useSize();
+  const hasNames = viewport.namesWidth.value > 0;
+  const labelsEnd = width - LABEL_ROOM - (hasNames ? 0 : corner.width + LABEL_ROOM / 2);
   const range = viewport.range.value;
   const { step, marks } = ticks(range, width, viewport.isTime);
   return (
     <div class="lane axis" ref={ref}>
-      <div class={viewport.namesWidth.value ? "names" : "corner"}><InView viewport={viewport} /></div>
+      <div class={hasNames ? "names" : "corner"} ref={cornerRef}><InView viewport={viewport} /></div>
       <Plot viewport={viewport} width={width} onSelect={onSelect}>
-        {marks.filter(({ x }) => x < width - LABEL_ROOM).map(({ time, x }, i) => (
+        {marks.filter(({ x }) => x < labelsEnd).map(({ time, x }, i) => (
           <span key={i} class="tick" style={{ left: x }}>{viewport.isTime ? formatTick(time, step, range) : formatWeightTick(time, viewport.measure)}</span>
         ))}
         {children}
