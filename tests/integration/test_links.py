@@ -213,6 +213,7 @@ def test_the_route_gives_the_links_into_and_out_of_a_call(relay):
     model = opened.model("/links", call_id=id["b"])
     for end in (model["incoming"][0]["from"], model["incoming"][0]["to"]):
         assert end.pop("entry") == opened.model("/call", call_id=end["call"])["call"]["entry"]
+        assert end.pop("trace_index") == 1
     assert model["incoming"][0] == {
         "kind": "flow", "name": "m",
         "from": {"trace": "second", "pid": 1, "tid": 1, "ts": 0, "call": id["a"], "name": "a"},

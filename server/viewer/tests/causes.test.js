@@ -92,7 +92,7 @@ export default function () {
     await openPath(page, join(root, "hosts"));
     await page.goto(`${address}#experiment=${await until(() => linkField(page, "experiment"))}&why=7@${start}:${end}&why-trace=client`);
     await sees(why, "client: t7 (7) spent 5 ms");
-    await sees(why, /^in transfer/);
+    for (const row of ["client: network", "server: network"]) await sees(view(page, "Critical Path"), row);
     await button(why, /^server: t7 \(7\)\s*4\.\d+ ms/).click();
     const rows = view(page, "Thread Status").getByRole("treeitem");
     await until(async () => (await rows.last().getAttribute("aria-selected")) === "true");

@@ -140,11 +140,23 @@ export default function () {
     assert.equal(await page.locator(".scripts [role=group]").count(), 1);
   }));
 
+  it("keeps the draft of a closed tab when another types", () => withTraces(SMALL, async (page) => {
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    for (const each of [page, other]) await tab(each, "SQL");
+    await write(other.getByLabel("SQL query"), "select 'from the closed tab'");
+    await other.close();
+    await write(page.getByLabel("SQL query"), "select 2");
+    await page.getByLabel("Your drafts").selectOption({ label: "select 'from the closed tab'" });
+    await sees(page.getByLabel("SQL query"), "from the closed tab");
+  }));
+
   it("keeps a bookmark with its note on the server", () => withTraces(SMALL, async (page) => {
     await button(view(page, "Slow calls"), /^decode/).click();
     await sees(view(page, "Selection"), "decode");
     await page.keyboard.press("b");
     await page.getByLabel("Note").fill("Slower since Monday");
+    await page.mouse.click(5, 500);
     await button(page, "Save").click();
     await sees(page.locator(".axis"), "decode");
     await withPage(page.url().replace(/&.*/, ""), async (other) => {

@@ -54,6 +54,24 @@ export default function () {
     await sees(row, /^149$/);
   }));
 
+  it("lists unfinished calls after the others", () => withTraces(jsonTrace({ ph: "B", pid: 1, tid: 2, name: "main", ts: 0 }, call(2, "work", 90, 10)), async (page) => {
+    await tab(page, "Statistics");
+    await sees(page.getByRole("tabpanel"), "main (unfinished)");
+    assert.match(await page.getByRole("grid").innerText(), /work.*main \(unfinished\)/s);
+  }));
+
+  it("gives the units of a disk's chart and table, and names the disk of a series", () => {
+    const request = (time, name, fields) => `dd-5 [000] .... ${time}: block_rq_${name}: 8,0 W ${fields}\n`;
+    return withTraces(request("1.000000", "issue", "4096 () 64 + 8 [dd]") + request("1.002000", "complete", "() 64 + 8 [0]"), async (page) => {
+      await addView(page, "Disk Requests - Latency Table");
+      await sees(page.getByRole("grid", { name: /Disk Requests/ }), "Duration (ns)");
+      await addView(page, "Disk I/O");
+      await sees(view(page, "Disk I/O View"), "Throughput (B/s)");
+      await view(page, "Disk I/O View").locator(".plot").hover();
+      await sees(page.getByRole("tooltip"), /8,0: write 2\.05 MB\/s/);
+    });
+  });
+
   it("gives a zoomed-out counter's value at the time shown", () => {
     const values = Array.from({ length: 20_000 }, (_, ts) => ({ ph: "C", pid: 1, name: "depth", ts, args: { n: ts % 50 ? ts : 1e6 } }));
     return withTraces(jsonTrace(...values), async (page) => {

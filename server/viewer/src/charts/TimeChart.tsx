@@ -14,7 +14,7 @@ import { Frame, type Heading } from "../timeline/Frame";
 import { plotWidth } from "../timeline/layout";
 import { Plot, type Point } from "../timeline/Plot";
 import { Chart } from "./Chart";
-import { useSeriesChoice } from "./series";
+import { axisTitle, useSeriesChoice } from "./series";
 import { SeriesList } from "./SeriesList";
 import { ValuesTooltip } from "./ValuesTooltip";
 
@@ -55,6 +55,7 @@ export function TimeChart({ output, heading }: { output: Output; heading: Headin
   const data = useMemo((): uPlot.AlignedData => (
     series.length ? uPlot.join(series.map((each) => [(each.xValues ?? []).map((x) => Number(x - origin)), each.yValues])) : [[]]
   ), [loaded.data]);
+  const yAxis = series.every((each) => each.yValuesDescription.unit === series[0]?.yValuesDescription.unit) ? series[0]?.yValuesDescription : undefined;
 
   const pointsAt = (time: bigint) => series.flatMap((each) => pointAt(each, time, scale(length(range), REACH_PIXELS / width)));
   const hovered = pointer ? pointsAt(pointer.time) : [];
@@ -75,7 +76,7 @@ export function TimeChart({ output, heading }: { output: Output; heading: Headin
   }
 
   return (
-    <Frame heading={heading} height={HEIGHT} busy={choice.loaded.busy || loaded.busy} tools={<span class="muted">{choice.figuresAreOf ? `Shares of one CPU, in ${choice.figuresAreOf}` : series[0]?.yValuesDescription.label}</span>}>
+    <Frame heading={heading} height={HEIGHT} busy={choice.loaded.busy || loaded.busy} tools={<span class="muted">{choice.figuresAreOf ? `Shares of one CPU, in ${choice.figuresAreOf}` : axisTitle(yAxis)}</span>}>
       {loaded.error && <Pending of={loaded} />}
       {!choice.loaded.data ? <Pending of={choice.loaded} /> : !choice.listed.length ? <Empty>This chart has no series.</Empty> : (
         <div class="lane chart" ref={ref}>
@@ -83,7 +84,7 @@ export function TimeChart({ output, heading }: { output: Output; heading: Headin
           {series.length > 0 && width > 0 && (
             <Chart
               width={width} height={size.height} data={data} xRange={[Number(range.start - origin), Number(range.end - origin)]}
-              series={series.map((each) => ({ kind: kindOf(each), color: choice.colorOf(each.seriesId) }))} yAxis={series.every((each) => each.yValuesDescription.unit === series[0]?.yValuesDescription.unit) ? series[0]?.yValuesDescription : undefined}
+              series={series.map((each) => ({ kind: kindOf(each), color: choice.colorOf(each.seriesId) }))} yAxis={yAxis}
             />
           )}
           <Plot viewport={viewport} width={width} onSelect={onSelect} onHover={setPointer}>

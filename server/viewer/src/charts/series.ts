@@ -5,7 +5,7 @@ import type { AxisDescription, Entry, Range, Series } from "../api/types";
 import { formatBytes, formatDuration, formatNumber } from "../lib/format";
 import { rest, useLoad } from "../lib/load";
 import { compare, rangeText } from "../lib/range";
-import { buildTree, metadataOf, walk, withoutLoneRoot, type Node } from "../lib/tree";
+import { buildTree, labelOf, metadataOf, walk, withoutLoneRoot, type Node } from "../lib/tree";
 import { parseIds } from "../state/settings";
 import { useSetting } from "../state/view";
 
@@ -18,6 +18,15 @@ function defaults(entries: Entry[]): number[] {
   const suggested = entries.filter((entry) => entry.isDefault);
   const first = entries.filter((entry) => entry.hasData).sort((a, b) => compare(weight(b), weight(a))).slice(0, DEFAULT_COUNT);
   return (suggested.length ? suggested : first).map((entry) => entry.id);
+}
+
+/** Alone, `write` or `anon` would not tell whose it is, nor a thread's name which thread. */
+function nameOf(node: Node | undefined): string {
+  if (!node) return "";
+  const tid = metadataOf(node.entry, "TID");
+  const own = labelOf(node.entry);
+  if (node.parent?.parent) return `${labelOf(node.parent.entry)}: ${own}`;
+  return tid && !own.includes(tid) ? `${own} (${tid})` : own;
 }
 
 const NONE = "none";
@@ -59,7 +68,7 @@ export function useSeriesChoice(api: OutputApi, outputId: string, selection?: Ra
     figuresAreOf: column < 0 ? undefined : range ? "the selection" : "the whole trace",
     figureOf: (id: number) => (column < 0 || !figured ? undefined : `${formatNumber(parseFloat(figures.get(id)?.labels[column] ?? "0"), 1)}%`),
     colorOf: (id: number) => COLORS[order.indexOf(id) % COLORS.length] ?? "#888888",
-    nameOf: (series: Series) => nodes.get(series.seriesId)?.entry.labels[0]?.trim() || series.seriesName,
+    nameOf: (series: Series) => nameOf(nodes.get(series.seriesId)) || series.seriesName,
     tick: (id: number, isOn: boolean) => setChosen(isOn ? [...ids, id] : ids.filter((each) => each !== id)),
     setChosen,
   };
@@ -73,8 +82,14 @@ const isDuration = (axis: AxisDescription | undefined) => axis?.dataType === "DU
 export const formatTick = (value: number, axis: AxisDescription | undefined): string =>
   isDuration(axis) ? formatDuration(value, 1) : compact.format(value) + (axis?.unit === "%" ? " %" : "");
 
+/** Durations and shares have their unit on each tick. */
+export function axisTitle(axis: AxisDescription | undefined): string | undefined {
+  return axis?.unit && axis.unit !== "%" && !isDuration(axis) ? `${axis.label} (${axis.unit})` : axis?.label;
+}
+
 export function formatValue(value: number | bigint, axis: AxisDescription | undefined): string {
   if (isDuration(axis)) return formatDuration(value, 2);
   if (axis?.unit === "bytes") return `${formatBytes(Number(value), 2)} (${formatNumber(value)})`;
+  if (axis?.unit === "B/s") return `${formatBytes(Math.round(Number(value)), 2)}/s`;
   return `${formatNumber(value, 2)}${axis?.unit ? ` ${axis.unit}` : ""}`;
 }

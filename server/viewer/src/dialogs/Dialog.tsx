@@ -5,6 +5,8 @@ import { IconButton } from "../lib/widgets";
 /** Modal. Without `onClose`, it cannot be dismissed. */
 export function Dialog({ title, onClose, children }: { title: string; onClose?: () => void; children: ComponentChildren }) {
   const element = useRef<HTMLDialogElement>(null);
+  // A stray click beside a form must not throw away what was typed in it.
+  const isFilledIn = useRef(false);
   useLayoutEffect(() => {
     const dialog = element.current;
     dialog?.showModal();
@@ -14,7 +16,8 @@ export function Dialog({ title, onClose, children }: { title: string; onClose?: 
   }, []);
   return (
     <dialog
-      ref={element} aria-label={title} onPointerDown={(event) => event.target === element.current && onClose?.()}
+      ref={element} aria-label={title} onPointerDown={(event) => event.target === element.current && !isFilledIn.current && onClose?.()}
+      onInput={({ target }) => (isFilledIn.current ||= !!(target as Element).closest(".fields"))}
       onCancel={(event) => event.preventDefault()}
       onKeyDown={(event) => {
         if (event.key !== "Escape") return;

@@ -20,10 +20,16 @@ export const PATH_VIEW = "path";
 /** Names the places of a path. If it crosses traces, as ranks, a thread's name and id may not tell which, so its trace comes first. */
 export function placeNamer({ trace_index: first, summary }: Explanation): (place: Place) => string {
   const crosses = summary.some(({ trace_index }) => trace_index !== first);
-  return ({ tid, name, trace }) => {
-    if (tid === undefined) return name;
+  const places = new Map<string, Place["trace_index"][]>();
+  for (const { name, trace_index } of summary.filter(({ tid }) => tid === undefined)) {
+    places.set(name, [...new Set(places.get(name)).add(trace_index)]);
+  }
+  return ({ tid, name, trace, trace_index }) => {
+    const prefix = `${trace.replace(/(\.[a-z]\w*)+$/, "")}: `;
+    // A stream or a service names itself, but every host has a network.
+    if (tid === undefined) return (places.get(name) ?? []).some((other) => other !== trace_index) ? prefix + name : name;
     const thread = name.startsWith(`thread ${tid}`) ? name : name ? `${name} (${tid})` : `Thread ${tid}`;
-    return crosses ? `${trace.replace(/(\.[a-z]\w*)+$/, "")}: ${thread}` : thread;
+    return crosses ? prefix + thread : thread;
   };
 }
 

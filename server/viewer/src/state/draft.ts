@@ -10,10 +10,9 @@ interface Kept<T> {
   earlier: T[];
 }
 
-function load<T>(key: string): Kept<T> {
+function parse<T>(text: string | undefined): Kept<T> {
   try {
-    // This tab's own comes before the last of any tab.
-    return { earlier: [], ...(JSON.parse(recall(key, "session") ?? recall(key) ?? "{}") as Partial<Kept<T>>) };
+    return { earlier: [], ...(JSON.parse(text ?? "{}") as Partial<Kept<T>>) };
   } catch {
     return { earlier: [] };
   }
@@ -25,7 +24,8 @@ export class Draft<T> {
   private readonly kept;
 
   constructor(private readonly key: string) {
-    this.kept = signal(load<T>(key));
+    // This tab's own comes before the last of any tab.
+    this.kept = signal(parse<T>(recall(key, "session") ?? recall(key)));
   }
 
   get now(): T | undefined {
@@ -37,7 +37,11 @@ export class Draft<T> {
     return this.kept.value.earlier;
   }
 
-  private keep(kept: Kept<T>) {
+  private keep(own: Kept<T>) {
+    // Another tab may have typed since, and be closed by now.
+    const last = parse<T>(recall(this.key));
+    const isOthers = last.isTyped && ![this.kept.peek().now, own.now, ...own.earlier].some((each) => isSame(each, last.now));
+    const kept = isOthers && last.now ? { ...own, earlier: [last.now, ...own.earlier].slice(0, MAX_EARLIER) } : own;
     this.kept.value = kept;
     for (const life of ["session", "local"] as const) remember(this.key, JSON.stringify(kept), life);
   }

@@ -32,9 +32,11 @@ function sorted(tree: Tree, nodes: Node[], order: Order | undefined): Node[] {
   const keyed = nodes.map((node) => {
     const text = node.entry.labels[order.column] ?? "";
     const value = Number(exactOf(tree, node.entry, order.column) ?? parseRange(text)?.start ?? parseQuantity(text));
-    return { node, text, value: Number.isNaN(value) ? -Number.MAX_VALUE : value };
+    // The time for which a call was open is no duration, and ranks nothing.
+    const isLast = Number(order.column > 0 && labelOf(node.entry).endsWith(" (unfinished)"));
+    return { node, text, isLast, value: Number.isNaN(value) ? -Number.MAX_VALUE : value };
   });
-  return keyed.sort((a, b) => order.sign * (a.value - b.value || a.text.localeCompare(b.text, "en", { numeric: true }))).map(({ node }) => node);
+  return keyed.sort((a, b) => a.isLast - b.isLast || order.sign * (a.value - b.value || a.text.localeCompare(b.text, "en", { numeric: true }))).map(({ node }) => node);
 }
 
 /** The figures of a selection are a branch beside those of the whole trace, which they replace here. */
@@ -116,12 +118,14 @@ export function DataTree({ output }: { output: Output }) {
     session.visit(times, callAt(row, times, labelOf(entry)));
   });
 
+  const hasDurations = loaded.data?.tree.entries.some((entry) => metadataOf(entry, "total_ns"));
   const tools = (
     <>
       <Scope scope={scope} />
       <input type="search" placeholder="Filter rows" aria-label="Filter rows" value={filter} onInput={(event) => setFilter(event.currentTarget.value)} />
-      {loaded.data?.tree.entries.some((entry) => metadataOf(entry, "total_ns")) && <Check label="Nanoseconds" checked={isExact} onChange={setExact} />}
+      {hasDurations && <Check label="Nanoseconds" checked={isExact} onChange={setExact} />}
       {isKnown(output, "callStatistics") && !output.id.endsWith(":tracewell.spans") && <MergeNumbered checked={merges} onChange={setMerges} />}
+      {range && hasDurations && <span class="muted">What touches it counts whole</span>}
       <Export name={output.name} fetchAs={(format) => api.export({ ...parameters, format })} />
     </>
   );

@@ -31,6 +31,9 @@ function statusOf(size: number, matches: LineMatches | undefined): string {
   return `${formatNumber(matches.count)} of ${plural(size, "line")}${progress}${matches.count > MAX_LISTED ? `; ${formatNumber(MAX_LISTED)} are listed` : ""}`;
 }
 
+/** The protocol's tables give a duration as a bare number. */
+const titleOf = (name: string) => (name === "Duration" ? "Duration (ns)" : name);
+
 function useSearch(columns: Column[]) {
   const [patterns, setPattern] = useColumnSettings("find", columns.map(({ id }) => id));
   const [isRegex, setRegex] = useFlag("regex");
@@ -113,7 +116,7 @@ function Table({ output, columns }: { output: Output; columns: Column[] }) {
 
   const header = ({ id, name }: Column) => (
     <>
-      {name}
+      {titleOf(name)}
       <input
         type="text" placeholder="Filter" aria-label={`Filter ${name}`} spellcheck={false} value={search.patterns[id] ?? ""}
         title="Enter goes to the next match, and Shift+Enter to the one before."
@@ -155,7 +158,7 @@ function Table({ output, columns }: { output: Output; columns: Column[] }) {
       {size === 0 ? <Empty>This table has no lines.</Empty> : (
         <Grid
           label={output.name} size={listed?.length ?? size ?? 0} scroll={scroll} cursor={position} lineAt={gridLine}
-          columns={columns.map((column) => ({ name: column.name, tooltip: column.description, header: column.name === SHOWN_TIME ? undefined : header(column) }))}
+          columns={columns.map((column) => ({ name: titleOf(column.name), tooltip: column.description, header: column.name === SHOWN_TIME ? undefined : header(column) }))}
           onCursor={(to, isExtending) => {
             setCursor(rankAt(to));
             choose(page.data?.get(rankAt(to) ?? -1), isExtending);
