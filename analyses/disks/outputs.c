@@ -1,5 +1,6 @@
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "analyses/common/meters/rates.h"
 #include "analyses/common/segments/outputs.h"
@@ -13,7 +14,7 @@ static const struct tw_segment_log *log_of(const void *disks)
 /* Throughput. A meter counts a request when it completes. As in Trace Compass, the chart spreads it
  * over its time in flight, unless the window has so many that this would not show. */
 
-enum { MOST_SPREAD_REQUESTS = 50000 };
+enum { MOST_SPREAD_REQUESTS = 50000, PARTS_OF_A_BYTE = 1 << 16 };
 
 struct spreading {
     const struct tw_segment_log *log;
@@ -41,15 +42,16 @@ static void spread(struct tw_chart *chart, const struct tw_segment *request)
 {
     for (size_t edge = first_edge_after(chart, request->start_ns);
          edge <= chart->count && chart->edges[edge] < request->end_ns; edge++) {
-        /* Whole bytes, so that the sums stay exact. */
-        const int64_t done = (int64_t)((double)tw_request_bytes(request) *
-                                       (double)(chart->edges[edge] - request->start_ns) /
-                                       (double)(request->end_ns - request->start_ns));
+        /* Whole parts keep the sums exact. Whole bytes would make a zoomed-in rate jagged. */
+        const double done = floor(PARTS_OF_A_BYTE * (double)tw_request_bytes(request) *
+                                  (double)(chart->edges[edge] - request->start_ns) /
+                                  (double)(request->end_ns - request->start_ns)) /
+                            PARTS_OF_A_BYTE;
 
         if (edge)
-            chart->y[edge - 1] += (double)done;
+            chart->y[edge - 1] += done;
         if (edge < chart->count)
-            chart->y[edge] -= (double)done;
+            chart->y[edge] -= done;
     }
 }
 
