@@ -490,12 +490,14 @@ struct tw_found_call tw_caller_of(struct tw_call_finder *finder, const struct tw
         return none;
     if (!may_overlap(finder, own, frame)) {
         /* Only a call of no length can miss: its caller may be written later, or be further up. */
-        for (struct tw_row_window *above = own; !found.row && above->depth;) {
-            found = *holder_in(finder, --above, frame);
-            if (!found.row)
-                found = *last_touching(finder, above, frame->start_ns);
+        const struct tw_found_call *holder = &none;
+
+        for (struct tw_row_window *above = own; !holder->row && above->depth;) {
+            holder = holder_in(finder, --above, frame);
+            if (!holder->row)
+                holder = last_touching(finder, above, frame->start_ns);
         }
-        return found;
+        return *holder;
     }
     struct tw_row_window *outermost = own - own->depth;
 

@@ -32,23 +32,17 @@ struct place {
     size_t block;
 };
 
-/* The place of the first event at `ts_ns` or later. That is often close to `near`. */
+/* The place of the first event at `ts_ns` or later. That is often just after `near`. */
 static inline size_t first_from(const struct tw_batch *batch, int64_t ts_ns, size_t near)
 {
     const struct tw_event *events = batch->events.items;
     size_t low = 0;
     size_t high = batch->events.count;
 
-    near = TW_MIN(near, high);
-    if (!near || events[near - 1].ts_ns < ts_ns) {
+    if (!near || (near <= high && events[near - 1].ts_ns < ts_ns)) {
         for (low = near; low < TW_MIN(high, near + NEAR_EVENTS); low++) {
             if (events[low].ts_ns >= ts_ns)
                 return low;
-        }
-    } else {
-        for (high = near - 1; high && high + NEAR_EVENTS > near; high--) {
-            if (events[high - 1].ts_ns < ts_ns)
-                return high;
         }
     }
     while (low < high) {
@@ -288,7 +282,7 @@ static const struct tw_batch *ends_in(struct tw_sql_row *row, size_t number)
 /* Finds the copy of the closing event. False if it has no arguments, or on failure. */
 static bool find_closing(struct tw_sql_row *row, struct tw_sql_event *closing)
 {
-    static size_t near;
+    static size_t passed; /* The ends before the last row, in the block that it started in. */
     struct place place = { row->interval.end_ns, tw_end_ordinal(&row->interval),
                            row->events.next_block - 1 };
     const struct tw_batch *ends = is_well_within(row, place.ts_ns) || locate(row, &ahead, &place)
@@ -298,9 +292,12 @@ static bool find_closing(struct tw_sql_row *row, struct tw_sql_event *closing)
     if (!ends)
         return false;
     const struct tw_event *events = ends->events.items;
+    const bool is_in_hand = place.block + 1 == row->events.next_block;
 
-    near = first_from(ends, place.ts_ns, near);
-    for (size_t at = near; at < ends->events.count && events[at].ts_ns == place.ts_ns; at++) {
+    if (is_in_hand)
+        passed = first_from(ends, row->interval.start_ns, passed);
+    for (size_t at = first_from(ends, place.ts_ns, is_in_hand ? passed : 0);
+         at < ends->events.count && events[at].ts_ns == place.ts_ns; at++) {
         if (events[at].tid == place.ordinal) {
             *closing = (struct tw_sql_event){ ends, &events[at], (uint32_t)place.block, true };
             return true;

@@ -7,8 +7,8 @@
 #include "base/event/layout.h"
 #include "base/text/decimal.h"
 
-enum { FORM_BITS = 8, OBJECT_BITS = 10, COPIED_BYTES = 32, FEW_NAMES = 32, SLOT_WORDS = 6 };
-enum { MOST_REMEMBERED_BYTES = 256 };
+enum { FORM_BITS = 8, OBJECT_BITS = 9, COPIED_BYTES = 32, FEW_NAMES = 32, SLOT_WORDS = 6 };
+enum { MOST_REMEMBERED_BYTES = 176, EVENTS_AHEAD = 8 };
 
 /* Which layout, among all those of the experiment. */
 struct layout_id {
@@ -162,9 +162,10 @@ static void add_fields(struct tw_sql_row *row, const struct form *form,
         if (!taken || is_new(taken, (struct tw_str){ layout + member->name_at, member->name_size }))
             add_member(&row->text, form, member, source);
     }
+    struct tw_fields added = tw_added_fields_of(source->batch, source->event);
+
     if (source->event->fields_size)
-        tw_sql_add_fields(row, tw_added_fields_of(source->batch, source->event),
-                          taken ? is_new : NULL, taken);
+        tw_sql_add_fields(row, &added, taken ? is_new : NULL, taken);
 }
 
 static struct tw_cell write_object(struct tw_sql_row *row, const struct form *const *forms_of,
@@ -222,6 +223,16 @@ static inline bool renew(struct object_key *key, const struct form *form,
     return changes;
 }
 
+/* A block's added fields lie by the shapes of their events, not in the order they are wanted. */
+static inline void prefetch_added(const struct tw_sql_event *source)
+{
+    const struct tw_batch *batch = source->batch;
+
+    if (batch->fields.data &&
+        batch->events.items + batch->events.count - source->event > EVENTS_AHEAD)
+        __builtin_prefetch(batch->fields.data + source->event[EVENTS_AHEAD].fields_at);
+}
+
 __attribute__((always_inline)) static inline struct tw_cell
 object_of(struct tw_sql_row *row, const struct tw_sql_event *sources, size_t count)
 {
@@ -236,8 +247,11 @@ object_of(struct tw_sql_row *row, const struct tw_sql_event *sources, size_t cou
             return tw_sql_written(row);
         }
     }
-    if (has_added)
+    if (has_added) {
+        for (size_t i = 0; i < count; i++)
+            prefetch_added(&sources[i]);
         return write_object(row, forms_of, sources, count);
+    }
     struct object *object = place_of(forms_of, sources, count);
     bool is_other = !object->size || (count == 1 && object->keys[1].id.trace);
 
@@ -272,9 +286,9 @@ struct tw_cell tw_sql_fields(struct tw_sql_row *row, const struct tw_event *even
 struct tw_cell tw_sql_merged_fields(struct tw_sql_row *row, const struct tw_sql_event *copy,
                                     const struct tw_event *event)
 {
-    const struct tw_sql_event sources[] = { *copy, in_cursor(row, event) };
+    const struct tw_sql_event sources[] = { { copy->batch, copy->event, copy->block, true },
+                                            in_cursor(row, event) };
 
-    TW_ASSERT(copy->is_copy);
     return object_of(row, sources, 2);
 }
 

@@ -38,12 +38,12 @@ bool tw_sql_is_new_field(void *taken, struct tw_str name)
     return tw_names_intern(taken, name) == next || !name.size;
 }
 
-void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields fields,
+void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields *fields,
                        bool (*wanted)(void *context, struct tw_str name), void *context)
 {
     struct tw_buffer scratch = { 0 };
 
-    for (struct tw_field field; tw_fields_next(&fields, &field);) {
+    for (struct tw_field field; tw_fields_next(fields, &field);) {
         if (!wanted || wanted(context, field.name))
             write_field(&field, &row->text, &scratch);
     }

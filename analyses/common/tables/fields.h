@@ -4,7 +4,7 @@
 #include "base/event/fields.h"
 
 /* Adds the fields that `wanted` accepts, or all if it is NULL, to the object in `row->text`. */
-void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields fields,
+void tw_sql_add_fields(struct tw_sql_row *row, struct tw_fields *fields,
                        bool (*wanted)(void *context, struct tw_str name), void *context);
 
 /* A `wanted` that accepts each name once. Its context is a struct tw_names of those taken. */

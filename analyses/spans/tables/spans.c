@@ -196,9 +196,11 @@ static struct tw_cell get_fields(struct tw_sql_row *row)
     struct tw_names taken = { 0 };
 
     tw_json_begin_object(&row->text, NULL);
-    for (const struct tw_event *event; (event = next_event(row, &records));)
-        tw_sql_add_fields(row, tw_span_fields(&row->events.batch, event, &(struct tw_span){ 0 }),
-                          tw_sql_is_new_field, &taken);
+    for (const struct tw_event *event; (event = next_event(row, &records));) {
+        struct tw_fields fields = tw_span_fields(&row->events.batch, event, &(struct tw_span){ 0 });
+
+        tw_sql_add_fields(row, &fields, tw_sql_is_new_field, &taken);
+    }
     tw_json_end_object(&row->text);
     row->text.out.failed |= !tw_names_check(&taken, &row->err);
     tw_names_free(&taken);
