@@ -9,7 +9,7 @@ import sqlite3
 
 import pytest
 
-from harness import BINARY, SAMPLE, command
+from harness import BINARY, DATA, SAMPLE, command
 from many_traces import NO_TRACE, TOTAL, write_run, write_runs
 
 
@@ -155,6 +155,28 @@ def test_a_database_has_the_rows_that_sql_gives(run, tmp_path):
     run("export", "-", "--source=piped", f"--query=sums={TOTAL}", "--to=all.sqlite",
         input=odd.read_text())
     assert query(database, "select * from sums") == [("piped", 5000)]
+
+
+@pytest.mark.parametrize("together", [[], ["--together"]])
+def test_every_table_with_a_start_is_in_time_order(run, tmp_path, together):
+    late = [{"ph": "X", "name": "a", "pid": 1, "tid": tid, "ts": 9 - tid, "dur": 1}
+            for tid in (1, 2, 3)]
+    (tmp_path / "late.json").write_text(json.dumps(late))
+    run("export", SAMPLE, "late.json", DATA / "strace/mill.strace", "--to=all.sqlite", *together)
+    filled = set()
+    for row in json.loads(run("tables", "--json").stdout):
+        if row["column"] == "ts":
+            times = {}
+            for source, ts in query(tmp_path / "all.sqlite",
+                                    f"select source, ts from {row['table']} where ts is not null"):
+                times.setdefault(source, []).append(ts)
+                filled.add(row["table"])
+            assert all(own == sorted(own) for own in times.values()), row["table"]
+    assert filled >= {"threads", "futex_calls"}
+    assert query(tmp_path / "all.sqlite", "select count(*) from futex_calls")[0][0] == sum(
+        row["n"] for row in json.loads(run(
+            "sql", "--each", "--json", SAMPLE, DATA / "strace/mill.strace",
+            "select count(*) n from futex_calls").stdout))
 
 
 def test_together_the_traces_are_one_experiment(run, tmp_path):

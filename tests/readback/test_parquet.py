@@ -144,6 +144,15 @@ def test_the_empty_string_may_come_at_any_place_in_a_dictionary(export_query):
                     for i in range(20_000)]
 
 
+def test_a_counter_past_the_digits_of_a_double_stays_exact(run, tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([
+        {"ph": "C", "name": "c", "pid": 1, "ts": ts, "args": {"value": value}}
+        for ts, value in enumerate((2 ** 53 + 1, 0.5, 7))]))
+    run("export", "a.json", "--to=out", "--table=counters")
+    assert duckdb.sql(f"select value, integer_value from '{tmp_path}/out/counters/*.parquet'"
+                      ).fetchall()[:2] == [(2.0 ** 53, 2 ** 53 + 1), (0.5, None)]
+
+
 def test_a_result_with_no_rows_has_the_types_of_its_table(export_query):
     assert export_query("select pid, name, ts, value from counters") == (
         [], ["string", "string", "int64", "double"])

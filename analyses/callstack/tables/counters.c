@@ -19,6 +19,11 @@ static struct tw_cell get_unit(struct tw_sql_row *row)
     return unit.size ? tw_cell_text(unit) : TW_NULL_CELL;
 }
 
+static struct tw_cell get_integer(struct tw_sql_row *row)
+{
+    return row->interval.value.type == TW_VALUE_INTEGER ? tw_sql_get_value(row) : TW_NULL_CELL;
+}
+
 static const struct tw_sql_column columns[] = {
     TW_SQL_PID,
     { "name", TW_SQL_TEXT, TW_SQL_KEY, tw_sql_get_track_name,
@@ -30,6 +35,9 @@ static const struct tw_sql_column columns[] = {
     TW_SQL_UPID,
     { "unit", TW_SQL_TEXT, TW_SQL_GROUP, get_unit,
       "`ns`, `bytes`, `count` or the trace's own word; null if it gives none." },
+    { "integer_value", TW_SQL_INTEGER, TW_SQL_PLAIN, get_integer,
+      "`value` if it is an integer, and otherwise null. It stays exact in Parquet.",
+      .is_hidden = true },
     { NULL },
 };
 

@@ -11,7 +11,7 @@
 
 struct exporter {
     struct tw_sql_relation relation;
-    struct tw_sql_scan scan;
+    struct tw_sql_merge rows;
     unsigned places[TW_SQL_MAX_COLUMNS]; /* In the relation, of the columns after `source`. */
     size_t count;
     struct tw_buffer message;
@@ -29,10 +29,10 @@ static const struct tw_sql_column *column_at(const struct exporter *exporter, si
     return place ? &exporter->relation.columns[exporter->places[place]] : &source;
 }
 
-static struct tw_cell cell_at(struct exporter *exporter, size_t place)
+static struct tw_cell cell_at(const struct exporter *exporter, struct tw_sql_scan *scan,
+                              size_t place)
 {
-    return place ? tw_sql_scan_cell(&exporter->scan, exporter->places[place])
-                 : get_source(&exporter->scan.row);
+    return place ? tw_sql_scan_cell(scan, exporter->places[place]) : get_source(&scan->row);
 }
 
 /* Sends what has been written, and starts the next message. */
@@ -47,13 +47,6 @@ static bool send_then(struct exporter *exporter, enum tw_sql_message next, struc
     return true;
 }
 
-static bool check_scan(const struct exporter *exporter, struct tw_error *err)
-{
-    if (exporter->scan.row.err.code)
-        *err = exporter->scan.row.err;
-    return !exporter->scan.row.err.code;
-}
-
 static bool send_rows(struct exporter *exporter, struct tw_error *err)
 {
     struct tw_buffer *out = &exporter->message;
@@ -65,12 +58,12 @@ static bool send_rows(struct exporter *exporter, struct tw_error *err)
     for (size_t i = 0; i < exporter->count; i++)
         tw_sql_encode_cell(tw_cell_text(tw_str_of(column_at(exporter, i)->name)), out);
     ok = ok && send_then(exporter, TW_SQL_ROWS, err);
-    while (ok && tw_sql_scan_next(&exporter->scan) == TW_STEP_ITEM) {
+    for (struct tw_sql_scan *scan; ok && (scan = tw_sql_merge_next(&exporter->rows));) {
         for (size_t i = 0; i < exporter->count; i++)
-            tw_sql_encode_cell(cell_at(exporter, i), out);
+            tw_sql_encode_cell(cell_at(exporter, scan, i), out);
         ok = out->size < MESSAGE_BYTES || send_then(exporter, TW_SQL_ROWS, err);
     }
-    return ok && check_scan(exporter, err) && send_then(exporter, TW_SQL_ROWS, err);
+    return ok && tw_sql_merge_check(&exporter->rows, err) && send_then(exporter, TW_SQL_ROWS, err);
 }
 
 static bool send_bytes(void *context, struct tw_str bytes, struct tw_error *err)
@@ -95,8 +88,8 @@ static bool send_parquet(struct exporter *exporter, struct tw_str note, struct t
     for (size_t i = 0; i < exporter->count; i++)
         columns[i] = column_at(exporter, i);
     bool ok = send_then(exporter, TW_SQL_BYTES, err) &&
-              tw_sql_scan_to_parquet(&exporter->scan, columns, exporter->count, note,
-                                     (struct tw_byte_sink){ send_bytes, exporter }, err) &&
+              tw_sql_write_parquet(&exporter->rows, columns, exporter->count, note,
+                                   (struct tw_byte_sink){ send_bytes, exporter }, err) &&
               send_then(exporter, TW_SQL_BYTES, err);
 
     if (ok) /* It has no bytes, and so ends the file. */
@@ -117,10 +110,8 @@ static bool send_table(struct exporter *exporter, struct tw_str name, const tw_s
         if (exporter->relation.columns[i].name[0] != '_')
             exporter->places[exporter->count++] = i;
     }
-    exporter->scan.relation = &exporter->relation;
-    exporter->scan.in_time_order = true;
-    if (!tw_sql_scan_start(&exporter->scan))
-        return check_scan(exporter, err);
+    if (!tw_sql_merge_start(&exporter->rows, &exporter->relation))
+        return tw_sql_merge_check(&exporter->rows, err);
     return form == TW_SQL_TABLE_ROWS ? send_rows(exporter, err) : send_parquet(exporter, note, err);
 }
 

@@ -114,33 +114,29 @@ static inline void put_row(struct pages *pages, struct tw_sql_scan *scan)
         tw_parquet_put(pages->of_row.items[i]->column, value_of(pages->of_row.items[i], row));
 }
 
-static bool put_rows(struct pages *pages, struct tw_sql_scan *scan, size_t count,
+static bool put_rows(struct pages *pages, struct tw_sql_merge *rows, size_t count,
                      struct tw_error *err)
 {
-    for (enum tw_step step = TW_STEP_ITEM;;) {
+    for (struct tw_sql_scan *scan = &rows->whole;;) {
         size_t room = tw_parquet_page_rows(pages->parquet);
 
         begin_page(pages, count);
         while (room-- && !tw_parquet_text_is_full(pages->targets->column) &&
-               (step = tw_sql_scan_next(scan)) == TW_STEP_ITEM)
+               (scan = tw_sql_merge_next(rows)))
             put_row(pages, scan);
         put_waiting(pages);
-        if (scan->row.err.code) {
-            *err = scan->row.err;
-            return false;
-        }
-        if (step == TW_STEP_END)
-            return true;
+        if (!scan)
+            return tw_sql_merge_check(rows, err);
         if (!tw_parquet_end_rows(pages->parquet, err))
             return false;
     }
 }
 
-bool tw_sql_scan_to_parquet(struct tw_sql_scan *scan, const struct tw_sql_column *const *columns,
-                            size_t count, struct tw_str note, struct tw_byte_sink sink,
-                            struct tw_error *err)
+bool tw_sql_write_parquet(struct tw_sql_merge *rows, const struct tw_sql_column *const *columns,
+                          size_t count, struct tw_str note, struct tw_byte_sink sink,
+                          struct tw_error *err)
 {
-    const size_t known_count = TW_MIN(scan->relation->tracks.count + 1, KNOWN_TRACKS);
+    const size_t known_count = TW_MIN(rows->whole.relation->tracks.count + 1, KNOWN_TRACKS);
     struct tw_parquet_field fields[TW_SQL_MAX_COLUMNS];
     struct pages *pages = tw_alloc(1, sizeof *pages, err);
     struct tw_parquet_value *known =
@@ -158,7 +154,7 @@ bool tw_sql_scan_to_parquet(struct tw_sql_scan *scan, const struct tw_sql_column
                                                                       : NULL };
     if (parquet)
         pages->parquet = parquet;
-    bool ok = parquet && put_rows(pages, scan, count, err) && tw_parquet_finish(parquet, note, err);
+    bool ok = parquet && put_rows(pages, rows, count, err) && tw_parquet_finish(parquet, note, err);
 
     tw_parquet_destroy(parquet);
     free(known);
