@@ -112,7 +112,7 @@ static bool parse_body(struct tw_str body, json_t **root, struct tw_handler_cont
     /* Some clients send a body with a DELETE, and none with a POST that needs nothing. */
     if ((strcmp(method, "GET") == 0 || strcmp(method, "DELETE") == 0) || !tw_str_trim(body).size)
         return true;
-    *root = json_loadb(body.data, body.size, 0, &problem);
+    *root = tw_params_parse(body, &problem);
     if (!*root)
         return tw_fail(err, TW_ERR_INVALID, "The request's body is not valid JSON: %s, at byte %d",
                        problem.text, problem.position);

@@ -58,7 +58,7 @@ struct tw_config *tw_config_create(const struct tw_config_type *type,
                                   .name = strdup(row->name),
                                   .description = strdup(row->description),
                                   .parent = strdup(row->parent),
-                                  .parameters = json_loads(row->parameters, 0, NULL),
+                                  .parameters = tw_params_parse(tw_str_of(row->parameters), NULL),
                                   .folder = strdup(folder.text) };
     if (config->name && config->description && config->parent && config->parameters &&
         config->folder)

@@ -57,7 +57,7 @@ static void write_value(struct tw_json *json, const char *key, const json_t *val
 /* VS Code starts each parameter that has no default as null, and checks that against the schema. */
 static void write_schema(struct tw_json *json, const struct tw_config_type *type)
 {
-    json_t *schema = json_loads(type->schema, 0, NULL);
+    json_t *schema = tw_params_parse(tw_str_of(type->schema), NULL);
 
     if (schema && tw_schema_allow_nulls(schema))
         write_value(json, "schema", schema);
@@ -111,7 +111,7 @@ bool tw_check_config_schema(struct tw_handler_context *handler, const struct tw_
                             struct tw_error *err)
 {
     json_error_t problem;
-    json_t *schema = json_loads(type->schema, 0, &problem);
+    json_t *schema = tw_params_parse(tw_str_of(type->schema), &problem);
 
     if (!schema)
         return tw_fail(err, TW_ERR_CORRUPT, "cannot read the schema of %s: %s", type->id,

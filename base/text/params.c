@@ -1,6 +1,35 @@
 #include "base/text/params.h"
 
-#include "base/str.h"
+#include <stdio.h>
+
+static _Thread_local bool has_run_out;
+
+static void *allocate(size_t size)
+{
+    void *memory = malloc(size);
+
+    has_run_out |= !memory;
+    return memory;
+}
+
+/* Before any thread can use jansson. */
+__attribute__((constructor)) static void watch_allocations(void)
+{
+    json_set_alloc_funcs(allocate, free);
+}
+
+json_t *tw_params_parse(struct tw_str text, json_error_t *problem)
+{
+    has_run_out = false;
+    json_t *value = json_loadb(text.data, text.size, 0, problem);
+
+    if (!value || !has_run_out)
+        return value;
+    json_decref(value);
+    if (problem)
+        snprintf(problem->text, sizeof problem->text, "out of memory");
+    return NULL;
+}
 
 const json_t *tw_param(const json_t *params, const char *key)
 {

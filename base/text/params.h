@@ -10,8 +10,13 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/range.h"
+#include "base/str.h"
 
 typedef TW_ARRAY(int64_t) tw_integers;
+
+/* As json_loadb(), but NULL whenever memory ran out, where jansson may shorten a string instead.
+ * `problem` may be NULL. */
+json_t *tw_params_parse(struct tw_str text, json_error_t *problem);
 
 /* The value, or NULL if it is absent or null. */
 const json_t *tw_param(const json_t *params, const char *key);

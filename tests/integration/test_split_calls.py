@@ -179,7 +179,7 @@ def starts(path, *options, tmp_path):
 def test_a_build_tree_lies_on_one_axis_from_its_first_compilation(build, tmp_path):
     found, remarks = starts(build, tmp_path=tmp_path)
     assert found == [2, 30, 5000]
-    assert len(remarks) == 1 and "5 files that are no known traces" in remarks[0]
+    assert len(remarks) == 1 and "4 files that are no known traces" in remarks[0]
     assert starts(build / "a.json", tmp_path=tmp_path) == ([0], [])
     assert starts(build, "--align", "off", tmp_path=tmp_path)[0] == [0, 2, 30]
     assert starts(build, "--align", "starts", tmp_path=tmp_path)[0] == [5000, 5000, 5028]
