@@ -65,7 +65,7 @@ static const struct tw_state *state_of(const void *result)
 
 const struct tw_analysis_class tw_callstack_analysis = {
     .id = "callstack",
-    .version = 11,
+    .version = 12,
     .sources = { &tw_processes_analysis },
     .begin = tw_recorder_begin,
     .consume = tw_recorder_consume,

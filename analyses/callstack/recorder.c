@@ -214,6 +214,9 @@ static bool record_some(struct tw_recorder *recorder, const struct tw_feed *feed
         } else if (!(event->flags & TW_EVENT_UNTIMED)) {
             record(recorder, feed->batch, event, actors);
         }
+        /* Not at a batch's end: that varies from run to run, and the rows' numbers would too. */
+        if (TW_UNLIKELY(recorder->held.calls.count == CALLS_RELEASED_AT))
+            tw_release_calls(recorder);
     }
     return true;
 }
@@ -233,8 +236,6 @@ bool tw_recorder_consume(void *builder, const struct tw_feed *feed, struct tw_er
         if (!record_some(recorder, feed, first))
             return tw_fail_memory(err);
     }
-    if (recorder->held.calls.count >= CALLS_RELEASED_AT)
-        tw_release_calls(recorder);
     return tw_state_check(recorder->state, err);
 }
 

@@ -37,7 +37,7 @@ static void send_group(const struct tw_events_result *events, const struct tw_ty
         tw_name type = events->types_by_text.items[i];
 
         if (counts->by_type[type])
-            send_row(counts, group, FIRST_TYPE_PLACE + type, tw_names_text(&events->types, type),
+            send_row(counts, group, FIRST_TYPE_PLACE + i, tw_names_text(&events->types, type),
                      counts->by_type[type], sink);
     }
     if (counts->lost)

@@ -96,3 +96,7 @@ def test_clients_see_no_errors_while_a_trace_is_indexed(tmp_path):
 @needs("tracewell-tracedat")
 def test_every_output_answers_alike_with_one_worker_and_with_many(tmp_path):
     assert list(suite(tmp_path, "workers").values()) == [("0", 0)] * 3
+
+
+def test_so_they_do_for_a_trace_that_is_sorted_on_disk(tmp_path):
+    assert list(suite(tmp_path, "workers", "--only=json", "--scale=1").values()) == [("0", 0)]

@@ -90,9 +90,9 @@ def survey(bench: Bench, source: Trace, workers: int) -> dict[str, bytes]:
 
 def figures(bench: Bench) -> Iterator[Figure]:
     many = min(4 * (os.cpu_count() or 1), 64)
-    for form, source in {"ftrace": bench.generate("ftrace", SMALL_EVENTS),
-                         "json": bench.generate("json", SMALL_EVENTS),
-                         "trace.dat": tracedat.write(bench, SMALL_EVENTS)}.items():
+    for form in filter(bench.wants, ("ftrace", "json", "trace.dat")):
+        source = (tracedat.write(bench, SMALL_EVENTS) if form == "trace.dat"
+                  else bench.generate(form, SMALL_EVENTS))
         one, other = survey(bench, source, 1), survey(bench, source, many)
         differing = sorted({key for key, _ in one.items() ^ other.items()})
         note(f"{form}: {len(one)} answers, with 1 worker and with {many}")
