@@ -33,8 +33,9 @@ RECORDINGS = {
 
 
 def foreign(path: Path) -> Recording:
-    is_text = ".json" in path.name or ".txt" in path.name
-    return Recording(path, 400, 1.3) if is_text else Recording(path, 150, 4)
+    if ".json" in path.name:
+        return Recording(path, 400, 1.2)
+    return Recording(path, 400, 1.3) if ".txt" in path.name else Recording(path, 150, 4)
 
 
 def measure(bench: Bench, name: str, recording: Recording, path: Path) -> Iterator[Figure]:
