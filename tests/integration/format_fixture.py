@@ -12,10 +12,11 @@ import tempfile
 from pathlib import Path
 
 import user_data
-from harness import Daemon, command
+from harness import ROOT, Daemon, command
 from script_client import states
 from survey import varied
 
+XML_FILES = "/config/types/org.eclipse.tracecompass.tmf.core.config.xmlsourcetype/configs"
 QUERIES = ["SELECT ts, name, cpu, tid, fields FROM events", "SELECT tid, pid, name FROM threads",
            "SELECT tid, state, ts, dur FROM thread_states"]
 CALLS = [{"ph": "X", "name": name, "pid": 1, "tid": 2, "ts": start, "dur": length,
@@ -55,6 +56,7 @@ def describe(daemon):
                            for entry in daemon.call("GET", "/library/" + kind)[kind]]
                     for kind in ("traces", "experiments")},
         "marker sets": daemon.call("GET", user_data.MARKER_SETS),
+        "XML files": daemon.call("GET", XML_FILES),
         "experiments": {each["name"]: describe_experiment(daemon, each["UUID"])
                         for each in daemon.call("GET", "/experiments")}}))
 
@@ -62,7 +64,11 @@ def describe(daemon):
 def fill(daemon, sources):
     traces = [daemon.post("/traces", uri=str(path))["UUID"] for path in sources]
     kernel = user_data.add_experiment(daemon, traces[0], "vanished")
-    daemon.post(kernel + "/bookmarks", name="slow \"part\"", start=2**60 + 1, end=2**60 + 3)
+    daemon.post(kernel + "/bookmarks", name="slow \"part\"", start=2**60 + 1, end=2**60 + 3,
+                note="why?")
+    xml = sources[0].with_name("active_thread.xml")
+    xml.write_bytes((ROOT / "examples/scripts/active_thread.xml").read_bytes())
+    daemon.call("POST", XML_FILES, {"parameters": {"path": str(xml)}})
     for route in (kernel, "/traces/" + traces[1]):
         daemon.call("PATCH", "/library" + route, {"parameters": {"tags": ["é"], "note": route}})
     user_data.experiment_at(daemon, kernel)
