@@ -1,5 +1,6 @@
 /* What Python's Batch runs on each worker. It reads a job, and prints a line of JSON for each trace
  * as soon as that is done. docs/batches.md has both forms. */
+#include "analyses/query/sql/analysis.h"
 #include "analyses/workspace/alignment.h"
 #include "server/commands/commands.h"
 #include "server/commands/export_plan.h"
@@ -183,30 +184,6 @@ static bool answer_trace(void *context, struct tw_task *task, struct tw_error *e
     return tw_buffer_check(&answer->members.out, err);
 }
 
-static bool write_columns(void *json, const struct tw_cell *names, size_t count,
-                          struct tw_error *err)
-{
-    (void)err;
-    tw_json_begin_array(json, "columns");
-    for (size_t i = 0; i < count; i++)
-        tw_cell_write(names[i], json);
-    tw_json_end_array(json);
-    tw_json_begin_array(json, "rows");
-    return true;
-}
-
-static bool write_row(void *context, const struct tw_cell *cells, size_t count,
-                      struct tw_error *err)
-{
-    struct tw_json *json = context;
-
-    tw_json_begin_array(json, NULL);
-    for (size_t i = 0; i < count; i++)
-        tw_cell_write(cells[i], json);
-    tw_json_end_array(json);
-    return tw_buffer_check(&json->out, err);
-}
-
 static void write_files(const struct tw_exported *exported, struct tw_json *json)
 {
     tw_json_begin_array(json, "files");
@@ -234,8 +211,8 @@ static bool write_answer(const struct batch *batch, const struct answer *answer,
         write_files(&answer->exported, json);
     if (!batch->query)
         return true;
-    bool ok = tw_rowset_replay(&answer->rows,
-                               &(struct tw_sql_sink){ write_columns, write_row, json }, err);
+    bool ok = tw_rowset_replay(
+        &answer->rows, &(struct tw_sql_sink){ tw_sql_json_columns, tw_sql_json_row, json }, err);
 
     tw_json_end_array(json);
     return ok;

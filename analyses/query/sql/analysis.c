@@ -14,8 +14,8 @@ enum {
 
 #define MAX_RESULT_BYTES TW_MIB(64)
 
-static bool write_columns(void *json, const struct tw_cell *names, size_t count,
-                          struct tw_error *err)
+bool tw_sql_json_columns(void *json, const struct tw_cell *names, size_t count,
+                         struct tw_error *err)
 {
     (void)err;
     tw_json_begin_array(json, "columns");
@@ -26,8 +26,7 @@ static bool write_columns(void *json, const struct tw_cell *names, size_t count,
     return true;
 }
 
-static bool write_row(void *context, const struct tw_cell *cells, size_t count,
-                      struct tw_error *err)
+bool tw_sql_json_row(void *context, const struct tw_cell *cells, size_t count, struct tw_error *err)
 {
     struct tw_json *json = context;
 
@@ -54,7 +53,7 @@ static bool answer(const struct tw_question *question, struct tw_json *json, str
                                       .timeout_ms = DEFAULT_TIMEOUT_MS,
                                       .memory_mib = TW_SQL_MEMORY_MIB,
                                       .scratch_mib = TW_SQL_SCRATCH_MIB };
-    const struct tw_sql_sink sink = { write_columns, write_row, json };
+    const struct tw_sql_sink sink = { tw_sql_json_columns, tw_sql_json_row, json };
     bool truncated;
 
     if (!tw_param_require(params, "query", err) ||

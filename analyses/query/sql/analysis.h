@@ -7,3 +7,12 @@
 #include "analyses/engine/engine.h"
 
 extern const struct tw_analysis_class tw_sql_analysis;
+
+struct tw_cell;
+
+/* Take a query's result into a struct tw_json, as "columns" and "rows". The caller ends the rows.
+ */
+bool tw_sql_json_columns(void *json, const struct tw_cell *names, size_t count,
+                         struct tw_error *err);
+bool tw_sql_json_row(void *context, const struct tw_cell *cells, size_t count,
+                     struct tw_error *err);
