@@ -211,7 +211,9 @@ static bool load_groups(struct sampler *sampler, struct tw_store *store, tw_bloc
         group.end_ns = tw_advance(group.start_ns, tw_decode_varint(&in));
         group.lowest = decode_real(&in);
         group.highest = decode_real(&in);
-        if (group.start_ns > range.start_ns)
+        if (group.end_ns < group.start_ns)
+            tw_decoder_fail(&in);
+        else if (group.start_ns > range.start_ns)
             ok = tw_array_push(&sampler->groups, group) || tw_fail_memory(err);
     }
     ok = ok && tw_store_check_decoded(store, &in, err);
